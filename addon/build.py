@@ -1,0 +1,158 @@
+"""Building a recipe's result: read a plan, compute from it alone, then write it all at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..core.arrays import Floats
+from ..core.errors import FacetryError
+from ..core.hashing import fingerprint
+from ..core.jobs import Job, portion
+from ..core.limits import check_size
+from ..core.mesh import Mesh
+from ..core.mesh.normal_space import automatic_along
+from . import stamp
+from .labels import copy_materials, match_shape_keys
+from .originals import follow_renames, keep_edited, moved_original, own_mesh, set_original
+from .reader import read_mesh
+from .recipe import Step, mesh_of, original_of, recipe_of, store_steps, stored
+from .scene import mirror_planes
+from .stamp import Stamp
+from .tool import Objects, Outcome
+from .writer import has_fixed_normals, write_mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a build needs, with no reference to Blender's data."""
+
+    name: str
+    original: Mesh
+    steps: Sequence[Step]
+    surroundings: Sequence[Any]
+    prints: tuple[str, str]
+    """Of the original, and of the steps with their surroundings."""
+    edited: bool
+    """Whether the user has changed the result that this would replace."""
+    motion: Floats | None
+    """How they have moved that result as a whole, which the original must follow."""
+
+    def compute(self, limit: float) -> Job[Mesh]:
+        mesh, count = self.original, len(self.steps)
+        try:
+            for number, (step, surroundings) in enumerate(zip(self.steps, self.surroundings, strict=True)):
+                job = step.tool.compute(mesh, step.settings, surroundings, limit)
+                mesh = yield from portion(job, number / count, (number + 1) / count)
+        except FacetryError as error:
+            raise type(error)(f"{self.name}: {error}") from None
+        return mesh
+
+
+def read_surroundings(obj: bpy.types.Object, steps: Sequence[Step]) -> tuple[list[Any], str]:
+    """What each step needs from the scene, and a fingerprint of that and of the settings in effect."""
+    surroundings = [step.tool.read(obj, step.settings) for step in steps]
+    in_effect = [
+        (step.tool.name, described.name, _as_stored(getattr(step.settings, described.name)))
+        for step in steps
+        for described in step.settings.describe()
+        if described.applies(step.settings) and described.refers_to != "CAMERA"
+    ]
+    return surroundings, fingerprint(in_effect, surroundings)
+
+
+def _as_stored(value: Any) -> Any:
+    return f"{value:.5g}" if isinstance(value, float) else value
+
+
+def read_plan(obj: bpy.types.Object, steps: Sequence[Step], *, check_weights: bool = True) -> Plan:
+    data, built = mesh_of(obj), Stamp.on(mesh_of(obj))
+    edited, motion = False, None
+    if recipe_of(obj):
+        steps = follow_renames(obj, steps)
+        edited = built.differs(data) if check_weights else built.contents_differ(data)
+        motion = built.motion(data) if edited else None
+    surroundings, steps_print = read_surroundings(obj, steps)
+    with moved_original(obj, motion) as source:
+        original = read_mesh(source)
+    return Plan(obj.name, original, steps, surroundings, (fingerprint(original), steps_print), edited, motion)
+
+
+def deforms(obj: bpy.types.Object) -> bool:
+    return bool(obj.modifiers or obj.vertex_groups or mesh_of(obj).shape_keys)
+
+
+def needs_turning_normals(obj: bpy.types.Object) -> bool:
+    return deforms(obj) and has_fixed_normals(mesh_of(obj))
+
+
+def keeps_topology(obj: bpy.types.Object, result: Mesh) -> bool:
+    """Whether the result has the faces, edges and weights that the object's last result had."""
+    built = Stamp.on(mesh_of(obj))
+    return built.topology == stamp.topology_print(result) and built.weights == stamp.weights_print(
+        result.weights, len(result.positions)
+    )
+
+
+def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
+    """Give the result to objects that have one mesh and one plan. Returns any warnings."""
+    first = sharers[0]
+    warnings = [keep_edited(first)] if plan.edited else []
+    had_recipe, built = bool(recipe_of(first)), Stamp.on(mesh_of(first))
+    if not had_recipe or plan.motion is not None:
+        set_original(sharers, plan.motion)
+    for obj in sharers:
+        store_steps(obj, plan.steps)
+    data, original = own_mesh(sharers), stored(first).original
+
+    materials = stamp.materials_print(original)
+    if had_recipe and built.materials not in ("", materials):
+        copy_materials(original, data)
+    match_shape_keys(original, data)
+    topology = stamp.topology_print(result)
+    weights = stamp.weights_print(result.weights, len(result.positions))
+    same = had_recipe and not plan.edited and (topology, weights) == (built.topology, built.weights)
+    result = automatic_along(result, mirror_planes(first))
+    write_mesh(data, result, deforms=any(map(deforms, sharers)), keep_topology=same)
+    normals, contents = stamp.normals_print(data), stamp.contents_print(data)
+    Stamp(
+        *plan.prints, materials, topology, weights, normals, contents, stamp.landmarks(result.positions)
+    ).put_on(data)
+    return warnings
+
+
+def compute_all(plans: Sequence[Plan], limit: float) -> Job[list[Mesh]]:
+    results: list[Mesh] = []
+    total = 0
+    for number, plan in enumerate(plans):
+        results.append(
+            (yield from portion(plan.compute(limit), number / len(plans), (number + 1) / len(plans)))
+        )
+        total += results[-1].nbytes
+        check_size(total, limit, f"{number + 1} objects together", "select fewer, or ask for less detail")
+    return results
+
+
+def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: float) -> Job[Outcome]:
+    """Give each object its steps. Objects that share a mesh still do, if their results are the same."""
+    plans: dict[Any, Plan] = {}
+    sharers: dict[Any, list[bpy.types.Object]] = {}
+    for obj, steps in orders:
+        yield 0.0
+        key = (
+            obj.data,
+            original_of(obj),
+            fingerprint([step.settings for step in steps]),
+            read_surroundings(obj, steps)[1],
+        )
+        if key not in plans:
+            plans[key] = read_plan(obj, steps)
+        sharers.setdefault(key, []).append(obj)
+    results = yield from compute_all(list(plans.values()), limit)
+    yield 1.0
+    warnings = []
+    for key, result in zip(plans, results, strict=True):
+        warnings += commit(sharers[key], plans[key], result)
+    faces = sum(result.count("FACE") for result in results)
+    return Outcome(f"{faces:,} faces on {len(orders)} object{'s' * (len(orders) != 1)}", warnings)

@@ -1,0 +1,119 @@
+"""Opening and saving models with Blender's own importers and exporters."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bpy
+
+from ..core.errors import InputError
+
+
+@dataclass(frozen=True)
+class _Format:
+    importer: str
+    exporter: str
+    export_options: dict[str, Any] = field(default_factory=dict)
+
+
+_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True})
+FORMATS = {
+    ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
+    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB"}),
+    ".gltf": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE"}),
+    ".fbx": _Format(
+        "import_scene.fbx",
+        "export_scene.fbx",
+        {"add_leaf_bones": False, "path_mode": "COPY", "embed_textures": True},
+    ),
+    ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}),
+    ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
+    ".stl": _Format("wm.stl_import", "wm.stl_export"),
+    ".abc": _Format("wm.alembic_import", "wm.alembic_export"),
+    ".dae": _Format("wm.collada_import", "wm.collada_export"),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
+}
+
+
+def format_of(path: Path) -> _Format:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: the name must end in one of {', '.join(FORMATS)}")
+    return FORMATS[path.suffix.lower()]
+
+
+def open_model(path: Path) -> None:
+    """Replace the open file with this one's contents."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file")
+    importer = format_of(path).importer
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    _call(importer, path, "read", filepath=str(path.resolve()))
+
+
+def save_model(path: Path, protected: set[Path]) -> None:
+    """Write the scene whole or not at all, and never over a protected file or a texture in use."""
+    form, folder = format_of(path), path.resolve().parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
+            _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
+            return
+        options = dict(form.export_options)
+        if form.exporter == "export_scene.gltf":  # Applying modifiers would drop the shape keys.
+            options["export_apply"] = not any(data.shape_keys for data in bpy.data.meshes)
+        textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
+        with TemporaryDirectory(dir=folder, prefix=".facetry") as name:
+            draft = Path(name) / path.with_suffix(path.suffix.lower()).name
+            _call(form.exporter, path, "written", filepath=str(draft), **options)
+            if not draft.is_file():
+                raise InputError(f"{path} could not be written: the exporter made no file")
+            for companion in [file for file in Path(name).rglob("*") if file.is_file() and file != draft]:
+                target = folder / companion.relative_to(name)
+                if not (target.exists() and target in protected | textures):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    companion.replace(target)
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} could not be written: {error.strerror}") from None
+
+
+def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
+    try:
+        with _silenced():
+            outcome = attrgetter(operator)(bpy.ops)(**options)
+    except AttributeError:
+        raise InputError(f"{path}: this Blender has no support for {path.suffix} files") from None
+    except RuntimeError as error:
+        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
+        raise InputError(f"{path} could not be {verb}: {lines[-1].removeprefix('Error: ')}") from None
+    if "FINISHED" not in outcome:
+        raise InputError(f"{path} could not be {verb}: is it really a {path.suffix} file?")
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Importers and exporters chatter on both streams, from C as well as from Python."""
+    c_library = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
+
+    def point(number: int, target: int) -> None:
+        c_library.fflush(None)
+        os.dup2(target, number)
+
+    sys.stdout.flush()
+    saved = {number: os.dup(number) for number in (1, 2)}
+    with Path(os.devnull).open("w") as sink, redirect_stdout(sink), redirect_stderr(sink):
+        try:
+            for number in saved:
+                point(number, sink.fileno())
+            yield
+        finally:
+            for number, target in saved.items():
+                point(number, target)
+                os.close(target)

@@ -1,0 +1,85 @@
+"""From a Blender mesh to a `Mesh`."""
+
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats, Ints, indices
+from ..core.mesh.layers import NORMALS, Attribute, Domain, Weights
+from ..core.mesh.mesh import Mesh
+from . import scratch
+from .attributes import carried_names, get, read_array, read_attribute
+from .versions import HAS_FREESTYLE_PROPERTY
+
+FREESTYLE_MARKS: dict[str, tuple[Domain, str]] = (
+    {"freestyle_edge": ("EDGE", "edges"), "freestyle_face": ("FACE", "polygons")}
+    if HAS_FREESTYLE_PROPERTY
+    else {}
+)
+"""Marks that travel as the attributes which later versions of Blender make of them."""
+
+
+def read_mesh(data: bpy.types.Mesh) -> Mesh:
+    """The mesh with all its layers, as it is right now, even in the middle of a drag in Edit Mode."""
+    if data.is_editmode:
+        with scratch.temporary(data.copy()) as snapshot:
+            bmesh.from_edit_mesh(data).to_mesh(snapshot)
+            return read_mesh(snapshot)
+
+    attributes = {name: read_attribute(data, name) for name in carried_names(data)}
+    if data.has_custom_normals:
+        normals = get(data.corner_normals, "vector", np.float32, (3,))
+        attributes[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", normals)
+    for name, (domain, collection) in FREESTYLE_MARKS.items():
+        if (marks := get(getattr(data, collection), "use_freestyle_mark", np.bool_)).any():
+            attributes[name] = Attribute(domain, "BOOLEAN", marks)
+    return Mesh(
+        read_array(data, "position", "FLOAT_VECTOR"),
+        read_face_offsets(data),
+        read_array(data, ".corner_vert", "INT"),
+        read_array(data, ".edge_verts", "INT32_2D"),
+        read_array(data, ".corner_edge", "INT"),
+        attributes,
+        read_weights(data),
+        read_shape_keys(data),
+    )
+
+
+def read_face_offsets(data: bpy.types.Mesh) -> Ints:
+    starts = get(data.polygons, "loop_start", np.uint32)  # As int32 this takes 100 times longer.
+    return np.append(starts.view(np.int32), np.int32(len(data.loops)))
+
+
+def read_shape_keys(data: bpy.types.Mesh) -> dict[str, Floats]:
+    return {key.name: get(key.points, "co", np.float32, (3,)) for key in key_blocks(data)}
+
+
+def key_blocks(data: bpy.types.Mesh) -> list[bpy.types.ShapeKey]:
+    return list(data.shape_keys.key_blocks) if data.shape_keys else []
+
+
+def group_names(data: bpy.types.Mesh) -> tuple[str, ...]:
+    with scratch.holder(data) as obj:
+        return tuple(group.name for group in obj.vertex_groups)
+
+
+def read_weights(data: bpy.types.Mesh) -> Weights:
+    """Blender offers no way to read weights but one vertex at a time. BMesh's is the quickest."""
+    names = group_names(data)
+    if not names:
+        return Weights()
+    counts: list[int] = []
+    groups: list[int] = []
+    values: list[float] = []
+    with scratch.as_bmesh(data) as copy:
+        layer: Any = copy.verts.layers.deform.verify()
+        for vertex in copy.verts:
+            entries = vertex[layer]
+            counts.append(len(entries))
+            groups += entries.keys()
+            values += entries.values()
+    vertices, group = np.repeat(indices(len(counts)), counts), np.array(groups, np.int32)
+    named = group < len(names)
+    return Weights(names, vertices[named], group[named], np.array(values, np.float32)[named])

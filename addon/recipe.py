@@ -1,0 +1,143 @@
+"""How a recipe is stored: on its object, as an original mesh and the steps to replay over it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ..core.errors import InputError
+from ..core.settings import Settings
+from .properties import define, read_settings, store_settings, stored_properties
+from .tool import StepTool
+
+PROPERTY = "facetry"
+FORMAT_VERSION = 1
+
+_tools: dict[str, StepTool[Any]] = {}
+_classes: list[type] = []
+_muted = False
+
+
+@dataclass(frozen=True)
+class Step:
+    tool: StepTool[Any]
+    settings: Settings
+
+
+def stored(block: bpy.types.ID) -> Any:
+    """What Facetry keeps on an object or a mesh. Asking creates it, so prefer `recipe_of` for a look."""
+    return getattr(block, PROPERTY)
+
+
+def recipe_of(obj: bpy.types.Object | None) -> Any:
+    """The object's recipe, or None."""
+    has_one = obj and obj.type == "MESH" and obj.is_property_set(PROPERTY) and len(stored(obj).steps)
+    return stored(obj) if obj and has_one else None
+
+
+def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:
+    """The object whose original this one exposes for editing, if it is such a cage."""
+    owner = stored(cage).edits if cage and cage.is_property_set(PROPERTY) else None
+    return owner if cage and recipe_of(owner) and stored(owner).original == cage.data else None
+
+
+def tool_of(entry: Any) -> StepTool[Any] | None:
+    return _tools.get(entry.tool)
+
+
+def read_steps(obj: bpy.types.Object) -> list[Step]:
+    recipe = recipe_of(obj)
+    if recipe is None:
+        return []
+    if recipe.version > FORMAT_VERSION or any(entry.tool not in _tools for entry in recipe.steps):
+        raise InputError(f"The recipe of '{obj.name}' is from a newer Facetry: update the add-on")
+    tools = [_tools[entry.tool] for entry in recipe.steps]
+    return [
+        Step(tool, read_settings(tool.settings, getattr(entry, tool.name)))
+        for tool, entry in zip(tools, recipe.steps, strict=True)
+    ]
+
+
+def store_steps(obj: bpy.types.Object, steps: Sequence[Step]) -> None:
+    recipe = stored(obj)
+    recipe.version = FORMAT_VERSION
+    with muted():
+        while len(recipe.steps) > len(steps):
+            recipe.steps.remove(len(steps))
+        for number, step in enumerate(steps):
+            entry = recipe.steps[number] if number < len(recipe.steps) else recipe.steps.add()
+            entry.tool = entry.name = step.tool.name
+            store_settings(step.settings, getattr(entry, step.tool.name))
+
+
+def original_of(obj: bpy.types.Object) -> bpy.types.Mesh:
+    """The mesh that the object's steps start from: its own, if it has no recipe yet."""
+    recipe = recipe_of(obj)
+    if recipe and recipe.original is None:
+        raise InputError(f"The original of '{obj.name}' was deleted: Apply the recipe to keep the result")
+    return recipe.original if recipe else mesh_of(obj)
+
+
+def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
+    assert isinstance(obj.data, bpy.types.Mesh)
+    return obj.data
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Change stored settings without that asking for a rebuild."""
+    global _muted
+    before, _muted = _muted, True
+    try:
+        yield
+    finally:
+        _muted = before
+
+
+def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object], None]) -> None:
+    def update(holder: Any, context: bpy.types.Context) -> None:
+        if not _muted:
+            changed(holder.id_data)
+
+    def group(name: str, **properties: Any) -> type:
+        _classes.append(define(f"Facetry{name}", bpy.types.PropertyGroup, properties))
+        bpy.utils.register_class(_classes[-1])
+        return _classes[-1]
+
+    _tools.update({tool.name: tool for tool in tools})
+    settings = {
+        tool.name: props.PointerProperty(
+            type=group(tool.name.title(), **stored_properties(tool.settings, update))
+        )
+        for tool in tools
+    }
+    recipe = group(
+        "Recipe",
+        version=props.IntProperty(),
+        original=props.PointerProperty(type=bpy.types.Mesh),
+        steps=props.CollectionProperty(type=group("Step", tool=props.StringProperty(), **settings)),
+        live=props.BoolProperty(
+            name="Live",
+            description="Rebuild whenever a setting or a source changes",
+            default=True,
+            options=set(),
+            update=update,
+        ),
+        finest=props.PointerProperty(type=bpy.types.Object, description="Level 0 of this level of detail"),
+        edits=props.PointerProperty(type=bpy.types.Object, description="Whose original this cage exposes"),
+    )
+    setattr(bpy.types.Object, PROPERTY, props.PointerProperty(type=recipe))
+    setattr(
+        bpy.types.Mesh, PROPERTY, props.PointerProperty(type=group("Result", stamp=props.StringProperty()))
+    )
+
+
+def unregister() -> None:
+    for owner in bpy.types.Object, bpy.types.Mesh:
+        delattr(owner, PROPERTY)
+    while _classes:
+        bpy.utils.unregister_class(_classes.pop())
+    _tools.clear()

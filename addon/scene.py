@@ -1,0 +1,78 @@
+"""Reading what surrounds an object: its camera, its scale and its mirrors."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import SettingError
+from ..core.space import Camera, MirrorPlane
+from ..core.vectors import unit
+from .versions import modifier_input
+
+
+def find_camera(name: str) -> bpy.types.Object | None:
+    """The camera of that name or, for no name, the scene's own."""
+    camera = bpy.data.objects.get(name) if name else bpy.context.scene.camera
+    if name and (camera is None or camera.type != "CAMERA"):
+        raise SettingError(f"There is no camera named '{name}': choose another, or none for the scene's")
+    return camera if camera and camera.type == "CAMERA" else None
+
+
+def read_camera(obj: bpy.types.Object) -> Camera:
+    """The camera as it would render the current frame."""
+    depsgraph, render = bpy.context.evaluated_depsgraph_get(), bpy.context.scene.render
+    camera = obj.evaluated_get(depsgraph)
+    width = max(1, render.resolution_x * render.resolution_percentage // 100)
+    height = max(1, render.resolution_y * render.resolution_percentage // 100)
+    projection = camera.calc_matrix_camera(
+        depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y
+    )
+    view = camera.matrix_world.normalized().inverted_safe()  # A camera's scale has no effect.
+    return Camera(np.array(view), np.array(projection), width, height)
+
+
+def world_matrix(obj: bpy.types.Object) -> Floats:
+    return np.array(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world)
+
+
+def scale_matrix(obj: bpy.types.Object) -> Floats:
+    """The object's scale alone, rounded, so that moving or turning the object leaves it the same."""
+    scales = np.linalg.norm(world_matrix(obj)[:3, :3], axis=0)
+    return np.diag([*(float(f"{scale:.4g}") for scale in scales), 1.0])
+
+
+def mirror_modifiers(obj: bpy.types.Object) -> list[Any]:
+    return [m for m in obj.modifiers if m.type == "MIRROR" and (m.show_viewport or m.show_render)]
+
+
+def mirror_planes(obj: bpy.types.Object) -> tuple[MirrorPlane, ...]:
+    planes = []
+    for modifier in mirror_modifiers(obj):
+        to_mirror = np.eye(4)
+        if modifier.mirror_object:
+            to_mirror = np.linalg.pinv(world_matrix(modifier.mirror_object)) @ world_matrix(obj)
+        for axis in np.flatnonzero(list(modifier.use_axis)):
+            row = np.round(to_mirror[axis] / (np.linalg.norm(to_mirror[axis, :3]) or 1), 6) + 0.0
+            # Blender merges a vertex with its image, which is twice as far away as the plane.
+            planes.append(MirrorPlane(unit(row[:3]), float(-row[3]), modifier.merge_threshold / 2))
+    return tuple(planes)
+
+
+def shading_angle(obj: bpy.types.Object) -> float | None:
+    """The angle at which a modifier, such as Shade Auto Smooth adds, makes the object's edges sharp."""
+    modifier: Any
+    for modifier in obj.modifiers:
+        if not modifier.show_viewport:
+            continue
+        if modifier.type == "EDGE_SPLIT" and modifier.use_edge_angle:
+            return modifier.split_angle
+        if modifier.type == "NODES" and modifier.node_group:
+            nodes = {node.bl_idname for node in modifier.node_group.nodes}
+            sockets = [
+                s for s in modifier.node_group.interface.items_tree if getattr(s, "subtype", "") == "ANGLE"
+            ]
+            if sockets and nodes >= {"GeometryNodeSetShadeSmooth", "GeometryNodeInputMeshEdgeAngle"}:
+                return modifier_input(modifier, sockets[0].identifier)
+    return None

@@ -1,0 +1,36 @@
+"""Data-blocks that exist only for the length of a `with` block."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import bmesh
+import bpy
+
+T = TypeVar("T", bound=bpy.types.ID)
+NAME = ".facetry scratch"
+
+
+@contextmanager
+def temporary(block: T) -> Iterator[T]:
+    try:
+        yield block
+    finally:
+        bpy.data.batch_remove([block])
+
+
+@contextmanager
+def holder(data: bpy.types.Mesh) -> Iterator[bpy.types.Object]:
+    """An object in no scene. A mesh's vertex groups and shape keys are reached only through one."""
+    with temporary(bpy.data.objects.new(NAME, data)) as obj:
+        yield obj
+
+
+@contextmanager
+def as_bmesh(data: bpy.types.Mesh) -> Iterator[bmesh.types.BMesh]:
+    copy = bmesh.new()
+    try:
+        copy.from_mesh(data, face_normals=False, vertex_normals=False)
+        yield copy
+    finally:
+        copy.free()

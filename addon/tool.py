@@ -1,0 +1,80 @@
+"""What an operator, a rebuild and the command line all run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import bpy
+
+from ..core.jobs import Job
+from ..core.mesh import Mesh
+from ..core.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+Objects = Sequence[bpy.types.Object]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What to tell the user."""
+
+    summary: str
+    warnings: Sequence[str] = ()
+
+
+class Tool(ABC, Generic[S]):
+    name: str
+    """As in `bpy.ops.facetry.<name>` and `facetry <name>`."""
+    label: str
+    description: str
+    icon = "NONE"
+    settings: type[S]
+    mode_after = "OBJECT"
+    """The mode that a successful call leaves the active object in."""
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """The objects that a call would work on."""
+        return [obj for obj in selected if obj.type == "MESH"]
+
+    def poll(self, objects: Objects) -> str:
+        """Why the tool cannot run on these targets, or nothing if it can."""
+        if not objects:
+            return "Select a mesh object"
+        locked = next((obj for obj in objects if not is_editable(obj)), None)
+        return f"'{locked.name}' comes from a library: make it local, or deselect it" if locked else ""
+
+    def estimate(self, objects: Objects, settings: S) -> int | None:
+        """The faces that a call would make, if that is quick enough to tell while drawing a panel."""
+        return None
+
+    @abstractmethod
+    def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
+        """Do the work in Object Mode, changing nothing until after the last yield."""
+
+
+class StepTool(Tool[S]):
+    """A tool that can be a step of a recipe, and so can be replayed."""
+
+    @abstractmethod
+    def read(self, obj: bpy.types.Object, settings: S) -> Any:
+        """Whatever `compute` needs from the scene, as plain values. They are fingerprinted too."""
+
+    def sources(self, obj: bpy.types.Object, settings: S) -> Sequence[bpy.types.ID]:
+        """The data-blocks, besides the object, that `read` depends on."""
+        return ()
+
+    @abstractmethod
+    def compute(self, mesh: Mesh, settings: S, surroundings: Any, limit: float) -> Job[Mesh]:
+        """The step itself. It must not touch Blender, whose data can change while it runs."""
+
+
+def is_editable(obj: bpy.types.Object) -> bool:
+    """Changes to a linked or overridden mesh are not saved."""
+    return all(not (block.library or block.override_library) for block in (obj, obj.data) if block)
+
+
+def targets_in(tool: Tool[Any], context: bpy.types.Context) -> Objects:
+    """The tool's targets among the selected objects and any that are in Edit Mode."""
+    editing = context.objects_in_mode if context.edit_object else []
+    return tool.targets(list(dict.fromkeys([*context.selected_objects, *editing])), context.active_object)

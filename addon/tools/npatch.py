@@ -1,0 +1,66 @@
+"""N-Patch."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ...core.jobs import Job
+from ...core.mesh import Mesh
+from ...core.mesh.subdivision import cell_counts
+from ...core.space import Placement
+from ...core.surfaces import NPatchSettings
+from ...core.surfaces.npatch import npatch_job
+from .. import scene
+from ..reader import read_face_offsets
+from ..recipe import original_of
+from ..refiner import Refiner
+from ..tool import Objects
+
+
+class NPatch(Refiner[NPatchSettings]):
+    name = "npatch"
+    label = "Smooth with N-Patches"
+    description = (
+        "Round a low-poly mesh through its own vertices, keeping its UVs, rig and shape keys (PN triangles)"
+    )
+    icon = "MOD_SMOOTH"
+    settings = NPatchSettings
+
+    def poll(self, objects: Objects) -> str:
+        meshes = (obj.data for obj in objects if isinstance(obj.data, bpy.types.Mesh))
+        has_faces = any(data.is_editmode or len(data.polygons) for data in meshes)
+        return super().poll(objects) or ("" if has_faces else "Select a mesh that has faces")
+
+    def estimate(self, objects: Objects, settings: NPatchSettings) -> int | None:
+        originals = {original_of(obj) for obj in objects}
+        if settings.detail != "UNIFORM" or any(data.is_editmode for data in originals):
+            return None
+        sizes = (np.diff(read_face_offsets(data)) for data in originals)
+        return sum(int(cell_counts(size, settings.segments, settings.segments).sum()) for size in sizes)
+
+    def remedy(self, settings: NPatchSettings) -> str:
+        return f"{settings.remedy}, or {super().remedy(settings)}"
+
+    def read(self, obj: bpy.types.Object, settings: NPatchSettings) -> Placement:
+        to_world, camera = np.eye(4), None
+        if settings.detail == "TOLERANCE":
+            to_world = scene.scale_matrix(obj)
+        elif settings.detail == "CAMERA" and (source := scene.find_camera(settings.camera)):
+            to_world, camera = scene.world_matrix(obj), scene.read_camera(source)
+        return Placement(to_world, camera, scene.mirror_planes(obj), scene.shading_angle(obj))
+
+    def sources(self, obj: bpy.types.Object, settings: NPatchSettings) -> Sequence[bpy.types.ID]:
+        found = [modifier.mirror_object for modifier in scene.mirror_modifiers(obj)]
+        if settings.detail == "CAMERA":
+            camera = scene.find_camera(settings.camera)
+            found += [bpy.context.scene, camera, camera and camera.data]
+        return [source for source in found if source]
+
+    def compute(
+        self, mesh: Mesh, settings: NPatchSettings, surroundings: Placement, limit: float
+    ) -> Job[Mesh]:
+        return npatch_job(mesh, settings, surroundings, limit)
+
+
+NPATCH = NPatch()

@@ -1,0 +1,205 @@
+"""What can be done with any recipe: rebuild it, edit or restore its original, or apply it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError, SettingError
+from ...core.jobs import Job
+from ...core.settings import Settings, setting
+from ..build import build
+from ..labels import copy_materials, match_shape_keys
+from ..originals import (
+    cages_of,
+    follow_renames,
+    keep_edited,
+    levels_of,
+    moved_original,
+    own_mesh,
+    release,
+    set_original,
+)
+from ..reader import read_mesh
+from ..recipe import PROPERTY, mesh_of, original_of, owner_of, read_steps, recipe_of, store_steps, stored
+from ..stamp import Stamp, materials_print
+from ..tool import Objects, Outcome, S, Tool
+from ..writer import copy_mesh, has_fixed_normals, write_normals
+
+
+class RecipeTool(Tool[S]):
+    settings: Any = Settings
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """The active object comes first, selected or not, since the panel shows its recipe."""
+        owners = (owner_of(obj) or obj for obj in (active, *selected))
+        return list(dict.fromkeys(obj for obj in owners if obj and recipe_of(obj)))
+
+    def poll(self, objects: Objects) -> str:
+        return super().poll(objects) if objects else "Select an object that has a Facetry recipe"
+
+
+class Rebuild(RecipeTool[Settings]):
+    name = "rebuild"
+    label = "Rebuild"
+    description = "Replay the recipe over the original. A result that you have edited is kept as well"
+    icon = "FILE_REFRESH"
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        return build([(obj, read_steps(obj)) for obj in objects], limit)
+
+
+class EditOriginal(RecipeTool[Settings]):
+    name = "edit_original"
+    label = "Edit Original"
+    description = "Edit the low-poly mesh as a wire cage, with the result following"
+    icon = "EDITMODE_HLT"
+    mode_after = "EDIT"
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        obj = objects[0]
+        original_of(obj)
+        if not obj.visible_get():
+            raise InputError(f"'{obj.name}' is hidden: show it, then edit its original")
+        yield 1.0
+        cage = next((cage for cage in cages_of(obj) if cage.visible_get()), None) or _open_cage(obj)
+        _select_only(cage)
+        return Outcome(f"Editing the original of '{obj.name}'")
+
+
+def _open_cage(obj: bpy.types.Object) -> bpy.types.Object:
+    _close_cages(obj)
+    levels, data = levels_of(obj), mesh_of(obj)
+    if original_of(obj).users > len(levels) or original_of(obj).library:
+        set_original(levels)  # Duplicates share an original until one of them edits it.
+    original = original_of(obj)
+    store_steps(obj, follow_renames(obj, read_steps(obj)))
+    copy_materials(data, original)
+    for level in levels:
+        replace(Stamp.on(mesh_of(level)), materials=materials_print(original)).put_on(mesh_of(level))
+
+    cage = obj.copy()
+    cage.property_unset(PROPERTY)
+    cage.name, cage.data, stored(cage).edits = f"{obj.name} (original)", original, obj
+    cage.display_type, cage.show_in_front, cage.hide_render = "WIRE", True, True
+    for collection in obj.users_collection:
+        collection.objects.link(cage)
+    return cage
+
+
+def _close_cages(obj: bpy.types.Object) -> None:
+    cages = cages_of(obj)
+    if bpy.context.view_layer.objects.active in cages and obj.visible_get():
+        _select_only(obj)
+    bpy.data.batch_remove(cages)
+
+
+def _select_only(obj: bpy.types.Object) -> None:
+    for other in list(bpy.context.view_layer.objects.selected):
+        other.select_set(False)
+    obj.select_set(True)
+    bpy.context.view_layer.objects.active = obj
+
+
+class FinishEditing(RecipeTool[Settings]):
+    name = "finish_editing"
+    label = "Finish Editing"
+    description = "Put the original away, and bring the result up to date with it"
+    icon = "CHECKMARK"
+
+    def poll(self, objects: Objects) -> str:
+        return super().poll(objects) or ("" if cages_of(objects[0]) else "Press Edit Original first")
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        outcome = yield from build([(level, read_steps(level)) for level in levels_of(objects[0])], limit)
+        _close_cages(objects[0])
+        return outcome
+
+
+class Restore(RecipeTool[Settings]):
+    name = "restore_original"
+    label = "Restore Original"
+    description = "Go back to the original mesh and drop the recipe. A result that you have edited is kept"
+    icon = "LOOP_BACK"
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        sharing = _by_meshes(objects)
+        for obj in objects:
+            original_of(obj)
+        yield 1.0
+        warnings = [warning for sharers in sharing for warning in _restore(sharers)]
+        return Outcome(f"Restored {len(objects)} original{'s' * (len(objects) != 1)}", warnings)
+
+
+def _restore(sharers: Objects) -> list[str]:
+    """The original goes back into the object's own data-block, which drivers may point at."""
+    first = sharers[0]
+    built = Stamp.on(mesh_of(first))
+    edited = built.differs(mesh_of(first))
+    warnings = [keep_edited(first)] if edited else []
+    follow_renames(first, ())
+    data = own_mesh(sharers)
+    with moved_original(first, built.motion(data) if edited else None) as original:
+        if built.materials not in ("", materials_print(original)):
+            copy_materials(original, data)
+        match_shape_keys(original, data)
+        copy_mesh(original, data)
+    _drop_recipes(sharers)
+    return warnings
+
+
+class Apply(RecipeTool[Settings]):
+    name = "apply_recipe"
+    label = "Apply"
+    description = "Keep the result as an ordinary mesh, and drop the recipe and the original"
+    icon = "CHECKMARK"
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        yield 1.0
+        for sharers in _by_meshes(objects):
+            data = own_mesh(sharers)
+            if has_fixed_normals(data):  # No rebuild will mend them if the mesh is rigged later.
+                write_normals(data, read_mesh(data), deforms=True)
+            _drop_recipes(sharers)
+        return Outcome(f"Applied {len(objects)} recipe{'s' * (len(objects) != 1)}")
+
+
+def _by_meshes(objects: Objects) -> list[Objects]:
+    sharers: dict[Any, list[bpy.types.Object]] = {}
+    for obj in objects:
+        sharers.setdefault((obj.data, stored(obj).original), []).append(obj)
+    return list(sharers.values())
+
+
+def _drop_recipes(sharers: Objects) -> None:
+    original = stored(sharers[0]).original
+    for obj in sharers:
+        if any(owner_of(cage) == obj for cage in cages_of(obj)):
+            _close_cages(obj)
+        obj.property_unset(PROPERTY)
+    mesh_of(sharers[0]).property_unset(PROPERTY)
+    release(original)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepChoice(Settings):
+    index: int = setting(0, "The step's place in the recipe, from 0", low=0)
+
+
+class RemoveStep(RecipeTool[StepChoice]):
+    name = "remove_step"
+    label = "Remove Step"
+    description = "Take this step out of the recipe, and replay the others"
+    icon = "X"
+    settings = StepChoice
+
+    def run(self, objects: Objects, settings: StepChoice, limit: float) -> Job[Outcome]:
+        obj, steps = objects[0], read_steps(objects[0])
+        if settings.index >= len(steps):
+            raise SettingError(f"Index must be below {len(steps)}, the number of steps of '{obj.name}'")
+        del steps[settings.index]
+        return build([(obj, steps)], limit) if steps else RESTORE.run([obj], settings, limit)
+
+
+REBUILD, EDIT_ORIGINAL, FINISH_EDITING = Rebuild(), EditOriginal(), FinishEditing()
+RESTORE, APPLY, REMOVE_STEP = Restore(), Apply(), RemoveStep()

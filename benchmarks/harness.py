@@ -1,0 +1,54 @@
+"""Timing one way of doing a job, in a process of its own."""
+
+import gc
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+RUNS = 5
+PATIENCE = 20.0
+"""Seconds after which a slow way is not repeated."""
+
+
+@dataclass(frozen=True)
+class Way:
+    """`prepare` is not timed. `run` takes what it returns, and gives the amount of work done."""
+
+    name: str
+    prepare: Callable[[], Any]
+    run: Callable[[Any], int]
+    is_peer: bool = False
+    result_bytes: Callable[[Any], int] | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    ways: list[Way]
+    unit: str = "faces"
+
+
+def _memory(field: str) -> int:
+    """In bytes, as Linux reports it."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
+
+
+def measure(way: Way) -> dict[str, float]:
+    """The median time, and the memory that the first run added at its peak."""
+    times: list[float] = []
+    figures: dict[str, float] = {}
+    while len(times) < RUNS and sum(times) < PATIENCE:
+        state = way.prepare()
+        gc.collect()
+        Path("/proc/self/clear_refs").write_text("5")
+        before, start = _memory("VmRSS"), time.perf_counter()
+        amount = way.run(state)
+        times.append(time.perf_counter() - start)
+        if not figures:
+            figures = {"amount": amount, "peak": _memory("VmHWM") - before}
+            figures["result"] = way.result_bytes(state) if way.result_bytes else 0
+    return {**figures, "seconds": statistics.median(times)}

@@ -1,0 +1,39 @@
+"""The models that the benchmarks run on."""
+
+import os
+from pathlib import Path
+
+import bpy
+
+from facetry.addon.files import open_model
+
+FOLDER = Path(os.environ.get("FACETRY_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+
+
+def find(name: str) -> Path:
+    found = next(FOLDER.rglob(name), None)
+    if found is None:
+        raise SystemExit(f"needs {name}: set FACETRY_DATA to a folder that holds it")
+    return found
+
+
+def load(name: str) -> bpy.types.Object:
+    """The model as one active object. Of a character, only the skinned parts."""
+    open_model(find(name))
+    meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH"]
+    chosen = [obj for obj in meshes if obj.vertex_groups] or meshes
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in chosen)
+    bpy.context.view_layer.objects.active = chosen[0]
+    if len(chosen) > 1:
+        bpy.ops.object.join()
+    return bpy.context.object
+
+
+def apply(obj: bpy.types.Object, kind: str, **settings: object) -> int:
+    """Apply one of Blender's modifiers, and count the faces."""
+    modifier = obj.modifiers.new("Peer", kind)
+    for name, value in settings.items():
+        setattr(modifier, name, value)
+    bpy.ops.object.modifier_apply(modifier=modifier.name)
+    return len(obj.data.polygons)

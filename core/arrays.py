@@ -1,0 +1,157 @@
+"""The index tricks that stand in for loops."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[Any]
+Ints: TypeAlias = NDArray[Any]
+Flags: TypeAlias = NDArray[Any]
+
+BLOCK = 1 << 16
+"""Rows to work on at a time, so that temporaries stay in the cache and memory stays bounded."""
+
+
+def rows(values: Array, index: Ints) -> Array:
+    """`values[index]`, several times faster when the rows are short."""
+    return values.take(index, axis=0)
+
+
+def indices(count: int) -> Ints:
+    return np.arange(count, dtype=np.int32)
+
+
+def flags(chosen: Ints, count: int) -> Flags:
+    """`count` flags, set at the chosen indices."""
+    marked = np.zeros(count, bool)
+    marked[chosen] = True
+    return marked
+
+
+def offsets(counts: Ints) -> Ints:
+    """Where runs of these lengths start when laid end to end, and then their total."""
+    starts = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def ragged_ranges(starts: Ints, counts: Ints) -> Ints:
+    """`range(start, start + count)` for each pair, end to end."""
+    laid = offsets(counts)
+    return np.repeat(starts - laid[:-1], counts) + indices(laid[-1])
+
+
+def blocks(count: int, cost: int = 1) -> Iterator[slice]:
+    """Slices that cover `count` items, each slice about `BLOCK` rows at `cost` rows an item."""
+    step = max(1, BLOCK // max(1, cost))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def ragged_blocks(costs: Ints) -> Iterator[slice]:
+    """As `blocks`, for items that each have their own cost."""
+    cuts = np.flatnonzero(run_starts(np.cumsum(costs, dtype=np.int64) // (4 * BLOCK)))
+    return (slice(*ends) for ends in pairwise([*cuts.tolist(), len(costs)]))
+
+
+def run_starts(keys: Array) -> Flags:
+    """True at the first of each run of equal keys."""
+    starts = np.ones(len(keys), bool)
+    starts[1:] = keys[1:] != keys[:-1]
+    return starts
+
+
+def groups(keys: Ints) -> Iterator[Ints]:
+    """The indices that share each key, in order of key and then of index."""
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    cuts = np.flatnonzero(run_starts(keys[order])).tolist()
+    return (order[start:stop] for start, stop in pairwise([*cuts, len(keys)]))
+
+
+def first_equal(keys: Array) -> Ints:
+    """For each key, the lowest index that holds the same key."""
+    if not len(keys):
+        return indices(0)
+    order = np.argsort(keys).astype(np.int32)
+    starts = np.flatnonzero(run_starts(keys[order]))
+    firsts = np.empty(len(keys), np.int32)
+    firsts[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(keys)))
+    return firsts
+
+
+def pair_keys(a: Ints, b: Ints) -> Ints:
+    """One int64 for each unordered pair of indices."""
+    return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
+
+
+def renumber(leaders: Ints) -> tuple[Ints, Ints]:
+    """Number the sets 0, 1, 2..., given each item's leader: the items' numbers, and the leaders."""
+    heads = np.flatnonzero(leaders == indices(len(leaders))).astype(np.int32)
+    numbers = np.empty(len(leaders), np.int32)
+    numbers[heads] = indices(len(heads))
+    return numbers.take(leaders), heads
+
+
+def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
+    """The sum of the rows that carry each of `count` labels."""
+    labels = labels.astype(np.intp, copy=False)
+    if values.ndim == 1:
+        return np.bincount(labels, values, count).astype(values.dtype, copy=False)
+    return np.stack([sum_by(labels, column, count) for column in values.T], axis=1)
+
+
+def max_by(labels: Ints, values: Array, count: int) -> Array:
+    """The largest of the values that carry each label, and at least zero."""
+    largest = np.zeros(count, values.dtype)
+    np.maximum.at(largest, labels, values)
+    return largest
+
+
+def components(a: Ints, b: Ints, count: int) -> Ints:
+    """The lowest item that each of `count` items is connected to, through the links `a[i]`-`b[i]`.
+
+    Each round hooks every tree onto a lower neighbour, then flattens the trees by pointer doubling.
+    """
+    leaders = indices(count)
+    while len(a):
+        np.minimum.at(leaders, np.maximum(a, b), np.minimum(a, b))
+        while not np.array_equal(above := leaders.take(leaders), leaders):
+            leaders = above
+        a, b = leaders.take(a), leaders.take(b)
+        apart = np.flatnonzero(a != b)
+        a, b = a.take(apart), b.take(apart)
+    return leaders
+
+
+def orbits(successors: Ints) -> Ints:
+    """A leader for each chain or cycle of successors, by pointer doubling.
+
+    A chain ends at an item whose successor is -1, and that item leads it. A cycle's lowest leads.
+    """
+    items = indices(len(successors))
+    ends = successors < 0
+    lowest = np.where(ends, ~items, items)
+    ahead = np.where(ends, items, successors).astype(np.intp)
+    while not np.array_equal(further := np.minimum(lowest, lowest.take(ahead)), lowest):
+        lowest, ahead = further, ahead.take(ahead)
+    return np.where(lowest < 0, ~lowest, lowest)
+
+
+def blend(weights: Floats, values: Floats) -> Floats:
+    """Apply one (points, k) table of weights to every (k, channels) block: (blocks, points, channels).
+
+    The sums are float64, so that rounding them to float32 hides the order in which they were taken.
+    """
+    count, k, channels = values.shape
+    points = len(weights)
+    if points * k > 8 * count:
+        return np.matmul(weights, values.astype(np.float64, copy=False))
+    # One large product beats thousands of tiny ones, even though most of its factors are zero.
+    spread = np.zeros((k, channels, points, channels))
+    for channel in range(channels):
+        spread[:, channel, :, channel] = weights.T
+    flat = values.reshape(count, k * channels).astype(np.float64, copy=False)
+    return (flat @ spread.reshape(k * channels, -1)).reshape(count, points, channels)

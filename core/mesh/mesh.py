@@ -1,0 +1,171 @@
+"""The mesh, as a value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Flags, Floats, Ints, first_equal, indices, offsets, rows
+from ..errors import InputError
+from .edges import find_edges, next_corners
+from .layers import NORMALS, Attribute, Domain, Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Polygons laid out as Blender's are, in float32 and int32. Nothing changes one in place.
+
+    A corner is a vertex as one face uses it. Its side is the stretch of that face's outline from
+    the corner to the next.
+    """
+
+    positions: Floats
+    """(vertices, 3)"""
+    face_offsets: Ints
+    """(faces + 1,) face `f` has the corners from `face_offsets[f]` up to `face_offsets[f + 1]`."""
+    corner_verts: Ints
+    """(corners,)"""
+    edges: Ints
+    """(edges, 2) vertices."""
+    corner_edges: Ints
+    """(corners,) the edge under each corner's side."""
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)
+    weights: Weights = field(default_factory=Weights)
+    shape_keys: Mapping[str, Floats] = field(default_factory=dict)
+    """Each key's (vertices, 3) positions, in order."""
+
+    @classmethod
+    def from_faces(
+        cls,
+        positions: ArrayLike,
+        faces: Ints | Sequence[Sequence[int]],
+        loose_edges: ArrayLike = (),
+    ) -> "Mesh":
+        """A mesh from (vertices, 3) positions and each face's vertices, anticlockwise from outside."""
+        points = np.array(positions, np.float32)
+        if points.size and points.shape[1:] != (3,):
+            raise InputError(f"Positions must have the shape (vertices, 3), not {points.shape}")
+        if isinstance(faces, np.ndarray):
+            sizes, corner_verts = np.full(len(faces), faces.shape[-1]), faces.astype(np.int32).ravel()
+        else:
+            sizes = np.fromiter(map(len, faces), np.int32)
+            corner_verts = np.fromiter(chain.from_iterable(faces), np.int32)
+        if (sizes < 3).any():
+            raise InputError(f"Face {np.argmax(sizes < 3)} has fewer than three vertices")
+        known = np.array(loose_edges, np.int32).reshape(-1, 2)
+        for used in corner_verts, known:
+            missing = used[(used < 0) | (used >= len(points))]
+            if len(missing):
+                raise InputError(f"There is no vertex {missing[0]} among the {len(points)} positions")
+        face_offsets = offsets(sizes)
+        edges, corner_edges = find_edges(face_offsets, corner_verts, known)
+        mesh = cls(points.reshape(-1, 3), face_offsets, corner_verts, edges, corner_edges)
+        if len(repeats := mesh.repeated_corners(corner_verts)):
+            raise InputError(f"Face {mesh.corner_faces[repeats[0]]} uses a vertex twice")
+        return mesh
+
+    def repeated_corners(self, labels: Ints) -> Ints:
+        """The corners whose label an earlier corner of the same face has too."""
+        firsts = first_equal(self.corner_faces.astype(np.int64) << 32 | labels)
+        return np.flatnonzero(firsts != indices(len(firsts)))
+
+    def count(self, domain: Domain) -> int:
+        return {
+            "POINT": len(self.positions),
+            "EDGE": len(self.edges),
+            "FACE": len(self.face_offsets) - 1,
+            "CORNER": len(self.corner_verts),
+        }[domain]
+
+    @property
+    def nbytes(self) -> int:
+        arrays = [self.positions, self.face_offsets, self.corner_verts, self.edges, self.corner_edges]
+        arrays += [layer.values for layer in self.attributes.values()]
+        arrays += [self.weights.vertices, self.weights.groups, self.weights.values, *self.shape_keys.values()]
+        return sum(array.nbytes for array in arrays)
+
+    def with_attributes(self, changes: Mapping[str, Attribute | None]) -> "Mesh":
+        """The mesh with these attributes added or replaced, or removed where they are None."""
+        merged = {**self.attributes, **changes}
+        changed = replace(self, attributes={k: v for k, v in merged.items() if v is not None})
+        changed.__dict__.update({**self.__dict__, **changed.__dict__})  # Keeps the cached topology.
+        return changed
+
+    def flagged(self, name: str, domain: Domain) -> Flags:
+        """A boolean attribute, which is all False where the mesh lacks it."""
+        layer = self.attributes.get(name)
+        return np.zeros(self.count(domain), bool) if layer is None else layer.values
+
+    def elements_at(self, corners: Ints, domain: Domain) -> Ints:
+        """The vertex, edge, face or corner that each of these corners belongs to."""
+        if domain == "CORNER":
+            return corners
+        name = {"POINT": "corner_verts", "EDGE": "corner_edges", "FACE": "corner_faces"}[domain]
+        return getattr(self, name).take(corners)
+
+    def custom_normals(self) -> Floats | None:
+        """(corners, 3), whichever domain they are stored on."""
+        layer = self.attributes.get(NORMALS)
+        if layer is None:
+            return None
+        return rows(layer.values, self.elements_at(indices(self.count("CORNER")), layer.domain))
+
+    def check_finite(self) -> None:
+        shapes = {f" of shape key '{name}'": key for name, key in self.shape_keys.items()}
+        for where, points in {"": self.positions, **shapes}.items():
+            if not np.isfinite(points).all():
+                vertex = np.argmin(np.isfinite(points).all(axis=1))
+                raise InputError(
+                    f"Vertex {vertex}{where} has a NaN or infinite coordinate: move or delete it"
+                )
+
+    @cached_property
+    def face_sizes(self) -> Ints:
+        return np.diff(self.face_offsets)
+
+    @cached_property
+    def corner_faces(self) -> Ints:
+        return np.repeat(indices(self.count("FACE")), self.face_sizes)
+
+    @cached_property
+    def next_corners(self) -> Ints:
+        return next_corners(self.face_offsets)
+
+    @cached_property
+    def previous_corners(self) -> Ints:
+        previous = indices(self.count("CORNER")) - 1
+        previous[self.face_offsets[:-1]] = self.face_offsets[1:] - 1
+        return previous
+
+    @cached_property
+    def next_verts(self) -> Ints:
+        """(corners,) the vertex at which each corner's side ends."""
+        return self.corner_verts.take(self.next_corners)
+
+    @cached_property
+    def runs_forward(self) -> Flags:
+        """(corners,) whether each side runs from its edge's first vertex to the second."""
+        return self.edges[:, 0].take(self.corner_edges) == self.corner_verts
+
+    @cached_property
+    def edge_face_counts(self) -> Ints:
+        return np.bincount(self.corner_edges, minlength=len(self.edges))
+
+    @cached_property
+    def edge_corners(self) -> Ints:
+        """(2, edges) the first and the last corner on each edge, or -1 on a loose edge."""
+        found = np.full((2, len(self.edges)), -1, np.int32)
+        corners, edges = indices(self.count("CORNER")), self.corner_edges.astype(np.intp)
+        found[0][edges[::-1]] = corners[::-1]
+        found[1][edges] = corners
+        return found
+
+    @cached_property
+    def mates(self) -> Ints:
+        """(corners,) the other corner on the same edge, or -1 unless there is exactly one."""
+        first, last = self.edge_corners
+        both = np.where(self.edge_face_counts == 2, first + last, -1)
+        return np.maximum(both.take(self.corner_edges) - indices(self.count("CORNER")), -1)

@@ -1,0 +1,155 @@
+"""Split seams: borders that lie on each other because an importer split the vertices."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import (
+    Flags,
+    Ints,
+    components,
+    first_equal,
+    flags,
+    indices,
+    pair_keys,
+    renumber,
+    rows,
+    run_starts,
+)
+from ..space.nearness import coincident
+from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
+from ..vectors import cross, dot, extent
+from .layers import NORMALS, Attribute
+from .mesh import Mesh
+from .normals import Shape
+from .transfer import carry, merge_edges
+
+
+@dataclass(frozen=True, eq=False)
+class Seams:
+    """Border sides that coincide with another side. All are corners, which welding leaves alone."""
+
+    sides: Ints
+    partners: Ints
+    """The side that each lies on."""
+    opposed: Flags
+    """Whether the two run in opposite directions, as they do in a consistently wound surface."""
+    joined: Flags
+    """Whether the two are halves of one edge, rather than parts that only touch."""
+    reach: float
+    """The widest gap that was bridged."""
+
+    def mates(self, mesh: Mesh) -> Ints:
+        """`mesh.mates` as it would be with every seam closed, less the mates that are wound wrongly."""
+        mates = np.where(mesh.corner_verts.take(mesh.mates) != mesh.corner_verts, mesh.mates, -1)
+        closing = self.joined & self.opposed
+        a, b = self.sides[closing], self.partners[closing]
+        mates[a], mates[b] = b, a
+        return mates
+
+
+def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
+    """Close the split seams, across gaps up to `reach`. The default allows only for rounding.
+
+    Only borders are joined, so shells that overlap stay apart. So do vertices whose weights,
+    shape keys or attributes differ.
+    """
+    return close_seams(mesh, find_seams(mesh, reach))
+
+
+def find_seams(mesh: Mesh, reach: float | None = None) -> Seams:
+    counts = mesh.edge_face_counts
+    borders = np.flatnonzero(counts.take(mesh.corner_edges) == 1).astype(np.int32)
+    if not len(borders):
+        return Seams(borders, borders, np.zeros(0, bool), np.zeros(0, bool), 0.0)
+    if reach is None:
+        points = rows(mesh.positions, mesh.corner_verts.take(borders))
+        reach = max(SEAM_GAP * extent(points), 2 * FLOAT32_STEP * float(np.abs(points).max()))
+    places = coincident(mesh.positions, reach)
+
+    # One side stands for each edge between shared places. Inner edges come first, to lead bundles.
+    shared = (np.bincount(places) > 1).take(places)
+    inner = np.flatnonzero((counts > 1) & (shared.take(mesh.edges[:, 0]) | shared.take(mesh.edges[:, 1])))
+    sides = np.concatenate([mesh.edge_corners[0].take(inner), borders])
+    starts, stops = places.take(mesh.corner_verts.take(sides)), places.take(mesh.next_verts.take(sides))
+    bundles, rising = first_equal(pair_keys(starts, stops)), starts < stops
+    is_border = (indices(len(sides)) >= len(inner)) & (starts != stops)
+
+    a, b = _pair_up(np.flatnonzero(is_border), bundles, rising)
+    apart = ~_folded(mesh, sides[a], sides[b])
+    a, b = a[apart], b[apart]
+    partners = bundles.copy()
+    partners[a], partners[b] = a, a
+    partners = partners.take(partners)
+    following = np.flatnonzero(is_border & (partners != indices(len(sides))))
+    partners = partners[following]
+    joined = flags(b, len(sides))[following]
+    return Seams(sides[following], sides[partners], rising[following] != rising[partners], joined, reach)
+
+
+def _pair_up(candidates: Ints, bundles: Ints, rising: Flags) -> tuple[Ints, Ints]:
+    """Pairs within each bundle of coincident sides.
+
+    Where shells touch, a bundle holds the sides of several. Files list one shell after another, so
+    the first side that runs one way belongs with the first that runs back, and so on.
+    """
+    keys = 2 * bundles[candidates].astype(np.int64) + rising[candidates]
+    order = np.argsort(keys, kind="stable")
+    ordered = candidates[order]
+    firsts = np.flatnonzero(run_starts(keys[order] >> 1))
+    sizes = np.diff(firsts, append=len(ordered))
+    bundle = np.repeat(indices(len(firsts)), sizes)
+    even = (2 * np.bincount(bundle, rising[ordered], len(firsts)) == sizes) | (sizes == 2)
+    half = (sizes // 2)[bundle]
+    lower = np.flatnonzero(even[bundle] & (indices(len(ordered)) - firsts[bundle] < half))
+    return ordered[lower], ordered[lower + half[lower]]
+
+
+def _folded(mesh: Mesh, a: Ints, b: Ints) -> Flags:
+    """Whether the faces of two coincident sides lie on each other, as a two-sided card's do."""
+    if not len(a):
+        return np.zeros(0, bool)
+    shape = Shape(mesh, mesh.positions)
+    inward = [cross(rows(shape.flat_normals, side), rows(shape.directions, side)) for side in (a, b)]
+    return dot(*inward) > np.cos(FOLDED)
+
+
+def close_seams(mesh: Mesh, seams: Seams) -> Mesh:
+    """Fuse the vertices at the ends of joined sides, wherever that loses nothing."""
+    sides, partners, opposed = (x[seams.joined] for x in (seams.sides, seams.partners, seams.opposed))
+    if not len(sides):
+        return mesh
+    if (normals := mesh.custom_normals()) is not None:
+        mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
+    ends = np.stack([mesh.corner_verts, mesh.next_verts])
+    a = ends[:, sides].ravel()
+    b = np.where(opposed, ends[::-1, partners], ends[:, partners]).ravel()
+    alike = _alike(mesh, a, b, seams.reach)
+    leaders = components(a[alike], b[alike], len(mesh.positions))
+
+    # Fusing two vertices of one face or edge would collapse it.
+    at_corners, at_ends = leaders.take(mesh.corner_verts), leaders.take(mesh.edges)
+    pinched = flags(at_corners[mesh.repeated_corners(at_corners)], len(leaders))
+    pinched[at_ends[at_ends[:, 0] == at_ends[:, 1], 0]] = True
+    numbers, kept = renumber(np.where(pinched.take(leaders), indices(len(leaders)), leaders))
+
+    fused = replace(
+        mesh,
+        positions=rows(mesh.positions, kept),
+        corner_verts=numbers.take(mesh.corner_verts),
+        edges=numbers.take(mesh.edges),
+    )
+    return merge_edges(carry(mesh, fused, {"POINT": kept}))
+
+
+def _alike(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Flags:
+    """Whether the vertices `a` and `b` carry the same data."""
+    layers = [layer.values for layer in mesh.attributes.values() if layer.domain == "POINT"]
+    alike = np.ones(len(a), bool)
+    for values in [*layers, mesh.weights.signatures(len(mesh.positions))]:
+        alike &= (rows(values, a) == rows(values, b)).reshape(len(a), -1).all(axis=1)
+    gaps = rows(mesh.positions, a) - rows(mesh.positions, b)
+    for key in mesh.shape_keys.values():
+        parting = rows(key, a) - rows(key, b) - gaps
+        alike &= dot(parting, parting) <= min(reach, SEAM_GAP * extent(key)) ** 2
+    return alike

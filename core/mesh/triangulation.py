@@ -1,0 +1,118 @@
+"""Cutting polygons into triangles by clipping ears, from all of them at once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import (
+    Flags,
+    Floats,
+    Ints,
+    indices,
+    offsets,
+    ragged_blocks,
+    ragged_ranges,
+    rows,
+    run_starts,
+)
+from ..hashing import mix
+from ..vectors import cross, dot, reciprocal, unit
+from .edges import find_edges
+from .mesh import Mesh
+from .normals import Shape
+from .transfer import carry
+
+_STRAIGHT = 1e-5
+"""A corner that turns by less than this many radians is no ear."""
+
+
+def triangulate(mesh: Mesh) -> Mesh:
+    """Every face as triangles, concave ones included, with every layer carried."""
+    return triangulate_faces(mesh, mesh.face_sizes > 3)[0]
+
+
+def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
+    """The mesh with the chosen faces cut up, and the old corner that each new one came from.
+
+    Vertices and edges keep their numbers, and the diagonals follow them.
+    """
+    if not chosen.any():
+        return mesh, indices(mesh.count("CORNER"))
+    triangles = clip_ears(mesh, chosen)
+    corners = np.concatenate([np.flatnonzero(~chosen.take(mesh.corner_faces)), triangles.ravel()])
+    face_offsets = offsets(np.concatenate([mesh.face_sizes[~chosen], np.full(len(triangles), 3)]))
+    corner_verts = mesh.corner_verts.take(corners)
+    edges, corner_edges = find_edges(face_offsets, corner_verts, mesh.edges)
+    cut = replace(
+        mesh, face_offsets=face_offsets, corner_verts=corner_verts, edges=edges, corner_edges=corner_edges
+    )
+    old_edges = indices(len(edges))
+    old_edges[len(mesh.edges) :] = -1
+    faces = mesh.corner_faces.take(corners.take(face_offsets[:-1]))
+    return carry(mesh, cut, {"EDGE": old_edges, "FACE": faces, "CORNER": corners}), corners
+
+
+def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
+    """(triangles, 3) corners that cover the chosen faces.
+
+    Each round clips every ear that is better shaped than both its neighbours, so a convex polygon
+    takes a logarithmic number of rounds and ends in no fan of slivers.
+    """
+    points = _flattened(mesh)
+    corners = np.flatnonzero(chosen.take(mesh.corner_faces))
+    triangles = []
+    while len(corners):
+        starts = np.flatnonzero(run_starts(mesh.corner_faces.take(corners)))
+        sizes = np.diff(starts, append=len(corners))
+        polygon = np.repeat(indices(len(starts)), sizes)
+        before, after = indices(len(corners)) - 1, indices(len(corners)) + 1
+        before[starts], after[starts + sizes - 1] = starts + sizes - 1, starts
+
+        merit = _merit(rows(points, corners), before, after, polygon)
+        ranks = (merit * 1024).astype(np.int64) << 48 | (mix(corners) >> np.uint64(16)).astype(np.int64)
+        clipped = (merit > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
+        clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even a knot loses a corner.
+
+        ears = np.flatnonzero(clipped)
+        triangles.append(corners[np.stack([before[ears], ears, after[ears]], axis=1)])
+        corners = corners[~clipped & (sizes > 3)[polygon]]
+    found = np.concatenate(triangles)
+    return found[np.argsort(mesh.corner_faces.take(found[:, 0]), kind="stable")]
+
+
+def _flattened(mesh: Mesh) -> Floats:
+    """(corners, 2) each face laid in its own plane, anticlockwise."""
+    shape = Shape(mesh, mesh.positions.astype(np.float64))
+    normals = shape.face_normals
+    right = unit(cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
+    points = rows(shape.positions, mesh.corner_verts)
+    axes = right, cross(normals, right)
+    return np.stack([dot(points, rows(axis, mesh.corner_faces)) for axis in axes], axis=1)
+
+
+def _turn(a: Floats, b: Floats) -> Floats:
+    return a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
+
+
+def _merit(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Floats:
+    """How good an ear each corner is: from 1 for a sliver to 2 for a regular one, or 0 for none."""
+    a, b, c = rows(points, before), points, rows(points, after)
+    convex = _turn(unit(b - a), unit(c - b)) > _STRAIGHT
+    squares = dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c)
+    merit = convex * (1 + 2 * np.sqrt(3) * _turn(b - a, c - b) * reciprocal(squares))
+
+    # Only a corner that is not convex can poke into an ear.
+    dents = np.flatnonzero(~convex)
+    dent_counts = np.bincount(polygon[dents], minlength=polygon[-1] + 1)
+    first_dents = offsets(dent_counts)
+    candidates = np.flatnonzero(convex & (dent_counts > 0)[polygon])
+    for block in ragged_blocks(dent_counts[polygon[candidates]]):
+        owners = polygon[candidates[block]]
+        ears = np.repeat(candidates[block], dent_counts[owners])
+        dent = rows(points, dents[ragged_ranges(first_dents[owners], dent_counts[owners])])
+        for start, stop in (c, a), (a, b), (b, c):
+            side, reach = rows(stop, ears) - rows(start, ears), dent - rows(start, ears)
+            inside = (_turn(side, reach) >= -_STRAIGHT * dot(side, side)) & (dot(reach, reach) > 0)
+            ears, dent = ears[inside], dent[inside]
+        merit[ears] = 0
+    return merit

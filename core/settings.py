@@ -1,0 +1,97 @@
+"""Settings, declared once.
+
+A tool's settings are a frozen dataclass whose fields come from `setting`. Operator properties,
+stored recipes, panels, command-line flags and the manual's tables are all derived from it.
+"""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, TypeVar
+
+from .errors import SettingError
+from .tolerances import FLOAT32_STEP
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Everything that is known about one setting."""
+
+    default: Any
+    help: str
+    name: str = ""
+    label: str = ""
+    low: float = -math.inf
+    high: float = math.inf
+    slider_high: float | None = None
+    """Where dragging stops, if before `high`."""
+    unit: Literal["", "ANGLE", "DISTANCE", "FACTOR", "PIXELS"] = ""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """Each allowed word and its help. Files store the position, so new ones go at the end."""
+    refers_to: Literal["", "CAMERA", "VERTEX_GROUP"] = ""
+    """What the text names, for a reference. An empty name refers to nothing."""
+    when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    """The values of other settings for which this one has any effect."""
+    advanced: bool = False
+
+    def applies(self, settings: Any) -> bool:
+        return all(getattr(settings, name) in values for name, values in self.when.items())
+
+    def show(self, value: float) -> str:
+        """A number as people read it: angles are held in radians and shown in degrees."""
+        return f"{math.degrees(value):g}°" if self.unit == "ANGLE" else f"{value:g}"
+
+    @property
+    def allowed(self) -> str:
+        """The values that it takes, in words."""
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if isinstance(self.default, bool):
+            return "on or off"
+        if isinstance(self.default, str):
+            return "a name"
+        kind = "a whole number" if isinstance(self.default, int) else "a number"
+        if self.high < math.inf:
+            return f"{kind} from {self.show(self.low)} to {self.show(self.high)}"
+        return f"{kind} from {self.show(self.low)} up" if self.low > -math.inf else kind
+
+    def check(self, value: Any) -> None:
+        shown = repr(value)
+        if isinstance(self.default, bool | str):
+            valid = isinstance(value, type(self.default))
+            valid = valid and (not self.choices or value in self.choices)
+        elif isinstance(value, numbers.Integral if type(self.default) is int else numbers.Real):
+            number = float(value)
+            rounding = abs(number) * FLOAT32_STEP  # Blender stores the bounds as float32 too.
+            valid = math.isfinite(number) and self.low - rounding <= number <= self.high + rounding
+            shown = self.show(number)
+        else:
+            valid = False
+        if not valid:
+            raise SettingError(f"{self.label} must be {self.allowed}, not {shown}")
+
+
+def setting(default: T, help: str, **details: Any) -> T:
+    """A dataclass field described by a `Setting`."""
+    return field(default=default, metadata={"setting": Setting(default, help, **details)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The base of every tool's settings. An instance that exists is valid."""
+
+    def __post_init__(self) -> None:
+        for described in self.describe():
+            described.check(getattr(self, described.name))
+
+    @classmethod
+    def describe(cls) -> list[Setting]:
+        described = []
+        for entry in fields(cls):
+            declared = entry.metadata["setting"]
+            label = declared.label or entry.name.replace("_", " ").title()
+            described.append(replace(declared, name=entry.name, label=label))
+        return described

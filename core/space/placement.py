@@ -1,0 +1,32 @@
+"""What surrounds a mesh, as far as the tools that refine it care."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from .camera import Camera
+
+
+@dataclass(frozen=True, eq=False)
+class MirrorPlane:
+    """A plane, in the mesh's own space, across which the mesh will be mirrored."""
+
+    normal: Floats
+    """(3,) of unit length."""
+    offset: float = 0.0
+    reach: float = 1e-4
+    """Points this near the plane are on it."""
+
+    def holds(self, points: Floats) -> Flags:
+        return np.abs(points @ self.normal - self.offset) <= self.reach
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    to_world: Floats = field(default_factory=lambda: np.eye(4))
+    """(4, 4) from the mesh's space to the one in which tolerances and cameras are given."""
+    camera: Camera | None = None
+    mirrors: tuple[MirrorPlane, ...] = ()
+    shading_angle: float | None = None
+    """Edges that bend more than this will be shaded as sharp, though the mesh does not mark them."""

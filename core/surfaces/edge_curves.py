@@ -1,0 +1,125 @@
+"""The cubic curve along each edge of an N-patch surface.
+
+A crack opens wherever two faces give one edge different curves. So the curve belongs to the edge,
+and is made once from the normals on both sides of it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints, blend, blocks, flags, rows
+from ..mesh.mesh import Mesh
+from ..mesh.normals import Shape
+from ..space import MirrorPlane
+from ..tolerances import SAME_NORMAL
+from ..vectors import cross, dot, length, scaled, unit
+from .restraint import folded_faces, proportions
+
+_FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
+"""A crease whose direction is this far from its edge's is followed in full, or not at all."""
+
+_OFF_THE_CHORD = np.array([[-2, 3, 0, -1], [-1, 0, 3, -2]]) / 3
+"""From the thirds of a cubic's chord to its inner control points."""
+
+_RETREATS = (0.6, 0.6, 0.5, 0.5, 0.0, 0.0)
+"""What is left of the bend of a folded patch's edges after each attempt to unfold it."""
+
+
+class EdgeCurves:
+    """Knows which two normals govern each end of each edge, and makes the curves from them."""
+
+    def __init__(
+        self, mesh: Mesh, twins: tuple[Ints, Ints, Ints], mirrors: Sequence[MirrorPlane], strengths: Floats
+    ) -> None:
+        """`twins` are border edges, the edges that they lie on, and whether the two point apart.
+
+        `strengths` scales the curving at each vertex.
+        """
+        self.mesh, self.twins = mesh, twins
+        self.mirror_normals = np.array([plane.normal for plane in mirrors], np.float32).reshape(-1, 3)
+        corners, counts = mesh.edge_corners, mesh.edge_face_counts
+        following, forward = mesh.next_corners.take(corners), mesh.runs_forward.take(corners)
+        # (ends, banks, edges) the corner at each end of an edge, in the face on each bank.
+        self.corners = np.stack(
+            [np.where(forward, corners, following), np.where(forward, following, corners)]
+        )
+        self.strengths = strengths.take(mesh.edges.T) * proportions(mesh) * (counts > 0)
+
+        # An edge with three or more faces has no two that speak for it, and stays straight.
+        self.strengths[:, counts > 2] = 0
+
+        # Along a mirror, the far bank is the plane itself, which keeps the curve in the plane.
+        for number, plane in enumerate(mirrors):
+            within = plane.holds(mesh.positions).take(mesh.edges).all(axis=1)
+            self.corners[:, 1, within] = mesh.count("CORNER") + number
+
+        edges, leaders, flipped = twins
+        for end in 0, 1:
+            far_banks = counts[leaders] == 1
+            self.corners[(end ^ flipped)[far_banks], 1, leaders[far_banks]] = self.corners[
+                end, 0, edges[far_banks]
+            ]
+        for end in 0, 1:
+            self.corners[end, :, edges] = self.corners[end ^ flipped, :, leaders]
+            self.strengths[end, edges] = self.strengths[end ^ flipped, leaders]
+
+    def at_rest(self, shape: Shape, normals: Floats) -> Floats:
+        """As `at`, for the mesh at rest. Edges that would fold a patch are weakened, for every shape."""
+        mesh, curves = self.mesh, self.at(self.mesh.positions, normals)
+        twins, leaders, _ = self.twins
+        bends = np.maximum(*length(blend(_OFF_THE_CHORD, curves)).T)
+        candidates = np.ones(mesh.count("FACE"), bool)
+        for kept in _RETREATS:
+            folded = folded_faces(shape, curves, bends, candidates)
+            if not folded.any():
+                break
+            weak = flags(mesh.corner_edges[folded.take(mesh.corner_faces)], len(curves))
+            weak[leaders[weak[twins]]] = True
+            weak[twins] = weak[leaders]
+            edges = np.flatnonzero(weak)
+            self.strengths[:, edges] *= kept
+            curves[edges] = self._curves(edges, mesh.positions, normals)
+            candidates = np.logical_or.reduceat(weak.take(mesh.corner_edges), mesh.face_offsets[:-1])
+        return curves
+
+    def at(self, positions: Floats, normals: Floats) -> Floats:
+        """(edges, 4, 3) float64 control points, from positions and (corners, 3) normals."""
+        curves = np.empty((len(self.mesh.edges), 4, 3))
+        for block in blocks(len(curves), 4):
+            curves[block] = self._curves(block, positions, normals)
+        return curves
+
+    def _curves(self, edges: slice | Ints, positions: Floats, normals: Floats) -> Floats:
+        ends = rows(positions, self.mesh.edges[edges].T).astype(np.float64)
+        thirds = (ends[::-1] - ends) / 3
+        near = normals.take(self.corners[:, 0, edges].ravel(), axis=0)
+        far_corners = self.corners[:, 1, edges].ravel()
+        far = normals.take(far_corners, axis=0, mode="clip")
+        mirrored = np.flatnonzero(far_corners >= len(normals))
+        far[mirrored] = self.mirror_normals[far_corners[mirrored] - len(normals)]
+        bends = _bends(thirds.astype(np.float32).reshape(-1, 3), near, far).reshape(ends.shape)
+        inner = ends + thirds + scaled(bends, self.strengths[:, edges])
+        return np.stack([ends[0], inner[0], inner[1], ends[1]], axis=1)
+
+
+def _bends(thirds: Floats, near: Floats, far: Floats) -> Floats:
+    """How far the control point a third of the way along an edge moves off it.
+
+    It drops onto the tangent plane. At a crease there are two, and it drops onto the line in which
+    they meet: so a cylinder's rim becomes round without leaving the plane of its cap.
+    """
+    bends = scaled(near, -dot(thirds, near))
+    differing = np.flatnonzero(dot(near - far, near - far) > 0)
+    thirds, near, far = rows(thirds, differing), rows(near, differing), rows(far, differing)
+    mean = (near + scaled(far, np.copysign(np.float32(1), dot(near, far)))) / 2
+    meeting = cross(near, far)
+    crease = unit(meeting)
+    along = dot(thirds, crease)
+    trust = np.clip((np.abs(dot(unit(thirds), crease)) - _IGNORED) / (_FOLLOWED - _IGNORED), 0, 1)
+    bends[differing] = np.where(
+        length(meeting)[:, None] > SAME_NORMAL,
+        scaled(scaled(crease, along) - thirds, trust),
+        scaled(mean, -dot(thirds, mean)),
+    )
+    return bends

@@ -1,0 +1,188 @@
+"""N-patches: each face becomes a cubic patch through its own vertices, shaped by their normals.
+
+They are the curved PN triangles of Vlachos, Peters, Boyd and Mitchell, and their kin for quads.
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Ints, blend, blocks, indices, max_by, rows
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT
+from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
+from ..mesh.mesh import Mesh
+from ..mesh.normals import Shape
+from ..mesh.seams import Seams, close_seams, find_seams
+from ..mesh.subdivision import EdgeBatch, FaceBatch, Subdivision, check_subdivision
+from ..mesh.triangulation import triangulate_faces
+from ..space import Placement
+from ..vectors import cross, dot, scaled, transformed, unit
+from .bernstein import bernstein
+from .detail import segments_for_camera, segments_for_tolerance
+from .edge_curves import EdgeCurves
+from .npatch_settings import NPatchSettings
+from .patch_normals import PatchNormals
+from .pn_nets import BENDING, normal_basis, position_basis, rings
+
+
+def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit: float) -> Job[Mesh]:
+    """`npatch`, as a job."""
+    mesh.check_finite()
+    if not mesh.count("FACE"):
+        return mesh
+    uniform = settings.detail == "UNIFORM"
+    if uniform:
+        check_subdivision(mesh, np.full(len(mesh.edges), settings.segments), limit, settings.remedy)
+
+    # Make one surface of whatever an importer split, and give each of its corners a normal.
+    seams = find_seams(mesh)
+    yield 0.05
+    mesh = close_seams(mesh, seams)
+    yield 0.1
+    normals = PatchNormals(mesh, seams, settings, placement)
+    yield 0.2
+
+    # Triangles and quads are patches as they stand. Each edge gets one cubic, which both sides use.
+    twins = _twin_edges(mesh, seams)
+    to_cut = (mesh.face_sizes > 4) & (not uniform or settings.segments > 1)
+    mesh, old_corners = triangulate_faces(_with_patch_shading(mesh, normals), to_cut)
+    edge_curves = EdgeCurves(mesh, twins, placement.mirrors, _strengths(mesh, settings))
+    rest_normals = rows(normals.at(mesh.positions), old_corners)
+    rest = Shape(mesh, mesh.positions) if to_cut.any() else normals.rest
+    rest_curves = edge_curves.at_rest(rest, rest_normals)
+    yield 0.3
+
+    # Rates belong to edges too, so there are no T-junctions.
+    rates = _rates(mesh, rest_curves, twins, settings, placement)
+    if not uniform:
+        check_subdivision(mesh, rates, limit, settings.remedy)
+    cut = Subdivision(mesh, rates)
+
+    def surface(positions: Floats) -> Floats:
+        """The patches are not linear in their normals, so each shape key is curved afresh."""
+        curves = rest_curves
+        if positions is not mesh.positions:
+            curves = edge_curves.at(positions, rows(normals.at(positions), old_corners))
+        return cut.at_vertices(
+            positions,
+            lambda batch: blend(bernstein(3, batch.weights[:, 1]), rows(curves, batch.edges)),
+            lambda batch: blend(
+                position_basis(batch.pattern.inner_weights), rings(mesh, curves, batch.corners)
+            ),
+        )
+
+    result = yield from portion(cut.build(surface), 0.35, 0.85)
+    yield 0.85
+    return result.with_attributes(
+        {NORMALS: _shading(cut, rest, rest_normals, settings.normals == "QUADRATIC")}
+    )
+
+
+def npatch(
+    mesh: Mesh,
+    settings: NPatchSettings | None = None,
+    placement: Placement | None = None,
+    limit: float = DEFAULT_LIMIT,
+) -> Mesh:
+    """A rounder mesh through the same vertices, with every layer carried and with custom normals."""
+    return finish(npatch_job(mesh, settings or NPatchSettings(), placement or Placement(), limit))
+
+
+def _twin_edges(mesh: Mesh, seams: Seams) -> tuple[Ints, Ints, Ints]:
+    """The seams that welding left open: each edge, the edge it lies on, and if they point apart."""
+    edges, leaders = mesh.corner_edges[seams.sides], mesh.corner_edges[seams.partners]
+    flipped = seams.opposed ^ mesh.runs_forward[seams.sides] ^ mesh.runs_forward[seams.partners]
+    still_open = edges != leaders
+    return edges[still_open], leaders[still_open], flipped[still_open].astype(np.int32)
+
+
+def _with_patch_shading(mesh: Mesh, normals: PatchNormals) -> Mesh:
+    """The mesh with flags that agree with the patches' normals, and without its own."""
+    sharp = normals.sharp_edges
+    changes = {NORMALS: None, SHARP_EDGE: Attribute("EDGE", "BOOLEAN", sharp) if sharp.any() else None}
+    if normals.from_angle or normals.custom is not None:
+        changes[SHARP_FACE] = None
+    return mesh.with_attributes(changes)
+
+
+def _strengths(mesh: Mesh, settings: NPatchSettings) -> Floats:
+    strengths = np.full(len(mesh.positions), settings.strength, np.float32)
+    if settings.vertex_group:
+        strengths *= mesh.weights.dense(settings.vertex_group, len(strengths))
+    return strengths
+
+
+def _rates(
+    mesh: Mesh, curves: Floats, twins: tuple[Ints, Ints, Ints], settings: NPatchSettings, placement: Placement
+) -> Ints:
+    if settings.detail == "UNIFORM":
+        rates = np.full(len(curves), settings.segments, np.int32)
+    else:
+        curves = transformed(curves, placement.to_world)
+        if settings.detail == "CAMERA":
+            needs = segments_for_camera(curves, placement.camera, settings.edge_pixels)
+        else:
+            tolerance = settings.tolerance_for(transformed(mesh.positions, placement.to_world))
+            needs = np.maximum(
+                segments_for_tolerance(curves, tolerance), _patch_needs(mesh, curves, tolerance)
+            )
+        edges, leaders, _ = twins
+        np.maximum.at(needs, leaders, needs[edges])
+        needs[edges] = needs[leaders]
+        rates = settings.rates(needs)
+    rates[mesh.edge_face_counts == 0] = 1
+    return rates
+
+
+def _patch_needs(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
+    """(edges,) the segments that keep the insides of the patches beside each edge within tolerance.
+
+    A cell strays by its second derivatives over the rate squared, times 1/6 for a triangle, and 1/8
+    in each direction of a quad. Only their part along the normal takes a point off the surface.
+    """
+    needs = np.zeros(mesh.count("CORNER"))
+    for sides, stencils in BENDING.items():
+        corners = mesh.face_offsets[:-1][mesh.face_sizes == sides, None] + indices(sides)
+        for block in blocks(len(corners), 32):
+            ring = rings(mesh, curves, corners[block])
+            leaving, arriving = (
+                ring[:, 1::3] - ring[:, 0::3],
+                np.roll(ring[:, 2::3], 1, axis=1) - ring[:, 0::3],
+            )
+            heights = unit(cross(leaving, arriving)) @ (ring - ring[:, :1]).transpose(0, 2, 1)
+            along, twist = (
+                np.abs(np.tensordot(stencil, heights, (2, 2))).max(axis=(1, 3)) for stencil in stencils
+            )
+            needs[corners[block].T] = np.sqrt((along + twist) / (tolerance * (6 if sides == 3 else 4)))
+    return max_by(mesh.corner_edges, needs, len(curves))
+
+
+def _shading(cut: Subdivision, shape: Shape, normals: Floats, quadratic: bool) -> Attribute:
+    """The result's normals: on its vertices if no two corners at a vertex differ, else on its corners."""
+    mesh = cut.parent
+    normals[dot(normals, normals) == 0] = 0, 0, 1
+    ring = normals[:, None]
+    if quadratic:  # A side's middle normal is its ends' mean, mirrored in the plane that bisects it.
+        along, mean = shape.directions, normals + rows(normals, mesh.next_corners)
+        ring = np.stack([normals, unit(mean - scaled(along, 2 * dot(mean, along)))], axis=1)
+
+    def mixed(weights: Floats, corners: Ints) -> Floats:
+        basis = normal_basis(weights) if quadratic else weights
+        return unit(blend(basis, rows(ring, corners).reshape(len(corners), -1, 3)).astype(np.float32))
+
+    at_vertices = np.tile(np.array([0, 0, 1], np.float32), (len(mesh.positions), 1))
+    at_vertices[mesh.corner_verts] = normals
+    if not np.array_equal(rows(at_vertices, mesh.corner_verts), normals):
+        values = cut.at_corners(normals, lambda batch: mixed(batch.pattern.weights, batch.corners))
+        return Attribute("CORNER", "FLOAT_VECTOR", values)
+
+    def along_edges(batch: EdgeBatch) -> Floats:
+        corners = mesh.edge_corners[0].take(batch.edges)
+        ends = np.stack([corners, mesh.next_corners.take(corners)], axis=1)
+        weights = np.pad(batch.weights, ((0, 0), (0, 1)))  # As the first side of a triangle.
+        values = mixed(weights, np.pad(ends, ((0, 0), (0, 1))))
+        return np.where(mesh.runs_forward.take(corners)[:, None, None], values, values[:, ::-1])
+
+    def inside_faces(batch: FaceBatch) -> Floats:
+        return mixed(batch.pattern.inner_weights, batch.corners)
+
+    return Attribute("POINT", "FLOAT_VECTOR", cut.at_vertices(unit(at_vertices), along_edges, inside_faces))

@@ -1,0 +1,89 @@
+"""Holding back the edges whose full curve would spoil the surface."""
+
+from functools import cache
+
+import numpy as np
+
+from ..arrays import (
+    Flags,
+    Floats,
+    blend,
+    blocks,
+    flags,
+    indices,
+    max_by,
+    offsets,
+    ragged_blocks,
+    ragged_ranges,
+    rows,
+)
+from ..mesh.mesh import Mesh
+from ..mesh.normals import Shape
+from ..mesh.patterns import pattern
+from ..vectors import cross, dot, length, reciprocal
+from .pn_nets import position_basis, rings
+
+_LEVERAGE = 3
+"""How many times longer than the edges that continue it an edge may be, and still bend in full."""
+_CONTINUES = np.cos(np.radians(72))
+
+_SAFE_BEND = 0.15
+"""No patch folds whose control points stay this near their edges, as a share of its width."""
+_PROBE_RATE = 6
+
+
+def proportions(mesh: Mesh) -> Floats:
+    """(2, edges) how much each end of each edge may bend, from 0 to 1.
+
+    Where a long edge runs into a small bevel, the normal there describes the bevel. Following it in
+    full would blow the whole edge up like a balloon, so the edge bends as one of the bevel's size.
+    """
+    hubs, vertices = mesh.edges.T.ravel(), len(mesh.positions)
+    along = rows(mesh.positions, mesh.edges[:, 1]) - rows(mesh.positions, mesh.edges[:, 0])
+    spokes, lengths = np.concatenate([along, -along]), np.tile(length(along), 2)
+    closeness = reciprocal(lengths) * np.tile(mesh.edge_face_counts > 0, 2)
+    long = np.flatnonzero(lengths * max_by(hubs, closeness, vertices).take(hubs) > _LEVERAGE)
+
+    near = np.flatnonzero(flags(hubs[long], vertices).take(hubs) & (closeness > 0))
+    near = near[np.argsort(hubs[near])]
+    valences = np.bincount(hubs[near], minlength=vertices)
+    firsts, reaches = offsets(valences), np.zeros(len(long), np.float32)
+    for block in ragged_blocks(valences[hubs[long]]):
+        at = hubs[long[block]]
+        asking = np.repeat(indices(len(at)), valences[at])
+        ends, others = long[block][asking], near[ragged_ranges(firsts[at], valences[at])]
+        cosines = -dot(rows(spokes, ends), rows(spokes, others)) * closeness[ends] * closeness[others]
+        reaches[block] = max_by(asking, lengths[others] * (cosines > _CONTINUES), len(at))
+    shares = np.ones(len(hubs), np.float32)
+    shares[long] = np.where(reaches > 0, np.minimum(_LEVERAGE * reaches / lengths[long], 1), 1)
+    return shares.reshape(2, -1)
+
+
+def folded_faces(shape: Shape, curves: Floats, bends: Floats, candidates: Flags) -> Flags:
+    """(faces,) those of the candidates whose patch turns over somewhere, as a sliver's can.
+
+    `bends` is how far each edge's control points are from the edge.
+    """
+    mesh, starts = shape.mesh, shape.mesh.face_offsets[:-1]
+    widths = 2 * shape.areas * reciprocal(np.maximum.reduceat(shape.side_lengths, starts))
+    bent = np.maximum.reduceat(bends.take(mesh.corner_edges), starts) > _SAFE_BEND * widths
+    folded = np.zeros(len(starts), bool)
+    for sides in 3, 4:
+        faces = np.flatnonzero(candidates & bent & shape.solid & (mesh.face_sizes == sides))
+        on_ring, on_corners = _cell_diagonals(sides)
+        for block in blocks(len(faces), len(on_ring)):
+            ring = rings(mesh, curves, starts[faces[block], None] + indices(sides))
+            curved, flat = blend(on_ring, ring), blend(on_corners, ring[:, ::3])
+            facing = dot(cross(curved[:, ::2], curved[:, 1::2]), cross(flat[:, ::2], flat[:, 1::2]))
+            folded[faces[block]] = (facing < 0).any(axis=1)
+    return folded
+
+
+@cache
+def _cell_diagonals(sides: int) -> tuple[Floats, Floats]:
+    """Two vectors that span each cell of a probing grid: on a patch's ring, and on its flat face."""
+    probe = pattern((_PROBE_RATE,) * sides)
+    cells = probe.corner_points.reshape(-1, sides)
+    heads, tails = cells[:, [2, 3 % sides]].ravel(), cells[:, :2].ravel()
+    curved = position_basis(probe.weights)
+    return curved[heads] - curved[tails], probe.weights[heads] - probe.weights[tails]

@@ -1,0 +1,63 @@
+"""Vector algebra along the last axis. numpy's own `cross` and `norm` are several times slower."""
+
+import numpy as np
+
+from .arrays import Floats
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    total = a[..., 0] * b[..., 0]
+    for axis in range(1, a.shape[-1]):
+        total += a[..., axis] * b[..., axis]
+    return total
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    product = np.empty(np.broadcast_shapes(a.shape, b.shape), np.result_type(a, b))
+    for x, y, z in (0, 1, 2), (1, 2, 0), (2, 0, 1):
+        np.subtract(a[..., y] * b[..., z], a[..., z] * b[..., y], out=product[..., x])
+    return product
+
+
+def scaled(vectors: Floats, factors: Floats) -> Floats:
+    """Each vector times its own factor."""
+    product = np.empty(vectors.shape, vectors.dtype)
+    for axis in range(vectors.shape[-1]):
+        np.multiply(vectors[..., axis], factors, out=product[..., axis])
+    return product
+
+
+def length(vectors: Floats) -> Floats:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / value for values that are not negative, and 0 for 0."""
+    return (values > 0) / np.maximum(values, np.finfo(values.dtype).tiny)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scaled to length one. A zero vector stays zero."""
+    return scaled(vectors, reciprocal(length(vectors)))
+
+
+def rejected(vectors: Floats, normals: Floats) -> Floats:
+    """What is left of each vector in the plane of its unit normal."""
+    return vectors - scaled(np.broadcast_to(normals, vectors.shape), dot(vectors, normals))
+
+
+def angle(a: Floats, b: Floats) -> Floats:
+    """The angle between unit vectors."""
+    return np.arccos(np.clip(dot(a, b), -1, 1))
+
+
+def transformed(points: Floats, matrix: Floats) -> Floats:
+    """Points under a (4, 4) affine matrix."""
+    return (points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]).reshape(points.shape)
+
+
+def extent(points: Floats) -> float:
+    """The diagonal of the points' bounding box."""
+    if not len(points):
+        return 0.0
+    return float(np.linalg.norm([float(axis.max()) - float(axis.min()) for axis in points.T]))

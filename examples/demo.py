@@ -1,0 +1,27 @@
+"""Write a picture and a .blend for each tool: `python examples/demo.py FOLDER`."""
+
+import os
+import sys
+from pathlib import Path
+
+import bpy
+import npatch
+
+import facetry
+
+EXAMPLES = (npatch,)
+
+
+def main(folder: Path) -> None:
+    facetry.register()
+    folder.mkdir(parents=True, exist_ok=True)
+    for example in EXAMPLES:
+        stem = folder.resolve() / example.__name__
+        example.make(stem.with_suffix(".png"))
+        bpy.ops.wm.save_as_mainfile(filepath=str(stem.with_suffix(".blend")))
+    print(f"The pictures and .blend files are in {folder}", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "build/demo"))
+    os._exit(0)  # The bpy module can crash or hang while the interpreter shuts down.

@@ -1,0 +1,61 @@
+"""A plain studio in which the examples take their pictures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import bpy
+from mathutils import Vector
+
+Colour = tuple[float, float, float]
+
+
+def new_scene() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def paint(obj: bpy.types.Object, colour: Colour, roughness: float = 0.35) -> bpy.types.Object:
+    material = bpy.data.materials.new(obj.name)
+    material.use_nodes = True
+    material.diffuse_color = (*colour, 1)
+    shader = material.node_tree.nodes["Principled BSDF"]
+    shader.inputs["Base Color"].default_value = (*colour, 1)
+    shader.inputs["Roughness"].default_value = roughness
+    obj.data.materials.append(material)
+    return obj
+
+
+def caption(text: str, x: float, y: float, size: float = 0.42) -> None:
+    """Words on the floor."""
+    bpy.ops.object.text_add(location=(x, y, 0.01), radius=size)
+    label = bpy.context.object
+    label.data.body, label.data.align_x, label.scale.y = text, "CENTER", 1.7
+    paint(label, (0.02, 0.02, 0.03), roughness=1)
+
+
+def photograph(
+    path: Path, target: Sequence[float], width: float, size: tuple[int, int] = (1280, 520), rise: float = 0.5
+) -> None:
+    """Light the scene, stand it on a floor, and render `width` units of it from the front."""
+    scene = bpy.context.scene
+    bpy.ops.mesh.primitive_plane_add(size=40 * width)
+    paint(bpy.context.object, (0.62, 0.63, 0.66), roughness=1).name = "Floor"
+    bpy.ops.object.light_add(type="SUN", rotation=(0.75, -0.55, -0.25))
+    bpy.context.object.data.energy, bpy.context.object.data.angle = 2.6, 0.35
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.world.use_nodes = True
+    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.45, 0.48, 0.55, 1)
+
+    back = Vector((0, -1, rise)).normalized()
+    aim = back.to_track_quat("Z", "Y").to_euler()
+    bpy.ops.object.camera_add(location=Vector(target) + 2 * width * back, rotation=aim)
+    scene.camera = bpy.context.object
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", width
+
+    scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 16, 3
+    scene.view_settings.view_transform = "Standard"
+    scene.render.resolution_x, scene.render.resolution_y = size
+    scene.render.image_settings.file_format = "JPEG" if path.suffix == ".jpg" else "PNG"
+    scene.render.use_stamp_filename = False
+    scene.render.filepath = str(path.resolve())
+    bpy.ops.render.render(write_still=True)
+    scene.render.filepath = f"//{path.name}"

@@ -1,0 +1,123 @@
+"""The operator that runs any tool: at once from a script, and in slices from a click."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import bpy
+
+from ..addon import live
+from ..addon.jobs import SLICE, Progress
+from ..addon.layout import draw_settings
+from ..addon.preferences import size_limit
+from ..addon.properties import define, operator_properties, read_settings
+from ..addon.tool import Outcome, Tool, targets_in
+from ..core.errors import FacetryError
+from ..core.jobs import Job, finish
+
+_NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "NDOF_MOTION"}
+"""The only events that get past a running job. Any other could change what it is working on."""
+
+
+class ToolOperator(bpy.types.Operator):
+    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+    tool: ClassVar[Tool[Any]]
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        reason = cls.tool.poll(targets_in(cls.tool, context))
+        if reason:
+            cls.poll_message_set(reason)
+        return not reason
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_settings(self.layout, self.tool.settings, self.properties)
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        try:
+            return self._succeed(finish(self._job(context)))
+        except FacetryError as error:
+            return self._fail(error)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if bpy.app.background:
+            return self.execute(context)
+        self._progress = Progress(self.tool.label, self._job(context))
+        state = self._advance()
+        if "RUNNING_MODAL" in state:
+            live.suspended = True
+            self._timer = context.window_manager.event_timer_add(SLICE / 10, window=context.window)
+            context.window_manager.modal_handler_add(self)
+        return state
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if event.type not in ("ESC", "TIMER"):
+            return {"PASS_THROUGH" if event.type in _NAVIGATION else "RUNNING_MODAL"}
+        state = {"CANCELLED"}
+        try:
+            if event.type == "TIMER":
+                state = self._advance()
+        finally:
+            if "RUNNING_MODAL" not in state:
+                self.cancel(context)
+        return state
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        live.suspended = False
+        context.window_manager.event_timer_remove(self._timer)
+        self._progress.close()
+
+    def _job(self, context: bpy.types.Context) -> Job[Outcome]:
+        settings, objects = read_settings(self.tool.settings, self), targets_in(self.tool, context)
+        with _in_object_mode(self.tool.mode_after):
+            return (yield from self.tool.run(objects, settings, size_limit()))
+
+    def _advance(self) -> set[Any]:
+        try:
+            return self._succeed(self._progress.result) if self._progress.advance() else {"RUNNING_MODAL"}
+        except FacetryError as error:
+            return self._fail(error)
+
+    def _succeed(self, outcome: Outcome) -> set[Any]:
+        self.report({"INFO"}, outcome.summary)
+        for warning in outcome.warnings:
+            self.report({"WARNING"}, warning)
+        return {"FINISHED"}
+
+    def _fail(self, error: FacetryError) -> set[Any]:
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+
+
+@contextmanager
+def _in_object_mode(mode_after: Any) -> Iterator[None]:
+    """Other modes hold changes that the mesh has not seen. A failure goes back to the mode it found."""
+    mode: Any = _mode()
+    _set_mode("OBJECT")
+    try:
+        yield
+        mode = mode_after
+    finally:
+        _set_mode(mode)
+
+
+def _mode() -> str:
+    active = bpy.context.view_layer.objects.active
+    return active.mode if active else "OBJECT"
+
+
+def _set_mode(mode: Any) -> None:
+    if mode != _mode():
+        bpy.ops.object.mode_set(mode=mode)
+
+
+def operator_for(tool: Tool[Any]) -> type:
+    return define(
+        f"FACETRY_OT_{tool.name}",
+        ToolOperator,
+        operator_properties(tool.settings),
+        tool=tool,
+        bl_idname=f"facetry.{tool.name}",
+        bl_label=tool.label,
+        bl_description=tool.description,
+    )

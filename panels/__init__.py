@@ -1,0 +1,7 @@
+"""The sidebar's Facetry tab."""
+
+import bpy
+
+from . import npatch, recipe
+
+register, unregister = bpy.utils.register_classes_factory((*recipe.classes, *npatch.classes))

@@ -1,0 +1,50 @@
+"""The pieces that every panel is made of."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ..addon.jobs import Progress, draw_progress
+from ..addon.layout import draw_button, draw_settings
+from ..addon.properties import read_settings
+from ..addon.tool import Tool, targets_in
+from ..core.errors import FacetryError
+
+_PIXELS_A_LETTER = 6.5
+_MARGINS = 80
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Facetry"
+
+
+def draw_note(layout: Any, text: str, icon: str = "INFO") -> None:
+    """Labels do not wrap by themselves."""
+    width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - _MARGINS) / _PIXELS_A_LETTER)))):
+        column.label(text=line, icon="BLANK1" if number else icon)
+
+
+def draw_tool(layout: Any, context: bpy.types.Context, tool: Tool[Any]) -> None:
+    """The settings that the next click will use, what it will make, and the button."""
+    draft = context.window_manager.operator_properties_last(f"facetry.{tool.name}")
+    draw_settings(layout, tool.settings, draft, fold=tool.name)
+    row = layout.row()
+    row.scale_y = 1.4
+    if Progress.shown and Progress.shown.label == tool.label:
+        draw_progress(row)
+    else:
+        draw_button(row, tool)
+    objects = targets_in(tool, context)
+    try:
+        if reason := tool.poll(objects):
+            draw_note(layout, reason)
+        elif faces := tool.estimate(objects, read_settings(tool.settings, draft)):
+            draw_note(layout, f"Makes {faces:,} faces", "MESH_DATA")
+    except FacetryError as error:
+        draw_note(layout, str(error), "ERROR")

@@ -1,0 +1,32 @@
+"""The N-Patch panel."""
+
+import bpy
+
+from ..addon.recipe import owner_of, recipe_of
+from ..addon.tools import LEVELS, NPATCH
+from .common import SidebarPanel, draw_tool
+
+
+class NPatchPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_npatch"
+    bl_label = "N-Patch"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        """Once an object has the step, its recipe shows the settings."""
+        recipe = recipe_of(owner_of(context.object) or context.object)
+        return not (recipe and NPATCH.name in recipe.steps)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, NPATCH)
+
+
+class LevelsPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_levels"
+    bl_label = "Levels of Detail"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, LEVELS)
+
+
+classes = (NPatchPanel, LevelsPanel)

@@ -1,0 +1,58 @@
+"""The active object's recipe."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.jobs import draw_progress
+from ..addon.layout import draw_button, draw_settings
+from ..addon.live import problem_of
+from ..addon.recipe import mesh_of, owner_of, recipe_of, tool_of
+from ..addon.tool import is_editable
+from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
+from .common import SidebarPanel, draw_note
+
+
+class RecipePanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_recipe"
+    bl_label = "Recipe"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(recipe_of(owner_of(context.object) or context.object))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        obj = owner_of(context.object) or context.object
+        layout, recipe = self.layout, recipe_of(obj)
+        layout.enabled = is_editable(obj)
+        for index, entry in enumerate(recipe.steps):
+            _draw_step(layout, index, entry)
+
+        if recipe.original:
+            before, after = len(recipe.original.polygons), len(mesh_of(obj).polygons)
+            draw_note(layout, f"{after:,} faces, from {before:,}", "MESH_DATA")
+        if problem := problem_of(obj):
+            draw_note(layout.box(), problem, "ERROR")
+        draw_progress(layout)
+
+        layout.use_property_split = False
+        row = layout.row(align=True)
+        row.prop(recipe, "live", toggle=True)
+        draw_button(row, REBUILD)
+        column = layout.column(align=True)
+        for tool in FINISH_EDITING if owner_of(context.object) else EDIT_ORIGINAL, RESTORE, APPLY:
+            draw_button(column, tool)
+
+
+def _draw_step(layout: Any, index: int, entry: Any) -> None:
+    tool = tool_of(entry)
+    if tool is None:
+        draw_note(layout, f"The step '{entry.tool}' needs a newer Facetry", "ERROR")
+        return
+    header = layout.box().row()
+    header.label(text=tool.label, icon=tool.icon)
+    draw_button(header, REMOVE_STEP, text="", emboss=False).index = index
+    draw_settings(layout, tool.settings, getattr(entry, tool.name), fold=f"step_{index}")
+
+
+classes = (RecipePanel,)

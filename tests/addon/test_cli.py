@@ -1,0 +1,79 @@
+import bpy
+import pytest
+
+from facetry.addon import cli, files
+from support import scenes
+
+TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.obj").write_text(TRIANGLE)
+
+    def command(line):
+        capfd.readouterr()
+        code = cli.run(line.split())
+        printed = capfd.readouterr()
+        return code, (printed.err or printed.out).splitlines()
+
+    return command
+
+
+def faces_in(path):
+    files.open_model(path)
+    return sum(len(obj.data.polygons) for obj in scenes.scene_meshes())
+
+
+@pytest.mark.parametrize("extension", [".obj", ".stl", ".ply", ".glb", ".gltf", ".fbx", ".blend", ".GLB"])
+def test_each_format_is_written_and_read(run, tmp_path, extension):
+    assert run(f"npatch a.obj b{extension} --segments 2") == (0, [f"b{extension}: 4 faces on 1 object"])
+    assert run(f"npatch b{extension} c.obj --segments 3")[0] == 0
+    assert faces_in(tmp_path / "c.obj") == (9 if extension == ".blend" else 36)
+    assert not list(tmp_path.glob(".facetry*"))
+
+
+def test_many_inputs_go_to_a_folder_and_a_bad_one_stops_no_other(run, tmp_path):
+    (tmp_path / "bad.glb").write_text("not a model")
+    (tmp_path / "b.obj").write_text(TRIANGLE)
+    code, (line,) = run("npatch a.obj bad.glb b.obj out --format STL --detail uniform --crease-angle 45")
+    assert code == 1 and line.startswith("facetry: bad.glb could not be read")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.stl", "b.stl"]
+
+
+def test_only_the_named_objects_are_smoothed(run, tmp_path):
+    scenes.ball("A"), scenes.ball("B")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "two.blend"))
+    assert run("npatch two.blend one.blend --object A")[0] == 0
+    assert faces_in(tmp_path / "one.blend") == 1280 + 80
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("npatch a.obj a.obj", 2, "inputs are never overwritten"),
+        ("npatch a.obj .", 2, "inputs are never overwritten"),
+        ("npatch a.obj x/a.obj out", 2, "would be written twice"),
+        ("npatch a.obj a.obj b.obj", 2, "must be a folder"),
+        ("npatch a.obj b.xyz", 2, "must end in one of"),
+        ("npatch a.obj b.obj --segments 65", 2, "Segments must be a whole number from 1 to 64"),
+        ("npatch a.obj b.obj --segments many", 2, "invalid int value"),
+        ("polish a.obj b.obj", 2, "invalid choice"),
+        ("npatch missing.obj b.obj", 1, "missing.obj: there is no such file"),
+        ("npatch a.obj b.obj --object Z", 1, "no object named 'Z'"),
+        ("npatch a.obj b.obj --size-limit 1e-7", 1, "lower Segments"),
+        ("npatch a.obj a.obj/b.obj", 1, "could not be written"),
+        ("rebuild a.obj b.obj", 1, "nothing in it that rebuild can work on"),
+    ],
+)
+def test_a_refusal_is_one_line_and_writes_nothing(run, tmp_path, line, code, message):
+    found, (printed,) = run(line)
+    assert found == code and message in printed
+    assert [path.name for path in tmp_path.iterdir()] == ["a.obj"]
+    assert (tmp_path / "a.obj").read_text() == TRIANGLE
+
+
+def test_help_lists_the_settings(run):
+    code, lines = run("npatch --help")
+    assert code == 0 and "--crease-angle DEGREES" in "\n".join(lines)

@@ -1,0 +1,231 @@
+import math
+from pathlib import Path
+
+import bmesh
+import bpy
+import numpy as np
+import pytest
+from mathutils import Euler, kdtree
+
+from facetry.addon.recipe import recipe_of
+from support import scenes
+
+ops = bpy.ops.facetry
+
+
+def farthest(points, others):
+    tree = kdtree.KDTree(len(others))
+    for number, point in enumerate(others):
+        tree.insert(point, number)
+    tree.balance()
+    return max(tree.find(point)[2] for point in points)
+
+
+def test_drivers_and_animation_keep_working():
+    obj = scenes.character()
+    watcher = scenes.ball("Watcher")
+    scenes.drive(watcher, "empty_display_size", obj.data.shape_keys, 'key_blocks["tall"].value')
+    scenes.select(obj)
+    for action in ops.npatch, ops.rebuild, ops.restore_original:
+        action()
+        for frame, size in (1, 1), (11, 2):
+            bpy.context.scene.frame_set(frame)
+            reach = scenes.positions(scenes.evaluated(obj)).max(axis=0)
+            np.testing.assert_allclose(reach, (size, 1, size), rtol=0.05)
+        assert watcher.empty_display_size == 1
+
+
+@pytest.mark.parametrize("segments", [4, 48])
+def test_normals_turn_with_the_rig(segments):
+    obj = scenes.character()
+    ops.npatch(segments=segments)
+    at_rest = scenes.normals(scenes.evaluated(obj))
+    turn = Euler((0, math.pi / 2, 0))
+    for bone in obj.parent.pose.bones:
+        bone.matrix = turn.to_matrix().to_4x4() @ bone.matrix
+    expected = at_rest @ np.array(turn.to_matrix()).T
+    assert np.abs(scenes.normals(scenes.evaluated(obj)) - expected).max() < 0.01
+
+
+@pytest.mark.parametrize("action", ["rebuild", "apply_recipe"])
+def test_a_large_still_result_gets_turning_normals_when_it_may_need_them(action):
+    obj = scenes.ball()
+    ops.npatch(segments=48)
+    obj.modifiers.new("Mirror", "MIRROR").use_mirror_merge = False
+    getattr(ops, action)()
+    data = scenes.evaluated(obj)
+    corners = scenes.positions(data)[scenes.column(data.loops, "vertex_index", dtype=np.int32)]
+    assert np.abs(scenes.normals(data) - corners).max() < 0.1
+
+
+@pytest.mark.parametrize("with_empty", [False, True])
+def test_a_mirrored_half_stays_closed_and_smooth(with_empty):
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=8, ring_count=6)
+    obj = bpy.context.object
+    mesh = bmesh.new()
+    mesh.from_mesh(obj.data)
+    bmesh.ops.delete(mesh, geom=[v for v in mesh.verts if v.co.x < -1e-4])
+    mirror = obj.modifiers.new("Mirror", "MIRROR")
+    if with_empty:
+        bmesh.ops.translate(mesh, verts=mesh.verts, vec=(2, 0, 0))
+        mirror.mirror_object = bpy.data.objects.new("Plane", None)
+        mirror.mirror_object.location.x = 2
+        bpy.context.scene.collection.objects.link(mirror.mirror_object)
+    mesh.to_mesh(obj.data)
+    ops.npatch()
+    whole = scenes.evaluated(obj)
+    corners = scenes.positions(whole)[scenes.column(whole.loops, "vertex_index", dtype=np.int32)]
+    on_plane = np.abs(corners[:, 0] - 2 * with_empty) < 1e-4
+    assert scenes.borders(whole) == 0 and np.abs(scenes.normals(whole)[on_plane, 0]).max() < 0.02
+
+
+def test_an_edge_split_modifier_says_what_is_sharp():
+    bpy.ops.mesh.primitive_cube_add()
+    obj = bpy.context.object
+    obj.data.shade_smooth()
+    obj.modifiers.new("Split", "EDGE_SPLIT")
+    ops.npatch()
+    assert np.abs(scenes.positions(obj.data)).max() == 1
+
+
+def test_shade_auto_smooth_says_what_is_sharp():
+    bpy.ops.mesh.primitive_cylinder_add(vertices=16)
+    obj = bpy.context.object
+    obj.data.shade_smooth()
+    library = bpy.utils.system_resource("DATAFILES", path="assets")
+    for path in Path(library).rglob("*.blend"):
+        with bpy.data.libraries.load(str(path)) as (found, wanted):
+            wanted.node_groups = [name for name in found.node_groups if name == "Smooth by Angle"]
+    obj.modifiers.new("Smooth by Angle", "NODES").node_group = bpy.data.node_groups["Smooth by Angle"]
+    ops.npatch()
+    points = scenes.positions(obj.data)
+    side = np.abs(points[:, 2]) < 0.9
+    assert np.abs(points[:, 2]).max() == 1 and np.hypot(*points[side, :2].T).min() > 0.999
+
+
+def test_detail_by_camera_follows_a_renamed_camera_and_the_scene():
+    bpy.ops.object.camera_add(location=(0, 0, 8))
+    near = bpy.context.object
+    bpy.ops.object.camera_add(location=(0, 0, 80))
+    bpy.context.scene.camera = bpy.context.object
+    obj = scenes.ball()
+    ops.npatch(detail="CAMERA", camera=near.name)
+    close_up = len(obj.data.polygons)
+    near.name = "Renamed"
+    ops.rebuild()
+    assert len(obj.data.polygons) == close_up and scenes.borders(obj.data) == 0
+    bpy.data.objects.remove(near)
+    ops.rebuild()
+    assert len(obj.data.polygons) < close_up / 30
+
+
+def test_a_chain_of_levels():
+    obj = scenes.character()
+    ops.npatch(segments=8)
+    ops.make_lods(levels=7)
+    levels = [bpy.data.objects[f"Hero_LOD{number}"] for number in range(4)]
+    assert levels[0] == obj and len(scenes.scene_meshes()) == 4
+    assert [len(level.data.polygons) for level in levels] == [5120, 1280, 320, 80]
+    assert all(level.parent == obj.parent and level.data.shape_keys.animation_data.action for level in levels)
+    assert [level.visible_get() for level in levels] == [True, False, False, False]
+
+    ops.edit_original()
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.subdivide()
+    ops.finish_editing()
+    assert [len(level.data.polygons) for level in levels] == [20480, 5120, 1280, 320]
+
+
+def test_levels_by_tolerance_get_coarser():
+    scenes.ball()
+    ops.npatch(detail="TOLERANCE")
+    ops.make_lods()
+    counts = [len(bpy.data.objects[f"Ball_LOD{number}"].data.polygons) for number in range(3)]
+    assert counts[0] > 2 * counts[1] > 4 * counts[2]
+
+
+def test_an_oversized_request_leaves_the_object_as_it_was():
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=300, y_subdivisions=300)
+    with pytest.raises(RuntimeError, match=r"368,640,000 faces .* lower Segments"):
+        ops.npatch(segments=64)
+    assert len(bpy.context.object.data.polygons) == 90_000 and not recipe_of(bpy.context.object)
+
+
+@pytest.mark.parametrize("detail", ["UNIFORM", "TOLERANCE"])
+@pytest.mark.parametrize("name", ["Fox.glb", "featuretype.stl", "spot_control_mesh.obj", "fandisk.obj"])
+def test_real_solids_come_out_closed(name, detail):
+    (obj,) = scenes.imported(name)
+    before = scenes.positions(obj.data)
+    ops.npatch(segments=3, detail=detail)
+    after = scenes.positions(obj.data)
+    assert scenes.borders(obj.data) == 0 and scenes.is_valid(obj.data)
+    assert farthest(before, after[: len(before)]) < 1e-6
+
+
+def test_a_real_machined_part_keeps_its_size():
+    (obj,) = scenes.imported("featuretype.stl")
+
+    def volume():
+        mesh = bmesh.new()
+        mesh.from_mesh(obj.data)
+        return mesh.calc_volume()
+
+    before = volume()
+    ops.npatch()
+    assert volume() == pytest.approx(before, rel=1e-3)
+
+
+def test_a_real_bevelled_box_does_not_balloon():
+    truck = scenes.imported("CesiumMilkTruck.glb")
+    before = [np.ptp(scenes.positions(obj.data), axis=0) for obj in truck]
+    ops.npatch()
+    np.testing.assert_allclose(
+        [np.ptp(scenes.positions(obj.data), axis=0) for obj in truck], before, rtol=0.015
+    )
+
+
+def test_a_real_non_manifold_mesh_passes_through():
+    (obj,) = scenes.imported("beetle.obj")
+    ops.npatch()
+    assert len(obj.data.polygons) == 2053 * 16 and scenes.borders(obj.data) == 296 * 4
+    assert scenes.is_valid(obj.data)
+
+
+def through_gltf(tmp_path):
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "smooth.glb"))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "smooth.glb"))
+
+
+def test_a_real_character_still_animates_after_gltf(tmp_path):
+    def walking_leg():
+        rig = next(obj for obj in bpy.data.objects if obj.pose)
+        rig.animation_data.action = next(a for a in bpy.data.actions if a.name.startswith("Walking_A"))
+        for slot in getattr(rig.animation_data.action, "slots", ()):
+            rig.animation_data.action_slot = slot
+        for frame in 1, 12:
+            bpy.context.scene.frame_set(frame)
+            yield scenes.positions(scenes.evaluated(bpy.data.objects["Knight_LegLeft"]))
+
+    scenes.imported("KayKit_Knight.glb")
+    for action in [a for a in bpy.data.actions if not a.name.startswith("Walking_A")]:
+        bpy.data.actions.remove(action)
+    before = list(walking_leg())
+    ops.npatch(segments=2)
+    through_gltf(tmp_path)
+    after = list(walking_leg())
+    assert farthest(*before) > 0.05 and len(after[0]) > 2 * len(before[0])
+    assert max(map(farthest, before, after)) < 1e-3
+
+
+def test_real_shape_keys_still_morph_after_gltf(tmp_path):
+    def keys():
+        data = scenes.scene_meshes()[0].data
+        return [scenes.column(key.data, "co", 3) for key in data.shape_keys.key_blocks]
+
+    scenes.imported("MorphStressTest.gltf")
+    before = keys()
+    ops.npatch(segments=2)
+    through_gltf(tmp_path)
+    assert len(keys()) == 9 and max(map(farthest, before, keys())) < 1e-4
+    assert farthest(keys()[3], keys()[0]) > 0.1 and scenes.scene_meshes()[0].data.shape_keys.animation_data

@@ -1,0 +1,229 @@
+import bmesh
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon import live
+from facetry.addon.build import build
+from facetry.addon.recipe import Step, recipe_of
+from facetry.addon.tools import NPATCH
+from facetry.core.jobs import finish
+from facetry.core.limits import DEFAULT_LIMIT
+from facetry.core.surfaces import NPatchSettings
+from support import scenes
+
+ops = bpy.ops.facetry
+
+
+def smoothed(make=scenes.character, **settings):
+    obj = make()
+    ops.npatch(**{"segments": 2, **settings})
+    return obj, obj.facetry.steps[0].npatch
+
+
+def kept_meshes():
+    return [data for data in bpy.data.meshes if data.use_fake_user]
+
+
+def test_restore_gives_everything_back():
+    obj = scenes.character()
+    obj.data.normals_split_custom_set_from_vertices([(0, 0.6, 0.8)] * 42)
+    before = scenes.everything()
+    ops.npatch()
+    ops.restore_original()
+    assert scenes.everything() == before and not recipe_of(obj) and scenes.is_valid(obj.data)
+
+
+def test_a_changed_setting_rebuilds_at_once_unless_live_is_off(tmp_path):
+    smoothed()
+    scenes.reopen(tmp_path / "later.blend")
+    obj = bpy.context.object
+    obj.facetry.steps["npatch"].npatch.segments = 3
+    assert len(obj.data.polygons) == 720
+    obj.facetry.live = False
+    obj.facetry.steps["npatch"].npatch.segments = 5
+    assert len(obj.data.polygons) == 720
+    obj.facetry.live = True
+    assert len(obj.data.polygons) == 2000 and not kept_meshes()
+
+
+def test_a_change_that_keeps_the_topology_matches_a_fresh_build():
+    obj, settings = smoothed()
+    settings.strength = 0.3
+    changed = scenes.contents(obj)
+    ops.restore_original()
+    ops.npatch(segments=2, strength=0.3)
+    assert changed == scenes.contents(obj)
+
+
+def test_a_refused_setting_leaves_the_result_and_says_why():
+    obj, settings = smoothed()
+    settings.vertex_group = "tail"
+    assert len(obj.data.polygons) == 320 and "no vertex group 'tail'" in live.problem_of(obj)
+    settings.vertex_group = ""
+    assert not live.problem_of(obj)
+
+
+def test_later_steps_replay_over_a_changed_one():
+    obj = scenes.ball()
+    finish(build([(obj, [Step(NPATCH, NPatchSettings(segments=n)) for n in (2, 3)])], DEFAULT_LIMIT))
+    assert len(obj.data.polygons) == 80 * 4 * 9
+    obj.facetry.steps[0].npatch.segments = 4
+    assert len(obj.data.polygons) == 80 * 16 * 9
+    ops.remove_step(index=0)
+    assert len(obj.data.polygons) == 80 * 9
+    ops.remove_step(index=0)
+    assert len(obj.data.polygons) == 80 and not recipe_of(obj)
+
+
+def test_a_rebuild_keeps_what_the_user_gave_the_result():
+    obj, settings = smoothed()
+    obj.data.materials[1] = bpy.data.materials.new("silk")
+    obj.modifiers.new("Thick", "SOLIDIFY")
+    obj.data.shape_keys.key_blocks["tall"].slider_max = 3
+    settings.segments = 3
+    for action in lambda: None, ops.restore_original:
+        action()
+        assert obj.data.materials.keys() == ["skin", "silk"] and obj.modifiers.keys() == ["Rig", "Thick"]
+        assert obj.data.shape_keys.key_blocks["tall"].slider_max == 3
+        assert {face.material_index for face in obj.data.polygons} == {0, 1}
+
+
+def test_renamed_bones_and_shape_keys_stay_renamed():
+    obj, settings = smoothed(vertex_group="top")
+    obj.parent.data.bones["top"].name = "head"
+    obj.data.shape_keys.key_blocks["tall"].name = "stretch"
+    settings.segments = 3
+    assert len(obj.data.polygons) == 720 and settings.vertex_group == "head"
+    ops.restore_original()
+    assert obj.vertex_groups.keys() == ["head", "unused", "bottom"]
+    assert obj.data.shape_keys.key_blocks.keys() == ["Basis", "stretch", "wide"] and not kept_meshes()
+
+
+EDITS = {
+    "sculpt": lambda obj: setattr(obj.data.vertices[50].co, "x", 3),
+    "paint": lambda obj: setattr(obj.data.color_attributes["Dirt"].data[9], "color", (1, 0, 0, 1)),
+    "weights": lambda obj: obj.vertex_groups["top"].add([77], 0.123, "REPLACE"),
+    "uv": lambda obj: setattr(obj.data.uv_layers[0].data[9], "uv", (5, 5)),
+    "key": lambda obj: setattr(obj.data.shape_keys.key_blocks["wide"].data[9], "co", (5, 5, 5)),
+    "new key": lambda obj: obj.shape_key_add(name="smile"),
+    "seam": lambda obj: setattr(obj.data.edges[99], "use_seam", True),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("action", ["rebuild", "restore_original"])
+def test_an_edited_result_pauses_live_and_is_kept(edit, action):
+    obj, settings = smoothed()
+    EDITS[edit](obj)
+    edited = scenes.contents(obj)
+    settings.segments = 3
+    assert scenes.contents(obj) == edited and live.problem_of(obj) == live.EDITED
+    getattr(ops, action)()
+    assert len(obj.data.polygons) == (720 if action == "rebuild" else 80) and not live.problem_of(obj)
+    (kept,) = kept_meshes()
+    assert scenes.contents(bpy.data.objects.new("Kept", kept)) == edited
+
+
+def test_looking_at_the_result_in_edit_mode_is_no_edit():
+    obj, settings = smoothed()
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="INVERT")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    settings.segments = 3
+    assert len(obj.data.polygons) == 720
+
+
+@pytest.mark.parametrize("action", ["rebuild", "restore_original"])
+def test_an_applied_transform_reaches_the_original(action):
+    obj, _ = smoothed(scenes.ball)
+    obj.scale, obj.location = (3, 3, 3), (10, 0, 0)
+    bpy.ops.object.transform_apply()
+    getattr(ops, action)()
+    radii = np.linalg.norm(scenes.positions(obj.data) - (10, 0, 0), axis=1)
+    np.testing.assert_allclose(radii, 3, atol=0.03)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_duplicate_goes_its_own_way(linked):
+    first, _ = smoothed()
+    before = scenes.contents(first)
+    second = scenes.duplicate(first, linked)
+    second.facetry.steps[0].npatch.segments = 3
+    ops.edit_original()
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.subdivide()
+    ops.finish_editing()
+    assert len(second.data.polygons) == 320 * 9
+    scenes.select(first)
+    ops.rebuild()
+    assert scenes.contents(first) == before
+
+
+def test_selected_users_of_one_mesh_go_on_sharing_it():
+    first = scenes.ball()
+    second = scenes.duplicate(first, linked=True)
+    scenes.select(first, second)
+    for action, faces in (ops.npatch, 1280), (ops.rebuild, 1280), (ops.restore_original, 80):
+        action()
+        assert first.data == second.data and len(first.data.polygons) == faces
+    assert len(bpy.data.meshes) == 1
+
+
+def test_the_result_follows_edits_to_the_original():
+    obj, _ = smoothed()
+    before = scenes.census()
+    ops.edit_original()
+    cage = bpy.context.object
+    assert cage.mode == "EDIT" and cage.hide_render and len(cage.data.polygons) == 80
+    next(iter(bmesh.from_edit_mesh(cage.data).verts)).co.z = -4
+    obj.facetry.steps[0].npatch.segments = 3
+    assert scenes.positions(obj.data)[0, 2] == -4 and cage.mode == "EDIT"
+
+    bpy.ops.object.mode_set(mode="OBJECT")
+    cage.shape_key_add(name="smile", from_mix=False).slider_max = 2
+    cage.vertex_groups.new(name="lips").add([0], 1, "REPLACE")
+    cage.data.materials.append(bpy.data.materials["skin"])
+    ops.finish_editing()
+    assert bpy.context.object == obj and scenes.census() == before
+    assert obj.data.shape_keys.key_blocks["smile"].slider_max == 2
+    assert obj.vertex_groups["lips"].weight(0) == 1 and len(obj.data.materials) == 3
+
+
+@pytest.mark.parametrize("action", ["restore_original", "apply_recipe"])
+def test_ending_a_recipe_puts_its_cage_away(action):
+    obj, _ = smoothed(scenes.ball)
+    ops.edit_original()
+    getattr(ops, action)()
+    assert list(bpy.data.objects) == [obj] and list(bpy.data.meshes) == [obj.data]
+
+
+def test_apply_keeps_the_result_alone():
+    obj, _ = smoothed()
+    result = scenes.contents(obj)
+    ops.apply_recipe()
+    assert scenes.contents(obj) == result and not recipe_of(obj) and len(bpy.data.meshes) == 1
+
+
+def test_a_deleted_original_is_reported():
+    obj, _ = smoothed()
+    bpy.data.meshes.remove(obj.facetry.original)
+    with pytest.raises(RuntimeError, match="The original of 'Hero' was deleted"):
+        ops.rebuild()
+    ops.apply_recipe()
+    assert len(obj.data.polygons) == 320
+
+
+def test_a_recipe_from_a_newer_release_is_left_alone():
+    obj, _ = smoothed()
+    obj.facetry.version += 1
+    with pytest.raises(RuntimeError, match="from a newer Facetry"):
+        ops.rebuild()
+
+
+def test_a_failure_in_edit_mode_stays_in_edit_mode():
+    obj = scenes.ball()
+    bpy.ops.object.mode_set(mode="EDIT")
+    with pytest.raises(RuntimeError, match="needs a camera"):
+        ops.npatch(detail="CAMERA")
+    assert obj.mode == "EDIT"

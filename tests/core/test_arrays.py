@@ -1,0 +1,78 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facetry.core.arrays import blend, components, first_equal, orbits, ragged_blocks, ragged_ranges
+from facetry.core.hashing import fingerprint, mix
+from facetry.core.jobs import finish, portion
+
+
+def test_ragged_ranges():
+    assert ragged_ranges(np.array([5, 0, 9]), np.array([2, 0, 3])).tolist() == [5, 6, 9, 10, 11]
+
+
+def test_ragged_blocks_cover_everything_once():
+    costs = np.array([1, 10**6, 1, 1, 3 * 10**5, 0])
+    cut = [list(range(6))[block] for block in ragged_blocks(costs)]
+    assert [item for block in cut for item in block] == list(range(6)) and len(cut) > 2
+
+
+@given(st.lists(st.integers(0, 5)))
+def test_first_equal(keys):
+    assert first_equal(np.array(keys)).tolist() == [keys.index(key) for key in keys]
+
+
+@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29))))
+def test_components_agree_with_merging_sets(links):
+    sets = [{item} for item in range(30)]
+    for a, b in links:
+        merged = sets[a] | sets[b]
+        sets = [merged if item in merged else sets[item] for item in range(30)]
+    a, b = np.array(links, np.int32).reshape(-1, 2).T
+    assert components(a, b, 30).tolist() == [min(members) for members in sets]
+
+
+@given(st.permutations(range(20)), st.sets(st.integers(0, 19), max_size=4))
+def test_orbits_agree_with_walking(successors, cuts):
+    successors = [-1 if item in cuts else ahead for item, ahead in enumerate(successors)]
+
+    def leader(item):
+        seen = []
+        while item >= 0 and item not in seen:
+            seen.append(item)
+            item = successors[item]
+        return seen[-1] if item < 0 else min(seen)
+
+    assert orbits(np.int32(successors)).tolist() == [leader(item) for item in range(20)]
+
+
+@given(st.integers(1, 60))
+def test_blend_is_a_product_on_either_path(count):
+    random = np.random.default_rng(count)
+    weights, values = random.random((7, 4)), random.random((count, 4, 3))
+    np.testing.assert_allclose(blend(weights, values), np.einsum("pk,bkc->bpc", weights, values))
+
+
+def test_mix_spreads_neighbouring_rows():
+    hashes = mix(*np.indices((40, 40, 40)).reshape(3, -1))
+    assert len(np.unique(hashes)) == 40**3
+    assert abs((hashes & np.uint64(1)).mean() - 0.5) < 0.01
+
+
+@given(st.integers(0, 29_999), st.integers(0, 29_999))
+def test_fingerprint_notices_edits_swaps_and_sign_flips(a, b):
+    values = np.arange(1, 30_001, dtype=np.float32)
+    flipped, swapped = values.copy(), values.copy()
+    flipped[[a, b]] *= -1
+    swapped[[a, b]] = values[[b, a]]
+    assert fingerprint(values) == fingerprint(values.copy()) != fingerprint(flipped)
+    assert (fingerprint(swapped) == fingerprint(values)) == (a == b)
+
+
+def test_a_portion_rescales_progress_and_keeps_the_result():
+    def job():
+        yield from (0.0, 0.5, 1.0)
+        return "done"
+
+    assert list(portion(job(), 0.5, 1.0)) == [0.5, 0.75, 1.0]
+    assert finish(portion(job(), 0, 1)) == "done"

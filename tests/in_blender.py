@@ -1,0 +1,15 @@
+"""Run by Blender: the Blender-side tests, on the installed extension under the name `facetry`."""
+
+import sys
+from pathlib import Path
+
+INSTALLED = "bl_ext.user_default.facetry"
+
+for name, module in list(sys.modules.items()):
+    if name.startswith(INSTALLED):
+        sys.modules[name.replace(INSTALLED, "facetry")] = module
+sys.path.append(sys.argv[-1])
+
+import pytest  # noqa: E402
+
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", str(Path(__file__).parent / "addon")]))

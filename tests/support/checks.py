@@ -1,0 +1,67 @@
+"""Measurements, made without the code that they judge."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from .shapes import faces_of
+
+
+def assert_valid(mesh):
+    """What Blender's own validator would ask."""
+    assert mesh.positions.dtype == np.float32
+    assert {a.dtype for a in (mesh.face_offsets, mesh.corner_verts, mesh.edges, mesh.corner_edges)} == {
+        np.dtype(np.int32)
+    }
+    assert np.isfinite(mesh.positions).all()
+    edges = [frozenset(edge) for edge in mesh.edges.tolist()]
+    assert len(set(edges)) == len(edges) and all(len(edge) == 2 for edge in edges)
+    faces = faces_of(mesh)
+    assert all(len(set(face)) == len(face) >= 3 for face in faces)
+    sides = [frozenset(side) for face in faces for side in zip(face, face[1:] + face[:1], strict=True)]
+    assert sides == [edges[edge] for edge in mesh.corner_edges]
+    for layer in mesh.attributes.values():
+        assert len(layer.values) == mesh.count(layer.domain)
+        assert layer.values.dtype.kind != "f" or np.isfinite(layer.values).all()
+    assert all(key.shape == mesh.positions.shape for key in mesh.shape_keys.values())
+
+
+def open_edges(mesh):
+    return int((np.bincount(mesh.corner_edges) == 1).sum())
+
+
+def cracks(mesh):
+    """Sides that no side runs back along, going by position alone."""
+    places = np.unique(np.round(mesh.positions, 5) + 0.0, axis=0, return_inverse=True)[1].ravel()
+    faces = [places[face].tolist() for face in faces_of(mesh)]
+    sides = Counter(side for face in faces for side in zip(face, face[1:] + face[:1], strict=True))
+    return sum(abs(count - sides[b, a]) for (a, b), count in list(sides.items()))
+
+
+def fan_triangles(mesh):
+    """(triangles, 3, 3)"""
+    fans = [(face[0], b, c) for face in faces_of(mesh) for b, c in pairwise(face[1:])]
+    return mesh.positions[np.array(fans)].astype(float)
+
+
+def area_vectors(mesh):
+    a, b, c = fan_triangles(mesh).transpose(1, 0, 2)
+    return np.cross(b - a, c - a) / 2
+
+
+def area(mesh):
+    return np.linalg.norm(area_vectors(mesh), axis=1).sum()
+
+
+def volume(mesh):
+    return np.linalg.det(fan_triangles(mesh)).sum() / 6
+
+
+def radii(points):
+    return np.linalg.norm(points, axis=1)
+
+
+def farthest(points, others):
+    """The greatest distance from one of the points to the nearest of the others."""
+    return max(radii(others - point).min() for point in points)

@@ -1,0 +1,154 @@
+"""Scenes to work on, and ways to see what became of them, through Blender's own API alone."""
+
+import bmesh
+import bpy
+import numpy as np
+
+from .data import public_file
+
+
+def select(*objects):
+    bpy.context.view_layer.update()
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
+    bpy.context.view_layer.objects.active = objects[0] if objects else None
+
+
+def ball(name="Ball", **placement):
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=2, **placement)
+    obj = bpy.context.object
+    obj.name = obj.data.name = name
+    return obj
+
+
+def character():
+    """A ball with everything that a rigged, textured and animated model has."""
+    rig = bpy.data.objects.new("Rig", bpy.data.armatures.new("Rig"))
+    bpy.context.scene.collection.objects.link(rig)
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in "top", "bottom":
+        rig.data.edit_bones.new(name).tail = 0, 0, 1
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+    obj = ball("Hero")
+    obj.parent = obj.modifiers.new("Rig", "ARMATURE").object = rig
+    data = obj.data
+    top, _, bottom = (obj.vertex_groups.new(name=name) for name in ("top", "unused", "bottom"))
+    for vertex in data.vertices:
+        top.add([vertex.index], (1 + vertex.co.z) / 2, "REPLACE")
+        bottom.add([vertex.index], (1 - vertex.co.z) / 2, "REPLACE")
+    for name in "skin", "cloth":
+        data.materials.append(bpy.data.materials.new(name))
+    for face in data.polygons:
+        face.material_index = face.center.z < 0
+    data.edges[0].use_seam = True
+    data.uv_layers.new(name="Lightmap")
+    data.uv_layers.active_index = 1
+    data.color_attributes.new("Dirt", "BYTE_COLOR", "CORNER")
+    data.color_attributes.new("Tint", "FLOAT_COLOR", "POINT")
+    data.color_attributes.active_color_name = data.color_attributes.default_color_name = "Tint"
+
+    obj.shape_key_add(name="Basis")
+    tall, wide = (obj.shape_key_add(name=name, from_mix=False) for name in ("tall", "wide"))
+    for a, b in zip(tall.data, wide.data, strict=True):
+        a.co.z *= 2
+        b.co.x *= 2
+    for frame in 11, 1:
+        tall.value = (frame - 1) / 10
+        tall.keyframe_insert("value", frame=frame)
+    drive(wide, "value", data.shape_keys, 'key_blocks["tall"].value')
+    bpy.context.view_layer.update()
+    return obj
+
+
+def drive(owner, path, key, source_path):
+    driver = owner.driver_add(path).driver
+    driver.type = "SUM"
+    target = driver.variables.new().targets[0]
+    target.id_type, target.id, target.data_path = "KEY", key, source_path
+
+
+def imported(name):
+    """The meshes of a public model, selected."""
+    path = str(public_file(name))
+    importers = {"obj": bpy.ops.wm.obj_import, "stl": bpy.ops.wm.stl_import}
+    importers.get(name[-3:], bpy.ops.import_scene.gltf)(filepath=path)
+    meshes = scene_meshes()
+    select(*meshes)
+    return meshes
+
+
+def scene_meshes():
+    objects = bpy.context.scene.objects
+    widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+    return [obj for obj in objects if obj.type == "MESH" and obj not in widgets]
+
+
+def duplicate(obj, linked):
+    select(obj)
+    bpy.ops.object.duplicate(linked=linked)
+    return bpy.context.object
+
+
+def column(collection, field, width=1, dtype=np.float32):
+    values = np.empty(len(collection) * width, dtype)
+    collection.foreach_get(field, values)
+    return values.reshape(-1, width) if width > 1 else values
+
+
+def positions(data):
+    return column(data.vertices, "co", 3)
+
+
+def normals(data):
+    return column(data.corner_normals, "vector", 3)
+
+
+def evaluated(obj):
+    return obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+
+
+def borders(data):
+    mesh = bmesh.new()
+    mesh.from_mesh(data)
+    return sum(edge.is_boundary for edge in mesh.edges)
+
+
+def is_valid(data):
+    copy = data.copy()
+    found_faults = copy.validate(verbose=True)
+    bpy.data.meshes.remove(copy)
+    return not found_faults
+
+
+def contents(obj):
+    """All of the object's mesh that a user could miss, in a form that compares with ==."""
+    data = obj.data
+    return {
+        "positions": positions(data).tolist(),
+        "faces": [(tuple(face.vertices), face.material_index, face.use_smooth) for face in data.polygons],
+        "edges": [(tuple(edge.vertices), edge.use_seam, edge.use_edge_sharp) for edge in data.edges],
+        "normals": np.round(normals(data), 3).tolist(),
+        "uvs": {layer.name: column(layer.data, "uv", 2).tolist() for layer in data.uv_layers},
+        "colours": {c.name: column(c.data, "color", 4).tolist() for c in data.color_attributes},
+        "weights": [{obj.vertex_groups[g.group].name: g.weight for g in v.groups} for v in data.vertices],
+        "keys": {
+            k.name: column(k.data, "co", 3).tolist() for k in getattr(data.shape_keys, "key_blocks", ())
+        },
+        "materials": [material.name for material in data.materials],
+    }
+
+
+def census():
+    kinds = "objects", "meshes", "shape_keys", "scenes", "actions", "materials", "collections"
+    return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
+
+
+def everything():
+    return census(), {obj.name: contents(obj) for obj in scene_meshes()}
+
+
+def reopen(path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    bpy.ops.wm.open_mainfile(filepath=str(path))

@@ -1,0 +1,115 @@
+"""Run by Blender, with a window: the installed extension, used by mouse and keyboard."""
+
+import sys
+from pathlib import Path
+
+import bpy
+from bl_ext.user_default.facetry.addon import live
+from bl_ext.user_default.facetry.addon.jobs import Progress
+
+sys.path.append(str(Path(__file__).parent))
+import driver as ui
+
+
+def faces(name="Suzanne"):
+    return len(bpy.data.objects[name].data.polygons)
+
+
+def step():
+    return bpy.data.objects["Suzanne"].facetry.steps[0].npatch
+
+
+def start_with(add, **options):
+    with ui.in_region():
+        bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.type == "MESH"])
+        add(**options)
+        bpy.ops.view3d.view_selected()
+        bpy.ops.ed.undo_push()
+    yield
+
+
+def clicking_the_button_smooths():
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    yield from ui.screenshot("before")
+    yield from ui.click("npatch")
+    yield from ui.until(lambda: faces() == 500 * 16, "the result")
+    yield from ui.screenshot("recipe")
+
+
+def a_changed_setting_rebuilds():
+    yield from ui.enter("npatch.segments", 2)
+    yield from ui.until(lambda: faces() == 500 * 4, "the rebuild")
+
+
+def undo_and_redo_keep_the_result_and_its_settings_together():
+    for redo, segments in (False, 4), (False, 1), (True, 4), (True, 2):
+        yield from ui.undo(redo)
+        yield from ui.until(lambda n=segments: faces() == 500 * n * n, f"{segments} segments")
+        recipe = ui.active().facetry
+        assert [entry.npatch.segments for entry in recipe.steps] == [segments] * (segments > 1)
+        assert not live.problem_of(ui.active())
+
+
+def the_result_follows_a_drag_of_the_original():
+    def height():
+        return max(vertex.co.z for vertex in bpy.data.objects["Suzanne"].data.vertices)
+
+    yield from ui.click("edit_original")
+    yield from ui.over_viewport()
+    for key, text in ("A", ""), ("G", ""), ("Z", ""), ("NUMPAD_2", "2"):
+        yield from ui.press(key, **({"unicode": text} if text else {}))
+    yield from ui.until(lambda: height() > 2.9, "the result to follow in mid-drag")
+    yield from ui.press("ESC")
+    yield from ui.until(lambda: height() < 1.1, "the result to go back")
+    yield from ui.screenshot("cage")
+    yield from ui.click("finish_editing")
+    assert ui.active().name == "Suzanne" and "Suzanne (original)" not in bpy.data.objects
+
+
+def the_result_follows_the_camera():
+    step().detail = "CAMERA"
+    yield from ui.until(lambda: faces() > 2000, "detail by camera")
+    bpy.data.objects["Camera"].location *= 50
+    yield from ui.until(lambda: faces() == 500, "a far camera")
+    step().detail = "UNIFORM"
+    yield from ui.until(lambda: faces() == 2000, "uniform detail")
+
+
+def an_edited_result_pauses_live():
+    ui.active().data.vertices[0].co.z += 1
+    yield from ui.enter("npatch.segments", 3)
+    yield from ui.until(lambda: live.problem_of(ui.active()) == live.EDITED, "the pause")
+    assert faces() == 2000
+    yield from ui.screenshot("paused")
+    yield from ui.click("rebuild")
+    assert faces() == 4500 and len(bpy.data.meshes["Suzanne (edited)"].polygons) == 2000
+
+
+def escape_cancels_a_long_click():
+    yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
+    bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
+    yield from ui.click("npatch")
+    yield from ui.until(lambda: Progress.shown, "progress")
+    yield from ui.press("ESC")
+    assert faces("Grid") == 150**2 and not ui.active().facetry.steps and not Progress.shown
+
+
+def escape_cancels_a_long_rebuild():
+    bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 1
+    yield from ui.click("npatch")
+    ui.active().facetry.steps[0].npatch.segments = 25
+    yield from ui.until(lambda: Progress.shown, "progress")
+    yield from ui.press("ESC")
+    assert live.problem_of(ui.active()) == live.CANCELLED and faces("Grid") == 150**2
+
+
+ui.run(
+    clicking_the_button_smooths,
+    a_changed_setting_rebuilds,
+    undo_and_redo_keep_the_result_and_its_settings_together,
+    the_result_follows_a_drag_of_the_original,
+    the_result_follows_the_camera,
+    an_edited_result_pauses_live,
+    escape_cancels_a_long_click,
+    escape_cancels_a_long_rebuild,
+)
