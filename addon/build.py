@@ -1,7 +1,7 @@
 """Building a recipe's result: read a plan, compute from it alone, then write it all at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -13,6 +13,7 @@ from ..core.jobs import Job, portion
 from ..core.limits import check_size
 from ..core.mesh import Mesh
 from ..core.mesh.normal_space import automatic_along
+from ..core.space import MirrorPlane
 from . import stamp
 from .labels import copy_materials, match_shape_keys
 from .originals import follow_renames, keep_edited, moved_original, own_mesh, set_original
@@ -21,7 +22,7 @@ from .recipe import Step, mesh_of, original_of, recipe_of, store_steps, stored
 from .scene import mirror_planes
 from .stamp import Stamp
 from .tool import Objects, Outcome
-from .writer import has_fixed_normals, write_mesh
+from .writer import has_fixed_normals, storable, write_mesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +39,19 @@ class Plan:
     """Whether the user has changed the result that this would replace."""
     motion: Floats | None
     """How they have moved that result as a whole, which the original must follow."""
+    mirrors: Sequence[MirrorPlane]
+    deforms: bool
 
     def compute(self, limit: float) -> Job[Mesh]:
-        mesh, count = self.original, len(self.steps)
+        mesh, count = self.original, len(self.steps) + 1
         try:
             for number, (step, surroundings) in enumerate(zip(self.steps, self.surroundings, strict=True)):
                 job = step.tool.compute(mesh, step.settings, surroundings, limit)
                 mesh = yield from portion(job, number / count, (number + 1) / count)
         except FacetryError as error:
             raise type(error)(f"{self.name}: {error}") from None
-        return mesh
+        job = storable(automatic_along(mesh, self.mirrors), self.deforms)
+        return (yield from portion(job, 1 - 1 / count, 1))
 
 
 def read_surroundings(obj: bpy.types.Object, steps: Sequence[Step]) -> tuple[list[Any], str]:
@@ -76,7 +80,10 @@ def read_plan(obj: bpy.types.Object, steps: Sequence[Step], *, check_weights: bo
     surroundings, steps_print = read_surroundings(obj, steps)
     with moved_original(obj, motion) as source:
         original = read_mesh(source)
-    return Plan(obj.name, original, steps, surroundings, (fingerprint(original), steps_print), edited, motion)
+    prints = fingerprint(original), steps_print
+    return Plan(
+        obj.name, original, steps, surroundings, prints, edited, motion, mirror_planes(obj), deforms(obj)
+    )
 
 
 def deforms(obj: bpy.types.Object) -> bool:
@@ -113,8 +120,7 @@ def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
     topology = stamp.topology_print(result)
     weights = stamp.weights_print(result.weights, len(result.positions))
     same = had_recipe and not plan.edited and (topology, weights) == (built.topology, built.weights)
-    result = automatic_along(result, mirror_planes(first))
-    write_mesh(data, result, deforms=any(map(deforms, sharers)), keep_topology=same)
+    write_mesh(data, result, keep_topology=same)
     normals, contents = stamp.normals_print(data), stamp.contents_print(data)
     Stamp(
         *plan.prints, materials, topology, weights, normals, contents, stamp.landmarks(result.positions)
@@ -148,6 +154,8 @@ def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: floa
         )
         if key not in plans:
             plans[key] = read_plan(obj, steps)
+        elif deforms(obj):
+            plans[key] = replace(plans[key], deforms=True)
         sharers.setdefault(key, []).append(obj)
     results = yield from compute_all(list(plans.values()), limit)
     yield 1.0

@@ -1,5 +1,7 @@
 """From a Blender mesh to a `Mesh`."""
 
+from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import bmesh
@@ -70,16 +72,12 @@ def read_weights(data: bpy.types.Mesh) -> Weights:
     names = group_names(data)
     if not names:
         return Weights()
-    counts: list[int] = []
-    groups: list[int] = []
-    values: list[float] = []
     with scratch.as_bmesh(data) as copy:
         layer: Any = copy.verts.layers.deform.verify()
-        for vertex in copy.verts:
-            entries = vertex[layer]
-            counts.append(len(entries))
-            groups += entries.keys()
-            values += entries.values()
-    vertices, group = np.repeat(indices(len(counts)), counts), np.array(groups, np.int32)
+        entries = [vertex[layer] for vertex in copy.verts]
+        counts = np.fromiter(map(len, entries), np.intp)
+        group = np.fromiter(chain.from_iterable(map(methodcaller("keys"), entries)), np.int32)
+        values = np.fromiter(chain.from_iterable(map(methodcaller("values"), entries)), np.float32)
+    vertices = np.repeat(indices(len(entries)), counts)
     named = group < len(names)
-    return Weights(names, vertices[named], group[named], np.array(values, np.float32)[named])
+    return Weights(names, vertices[named], group[named], values[named])

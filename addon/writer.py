@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats, groups
+from ..core.jobs import Job
 from ..core.mesh.layers import NORMALS, Attribute, Weights
 from ..core.mesh.mesh import Mesh
 from ..core.mesh.normal_space import encode_normals
@@ -24,13 +25,11 @@ _ALWAYS_ENCODED = 500_000
 """Up to this many corners, normals that follow deformation cost too little to go without."""
 
 
-def write_mesh(
-    data: bpy.types.Mesh, mesh: Mesh, *, deforms: bool = True, keep_topology: bool = False
-) -> None:
+def write_mesh(data: bpy.types.Mesh, mesh: Mesh, *, keep_topology: bool = False) -> None:
     """Replace the contents of `data`, which must have the shape keys that `mesh` has.
 
-    `deforms` says that something may bend the mesh, so its normals must follow. `keep_topology`
-    promises that `data` has these faces, edges and weights already.
+    Pass a mesh with custom normals through `storable` first. `keep_topology` promises that `data`
+    has these faces, edges and weights already.
     """
     with _active_layers_kept(data):
         if not keep_topology:
@@ -48,7 +47,7 @@ def write_mesh(
             elif name != NORMALS:
                 write_attribute(data, name, layer)
         data.update()
-        write_normals(data, mesh, deforms)
+        write_normals(data, mesh)
 
 
 def copy_mesh(source: bpy.types.Mesh, data: bpy.types.Mesh) -> None:
@@ -67,17 +66,26 @@ def copy_mesh(source: bpy.types.Mesh, data: bpy.types.Mesh) -> None:
     data.update()
 
 
-def write_normals(data: bpy.types.Mesh, mesh: Mesh, deforms: bool) -> None:
-    """Plain vectors are the quickest to write, but no armature, shape key or mirror turns them."""
+def storable(mesh: Mesh, deforms: bool = True) -> Job[Mesh]:
+    """The mesh with its custom normals in the form to store. It does not touch Blender's data.
+
+    Plain vectors are the quickest, but no armature, shape key or mirror turns them. So they are left
+    only on a large mesh that nothing `deforms`.
+    """
+    is_plain = NORMALS in mesh.attributes and mesh.attributes[NORMALS].kind == "FLOAT_VECTOR"
+    if HAS_NORMAL_ATTRIBUTE and is_plain and (deforms or mesh.count("CORNER") <= _ALWAYS_ENCODED):
+        return mesh.with_attributes({NORMALS: (yield from encode_normals(mesh))})
+    return mesh
+
+
+def write_normals(data: bpy.types.Mesh, mesh: Mesh) -> None:
     if NORMALS not in mesh.attributes:
         return
-    if HAS_NORMAL_ATTRIBUTE and not deforms and mesh.count("CORNER") > _ALWAYS_ENCODED:
+    if HAS_NORMAL_ATTRIBUTE:
         write_attribute(data, NORMALS, mesh.attributes[NORMALS])
-    elif HAS_NORMAL_ATTRIBUTE:
-        write_attribute(data, NORMALS, Attribute("CORNER", "INT16_2D", encode_normals(mesh)))
     else:
         normals: Any = mesh.custom_normals()
-        components = iter(normals.reshape(-1).data)  # Tuples convert much faster than numpy's rows.
+        components = iter(normals.ravel().data)  # Tuples convert much faster than numpy's rows.
         data.normals_split_custom_set(list(zip(components, components, components, strict=True)))
     data.update()
 

@@ -1,15 +1,14 @@
 """Timing one way of doing a job, in a process of its own."""
 
 import gc
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-RUNS = 5
-PATIENCE = 20.0
+RUNS = 7
+PATIENCE = 8.0
 """Seconds after which a slow way is not repeated."""
 
 
@@ -38,7 +37,7 @@ def _memory(field: str) -> int:
 
 
 def measure(way: Way) -> dict[str, float]:
-    """The median time, and the memory that the first run added at its peak."""
+    """The best time, and the memory that the first run added at its peak."""
     times: list[float] = []
     figures: dict[str, float] = {}
     while len(times) < RUNS and sum(times) < PATIENCE:
@@ -51,4 +50,4 @@ def measure(way: Way) -> dict[str, float]:
         if not figures:
             figures = {"amount": amount, "peak": _memory("VmHWM") - before}
             figures["result"] = way.result_bytes(state) if way.result_bytes else 0
-    return {**figures, "seconds": statistics.median(times)}
+    return {**figures, "seconds": min(times)}

@@ -17,8 +17,15 @@ BLOCK = 1 << 16
 
 
 def rows(values: Array, index: Ints) -> Array:
-    """`values[index]`, several times faster when the rows are short."""
+    """`values[index]`, several times faster when the rows are short. Planar values stay planar."""
+    if values.ndim == 2 and values.strides[0] < values.strides[1]:
+        return np.moveaxis(values.T.take(index, axis=1), 0, -1)
     return values.take(index, axis=0)
+
+
+def planar(vectors: Floats) -> Floats:
+    """The same (n, 3) vectors with each coordinate contiguous, which lets arithmetic on them use SIMD."""
+    return np.asfortranarray(vectors)
 
 
 def indices(count: int) -> Ints:
@@ -100,7 +107,7 @@ def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
     labels = labels.astype(np.intp, copy=False)
     if values.ndim == 1:
         return np.bincount(labels, values, count).astype(values.dtype, copy=False)
-    return np.stack([sum_by(labels, column, count) for column in values.T], axis=1)
+    return np.stack([sum_by(labels, column, count) for column in values.T]).T
 
 
 def max_by(labels: Ints, values: Array, count: int) -> Array:

@@ -8,6 +8,7 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from .errors import SettingError
@@ -88,10 +89,11 @@ class Settings:
             described.check(getattr(self, described.name))
 
     @classmethod
-    def describe(cls) -> list[Setting]:
+    @cache
+    def describe(cls) -> tuple[Setting, ...]:
         described = []
         for entry in fields(cls):
             declared = entry.metadata["setting"]
             label = declared.label or entry.name.replace("_", " ").title()
             described.append(replace(declared, name=entry.name, label=label))
-        return described
+        return tuple(described)

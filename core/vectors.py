@@ -1,4 +1,7 @@
-"""Vector algebra along the last axis. numpy's own `cross` and `norm` are several times slower."""
+"""Vector algebra along the last axis. numpy's own `cross` and `norm` are several times slower.
+
+Results keep the memory layout of the first argument: see `arrays.planar`.
+"""
 
 import numpy as np
 
@@ -13,7 +16,7 @@ def dot(a: Floats, b: Floats) -> Floats:
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    product = np.empty(np.broadcast_shapes(a.shape, b.shape), np.result_type(a, b))
+    product = np.empty_like(a, np.result_type(a, b), shape=np.broadcast_shapes(a.shape, b.shape))
     for x, y, z in (0, 1, 2), (1, 2, 0), (2, 0, 1):
         np.subtract(a[..., y] * b[..., z], a[..., z] * b[..., y], out=product[..., x])
     return product
@@ -21,7 +24,7 @@ def cross(a: Floats, b: Floats) -> Floats:
 
 def scaled(vectors: Floats, factors: Floats) -> Floats:
     """Each vector times its own factor."""
-    product = np.empty(vectors.shape, vectors.dtype)
+    product = np.empty_like(vectors)
     for axis in range(vectors.shape[-1]):
         np.multiply(vectors[..., axis], factors, out=product[..., axis])
     return product

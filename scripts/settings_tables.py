@@ -17,7 +17,8 @@ def _row(described: Setting) -> str:
     for name, values in described.when.items():
         effect += f". Only where `{name}` is {' or '.join(f'`{value}`' for value in values)}"
     takes = "a word" if described.choices else described.allowed
-    return f"| {described.label} | `{described.name}` | {shown if shown != '' else 'none'} | {takes} | {effect} |\n"
+    cells = described.label, f"`{described.name}`", str(shown) or "none", takes, effect
+    return f"| {' | '.join(cells)} |\n"
 
 
 def _table(match: re.Match[str]) -> str:

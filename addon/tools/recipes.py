@@ -24,7 +24,7 @@ from ..reader import read_mesh
 from ..recipe import PROPERTY, mesh_of, original_of, owner_of, read_steps, recipe_of, store_steps, stored
 from ..stamp import Stamp, materials_print
 from ..tool import Objects, Outcome, S, Tool
-from ..writer import copy_mesh, has_fixed_normals, write_normals
+from ..writer import copy_mesh, has_fixed_normals, storable, write_normals
 
 
 class RecipeTool(Tool[S]):
@@ -155,11 +155,14 @@ class Apply(RecipeTool[Settings]):
     icon = "CHECKMARK"
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        turning = {}
+        for data in filter(has_fixed_normals, dict.fromkeys(map(mesh_of, objects))):
+            turning[data] = yield from storable(read_mesh(data))  # In case the mesh is rigged later.
         yield 1.0
         for sharers in _by_meshes(objects):
-            data = own_mesh(sharers)
-            if has_fixed_normals(data):  # No rebuild will mend them if the mesh is rigged later.
-                write_normals(data, read_mesh(data), deforms=True)
+            mesh, data = turning.get(mesh_of(sharers[0])), own_mesh(sharers)
+            if mesh:
+                write_normals(data, mesh)
             _drop_recipes(sharers)
         return Outcome(f"Applied {len(objects)} recipe{'s' * (len(objects) != 1)}")
 

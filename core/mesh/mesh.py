@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Flags, Floats, Ints, first_equal, indices, offsets, rows
+from ..arrays import Array, Flags, Floats, Ints, first_equal, indices, offsets, rows
 from ..errors import InputError
 from .edges import find_edges, next_corners
 from .layers import NORMALS, Attribute, Domain, Weights
@@ -113,6 +113,19 @@ class Mesh:
             return None
         return rows(layer.values, self.elements_at(indices(self.count("CORNER")), layer.domain))
 
+    def over_faces(self, combine: np.ufunc, values: Array) -> Array:
+        """(faces, ...) the values on each face's corners, combined by `np.add`, `np.maximum` or the like."""
+        if size := self.uniform_size:
+            return reduce(combine, (values[corner::size] for corner in range(size)))
+        return combine.reduceat(values, self.face_offsets[:-1])
+
+    def face_range(self, faces: slice) -> "Mesh":
+        """Some of the faces and none of the layers, on the same vertices and edges. It copies little."""
+        face_offsets = self.face_offsets[faces.start : faces.stop + 1]
+        corners = slice(face_offsets[0], face_offsets[-1])
+        verts, edges = self.corner_verts[corners], self.corner_edges[corners]
+        return Mesh(self.positions, face_offsets - corners.start, verts, self.edges, edges)
+
     def check_finite(self) -> None:
         shapes = {f" of shape key '{name}'": key for name, key in self.shape_keys.items()}
         for where, points in {"": self.positions, **shapes}.items():
@@ -125,6 +138,11 @@ class Mesh:
     @cached_property
     def face_sizes(self) -> Ints:
         return np.diff(self.face_offsets)
+
+    @cached_property
+    def uniform_size(self) -> int:
+        """3 or 4 if every face has that many corners, and otherwise 0."""
+        return next((size for size in (3, 4) if (self.face_sizes == size).all()), 0)
 
     @cached_property
     def corner_faces(self) -> Ints:

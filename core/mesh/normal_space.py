@@ -5,13 +5,15 @@ Its own encoder takes Python sequences and is ten times slower than this one.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, rows, sum_by
+from ..arrays import Floats, Ints, blocks, planar, rows
+from ..jobs import Job
 from ..space import MirrorPlane
 from ..vectors import angle, cross, dot, length, rejected, scaled, unit
-from .layers import NORMALS, SHARP_EDGE, SHARP_FACE
+from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from .mesh import Mesh
 from .normals import Fans, Shape
 
@@ -20,40 +22,54 @@ _ALIGNED = 1 - 1e-4
 """The cosine above which Blender takes two directions for one."""
 
 
-def encode_normals(mesh: Mesh) -> Ints:
-    """(corners, 2) int16 angles for the mesh's custom normals, which may part only at sharp edges."""
-    shape = Shape(mesh, mesh.positions)
+def encode_normals(mesh: Mesh) -> Job[Attribute]:
+    """The mesh's custom normals as int16 angles. They may part only at sharp edges."""
+    fans, closing = _fans(mesh)
+    yield 0.4
+    directions, pulls = np.empty((2, 3, mesh.count("CORNER")), np.float32).transpose(0, 2, 1)
+    for faces in blocks(mesh.count("FACE"), 8):
+        part = Shape(mesh.face_range(faces), mesh.positions)
+        corners = slice(mesh.face_offsets[faces.start], mesh.face_offsets[faces.stop])
+        directions[corners], pulls[corners] = part.directions, scaled(part.flat_normals, part.corner_angles)
+        yield 0.4 + 0.3 * faces.stop / mesh.count("FACE")
+
+    # The frame: the fan's own normal, and its first edge.
+    up = unit(fans.total(pulls))
+    del pulls
+    right = unit(rejected(rows(directions, fans.leaders), up))
+    ahead = cross(up, right)
+    yield 0.8
+
+    # The scales of the two angles: the mean angle of the fan's edges to its normal, and its sweep.
+    drops = fans.total(angle(directions, rows(up, fans.labels)))
+    edge_counts = np.bincount(fans.labels, minlength=len(fans)).astype(np.float32)
+    sweeps = np.full(len(fans), _TURN, np.float32)
+    last_edges, open_fans = -rows(directions, closing[0]), fans.labels.take(closing[1])
+    drops[open_fans] += angle(last_edges, rows(up, open_fans))
+    edge_counts[open_fans] += 1
+    sweep = _bearing(last_edges, rows(right, open_fans), rows(ahead, open_fans))
+    sweeps[open_fans] = np.where(np.cos(sweep) < _ALIGNED, sweep, _TURN)
+    yield 0.9
+
+    normals = mesh.attributes[NORMALS]
+    wanted = planar(rows(normals.values, mesh.elements_at(fans.leaders, normals.domain)))
+    tilts = np.arctan2(length(cross(wanted, up)), dot(wanted, up) + np.float32(0))  # Not -0.
+    codes = [_code(tilts, drops / edge_counts), _code(_bearing(wanted, right, ahead), sweeps)]
+    return Attribute("CORNER", "INT16_2D", rows(np.stack(codes, axis=1), fans.labels))
+
+
+def _fans(whole: Mesh) -> tuple[Fans, tuple[Ints, Ints]]:
+    """Blender's fans. An open one has an extra edge: a sharp side, and the corner at which it ends."""
+    mesh = replace(whole)  # A copy, whose cached topology is freed on return.
     mates = mesh.mates
     smooth = (mates >= 0) & (mesh.corner_verts.take(mates) != mesh.corner_verts)
-    smooth &= ~mesh.flagged(SHARP_EDGE, "EDGE").take(mesh.corner_edges)
+    if SHARP_EDGE in mesh.attributes:
+        smooth &= ~mesh.flagged(SHARP_EDGE, "EDGE").take(mesh.corner_edges)
     if SHARP_FACE in mesh.attributes:
         flat = mesh.flagged(SHARP_FACE, "FACE").take(mesh.corner_faces)
         smooth &= ~(flat | flat.take(mates))
-    fans = Fans.across(mesh, mates, smooth)
-
-    # The frame: the fan's own normal, and its first edge. An open fan has one more edge than corners.
-    up = fans.normals(shape)
-    first_edge = rows(shape.directions, fans.leaders)
-    closing = np.flatnonzero(~smooth.take(mesh.previous_corners))
-    open_fans = fans.labels.take(closing)
-    last_edge = -rows(shape.directions, mesh.previous_corners.take(closing))
-    right = unit(rejected(first_edge, up))
-    ahead = cross(up, right)
-
-    # The scales of the two angles: the mean angle of the edges to the normal, and the fan's sweep.
-    drops = fans.total(angle(shape.directions, rows(up, fans.labels)))
-    drops += sum_by(open_fans, angle(last_edge, rows(up, open_fans)), len(fans))
-    edge_counts = np.bincount(fans.labels, minlength=len(fans))
-    edge_counts[open_fans] += 1
-    sweeps = np.full(len(fans), _TURN, np.float32)
-    sweep = _bearing(last_edge, rows(right, open_fans), rows(ahead, open_fans))
-    sweeps[open_fans] = np.where(np.cos(sweep) < _ALIGNED, sweep, _TURN)
-
-    normals = mesh.attributes[NORMALS]
-    wanted = rows(normals.values, mesh.elements_at(fans.leaders, normals.domain))
-    tilts = np.arctan2(length(cross(wanted, up)), dot(wanted, up) + np.float32(0))  # Not -0.
-    codes = [_code(tilts, drops / edge_counts), _code(_bearing(wanted, right, ahead), sweeps)]
-    return rows(np.stack(codes, axis=1), fans.labels)
+    sharp = np.flatnonzero(~smooth)
+    return Fans.across(mesh, mates, smooth), (sharp, mesh.next_corners.take(sharp))
 
 
 def automatic_along(mesh: Mesh, mirrors: Sequence[MirrorPlane]) -> Mesh:

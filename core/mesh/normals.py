@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, orbits, renumber, rows, sum_by
+from ..arrays import Flags, Floats, Ints, indices, orbits, planar, renumber, rows, sum_by
 from ..tolerances import SLIVER
 from ..vectors import angle, cross, length, reciprocal, scaled, unit
 from .mesh import Mesh
+
+_USUAL_VALENCE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +21,13 @@ class Shape:
     positions: Floats
 
     @cached_property
+    def corner_points(self) -> Floats:
+        return planar(rows(self.positions, self.mesh.corner_verts))
+
+    @cached_property
     def sides(self) -> Floats:
         """(corners, 3) from each corner to the next."""
-        return rows(self.positions, self.mesh.next_verts) - rows(self.positions, self.mesh.corner_verts)
+        return rows(self.corner_points, self.mesh.next_corners) - self.corner_points
 
     @cached_property
     def side_lengths(self) -> Floats:
@@ -40,13 +46,12 @@ class Shape:
     def area_vectors(self) -> Floats:
         """(faces, 3) along each face's normal, and as long as its area."""
         mesh = self.mesh
-        if (mesh.face_sizes == 3).all():
+        if mesh.uniform_size == 3:
             return cross(self.sides[0::3], self.sides[1::3]) / 2
-        if (mesh.face_sizes == 4).all():
+        if mesh.uniform_size == 4:
             a, b, c = self.sides[0::4], self.sides[1::4], self.sides[2::4]
             return cross(a + b, b + c) / 2
-        hubs = mesh.corner_verts.take(mesh.face_offsets[:-1]).take(mesh.corner_faces)
-        spokes = rows(self.positions, mesh.corner_verts) - rows(self.positions, hubs)
+        spokes = self.corner_points - rows(self.corner_points, mesh.face_offsets.take(mesh.corner_faces))
         return sum_by(mesh.corner_faces, cross(spokes, self.sides), mesh.count("FACE")) / 2
 
     @cached_property
@@ -57,7 +62,7 @@ class Shape:
     @cached_property
     def solid(self) -> Flags:
         """(faces,) whether each face has enough area to have a normal."""
-        perimeters = np.add.reduceat(self.side_lengths, self.mesh.face_offsets[:-1])
+        perimeters = self.mesh.over_faces(np.add, self.side_lengths)
         return self.areas > SLIVER * perimeters**2
 
     @cached_property
@@ -83,7 +88,28 @@ class Fans:
     @classmethod
     def across(cls, mesh: Mesh, mates: Ints, smooth: Flags) -> "Fans":
         """The fans formed by crossing each smooth side to its mate, which must run against it."""
-        return cls(*renumber(orbits(np.where(smooth, mesh.next_corners.take(mates), -1))))
+        around = np.where(smooth, mesh.next_corners.take(mates), -1)
+
+        # Nearly every vertex has one small closed fan, and a short walk from its first corner proves it.
+        corners, verts = indices(len(mates)), mesh.corner_verts.astype(np.intp)
+        firsts, valences = (
+            np.zeros(len(mesh.positions), np.int32),
+            np.bincount(verts, minlength=len(mesh.positions)),
+        )
+        firsts[verts[::-1]] = corners[::-1]
+        walkers, going, closed = firsts, np.ones(len(firsts), bool), np.zeros(len(firsts), bool)
+        for steps in range(1, _USUAL_VALENCE + 1 if len(mates) else 0):
+            walkers = around.take(walkers)
+            home = going & (walkers == firsts)
+            closed |= home & (valences == steps)
+            going &= ~home & (walkers >= 0)
+        leaders = firsts.take(verts)
+
+        others = np.flatnonzero(~closed.take(verts))
+        corners[others] = indices(len(others))  # Now each one's place among the others.
+        onward = around.take(others)
+        leaders[others] = others.take(orbits(np.where(onward < 0, -1, corners.take(onward))))
+        return cls(*renumber(leaders))
 
     def __len__(self) -> int:
         return len(self.leaders)

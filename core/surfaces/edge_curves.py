@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blend, blocks, flags, rows
+from ..arrays import Floats, Ints, blend, blocks, flags, planar, rows
 from ..mesh.mesh import Mesh
 from ..mesh.normals import Shape
 from ..space import MirrorPlane
@@ -80,7 +80,7 @@ class EdgeCurves:
             edges = np.flatnonzero(weak)
             self.strengths[:, edges] *= kept
             curves[edges] = self._curves(edges, mesh.positions, normals)
-            candidates = np.logical_or.reduceat(weak.take(mesh.corner_edges), mesh.face_offsets[:-1])
+            candidates = mesh.over_faces(np.logical_or, weak.take(mesh.corner_edges))
         return curves
 
     def at(self, positions: Floats, normals: Floats) -> Floats:
@@ -93,12 +93,12 @@ class EdgeCurves:
     def _curves(self, edges: slice | Ints, positions: Floats, normals: Floats) -> Floats:
         ends = rows(positions, self.mesh.edges[edges].T).astype(np.float64)
         thirds = (ends[::-1] - ends) / 3
-        near = normals.take(self.corners[:, 0, edges].ravel(), axis=0)
+        near = rows(normals, self.corners[:, 0, edges].ravel())
         far_corners = self.corners[:, 1, edges].ravel()
-        far = normals.take(far_corners, axis=0, mode="clip")
+        far = rows(normals, np.minimum(far_corners, len(normals) - 1))
         mirrored = np.flatnonzero(far_corners >= len(normals))
         far[mirrored] = self.mirror_normals[far_corners[mirrored] - len(normals)]
-        bends = _bends(thirds.astype(np.float32).reshape(-1, 3), near, far).reshape(ends.shape)
+        bends = _bends(planar(thirds.astype(np.float32).reshape(-1, 3)), near, far).reshape(ends.shape)
         inner = ends + thirds + scaled(bends, self.strengths[:, edges])
         return np.stack([ends[0], inner[0], inner[1], ends[1]], axis=1)
 

@@ -6,7 +6,7 @@ key is then given its normals on those same terms.
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, components, flags, indices, max_by, rows, sum_by
+from ..arrays import Flags, Floats, Ints, components, flags, indices, max_by, planar, rows, sum_by
 from ..mesh.layers import SHARP_EDGE, SHARP_FACE
 from ..mesh.mesh import Mesh
 from ..mesh.normals import Fans, Shape
@@ -43,7 +43,7 @@ class PatchNormals:
         # What decides the creases: the custom normals, the mesh's flags, or an angle?
         self.custom = mesh.custom_normals()
         if self.custom is not None:
-            self.custom = unit(np.nan_to_num(self.custom).astype(np.float32))
+            self.custom = unit(planar(np.nan_to_num(self.custom).astype(np.float32)))
             split = self._split_sides(self.custom)
             flat = np.full(len(flat), self._is_faceted(self.custom, split))
             if flat.all() and self.marked[split].all():
@@ -146,7 +146,7 @@ class PatchNormals:
         return self.fans.labels[np.concatenate([sides, mesh.next_corners[sides]])]
 
     def _across_mirrors(self, normals: Floats) -> Floats:
-        normals = normals.copy()
+        normals = normals.copy("K")
         for plane, fans in self.mirrored:
             normals[fans] = rejected(normals[fans], plane.normal)
         return unit(normals)

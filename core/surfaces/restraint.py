@@ -65,8 +65,8 @@ def folded_faces(shape: Shape, curves: Floats, bends: Floats, candidates: Flags)
     `bends` is how far each edge's control points are from the edge.
     """
     mesh, starts = shape.mesh, shape.mesh.face_offsets[:-1]
-    widths = 2 * shape.areas * reciprocal(np.maximum.reduceat(shape.side_lengths, starts))
-    bent = np.maximum.reduceat(bends.take(mesh.corner_edges), starts) > _SAFE_BEND * widths
+    widths = 2 * shape.areas * reciprocal(mesh.over_faces(np.maximum, shape.side_lengths))
+    bent = mesh.over_faces(np.maximum, bends.take(mesh.corner_edges)) > _SAFE_BEND * widths
     folded = np.zeros(len(starts), bool)
     for sides in 3, 4:
         faces = np.flatnonzero(candidates & bent & shape.solid & (mesh.face_sizes == sides))

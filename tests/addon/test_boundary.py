@@ -7,8 +7,9 @@ import pytest
 
 from facetry.addon.reader import read_mesh
 from facetry.addon.scene import read_camera
-from facetry.addon.writer import write_mesh
+from facetry.addon.writer import storable, write_mesh
 from facetry.core.hashing import fingerprint
+from facetry.core.jobs import finish
 from facetry.core.mesh import Attribute, Mesh, triangulate
 from facetry.core.surfaces import npatch
 from support import scenes, shapes
@@ -72,7 +73,7 @@ def test_edit_mode_is_read_as_it_stands():
 def test_blender_decodes_our_normals(base):
     mesh = npatch(shapes.jittered(base, 0))
     data = bpy.data.meshes.new("smooth")
-    write_mesh(data, mesh)
+    write_mesh(data, finish(storable(mesh)))
     assert np.abs(scenes.normals(data) - mesh.custom_normals()).max() < 0.005
 
 
@@ -81,7 +82,7 @@ def test_blender_decodes_normals_far_from_its_own():
     wanted = np.random.default_rng(0).normal(size=(100, 3))
     wanted /= np.linalg.norm(wanted, axis=1, keepdims=True)
     data = bpy.data.meshes.new("wild")
-    write_mesh(data, shapes.with_normals(mesh, wanted))
+    write_mesh(data, finish(storable(shapes.with_normals(mesh, wanted))))
     assert np.abs(scenes.normals(data) - wanted[mesh.corner_verts]).max() < 0.02
 
 
