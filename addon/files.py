@@ -86,7 +86,7 @@ def save_model(path: Path, protected: set[Path]) -> None:
 
 def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
     try:
-        with _silenced():
+        with silenced():
             outcome = attrgetter(operator)(bpy.ops)(**options)
     except AttributeError:
         raise InputError(f"{path}: this Blender has no support for {path.suffix} files") from None
@@ -98,8 +98,8 @@ def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    """Importers and exporters chatter on both streams, from C as well as from Python."""
+def silenced() -> Iterator[None]:
+    """Importers, exporters and renders chatter on both streams, from C as well as from Python."""
     c_library = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
 
     def point(number: int, target: int) -> None:

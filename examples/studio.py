@@ -6,6 +6,8 @@ from pathlib import Path
 import bpy
 from mathutils import Vector
 
+from facetry.addon.files import silenced
+
 Colour = tuple[float, float, float]
 
 
@@ -57,5 +59,6 @@ def photograph(
     scene.render.image_settings.file_format = "JPEG" if path.suffix == ".jpg" else "PNG"
     scene.render.use_stamp_filename = False
     scene.render.filepath = str(path.resolve())
-    bpy.ops.render.render(write_still=True)
+    with silenced():
+        bpy.ops.render.render(write_still=True)
     scene.render.filepath = f"//{path.name}"

@@ -16,7 +16,10 @@ def run(tmp_path, monkeypatch, capfd):
         capfd.readouterr()
         code = cli.run(line.split())
         printed = capfd.readouterr()
-        return code, (printed.err or printed.out).splitlines()
+        lines = (printed.err or printed.out).splitlines()
+        return code, [
+            line for line in lines if not line.startswith("Blender ")
+        ]  # Its banner is flushed late.
 
     return command
 
