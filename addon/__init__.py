@@ -2,7 +2,9 @@
 
 import bpy
 
-from . import cli, live, preferences, recipe, tools
+from . import cli, live, preferences, recipe, reports, tools, wings
+
+_LAST = live, reports, wings, cli
 
 
 def is_registered() -> bool:
@@ -12,10 +14,10 @@ def is_registered() -> bool:
 def register() -> None:
     preferences.register()
     recipe.register(tools.STEP_TOOLS, live.setting_changed)
-    live.register()
-    cli.register()
+    for part in _LAST:
+        part.register()
 
 
 def unregister() -> None:
-    for part in cli, live, recipe, preferences:
+    for part in *reversed(_LAST), recipe, preferences:
         part.unregister()

@@ -1,12 +1,11 @@
 """Building a recipe's result: read a plan, compute from it alone, then write it all at once."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
 
-from ..core.arrays import Floats
 from ..core.errors import FacetryError
 from ..core.hashing import fingerprint
 from ..core.jobs import Job, portion
@@ -15,12 +14,13 @@ from ..core.mesh import Mesh
 from ..core.mesh.normal_space import automatic_along
 from ..core.space import MirrorPlane
 from . import stamp
-from .labels import copy_materials, match_shape_keys
-from .originals import follow_renames, keep_edited, moved_original, own_mesh, set_original
+from .drift import Drift
+from .labels import describing, follow_cage, match_shape_keys
+from .originals import cages_of, drifted_original, examine, keep_edited, own_mesh, set_original
 from .reader import read_mesh
 from .recipe import Step, mesh_of, original_of, recipe_of, store_steps, stored
-from .scene import mirror_planes
-from .stamp import Stamp
+from .scene import mirror_planes, vertex_parents_kept
+from .stamp import Contents, Stamp
 from .tool import Objects, Outcome
 from .writer import has_fixed_normals, storable, write_mesh
 
@@ -37,8 +37,7 @@ class Plan:
     """Of the original, and of the steps with their surroundings."""
     edited: bool
     """Whether the user has changed the result that this would replace."""
-    motion: Floats | None
-    """How they have moved that result as a whole, which the original must follow."""
+    drift: Drift
     mirrors: Sequence[MirrorPlane]
     deforms: bool
 
@@ -71,18 +70,14 @@ def _as_stored(value: Any) -> Any:
 
 
 def read_plan(obj: bpy.types.Object, steps: Sequence[Step], *, check_weights: bool = True) -> Plan:
-    data, built = mesh_of(obj), Stamp.on(mesh_of(obj))
-    edited, motion = False, None
-    if recipe_of(obj):
-        steps = follow_renames(obj, steps)
-        edited = built.differs(data) if check_weights else built.contents_differ(data)
-        motion = built.motion(data) if edited else None
+    edited, drift = examine(obj, check_weights=check_weights)
+    steps = drift.followed_by(steps)
     surroundings, steps_print = read_surroundings(obj, steps)
-    with moved_original(obj, motion) as source:
+    with drifted_original(obj, drift) as source:
         original = read_mesh(source)
     prints = fingerprint(original), steps_print
     return Plan(
-        obj.name, original, steps, surroundings, prints, edited, motion, mirror_planes(obj), deforms(obj)
+        obj.name, original, steps, surroundings, prints, edited, drift, mirror_planes(obj), deforms(obj)
     )
 
 
@@ -107,25 +102,28 @@ def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
     first = sharers[0]
     warnings = [keep_edited(first)] if plan.edited else []
     had_recipe, built = bool(recipe_of(first)), Stamp.on(mesh_of(first))
-    if not had_recipe or plan.motion is not None:
-        set_original(sharers, plan.motion)
+    if plan.drift or not had_recipe:
+        set_original(sharers, plan.drift)
     for obj in sharers:
         store_steps(obj, plan.steps)
     data, original = own_mesh(sharers), stored(first).original
-
-    materials = stamp.materials_print(original)
-    if had_recipe and built.materials not in ("", materials):
-        copy_materials(original, data)
+    if cages_of(first):
+        follow_cage(original, data, built)
     match_shape_keys(original, data)
+
     topology = stamp.topology_print(result)
     weights = stamp.weights_print(result.weights, len(result.positions))
     same = had_recipe and not plan.edited and (topology, weights) == (built.topology, built.weights)
-    write_mesh(data, result, keep_topology=same)
-    normals, contents = stamp.normals_print(data), stamp.contents_print(data)
-    Stamp(
-        *plan.prints, materials, topology, weights, normals, contents, stamp.landmarks(result.positions)
-    ).put_on(data)
+    with vertex_parents_kept(() if same else sharers):
+        write_mesh(data, result, keep_topology=same)
+    describing(Stamp(*plan.prints, topology, weights, Contents.of(data)), original).put_on(data)
     return warnings
+
+
+def sharing_key(obj: bpy.types.Object, steps: Sequence[Step]) -> Hashable:
+    """Equal for objects that have one mesh and would get one result."""
+    settings = fingerprint([step.settings for step in steps])
+    return obj.data, original_of(obj), settings, read_surroundings(obj, steps)[1]
 
 
 def compute_all(plans: Sequence[Plan], limit: float) -> Job[list[Mesh]]:
@@ -146,12 +144,7 @@ def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: floa
     sharers: dict[Any, list[bpy.types.Object]] = {}
     for obj, steps in orders:
         yield 0.0
-        key = (
-            obj.data,
-            original_of(obj),
-            fingerprint([step.settings for step in steps]),
-            read_surroundings(obj, steps)[1],
-        )
+        key = sharing_key(obj, steps)
         if key not in plans:
             plans[key] = read_plan(obj, steps)
         elif deforms(obj):

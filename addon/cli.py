@@ -1,9 +1,11 @@
 """The command line: `facetry TOOL INPUT... OUTPUT --setting value`."""
 
 import argparse
+import json
 import math
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,10 +14,13 @@ import bpy
 from ..core.errors import FacetryError, InputError, SettingError
 from ..core.jobs import finish
 from ..core.limits import GIGABYTE
+from ..core.mesh.health.inspection import KINDS
 from ..core.settings import Setting, Settings
 from .files import FORMATS, format_of, open_model, save_model
+from .originals import finest_of
 from .preferences import SIZE_LIMIT_HELP, size_limit
-from .tool import Objects, Tool, is_editable
+from .reports import rows_of
+from .tool import Objects, Outcome, Tool, is_editable
 from .tools import COMMANDS
 
 _commands: list[Any] = []
@@ -32,55 +37,77 @@ def run(arguments: Sequence[str]) -> int:
         options = _parser().parse_args(arguments)
         tool = options.tool
         settings = tool.settings(**{d.name: getattr(options, d.name) for d in tool.settings.describe()})
-        outputs = _outputs(options.inputs, options.output, options.format)
+        outputs = _outputs(options.inputs, options.output, options.format) if tool.changes_data else []
     except SystemExit:  # Help was printed. Letting this through would close Blender at once.
         return 0
     except FacetryError as error:
         print(f"facetry: {error}", file=sys.stderr)
         return 2
-    code = 0
-    for source, target in zip(options.inputs, outputs, strict=True):
+    code, records = 0, []
+    for source, target in zip_longest(options.inputs, outputs):
         try:
-            _convert(tool, settings, source, target, options)
+            outcome = _run_on(source, tool, settings, options)
+            records += [{"file": str(source), **record} for record in outcome.records]
+            if target:
+                save_model(target, {path.resolve() for path in options.inputs})
+                print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
         except FacetryError as error:
             where = "" if str(error).startswith((str(source), str(target))) else f"{source}: "
             print(f"facetry: {where}{error}", file=sys.stderr)
             code = 1
-    return code
+    return code if tool.changes_data else max(code, _print_reports(records, options))
 
 
-def _convert(tool: Tool[Any], settings: Settings, source: Path, target: Path, options: Any) -> None:
+def _run_on(source: Path, tool: Tool[Any], settings: Settings, options: Any) -> Outcome:
     open_model(source)
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    objects = tool.targets(_chosen(options.objects), None)
+    objects = tool.targets(_chosen(options.objects, tool), None)
     if not objects:
         raise InputError(f"there is nothing in it that {tool.name} can work on")
     if reason := tool.poll(objects):
-        raise InputError(reason)
-    outcome = finish(tool.run(objects, settings, options.size_limit * GIGABYTE))
-    save_model(target, {path.resolve() for path in options.inputs})
-    print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
+        raise InputError(f"{tool.name} cannot work on it: {reason}")
+    return finish(tool.run(objects, settings, options.size_limit * GIGABYTE))
 
 
-def _chosen(names: Sequence[str]) -> Objects:
-    """The named objects, or else every local one but the shapes that only draw bones."""
+def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
+    if options.json:
+        print(json.dumps(records, indent=2))
+    code = 0
+    for record in records:
+        if not options.json:
+            print(
+                f"{record['file']}: {record['name']}",
+                *(f"  {row.label:24}{row.value}" for row in rows_of(record)),
+                sep="\n",
+            )
+        if options.strict and (defects := [name for name in record["defects"] if name not in options.allow]):
+            print(f"facetry: {record['file']}: {record['name']} has {', '.join(defects)}", file=sys.stderr)
+            code = 1
+    return code
+
+
+def _chosen(names: Sequence[str], tool: Tool[Any]) -> Objects:
+    """The named objects, or else all but bones' shapes, and what the tool should leave alone."""
     objects = bpy.context.scene.objects
     if missing := [name for name in names if name not in objects]:
         raise InputError(f"there is no object named '{missing[0]}'")
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    return [objects[name] for name in names] or [o for o in objects if o not in widgets and is_editable(o)]
+    models = [obj for obj in objects if obj not in widgets]
+    if tool.changes_data:
+        models = [obj for obj in models if is_editable(obj) and finest_of(obj) == obj]
+    return [objects[name] for name in names] or models
 
 
-def _outputs(inputs: Sequence[Path], output: str, extension: str | None) -> list[Path]:
+def _outputs(inputs: Sequence[Path], output: str, suffix: str | None) -> list[Path]:
     place = Path(output)
     if (
         output.endswith(("/", "\\"))
         or place.is_dir()
         or (len(inputs) > 1 and place.suffix.lower() not in FORMATS)
     ):
-        outputs = [place / (f"{path.stem}.{extension}" if extension else path.name) for path in inputs]
-    elif len(inputs) > 1 or extension:
+        outputs = [place / (f"{path.stem}.{suffix}" if suffix else path.name) for path in inputs]
+    elif len(inputs) > 1 or suffix:
         raise InputError(f"{place}: with several inputs or --format, the output must be a folder")
     else:
         outputs = [place]
@@ -99,29 +126,41 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="facetry", description="Run one of Facetry's tools on model files.")
     commands = parser.add_subparsers(required=True, metavar="TOOL")
     for tool in COMMANDS:
-        command = commands.add_parser(tool.name, help=tool.description, description=tool.description)
-        command.set_defaults(tool=tool)
-        command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=" ".join(FORMATS))
-        command.add_argument("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
+        text = tool.description
+        command = commands.add_parser(tool.name, aliases=tool.aliases, help=text, description=text)
+        command.set_defaults(tool=tool, size_limit=size_limit() / GIGABYTE)
+        add = command.add_argument
+        add("inputs", nargs="+", type=Path, metavar="INPUT", help=" ".join(FORMATS))
         for described in tool.settings.describe():
             _add_setting(command, described)
-        command.add_argument(
-            "--format",
-            type=lambda text: text.lower().lstrip("."),
-            help="The extension to write in an output folder, if not each input's own",
-        )
-        command.add_argument(
-            "--object",
-            action="append",
-            default=[],
-            dest="objects",
-            metavar="NAME",
-            help="Work only on this object. May be repeated",
-        )
-        command.add_argument(
-            "--size-limit", type=float, default=size_limit() / GIGABYTE, metavar="GB", help=SIZE_LIMIT_HELP
-        )
+        add("--object", action="append", default=[], dest="objects", metavar="NAME", help="Only this object")
+        if tool.changes_data:
+            add("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
+            add("--format", type=extension, help="What to write in an output folder, if not each input's own")
+            add("--size-limit", type=gigabytes, default=argparse.SUPPRESS, metavar="GB", help=SIZE_LIMIT_HELP)
+        else:
+            defects = [name for name, kind in KINDS.items() if kind.is_defect]
+            add("--json", action="store_true", help="Print a list with one object for each mesh")
+            add("--strict", action="store_true", help="Exit with code 1 if any mesh has a defect")
+            add(
+                "--allow",
+                action="append",
+                default=[],
+                choices=defects,
+                metavar="DEFECT",
+                help=" ".join(defects),
+            )
     return parser
+
+
+def extension(text: str) -> str:
+    return text.lower().lstrip(".")
+
+
+def gigabytes(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
 
 
 def degrees(text: str) -> float:

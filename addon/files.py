@@ -6,14 +6,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
+from io import StringIO
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import quote
 
 import bpy
 
 from ..core.errors import InputError
+from .exporting import prepare_for_export
 
 
 @dataclass(frozen=True)
@@ -21,17 +24,19 @@ class _Format:
     importer: str
     exporter: str
     export_options: dict[str, Any] = field(default_factory=dict)
+    has_shape_keys: bool = False
 
 
 _USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True})
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
-    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB"}),
-    ".gltf": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE"}),
+    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB"}, True),
+    ".gltf": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE"}, True),
     ".fbx": _Format(
         "import_scene.fbx",
         "export_scene.fbx",
-        {"add_leaf_bones": False, "path_mode": "COPY", "embed_textures": True},
+        {"add_leaf_bones": False, "path_mode": "COPY", "embed_textures": True, "use_mesh_modifiers": False},
+        True,
     ),
     ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}),
     ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
@@ -57,31 +62,45 @@ def open_model(path: Path) -> None:
     _call(importer, path, "read", filepath=str(path.resolve()))
 
 
-def save_model(path: Path, protected: set[Path]) -> None:
-    """Write the scene whole or not at all, and never over a protected file or a texture in use."""
+def save_model(path: Path, inputs: set[Path]) -> None:
+    """Write the scene whole or not at all, and never over an input or a file that one uses."""
     form, folder = format_of(path), path.resolve().parent
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
             _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
             return
-        options = dict(form.export_options)
-        if form.exporter == "export_scene.gltf":  # Applying modifiers would drop the shape keys.
-            options["export_apply"] = not any(data.shape_keys for data in bpy.data.meshes)
+        prepare_for_export(apply_modifiers=form.has_shape_keys)
         textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
         with TemporaryDirectory(dir=folder, prefix=".facetry") as name:
             draft = Path(name) / path.with_suffix(path.suffix.lower()).name
-            _call(form.exporter, path, "written", filepath=str(draft), **options)
+            _call(form.exporter, path, "written", filepath=str(draft), **form.export_options)
             if not draft.is_file():
                 raise InputError(f"{path} could not be written: the exporter made no file")
-            for companion in [file for file in Path(name).rglob("*") if file.is_file() and file != draft]:
-                target = folder / companion.relative_to(name)
-                if not (target.exists() and target in protected | textures):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    companion.replace(target)
+            made = (file for file in Path(name).rglob("*") if file.is_file() and file != draft)
+            moves = {file: folder / file.relative_to(name) for file in made}
+            moves = {
+                file: target for file, target in moves.items() if not (target in textures and target.exists())
+            }
+            for target in moves.values():
+                if target.exists() and (user := next((i for i in inputs if _uses(i, target)), None)):
+                    raise InputError(
+                        f"{path} would overwrite {target.name}, which {user.name} uses: choose another output"
+                    )
+            for file, target in moves.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
             draft.replace(path)
     except OSError as error:
         raise InputError(f"{path} could not be written: {error.strerror}") from None
+
+
+def _uses(model: Path, file: Path) -> bool:
+    """Whether a model is this file, or lies beside it and names it, as a .gltf does its .bin."""
+    if not (model.is_file() and file.is_relative_to(model.parent)):
+        return False
+    contents = model.read_bytes() if model.suffix.lower() in (".gltf", ".obj", ".usda", ".dae") else b""
+    return model == file or any(name.encode() in contents for name in (file.name, quote(file.name)))
 
 
 def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
@@ -108,7 +127,7 @@ def silenced() -> Iterator[None]:
 
     sys.stdout.flush()
     saved = {number: os.dup(number) for number in (1, 2)}
-    with Path(os.devnull).open("w") as sink, redirect_stdout(sink), redirect_stderr(sink):
+    with Path(os.devnull).open("w") as sink, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         try:
             for number in saved:
                 point(number, sink.fileno())

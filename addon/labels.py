@@ -1,14 +1,39 @@
-"""Keeping an original and its result agreed on materials, and on the names of groups and shape keys."""
+"""Passing materials, and the names and settings of shape keys, between an original and its result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import bpy
 
+from ..core.hashing import fingerprint
 from . import scratch
-from .reader import group_names, key_blocks
+from .reader import key_blocks
+from .stamp import Stamp, key_prints
 
 _KEY_SETTINGS = ("slider_min", "slider_max", "value", "mute", "vertex_group", "interpolation")
+
+
+def renames(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
+    """The old and new names of the things that were renamed, going by the fingerprints of their contents."""
+    newcomers = {name: contents for name, contents in now.items() if then.get(name) != contents}
+    found = {}
+    for old, contents in then.items():
+        new = next((name for name, other in newcomers.items() if other == contents), None)
+        if new and now.get(old) != contents:
+            found[old] = new
+            del newcomers[new]
+    # A name that its old holder still has was copied to, and not moved.
+    return {old: new for old, new in found.items() if new not in then or new in found}
+
+
+def rename(collection: Any, names: Mapping[str, str]) -> None:
+    """By way of spare names, so that two can change places."""
+    present = [old for old in names if old in collection]
+    for number, old in enumerate(present):
+        collection[old].name = f"facetry {number}"
+    for number, old in enumerate(present):
+        collection[f"facetry {number}"].name = names[old]
 
 
 def copy_materials(source: bpy.types.Mesh, target: bpy.types.Mesh) -> None:
@@ -22,40 +47,63 @@ def copy_materials(source: bpy.types.Mesh, target: bpy.types.Mesh) -> None:
             target.materials.append(material)
 
 
-def renames(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
-    """The names that went, paired with those that came in their places."""
-    if len(old) != len(new):
-        return {}
-    return {a: b for a, b in zip(old, new, strict=True) if a not in new and b not in old}
+def copy_key_settings(source: bpy.types.ShapeKey, target: bpy.types.Mesh) -> None:
+    keys: Any = target.shape_keys.key_blocks if target.shape_keys else {}
+    if key := keys.get(source.name):
+        key.relative_key = keys.get(source.relative_key.name, key.relative_key)
+        for name in _KEY_SETTINGS:
+            setattr(key, name, getattr(source, name))
 
 
-def copy_renames(source: bpy.types.Mesh, target: bpy.types.Mesh) -> dict[str, str]:
-    """Rename the target's shape keys and vertex groups as the source's were. Returns the groups'."""
-    keys = {key.name: key for key in key_blocks(target)}
-    for old, new in renames(list(keys), [key.name for key in key_blocks(source)]).items():
-        keys[old].name = new
-    names = group_names(source)
-    with scratch.holder(target) as obj:
-        renamed = renames(obj.vertex_groups.keys(), names)
-        for old, new in renamed.items():
-            obj.vertex_groups[old].name = new
-    return renamed
+def describing(built: Stamp, original: bpy.types.Mesh) -> Stamp:
+    """The stamp, with a note of the original's materials and shape keys as they now are."""
+    settings = {
+        key.name: fingerprint(key.relative_key.name, [getattr(key, name) for name in _KEY_SETTINGS])
+        for key in key_blocks(original)
+    }
+    materials = fingerprint([material and material.session_uid for material in original.materials])
+    return replace(built, materials=materials, keys=key_prints(original), key_settings=settings)
 
 
-def match_shape_keys(source: bpy.types.Mesh, target: bpy.types.Mesh) -> None:
-    """Give the target the source's set of shape keys. Those that it has already are left alone."""
-    wanted = {key.name: key for key in key_blocks(source)}
-    if wanted.keys() == {key.name for key in key_blocks(target)}:
+def match_shape_keys(original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
+    """Give the result the original's set of shape keys. Those that it has already keep their drivers."""
+    wanted = {key.name: key for key in key_blocks(original)}
+    if wanted.keys() == {key.name for key in key_blocks(result)}:
         return
-    copy_renames(source, target)
-    with scratch.holder(target) as obj:
-        for key in reversed(key_blocks(target)):
+    with scratch.holder(result) as obj:
+        for key in reversed(key_blocks(result)):
             if key.name not in wanted:
                 obj.shape_key_remove(key)
-        present = {key.name for key in key_blocks(target)}
-        added = [obj.shape_key_add(name=name, from_mix=False) for name in wanted if name not in present]
-    for key in added:
-        keys: Any = target.shape_keys
-        key.relative_key = keys.key_blocks[wanted[key.name].relative_key.name]
-        for name in _KEY_SETTINGS:
-            setattr(key, name, getattr(wanted[key.name], name))
+        added = wanted.keys() - {key.name for key in key_blocks(result)}
+        for name in filter(added.__contains__, wanted):
+            obj.shape_key_add(name=name, from_mix=False)
+    for name in added:
+        copy_key_settings(wanted[name], result)
+
+
+def follow_cage(original: bpy.types.Mesh, result: bpy.types.Mesh, built: Stamp) -> None:
+    """Pass on what has been done to the original's materials and shape keys since the stamp was made."""
+    now = describing(built, original)
+    if now.materials != built.materials:
+        copy_materials(original, result)
+    if result.shape_keys:
+        rename(result.shape_keys.key_blocks, renames(key_prints(result), built.contents.keys))
+        rename(result.shape_keys.key_blocks, renames(built.keys, now.keys))
+    match_shape_keys(original, result)
+    for key in key_blocks(original):
+        if now.key_settings[key.name] != built.key_settings.get(key.name):
+            copy_key_settings(key, result)
+
+
+def copy_drivers(original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
+    """An original's shape keys start with no drivers, so any that they have were added through a cage."""
+    source, target = original.shape_keys, result.shape_keys
+    if not (source and target and source.animation_data):
+        return
+    drivers = (target.animation_data or target.animation_data_create()).drivers
+    for driver in source.animation_data.drivers:
+        if old := drivers.find(driver.data_path):
+            drivers.remove(old)
+        for variable in drivers.from_existing(src_driver=driver).driver.variables:
+            for aim in variable.targets:
+                aim.id = target if aim.id == source else aim.id

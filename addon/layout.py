@@ -34,4 +34,6 @@ def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     elif described.refers_to == "CAMERA" and isinstance(getattr(holder, name), str):
         layout.prop_search(holder, name, bpy.context.scene, "objects", icon="CAMERA_DATA")
     else:
-        layout.prop(holder, name)
+        row = layout.row()
+        row.use_property_split = not isinstance(described.default, bool)  # Or its label would be cut short.
+        row.prop(holder, name)

@@ -17,9 +17,11 @@ from ..core.jobs import finish
 from ..core.mesh import Mesh
 from .build import Plan, commit, keeps_topology, needs_turning_normals, read_plan, read_surroundings
 from .jobs import Progress, redraw_sidebars
+from .labels import describing
+from .originals import cages_of
 from .preferences import size_limit
 from .recipe import mesh_of, original_of, owner_of, read_steps, recipe_of
-from .stamp import Stamp, materials_print
+from .stamp import Stamp
 from .tool import is_editable
 
 EDITED = "Live is paused, because the result was edited. Rebuild keeps your edits as a separate mesh"
@@ -101,11 +103,15 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | None:
             return None
         raise InputError(BUSY)
     plan = read_plan(obj, steps, check_weights=False)
-    if current and plan.prints[0] == built.original and built.materials == materials_print(original_of(obj)):
+    if current and plan.prints[0] == built.original and not _cage_has_news(obj, built):
         return None
     if plan.edited:
         raise InputError(EDITED)
     return plan
+
+
+def _cage_has_news(obj: bpy.types.Object, built: Stamp) -> bool:
+    return bool(cages_of(obj)) and describing(built, original_of(obj)) != built
 
 
 def _deliver(obj: bpy.types.Object, plan: Plan, result: Mesh) -> None:
@@ -201,6 +207,12 @@ def _after_undo(*_: Any) -> None:
 
 
 @handlers.persistent
+def _after_load(*_: Any) -> None:
+    """Reviewing each recipe is what finds its sources."""
+    _suspect({obj.session_uid: False for obj in bpy.context.scene.objects if recipe_of(obj)})
+
+
+@handlers.persistent
 def _forget(*_: Any) -> None:
     for uid in list(_pending):
         _drop(uid)
@@ -213,6 +225,7 @@ _HANDLERS: list[tuple[list[Any], Any]] = [
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
     (handlers.load_pre, _forget),
+    (handlers.load_post, _after_load),
 ]
 
 
@@ -220,12 +233,13 @@ def register() -> None:
     if not bpy.app.background:
         for handler_list, handler in _HANDLERS:
             handler_list.append(handler)
+        timers.register(_after_load)  # The scene is out of reach while an add-on registers.
 
 
 def unregister() -> None:
     _forget()
-    if timers.is_registered(_tick):
-        timers.unregister(_tick)
+    for timer in filter(timers.is_registered, (_tick, _after_load)):
+        timers.unregister(timer)
     for handler_list, handler in _HANDLERS:
         if handler in handler_list:
             handler_list.remove(handler)

@@ -1,16 +1,14 @@
 """The care of a recipe's two meshes: who shares them, and what is kept when one is replaced."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import bpy
-from mathutils import Matrix
 
-from ..core.arrays import Floats
 from . import scratch
-from .labels import copy_renames
-from .recipe import PROPERTY, Step, mesh_of, original_of, owner_of, recipe_of, stored
+from .drift import Drift
+from .recipe import PROPERTY, mesh_of, original_of, owner_of, recipe_of, stored
+from .stamp import Contents, Stamp
 from .tool import Objects
 
 
@@ -24,22 +22,35 @@ def own_mesh(sharers: Objects) -> bpy.types.Mesh:
     return data
 
 
-def _copy(data: bpy.types.Mesh, motion: Floats | None = None) -> bpy.types.Mesh:
+def _copy(data: bpy.types.Mesh) -> bpy.types.Mesh:
     copy = data.copy()
     copy.use_fake_user = False
     copy.property_unset(PROPERTY)
-    if motion is not None:
-        copy.transform(Matrix(motion.tolist()), shape_keys=True)
     return copy
 
 
-def set_original(sharers: Objects, motion: Floats | None = None) -> None:
-    """Give these objects an original of their own: a copy of their present one, or of their mesh."""
-    before = original_of(sharers[0])
-    original = _copy(before, motion)
+def examine(obj: bpy.types.Object, *, check_weights: bool = True) -> tuple[bool, Drift]:
+    """Whether the user has edited the object's result, and how it has drifted from its original.
+
+    While the original is open in a cage, its own names and materials hold.
+    """
+    if not recipe_of(obj):
+        return False, Drift()
+    data = mesh_of(obj)
+    built, now = Stamp.on(data), Contents.of(data)
+    edited = built.contents.differs(now) or (check_weights and built.weights_differ(data))
+    return edited, Drift() if cages_of(obj) else Drift.of(data, built, now)
+
+
+def set_original(sharers: Objects, drift: Drift) -> None:
+    """Give these objects an original of their own: a copy of the first one's, or of its mesh."""
+    original = _copy(original_of(sharers[0]))
+    drift.apply(original, mesh_of(sharers[0]))
+    if original.shape_keys:
+        original.shape_keys.animation_data_clear()  # The object's own mesh keeps it.
     for obj in sharers:
-        stored(obj).original = original
-    release(before)
+        before, stored(obj).original = stored(obj).original, original
+        release(before)
     original.name = f"{mesh_of(sharers[0]).name} (original)"
 
 
@@ -49,12 +60,13 @@ def release(original: bpy.types.Mesh | None) -> None:
 
 
 @contextmanager
-def moved_original(obj: bpy.types.Object, motion: Floats | None) -> Iterator[bpy.types.Mesh]:
-    if motion is None:
+def drifted_original(obj: bpy.types.Object, drift: Drift) -> Iterator[bpy.types.Mesh]:
+    if not drift:
         yield original_of(obj)
-    else:
-        with scratch.temporary(_copy(original_of(obj), motion)) as moved:
-            yield moved
+        return
+    with scratch.temporary(_copy(original_of(obj))) as copy:
+        drift.apply(copy, mesh_of(obj))
+        yield copy
 
 
 def keep_edited(obj: bpy.types.Object) -> str:
@@ -72,28 +84,13 @@ def cages_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [other for other in bpy.data.objects if other.data == original and owner_of(other)]
 
 
-def levels_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """The object, and any other levels of detail of its chain that still have its original."""
-    finest, original = stored(obj).finest or obj, stored(obj).original
-    return [
-        other
-        for other in bpy.data.objects
-        if (recipe := recipe_of(other)) and (recipe.finest or other) == finest and recipe.original == original
-    ]
+def finest_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """Level 0 of the object's chain of levels of detail, or else the object."""
+    finest = recipe_of(obj) and stored(obj).finest
+    return finest if recipe_of(finest) and finest.users_collection else obj
 
 
-def follow_renames(obj: bpy.types.Object, steps: Sequence[Step]) -> Sequence[Step]:
-    """Pass names that were changed on the result, as by renaming a bone, back to the original.
-
-    While the original is open for editing, its own names hold.
-    """
-    original = original_of(obj)
-    if original.library or cages_of(obj):
-        return steps
-    renamed = copy_renames(mesh_of(obj), original)
-    followed = []
-    for step in steps:
-        names = [d.name for d in step.settings.describe() if d.refers_to == "VERTEX_GROUP"]
-        changes = {name: renamed[old] for name in names if (old := getattr(step.settings, name)) in renamed}
-        followed.append(replace(step, settings=replace(step.settings, **changes)))
-    return followed
+def other_levels(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    finest = finest_of(obj)
+    chain = (other for other in bpy.data.objects if recipe_of(other) and finest_of(other) == finest)
+    return [other for other in chain if other != obj and other.users_collection]

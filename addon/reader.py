@@ -1,5 +1,6 @@
 """From a Blender mesh to a `Mesh`."""
 
+from dataclasses import replace
 from itertools import chain
 from operator import methodcaller
 from typing import Any
@@ -23,12 +24,17 @@ FREESTYLE_MARKS: dict[str, tuple[Domain, str]] = (
 """Marks that travel as the attributes which later versions of Blender make of them."""
 
 
-def read_mesh(data: bpy.types.Mesh) -> Mesh:
-    """The mesh with all its layers, as it is right now, even in the middle of a drag in Edit Mode."""
+def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
+    """The mesh as it is right now, even in the middle of a drag in Edit Mode.
+
+    Without `layers`, it has no attributes and no weights.
+    """
     if data.is_editmode:
         with scratch.temporary(data.copy()) as snapshot:
             bmesh.from_edit_mesh(data).to_mesh(snapshot)
-            return read_mesh(snapshot)
+            return read_mesh(snapshot, layers=layers)
+    if not layers:
+        return replace(_geometry(data), shape_keys=read_shape_keys(data))
 
     attributes = {name: read_attribute(data, name) for name in carried_names(data)}
     if data.has_custom_normals:
@@ -37,16 +43,29 @@ def read_mesh(data: bpy.types.Mesh) -> Mesh:
     for name, (domain, collection) in FREESTYLE_MARKS.items():
         if (marks := get(getattr(data, collection), "use_freestyle_mark", np.bool_)).any():
             attributes[name] = Attribute(domain, "BOOLEAN", marks)
+    return replace(
+        _geometry(data), attributes=attributes, weights=read_weights(data), shape_keys=read_shape_keys(data)
+    )
+
+
+def _geometry(data: bpy.types.Mesh) -> Mesh:
     return Mesh(
         read_array(data, "position", "FLOAT_VECTOR"),
         read_face_offsets(data),
         read_array(data, ".corner_vert", "INT"),
         read_array(data, ".edge_verts", "INT32_2D"),
         read_array(data, ".corner_edge", "INT"),
-        attributes,
-        read_weights(data),
-        read_shape_keys(data),
     )
+
+
+def read_evaluated(obj: bpy.types.Object) -> Mesh:
+    """The object's mesh with its shape keys and modifiers applied."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    data = bpy.data.meshes.new_from_object(
+        obj.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
+    )
+    with scratch.temporary(data):
+        return read_mesh(data)
 
 
 def read_face_offsets(data: bpy.types.Mesh) -> Ints:

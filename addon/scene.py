@@ -1,5 +1,7 @@
-"""Reading what surrounds an object: its camera, its scale and its mirrors."""
+"""What surrounds an object: its camera, its scale, its mirrors and its children."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -8,7 +10,9 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import SettingError
 from ..core.space import Camera, MirrorPlane
-from ..core.vectors import unit
+from ..core.vectors import length, unit
+from .attributes import read_array
+from .recipe import mesh_of
 from .versions import modifier_input
 
 
@@ -76,3 +80,26 @@ def shading_angle(obj: bpy.types.Object) -> float | None:
             if sockets and nodes >= {"GeometryNodeSetShadeSmooth", "GeometryNodeInputMeshEdgeAngle"}:
                 return modifier_input(modifier, sockets[0].identifier)
     return None
+
+
+def select_only(obj: bpy.types.Object) -> None:
+    for other in list(bpy.context.view_layer.objects.selected):
+        other.select_set(False)
+    obj.select_set(True)
+    bpy.context.view_layer.objects.active = obj
+
+
+@contextmanager
+def vertex_parents_kept(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
+    """Children that hang from vertices of these objects' one mesh go to the nearest ones in its successor."""
+    children: list[Any] = [
+        child for obj in objects for child in obj.children if child.parent_type.startswith("VERTEX")
+    ]
+
+    def positions() -> Floats:
+        return read_array(mesh_of(objects[0]), "position", "FLOAT_VECTOR")
+
+    anchors = [positions().take(child.parent_vertices, axis=0, mode="clip") for child in children]
+    yield
+    for child, points in zip(children, anchors, strict=True):
+        child.parent_vertices = [int(length(positions() - point).argmin()) for point in points]

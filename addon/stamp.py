@@ -10,16 +10,16 @@ from dataclasses import asdict, dataclass, field
 import bpy
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Ints, groups
 from ..core.hashing import fingerprint
 from ..core.mesh import Mesh, Weights
 from ..core.mesh.layers import NORMALS
-from ..core.vectors import extent
 from .attributes import carried_names, read_array, read_attribute
 from .reader import group_names, read_shape_keys, read_weights
 from .recipe import PROPERTY, stored
 
 _LANDMARKS = 32
+_SAMPLES = 9
 _RENAMED = {".uv_seam": "uv_seam"}
 _ABSENT_WHEN_ZERO = ("material_index", "sharp_edge", "sharp_face", "uv_seam")
 _UNSTABLE = (".", "freestyle_")
@@ -27,59 +27,92 @@ _UNSTABLE = (".", "freestyle_")
 
 
 @dataclass(frozen=True)
+class Contents:
+    """What a mesh holds, weights aside: enough to see that it has changed, and to recognise its parts."""
+
+    geometry: str = ""
+    normals: str = ""
+    """Empty where this version of Blender does not show its stored normals."""
+    layers: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+    groups: list[str] = field(default_factory=list)
+    landmarks: list[list[float]] = field(default_factory=list)
+    """The positions of some vertices."""
+    faces: int = 0
+    slots: dict[str, list[int]] = field(default_factory=dict)
+    """Some of the faces that use each material slot."""
+
+    @classmethod
+    def of(cls, data: bpy.types.Mesh) -> "Contents":
+        layers = {}
+        for name in carried_names(data):
+            known_as = _RENAMED.get(name, name)
+            if not known_as.startswith(_UNSTABLE):
+                layer = read_attribute(data, name)
+                if known_as not in _ABSENT_WHEN_ZERO or layer.values.any():
+                    layers[known_as] = fingerprint(layer)
+        positions, slots = read_array(data, "position", "FLOAT_VECTOR"), material_slots(data)
+        users = groups(slots.astype(np.int16)) if len(data.materials) > 1 else ()
+        return cls(
+            fingerprint(positions, read_array(data, ".corner_vert", "INT"), len(data.edges)),
+            fingerprint(read_attribute(data, NORMALS)) if NORMALS in data.attributes else "",
+            layers,
+            key_prints(data),
+            list(group_names(data)),
+            positions[:: max(1, len(positions) // _LANDMARKS)].tolist(),
+            len(slots),
+            {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
+        )
+
+    def differs(self, other: "Contents") -> bool:
+        """Names do not count, since the user is free to change them."""
+
+        def nameless(contents: Contents) -> object:
+            layers, keys = sorted(contents.layers.values()), sorted(contents.keys.values())
+            return contents.geometry, contents.faces, layers, keys, len(contents.groups)
+
+        return nameless(self) != nameless(other) or len({self.normals, other.normals} - {""}) > 1
+
+
+@dataclass(frozen=True)
 class Stamp:
     original: str = ""
     steps: str = ""
-    materials: str = ""
-    """The original's, so that a change to them can be told from a change to the result's."""
     topology: str = ""
     weights: str = ""
-    normals: str = ""
-    contents: str = ""
-    """Everything else in the result."""
-    landmarks: list[list[float]] = field(default_factory=list)
+    contents: Contents = field(default_factory=Contents)
+    # These three describe the original, so that what is done to it through a cage can be passed on.
+    materials: str = ""
+    keys: dict[str, str] = field(default_factory=dict)
+    key_settings: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def on(cls, data: bpy.types.Mesh) -> "Stamp":
-        text = stored(data).stamp if data.is_property_set(PROPERTY) else ""
-        return cls(**json.loads(text or "{}"))
+        fields = json.loads((stored(data).stamp if data.is_property_set(PROPERTY) else "") or "{}")
+        return cls(**{**fields, "contents": Contents(**fields.get("contents", {}))})
 
     def put_on(self, data: bpy.types.Mesh) -> None:
         stored(data).stamp = json.dumps(asdict(self))
 
     def differs(self, data: bpy.types.Mesh) -> bool:
         """Whether the user has changed the result in any way."""
-        return self.contents_differ(data) or self.weights_differ(data)
-
-    def contents_differ(self, data: bpy.types.Mesh) -> bool:
-        """Whether the user has changed anything in the result, weights aside."""
-        normals = normals_print(data)
-        return contents_print(data) != self.contents or bool(normals and self.normals not in ("", normals))
+        return self.contents.differs(Contents.of(data)) or self.weights_differ(data)
 
     def weights_differ(self, data: bpy.types.Mesh) -> bool:
         """Slow, since weights are read one vertex at a time."""
         return weights_print(read_weights(data), len(data.vertices)) != self.weights
 
-    def motion(self, data: bpy.types.Mesh) -> Floats | None:
-        """The (4, 4) matrix by which the whole result has moved, as after Apply Scale or Set Origin."""
-        before, after = (
-            np.array(self.landmarks),
-            np.array(landmarks(read_array(data, "position", "FLOAT_VECTOR"))),
-        )
-        if before.shape != after.shape or np.array_equal(before, after):
-            return None
-        centre = before.mean(axis=0)
-        points = np.column_stack([before - centre, np.ones(len(before))])
-        shift = np.linalg.lstsq(points, after - before, rcond=1e-6)[0]
-        if np.abs(points @ shift - (after - before)).max() > 1e-5 * (extent(after) + np.abs(after).max()):
-            return None
-        matrix = np.eye(4)
-        matrix[:3] += np.column_stack([shift[:3].T, shift[3] - centre @ shift[:3]])
-        return matrix
+
+def material_slots(data: bpy.types.Mesh) -> Ints:
+    """(faces,)"""
+    present = "material_index" in data.attributes
+    return (
+        read_attribute(data, "material_index").values if present else np.zeros(len(data.polygons), np.int32)
+    )
 
 
-def landmarks(positions: Floats) -> list[list[float]]:
-    return positions[:: max(1, len(positions) // _LANDMARKS)].tolist()
+def key_prints(data: bpy.types.Mesh) -> dict[str, str]:
+    return {name: fingerprint(key) for name, key in read_shape_keys(data).items()}
 
 
 def topology_print(mesh: Mesh) -> str:
@@ -88,30 +121,3 @@ def topology_print(mesh: Mesh) -> str:
 
 def weights_print(weights: Weights, vertex_count: int) -> str:
     return fingerprint(len(weights.names), weights.signatures(vertex_count)) if weights.names else ""
-
-
-def materials_print(data: bpy.types.Mesh) -> str:
-    return fingerprint([material and material.name for material in data.materials])
-
-
-def normals_print(data: bpy.types.Mesh) -> str:
-    """Empty where this version of Blender does not show its stored normals."""
-    return fingerprint(read_attribute(data, NORMALS)) if NORMALS in data.attributes else ""
-
-
-def contents_print(data: bpy.types.Mesh) -> str:
-    """Shape keys and vertex groups count without their names, which the user is free to change."""
-    layers = {}
-    for name in carried_names(data):
-        known_as = _RENAMED.get(name, name)
-        if not known_as.startswith(_UNSTABLE):
-            layer = read_attribute(data, name)
-            if known_as not in _ABSENT_WHEN_ZERO or layer.values.any():
-                layers[known_as] = fingerprint(layer)
-    return fingerprint(
-        fingerprint(read_array(data, "position", "FLOAT_VECTOR")),
-        fingerprint(read_array(data, ".corner_vert", "INT")),
-        (len(data.edges), len(data.polygons), len(group_names(data))),
-        layers,
-        sorted(fingerprint(key) for key in read_shape_keys(data).values()),
-    )

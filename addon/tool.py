@@ -1,7 +1,7 @@
 """What an operator, a rebuild and the command line all run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -21,6 +21,8 @@ class Outcome:
 
     summary: str
     warnings: Sequence[str] = ()
+    records: Sequence[Mapping[str, Any]] = ()
+    """What a tool that only looks has found, as plain values."""
 
 
 class Tool(ABC, Generic[S]):
@@ -31,7 +33,10 @@ class Tool(ABC, Generic[S]):
     icon = "NONE"
     settings: type[S]
     mode_after = "OBJECT"
-    """The mode that a successful call leaves the active object in."""
+    """The mode that a successful call leaves the active object in. Empty for the one that it was in."""
+    changes_data = True
+    aliases: tuple[str, ...] = ()
+    """Shorter names for the command line."""
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """The objects that a call would work on."""
@@ -41,7 +46,7 @@ class Tool(ABC, Generic[S]):
         """Why the tool cannot run on these targets, or nothing if it can."""
         if not objects:
             return "Select a mesh object"
-        locked = next((obj for obj in objects if not is_editable(obj)), None)
+        locked = next((obj for obj in objects if not is_editable(obj) and self.changes_data), None)
         return f"'{locked.name}' comes from a library: make it local, or deselect it" if locked else ""
 
     def estimate(self, objects: Objects, settings: S) -> int | None:

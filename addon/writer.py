@@ -4,7 +4,7 @@ Writing is in place. The data-block keeps its name, materials and users, and its
 their drivers and animation.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -36,6 +36,7 @@ def write_mesh(data: bpy.types.Mesh, mesh: Mesh, *, keep_topology: bool = False)
             _resize(data, mesh)
             _write_weights(data, mesh.weights)
             _write_topology(data, mesh)
+        _name_groups(data, [f"facetry {number}" for number in range(len(mesh.weights.names))])
         write_attribute(data, "position", Attribute("POINT", "FLOAT_VECTOR", mesh.positions))
         _write_shape_keys(data, mesh.shape_keys)
         for name in [*carried_names(data), NORMALS]:
@@ -46,6 +47,7 @@ def write_mesh(data: bpy.types.Mesh, mesh: Mesh, *, keep_topology: bool = False)
                 put(getattr(data, FREESTYLE_MARKS[name][1]), "use_freestyle_mark", layer.values, np.bool_)
             elif name != NORMALS:
                 write_attribute(data, name, layer)
+        _name_groups(data, mesh.weights.names)  # Only now, since one may share an attribute's name.
         data.update()
         write_normals(data, mesh)
 
@@ -148,16 +150,23 @@ def _write_weights(data: bpy.types.Mesh, weights: Weights) -> None:
         scratch.temporary(bpy.data.scenes.new(scratch.NAME)) as scene,
         bpy.context.temp_override(object=obj, edit_object=None, scene=scene, view_layer=scene.view_layers[0]),
     ):
-        for number, name in enumerate(weights.names):
+        for number in range(len(weights.names)):
             if number not in members:
-                obj.vertex_groups.new(name=name)
+                obj.vertex_groups.new()
                 continue
             dense = np.zeros(len(data.vertices), np.float32)
             dense[weights.vertices.take(members[number])] = weights.values.take(members[number])
             write_attribute(data, "facetry weights", Attribute("POINT", "FLOAT", dense))
             data.attributes.active = data.attributes["facetry weights"]
             bpy.ops.geometry.attribute_convert(mode="VERTEX_GROUP")
-            obj.vertex_groups[-1].name = name
+            obj.vertex_groups[-1].name = f"facetry {number}"
+
+
+def _name_groups(data: bpy.types.Mesh, names: Sequence[str]) -> None:
+    if names:
+        with scratch.holder(data) as obj:
+            for group, name in zip(obj.vertex_groups, names, strict=True):
+                group.name = name
 
 
 @contextmanager

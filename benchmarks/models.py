@@ -1,7 +1,11 @@
 """The models that the benchmarks run on."""
 
 import os
+import subprocess
+import sys
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import bpy
 
@@ -37,3 +41,21 @@ def apply(obj: bpy.types.Object, kind: str, **settings: object) -> int:
         setattr(modifier, name, value)
     bpy.ops.object.modifier_apply(modifier=modifier.name)
     return len(obj.data.polygons)
+
+
+def node_tree(*kinds: str) -> bpy.types.NodeTree:
+    """A Geometry Nodes tree in which these nodes pass their first output on to the next one's first input."""
+    tree = bpy.data.node_groups.new("Peer", "GeometryNodeTree")
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    for a, b in pairwise(map(tree.nodes.new, ("NodeGroupInput", *kinds, "NodeGroupOutput"))):
+        if b.inputs[0].type == "GEOMETRY":
+            tree.links.new(a.outputs[0], b.inputs[0])
+    return tree
+
+
+def command(*arguments: object) -> None:
+    """Run the `facetry` command, in a folder where it finds only the installed package."""
+    with TemporaryDirectory() as folder:
+        line = [sys.executable, "-m", "facetry", *map(str, arguments)]
+        subprocess.run(line, check=True, capture_output=True, cwd=folder)

@@ -7,11 +7,12 @@ import sys
 
 import bpy
 import npatch
+import topology
 from harness import Case, measure
 
 import facetry
 
-CASES = [*npatch.CASES]
+CASES = [*npatch.CASES, *topology.CASES]
 
 
 def report(number: int, case: Case) -> None:

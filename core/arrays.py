@@ -117,36 +117,6 @@ def max_by(labels: Ints, values: Array, count: int) -> Array:
     return largest
 
 
-def components(a: Ints, b: Ints, count: int) -> Ints:
-    """The lowest item that each of `count` items is connected to, through the links `a[i]`-`b[i]`.
-
-    Each round hooks every tree onto a lower neighbour, then flattens the trees by pointer doubling.
-    """
-    leaders = indices(count)
-    while len(a):
-        np.minimum.at(leaders, np.maximum(a, b), np.minimum(a, b))
-        while not np.array_equal(above := leaders.take(leaders), leaders):
-            leaders = above
-        a, b = leaders.take(a), leaders.take(b)
-        apart = np.flatnonzero(a != b)
-        a, b = a.take(apart), b.take(apart)
-    return leaders
-
-
-def orbits(successors: Ints) -> Ints:
-    """A leader for each chain or cycle of successors, by pointer doubling.
-
-    A chain ends at an item whose successor is -1, and that item leads it. A cycle's lowest leads.
-    """
-    items = indices(len(successors))
-    ends = successors < 0
-    lowest = np.where(ends, ~items, items)
-    ahead = np.where(ends, items, successors).astype(np.intp)
-    while not np.array_equal(further := np.minimum(lowest, lowest.take(ahead)), lowest):
-        lowest, ahead = further, ahead.take(ahead)
-    return np.where(lowest < 0, ~lowest, lowest)
-
-
 def blend(weights: Floats, values: Floats) -> Floats:
     """Apply one (points, k) table of weights to every (k, channels) block: (blocks, points, channels).
 

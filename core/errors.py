@@ -13,5 +13,9 @@ class SettingError(FacetryError):
     """A setting is out of range, or names something that is not there."""
 
 
+class TopologyError(FacetryError):
+    """An edit would break the structure of a mesh, and so was not made."""
+
+
 class LimitError(FacetryError):
     """The result would be larger than the limit allows."""

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import bpy
 import npatch
+import topology
 
 import facetry
 
-EXAMPLES = (npatch,)
+EXAMPLES = (npatch, topology)
 
 
 def main(folder: Path) -> None:

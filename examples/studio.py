@@ -26,6 +26,16 @@ def paint(obj: bpy.types.Object, colour: Colour, roughness: float = 0.35) -> bpy
     return obj
 
 
+def outline(obj: bpy.types.Object, thickness: float = 0.014) -> None:
+    """Draw the object's edges."""
+    edges = bpy.data.objects.new(f"{obj.name} edges", obj.data.copy())
+    edges.data.materials.clear()
+    edges.parent = obj
+    wires = edges.modifiers.new("Edges", "WIREFRAME")
+    wires.thickness, wires.use_boundary, wires.use_even_offset = thickness, True, False
+    bpy.context.scene.collection.objects.link(paint(edges, (0.01, 0.01, 0.02), roughness=1))
+
+
 def caption(text: str, x: float, y: float, size: float = 0.42) -> None:
     """Words on the floor."""
     bpy.ops.object.text_add(location=(x, y, 0.01), radius=size)

@@ -2,12 +2,13 @@
 
 import bpy
 
-from ..addon.tools import RECIPE_TOOLS, TOOLS
+from ..addon.tools import HELPERS, RECIPE_TOOLS, TOOLS
 from . import menus
 from .escape import WatchForEscape
 from .tool_operator import operator_for
+from .wings import WalkWing
 
-classes = (*map(operator_for, (*TOOLS, *RECIPE_TOOLS)), WatchForEscape, menus.FacetryMenu)
+classes = (*map(operator_for, (*TOOLS, *RECIPE_TOOLS, *HELPERS)), WatchForEscape, WalkWing, menus.FacetryMenu)
 
 
 def register() -> None:

@@ -1,7 +1,7 @@
 """The operator that runs any tool: at once from a script, and in slices from a click."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, ClassVar
 
 import bpy
@@ -20,7 +20,6 @@ _NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "
 
 
 class ToolOperator(bpy.types.Operator):
-    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
     tool: ClassVar[Tool[Any]]
 
     @classmethod
@@ -69,7 +68,7 @@ class ToolOperator(bpy.types.Operator):
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
         settings, objects = read_settings(self.tool.settings, self), targets_in(self.tool, context)
-        with _in_object_mode(self.tool.mode_after):
+        with _in_object_mode(self.tool.mode_after) if self.tool.changes_data else nullcontext():
             return (yield from self.tool.run(objects, settings, size_limit()))
 
     def _advance(self) -> set[Any]:
@@ -96,7 +95,7 @@ def _in_object_mode(mode_after: Any) -> Iterator[None]:
     _set_mode("OBJECT")
     try:
         yield
-        mode = mode_after
+        mode = mode_after or mode
     finally:
         _set_mode(mode)
 
@@ -117,6 +116,7 @@ def operator_for(tool: Tool[Any]) -> type:
         ToolOperator,
         operator_properties(tool.settings),
         tool=tool,
+        bl_options={"REGISTER", "UNDO"} if tool.changes_data else set(),
         bl_idname=f"facetry.{tool.name}",
         bl_label=tool.label,
         bl_description=tool.description,

@@ -2,6 +2,8 @@
 
 import bpy
 
-from . import npatch, recipe
+from . import npatch, recipe, topology
 
-register, unregister = bpy.utils.register_classes_factory((*recipe.classes, *npatch.classes))
+register, unregister = bpy.utils.register_classes_factory(
+    (*recipe.classes, *npatch.classes, *topology.classes)
+)

@@ -10,6 +10,7 @@ from .common import SidebarPanel, draw_tool
 class NPatchPanel(SidebarPanel):
     bl_idname = "FACETRY_PT_npatch"
     bl_label = "N-Patch"
+    bl_context = "objectmode"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -24,6 +25,8 @@ class NPatchPanel(SidebarPanel):
 class LevelsPanel(SidebarPanel):
     bl_idname = "FACETRY_PT_levels"
     bl_label = "Levels of Detail"
+    bl_context = "objectmode"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, LEVELS)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain, count
 
 import bpy
 
@@ -11,16 +12,16 @@ from ...core.settings import Settings, setting
 from ...core.surfaces import NPatchSettings
 from ...core.surfaces.detail import MOST_SEGMENTS
 from ...core.vectors import transformed
-from ..build import Plan, commit, compute_all, read_plan, read_surroundings
-from ..originals import release
-from ..recipe import mesh_of, recipe_of, stored
+from ..build import Plan, commit, compute_all, read_plan, read_surroundings, sharing_key
+from ..drift import Drift
+from ..originals import examine, finest_of, keep_edited, other_levels, release
+from ..recipe import PROPERTY, mesh_of, read_steps, stored
 from ..scene import scale_matrix
-from ..stamp import Stamp
 from ..tool import Objects, Outcome, Tool
 from .npatch import NPATCH
 
 _SUFFIX = re.compile(r"_LOD(\d+)(\.\d+)?$")
-_LONGEST_NAME = 63 - len("_LOD0")
+_LONGEST_NAME = 63 - len(".001_LOD0")
 """In bytes, beyond which Blender would cut off the suffix."""
 
 
@@ -48,36 +49,38 @@ class Levels(Tool[LevelSettings]):
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Any level stands for its whole chain."""
-        return list(dict.fromkeys(_finest(obj) for obj in NPATCH.targets(selected, active)))
+        return list(dict.fromkeys(finest_of(obj) for obj in NPATCH.targets(selected, active)))
 
     def poll(self, objects: Objects) -> str:
         return NPATCH.poll(objects)
 
     def run(self, objects: Objects, settings: LevelSettings, limit: float) -> Job[Outcome]:
-        chains = {obj: _plans(obj, settings) for obj in objects}
-        results = iter((yield from compute_all([plan for chain in chains.values() for plan in chain], limit)))
+        chains: dict[object, tuple[list[bpy.types.Object], list[Plan]]] = {}
+        for obj in objects:
+            key = sharing_key(obj, read_steps(obj))
+            chains[key] = chains.get(key) or ([], _plans(obj, settings))
+            chains[key][0].append(obj)
+        results = iter(
+            (yield from compute_all([plan for _, plans in chains.values() for plan in plans], limit))
+        )
         yield 1.0
-        warnings, faces = [], [0] * max(map(len, chains.values()))
-        for obj, plans in chains.items():
-            stem = _SUFFIX.sub(r"\2", obj.name).encode()[:_LONGEST_NAME].decode(errors="ignore")
+        warnings, faces = [], [0] * settings.levels
+        for sharers, plans in chains.values():
+            warnings += [warning for obj in sharers for warning in _remove_coarser(obj)]
+            stems: list[str] = []
+            for obj in sharers:
+                stems.append(_free_stem(obj, len(plans), stems))
             for number, plan in enumerate(plans):
+                levels = [_new_level(obj) for obj in sharers] if number else sharers
                 result = next(results)
-                level = obj if number == 0 else _level(obj, number)
-                if number:
-                    plan = replace(plan, edited=_is_edited(level), motion=None)
-                warnings += commit([level], plan, result)
-                level.name = mesh_of(level).name = f"{stem}_LOD{number}"
+                warnings += commit(
+                    levels, replace(plan, edited=False, drift=Drift()) if number else plan, result
+                )
+                for level, stem in zip(levels, stems, strict=True):
+                    level.name = f"{stem}_LOD{number}"
+                mesh_of(levels[0]).name = levels[0].name
                 faces[number] += result.count("FACE")
-        return Outcome(f"Levels of {', '.join(f'{count:,}' for count in faces)} faces", warnings)
-
-
-def _finest(obj: bpy.types.Object) -> bpy.types.Object:
-    finest = recipe_of(obj) and stored(obj).finest
-    return finest if recipe_of(finest) and finest.users_collection else obj
-
-
-def _is_edited(level: bpy.types.Object) -> bool:
-    return Stamp.on(mesh_of(level)).differs(mesh_of(level))
+        return Outcome(f"Levels of {', '.join(f'{total:,}' for total in faces if total)} faces", warnings)
 
 
 def _plans(obj: bpy.types.Object, settings: LevelSettings) -> list[Plan]:
@@ -96,19 +99,31 @@ def _plans(obj: bpy.types.Object, settings: LevelSettings) -> list[Plan]:
     return plans
 
 
-def _level(finest: bpy.types.Object, number: int) -> bpy.types.Object:
-    """That level of the object's chain. A new one is hidden, or it would show through the finest."""
-    for level in bpy.data.objects:
-        suffix = _SUFFIX.search(level.name)
-        if (
-            suffix
-            and int(suffix[1]) == number
-            and level.users_collection
-            and _finest(level) == finest != level
-        ):
-            before, stored(level).original = stored(level).original, stored(finest).original
-            release(before)
-            return level
+def _remove_coarser(finest: bpy.types.Object) -> list[str]:
+    """They are made afresh, so that they have whatever level 0 has been given since."""
+    warnings = []
+    for level in other_levels(finest):
+        if examine(level)[0]:
+            warnings.append(keep_edited(level))
+        meshes = mesh_of(level), stored(level).original
+        level.property_unset(PROPERTY)
+        bpy.data.objects.remove(level)
+        for data in meshes:
+            release(data)
+    return warnings
+
+
+def _free_stem(obj: bpy.types.Object, levels: int, taken: list[str]) -> str:
+    """What goes before `_LOD`. Blender would put its `.001` after that, where no engine looks for it."""
+    stem = _SUFFIX.sub(r"\2", obj.name).encode()[:_LONGEST_NAME].decode(errors="ignore")
+    stems = (s for s in chain([stem], (f"{stem}.{number:03}" for number in count(1))) if s not in taken)
+    return next(
+        s for s in stems if all(bpy.data.objects.get(f"{s}_LOD{n}", obj) == obj for n in range(levels))
+    )
+
+
+def _new_level(finest: bpy.types.Object) -> bpy.types.Object:
+    """It is hidden, or it would show through the finest."""
     level = finest.copy()
     stored(level).finest, level.hide_render = finest, True
     for collection in finest.users_collection:

@@ -9,20 +9,13 @@ from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
 from ...core.settings import Settings, setting
 from ..build import build
-from ..labels import copy_materials, match_shape_keys
-from ..originals import (
-    cages_of,
-    follow_renames,
-    keep_edited,
-    levels_of,
-    moved_original,
-    own_mesh,
-    release,
-    set_original,
-)
+from ..cages import close_cages, open_cage
+from ..labels import follow_cage, match_shape_keys
+from ..originals import cages_of, drifted_original, examine, keep_edited, other_levels, own_mesh, release
 from ..reader import read_mesh
-from ..recipe import PROPERTY, mesh_of, original_of, owner_of, read_steps, recipe_of, store_steps, stored
-from ..stamp import Stamp, materials_print
+from ..recipe import PROPERTY, mesh_of, original_of, owner_of, read_steps, recipe_of, stored
+from ..scene import select_only, vertex_parents_kept
+from ..stamp import Stamp
 from ..tool import Objects, Outcome, S, Tool
 from ..writer import copy_mesh, has_fixed_normals, storable, write_normals
 
@@ -62,43 +55,9 @@ class EditOriginal(RecipeTool[Settings]):
         if not obj.visible_get():
             raise InputError(f"'{obj.name}' is hidden: show it, then edit its original")
         yield 1.0
-        cage = next((cage for cage in cages_of(obj) if cage.visible_get()), None) or _open_cage(obj)
-        _select_only(cage)
+        cage = next((cage for cage in cages_of(obj) if cage.visible_get()), None) or open_cage(obj)
+        select_only(cage)
         return Outcome(f"Editing the original of '{obj.name}'")
-
-
-def _open_cage(obj: bpy.types.Object) -> bpy.types.Object:
-    _close_cages(obj)
-    levels, data = levels_of(obj), mesh_of(obj)
-    if original_of(obj).users > len(levels) or original_of(obj).library:
-        set_original(levels)  # Duplicates share an original until one of them edits it.
-    original = original_of(obj)
-    store_steps(obj, follow_renames(obj, read_steps(obj)))
-    copy_materials(data, original)
-    for level in levels:
-        replace(Stamp.on(mesh_of(level)), materials=materials_print(original)).put_on(mesh_of(level))
-
-    cage = obj.copy()
-    cage.property_unset(PROPERTY)
-    cage.name, cage.data, stored(cage).edits = f"{obj.name} (original)", original, obj
-    cage.display_type, cage.show_in_front, cage.hide_render = "WIRE", True, True
-    for collection in obj.users_collection:
-        collection.objects.link(cage)
-    return cage
-
-
-def _close_cages(obj: bpy.types.Object) -> None:
-    cages = cages_of(obj)
-    if bpy.context.view_layer.objects.active in cages and obj.visible_get():
-        _select_only(obj)
-    bpy.data.batch_remove(cages)
-
-
-def _select_only(obj: bpy.types.Object) -> None:
-    for other in list(bpy.context.view_layer.objects.selected):
-        other.select_set(False)
-    obj.select_set(True)
-    bpy.context.view_layer.objects.active = obj
 
 
 class FinishEditing(RecipeTool[Settings]):
@@ -111,9 +70,9 @@ class FinishEditing(RecipeTool[Settings]):
         return super().poll(objects) or ("" if cages_of(objects[0]) else "Press Edit Original first")
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        outcome = yield from build([(level, read_steps(level)) for level in levels_of(objects[0])], limit)
-        _close_cages(objects[0])
-        return outcome
+        levels = objects[0], *other_levels(objects[0])
+        outcome = yield from build([(level, read_steps(level)) for level in levels], limit)
+        return replace(outcome, warnings=[*outcome.warnings, *close_cages(objects[0])])
 
 
 class Restore(RecipeTool[Settings]):
@@ -134,14 +93,12 @@ class Restore(RecipeTool[Settings]):
 def _restore(sharers: Objects) -> list[str]:
     """The original goes back into the object's own data-block, which drivers may point at."""
     first = sharers[0]
-    built = Stamp.on(mesh_of(first))
-    edited = built.differs(mesh_of(first))
+    edited, drift = examine(first)
     warnings = [keep_edited(first)] if edited else []
-    follow_renames(first, ())
     data = own_mesh(sharers)
-    with moved_original(first, built.motion(data) if edited else None) as original:
-        if built.materials not in ("", materials_print(original)):
-            copy_materials(original, data)
+    with drifted_original(first, drift) as original, vertex_parents_kept(sharers):
+        if cages_of(first):
+            follow_cage(original, data, Stamp.on(data))
         match_shape_keys(original, data)
         copy_mesh(original, data)
     _drop_recipes(sharers)
@@ -178,7 +135,7 @@ def _drop_recipes(sharers: Objects) -> None:
     original = stored(sharers[0]).original
     for obj in sharers:
         if any(owner_of(cage) == obj for cage in cages_of(obj)):
-            _close_cages(obj)
+            close_cages(obj)
         obj.property_unset(PROPERTY)
     mesh_of(sharers[0]).property_unset(PROPERTY)
     release(original)

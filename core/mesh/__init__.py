@@ -1,9 +1,26 @@
-"""The `Mesh` value, and the changes of topology that every tool shares."""
+"""The `Mesh` value, its topology, and the changes to it that every tool shares."""
 
+from .dual import dual
+from .health.inspection import Report, inspect
+from .health.repair import RepairSettings, repair
 from .layers import Attribute, Weights
 from .mesh import Mesh
 from .seams import weld
 from .subdivision import subdivide
 from .triangulation import triangulate
+from .winged import WingedMesh
 
-__all__ = ["Attribute", "Mesh", "Weights", "subdivide", "triangulate", "weld"]
+__all__ = [
+    "Attribute",
+    "Mesh",
+    "RepairSettings",
+    "Report",
+    "Weights",
+    "WingedMesh",
+    "dual",
+    "inspect",
+    "repair",
+    "subdivide",
+    "triangulate",
+    "weld",
+]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Ints, first_equal, indices, pair_keys, renumber, rows
+from ..arrays import Ints, first_equal, flags, indices, offsets, pair_keys, renumber, rows
 
 
 def next_corners(face_offsets: Ints) -> Ints:
@@ -17,9 +17,16 @@ def distinct_edges(pairs: Ints) -> tuple[Ints, Ints]:
     return renumber(first_equal(pair_keys(pairs[:, 0], pairs[:, 1])))
 
 
+def add_edges(known: Ints, pairs: Ints) -> tuple[Ints, Ints]:
+    """The known edges followed by the (n, 2) pairs that are new, and the edge of each pair."""
+    used = flags(pairs.ravel(), max(known.max(initial=0), pairs.max(initial=0)) + 1)
+    rivals = np.flatnonzero(used.take(known[:, 0]) & used.take(known[:, 1])).astype(np.int32)
+    firsts = first_equal(pair_keys(*np.concatenate([rows(known, rivals), pairs]).T))[len(rivals) :]
+    is_new = firsts == len(rivals) + indices(len(pairs))
+    numbers = np.concatenate([rivals, len(known) + offsets(is_new)[:-1]])
+    return np.concatenate([known, pairs[is_new]]), numbers.take(firsts)
+
+
 def find_edges(face_offsets: Ints, corner_verts: Ints, known: Ints) -> tuple[Ints, Ints]:
     """The (edges, 2) edges, starting with the known ones, and the (corners,) edge of each corner."""
-    sides = np.stack([corner_verts, corner_verts.take(next_corners(face_offsets))], axis=1)
-    pairs = np.concatenate([known, sides])
-    numbers, firsts = distinct_edges(pairs)
-    return rows(pairs, firsts), numbers[len(known) :]
+    return add_edges(known, np.stack([corner_verts, corner_verts.take(next_corners(face_offsets))], axis=1))

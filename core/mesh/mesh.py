@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import chain
+from itertools import chain, combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Flags, Floats, Ints, first_equal, indices, offsets, rows
+from ..arrays import Array, Flags, Floats, Ints, first_equal, indices, offsets, ragged_ranges, rows
 from ..errors import InputError
-from .edges import find_edges, next_corners
+from .edges import distinct_edges, find_edges, next_corners
 from .layers import NORMALS, Attribute, Domain, Weights
 
 
@@ -60,7 +60,7 @@ class Mesh:
             missing = used[(used < 0) | (used >= len(points))]
             if len(missing):
                 raise InputError(f"There is no vertex {missing[0]} among the {len(points)} positions")
-        face_offsets = offsets(sizes)
+        face_offsets, known = offsets(sizes), rows(known, distinct_edges(known)[1])
         edges, corner_edges = find_edges(face_offsets, corner_verts, known)
         mesh = cls(points.reshape(-1, 3), face_offsets, corner_verts, edges, corner_edges)
         if len(repeats := mesh.repeated_corners(corner_verts)):
@@ -69,6 +69,11 @@ class Mesh:
 
     def repeated_corners(self, labels: Ints) -> Ints:
         """The corners whose label an earlier corner of the same face has too."""
+        if size := self.uniform_size:
+            repeats = np.zeros(len(labels), bool)
+            for earlier, later in combinations(range(size), 2):
+                repeats[later::size] |= labels[later::size] == labels[earlier::size]
+            return np.flatnonzero(repeats)
         firsts = first_equal(self.corner_faces.astype(np.int64) << 32 | labels)
         return np.flatnonzero(firsts != indices(len(firsts)))
 
@@ -119,12 +124,29 @@ class Mesh:
             return reduce(combine, (values[corner::size] for corner in range(size)))
         return combine.reduceat(values, self.face_offsets[:-1])
 
+    def shifted(self, values: Array, step: int) -> Array:
+        """(corners,) the value at the next corner round each face for step 1, or the previous for -1."""
+        size = self.uniform_size
+        firsts = np.s_[::size] if size else self.face_offsets[:-1]
+        lasts = np.s_[size - 1 :: size] if size else self.face_offsets[1:] - 1
+        moved = np.roll(values, -step, axis=0)
+        wrapping, wrapped = (lasts, firsts) if step == 1 else (firsts, lasts)
+        moved[wrapping] = values[wrapped]
+        return moved
+
     def face_range(self, faces: slice) -> "Mesh":
         """Some of the faces and none of the layers, on the same vertices and edges. It copies little."""
         face_offsets = self.face_offsets[faces.start : faces.stop + 1]
         corners = slice(face_offsets[0], face_offsets[-1])
         verts, edges = self.corner_verts[corners], self.corner_edges[corners]
         return Mesh(self.positions, face_offsets - corners.start, verts, self.edges, edges)
+
+    def faces_at(self, faces: Ints) -> tuple["Mesh", Ints]:
+        """As `face_range`, for any faces, and the corners that they had."""
+        sizes = self.face_sizes.take(faces)
+        corners = ragged_ranges(self.face_offsets.take(faces), sizes)
+        verts, edges = self.corner_verts.take(corners), self.corner_edges.take(corners)
+        return Mesh(self.positions, offsets(sizes), verts, self.edges, edges), corners
 
     def check_finite(self) -> None:
         shapes = {f" of shape key '{name}'": key for name, key in self.shape_keys.items()}
@@ -161,7 +183,7 @@ class Mesh:
     @cached_property
     def next_verts(self) -> Ints:
         """(corners,) the vertex at which each corner's side ends."""
-        return self.corner_verts.take(self.next_corners)
+        return self.shifted(self.corner_verts, 1)
 
     @cached_property
     def runs_forward(self) -> Flags:

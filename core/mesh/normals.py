@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, indices, orbits, planar, renumber, rows, sum_by
-from ..tolerances import SLIVER
+from ..arrays import Flags, Floats, Ints, flags, indices, planar, renumber, rows, sum_by
+from ..graphs import orbits, within
+from ..tolerances import SAME_NORMAL, SLIVER
 from ..vectors import angle, cross, length, reciprocal, scaled, unit
+from .layers import SHARP_EDGE, Attribute
 from .mesh import Mesh
 
 _USUAL_VALENCE = 6
@@ -27,7 +29,7 @@ class Shape:
     @cached_property
     def sides(self) -> Floats:
         """(corners, 3) from each corner to the next."""
-        return rows(self.corner_points, self.mesh.next_corners) - self.corner_points
+        return self.mesh.shifted(self.corner_points, 1) - self.corner_points
 
     @cached_property
     def side_lengths(self) -> Floats:
@@ -40,7 +42,7 @@ class Shape:
     @cached_property
     def corner_angles(self) -> Floats:
         """(corners,) the angle between the two sides that meet at each corner."""
-        return np.pi - angle(self.directions, rows(self.directions, self.mesh.previous_corners))
+        return np.pi - angle(self.directions, self.mesh.shifted(self.directions, -1))
 
     @cached_property
     def area_vectors(self) -> Floats:
@@ -106,9 +108,7 @@ class Fans:
         leaders = firsts.take(verts)
 
         others = np.flatnonzero(~closed.take(verts))
-        corners[others] = indices(len(others))  # Now each one's place among the others.
-        onward = around.take(others)
-        leaders[others] = others.take(orbits(np.where(onward < 0, -1, corners.take(onward))))
+        leaders[others] = others.take(orbits(within(around.take(others), others, len(mates))))
         return cls(*renumber(leaders))
 
     def __len__(self) -> int:
@@ -121,3 +121,20 @@ class Fans:
     def normals(self, shape: Shape, say: Floats | float = 1.0) -> Floats:
         """(fans, 3) the faces' normals averaged by corner angle, as in Blender, and by `say`."""
         return unit(self.total(scaled(shape.flat_normals, shape.corner_angles * say)))
+
+
+def parted_sides(mesh: Mesh, mates: Ints, normals: Floats) -> Flags:
+    """(corners,) whether the faces on either side disagree about the normal at either end."""
+    differs = length(normals - rows(normals, mesh.next_corners.take(mates))) > SAME_NORMAL
+    return (mates >= 0) & (differs | differs.take(mates))
+
+
+def with_partings_marked(mesh: Mesh) -> Mesh:
+    """The mesh with a sharp edge wherever its custom normals part, which Blender needs to store them."""
+    normals = mesh.custom_normals()
+    if normals is None:
+        return mesh
+    parted = flags(mesh.corner_edges[parted_sides(mesh, mesh.mates, normals)], len(mesh.edges))
+    return mesh.with_attributes(
+        {SHARP_EDGE: Attribute("EDGE", "BOOLEAN", parted | mesh.flagged(SHARP_EDGE, "EDGE"))}
+    )

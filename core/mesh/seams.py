@@ -4,18 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import (
-    Flags,
-    Ints,
-    components,
-    first_equal,
-    flags,
-    indices,
-    pair_keys,
-    renumber,
-    rows,
-    run_starts,
-)
+from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, renumber, rows, run_starts
+from ..graphs import components, within
 from ..space.nearness import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
 from ..vectors import cross, dot, extent
@@ -57,15 +47,19 @@ def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
     return close_seams(mesh, find_seams(mesh, reach))
 
 
-def find_seams(mesh: Mesh, reach: float | None = None) -> Seams:
+def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool = False) -> Seams:
+    """`on_inner_edges` also finds the borders that stand on an edge between two faces, as fins do."""
     counts = mesh.edge_face_counts
     borders = np.flatnonzero(counts.take(mesh.corner_edges) == 1).astype(np.int32)
     if not len(borders):
         return Seams(borders, borders, np.zeros(0, bool), np.zeros(0, bool), 0.0)
     if reach is None:
-        points = rows(mesh.positions, mesh.corner_verts.take(borders))
-        reach = max(SEAM_GAP * extent(points), 2 * FLOAT32_STEP * float(np.abs(points).max()))
-    places = coincident(mesh.positions, reach)
+        reach = rounding_gap(rows(mesh.positions, mesh.corner_verts.take(borders)))
+    places = indices(len(mesh.positions))
+    compared = (
+        places.copy() if on_inner_edges else np.unique(rows(mesh.edges, mesh.corner_edges.take(borders)))
+    )
+    places[compared] = compared.take(coincident(rows(mesh.positions, compared), reach))
 
     # One side stands for each edge between shared places. Inner edges come first, to lead bundles.
     shared = (np.bincount(places) > 1).take(places)
@@ -85,6 +79,11 @@ def find_seams(mesh: Mesh, reach: float | None = None) -> Seams:
     partners = partners[following]
     joined = flags(b, len(sides))[following]
     return Seams(sides[following], sides[partners], rising[following] != rising[partners], joined, reach)
+
+
+def rounding_gap(points: Floats) -> float:
+    """How far apart rounding can leave two copies of one of these points."""
+    return max(SEAM_GAP * extent(points), 2 * FLOAT32_STEP * float(np.abs(points).max(initial=0)))
 
 
 def _pair_up(candidates: Ints, bundles: Ints, rising: Flags) -> tuple[Ints, Ints]:
@@ -109,22 +108,28 @@ def _folded(mesh: Mesh, a: Ints, b: Ints) -> Flags:
     """Whether the faces of two coincident sides lie on each other, as a two-sided card's do."""
     if not len(a):
         return np.zeros(0, bool)
-    shape = Shape(mesh, mesh.positions)
+    faces = np.unique(mesh.corner_faces[np.concatenate([a, b])])
+    part, corners = mesh.faces_at(faces)
+    shape, (a, b) = Shape(part, mesh.positions), within(np.stack([a, b]), corners, mesh.count("CORNER"))
     inward = [cross(rows(shape.flat_normals, side), rows(shape.directions, side)) for side in (a, b)]
     return dot(*inward) > np.cos(FOLDED)
 
 
 def close_seams(mesh: Mesh, seams: Seams) -> Mesh:
-    """Fuse the vertices at the ends of joined sides, wherever that loses nothing."""
+    """Fuse the vertices at the ends of joined sides."""
     sides, partners, opposed = (x[seams.joined] for x in (seams.sides, seams.partners, seams.opposed))
     if not len(sides):
         return mesh
+    ends = np.stack([mesh.corner_verts, mesh.next_verts])
+    others = np.where(opposed, ends[::-1, partners], ends[:, partners])
+    return fuse(mesh, ends[:, sides].ravel(), others.ravel(), seams.reach)
+
+
+def fuse(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Mesh:
+    """Make one vertex of each `a` and `b`, wherever that loses nothing. Corners keep their numbers."""
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
-    ends = np.stack([mesh.corner_verts, mesh.next_verts])
-    a = ends[:, sides].ravel()
-    b = np.where(opposed, ends[::-1, partners], ends[:, partners]).ravel()
-    alike = _alike(mesh, a, b, seams.reach)
+    alike = _alike(mesh, a, b, reach)
     leaders = components(a[alike], b[alike], len(mesh.positions))
 
     # Fusing two vertices of one face or edge would collapse it.

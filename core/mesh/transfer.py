@@ -1,34 +1,117 @@
-"""Carrying every layer through a change of topology in which new elements are copies of old ones."""
+"""Carrying every layer through a change of topology."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Ints, rows
+from ..arrays import Array, Flags, Floats, Ints, blocks, flags, indices, offsets, rows, sum_by
 from .edges import distinct_edges
-from .layers import Attribute, Domain
+from .layers import Attribute, Domain, Weights
 from .mesh import Mesh
 
 
-def carry(parent: Mesh, child: Mesh, sources: dict[Domain, Ints]) -> Mesh:
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """New elements, each a weighted sum of old ones. A source of -1 stands for zero."""
+
+    offsets: Ints
+    """(new + 1,) each new element's range of sources. None is empty, and the nearest source is first."""
+    sources: Ints
+    shares: Floats
+
+    @classmethod
+    def means(cls, counts: Ints, sources: Ints) -> "Mix":
+        return cls(offsets(counts), sources, np.repeat(np.float32(1) / counts.astype(np.float32), counts))
+
+    @property
+    def nearest(self) -> Ints:
+        return self.sources.take(self.offsets[:-1])
+
+    def of_floats(self, values: Floats) -> Floats:
+        mixed = np.empty((len(self.offsets) - 1, *values.shape[1:]), values.dtype)
+        padded = np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])
+        for block in blocks(len(mixed), 4):
+            starts = self.offsets[block.start : block.stop + 1]
+            parts, counts = slice(starts[0], starts[-1]), np.diff(starts)
+            terms, shares = rows(padded, self.sources[parts]), self.shares[parts]
+            if counts.min() == counts.max():
+                terms = terms.reshape(len(counts), counts[0], *values.shape[1:])
+                mixed[block] = np.einsum("nk,nk...->n...", shares.reshape(len(counts), -1), terms)
+            else:
+                mixed[block] = np.add.reduceat((terms.T * shares).T, starts[:-1] - starts[0])
+        return mixed
+
+    def of_weights(self, old: Weights) -> Weights:
+        if not len(old.values):
+            return old
+        places, entries = old.entries_of(self.sources)
+        owners = np.repeat(indices(len(self.offsets) - 1), np.diff(self.offsets)).take(places)
+        keys, sums = np.unique(owners.astype(np.int64) << 32 | old.groups.take(entries), return_inverse=True)
+        values = sum_by(sums, old.values.take(entries) * self.shares.take(places), len(keys))
+        return Weights(old.names, (keys >> 32).astype(np.int32), keys.astype(np.int32), values)
+
+
+def transferred(layer: Attribute, source: Ints | Mix) -> Attribute:
+    """Floats mix, and the rest take the nearest."""
+    if not isinstance(source, Mix):
+        return layer.holding(copies(layer.values, source))
+    return (
+        layer.holding(source.of_floats(layer.values))
+        if layer.interpolates
+        else transferred(layer, source.nearest)
+    )
+
+
+def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Mix]) -> Mesh:
     """`child` with the layers of `parent`.
 
     `sources` gives each element's source in the parent, for the domains that have changed.
     A source of -1 marks an element that is new, and its values are zero.
     """
     attributes = {
-        name: layer.holding(copies(layer.values, sources[layer.domain])) if layer.domain in sources else layer
+        name: transferred(layer, sources[layer.domain]) if layer.domain in sources else layer
         for name, layer in parent.attributes.items()
     }
     weights, shape_keys = parent.weights, parent.shape_keys
-    if "POINT" in sources:
-        weights = weights.of(sources["POINT"])
-        shape_keys = {name: rows(key, sources["POINT"]) for name, key in shape_keys.items()}
+    if (points := sources.get("POINT")) is not None:
+        weights = points.of_weights(weights) if isinstance(points, Mix) else weights.of(points)
+
+        def carried(values: Floats) -> Floats:
+            return transferred(Attribute("POINT", "FLOAT_VECTOR", values), points).values
+
+        # A vertex that has been moved takes its shape keys with it.
+        moves = child.positions - carried(parent.positions) if shape_keys else 0
+        shape_keys = {name: carried(key) + moves for name, key in shape_keys.items()}
     return replace(child, attributes=attributes, weights=weights, shape_keys=shape_keys)
+
+
+def without(mesh: Mesh, faces: Flags, loose: bool = False) -> Mesh:
+    """The mesh less these faces and what only they used, and on request less all loose geometry."""
+    kept_faces = np.flatnonzero(~faces)
+    part, corners = mesh.faces_at(kept_faces)
+    edges = flags(part.corner_edges, len(mesh.edges))
+    vertices = np.zeros(len(mesh.positions), bool)
+    if not loose:
+        edges |= mesh.edge_face_counts == 0
+        vertices = ~flags(mesh.edges.ravel(), len(vertices))
+    vertices[mesh.edges[edges]] = True
+    vertex_numbers, edge_numbers = offsets(vertices), offsets(edges)
+    child = Mesh(
+        mesh.positions[vertices],
+        part.face_offsets,
+        vertex_numbers.take(part.corner_verts),
+        vertex_numbers.take(mesh.edges[edges]),
+        edge_numbers.take(part.corner_edges),
+    )
+    sources: dict[Domain, Ints] = {"POINT": np.flatnonzero(vertices), "EDGE": np.flatnonzero(edges)}
+    return carry(mesh, child, {**sources, "FACE": kept_faces, "CORNER": corners})
 
 
 def copies(values: Array, sources: Ints) -> Array:
     """The rows at `sources`, and zeros where that is -1."""
+    if sources.min(initial=0) >= 0:
+        return rows(np.ascontiguousarray(values), sources)
     return rows(np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)]), sources)
 
 

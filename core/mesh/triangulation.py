@@ -17,7 +17,7 @@ from ..arrays import (
 )
 from ..hashing import mix
 from ..vectors import cross, dot, reciprocal, unit
-from .edges import find_edges
+from .edges import add_edges, next_corners
 from .mesh import Mesh
 from .normals import Shape
 from .transfer import carry
@@ -42,7 +42,11 @@ def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
     corners = np.concatenate([np.flatnonzero(~chosen.take(mesh.corner_faces)), triangles.ravel()])
     face_offsets = offsets(np.concatenate([mesh.face_sizes[~chosen], np.full(len(triangles), 3)]))
     corner_verts = mesh.corner_verts.take(corners)
-    edges, corner_edges = find_edges(face_offsets, corner_verts, mesh.edges)
+    ahead = corners.take(next_corners(face_offsets))
+    diagonals = np.flatnonzero(mesh.next_corners.take(corners) != ahead)
+    corner_edges = mesh.corner_edges.take(corners)
+    pairs = np.stack([corner_verts.take(diagonals), mesh.corner_verts.take(ahead.take(diagonals))], axis=1)
+    edges, corner_edges[diagonals] = add_edges(mesh.edges, pairs)
     cut = replace(
         mesh, face_offsets=face_offsets, corner_verts=corner_verts, edges=edges, corner_edges=corner_edges
     )
@@ -58,9 +62,9 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
     Each round clips every ear that is better shaped than both its neighbours, so a convex polygon
     takes a logarithmic number of rounds and ends in no fan of slivers.
     """
-    points = _flattened(mesh)
-    corners = np.flatnonzero(chosen.take(mesh.corner_faces))
-    triangles = []
+    mesh, old_corners = mesh.faces_at(np.flatnonzero(chosen))
+    points, corners = flattened(mesh), indices(len(old_corners))
+    triangles = [np.empty((0, 3), np.intp)]
     while len(corners):
         starts = np.flatnonzero(run_starts(mesh.corner_faces.take(corners)))
         sizes = np.diff(starts, append=len(corners))
@@ -77,10 +81,10 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
         triangles.append(corners[np.stack([before[ears], ears, after[ears]], axis=1)])
         corners = corners[~clipped & (sizes > 3)[polygon]]
     found = np.concatenate(triangles)
-    return found[np.argsort(mesh.corner_faces.take(found[:, 0]), kind="stable")]
+    return old_corners.take(found[np.argsort(mesh.corner_faces.take(found[:, 0]), kind="stable")])
 
 
-def _flattened(mesh: Mesh) -> Floats:
+def flattened(mesh: Mesh) -> Floats:
     """(corners, 2) each face laid in its own plane, anticlockwise."""
     shape = Shape(mesh, mesh.positions.astype(np.float64))
     normals = shape.face_normals

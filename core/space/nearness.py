@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, components, first_equal, renumber, rows
+from ..arrays import Floats, Ints, first_equal, renumber, rows
+from ..graphs import components
 from ..hashing import mix
 from ..vectors import dot
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blend, blocks, flags, planar, rows
+from ..arrays import Flags, Floats, Ints, blend, blocks, flags, planar, rows
 from ..mesh.mesh import Mesh
 from ..mesh.normals import Shape
 from ..space import MirrorPlane
 from ..tolerances import SAME_NORMAL
-from ..vectors import cross, dot, length, scaled, unit
+from ..vectors import cross, dot, length, rejected, scaled, unit
 from .restraint import folded_faces, proportions
 
 _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
@@ -46,6 +46,9 @@ class EdgeCurves:
         )
         self.strengths = strengths.take(mesh.edges.T) * proportions(mesh) * (counts > 0)
 
+        self.beyond = np.full((2, len(counts)), -1, np.int32)
+        """The next vertex along the border past each end, where that decides the curve."""
+
         # An edge with three or more faces has no two that speak for it, and stays straight.
         self.strengths[:, counts > 2] = 0
 
@@ -63,6 +66,22 @@ class EdgeCurves:
         for end in 0, 1:
             self.corners[end, :, edges] = self.corners[end ^ flipped, :, leaders]
             self.strengths[end, edges] = self.strengths[end ^ flipped, leaders]
+
+    def follow_outline(self, mesh: Mesh, arriving: Ints, leaving: Ints, goes_on: Flags) -> None:
+        """Curve these pairs of border sides, of the mesh before triangulation, from the border alone.
+
+        Another object that ends at the same border, a head on a body or the next tile, then gets the
+        same curve, although its normals differ.
+        """
+        twinned = flags(np.concatenate(self.twins[:2]), len(self.mesh.edges))
+        for sides, at_end, beyond in (
+            (arriving, True, mesh.next_verts[leaving]),
+            (leaving, False, mesh.corner_verts[arriving]),
+        ):
+            edges, ends = mesh.corner_edges[sides], (mesh.runs_forward[sides] == at_end).astype(np.intp)
+            alone = ~twinned[edges]
+            self.beyond[ends[alone], edges[alone]] = beyond[alone]
+            self.strengths[ends[alone & ~goes_on], edges[alone & ~goes_on]] = 0
 
     def at_rest(self, shape: Shape, normals: Floats) -> Floats:
         """As `at`, for the mesh at rest. Edges that would fold a patch are weakened, for every shape."""
@@ -99,6 +118,10 @@ class EdgeCurves:
         mirrored = np.flatnonzero(far_corners >= len(normals))
         far[mirrored] = self.mirror_normals[far_corners[mirrored] - len(normals)]
         bends = _bends(planar(thirds.astype(np.float32).reshape(-1, 3)), near, far).reshape(ends.shape)
+        beyond = self.beyond[:, edges]
+        if len((along := np.nonzero(beyond >= 0))[0]):
+            tangents = unit(unit(thirds[along]) + unit(ends[along] - rows(positions, beyond[along])))
+            bends[along] = -rejected(thirds[along], tangents)
         inner = ends + thirds + scaled(bends, self.strengths[:, edges])
         return np.stack([ends[0], inner[0], inner[1], ends[1]], axis=1)
 

@@ -22,6 +22,7 @@ from .edge_curves import EdgeCurves
 from .npatch_settings import NPatchSettings
 from .patch_normals import PatchNormals
 from .pn_nets import BENDING, normal_basis, position_basis, rings
+from .restraint import clear_of_mirrors
 
 
 def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit: float) -> Job[Mesh]:
@@ -34,7 +35,7 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
         check_subdivision(mesh, np.full(len(mesh.edges), settings.segments), limit, settings.remedy)
 
     # Make one surface of whatever an importer split, and give each of its corners a normal.
-    seams = find_seams(mesh)
+    seams = find_seams(mesh, on_inner_edges=True)
     yield 0.05
     mesh = close_seams(mesh, seams)
     yield 0.1
@@ -46,6 +47,7 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
     to_cut = (mesh.face_sizes > 4) & (not uniform or settings.segments > 1)
     mesh, old_corners = triangulate_faces(_with_patch_shading(mesh, normals), to_cut)
     edge_curves = EdgeCurves(mesh, twins, placement.mirrors, _strengths(mesh, settings))
+    edge_curves.follow_outline(normals.mesh, *normals.outline())
     rest_normals = rows(normals.at(mesh.positions), old_corners)
     rest = Shape(mesh, mesh.positions) if to_cut.any() else normals.rest
     rest_curves = edge_curves.at_rest(rest, rest_normals)
@@ -62,13 +64,14 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
         curves = rest_curves
         if positions is not mesh.positions:
             curves = edge_curves.at(positions, rows(normals.at(positions), old_corners))
-        return cut.at_vertices(
+        points = cut.at_vertices(
             positions,
             lambda batch: blend(bernstein(3, batch.weights[:, 1]), rows(curves, batch.edges)),
             lambda batch: blend(
                 position_basis(batch.pattern.inner_weights), rings(mesh, curves, batch.corners)
             ),
         )
+        return clear_of_mirrors(cut, points, placement.mirrors)
 
     result = yield from portion(cut.build(surface), 0.35, 0.85)
     yield 0.85

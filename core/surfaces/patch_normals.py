@@ -6,10 +6,11 @@ key is then given its normals on those same terms.
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, components, flags, indices, max_by, planar, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, indices, max_by, planar, rows, sum_by
+from ..graphs import components
 from ..mesh.layers import SHARP_EDGE, SHARP_FACE
 from ..mesh.mesh import Mesh
-from ..mesh.normals import Fans, Shape
+from ..mesh.normals import Fans, Shape, parted_sides
 from ..mesh.seams import Seams
 from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_SLACK, COPLANAR, SAME_NORMAL
@@ -23,6 +24,9 @@ That keeps a panel flat up to its fillet or bevel."""
 _MACHINED = 1 / 5
 """A mesh is a machined part if this share of its gentle edges only divide flat panels."""
 _LEAST_CHAMFER = np.radians(29)
+
+_BORDER_TURN = np.radians(59)
+"""A border that turns more than this within the surface has a corner."""
 
 _TIP_LENGTH = 1e-3
 """The length of the normal at a cone's tip: too short to bend an edge or to shade its neighbours."""
@@ -44,7 +48,7 @@ class PatchNormals:
         self.custom = mesh.custom_normals()
         if self.custom is not None:
             self.custom = unit(planar(np.nan_to_num(self.custom).astype(np.float32)))
-            split = self._split_sides(self.custom)
+            split = parted_sides(mesh, mates, self.custom)
             flat = np.full(len(flat), self._is_faceted(self.custom, split))
             if flat.all() and self.marked[split].all():
                 self.marked &= ~paired  # An importer marked every edge, to hold the flat normals.
@@ -92,6 +96,20 @@ class PatchNormals:
         moved = dot(turn, turn)[:, None] > 0
         return rows(np.where(moved, self._across_mirrors(turned), turned), self.fans.labels)
 
+    def outline(self) -> tuple[Ints, Ints, Flags]:
+        """Where a curved surface with no custom normals ends: the border corners that arrive at and leave
+        each fan there, and whether the border goes on through it or turns a corner."""
+        mesh, labels, count = self.mesh, self.fans.labels, len(self.fans)
+        is_open = (self.mates < 0) & (mesh.edge_face_counts == 1).take(mesh.corner_edges)
+        arriving = np.flatnonzero(is_open & (self.custom is None))
+        fans = labels.take(mesh.next_corners.take(arriving))
+        curved = max_by(labels, self.bends * self.smooth, count) > COPLANAR
+        for _, mirrored in self.mirrored:
+            curved[mirrored] = False
+        chosen = curved.take(fans) & is_open.take(self.fans.leaders.take(fans))
+        sweeps = self.fans.total(self.rest.corner_angles).take(fans[chosen])
+        return arriving[chosen], self.fans.leaders.take(fans[chosen]), np.abs(sweeps - np.pi) < _BORDER_TURN
+
     @property
     def sharp_edges(self) -> Flags:
         """(edges,) those that are marked sharp, and those across which the normals part."""
@@ -102,12 +120,6 @@ class PatchNormals:
     @property
     def _crease_chord(self) -> float:
         return float(2 * np.sin((self.crease_angle - ANGLE_SLACK) / 2))
-
-    def _split_sides(self, normals: Floats) -> Flags:
-        """(corners,) whether the faces on either side disagree about the normal at either end."""
-        across = self.mesh.next_corners.take(self.mates)
-        differs = _chord(normals, rows(normals, across)) > SAME_NORMAL
-        return (self.mates >= 0) & (differs | differs.take(self.mates))
 
     def _is_faceted(self, normals: Floats, split: Flags) -> bool:
         """Whether custom normals are only flat shading, which is how most file formats record it."""

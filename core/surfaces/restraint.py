@@ -1,5 +1,6 @@
-"""Holding back the edges whose full curve would spoil the surface."""
+"""Holding back the curving where in full it would spoil the surface."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -17,9 +18,12 @@ from ..arrays import (
     ragged_ranges,
     rows,
 )
+from ..mesh.layers import Attribute
 from ..mesh.mesh import Mesh
 from ..mesh.normals import Shape
 from ..mesh.patterns import pattern
+from ..mesh.subdivision import Subdivision
+from ..space import MirrorPlane
 from ..vectors import cross, dot, length, reciprocal
 from .pn_nets import position_basis, rings
 
@@ -30,6 +34,7 @@ _CONTINUES = np.cos(np.radians(72))
 _SAFE_BEND = 0.15
 """No patch folds whose control points stay this near their edges, as a share of its width."""
 _PROBE_RATE = 6
+_CLEARANCE = 1.05
 
 
 def proportions(mesh: Mesh) -> Floats:
@@ -87,3 +92,16 @@ def _cell_diagonals(sides: int) -> tuple[Floats, Floats]:
     heads, tails = cells[:, [2, 3 % sides]].ravel(), cells[:, :2].ravel()
     curved = position_basis(probe.weights)
     return curved[heads] - curved[tails], probe.weights[heads] - probe.weights[tails]
+
+
+def clear_of_mirrors(cut: Subdivision, points: Floats, mirrors: Sequence[MirrorPlane]) -> Floats:
+    """Push new points that only come near a mirror just out of its reach, or merging would pinch them."""
+    old = cut.parent.positions
+    for plane in mirrors:
+        heights = (old @ plane.normal - plane.offset) * ~plane.holds(old)
+        sides = np.sign(cut.interpolate(Attribute("POINT", "FLOAT", heights)))
+        now = points @ plane.normal - plane.offset
+        near = np.flatnonzero((sides != 0) & (np.abs(now) < _CLEARANCE * plane.reach))
+        near = near[near >= len(old)]
+        points[near] += np.outer(sides[near] * _CLEARANCE * plane.reach - now[near], plane.normal)
+    return points

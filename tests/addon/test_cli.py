@@ -62,6 +62,7 @@ def test_only_the_named_objects_are_smoothed(run, tmp_path):
         ("npatch a.obj b.xyz", 2, "must end in one of"),
         ("npatch a.obj b.obj --segments 65", 2, "Segments must be a whole number from 1 to 64"),
         ("npatch a.obj b.obj --segments many", 2, "invalid int value"),
+        ("npatch a.obj b.obj --size-limit nan", 2, "invalid gigabytes value"),
         ("polish a.obj b.obj", 2, "invalid choice"),
         ("npatch missing.obj b.obj", 1, "missing.obj: there is no such file"),
         ("npatch a.obj b.obj --object Z", 1, "no object named 'Z'"),
@@ -75,6 +76,35 @@ def test_a_refusal_is_one_line_and_writes_nothing(run, tmp_path, line, code, mes
     assert found == code and message in printed
     assert [path.name for path in tmp_path.iterdir()] == ["a.obj"]
     assert (tmp_path / "a.obj").read_text() == TRIANGLE
+
+
+def test_a_file_that_an_input_uses_is_not_overwritten(run, tmp_path):
+    run("npatch a.obj hero.gltf")
+    (tmp_path / "hero.gltf").rename(tmp_path / "low.gltf")
+    before = (tmp_path / "hero.bin").read_bytes()
+    code, (line,) = run("npatch low.gltf hero.gltf")
+    assert code == 1 and "hero.bin, which low.gltf uses" in line
+    assert (tmp_path / "hero.bin").read_bytes() == before and not (tmp_path / "hero.gltf").exists()
+
+
+@pytest.mark.parametrize("extension", [".glb", ".fbx"])
+def test_modifiers_and_shape_keys_both_reach_the_file(run, tmp_path, extension):
+    scenes.character().modifiers.new("Twice", "ARRAY")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"))
+    assert run(f"npatch hero.blend hero{extension} --segments 2")[0] == 0
+    assert faces_in(tmp_path / f"hero{extension}") == 2 * 320
+    (obj,) = scenes.scene_meshes()
+    tall, basis = (scenes.column(obj.data.shape_keys.key_blocks[name].data, "co", 3) for name in ("tall", 0))
+    assert abs(tall - basis).max() == pytest.approx(1, abs=0.01) and "top" in obj.vertex_groups
+
+
+def test_every_level_is_written_and_no_cage_is(run, tmp_path):
+    scenes.ball()
+    bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.edit_original()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "chain.blend"))
+    assert run("npatch chain.blend chain.obj --segments 5")[0] == 0
+    assert faces_in(tmp_path / "chain.obj") == 80 * (25 + 4 + 1)
 
 
 def test_help_lists_the_settings(run):

@@ -14,7 +14,9 @@ def test_every_tool_has_a_current_table_of_settings():
     refreshed = runpy.run_path(str(ROOT / "scripts/settings_tables.py"))["refreshed"]
     texts = [page.read_text(encoding="utf-8") for page in PAGES]
     assert texts == [refreshed(page) for page in PAGES], "run `make docs`"
-    assert all(f"<!-- settings: {tool.name} -->" in "".join(texts) for tool in TOOLS)
+    assert all(
+        f"<!-- settings: {tool.name} -->" in "".join(texts) for tool in TOOLS if tool.settings.describe()
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

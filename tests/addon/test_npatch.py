@@ -136,6 +136,38 @@ def test_a_chain_of_levels():
     assert [len(level.data.polygons) for level in levels] == [20480, 5120, 1280, 320]
 
 
+def test_making_levels_again_brings_them_up_to_date():
+    scenes.ball("Ball_LOD1")
+    first = scenes.ball()
+    scenes.select(first, scenes.duplicate(first, linked=True))
+    ops.make_lods(segments=8, levels=4)
+    assert len({obj.data for obj in bpy.data.objects}) == 5 and not any(
+        o.name.endswith(".001") for o in bpy.data.objects
+    )
+    scenes.select(first)
+    ops.npatch(segments=2)
+    first.scale = 2, 2, 2
+    bpy.ops.object.transform_apply()
+    first.modifiers.new("Thick", "SOLIDIFY")
+    ops.make_lods(levels=4)
+    (coarser,) = (obj for obj in bpy.data.objects if recipe_of(obj) and obj.facetry.finest == first)
+    assert scenes.positions(coarser.data).max() == pytest.approx(2) and coarser.modifiers.keys() == ["Thick"]
+
+
+@pytest.mark.parametrize("size", [2, 0.25])
+def test_a_mirror_merges_nothing_new(size):
+    bpy.ops.mesh.primitive_monkey_add(size=size)
+    obj, mesh = bpy.context.object, bmesh.new()
+    mesh.from_mesh(obj.data)
+    bmesh.ops.delete(mesh, geom=[v for v in mesh.verts if v.co.x < -1e-4])
+    mesh.to_mesh(obj.data)
+    obj.data.shade_smooth()
+    obj.modifiers.new("Mirror", "MIRROR")
+    before = scenes.borders(scenes.evaluated(obj))
+    ops.npatch(segments=16)
+    assert scenes.borders(scenes.evaluated(obj)) == 16 * before
+
+
 def test_levels_by_tolerance_get_coarser():
     scenes.ball()
     ops.npatch(detail="TOLERANCE")

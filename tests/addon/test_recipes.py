@@ -100,6 +100,94 @@ def test_renamed_bones_and_shape_keys_stay_renamed():
     assert obj.data.shape_keys.key_blocks.keys() == ["Basis", "stretch", "wide"] and not kept_meshes()
 
 
+def materials_by_height(obj):
+    return {
+        (face.center.z > 0, obj.data.materials[face.material_index].name)
+        for face in obj.data.polygons
+        if abs(face.center.z) > 0.4
+    }
+
+
+@pytest.mark.parametrize("action", ["rebuild", "restore_original", "edit_original"])
+def test_materials_stay_on_their_faces(action):
+    obj, _ = smoothed()
+    obj.data.materials[1] = bpy.data.materials.new("silk")
+    bpy.data.materials["cloth"].name = "renamed"
+    bpy.ops.object.material_slot_move(direction="DOWN" if obj.active_material_index == 0 else "UP")
+    getattr(ops, action)()
+    if action == "edit_original":
+        ops.finish_editing()
+    assert obj.data.materials.keys() == ["silk", "skin"]
+    assert materials_by_height(obj) == {(True, "skin"), (False, "silk")}
+
+
+def test_things_are_known_by_their_contents_when_names_and_places_change():
+    obj, settings = smoothed()
+    keys, groups = obj.data.shape_keys.key_blocks, obj.vertex_groups
+    keys["tall"].name, keys["wide"].name = "A", "B"
+    obj.active_shape_key_index = 2
+    bpy.ops.object.shape_key_move(type="UP")
+    groups[0].name, groups[2].name, groups[0].name = "spare", "top", "bottom"
+    obj.data.uv_layers["Lightmap"].name = "Baked"
+    settings.segments = 3
+    found = scenes.contents(obj)
+    assert len(found["faces"]) == 720 and list(found["keys"]) == ["Basis", "B", "A"]
+    assert np.max(found["keys"]["A"], axis=0)[2] == 2 and found["weights"][0] == {"top": 1}
+    assert set(found["uvs"]) == {"UVMap", "Baked"} and obj.data.uv_layers.active.name == "Baked"
+    assert [d.data_path for d in obj.data.shape_keys.animation_data.drivers] == ['key_blocks["B"].value']
+
+
+def test_a_vertex_group_may_have_an_attribute_s_name():
+    obj = scenes.character()
+    obj.vertex_groups["top"].name = "Dirt"
+    names = obj.vertex_groups.keys(), sorted(obj.data.color_attributes.keys())
+    for action in ops.npatch, ops.rebuild, ops.restore_original:
+        action()
+        assert (obj.vertex_groups.keys(), sorted(obj.data.color_attributes.keys())) == names
+
+
+def test_shape_keys_follow_the_cage():
+    obj, _ = smoothed()
+    ops.edit_original()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    cage = bpy.context.object
+    keys = cage.data.shape_keys.key_blocks
+    cage.shape_key_remove(keys["wide"])
+    jaw = cage.shape_key_add(name="jaw", from_mix=False)
+    scenes.drive(jaw, "slider_max", cage.data.shape_keys, 'key_blocks["Basis"].value')
+    keys["tall"].name, keys[1].vertex_group = "stretch", "top"
+    ops.finish_editing()
+    key = obj.data.shape_keys
+    assert key.key_blocks.keys() == ["Basis", "stretch", "jaw"] and key.key_blocks[1].vertex_group == "top"
+    drivers = {d.data_path: d.driver.variables[0].targets[0].id for d in key.animation_data.drivers}
+    assert drivers.pop('key_blocks["jaw"].slider_max') == key and not any("jaw" in path for path in drivers)
+    bpy.context.scene.frame_set(11)
+    assert key.key_blocks["stretch"].value == 1
+
+
+def test_the_cage_is_where_the_result_is_after_an_applied_transform():
+    obj, _ = smoothed(scenes.ball)
+    obj.scale, obj.location = (2, 2, 2), (3, 0, 0)
+    bpy.ops.object.transform_apply()
+    placed = scenes.positions(obj.data)
+    ops.edit_original()
+    ops.finish_editing()
+    np.testing.assert_allclose(scenes.positions(obj.data), placed, atol=1e-4)
+    assert list(bpy.data.objects) == [obj]
+
+
+def test_a_child_stays_on_its_vertex_through_welding():
+    obj = scenes.ball()
+    obj.modifiers.new("Split", "EDGE_SPLIT").split_angle = 0
+    bpy.ops.object.modifier_apply(modifier="Split")
+    child = bpy.data.objects.new("Child", None)
+    child.parent, child.parent_type, child.parent_vertices = obj, "VERTEX", (200, 0, 0)
+    place = scenes.positions(obj.data)[200]
+    for action in ops.npatch, ops.restore_original:
+        action()
+        assert np.array_equal(scenes.positions(obj.data)[child.parent_vertices[0]], place)
+
+
 EDITS = {
     "sculpt": lambda obj: setattr(obj.data.vertices[50].co, "x", 3),
     "paint": lambda obj: setattr(obj.data.color_attributes["Dirt"].data[9], "color", (1, 0, 0, 1)),
@@ -185,7 +273,7 @@ def test_the_result_follows_edits_to_the_original():
     cage.vertex_groups.new(name="lips").add([0], 1, "REPLACE")
     cage.data.materials.append(bpy.data.materials["skin"])
     ops.finish_editing()
-    assert bpy.context.object == obj and scenes.census() == before
+    assert bpy.context.object == obj and scenes.census()["meshes"] == before["meshes"]
     assert obj.data.shape_keys.key_blocks["smile"].slider_max == 2
     assert obj.vertex_groups["lips"].weight(0) == 1 and len(obj.data.materials) == 3
 

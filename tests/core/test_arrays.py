@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facetry.core.arrays import blend, components, first_equal, orbits, ragged_blocks, ragged_ranges
+from facetry.core.arrays import blend, first_equal, ragged_blocks, ragged_ranges
+from facetry.core.graphs import components, cycles, labelled_cycles, orbits, two_colouring
 from facetry.core.hashing import fingerprint, mix
 from facetry.core.jobs import finish, portion
 
@@ -44,6 +45,31 @@ def test_orbits_agree_with_walking(successors, cuts):
         return seen[-1] if item < 0 else min(seen)
 
     assert orbits(np.int32(successors)).tolist() == [leader(item) for item in range(20)]
+
+
+@given(st.permutations(range(40)), st.integers(0, 10**6))
+def test_cycles_agree_with_walking(successors, seed):
+    successors = np.int32(successors)
+    starts, order = cycles(successors)
+    runs = np.split(order, starts[1:-1])
+    assert sorted(order) == list(range(40))
+    assert all(run[0] == run.min() and np.array_equal(successors[run], np.roll(run, -1)) for run in runs)
+
+    labels = np.empty(40, np.int32)
+    labels[order] = np.repeat(np.random.default_rng(seed).integers(0, 4, len(runs)), np.diff(starts))
+    firsts = np.full(4, -1)
+    firsts[labels] = np.arange(40)
+    bounds, order, extra = labelled_cycles(successors, labels, firsts)
+    found = [run for run in np.split(order, np.union1d(bounds, extra)) if len(run)]
+    assert len(found) == len(runs) and all(np.array_equal(successors[run], np.roll(run, -1)) for run in found)
+    assert np.array_equal(labels[order], np.sort(labels))
+
+
+@given(st.lists(st.tuples(st.integers(0, 14), st.integers(15, 29))), st.permutations(range(30)))
+def test_a_bipartite_graph_gets_two_colours(links, names):
+    a, b = np.int32(names)[np.array(links, np.int32).reshape(-1, 2).T]
+    leaders, colours = two_colouring(a, b, 30)
+    assert (colours[a] != colours[b]).all() and np.array_equal(leaders, components(a, b, 30))
 
 
 @given(st.integers(1, 60))

@@ -21,7 +21,7 @@ def ball(name="Ball", **placement):
     return obj
 
 
-def character():
+def character(with_hole=False):
     """A ball with everything that a rigged, textured and animated model has."""
     rig = bpy.data.objects.new("Rig", bpy.data.armatures.new("Rig"))
     bpy.context.scene.collection.objects.link(rig)
@@ -34,6 +34,8 @@ def character():
     obj = ball("Hero")
     obj.parent = obj.modifiers.new("Rig", "ARMATURE").object = rig
     data = obj.data
+    if with_hole:
+        delete_faces(data, [40])
     top, _, bottom = (obj.vertex_groups.new(name=name) for name in ("top", "unused", "bottom"))
     for vertex in data.vertices:
         top.add([vertex.index], (1 + vertex.co.z) / 2, "REPLACE")
@@ -60,6 +62,13 @@ def character():
     drive(wide, "value", data.shape_keys, 'key_blocks["tall"].value')
     bpy.context.view_layer.update()
     return obj
+
+
+def delete_faces(data, faces):
+    mesh = bmesh.new()
+    mesh.from_mesh(data)
+    bmesh.ops.delete(mesh, geom=[face for face in mesh.faces if face.index in faces], context="FACES")
+    mesh.to_mesh(data)
 
 
 def drive(owner, path, key, source_path):

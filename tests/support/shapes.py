@@ -121,3 +121,36 @@ def tangle(seed, vertices=9, faces=12):
         face = random.choice(vertices, size, replace=False)
         chosen[frozenset(face)] = face
     return Mesh.from_faces(random.integers(0, 3, (vertices + 1, 3)), list(chosen.values()))
+
+
+def with_faces(mesh, faces, points=()):
+    return Mesh.from_faces([*mesh.positions, *points], faces)
+
+
+def holed(mesh, *missing):
+    return with_faces(mesh, [face for number, face in enumerate(faces_of(mesh)) if number not in missing])
+
+
+def flipped(mesh, *turned):
+    """With none named, every face."""
+    faces = faces_of(mesh)
+    return with_faces(
+        mesh, [face[::-1] if n in turned or not turned else face for n, face in enumerate(faces)]
+    )
+
+
+def merged(mesh):
+    """With one vertex in each place, as the STL importer leaves a model."""
+    points, numbers = np.unique(mesh.positions, axis=0, return_inverse=True)
+    return Mesh.from_faces(points, [numbers.ravel()[face] for face in faces_of(mesh)])
+
+
+def moebius(steps=9):
+    turns = 2 * np.pi * np.arange(steps) / steps
+    points = [
+        ((2 + w * np.cos(t / 2)) * np.cos(t), (2 + w * np.cos(t / 2)) * np.sin(t), w * np.sin(t / 2))
+        for t in turns
+        for w in (-0.5, 0.5)
+    ]
+    faces = [[2 * i, 2 * i + 1, 2 * i + 3, 2 * i + 2] for i in range(steps - 1)]
+    return Mesh.from_faces(points, [*faces, [2 * steps - 2, 2 * steps - 1, 0, 1]])

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import bpy
-from bl_ext.user_default.facetry.addon import live
+from bl_ext.user_default.facetry.addon import live, wings
 from bl_ext.user_default.facetry.addon.jobs import Progress
 
 sys.path.append(str(Path(__file__).parent))
@@ -66,9 +66,12 @@ def the_result_follows_a_drag_of_the_original():
     assert ui.active().name == "Suzanne" and "Suzanne (original)" not in bpy.data.objects
 
 
-def the_result_follows_the_camera():
+def the_result_follows_the_camera_after_reopening():
     step().detail = "CAMERA"
     yield from ui.until(lambda: faces() > 2000, "detail by camera")
+    bpy.ops.wm.save_as_mainfile(filepath=f"{bpy.app.tempdir}/saved.blend")
+    bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath, load_ui=False)
+    yield from (None, None, None)
     bpy.data.objects["Camera"].location *= 50
     yield from ui.until(lambda: faces() == 500, "a far camera")
     step().detail = "UNIFORM"
@@ -83,6 +86,30 @@ def an_edited_result_pauses_live():
     yield from ui.screenshot("paused")
     yield from ui.click("rebuild")
     assert faces() == 4500 and len(bpy.data.meshes["Suzanne (edited)"].polygons) == 2000
+
+
+def a_row_of_the_report_selects_its_elements():
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    yield from ui.click("inspect_mesh")
+    yield from ui.click("select_finding")
+    assert ui.active().mode == "EDIT" and ui.active().data.total_edge_sel == 42
+    yield from ui.screenshot("report")
+
+
+def the_wings_of_a_clicked_edge_are_shown_and_walked():
+    with ui.in_region():
+        bpy.ops.object.mode_set(mode="OBJECT")
+    yield from start_with(bpy.ops.mesh.primitive_ico_sphere_add, subdivisions=1, enter_editmode=True)
+    bpy.context.window_manager.facetry_show_wings = True
+    view = ui.region("WINDOW")
+    yield from ui.move(view.x + view.width / 2, view.y + view.height / 2)
+    yield from ui.press("LEFTMOUSE")
+    wing = wings.active_record(ui.active()).wings["right_previous"].index
+    yield from ui.screenshot("wings")
+    yield from ui.click("walk_wing")
+    assert wings.active_record(ui.active()).edge.index == wing
+    with ui.in_region():
+        bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def escape_cancels_a_long_click():
@@ -108,8 +135,10 @@ ui.run(
     a_changed_setting_rebuilds,
     undo_and_redo_keep_the_result_and_its_settings_together,
     the_result_follows_a_drag_of_the_original,
-    the_result_follows_the_camera,
+    the_result_follows_the_camera_after_reopening,
     an_edited_result_pauses_live,
+    a_row_of_the_report_selects_its_elements,
+    the_wings_of_a_clicked_edge_are_shown_and_walked,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )

@@ -196,6 +196,19 @@ def test_seams_that_cannot_be_welded_do_not_crack(base, detail, split_normals):
     assert open_edges(result) > 0 and cracks(result) == 0
 
 
+@pytest.mark.parametrize("shading", [lambda mesh: mesh, shapes.flat])
+def test_two_objects_that_share_a_border_still_meet(shading):
+    whole = shapes.jittered(shapes.lathe([(0.3, -1), (0.8, -0.6), (1, 0), (0.7, 0.6), (0.2, 1)], 10), 0, 0.02)
+    faces = shapes.faces_of(whole)
+    parts = [
+        smooth(shading(Mesh.from_faces(whole.positions, half)))
+        for half in ([*faces[:20], faces[40]], [*faces[20:40], faces[41]])
+    ]
+    assert cracks(shapes.joined(*parts)) == 0
+    rim = parts[0].positions[parts[0].edges[parts[0].edge_face_counts == 1]].reshape(-1, 3)
+    assert radii(rim[:, :2]).mean() > 0.99
+
+
 def test_a_split_fin_stays_on_the_edge_that_it_stands_on():
     a, b = SPHERE.positions[SPHERE.edges[0]]
     result = smooth(shapes.joined(SPHERE, Mesh.from_faces([a, b, a + b], [range(3)])))

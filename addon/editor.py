@@ -1,0 +1,61 @@
+"""Tools that edit a mesh once, as Blender's own do, and keep no recipe."""
+
+from abc import abstractmethod
+from collections import Counter
+
+import bpy
+
+from ..core.errors import FacetryError, InputError
+from ..core.jobs import Job, portion
+from ..core.limits import check_size
+from ..core.mesh import Mesh
+from .originals import own_mesh
+from .reader import read_mesh
+from .recipe import mesh_of
+from .scene import scale_matrix, vertex_parents_kept
+from .tool import Objects, Outcome, S, Tool
+from .writer import storable, write_mesh
+
+
+class Editor(Tool[S]):
+    mode_after = ""
+    nothing_done = "Nothing changed"
+
+    @abstractmethod
+    def compute(self, mesh: Mesh, settings: S, scale: float) -> Job[tuple[Mesh, dict[str, int]]]:
+        """The new mesh, or the same one if there is nothing to do, and a count of each thing done."""
+
+    def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
+        sharing: dict[bpy.types.Mesh, list[bpy.types.Object]] = {}
+        for obj in objects:
+            sharing.setdefault(mesh_of(obj), []).append(obj)
+        results, done = {}, Counter[str]()
+        for number, (data, sharers) in enumerate(sharing.items()):
+            try:
+                job = self._result(sharers[0], settings, limit)
+                result, counts = yield from portion(job, number / len(sharing), (number + 1) / len(sharing))
+            except FacetryError as error:
+                raise type(error)(f"{sharers[0].name}: {error}") from None
+            done.update(counts)
+            if result:
+                results[data] = result
+        yield 1.0
+        for data, result in results.items():
+            with vertex_parents_kept(sharing[data]):
+                write_mesh(own_mesh(sharing[data]), result)
+        return Outcome(
+            ", ".join(f"{what.capitalize()}: {count:,}" for what, count in done.items()) or self.nothing_done
+        )
+
+    def _result(
+        self, obj: bpy.types.Object, settings: S, limit: float
+    ) -> Job[tuple[Mesh | None, dict[str, int]]]:
+        if any(getattr(modifier, "total_levels", 0) for modifier in obj.modifiers):
+            raise InputError(
+                "new topology would lose its Multires detail: apply or remove that modifier first"
+            )
+        mesh = read_mesh(mesh_of(obj))
+        check_size(mesh.nbytes, limit, "The result", "raise Size Limit, or work on a part of the mesh")
+        scale = float(scale_matrix(obj).diagonal()[:3].max()) or 1.0
+        result, counts = yield from portion(self.compute(mesh, settings, scale), 0, 0.8)
+        return None if result is mesh else (yield from portion(storable(result), 0.8, 1)), counts

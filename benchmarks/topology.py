@@ -1,0 +1,150 @@
+"""Inspect, Repair, Dual and the Euler operators, beside BMesh and the Dual Mesh node."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+from harness import Case, Way
+from models import apply, command, load, node_tree
+
+from facetry.addon.reader import read_mesh
+from facetry.addon.writer import write_mesh
+from facetry.core.mesh import Mesh, WingedMesh, dual, inspect, repair, subdivide
+
+_EDITS = 2000
+
+
+def _refined(model: str, levels: int) -> bpy.types.Object:
+    obj = load(model)
+    if levels:
+        apply(obj, "SUBSURF", levels=levels, use_limit_surface=False)
+    return obj
+
+
+def _wrecked(segments: int) -> bpy.types.Object:
+    """The bunny as loose triangles, a hundredth of them flipped, a thousandth missing and as many doubled."""
+    obj, random = load("stanford-bunny.obj"), np.random.default_rng(0)
+    fine = subdivide(read_mesh(obj.data), segments)
+    triangles = fine.positions[fine.corner_verts].reshape(-1, 3, 3)
+    luck = random.random(len(triangles))
+    triangles[luck < 0.01] = triangles[luck < 0.01, ::-1]
+    triangles = np.concatenate([triangles[luck < 0.999], triangles[(luck > 0.5) & (luck < 0.501)]])
+    write_mesh(
+        obj.data, Mesh.from_faces(triangles.reshape(-1, 3), np.arange(triangles.size // 3).reshape(-1, 3))
+    )
+    return obj
+
+
+def _timed(work: Any) -> Any:
+    """Work is counted in the faces that go in."""
+
+    def run(subject: Any) -> int:
+        faces = subject.count("FACE") if isinstance(subject, Mesh) else len(subject.data.polygons)
+        work(subject)
+        return faces
+
+    return run
+
+
+def _ours(prepare: Any, operator: str, function: Any) -> list[Way]:
+    return [
+        Way("operator", prepare, _timed(lambda _: getattr(bpy.ops.facetry, operator)())),
+        Way("core", lambda: read_mesh(prepare().data), _timed(function)),
+    ]
+
+
+def _bmesh_checks(obj: bpy.types.Object) -> None:
+    mesh = bmesh.new()
+    mesh.from_mesh(obj.data)
+    sum(not edge.is_manifold for edge in mesh.edges)
+    sum(not vertex.is_manifold for vertex in mesh.verts)
+
+
+def _bmesh_repair(obj: bpy.types.Object) -> None:
+    mesh = bmesh.new()
+    mesh.from_mesh(obj.data)
+    bmesh.ops.remove_doubles(mesh, verts=mesh.verts, dist=1e-7)
+    bmesh.ops.dissolve_degenerate(mesh, edges=mesh.edges, dist=1e-7)
+    bmesh.ops.holes_fill(mesh, edges=mesh.edges, sides=8)
+    bmesh.ops.recalc_face_normals(mesh, faces=mesh.faces)
+    mesh.to_mesh(obj.data)
+
+
+def _dual_node(obj: bpy.types.Object) -> None:
+    apply(obj, "NODES", node_group=node_tree("GeometryNodeDualMesh"))
+
+
+def _winged(faces: int) -> WingedMesh:
+    corner = Mesh.from_faces(np.eye(3), [[0, 1, 2]])
+    winged = WingedMesh(subdivide(corner, round(faces**0.5)))
+    winged.split_face(0, *winged.vertices_of(0)[:2], via=[(0, 0, 0)])  # The arrays grow once, here.
+    return winged
+
+
+def _edits(winged: WingedMesh) -> int:
+    inner = np.linspace(len(winged.edges) // 2, len(winged.edges) - 9, _EDITS // 2).astype(int)
+    for edge in inner.tolist():
+        end = winged.wings(edge).end
+        winged.collapse_edge(winged.split_edge(edge)[0], keep=end)
+    return _EDITS
+
+
+def _saved(prepare: Any) -> tuple[TemporaryDirectory[str], Path, int]:
+    folder, faces = TemporaryDirectory(), len(prepare().data.polygons)
+    bpy.ops.wm.stl_export(filepath=f"{folder.name}/in.stl")
+    return folder, Path(folder.name) / "in.stl", faces
+
+
+def _commands(prepare: Any) -> list[Way]:
+    def run(saved: Any, tool: str) -> int:
+        _, path, faces = saved
+        command(tool, path, *([] if tool == "inspect" else [path.with_name("out.ply")]))
+        return faces
+
+    return [
+        Way(f"facetry {tool}", partial(_saved, prepare), partial(run, tool=tool))
+        for tool in ("inspect", "repair", "dual")
+    ]
+
+
+_MODELS = {
+    "Spot": partial(_refined, "spot_triangulated.obj", 0),
+    "bunny": partial(_refined, "stanford-bunny.obj", 0),
+    "bunny, subdivided": partial(_refined, "stanford-bunny.obj", 2),
+}
+CASES = [
+    *(
+        Case(
+            f"inspect: {name}",
+            [*_ours(make, "inspect_mesh", inspect), Way("BMesh checks", make, _timed(_bmesh_checks), True)],
+        )
+        for name, make in _MODELS.items()
+    ),
+    *(
+        Case(
+            f"dual: {name}",
+            [*_ours(make, "dual_mesh", dual), Way("Dual Mesh node", make, _timed(_dual_node), True)],
+        )
+        for name, make in _MODELS.items()
+    ),
+    *(
+        Case(
+            f"repair: wrecked bunny, {segments} segments",
+            [
+                *_ours(partial(_wrecked, segments), "repair_mesh", repair),
+                Way("BMesh operators", partial(_wrecked, segments), _timed(_bmesh_repair), True),
+            ],
+        )
+        for segments in (1, 4)
+    ),
+    Case("commands: wrecked bunny as STL", _commands(partial(_wrecked, 4))),
+    Case(
+        "euler: split and collapse",
+        [Way(f"on {faces:,} faces", partial(_winged, faces), _edits) for faces in (1000, 1_000_000)],
+        "edits",
+    ),
+]

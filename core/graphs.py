@@ -1,0 +1,102 @@
+"""Connected components and cycles, by pointer doubling."""
+
+import numpy as np
+
+from .arrays import Flags, Ints, indices, offsets, ragged_ranges, renumber, run_starts
+
+_SHORT_CYCLE = 8
+
+
+def components(a: Ints, b: Ints, count: int) -> Ints:
+    """The lowest item that each of `count` items is connected to, through the links `a[i]`-`b[i]`.
+
+    Each round hooks every tree onto a lower neighbour, then flattens the trees by pointer doubling.
+    """
+    leaders = indices(count)
+    while len(a):
+        np.minimum.at(leaders, np.maximum(a, b), np.minimum(a, b))
+        while not np.array_equal(above := leaders.take(leaders), leaders):
+            leaders = above
+        a, b = leaders.take(a), leaders.take(b)
+        apart = np.flatnonzero(a != b)
+        a, b = a.take(apart), b.take(apart)
+    return leaders
+
+
+def orbits(successors: Ints) -> Ints:
+    """A leader for each chain or cycle of successors, by pointer doubling.
+
+    A chain ends at an item whose successor is -1, and that item leads it. A cycle's lowest leads.
+    """
+    items = indices(len(successors))
+    ends = successors < 0
+    lowest = np.where(ends, ~items, items)
+    ahead = np.where(ends, items, successors).astype(np.intp)
+    while not np.array_equal(further := np.minimum(lowest, lowest.take(ahead)), lowest):
+        lowest, ahead = further, ahead.take(ahead)
+    return np.where(lowest < 0, ~lowest, lowest)
+
+
+def two_colouring(a: Ints, b: Ints, count: int) -> tuple[Ints, Flags]:
+    """As `components`, and a colour for each item that differs across every link of a spanning forest."""
+    hooks = 2 * indices(count)  # Twice the leader, plus one if the colour is not the leader's.
+    differ = np.ones(len(a), np.int32)
+    while len(a):
+        np.minimum.at(hooks, np.maximum(a, b), 2 * np.minimum(a, b) + differ)
+        while not np.array_equal(above := hooks.take(hooks >> 1) ^ (hooks & 1), hooks):
+            hooks = above
+        a, b = hooks.take(a), hooks.take(b)
+        apart = np.flatnonzero(a >> 1 != b >> 1)
+        a, b, differ = a[apart] >> 1, b[apart] >> 1, (differ ^ a ^ b)[apart] & 1
+    return hooks >> 1, (hooks & 1).astype(bool)
+
+
+def within(successors: Ints, chosen: Ints, count: int) -> Ints:
+    """The successors of some of `count` items, as places among those. Any other becomes -1."""
+    places = np.full(count + 1, -1, np.int32)
+    places[chosen] = indices(len(chosen))
+    return places.take(successors)
+
+
+def cycles(successors: Ints) -> tuple[Ints, Ints]:
+    """The cycles of a permutation, end to end and each from its lowest item: offsets, and items."""
+    numbers, heads = renumber(orbits(successors))
+    ahead, remaining = successors.astype(np.intp), np.ones(len(successors), np.int32)
+    ahead[heads], remaining[heads] = heads, 0
+    while (further := remaining.take(ahead)).any():
+        remaining, ahead = remaining + further, ahead.take(ahead)
+    sizes = np.bincount(numbers, minlength=len(heads))
+    starts, order = offsets(sizes), np.empty(len(successors), np.int32)
+    order[starts.take(numbers) + -remaining % sizes.take(numbers)] = indices(len(successors))
+    return starts, order
+
+
+def labelled_cycles(successors: Ints, labels: Ints, firsts: Ints) -> tuple[Ints, Ints, Ints]:
+    """The cycles of a permutation that never leaves a label, in order of label.
+
+    `firsts` gives one item of each label that has any. The result is each label's offset, the items,
+    and the places in them at which a label's second and later cycles begin. Nearly every label is
+    one short cycle, and walking those is many times faster than `cycles`.
+    """
+    sizes = np.bincount(labels, minlength=len(firsts))
+    starts, order = offsets(sizes), np.empty(len(successors), np.int32)
+    unsolved = sizes > _SHORT_CYCLE
+    for size in np.flatnonzero(np.bincount(sizes)[1 : _SHORT_CYCLE + 1]) + 1:
+        owners = np.flatnonzero(sizes == size)
+        places, home = starts.take(owners).astype(np.intp), firsts.take(owners)
+        walkers = home
+        for step in range(size):
+            order[places + step] = walkers
+            if step:
+                unsolved[owners[walkers == home]] = True
+            walkers = successors.take(walkers)
+    if not unsolved.any():
+        return starts, order, indices(0)
+
+    items = np.flatnonzero(unsolved.take(labels))
+    items = items[np.lexsort((items != firsts[labels[items]], labels[items]))]
+    bounds, solved = cycles(within(successors.take(items), items, len(successors)))
+    places = ragged_ranges(starts[:-1][unsolved], sizes[unsolved])
+    order[places] = items.take(solved)
+    heads = places.take(bounds[:-1])
+    return starts, order, heads[~run_starts(labels.take(order.take(heads)))]

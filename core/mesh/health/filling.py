@@ -1,0 +1,107 @@
+"""Covering holes with faces that look like their neighbours."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, offsets, pair_keys, rows, sum_by
+from ...graphs import orbits
+from ...vectors import dot, reciprocal
+from ..layers import NORMALS, Attribute
+from ..mesh import Mesh
+from ..normals import Shape
+from ..transfer import carry
+from ..triangulation import clip_ears, flattened, triangulate_faces
+from .openings import Openings
+
+_SAME_UV = 1e-5
+_SHARES_A_NORMAL = np.cos(np.radians(50))
+
+
+def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
+    """Cap the chosen openings: with a quad where one is missing among quads, and else with triangles."""
+    if not chosen.any():
+        return mesh
+    caps, kept = openings.caps.faces_at(np.flatnonzero(chosen))
+    rims = openings.rims.take(kept)
+    leaving, arriving = mesh.next_corners.take(rims), caps.shifted(rims, -1)  # Beside each cap's corner.
+    if (normals := mesh.custom_normals()) is not None:
+        mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
+
+    neighbours = mesh.corner_faces.take(rims)
+    materials = mesh.attributes.get("material_index")
+    models = neighbours.take(_commonest(caps, materials.values.take(neighbours) if materials else 0 * rims))
+    faces, corners = mesh.count("FACE"), mesh.count("CORNER")
+    filled = replace(
+        mesh,
+        face_offsets=offsets(np.append(mesh.face_sizes, caps.face_sizes)),
+        corner_verts=np.append(mesh.corner_verts, caps.corner_verts),
+        corner_edges=np.append(mesh.corner_edges, caps.corner_edges),
+    )
+    filled = carry(
+        mesh,
+        filled,
+        {"FACE": np.append(indices(faces), models), "CORNER": np.append(indices(corners), leaving)},
+    )
+    for name, layer in filled.attributes.items():
+        new = layer.values[corners:]
+        if name == NORMALS:
+            flat = Shape(caps, caps.positions).flat_normals
+            new[:] = np.where(dot(new, flat)[:, None] > _SHARES_A_NORMAL, new, flat)
+        elif (layer.domain, layer.kind) == ("CORNER", "FLOAT2"):
+            new[:] = _one_island(mesh, caps, layer.values, leaving, arriving)
+
+    among_quads = (caps.face_sizes == 4) & (mesh.face_sizes.take(models) > 3)
+    to_cut = (caps.face_sizes > 3) & ~among_quads & ~_would_double_an_edge(mesh, caps)
+    return triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut))[0]
+
+
+def _commonest(caps: Mesh, labels: Ints) -> Ints:
+    """For each cap, its first corner among those with its commonest label."""
+    firsts = first_equal(caps.corner_faces.astype(np.int64) << 32 | labels)
+    return np.lexsort((-np.bincount(firsts, minlength=len(firsts)), caps.corner_faces)).take(
+        caps.face_offsets[:-1]
+    )
+
+
+def _one_island(mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: Ints) -> Floats:
+    """UVs for the caps' corners: their neighbours', wherever those agree.
+
+    A hole that a UV seam runs into would smear the whole texture across its cap. There the longest
+    unbroken stretch of the rim is kept, and the rest of the cap is unfolded from it.
+    """
+    out, back = (uvs[corners, 0] + 1j * uvs[corners, 1].astype(np.float64) for corners in (leaving, arriving))
+    unbroken = np.abs(out - back) < _SAME_UV
+    stretches = orbits(np.where(caps.shifted(unbroken, 1), caps.next_corners, -1))
+    longest = _commonest(caps, stretches)
+    sides = stretches == stretches.take(longest).take(caps.corner_faces)
+    known, values = sides | caps.shifted(sides, -1), np.where(sides, out, back)
+
+    # A similarity from the cap's plane to UV space, as one complex factor, mirrored if the island is.
+    plane = flattened(caps) @ np.array([1, 1j])
+    at = leaving.take(longest)
+    a, b = (
+        rows(uvs, corners.take(at)) - rows(uvs, at) for corners in (mesh.next_corners, mesh.previous_corners)
+    )
+    plane = np.where((a[:, 0] * b[:, 1] < a[:, 1] * b[:, 0]).take(caps.corner_faces), plane.conj(), plane)
+
+    def mean(terms: Floats) -> Floats:
+        totals = caps.over_faces(np.add, terms * known) / caps.over_faces(np.add, known.astype(float))
+        return totals.take(caps.corner_faces)
+
+    plane = plane - mean(plane)
+    fitted = mean(values) + plane * mean(values * plane.conj()) * reciprocal(mean(np.abs(plane) ** 2))
+    values = np.where(known, values, fitted)
+    return np.stack([values.real, values.imag], axis=1)
+
+
+def _would_double_an_edge(mesh: Mesh, caps: Mesh) -> Flags:
+    """Whether a diagonal of each cap joins vertices that are joined already. Such a cap stays whole."""
+    corners = clip_ears(caps, np.ones(caps.count("FACE"), bool))
+    starts, stops = corners.ravel(), np.roll(corners, -1, axis=1).ravel()
+    diagonal = (caps.next_corners.take(starts) != stops) & (starts < stops)
+    starts, stops = starts[diagonal], stops[diagonal]
+    keys = pair_keys(caps.corner_verts.take(starts), caps.corner_verts.take(stops))
+    near = mesh.edges[flags(caps.corner_verts, len(mesh.positions)).take(mesh.edges).all(axis=1)]
+    doubled = np.isin(keys, pair_keys(*near.T)) | (first_equal(keys) != indices(len(keys)))
+    return sum_by(caps.corner_faces.take(starts), doubled.astype(float), caps.count("FACE")) > 0

@@ -1,0 +1,177 @@
+"""A report on a mesh: its counts, and what is wrong with it and where."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Ints, first_equal, flags, indices, renumber
+from ...graphs import components
+from ...jobs import Job, finish
+from ..layers import Domain
+from ..mesh import Mesh
+from ..seams import close_seams, find_seams
+from ..winged import WingedMesh
+from .duplicates import duplicate_faces, identities
+from .measures import Measures
+from .openings import Openings
+from .separation import fan_counts, rejoined
+from .winding import Winding, flip_faces, inside_out
+
+_CROWDED = 8
+
+
+class Kind(NamedTuple):
+    label: str
+    domain: Domain
+    is_defect: bool
+    help: str
+
+
+KINDS = {
+    "border_edges": Kind("Border Edges", "EDGE", False, "Edges with one face, for whatever reason"),
+    "holes": Kind("Holes", "EDGE", True, "Openings that are neither a split seam nor a sheet's outer border"),
+    "seam_edges": Kind("Split Seams", "EDGE", True, "Border edges that close on welding"),
+    "non_manifold_edges": Kind("Non-Manifold Edges", "EDGE", True, "Edges with more than two faces"),
+    "non_manifold_vertices": Kind(
+        "Non-Manifold Vertices", "POINT", True, "Vertices at which separate fans of faces touch"
+    ),
+    "flipped_faces": Kind(
+        "Flipped Faces", "FACE", True, "Faces wound against their neighbours, or into their solid"
+    ),
+    "twisted_edges": Kind("One-Sided Joins", "EDGE", True, "Edges at which a surface meets its own back"),
+    "degenerate_faces": Kind("Degenerate Faces", "FACE", True, "Faces with no area"),
+    "degenerate_edges": Kind("Degenerate Edges", "EDGE", True, "Edges of faces that have no length"),
+    "duplicate_faces": Kind(
+        "Duplicate Faces", "FACE", True, "Faces that repeat another, other than as its back"
+    ),
+    "duplicate_vertices": Kind(
+        "Duplicate Vertices", "POINT", False, "Vertices in exactly the place of another"
+    ),
+    "loose_edges": Kind("Loose Edges", "EDGE", True, "Edges with no face"),
+    "loose_vertices": Kind("Loose Vertices", "POINT", True, "Vertices with no edge"),
+    "poles": Kind(
+        "Poles", "POINT", False, "Inner vertices with other than four edges among quads, or with over eight"
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    figures: dict[str, Any]
+    """Plain numbers, with None where one is undefined. There is a count for each of `KINDS`."""
+    places: dict[str, Ints]
+    """For each of `KINDS`, the elements in question."""
+
+    @property
+    def defects(self) -> list[str]:
+        return [name for name, kind in KINDS.items() if kind.is_defect and self.figures[name]]
+
+
+class _Surface:
+    """A mesh wound consistently, with its winged edges and its openings."""
+
+    def __init__(self, mesh: Mesh, areas: Floats) -> None:
+        self.winged = WingedMesh(mesh)
+        if len(self.winged.cut_edges):
+            self.winding = Winding.of(mesh, areas)
+            self.winged = WingedMesh(flip_faces(mesh, self.winding.against))
+        else:
+            self.winding = Winding(self.winged.shells(), np.zeros(len(areas), bool), indices(0))
+        self.mesh = self.winged.source
+        self.sheet_count = int(self.winding.sheets.max(initial=-1)) + 1
+        self.openings = Openings.of(self.winged, self.winding.sheets, areas)
+
+
+def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
+    """`inspect`, as a job."""
+    mesh.check_finite()
+    measures, places = Measures.of(mesh, to_world), identities(mesh)
+    yield 0.25
+    mesh = Mesh(mesh.positions, mesh.face_offsets, mesh.corner_verts, mesh.edges, mesh.corner_edges)
+    surface, counts = _Surface(mesh, measures.areas), mesh.edge_face_counts
+    yield 0.6
+
+    # Holes, and which way is out, are questions about the surface with its seams closed.
+    seams = find_seams(mesh)
+    closed = close_seams(mesh, seams)
+    welded = surface if closed is mesh else _Surface(closed, measures.areas)
+    yield 0.8
+    openings, winding = welded.openings, welded.winding
+    holes = ~openings.outer & ~openings.touching(welded.mesh.edge_face_counts > 1)
+    hole_edges = flags(openings.caps.corner_edges[holes.take(openings.caps.corner_faces)], len(closed.edges))
+    volumes = np.where(winding.against, -measures.volumes, measures.volumes)
+    inverted = inside_out(welded.mesh, winding.sheets, volumes, openings.enclosing(welded.sheet_count))
+
+    valences = np.bincount(mesh.edges.ravel(), minlength=len(mesh.positions))
+    found = {
+        "border_edges": counts == 1,
+        "holes": flags(mesh.corner_edges[hole_edges.take(closed.corner_edges)], len(counts)),
+        "seam_edges": flags(
+            mesh.corner_edges[np.append(seams.sides[seams.joined], seams.partners[seams.joined])], len(counts)
+        ),
+        "non_manifold_edges": counts > 2,
+        "non_manifold_vertices": fan_counts(surface.winged) > 1,
+        "flipped_faces": winding.against ^ inverted,
+        "twisted_edges": flags(surface.winding.twisted, len(counts)),
+        "degenerate_faces": measures.degenerate,
+        "degenerate_edges": measures.collapsed,
+        "duplicate_faces": duplicate_faces(mesh, places),
+        "duplicate_vertices": places != indices(len(places)),
+        "loose_edges": counts == 0,
+        "loose_vertices": valences == 0,
+        "poles": _poles(mesh, valences),
+    }
+    where = {name: np.flatnonzero(found[name]) for name in KINDS}
+    vertices, edges, faces = len(mesh.positions), len(counts), mesh.count("FACE")
+    shells, loops = _shell_count(mesh, surface), _loop_count(surface)
+    is_manifold = not any(
+        len(where[name]) for name in ("non_manifold_edges", "non_manifold_vertices", "twisted_edges")
+    )
+    euler_of_faces = np.count_nonzero(flags(mesh.corner_verts, vertices)) - np.count_nonzero(counts) + faces
+    is_closed = faces and not (closed.edge_face_counts % 2).any() and not len(winding.twisted)
+    figures = {
+        "vertices": vertices,
+        "edges": edges,
+        "faces": faces,
+        "shells": shells,
+        "border_loops": loops,
+        "euler": vertices - edges + faces,
+        "genus": shells - (int(euler_of_faces) + loops) // 2 if is_manifold and faces else None,
+        "area": float(measures.areas.sum()),
+        "volume": float(np.where(inverted, -volumes, volumes).sum()) if is_closed else None,
+        **{name: len(elements) for name, elements in where.items()},
+        "holes": int(holes.sum()),
+    }
+    return Report(figures, where)
+
+
+def inspect(mesh: Mesh, to_world: Floats | None = None) -> Report:
+    """Count and locate everything in `KINDS`. A (4, 4) `to_world` scales the area and the volume."""
+    return finish(inspect_job(mesh, to_world))
+
+
+def _loop_count(surface: _Surface) -> int:
+    """Loops of real border edges. The borders that cutting made are not the mesh's own."""
+    winged, caps = surface.winged, surface.openings.caps
+    if not len(winged.cut_edges):
+        return caps.count("FACE")
+    sides = winged.border_loops().sides
+    sides = sides[surface.mesh.edge_face_counts[winged.edges.source[sides]] == 1]
+    a, b = rejoined(winged).take(winged.edges.start[[sides, sides ^ 1]])
+    return len(np.unique(components(a, b, len(winged.vertices)).take(a)))
+
+
+def _shell_count(mesh: Mesh, surface: _Surface) -> int:
+    """Sheets that share a crowded edge are one shell."""
+    crowd = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
+    sheets = surface.winding.sheets.take(mesh.corner_faces.take(crowd))
+    others = sheets.take(first_equal(mesh.corner_edges.take(crowd)))
+    return len(renumber(components(sheets, others, surface.sheet_count))[1])
+
+
+def _poles(mesh: Mesh, valences: Ints) -> Ints:
+    count = len(valences)
+    inner = (valences > 0) & ~flags(mesh.edges[mesh.edge_face_counts != 2].ravel(), count)
+    among_quads = ~flags(mesh.corner_verts[np.repeat(mesh.face_sizes != 4, mesh.face_sizes)], count)
+    return inner & ((among_quads & (valences != 4)) | (valences > _CROWDED))

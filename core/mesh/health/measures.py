@@ -1,0 +1,54 @@
+"""The area and volume that each face accounts for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Flags, Floats, blocks, flags, indices
+from ...tolerances import FLOAT32_STEP
+from ...vectors import dot, extent
+from ..mesh import Mesh
+from ..normals import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    areas: Floats
+    volumes: Floats
+    """Signed, of the cone from the mesh's middle to each face. Over a closed shell they add up."""
+    degenerate: Flags
+    """(faces,) those with no area, at rest and in every shape key."""
+    collapsed: Flags
+    """(edges,) those with no length, likewise."""
+
+    @classmethod
+    def of(cls, mesh: Mesh, to_world: Floats | None = None) -> "Measures":
+        """`to_world` scales the areas and volumes."""
+        rest = _measure(mesh, mesh.positions, to_world)
+        degenerate, collapsed = rest.degenerate, rest.collapsed
+        for key in mesh.shape_keys.values():
+            if degenerate.any() or collapsed.any():
+                posed = _measure(mesh, key, None)
+                degenerate, collapsed = degenerate & posed.degenerate, collapsed & posed.collapsed
+        return cls(rest.areas, rest.volumes, degenerate, collapsed)
+
+
+def _measure(mesh: Mesh, positions: Floats, to_world: Floats | None) -> Measures:
+    count = mesh.count("FACE")
+    areas, volumes, degenerate, short = np.empty(count), np.empty(count), np.empty(count, bool), []
+    some = positions[:: max(1, len(positions) // 100)]
+    middle = some.sum(axis=0) / max(1, len(some))
+    least = 2 * FLOAT32_STEP * extent(positions)
+    linear = np.eye(3) if to_world is None else to_world[:3, :3]
+    cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])  # What a matrix does to area vectors.
+    for faces in blocks(count, 8):
+        part = Shape(mesh.face_range(faces), positions)
+        vectors = part.area_vectors.astype(np.float64)
+        centres = part.mesh.over_faces(np.add, part.corner_points - middle)
+        in_world = (cofactors @ vectors.T).T
+        areas[faces] = np.sqrt(dot(in_world, in_world))
+        volumes[faces] = dot(vectors, centres) / (3 * part.mesh.face_sizes)
+        degenerate[faces] = ~part.solid
+        short.append(part.mesh.corner_edges[part.side_lengths <= least])
+    collapsed = flags(np.concatenate(short) if short else indices(0), len(mesh.edges))
+    return Measures(areas, volumes * abs(np.linalg.det(linear)), degenerate, collapsed)

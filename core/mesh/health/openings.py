@@ -1,0 +1,85 @@
+"""The loops round a mesh's openings, and telling a hole from the outer border of a sheet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Flags, Floats, Ints, first_equal, indices, offsets, rows, run_starts, sum_by
+from ...graphs import cycles
+from ...space.nearness import coincident
+from ...vectors import cross, dot, length, reciprocal
+from ..edges import next_corners
+from ..mesh import Mesh
+from ..normals import Shape
+from ..winged import WingedMesh
+
+_CONTINUES, _FOLDS_BACK = 0.5, -0.5
+"""Cosines between a cap and the faces round it."""
+_LID = 0.45
+"""A cap of more than this share of its sheet's area is a lid on a bowl, such as half a ball."""
+
+
+@dataclass(frozen=True, eq=False)
+class Openings:
+    caps: Mesh
+    """A face over each opening, on the mesh's own vertices and edges."""
+    rims: Ints
+    """For each corner of a cap, the mesh's corner on the same edge."""
+    sheets: Ints
+    shares: Floats
+    """Each cap's area, as a share of its sheet's."""
+    outer: Flags
+    """Whether the loop is the outline of its sheet, so that a cap would only double or box it."""
+
+    @classmethod
+    def of(cls, winged: WingedMesh, sheets: Ints, areas: Floats) -> "Openings":
+        """`sheets` and `areas` are by face, for a structure that has not been edited."""
+        mesh, edges = winged.source, winged.edges
+        starts, sides = winged.border_loops()
+        starts, order = _unpinched(starts, winged.vertices.source.take(edges.start.take(sides)))
+        rims = edges.corner.take(sides.take(order) ^ 1)
+        caps = Mesh(
+            mesh.positions, starts, mesh.next_verts.take(rims), mesh.edges, mesh.corner_edges.take(rims)
+        )
+
+        neighbours = mesh.corner_faces.take(rims)
+        beside, shape = Shape(mesh.faces_at(neighbours)[0], mesh.positions), Shape(caps, mesh.positions)
+        agreement = caps.over_faces(np.add, dot(beside.face_normals, shape.flat_normals) * shape.side_lengths)
+        cosines = agreement * reciprocal(caps.over_faces(np.add, shape.side_lengths))
+
+        # The area of a fan from the middle, since a loop that doubles back encloses none.
+        middles = caps.over_faces(np.add, shape.corner_points) / caps.face_sizes[:, None]
+        spokes = shape.corner_points - rows(middles, caps.corner_faces)
+        spans = caps.over_faces(np.add, length(cross(spokes, shape.sides))) / 2
+        owners = sheets.take(neighbours.take(starts[:-1]))
+        shares = spans * reciprocal(sum_by(sheets, areas, 0).take(owners))
+        return cls(
+            caps, rims, owners, shares, (cosines < _FOLDS_BACK) | ((cosines < _CONTINUES) & (shares > _LID))
+        )
+
+    def touching(self, edges: Flags) -> Flags:
+        """Whether each loop runs along any of these edges."""
+        return self.caps.over_faces(np.logical_or, edges.take(self.caps.corner_edges))
+
+    def repeats(self) -> tuple[Ints, Ints]:
+        """The caps' corners that are in the very place of an earlier corner, and those earlier ones."""
+        caps = self.caps
+        places = coincident(rows(caps.positions, caps.corner_verts), 0)
+        firsts = first_equal(caps.corner_faces.astype(np.int64) << 32 | places)
+        later = np.flatnonzero(firsts != indices(len(firsts)))
+        return later, firsts.take(later)
+
+    def enclosing(self, sheet_count: int) -> Flags:
+        """Whether each sheet is closed, but for holes."""
+        return np.bincount(self.sheets[self.outer], minlength=sheet_count) == 0
+
+
+def _unpinched(starts: Ints, vertices: Ints) -> tuple[Ints, Ints]:
+    """Loops that pass through a vertex twice, as two holes that touch do, parted there."""
+    loops = np.repeat(indices(len(starts) - 1), np.diff(starts))
+    keys = loops.astype(np.int64) << 32 | vertices
+    visits = np.argsort(keys, kind="stable").astype(np.int32)
+    repeats = np.diff(np.flatnonzero(run_starts(keys[visits])), append=len(keys))
+    earlier = np.empty_like(visits)
+    earlier[visits[next_corners(offsets(repeats))]] = visits
+    return cycles(earlier.take(next_corners(starts)))

@@ -1,0 +1,108 @@
+"""Parting a non-manifold mesh into surfaces, with every face kept."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Ints, first_equal, flags, indices, pair_keys, renumber, rows
+from ...graphs import components
+from ...vectors import cross, dot
+from ..mesh import Mesh
+from ..normals import Shape
+from ..transfer import carry
+from ..winged import WingedMesh
+
+_NEAREST = 8
+"""Each face on a crowded edge is tried against this many others, which bounds the work."""
+
+
+def pair_crowded_edges(mesh: Mesh, sheets: Ints) -> Mesh:
+    """The mesh with a copy of each crowded edge for each pair of faces on it, and for each one left over.
+
+    Two faces that are wound alike pair up if they are of one sheet already, or else if they continue
+    each other most smoothly. So a fin comes off a solid, and two solids that touch both stay closed.
+    """
+    crowd = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
+    if not len(crowd):
+        return mesh
+    crowd = crowd[np.lexsort((sheets[mesh.corner_faces[crowd]], mesh.corner_edges[crowd]))]
+    faces, edges, forward = mesh.corner_faces[crowd], mesh.corner_edges[crowd], mesh.runs_forward[crowd]
+    normals = Shape(mesh.faces_at(faces)[0], mesh.positions).face_normals
+    along = mesh.positions[mesh.next_verts[crowd]] - mesh.positions[mesh.corner_verts[crowd]]
+
+    a = np.repeat(indices(len(crowd)), _NEAREST)
+    b = a + np.tile(indices(_NEAREST) + 1, len(crowd))
+    a, b = a[b < len(crowd)], b[b < len(crowd)]
+    possible = (edges[a] == edges[b]) & (forward[a] != forward[b])
+    a, b = a[possible], b[possible]
+    convex = dot(cross(rows(normals, a), rows(normals, b)), rows(along, a)) > 0
+    merit = (
+        4 * (sheets[faces[a]] == sheets[faces[b]]) + dot(rows(normals, a), rows(normals, b)) + 0.1 * convex
+    )
+    order = np.argsort(-merit, kind="stable")
+    a, b, leaders = a[order], b[order], indices(len(crowd))
+    taken = np.zeros(len(crowd), bool)
+    while len(a):  # Each round takes the best pair that is left on each edge.
+        best = first_equal(edges[a]) == indices(len(a))
+        leaders[b[best]], taken[a[best]], taken[b[best]] = a[best], True, True
+        a, b = (ends[~(taken[a] | taken[b])] for ends in (a, b))
+
+    copies, heads = renumber(leaders)
+    fresh = first_equal(edges[heads]) != indices(len(heads))
+    numbers = np.where(fresh, len(mesh.edges) + np.cumsum(fresh) - 1, edges[heads])
+    corner_edges, sources = mesh.corner_edges.copy(), np.append(indices(len(mesh.edges)), edges[heads][fresh])
+    corner_edges[crowd] = numbers[copies]
+    return carry(
+        mesh, replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges), {"EDGE": sources}
+    )
+
+
+def rejoined(winged: WingedMesh) -> Ints:
+    """A leader for each vertex, with the fans that only a cut edge parted put together again."""
+    edges = winged.edges
+    copies = np.arange(2 * len(winged.source.edges), len(edges.start))
+    originals = 2 * edges.source[copies] + copies % 2
+    return components(edges.start[copies], edges.start[originals], len(winged.vertices))
+
+
+def _fans(winged: WingedMesh) -> Ints:
+    """The vertex that leads each fan of faces."""
+    edges, leaders = winged.edges, rejoined(winged)
+    with_faces = flags(edges.start[edges.face >= 0], len(leaders))
+    return np.flatnonzero(with_faces & (leaders == indices(len(leaders))))
+
+
+def fan_counts(winged: WingedMesh) -> Ints:
+    """For each vertex of the source, the sets of faces that meet there with no edge in common."""
+    count = len(winged.source.positions)
+    if not len(winged.cut_vertices):
+        return np.ones(count, np.int32)
+    return np.bincount(winged.vertices.source[_fans(winged)], minlength=count)
+
+
+def part_fans(mesh: Mesh) -> tuple[Mesh, int]:
+    """The mesh with a vertex for each fan, and the number of vertices that had to be copied."""
+    winged = WingedMesh(mesh)
+    parted = int((fan_counts(winged) > 1).sum())
+    if parted:
+        fans, sources, edges = _fans(winged), winged.vertices.source, winged.edges
+        later = fans[first_equal(sources[fans]) != indices(len(fans))]
+        numbers = sources.copy()
+        numbers[later] = len(mesh.positions) + indices(len(later))
+        ends = numbers.take(rejoined(winged)).take(edges.start).reshape(-1, 2)[: len(mesh.edges)]
+        corner_verts = ends[mesh.corner_edges, (~mesh.runs_forward).astype(np.intp)]
+        kept = np.append(indices(len(mesh.positions)), sources[later])
+        child = replace(mesh, positions=rows(mesh.positions, kept), corner_verts=corner_verts, edges=ends)
+        mesh = carry(mesh, child, {"POINT": kept})
+    return mesh, parted
+
+
+def part_doubled_edges(mesh: Mesh) -> Mesh:
+    """Where two copies of an edge still share both ends, give one a vertex in its middle."""
+    doubled = np.flatnonzero(first_equal(pair_keys(*mesh.edges.T)) != indices(len(mesh.edges)))
+    if not len(doubled):
+        return mesh
+    winged = WingedMesh(mesh)
+    for edge in doubled.tolist():
+        winged.split_edge(edge)
+    return winged.to_mesh(rejoin=True)

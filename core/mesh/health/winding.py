@@ -1,0 +1,124 @@
+"""Which way each face should be wound."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Flags, Floats, Ints, indices, renumber, rows, run_starts, sum_by
+from ...graphs import components, two_colouring
+from ...space.binning import points_in_boxes
+from ...vectors import dot, scaled
+from ..layers import NORMALS, Attribute
+from ..mesh import Mesh
+from ..normals import Shape
+from ..transfer import carry
+from ..triangulation import clip_ears
+
+
+@dataclass(frozen=True, eq=False)
+class Winding:
+    sheets: Ints
+    """(faces,) a number for each set of faces that are joined by edges with two faces."""
+    against: Flags
+    """(faces,) those wound against most of their sheet, by area."""
+    twisted: Ints
+    """The edges at which a one-sided sheet, such as a Moebius strip, cannot be made to agree."""
+
+    @classmethod
+    def of(cls, mesh: Mesh, areas: Floats) -> "Winding":
+        shared = np.flatnonzero(mesh.edge_face_counts == 2)
+        corners = mesh.edge_corners.take(shared, axis=1)
+        (a, b), (forward, back) = mesh.corner_faces.take(corners), mesh.runs_forward.take(corners)
+        clash = np.flatnonzero(forward == back)
+        b_agreeing = b.copy()
+        b_agreeing[clash] = a[clash]
+        patches, heads = renumber(components(a, b_agreeing, mesh.count("FACE")))
+
+        # Patches that agree within themselves must alternate across every edge between them.
+        a, b = patches.take(a[clash]), patches.take(b[clash])
+        leaders, colours = two_colouring(a[a != b], b[a != b], len(heads))
+        votes = sum_by(patches, areas, len(heads)) * np.where(colours, 1, -1)
+        against = colours != (sum_by(leaders, votes, len(heads)) > 0).take(leaders)
+        return cls(
+            renumber(leaders)[0].take(patches), against.take(patches), shared[clash[colours[a] == colours[b]]]
+        )
+
+
+def consistent(mesh: Mesh) -> Mesh:
+    """The mesh with each sheet wound the way that most of it is."""
+    return flip_faces(mesh, Winding.of(mesh, Shape(mesh, mesh.positions).areas).against)
+
+
+def _flipped_corners(mesh: Mesh, faces: Flags) -> Ints:
+    """For each corner after these faces are flipped, the corner that was at its vertex."""
+    corners = indices(mesh.count("CORNER"))
+    turning = np.flatnonzero(faces.take(mesh.corner_faces))
+    owners = mesh.corner_faces[turning]
+    corners[turning] = (
+        mesh.face_offsets[owners] + (mesh.face_offsets[owners] - turning) % mesh.face_sizes[owners]
+    )
+    return corners
+
+
+def flip_faces(mesh: Mesh, faces: Flags) -> Mesh:
+    """A custom normal turns over with its face, unless it was facing the new way already."""
+    if not faces.any():
+        return mesh
+    turning = faces.take(mesh.corner_faces)
+    if (normals := mesh.custom_normals()) is not None:
+        agreeing = dot(normals, Shape(mesh, mesh.positions).flat_normals) > 0
+        normals = scaled(normals, np.where(turning & agreeing, -1, 1).astype(np.float32))
+        mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
+    corners = _flipped_corners(mesh, faces)
+    edges = np.where(turning, mesh.shifted(mesh.corner_edges, -1), mesh.corner_edges)
+    child = replace(mesh, corner_verts=mesh.corner_verts.take(corners), corner_edges=edges.take(corners))
+    return carry(mesh, child, {"CORNER": corners})
+
+
+def inside_out(mesh: Mesh, sheets: Ints, volumes: Floats, enclosing: Flags) -> Flags:
+    """(faces,) those of the consistently wound, `enclosing` sheets that face into the solid.
+
+    A shell that faces inwards inside one that faces outwards is a cavity, and is right as it is.
+    """
+    inward = enclosing & (sum_by(sheets, volumes, len(enclosing)) < 0)
+    if not inward.any() or np.count_nonzero(enclosing) == 1:
+        return inward.take(sheets)
+    around = _winding_numbers(mesh, sheets, enclosing)
+    return (enclosing & ((around < 0) | (inward & (around == 0)))).take(sheets)
+
+
+def _winding_numbers(mesh: Mesh, sheets: Ints, enclosing: Flags) -> Ints:
+    """How often the other enclosing sheets wrap the whole of each one, by rays from its extremes."""
+    count = len(enclosing)
+    # An arbitrary turn keeps the rays clear of the edges in a model that was built on the axes.
+    turn = np.linalg.qr(np.array([[0.93, 0.21, -0.31], [-0.17, 0.97, 0.13], [0.29, -0.07, 0.95]]))[0]
+    points = mesh.positions.astype(np.float64) @ (turn * np.sign(np.linalg.det(turn)))
+    corners = clip_ears(mesh, enclosing.take(sheets))
+    owners, triangles = (
+        sheets.take(mesh.corner_faces.take(corners[:, 0])),
+        rows(points, mesh.corner_verts.take(corners)),
+    )
+
+    askers, probes = np.flatnonzero(enclosing), []
+    for axis in range(3):
+        order = np.lexsort((triangles[:, 0, axis], owners))
+        firsts = np.flatnonzero(run_starts(owners[order]))
+        probes += [triangles[order[firsts], 0], triangles[order[np.roll(firsts, -1) - 1], 0]]
+    origins, asker = np.concatenate(probes), np.tile(askers, len(probes))
+
+    wraps = np.zeros(len(origins), np.int64)
+    for triangle, ray in points_in_boxes(
+        origins[:, :2], triangles[..., :2].min(axis=1), triangles[..., :2].max(axis=1)
+    ):
+        reach = rows(triangles, triangle) - rows(origins, ray)[:, None]
+        a, b = np.roll(reach, -1, axis=1), np.roll(reach, -2, axis=1)
+        weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+        facing = np.sign(weights.sum(axis=1))
+        hit = (weights * facing[:, None] > 0).all(axis=1) & (facing * dot(weights, reach[..., 2]) > 0)
+        wraps += np.bincount(ray, facing * (hit & (owners[triangle] != asker[ray])), len(wraps)).astype(
+            np.int64
+        )
+    table = wraps.reshape(len(probes), -1)
+    numbers = np.zeros(count, np.int64)
+    numbers[askers] = np.maximum(table.min(axis=0), 0) + np.minimum(table.max(axis=0), 0)
+    return numbers

@@ -1,0 +1,148 @@
+import json
+
+import bmesh
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon import cli, reports, wings
+from support import scenes
+from support.data import public_file
+
+ops = bpy.ops.facetry
+
+
+def report():
+    ops.inspect_mesh()
+    return json.loads(bpy.context.window_manager.facetry_report)[0]
+
+
+def as_bmesh(obj):
+    mesh = bmesh.new()
+    mesh.from_mesh(obj.data)
+    return mesh
+
+
+@pytest.mark.parametrize(
+    "name", ["beetle.obj", "Fox.glb", "featuretype.stl", "stanford-bunny.obj", "fandisk.obj"]
+)
+def test_the_report_agrees_with_bmesh(name):
+    (obj,) = scenes.imported(name)
+    found, mesh = report(), as_bmesh(obj)
+    assert found["border_edges"] == sum(edge.is_boundary for edge in mesh.edges)
+    assert found["non_manifold_edges"] == sum(len(edge.link_faces) > 2 for edge in mesh.edges)
+    assert found["euler"] == len(mesh.verts) - len(mesh.edges) + len(mesh.faces)
+    assert found["area"] == pytest.approx(sum(face.calc_area() for face in mesh.faces), rel=1e-4)
+    assert found["volume"] in (None, pytest.approx(mesh.calc_volume(), rel=1e-4))
+
+
+@pytest.mark.parametrize("name", ["Fox.glb", "featuretype.stl", "stanford-bunny.obj"])
+def test_real_solids_come_out_closed(name):
+    (obj,) = scenes.imported(name)
+    ops.repair_mesh()
+    mesh = as_bmesh(obj)
+    assert all(edge.is_contiguous for edge in mesh.edges) and scenes.is_valid(obj.data)
+    assert report()["defects"] == []
+
+
+def test_a_real_tangle_comes_out_manifold_with_its_area():
+    (obj,) = scenes.imported("beetle.obj")
+    before = report()["area"]
+    ops.repair_mesh()
+    mesh = as_bmesh(obj)
+    assert all(vertex.is_manifold for vertex in mesh.verts) and scenes.is_valid(obj.data)
+    assert all(len(edge.link_faces) <= 2 for edge in mesh.edges)
+    assert before <= sum(face.calc_area() for face in mesh.faces) < 1.002 * before
+
+
+@pytest.mark.parametrize("name", ["MorphStressTest.gltf", "Fox.glb"])
+def test_stitching_leaves_every_corner_as_it_was(name):
+    def by_corner(obj):
+        found = scenes.contents(obj)
+        corners = [vertex for face in found["faces"] for vertex in face[0]]
+        keys = {name: [key[vertex] for vertex in corners] for name, key in found["keys"].items()}
+        return found["uvs"], [found["weights"][vertex] for vertex in corners], keys
+
+    (obj,) = scenes.imported(name)
+    before, normals = by_corner(obj), scenes.normals(obj.data)
+    ops.repair_mesh()
+    assert by_corner(obj) == before and scenes.borders(obj.data) == 0
+    assert np.abs(scenes.normals(obj.data) - normals).max() < 0.02
+
+
+def test_a_row_selects_its_elements_and_a_repair_refreshes_the_report():
+    obj = scenes.character(with_hole=True)
+    assert report()["defects"] == ["holes"]
+    ops.select_finding(kind="holes")
+    chosen = [edge for edge in bmesh.from_edit_mesh(obj.data).edges if edge.select]
+    assert len(chosen) == 3 and all(edge.is_boundary for edge in chosen)
+    ops.repair_mesh()
+    assert obj.mode == "EDIT" and reports.record_of(obj)["defects"] == []
+    bpy.ops.mesh.primitive_cube_add()
+    assert reports.record_of(obj) is None and report()["shells"] == 2
+
+
+def test_multires_detail_is_not_thrown_away():
+    obj = scenes.ball()
+    bpy.ops.object.multires_subdivide(modifier=obj.modifiers.new("Detail", "MULTIRES").name)
+    with pytest.raises(RuntimeError, match="Multires"):
+        ops.dual_mesh()
+
+
+def test_the_dual_agrees_with_the_node():
+    (obj,) = scenes.imported("spot_triangulated.obj")
+    twin = scenes.duplicate(obj, linked=False)
+    tree = bpy.data.node_groups.new("Dual", "GeometryNodeTree")
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    first, node, last = map(tree.nodes.new, ("NodeGroupInput", "GeometryNodeDualMesh", "NodeGroupOutput"))
+    tree.links.new(first.outputs[0], node.inputs[0])
+    tree.links.new(node.outputs[0], last.inputs[0])
+    twin.modifiers.new("Dual", "NODES").node_group = tree
+    scenes.select(obj)
+    ops.dual_mesh()
+    theirs = scenes.evaluated(twin)
+    np.testing.assert_allclose(scenes.positions(obj.data), scenes.positions(theirs), atol=1e-6)
+    assert [set(face.vertices) for face in obj.data.polygons] == [
+        set(face.vertices) for face in theirs.polygons
+    ]
+
+
+def test_walking_the_wings():
+    bpy.ops.mesh.primitive_cube_add(enter_editmode=True)
+    obj = bpy.context.object
+    mesh = bmesh.from_edit_mesh(obj.data)
+    assert not ops.walk_wing.poll()
+    bpy.ops.mesh.select_mode(type="EDGE")
+    bpy.ops.mesh.select_all(action="DESELECT")
+    edge = next(iter(mesh.edges))
+    edge.select_set(True)
+    mesh.select_history.add(edge)
+    record = wings.active_record(obj)
+    for loop in edge.link_loops:
+        side = "left" if loop.vert == edge.verts[0] else "right"
+        assert getattr(record, side) == loop.face
+        assert record.wings[f"{side}_next"] == loop.link_loop_next.edge
+        assert record.wings[f"{side}_previous"] == loop.link_loop_prev.edge
+    ops.walk_wing(wing="RIGHT_NEXT")
+    assert (
+        [edge for edge in mesh.edges if edge.select]
+        == [mesh.select_history.active]
+        == [record.wings["right_next"]]
+    )
+
+
+def test_the_command_line_reports_and_gates(tmp_path, capfd):
+    fox, mended = str(public_file("Fox.glb")), str(tmp_path / "fox.obj")
+    assert cli.run(["inspect", fox]) == 0 and "Split Seams             1,728" in capfd.readouterr().out
+    assert cli.run(["inspect", fox, "--strict", "--json"]) == 1
+    printed = capfd.readouterr()
+    (record,) = json.loads(printed.out)
+    assert (record["name"], record["shells"], record["genus"]) == (
+        "fox",
+        576,
+        0,
+    ) and "seam_edges" in printed.err
+    assert cli.run(["inspect", fox, "--strict", "--allow", "seam_edges"]) == 0
+    assert cli.run(["repair", fox, mended, "--no-fill-holes"]) == 0
+    assert cli.run(["inspect", mended, "--strict"]) == 0
