@@ -1,10 +1,12 @@
 """Between Blender and the library: data in both directions, recipes, jobs and the command line."""
 
+from typing import Any
+
 import bpy
 
-from . import cli, live, preferences, recipe, reports, tools, wings
+from . import cli, live, preferences, recipe, reports, seam_angles, tools, wings
 
-_LAST = live, reports, wings, cli
+_LAST: tuple[Any, ...] = live, reports, wings.OVERLAY, seam_angles.OVERLAY, cli
 
 
 def is_registered() -> bool:

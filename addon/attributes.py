@@ -46,6 +46,12 @@ def carried_names(data: bpy.types.Mesh) -> list[str]:
     return [name for name in names if not name.startswith(".") or name.startswith(_HIDDEN_BUT_CARRIED)]
 
 
+def is_stored_exactly(attribute: Attribute) -> bool:
+    """Whether reading it back would give the very same bytes."""
+    kind = attribute.kind
+    return kind in _LAYOUTS and kind != "BYTE_COLOR" and attribute.values.dtype == _LAYOUTS[kind][1]
+
+
 def read_attribute(data: bpy.types.Mesh, name: str) -> Attribute:
     layer: Any = data.attributes[name]
     if layer.data_type == "STRING":

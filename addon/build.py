@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import FacetryError
+from ..core.errors import about
 from ..core.hashing import fingerprint
 from ..core.jobs import Job, portion
 from ..core.limits import check_size
@@ -40,16 +40,16 @@ class Plan:
     drift: Drift
     mirrors: Sequence[MirrorPlane]
     deforms: bool
+    is_draft: bool = False
+    """Whether its source is being dragged, so that every millisecond counts."""
 
     def compute(self, limit: float) -> Job[Mesh]:
         mesh, count = self.original, len(self.steps) + 1
-        try:
+        with about(self.name):
             for number, (step, surroundings) in enumerate(zip(self.steps, self.surroundings, strict=True)):
                 job = step.tool.compute(mesh, step.settings, surroundings, limit)
                 mesh = yield from portion(job, number / count, (number + 1) / count)
-        except FacetryError as error:
-            raise type(error)(f"{self.name}: {error}") from None
-        job = storable(automatic_along(mesh, self.mirrors), self.deforms)
+        job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
         return (yield from portion(job, 1 - 1 / count, 1))
 
 
@@ -60,7 +60,7 @@ def read_surroundings(obj: bpy.types.Object, steps: Sequence[Step]) -> tuple[lis
         (step.tool.name, described.name, _as_stored(getattr(step.settings, described.name)))
         for step in steps
         for described in step.settings.describe()
-        if described.applies(step.settings) and described.refers_to != "CAMERA"
+        if described.applies(step.settings) and not described.is_object
     ]
     return surroundings, fingerprint(in_effect, surroundings)
 
@@ -69,10 +69,17 @@ def _as_stored(value: Any) -> Any:
     return f"{value:.5g}" if isinstance(value, float) else value
 
 
-def read_plan(obj: bpy.types.Object, steps: Sequence[Step], *, check_weights: bool = True) -> Plan:
+def read_plan(
+    obj: bpy.types.Object,
+    steps: Sequence[Step],
+    *,
+    check_weights: bool = True,
+    read: tuple[list[Any], str] | None = None,
+) -> Plan:
+    """`read` is what `read_surroundings` has just given, to save asking again."""
     edited, drift = examine(obj, check_weights=check_weights)
     steps = drift.followed_by(steps)
-    surroundings, steps_print = read_surroundings(obj, steps)
+    surroundings, steps_print = read if read and not drift else read_surroundings(obj, steps)
     with drifted_original(obj, drift) as source:
         original = read_mesh(source)
     prints = fingerprint(original), steps_print
@@ -116,7 +123,9 @@ def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
     same = had_recipe and not plan.edited and (topology, weights) == (built.topology, built.weights)
     with vertex_parents_kept(() if same else sharers):
         write_mesh(data, result, keep_topology=same)
-    describing(Stamp(*plan.prints, topology, weights, Contents.of(data)), original).put_on(data)
+    describing(Stamp(*plan.prints, topology, weights, Contents.of(data, result)), original).put_on(data)
+    for step in plan.steps:
+        step.tool.dress(first, step.settings)
     return warnings
 
 

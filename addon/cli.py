@@ -16,9 +16,10 @@ from ..core.jobs import finish
 from ..core.limits import GIGABYTE
 from ..core.mesh.health.inspection import KINDS
 from ..core.settings import Setting, Settings
-from .files import FORMATS, format_of, open_model, save_model
+from .files import FORMATS, format_of, new_file, open_model, save_model
 from .originals import finest_of
 from .preferences import SIZE_LIMIT_HELP, size_limit
+from .recipe import subject_of
 from .reports import rows_of
 from .tool import Objects, Outcome, Tool, is_editable
 from .tools import COMMANDS
@@ -52,13 +53,20 @@ def run(arguments: Sequence[str]) -> int:
                 save_model(target, {path.resolve() for path in options.inputs})
                 print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
         except FacetryError as error:
-            where = "" if str(error).startswith((str(source), str(target))) else f"{source}: "
+            where = (
+                ""
+                if str(error).startswith((str(source), str(source.resolve()), str(target)))
+                else f"{source}: "
+            )
             print(f"facetry: {where}{error}", file=sys.stderr)
             code = 1
     return code if tool.changes_data else max(code, _print_reports(records, options))
 
 
 def _run_on(source: Path, tool: Tool[Any], settings: Settings, options: Any) -> Outcome:
+    if not tool.needs_objects:
+        new_file()
+        return finish(tool.run((), settings, options.size_limit * GIGABYTE))
     open_model(source)
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -81,19 +89,21 @@ def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
                 *(f"  {row.label:24}{row.value}" for row in rows_of(record)),
                 sep="\n",
             )
-        if options.strict and (defects := [name for name in record["defects"] if name not in options.allow]):
+        defects = [name for name in record["defects"] if options.strict and name not in options.allow]
+        defects += ["an open border"] * (options.closed and record["volume"] is None)
+        if defects:
             print(f"facetry: {record['file']}: {record['name']} has {', '.join(defects)}", file=sys.stderr)
             code = 1
     return code
 
 
 def _chosen(names: Sequence[str], tool: Tool[Any]) -> Objects:
-    """The named objects, or else all but bones' shapes, and what the tool should leave alone."""
+    """The named objects, or else all but cages, bones' shapes, and what the tool should leave alone."""
     objects = bpy.context.scene.objects
     if missing := [name for name in names if name not in objects]:
         raise InputError(f"there is no object named '{missing[0]}'")
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    models = [obj for obj in objects if obj not in widgets]
+    models = [obj for obj in objects if obj not in widgets and subject_of(obj) == obj]
     if tool.changes_data:
         models = [obj for obj in models if is_editable(obj) and finest_of(obj) == obj]
     return [objects[name] for name in names] or models
@@ -101,11 +111,7 @@ def _chosen(names: Sequence[str], tool: Tool[Any]) -> Objects:
 
 def _outputs(inputs: Sequence[Path], output: str, suffix: str | None) -> list[Path]:
     place = Path(output)
-    if (
-        output.endswith(("/", "\\"))
-        or place.is_dir()
-        or (len(inputs) > 1 and place.suffix.lower() not in FORMATS)
-    ):
+    if output.endswith(("/", "\\")) or place.is_dir() or (len(inputs) > 1 and not place.suffix):
         outputs = [place / (f"{path.stem}.{suffix}" if suffix else path.name) for path in inputs]
     elif len(inputs) > 1 or suffix:
         raise InputError(f"{place}: with several inputs or --format, the output must be a folder")
@@ -113,7 +119,7 @@ def _outputs(inputs: Sequence[Path], output: str, suffix: str | None) -> list[Pa
         outputs = [place]
     taken = set()
     for path in outputs:
-        format_of(path)
+        format_of(path, to_write=True)
         if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
             raise InputError(f"{path} is an input, and inputs are never overwritten: choose another output")
         if str(path).casefold() in taken:
@@ -130,10 +136,20 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(tool.name, aliases=tool.aliases, help=text, description=text)
         command.set_defaults(tool=tool, size_limit=size_limit() / GIGABYTE)
         add = command.add_argument
-        add("inputs", nargs="+", type=Path, metavar="INPUT", help=" ".join(FORMATS))
+        if tool.needs_objects:
+            add("inputs", nargs="+", type=Path, metavar="INPUT", help=" ".join(FORMATS))
+            add(
+                "--object",
+                action="append",
+                default=[],
+                dest="objects",
+                metavar="NAME",
+                help="Only this object",
+            )
+        else:
+            command.set_defaults(inputs=[Path(f"{tool.name}.glb")])
         for described in tool.settings.describe():
             _add_setting(command, described)
-        add("--object", action="append", default=[], dest="objects", metavar="NAME", help="Only this object")
         if tool.changes_data:
             add("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
             add("--format", type=extension, help="What to write in an output folder, if not each input's own")
@@ -141,6 +157,7 @@ def _parser() -> argparse.ArgumentParser:
         else:
             defects = [name for name, kind in KINDS.items() if kind.is_defect]
             add("--json", action="store_true", help="Print a list with one object for each mesh")
+            add("--closed", action="store_true", help="Exit with code 1 unless every mesh encloses a volume")
             add("--strict", action="store_true", help="Exit with code 1 if any mesh has a defect")
             add(
                 "--allow",

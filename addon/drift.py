@@ -42,12 +42,16 @@ class Drift:
         moved_slots = {old: new for old, new in slots.items() if old != new}
 
         # Weights refer to groups by place, so names that change places were swapped unless they moved too.
-        groups = {}
-        if len(then.groups) == len(now.groups):
-            groups = {old: new for old, new in zip(then.groups, now.groups, strict=True) if old != new}
-        if groups.keys() & groups.values() and built.weights_differ(data):
+        groups = {old: new for old, new in zip(then.groups, now.groups, strict=False) if old != new}
+        resized = len(then.groups) != len(now.groups)
+        if groups.keys() & groups.values() and (resized or built.weights_differ(data)):
             gone = [name for name in then.groups if name not in now.groups]
-            groups = dict(zip(gone, (name for name in now.groups if name not in then.groups), strict=True))
+            come = [name for name in now.groups if name not in then.groups]
+            groups = dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
+        elif resized:
+            groups = {
+                old: new for old, new in groups.items() if old not in now.groups and new not in then.groups
+            }
         motion = _motion(np.array(then.landmarks), np.array(now.landmarks))
         return cls(
             motion, moved_slots, renames(then.keys, now.keys), groups, renames(then.layers, now.layers)

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections import Counter
+from typing import Any
 
 import bpy
 
-from ..core.errors import FacetryError, InputError
+from ..core.errors import InputError, about
 from ..core.jobs import Job, portion
 from ..core.limits import check_size
 from ..core.mesh import Mesh
 from .originals import own_mesh
 from .reader import read_mesh
 from .recipe import mesh_of
-from .scene import scale_matrix, vertex_parents_kept
+from .scene import vertex_parents_kept
 from .tool import Objects, Outcome, S, Tool
 from .writer import storable, write_mesh
 
@@ -21,8 +22,11 @@ class Editor(Tool[S]):
     mode_after = ""
     nothing_done = "Nothing changed"
 
+    def read(self, obj: bpy.types.Object) -> Any:
+        """Whatever `compute` needs besides the mesh."""
+
     @abstractmethod
-    def compute(self, mesh: Mesh, settings: S, scale: float) -> Job[tuple[Mesh, dict[str, int]]]:
+    def compute(self, mesh: Mesh, settings: S, surroundings: Any) -> Job[tuple[Mesh, dict[str, int]]]:
         """The new mesh, or the same one if there is nothing to do, and a count of each thing done."""
 
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
@@ -31,11 +35,9 @@ class Editor(Tool[S]):
             sharing.setdefault(mesh_of(obj), []).append(obj)
         results, done = {}, Counter[str]()
         for number, (data, sharers) in enumerate(sharing.items()):
-            try:
+            with about(sharers[0].name):
                 job = self._result(sharers[0], settings, limit)
                 result, counts = yield from portion(job, number / len(sharing), (number + 1) / len(sharing))
-            except FacetryError as error:
-                raise type(error)(f"{sharers[0].name}: {error}") from None
             done.update(counts)
             if result:
                 results[data] = result
@@ -44,7 +46,8 @@ class Editor(Tool[S]):
             with vertex_parents_kept(sharing[data]):
                 write_mesh(own_mesh(sharing[data]), result)
         return Outcome(
-            ", ".join(f"{what.capitalize()}: {count:,}" for what, count in done.items()) or self.nothing_done
+            ", ".join(f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in done.items())
+            or self.nothing_done
         )
 
     def _result(
@@ -56,6 +59,5 @@ class Editor(Tool[S]):
             )
         mesh = read_mesh(mesh_of(obj))
         check_size(mesh.nbytes, limit, "The result", "raise Size Limit, or work on a part of the mesh")
-        scale = float(scale_matrix(obj).diagonal()[:3].max()) or 1.0
-        result, counts = yield from portion(self.compute(mesh, settings, scale), 0, 0.8)
+        result, counts = yield from portion(self.compute(mesh, settings, self.read(obj)), 0, 0.8)
         return None if result is mesh else (yield from portion(storable(result), 0.8, 1)), counts

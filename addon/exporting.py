@@ -10,13 +10,26 @@ from ..core.mesh import Mesh
 from ..core.mesh.normals import with_partings_marked
 from .originals import finest_of, own_mesh
 from .reader import key_blocks, read_evaluated
-from .recipe import mesh_of, owner_of
+from .recipe import is_generated, mesh_of, subject_of
 from .writer import storable, write_mesh
+
+
+def select_generated() -> None:
+    """Our own exporters write what is selected."""
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(is_generated(obj))
 
 
 def prepare_for_export(apply_modifiers: bool) -> None:
     """Exporters that write shape keys drop either them or the modifiers, so for those we apply them."""
-    bpy.data.batch_remove([obj for obj in bpy.data.objects if owner_of(obj)])
+    objects = list(bpy.context.scene.objects)
+    widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+    helpers = [obj for obj in objects if subject_of(obj) != obj or obj in widgets]
+    for child in [child for helper in helpers for child in helper.children]:
+        place = child.matrix_world.copy()
+        child.parent, child.matrix_world = child.parent.parent, place
+    bpy.data.batch_remove(helpers)
+    bpy.context.view_layer.update()
     for obj in list(bpy.context.view_layer.objects):
         if finest_of(obj) != obj:
             obj.hide_render = False

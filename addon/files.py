@@ -16,7 +16,7 @@ from urllib.parse import quote
 import bpy
 
 from ..core.errors import InputError
-from .exporting import prepare_for_export
+from .exporting import prepare_for_export, select_generated
 
 
 @dataclass(frozen=True)
@@ -43,34 +43,44 @@ FORMATS = {
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
     ".abc": _Format("wm.alembic_import", "wm.alembic_export"),
     ".dae": _Format("wm.collada_import", "wm.collada_export"),
+    ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
+    **dict.fromkeys((".bez", ".newell", ""), _Format("facetry.import_patches", "")),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
 
 
-def format_of(path: Path) -> _Format:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: the name must end in one of {', '.join(FORMATS)}")
-    return FORMATS[path.suffix.lower()]
+def format_of(path: Path, to_write: bool) -> _Format:
+    known = {suffix: form for suffix, form in FORMATS.items() if form.exporter or not to_write}
+    if path.suffix.lower() not in known:
+        raise InputError(f"{path}: the name must end in one of {', '.join(filter(None, known))}")
+    return known[path.suffix.lower()]
+
+
+def new_file() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
 def open_model(path: Path) -> None:
     """Replace the open file with this one's contents."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    importer = format_of(path).importer
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    importer = format_of(path, to_write=False).importer
+    new_file()
     _call(importer, path, "read", filepath=str(path.resolve()))
 
 
 def save_model(path: Path, inputs: set[Path]) -> None:
     """Write the scene whole or not at all, and never over an input or a file that one uses."""
-    form, folder = format_of(path), path.resolve().parent
+    form, folder = format_of(path, to_write=True), path.resolve().parent
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
             _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
             return
-        prepare_for_export(apply_modifiers=form.has_shape_keys)
+        if form.exporter.startswith("facetry."):
+            select_generated()
+        else:
+            prepare_for_export(apply_modifiers=form.has_shape_keys)
         textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
         with TemporaryDirectory(dir=folder, prefix=".facetry") as name:
             draft = Path(name) / path.with_suffix(path.suffix.lower()).name
@@ -111,7 +121,10 @@ def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
         raise InputError(f"{path}: this Blender has no support for {path.suffix} files") from None
     except RuntimeError as error:
         lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
-        raise InputError(f"{path} could not be {verb}: {lines[-1].removeprefix('Error: ')}") from None
+        reason = lines[-1].removeprefix("Error: ")
+        raise InputError(
+            reason if reason.startswith(str(path.resolve())) else f"{path} could not be {verb}: {reason}"
+        ) from None
     if "FINISHED" not in outcome:
         raise InputError(f"{path} could not be {verb}: is it really a {path.suffix} file?")
 

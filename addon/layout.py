@@ -15,7 +15,11 @@ def draw_button(layout: Any, tool: Tool[Any], **details: Any) -> Any:
 def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str | None = None) -> None:
     """Draw the settings that are in effect. Given a name for it, the advanced ones fold away."""
     layout.use_property_split, layout.use_property_decorate = True, False
-    shown = [described for described in settings.describe() if described.applies(holder)]
+    shown = [
+        described
+        for described in settings.describe()
+        if described.applies(holder) and described.refers_to != "FILE"
+    ]
     for described in shown:
         if not (fold and described.advanced):
             _draw_setting(layout, described, holder)
@@ -31,8 +35,8 @@ def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     obj, name = bpy.context.object, described.name
     if described.refers_to == "VERTEX_GROUP" and obj and obj.type == "MESH":
         layout.prop_search(holder, name, obj, "vertex_groups")
-    elif described.refers_to == "CAMERA" and isinstance(getattr(holder, name), str):
-        layout.prop_search(holder, name, bpy.context.scene, "objects", icon="CAMERA_DATA")
+    elif described.is_object and isinstance(getattr(holder, name), str):
+        layout.prop_search(holder, name, bpy.context.scene, "objects", icon=f"{described.refers_to}_DATA")
     else:
         row = layout.row()
         row.use_property_split = not isinstance(described.default, bool)  # Or its label would be cut short.

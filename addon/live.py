@@ -6,7 +6,9 @@ rebuilds what is stale. It pushes no undo step: after an undo or a redo it simpl
 
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -20,7 +22,7 @@ from .jobs import Progress, redraw_sidebars
 from .labels import describing
 from .originals import cages_of
 from .preferences import size_limit
-from .recipe import mesh_of, original_of, owner_of, read_steps, recipe_of
+from .recipe import mesh_of, original_of, owner_of, read_steps, recipe_of, source_of
 from .stamp import Stamp
 from .tool import is_editable
 
@@ -44,6 +46,7 @@ _pending: dict[int, _Pending] = {}
 _problems: dict[int, tuple[Stamp, str, str]] = {}
 """Why an object was not rebuilt, with its stamp and its steps' fingerprint at the time."""
 
+_listening = True
 suspended = False
 """Set while an operator's job is under way."""
 
@@ -91,7 +94,7 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | None:
         for source in step.tool.sources(obj, step.settings):
             _dependants[source.session_uid][obj.session_uid] = False
 
-    steps_print = read_surroundings(obj, steps)[1]
+    _, steps_print = read = read_surroundings(obj, steps)
     if not reread and _problems.get(obj.session_uid, ())[:2] == (built, steps_print):
         return None
     _problems.pop(obj.session_uid, None)
@@ -102,12 +105,13 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | None:
         if current:
             return None
         raise InputError(BUSY)
-    plan = read_plan(obj, steps, check_weights=False)
+    plan = read_plan(obj, steps, check_weights=False, read=read)
     if current and plan.prints[0] == built.original and not _cage_has_news(obj, built):
         return None
     if plan.edited:
         raise InputError(EDITED)
-    return plan
+    source = source_of(obj)
+    return replace(plan, is_draft=bool(source and source.mode == "EDIT"))
 
 
 def _cage_has_news(obj: bpy.types.Object, built: Stamp) -> bool:
@@ -119,6 +123,7 @@ def _deliver(obj: bpy.types.Object, plan: Plan, result: Mesh) -> None:
     if not keeps_topology(obj, result) and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj)):
         raise InputError(EDITED)
     commit([obj], plan, result)
+    _suspect(_dependants.get(obj.session_uid, {}))
 
 
 def _note(obj: bpy.types.Object, steps_print: str, message: str) -> None:
@@ -137,13 +142,33 @@ def _drop(uid: int) -> None:
 def _suspect(suspects: dict[int, bool]) -> None:
     for uid, reread in suspects.items():
         _suspects[uid] = reread or _suspects.get(uid, False)
-    if _suspects and not timers.is_registered(_tick):
+    if _suspects and not bpy.app.background and not timers.is_registered(_tick):
         timers.register(_tick)
 
 
 def _tick() -> float | None:
     if suspended:
         return 0.1
+    with _deaf_to_itself():
+        _work()
+    redraw_sidebars()
+    return 0.0 if _pending or _suspects else None
+
+
+@contextmanager
+def _deaf_to_itself() -> Iterator[None]:
+    """Even scratch data makes Blender report updates, which would wake the timer for ever."""
+    global _listening
+    bpy.context.view_layer.update()
+    _listening = False
+    try:
+        yield
+    finally:
+        bpy.context.view_layer.update()
+        _listening = True
+
+
+def _work() -> None:
     suspects = dict(_suspects)
     _suspects.clear()
     for obj in _objects(suspects):
@@ -159,8 +184,6 @@ def _tick() -> float | None:
                 operators: Any = bpy.ops
                 operators.facetry.watch_for_escape("INVOKE_DEFAULT")
             break
-    redraw_sidebars()
-    return 0.0 if _pending or _suspects else None
 
 
 def _review(obj: bpy.types.Object, reread: bool) -> None:
@@ -191,7 +214,7 @@ def _advance(obj: bpy.types.Object) -> bool:
 
 @handlers.persistent
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    for update in depsgraph.updates:
+    for update in depsgraph.updates if _listening else ():
         block = update.id.original
         _suspect(_dependants.get(block.session_uid, {}))
         if isinstance(block, bpy.types.Object):

@@ -76,6 +76,17 @@ def keep_edited(obj: bpy.types.Object) -> str:
     return f"Your edits to '{obj.name}' are kept as the mesh '{kept.name}', in the Data tab's list of meshes"
 
 
+def discard(obj: bpy.types.Object) -> list[str]:
+    """Delete a result and its recipe. If the user has edited it, that mesh is kept. Returns any warnings."""
+    warnings = [keep_edited(obj)] if examine(obj)[0] else []
+    meshes = mesh_of(obj), stored(obj).original
+    obj.property_unset(PROPERTY)
+    bpy.data.objects.remove(obj)
+    for data in meshes:
+        release(data)
+    return warnings
+
+
 def cages_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """The objects through which this one's original is being edited."""
     original = recipe_of(obj).original

@@ -44,6 +44,31 @@ def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:
     return owner if cage and recipe_of(owner) and stored(owner).original == cage.data else None
 
 
+def source_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
+    """The object that this one is generated from, if it is and that still exists."""
+    return (
+        getattr(getattr(stored(obj).steps[0], stored(obj).steps[0].tool), "source", None)
+        if is_generated(obj)
+        else None
+    )
+
+
+def is_generated(obj: bpy.types.Object | None) -> bool:
+    tool = (recipe := recipe_of(obj)) and tool_of(recipe.steps[0])
+    return bool(tool and tool.generates)
+
+
+def result_of(source: bpy.types.Object | None) -> bpy.types.Object | None:
+    """The child that is generated from this object."""
+    children = source.children if source and source.display_type == "WIRE" else ()
+    return next((child for child in children if child.users_collection and source_of(child) == source), None)
+
+
+def subject_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
+    """Whose recipe is meant when this object is chosen: a cage stands for what it shapes."""
+    return owner_of(obj) or result_of(obj) or obj
+
+
 def tool_of(entry: Any) -> StepTool[Any] | None:
     return _tools.get(entry.tool)
 

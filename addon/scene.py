@@ -9,7 +9,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import SettingError
-from ..core.space import Camera, MirrorPlane
+from ..core.space import Camera, MirrorPlane, Placement
+from ..core.surfaces.detail import DetailSettings
 from ..core.vectors import length, unit
 from .attributes import read_array
 from .recipe import mesh_of
@@ -45,6 +46,21 @@ def scale_matrix(obj: bpy.types.Object) -> Floats:
     """The object's scale alone, rounded, so that moving or turning the object leaves it the same."""
     scales = np.linalg.norm(world_matrix(obj)[:3, :3], axis=0)
     return np.diag([*(float(f"{scale:.4g}") for scale in scales), 1.0])
+
+
+def placement_for(obj: bpy.types.Object, settings: DetailSettings) -> Placement:
+    """Only as much of the object's place in the scene as this detail depends on."""
+    if settings.detail == "TOLERANCE":
+        return Placement(scale_matrix(obj))
+    camera = find_camera(settings.camera) if settings.detail == "CAMERA" else None
+    return Placement(world_matrix(obj), read_camera(camera)) if camera else Placement()
+
+
+def camera_sources(settings: DetailSettings) -> list[bpy.types.ID]:
+    if settings.detail != "CAMERA":
+        return []
+    camera = find_camera(settings.camera)
+    return [bpy.context.scene, *([camera, camera.data] if camera else [])]
 
 
 def mirror_modifiers(obj: bpy.types.Object) -> list[Any]:
@@ -83,6 +99,7 @@ def shading_angle(obj: bpy.types.Object) -> float | None:
 
 
 def select_only(obj: bpy.types.Object) -> None:
+    bpy.context.view_layer.update()
     for other in list(bpy.context.view_layer.objects.selected):
         other.select_set(False)
     obj.select_set(True)

@@ -13,8 +13,8 @@ import numpy as np
 from ..core.arrays import Ints, groups
 from ..core.hashing import fingerprint
 from ..core.mesh import Mesh, Weights
-from ..core.mesh.layers import NORMALS
-from .attributes import carried_names, read_array, read_attribute
+from ..core.mesh.layers import NORMALS, SHARP_EDGE, Attribute
+from .attributes import carried_names, is_stored_exactly, read_array, read_attribute
 from .reader import group_names, read_shape_keys, read_weights
 from .recipe import PROPERTY, stored
 
@@ -43,19 +43,27 @@ class Contents:
     """Some of the faces that use each material slot."""
 
     @classmethod
-    def of(cls, data: bpy.types.Mesh) -> "Contents":
+    def of(cls, data: bpy.types.Mesh, written: Mesh | None = None) -> "Contents":
+        """A mesh that has just been `written` to `data` spares reading most of it back."""
+
+        def attribute(name: str) -> Attribute:
+            known = written.attributes.get(name) if written and name != SHARP_EDGE else None
+            return known if known and is_stored_exactly(known) else read_attribute(data, name)
+
         layers = {}
         for name in carried_names(data):
             known_as = _RENAMED.get(name, name)
             if not known_as.startswith(_UNSTABLE):
-                layer = read_attribute(data, name)
+                layer = attribute(name)
                 if known_as not in _ABSENT_WHEN_ZERO or layer.values.any():
                     layers[known_as] = fingerprint(layer)
-        positions, slots = read_array(data, "position", "FLOAT_VECTOR"), material_slots(data)
+        positions = written.positions if written else read_array(data, "position", "FLOAT_VECTOR")
+        corners = written.corner_verts if written else read_array(data, ".corner_vert", "INT")
+        slots = material_slots(data)
         users = groups(slots.astype(np.int16)) if len(data.materials) > 1 else ()
         return cls(
-            fingerprint(positions, read_array(data, ".corner_vert", "INT"), len(data.edges)),
-            fingerprint(read_attribute(data, NORMALS)) if NORMALS in data.attributes else "",
+            fingerprint(positions, corners, len(data.edges)),
+            fingerprint(attribute(NORMALS)) if NORMALS in data.attributes else "",
             layers,
             key_prints(data),
             list(group_names(data)),

@@ -35,6 +35,9 @@ class Tool(ABC, Generic[S]):
     mode_after = "OBJECT"
     """The mode that a successful call leaves the active object in. Empty for the one that it was in."""
     changes_data = True
+    needs_objects = True
+    extensions: tuple[str, ...] = ()
+    """Of the files that it reads or writes, through a setting named `filepath`."""
     aliases: tuple[str, ...] = ()
     """Shorter names for the command line."""
 
@@ -61,6 +64,9 @@ class Tool(ABC, Generic[S]):
 class StepTool(Tool[S]):
     """A tool that can be a step of a recipe, and so can be replayed."""
 
+    generates = False
+    """Whether it makes its mesh from a source, and so is always a recipe's first step."""
+
     @abstractmethod
     def read(self, obj: bpy.types.Object, settings: S) -> Any:
         """Whatever `compute` needs from the scene, as plain values. They are fingerprinted too."""
@@ -72,6 +78,9 @@ class StepTool(Tool[S]):
     @abstractmethod
     def compute(self, mesh: Mesh, settings: S, surroundings: Any, limit: float) -> Job[Mesh]:
         """The step itself. It must not touch Blender, whose data can change while it runs."""
+
+    def dress(self, obj: bpy.types.Object, settings: S) -> None:
+        """Give a result that has just been written whatever a `Mesh` cannot hold, such as materials."""
 
 
 def is_editable(obj: bpy.types.Object) -> bool:

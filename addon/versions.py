@@ -10,6 +10,9 @@ HAS_NORMAL_ATTRIBUTE = bpy.app.version >= (4, 5)
 HAS_FREESTYLE_PROPERTY = "use_freestyle_mark" in bpy.types.MeshEdge.bl_rna.properties
 """Whether Freestyle marks are a property of edges and faces, rather than an attribute."""
 
+RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+"""What a path property needs in order to take `//` without a warning."""
+
 
 def modifier_input(modifier: Any, identifier: str) -> Any:
     """The value of one input of a Geometry Nodes modifier."""

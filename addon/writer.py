@@ -68,14 +68,18 @@ def copy_mesh(source: bpy.types.Mesh, data: bpy.types.Mesh) -> None:
     data.update()
 
 
-def storable(mesh: Mesh, deforms: bool = True) -> Job[Mesh]:
+def storable(mesh: Mesh, deforms: bool = True, in_a_hurry: bool = False) -> Job[Mesh]:
     """The mesh with its custom normals in the form to store. It does not touch Blender's data.
 
     Plain vectors are the quickest, but no armature, shape key or mirror turns them. So they are left
-    only on a large mesh that nothing `deforms`.
+    only on a mesh that nothing `deforms`, and only if it is large or we are in a hurry.
     """
     is_plain = NORMALS in mesh.attributes and mesh.attributes[NORMALS].kind == "FLOAT_VECTOR"
-    if HAS_NORMAL_ATTRIBUTE and is_plain and (deforms or mesh.count("CORNER") <= _ALWAYS_ENCODED):
+    if (
+        HAS_NORMAL_ATTRIBUTE
+        and is_plain
+        and (deforms or not (in_a_hurry or mesh.count("CORNER") > _ALWAYS_ENCODED))
+    ):
         return mesh.with_attributes({NORMALS: (yield from encode_normals(mesh))})
     return mesh
 

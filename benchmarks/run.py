@@ -7,12 +7,13 @@ import sys
 
 import bpy
 import npatch
+import patches
 import topology
 from harness import Case, measure
 
 import facetry
 
-CASES = [*npatch.CASES, *topology.CASES]
+CASES = [*npatch.CASES, *topology.CASES, *patches.CASES]
 
 
 def report(number: int, case: Case) -> None:

@@ -32,11 +32,15 @@ class Setting:
     unit: Literal["", "ANGLE", "DISTANCE", "FACTOR", "PIXELS"] = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each allowed word and its help. Files store the position, so new ones go at the end."""
-    refers_to: Literal["", "CAMERA", "VERTEX_GROUP"] = ""
+    refers_to: Literal["", "CAMERA", "MESH", "VERTEX_GROUP", "FILE"] = ""
     """What the text names, for a reference. An empty name refers to nothing."""
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
     advanced: bool = False
+
+    @property
+    def is_object(self) -> bool:
+        return self.refers_to in ("CAMERA", "MESH")
 
     def applies(self, settings: Any) -> bool:
         return all(getattr(settings, name) in values for name, values in self.when.items())

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import bpy
 import npatch
+import patches
 import topology
 
 import facetry
 
-EXAMPLES = (npatch, topology)
+EXAMPLES = (npatch, topology, patches)
 
 
 def main(folder: Path) -> None:

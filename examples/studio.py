@@ -49,7 +49,7 @@ def photograph(
 ) -> None:
     """Light the scene, stand it on a floor, and render `width` units of it from the front."""
     scene = bpy.context.scene
-    bpy.ops.mesh.primitive_plane_add(size=40 * width)
+    bpy.ops.mesh.primitive_plane_add(size=40 * width, location=(0, 0, 0))
     paint(bpy.context.object, (0.62, 0.63, 0.66), roughness=1).name = "Floor"
     bpy.ops.object.light_add(type="SUN", rotation=(0.75, -0.55, -0.25))
     bpy.context.object.data.energy, bpy.context.object.data.angle = 2.6, 0.35

@@ -2,13 +2,20 @@
 
 import bpy
 
-from ..addon.tools import HELPERS, RECIPE_TOOLS, TOOLS
+from ..addon.tools import EXPORTERS, HELPERS, IMPORTERS, RECIPE_TOOLS, TOOLS
 from . import menus
 from .escape import WatchForEscape
+from .files import drop_handler
 from .tool_operator import operator_for
 from .wings import WalkWing
 
-classes = (*map(operator_for, (*TOOLS, *RECIPE_TOOLS, *HELPERS)), WatchForEscape, WalkWing, menus.FacetryMenu)
+classes = (
+    *map(operator_for, (*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS)),
+    *map(drop_handler, IMPORTERS),
+    WatchForEscape,
+    WalkWing,
+    menus.FacetryMenu,
+)
 
 
 def register() -> None:

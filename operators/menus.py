@@ -1,11 +1,13 @@
-"""The Facetry submenu of the Object and Mesh menus."""
+"""Facetry's places in Blender's menus."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import bpy
 
 from ..addon.layout import draw_button
-from ..addon.tools import APPLY, EDIT_ORIGINAL, REBUILD, RESTORE, TOOLS
+from ..addon.tool import Tool
+from ..addon.tools import ADD_PATCH, APPLY, EDIT_ORIGINAL, EXPORTERS, IMPORTERS, REBUILD, RESTORE, TOOLS
 
 
 class FacetryMenu(bpy.types.Menu):
@@ -15,26 +17,47 @@ class FacetryMenu(bpy.types.Menu):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
         for tool in TOOLS:
-            draw_button(self.layout, tool)
+            if tool.needs_objects:
+                draw_button(self.layout, tool)
         self.layout.separator()
         for tool in REBUILD, EDIT_ORIGINAL, RESTORE, APPLY:
             draw_button(self.layout, tool)
 
 
-def _entry(menu: Any, context: bpy.types.Context) -> None:
+def _submenu(menu: Any, context: bpy.types.Context) -> None:
     menu.layout.separator()
     menu.layout.menu(FacetryMenu.bl_idname)
 
 
-def _hosts() -> list[Any]:
-    return [bpy.types.VIEW3D_MT_object, bpy.types.VIEW3D_MT_edit_mesh]
+def _add(menu: Any, context: bpy.types.Context) -> None:
+    menu.layout.separator()
+    menu.layout.operator_menu_enum("facetry.add_patch", "preset", text="Bezier Patch", icon=ADD_PATCH.icon)
+
+
+def _formats(tools: Sequence[Tool[Any]]) -> Callable[[Any, bpy.types.Context], None]:
+    def entries(menu: Any, context: bpy.types.Context) -> None:
+        for tool in tools:
+            kind = tool.label.partition(" ")[2]
+            draw_button(menu.layout, tool, text=f"{kind} ({'/'.join(tool.extensions)})", icon="NONE")
+
+    return entries
+
+
+_ENTRIES = {
+    "VIEW3D_MT_object": _submenu,
+    "VIEW3D_MT_edit_mesh": _submenu,
+    "VIEW3D_MT_edit_curve": _submenu,
+    "VIEW3D_MT_mesh_add": _add,
+    "TOPBAR_MT_file_import": _formats(IMPORTERS),
+    "TOPBAR_MT_file_export": _formats(EXPORTERS),
+}
 
 
 def attach() -> None:
-    for host in _hosts():
-        host.append(_entry)
+    for host, entry in _ENTRIES.items():
+        getattr(bpy.types, host).append(entry)
 
 
 def detach() -> None:
-    for host in _hosts():
-        host.remove(_entry)
+    for host, entry in _ENTRIES.items():
+        getattr(bpy.types, host).remove(entry)

@@ -41,6 +41,12 @@ class ToolOperator(bpy.types.Operator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if bpy.app.background:
             return self.execute(context)
+        if self.tool.extensions and not self.properties.is_property_set("filepath"):
+            if not self.tool.changes_data:
+                self.filepath = bpy.path.clean_name(context.object.name) + self.tool.extensions[0]
+            context.window_manager.fileselect_add(self)
+            self._timer = None
+            return {"RUNNING_MODAL"}
         self._progress = Progress(self.tool.label, self._job(context))
         state = self._advance()
         if "RUNNING_MODAL" in state:
@@ -62,6 +68,8 @@ class ToolOperator(bpy.types.Operator):
         return state
 
     def cancel(self, context: bpy.types.Context) -> None:
+        if self._timer is None:  # It was only the file browser.
+            return
         live.suspended = False
         context.window_manager.event_timer_remove(self._timer)
         self._progress.close()
@@ -111,10 +119,12 @@ def _set_mode(mode: Any) -> None:
 
 
 def operator_for(tool: Tool[Any]) -> type:
+    overwrite_warning = {"check_existing": bpy.props.BoolProperty(default=True, options={"HIDDEN"})}
     return define(
         f"FACETRY_OT_{tool.name}",
         ToolOperator,
-        operator_properties(tool.settings),
+        operator_properties(tool.settings)
+        | (overwrite_warning if tool.extensions and not tool.changes_data else {}),
         tool=tool,
         bl_options={"REGISTER", "UNDO"} if tool.changes_data else set(),
         bl_idname=f"facetry.{tool.name}",

@@ -2,8 +2,8 @@
 
 import bpy
 
-from . import npatch, recipe, topology
+from . import npatch, patches, recipe, topology
 
 register, unregister = bpy.utils.register_classes_factory(
-    (*recipe.classes, *npatch.classes, *topology.classes)
+    (*recipe.classes, *npatch.classes, *patches.classes, *topology.classes)
 )

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..addon.recipe import owner_of, recipe_of
+from ..addon.recipe import is_generated, recipe_of, subject_of
 from ..addon.tools import LEVELS, NPATCH
 from .common import SidebarPanel, draw_tool
 
@@ -14,9 +14,9 @@ class NPatchPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        """Once an object has the step, its recipe shows the settings."""
-        recipe = recipe_of(owner_of(context.object) or context.object)
-        return not (recipe and NPATCH.name in recipe.steps)
+        """Once an object has the step, its recipe shows the settings. A patch surface needs none."""
+        recipe = recipe_of(obj := subject_of(context.object))
+        return not (recipe and (NPATCH.name in recipe.steps or is_generated(obj)))
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, NPATCH)

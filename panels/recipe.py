@@ -7,7 +7,7 @@ import bpy
 from ..addon.jobs import draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.live import problem_of
-from ..addon.recipe import mesh_of, owner_of, recipe_of, tool_of
+from ..addon.recipe import is_generated, mesh_of, owner_of, recipe_of, subject_of, tool_of
 from ..addon.tool import is_editable
 from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from .common import SidebarPanel, draw_note
@@ -19,16 +19,18 @@ class RecipePanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(recipe_of(owner_of(context.object) or context.object))
+        return bool(recipe_of(subject_of(context.object)))
 
     def draw(self, context: bpy.types.Context) -> None:
-        obj = owner_of(context.object) or context.object
+        obj = subject_of(context.object)
         layout, recipe = self.layout, recipe_of(obj)
         layout.enabled = is_editable(obj)
         for index, entry in enumerate(recipe.steps):
             _draw_step(layout, index, entry)
 
-        if recipe.original:
+        if is_generated(obj):
+            draw_note(layout, f"{len(mesh_of(obj).polygons):,} faces", "MESH_DATA")
+        elif recipe.original:
             before, after = len(recipe.original.polygons), len(mesh_of(obj).polygons)
             draw_note(layout, f"{after:,} faces, from {before:,}", "MESH_DATA")
         if problem := problem_of(obj):

@@ -53,7 +53,7 @@ class WingsPanel(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        layout.prop(context.window_manager, wings.PROPERTY)
+        layout.prop(context.window_manager, wings.OVERLAY.switch)
         grid = layout.grid_flow(columns=2, align=True, even_columns=True, row_major=True)
         for name in "left_next", "right_previous", "left_previous", "right_next":  # As they lie, End up.
             button: Any = grid.operator("facetry.walk_wing", text=name.replace("_", " ").title())

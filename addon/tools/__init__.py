@@ -3,12 +3,23 @@
 from typing import Any
 
 from ..tool import StepTool, Tool
+from .cage_edits import EXTEND_PATCHES, MAKE_SMOOTH, SPLIT_PATCHES
+from .curves import CURVE_FROM_EDGES, SMOOTH_JOINS
 from .levels import LEVELS
 from .npatch import NPATCH
+from .patches import ADD_PATCH, EXPORT_PATCHES, IMPORT_PATCHES, REVOLVE, SURFACE
 from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from .topology import DUAL, INSPECT, REPAIR, SELECT_FINDING
 
-TOOLS: tuple[Tool[Any], ...] = (NPATCH, LEVELS, INSPECT, REPAIR, DUAL)
+TOOLS: tuple[Tool[Any], ...] = (
+    *(NPATCH, LEVELS),
+    *(INSPECT, REPAIR, DUAL),
+    *(ADD_PATCH, SURFACE, SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH),
+    *(CURVE_FROM_EDGES, SMOOTH_JOINS, REVOLVE),
+)
+IMPORTERS, EXPORTERS = (IMPORT_PATCHES,), (EXPORT_PATCHES,)
+"""On the command line these are formats, and not commands."""
+
 STEP_TOOLS = tuple(tool for tool in TOOLS if isinstance(tool, StepTool))
 
 RECIPE_TOOLS: tuple[Tool[Any], ...] = (REBUILD, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY, REMOVE_STEP)

@@ -14,8 +14,8 @@ from ...core.surfaces.detail import MOST_SEGMENTS
 from ...core.vectors import transformed
 from ..build import Plan, commit, compute_all, read_plan, read_surroundings, sharing_key
 from ..drift import Drift
-from ..originals import examine, finest_of, keep_edited, other_levels, release
-from ..recipe import PROPERTY, mesh_of, read_steps, stored
+from ..originals import discard, finest_of, other_levels
+from ..recipe import mesh_of, read_steps, stored
 from ..scene import scale_matrix
 from ..tool import Objects, Outcome, Tool
 from .npatch import NPATCH
@@ -66,16 +66,17 @@ class Levels(Tool[LevelSettings]):
         yield 1.0
         warnings, faces = [], [0] * settings.levels
         for sharers, plans in chains.values():
-            warnings += [warning for obj in sharers for warning in _remove_coarser(obj)]
             stems: list[str] = []
-            for obj in sharers:
-                stems.append(_free_stem(obj, len(plans), stems))
             for number, plan in enumerate(plans):
                 levels = [_new_level(obj) for obj in sharers] if number else sharers
                 result = next(results)
                 warnings += commit(
                     levels, replace(plan, edited=False, drift=Drift()) if number else plan, result
                 )
+                for obj in () if number else sharers:
+                    # They are made afresh, so that they have whatever level 0 has been given since.
+                    warnings += [warning for level in other_levels(obj) for warning in discard(level)]
+                    stems.append(_free_stem(obj, len(plans), stems))
                 for level, stem in zip(levels, stems, strict=True):
                     level.name = f"{stem}_LOD{number}"
                 mesh_of(levels[0]).name = levels[0].name
@@ -97,20 +98,6 @@ def _plans(obj: bpy.types.Object, settings: LevelSettings) -> list[Plan]:
     if len(plans) == 1:
         raise InputError(f"{obj.name}: there is no level coarser than one segment: raise Segments")
     return plans
-
-
-def _remove_coarser(finest: bpy.types.Object) -> list[str]:
-    """They are made afresh, so that they have whatever level 0 has been given since."""
-    warnings = []
-    for level in other_levels(finest):
-        if examine(level)[0]:
-            warnings.append(keep_edited(level))
-        meshes = mesh_of(level), stored(level).original
-        level.property_unset(PROPERTY)
-        bpy.data.objects.remove(level)
-        for data in meshes:
-            release(data)
-    return warnings
 
 
 def _free_stem(obj: bpy.types.Object, levels: int, taken: list[str]) -> str:

@@ -1,6 +1,7 @@
 """N-Patch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -43,19 +44,12 @@ class NPatch(Refiner[NPatchSettings]):
         return f"{settings.remedy}, or {super().remedy(settings)}"
 
     def read(self, obj: bpy.types.Object, settings: NPatchSettings) -> Placement:
-        to_world, camera = np.eye(4), None
-        if settings.detail == "TOLERANCE":
-            to_world = scene.scale_matrix(obj)
-        elif settings.detail == "CAMERA" and (source := scene.find_camera(settings.camera)):
-            to_world, camera = scene.world_matrix(obj), scene.read_camera(source)
-        return Placement(to_world, camera, scene.mirror_planes(obj), scene.shading_angle(obj))
+        placement = scene.placement_for(obj, settings)
+        return replace(placement, mirrors=scene.mirror_planes(obj), shading_angle=scene.shading_angle(obj))
 
     def sources(self, obj: bpy.types.Object, settings: NPatchSettings) -> Sequence[bpy.types.ID]:
-        found = [modifier.mirror_object for modifier in scene.mirror_modifiers(obj)]
-        if settings.detail == "CAMERA":
-            camera = scene.find_camera(settings.camera)
-            found += [bpy.context.scene, camera, camera and camera.data]
-        return [source for source in found if source]
+        planes = (modifier.mirror_object for modifier in scene.mirror_modifiers(obj))
+        return *filter(None, planes), *scene.camera_sources(settings)
 
     def compute(
         self, mesh: Mesh, settings: NPatchSettings, surroundings: Placement, limit: float

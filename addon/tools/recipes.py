@@ -11,9 +11,30 @@ from ...core.settings import Settings, setting
 from ..build import build
 from ..cages import close_cages, open_cage
 from ..labels import follow_cage, match_shape_keys
-from ..originals import cages_of, drifted_original, examine, keep_edited, other_levels, own_mesh, release
+from ..originals import (
+    cages_of,
+    discard,
+    drifted_original,
+    examine,
+    keep_edited,
+    other_levels,
+    own_mesh,
+    release,
+)
 from ..reader import read_mesh
-from ..recipe import PROPERTY, mesh_of, original_of, owner_of, read_steps, recipe_of, stored
+from ..recipe import (
+    PROPERTY,
+    is_generated,
+    mesh_of,
+    original_of,
+    owner_of,
+    read_steps,
+    recipe_of,
+    result_of,
+    source_of,
+    stored,
+    subject_of,
+)
 from ..scene import select_only, vertex_parents_kept
 from ..stamp import Stamp
 from ..tool import Objects, Outcome, S, Tool
@@ -25,7 +46,7 @@ class RecipeTool(Tool[S]):
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """The active object comes first, selected or not, since the panel shows its recipe."""
-        owners = (owner_of(obj) or obj for obj in (active, *selected))
+        owners = (subject_of(obj) for obj in (active, *selected))
         return list(dict.fromkeys(obj for obj in owners if obj and recipe_of(obj)))
 
     def poll(self, objects: Objects) -> str:
@@ -52,12 +73,35 @@ class EditOriginal(RecipeTool[Settings]):
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         obj = objects[0]
         original_of(obj)
+        if is_generated(obj):
+            source = _source(obj)
+            yield 1.0
+            _reveal(source, obj)
+            return Outcome(f"Editing '{source.name}'")
         if not obj.visible_get():
             raise InputError(f"'{obj.name}' is hidden: show it, then edit its original")
         yield 1.0
         cage = next((cage for cage in cages_of(obj) if cage.visible_get()), None) or open_cage(obj)
         select_only(cage)
         return Outcome(f"Editing the original of '{obj.name}'")
+
+
+def _source(obj: bpy.types.Object) -> bpy.types.Object:
+    if (source := source_of(obj)) is None:
+        raise InputError(f"The source of '{obj.name}' was deleted: Apply the recipe to keep the result")
+    return source
+
+
+def _reveal(source: bpy.types.Object, beside: bpy.types.Object) -> None:
+    """Deleting a source only takes it out of the scene, since the recipe still holds it."""
+    if source.name not in bpy.context.scene.objects:
+        beside.users_collection[0].objects.link(source)
+    bpy.context.view_layer.update()
+    if source.name not in bpy.context.view_layer.objects:
+        raise InputError(f"'{source.name}' is in a collection that is switched off: switch it on")
+    source.hide_viewport = False
+    source.hide_set(False)
+    select_only(source)
 
 
 class FinishEditing(RecipeTool[Settings]):
@@ -82,11 +126,17 @@ class Restore(RecipeTool[Settings]):
     icon = "LOOP_BACK"
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        sharing = _by_meshes(objects)
+        generated = {obj: _source(obj) for obj in objects if is_generated(obj)}
+        sharing = _by_meshes([obj for obj in objects if obj not in generated])
         for obj in objects:
             original_of(obj)
         yield 1.0
         warnings = [warning for sharers in sharing for warning in _restore(sharers)]
+        for obj, source in generated.items():
+            _reveal(source, obj)
+            warnings += discard(obj)
+            if not result_of(source):
+                source.display_type, source.hide_render = "TEXTURED", False
         return Outcome(f"Restored {len(objects)} original{'s' * (len(objects) != 1)}", warnings)
 
 
@@ -157,8 +207,12 @@ class RemoveStep(RecipeTool[StepChoice]):
         obj, steps = objects[0], read_steps(objects[0])
         if settings.index >= len(steps):
             raise SettingError(f"Index must be below {len(steps)}, the number of steps of '{obj.name}'")
-        del steps[settings.index]
-        return build([(obj, steps)], limit) if steps else RESTORE.run([obj], settings, limit)
+        removed = steps.pop(settings.index)
+        return (
+            build([(obj, steps)], limit)
+            if steps and not removed.tool.generates
+            else RESTORE.run([obj], settings, limit)
+        )
 
 
 REBUILD, EDIT_ORIGINAL, FINISH_EDITING = Rebuild(), EditOriginal(), FinishEditing()

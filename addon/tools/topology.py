@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import bpy
 
-from ...core.errors import FacetryError
+from ...core.errors import about
 from ...core.jobs import Job, finish, portion
 from ...core.mesh import Mesh
 from ...core.mesh.dual import dual_job
@@ -15,7 +15,7 @@ from .. import reports
 from ..editor import Editor
 from ..reader import read_mesh
 from ..recipe import mesh_of
-from ..scene import select_only, world_matrix
+from ..scene import scale_matrix, select_only, world_matrix
 from ..selection import select_elements
 from ..tool import Objects, Outcome, Tool
 
@@ -23,12 +23,10 @@ from ..tool import Objects, Outcome, Tool
 def _inspected(obj: bpy.types.Object) -> Job[tuple[Mesh, Report]]:
     data = mesh_of(obj)
     mesh = read_mesh(data, layers=False)
-    try:
+    with about(obj.name):
         report = yield from inspect_job(mesh, world_matrix(obj))
         if report.figures["duplicate_faces"] and obj.vertex_groups:  # Other weights would set them apart.
             report = yield from portion(inspect_job(read_mesh(data), world_matrix(obj)), 0.9, 1)
-    except FacetryError as error:
-        raise type(error)(f"{obj.name}: {error}") from None
     return mesh, report
 
 
@@ -106,8 +104,13 @@ class Repair(Editor[RepairSettings]):
             reports.update(_record(obj, finish(_inspected(obj))[1]))
         return outcome
 
-    def compute(self, mesh: Mesh, settings: RepairSettings, scale: float) -> Job[tuple[Mesh, dict[str, int]]]:
-        return repair_job(mesh, settings, scale)
+    def read(self, obj: bpy.types.Object) -> float:
+        return float(scale_matrix(obj).diagonal()[:3].max()) or 1.0
+
+    def compute(
+        self, mesh: Mesh, settings: RepairSettings, surroundings: float
+    ) -> Job[tuple[Mesh, dict[str, int]]]:
+        return repair_job(mesh, settings, surroundings)
 
 
 class Dual(Editor[Settings]):
@@ -118,7 +121,7 @@ class Dual(Editor[Settings]):
     icon = "SEQ_CHROMA_SCOPE"
     settings = Settings
 
-    def compute(self, mesh: Mesh, settings: Settings, scale: float) -> Job[tuple[Mesh, dict[str, int]]]:
+    def compute(self, mesh: Mesh, settings: Settings, surroundings: None) -> Job[tuple[Mesh, dict[str, int]]]:
         result = yield from dual_job(mesh)
         return result, {"faces": result.count("FACE")}
 

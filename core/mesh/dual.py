@@ -7,6 +7,7 @@ from ..jobs import Job, finish
 from .health.winding import consistent
 from .layers import NORMALS, SHARP_EDGE, Attribute, Domain
 from .mesh import Mesh
+from .seams import weld
 from .transfer import Mix, carry, merge_edges, transferred
 from .winged import WingedMesh
 
@@ -19,7 +20,7 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     mesh.check_finite()
     if not mesh.count("FACE"):
         return mesh
-    winged = WingedMesh(mesh)
+    winged = WingedMesh(mesh := weld(mesh))
     yield 0.4
     if len(winged.cut_edges):  # A face that is only flipped need not tear the dual.
         winged = WingedMesh(mesh := consistent(mesh))
@@ -83,6 +84,8 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
             layer, source = transferred(layer, of_corners), corner_verts
         elif domain == "EDGE":
             source = np.append(edges.source[::2], np.repeat(edges.source[borders], 2))
+        elif domain == "POINT" and layer.kind.endswith("_COLOR"):  # Blender shows no colour on faces.
+            domain, source = "CORNER", np.repeat(vertices.source[real], sizes[real])
         elif name.startswith(_STAYING):
             source = (
                 of_points

@@ -14,7 +14,7 @@ from .edges import distinct_edges, find_edges, next_corners
 from .layers import NORMALS, Attribute, Domain, Weights
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Mesh:
     """Polygons laid out as Blender's are, in float32 and int32. Nothing changes one in place.
 
@@ -84,6 +84,9 @@ class Mesh:
             "FACE": len(self.face_offsets) - 1,
             "CORNER": len(self.corner_verts),
         }[domain]
+
+    def __repr__(self) -> str:
+        return f"<Mesh: {len(self.positions)} vertices, {len(self.edges)} edges, {self.count('FACE')} faces>"
 
     @property
     def nbytes(self) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, offsets, rows
 from .edges import find_edges
 
+_MOST_REMEMBERED = 64
 _WEIGHT_STEP = 2.0**-28
 """A float32 times a multiple of this is exact in float64. So the two faces at an edge give its
 points the very same UV, in whatever order their sums are taken."""
@@ -29,23 +30,37 @@ class Pattern:
     corner_edges: Ints
     inner_edges: Ints
     """(inner edges, 2) points."""
+    grid: tuple[int, int]
+    """A quad's segments along its first two sides. Its inner points are that grid's, row by row."""
+    pole_weights: Floats
+    """(n, sides) one more sample for each cell on a collapsed side, so that each has its own UV there."""
+    corner_samples: Ints
+    """As `corner_points`, but with those samples, which are numbered after the points."""
 
     @property
     def inner_weights(self) -> Floats:
         return self.weights[len(self.outline_sides) :]
+
+    @property
+    def sample_weights(self) -> Floats:
+        return np.concatenate([self.weights, self.pole_weights]) if len(self.pole_weights) else self.weights
 
 
 def rounded(weights: Floats) -> Floats:
     return np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
 
 
-@lru_cache(maxsize=256)
 def pattern(rates: tuple[int, ...]) -> Pattern:
     """The pattern for a triangle or a quad, or for any face whose rates are all 1.
 
     The face gets a regular grid at its highest rate. On a side with a lower rate, each grid point
     snaps to the nearest point that the side really has, and the cells that collapse are dropped.
+    A quad's side can have rate 0, which makes it a single point: a pole.
     """
+    return (_remembered if max(rates) <= _MOST_REMEMBERED else _pattern)(rates)
+
+
+def _pattern(rates: tuple[int, ...]) -> Pattern:
     sides, counts = len(rates), np.array(rates)
     firsts = offsets(counts)
     outline = int(firsts[-1])
@@ -54,25 +69,68 @@ def pattern(rates: tuple[int, ...]) -> Pattern:
     weights = np.zeros((outline, sides))
     weights[indices(outline), on_side] = (counts[on_side] - steps) / counts[on_side]
     weights[indices(outline), (on_side + 1) % sides] = steps / counts[on_side]
-
-    cells = indices(sides)[None]
-    if max(rates) > 1:
-        grid, cells, rims = _triangle_grid(max(rates)) if sides == 3 else _quad_grid(rates)
-        points = np.full(len(grid), -1, np.int32)
-        for first, rate, rim in zip(firsts, rates, rims, strict=False):
-            points[rim] = (first + _snapped(len(rim) - 1, rate)) % outline
-        inside = np.flatnonzero(points < 0)
-        points[inside] = outline + indices(len(inside))
-        weights, cells = np.concatenate([weights, rows(grid, inside)]), points[cells]
-
-    kept = cells != np.roll(cells, -1, axis=1)
-    sizes = kept.sum(axis=1)
-    face_offsets, corner_points = offsets(sizes[sizes > 2]), cells[kept & (sizes > 2)[:, None]]
     ring = np.stack([indices(outline), (indices(outline) + 1) % outline], axis=1)
-    edges, corner_edges = find_edges(face_offsets, corner_points, ring)
-    return Pattern(
-        rates, rounded(weights), on_side, steps, face_offsets, corner_points, corner_edges, edges[outline:]
+    size = max(rates[0::2]) or max(rates), max(rates[1::2]) or max(rates)
+    if max(rates) == min(rates) == 1:
+        corners = indices(sides)
+        return Pattern(
+            rates,
+            weights,
+            on_side,
+            steps,
+            offsets(np.array([sides])),
+            corners,
+            corners,
+            ring[:0],
+            size,
+            weights[:0],
+            corners,
+        )
+
+    grid, cells, rims = _triangle_grid(max(rates)) if sides == 3 else _quad_grid(*size)
+    points = np.full(len(grid), -1, np.int32)
+    for first, rate, rim in zip(firsts, rates, rims, strict=False):
+        points[rim] = (first + _snapped(len(rim) - 1, rate)) % outline
+    inside = np.flatnonzero(points < 0)
+    points[inside] = outline + indices(len(inside))
+    weights = np.concatenate([weights, rows(grid, inside)])
+
+    # Only the cells at the rim can collapse. In a quad they are also the only ones whose edges need finding.
+    deep, deep_edges, edges = _deep_cells(*size) if sides == 4 else (cells[:0], cells[:0], ring[:0])
+    at_rim = points[cells]
+    kept = at_rim != np.roll(at_rim, -1, axis=1)
+    sizes = kept.sum(axis=1)
+    kept &= (sizes > 2)[:, None]
+    edges, corner_edges = find_edges(
+        offsets(sizes[sizes > 2]), at_rim[kept], np.concatenate([ring, outline + edges])
     )
+    corner_points = np.append(at_rim[kept], outline + deep.astype(np.int32))
+
+    on_poles = [rim for rim, rate in zip(rims, rates, strict=True) if not rate]
+    at_poles = np.isin(cells, np.concatenate(on_poles) if on_poles else ())
+    pole_corners = np.flatnonzero(at_poles[kept])
+    owners = np.nonzero(kept)[0][pole_corners]
+    pole_weights = (grid[cells[owners]] * at_poles[owners, :, None]).sum(axis=1) / at_poles[owners].sum(
+        axis=1
+    )[:, None]
+    corner_samples = corner_points.copy() if on_poles else corner_points
+    corner_samples[pole_corners] = len(weights) + indices(len(owners))
+    return Pattern(
+        rates,
+        rounded(weights),
+        on_side,
+        steps,
+        offsets(np.append(sizes[sizes > 2], np.full(len(deep), sides))),
+        corner_points,
+        np.append(corner_edges, outline + deep_edges.astype(np.int32)),
+        edges[outline:],
+        size,
+        rounded(pole_weights),
+        corner_samples,
+    )
+
+
+_remembered = lru_cache(maxsize=256)(_pattern)
 
 
 def _snapped(fine: int, coarse: int) -> Ints:
@@ -95,10 +153,27 @@ def _triangle_grid(rate: int) -> tuple[Floats, Ints, list[Ints]]:
     return weights, np.concatenate([upward, downward]), [at[0], at[:, ::-1].diagonal(), at[::-1, 0]]
 
 
-def _quad_grid(rates: tuple[int, ...]) -> tuple[Floats, Ints, list[Ints]]:
-    """(points, 4) weights, (cells, 4) points, and the points along each side."""
-    u, v = np.meshgrid(*(np.linspace(0, 1, max(rates[axis::2]) + 1) for axis in (0, 1)))
-    at = indices(u.size).reshape(u.shape)
+def _quad_grid(across: int, along: int) -> tuple[Floats, Ints, list[Ints]]:
+    """(points, 4) weights, the (cells, 4) points of the cells at the rim, and the points along each side."""
+    u, v = np.linspace(0, 1, across + 1), np.linspace(0, 1, along + 1)[:, None]
     weights = np.stack([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v], axis=-1)
-    cells = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=-1)
-    return weights.reshape(-1, 4), cells.reshape(-1, 4), [at[0], at[:, -1], at[-1, ::-1], at[::-1, 0]]
+    at = indices(u.size * v.size).reshape(v.size, u.size)
+    at_rim = np.ones((along, across), bool)
+    at_rim[1:-1, 1:-1] = False
+    cells = at[:-1, :-1][at_rim][:, None] + np.array([0, 1, across + 2, across + 1], np.int32)
+    return weights.reshape(-1, 4), cells, [at[0], at[:, -1], at[-1, ::-1], at[::-1, 0]]
+
+
+def _deep_cells(across: int, along: int) -> tuple[Ints, Ints, Ints]:
+    """The grid on a quad's inner points, from 0: (cells, 4) points and edges, and (edges, 2) points."""
+    at = indices((across - 1) * (along - 1)).reshape(along - 1, across - 1)
+    level, upright = np.stack([at[:, :-1], at[:, 1:]], axis=-1), np.stack([at[:-1], at[1:]], axis=-1)
+    h = indices(level.size // 2).reshape(level.shape[:2])
+    v = h.size + indices(upright.size // 2).reshape(upright.shape[:2])
+    points = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=-1)
+    edges = np.stack([h[:-1], v[:, 1:], h[1:], v[:, :-1]], axis=-1)
+    return (
+        points.reshape(-1, 4),
+        edges.reshape(-1, 4),
+        np.concatenate([level.reshape(-1, 2), upright.reshape(-1, 2)]),
+    )

@@ -8,11 +8,14 @@ from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys
 from ..graphs import components, within
 from ..space.nearness import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
-from ..vectors import cross, dot, extent
+from ..vectors import cross, dot, extent, length
 from .layers import NORMALS, Attribute
 from .mesh import Mesh
 from .normals import Shape
 from .transfer import carry, merge_edges
+
+_WEIGHT_STEPS = 9_600
+"""Weights are compared in this many steps, on which halves, thirds, fifths and the like fall exactly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +56,7 @@ def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool =
     borders = np.flatnonzero(counts.take(mesh.corner_edges) == 1).astype(np.int32)
     if not len(borders):
         return Seams(borders, borders, np.zeros(0, bool), np.zeros(0, bool), 0.0)
-    if reach is None:
-        reach = rounding_gap(rows(mesh.positions, mesh.corner_verts.take(borders)))
+    reach = seam_gap(mesh) if reach is None else reach
     places = indices(len(mesh.positions))
     compared = (
         places.copy() if on_inner_edges else np.unique(rows(mesh.edges, mesh.corner_edges.take(borders)))
@@ -79,6 +81,16 @@ def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool =
     partners = partners[following]
     joined = flags(b, len(sides))[following]
     return Seams(sides[following], sides[partners], rising[following] != rising[partners], joined, reach)
+
+
+def seam_gap(mesh: Mesh) -> float:
+    """The default reach. It is held well below the borders' own edges, for a small part beside a huge one."""
+    ends = rows(mesh.positions, mesh.edges[mesh.edge_face_counts == 1].T)
+    lengths = length(ends[1] - ends[0])
+    lengths = lengths[lengths > 0]
+    return (
+        min(rounding_gap(ends.reshape(-1, 3)), float(np.quantile(lengths, 0.05)) / 8) if len(lengths) else 0.0
+    )
 
 
 def rounding_gap(points: Floats) -> float:
@@ -129,6 +141,15 @@ def fuse(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Mesh:
     """Make one vertex of each `a` and `b`, wherever that loses nothing. Corners keep their numbers."""
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
+    for name, layer in mesh.attributes.items():  # Colours that differ can be kept, on the corners.
+        if (
+            layer.domain == "POINT"
+            and layer.kind.endswith("_COLOR")
+            and (layer.values[a] != layer.values[b]).any()
+        ):
+            mesh = mesh.with_attributes(
+                {name: Attribute("CORNER", layer.kind, rows(layer.values, mesh.corner_verts))}
+            )
     alike = _alike(mesh, a, b, reach)
     leaders = components(a[alike], b[alike], len(mesh.positions))
 
@@ -151,7 +172,8 @@ def _alike(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Flags:
     """Whether the vertices `a` and `b` carry the same data."""
     layers = [layer.values for layer in mesh.attributes.values() if layer.domain == "POINT"]
     alike = np.ones(len(a), bool)
-    for values in [*layers, mesh.weights.signatures(len(mesh.positions))]:
+    weights = replace(mesh.weights, values=np.round(mesh.weights.values * _WEIGHT_STEPS))
+    for values in [*layers, weights.signatures(len(mesh.positions))]:
         alike &= (rows(values, a) == rows(values, b)).reshape(len(a), -1).all(axis=1)
     gaps = rows(mesh.positions, a) - rows(mesh.positions, b)
     for key in mesh.shape_keys.values():

@@ -97,7 +97,7 @@ class Subdivision:
     """The layout of a subdivided mesh, and the means to fill it with values."""
 
     def __init__(self, parent: Mesh, rates: Ints) -> None:
-        if (rates < 1).any() or (rates >> 15).any():
+        if (rates < (parent.edges[:, 0] != parent.edges[:, 1])).any() or (rates >> 15).any():
             raise InputError("Every edge needs from 1 to 32,767 segments")
         if (rates.take(parent.corner_edges)[parent.face_sizes.take(parent.corner_faces) > 4] > 1).any():
             raise InputError("Only triangles and quads can be subdivided: triangulate the n-gons first")
@@ -105,6 +105,11 @@ class Subdivision:
         self.counts = {"POINT": len(parent.positions), "EDGE": 0, "FACE": 0, "CORNER": 0}
         self.edge_batches = list(self._batch_edges())
         self.face_batches = list(self._batch_faces())
+        self._first_points, self._first_pieces = np.zeros((2, len(parent.edges)), np.int32)
+        for span in self.edge_batches:
+            ranks = indices(len(span.edges))
+            self._first_points[span.edges] = span.new_vertices.start + (span.rate - 1) * ranks
+            self._first_pieces[span.edges] = span.new_edges.start + span.rate * ranks
 
     def _claim(self, domain: str, count: int) -> slice:
         self.counts[domain] += count
@@ -113,7 +118,7 @@ class Subdivision:
     def _batch_edges(self) -> Iterator[EdgeBatch]:
         for alike in groups(self.rates):
             rate = int(self.rates[alike[0]])
-            for block in blocks(len(alike), rate):
+            for block in blocks(len(alike) if rate else 0, rate):
                 count = len(alike[block])
                 points, pieces = self._claim("POINT", count * (rate - 1)), self._claim("EDGE", count * rate)
                 yield EdgeBatch(alike[block], rate, points, pieces)
@@ -170,11 +175,11 @@ class Subdivision:
         return new
 
     def at_corners(self, like: Array, at_points: Callable[[FaceBatch], Array]) -> Array:
-        """A value for each new corner, from a function that gives (faces, pattern's points, ...)."""
+        """A value for each new corner, from a function that gives (faces, pattern's samples, ...)."""
         new = np.empty((self.counts["CORNER"], *like.shape[1:]), like.dtype)
         for faces in self.face_batches:
             values = at_points(faces).astype(like.dtype, copy=False)
-            _spread(values, faces.pattern.corner_points, new[faces.new_corners])
+            _spread(values, faces.pattern.corner_samples, new[faces.new_corners])
         return new
 
     def interpolate(self, layer: Attribute) -> Array:
@@ -193,7 +198,7 @@ class Subdivision:
                 lambda batch: mixed(batch.pattern.inner_weights, parent.corner_verts.take(batch.corners)),
             )
         if layer.domain == "CORNER":
-            return self.at_corners(old, lambda batch: mixed(batch.pattern.weights, batch.corners))
+            return self.at_corners(old, lambda batch: mixed(batch.pattern.sample_weights, batch.corners))
         new = np.zeros((self.counts[layer.domain], *old.shape[1:]), old.dtype)
         heirs = [(batch.edges, batch.new_edges) for batch in self.edge_batches]
         if layer.domain == "FACE":
@@ -202,6 +207,17 @@ class Subdivision:
             new[children] = np.repeat(rows(old, parents), len(new[children]) // len(parents), axis=0)
         return new
 
+    def outline(self, batch: FaceBatch) -> tuple[Ints, Ints]:
+        """(faces, outline) the new vertices round each face, and the new edge that leaves each."""
+        parent, sides, steps = self.parent, batch.pattern.outline_sides, batch.pattern.outline_steps
+        under, forward = parent.corner_edges.take(batch.corners), parent.runs_forward.take(batch.corners)
+        # A side that runs against its edge counts the edge's pieces and points from the far end.
+        far = np.array(batch.pattern.rates, np.int32)[sides] - 1 - steps
+        ranks = np.where(forward.take(sides, axis=1), steps, far)
+        points = (self._first_points.take(under) - forward).take(sides, axis=1) + ranks
+        points[:, steps == 0] = parent.corner_verts.take(batch.corners[:, sides[steps == 0]])
+        return points, self._first_pieces.take(under).take(sides, axis=1) + ranks
+
     def _topology(self, share: float) -> Job[tuple[Ints, Ints, Ints, Ints]]:
         parent = self.parent
         face_offsets = np.full(self.counts["FACE"] + 1, self.counts["CORNER"], np.int32)
@@ -209,11 +225,8 @@ class Subdivision:
         corner_verts = np.empty(self.counts["CORNER"], np.int32)
         corner_edges = np.empty(self.counts["CORNER"], np.int32)
 
-        first_points, first_pieces = np.empty((2, len(parent.edges)), np.int32)
         for span in self.edge_batches:
             count = len(span.edges)
-            first_points[span.edges] = span.new_vertices.start + (span.rate - 1) * indices(count)
-            first_pieces[span.edges] = span.new_edges.start + span.rate * indices(count)
             pieces = edges[span.new_edges].reshape(count, span.rate, 2)
             pieces[:, 1:, 0] = pieces[:, :-1, 1] = _numbered(span.new_vertices, count)
             pieces[:, 0, 0], pieces[:, -1, 1] = rows(parent.edges, span.edges).T
@@ -221,16 +234,7 @@ class Subdivision:
         for batch in self.face_batches:
             yield share * batch.new_faces.start / self.counts["FACE"]
             cut, count = batch.pattern, len(batch.faces)
-            sides, steps = cut.outline_sides, cut.outline_steps
-            under = parent.corner_edges.take(batch.corners)
-            forward = parent.runs_forward.take(batch.corners)
-            # A side that runs against its edge counts the edge's pieces and points from the far end.
-            far = np.array(cut.rates, np.int32)[sides] - 1 - steps
-            ranks = np.where(forward.take(sides, axis=1), steps, far)
-            outline_edges = first_pieces.take(under).take(sides, axis=1) + ranks
-            outline_points = (first_points.take(under) - forward).take(sides, axis=1) + ranks
-            outline_points[:, steps == 0] = parent.corner_verts.take(batch.corners)
-
+            outline_points, outline_edges = self.outline(batch)
             points = np.concatenate([outline_points, _numbered(batch.new_vertices, count)], axis=1)
             lines = np.concatenate([outline_edges, _numbered(batch.new_edges, count)], axis=1)
             _spread(points, cut.corner_points, corner_verts[batch.new_corners])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Flags, Floats, Ints, blocks, flags, indices, offsets, rows, sum_by
+from ..arrays import Array, Flags, Floats, Ints, blocks, flags, indices, offsets, ragged_ranges, rows, sum_by
 from .edges import distinct_edges
 from .layers import Attribute, Domain, Weights
 from .mesh import Mesh
@@ -27,6 +27,12 @@ class Mix:
     @property
     def nearest(self) -> Ints:
         return self.sources.take(self.offsets[:-1])
+
+    def at(self, chosen: Ints) -> "Mix":
+        """The mixes of these new elements only."""
+        counts = np.diff(self.offsets).take(chosen)
+        parts = ragged_ranges(self.offsets.take(chosen), counts)
+        return Mix(offsets(counts), self.sources.take(parts), self.shares.take(parts))
 
     def of_floats(self, values: Floats) -> Floats:
         mixed = np.empty((len(self.offsets) - 1, *values.shape[1:]), values.dtype)

@@ -73,7 +73,9 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
         before[starts], after[starts + sizes - 1] = starts + sizes - 1, starts
 
         merit = _merit(rows(points, corners), before, after, polygon)
-        ranks = (merit * 1024).astype(np.int64) << 48 | (mix(corners) >> np.uint64(16)).astype(np.int64)
+        ranks = (merit * 1024).astype(np.int64) << 48 | (
+            mix(mesh.corner_verts.take(corners)) >> np.uint64(16)
+        ).astype(np.int64)
         clipped = (merit > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
         clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even a knot loses a corner.
 

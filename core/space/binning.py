@@ -7,6 +7,10 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, offsets, ragged_blocks, ragged_ranges, rows
 from ..vectors import reciprocal
 
+SKEW = np.linalg.qr(np.array([[0.93, 0.21, -0.31], [-0.17, 0.97, 0.13], [0.29, -0.07, 0.95]]))[0]
+SKEW *= np.sign(np.linalg.det(SKEW))
+"""An arbitrary rotation. Seen through it, a model that was built on the axes has no edges in line."""
+
 
 def points_in_boxes(points: Floats, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
     """Blocks of (box, point) pairs, for (n, 2) points and rectangles. Edges count as inside.

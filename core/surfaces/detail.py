@@ -113,3 +113,26 @@ def segments_for_camera(curves: Floats, camera: Camera | None, edge_pixels: floa
         raise InputError("Detail by camera needs a camera: add one to the scene, or choose another Detail")
     scales = camera.pixels_per_unit(curves.reshape(-1, 3)).reshape(curves.shape[:2]).max(axis=1)
     return length(np.diff(curves, axis=1)).sum(axis=1) * scales / edge_pixels
+
+
+def quad_stencils(net: Floats) -> tuple[Floats, Floats]:
+    """The stencils for `segments_for_patches`, given a square net as (rows, rows, points) weights."""
+    degree, points = len(net) - 1, net.shape[-1]
+    along = [degree * (degree - 1) * np.diff(net, 2, axis=axis).reshape(-1, points) for axis in (0, 1)]
+    twist = degree**2 * np.diff(np.diff(net, axis=0), axis=1).reshape(-1, points)
+    return np.array(along * 2), np.array([twist] * 4)
+
+
+def segments_for_patches(
+    points: Floats, normals: Floats, stencils: tuple[Floats, Floats], tolerance: float
+) -> Floats:
+    """(patches, sides) the segments that keep the insides of patches within tolerance.
+
+    The two (sides, rows, points) stencils bound the second derivatives of a patch with these (patches,
+    points, 3) control points: along each side, and the twist. A cell strays by those over the rate
+    squared, times 1/6 for a triangle and 1/8 in each direction of a quad. Only their part along one of
+    the (patches, n, 3) normals takes a point off the surface.
+    """
+    heights = normals @ (points - points[:, :1]).transpose(0, 2, 1)
+    along, twist = (np.abs(np.tensordot(s, heights, (2, 2))).max(axis=(1, 3), initial=0) for s in stencils)
+    return np.sqrt((along + twist).T / (tolerance * (6 if len(along) == 3 else 4)))

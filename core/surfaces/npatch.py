@@ -16,8 +16,8 @@ from ..mesh.subdivision import EdgeBatch, FaceBatch, Subdivision, check_subdivis
 from ..mesh.triangulation import triangulate_faces
 from ..space import Placement
 from ..vectors import cross, dot, scaled, transformed, unit
-from .bernstein import bernstein
-from .detail import segments_for_camera, segments_for_tolerance
+from .bezier import bernstein
+from .detail import segments_for_camera, segments_for_patches, segments_for_tolerance
 from .edge_curves import EdgeCurves
 from .npatch_settings import NPatchSettings
 from .patch_normals import PatchNormals
@@ -137,11 +137,7 @@ def _rates(
 
 
 def _patch_needs(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
-    """(edges,) the segments that keep the insides of the patches beside each edge within tolerance.
-
-    A cell strays by its second derivatives over the rate squared, times 1/6 for a triangle, and 1/8
-    in each direction of a quad. Only their part along the normal takes a point off the surface.
-    """
+    """(edges,) the segments that keep the insides of the patches beside each edge within tolerance."""
     needs = np.zeros(mesh.count("CORNER"))
     for sides, stencils in BENDING.items():
         corners = mesh.face_offsets[:-1][mesh.face_sizes == sides, None] + indices(sides)
@@ -151,11 +147,9 @@ def _patch_needs(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
                 ring[:, 1::3] - ring[:, 0::3],
                 np.roll(ring[:, 2::3], 1, axis=1) - ring[:, 0::3],
             )
-            heights = unit(cross(leaving, arriving)) @ (ring - ring[:, :1]).transpose(0, 2, 1)
-            along, twist = (
-                np.abs(np.tensordot(stencil, heights, (2, 2))).max(axis=(1, 3)) for stencil in stencils
+            needs[corners[block]] = segments_for_patches(
+                ring, unit(cross(leaving, arriving)), stencils, tolerance
             )
-            needs[corners[block].T] = np.sqrt((along + twist) / (tolerance * (6 if sides == 3 else 4)))
     return max_by(mesh.corner_edges, needs, len(curves))
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, rows
 from ..mesh.mesh import Mesh
-from .bernstein import bernstein
+from .bezier import bernstein
+from .detail import quad_stencils
 
 _TRIANGLE_RING = [tuple(np.roll((3 - step, step, 0), side)) for side in range(3) for step in range(3)]
 _TRIANGLE_NET = dict(zip(_TRIANGLE_RING, np.eye(9), strict=True))
@@ -72,12 +73,6 @@ def _triangle_stencils() -> tuple[Floats, Floats]:
     return along, (np.roll(along, 1, axis=0) - np.roll(along, 2, axis=0)) / 2
 
 
-def _quad_stencils() -> tuple[Floats, Floats]:
-    along = [6 * np.diff(_QUAD_NET, 2, axis=axis).reshape(-1, 12) for axis in (0, 1)]
-    twist = 9 * np.diff(np.diff(_QUAD_NET, axis=0), axis=1).reshape(-1, 12)
-    return np.array(along * 2), np.array([twist] * 4)
-
-
-BENDING = {3: _triangle_stencils(), 4: _quad_stencils()}
+BENDING = {3: _triangle_stencils(), 4: quad_stencils(_QUAD_NET)}
 """By number of sides, two (sides, rows, ring) stencils whose rows bound a patch's second
 derivatives: along each side's direction, and the twist across it."""

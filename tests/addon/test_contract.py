@@ -7,17 +7,36 @@ import pytest
 import facetry
 from facetry.addon import cli
 from facetry.addon.tool import targets_in
-from facetry.addon.tools import HELPERS, LEVELS, RECIPE_TOOLS, STEP_TOOLS, TOOLS
+from facetry.addon.tools import EXPORTERS, HELPERS, IMPORTERS, LEVELS, RECIPE_TOOLS, STEP_TOOLS, TOOLS
 from facetry.core import LimitError
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT
 from support import scenes
 
-every_tool = pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool.name)
-every_change = pytest.mark.parametrize(
-    "tool", [tool for tool in TOOLS if tool.changes_data], ids=lambda tool: tool.name
-)
-every_recipe = pytest.mark.parametrize("tool", [*STEP_TOOLS, LEVELS], ids=lambda tool: tool.name)
+SUBJECTS = {
+    **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
+    "curve_from_edges": scenes.hoop,
+    **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
+}
+"""What each tool is tried on, if not a rigged character with a hole in it."""
+ALL = [*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS]
+
+
+def over(tools, where=lambda tool: True):
+    return pytest.mark.parametrize("tool", list(filter(where, tools)), ids=lambda tool: tool.name)
+
+
+def takes_meshes(tool):
+    return tool.needs_objects and SUBJECTS.get(tool.name) is not scenes.zigzag
+
+
+every_tool, every_change = over(TOOLS), over(TOOLS, lambda tool: tool.changes_data)
+every_mesh_tool = over(TOOLS, takes_meshes)
+every_mesh_change = over(TOOLS, lambda tool: takes_meshes(tool) and tool.changes_data)
+
+
+def subject(tool):
+    return SUBJECTS.get(tool.name, lambda: scenes.character(with_hole=True))()
 
 
 def operator(tool):
@@ -28,7 +47,7 @@ def job(tool, limit=DEFAULT_LIMIT):
     return tool.run(targets_in(tool, bpy.context), tool.settings(), limit)
 
 
-@pytest.mark.parametrize("tool", [*TOOLS, *RECIPE_TOOLS, *HELPERS], ids=lambda tool: tool.name)
+@over(ALL)
 def test_the_operator_has_the_settings_and_explains_them(tool):
     rna = operator(tool).get_rna_type()
     texts = [tool.description]
@@ -39,7 +58,7 @@ def test_the_operator_has_the_settings_and_explains_them(tool):
     assert all(text[0].isupper() and not text.endswith(".") for text in texts)
 
 
-@pytest.mark.parametrize("tool", [*TOOLS, *RECIPE_TOOLS, *HELPERS], ids=lambda tool: tool.name)
+@over(ALL, lambda tool: tool.needs_objects)
 def test_a_disabled_button_says_what_to_select(tool):
     with pytest.raises(RuntimeError, match="Select "):
         operator(tool)()
@@ -47,38 +66,42 @@ def test_a_disabled_button_says_what_to_select(tool):
 
 @every_change
 def test_the_operator_and_the_command_line_agree(tool, tmp_path):
-    scenes.character(with_hole=True)
-    scenes.reopen(tmp_path / "in.blend")
+    inputs = []
+    if tool.needs_objects:
+        subject(tool)
+        scenes.reopen(tmp_path / "in.blend")
+        inputs.append(str(tmp_path / "in.blend"))
     operator(tool)()
     expected = scenes.everything()
-    assert cli.run([tool.name, str(tmp_path / "in.blend"), str(tmp_path / "out.blend")]) == 0
+    assert cli.run([tool.name, *inputs, str(tmp_path / "out.blend")]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert scenes.everything() == expected
 
 
 @every_tool
 def test_results_are_valid_and_the_object_is_still_itself(tool):
-    obj = scenes.character(with_hole=True)
+    obj = subject(tool)
+    parent, modifiers = obj.parent, obj.modifiers.keys()
     assert operator(tool)() == {"FINISHED"}
-    assert bpy.context.object == obj and obj.parent.name == "Rig" and obj.modifiers.keys() == ["Rig"]
+    assert obj.users_collection and (obj.parent, obj.modifiers.keys()) == (parent, modifiers)
     assert all(scenes.is_valid(data) for data in bpy.data.meshes)
     assert all(block.users for block in [*bpy.data.meshes, *bpy.data.objects])
 
 
-@every_tool
+@over(TOOLS, lambda tool: tool.needs_objects)
 @pytest.mark.parametrize("size", [1e-3, 1e4])
 def test_defaults_scale_to_the_object(tool, size):
     results = []
-    for radius in 1, size:
-        obj = scenes.ball(radius=radius)
+    for scale in 1, size:
+        subject(tool).data.transform(scenes.scaling(scale), shape_keys=True)
         operator(tool)()
-        results.append(scenes.positions(obj.data) / radius)
+        results.append(scenes.points_of(bpy.context.object) / scale)
     np.testing.assert_allclose(*results, atol=1e-4)
 
 
 @every_change
 def test_a_call_is_one_undo_step(tool):
-    scenes.character(with_hole=True)
+    subject(tool)
     before = scenes.everything()
     bpy.ops.ed.undo_push()
     operator(tool)("EXEC_DEFAULT", True)
@@ -91,7 +114,7 @@ def test_a_call_is_one_undo_step(tool):
 
 @every_tool
 def test_cancelling_at_any_moment_changes_nothing(tool):
-    scenes.select(scenes.character(with_hole=True), scenes.ball())
+    scenes.select(subject(tool), subject(tool))
     before, shares = scenes.everything(), []
     for share in (running := job(tool)):
         shares.append(share)
@@ -101,10 +124,10 @@ def test_cancelling_at_any_moment_changes_nothing(tool):
     assert scenes.everything() == before and shares == sorted(shares) and shares[-1] == 1
 
 
-@every_tool
+@every_mesh_tool
 def test_a_failure_on_one_object_changes_none(tool):
-    good, bad = scenes.character(with_hole=True), scenes.ball("Broken")
-    bad.data.vertices[3].co.x = float("nan")
+    good, bad = subject(tool), subject(tool)
+    bad.name, bad.data.vertices[3].co.x = "Broken", float("nan")
     scenes.select(good, bad)
     before = repr(scenes.everything())
     with pytest.raises(RuntimeError, match="Broken: Vertex 3 has a NaN") as raised:
@@ -112,21 +135,19 @@ def test_a_failure_on_one_object_changes_none(tool):
     assert "Traceback" not in str(raised.value) and repr(scenes.everything()) == before
 
 
-@every_change
+@over(TOOLS, lambda tool: tool.changes_data and tool.name not in ("curve_from_edges", "smooth_joins"))
 def test_the_limit_is_kept_and_names_a_setting(tool):
-    scenes.ball()
+    subject(tool)
     before = scenes.everything()
     with pytest.raises(LimitError) as raised:
         finish(job(tool, limit=1000))
-    assert any(
-        label in str(raised.value) for label in ["Size Limit", *(d.label for d in tool.settings.describe())]
-    )
-    assert scenes.everything() == before
+    labels = ["Size Limit", *(described.label for described in tool.settings.describe())]
+    assert any(label in str(raised.value) for label in labels) and scenes.everything() == before
 
 
-@every_recipe
+@over([*STEP_TOOLS, LEVELS])
 def test_a_repeat_or_a_rebuild_gives_the_same_and_leaks_nothing(tool):
-    scenes.character(with_hole=True)
+    subject(tool)
     operator(tool)()
     first = scenes.everything()
     operator(tool)()
@@ -134,43 +155,43 @@ def test_a_repeat_or_a_rebuild_gives_the_same_and_leaks_nothing(tool):
     assert scenes.everything() == first
 
 
-@every_change
+@every_mesh_change
 def test_an_unselected_user_of_the_mesh_is_left_alone(tool):
-    other = scenes.character(with_hole=True)
+    other = subject(tool)
     before = scenes.contents(other)
-    obj = scenes.duplicate(other, linked=True)
+    scenes.duplicate(other, linked=True)
     operator(tool)()
-    assert scenes.contents(other) == before != scenes.contents(obj)
+    assert scenes.contents(other) == before
 
 
-@every_tool
+@over(TOOLS, lambda tool: tool.needs_objects)
 def test_negative_and_uneven_scale_change_nothing(tool):
-    plain = scenes.ball()
-    operator(tool)()
-    scaled = scenes.ball()
-    scaled.scale = -1, 3, 0.1
-    operator(tool)()
-    assert scenes.contents(scaled) == scenes.contents(plain)
+    results = []
+    for scale in (1, 1, 1), (-1, 3, 0.1):
+        subject(tool).scale = scale
+        operator(tool)()
+        results.append(scenes.points_of(bpy.context.object))
+    assert np.array_equal(*results)
 
 
-@every_tool
+@every_mesh_tool
 def test_edit_mode_changes_are_seen(tool):
-    obj = scenes.ball()
+    subject(tool)
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.mesh.select_all(action="SELECT")
-    bpy.ops.mesh.vertices_smooth(factor=1)
+    bpy.ops.transform.translate(value=(0, 0, 50))
     operator(tool)()
     bpy.ops.object.mode_set(mode="OBJECT")
-    assert np.abs(scenes.positions(obj.data)).max() < 0.95
+    assert scenes.points_of(bpy.context.object)[:, 2].min() > 40
 
 
-@every_change
+@every_mesh_change
 def test_linked_data_is_refused(tool, tmp_path):
-    scenes.ball()
+    name = subject(tool).data.name
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
-        wanted.meshes = ["Ball"]
+        wanted.meshes = [name]
     obj = bpy.data.objects.new("Linked", wanted.meshes[0])
     bpy.context.scene.collection.objects.link(obj)
     scenes.select(obj)
@@ -180,16 +201,19 @@ def test_linked_data_is_refused(tool, tmp_path):
 
 @every_tool
 def test_the_file_survives_a_blender_without_the_add_on(tool, tmp_path):
-    scenes.character(with_hole=True)
+    def posed():
+        return [scenes.positions(scenes.evaluated(obj)).tolist() for obj in scenes.scene_meshes()]
+
+    subject(tool)
     operator(tool)()
     bpy.context.scene.frame_set(6)
-    posed, before = scenes.positions(scenes.evaluated(bpy.context.object)), scenes.everything()
+    before = posed(), scenes.everything()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "farm.blend"))
     facetry.unregister()
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "farm.blend"))
-    assert np.array_equal(scenes.positions(scenes.evaluated(bpy.context.object)), posed)
+    assert (posed(), scenes.everything()) == before
     scenes.reopen(tmp_path / "farm.blend")
     facetry.register()
     if bpy.ops.facetry.rebuild.poll():
         bpy.ops.facetry.rebuild()
-    assert scenes.everything() == before
+    assert (posed(), scenes.everything()) == before

@@ -168,6 +168,13 @@ def test_a_mirror_merges_nothing_new(size):
     assert scenes.borders(scenes.evaluated(obj)) == 16 * before
 
 
+def test_levels_made_after_a_restore_replace_the_old_ones():
+    scenes.ball()
+    for action in ops.make_lods, ops.restore_original, ops.make_lods:
+        action()
+    assert bpy.data.objects.keys() == ["Ball_LOD0", "Ball_LOD1", "Ball_LOD2"]
+
+
 def test_levels_by_tolerance_get_coarser():
     scenes.ball()
     ops.npatch(detail="TOLERANCE")

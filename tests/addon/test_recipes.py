@@ -137,6 +137,14 @@ def test_things_are_known_by_their_contents_when_names_and_places_change():
     assert [d.data_path for d in obj.data.shape_keys.animation_data.drivers] == ['key_blocks["B"].value']
 
 
+def test_a_renamed_bone_survives_beside_a_new_group():
+    obj, _ = smoothed()
+    obj.parent.data.bones["top"].name = "head"
+    obj.vertex_groups.new(name="extra")
+    ops.rebuild()
+    assert obj.vertex_groups.keys() == ["head", "unused", "bottom"] and len(kept_meshes()) == 1
+
+
 def test_a_vertex_group_may_have_an_attribute_s_name():
     obj = scenes.character()
     obj.vertex_groups["top"].name = "Dirt"

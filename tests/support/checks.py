@@ -65,3 +65,20 @@ def radii(points):
 def farthest(points, others):
     """The greatest distance from one of the points to the nearest of the others."""
     return max(radii(others - point).min() for point in points)
+
+
+def distance_to(mesh, points):
+    """From each point to the mesh, for points that lie near it."""
+    a, b, c = fan_triangles(mesh).transpose(1, 0, 2)
+    normals = area_vectors(mesh) / radii(area_vectors(mesh))[:, None]
+    found = []
+    for p in points:
+        over = np.ones(len(a), bool)
+        nearest = np.inf
+        for start, stop in (a, b), (b, c), (c, a):
+            side, reach = stop - start, p - start
+            over &= (np.cross(side, reach) * normals).sum(axis=1) >= 0
+            along = np.clip((reach * side).sum(axis=1) / (side * side).sum(axis=1), 0, 1)
+            nearest = min(nearest, radii(reach - along[:, None] * side).min())
+        found.append(np.abs(((p - a) * normals).sum(axis=1))[over].min(initial=nearest))
+    return np.array(found)

@@ -3,6 +3,7 @@
 import bmesh
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from .data import public_file
 
@@ -62,6 +63,48 @@ def character(with_hole=False):
     drive(wide, "value", data.shape_keys, 'key_blocks["tall"].value')
     bpy.context.view_layer.update()
     return obj
+
+
+def cage():
+    """Two bicubic patches with a crease between them."""
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=6, y_subdivisions=3)
+    obj = bpy.context.object
+    obj.data.materials.append(bpy.data.materials.get("clay") or bpy.data.materials.new("clay"))
+    for vertex in obj.data.vertices:
+        vertex.co.z = 0.5 - abs(vertex.co.x) / 2
+    return obj
+
+
+def hoop():
+    bpy.ops.mesh.primitive_circle_add(vertices=6)
+    return bpy.context.object
+
+
+def zigzag():
+    """A Bezier curve with corners, beside the Z axis."""
+    obj = bpy.data.objects.new("Zigzag", bpy.data.curves.new("Zigzag", "CURVE"))
+    obj.data.dimensions = "3D"
+    points = obj.data.splines.new("BEZIER").bezier_points
+    points.add(4)
+    for z, point in enumerate(points):
+        point.co = 1 + z % 2, 0, z
+    for point in points:
+        point.handle_left_type = point.handle_right_type = "VECTOR"
+    bpy.context.scene.collection.objects.link(obj)
+    select(obj)
+    return obj
+
+
+def scaling(factor):
+    return Matrix.Scale(factor, 4)
+
+
+def points_of(obj):
+    """A mesh's vertices, or a curve's knots and handles."""
+    if obj.type == "MESH":
+        return positions(obj.data)
+    fields = "handle_left", "co", "handle_right"
+    return np.concatenate([column(spline.bezier_points, f, 3) for spline in obj.data.splines for f in fields])
 
 
 def delete_faces(data, faces):
@@ -155,7 +198,8 @@ def census():
 
 
 def everything():
-    return census(), {obj.name: contents(obj) for obj in scene_meshes()}
+    curves = {obj.name: points_of(obj).tolist() for obj in bpy.data.objects if obj.type == "CURVE"}
+    return census(), {obj.name: contents(obj) for obj in scene_meshes()}, curves
 
 
 def reopen(path):

@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
+import bmesh
 import bpy
-from bl_ext.user_default.facetry.addon import live, wings
+from bl_ext.user_default.facetry.addon import live, seam_angles, wings
 from bl_ext.user_default.facetry.addon.jobs import Progress
 
 sys.path.append(str(Path(__file__).parent))
@@ -112,6 +113,36 @@ def the_wings_of_a_clicked_edge_are_shown_and_walked():
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
+def a_patch_surface_follows_its_cage_and_then_rests():
+    def height():
+        return max(vertex.co.z for vertex in bpy.data.objects["Vase"].data.vertices)
+
+    yield from start_with(bpy.ops.facetry.add_patch)
+    bpy.context.window_manager.facetry_show_seam_angles = True
+    yield from ui.click("edit_original")
+    cage = bmesh.from_edit_mesh(ui.active().data)
+    for element in *cage.faces, *cage.edges, *cage.verts:
+        element.select = False
+    bpy.context.tool_settings.mesh_select_mode = True, False, False
+    max(cage.verts, key=lambda vertex: vertex.co.z + vertex.co.x / 100).select = True
+    yield from ui.over_viewport()
+    for key, text in ("G", ""), ("Z", ""), ("NUMPAD_1", "1"):
+        yield from ui.press(key, **({"unicode": text} if text else {}))
+    yield from ui.until(lambda: height() > 1.9, "the surface to follow in mid-drag")
+    yield from ui.press("RET")
+    yield from ui.screenshot("patches")
+    assert seam_angles.measure(bpy.data.objects["Vase"])[0].max() > 1
+
+    updates = []
+    bpy.app.handlers.depsgraph_update_post.append(lambda *_: updates.append(1))
+    yield from (None,) * 20
+    assert len(updates) < 3, "Live keeps waking itself"
+    yield from ui.click("make_smooth")
+    yield from ui.until(lambda: seam_angles.measure(bpy.data.objects["Vase"])[0].max() < 0.1, "smooth seams")
+    with ui.in_region():
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
     bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
@@ -139,6 +170,7 @@ ui.run(
     an_edited_result_pauses_live,
     a_row_of_the_report_selects_its_elements,
     the_wings_of_a_clicked_edge_are_shown_and_walked,
+    a_patch_surface_follows_its_cage_and_then_rests,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )

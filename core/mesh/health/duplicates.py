@@ -17,23 +17,41 @@ def identities(mesh: Mesh) -> Ints:
     return first_equal(mix(places, *columns)) if columns else places
 
 
+def twin_faces(mesh: Mesh, places: Ints) -> Ints:
+    """For each face, the first with corners in the same places. One that has collapsed is its own."""
+    at_corners = places.take(mesh.corner_verts)
+    twins = first_equal(mesh.over_faces(np.add, mix(indices(len(places))).take(at_corners)))
+    collapsed = mesh.corner_faces[mesh.repeated_corners(at_corners)]
+    twins[collapsed] = collapsed
+    return twins
+
+
 def duplicate_faces(mesh: Mesh, places: Ints) -> Flags:
     """(faces,) those that add nothing to the surface.
 
     A face that is wound against its twin can be the back of a card, or the wall of a second solid. It is
     spare only if its edges have more faces that run its way than run back.
     """
-    at_corners = places.take(mesh.corner_verts)
-    hashes = mix(indices(len(places))).take(at_corners)
-    twins = first_equal(mesh.over_faces(np.add, hashes))
+    twins = twin_faces(mesh, places)
     later = twins != indices(len(twins))
     if not later.any():
         return later
-    ahead = mesh.shifted(at_corners, 1)
-    spare = first_equal(mesh.over_faces(np.add, mix(at_corners, ahead))) != indices(len(twins))
+    here = places.take(mesh.corner_verts)
+    ahead = mesh.shifted(here, 1)
+    spare = later & (first_equal(mesh.over_faces(np.add, mix(here, ahead))) != indices(len(twins)))
 
-    directions = np.sign(ahead - at_corners) * ~spare.take(mesh.corner_faces)
-    edges = first_equal(pair_keys(at_corners, ahead))
-    surplus = directions * sum_by(edges, directions, len(edges)).take(edges)
-    has_reverse = flags(twins[later & ~spare], len(twins)).take(twins)
-    return spare | (has_reverse & (mesh.over_faces(np.minimum, surplus) > 0))
+    # A patch of such faces is balanced inside, so it is peeled from its rim.
+    paired = np.flatnonzero(flags(twins[later & ~spare], len(twins)).take(twins) & ~spare)
+    if not len(paired):
+        return spare
+    edges, directions = first_equal(pair_keys(here, ahead)), np.sign(ahead - here)
+    balance = sum_by(edges, directions * ~spare.take(mesh.corner_faces), len(edges))
+    while True:
+        part, corners = mesh.faces_at(paired)
+        surplus = directions[corners] * balance[edges[corners]]
+        going = (part.over_faces(np.minimum, surplus) >= 0) & (part.over_faces(np.maximum, surplus) > 0)
+        if not going.any():
+            return spare
+        spare[paired[going]], gone = True, corners[going.take(part.corner_faces)]
+        np.subtract.at(balance, edges[gone], directions[gone])
+        paired = paired[~np.isin(twins[paired], twins[paired[going]])]

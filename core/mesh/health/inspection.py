@@ -111,7 +111,9 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
             mesh.corner_edges[np.append(seams.sides[seams.joined], seams.partners[seams.joined])], len(counts)
         ),
         "non_manifold_edges": counts > 2,
-        "non_manifold_vertices": fan_counts(surface.winged) > 1,
+        "non_manifold_vertices": flags(
+            mesh.corner_verts[(fan_counts(welded.winged) > 1).take(closed.corner_verts)], len(valences)
+        ),
         "flipped_faces": winding.against ^ inverted,
         "twisted_edges": flags(surface.winding.twisted, len(counts)),
         "degenerate_faces": measures.degenerate,
@@ -125,9 +127,7 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
     where = {name: np.flatnonzero(found[name]) for name in KINDS}
     vertices, edges, faces = len(mesh.positions), len(counts), mesh.count("FACE")
     shells, loops = _shell_count(mesh, surface), _loop_count(surface)
-    is_manifold = not any(
-        len(where[name]) for name in ("non_manifold_edges", "non_manifold_vertices", "twisted_edges")
-    )
+    is_manifold = not (len(surface.winged.cut_edges) or (fan_counts(surface.winged) > 1).any())
     euler_of_faces = np.count_nonzero(flags(mesh.corner_verts, vertices)) - np.count_nonzero(counts) + faces
     is_closed = faces and not (closed.edge_face_counts % 2).any() and not len(winding.twisted)
     figures = {
@@ -142,6 +142,7 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
         "volume": float(np.where(inverted, -volumes, volumes).sum()) if is_closed else None,
         **{name: len(elements) for name, elements in where.items()},
         "holes": int(holes.sum()),
+        "non_manifold_vertices": int((fan_counts(welded.winged) > 1).sum()),
     }
     return Report(figures, where)
 

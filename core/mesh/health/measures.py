@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, blocks, flags, indices
 from ...tolerances import FLOAT32_STEP
-from ...vectors import dot, extent
+from ...vectors import dot, length
 from ..mesh import Mesh
 from ..normals import Shape
 
@@ -37,8 +37,7 @@ def _measure(mesh: Mesh, positions: Floats, to_world: Floats | None) -> Measures
     count = mesh.count("FACE")
     areas, volumes, degenerate, short = np.empty(count), np.empty(count), np.empty(count, bool), []
     some = positions[:: max(1, len(positions) // 100)]
-    middle = some.sum(axis=0) / max(1, len(some))
-    least = 2 * FLOAT32_STEP * extent(positions)
+    middle = np.median(some, axis=0) if len(some) else 0
     linear = np.eye(3) if to_world is None else to_world[:3, :3]
     cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])  # What a matrix does to area vectors.
     for faces in blocks(count, 8):
@@ -49,6 +48,6 @@ def _measure(mesh: Mesh, positions: Floats, to_world: Floats | None) -> Measures
         areas[faces] = np.sqrt(dot(in_world, in_world))
         volumes[faces] = dot(vectors, centres) / (3 * part.mesh.face_sizes)
         degenerate[faces] = ~part.solid
-        short.append(part.mesh.corner_edges[part.side_lengths <= least])
+        short.append(part.mesh.corner_edges[part.side_lengths <= FLOAT32_STEP * length(part.corner_points)])
     collapsed = flags(np.concatenate(short) if short else indices(0), len(mesh.edges))
     return Measures(areas, volumes * abs(np.linalg.det(linear)), degenerate, collapsed)

@@ -1,28 +1,32 @@
 """Mending a mesh, one step after another."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, flags
+from ...arrays import Flags, flags
 from ...jobs import Job, finish, portion
 from ...settings import Settings, setting
 from ..layers import Attribute
 from ..mesh import Mesh
 from ..normals import with_partings_marked
-from ..seams import close_seams, find_seams, fuse
+from ..seams import Seams, find_seams, fuse
 from ..transfer import merge_edges, without
 from ..winged import WingedMesh
 from .duplicates import duplicate_faces, identities
 from .filling import fill
 from .measures import Measures
 from .openings import Openings
-from .separation import pair_crowded_edges, part_doubled_edges, part_fans
+from .separation import pair_crowded_edges, part_doubled_edges, part_fans, part_twins
 from .slivers import remove_slivers
+from .stitching import stitch
 from .winding import Winding, flip_faces, inside_out
 
 _ATTEMPTS = 4
+_SIDES_IN_A_SHEET = 8
+_FLAT = 0.98
+"""A cap of this share of its sheet's area would only lie on the sheet."""
 _FLIPPED = ".facetry flipped"
 
 
@@ -51,14 +55,19 @@ class RepairSettings(Settings):
     )
     fill_holes: bool = setting(True, "Cover holes, but never a sheet's outer border")
     hole_sides: int = setting(
-        8, "Fill every hole with up to this many edges", low=0, slider_high=100, when={"fill_holes": (True,)}
+        4, "Fill every hole with up to this many edges", low=0, slider_high=100, when={"fill_holes": (True,)}
     )
     hole_area: float = setting(
-        0.02,
-        "Also fill the holes of a solid that are no larger than this share of its area",
+        0.1,
+        "Also fill holes up to this share of a shell's area. In an open sheet, only those of up to 8 edges",
         low=0.0,
         high=1.0,
         unit="FACTOR",
+        when={"fill_holes": (True,)},
+    )
+    cap_open_ends: bool = setting(
+        False,
+        "Fill openings of any size, even a bowl's or a relief's, unless the sheet is flat",
         when={"fill_holes": (True,)},
     )
     remove_loose: bool = setting(False, "Remove the edges and vertices that belong to no face")
@@ -67,109 +76,183 @@ class RepairSettings(Settings):
 def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[tuple[Mesh, dict[str, int]]]:
     """`repair`, as a job. `scale` is the size of the mesh's unit in the scene."""
     mesh.check_finite()
-    given, done, reach = mesh, Counter[str](), settings.tolerance / scale or None
+    work = _Repair(mesh, settings, settings.tolerance / scale)
 
-    # Duplicates go first, since a spare face would take its twin's place in a seam.
-    if settings.remove_duplicates and (spare := duplicate_faces(mesh, identities(mesh))).any():
-        mesh, done["duplicate faces removed"] = without(mesh, spare), int(spare.sum())
-    yield 0.1
-
-    # The later steps need neighbours wound alike, so they are, even if that must be undone at the end.
-    # Removing a sliver can free a seam to be stitched, or leave another sliver beside it.
+    # Duplicates go first, since a spare face would take its twin's place in a seam. Removing a sliver can
+    # free a seam to be stitched, or leave another sliver beside it.
     for attempt in range(_ATTEMPTS):
-        if settings.stitch_seams:
-            seams = find_seams(mesh, reach)
-            yield 0.2 + 0.1 * attempt
-            before, mesh = len(mesh.edges), close_seams(mesh, seams)
-            done["edges stitched"] += before - len(mesh.edges)
-        yield 0.25 + 0.1 * attempt
-        measures = Measures.of(mesh)
-        winding = Winding.of(mesh, measures.areas)
-        mesh, volumes = _flip(mesh, winding.against), np.where(winding.against, -1, 1) * measures.volumes
-        slivers = measures.degenerate.sum() + measures.collapsed.sum()
-        if not (settings.remove_degenerate and slivers) or attempt == _ATTEMPTS - 1:
+        start = 0.6 - 0.6 / 4**attempt
+        work.remove_duplicates()
+        yield from portion(work.stitch(), start, 0.6 - 0.3 / 4**attempt)
+        work.wind_alike()
+        if attempt == _ATTEMPTS - 1 or not (
+            yield from portion(work.remove_slivers(), 0.6 - 0.3 / 4**attempt, 0.6 - 0.15 / 4**attempt)
+        ):
             break
-        mesh = yield from portion(remove_slivers(mesh), 0.25 + 0.1 * attempt, 0.3 + 0.1 * attempt)
-        left = Measures.of(mesh)
-        done["degenerate faces removed"] += int(measures.degenerate.sum() - left.degenerate.sum())
-        done["degenerate edges removed"] += int(measures.collapsed.sum() - left.collapsed.sum())
     yield 0.6
-
-    # Which openings are holes, and which way is out, are asked of each surface on its own.
-    if settings.fill_holes and (mesh.edge_face_counts == 1).any():
-        before, mesh = len(mesh.positions), _part_touching_holes(mesh, winding.sheets, measures.areas)
-        done["vertices stitched"] = before - len(mesh.positions)
-    crowded = mesh.edge_face_counts > 2
-    not_borders = mesh.edge_face_counts > 1
-    mesh = pair_crowded_edges(mesh, winding.sheets)
-    winged = WingedMesh(mesh)
-    sheets = winged.shells() if crowded.any() else winding.sheets
-    openings = Openings.of(winged, sheets, measures.areas)
-    enclosing = openings.enclosing(sheets.max(initial=-1) + 1)
-    flipped = mesh.flagged(_FLIPPED, "FACE")
-    last_flips = inside_out(mesh, sheets, volumes, enclosing) if settings.orient else flipped
-    done["faces flipped"] = int((flipped ^ last_flips).sum())
-    mesh = mesh.with_attributes({_FLIPPED: Attribute("FACE", "BOOLEAN", last_flips)})
-    yield 0.75
-
-    if settings.fill_holes:
-        holes = _holes(mesh, openings, not_borders, reach) & _small(openings, enclosing, settings)
-        mesh, done["holes filled"] = fill(mesh, openings, holes), int(holes.sum())
-    yield 0.85
-    if settings.separate:
-        mesh, done["non-manifold vertices separated"] = part_fans(mesh)
-        undone = min(
-            done["vertices stitched"], done["non-manifold vertices separated"]
-        )  # Holes too large to fill.
-        done.subtract({"vertices stitched": undone, "non-manifold vertices separated": undone})
-        done["non-manifold edges separated"] = int(crowded.sum())
-    if crowded.any():
-        mesh = part_doubled_edges(mesh) if settings.separate else merge_edges(mesh)
-    if done["holes filled"] and settings.remove_degenerate and Measures.of(mesh).degenerate.any():
-        mesh = yield from portion(remove_slivers(mesh), 0.9, 0.95)  # The cap of a T-junction is one.
+    yield from portion(work.orient_and_fill(), 0.6, 0.85)
+    work.separate()
+    if work.done["holes filled"]:
+        yield from portion(work.remove_slivers(), 0.9, 0.95)  # The cap of a slit is one.
     yield 0.95
-    mesh = flip_faces(mesh, mesh.flagged(_FLIPPED, "FACE")).with_attributes({_FLIPPED: None})
-    if settings.remove_loose:
-        before, mesh = (
-            len(mesh.positions) + len(mesh.edges),
-            without(mesh, np.zeros(mesh.count("FACE"), bool), loose=True),
-        )
-        done["loose elements removed"] = before - len(mesh.positions) - len(mesh.edges)
-    return (with_partings_marked(mesh), dict(+done)) if +done else (given, {})
+    work.finish()
+    result = with_partings_marked(work.mesh) if +work.done else mesh
+    return result, {**+work.done, **+work.left}
 
 
 def repair(mesh: Mesh, settings: RepairSettings | None = None) -> tuple[Mesh, dict[str, int]]:
-    """The mended mesh, and a count of each thing that was done to it. A sound mesh comes back as it is."""
+    """The mended mesh, and a count of each thing that was done or left. A sound mesh comes back as it is."""
     return finish(repair_job(mesh, settings or RepairSettings()))
 
 
-def _flip(mesh: Mesh, faces: Flags) -> Mesh:
-    """Flip faces, and keep a record of it that follows them through later changes."""
-    record = Attribute("FACE", "BOOLEAN", faces ^ mesh.flagged(_FLIPPED, "FACE"))
-    return flip_faces(mesh, faces).with_attributes({_FLIPPED: record}) if faces.any() else mesh
+class _Repair:
+    """The steps. Each does nothing if it is switched off."""
+
+    winding: Winding
+
+    def __init__(self, mesh: Mesh, settings: RepairSettings, tolerance: float) -> None:
+        self.mesh, self.settings, self.tolerance = mesh, settings, tolerance
+        self.done, self.left = Counter[str](), Counter[str]()
+        self.crowded = 0
+        self._measured: tuple[Mesh, Measures] | None = None
+
+    @property
+    def measures(self) -> Measures:
+        if self._measured is None or self._measured[0] is not self.mesh:
+            self._measured = self.mesh, Measures.of(self.mesh)
+        return self._measured[1]
+
+    def remove_duplicates(self) -> None:
+        if (
+            self.settings.remove_duplicates
+            and (spare := duplicate_faces(self.mesh, identities(self.mesh))).any()
+        ):
+            self.mesh = without(self.mesh, spare)
+            self.done["duplicate faces removed"] += int(spare.sum())
+
+    def stitch(self) -> Job[None]:
+        if self.settings.stitch_seams:
+            self.mesh, stitched = yield from stitch(self.mesh, self.tolerance)
+            self.done["edges stitched"] += stitched
+
+    def wind_alike(self) -> None:
+        """The later steps need this. A record of it follows the faces, so that it can be undone."""
+        self.winding = Winding.of(self.mesh, self.measures.areas)
+        if self.winding.against.any():
+            self.mesh = self._recording(
+                flip_faces(self.mesh, self.winding.against), self.winding.against ^ self._record
+            )
+
+    def remove_slivers(self) -> Job[bool]:
+        before = self.measures
+        if not (self.settings.remove_degenerate and (before.degenerate.any() or before.collapsed.any())):
+            return False
+        self.mesh = yield from remove_slivers(self.mesh)
+        self.done["degenerate faces removed"] += int(before.degenerate.sum() - self.measures.degenerate.sum())
+        self.done["degenerate edges removed"] += int(before.collapsed.sum() - self.measures.collapsed.sum())
+        return True
+
+    def orient_and_fill(self) -> Job[None]:
+        """Which openings are holes, and which way is out, are asked of each surface on its own.
+
+        From here on the record says which faces are still to be flipped.
+        """
+        settings, measures = self.settings, self.measures
+        if settings.fill_holes:
+            self._part_touching_holes()
+        counts = self.mesh.edge_face_counts
+        self.crowded = int((counts > 2).sum())
+        mesh = pair_crowded_edges(self.mesh, self.winding.sheets)
+        winged = WingedMesh(mesh)
+        sheets = winged.shells() if self.crowded else self.winding.sheets
+        openings = Openings.of(winged, sheets, measures.areas)
+        yield 0.4
+
+        # Separating can open a closed mesh, such as two rooms with one wall. That counts as a hole too.
+        real = np.pad(counts == 1, (0, len(mesh.edges) - len(counts))) | (
+            settings.separate and not (counts == 1).any()
+        )
+        outer = openings.outer & ~((openings.shares < _FLAT) & settings.fill_holes & settings.cap_open_ends)
+        enclosing = replace(openings, outer=outer).enclosing(sheets.max(initial=-1) + 1)
+        flips = inside_out(mesh, sheets, measures.volumes, enclosing) if settings.orient else self._record
+        self.done["faces flipped"] = int((flips ^ self._record).sum())
+        self.mesh = self._recording(mesh, flips)
+        yield 0.6
+
+        unstitched = find_seams(mesh, self.tolerance or None)
+        if settings.stitch_seams:
+            self.left["seam edges left, since their vertices' data differ"] = int(
+                (unstitched.joined & real[mesh.corner_edges[unstitched.sides]]).sum()
+            )
+        if settings.fill_holes:
+            holes = ~outer & _is_real(
+                mesh,
+                openings,
+                real & (mesh.edge_face_counts == 1),
+                unstitched if (counts == 1).any() else None,
+            )
+            caps = openings.caps
+            holes &= (caps.face_sizes > 2) & ~flags(caps.corner_faces[openings.repeats()[0]], len(holes))
+            no_window = enclosing.take(openings.sheets) | (caps.face_sizes <= _SIDES_IN_A_SHEET)
+            small = (caps.face_sizes <= settings.hole_sides) | (
+                (openings.shares <= settings.hole_area) & no_window
+            )
+            chosen = holes & (small | settings.cap_open_ends)
+            self.mesh, self.done["holes filled"] = fill(self.mesh, openings, chosen), int(chosen.sum())
+            self.left["holes left, being over Hole Sides and Hole Area"] = int((holes & ~chosen).sum())
+
+    def separate(self) -> None:
+        if not self.settings.separate:
+            self.mesh = merge_edges(self.mesh) if self.crowded else self.mesh
+            return
+        self.mesh, twins = part_twins(self.mesh)
+        self.mesh, vertices = part_fans(self.mesh)
+        if self.crowded or twins:
+            self.mesh = part_doubled_edges(self.mesh)
+        undone = min(self.done["vertices stitched"], vertices)  # Between holes that were too large to fill.
+        self.done["vertices stitched"] -= undone
+        self.done.update(
+            {"non-manifold edges separated": self.crowded, "vertices separated": vertices - undone}
+        )
+
+    def finish(self) -> None:
+        mesh = flip_faces(self.mesh, self._record).with_attributes({_FLIPPED: None})
+        self.mesh = (
+            without(mesh, np.zeros(mesh.count("FACE"), bool), loose=True)
+            if self.settings.remove_loose
+            else mesh
+        )
+        before, after = (len(each.positions) + len(each.edges) for each in (mesh, self.mesh))
+        self.done["loose elements removed"] = before - after
+
+    @property
+    def _record(self) -> Flags:
+        return self.mesh.flagged(_FLIPPED, "FACE")
+
+    @staticmethod
+    def _recording(mesh: Mesh, faces: Flags) -> Mesh:
+        return mesh.with_attributes({_FLIPPED: Attribute("FACE", "BOOLEAN", faces)})
+
+    def _part_touching_holes(self) -> None:
+        """Two holes that touch at a split vertex look like one until that vertex is fused."""
+        mesh = self.mesh
+        if not (borders := mesh.edge_face_counts == 1).any():
+            return
+        openings = Openings.of(WingedMesh(mesh), self.winding.sheets, self.measures.areas)
+        caps, (later, earlier) = openings.caps, openings.repeats()
+        in_holes = (~openings.outer & _is_real(mesh, openings, borders, find_seams(mesh))).take(
+            caps.corner_faces[later]
+        )
+        if in_holes.any():
+            self.mesh = fuse(
+                mesh, caps.corner_verts[later[in_holes]], caps.corner_verts[earlier[in_holes]], 0
+            )
+            self.done["vertices stitched"] = len(mesh.positions) - len(self.mesh.positions)
 
 
-def _part_touching_holes(mesh: Mesh, sheets: Ints, areas: Floats) -> Mesh:
-    """Two holes that touch at a split vertex look like one until that vertex is fused."""
-    openings = Openings.of(WingedMesh(mesh), sheets, areas)
-    later, earlier = openings.repeats()
-    caps, holes = openings.caps, _holes(mesh, openings, mesh.edge_face_counts > 1, None)
-    in_holes = holes.take(caps.corner_faces[later])
-    a, b = caps.corner_verts[later[in_holes]], caps.corner_verts[earlier[in_holes]]
-    return fuse(mesh, a, b, 0) if len(a) else mesh
-
-
-def _holes(mesh: Mesh, openings: Openings, not_borders: Flags, reach: float | None) -> Flags:
-    """The loops that are no outer border, and that run along real borders only, with no open seam."""
-    not_borders = np.pad(not_borders, (0, len(mesh.edges) - len(not_borders)), constant_values=True)
-    seams = find_seams(mesh, reach)
-    not_borders[mesh.corner_edges[np.append(seams.sides, seams.partners)]] = True
-    return ~openings.outer & ~openings.touching(not_borders)
-
-
-def _small(openings: Openings, enclosing: Flags, settings: RepairSettings) -> Flags:
-    """The loops that are within the limits, and that one face could cover."""
-    caps = openings.caps
-    knotted = flags(caps.corner_faces[openings.repeats()[0]], caps.count("FACE"))
-    by_area = (openings.shares <= settings.hole_area) & enclosing.take(openings.sheets)
-    return ((caps.face_sizes <= settings.hole_sides) | by_area) & (caps.face_sizes > 2) & ~knotted
+def _is_real(mesh: Mesh, openings: Openings, borders: Flags, seams: Seams | None) -> Flags:
+    """Whether each loop runs only along these borders, and along no open seam."""
+    others = ~borders
+    if seams:
+        others[mesh.corner_edges[np.append(seams.sides, seams.partners)]] = True
+    return ~openings.touching(others)

@@ -6,11 +6,14 @@ import numpy as np
 
 from ...arrays import Ints, first_equal, flags, indices, pair_keys, renumber, rows
 from ...graphs import components
+from ...tolerances import FOLDED
 from ...vectors import cross, dot
 from ..mesh import Mesh
 from ..normals import Shape
 from ..transfer import carry
+from ..triangulation import triangulate_faces
 from ..winged import WingedMesh
+from .duplicates import twin_faces
 
 _NEAREST = 8
 """Each face on a crowded edge is tried against this many others, which bounds the work."""
@@ -19,8 +22,9 @@ _NEAREST = 8
 def pair_crowded_edges(mesh: Mesh, sheets: Ints) -> Mesh:
     """The mesh with a copy of each crowded edge for each pair of faces on it, and for each one left over.
 
-    Two faces that are wound alike pair up if they are of one sheet already, or else if they continue
-    each other most smoothly. So a fin comes off a solid, and two solids that touch both stay closed.
+    Two faces that are wound alike pair up if they are of one sheet already. Failing that, an even crowd
+    is solids that touch, and pairs off round the narrowest wedges of solid. An odd one has a fin, and the
+    two faces that continue each other most smoothly pair up.
     """
     crowd = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
     if not len(crowd):
@@ -36,9 +40,10 @@ def pair_crowded_edges(mesh: Mesh, sheets: Ints) -> Mesh:
     possible = (edges[a] == edges[b]) & (forward[a] != forward[b])
     a, b = a[possible], b[possible]
     convex = dot(cross(rows(normals, a), rows(normals, b)), rows(along, a)) > 0
-    merit = (
-        4 * (sheets[faces[a]] == sheets[faces[b]]) + dot(rows(normals, a), rows(normals, b)) + 0.1 * convex
-    )
+    cosines = dot(rows(normals, a), rows(normals, b))
+    snugness = np.where(cosines < -np.cos(FOLDED), -1, np.where(convex, 1 - cosines, cosines - 1) / 2)
+    is_even = mesh.edge_face_counts[edges[a]] % 2 == 0
+    merit = 4 * (sheets[faces[a]] == sheets[faces[b]]) + np.where(is_even, snugness, cosines + 0.1 * convex)
     order = np.argsort(-merit, kind="stable")
     a, b, leaders = a[order], b[order], indices(len(crowd))
     taken = np.zeros(len(crowd), bool)
@@ -55,6 +60,23 @@ def pair_crowded_edges(mesh: Mesh, sheets: Ints) -> Mesh:
     return carry(
         mesh, replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges), {"EDGE": sources}
     )
+
+
+def part_twins(mesh: Mesh) -> tuple[Mesh, int]:
+    """Give a face that backs another on the very same vertices its own edges, and count such faces."""
+    twins, mates = twin_faces(mesh, indices(len(mesh.positions))).take(mesh.corner_faces), mesh.mates
+    corners = np.flatnonzero(
+        (mates >= 0) & (mesh.corner_faces.take(mates) == twins) & (twins != mesh.corner_faces)
+    )
+    if not len(corners):
+        return mesh, 0
+    corner_edges, sources = (
+        mesh.corner_edges.copy(),
+        np.append(indices(len(mesh.edges)), mesh.corner_edges[corners]),
+    )
+    corner_edges[corners] = len(mesh.edges) + indices(len(corners))
+    parted = replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges)
+    return carry(mesh, parted, {"EDGE": sources}), len(np.unique(mesh.corner_faces[corners]))
 
 
 def rejoined(winged: WingedMesh) -> Ints:
@@ -105,4 +127,5 @@ def part_doubled_edges(mesh: Mesh) -> Mesh:
     winged = WingedMesh(mesh)
     for edge in doubled.tolist():
         winged.split_edge(edge)
-    return winged.to_mesh(rejoin=True)
+    split = winged.to_mesh(rejoin=True)
+    return triangulate_faces(split, (mesh.face_sizes == 3) & (split.face_sizes > 3))[0]

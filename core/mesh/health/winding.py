@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, indices, renumber, rows, run_starts, sum_by
+from ...arrays import Flags, Floats, Ints, flags, indices, renumber, rows, run_starts, sum_by
 from ...graphs import components, two_colouring
-from ...space.binning import points_in_boxes
+from ...space.binning import SKEW, points_in_boxes
+from ...space.nearness import coincident
 from ...vectors import dot, scaled
 from ..layers import NORMALS, Attribute
 from ..mesh import Mesh
 from ..normals import Shape
 from ..transfer import carry
 from ..triangulation import clip_ears
+from .duplicates import twin_faces
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,20 +81,21 @@ def inside_out(mesh: Mesh, sheets: Ints, volumes: Floats, enclosing: Flags) -> F
     """(faces,) those of the consistently wound, `enclosing` sheets that face into the solid.
 
     A shell that faces inwards inside one that faces outwards is a cavity, and is right as it is.
+    So is one that only backs another.
     """
     inward = enclosing & (sum_by(sheets, volumes, len(enclosing)) < 0)
     if not inward.any() or np.count_nonzero(enclosing) == 1:
         return inward.take(sheets)
     around = _winding_numbers(mesh, sheets, enclosing)
-    return (enclosing & ((around < 0) | (inward & (around == 0)))).take(sheets)
+    twins = twin_faces(mesh, coincident(mesh.positions, 0))
+    one_sided = flags(sheets[np.bincount(twins).take(twins) == 1], len(enclosing))
+    return (enclosing & one_sided & ((around < 0) | (inward & (around == 0)))).take(sheets)
 
 
 def _winding_numbers(mesh: Mesh, sheets: Ints, enclosing: Flags) -> Ints:
     """How often the other enclosing sheets wrap the whole of each one, by rays from its extremes."""
     count = len(enclosing)
-    # An arbitrary turn keeps the rays clear of the edges in a model that was built on the axes.
-    turn = np.linalg.qr(np.array([[0.93, 0.21, -0.31], [-0.17, 0.97, 0.13], [0.29, -0.07, 0.95]]))[0]
-    points = mesh.positions.astype(np.float64) @ (turn * np.sign(np.linalg.det(turn)))
+    points = mesh.positions.astype(np.float64) @ SKEW
     corners = clip_ears(mesh, enclosing.take(sheets))
     owners, triangles = (
         sheets.take(mesh.corner_faces.take(corners[:, 0])),

@@ -16,7 +16,9 @@ def test_a_cube_and_an_octahedron_are_each_other_s_duals():
     assert farthest(3 * dual(octahedron).positions, shapes.cube().positions) < 1e-6
 
 
-@pytest.mark.parametrize("mesh", [shapes.icosphere(), shapes.flipped(shapes.icosphere(), 7)])
+@pytest.mark.parametrize(
+    "mesh", [shapes.icosphere(), shapes.flipped(shapes.icosphere(), 7), shapes.soup(shapes.icosphere())]
+)
 def test_an_icosphere_becomes_twelve_pentagons_and_hexagons(mesh):
     result = dual(mesh)
     assert np.bincount(result.face_sizes)[5:].tolist() == [12, 30] and not inspect(result).defects

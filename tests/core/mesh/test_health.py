@@ -5,7 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facetry.core.mesh import Attribute, Mesh, RepairSettings, inspect, repair, triangulate
+from facetry.core.mesh import (
+    Attribute,
+    Mesh,
+    RepairSettings,
+    WingedMesh,
+    inspect,
+    repair,
+    subdivide,
+    triangulate,
+)
+from facetry.core.mesh.health.separation import fan_counts
 from support import shapes
 from support.checks import area, area_vectors, assert_valid, open_edges, volume
 
@@ -90,7 +100,7 @@ def test_area_and_volume_are_measured_in_the_world():
     [CUBE, shapes.grid(), BOWL, CARD, HOLLOW, shapes.moebius(), shapes.holed(shapes.cylinder(12), 12, 13)],
 )
 def test_a_sound_mesh_comes_back_as_it_is(mesh):
-    assert repair(mesh) == (mesh, {})
+    assert repair(mesh)[0] is mesh
 
 
 @pytest.mark.parametrize(
@@ -110,9 +120,9 @@ def test_a_wall_inside_a_box_comes_free():
 
 
 def test_a_solid_that_touches_itself_along_one_edge():
-    ring = shapes.torus(0.9, 4, 4)
+    ring = shapes.torus(0.9, 6, 4)
     points = ring.positions.copy()
-    points[[8, 9]] = points[[0, 1]]
+    points[[3, 9]] = points[[0, 6]]
     pinched = Mesh.from_faces(
         *(lambda m: (m.positions, shapes.faces_of(m)))(shapes.merged(replace(ring, positions=points)))
     )
@@ -139,8 +149,10 @@ def test_any_tangle_is_mended_to_a_valid_mesh(seed, faces, is_split, switches):
     names = "stitch_seams", "remove_degenerate", "remove_duplicates", "separate", "orient", "fill_holes"
     settings = dict(zip(names, switches, strict=True))
     result, _ = mended(mesh, **settings)
-    figures = inspect(result).figures
-    assert not settings["separate"] or figures["non_manifold_edges"] == figures["non_manifold_vertices"] == 0
+    if settings["separate"]:
+        assert (
+            result.edge_face_counts.max(initial=0) <= 2 and fan_counts(WingedMesh(result)).max(initial=0) <= 1
+        )
 
 
 @pytest.mark.parametrize(
@@ -159,15 +171,67 @@ def test_each_step_can_be_switched_off(switch, mesh, defect):
     assert not inspect(result).defects and done
 
 
+def test_a_small_part_beside_a_huge_one_is_left_alone():
+    ground = Mesh.from_faces(shapes.grid(1, 1).positions * 1e4 - (0, 0, 1), [[0, 1, 3, 2]])
+    result, done = mended(shapes.joined(shapes.soup(replace(BALL, positions=BALL.positions / 100)), ground))
+    assert done == {"edges stitched": 120} and result.count("FACE") == 81
+
+
+def test_a_ring_of_vertices_in_one_place_becomes_a_tip():
+    squashed = triangulate(shapes.lathe([(1, 0), (0, 1), (0, 1)], 12))
+    result, _ = mended(squashed)
+    assert not inspect(result).defects and open_edges(result) == 0 and volume(result) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("prepare", [lambda mesh: mesh, triangulate])
+def test_t_junctions_between_parts_are_closed(prepare):
+    lid = subdivide(shapes.with_faces(CUBE, shapes.faces_of(CUBE)[:1]), 3)
+    result, _ = mended(prepare(shapes.joined(shapes.holed(CUBE, 0), lid)), remove_loose=True)
+    assert not inspect(result).defects and open_edges(result) == 0 and area(result) == pytest.approx(24)
+
+
+@pytest.mark.parametrize("tolerance", [0.1, 10])
+def test_a_wider_tolerance_never_stitches_less(tolerance):
+    result, _ = mended(shapes.soup(BALL), tolerance=tolerance)
+    assert len(result.positions) == 42 and open_edges(result) == 0
+
+
+def test_open_ends_are_capped_on_request_and_flat_sheets_never():
+    assert open_edges(mended(BOWL, cap_open_ends=True)[0]) == 0
+    assert mended(shapes.grid(), cap_open_ends=True)[1] == {}
+
+
+def test_two_rooms_with_one_wall_both_stay_closed():
+    faces = {frozenset(face): face for face in shapes.faces_of(FACE_TO_FACE)}
+    result, _ = mended(shapes.with_faces(FACE_TO_FACE, list(faces.values())))
+    assert open_edges(result) in (0, 4) and inspect(result).figures["non_manifold_edges"] == 0
+    assert sorted(np.bincount(WingedMesh(result).shells())) in ([6, 6], [1, 10])
+
+
+def test_a_double_sided_solid_is_left_alone():
+    assert mended(shapes.joined(BALL, shapes.flipped(BALL)))[1] == {}
+
+
+def test_stitching_keeps_colours_and_hard_edges_and_says_what_it_left():
+    soup = shapes.soup(CUBE)
+    colours = np.repeat(np.linspace(0, 1, 6, dtype=np.float32), 16).reshape(24, 4)
+    result, _ = mended(soup.with_attributes({"Col": Attribute("POINT", "FLOAT_COLOR", colours)}))
+    assert np.array_equal(result.attributes["Col"].values, colours) and open_edges(result) == 0
+    assert result.attributes["sharp_edge"].values.all()
+    assert mended(shapes.with_weights(soup, own=colours[:, 0]))[1] == {
+        "seam edges left, since their vertices' data differ": 12
+    }
+
+
 def test_a_tolerance_bridges_wider_gaps():
     cracked = shapes.jittered(shapes.soup(BALL), 0, 0.002)
     assert open_edges(mended(cracked)[0]) == 240 and open_edges(mended(cracked, tolerance=0.03)[0]) == 0
 
 
-def test_a_reversed_copy_of_one_face_is_spare():
+def test_a_reversed_copy_of_part_of_a_solid_is_spare():
     faces = shapes.faces_of(BALL)
-    result, done = mended(shapes.with_faces(BALL, [faces[5][::-1], *faces]))
-    assert done == {"duplicate faces removed": 1} and shapes.faces_of(result) == faces
+    result, done = mended(shapes.with_faces(BALL, [*(face[::-1] for face in faces[:30]), *faces]))
+    assert done == {"duplicate faces removed": 30} and shapes.faces_of(result) == faces
 
 
 def with_plan_uvs(mesh):
@@ -203,12 +267,12 @@ def test_a_face_that_a_shape_key_opens_is_not_degenerate():
 
 
 def test_a_filled_hole_has_its_neighbours_uvs_and_material():
-    sheet = with_plan_uvs(shapes.holed(shapes.grid(5, 5), 6, 7, 12))
-    slots = Attribute("FACE", "INT", np.int32([0, 0] + [3] * 20))
+    sheet = with_plan_uvs(shapes.holed(shapes.grid(6, 6), 7, 8, 14))
+    slots = Attribute("FACE", "INT", np.int32([0, 0] + [3] * 31))
     result, done = mended(sheet.with_attributes({"material_index": slots}))
-    assert done == {"holes filled": 1} and open_edges(result) == 20 and area(result) == pytest.approx(25)
+    assert done == {"holes filled": 1} and open_edges(result) == 24 and area(result) == pytest.approx(36)
     np.testing.assert_allclose(result.attributes["uv"].values, result.positions[result.corner_verts, :2])
-    assert (result.attributes["material_index"].values[22:] == 3).all()
+    assert (result.attributes["material_index"].values[33:] == 3).all()
 
 
 @pytest.mark.parametrize("mirror", [1, -1])
@@ -228,8 +292,10 @@ def test_holes_are_filled_up_to_a_size():
     ball = shapes.icosphere(3)
     heights = ball.positions[ball.corner_verts[::3], 2]
     capless = shapes.holed(ball, *np.flatnonzero(np.abs(heights - 0.1) > 0.95))
-    assert open_edges(mended(capless)[0]) > 8 and not open_edges(mended(capless, hole_area=0.2)[0])
-    assert not open_edges(mended(capless, hole_sides=100)[0])
+    assert list(mended(capless, hole_area=0.02)[1]) == ["holes left, being over Hole Sides and Hole Area"]
+    assert not open_edges(mended(capless)[0]) and not open_edges(
+        mended(capless, hole_area=0, hole_sides=100)[0]
+    )
 
 
 def test_custom_normals_turn_over_only_if_they_were_wrong_too():

@@ -11,7 +11,7 @@ from facetry.core.mesh import Attribute, Mesh, subdivide, triangulate
 from facetry.core.space import Camera, MirrorPlane, Placement
 from facetry.core.surfaces import NPatchSettings, npatch
 from support import shapes
-from support.checks import area_vectors, assert_valid, cracks, fan_triangles, farthest, open_edges, radii
+from support.checks import area_vectors, assert_valid, cracks, distance_to, farthest, open_edges, radii
 
 SPHERE = shapes.with_normals(shapes.icosphere(), shapes.icosphere().positions)
 
@@ -241,23 +241,6 @@ def test_a_local_shape_key_leaves_the_far_side_exactly_alone(mesh):
     result = smooth(replace(mesh, shape_keys={"bump": key}))
     moved = (result.shape_keys["bump"] != result.positions).any(axis=1)
     assert moved.any() and result.positions[moved, 2].min() > 0
-
-
-def distance_to(mesh, points):
-    """From each point to the mesh, for points that lie near it."""
-    a, b, c = fan_triangles(mesh).transpose(1, 0, 2)
-    normals = area_vectors(mesh) / radii(area_vectors(mesh))[:, None]
-    found = []
-    for p in points:
-        over = np.ones(len(a), bool)
-        nearest = np.inf
-        for start, stop in (a, b), (b, c), (c, a):
-            side, reach = stop - start, p - start
-            over &= (np.cross(side, reach) * normals).sum(axis=1) >= 0
-            along = np.clip((reach * side).sum(axis=1) / (side * side).sum(axis=1), 0, 1)
-            nearest = min(nearest, radii(reach - along[:, None] * side).min())
-        found.append(np.abs(((p - a) * normals).sum(axis=1))[over].min(initial=nearest))
-    return np.array(found)
 
 
 @pytest.mark.parametrize("tolerance", [0.02, 0.004])

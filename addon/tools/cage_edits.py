@@ -1,0 +1,145 @@
+"""Splitting, extending and smoothing the patches of a Bezier cage."""
+
+from abc import abstractmethod
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Flags
+from ...core.jobs import Job
+from ...core.mesh import Mesh
+from ...core.mesh.seams import rounding_gap
+from ...core.settings import Settings, setting
+from ...core.space.nearness import coincident
+from ...core.surfaces.patches.control import Control
+from ...core.surfaces.patches.editing import extend_patches, far_borders, make_smooth, split_patches
+from ...core.surfaces.patches.tessellation import quilted
+from .. import live
+from ..editor import Editor
+from ..reader import read_mesh
+from ..recipe import mesh_of, result_of, source_of
+from ..selection import chosen_edges, select_elements
+from ..tool import Objects, Outcome, S
+from .patches import SURFACE, showing_the_spot
+
+
+class CageEdit(Editor[S]):
+    """It works on the selected edges, or on all of them if none is."""
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return list(dict.fromkeys(source_of(obj) or obj for obj in super().targets(selected, active)))
+
+    def poll(self, objects: Objects) -> str:
+        surfaces = (SURFACE.settings_of(surface) for surface in map(result_of, objects) if surface)
+        if any(settings and settings.basis != "BEZIER" for settings in surfaces):
+            return "Select a Bezier cage: a B-spline's takes ordinary loop cuts and extrusions"
+        return super().poll(objects)
+
+    @abstractmethod
+    def edited(self, cage: Mesh, edges: Flags, settings: S) -> Mesh: ...
+
+    def selection(self, before: Mesh, edges: Flags, after: Mesh) -> Flags:
+        """The edges to leave selected."""
+        return np.zeros(len(after.edges), bool)
+
+    def summary(self, cage: Mesh) -> str:
+        return f"{len(Control.of(cage, 'BEZIER').corners):,} patches"
+
+    def read(self, obj: bpy.types.Object) -> Any:
+        return chosen_edges(mesh_of(obj))
+
+    def compute(self, mesh: Mesh, settings: S, surroundings: Any) -> Job[tuple[Mesh, dict[str, int]]]:
+        yield 0.0
+        return self.edited(mesh, surroundings, settings), {}
+
+    def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
+        before = [(read_mesh(mesh_of(cage), layers=False), self.read(cage)) for cage in objects]
+        with showing_the_spot(objects[0]) if len(objects) == 1 else nullcontext():
+            yield from super().run(objects, settings, limit)
+        for cage, (old, edges) in zip(objects, before, strict=True):
+            new = read_mesh(mesh_of(cage))
+            select_elements(
+                mesh_of(cage), new, "EDGE", np.flatnonzero(self.selection(old, edges, new)), keep_mode=True
+            )
+            if surface := result_of(cage):
+                live.setting_changed(surface)
+        return Outcome(self.summary(new))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cut(Settings):
+    position: float = setting(0.5, "How far across the patches to cut", low=0.01, high=0.99, unit="FACTOR")
+
+
+class SplitPatches(CageEdit[Cut]):
+    name = "split_patches"
+    label = "Split Patches"
+    description = "Cut across the selected edges, for more control points on the same shape (de Casteljau)"
+    icon = "MOD_EDGESPLIT"
+    settings = Cut
+
+    def edited(self, cage: Mesh, edges: Flags, settings: Cut) -> Mesh:
+        return split_patches(cage, edges, settings.position)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extension(Settings):
+    reach: float = setting(
+        1.0,
+        "The new patch's length. At 1 it starts at its neighbour's speed",
+        low=0.01,
+        high=100.0,
+        slider_high=3.0,
+    )
+
+
+class ExtendPatches(CageEdit[Extension]):
+    name = "extend_patches"
+    label = "Extend Patches"
+    description = "Add a patch beyond each selected border, with a smooth join"
+    icon = "FULLSCREEN_ENTER"
+    settings = Extension
+
+    def edited(self, cage: Mesh, edges: Flags, settings: Extension) -> Mesh:
+        return extend_patches(cage, edges, settings.reach)
+
+    def selection(self, before: Mesh, edges: Flags, after: Mesh) -> Flags:
+        """The new far borders, ready to be dragged or extended again."""
+        count = len(before.positions)
+        places = coincident(
+            np.concatenate([before.positions, after.positions]), rounding_gap(before.positions)
+        )
+        return far_borders(after, places[count:] < count)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Continuity(Settings):
+    continuity: str = setting(
+        "G1",
+        "How smooth to make each seam",
+        choices={"G1": "No crease", "C1": "No crease, and no jump in the spacing of a texture either"},
+    )
+
+
+class MakeSmooth(CageEdit[Continuity]):
+    name = "make_smooth"
+    label = "Make Smooth"
+    description = "Take the crease out of the selected seams, moving the control points as little as possible"
+    icon = "SMOOTHCURVE"
+    settings = Continuity
+
+    def edited(self, cage: Mesh, edges: Flags, settings: Continuity) -> Mesh:
+        return make_smooth(cage, edges, settings.continuity)
+
+    def selection(self, before: Mesh, edges: Flags, after: Mesh) -> Flags:
+        return edges
+
+    def summary(self, cage: Mesh) -> str:
+        _, nets, quilt = quilted(Control.of(cage, "BEZIER"))
+        return f"The sharpest seam is now {np.degrees(np.nan_to_num(quilt.seam_angles(nets)).max()):.1f}°"
+
+
+SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH = SplitPatches(), ExtendPatches(), MakeSmooth()

@@ -1,0 +1,1 @@
+"""Bezier and B-spline surfaces, shaped by a cage of control points."""

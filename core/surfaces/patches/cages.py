@@ -1,0 +1,134 @@
+"""Making cages: from control nets, by revolving a curve, and from presets."""
+
+from collections.abc import Sequence
+from math import tau
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...arrays import Floats, Ints, first_equal, flags, indices, offsets, renumber, rows
+from ...errors import InputError
+from ...hashing import mix
+from ...mesh.edges import find_edges
+from ...mesh.health.measures import Measures
+from ...mesh.health.winding import Winding, flip_faces
+from ...mesh.mesh import Mesh
+from ...mesh.seams import rounding_gap
+from ...space.nearness import coincident
+from .. import splines
+from .control import Control
+from .layout import CELL, HIGHEST_DEGREE, with_layout
+from .recognition import read_layout
+
+PRESETS = {
+    "SHEET": "One gently domed patch",
+    "TUBE": "An open cylinder of four patches",
+    "BALL": "A sphere of eight patches, with a pole at each end",
+    "RING": "A torus of sixteen patches",
+    "VASE": "A vase with a closed foot",
+}
+
+
+def cage_from_nets(nets: Sequence[ArrayLike]) -> Mesh:
+    """A cage for (u, v, 3) nets of any degrees, welded by position, with its faces turned outwards."""
+    cage = assemble([np.asarray(net, float) for net in nets])[0]
+    measures = Measures.of(cage)
+    against = Winding.of(cage, measures.areas).against
+    volume = np.where(against, -measures.volumes, measures.volumes).sum()
+    return flip_faces(cage, against ^ (volume < -1e-6 * measures.areas.sum() ** 1.5))
+
+
+def nets_of(cage: Mesh, basis: str = "BEZIER", ends: splines.Ends = "CLAMPED") -> list[Floats]:
+    """Each patch's (u, v, 3) Bezier net."""
+    if basis != "BEZIER":
+        return list(Control.of(cage, basis, ends).points)
+    cage, layout = read_layout(cage)
+    return [cage.positions[cage.corner_verts[corners]] for corners in layout.nets()]
+
+
+def assemble(nets: Sequence[Floats]) -> tuple[Mesh, Ints, Ints]:
+    """A cage wound along du x dv, and the control point that each of its vertices and corners is.
+
+    Control points are counted through all the nets, row by row.
+    """
+    if not nets or any(net.ndim != 3 or net.shape[2] != 3 or min(net.shape[:2]) < 2 for net in nets):
+        raise InputError("A cage needs one or more nets, each of at least 2 by 2 points in 3D")
+    degrees = np.array([net.shape[:2] for net in nets]) - 1
+    if degrees.max() > HIGHEST_DEGREE:
+        raise InputError(
+            f"A patch has degree {degrees.max()}, and the highest that is allowed is {HIGHEST_DEGREE}"
+        )
+    points = np.concatenate([net.reshape(-1, 3) for net in nets]).astype(np.float32)
+    if not np.isfinite(points).all():
+        raise InputError("A control point has a NaN or infinite coordinate")
+    sizes = (degrees + 1).prod(axis=1)
+    patches = np.repeat(indices(len(nets)), degrees.prod(axis=1))
+    ranks = indices(len(patches)) - offsets(degrees.prod(axis=1))[patches]
+    places = np.stack(np.divmod(ranks, degrees[patches, 1]), axis=1)[:, None] + CELL
+    slots = offsets(sizes)[patches, None] + places[..., 0] * (degrees[patches, 1:] + 1) + places[..., 1]
+
+    # Welding must leave every cell a face of its own. A patch where it would not stays loose.
+    leaders = coincident(points, rounding_gap(points) / 10)
+    cells = leaders[slots]
+    repeats = cells == np.roll(cells, 1, axis=1)
+    ruined = (repeats.sum(axis=1) > 1) | (cells[:, :2] == cells[:, 2:]).any(axis=1)
+    ruined |= first_equal((mix(cells.ravel()).reshape(-1, 4) * ~repeats).sum(axis=1)) != indices(len(cells))
+    loose = np.repeat(flags(patches[ruined], len(nets)), sizes)
+    vertices, kept = renumber(first_equal(np.where(loose, -1 - indices(len(loose)), leaders)))
+
+    cells = vertices[slots]
+    real = cells != np.roll(cells, 1, axis=1)
+    face_offsets = offsets(real.sum(axis=1))
+    edges = find_edges(face_offsets, cells[real], np.empty((0, 2), np.int32))
+    cage = Mesh(rows(points, kept), face_offsets, cells[real], *edges)
+    return with_layout(cage, patches, places[real]), kept, slots[real]
+
+
+def _arcs(sections: int, angle: float = tau, start: float = 0) -> Floats:
+    """(sections, 4) control points of an arc of the unit circle, as complex numbers."""
+    step = angle / sections
+    handle = 4j / 3 * np.tan(step / 4)
+    return np.exp(1j * (start + step * np.arange(sections)))[:, None] * [
+        1,
+        1 + handle,
+        np.exp(1j * step) * (1 - handle),
+        np.exp(1j * step),
+    ]
+
+
+def revolve(curves: Sequence[ArrayLike], axis: int = 2, angle: float = tau, sections: int = 4) -> Mesh:
+    """A cage that sweeps (degree + 1, 3) Bezier segments about an axis, in cubic arcs.
+
+    Quarter arcs are within 0.03% of the circle.
+    """
+    plane, arcs, nets = [(axis + 1) % 3, (axis + 2) % 3], _arcs(sections, angle), []
+    for curve in map(np.asarray, curves):
+        swept = arcs[:, :, None] * (curve[:, plane] @ np.array([1, 1j]))
+        net = np.empty((*swept.shape, 3))
+        net[..., axis], net[..., plane[0]], net[..., plane[1]] = curve[:, axis], swept.real, swept.imag
+        if np.abs(swept).max() > rounding_gap(curve):  # A segment along the axis sweeps nothing.
+            nets += list(np.where(np.abs(net) < rounding_gap(curve) / 100, 0, net))
+    if not nets:
+        raise InputError("The curve lies along the axis, and sweeps no surface: choose another Axis")
+    return cage_from_nets(nets)
+
+
+def preset_cage(preset: str, size: float = 2.0) -> Mesh:
+    """One of `PRESETS`, about the origin and `size` across."""
+    if preset == "SHEET":
+        x, y = np.mgrid[-1:1:4j, -1:1:4j]
+        return cage_from_nets([np.stack([x, y, (1 - x**2) * (1 - y**2)], axis=-1) * size / 2])
+    outline = {  # Radius + height * 1j.
+        "TUBE": 1 + 1j * np.linspace(-1, 1, 4)[None],
+        "BALL": _arcs(2, tau / 2, -tau / 4),
+        "RING": 0.72 + 0.28 * _arcs(4),
+        "VASE": np.array(
+            [
+                [-1j, 0.1 - 1j, 0.18 - 1j, 0.26 - 1j],
+                [0.26 - 1j, 0.46 - 1j, 0.66 - 0.62j, 0.66 - 0.25j],
+                [0.66 - 0.25j, 0.66 + 0.15j, 0.22 + 0.3j, 0.22 + 0.62j],
+                [0.22 + 0.62j, 0.22 + 0.8j, 0.3 + 0.92j, 0.42 + 1j],
+            ]
+        ),
+    }[preset] * (size / 2)
+    return revolve(list(np.stack([outline.real, 0 * outline.real, outline.imag], axis=-1)))

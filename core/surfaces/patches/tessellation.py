@@ -1,0 +1,255 @@
+"""The surface of a cage, as a welded mesh with exact normals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints, max_by, rows
+from ...errors import ShapeError
+from ...jobs import Job, finish, portion
+from ...limits import DEFAULT_LIMIT
+from ...mesh.health.winding import Winding
+from ...mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute, Weights
+from ...mesh.mesh import Mesh
+from ...mesh.subdivision import FaceBatch, Subdivision, check_subdivision
+from ...settings import setting
+from ...space import Placement
+from ...tolerances import SAME_NORMAL
+from ...vectors import cross, dot, transformed, unit
+from .. import bezier
+from ..detail import (
+    DetailSettings,
+    quad_stencils,
+    segments_for_camera,
+    segments_for_patches,
+    segments_for_tolerance,
+)
+from .control import Control
+from .layout import PATCH, PLACE
+from .quilt import Quilt, sides_of, unfolded
+
+MOST_PATCH_SEGMENTS = 1024
+_NOT_CARRIED = (PATCH, PLACE, NORMALS, SHARP_FACE)
+_PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurfaceSettings(DetailSettings):
+    segments: int = setting(
+        8,
+        "Segments along each side of a patch",
+        low=1,
+        high=MOST_PATCH_SEGMENTS,
+        slider_high=32,
+        when={"detail": ("UNIFORM",)},
+    )
+    basis: str = setting(
+        "BEZIER",
+        "How to read the cage",
+        choices={
+            "BEZIER": "As a network of patches, each 3 by 3 faces unless the cage says otherwise",
+            "BSPLINE": "As a grid of any size, whose surface is smooth everywhere",
+        },
+    )
+    ends: str = setting(
+        "CLAMPED",
+        "How a B-spline meets the border of its grid",
+        choices={"CLAMPED": "It reaches the corners", "OPEN": "It stops about one row short"},
+        when={"basis": ("BSPLINE",)},
+    )
+
+
+def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, limit: float) -> Job[Mesh]:
+    """`patch_surface`, as a job."""
+    ends: Any = settings.ends
+    control, nets, quilt = quilted(Control.of(cage, settings.basis, ends))
+    yield 0.1
+    rates = _rates(quilt, nets, settings, placement)
+    creases = quilt.seam_angles(nets) > SAME_NORMAL
+    coarse, mixing = _with_layers(quilt, control, creases)
+    check_subdivision(
+        replace(coarse, attributes={**coarse.attributes, **mixing}), rates, limit, settings.remedy
+    )
+    cut = Subdivision(coarse, rates)
+    result = yield from portion(cut.build(lambda _: _on_vertices(cut, nets, _points)), 0.2, 0.7)
+
+    layers = {}
+    for name, layer in mixing.items():
+        yield 0.7
+        values = control.nets(
+            rows(
+                layer.values, control.cage.elements_at(np.arange(cage.count("CORNER")), layer.domain)
+            ).reshape(cage.count("CORNER"), -1)
+        )
+        spread = _on_vertices if layer.domain == "POINT" else _on_corners
+        layers[name] = layer.holding(spread(cut, values, _points).reshape(-1, *layer.values.shape[1:]))
+    yield 0.8
+    if creases.any():
+        layers[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", _on_corners(cut, nets, _normals))
+    else:
+        layers[NORMALS] = Attribute("POINT", "FLOAT_VECTOR", _on_vertices(cut, nets, _normals, averaged=True))
+    return replace(result.with_attributes(layers), weights=_weights(cut, control))
+
+
+def patch_surface(
+    cage: Mesh,
+    settings: SurfaceSettings | None = None,
+    placement: Placement | None = None,
+    limit: float = DEFAULT_LIMIT,
+) -> Mesh:
+    """The surface, with the cage's layers, with UVs if it has none, and with custom normals."""
+    return finish(surface_job(cage, settings or SurfaceSettings(), placement or Placement(), limit))
+
+
+def quilted(control: Control) -> tuple[Control, Floats, Quilt]:
+    """The patches that have any extent, wound alike: their control, their nets and how they fit."""
+    nets = control.points
+    quilt = Quilt.of(nets)
+    kept = ~quilt.over_faces(np.logical_and, quilt.poles.take(quilt.corner_edges))
+    against = Winding.of(quilt, np.ones(len(nets))).against
+    if not kept.any():
+        raise ShapeError("Every patch has shrunk to a point: spread the cage out")
+    if against.any() or not kept.all():
+
+        def tidied(values: Floats) -> Floats:
+            return np.where(against.reshape(-1, *[1] * (values.ndim - 1)), values.swapaxes(1, 2), values)[
+                kept
+            ]
+
+        given = control.nets
+        control = Control(control.cage, lambda values: tidied(given(values)), tidied(control.corners))
+        quilt = Quilt.of(nets := control.points)
+
+    # A pole's points must be the very same, or its normal would be made of their rounding.
+    for side, row in enumerate([nets[:, :, 0], nets[:, -1], nets[:, :, -1], nets[:, 0]]):
+        collapsed = quilt.poles.take(quilt.corner_edges[side::4])
+        row[collapsed] = row[collapsed, :1]
+    return control, nets, quilt
+
+
+def _rates(quilt: Quilt, nets: Floats, settings: SurfaceSettings, placement: Placement) -> Ints:
+    rates = np.full(len(quilt.edges), settings.segments, np.int32)
+    if settings.detail != "UNIFORM":
+        nets, size = transformed(nets, placement.to_world), nets.shape[1]
+        if settings.detail == "CAMERA":
+            lines = np.stack([nets.swapaxes(1, 2), nets], axis=1).reshape(-1, size, 3)
+            needs = np.tile(
+                segments_for_camera(lines, placement.camera, settings.edge_pixels)
+                .reshape(-1, 2, size)
+                .max(axis=2),
+                2,
+            )
+        else:
+            tolerance = settings.tolerance_for(nets.reshape(-1, 3))
+            stencils = quad_stencils(np.eye(size * size).reshape(size, size, -1))
+            needs = np.maximum(
+                segments_for_patches(
+                    nets.reshape(len(nets), -1, 3), bezier.patch_normals(nets, *_PROBES), stencils, tolerance
+                ),
+                segments_for_tolerance(sides_of(nets).reshape(-1, size, 3), tolerance).reshape(-1, 4),
+            )
+        rates = settings.rates(max_by(quilt.corner_edges, needs.ravel(), len(rates)))
+    return np.where(quilt.poles, 0, np.maximum(rates, quilt.least_rates()))
+
+
+def _with_layers(quilt: Quilt, control: Control, creases: Floats) -> tuple[Quilt, dict[str, Attribute]]:
+    """The quilt with the layers that are handed down, and those that are mixed as the points are."""
+    cage, corners = control.cage, control.corners[:, [0, 1, 1, 0], [0, 0, 1, 1]].ravel()
+    at_vertices = np.empty(len(quilt.positions), np.int32)
+    at_vertices[quilt.corner_verts] = corners
+    sources = {"POINT": at_vertices, "FACE": corners[::4], "CORNER": corners}
+    handed, mixing = {}, {}
+    for name, layer in cage.attributes.items():
+        if name in _NOT_CARRIED or layer.domain == "EDGE" or name.startswith("."):
+            continue
+        if layer.interpolates and layer.domain != "FACE":
+            mixing[name] = layer
+        else:
+            handed[name] = layer.holding(
+                rows(layer.values, cage.elements_at(sources[layer.domain], layer.domain))
+            )
+    if not any((layer.domain, layer.kind) == ("CORNER", "FLOAT2") for layer in mixing.values()):
+        handed["UVMap"] = Attribute("CORNER", "FLOAT2", unfolded(quilt))
+    if creases.any():
+        handed[SHARP_EDGE] = Attribute("EDGE", "BOOLEAN", creases)
+    return replace(quilt, attributes=handed), mixing
+
+
+def _weights(cut: Subdivision, control: Control) -> Weights:
+    cage, parts = control.cage, []
+    for group, name in enumerate(cage.weights.names):
+        at_corners = cage.weights.dense(name, len(cage.positions)).take(cage.corner_verts)
+        values = _on_vertices(cut, control.nets(at_corners[:, None]), _points).ravel()
+        vertices = np.flatnonzero(values > 0).astype(np.int32)
+        parts.append((vertices, np.full(len(vertices), group, np.int32), np.minimum(values[vertices], 1)))
+    return Weights(cage.weights.names, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+# A sampler gives (patches, points, channels): at pairs of parameters, or else on the grid that they span.
+Sampler = Callable[[Floats, Floats, Floats, bool], Floats]
+
+
+def _points(nets: Floats, u: Floats, v: Floats, on_grid: bool) -> Floats:
+    if not on_grid:
+        return bezier.patch_points(nets, u, v)
+    lines = (
+        bezier.points(nets, v, -2).transpose(3, 0, 2, 1).astype(np.float32)
+    )  # (channels, patches, v, rows)
+    planes = lines.reshape(-1, nets.shape[1]) @ bezier.bernstein(nets.shape[1] - 1, u).T.astype(np.float32)
+    return np.moveaxis(planes.reshape(nets.shape[3], len(nets), -1), 0, -1)
+
+
+def _normals(nets: Floats, u: Floats, v: Floats, on_grid: bool) -> Floats:
+    if on_grid:
+        size = np.abs(nets - nets[:, :1, :1]).max(
+            axis=(1, 2, 3), keepdims=True
+        )  # Keeps squares within float32.
+        normals = unit(
+            cross(*(_points(bezier.derivative(nets / size, axis), u, v, True) for axis in (-3, -2)))
+        )
+    else:
+        normals = bezier.patch_normals(nets, u, v)
+    normals[..., 2] += dot(normals, normals) == 0
+    return normals
+
+
+def _samples(batch: FaceBatch, nets: Floats, sampler: Sampler) -> tuple[Floats, Floats, Floats]:
+    """The values on a batch's outlines, at its inner points, and at its poles."""
+    cut, nets = batch.pattern, rows(nets, batch.faces)
+    loose = np.concatenate([cut.weights[: len(cut.outline_sides)], cut.pole_weights])
+    at_loose = sampler(nets, loose[:, 1] + loose[:, 2], loose[:, 2] + loose[:, 3], False)
+    u, v = (np.arange(1, rate) / rate for rate in cut.grid)
+    return (
+        at_loose[:, : len(cut.outline_sides)],
+        sampler(nets, u, v, True),
+        at_loose[:, len(cut.outline_sides) :],
+    )
+
+
+def _on_vertices(cut: Subdivision, nets: Floats, sampler: Sampler, averaged: bool = False) -> Floats:
+    """Where patches meet, one of them speaks for all, unless their directions are to be `averaged`."""
+    values = np.zeros((cut.counts["POINT"], nets.shape[3]), np.float32)
+    for batch in cut.face_batches:
+        outline, inner, _ = _samples(batch, nets, sampler)
+        for channel, plane in enumerate(np.moveaxis(inner, -1, 0)):
+            values[batch.new_vertices, channel] = plane.ravel()
+        if averaged:
+            np.add.at(values, cut.outline(batch)[0], outline.astype(np.float32))
+        else:
+            values[cut.outline(batch)[0]] = outline
+    if averaged:
+        shared = slice(cut.face_batches[0].new_vertices.start)
+        values[shared] = unit(values[shared])
+    return values
+
+
+def _on_corners(cut: Subdivision, nets: Floats, sampler: Sampler) -> Floats:
+    like = np.empty((0, nets.shape[3]), np.float32)
+    return cut.at_corners(
+        like,
+        lambda batch: np.ascontiguousarray(
+            np.concatenate(_samples(batch, nets, sampler), axis=1, dtype=np.float32)
+        ),
+    )

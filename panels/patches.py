@@ -1,0 +1,53 @@
+"""The Patches and Curves panels."""
+
+import bpy
+
+from ..addon import seam_angles
+from ..addon.layout import draw_button
+from ..addon.tools import (
+    ADD_PATCH,
+    CURVE_FROM_EDGES,
+    EXTEND_PATCHES,
+    MAKE_SMOOTH,
+    REVOLVE,
+    SMOOTH_JOINS,
+    SPLIT_PATCHES,
+    SURFACE,
+)
+from .common import SidebarPanel, draw_tool
+
+
+class PatchesPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_patches"
+    bl_label = "Patches"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.operator_menu_enum("facetry.add_patch", "preset", icon=ADD_PATCH.icon)
+        if seam_angles.active_surface():
+            column = layout.column(align=True)
+            for tool in SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH:
+                draw_button(column, tool)
+            layout.prop(context.window_manager, seam_angles.OVERLAY.switch)
+        elif context.object and context.object.type == "MESH":
+            header, body = layout.panel("facetry_from_mesh", default_closed=True)
+            header.label(text="From This Mesh")
+            if body:
+                draw_tool(body, context, SURFACE)
+                draw_button(body, CURVE_FROM_EDGES)
+
+
+class CurvesPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_curves"
+    bl_label = "Curve"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(context.object and context.object.type == "CURVE")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        for tool in REVOLVE, SMOOTH_JOINS:
+            draw_tool(self.layout, context, tool)
+
+
+classes = (CurvesPanel, PatchesPanel)
