@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ..core.errors import about
 from ..core.hashing import fingerprint
@@ -113,6 +114,10 @@ def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
         set_original(sharers, plan.drift)
     for obj in sharers:
         store_steps(obj, plan.steps)
+        if plan.drift.motion is not None and plan.steps[0].tool.generates:
+            obj.matrix_basis @= Matrix(
+                plan.drift.motion.tolist()
+            )  # It has no original to take the transform.
     data, original = own_mesh(sharers), stored(first).original
     if cages_of(first):
         follow_cage(original, data, built)

@@ -5,6 +5,8 @@ import json
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NoReturn
@@ -37,8 +39,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         options = _parser().parse_args(arguments)
         tool = options.tool
-        settings = tool.settings(**{d.name: getattr(options, d.name) for d in tool.settings.describe()})
-        outputs = _outputs(options.inputs, options.output, options.format) if tool.changes_data else []
+        settings = tool.settings(
+            **{d.name: getattr(options, d.name, d.default) for d in tool.settings.describe()}
+        )
+        outputs = _outputs(options.inputs, options.output, options.format) if _writes(tool) else []
     except SystemExit:  # Help was printed. Letting this through would close Blender at once.
         return 0
     except FacetryError as error:
@@ -47,20 +51,35 @@ def run(arguments: Sequence[str]) -> int:
     code, records = 0, []
     for source, target in zip_longest(options.inputs, outputs):
         try:
-            outcome = _run_on(source, tool, settings, options)
+            outcome = _convert(source, target, tool, settings, options)
             records += [{"file": str(source), **record} for record in outcome.records]
             if target:
-                save_model(target, {path.resolve() for path in options.inputs})
                 print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
         except FacetryError as error:
-            where = (
-                ""
-                if str(error).startswith((str(source), str(source.resolve()), str(target)))
-                else f"{source}: "
-            )
+            is_plain = str(error).startswith((str(source), str(source.resolve()), str(target)))
+            where = "" if is_plain or not (tool.needs_objects or tool.extensions) else f"{source}: "
             print(f"facetry: {where}{error}", file=sys.stderr)
             code = 1
-    return code if tool.changes_data else max(code, _print_reports(records, options))
+    return code if _writes(tool) else max(code, _print_reports(records, options))
+
+
+def _writes(tool: Tool[Any]) -> bool:
+    return tool.changes_data or bool(tool.extensions)
+
+
+def _convert(source: Path, target: Path | None, tool: Tool[Any], settings: Any, options: Any) -> Outcome:
+    limit = options.size_limit * GIGABYTE
+    if target:
+        with suppress(OSError):  # Writing the file will say what is wrong.
+            target.parent.mkdir(parents=True, exist_ok=True)
+        if outcome := finish(tool.write_directly(target, settings, limit)):
+            return outcome
+    if tool.extensions:
+        settings = replace(settings, filepath=str(source if tool.changes_data else target))
+    outcome = _run_on(source, tool, settings, options)
+    if target and tool.changes_data:
+        save_model(target, {path.resolve() for path in options.inputs})
+    return outcome
 
 
 def _run_on(source: Path, tool: Tool[Any], settings: Settings, options: Any) -> Outcome:
@@ -136,7 +155,7 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(tool.name, aliases=tool.aliases, help=text, description=text)
         command.set_defaults(tool=tool, size_limit=size_limit() / GIGABYTE)
         add = command.add_argument
-        if tool.needs_objects:
+        if tool.needs_objects or tool.extensions:
             add("inputs", nargs="+", type=Path, metavar="INPUT", help=" ".join(FORMATS))
             add(
                 "--object",
@@ -149,8 +168,9 @@ def _parser() -> argparse.ArgumentParser:
         else:
             command.set_defaults(inputs=[Path(f"{tool.name}.glb")])
         for described in tool.settings.describe():
-            _add_setting(command, described)
-        if tool.changes_data:
+            if described.refers_to != "FILE":
+                _add_setting(command, described)
+        if _writes(tool):
             add("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
             add("--format", type=extension, help="What to write in an output folder, if not each input's own")
             add("--size-limit", type=gigabytes, default=argparse.SUPPRESS, metavar="GB", help=SIZE_LIMIT_HELP)
@@ -189,6 +209,11 @@ def _add_setting(command: argparse.ArgumentParser, described: Setting) -> None:
     details: dict[str, Any] = {"type": type(default), "metavar": "NAME" if isinstance(default, str) else "N"}
     if isinstance(default, bool):
         details = {"action": argparse.BooleanOptionalAction}
+    elif isinstance(default, tuple):
+        details = {
+            "type": lambda text: (*map(float, text.split(",")), *default)[: len(default)],
+            "metavar": "N,N...",
+        }
     elif described.choices:
         details = {"type": str.upper, "choices": list(described.choices)}
     elif described.unit == "ANGLE":

@@ -14,10 +14,12 @@ from .recipe import is_generated, mesh_of, subject_of
 from .writer import storable, write_mesh
 
 
-def select_generated() -> None:
-    """Our own exporters write what is selected."""
-    for obj in bpy.context.view_layer.objects:
-        obj.select_set(is_generated(obj))
+def select_own() -> None:
+    """Our own exporters write what is selected: whatever was generated or, failing that, everything."""
+    objects = bpy.context.view_layer.objects
+    any_generated = any(map(is_generated, objects))
+    for obj in objects:
+        obj.select_set(is_generated(obj) or not any_generated)
 
 
 def prepare_for_export(apply_modifiers: bool) -> None:

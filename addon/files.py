@@ -16,7 +16,8 @@ from urllib.parse import quote
 import bpy
 
 from ..core.errors import InputError
-from .exporting import prepare_for_export, select_generated
+from .exporting import prepare_for_export, select_own
+from .heightmaps import HEIGHTMAP_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ FORMATS = {
     ".dae": _Format("wm.collada_import", "wm.collada_export"),
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
     **dict.fromkeys((".bez", ".newell", ""), _Format("facetry.import_patches", "")),
+    **dict.fromkeys(HEIGHTMAP_SUFFIXES, _Format("facetry.import_heightmap", "facetry.export_heightmap")),
+    **dict.fromkeys((".hgt", ".asc"), _Format("facetry.import_heightmap", "")),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
 
@@ -78,7 +81,7 @@ def save_model(path: Path, inputs: set[Path]) -> None:
             _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
             return
         if form.exporter.startswith("facetry."):
-            select_generated()
+            select_own()
         else:
             prepare_for_export(apply_modifiers=form.has_shape_keys)
         textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}

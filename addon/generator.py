@@ -1,27 +1,99 @@
-"""Tools that make a new object from a source, as the first step of its recipe.
+"""Tools that make a new object, as the first step of its recipe.
 
-Such a recipe's original is an empty mesh, which remembers only the materials that the source last had.
+Such a recipe's original is an empty mesh, which remembers only the materials that its source last had.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Matrix
 
-from ..core.errors import InputError
+from ..core.errors import InputError, about
+from ..core.jobs import Job, portion
 from ..core.mesh import Mesh
-from .build import commit, read_plan
+from ..core.vectors import extent, transformed
+from .build import build, commit, read_plan
 from .labels import copy_materials
 from .reader import read_evaluated, read_mesh
-from .recipe import Step, mesh_of, original_of, source_of
+from .recipe import Step, mesh_of, original_of, read_steps, result_of, source_of, stored
 from .scene import select_only
-from .tool import S, StepTool
+from .selection import showing_the_spot
+from .stamp import Contents, Stamp, landmarks
+from .tool import Objects, Outcome, S, StepTool
+from .writer import active_layers, set_active_layers, storable
 
 
 class Generator(StepTool[S]):
-    """Its settings have a `source`."""
-
     generates = True
+
+    def add_result(
+        self, name: str, settings: S, result: Mesh, source: bpy.types.Object | None = None
+    ) -> bpy.types.Object:
+        """A new, active object for a computed result. It is a child of any source, which turns to wire."""
+        obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+        if source:
+            obj.parent, source.display_type, source.hide_render = source, "WIRE", True
+        for collection in (source and source.users_collection) or [bpy.context.collection]:
+            collection.objects.link(obj)
+        select_only(obj)
+        commit([obj], read_plan(obj, [Step(self, settings)]), result)
+        return obj
+
+
+class SourcedGenerator(Generator[S]):
+    """It follows a mesh, which its settings name as their `source`."""
+
+    suffix: str
+    """A result is named for its source, with this after it."""
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """A source that has a result stands for it, so a second call changes that result."""
+        meshes = super().targets(selected, active)
+        return list(
+            dict.fromkeys(
+                result if (result := result_of(obj)) and self.settings_of(result) else obj for obj in meshes
+            )
+        )
+
+    def settings_of(self, obj: bpy.types.Object) -> Any:
+        """This tool's settings, if it generated the object."""
+        return next((step.settings for step in read_steps(obj)[:1] if step.tool is self), None)
+
+    def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
+        made, orders = [], []
+        for number, obj in enumerate(objects):
+            own = self.settings_of(obj)
+            chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
+            if own:
+                orders.append((obj, [Step(self, chosen), *read_steps(obj)[1:]]))
+                continue
+            with about(obj.name), showing_the_spot(self.source(chosen)):
+                job = self.first_result(chosen, self.read(None, chosen), limit)
+                made.append(
+                    (chosen, (yield from portion(job, number / len(objects), (number + 1) / len(objects))))
+                )
+        outcome = yield from portion(build(orders, limit), float(bool(made)), 1)
+        for chosen, result in made:
+            self.add(chosen, result)
+        faces = sum(result.count("FACE") for _, result in made)
+        return replace(outcome, summary=f"{faces:,} faces") if made else outcome
+
+    def first_result(self, settings: S, surroundings: Any, limit: float) -> Job[Mesh]:
+        result = yield from portion(
+            self.compute(Mesh.from_faces([], []), settings, surroundings, limit), 0, 0.9
+        )
+        return (yield from portion(storable(result, deforms=False), 0.9, 1))
+
+    def add(self, settings: S, result: Mesh) -> None:
+        source = self.source(settings)
+        self.add_result(f"{source.name} {self.suffix}", settings, result, source)
+
+    def material_names(self, settings: S) -> list[str]:
+        """For `read` to include, so that a change to them is noticed."""
+        return [material.name if material else "" for material in mesh_of(self.source(settings)).materials]
 
     def source(self, settings: Any) -> bpy.types.Object:
         source: Any = bpy.data.objects.get(settings.source)
@@ -51,17 +123,23 @@ class Generator(StepTool[S]):
         if list(source.materials) != list(seen.materials):
             for target in seen, mesh_of(obj):
                 copy_materials(source, target)
+        set_active_layers(mesh_of(obj), active_layers(source))
+        _stay_on(obj, self.source(settings))
 
-    def add_result(self, name: str, settings: S, result: Mesh) -> bpy.types.Object:
-        """A new, active object for a computed result. It is a child of its source, which turns to wire."""
-        source = self.source(settings)
-        obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+
+def _stay_on(obj: bpy.types.Object, source: bpy.types.Object) -> None:
+    """Applying a source's transform moves its points and its children too, which counts it twice."""
+    if not stored(source).is_source:
+        stored(source).is_source = True
+    if obj.parent and obj.parent != source and stored(obj.parent).is_source:
         obj.parent, source.display_type, source.hide_render = source, "WIRE", True
-        for collection in source.users_collection:
-            collection.objects.link(obj)
-        select_only(obj)
-        commit([obj], read_plan(obj, [Step(self, settings)]), result)
-        return obj
+    now = np.array(landmarks(read_mesh(mesh_of(source), layers=False).positions))
+    before = np.array(Stamp.on(original_of(obj)).contents.landmarks)
+    Stamp(contents=Contents(landmarks=now.tolist())).put_on(original_of(obj))
+    if obj.parent == source and before.shape == now.shape and not np.array_equal(before, now):
+        local = np.array(obj.matrix_parent_inverse @ obj.matrix_basis)
+        if np.abs(transformed(before, local) - now).max() <= 1e-5 * (extent(now) + np.abs(now).max()):
+            obj.matrix_parent_inverse = obj.matrix_basis = Matrix()
 
 
 def _depends_on(obj: bpy.types.Object, other: bpy.types.Object, seen: set[bpy.types.Object]) -> bool:

@@ -38,6 +38,6 @@ def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     elif described.is_object and isinstance(getattr(holder, name), str):
         layout.prop_search(holder, name, bpy.context.scene, "objects", icon=f"{described.refers_to}_DATA")
     else:
-        row = layout.row()
+        row = layout.column()
         row.use_property_split = not isinstance(described.default, bool)  # Or its label would be cut short.
         row.prop(holder, name)

@@ -7,6 +7,7 @@ import bpy
 
 from . import scratch
 from .drift import Drift
+from .land_material import set_sea
 from .recipe import PROPERTY, mesh_of, original_of, owner_of, recipe_of, stored
 from .stamp import Contents, Stamp
 from .tool import Objects
@@ -80,6 +81,7 @@ def discard(obj: bpy.types.Object) -> list[str]:
     """Delete a result and its recipe. If the user has edited it, that mesh is kept. Returns any warnings."""
     warnings = [keep_edited(obj)] if examine(obj)[0] else []
     meshes = mesh_of(obj), stored(obj).original
+    set_sea(obj, None, None, False)
     obj.property_unset(PROPERTY)
     bpy.data.objects.remove(obj)
     for data in meshes:

@@ -64,6 +64,9 @@ def _property(described: Setting, **extra: Any) -> Any:
         details |= {"subtype": "FILE_PATH", "options": {"SKIP_SAVE", *RELATIVE_PATH_OPTIONS}}
     if isinstance(default, str):
         return props.StringProperty(default=default, **details)
+    if isinstance(default, tuple):
+        bounds: Any = {"min": described.low, "soft_max": described.slider_high}
+        return props.FloatVectorProperty(default=default, size=len(default), **bounds, **details)
     bounds = {"min": described.low, "max": described.high, "soft_max": described.slider_high}
     details |= {key: bound for key, bound in bounds.items() if bound is not None and math.isfinite(bound)}
     details["subtype"] = _SUBTYPES.get(described.unit, described.unit)
@@ -78,6 +81,8 @@ def read_settings(settings: type[S], holder: Any) -> S:
     """The settings that an operator or a stored step holds."""
 
     def plain(value: Any, default: Any) -> Any:
+        if isinstance(default, tuple):
+            return tuple(value)
         if isinstance(value, float):  # Blender holds float32, in which a full turn is not quite one.
             return default if np.float32(value) == np.float32(default) else value
         return value.name if isinstance(value, bpy.types.ID) else "" if value is None else value

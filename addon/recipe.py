@@ -58,10 +58,18 @@ def is_generated(obj: bpy.types.Object | None) -> bool:
     return bool(tool and tool.generates)
 
 
+def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
+    """The objects that are generated from this one."""
+    is_source = source and source.is_property_set(PROPERTY) and stored(source).is_source
+    return (
+        [obj for obj in bpy.data.objects if source_of(obj) == source and obj.users_collection]
+        if is_source
+        else []
+    )
+
+
 def result_of(source: bpy.types.Object | None) -> bpy.types.Object | None:
-    """The child that is generated from this object."""
-    children = source.children if source and source.display_type == "WIRE" else ()
-    return next((child for child in children if child.users_collection and source_of(child) == source), None)
+    return next(iter(results_of(source)), None)
 
 
 def subject_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
@@ -151,6 +159,7 @@ def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object
             options=set(),
             update=update,
         ),
+        is_source=props.BoolProperty(description="Whether something has been generated from this object"),
         finest=props.PointerProperty(type=bpy.types.Object, description="Level 0 of this level of detail"),
         edits=props.PointerProperty(type=bpy.types.Object, description="Whose original this cage exposes"),
     )

@@ -1,22 +1,32 @@
 """Selecting a mesh's elements by number."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.arrays import Flags, Ints, flags
+from ..core.errors import ShapeError
 from ..core.mesh import Attribute, Mesh
 from ..core.mesh.layers import Domain
-from .attributes import read_attribute, write_attribute
+from .attributes import read_array, read_attribute, write_attribute
+from .reader import read_mesh
+from .recipe import mesh_of
 
 _NAMES: dict[Domain, str] = {"POINT": "vert", "EDGE": "edge", "FACE": "poly"}
 
 
 def chosen_edges(data: bpy.types.Mesh) -> Flags:
-    """The selected edges or, if there are none, all of them. For Object Mode."""
-    selected = read_attribute(data, ".select_edge").values if ".select_edge" in data.attributes else None
-    return selected if selected is not None and selected.any() else np.ones(len(data.edges), bool)
+    """The selected edges, or else those at selected vertices, or else all. For Object Mode."""
+    edges, ends = (
+        read_attribute(data, name).values if name in data.attributes else np.zeros(count, bool)
+        for name, count in ((".select_edge", len(data.edges)), (".select_vert", len(data.vertices)))
+    )
+    if not edges.any():
+        edges = np.logical_or(*ends.take(read_array(data, ".edge_verts", "INT32_2D").T))
+    return edges if edges.any() else ~edges
 
 
 def select_elements(
@@ -36,3 +46,15 @@ def select_elements(
     if not keep_mode:
         tools.mesh_select_mode = [other == domain for other in _NAMES]
     data.update()
+
+
+@contextmanager
+def showing_the_spot(obj: bpy.types.Object) -> Iterator[None]:
+    """Select whatever a refusal complains of, unless modifiers have renumbered it."""
+    try:
+        yield
+    except ShapeError as error:
+        if len(error.elements) and not obj.modifiers and not mesh_of(obj).library:
+            select_elements(mesh_of(obj), read_mesh(mesh_of(obj), layers=False), error.domain, error.elements)
+            error.args = (f"{error} (selected, to see in Edit Mode)",)
+        raise

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 import bpy
 import numpy as np
 
-from ..core.arrays import Ints, groups
+from ..core.arrays import Floats, Ints, groups
 from ..core.hashing import fingerprint
 from ..core.mesh import Mesh, Weights
 from ..core.mesh.layers import NORMALS, SHARP_EDGE, Attribute
@@ -67,7 +67,7 @@ class Contents:
             layers,
             key_prints(data),
             list(group_names(data)),
-            positions[:: max(1, len(positions) // _LANDMARKS)].tolist(),
+            landmarks(positions),
             len(slots),
             {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
         )
@@ -109,6 +109,10 @@ class Stamp:
     def weights_differ(self, data: bpy.types.Mesh) -> bool:
         """Slow, since weights are read one vertex at a time."""
         return weights_print(read_weights(data), len(data.vertices)) != self.weights
+
+
+def landmarks(positions: Floats) -> list[list[float]]:
+    return positions[:: max(1, len(positions) // _LANDMARKS)].tolist()
 
 
 def material_slots(data: bpy.types.Mesh) -> Ints:

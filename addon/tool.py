@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import bpy
@@ -47,6 +48,8 @@ class Tool(ABC, Generic[S]):
 
     def poll(self, objects: Objects) -> str:
         """Why the tool cannot run on these targets, or nothing if it can."""
+        if not self.needs_objects:
+            return ""
         if not objects:
             return "Select a mesh object"
         locked = next((obj for obj in objects if not is_editable(obj) and self.changes_data), None)
@@ -59,6 +62,11 @@ class Tool(ABC, Generic[S]):
     @abstractmethod
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
         """Do the work in Object Mode, changing nothing until after the last yield."""
+
+    def write_directly(self, path: Path, settings: S, limit: float) -> Job[Outcome | None]:
+        """Make this file with no scene, for a tool that can. None means that it cannot."""
+        yield 0.0
+        return None
 
 
 class StepTool(Tool[S]):

@@ -47,6 +47,8 @@ def write_mesh(data: bpy.types.Mesh, mesh: Mesh, *, keep_topology: bool = False)
                 put(getattr(data, FREESTYLE_MARKS[name][1]), "use_freestyle_mark", layer.values, np.bool_)
             elif name != NORMALS:
                 write_attribute(data, name, layer)
+        for vertex in data.vertices[:1]:
+            vertex.co = vertex.co  # Only this makes Blender before 5.0 forget the old bounds.
         _name_groups(data, mesh.weights.names)  # Only now, since one may share an attribute's name.
         data.update()
         write_normals(data, mesh)
@@ -176,10 +178,7 @@ def _name_groups(data: bpy.types.Mesh, names: Sequence[str]) -> None:
 @contextmanager
 def _active_layers_kept(data: bpy.types.Mesh) -> Iterator[None]:
     """Which UV map, colour and vertex group are active, and which render, outlive the layers."""
-    colours: Any = data.color_attributes
-    active_colour, render_colour = colours.active_color_name, colours.default_color_name
-    active_uv = data.uv_layers.active.name if data.uv_layers.active else ""
-    render_uv = next((layer.name for layer in data.uv_layers if layer.active_render), "")
+    layers = active_layers(data)
     with scratch.holder(data) as obj:
         active_group = obj.vertex_groups.active_index
         locked = {group.name for group in obj.vertex_groups if group.lock_weight}
@@ -188,6 +187,20 @@ def _active_layers_kept(data: bpy.types.Mesh) -> Iterator[None]:
             group.lock_weight = group.name in locked
         if 0 <= active_group < len(obj.vertex_groups):
             obj.vertex_groups.active_index = active_group
+    set_active_layers(data, layers)
+
+
+def active_layers(data: bpy.types.Mesh) -> tuple[str, str, str, str]:
+    """The UV map that is active and the one that renders, and the same for colours."""
+    colours: Any = data.color_attributes
+    active_uv = data.uv_layers.active.name if data.uv_layers.active else ""
+    render_uv = next((layer.name for layer in data.uv_layers if layer.active_render), "")
+    return active_uv, render_uv, colours.active_color_name, colours.default_color_name
+
+
+def set_active_layers(data: bpy.types.Mesh, layers: tuple[str, str, str, str]) -> None:
+    colours: Any = data.color_attributes
+    active_uv, render_uv, active_colour, render_colour = layers
     if uv_maps := data.uv_layers.keys():
         data.uv_layers.active = data.uv_layers[active_uv if active_uv in uv_maps else 0]
         data.uv_layers[render_uv if render_uv in uv_maps else 0].active_render = True

@@ -1,6 +1,7 @@
 """Timing one way of doing a job, in a process of its own."""
 
 import gc
+import resource
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,6 +37,11 @@ def _memory(field: str) -> int:
     return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
 
 
+def _children_peak() -> int:
+    """A command's whole process counts."""
+    return 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+
+
 def measure(way: Way) -> dict[str, float]:
     """The best time, and the memory that the first run added at its peak."""
     times: list[float] = []
@@ -48,6 +54,6 @@ def measure(way: Way) -> dict[str, float]:
         amount = way.run(state)
         times.append(time.perf_counter() - start)
         if not figures:
-            figures = {"amount": amount, "peak": _memory("VmHWM") - before}
+            figures = {"amount": amount, "peak": max(_memory("VmHWM") - before, _children_peak())}
             figures["result"] = way.result_bytes(state) if way.result_bytes else 0
     return {**figures, "seconds": min(times)}

@@ -8,12 +8,13 @@ import sys
 import bpy
 import npatch
 import patches
+import terrain
 import topology
 from harness import Case, measure
 
 import facetry
 
-CASES = [*npatch.CASES, *topology.CASES, *patches.CASES]
+CASES = [*npatch.CASES, *topology.CASES, *patches.CASES, *terrain.CASES]
 
 
 def report(number: int, case: Case) -> None:

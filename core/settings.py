@@ -56,6 +56,8 @@ class Setting:
             return "one of " + ", ".join(self.choices)
         if isinstance(self.default, bool):
             return "on or off"
+        if isinstance(self.default, tuple):
+            return f"{len(self.default)} numbers from {self.show(self.low)} up"
         if isinstance(self.default, str):
             return "a name"
         kind = "a whole number" if isinstance(self.default, int) else "a number"
@@ -65,7 +67,11 @@ class Setting:
 
     def check(self, value: Any) -> None:
         shown = repr(value)
-        if isinstance(self.default, bool | str):
+        if isinstance(self.default, tuple):
+            valid = isinstance(value, tuple) and len(value) == len(self.default)
+            for item in value if valid else ():
+                replace(self, default=self.default[0]).check(item)
+        elif isinstance(self.default, bool | str):
             valid = isinstance(value, type(self.default))
             valid = valid and (not self.choices or value in self.choices)
         elif isinstance(value, numbers.Integral if type(self.default) is int else numbers.Real):

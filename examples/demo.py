@@ -7,11 +7,12 @@ from pathlib import Path
 import bpy
 import npatch
 import patches
+import terrain
 import topology
 
 import facetry
 
-EXAMPLES = (npatch, topology, patches)
+EXAMPLES = (npatch, topology, patches, terrain)
 
 
 def main(folder: Path) -> None:

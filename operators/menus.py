@@ -7,7 +7,17 @@ import bpy
 
 from ..addon.layout import draw_button
 from ..addon.tool import Tool
-from ..addon.tools import ADD_PATCH, APPLY, EDIT_ORIGINAL, EXPORTERS, IMPORTERS, REBUILD, RESTORE, TOOLS
+from ..addon.tools import (
+    ADD_PATCH,
+    ADD_TERRAIN,
+    APPLY,
+    EDIT_ORIGINAL,
+    EXPORTERS,
+    IMPORTERS,
+    REBUILD,
+    RESTORE,
+    TOOLS,
+)
 
 
 class FacetryMenu(bpy.types.Menu):
@@ -32,6 +42,7 @@ def _submenu(menu: Any, context: bpy.types.Context) -> None:
 def _add(menu: Any, context: bpy.types.Context) -> None:
     menu.layout.separator()
     menu.layout.operator_menu_enum("facetry.add_patch", "preset", text="Bezier Patch", icon=ADD_PATCH.icon)
+    menu.layout.operator_menu_enum("facetry.add_terrain", "preset", text="Terrain", icon=ADD_TERRAIN.icon)
 
 
 def _formats(tools: Sequence[Tool[Any]]) -> Callable[[Any, bpy.types.Context], None]:

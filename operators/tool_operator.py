@@ -43,7 +43,7 @@ class ToolOperator(bpy.types.Operator):
             return self.execute(context)
         if self.tool.extensions and not self.properties.is_property_set("filepath"):
             if not self.tool.changes_data:
-                self.filepath = bpy.path.clean_name(context.object.name) + self.tool.extensions[0]
+                self.filepath = bpy.path.clean_name(targets_in(self.tool, context)[0].name)
             context.window_manager.fileselect_add(self)
             self._timer = None
             return {"RUNNING_MODAL"}
@@ -119,12 +119,17 @@ def _set_mode(mode: Any) -> None:
 
 
 def operator_for(tool: Tool[Any]) -> type:
-    overwrite_warning = {"check_existing": bpy.props.BoolProperty(default=True, options={"HIDDEN"})}
+    properties = operator_properties(tool.settings)
+    if tool.extensions:
+        pattern = ";".join(f"*{suffix}" for suffix in tool.extensions)
+        properties["filter_glob"] = bpy.props.StringProperty(default=pattern, options={"HIDDEN"})
+        properties["check_existing"] = bpy.props.BoolProperty(
+            default=not tool.changes_data, options={"HIDDEN"}
+        )
     return define(
         f"FACETRY_OT_{tool.name}",
         ToolOperator,
-        operator_properties(tool.settings)
-        | (overwrite_warning if tool.extensions and not tool.changes_data else {}),
+        properties,
         tool=tool,
         bl_options={"REGISTER", "UNDO"} if tool.changes_data else set(),
         bl_idname=f"facetry.{tool.name}",

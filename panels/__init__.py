@@ -2,8 +2,8 @@
 
 import bpy
 
-from . import npatch, patches, recipe, topology
+from . import npatch, patches, recipe, terrain, topology
 
 register, unregister = bpy.utils.register_classes_factory(
-    (*recipe.classes, *npatch.classes, *patches.classes, *topology.classes)
+    (*recipe.classes, *npatch.classes, *patches.classes, *terrain.classes, *topology.classes)
 )

@@ -5,7 +5,6 @@ import bpy
 from ..addon import seam_angles
 from ..addon.layout import draw_button
 from ..addon.tools import (
-    ADD_PATCH,
     CURVE_FROM_EDGES,
     EXTEND_PATCHES,
     MAKE_SMOOTH,
@@ -23,7 +22,7 @@ class PatchesPanel(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        layout.operator_menu_enum("facetry.add_patch", "preset", icon=ADD_PATCH.icon)
+        layout.operator_menu_enum("facetry.add_patch", "preset", icon="SURFACE_NSPHERE")
         if seam_angles.active_surface():
             column = layout.column(align=True)
             for tool in SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH:

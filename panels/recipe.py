@@ -7,7 +7,7 @@ import bpy
 from ..addon.jobs import draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.live import problem_of
-from ..addon.recipe import is_generated, mesh_of, owner_of, recipe_of, subject_of, tool_of
+from ..addon.recipe import is_generated, mesh_of, owner_of, recipe_of, source_of, subject_of, tool_of
 from ..addon.tool import is_editable
 from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from .common import SidebarPanel, draw_note
@@ -42,8 +42,10 @@ class RecipePanel(SidebarPanel):
         row.prop(recipe, "live", toggle=True)
         draw_button(row, REBUILD)
         column = layout.column(align=True)
-        for tool in FINISH_EDITING if owner_of(context.object) else EDIT_ORIGINAL, RESTORE, APPLY:
-            draw_button(column, tool)
+        if source_of(obj) or not is_generated(obj):
+            draw_button(column, FINISH_EDITING if owner_of(context.object) else EDIT_ORIGINAL)
+            draw_button(column, RESTORE)
+        draw_button(column, APPLY)
 
 
 def _draw_step(layout: Any, index: int, entry: Any) -> None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from facetry.addon.tools import TOOLS
+from facetry.addon.tools import COMMANDS
 from facetry.core.settings import Setting
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -13,6 +13,7 @@ _TABLE = re.compile(r"(<!-- settings: (\w+) -->\n)(?:\|.*\n)*")
 def _row(described: Setting) -> str:
     default = described.default
     shown = described.show(default) if isinstance(default, float) else default
+    shown = f"all {default[0]:g}" if isinstance(default, tuple) else shown
     effect = described.help + "".join(f". `{word}`: {text}" for word, text in described.choices.items())
     for name, values in described.when.items():
         effect += f". Only where `{name}` is {' or '.join(f'`{value}`' for value in values)}"
@@ -22,7 +23,7 @@ def _row(described: Setting) -> str:
 
 
 def _table(match: re.Match[str]) -> str:
-    tool = next(tool for tool in TOOLS if tool.name == match[2])
+    tool = next(tool for tool in COMMANDS if tool.name == match[2])
     head = "| Setting | In scripts | Default | Takes | Effect |\n| --- | --- | --- | --- | --- |\n"
     return match[1] + head + "".join(map(_row, tool.settings.describe()))
 

@@ -9,6 +9,8 @@ from .levels import LEVELS
 from .npatch import NPATCH
 from .patches import ADD_PATCH, EXPORT_PATCHES, IMPORT_PATCHES, REVOLVE, SURFACE
 from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
+from .terrain import ADD_TERRAIN, ERODE_TERRAIN, TERRAIN_FROM_MESH
+from .terrain_files import EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP
 from .topology import DUAL, INSPECT, REPAIR, SELECT_FINDING
 
 TOOLS: tuple[Tool[Any], ...] = (
@@ -16,9 +18,10 @@ TOOLS: tuple[Tool[Any], ...] = (
     *(INSPECT, REPAIR, DUAL),
     *(ADD_PATCH, SURFACE, SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH),
     *(CURVE_FROM_EDGES, SMOOTH_JOINS, REVOLVE),
+    *(ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN),
 )
-IMPORTERS, EXPORTERS = (IMPORT_PATCHES,), (EXPORT_PATCHES,)
-"""On the command line these are formats, and not commands."""
+IMPORTERS: tuple[Tool[Any], ...] = (IMPORT_PATCHES, IMPORT_HEIGHTMAP)
+EXPORTERS: tuple[Tool[Any], ...] = (EXPORT_PATCHES, EXPORT_HEIGHTMAP)
 
 STEP_TOOLS = tuple(tool for tool in TOOLS if isinstance(tool, StepTool))
 
@@ -28,4 +31,4 @@ RECIPE_TOOLS: tuple[Tool[Any], ...] = (REBUILD, EDIT_ORIGINAL, FINISH_EDITING, R
 HELPERS: tuple[Tool[Any], ...] = (SELECT_FINDING,)
 """Those that only a panel calls."""
 
-COMMANDS = (*TOOLS, REBUILD, RESTORE, APPLY)
+COMMANDS = (*TOOLS, *IMPORTERS, *EXPORTERS, REBUILD, RESTORE, APPLY)

@@ -20,10 +20,10 @@ from ...core.surfaces.patches.tessellation import quilted
 from .. import live
 from ..editor import Editor
 from ..reader import read_mesh
-from ..recipe import mesh_of, result_of, source_of
-from ..selection import chosen_edges, select_elements
+from ..recipe import mesh_of, result_of, results_of, source_of
+from ..selection import chosen_edges, select_elements, showing_the_spot
 from ..tool import Objects, Outcome, S
-from .patches import SURFACE, showing_the_spot
+from .patches import SURFACE
 
 
 class CageEdit(Editor[S]):
@@ -64,7 +64,7 @@ class CageEdit(Editor[S]):
             select_elements(
                 mesh_of(cage), new, "EDGE", np.flatnonzero(self.selection(old, edges, new)), keep_mode=True
             )
-            if surface := result_of(cage):
+            for surface in results_of(cage):
                 live.setting_changed(surface)
         return Outcome(self.summary(new))
 

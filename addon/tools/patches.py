@@ -1,7 +1,6 @@
 """Patch surfaces, and the tools that make cages for them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import tau
 from pathlib import Path
@@ -14,7 +13,7 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.errors import InputError, ShapeError, about
 from ...core.formats import read_patches, write_patches
-from ...core.jobs import Job, portion
+from ...core.jobs import Job
 from ...core.mesh import Mesh
 from ...core.settings import Settings, setting
 from ...core.space import Placement
@@ -26,14 +25,12 @@ from ...core.surfaces.patches.tessellation import MOST_PATCH_SEGMENTS, surface_j
 from ...core.vectors import extent, transformed
 from .. import scene
 from ..attributes import write_attribute
-from ..build import build
 from ..curves import read_segments
-from ..generator import Generator
+from ..generator import SourcedGenerator
 from ..reader import read_mesh
-from ..recipe import Step, mesh_of, read_steps, result_of, source_of
-from ..selection import select_elements
-from ..tool import Objects, Outcome, S, Tool
-from ..writer import storable, write_mesh
+from ..recipe import mesh_of, source_of
+from ..tool import Objects, Outcome, Tool
+from ..writer import write_mesh
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,33 +40,16 @@ class CageSurface(SurfaceSettings):
     )
 
 
-@contextmanager
-def showing_the_spot(cage: bpy.types.Object) -> Iterator[None]:
-    """Select whatever a refusal complains of, where the cage is evaluated as it is stored."""
-    try:
-        yield
-    except ShapeError as error:
-        if len(error.elements) and not cage.modifiers and not mesh_of(cage).library:
-            select_elements(
-                mesh_of(cage), read_mesh(mesh_of(cage), layers=False), error.domain, error.elements
-            )
-            error.args = (f"{error} (selected, to see in Edit Mode)",)
-        raise
-
-
-class PatchSurface(Generator[CageSurface]):
+class PatchSurface(SourcedGenerator[CageSurface]):
     name = "patch_surface"
-    aliases = ("patches", "import_patches", "export_patches")
+    aliases = ("patches",)
     label = "Make Patch Surface"
     description = (
         "Use a quad mesh as the control cage of a smooth surface that follows it (Bezier or B-spline patches)"
     )
     icon = "SURFACE_NSURFACE"
     settings = CageSurface
-
-    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        """A cage that has a surface stands for it, so a second call changes that surface."""
-        return list(dict.fromkeys(result_of(obj) or obj for obj in super().targets(selected, active)))
+    suffix = "Surface"
 
     def estimate(self, objects: Objects, settings: CageSurface) -> int | None:
         cells = sum(len(mesh_of(source_of(obj) or obj).polygons) for obj in objects)
@@ -79,16 +59,9 @@ class PatchSurface(Generator[CageSurface]):
             else None
         )
 
-    def settings_of(self, surface: bpy.types.Object) -> CageSurface | None:
-        return next(
-            (step.settings for step in read_steps(surface)[:1] if isinstance(step.settings, CageSurface)),
-            None,
-        )
-
     def read(self, obj: bpy.types.Object | None, settings: CageSurface) -> tuple[Mesh, Placement, list[str]]:
-        cage = self.source(settings)
-        materials = [material.name if material else "" for material in mesh_of(cage).materials]
-        return self.read_source(obj, settings), scene.placement_for(cage, settings), materials
+        placement = scene.placement_for(self.source(settings), settings)
+        return self.read_source(obj, settings), placement, self.material_names(settings)
 
     def sources(self, obj: bpy.types.Object, settings: CageSurface) -> Sequence[bpy.types.ID]:
         return *super().sources(obj, settings), *scene.camera_sources(settings)
@@ -96,40 +69,10 @@ class PatchSurface(Generator[CageSurface]):
     def compute(self, mesh: Mesh, settings: CageSurface, surroundings: Any, limit: float) -> Job[Mesh]:
         return surface_job(surroundings[0], settings, surroundings[1], limit)
 
-    def run(self, objects: Objects, settings: CageSurface, limit: float) -> Job[Outcome]:
-        made, orders = [], []
-        for number, obj in enumerate(objects):
-            own = self.settings_of(obj)
-            chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
-            if own:
-                orders.append((obj, [Step(self, chosen), *read_steps(obj)[1:]]))
-                continue
-            with about(obj.name), showing_the_spot(self.source(chosen)):
-                cage, placement, _ = self.read(None, chosen)
-                job = _storable_surface(cage, chosen, placement, limit)
-                made.append(
-                    (chosen, (yield from portion(job, number / len(objects), (number + 1) / len(objects))))
-                )
-        outcome = yield from portion(build(orders, limit), float(bool(made)), 1)
-        for chosen, result in made:
-            self.add(chosen, result)
-        faces = sum(result.count("FACE") for _, result in made)
-        return replace(outcome, summary=f"{faces:,} faces") if made else outcome
-
     def add(self, settings: CageSurface, result: Mesh) -> None:
-        cage = self.source(settings)
         if settings.basis == "BEZIER":
-            _store_layout(mesh_of(cage))
-        self.add_result(
-            cage.name.removesuffix(" Cage") if " Cage" in cage.name else f"{cage.name} Surface",
-            settings,
-            result,
-        )
-
-
-def _storable_surface(cage: Mesh, settings: SurfaceSettings, placement: Placement, limit: float) -> Job[Mesh]:
-    result = yield from portion(surface_job(cage, settings, placement, limit), 0, 0.8)
-    return (yield from portion(storable(result, deforms=False), 0.8, 1))
+            _store_layout(mesh_of(self.source(settings)))
+        super().add(settings, result)
 
 
 def _store_layout(data: bpy.types.Mesh) -> None:
@@ -153,23 +96,14 @@ class NewCage(Settings):
 
 def _add_cage(name: str, cage: Mesh, settings: NewCage, matrix: Matrix, limit: float) -> Job[Outcome]:
     surface = CageSurface(segments=settings.segments)
-    result = yield from _storable_surface(cage, surface, Placement(), limit)
+    result = yield from SURFACE.first_result(surface, (cage, Placement()), limit)
     yield 1.0
     obj = bpy.data.objects.new(f"{name} Cage", bpy.data.meshes.new(f"{name} Cage"))
     obj.matrix_world = matrix
     write_mesh(mesh_of(obj), cage)
     bpy.context.collection.objects.link(obj)
-    SURFACE.add_result(name, replace(surface, source=obj.name), result)
+    SURFACE.add_result(name, replace(surface, source=obj.name), result, obj)
     return Outcome(f"{cage.attributes[PATCH].values.max() + 1:,} patches, {result.count('FACE'):,} faces")
-
-
-class Source(Tool[S]):
-    """A tool that needs no selection."""
-
-    needs_objects = False
-
-    def poll(self, objects: Objects) -> str:
-        return ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,7 +112,7 @@ class PresetCage(NewCage):
     size: float = setting(2.0, "How far it is across", low=1e-6, high=1e6, slider_high=100.0, unit="DISTANCE")
 
 
-class AddPatch(Source[PresetCage]):
+class AddPatch(Tool[PresetCage]):
     name = "add_patch"
     label = "Add Patch"
     description = (
@@ -186,6 +120,7 @@ class AddPatch(Source[PresetCage]):
     )
     icon = "SURFACE_NSPHERE"
     settings = PresetCage
+    needs_objects = False
 
     def run(self, objects: Objects, settings: PresetCage, limit: float) -> Job[Outcome]:
         at_cursor = Matrix.Translation(bpy.context.scene.cursor.location[:])
@@ -249,12 +184,13 @@ class PatchImport(NewCage):
     filepath: str = setting("", "A .bpt, .bez or Newell file", label="File", refers_to="FILE")
 
 
-class ImportPatches(Source[PatchImport]):
+class ImportPatches(Tool[PatchImport]):
     name = "import_patches"
     label = "Import Bezier Patches"
     description = "Load .bpt, .bez or Newell's format as an editable cage and its surface"
     icon = "IMPORT"
     settings = PatchImport
+    needs_objects = False
     extensions = (".bpt", ".bez", ".newell")
 
     def run(self, objects: Objects, settings: PatchImport, limit: float) -> Job[Outcome]:

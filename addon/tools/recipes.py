@@ -88,6 +88,10 @@ class EditOriginal(RecipeTool[Settings]):
 
 def _source(obj: bpy.types.Object) -> bpy.types.Object:
     if (source := source_of(obj)) is None:
+        if not hasattr(read_steps(obj)[0].settings, "source"):
+            raise InputError(
+                f"'{obj.name}' grew from its settings alone, and has no original: Apply it, or delete it"
+            )
         raise InputError(f"The source of '{obj.name}' was deleted: Apply the recipe to keep the result")
     return source
 

@@ -96,7 +96,9 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
     weights = np.concatenate([weights, rows(grid, inside)])
 
     # Only the cells at the rim can collapse. In a quad they are also the only ones whose edges need finding.
-    deep, deep_edges, edges = _deep_cells(*size) if sides == 4 else (cells[:0], cells[:0], ring[:0])
+    deep, deep_edges, edges = (
+        grid_topology(size[0] - 1, size[1] - 1) if sides == 4 else (cells[:0], cells[:0], ring[:0])
+    )
     at_rim = points[cells]
     kept = at_rim != np.roll(at_rim, -1, axis=1)
     sizes = kept.sum(axis=1)
@@ -164,16 +166,18 @@ def _quad_grid(across: int, along: int) -> tuple[Floats, Ints, list[Ints]]:
     return weights.reshape(-1, 4), cells, [at[0], at[:, -1], at[-1, ::-1], at[::-1, 0]]
 
 
-def _deep_cells(across: int, along: int) -> tuple[Ints, Ints, Ints]:
-    """The grid on a quad's inner points, from 0: (cells, 4) points and edges, and (edges, 2) points."""
-    at = indices((across - 1) * (along - 1)).reshape(along - 1, across - 1)
-    level, upright = np.stack([at[:, :-1], at[:, 1:]], axis=-1), np.stack([at[:-1], at[1:]], axis=-1)
-    h = indices(level.size // 2).reshape(level.shape[:2])
-    v = h.size + indices(upright.size // 2).reshape(upright.shape[:2])
-    points = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=-1)
-    edges = np.stack([h[:-1], v[:, 1:], h[1:], v[:, :-1]], axis=-1)
-    return (
-        points.reshape(-1, 4),
-        edges.reshape(-1, 4),
-        np.concatenate([level.reshape(-1, 2), upright.reshape(-1, 2)]),
-    )
+def grid_topology(columns: int, rows: int) -> tuple[Ints, Ints, Ints]:
+    """For a grid of points, numbered row by row: (cells, 4) points and edges, and (edges, 2) points."""
+    across, along = max(columns - 1, 0), max(rows - 1, 0)
+    row = indices(along)[:, None]
+    first = indices(across)[:, None] + np.zeros(4, np.int32)  # Each row of cells is the first, moved on.
+    points = (first + np.array([0, 1, columns + 1, columns], np.int32)).ravel() + columns * row
+    level = across * rows
+    steps = np.tile(np.array([across, columns] * 2, np.int32), across)
+    edges = (first + np.array([0, level + 1, across, level], np.int32)).ravel() + steps * row
+    ends = np.empty((level + columns * along, 2), np.int32)
+    at = indices(columns * rows).reshape(rows, columns)
+    for end in 0, 1:
+        ends[:level, end] = at[:, end : end + across].ravel()
+        ends[level:, end] = at[end : end + along].ravel()
+    return points.reshape(-1, 4), edges.reshape(-1, 4), ends

@@ -46,6 +46,36 @@ def test_the_surface_follows_the_cage_in_edit_mode_and_through_renaming():
     assert scenes.positions(surface.data)[:, 2].max() == 9 and len(surface.data.polygons) == 8
 
 
+def test_a_rebuild_updates_the_bounds_and_the_layers_that_render():
+    cage, surface = surfaced()
+    assert surface.dimensions.x == pytest.approx(2)
+    cage.data.transform(scenes.scaling(3))
+    cage.data.uv_layers.new(name="two").active_render = True
+    ops.rebuild()
+    assert surface.dimensions.x == pytest.approx(6) and surface.data.uv_layers["two"].active_render
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["cage", "surface"])
+def test_applying_a_transform_leaves_the_surface_where_it_is(which):
+    def in_world():
+        bpy.context.view_layer.update()
+        return np.array([surface.matrix_world @ vertex.co for vertex in surface.data.vertices])
+
+    pair = _, surface = surfaced()
+    pair[which].scale, pair[which].location, pair[which].rotation_euler = (2, 2, 2), (3, 0, 0), (0.4, 0, 0)
+    before = in_world()
+    scenes.select(pair[which])
+    bpy.ops.object.transform_apply()
+    ops.rebuild()
+    np.testing.assert_allclose(in_world(), before, atol=1e-4)
+
+
+def test_a_revolved_circle_is_one_sphere():
+    bpy.ops.curve.primitive_bezier_circle_add()
+    ops.revolve_curve()
+    assert len(bpy.context.object.data.polygons) == 8 * 64 and scenes.borders(bpy.context.object.data) == 0
+
+
 def test_a_mirrored_cage_gives_a_whole_surface():
     ops.add_patch(preset="BALL")
     surface = bpy.context.object

@@ -181,7 +181,7 @@ class _Repair:
 
         unstitched = find_seams(mesh, self.tolerance or None)
         if settings.stitch_seams:
-            self.left["seam edges left, since their vertices' data differ"] = int(
+            self.left["seam edges left, as stitching would lose data or collapse a face"] = int(
                 (unstitched.joined & real[mesh.corner_edges[unstitched.sides]]).sum()
             )
         if settings.fill_holes:

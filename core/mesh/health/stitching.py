@@ -61,6 +61,8 @@ def _hard_edges_kept(mesh: Mesh, a: Ints, b: Ints) -> Mesh:
 def _split_at_junctions(mesh: Mesh, reach: float) -> Mesh:
     """Give a border edge a vertex wherever another border that runs along it has one."""
     borders = np.flatnonzero(mesh.edge_face_counts == 1)
+    beside = mesh.faces_at(mesh.corner_faces.take(mesh.edge_corners[0].take(borders)))[0]
+    borders = borders[Shape(beside, mesh.positions).solid]
     edges, shares = _junctions(rows(mesh.positions, mesh.edges[borders]).astype(np.float64), reach)
     if not len(edges):
         return mesh

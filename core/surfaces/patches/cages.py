@@ -11,14 +11,19 @@ from ...errors import InputError
 from ...hashing import mix
 from ...mesh.edges import find_edges
 from ...mesh.health.measures import Measures
-from ...mesh.health.winding import Winding, flip_faces
+from ...mesh.health.winding import consistent, flip_faces
 from ...mesh.mesh import Mesh
+from ...mesh.normals import Shape
 from ...mesh.seams import rounding_gap
 from ...space.nearness import coincident
-from .. import splines
+from ...vectors import length
+from .. import bezier, splines
 from .control import Control
 from .layout import CELL, HIGHEST_DEGREE, with_layout
 from .recognition import read_layout
+
+_OPENNESS = 0.15
+"""A surface is nearly closed if its openings come to less than this share of its area."""
 
 PRESETS = {
     "SHEET": "One gently domed patch",
@@ -30,20 +35,37 @@ PRESETS = {
 
 
 def cage_from_nets(nets: Sequence[ArrayLike]) -> Mesh:
-    """A cage for (u, v, 3) nets of any degrees, welded by position, with its faces turned outwards."""
-    cage = assemble([np.asarray(net, float) for net in nets])[0]
+    """A cage for (u, v, 3) nets of any degrees, welded by position.
+
+    It faces along du x dv, unless it is nearly closed and that is inwards, as with the teapot.
+    """
+    return _turned_out(assemble([np.asarray(net, float) for net in nets])[0], if_nearly_closed=True)
+
+
+def _is_nearly_closed(cage: Mesh) -> bool:
+    shape = Shape(cage, cage.positions)
+    return bool(length(shape.area_vectors.sum(axis=0)) < _OPENNESS * shape.areas.sum())
+
+
+def _turned_out(cage: Mesh, if_nearly_closed: bool) -> Mesh:
+    cage = consistent(cage)
     measures = Measures.of(cage)
-    against = Winding.of(cage, measures.areas).against
-    volume = np.where(against, -measures.volumes, measures.volumes).sum()
-    return flip_faces(cage, against ^ (volume < -1e-6 * measures.areas.sum() ** 1.5))
+    is_inward = measures.volumes.sum() < -1e-6 * measures.areas.sum() ** 1.5
+    return flip_faces(
+        cage, np.full(cage.count("FACE"), is_inward and (not if_nearly_closed or _is_nearly_closed(cage)))
+    )
 
 
 def nets_of(cage: Mesh, basis: str = "BEZIER", ends: splines.Ends = "CLAMPED") -> list[Floats]:
-    """Each patch's (u, v, 3) Bezier net."""
+    """Each patch's (u, v, 3) Bezier net, such that `cage_from_nets` gives a cage that faces the same way."""
     if basis != "BEZIER":
         return list(Control.of(cage, basis, ends).points)
     cage, layout = read_layout(cage)
-    return [cage.positions[cage.corner_verts[corners]] for corners in layout.nets()]
+    turned = layout.flipped & (not _is_nearly_closed(cage))
+    return [
+        cage.positions[cage.corner_verts[net.T if turn else net]]
+        for net, turn in zip(layout.nets(), turned, strict=True)
+    ]
 
 
 def assemble(nets: Sequence[Floats]) -> tuple[Mesh, Ints, Ints]:
@@ -102,7 +124,7 @@ def revolve(curves: Sequence[ArrayLike], axis: int = 2, angle: float = tau, sect
     Quarter arcs are within 0.03% of the circle.
     """
     plane, arcs, nets = [(axis + 1) % 3, (axis + 2) % 3], _arcs(sections, angle), []
-    for curve in map(np.asarray, curves):
+    for curve in _one_half([_with_handles(curve) for curve in curves], plane):
         swept = arcs[:, :, None] * (curve[:, plane] @ np.array([1, 1j]))
         net = np.empty((*swept.shape, 3))
         net[..., axis], net[..., plane[0]], net[..., plane[1]] = curve[:, axis], swept.real, swept.imag
@@ -110,7 +132,26 @@ def revolve(curves: Sequence[ArrayLike], axis: int = 2, angle: float = tau, sect
             nets += list(np.where(np.abs(net) < rounding_gap(curve) / 100, 0, net))
     if not nets:
         raise InputError("The curve lies along the axis, and sweeps no surface: choose another Axis")
-    return cage_from_nets(nets)
+    return _turned_out(assemble(nets)[0], if_nearly_closed=False)
+
+
+def _with_handles(curve: ArrayLike) -> Floats:
+    """At least a cubic, with no handle of zero length, whose ring of faces in the cage would have no area."""
+    points = bezier.elevate(curve, max(0, 4 - np.shape(curve)[0])).copy()
+    for end, handle, beyond in (0, 1, -1), (-1, -2, 0):
+        if length(points[handle] - points[end]) <= rounding_gap(points):
+            points[handle] += 1e-3 * (points[beyond] - points[end])
+    return points
+
+
+def _one_half(curves: list[Floats], plane: list[int]) -> list[Floats]:
+    """A profile that is its own image across the axis, as a circle is, would sweep everything twice."""
+    middles = np.array([bezier.points(curve, 0.5)[0] for curve in curves])
+    images = middles.copy()
+    images[:, plane] *= -1
+    twins = coincident(np.concatenate([middles, images]), 10 * rounding_gap(middles))[len(curves) :]
+    across = middles[:, plane] @ middles[length(middles[:, plane]).argmax(), plane] < 0
+    return [curve for curve, spare in zip(curves, across & (twins < len(curves)), strict=True) if not spare]
 
 
 def preset_cage(preset: str, size: float = 2.0) -> Mesh:

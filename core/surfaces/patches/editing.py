@@ -174,6 +174,8 @@ def make_smooth(given: Mesh, edges: Flags, continuity: str = "G1") -> Mesh:
     seams = [sides for sides in _chosen(cage, every, edges) if len(sides) == 2]
     if not seams:
         raise ShapeError("Select edges along a seam between two patches")
+    if any(side.degree < 2 for sides in seams for side in sides):
+        raise ShapeError("A patch beside that seam has degree 1, and so no points to bend it with")
     points, count = cage.positions.astype(np.float64), len(cage.positions)
     ends = np.array([sides[0].row[[0, -1]] for sides in every])
     on_border = flags(ends[[len(sides) == 1 for sides in every]].ravel(), count)

@@ -62,7 +62,7 @@ def stored_layout(cage: Mesh) -> Layout:
     def require(sound: Flags) -> None:
         if not sound.all():
             message = (
-                "These faces do not fill a patch: undo that edit, or use Split Patches and Extend Patches"
+                "These faces do not fill a patch: undo that edit, and add rows with Split or Extend Patches"
             )
             raise ShapeError(message, "FACE", np.flatnonzero(~sound))
 
@@ -83,6 +83,9 @@ def stored_layout(cage: Mesh) -> Layout:
     patches, heads = renumber(leaders)
     patches = np.argsort(np.argsort(numbers[heads], kind="stable")).take(patches)  # In order of number.
 
+    lowest = np.full((len(heads), 2), HIGHEST_DEGREE, np.int32)  # A row may have been deleted.
+    np.minimum.at(lowest, patches, cells)
+    cells = cells - lowest[patches]
     degrees = np.stack([max_by(patches, column + 1, len(heads)) for column in cells.T], axis=1)
     require((degrees <= HIGHEST_DEGREE).all(axis=1).take(patches))
     cell_numbers = offsets(degrees.prod(axis=1))[patches] + cells[:, 0] * degrees[patches, 1] + cells[:, 1]

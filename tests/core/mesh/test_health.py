@@ -219,7 +219,7 @@ def test_stitching_keeps_colours_and_hard_edges_and_says_what_it_left():
     assert np.array_equal(result.attributes["Col"].values, colours) and open_edges(result) == 0
     assert result.attributes["sharp_edge"].values.all()
     assert mended(shapes.with_weights(soup, own=colours[:, 0]))[1] == {
-        "seam edges left, since their vertices' data differ": 12
+        "seam edges left, as stitching would lose data or collapse a face": 12
     }
 
 

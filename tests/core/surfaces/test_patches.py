@@ -17,6 +17,7 @@ from facetry.core.surfaces import (
     nets_of,
     patch_surface,
     preset_cage,
+    revolve,
     splines,
 )
 from facetry.core.surfaces.patches.control import Control
@@ -89,7 +90,8 @@ def test_nets_that_coincide_in_any_way_give_a_valid_cage_and_surface(seed, detai
     nets = [random.integers(0, 2, (*random.integers(2, 4, 2), 3)).astype(float) for _ in range(3)]
     cage = cage_from_nets(nets)
     assert_valid(cage)
-    assert all(np.array_equal(a, b) for a, b in zip(nets_of(cage), nets, strict=True))
+    for found, net in zip(nets_of(cage), nets, strict=True):  # turned over where its neighbours need it
+        assert np.array_equal(found, net) or np.array_equal(found, net.swapaxes(0, 1))
     surface(cage, detail=detail, segments=segments, tolerance=0.1)
 
 
@@ -268,6 +270,31 @@ def test_three_patches_at_a_corner_get_smoother_without_shrinking():
     box = subdivide(shapes.cube(), 3)
     ball = make_smooth(box, every_edge(box))
     assert seam_angles(ball).max() < 30 and volume(surface(ball)) > 5
+
+
+@pytest.mark.parametrize("prepare", [lambda mesh: mesh, shapes.flipped])
+def test_an_open_surface_keeps_its_side_through_its_nets(prepare):
+    sheet = shapes.grid()
+    bowl = prepare(
+        replace(
+            sheet,
+            positions=np.float32(sheet.positions + np.outer(radii(sheet.positions - 1.5) ** 2, (0, 0, 0.2))),
+        )
+    )
+    sides = [
+        np.sign(area_vectors(surface(cage))[:, 2].sum()) for cage in (bowl, cage_from_nets(nets_of(bowl)))
+    ]
+    assert sides[0] == sides[1]
+
+
+def test_smoothing_a_revolved_polyline_keeps_its_size():
+    points = np.array([(0, 0, 0), (1, 0, 0), (1, 0, 1), (0, 0, 2)])
+    cage = revolve(np.stack([points[:-1], points[1:]], axis=1))
+    smooth = make_smooth(cage, every_edge(cage))
+    assert (
+        volume(surface(smooth)) == pytest.approx(volume(surface(cage)), rel=0.1)
+        and seam_angles(smooth).max() < 0.1
+    )
 
 
 def test_chains():

@@ -1,0 +1,73 @@
+"""Heightmap files of every kind, as `Heightfield`s."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.formats.heightmaps import is_south_first, read_asc, read_hgt, read_raw, without_voids, write_raw
+from ..core.terrain import Heightfield
+from ..core.terrain.engines import ENGINES, instructions
+from ..core.terrain.heightfield import MASKS
+from .images import read_image, write_image
+from .tool import Outcome
+
+HEIGHTMAP_SUFFIXES = {".raw": "UNITY", ".png": "UNREAL", ".r16": "UNREAL", ".exr": "GODOT"}
+"""Those that can be written, and the engine that each suggests."""
+_USUAL_HEIGHT = 0.12
+"""Of a map that does not say, as a share of its width."""
+
+
+def read_land(path: Path, size: float, height: float, columns: int) -> Heightfield:
+    """A `size` or `height` of zero means the file's own, or else a usual one."""
+    suffix = path.suffix.lower()
+    if suffix in (".hgt", ".asc"):
+        land = (read_hgt if suffix == ".hgt" else read_asc)(path)
+    elif suffix in (".raw", ".r16"):
+        land = Heightfield(read_raw(path, columns), (1, 1))
+    elif suffix in (".png", ".exr"):
+        greys = read_image(path)[..., 0]
+        land = Heightfield(without_voids(path, np.nan_to_num(greys), ~np.isfinite(greys)), (1, 1))
+    else:
+        raise InputError(f"{path}: the name must end in .png, .exr, .raw, .r16, .hgt or .asc")
+    scale = size / land.size[0] if size else 1.0
+    if suffix in (".png", ".raw", ".r16"):
+        rise = height or _USUAL_HEIGHT * land.size[0] * scale
+    else:
+        rise = height / (float(np.ptp(land.heights)) or 1) if height else 1.0 if suffix == ".exr" else scale
+    return Heightfield(land.heights * np.float32(rise), (land.spacing[0] * scale, land.spacing[1] * scale))
+
+
+def write_land(
+    land: Heightfield,
+    path: Path,
+    engine: str = "",
+    tiles: int = 1,
+    masks: bool = False,
+    normal_map: bool = False,
+) -> Outcome:
+    """Write it on the grid that it has. All the files appear together, or none does."""
+    suffix = path.suffix.lower()
+    engine = engine or HEIGHTMAP_SUFFIXES[suffix]
+    low, spread = land.heights.min(), np.float32(np.ptp(land.heights) or 1)
+    pictures = {f"_{name}": land.mask(name) for name in MASKS[1:] if masks}
+    if normal_map:  # Green is north, which is down the picture in Unreal.
+        scale = np.array([0.5, -0.5 if engine == "UNREAL" else 0.5, 0.5], np.float32)
+        pictures["_normal"] = land.normals() * scale + np.float32(0.5)
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".facetry") as folder:
+            for tile, part in ENGINES[engine].tiles(land.heights.shape, tiles):
+                draft = Path(folder) / f"{path.stem}{tile}{path.suffix}"
+                values = land.heights[part] if suffix == ".exr" else (land.heights[part] - low) / spread
+                if suffix in (".png", ".exr"):
+                    write_image(draft, values)
+                else:
+                    write_raw(draft, values, engine == "UNITY" or is_south_first(path))
+                for kind, picture in pictures.items():
+                    write_image(Path(folder) / f"{path.stem}{kind}{tile}.png", picture[part])
+            for draft in list(Path(folder).iterdir()):
+                draft.replace(path.with_name(draft.name))
+    except OSError as error:
+        raise InputError(f"{path} could not be written: {error.strerror}") from None
+    return Outcome(instructions(engine, land, tiles, suffix == ".exr"))

@@ -1,0 +1,162 @@
+"""Adding terrain, growing it from a sketch, and refining land that is there already."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.jobs import Job, portion
+from ...core.mesh import Mesh
+from ...core.mesh.subdivision import cell_counts
+from ...core.settings import setting
+from ...core.terrain import ErosionSettings, SketchSettings, TerrainSettings
+from ...core.terrain.heightfield import check_points
+from ...core.terrain.land import grow_job, refine_job
+from ...core.terrain.settings import LandSettings
+from ...core.terrain.sketch import planet_job, sketch_job
+from ..attributes import read_array
+from ..generator import Generator, SourcedGenerator
+from ..heightmaps import HEIGHTMAP_SUFFIXES, write_land
+from ..land_material import dress_land, set_sea
+from ..reader import read_face_offsets
+from ..recipe import mesh_of, original_of, source_of
+from ..refiner import Refiner
+from ..tool import Objects, Outcome
+
+_PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
+
+
+def _dress(obj: bpy.types.Object, settings: LandSettings, palette: str, ball: Any = None) -> None:
+    """`ball` is the points that a round sea should fit."""
+    dress_land(obj, palette)
+    if not settings.has_sea:
+        set_sea(obj, None, None, False)
+    elif ball is not None:
+        middle = ball.mean(axis=0)
+        set_sea(obj, middle, [np.linalg.norm(ball - middle, axis=1).mean() + settings.sea_level] * 3, True)
+    else:
+        x, y, _ = read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
+        middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
+        set_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), False)
+
+
+def _dress_mesh(obj: bpy.types.Object, settings: ErosionSettings, base: bpy.types.Mesh) -> None:
+    is_closed = len(base.loops) == 2 * len(base.edges)
+    is_round = settings.direction == "NORMAL" or (settings.direction == "AUTO" and is_closed)
+    ball = read_array(base, "position", "FLOAT_VECTOR") if is_round and not base.is_editmode else None
+    _dress(obj, settings, "WORLD" if settings.has_sea else "GREEN", ball)
+
+
+def _faces(meshes: list[bpy.types.Mesh], levels: int) -> int | None:
+    if any(data.is_editmode for data in meshes):
+        return None
+    return sum(
+        int(cell_counts(np.diff(read_face_offsets(data)), 2**levels, 2**levels).sum()) for data in meshes
+    )
+
+
+class AddTerrain(Generator[TerrainSettings]):
+    name = "add_terrain"
+    aliases = ("terrain",)
+    label = "Add Terrain"
+    description = "Add eroded fractal land at the cursor (midpoint displacement)"
+    icon = "RNDCURVE"
+    settings = TerrainSettings
+    needs_objects = False
+
+    def estimate(self, objects: Objects, settings: TerrainSettings) -> int | None:
+        return 20 * 4 ** max(settings.levels - 2, 0) if settings.preset == "PLANET" else 4**settings.levels
+
+    def read(self, obj: bpy.types.Object, settings: TerrainSettings) -> None:
+        """It depends on nothing in the scene."""
+
+    def compute(self, mesh: Any, settings: TerrainSettings, surroundings: None, limit: float) -> Job[Mesh]:
+        if settings.preset == "PLANET":
+            return (yield from planet_job(settings, limit))
+        check_points(
+            (2**settings.levels + 1) ** 2, limit, "lower Levels, or write a heightmap from the command line"
+        )
+        land = yield from portion(grow_job(settings, limit), 0, 0.95)
+        yield 0.95
+        return land.to_mesh()
+
+    def dress(self, obj: bpy.types.Object, settings: TerrainSettings) -> None:
+        ball = (
+            settings.size / 2 * np.concatenate([np.eye(3), -np.eye(3)])
+            if settings.preset == "PLANET"
+            else None
+        )
+        _dress(obj, settings, _PALETTES.get(settings.preset, settings.preset), ball)
+
+    def run(self, objects: Objects, settings: TerrainSettings, limit: float) -> Job[Outcome]:
+        result = yield from self.compute(None, settings, None, limit)
+        yield 1.0
+        obj = self.add_result(settings.preset.title(), settings, result)
+        steps = (settings.tile_x, settings.tile_y, 0) if settings.tiling == "ENDLESS" else (0, 0, 0)
+        place: Any = [
+            at + step * settings.size
+            for at, step in zip(bpy.context.scene.cursor.location[:], steps, strict=True)
+        ]
+        obj.location = place
+        return Outcome(f"{result.count('FACE'):,} faces")
+
+    def write_directly(self, path: Path, settings: TerrainSettings, limit: float) -> Job[Outcome | None]:
+        if path.suffix.lower() not in HEIGHTMAP_SUFFIXES:
+            return None
+        land = yield from grow_job(settings, limit)
+        return write_land(replace(land, masks={}), path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SketchedLand(SketchSettings):
+    source: str = setting(
+        "", "The sketch, if not the selected mesh", label="Sketch", refers_to="MESH", advanced=True
+    )
+
+
+class TerrainFromMesh(SourcedGenerator[SketchedLand]):
+    name = "terrain_from_mesh"
+    label = "Grow Terrain from Sketch"
+    description = "Grow fractal land through the vertices of this mesh, and follow them as they move"
+    icon = "MESH_GRID"
+    settings = SketchedLand
+    suffix = "Terrain"
+
+    def estimate(self, objects: Objects, settings: SketchedLand) -> int | None:
+        return _faces([mesh_of(source_of(obj) or obj) for obj in objects], settings.levels)
+
+    def read(self, obj: bpy.types.Object | None, settings: SketchedLand) -> tuple[Mesh, list[str]]:
+        return self.read_source(obj, settings), self.material_names(settings)
+
+    def compute(self, mesh: Any, settings: SketchedLand, surroundings: Any, limit: float) -> Job[Mesh]:
+        return sketch_job(surroundings[0], settings, limit)
+
+    def dress(self, obj: bpy.types.Object, settings: SketchedLand) -> None:
+        super().dress(obj, settings)
+        _dress_mesh(obj, settings, mesh_of(self.source(settings)))
+
+
+class ErodeTerrain(Refiner[ErosionSettings]):
+    name = "erode_terrain"
+    label = "Erode Terrain"
+    description = "Carve rivers and scree into this mesh, and give it finer fractal detail (stream power)"
+    icon = "MOD_OCEAN"
+    settings = ErosionSettings
+
+    def estimate(self, objects: Objects, settings: ErosionSettings) -> int | None:
+        return _faces([original_of(obj) for obj in objects], settings.levels)
+
+    def read(self, obj: bpy.types.Object, settings: ErosionSettings) -> None:
+        """It depends on nothing in the scene."""
+
+    def compute(self, mesh: Mesh, settings: ErosionSettings, surroundings: None, limit: float) -> Job[Mesh]:
+        return refine_job(mesh, settings, limit)
+
+    def dress(self, obj: bpy.types.Object, settings: ErosionSettings) -> None:
+        if len(original_of(obj).vertices):  # Otherwise the step that generated it dresses it.
+            _dress_mesh(obj, settings, original_of(obj))
+
+
+ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN = AddTerrain(), TerrainFromMesh(), ErodeTerrain()

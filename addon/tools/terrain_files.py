@@ -1,0 +1,169 @@
+"""Importing and exporting heightmaps."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError, SettingError, about
+from ...core.jobs import Job, portion
+from ...core.settings import Settings, setting
+from ...core.terrain import ErosionSettings, Heightfield
+from ...core.terrain.engines import ENGINES
+from ...core.terrain.heightfield import check_points
+from ...core.terrain.land import refine_job
+from ...core.terrain.settings import MOST_LEVELS
+from ..build import commit, read_plan
+from ..heightmaps import HEIGHTMAP_SUFFIXES, read_land, write_land
+from ..land_material import dress_land, is_sea
+from ..reader import read_evaluated
+from ..recipe import Step, subject_of
+from ..scene import scale_matrix, select_only
+from ..tool import Objects, Outcome, Tool
+from ..writer import write_mesh
+from .terrain import ERODE_TERRAIN
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeightmapImport(Settings):
+    filepath: str = setting("", "A .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE")
+    size: float = setting(
+        0.0,
+        "The width from west to east. Zero takes the file's own, or else a metre a sample",
+        low=0.0,
+        unit="DISTANCE",
+    )
+    height: float = setting(
+        0.0,
+        "From black to white, or lowest to highest. Zero takes the file's own, or else 12% of the width",
+        low=0.0,
+        unit="DISTANCE",
+    )
+    step: int = setting(1, "Keep every nth sample, for a lighter mesh", low=1, slider_high=16)
+    levels: int = setting(
+        0, "Times to halve every edge, adding finer detail", low=0, high=MOST_LEVELS, slider_high=3
+    )
+    erosion: float = setting(
+        0.0, "How deeply rivers cut, and how much rock crumbles to scree", low=0.0, high=1.0, unit="FACTOR"
+    )
+    columns: int = setting(0, "The width in samples of a RAW file that is not square", low=0, advanced=True)
+
+
+class ImportHeightmap(Tool[HeightmapImport]):
+    name = "import_heightmap"
+    label = "Import Heightmap"
+    description = "Load a heightmap or real elevation data as terrain, with north along +Y"
+    icon = "IMPORT"
+    settings = HeightmapImport
+    needs_objects = False
+    extensions = (".png", ".exr", ".raw", ".r16", ".hgt", ".asc")
+
+    def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
+        path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
+        land = read_land(path, settings.size, settings.height, settings.columns)
+        if min(land.heights.shape) <= step:
+            raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
+        land = Heightfield(land.heights[::step, ::step], (land.spacing[0] * step, land.spacing[1] * step))
+        check_points(land.heights.size, limit, "raise Step")
+        yield 0.1
+        mesh, result = land.to_mesh(), None
+        refining = ErosionSettings(levels=settings.levels, erosion=settings.erosion)
+        if settings.levels or settings.erosion:
+            result = yield from portion(refine_job(mesh, refining, limit), 0.2, 1)
+        yield 1.0
+        data = bpy.data.meshes.new(path.stem)
+        obj = bpy.data.objects.new(path.stem, data)
+        write_mesh(data, mesh)
+        bpy.context.collection.objects.link(obj)
+        select_only(obj)
+        dress_land(obj, "GREEN")
+        if result:
+            commit([obj], read_plan(obj, [Step(ERODE_TERRAIN, refining)]), result)
+        _see_as_far_as(3 * max(land.size))
+        (width, depth), heights = land.size, land.heights
+        return Outcome(
+            f"{width:,.6g} by {depth:,.6g}, from {heights.min():,.6g} to {heights.max():,.6g} high"
+        )
+
+
+def _see_as_far_as(distance: float) -> None:
+    """Real land reaches far beyond a viewport's usual clipping."""
+    space: Any
+    for area in bpy.context.screen.areas if bpy.context.screen else ():
+        for space in area.spaces:
+            if space.type == "VIEW_3D" and space.clip_end < distance:
+                space.clip_start, space.clip_end = max(space.clip_start, distance / 1e5), distance
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeightmapExport(Settings):
+    filepath: str = setting("", "The file to write", label="File", refers_to="FILE")
+    engine: str = setting(
+        "AUTO",
+        "Whose depth, size and row order to use",
+        choices={
+            "AUTO": "The one that the file's name suggests",
+            "UNITY": "A 16-bit .raw, with 2 to a power, plus 1, samples a side",
+            "UNREAL": "A 16-bit .png or .r16, at a size that fits a landscape",
+            "GODOT": "True heights in .exr, or 16-bit .r16, for Terrain3D",
+        },
+    )
+    tiles: int = setting(
+        1,
+        "Slice the land into this many tiles each way, with one range of heights",
+        low=1,
+        high=64,
+        slider_high=8,
+    )
+    masks: bool = setting(False, "Write slope, flow and sediment beside it")
+    normal_map: bool = setting(False, "Write a normal map beside it")
+
+
+class ExportHeightmap(Tool[HeightmapExport]):
+    name = "export_heightmap"
+    label = "Export Heightmap"
+    description = "Write the terrain's heights as a game engine takes them, and say what scale to type in"
+    icon = "EXPORT"
+    settings = HeightmapExport
+    extensions = tuple(HEIGHTMAP_SUFFIXES)
+    changes_data = False
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        chosen = [
+            obj
+            for obj in super().targets([*([active] if active in selected else []), *selected], active)
+            if not is_sea(obj)
+        ]
+        return [subject_of(obj) for obj in chosen[:1]]
+
+    def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
+        (obj,), path = objects, Path(bpy.path.abspath(settings.filepath))
+        if not path.name or path.is_dir():
+            raise InputError("Name the file to write")
+        name = (
+            HEIGHTMAP_SUFFIXES.get(path.suffix.lower(), "UNITY")
+            if settings.engine == "AUTO"
+            else settings.engine
+        )
+        engine = ENGINES[name]
+        if path.suffix.lower() not in engine.extensions:
+            if path.suffix:
+                raise SettingError(
+                    f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}"
+                )
+            path = path.with_suffix(engine.extensions[0])
+        with about(obj.name):
+            mesh = read_evaluated(obj)
+            mesh.check_finite()
+            metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
+            mesh = replace(mesh, positions=mesh.positions * metres.astype("f4"))
+            side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
+            land = engine.fitted(
+                Heightfield.of_grid(mesh) or Heightfield.seen_from_above(mesh, side), settings.tiles
+            )
+        yield 1.0
+        return write_land(land, path, name, settings.tiles, settings.masks, settings.normal_map)
+
+
+IMPORT_HEIGHTMAP, EXPORT_HEIGHTMAP = ImportHeightmap(), ExportHeightmap()

@@ -1,0 +1,85 @@
+"""Terrain beside a Geometry Nodes grid with ten octaves of noise."""
+
+from functools import partial
+from tempfile import TemporaryDirectory
+
+import bpy
+from harness import Case, Way
+from models import apply, command, find, load, node_tree
+
+from facetry.addon.files import new_file
+from facetry.core.terrain import TerrainSettings, grow_terrain
+
+
+def _operator(_: object, name: str = "add_terrain", **settings: object) -> int:
+    getattr(bpy.ops.facetry, name)(**settings)
+    return len(bpy.context.object.data.vertices)
+
+
+def _noise_tree(side: int) -> bpy.types.NodeTree:
+    new_file()
+    bpy.ops.object.add(type="MESH")
+    tree = node_tree("GeometryNodeMeshGrid", "GeometryNodeSetPosition")
+    grid, move = tree.nodes["Grid"], tree.nodes["Set Position"]
+    noise, lift = tree.nodes.new("ShaderNodeTexNoise"), tree.nodes.new("ShaderNodeCombineXYZ")
+    grid.inputs["Vertices X"].default_value = grid.inputs["Vertices Y"].default_value = side
+    noise.inputs["Detail"].default_value = 9
+    tree.links.new(noise.outputs[0], lift.inputs["Z"])
+    tree.links.new(lift.outputs[0], move.inputs["Offset"])
+    return tree
+
+
+def _nodes(tree: bpy.types.NodeTree) -> int:
+    apply(bpy.context.object, "NODES", node_group=tree)
+    return len(bpy.context.object.data.vertices)
+
+
+def _case(levels: int, erosion: float) -> Case:
+    settings = {"levels": levels, "erosion": erosion}
+    ways = [
+        Way("operator", new_file, partial(_operator, **settings)),
+        Way(
+            "core", lambda: None, lambda _: len(grow_terrain(TerrainSettings(**settings)).to_mesh().positions)
+        ),
+        Way("Geometry Nodes", partial(_noise_tree, 2**levels + 1), _nodes, is_peer=True),
+    ]
+    return Case(f"terrain: {2**levels + 1} a side, {'eroded' if erosion else 'uneroded'}", ways, "points")
+
+
+def _heightmap(_: None, name: str, levels: int, erosion: float) -> int:
+    with TemporaryDirectory() as folder:
+        command("terrain", f"{folder}/{name}", "--levels", levels, "--erosion", erosion)
+    return (2**levels + 1) ** 2
+
+
+CASES = [
+    *(_case(levels, erosion) for levels, erosion in ((7, 0), (10, 0), (12, 0), (10, 0.5))),
+    Case(
+        "terrain: other sources",
+        [
+            Way(
+                "sketch, 5 levels",
+                partial(load, "spot_control_mesh.obj"),
+                partial(_operator, name="terrain_from_mesh"),
+            ),
+            Way(
+                "import .hgt",
+                new_file,
+                lambda _: _operator(_, "import_heightmap", filepath=str(find("N44W072.hgt"))),
+            ),
+        ],
+        "points",
+    ),
+    Case(
+        "terrain: command line",
+        [
+            Way(
+                f"{name}, {'eroded' if erosion else 'uneroded'}",
+                lambda: None,
+                partial(_heightmap, name=name, levels=levels, erosion=erosion),
+            )
+            for name, levels, erosion in (("a.raw", 13, 0), ("a.png", 13, 0), ("a.raw", 12, 0.5))
+        ],
+        "points",
+    ),
+]

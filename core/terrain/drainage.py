@@ -1,0 +1,179 @@
+"""Where water goes: each point's receiver, on a grid or on any mesh, with every pit drained."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, indices, sum_by
+from ..noise import white
+
+_WHIM = 0.7
+"""How far chance can outweigh steepness. Always taking the steepest way gives rivers that follow the grid."""
+
+
+class Network(Protocol):
+    """Points with heights, and their neighbours."""
+
+    @property
+    def areas(self) -> Floats | float:
+        """Of the land round each point."""
+
+    def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
+        """A lower neighbour of each point, or itself in a pit, and the distance to it."""
+
+    def crossings(self, labels: Ints) -> tuple[Ints, Ints]:
+        """The pairs of neighbours whose labels differ."""
+
+    def smoothed(self, values: Floats) -> Floats:
+        """The mean of each point's neighbours."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    shape: tuple[int, int]
+    spacing: tuple[float, float]
+    wraps: bool
+
+    @property
+    def areas(self) -> float:
+        return self.spacing[0] * self.spacing[1]
+
+    def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
+        rows, columns = self.shape
+        here = heights.reshape(self.shape)
+        around = np.pad(here, 1, "wrap") if self.wraps else np.pad(here, 1, constant_values=np.inf)
+        luck = 1 + _WHIM * white(seed, step, indices(columns + 8)[None], indices(rows)[:, None])
+        steps = np.array([(0, 0), *((y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x)])
+        distances = np.hypot(steps[:, 1] * self.spacing[0], steps[:, 0] * self.spacing[1]).astype(np.float32)
+        distances[0] = 1
+        best, way = np.zeros(self.shape, np.float32), np.zeros(self.shape, np.int8)
+        for number, (y, x) in enumerate(steps[1:], 1):
+            drop = (here - around[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]) / distances[number]
+            drop *= luck[:, number : number + columns]
+            way = np.maximum(way, (drop > best) * np.int8(number))
+            np.maximum(best, drop, out=best)
+        ys, xs = steps.T.astype(np.int32)
+        to_rows, to_columns = indices(rows)[:, None] + ys.take(way), indices(columns) + xs.take(way)
+        to_rows[[0, -1]] %= rows
+        to_columns[:, [0, -1]] %= columns
+        return (to_rows * columns + to_columns).ravel(), distances.take(way).ravel()
+
+    def crossings(self, labels: Ints) -> tuple[Ints, Ints]:
+        table, columns = labels.reshape(self.shape), self.shape[1]
+        differs = [table != np.roll(table, -1, axis) for axis in (0, 1)]
+        differs[0][-1] &= self.wraps
+        differs[1][:, -1] &= self.wraps
+        north, east = map(np.flatnonzero, differs)
+        return np.append(north, east), np.append(
+            (north + columns) % len(labels), east - east % columns + (east + 1) % columns
+        )
+
+    def smoothed(self, values: Floats) -> Floats:
+        around = np.pad(values.reshape(self.shape), 1, "wrap" if self.wraps else "edge")
+        return ((around[:-2, 1:-1] + around[2:, 1:-1] + around[1:-1, :-2] + around[1:-1, 2:]) / 4).ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Web:
+    """The edges of a mesh."""
+
+    edges: Ints
+    lengths: Floats
+    areas: Floats
+
+    def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
+        a, b = self.edges.T
+        drops = (heights.take(a) - heights.take(b)) / self.lengths
+        scores = np.abs(drops) * (1 + _WHIM * white(seed, step, indices(len(a))))
+        upper, best = np.where(drops > 0, a, b), np.zeros(len(heights), np.float32)
+        np.maximum.at(best, upper, scores)
+        chosen = np.flatnonzero((scores == best.take(upper)) & (scores > 0))
+        found, distances = indices(len(heights)), np.ones(len(heights), np.float32)
+        found[upper[chosen]], distances[upper[chosen]] = (a + b - upper)[chosen], self.lengths[chosen]
+        return found, distances
+
+    def crossings(self, labels: Ints) -> tuple[Ints, Ints]:
+        a, b = self.edges[labels.take(self.edges[:, 0]) != labels.take(self.edges[:, 1])].T
+        return a, b
+
+    def smoothed(self, values: Floats) -> Floats:
+        ends = self.edges.ravel()
+        counts = np.bincount(ends, minlength=len(values)).clip(1).astype(np.float32)
+        return sum_by(ends, values.take(self.edges[:, ::-1].ravel()), len(values)) / counts
+
+
+def roots(receivers: Ints) -> Ints:
+    ends = receivers.astype(np.intp)
+    while not np.array_equal(further := ends.take(ends), ends):
+        ends = further
+    return ends
+
+
+def drain(network: Network, heights: Floats, receivers: Ints, outlets: Flags) -> tuple[Ints, Floats]:
+    """Receivers by which every pit spills over its lowest saddle, and the level to which each point floods.
+
+    The basins are merged in rounds, as in Boruvka's spanning tree, with all the outlets as one basin.
+    """
+    ends = roots(receivers)
+    pits = np.flatnonzero((ends == indices(len(ends))) & ~outlets)
+    numbers = np.zeros(len(ends), np.int32)
+    numbers[pits] = 1 + indices(len(pits))
+    basins = numbers.take(ends)
+    a, b = network.crossings(basins)
+    saddles = np.maximum(heights.take(a), heights.take(b))
+    order = np.argsort(saddles)
+    a, b, saddles = a.take(order), b.take(order), saddles.take(order)
+
+    receivers, groups = receivers.copy(), indices(len(pits) + 1)
+    levels = np.full(len(groups), -np.inf, np.float32)
+    one, other = basins.take(a), basins.take(b)
+    while len(a):
+        lowest = np.full(len(groups), len(a), np.int32)  # The saddles are in order of height.
+        np.minimum.at(lowest, one, indices(len(a)))
+        np.minimum.at(lowest, other, indices(len(a)))
+        spilling = np.flatnonzero(lowest[1:] < len(a)) + 1
+        saddle = lowest[spilling]
+        into = indices(len(groups))
+        into[spilling] = one[saddle] + other[saddle] - spilling
+        flood = np.full(len(groups), -np.inf, np.float32)
+        flood[spilling] = saddles[saddle]
+        levels = np.maximum(levels, flood.take(groups))
+
+        # Two basins that spill into each other become one lake, which spills in a later round.
+        stays = (into[into[spilling]] == spilling) & (spilling < into[spilling])
+        into[spilling[stays]] = spilling[stays]
+        spilling, saddle = spilling[~stays], saddle[~stays]
+        receivers[pits[spilling - 1]] = np.where(one[saddle] == spilling, b[saddle], a[saddle])
+        merged = roots(into).astype(np.int32)
+        groups, one, other = merged.take(groups), merged.take(one), merged.take(other)
+        apart = np.flatnonzero(one != other)
+        a, b, saddles, one, other = (values.take(apart) for values in (a, b, saddles, one, other))
+    return receivers, levels.take(basins)
+
+
+def accumulated(receivers: Ints, amounts: Floats) -> Floats:
+    """Each point's amount plus all that is upstream of it. Each round doubles the distance covered."""
+    totals = amounts.astype(np.float64)
+    ahead = np.where(receivers == indices(len(receivers)), -1, receivers)
+    moving = np.flatnonzero(ahead >= 0)
+    targets = ahead.take(moving)
+    while len(moving):
+        totals += np.bincount(targets, totals.take(moving), len(totals))
+        targets = ahead.take(targets)
+        ahead[moving] = targets
+        going = np.flatnonzero(targets >= 0)
+        moving, targets = moving.take(going), targets.take(going)
+    return totals.astype(np.float32)
+
+
+def solved(receivers: Ints, shares: Floats, rests: Floats) -> Floats:
+    """The z for which z = shares * z[receivers] + rests, where shares are below 1, and 0 at the roots."""
+    ahead = receivers.astype(np.intp)
+    while shares.max() > 1e-4:
+        rests, shares, ahead = (
+            rests + shares * rests.take(ahead),
+            shares * shares.take(ahead),
+            ahead.take(ahead),
+        )
+    return rests + shares * rests.take(ahead)

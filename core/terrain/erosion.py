@@ -1,0 +1,111 @@
+"""River erosion by the implicit stream-power law, and thermal erosion, from coarse to fine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Flags, Floats, indices, sum_by
+from ..jobs import Job
+from .drainage import Network, accumulated, drain, solved
+from .settings import LandSettings
+
+_AREA_EXPONENT = 0.45
+_CUTTING = 0.1
+"""F for a point with nothing upstream, in one step of full erosion at the first stage."""
+_FINER_CUTTING = 1.15
+"""The second, third and fourth stages each cut this much harder, since they have fewer steps."""
+_SILTING, _SLIDING, _CREEP = 0.6, 0.4, 0.08
+"""How much of a lake fills, of a slope's excess slides, and of a bump smooths away, in one step."""
+_HEADROOM = 0.05
+_MOST_STEPS, _STEPS_BY_WIDTH = 24, 3200
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The land at one level of detail, as a flat array."""
+
+    network: Network
+    heights: Floats
+    outlets: Flags
+    """Where water leaves. These points never move."""
+    freedom: Floats | float
+    """From 0 where the land must stay as it is, to 1."""
+    from_coarser: Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Erosion:
+    change: Floats
+    flow: Floats
+    """From 0 on a ridge to 1 in the largest river, by the logarithm of the area that drains through."""
+    sediment: Floats
+    """From 0 to 1, where silt and scree have settled."""
+
+
+def erode(stages: Sequence[Callable[[], Stage]], settings: LandSettings) -> Job[Erosion]:
+    """What erosion does to the last of these stages.
+
+    A stage starts from what was done to the one before, and adds the valleys that only it can resolve. So
+    a preview with fewer stages has the same large valleys, and the costly stages need few steps.
+    """
+    change = sediment = flow = np.zeros(0, np.float32)
+    for number, make in enumerate(stages):
+        stage = make()
+        count = len(stage.heights)
+        change, sediment = (
+            stage.from_coarser(v) if number else np.zeros(count, np.float32) for v in (change, sediment)
+        )
+        heights, areas = stage.heights + change, np.broadcast_to(np.float32(stage.network.areas), count)
+        steps = int(np.clip(_STEPS_BY_WIDTH / np.sqrt(count), 2, _MOST_STEPS))
+        for step in range(steps):
+            yield 4.0 ** (number - len(stages)) * (1 + 3 * step / steps)
+            heights, flow, settled = _step(stage, heights, areas, settings, 1000 * number + step, number)
+            sediment = sediment + settled
+        change = (heights - stage.heights) * stage.freedom
+    cells = flow / areas.mean()
+    return Erosion(change, np.log(cells.clip(1)) / np.float32(np.log(count)), 1 - np.exp(-sediment))
+
+
+def _step(
+    stage: Stage, heights: Floats, areas: Floats, settings: LandSettings, step: int, depth: int
+) -> tuple[Floats, Floats, Floats]:
+    """The new heights, the area that drains through each point, and what settled, in cell widths."""
+    network, points = stage.network, indices(len(heights))
+    free = np.where(stage.outlets, 0, stage.freedom).astype(np.float32)
+    downhill, distances = network.receivers(heights, settings.seed, step)
+    downhill = np.where(stage.outlets, points, downhill)
+    receivers, levels = drain(network, heights, downhill, stage.outlets)
+    flow = accumulated(receivers, areas)
+
+    # Lakes silt up. Rivers cut towards their receivers: z' = (z + F z'[receiver]) / (1 + F).
+    silt = _SILTING * np.maximum(levels - heights, 0) * free
+    power = (
+        _CUTTING
+        * _FINER_CUTTING ** min(depth, 3)
+        * settings.erosion
+        * (flow / areas.mean()) ** np.float32(_AREA_EXPONENT)
+        * np.sqrt(areas.mean())
+        / distances
+    )
+    power *= free * (downhill != points)
+    start = heights + silt
+    carved = solved(downhill, power / (1 + power), start / (1 + power))
+
+    # Uplift gives back what was taken, evenly by height, so the land stays as tall and its ridges sharpen.
+    lift = (stage.heights - stage.heights.min()) * free
+    lost = max(float((heights - carved).sum(dtype=np.float64)), 0.0)
+    room = max(float(stage.heights.max() + _HEADROOM * lift.max() - carved.max()), 0.0) / (
+        float(lift.max()) or 1
+    )
+    carved += lift * np.float32(min(lost / (float(lift.sum(dtype=np.float64)) or 1), room))
+
+    # Rock that is steeper than scree can lie slides to its receiver.
+    excess = np.maximum(
+        carved - carved.take(downhill) - np.float32(np.tan(settings.scree_angle)) * distances, 0
+    )
+    excess *= free * np.float32(_SLIDING * min(1, 2 * settings.erosion))
+    scree = sum_by(downhill, excess, len(points)) * free
+    carved += scree - excess
+    carved += (network.smoothed(carved) - carved) * free * np.float32(_CREEP * min(1, 2 * settings.erosion))
+    return carved, flow, (silt + scree) / np.sqrt(areas)

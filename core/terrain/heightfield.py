@@ -1,0 +1,190 @@
+"""Land as a grid of heights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..errors import InputError
+from ..limits import check_size
+from ..mesh import Attribute, Mesh
+from ..mesh.patterns import grid_topology
+from ..mesh.triangulation import clip_ears
+from ..space.binning import points_in_boxes
+from ..vectors import dot
+
+BYTES_A_POINT = 124
+"""As a mesh: a position, two edges, a quad with UVs, and the four masks."""
+MASKS = "height", "slope", "flow", "sediment"
+
+
+@dataclass(frozen=True, eq=False)
+class Heightfield:
+    heights: Floats
+    """(rows, columns) float32. The first row is the southern one, and north is +Y."""
+    spacing: tuple[float, float]
+    """Between columns, and between rows."""
+    masks: Mapping[str, Floats] = field(default_factory=dict)
+    """Any of `MASKS`, each from 0 to 1 and shaped like the heights."""
+
+    @property
+    def size(self) -> tuple[float, float]:
+        rows, columns = self.heights.shape
+        return (columns - 1) * self.spacing[0], (rows - 1) * self.spacing[1]
+
+    def normals(self) -> Floats:
+        north, east = np.gradient(self.heights, *self.spacing[::-1])
+        return (
+            np.stack([-east, -north, np.ones_like(east)], axis=-1)
+            / np.sqrt(1 + east**2 + north**2)[..., None]
+        )
+
+    def mask(self, name: str) -> Floats:
+        """A stored mask, or else what can be said of it from the heights alone."""
+        if name in self.masks:
+            return self.masks[name]
+        if name == "slope":
+            north, east = np.gradient(self.heights, *map(np.float32, self.spacing[::-1]))
+            return np.arctan(np.sqrt(east * east + north * north)) * np.float32(2 / np.pi)
+        return normalised(self.heights) if name == "height" else np.zeros_like(self.heights)
+
+    def resampled(self, rows: int, columns: int) -> "Heightfield":
+        width, depth = self.size
+        masks = {name: resample(mask, (rows, columns)) for name, mask in self.masks.items()}
+        return Heightfield(
+            resample(self.heights, (rows, columns)), (width / (columns - 1), depth / (rows - 1)), masks
+        )
+
+    def to_mesh(self, with_masks: bool = True) -> Mesh:
+        """Quads about the origin, with UVs from corner to corner, and the masks as attributes."""
+        (rows, columns), (width, depth) = self.heights.shape, self.size
+        u, v = np.linspace(0, 1, columns), np.linspace(0, 1, rows)[:, None]
+        positions, uvs = (
+            np.empty((rows, columns, 3), np.float32),
+            np.empty((rows - 1, columns - 1, 8), np.float32),
+        )
+        positions[..., 0], positions[..., 1], positions[..., 2] = (
+            (u - 0.5) * width,
+            (v - 0.5) * depth,
+            self.heights,
+        )
+        across, along = (np.stack([t[:-1], t[1:]], axis=1).astype(np.float32) for t in (u, v[:, 0]))
+        np.add(
+            np.kron(across[:, [0, 1, 1, 0]], np.array([1, 0], np.float32)),
+            np.kron(along[:, [0, 0, 1, 1]], np.array([0, 1], np.float32))[:, None],
+            out=uvs,
+        )
+        corner_verts, corner_edges, edges = grid_topology(columns, rows)
+        layers = {name: Attribute("POINT", "FLOAT", self.mask(name).ravel()) for name in MASKS if with_masks}
+        layers["UVMap"] = Attribute("CORNER", "FLOAT2", uvs.reshape(-1, 2))
+        face_offsets = np.arange(0, corner_verts.size + 1, 4, dtype=np.int32)
+        return Mesh(
+            positions.reshape(-1, 3), face_offsets, corner_verts.ravel(), edges, corner_edges.ravel(), layers
+        )
+
+    @classmethod
+    def of_grid(cls, mesh: Mesh) -> "Heightfield | None":
+        """The heights of a mesh whose vertices are a whole, level grid, row by row from the south-west."""
+        points = mesh.positions
+        columns = int(np.argmax(points[1:, 0] <= points[:-1, 0])) + 1 if len(points) > 3 else 0
+        if (
+            columns < 2
+            or len(points) % columns
+            or mesh.count("FACE") != (columns - 1) * (len(points) // columns - 1)
+        ):
+            return None
+        x, y, z = points.reshape(-1, columns, 3).transpose(2, 0, 1)
+        xs, ys = np.linspace(x[0, 0], x[0, -1], columns), np.linspace(y[0, 0], y[-1, 0], len(y))
+        spacing = float(xs[1] - xs[0]), float(ys[1] - ys[0])
+        if max(np.abs(x - xs).max(), np.abs(y - ys[:, None]).max()) >= 0.01 * min(spacing):
+            return None
+        return cls(
+            np.ascontiguousarray(z),
+            spacing,
+            {name: mask.reshape(z.shape) for name, mask in _masks_of(mesh).items()},
+        )
+
+    @classmethod
+    def seen_from_above(cls, mesh: Mesh, side: int) -> "Heightfield":
+        """Any mesh's top surface, with `side` samples along its longer side. Gaps take the lowest height."""
+        low, extent = mesh.positions[:, :2].min(axis=0), np.ptp(mesh.positions[:, :2], axis=0)
+        if not (mesh.count("FACE") and extent.all()):
+            raise InputError("Seen from above it covers no ground: choose a terrain")
+        columns, rows = (np.rint((side - 1) * extent / extent.max()).astype(int) + 1).clip(2).tolist()
+        samples = (
+            np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1)
+            .reshape(-1, 2)
+            .astype(np.float32)
+        )
+        plan = (mesh.positions[:, :2] - low) * ([columns - 1, rows - 1] / extent)
+        vertices = mesh.corner_verts.take(clip_ears(mesh, np.ones(mesh.count("FACE"), bool)))
+        layers = {"z": mesh.positions[:, 2], **_masks_of(mesh)}
+        found = {name: np.full(len(samples), values.min(), np.float32) for name, values in layers.items()}
+        corners = plan[vertices]
+        for triangle, sample in points_in_boxes(
+            samples, corners.min(axis=1) - 1e-3, corners.max(axis=1) + 1e-3
+        ):
+            reach = corners[triangle] - samples[sample, None]
+            a, b = np.roll(reach, -1, axis=1), np.roll(reach, -2, axis=1)
+            weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+            totals = weights.sum(axis=1, keepdims=True)
+            hit = np.flatnonzero(((weights * totals >= -1e-3 * totals**2) & (totals != 0)).all(axis=1))
+            weights, sample, under = weights[hit] / totals[hit], sample[hit], vertices[triangle[hit]]
+            z = dot(weights, layers["z"][under]).astype(np.float32)
+            np.maximum.at(found["z"], sample, z)
+            top = z == found["z"][sample]
+            for name in layers.keys() - {"z"}:
+                found[name][sample[top]] = dot(weights[top], layers[name][under[top]])
+        grids = {name: values.reshape(rows, columns) for name, values in found.items()}
+        return cls(grids.pop("z"), (float(extent[0]) / (columns - 1), float(extent[1]) / (rows - 1)), grids)
+
+
+def _masks_of(mesh: Mesh) -> dict[str, Floats]:
+    layers = ((name, mesh.attributes.get(name)) for name in ("flow", "sediment"))
+    return {
+        name: layer.values
+        for name, layer in layers
+        if layer and (layer.domain, layer.kind) == ("POINT", "FLOAT")
+    }
+
+
+def check_points(count: int, limit: float, remedy: str, as_mesh: bool = True) -> None:
+    check_size(count * (BYTES_A_POINT if as_mesh else 16), limit, f"{count:,} points", remedy)
+
+
+def normalised(values: Floats) -> Floats:
+    return (values - values.min()) / np.float32(np.ptp(values) or 1)
+
+
+def resample(grid: Floats, shape: tuple[int, ...]) -> Floats:
+    """Bilinear, corner to corner. A sample that falls on an old one is exactly that one."""
+    for axis, count in enumerate(shape):
+        if count != grid.shape[axis]:
+            places = np.arange(count) * (grid.shape[axis] - 1) / max(1, count - 1)
+            before = places.astype(int)
+            share = np.expand_dims(places - before, 1 - axis).astype(np.float32)
+            a, b = grid.take(before, axis), grid.take(before + 1, axis, mode="clip")
+            grid = a + (b - a) * share
+    return grid
+
+
+def filled(heights: Floats, voids: Flags) -> Floats:
+    """Each void filled smoothly from the land round it, by way of ever coarser copies."""
+    if not voids.any():
+        return heights
+    known = np.where(voids, np.float32(0), heights)
+    padding = [(0, size % 2) for size in heights.shape]
+    sums, counts = (
+        np.pad(v, padding).reshape(-1, 2, (v.shape[1] + 1) // 2, 2).sum(axis=(1, 3), dtype=np.float32)
+        for v in (known, ~voids)
+    )
+    result = np.where(voids, resample(filled(sums / counts.clip(1), counts == 0), heights.shape), known)
+    rows, columns = np.nonzero(voids)
+    neighbours = [
+        (np.clip(rows + y, 0, len(voids) - 1), np.clip(columns + x, 0, voids.shape[1] - 1))
+        for y, x in ((0, 1), (0, -1), (1, 0), (-1, 0))
+    ]
+    for _ in range(8):
+        result[rows, columns] = sum(result[at] for at in neighbours) / 4
+    return result

@@ -1,0 +1,191 @@
+"""Terrain through the vertices of any mesh, which stands for its first levels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Floats, flags, indices, rows, sum_by
+from ..errors import InputError
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT
+from ..mesh import Attribute, Mesh, weld
+from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
+from ..mesh.normals import Shape
+from ..mesh.subdivision import Subdivision, check_subdivision
+from ..mesh.triangulation import triangulate_faces
+from ..noise import white
+from ..vectors import dot, length, scaled, unit
+from .drainage import Web
+from .erosion import Stage, erode
+from .heightfield import normalised
+from .settings import ErosionSettings, SketchSettings, TerrainSettings
+
+_FIRST_DISPLACEMENT = 0.11
+"""As a share of the edge's length."""
+_COARSEST = 2500
+"""Erosion starts at the first level with this many points."""
+_UP = np.array([0, 0, 1], np.float32)
+
+
+def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mesh]:
+    """`terrain_from_mesh`, as a job."""
+    sketch.check_finite()
+    if not sketch.count("FACE"):
+        raise InputError("A sketch needs faces, and this mesh has none")
+    check_subdivision(sketch, np.full(len(sketch.edges), 2**settings.levels), limit, "lower Levels")
+    mesh = weld(sketch.with_attributes(dict.fromkeys((NORMALS, SHARP_EDGE, SHARP_FACE))))
+    mesh = triangulate_faces(mesh, (mesh.face_sizes > 4) & (settings.levels > 0))[0]
+    is_round = settings.direction == "NORMAL" or (
+        settings.direction == "AUTO" and not (mesh.edge_face_counts == 1).any()
+    )
+    free = (
+        mesh.weights.dense(settings.vertex_group, len(mesh.positions))
+        if settings.vertex_group
+        else np.ones(len(mesh.positions), np.float32)
+    )
+
+    # Each level keeps the points of the one before, and they come first. `smooth` is the land with no noise.
+    levels: list[tuple[Mesh, Callable[[Floats], Floats]]] = [(mesh, lambda values: values)]
+    smooth, lumps = mesh.positions, np.zeros(len(free), np.float32)
+    for level in range(settings.levels):
+        yield 0.3 * 4.0 ** (level - settings.levels)
+        cut = Subdivision(mesh, np.where(mesh.edge_face_counts > 0, 2, 1).astype(np.int32))
+        spread = partial(_spread, cut)
+        free = spread(free)
+        smooth, reach = _halved(cut, smooth, _normals(mesh, smooth), is_round, free)
+        noise = white(settings.seed, level, indices(len(smooth))) * reach * free
+        lumps = spread(lumps) + noise * np.float32(
+            _FIRST_DISPLACEMENT * settings.relief * settings.displacement(level) * 2**level
+        )
+        mesh = yield from portion(
+            cut.build(partial(_moved, cut, smooth)),
+            0.3 * 4.0 ** (level - settings.levels),
+            0.3 * 4.0 ** (level + 1 - settings.levels),
+        )
+        levels.append((mesh, spread))
+
+    ups = _normals(mesh, smooth) if is_round else np.broadcast_to(_UP, smooth.shape)
+    heights = lumps + (_altitudes(smooth, len(levels[0][0].positions)) if is_round else smooth[:, 2])
+    flow = sediment = np.zeros(len(smooth), np.float32)
+    if settings.erosion:
+        first = next(
+            (n for n, (at, _) in enumerate(levels) if len(at.positions) >= _COARSEST), len(levels) - 1
+        )
+        sea = settings.sea_level if settings.has_sea else -np.inf
+        stages = [partial(_stage, at, spread, heights, free, sea, is_round) for at, spread in levels[first:]]
+        done = yield from portion(erode(stages, settings), 0.3, 0.95)
+        flow, sediment, change = done.flow, done.sediment.clip(0, 1), done.change
+        if isinstance(settings, SketchSettings):
+            # Take back, smoothly, what was done at the sketch's own vertices.
+            pinned = change[: len(levels[0][0].positions)]
+            for _, carry in levels[1:]:
+                pinned = carry(pinned)
+            change = change - pinned * (free > 0)
+        lumps, heights = lumps + change, heights + change
+
+    positions = smooth + scaled(np.ascontiguousarray(ups), lumps)
+    slope = np.arccos(np.abs(dot(_normals(mesh, positions), ups)).clip(0, 1)) * np.float32(2 / np.pi)
+    height = normalised(np.maximum(heights, settings.sea_level) if settings.has_sea else heights)
+    masks = {"height": height, "slope": slope, "flow": flow, "sediment": sediment}
+    keys = {name: key + positions - mesh.positions for name, key in mesh.shape_keys.items()}
+    layers = {name: Attribute("POINT", "FLOAT", mask.astype(np.float32)) for name, mask in masks.items()}
+    return replace(mesh, positions=positions, shape_keys=keys).with_attributes(layers)
+
+
+def terrain_from_mesh(
+    sketch: Mesh, settings: SketchSettings | None = None, limit: float = DEFAULT_LIMIT
+) -> Mesh:
+    """Land that passes through the sketch's vertices, with its layers and the four masks."""
+    return finish(sketch_job(sketch, settings or SketchSettings(), limit))
+
+
+def planet_job(settings: TerrainSettings, limit: float) -> Job[Mesh]:
+    """A ball with about as many points as a square of the same levels, grown from an icosahedron."""
+    shared = {
+        d.name: getattr(settings, d.name) for d in ErosionSettings.describe() if hasattr(settings, d.name)
+    }
+    shared |= {
+        "levels": max(settings.levels - 2, 0),
+        "relief": 0.4 * settings.relief,
+        "sea": "ON" if settings.has_sea else "OFF",
+    }
+    return sketch_job(_icosahedron(settings.size / 2), ErosionSettings(**shared), limit)
+
+
+def _icosahedron(radius: float) -> Mesh:
+    turns = 2 * np.pi * np.arange(10) / 10
+    belt = np.stack([2 * np.cos(turns), 2 * np.sin(turns), (-1.0) ** np.arange(10)], axis=1) / np.sqrt(5)
+    faces = [
+        face for i in range(10) for face in ([i, (i + 1) % 10, (i + 2) % 10], [i, (i + 2) % 10, 10 + i % 2])
+    ]
+    return Mesh.from_faces(
+        radius * np.array([*belt, _UP, -_UP]), [f[::-1] if n % 4 > 1 else f for n, f in enumerate(faces)]
+    )
+
+
+def _moved(cut: Subdivision, smooth: Floats, shape: Floats) -> Floats:
+    """The new points, for the mesh at rest or for a shape key."""
+    offsets = shape - cut.parent.positions
+    return smooth + cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", offsets)) if offsets.any() else smooth
+
+
+def _spread(cut: Subdivision, values: Floats) -> Floats:
+    return cut.interpolate(Attribute("POINT", "FLOAT", values))
+
+
+def _normals(mesh: Mesh, positions: Floats) -> Floats:
+    shape = Shape(mesh, positions)
+    return unit(sum_by(mesh.corner_verts, scaled(shape.flat_normals, shape.corner_angles), len(positions)))
+
+
+def _halved(
+    cut: Subdivision, points: Floats, normals: Floats, is_round: bool, free: Floats
+) -> tuple[Floats, Floats]:
+    """The next level's points, on cubics that suit the normals, and the length that each one halves."""
+    parent = cut.parent
+    a, b = parent.edges.T
+    along, at_a, at_b = rows(points, b) - rows(points, a), rows(normals, a), rows(normals, b)
+    if is_round:
+        bends = (scaled(at_b, dot(along, at_b)) - scaled(at_a, dot(along, at_a))) / 8
+        # A cubic falls short of the circle through its ends by this factor, which would leave a ball lumpy.
+        half = np.sqrt((1 + dot(at_a, at_b)).clip(1) / 2)
+        bends = scaled(bends, 2 / (half * (1 + half)))
+    else:
+        rises = [dot(along, at) / np.copysign(np.abs(at[:, 2]).clip(0.3), at[:, 2]) for at in (at_a, at_b)]
+        bends = np.outer((rises[1] - rises[0]) / 8, _UP)
+    extras = np.column_stack([bends, length(along if is_round else along[:, :2])]).astype(np.float32)
+    extras = cut.at_vertices(
+        np.zeros((len(points), 4), np.float32),
+        lambda batch: rows(extras, batch.edges),
+        lambda batch: (
+            rows(extras, parent.corner_edges.take(batch.corners)).sum(axis=1) * [0.5, 0.5, 0.5, 0.25]
+        ),
+    )
+    return cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", points)) + scaled(extras[:, :3], free), extras[
+        :, 3
+    ]
+
+
+def _altitudes(points: Floats, sketched: int) -> Floats:
+    """How far each point is outside the ball that fits the sketch."""
+    radii = length(points - points[:sketched].mean(axis=0))
+    return radii - radii[:sketched].mean()
+
+
+def _stage(
+    mesh: Mesh, spread: Callable[[Floats], Floats], heights: Floats, free: Floats, sea: float, is_round: bool
+) -> Stage:
+    count, shape = len(mesh.positions), Shape(mesh, mesh.positions)
+    heights, edges = heights[:count], mesh.edges[mesh.edge_face_counts > 0]
+    along = rows(mesh.positions, edges[:, 1]) - rows(mesh.positions, edges[:, 0])
+    lengths = length(along if is_round else along[:, :2])
+    areas = sum_by(
+        mesh.corner_verts, (shape.areas / mesh.face_sizes).astype(np.float32).take(mesh.corner_faces), count
+    )
+    outlets = flags(mesh.edges[mesh.edge_face_counts == 1].ravel(), count) | (heights <= sea) | (areas == 0)
+    if not outlets.any():
+        outlets = heights <= np.quantile(heights, 0.02)
+    web = Web(edges, lengths.clip(1e-3 * lengths.mean() + 1e-20), areas.clip(1e-6 * areas.mean() + 1e-30))
+    return Stage(web, heights, outlets, free[:count], spread)

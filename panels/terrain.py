@@ -1,0 +1,28 @@
+"""The Terrain panel."""
+
+import bpy
+
+from ..addon.layout import draw_button
+from ..addon.recipe import is_generated, subject_of
+from ..addon.tools import ERODE_TERRAIN, EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP, TERRAIN_FROM_MESH
+from .common import SidebarPanel
+
+
+class TerrainPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_terrain"
+    bl_label = "Terrain"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.operator_menu_enum("facetry.add_terrain", "preset", icon="RNDCURVE")
+        if not is_generated(subject_of(context.object)):
+            column = layout.column(align=True)
+            draw_button(column, TERRAIN_FROM_MESH)
+            draw_button(column, ERODE_TERRAIN)
+        row = layout.row(align=True)
+        draw_button(row, IMPORT_HEIGHTMAP, text="Import")
+        draw_button(row, EXPORT_HEIGHTMAP, text="Export")
+
+
+classes = (TerrainPanel,)

@@ -1,0 +1,133 @@
+import struct
+import zlib
+
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon import cli
+from facetry.addon.images import read_image
+from support import scenes
+from support.data import public_file
+
+ops = bpy.ops.facetry
+
+
+def grid():
+    points = scenes.positions(bpy.context.object.data)
+    return points[:, 2].reshape(-1, int(np.argmax(np.diff(points[:, 0]) < 0)) + 1)
+
+
+def shares(heights):
+    return (heights - heights.min()) / np.ptp(heights)
+
+
+def first_row_of_png(path):
+    """Decoded without Blender. In the first row, the filters that look upwards see zeros."""
+    contents, data, at = path.read_bytes(), b"", 8
+    width, _, depth, kind = struct.unpack(">IIBB", contents[16:26])
+    assert (depth, kind) == (16, 0)
+    while at < len(contents):
+        (size,) = struct.unpack(">I", contents[at : at + 4])
+        data += contents[at + 8 : at + 8 + size] * (contents[at + 4 : at + 8] == b"IDAT")
+        at += size + 12
+    method, *row = zlib.decompress(data)[: 1 + 2 * width]
+    for i in range(2, len(row)):
+        row[i] = (row[i] + (0, row[i - 2], 0, row[i - 2] // 2, row[i - 2])[method]) % 256
+    return np.frombuffer(bytes(row), ">u2")
+
+
+def test_the_sea_and_the_material_follow_the_preset_and_the_user_s_own_stays():
+    ops.add_terrain(preset="ISLAND", levels=4)
+    land = bpy.context.object
+    settings = land.facetry.steps[0].add_terrain
+    assert len(land.children) == 1 and {"height", "slope", "flow", "sediment"} <= set(
+        land.data.attributes.keys()
+    )
+    settings.preset = "DUNES"
+    assert list(bpy.data.objects) == [land] and land.data.materials.keys() == ["Facetry Dunes Land"]
+    land.data.materials[0] = bpy.data.materials.new("own")
+    settings.preset = "PLANET"
+    assert land.data.materials.keys() == ["own"] and scenes.borders(land.data) == 0
+    with pytest.raises(RuntimeError, match="has no original"):
+        ops.restore_original()
+
+
+def test_land_follows_its_sketch():
+    sketch = scenes.cage()
+    ops.terrain_from_mesh(levels=3)
+    sketch.data.vertices[10].co.z = 4
+    ops.rebuild()
+    assert scenes.positions(bpy.context.object.data)[10, 2] == pytest.approx(4)
+
+
+def test_unity_tiles_start_in_the_south_and_share_one_range(tmp_path):
+    ops.add_terrain(levels=6)
+    ops.export_heightmap(
+        filepath=str(tmp_path / "land"), engine="UNITY", tiles=2, masks=True, normal_map=True
+    )
+    expected = np.rint(65535 * shares(grid()))
+    for x, y in np.ndindex(2, 2):
+        tile = np.fromfile(tmp_path / f"land_{x}_{y}.raw", "<u2").reshape(33, 33)
+        assert np.abs(tile - expected[32 * y : 32 * y + 33, 32 * x : 32 * x + 33]).max() <= 1
+    assert len(list(tmp_path.iterdir())) == 20
+    normals = read_image(tmp_path / "land_normal_0_0.png")[..., :3] * 2 - 1
+    np.testing.assert_allclose(np.linalg.norm(normals, axis=2), 1, atol=1e-3)
+
+
+def test_unreal_gets_its_own_size_north_first_with_no_colour_management(tmp_path):
+    ops.add_terrain(levels=7, erosion=0)
+    ops.export_heightmap(filepath=str(tmp_path / "land.png"), engine="UNREAL")
+    row = first_row_of_png(tmp_path / "land.png") / 65535
+    assert np.abs(row - np.interp(np.linspace(0, 128, 127), range(129), shares(grid())[-1])).max() < 0.01
+
+
+@pytest.mark.parametrize("name", ["land.exr", "land.raw", "land.r16"])
+def test_an_export_comes_back(name, tmp_path):
+    ops.add_terrain(levels=5, preset="ISLAND")
+    before = grid()
+    ops.export_heightmap(filepath=str(tmp_path / name), engine="UNITY" if "raw" in name else "GODOT")
+    ops.import_heightmap(
+        filepath=str(tmp_path / name), size=20, height=0 if "exr" in name else np.ptp(before)
+    )
+    np.testing.assert_allclose(grid() + before.min() * ("exr" not in name), before, atol=1e-4)
+    assert not bpy.data.images
+
+
+def test_a_sketched_terrain_exports_too(tmp_path):
+    scenes.cage()
+    ops.terrain_from_mesh(levels=3, relief=0, erosion=0)
+    ops.export_heightmap(filepath=str(tmp_path / "ridge.exr"))
+    assert read_image(tmp_path / "ridge.exr")[128, [0, 128, 256], 0] == pytest.approx([0, 0.5, 0], abs=0.01)
+
+
+def test_a_real_picture_keeps_its_sixteen_bits_and_takes_detail():
+    path = public_file("new_zealand_16bit.png")
+    ops.import_heightmap(filepath=str(path), height=65535)
+    plain = grid()
+    np.testing.assert_allclose(plain[-1], first_row_of_png(path), atol=0.02)
+    ops.erode_terrain(levels=1, erosion=0)
+    assert grid().shape == (511, 511) and np.array_equal(grid()[::2, ::2], plain)
+
+
+def test_a_truncated_picture_and_a_wrong_engine_are_refused(tmp_path):
+    ops.add_terrain(levels=7)
+    ops.export_heightmap(filepath=str(tmp_path / "land.png"))
+    (tmp_path / "cut.png").write_bytes((tmp_path / "land.png").read_bytes()[:3000])
+    with pytest.raises(RuntimeError, match="cut short"):
+        ops.import_heightmap(filepath=str(tmp_path / "cut.png"))
+    with pytest.raises(RuntimeError, match=r"Unity takes \.raw or \.r16"):
+        ops.export_heightmap(filepath=str(tmp_path / "land.exr"), engine="UNITY")
+    assert len(bpy.data.objects) == 1 and not bpy.data.images
+
+
+def test_the_command_line_writes_heightmaps_with_no_mesh(tmp_path):
+    raw = tmp_path / "new" / "land.raw"
+    assert (
+        cli.run(["terrain", str(raw), "--levels", "6", "--level-scales", "1,0.5"]) == 0
+        and not bpy.data.meshes
+    )
+    ops.add_terrain(levels=6, level_scales=(1, 0.5, *[1] * 11))
+    assert np.abs(np.fromfile(raw, "<u2").reshape(65, 65) / 65535 - shares(grid())).max() < 1e-4
+    assert cli.run(["export_heightmap", str(raw), str(tmp_path / "land.png"), "--tiles", "2"]) == 0
+    assert len(first_row_of_png(tmp_path / "land_x1_y0.png")) == 127

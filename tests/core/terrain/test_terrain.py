@@ -1,0 +1,228 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facetry.core import InputError
+from facetry.core.formats.heightmaps import read_asc, read_hgt, read_raw
+from facetry.core.mesh import inspect, triangulate
+from facetry.core.noise import white
+from facetry.core.terrain import Heightfield, SketchSettings, TerrainSettings, grow_terrain, terrain_from_mesh
+from facetry.core.terrain.drainage import Grid, accumulated, drain, solved
+from facetry.core.terrain.heightfield import filled
+from facetry.core.terrain.midpoint import halved, inner, with_margin
+from support import shapes
+from support.checks import assert_valid, radii
+from support.data import public_file
+
+SQUARES = ["MOUNTAINS", "HILLS", "DUNES", "ISLAND", "MESA"]
+
+
+def heights(**settings):
+    return grow_terrain(TerrainSettings(**{"levels": 6, **settings})).heights
+
+
+def test_noise_has_zero_mean_no_grain_and_depends_only_on_its_keys():
+    x, y = np.arange(-200, 200)[None], np.arange(400)[:, None]
+    values = white(7, 3, x, y)
+    assert abs(values.mean()) < 0.005 and values.std() == pytest.approx(3**-0.5, rel=0.01)
+    assert max(abs((values * np.roll(values, 1, axis)).mean()) for axis in (0, 1)) < 0.005
+    assert white(7, 3, np.array([-150]), np.array([9])) == values[9, 50] != white(8, 3, x, y)[9, 50]
+
+
+def test_midpoints_lie_on_cubics_so_the_first_edges_leave_no_crease():
+    x, y = np.mgrid[-2:8, -2:7].astype(np.float32)
+    u, v = np.mgrid[0:5.1:0.5, 0:4.1:0.5]
+    np.testing.assert_allclose(inner(halved(x**3 - 2 * x * y**2)), u**3 - 2 * u * v**2, atol=1e-4)
+    assert np.array_equal(inner(with_margin(x)), x)
+
+
+@pytest.mark.parametrize("preset", SQUARES)
+def test_more_levels_keep_the_large_shapes(preset):
+    np.testing.assert_allclose(
+        heights(preset=preset, erosion=0, levels=8)[::4, ::4], heights(preset=preset, erosion=0), atol=1e-4
+    )
+    coarse, fine = heights(preset=preset, levels=7), heights(preset=preset, levels=8)[::2, ::2]
+    assert np.corrcoef(coarse.ravel(), fine.ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("preset", SQUARES)
+@pytest.mark.parametrize("erosion", [0, 1])
+def test_tiles_match_exactly(preset, erosion):
+    here, east, north = (
+        heights(preset=preset, erosion=erosion, levels=7, tiling="ENDLESS", tile_x=x, tile_y=y)
+        for x, y in ((-1, 5), (0, 5), (-1, 6))
+    )
+    assert (
+        np.array_equal(here[:, -1], east[:, 0])
+        and np.array_equal(here[-1], north[0])
+        and not np.array_equal(here, east)
+    )
+    loop = heights(preset=preset, erosion=erosion, levels=7, tiling="WRAP")
+    assert np.array_equal(loop[0], loop[-1]) and np.array_equal(loop[:, 0], loop[:, -1])
+    assert np.abs(loop[1] - loop[-2]).mean() <= 2 * np.abs(loop[2:] - loop[:-2]).mean(axis=1).max()
+
+
+def test_displacement_is_set_by_roughness_level_and_direction():
+    def detail(axis=0, **settings):
+        return np.abs(
+            np.diff(
+                heights(preset="HILLS", erosion=0, **settings)[::2]
+                if axis
+                else heights(preset="HILLS", erosion=0, **settings)[:, ::2],
+                4,
+                axis,
+            )
+        ).mean()
+
+    assert detail(roughness=0.8) > 3 * detail() > 9 * detail(level_scales=(1.0,) * 4 + (0.0,) * 9)
+    assert detail(1, grain=1, wind=0) > 2 * detail(0, grain=1, wind=0)
+
+
+def test_dunes_have_a_gentle_windward_side_and_a_slip_face():
+    slopes = np.degrees(np.arctan(np.diff(heights(preset="DUNES", levels=9, wind=0), axis=1) * 512 / 20))
+    assert (
+        (slopes > 0).mean() > 0.7
+        and np.median(slopes[slopes > 0]) < 13
+        and 27 < -np.median(slopes[slopes < -5]) < 36
+    )
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_every_point_drains_to_an_outlet(seed, wraps):
+    random, grid = np.random.default_rng(seed), Grid((9, 11), (1, 2), wraps)
+    land, outlets = random.integers(0, 20, 99).astype(np.float32), np.arange(99) % 40 == 0
+    downhill = np.where(outlets, np.arange(99), grid.receivers(land, seed, 0)[0])
+    receivers, _ = drain(grid, land, downhill, outlets)
+    flow = accumulated(receivers, np.ones(99))
+    assert flow[outlets].sum() == 99
+    assert np.array_equal(flow, 1 + np.bincount(receivers[~outlets], flow[~outlets], 99))
+    shares = np.where(outlets, 0, random.random(99))
+    z = solved(receivers, shares, land)
+    np.testing.assert_allclose(z, shares * z[receivers] + land, rtol=1e-5)
+
+
+def test_erosion_drains_the_pits_and_keeps_the_range():
+    def pits(z):
+        return (
+            z[1:-1, 1:-1]
+            < np.min([np.roll(z, (y, x), (0, 1)) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y], axis=0)[
+                1:-1, 1:-1
+            ]
+        ).sum()
+
+    raw, land = heights(levels=8, erosion=0), grow_terrain(TerrainSettings(levels=8))
+    assert pits(land.heights) < pits(raw) / 3 and 0.7 * raw.max() < land.heights.max() < 1.15 * raw.max()
+    assert all(
+        0 <= land.mask(name).min() < land.mask(name).max() <= 1
+        for name in ("height", "slope", "flow", "sediment")
+    )
+
+
+@pytest.mark.parametrize(
+    "sketch",
+    [
+        shapes.grid(4, 4),
+        triangulate(shapes.grid()),
+        shapes.cylinder(),
+        shapes.icosphere(0),
+        shapes.tangle(1),
+        shapes.tangle(2),
+    ],
+)
+def test_land_passes_through_its_sketch(sketch):
+    sketch = shapes.jittered(sketch, 0, 0.2)
+    land = terrain_from_mesh(sketch, SketchSettings(levels=4, erosion=1))
+    assert_valid(land)
+    np.testing.assert_allclose(land.positions[: len(sketch.positions)], sketch.positions, atol=1e-5)
+    assert radii(land.positions).max() < 2 * radii(sketch.positions).max()
+
+
+def test_a_smooth_ball_stays_round_and_closed():
+    ball = terrain_from_mesh(shapes.icosphere(0), SketchSettings(levels=4, relief=0, erosion=0))
+    assert np.abs(radii(ball.positions) - 1).max() < 0.005 and not inspect(ball).defects
+
+
+def test_painted_flat_ground_stays_flat_and_the_peak_stays_the_peak():
+    sketch = shapes.grid(4, 4)
+    points = sketch.positions.copy()
+    points[18, 2] = 1.2
+    sketch = shapes.with_weights(replace(sketch, positions=points), rough=points[:, 0] > 1)
+    x, y, z = terrain_from_mesh(sketch, SketchSettings(vertex_group="rough", erosion=1)).positions.T
+    assert (
+        not z[x <= 1].any()
+        and z[x > 1].std() > 0.05
+        and np.hypot(x[z.argmax()] - 3, y[z.argmax()] - 3) < 0.35
+    )
+
+
+def test_a_heightfield_goes_to_a_mesh_and_back_by_either_way():
+    land = Heightfield(np.float32(np.add.outer(np.arange(5), 2 * np.arange(9))), (1.0, 1.0))
+    mesh = land.to_mesh()
+    assert_valid(mesh)
+    assert (
+        np.array_equal(Heightfield.of_grid(mesh).heights, land.heights)
+        and Heightfield.of_grid(shapes.cube()) is None
+    )
+    np.testing.assert_allclose(
+        Heightfield.seen_from_above(mesh, 17).heights, land.resampled(9, 17).heights, atol=1e-4
+    )
+    np.testing.assert_allclose(
+        mesh.attributes["UVMap"].values, mesh.positions[mesh.corner_verts, :2] / (8, 4) + 0.5
+    )
+
+
+def test_voids_take_the_slope_round_them():
+    ramp = np.float32(np.add.outer(np.arange(61), np.arange(50)))
+    voids = np.zeros(ramp.shape, bool)
+    voids[20:40, 10:33] = True
+    found = filled(np.where(voids, np.float32(-32768), ramp), voids)
+    assert np.array_equal(found[~voids], ramp[~voids]) and np.abs(found - ramp).max() < 3
+
+
+ASC = "ncols 3\nnrows 2\nxllcorner 500\nyllcorner 900\ncellsize 10\nNODATA_value -9\n1 2 3\n4 5 6\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ASC,
+        "\ufeff" + ASC.upper().replace("\n", "\r\n\r\n"),
+        ASC.replace("corner", "center").replace("3\n4 ", "3\t4\n"),
+        "# note\n" + ASC,
+    ],
+)
+def test_asc_as_people_save_it(text, tmp_path):
+    (tmp_path / "a.asc").write_bytes(text.encode())
+    land = read_asc(tmp_path / "a.asc")
+    assert land.heights.tolist() == [[4, 5, 6], [1, 2, 3]] and land.spacing == (10, 10)
+
+
+@pytest.mark.parametrize(
+    ("reader", "name", "contents", "message"),
+    [
+        (read_asc, "a.asc", ASC[:-3].encode(), "line 8: 5 heights, not 3 by 2: it is cut short"),
+        (read_asc, "a.asc", ASC.replace("5 6", "five 6").encode(), "line 8: expected numbers"),
+        (read_asc, "a.asc", ASC.replace("cellsize 10\n", "").encode(), "needs a header"),
+        (read_asc, "a.asc", (ASC[:-12] + "-9 " * 6).encode(), "every sample is a void"),
+        (read_raw, "a.raw", bytes(35), "35 bytes, which is not a square"),
+        (read_hgt, "N00E000.hgt", b"\x80\x00" * 9, "every sample is a void"),
+        (read_hgt, "hill.hgt", bytes(18), "name it as SRTM does"),
+    ],
+)
+def test_a_bad_file_names_the_cause(reader, name, contents, message, tmp_path):
+    (tmp_path / name).write_bytes(contents)
+    with pytest.raises(InputError, match=message):
+        reader(tmp_path / name)
+
+
+def test_real_elevation_is_in_metres():
+    vermont, colorado = read_hgt(public_file("N44W072.hgt")), read_asc(public_file("srtm_colorado.asc"))
+    assert (vermont.heights.min(), vermont.heights.max()) == (115, 1908)
+    assert vermont.size == pytest.approx((79_310, 111_195), rel=1e-3)
+    assert np.unravel_index(vermont.heights.argmax(), (1201, 1201)) == pytest.approx(
+        (0.27 * 1200, 0.697 * 1200), abs=3
+    )
+    assert colorado.spacing == pytest.approx((70.8, 92.7), abs=0.1)
