@@ -10,10 +10,9 @@ from .recipe import mesh_of
 Colour = tuple[float, float, float]
 _SEA = "facetry_sea"
 
-_PALETTES: dict[
-    str, tuple[Colour, Colour, float, float]
-] = {  # Ground, rock, the height of sand, the snow line.
-    "GREEN": ((0.055, 0.1, 0.025), (0.11, 0.095, 0.08), -1, 0.58),
+# Ground, rock, the height of sand, the snow line.
+_PALETTES: dict[str, tuple[Colour, Colour, float, float]] = {
+    "GREEN": ((0.055, 0.1, 0.025), (0.11, 0.095, 0.08), -1, 0.64),
     "HILLS": ((0.09, 0.16, 0.03), (0.16, 0.14, 0.09), -1, 9),
     "COAST": ((0.04, 0.11, 0.025), (0.12, 0.105, 0.085), 0.025, 9),
     "WORLD": ((0.06, 0.12, 0.03), (0.16, 0.13, 0.09), 0.02, 0.62),
@@ -44,7 +43,7 @@ def land_material(palette: str) -> bpy.types.Material:
     ground, rock, beach, snow_line = _PALETTES[palette]
     material, shader = _material(name, ground, 0.9)
     shader.inputs["Specular IOR Level"].default_value = 0.1
-    tree, column = material.node_tree, iter(range(-1800, 0, 300))
+    tree, column = material.node_tree, iter(range(-2100, 0, 300))
 
     def ramp(mask: str, low: float, high: float, place: tuple[int, int]) -> Any:
         source, step = tree.nodes.new("ShaderNodeAttribute"), tree.nodes.new("ShaderNodeMapRange")
@@ -78,6 +77,7 @@ def land_material(palette: str) -> bpy.types.Material:
     colour = covered(None, "Silt", silt, ("sediment", 0.2, 1.6))
     colour = covered(colour, "Damp", damp, ("flow", 0.15, 0.5))
     colour = covered(colour, "Rock", rock, ("slope", 0.34, 0.52))
+    colour = covered(colour, "Above the Trees", rock, ("height", snow_line - 0.28, snow_line - 0.02))
     colour = covered(colour, "Sand", _SAND, ("height", beach, beach - 0.015))
     colour = covered(
         colour, "Snow", _SNOW, ("height", snow_line - 0.1, snow_line + 0.1), ("slope", 0.66, 0.5)

@@ -47,7 +47,7 @@ class Setting:
 
     def show(self, value: float) -> str:
         """A number as people read it: angles are held in radians and shown in degrees."""
-        return f"{math.degrees(value):g}°" if self.unit == "ANGLE" else f"{value:g}"
+        return f"{math.degrees(value):g}°" if self.unit == "ANGLE" else f"{value:.10g}"
 
     @property
     def allowed(self) -> str:

@@ -32,6 +32,8 @@ class Stage:
     freedom: Floats | float
     """From 0 where the land must stay as it is, to 1."""
     from_coarser: Callable[[Floats], Floats]
+    cliffs: Floats | float = 0.0
+    """The slope up to which rock stands, where that is steeper than scree."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +103,8 @@ def _step(
     carved += lift * np.float32(min(lost / (float(lift.sum(dtype=np.float64)) or 1), room))
 
     # Rock that is steeper than scree can lie slides to its receiver.
-    excess = np.maximum(
-        carved - carved.take(downhill) - np.float32(np.tan(settings.scree_angle)) * distances, 0
-    )
+    steepest = np.maximum(stage.cliffs, np.tan(settings.scree_angle), dtype=np.float32)
+    excess = np.maximum(carved - carved.take(downhill) - steepest * distances, 0)
     excess *= free * np.float32(_SLIDING * min(1, 2 * settings.erosion))
     scree = sum_by(downhill, excess, len(points)) * free
     carved += scree - excess

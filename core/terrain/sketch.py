@@ -24,6 +24,10 @@ from .settings import ErosionSettings, SketchSettings, TerrainSettings
 
 _FIRST_DISPLACEMENT = 0.11
 """As a share of the edge's length."""
+_SPURS = 2.0
+"""An edge's rise counts this much towards its length, which breaks steep sides up for rivers to branch."""
+_CLIFFS = 2
+"""Rock stands this many times as steep as it was sketched, so scree does not plane a steep peak flat."""
 _COARSEST = 2500
 """Erosion starts at the first level with this many points."""
 _UP = np.array([0, 0, 1], np.float32)
@@ -74,7 +78,10 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
             (n for n, (at, _) in enumerate(levels) if len(at.positions) >= _COARSEST), len(levels) - 1
         )
         sea = settings.sea_level if settings.has_sea else -np.inf
-        stages = [partial(_stage, at, spread, heights, free, sea, is_round) for at, spread in levels[first:]]
+        cliffs = np.zeros(len(smooth), np.float32)
+        if isinstance(settings, SketchSettings) and not is_round:
+            cliffs = _CLIFFS * np.tan(np.arccos(np.abs(_normals(mesh, smooth)[:, 2]).clip(0.05, 1)))
+        stages = [partial(_stage, *level, heights, free, cliffs, sea, is_round) for level in levels[first:]]
         done = yield from portion(erode(stages, settings), 0.3, 0.95)
         flow, sediment, change = done.flow, done.sediment.clip(0, 1), done.change
         if isinstance(settings, SketchSettings):
@@ -143,7 +150,7 @@ def _normals(mesh: Mesh, positions: Floats) -> Floats:
 def _halved(
     cut: Subdivision, points: Floats, normals: Floats, is_round: bool, free: Floats
 ) -> tuple[Floats, Floats]:
-    """The next level's points, on cubics that suit the normals, and the length that each one halves."""
+    """The next level's points, on cubics that suit the normals, and how far noise may move each."""
     parent = cut.parent
     a, b = parent.edges.T
     along, at_a, at_b = rows(points, b) - rows(points, a), rows(normals, a), rows(normals, b)
@@ -155,7 +162,8 @@ def _halved(
     else:
         rises = [dot(along, at) / np.copysign(np.abs(at[:, 2]).clip(0.3), at[:, 2]) for at in (at_a, at_b)]
         bends = np.outer((rises[1] - rises[0]) / 8, _UP)
-    extras = np.column_stack([bends, length(along if is_round else along[:, :2])]).astype(np.float32)
+    reach = length(along) if is_round else length(along[:, :2]) + _SPURS * np.abs(along[:, 2])
+    extras = np.column_stack([bends, reach]).astype(np.float32)
     extras = cut.at_vertices(
         np.zeros((len(points), 4), np.float32),
         lambda batch: rows(extras, batch.edges),
@@ -163,9 +171,8 @@ def _halved(
             rows(extras, parent.corner_edges.take(batch.corners)).sum(axis=1) * [0.5, 0.5, 0.5, 0.25]
         ),
     )
-    return cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", points)) + scaled(extras[:, :3], free), extras[
-        :, 3
-    ]
+    middles = cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", points))
+    return middles + scaled(extras[:, :3], free), extras[:, 3]
 
 
 def _altitudes(points: Floats, sketched: int) -> Floats:
@@ -175,7 +182,13 @@ def _altitudes(points: Floats, sketched: int) -> Floats:
 
 
 def _stage(
-    mesh: Mesh, spread: Callable[[Floats], Floats], heights: Floats, free: Floats, sea: float, is_round: bool
+    mesh: Mesh,
+    spread: Callable[[Floats], Floats],
+    heights: Floats,
+    free: Floats,
+    cliffs: Floats,
+    sea: float,
+    is_round: bool,
 ) -> Stage:
     count, shape = len(mesh.positions), Shape(mesh, mesh.positions)
     heights, edges = heights[:count], mesh.edges[mesh.edge_face_counts > 0]
@@ -188,4 +201,4 @@ def _stage(
     if not outlets.any():
         outlets = heights <= np.quantile(heights, 0.02)
     web = Web(edges, lengths.clip(1e-3 * lengths.mean() + 1e-20), areas.clip(1e-6 * areas.mean() + 1e-30))
-    return Stage(web, heights, outlets, free[:count], spread)
+    return Stage(web, heights, outlets, free[:count], spread, cliffs[:count])

@@ -143,6 +143,18 @@ def a_patch_surface_follows_its_cage_and_then_rests():
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
+def terrain_follows_its_sketch():
+    yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=4, y_subdivisions=4, size=8)
+    sketch = ui.active()
+    yield from ui.click("terrain_from_mesh")
+    yield from ui.until(lambda: ui.active() != sketch, "the terrain")
+    land = ui.active()
+    sketch.data.vertices[12].co.z = 2
+    sketch.data.update()
+    yield from ui.until(lambda: land.data.vertices[12].co.z > 1.999, "the peak")
+    yield from ui.screenshot("terrain")
+
+
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
     bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
@@ -171,6 +183,7 @@ ui.run(
     a_row_of_the_report_selects_its_elements,
     the_wings_of_a_clicked_edge_are_shown_and_walked,
     a_patch_surface_follows_its_cage_and_then_rests,
+    terrain_follows_its_sketch,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )
