@@ -42,6 +42,7 @@ def land_material(palette: str) -> bpy.types.Material:
         return bpy.data.materials[name]
     ground, rock, beach, snow_line = _PALETTES[palette]
     material, shader = _material(name, ground, 0.9)
+    material.diffuse_color = (*(channel**0.5 for channel in ground), 1)  # Solid view has no sun to light it.
     shader.inputs["Specular IOR Level"].default_value = 0.1
     tree, column = material.node_tree, iter(range(-2100, 0, 300))
 

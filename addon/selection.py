@@ -42,7 +42,8 @@ def select_elements(
         write_attribute(data, f".select_{name}", Attribute(other, "BOOLEAN", chosen[other]))
         if f".hide_{name}" in data.attributes:
             data.attributes.remove(data.attributes[f".hide_{name}"])
-    tools: Any = bpy.context.tool_settings
+    # In Blender 4.2, reading `context.tool_settings` leaves a pointer that dangles once another file opens.
+    tools: Any = bpy.context.scene.tool_settings
     if not keep_mode:
         tools.mesh_select_mode = [other == domain for other in _NAMES]
     data.update()

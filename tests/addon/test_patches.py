@@ -102,6 +102,7 @@ def test_a_mesh_that_does_not_fit_has_the_spot_selected():
     with pytest.raises(RuntimeError, match=r"3, 6, 9.*selected"):
         ops.patch_surface()
     assert sum(edge.select for edge in obj.data.edges) == 4 and list(bpy.data.objects) == [obj]
+    assert bpy.context.id_data != bpy.context.scene  # which would crash Blender 4.2 in the next file
     ops.patch_surface(basis="BSPLINE", segments=2)
     assert len(bpy.context.object.data.polygons) == 8 and not ops.split_patches.poll()
 

@@ -123,7 +123,7 @@ def a_patch_surface_follows_its_cage_and_then_rests():
     cage = bmesh.from_edit_mesh(ui.active().data)
     for element in *cage.faces, *cage.edges, *cage.verts:
         element.select = False
-    bpy.context.tool_settings.mesh_select_mode = True, False, False
+    bpy.context.scene.tool_settings.mesh_select_mode = True, False, False
     max(cage.verts, key=lambda vertex: vertex.co.z + vertex.co.x / 100).select = True
     yield from ui.over_viewport()
     for key, text in ("G", ""), ("Z", ""), ("NUMPAD_1", "1"):
