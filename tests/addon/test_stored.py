@@ -1,0 +1,30 @@
+"""Files that released versions saved. Each was made in Blender 4.2, and is never saved again."""
+
+from pathlib import Path
+
+import bpy
+import pytest
+
+from facetry.addon.recipe import read_steps
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "faces"),
+    [
+        ("Cube", {"segments": 3, "strength": 0.5}, 54),
+        ("Vase", {"segments": 3}, 144),
+        ("Island", {"preset": "ISLAND", "levels": 4, "seed": 7}, 256),
+        ("Plane Terrain", {"levels": 3, "seed": 2}, 64),
+    ],
+)
+def test_a_recipe_of_format_1_keeps_its_settings_and_rebuilds(name, settings, faces):
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "format_1.blend"))
+    obj, meshes = bpy.data.objects[name], len(bpy.data.meshes)
+    (step,) = read_steps(obj)
+    assert {key: getattr(step.settings, key) for key in settings} == settings
+    with bpy.context.temp_override(selected_objects=[obj], active_object=obj):
+        assert bpy.ops.facetry.rebuild() == {"FINISHED"}
+    assert len(obj.data.polygons) == faces
+    assert len(bpy.data.meshes) == meshes, "the stored result was taken for a user's edit"
