@@ -1,15 +1,17 @@
 """Heightmap files of every kind, as `Heightfield`s."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.formats.heightmaps import is_south_first, read_asc, read_hgt, read_raw, without_voids, write_raw
+from ..core.formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
 from ..core.terrain import Heightfield
 from ..core.terrain.engines import ENGINES, instructions
 from ..core.terrain.heightfield import MASKS
+from ..core.terrain.land import rivers
 from .images import read_image, write_image
 from .tool import Outcome
 
@@ -46,12 +48,23 @@ def write_land(
     tiles: int = 1,
     masks: bool = False,
     normal_map: bool = False,
+    span: Sequence[float] = (),
 ) -> Outcome:
-    """Write it on the grid that it has. All the files appear together, or none does."""
+    """Write it on the grid that it has. All the files appear together, or none does.
+
+    `span` is the range of heights that it shares with the other tiles of its world.
+    """
     suffix = path.suffix.lower()
     engine = engine or HEIGHTMAP_SUFFIXES[suffix]
-    low, spread = land.heights.min(), np.float32(np.ptp(land.heights) or 1)
+    ends = float(land.heights.min()), float(land.heights.max()), *span
+    low, spread = min(ends), max(ends) - min(ends) or 1.0
+    warnings = []
+    if span and (min(ends), max(ends)) != (min(span), max(span)):
+        warnings.append("This tile is beyond its world's range of heights, so it has a scale of its own")
     pictures = {f"_{name}": land.mask(name) for name in MASKS[1:] if masks}
+    if masks and not pictures["_flow"].any():
+        pictures["_flow"] = rivers(land)
+        warnings.append("The sediment mask is black, as this land is not eroded")
     if normal_map:  # Green is north, which is down the picture in Unreal.
         scale = np.array([0.5, -0.5 if engine == "UNREAL" else 0.5, 0.5], np.float32)
         pictures["_normal"] = land.normals() * scale + np.float32(0.5)
@@ -63,11 +76,11 @@ def write_land(
                 if suffix in (".png", ".exr"):
                     write_image(draft, values)
                 else:
-                    write_raw(draft, values, engine == "UNITY" or is_south_first(path))
+                    write_raw(draft, values)
                 for kind, picture in pictures.items():
                     write_image(Path(folder) / f"{path.stem}{kind}{tile}.png", picture[part])
             for draft in list(Path(folder).iterdir()):
                 draft.replace(path.with_name(draft.name))
     except OSError as error:
         raise InputError(f"{path} could not be written: {error.strerror}") from None
-    return Outcome(instructions(engine, land, tiles, suffix == ".exr"))
+    return Outcome(instructions(engine, land, low, low + spread, tiles, suffix == ".exr"), warnings)

@@ -4,6 +4,7 @@ from typing import Any
 
 import bmesh
 import bpy
+from mathutils import Matrix
 
 from .recipe import mesh_of
 
@@ -100,7 +101,7 @@ def is_sea(obj: bpy.types.Object) -> bool:
     return obj.get(_SEA) is not None
 
 
-def set_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, is_ball: bool) -> None:
+def set_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, is_ball: bool, turn: Any = None) -> None:
     """The sea is a child object, so that the land stays a plain grid. With no `middle` there is none."""
     seas: list[Any] = list(filter(is_sea, obj.children))
     for sea in [sea for sea in seas if middle is None or sea[_SEA] != is_ball]:
@@ -125,4 +126,5 @@ def set_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, is_ball: bool) 
         for collection in obj.users_collection:
             collection.objects.link(sea)
     for sea in seas:
-        sea.location, sea.scale = middle, half_sizes
+        placed = Matrix.LocRotScale(middle, None, half_sizes)
+        sea.matrix_basis = placed if turn is None else Matrix(turn.T).to_4x4() @ placed

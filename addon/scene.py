@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import permutations
 from typing import Any
 
 import bpy
@@ -46,6 +47,15 @@ def scale_matrix(obj: bpy.types.Object) -> Floats:
     """The object's scale alone, rounded, so that moving or turning the object leaves it the same."""
     scales = np.linalg.norm(world_matrix(obj)[:3, :3], axis=0)
     return np.diag([*(float(f"{scale:.4g}") for scale in scales), 1.0])
+
+
+def nearest_axes(obj: bpy.types.Object) -> Floats:
+    """The object's turn and mirroring to the nearest quarter turn, as a (3, 3) matrix of 0, 1 and -1."""
+    axes = unit(world_matrix(obj)[:3, :3].T).T
+    order = max(permutations(range(3)), key=lambda order: np.abs(axes[range(3), order]).sum())
+    turn = np.zeros((3, 3), np.float32)
+    turn[range(3), order] = np.where(axes[range(3), order] < 0, -1, 1)
+    return turn
 
 
 def placement_for(obj: bpy.types.Object, settings: DetailSettings) -> Placement:

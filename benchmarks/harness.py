@@ -50,10 +50,11 @@ def measure(way: Way) -> dict[str, float]:
         state = way.prepare()
         gc.collect()
         Path("/proc/self/clear_refs").write_text("5")
-        before, start = _memory("VmRSS"), time.perf_counter()
+        before, children, start = _memory("VmRSS"), _children_peak(), time.perf_counter()
         amount = way.run(state)
         times.append(time.perf_counter() - start)
         if not figures:
-            figures = {"amount": amount, "peak": max(_memory("VmHWM") - before, _children_peak())}
+            peak = _children_peak() if _children_peak() > children else _memory("VmHWM") - before
+            figures = {"amount": amount, "peak": peak}
             figures["result"] = way.result_bytes(state) if way.result_bytes else 0
     return {**figures, "seconds": min(times)}

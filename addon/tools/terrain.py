@@ -1,5 +1,6 @@
 """Adding terrain, growing it from a sketch, and refining land that is there already."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.jobs import Job, portion
 from ...core.mesh import Mesh
 from ...core.mesh.subdivision import cell_counts
 from ...core.settings import setting
 from ...core.terrain import ErosionSettings, SketchSettings, TerrainSettings
 from ...core.terrain.heightfield import check_points
-from ...core.terrain.land import grow_job, refine_job
+from ...core.terrain.land import grow_job, refine_job, world_range
 from ...core.terrain.settings import LandSettings
 from ...core.terrain.sketch import planet_job, sketch_job
 from ..attributes import read_array
@@ -21,11 +23,36 @@ from ..generator import Generator, SourcedGenerator
 from ..heightmaps import HEIGHTMAP_SUFFIXES, write_land
 from ..land_material import dress_land, set_sea
 from ..reader import read_face_offsets
-from ..recipe import mesh_of, original_of, source_of
+from ..recipe import mesh_of, original_of, read_steps, source_of
 from ..refiner import Refiner
+from ..scene import nearest_axes
 from ..tool import Objects, Outcome
 
 _PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
+
+
+def grown_with(obj: bpy.types.Object) -> Any:
+    """The settings of Add Terrain, if that made the object."""
+    return next((step.settings for step in read_steps(obj)[:1] if step.tool is ADD_TERRAIN), None)
+
+
+def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
+    return world_range(settings) if settings and settings.tiling == "ENDLESS" else ()
+
+
+def _upright(obj: bpy.types.Object) -> Floats:
+    """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
+    up = np.array([0, 0, 1]) if grown_with(obj) else nearest_axes(obj)[2]
+    east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
+    return np.array([east, np.cross(up, east), up], np.float32)
+
+
+def _while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]]) -> Job[Mesh]:
+    def turned(mesh: Mesh, by: Floats) -> Mesh:
+        keys = {name: key @ by.T for name, key in mesh.shape_keys.items()}
+        return mesh if by[2, 2] == 1 else replace(mesh, positions=mesh.positions @ by.T, shape_keys=keys)
+
+    return turned((yield from job_for(turned(mesh, turn))), turn.T)
 
 
 def _dress(obj: bpy.types.Object, settings: LandSettings, palette: str, ball: Any = None) -> None:
@@ -37,9 +64,10 @@ def _dress(obj: bpy.types.Object, settings: LandSettings, palette: str, ball: An
         middle = ball.mean(axis=0)
         set_sea(obj, middle, [np.linalg.norm(ball - middle, axis=1).mean() + settings.sea_level] * 3, True)
     else:
-        x, y, _ = read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
+        turn = _upright(source_of(obj) or obj)
+        x, y = turn[:2] @ read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
         middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
-        set_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), False)
+        set_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), False, turn)
 
 
 def _dress_mesh(obj: bpy.types.Object, settings: ErosionSettings, base: bpy.types.Mesh) -> None:
@@ -106,7 +134,7 @@ class AddTerrain(Generator[TerrainSettings]):
         if path.suffix.lower() not in HEIGHTMAP_SUFFIXES:
             return None
         land = yield from grow_job(settings, limit)
-        return write_land(replace(land, masks={}), path)
+        return write_land(replace(land, masks={}), path, span=shared_range(settings))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,11 +155,12 @@ class TerrainFromMesh(SourcedGenerator[SketchedLand]):
     def estimate(self, objects: Objects, settings: SketchedLand) -> int | None:
         return _faces([mesh_of(source_of(obj) or obj) for obj in objects], settings.levels)
 
-    def read(self, obj: bpy.types.Object | None, settings: SketchedLand) -> tuple[Mesh, list[str]]:
-        return self.read_source(obj, settings), self.material_names(settings)
+    def read(self, obj: bpy.types.Object | None, settings: SketchedLand) -> tuple[Mesh, Floats, list[str]]:
+        return self.read_source(obj, settings), _upright(self.source(settings)), self.material_names(settings)
 
     def compute(self, mesh: Any, settings: SketchedLand, surroundings: Any, limit: float) -> Job[Mesh]:
-        return sketch_job(surroundings[0], settings, limit)
+        sketch, turn, _ = surroundings
+        return _while_upright(sketch, turn, lambda sketch: sketch_job(sketch, settings, limit))
 
     def dress(self, obj: bpy.types.Object, settings: SketchedLand) -> None:
         super().dress(obj, settings)
@@ -148,11 +177,12 @@ class ErodeTerrain(Refiner[ErosionSettings]):
     def estimate(self, objects: Objects, settings: ErosionSettings) -> int | None:
         return _faces([original_of(obj) for obj in objects], settings.levels)
 
-    def read(self, obj: bpy.types.Object, settings: ErosionSettings) -> None:
-        """It depends on nothing in the scene."""
+    def read(self, obj: bpy.types.Object, settings: ErosionSettings) -> tuple[Floats, str]:
+        return _upright(obj), grown.tiling if (grown := grown_with(obj)) else "SINGLE"
 
-    def compute(self, mesh: Mesh, settings: ErosionSettings, surroundings: None, limit: float) -> Job[Mesh]:
-        return refine_job(mesh, settings, limit)
+    def compute(self, mesh: Mesh, settings: ErosionSettings, surroundings: Any, limit: float) -> Job[Mesh]:
+        turn, tiling = surroundings
+        return _while_upright(mesh, turn, lambda mesh: refine_job(mesh, settings, limit, tiling))
 
     def dress(self, obj: bpy.types.Object, settings: ErosionSettings) -> None:
         if len(original_of(obj).vertices):  # Otherwise the step that generated it dresses it.

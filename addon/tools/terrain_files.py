@@ -6,8 +6,10 @@ from typing import Any
 
 import bpy
 
+from ...core.arrays import Floats
 from ...core.errors import InputError, SettingError, about
 from ...core.jobs import Job, portion
+from ...core.mesh import Mesh
 from ...core.settings import Settings, setting
 from ...core.terrain import ErosionSettings, Heightfield
 from ...core.terrain.engines import ENGINES
@@ -19,10 +21,10 @@ from ..heightmaps import HEIGHTMAP_SUFFIXES, read_land, write_land
 from ..land_material import dress_land, is_sea
 from ..reader import read_evaluated
 from ..recipe import Step, subject_of
-from ..scene import scale_matrix, select_only
+from ..scene import nearest_axes, scale_matrix, select_only
 from ..tool import Objects, Outcome, Tool
 from ..writer import write_mesh
-from .terrain import ERODE_TERRAIN
+from .terrain import ERODE_TERRAIN, grown_with, shared_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +42,7 @@ class HeightmapImport(Settings):
         low=0.0,
         unit="DISTANCE",
     )
-    step: int = setting(1, "Keep every nth sample, for a lighter mesh", low=1, slider_high=16)
+    step: int = setting(1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16)
     levels: int = setting(
         0, "Times to halve every edge, adding finer detail", low=0, high=MOST_LEVELS, slider_high=3
     )
@@ -61,10 +63,12 @@ class ImportHeightmap(Tool[HeightmapImport]):
 
     def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
         path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
-        land = read_land(path, settings.size, settings.height, settings.columns)
+        metres = bpy.context.scene.unit_settings.scale_length
+        land = read_land(path, settings.size * metres, settings.height * metres, settings.columns)
         if min(land.heights.shape) <= step:
             raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
-        land = Heightfield(land.heights[::step, ::step], (land.spacing[0] * step, land.spacing[1] * step))
+        land = land.resampled(*((size - 1) // step + 1 for size in land.heights.shape))
+        land = Heightfield(land.heights / metres, (land.spacing[0] / metres, land.spacing[1] / metres))
         check_points(land.heights.size, limit, "raise Step")
         yield 0.1
         mesh, result = land.to_mesh(), None
@@ -135,10 +139,10 @@ class ExportHeightmap(Tool[HeightmapExport]):
             for obj in super().targets([*([active] if active in selected else []), *selected], active)
             if not is_sea(obj)
         ]
-        return [subject_of(obj) for obj in chosen[:1]]
+        return list(dict.fromkeys(map(subject_of, chosen)))
 
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
-        (obj,), path = objects, Path(bpy.path.abspath(settings.filepath))
+        obj, path = objects[0], Path(bpy.path.abspath(settings.filepath))
         if not path.name or path.is_dir():
             raise InputError("Name the file to write")
         name = (
@@ -153,17 +157,26 @@ class ExportHeightmap(Tool[HeightmapExport]):
                     f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}"
                 )
             path = path.with_suffix(engine.extensions[0])
+        grown, axes = grown_with(obj), nearest_axes(obj)
+        metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
         with about(obj.name):
-            mesh = read_evaluated(obj)
-            mesh.check_finite()
-            metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
-            mesh = replace(mesh, positions=mesh.positions * metres.astype("f4"))
-            side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
-            land = engine.fitted(
-                Heightfield.of_grid(mesh) or Heightfield.seen_from_above(mesh, side), settings.tiles
-            )
+            if grown and grown.preset == "PLANET":
+                raise InputError("A planet has no heightmap: choose another Preset, or export a mesh")
+            land = engine.fitted(_heights_of(read_evaluated(obj), metres, axes), settings.tiles)
         yield 1.0
-        return write_land(land, path, name, settings.tiles, settings.masks, settings.normal_map)
+        span = [float(height * metres[2] * axes[2, 2]) for height in shared_range(grown)]
+        outcome = write_land(land, path, name, settings.tiles, settings.masks, settings.normal_map, span)
+        others = [f"Only '{obj.name}' was written: export the others one by one"] * (len(objects) > 1)
+        return replace(outcome, warnings=[*outcome.warnings, *others])
+
+
+def _heights_of(mesh: Mesh, scale: Floats, axes: Floats) -> Heightfield:
+    mesh.check_finite()
+    mesh = replace(mesh, positions=mesh.positions * scale.astype("f4"))
+    if axes[2, 2] and (grid := Heightfield.of_grid(mesh)):
+        return grid.turned(axes)
+    side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
+    return Heightfield.seen_from_above(replace(mesh, positions=mesh.positions @ axes.T), side)
 
 
 IMPORT_HEIGHTMAP, EXPORT_HEIGHTMAP = ImportHeightmap(), ExportHeightmap()

@@ -14,7 +14,7 @@ from .storage import read_bytes, write_whole
 LARGEST_FILE = 600 * 10**6
 METRES_A_DEGREE = 111_195.0
 """On the ball that has the Earth's mean radius."""
-_HGT_VOID = -32768
+_HGT_VOID, _ASC_VOID = -32768, -9999
 _TILE_NAME = re.compile(r"([NS])(\d\d)[EW]\d{3}", re.IGNORECASE)
 
 
@@ -40,20 +40,21 @@ def _square(path: Path, dtype: str, columns: int = 0) -> Floats:
     return np.frombuffer(contents, dtype).reshape(-1, side)
 
 
-def is_south_first(path: Path) -> bool:
+def _is_south_first(path: Path) -> bool:
     """Unity's .raw starts in the south, and the .r16 of Unreal and Godot in the north."""
     return path.suffix.lower() == ".raw"
 
 
 def read_raw(path: Path, columns: int = 0) -> Floats:
     """From 0 to 1, with the southern row first. It is little-endian, and square without `columns`."""
-    samples = _square(path, "<u2", columns)[:: 1 if is_south_first(path) else -1]
+    samples = _square(path, "<u2", columns)[:: 1 if _is_south_first(path) else -1]
     return without_voids(path, samples / np.float32(65535), np.zeros(samples.shape, bool))
 
 
-def write_raw(path: Path, shares: Floats, south_first: bool) -> None:
+def write_raw(path: Path, shares: Floats) -> None:
     write_whole(
-        path, np.rint(shares[:: 1 if south_first else -1] * np.float32(65535)).astype("<u2").tobytes()
+        path,
+        np.rint(shares[:: 1 if _is_south_first(path) else -1] * np.float32(65535)).astype("<u2").tobytes(),
     )
 
 
@@ -62,6 +63,8 @@ def read_hgt(path: Path) -> Heightfield:
     samples = _square(path, ">i2")[::-1]
     if not (name := _TILE_NAME.search(path.name)):
         raise InputError(f"{path} does not say where it is: name it as SRTM does, such as N44W072.hgt")
+    if len(samples) % 600 != 1:
+        raise InputError(f"{path} has {len(samples):,} samples a side, not 1,201 or 3,601: it is cut short")
     heights = without_voids(path, samples, samples == _HGT_VOID)
     latitude, spacing = (
         int(name[2]) * (1 if name[1] in "Nn" else -1) + 0.5,
@@ -100,7 +103,7 @@ def read_asc(path: Path) -> Heightfield:
             f"{path}, line {len(lines)}: {len(values):,} heights, not {columns:,} by {rows:,}: {cause}"
         )
     samples = values.reshape(rows, columns)[::-1]
-    voids = (samples == header.get("nodata_value", math.nan)) | ~(np.abs(samples) < 1e30)
+    voids = (samples == header.get("nodata_value", _ASC_VOID)) | ~(np.abs(samples) < 1e30)
 
     # The format does not give its units. Cells this small, at a place that is on the globe, are in degrees.
     west, south = (header.get(f"{axis}llcorner", header.get(f"{axis}llcenter", 0)) for axis in "xy")

@@ -34,15 +34,16 @@ class Engine:
 
 
 ENGINES = {
-    "UNITY": Engine((".raw", ".r16"), tuple(2**power + 1 for power in range(5, 13)), "_{x}_{north}"),
+    "UNITY": Engine((".raw",), tuple(2**power + 1 for power in range(5, 13)), "_{x}_{north}"),
     "UNREAL": Engine((".png", ".r16"), (127, 253, 505, 1009, 2017, 4033, 8129), "_x{x}_y{south}"),
     "GODOT": Engine((".exr", ".r16"), (), "_{x}_{south}"),
 }
 
 
-def instructions(engine: str, land: Heightfield, tiles: int, has_true_heights: bool) -> str:
-    """The numbers to type in, for land in metres that is already fitted."""
-    low, high = float(land.heights.min()), float(land.heights.max())
+def instructions(
+    engine: str, land: Heightfield, low: float, high: float, tiles: int, has_true_heights: bool
+) -> str:
+    """The numbers to type in, for fitted land in metres whose file runs from `low` to `high`."""
     (width, depth), (rows, columns) = land.size, ((size - 1) // tiles + 1 for size in land.heights.shape)
     if engine == "UNITY":
         size = f"X {width / tiles:.6g}, Y {high - low:.6g}, Z {depth / tiles:.6g}"

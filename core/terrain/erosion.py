@@ -65,8 +65,12 @@ def erode(stages: Sequence[Callable[[], Stage]], settings: LandSettings) -> Job[
             heights, flow, settled = _step(stage, heights, areas, settings, 1000 * number + step, number)
             sediment = sediment + settled
         change = (heights - stage.heights) * stage.freedom
-    cells = flow / areas.mean()
-    return Erosion(change, np.log(cells.clip(1)) / np.float32(np.log(count)), 1 - np.exp(-sediment))
+    return Erosion(change, flow_mask(flow / areas.mean()), 1 - np.exp(-sediment))
+
+
+def flow_mask(cells: Floats) -> Floats:
+    """From 0 to 1, for the number of cells that drain through each point."""
+    return np.log(cells.clip(1)) / np.float32(np.log(len(cells)))
 
 
 def _step(

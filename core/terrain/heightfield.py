@@ -33,8 +33,17 @@ class Heightfield:
         rows, columns = self.heights.shape
         return (columns - 1) * self.spacing[0], (rows - 1) * self.spacing[1]
 
+    def gradient(self) -> tuple[Floats, Floats]:
+        """The rise to the north and to the east. Land that repeats has the same on opposite borders."""
+        heights, spacing = self.heights, np.array(self.spacing[::-1], np.float32)
+        north, east = np.gradient(heights, *spacing)
+        if np.array_equal(heights[0], heights[-1]) and np.array_equal(heights[:, 0], heights[:, -1]):
+            north[[0, -1]] = (north[0] + north[-1]) / 2
+            east[:, [0, -1]] = (east[:, :1] + east[:, -1:]) / 2
+        return north, east
+
     def normals(self) -> Floats:
-        north, east = np.gradient(self.heights, *self.spacing[::-1])
+        north, east = self.gradient()
         return (
             np.stack([-east, -north, np.ones_like(east)], axis=-1)
             / np.sqrt(1 + east**2 + north**2)[..., None]
@@ -45,7 +54,7 @@ class Heightfield:
         if name in self.masks:
             return self.masks[name]
         if name == "slope":
-            north, east = np.gradient(self.heights, *map(np.float32, self.spacing[::-1]))
+            north, east = self.gradient()
             return np.arctan(np.sqrt(east * east + north * north)) * np.float32(2 / np.pi)
         return normalised(self.heights) if name == "height" else np.zeros_like(self.heights)
 
@@ -55,6 +64,15 @@ class Heightfield:
         return Heightfield(
             resample(self.heights, (rows, columns)), (width / (columns - 1), depth / (rows - 1)), masks
         )
+
+    def turned(self, axes: Floats) -> "Heightfield":
+        """Under quarter turns about Z and mirrorings, given as a (3, 3) matrix."""
+        swaps, (east, north, up) = not axes[0, 0], axes.sum(axis=1).astype(int).tolist()
+        heights, *masks = (
+            (grid.T if swaps else grid)[::north, ::east] for grid in (self.heights * up, *self.masks.values())
+        )
+        spacing = (self.spacing[1], self.spacing[0]) if swaps else self.spacing
+        return Heightfield(heights, spacing, dict(zip(self.masks, masks, strict=True)))
 
     def to_mesh(self, with_masks: bool = True) -> Mesh:
         """Quads about the origin, with UVs from corner to corner, and the masks as attributes."""

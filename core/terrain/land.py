@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, indices
 from ..errors import SettingError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh import Mesh
 from ..noise import white
 from ..vectors import extent
-from .drainage import Grid
-from .erosion import Stage, erode
+from .drainage import Grid, accumulated, drain
+from .erosion import Stage, erode, flow_mask
 from .heightfield import MASKS, Heightfield, check_points, normalised, resample
 from .landforms import LANDFORMS
 from .midpoint import MARGIN, displaced, halved, inner, with_margin
@@ -59,6 +59,24 @@ def grow_terrain(settings: TerrainSettings | None = None, limit: float = DEFAULT
     return finish(grow_job(settings or TerrainSettings(), limit))
 
 
+def world_range(settings: TerrainSettings) -> tuple[float, float]:
+    """Heights that any tile of an endless world stays between: those of a survey, with room to spare."""
+    coarse = replace(settings, levels=5, erosion=0.0)
+    survey = [grow_terrain(replace(coarse, tile_x=3 * x, tile_y=3 * y)).heights for x, y in np.ndindex(5, 5)]
+    low, high = float(np.min(survey)), float(np.max(survey))
+    return low - 0.6 * (high - low), high + 0.6 * (high - low)
+
+
+def rivers(land: Heightfield) -> Floats:
+    """The flow mask of land that erosion has not given one."""
+    rows, columns = land.heights.shape
+    grid, heights = Grid((rows, columns), land.spacing, wraps=False), land.heights.ravel()
+    outlets = np.pad(np.zeros((rows - 2, columns - 2), bool), 1, constant_values=True).ravel()
+    downhill = np.where(outlets, indices(len(heights)), grid.receivers(heights, 0, 0)[0])
+    receivers, _ = drain(grid, heights, downhill, outlets)
+    return flow_mask(accumulated(receivers, np.ones_like(heights))).reshape(rows, columns)
+
+
 def fractal(settings: TerrainSettings, falloff: float) -> Job[Floats]:
     """Heights of about -1 to 1, by recursive midpoint displacement from the corners of the world's tiles."""
     tile = (settings.tile_x, settings.tile_y) if settings.tiling == "ENDLESS" else (0, 0)
@@ -85,7 +103,7 @@ def fractal(settings: TerrainSettings, falloff: float) -> Job[Floats]:
     return inner(heights)
 
 
-def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float) -> Job[Mesh]:
+def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str = "SINGLE") -> Job[Mesh]:
     """Detail and erosion for any mesh. A plain grid, such as an imported heightmap, is much quicker."""
     mesh.check_finite()
     is_plain = mesh.attributes.keys() <= {*MASKS, "UVMap"} and not (
@@ -96,7 +114,7 @@ def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float) -> Job[Mesh]
     if not (land and same and _is_laid_out_as(mesh, same)):
         return (yield from sketch_job(mesh, settings, limit))
     check_points(land.heights.size * 4**settings.levels, limit, "lower Levels")
-    finer = yield from portion(_refined(land, settings), 0, 0.95)
+    finer = yield from portion(_refined(land, settings, tiling), 0, 0.95)
     yield 0.95
     sea = settings.sea_level if settings.has_sea else -np.inf
     return replace(
@@ -113,14 +131,14 @@ def _is_laid_out_as(mesh: Mesh, grid: Mesh) -> bool:
     )
 
 
-def _refined(land: Heightfield, settings: ErosionSettings) -> Job[Heightfield]:
+def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[Heightfield]:
     """Finer detail that carries on from the land's own, through all its samples, and then erosion."""
     heights = land.heights
     if settings.levels:
         lumps = np.abs(np.diff(np.pad(heights, 1, "edge"), 2, axis=0)[:, 1:-1]) + np.abs(
             np.diff(np.pad(heights, 1, "edge"), 2, axis=1)[1:-1]
         )
-        heights = with_margin(heights)
+        heights = plain = with_margin(heights)
         for level in range(settings.levels):
             yield 0.1 * level / settings.levels
             scale = 0.2 * settings.relief * settings.displacement(level)
@@ -129,9 +147,13 @@ def _refined(land: Heightfield, settings: ErosionSettings) -> Job[Heightfield]:
                 return np.float32(scale) * resample(lumps, new.shape)
 
             heights = displaced(heights, settings.seed, level, amounts)
+            plain = plain if tiling == "SINGLE" else halved(plain)
         heights = np.ascontiguousarray(inner(heights))
+        if tiling != "SINGLE":  # The detail fades out over the outermost cells, so the borders still match.
+            inside = np.pad(np.ones(np.subtract(land.heights.shape, 2), np.float32), 1)
+            heights = inner(plain) + (heights - inner(plain)) * resample(inside, heights.shape)
     finer = Heightfield(heights, (land.spacing[0] / 2**settings.levels, land.spacing[1] / 2**settings.levels))
-    return (yield from portion(eroded(finer, settings, "SINGLE"), 0.1, 1)) if settings.erosion else finer
+    return (yield from portion(eroded(finer, settings, tiling), 0.1, 1)) if settings.erosion else finer
 
 
 def eroded(land: Heightfield, settings: LandSettings, tiling: str) -> Job[Heightfield]:

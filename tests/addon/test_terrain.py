@@ -4,6 +4,7 @@ import zlib
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from facetry.addon import cli
 from facetry.addon.images import read_image
@@ -51,6 +52,8 @@ def test_the_sea_and_the_material_follow_the_preset_and_the_user_s_own_stays():
     assert land.data.materials.keys() == ["own"] and scenes.borders(land.data) == 0
     with pytest.raises(RuntimeError, match="has no original"):
         ops.restore_original()
+    with pytest.raises(RuntimeError, match="A planet has no heightmap"):
+        ops.export_heightmap(filepath="planet.raw")
 
 
 def test_land_follows_its_sketch():
@@ -101,6 +104,59 @@ def test_a_sketched_terrain_exports_too(tmp_path):
     assert read_image(tmp_path / "ridge.exr")[128, [0, 128, 256], 0] == pytest.approx([0, 0.5, 0], abs=0.01)
 
 
+def test_a_sketch_from_an_obj_file_grows_and_exports_upright(tmp_path):
+    def grown(name):
+        ops.terrain_from_mesh(levels=3, erosion=0, sea="ON")
+        ops.export_heightmap(filepath=str(tmp_path / name))
+        return read_image(tmp_path / name)[..., 0]
+
+    sketch = scenes.cage()
+    native = grown("native.exr")
+    sketch.data.transform(Matrix.Rotation(-np.pi / 2, 4, "X"))
+    sketch.rotation_euler.x = np.pi / 2
+    bpy.context.object.matrix_basis = Matrix()
+    np.testing.assert_allclose(grown("turned.exr"), native, atol=1e-4)
+    assert bpy.context.object.children[0].matrix_world[2][2] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("scale", "turn", "expected"),
+    [((-1, 1, 1), 0, np.fliplr), ((1, 1, -1), 0, np.negative), ((1, 1, 1), 90, lambda z: np.rot90(z, -1))],
+)
+def test_an_export_is_turned_and_mirrored_with_its_object(scale, turn, expected, tmp_path):
+    ops.add_terrain(levels=4)
+    bpy.context.object.scale, bpy.context.object.rotation_euler.z = scale, np.radians(turn)
+    ops.export_heightmap(filepath=str(tmp_path / "land.exr"))
+    np.testing.assert_allclose(read_image(tmp_path / "land.exr")[..., 0], expected(grid()), atol=1e-5)
+
+
+@pytest.mark.parametrize("preset", ["MOUNTAINS", "HILLS", "DUNES", "MESA"])
+def test_endless_tiles_exported_alone_meet_in_sixteen_bits(preset, tmp_path):
+    ops.add_terrain(preset=preset, levels=6, tiling="ENDLESS", tile_y=40)
+    ops.export_heightmap(filepath=str(tmp_path / "south.raw"))
+    options = ["--preset", preset, "--levels", "6", "--tiling", "endless", "--tile-y", "41"]
+    assert cli.run(["terrain", str(tmp_path / "north.raw"), *options]) == 0
+    south, north = (np.fromfile(tmp_path / f"{name}.raw", "<u2") for name in ("south", "north"))
+    assert np.array_equal(south[-65:], north[:65]) and np.ptp(south) > 5000
+
+
+def test_a_wrapping_tile_stays_seamless_when_eroded_again_and_in_its_normal_map(tmp_path):
+    ops.add_terrain(levels=5, tiling="WRAP")
+    ops.erode_terrain(levels=1)
+    ops.export_heightmap(filepath=str(tmp_path / "land.exr"), normal_map=True)
+    for values in grid(), read_image(tmp_path / "land_normal.png"):
+        assert np.array_equal(values[0], values[-1]) and np.array_equal(values[:, 0], values[:, -1])
+
+
+def test_real_land_keeps_its_size_in_any_units_and_step_and_has_rivers(tmp_path):
+    bpy.context.scene.unit_settings.scale_length = 0.01
+    ops.import_heightmap(filepath=str(public_file("srtm_colorado.asc")), step=10)
+    assert np.ptp(scenes.positions(bpy.context.object.data)[:, 0]) == pytest.approx(1_012_830, rel=1e-4)
+    ops.export_heightmap(filepath=str(tmp_path / "land.exr"), masks=True)
+    assert 3000 < read_image(tmp_path / "land.exr")[..., 0].max() <= 3345
+    assert read_image(tmp_path / "land_flow.png")[..., 0].max() > 0.5
+
+
 def test_a_real_picture_keeps_its_sixteen_bits_and_takes_detail():
     path = public_file("new_zealand_16bit.png")
     ops.import_heightmap(filepath=str(path), height=65535)
@@ -116,7 +172,7 @@ def test_a_truncated_picture_and_a_wrong_engine_are_refused(tmp_path):
     (tmp_path / "cut.png").write_bytes((tmp_path / "land.png").read_bytes()[:3000])
     with pytest.raises(RuntimeError, match="cut short"):
         ops.import_heightmap(filepath=str(tmp_path / "cut.png"))
-    with pytest.raises(RuntimeError, match=r"Unity takes \.raw or \.r16"):
+    with pytest.raises(RuntimeError, match=r"Unity takes \.raw, not"):
         ops.export_heightmap(filepath=str(tmp_path / "land.exr"), engine="UNITY")
     assert len(bpy.data.objects) == 1 and not bpy.data.images
 

@@ -206,11 +206,14 @@ def test_asc_as_people_save_it(text, tmp_path):
         (read_asc, "a.asc", ASC[:-3].encode(), "line 8: 5 heights, not 3 by 2: it is cut short"),
         (read_asc, "a.asc", ASC.replace("5 6", "five 6").encode(), "line 8: expected numbers"),
         (read_asc, "a.asc", ASC.replace("cellsize 10\n", "").encode(), "needs a header"),
+        (read_asc, "a.asc", b"ncols 2\nnrows 2\ncellsize 1\n" + b"-9999 " * 4, "every sample is a void"),
         (read_asc, "a.asc", (ASC[:-12] + "-9 " * 6).encode(), "every sample is a void"),
         (read_raw, "a.raw", bytes(35), "35 bytes, which is not a square"),
-        (read_hgt, "N00E000.hgt", b"\x80\x00" * 9, "every sample is a void"),
+        (read_hgt, "N00E000.hgt", b"\x80\x00" * 601**2, "every sample is a void"),
+        (read_hgt, "N00E000.hgt", bytes(20_000), "100 samples a side.*cut short"),
         (read_hgt, "hill.hgt", bytes(18), "name it as SRTM does"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_names_the_cause(reader, name, contents, message, tmp_path):
     (tmp_path / name).write_bytes(contents)
