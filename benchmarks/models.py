@@ -35,11 +35,12 @@ def load(name: str) -> bpy.types.Object:
 
 
 def apply(obj: bpy.types.Object, kind: str, **settings: object) -> int:
-    """Apply one of Blender's modifiers, and count the faces."""
+    """Apply one of Blender's modifiers, and count the faces. The Apply operator would evaluate it twice."""
     modifier = obj.modifiers.new("Peer", kind)
     for name, value in settings.items():
         setattr(modifier, name, value)
-    bpy.ops.object.modifier_apply(modifier=modifier.name)
+    obj.data = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    obj.modifiers.remove(modifier)
     return len(obj.data.polygons)
 
 

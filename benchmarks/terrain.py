@@ -16,14 +16,14 @@ def _operator(_: object, name: str = "add_terrain", **settings: object) -> int:
     return len(bpy.context.object.data.vertices)
 
 
-def _noise_tree(side: int) -> bpy.types.NodeTree:
+def _noise_tree(side: int, dimensions: str) -> bpy.types.NodeTree:
     new_file()
     bpy.ops.object.add(type="MESH")
     tree = node_tree("GeometryNodeMeshGrid", "GeometryNodeSetPosition")
     grid, move = tree.nodes["Grid"], tree.nodes["Set Position"]
     noise, lift = tree.nodes.new("ShaderNodeTexNoise"), tree.nodes.new("ShaderNodeCombineXYZ")
     grid.inputs["Vertices X"].default_value = grid.inputs["Vertices Y"].default_value = side
-    noise.inputs["Detail"].default_value = 9
+    noise.noise_dimensions, noise.inputs["Detail"].default_value = dimensions, 9
     tree.links.new(noise.outputs[0], lift.inputs["Z"])
     tree.links.new(lift.outputs[0], move.inputs["Offset"])
     return tree
@@ -41,7 +41,10 @@ def _case(levels: int, erosion: float) -> Case:
         Way(
             "core", lambda: None, lambda _: len(grow_terrain(TerrainSettings(**settings)).to_mesh().positions)
         ),
-        Way("Geometry Nodes", partial(_noise_tree, 2**levels + 1), _nodes, is_peer=True),
+        *(
+            Way(f"nodes, {kind} noise", partial(_noise_tree, 2**levels + 1, kind), _nodes, is_peer=True)
+            for kind in ("3D", "2D")
+        ),
     ]
     return Case(f"terrain: {2**levels + 1} a side, {'eroded' if erosion else 'uneroded'}", ways, "points")
 
