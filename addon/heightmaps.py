@@ -8,11 +8,12 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
+from ..core.formats.png import write_png
 from ..core.terrain import Heightfield
 from ..core.terrain.engines import ENGINES, instructions
 from ..core.terrain.heightfield import MASKS
 from ..core.terrain.land import rivers
-from .images import read_image, write_image
+from .images import read_image, write_exr
 from .tool import Outcome
 
 HEIGHTMAP_SUFFIXES = {".raw": "UNITY", ".png": "UNREAL", ".r16": "UNREAL", ".exr": "GODOT"}
@@ -73,12 +74,9 @@ def write_land(
             for tile, part in ENGINES[engine].tiles(land.heights.shape, tiles):
                 draft = Path(folder) / f"{path.stem}{tile}{path.suffix}"
                 values = land.heights[part] if suffix == ".exr" else (land.heights[part] - low) / spread
-                if suffix in (".png", ".exr"):
-                    write_image(draft, values)
-                else:
-                    write_raw(draft, values)
+                {".png": write_png, ".exr": write_exr}.get(suffix, write_raw)(draft, values)
                 for kind, picture in pictures.items():
-                    write_image(Path(folder) / f"{path.stem}{kind}{tile}.png", picture[part])
+                    write_png(Path(folder) / f"{path.stem}{kind}{tile}.png", picture[part])
             for draft in list(Path(folder).iterdir()):
                 draft.replace(path.with_name(draft.name))
     except OSError as error:

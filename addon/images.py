@@ -30,8 +30,8 @@ def read_image(path: Path) -> Floats:
     return pixels
 
 
-def write_image(path: Path, values: Floats) -> None:
-    """(rows, columns) greys or (rows, columns, 3) colours, as a 16-bit .png or a float .exr."""
+def write_exr(path: Path, values: Floats) -> None:
+    """(rows, columns) greys or (rows, columns, 3) colours, as 32-bit floats."""
     rows, columns = values.shape[:2]
     blank = bpy.data.images.new(scratch.NAME, columns, rows, float_buffer=True, is_data=True)
     image: Any
@@ -41,12 +41,8 @@ def write_image(path: Path, values: Floats) -> None:
         pixels[..., :3] = values.reshape(rows, columns, -1)
         image.pixels.foreach_set(pixels.reshape(-1))
         del pixels
-        form, is_exr = scene.render.image_settings, path.suffix.lower() == ".exr"
-        form.file_format = "OPEN_EXR" if is_exr else "PNG"
-        form.color_mode, form.color_depth = (
-            "RGB" if is_exr or values.ndim == 3 else "BW",
-            "32" if is_exr else "16",
-        )
+        form = scene.render.image_settings
+        form.file_format, form.color_mode, form.color_depth = "OPEN_EXR", "RGB", "32"
         scene.view_settings.view_transform, scene.render.dither_intensity = "Raw", 0
         try:
             image.save_render(str(path), scene=scene)

@@ -81,7 +81,12 @@ CASES = [
                 lambda: None,
                 partial(_heightmap, name=name, levels=levels, erosion=erosion),
             )
-            for name, levels, erosion in (("a.raw", 13, 0), ("a.png", 13, 0), ("a.raw", 12, 0.5))
+            for name, levels, erosion in (
+                ("a.raw", 13, 0),
+                ("a.png", 13, 0),
+                ("a.exr", 13, 0),
+                ("a.raw", 12, 0.5),
+            )
         ],
         "points",
     ),

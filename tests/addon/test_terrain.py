@@ -8,6 +8,7 @@ from mathutils import Matrix
 
 from facetry.addon import cli
 from facetry.addon.images import read_image
+from facetry.core.formats.png import write_png
 from support import scenes
 from support.data import public_file
 
@@ -95,6 +96,13 @@ def test_an_export_comes_back(name, tmp_path):
     )
     np.testing.assert_allclose(grid() + before.min() * ("exr" not in name), before, atol=1e-4)
     assert not bpy.data.images
+
+
+@pytest.mark.parametrize("shape", [(5, 7), (4, 3, 3)])
+def test_blender_reads_every_bit_of_our_png(shape, tmp_path):
+    samples = np.random.default_rng(0).integers(0, 65536, shape)
+    write_png(tmp_path / "a.png", np.asfortranarray(samples / 65535))
+    assert (np.rint(read_image(tmp_path / "a.png")[..., :3] * 65535) == np.atleast_3d(samples)).all()
 
 
 def test_a_sketched_terrain_exports_too(tmp_path):

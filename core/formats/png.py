@@ -1,0 +1,24 @@
+"""Writing 16-bit PNG. Blender's writer holds several float copies, which is 4 GB for a large heightmap."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from .storage import write_whole
+
+_GREY, _COLOUR, _FROM_ROW_ABOVE = 0, 2, 2
+
+
+def write_png(path: Path, shares: Floats) -> None:
+    """(rows, columns) greys or (rows, columns, 3) colours from 0 to 1, with the bottom row first."""
+    rows, columns = shares.shape[:2]
+    samples = np.rint(shares[::-1].clip(0, 1) * np.float32(65535)).astype(">u2", order="C")
+    octets = samples.reshape(rows, -1).view(np.uint8)
+    lines = np.insert(np.diff(octets, axis=0, prepend=np.uint8(0)), 0, _FROM_ROW_ABOVE, axis=1)
+    header = struct.pack(">IIBB3x", columns, rows, 16, _GREY if shares.ndim == 2 else _COLOUR)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes(), 1), b"IEND"
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    write_whole(path, b"".join([b"\x89PNG\r\n\x1a\n", *framed]))
