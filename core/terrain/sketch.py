@@ -24,8 +24,6 @@ from .settings import ErosionSettings, SketchSettings, TerrainSettings
 
 _FIRST_DISPLACEMENT = 0.11
 """As a share of the edge's length."""
-_SPURS = 2.0
-"""An edge's rise counts this much towards its length, which breaks steep sides up for rivers to branch."""
 _CLIFFS = 2
 """Rock stands this many times as steep as it was sketched, so scree does not plane a steep peak flat."""
 _COARSEST = 2500
@@ -162,7 +160,7 @@ def _halved(
     else:
         rises = [dot(along, at) / np.copysign(np.abs(at[:, 2]).clip(0.3), at[:, 2]) for at in (at_a, at_b)]
         bends = np.outer((rises[1] - rises[0]) / 8, _UP)
-    reach = length(along) if is_round else length(along[:, :2]) + _SPURS * np.abs(along[:, 2])
+    reach = length(along if is_round else along[:, :2])
     extras = np.column_stack([bends, reach]).astype(np.float32)
     extras = cut.at_vertices(
         np.zeros((len(points), 4), np.float32),
