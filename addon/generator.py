@@ -29,6 +29,10 @@ from .writer import active_layers, set_active_layers, storable
 class Generator(StepTool[S]):
     generates = True
 
+    def settings_of(self, obj: bpy.types.Object) -> Any:
+        """This tool's settings, if it generated the object."""
+        return next((step.settings for step in read_steps(obj)[:1] if step.tool is self), None)
+
     def add_result(
         self, name: str, settings: S, result: Mesh, source: bpy.types.Object | None = None
     ) -> bpy.types.Object:
@@ -57,10 +61,6 @@ class SourcedGenerator(Generator[S]):
                 result if (result := result_of(obj)) and self.settings_of(result) else obj for obj in meshes
             )
         )
-
-    def settings_of(self, obj: bpy.types.Object) -> Any:
-        """This tool's settings, if it generated the object."""
-        return next((step.settings for step in read_steps(obj)[:1] if step.tool is self), None)
 
     def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
         made, orders = [], []

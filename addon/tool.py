@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import bpy
 
+from ..core.errors import InputError
 from ..core.jobs import Job
 from ..core.mesh import Mesh
 from ..core.settings import Settings
@@ -94,6 +95,14 @@ class StepTool(Tool[S]):
 def is_editable(obj: bpy.types.Object) -> bool:
     """Changes to a linked or overridden mesh are not saved."""
     return all(not (block.library or block.override_library) for block in (obj, obj.data) if block)
+
+
+def output_path(filepath: str) -> Path:
+    """The file that an exporter's setting names."""
+    path = Path(bpy.path.abspath(filepath))
+    if not path.name or path.is_dir():
+        raise InputError("Name the file to write")
+    return path
 
 
 def targets_in(tool: Tool[Any], context: bpy.types.Context) -> Objects:

@@ -29,7 +29,7 @@ from ..curves import read_segments
 from ..generator import SourcedGenerator
 from ..reader import read_mesh
 from ..recipe import mesh_of, source_of
-from ..tool import Objects, Outcome, Tool
+from ..tool import Objects, Outcome, Tool, output_path
 from ..writer import write_mesh
 
 
@@ -226,9 +226,7 @@ class ExportPatches(Tool[PatchExport]):
                 found = nets_of(SURFACE.read_source(None, own), own.basis, own.ends)
             nets += [transformed(net, scene.world_matrix(obj)) for net in found]
         yield 1.0
-        path = Path(bpy.path.abspath(settings.filepath))
-        if not path.name or path.is_dir():
-            raise InputError("Name the file to write")
+        path = output_path(settings.filepath)
         write_patches(path if path.suffix else path.with_suffix(".bpt"), nets)
         return Outcome(f"Wrote {len(nets):,} patches")
 

@@ -23,17 +23,12 @@ from ..generator import Generator, SourcedGenerator
 from ..heightmaps import HEIGHTMAP_SUFFIXES, write_land
 from ..land_material import dress_land, set_sea
 from ..reader import read_face_offsets
-from ..recipe import mesh_of, original_of, read_steps, source_of
+from ..recipe import mesh_of, original_of, source_of
 from ..refiner import Refiner
 from ..scene import nearest_axes
 from ..tool import Objects, Outcome
 
 _PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
-
-
-def grown_with(obj: bpy.types.Object) -> Any:
-    """The settings of Add Terrain, if that made the object."""
-    return next((step.settings for step in read_steps(obj)[:1] if step.tool is ADD_TERRAIN), None)
 
 
 def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
@@ -42,7 +37,7 @@ def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
 
 def _upright(obj: bpy.types.Object) -> Floats:
     """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
-    up = np.array([0, 0, 1]) if grown_with(obj) else nearest_axes(obj)[2]
+    up = np.array([0, 0, 1]) if ADD_TERRAIN.settings_of(obj) else nearest_axes(obj)[2]
     east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
     return np.array([east, np.cross(up, east), up], np.float32)
 
@@ -50,8 +45,10 @@ def _upright(obj: bpy.types.Object) -> Floats:
 def _while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]]) -> Job[Mesh]:
     def turned(mesh: Mesh, by: Floats) -> Mesh:
         keys = {name: key @ by.T for name, key in mesh.shape_keys.items()}
-        return mesh if by[2, 2] == 1 else replace(mesh, positions=mesh.positions @ by.T, shape_keys=keys)
+        return replace(mesh, positions=mesh.positions @ by.T, shape_keys=keys)
 
+    if turn[2, 2] == 1:
+        return (yield from job_for(mesh))
     return turned((yield from job_for(turned(mesh, turn))), turn.T)
 
 
@@ -178,7 +175,7 @@ class ErodeTerrain(Refiner[ErosionSettings]):
         return _faces([original_of(obj) for obj in objects], settings.levels)
 
     def read(self, obj: bpy.types.Object, settings: ErosionSettings) -> tuple[Floats, str]:
-        return _upright(obj), grown.tiling if (grown := grown_with(obj)) else "SINGLE"
+        return _upright(obj), grown.tiling if (grown := ADD_TERRAIN.settings_of(obj)) else "SINGLE"
 
     def compute(self, mesh: Mesh, settings: ErosionSettings, surroundings: Any, limit: float) -> Job[Mesh]:
         turn, tiling = surroundings

@@ -22,9 +22,9 @@ from ..land_material import dress_land, is_sea
 from ..reader import read_evaluated
 from ..recipe import Step, subject_of
 from ..scene import nearest_axes, scale_matrix, select_only
-from ..tool import Objects, Outcome, Tool
+from ..tool import Objects, Outcome, Tool, output_path
 from ..writer import write_mesh
-from .terrain import ERODE_TERRAIN, grown_with, shared_range
+from .terrain import ADD_TERRAIN, ERODE_TERRAIN, shared_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,9 +142,7 @@ class ExportHeightmap(Tool[HeightmapExport]):
         return list(dict.fromkeys(map(subject_of, chosen)))
 
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
-        obj, path = objects[0], Path(bpy.path.abspath(settings.filepath))
-        if not path.name or path.is_dir():
-            raise InputError("Name the file to write")
+        obj, path = objects[0], output_path(settings.filepath)
         name = (
             HEIGHTMAP_SUFFIXES.get(path.suffix.lower(), "UNITY")
             if settings.engine == "AUTO"
@@ -157,7 +155,7 @@ class ExportHeightmap(Tool[HeightmapExport]):
                     f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}"
                 )
             path = path.with_suffix(engine.extensions[0])
-        grown, axes = grown_with(obj), nearest_axes(obj)
+        grown, axes = ADD_TERRAIN.settings_of(obj), nearest_axes(obj)
         metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
         with about(obj.name):
             if grown and grown.preset == "PLANET":

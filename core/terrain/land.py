@@ -116,9 +116,12 @@ def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str 
     check_points(land.heights.size * 4**settings.levels, limit, "lower Levels")
     finer = yield from portion(_refined(land, settings, tiling), 0, 0.95)
     yield 0.95
-    sea = settings.sea_level if settings.has_sea else -np.inf
     return replace(
-        finer, masks={**finer.masks, "height": normalised(np.maximum(finer.heights, np.float32(sea)))}
+        finer,
+        masks={
+            **finer.masks,
+            "height": normalised(np.maximum(finer.heights, np.float32(settings.waterline))),
+        },
     ).to_mesh()
 
 
@@ -185,10 +188,9 @@ def eroded(land: Heightfield, settings: LandSettings, tiling: str) -> Job[Height
                 )
             )
         )
-        sea = settings.sea_level if settings.has_sea else -np.inf
         may_leave = np.ones(shape, bool) if wraps else inward == 0
         low = np.inf if tiling == "ENDLESS" else np.quantile(heights[may_leave], 0.01 if wraps else 0.4)
-        outlets = (may_leave & (heights <= low)) | (heights <= sea)
+        outlets = (may_leave & (heights <= low)) | (heights <= settings.waterline)
         free = np.minimum(inward / _FADE, 1) if tiling == "ENDLESS" else np.ones(shape, np.float32)
         grid = Grid((rows - wraps, columns - wraps), (width / (columns - 1), depth / (rows - 1)), wraps)
 

@@ -1,7 +1,7 @@
 """The settings of the terrain tools."""
 
 from dataclasses import dataclass
-from math import radians, tau
+from math import inf, radians, tau
 
 from ..settings import Settings, setting
 
@@ -45,6 +45,11 @@ class LandSettings(Settings):
     @property
     def has_sea(self) -> bool:
         return self.sea == "ON"
+
+    @property
+    def waterline(self) -> float:
+        """The height at and below which land is under water."""
+        return self.sea_level if self.has_sea else -inf
 
     def displacement(self, level: int, falloff: float = 0.5) -> float:
         """h(n), relative to the first level's. At the middle roughness it shrinks by `falloff` a level."""

@@ -75,11 +75,13 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
         first = next(
             (n for n, (at, _) in enumerate(levels) if len(at.positions) >= _COARSEST), len(levels) - 1
         )
-        sea = settings.sea_level if settings.has_sea else -np.inf
         cliffs = np.zeros(len(smooth), np.float32)
         if isinstance(settings, SketchSettings) and not is_round:
             cliffs = _CLIFFS * np.tan(np.arccos(np.abs(_normals(mesh, smooth)[:, 2]).clip(0.05, 1)))
-        stages = [partial(_stage, *level, heights, free, cliffs, sea, is_round) for level in levels[first:]]
+        stages = [
+            partial(_stage, *level, heights, free, cliffs, settings.waterline, is_round)
+            for level in levels[first:]
+        ]
         done = yield from portion(erode(stages, settings), 0.3, 0.95)
         flow, sediment, change = done.flow, done.sediment.clip(0, 1), done.change
         if isinstance(settings, SketchSettings):
@@ -92,7 +94,7 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
 
     positions = smooth + scaled(np.ascontiguousarray(ups), lumps)
     slope = np.arccos(np.abs(dot(_normals(mesh, positions), ups)).clip(0, 1)) * np.float32(2 / np.pi)
-    height = normalised(np.maximum(heights, settings.sea_level) if settings.has_sea else heights)
+    height = normalised(np.maximum(heights, settings.waterline))
     masks = {"height": height, "slope": slope, "flow": flow, "sediment": sediment}
     keys = {name: key + positions - mesh.positions for name, key in mesh.shape_keys.items()}
     layers = {name: Attribute("POINT", "FLOAT", mask.astype(np.float32)) for name, mask in masks.items()}
