@@ -17,9 +17,10 @@ from ..core.space import MirrorPlane
 from . import stamp
 from .drift import Drift
 from .labels import describing, follow_cage, match_shape_keys
+from .maker import Making
 from .originals import cages_of, drifted_original, examine, keep_edited, own_mesh, set_original
 from .reader import read_mesh
-from .recipe import Step, mesh_of, original_of, recipe_of, store_steps, stored
+from .recipe import Step, is_made, mesh_of, original_of, read_surroundings, recipe_of, store_steps, stored
 from .scene import mirror_planes, vertex_parents_kept
 from .stamp import Contents, Stamp
 from .tool import Objects, Outcome
@@ -52,22 +53,6 @@ class Plan:
                 mesh = yield from portion(job, number / count, (number + 1) / count)
         job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
         return (yield from portion(job, 1 - 1 / count, 1))
-
-
-def read_surroundings(obj: bpy.types.Object, steps: Sequence[Step]) -> tuple[list[Any], str]:
-    """What each step needs from the scene, and a fingerprint of that and of the settings in effect."""
-    surroundings = [step.tool.read(obj, step.settings) for step in steps]
-    in_effect = [
-        (step.tool.name, described.name, _as_stored(getattr(step.settings, described.name)))
-        for step in steps
-        for described in step.settings.describe()
-        if described.applies(step.settings) and not described.is_object
-    ]
-    return surroundings, fingerprint(in_effect, surroundings)
-
-
-def _as_stored(value: Any) -> Any:
-    return f"{value:.5g}" if isinstance(value, float) else value
 
 
 def read_plan(
@@ -105,8 +90,10 @@ def keeps_topology(obj: bpy.types.Object, result: Mesh) -> bool:
     )
 
 
-def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
+def commit(sharers: Objects, plan: Plan | Making, result: Any) -> list[str]:
     """Give the result to objects that have one mesh and one plan. Returns any warnings."""
+    if isinstance(plan, Making):
+        return plan.commit(sharers, result)
     first = sharers[0]
     warnings = [keep_edited(first)] if plan.edited else []
     had_recipe, built = bool(recipe_of(first)), Stamp.on(mesh_of(first))
@@ -137,30 +124,31 @@ def commit(sharers: Objects, plan: Plan, result: Mesh) -> list[str]:
 def sharing_key(obj: bpy.types.Object, steps: Sequence[Step]) -> Hashable:
     """Equal for objects that have one mesh and would get one result."""
     settings = fingerprint([step.settings for step in steps])
-    return obj.data, original_of(obj), settings, read_surroundings(obj, steps)[1]
+    original = obj if is_made(obj) else original_of(obj)
+    return obj.data, original, settings, read_surroundings(obj, steps)[1]
 
 
-def compute_all(plans: Sequence[Plan], limit: float) -> Job[list[Mesh]]:
-    results: list[Mesh] = []
+def compute_all(plans: Sequence[Plan | Making], limit: float) -> Job[list[Any]]:
+    results: list[Any] = []
     total = 0
     for number, plan in enumerate(plans):
         results.append(
             (yield from portion(plan.compute(limit), number / len(plans), (number + 1) / len(plans)))
         )
-        total += results[-1].nbytes
+        total += results[-1].nbytes if isinstance(plan, Plan) else 0
         check_size(total, limit, f"{number + 1} objects together", "select fewer, or ask for less detail")
     return results
 
 
 def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: float) -> Job[Outcome]:
     """Give each object its steps. Objects that share a mesh still do, if their results are the same."""
-    plans: dict[Any, Plan] = {}
+    plans: dict[Any, Any] = {}
     sharers: dict[Any, list[bpy.types.Object]] = {}
     for obj, steps in orders:
         yield 0.0
         key = sharing_key(obj, steps)
         if key not in plans:
-            plans[key] = read_plan(obj, steps)
+            plans[key] = read_plan(obj, steps) if steps[0].tool.refinable else Making.of(obj, steps)
         elif deforms(obj):
             plans[key] = replace(plans[key], deforms=True)
         sharers.setdefault(key, []).append(obj)
@@ -169,5 +157,6 @@ def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: floa
     warnings = []
     for key, result in zip(plans, results, strict=True):
         warnings += commit(sharers[key], plans[key], result)
-    faces = sum(result.count("FACE") for result in results)
-    return Outcome(f"{faces:,} faces on {len(orders)} object{'s' * (len(orders) != 1)}", warnings)
+    faces = sum(result.count("FACE") for result in results if isinstance(result, Mesh))
+    done = f"{faces:,} faces on" if faces else "Built"
+    return Outcome(f"{done} {len(orders)} object{'s' * (len(orders) != 1)}", warnings)

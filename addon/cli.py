@@ -6,7 +6,6 @@ import math
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,7 +16,7 @@ from ..core.errors import FacetryError, InputError, SettingError
 from ..core.jobs import finish
 from ..core.limits import GIGABYTE
 from ..core.mesh.health.inspection import KINDS
-from ..core.settings import Setting, Settings
+from ..core.settings import Setting
 from .files import FORMATS, format_of, new_file, open_model, save_model
 from .originals import finest_of
 from .preferences import SIZE_LIMIT_HELP, size_limit
@@ -39,9 +38,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         options = _parser().parse_args(arguments)
         tool = options.tool
-        settings = tool.settings(
-            **{d.name: getattr(options, d.name, d.default) for d in tool.settings.describe()}
-        )
+        given = {d.name: getattr(options, d.name) for d in tool.settings.describe() if d.name in options}
+        for described in tool.settings.describe():
+            described.check(given.get(described.name, described.default))
+        options.has_input, options.inputs = bool(options.inputs), options.inputs or [Path(f"{tool.name}.glb")]
         outputs = _outputs(options.inputs, options.output, options.format) if _writes(tool) else []
     except SystemExit:  # Help was printed. Letting this through would close Blender at once.
         return 0
@@ -51,13 +51,13 @@ def run(arguments: Sequence[str]) -> int:
     code, records = 0, []
     for source, target in zip_longest(options.inputs, outputs):
         try:
-            outcome = _convert(source, target, tool, settings, options)
+            outcome = _convert(source, target, tool, given, options)
             records += [{"file": str(source), **record} for record in outcome.records]
             if target:
                 print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
         except FacetryError as error:
             is_plain = str(error).startswith((str(source), str(source.resolve()), str(target)))
-            where = "" if is_plain or not (tool.needs_objects or tool.extensions) else f"{source}: "
+            where = "" if is_plain or not options.has_input else f"{source}: "
             print(f"facetry: {where}{error}", file=sys.stderr)
             code = 1
     return code if _writes(tool) else max(code, _print_reports(records, options))
@@ -67,34 +67,39 @@ def _writes(tool: Tool[Any]) -> bool:
     return tool.changes_data or bool(tool.extensions)
 
 
-def _convert(source: Path, target: Path | None, tool: Tool[Any], settings: Any, options: Any) -> Outcome:
+def _convert(
+    source: Path, target: Path | None, tool: Tool[Any], given: dict[str, Any], options: Any
+) -> Outcome:
     limit = options.size_limit * GIGABYTE
     if target:
         with suppress(OSError):  # Writing the file will say what is wrong.
             target.parent.mkdir(parents=True, exist_ok=True)
-        if outcome := finish(tool.write_directly(target, settings, limit)):
+        if outcome := finish(tool.write_directly(target, given, limit)):
             return outcome
     if tool.extensions:
-        settings = replace(settings, filepath=str(source if tool.changes_data else target))
-    outcome = _run_on(source, tool, settings, options)
+        given = {**given, "filepath": str(source if tool.changes_data else target)}
+    outcome = _run_on(source, tool, given, options)
     if target and tool.changes_data:
         save_model(target, {path.resolve() for path in options.inputs})
     return outcome
 
 
-def _run_on(source: Path, tool: Tool[Any], settings: Settings, options: Any) -> Outcome:
-    if not tool.needs_objects:
+def _run_on(source: Path, tool: Tool[Any], given: dict[str, Any], options: Any) -> Outcome:
+    if not (tool.needs_objects or (tool.takes_scene and options.has_input)):
         new_file()
-        return finish(tool.run((), settings, options.size_limit * GIGABYTE))
+        return finish(tool.run((), tool.settings_for((), given), options.size_limit * GIGABYTE))
     open_model(source)
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    objects = tool.targets(_chosen(options.objects, tool), None)
-    if not objects:
+    chosen, active = _chosen(options.objects, tool), bpy.context.view_layer.objects.active
+    if tool.takes_scene and active not in chosen:
+        active = next((obj for obj in chosen if options.objects or obj.type == "MESH"), None)
+    objects = tool.targets(chosen, active if tool.takes_scene else None)
+    if tool.needs_objects and not objects:
         raise InputError(f"there is nothing in it that {tool.name} can work on")
     if reason := tool.poll(objects):
         raise InputError(f"{tool.name} cannot work on it: {reason}")
-    return finish(tool.run(objects, settings, options.size_limit * GIGABYTE))
+    return finish(tool.run(objects, tool.settings_for(objects, given), options.size_limit * GIGABYTE))
 
 
 def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
@@ -155,8 +160,14 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(tool.name, aliases=tool.aliases, help=text, description=text)
         command.set_defaults(tool=tool, size_limit=size_limit() / GIGABYTE)
         add = command.add_argument
-        if tool.needs_objects or tool.extensions:
-            add("inputs", nargs="+", type=Path, metavar="INPUT", help=" ".join(FORMATS))
+        if tool.needs_objects or tool.extensions or tool.takes_scene:
+            add(
+                "inputs",
+                nargs="+" if tool.needs_objects or tool.extensions else "*",
+                type=Path,
+                metavar="INPUT",
+                help=" ".join(FORMATS),
+            )
             add(
                 "--object",
                 action="append",
@@ -166,9 +177,9 @@ def _parser() -> argparse.ArgumentParser:
                 help="Only this object",
             )
         else:
-            command.set_defaults(inputs=[Path(f"{tool.name}.glb")])
+            command.set_defaults(inputs=[])
         for described in tool.settings.describe():
-            if described.refers_to != "FILE":
+            if described.name != "filepath":
                 _add_setting(command, described)
         if _writes(tool):
             add("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
@@ -220,7 +231,9 @@ def _add_setting(command: argparse.ArgumentParser, described: Setting) -> None:
         details = {"type": degrees, "metavar": "DEGREES"}
     shown = described.show(default) if isinstance(default, float) else default
     text = f"{described.help} (default: {shown if shown != '' else 'none'})".replace("%", "%%")
-    command.add_argument(f"--{described.name.replace('_', '-')}", default=default, help=text, **details)
+    command.add_argument(
+        f"--{described.name.replace('_', '-')}", default=argparse.SUPPRESS, help=text, **details
+    )
 
 
 def register() -> None:

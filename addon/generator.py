@@ -18,21 +18,15 @@ from ..core.vectors import extent, transformed
 from .build import build, commit, read_plan
 from .labels import copy_materials
 from .reader import read_evaluated, read_mesh
-from .recipe import Step, mesh_of, original_of, read_steps, result_of, source_of, stored
+from .recipe import Originator, Step, mesh_of, original_of, read_steps, result_of, source_of, stored
 from .scene import select_only
 from .selection import showing_the_spot
 from .stamp import Contents, Stamp, landmarks
-from .tool import Objects, Outcome, S, StepTool
+from .tool import Objects, Outcome, S
 from .writer import active_layers, set_active_layers, storable
 
 
-class Generator(StepTool[S]):
-    generates = True
-
-    def settings_of(self, obj: bpy.types.Object) -> Any:
-        """This tool's settings, if it generated the object."""
-        return next((step.settings for step in read_steps(obj)[:1] if step.tool is self), None)
-
+class Generator(Originator[S]):
     def add_result(
         self, name: str, settings: S, result: Mesh, source: bpy.types.Object | None = None
     ) -> bpy.types.Object:

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.settings import Setting, Settings
+from .recipe import is_made
 from .tool import Tool
 
 
@@ -13,29 +14,34 @@ def draw_button(layout: Any, tool: Tool[Any], **details: Any) -> Any:
 
 
 def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str | None = None) -> None:
-    """Draw the settings that are in effect. Given a name for it, the advanced ones fold away."""
+    """Draw the settings that are in effect. Given a name for it, all but the common ones fold away.
+
+    Without one, as in the redo panel, those that have sections are left to the recipe.
+    """
     layout.use_property_split, layout.use_property_decorate = True, False
-    shown = [
-        described
-        for described in settings.describe()
-        if described.applies(holder) and described.refers_to != "FILE"
-    ]
-    for described in shown:
-        if not (fold and described.advanced):
-            _draw_setting(layout, described, holder)
-    if fold and any(described.advanced for described in shown):
-        header, body = layout.panel(f"facetry_{fold}", default_closed=True)
-        header.label(text="Advanced")
-        for described in shown:
-            if body and described.advanced:
-                _draw_setting(body, described, holder)
+    sections: dict[str, list[Setting]] = {"": []}
+    for described in sorted(settings.describe(), key=lambda described: bool(fold) and described.advanced):
+        if described.applies(holder) and described.name != "filepath" and (fold or not described.section):
+            sections.setdefault(
+                described.section or "Advanced" * bool(fold and described.advanced), []
+            ).append(described)
+    for title, members in sections.items():
+        body = layout
+        if title:
+            header, body = layout.panel(f"facetry_{fold}_{title}", default_closed=True)
+            header.label(text=title)
+        for described in members if body else ():
+            _draw_setting(body, described, holder)
 
 
 def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     obj, name = bpy.context.object, described.name
-    if described.refers_to == "VERTEX_GROUP" and obj and obj.type == "MESH":
-        layout.prop_search(holder, name, obj, "vertex_groups")
-    elif described.is_object and isinstance(getattr(holder, name), str):
+    owner = getattr(holder, "source", None) if is_made(obj) else obj
+    if described.refers_to == "VERTEX_GROUP" and isinstance(owner, bpy.types.Object) and owner.type == "MESH":
+        layout.prop_search(holder, name, owner, "vertex_groups", results_are_suggestions=is_made(obj))
+    elif described.refers_to == "COLLECTION" and isinstance(getattr(holder, name), str):
+        layout.prop_search(holder, name, bpy.data, "collections")
+    elif described.is_block and isinstance(getattr(holder, name), str):
         layout.prop_search(holder, name, bpy.context.scene, "objects", icon=f"{described.refers_to}_DATA")
     else:
         row = layout.column()

@@ -16,25 +16,35 @@ from bpy.app import handlers, timers
 
 from ..core.errors import FacetryError, InputError
 from ..core.jobs import finish
-from ..core.mesh import Mesh
-from .build import Plan, commit, keeps_topology, needs_turning_normals, read_plan, read_surroundings
+from .build import Plan, commit, keeps_topology, needs_turning_normals, read_plan
 from .jobs import Progress, redraw_sidebars
 from .labels import describing
+from .maker import Making
 from .originals import cages_of
 from .preferences import size_limit
-from .recipe import mesh_of, original_of, owner_of, read_steps, recipe_of, source_of
+from .recipe import (
+    is_made,
+    mesh_of,
+    original_of,
+    owner_of,
+    read_steps,
+    read_surroundings,
+    recipe_of,
+    source_of,
+)
 from .stamp import Stamp
 from .tool import is_editable
 
-EDITED = "Live is paused, because the result was edited. Rebuild keeps your edits as a separate mesh"
+EDITED = "Live is paused, because the result was edited. Rebuild keeps your edits as separate data"
 CANCELLED = "The rebuild was cancelled, so the result is out of date"
+STALE = "The result is out of date: press Rebuild"
 BUSY = "Live waits until the object is back in Object Mode"
 
 
 @dataclass
 class _Pending:
-    plan: Plan
-    progress: Progress[Mesh]
+    plan: Plan | Making
+    progress: Progress[Any]
 
 
 # Everything is keyed by `session_uid`, since an undo invalidates references.
@@ -54,7 +64,7 @@ suspended = False
 def problem_of(obj: bpy.types.Object) -> str:
     """Why Live has left this result out of date, if it has."""
     built, _, message = _problems.get(obj.session_uid, (None, "", ""))
-    return message if built == Stamp.on(mesh_of(obj)) else ""
+    return message if built == Stamp.on(obj.data) else ""
 
 
 def setting_changed(obj: bpy.types.Object) -> None:
@@ -82,14 +92,15 @@ def is_working() -> bool:
     return bool(_pending)
 
 
-def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | None:
+def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | Making | None:
     """The plan that would bring the object up to date, if it needs one and Live may build it."""
     recipe = recipe_of(obj)
-    if not (recipe and recipe.live and is_editable(obj)):
+    if not (recipe and (recipe.live or is_made(obj)) and is_editable(obj)):
         _problems.pop(obj.session_uid, None)
         return None
-    steps, built = read_steps(obj), Stamp.on(mesh_of(obj))
-    _dependants[original_of(obj).session_uid][obj.session_uid] = True
+    steps, built = read_steps(obj), Stamp.on(obj.data)
+    if not is_made(obj):
+        _dependants[original_of(obj).session_uid][obj.session_uid] = True
     for step in steps:
         for source in step.tool.sources(obj, step.settings):
             _dependants[source.session_uid][obj.session_uid] = False
@@ -98,6 +109,8 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | None:
     if not reread and _problems.get(obj.session_uid, ())[:2] == (built, steps_print):
         return None
     _problems.pop(obj.session_uid, None)
+    if is_made(obj):
+        return None if steps_print == built.steps else _stale_making(obj)
     current = steps_print == built.steps and not needs_turning_normals(obj)
     if current and not reread:
         return None
@@ -114,20 +127,36 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | None:
     return replace(plan, is_draft=bool(source and source.mode == "EDIT"))
 
 
+def _stale_making(obj: bpy.types.Object) -> Making | None:
+    if not recipe_of(obj).live:
+        _note(obj, "", STALE)
+        return None
+    if obj.mode != "OBJECT":
+        raise InputError(BUSY)
+    making = Making.of(obj, read_steps(obj))
+    if making.edited:
+        raise InputError(EDITED)
+    return making
+
+
 def _cage_has_news(obj: bpy.types.Object, built: Stamp) -> bool:
     return bool(cages_of(obj)) and describing(built, original_of(obj)) != built
 
 
-def _deliver(obj: bpy.types.Object, plan: Plan, result: Mesh) -> None:
+def _deliver(obj: bpy.types.Object, plan: Plan | Making, result: Any) -> None:
     """Painted weights are slow to look for, and are at risk only when the topology changes."""
-    if not keeps_topology(obj, result) and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj)):
+    if (
+        isinstance(plan, Plan)
+        and not keeps_topology(obj, result)
+        and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj))
+    ):
         raise InputError(EDITED)
     commit([obj], plan, result)
     _suspect(_dependants.get(obj.session_uid, {}))
 
 
 def _note(obj: bpy.types.Object, steps_print: str, message: str) -> None:
-    _problems[obj.session_uid] = Stamp.on(mesh_of(obj)), steps_print, message
+    _problems[obj.session_uid] = Stamp.on(obj.data), steps_print, message
 
 
 def _objects(uids: dict[int, Any]) -> list[bpy.types.Object]:

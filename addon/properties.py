@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import bpy
@@ -15,7 +16,7 @@ S = TypeVar("S", bound=Settings)
 Update = Callable[[Any, bpy.types.Context], None]
 
 _LABELS = {"BSPLINE": "B-Spline"}
-_SUBTYPES: dict[str, Any] = {"": "NONE", "PIXELS": "PIXEL"}
+_SUBTYPES: dict[str, Any] = {"": "NONE", "PIXELS": "PIXEL", "COLOUR": "COLOR"}
 
 
 def define(name: str, base: type, properties: dict[str, Any], **members: Any) -> Any:
@@ -25,27 +26,40 @@ def define(name: str, base: type, properties: dict[str, Any], **members: Any) ->
 
 def operator_properties(settings: type[Settings]) -> dict[str, Any]:
     """An operator cannot point at data-blocks, so its references are names."""
-    return {described.name: _property(described) for described in settings.describe()}
+    if not settings.preset_fills:
+        return {described.name: _property(described) for described in settings.describe()}
+
+    def start_again(holder: Any, context: bpy.types.Context) -> None:
+        for described in settings.describe():
+            if described.name != "preset" and not described.is_block:
+                holder.property_unset(described.name)
+
+    # Blender sets an operator's arguments in this order, so the preset cannot undo the others.
+    preset, *others = sorted(settings.describe(), key=lambda described: described.name != "preset")
+    return {
+        "preset": _property(preset, update=start_again),
+        **{described.name: _property(described, options={"SKIP_SAVE"}) for described in others},
+    }
 
 
-def stored_properties(settings: type[Settings], update: Update) -> dict[str, Any]:
+def stored_properties(settings: type[Settings], update: Update, update_preset: Update) -> dict[str, Any]:
     """Stored references are pointers, which survive renaming."""
     return {
         described.name: props.PointerProperty(
-            type=bpy.types.Object,
+            type=bpy.types.Collection if described.refers_to == "COLLECTION" else bpy.types.Object,
             name=described.label,
             description=described.help,
             poll=_is_a(described.refers_to),
             update=update,
         )
-        if described.is_object
-        else _property(described, update=update)
+        if described.is_block
+        else _property(described, update=update_preset if described.name == "preset" else update)
         for described in settings.describe()
     }
 
 
 def _is_a(kind: str) -> Callable[[Any, Any], bool]:
-    return lambda _, obj: obj.type == kind
+    return lambda _, block: kind in ("OBJECT", "COLLECTION") or block.type == kind
 
 
 def _property(described: Setting, **extra: Any) -> Any:
@@ -64,12 +78,12 @@ def _property(described: Setting, **extra: Any) -> Any:
         details |= {"subtype": "FILE_PATH", "options": {"SKIP_SAVE", *RELATIVE_PATH_OPTIONS}}
     if isinstance(default, str):
         return props.StringProperty(default=default, **details)
-    if isinstance(default, tuple):
-        bounds: Any = {"min": described.low, "soft_max": described.slider_high}
-        return props.FloatVectorProperty(default=default, size=len(default), **bounds, **details)
     bounds = {"min": described.low, "max": described.high, "soft_max": described.slider_high}
     details |= {key: bound for key, bound in bounds.items() if bound is not None and math.isfinite(bound)}
     details["subtype"] = _SUBTYPES.get(described.unit, described.unit)
+    if isinstance(default, tuple):
+        details |= {"soft_max": 1} if described.unit == "COLOUR" else {}
+        return props.FloatVectorProperty(default=default, size=len(default), **details)
     if isinstance(default, int):
         return props.IntProperty(default=default, **details)
     if described.unit == "DISTANCE":
@@ -77,8 +91,8 @@ def _property(described: Setting, **extra: Any) -> Any:
     return props.FloatProperty(default=default, **details)
 
 
-def read_settings(settings: type[S], holder: Any) -> S:
-    """The settings that an operator or a stored step holds."""
+def read_values(settings: type[Settings], holder: Any) -> dict[str, Any]:
+    """What an operator or a stored step holds, unchecked."""
 
     def plain(value: Any, default: Any) -> Any:
         if isinstance(default, tuple):
@@ -87,11 +101,36 @@ def read_settings(settings: type[S], holder: Any) -> S:
             return default if np.float32(value) == np.float32(default) else value
         return value.name if isinstance(value, bpy.types.ID) else "" if value is None else value
 
-    return settings(**{d.name: plain(getattr(holder, d.name), d.default) for d in settings.describe()})
+    return {d.name: plain(getattr(holder, d.name), d.default) for d in settings.describe()}
+
+
+def read_settings(settings: type[S], holder: Any) -> S:
+    return settings(**read_values(settings, holder))
+
+
+def rounded(settings: S) -> S:
+    """The settings as they would be after storing, so that a first build and a rebuild agree."""
+
+    def single(value: Any) -> Any:
+        return (
+            tuple(map(single, value))
+            if isinstance(value, tuple)
+            else float(np.float32(value))
+            if isinstance(value, float)
+            else value
+        )
+
+    return read_settings(
+        type(settings), SimpleNamespace(**{name: single(value) for name, value in vars(settings).items()})
+    )
 
 
 def store_settings(settings: Settings, holder: Any) -> None:
     """Defaults are stored too, so that a later release's defaults cannot change an old file."""
     for described in settings.describe():
         value = getattr(settings, described.name)
-        setattr(holder, described.name, bpy.data.objects.get(value) if described.is_object else value)
+        if holder.bl_rna.properties[described.name].type == "POINTER":
+            value = (bpy.data.collections if described.refers_to == "COLLECTION" else bpy.data.objects).get(
+                value
+            )
+        setattr(holder, described.name, value)

@@ -73,6 +73,13 @@ def read_face_offsets(data: bpy.types.Mesh) -> Ints:
     return np.append(starts.view(np.int32), np.int32(len(data.loops)))
 
 
+def read_triangles(data: bpy.types.Mesh) -> Ints:
+    """(triangles, 3) corners, cut as Blender cuts them to draw and render."""
+    if len(data.loops) == 3 * len(data.polygons):
+        return indices(len(data.loops)).reshape(-1, 3)
+    return get(data.loop_triangles, "loops", np.uint32, (3,)).view(np.int32)
+
+
 def read_shape_keys(data: bpy.types.Mesh) -> dict[str, Floats]:
     return {key.name: get(key.points, "co", np.float32, (3,)) for key in key_blocks(data)}
 

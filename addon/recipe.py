@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy import props
 
 from ..core.errors import InputError
+from ..core.hashing import fingerprint
 from ..core.settings import Settings
 from .properties import define, read_settings, store_settings, stored_properties
-from .tool import StepTool
+from .tool import S, StepTool
 
 PROPERTY = "facetry"
 FORMAT_VERSION = 1
+_STAMPED = bpy.types.Mesh, bpy.types.Curve, bpy.types.Curves
 
 _tools: dict[str, StepTool[Any]] = {}
 _classes: list[type] = []
@@ -26,6 +29,37 @@ class Step:
     tool: StepTool[Any]
     settings: Settings
 
+    def print_for(self, obj: bpy.types.Object) -> str:
+        return read_surroundings(obj, [self])[1]
+
+
+class Originator(StepTool[S]):
+    """A recipe's first step, which makes the object."""
+
+    generates = True
+
+    def settings_of(self, obj: bpy.types.Object | None) -> Any:
+        """This tool's settings, if it made the object."""
+        return next((step.settings for step in read_steps(obj)[:1] if step.tool is self), None)
+
+
+def read_surroundings(obj: bpy.types.Object, steps: Sequence[Step]) -> tuple[list[Any], str]:
+    """What each step needs from the scene, and a fingerprint of that and of the settings in effect."""
+    surroundings = [step.tool.read(obj, step.settings) for step in steps]
+    in_effect = [
+        (step.tool.name, described.name, _as_stored(getattr(step.settings, described.name)))
+        for step in steps
+        for described in step.settings.describe()
+        if described.applies(step.settings) and not described.is_block
+    ]
+    return surroundings, fingerprint(in_effect, surroundings)
+
+
+def _as_stored(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(float(np.float32(part)) for part in value)
+    return f"{np.float32(value):.5g}" if isinstance(value, float) else value
+
 
 def stored(block: bpy.types.ID) -> Any:
     """What Facetry keeps on an object or a mesh. Asking creates it, so prefer `recipe_of` for a look."""
@@ -34,7 +68,7 @@ def stored(block: bpy.types.ID) -> Any:
 
 def recipe_of(obj: bpy.types.Object | None) -> Any:
     """The object's recipe, or None."""
-    has_one = obj and obj.type == "MESH" and obj.is_property_set(PROPERTY) and len(stored(obj).steps)
+    has_one = obj and obj.is_property_set(PROPERTY) and len(stored(obj).steps)
     return stored(obj) if obj and has_one else None
 
 
@@ -58,11 +92,21 @@ def is_generated(obj: bpy.types.Object | None) -> bool:
     return bool(tool and tool.generates)
 
 
+def is_made(obj: bpy.types.Object | None) -> bool:
+    """Whether it is a `Maker`'s result."""
+    tool = (recipe := recipe_of(obj)) and tool_of(recipe.steps[0])
+    return bool(tool and not tool.refinable)
+
+
 def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
-    """The objects that are generated from this one."""
+    """The meshes that are generated from this one, and that it stands for."""
     is_source = source and source.is_property_set(PROPERTY) and stored(source).is_source
     return (
-        [obj for obj in bpy.data.objects if source_of(obj) == source and obj.users_collection]
+        [
+            obj
+            for obj in bpy.data.objects
+            if source_of(obj) == source and obj.users_collection and not is_made(obj)
+        ]
         if is_source
         else []
     )
@@ -81,7 +125,7 @@ def tool_of(entry: Any) -> StepTool[Any] | None:
     return _tools.get(entry.tool)
 
 
-def read_steps(obj: bpy.types.Object) -> list[Step]:
+def read_steps(obj: bpy.types.Object | None) -> list[Step]:
     recipe = recipe_of(obj)
     if recipe is None:
         return []
@@ -135,6 +179,14 @@ def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object
         if not _muted:
             changed(holder.id_data)
 
+    def update_preset(holder: Any, context: bpy.types.Context) -> None:
+        if not _muted:
+            tool = _tools[holder.path_from_id().rpartition(".")[2]]
+            if tool.settings.preset_fills:
+                with muted():
+                    store_settings(tool.with_preset(holder), holder)
+        update(holder, context)
+
     def group(name: str, **properties: Any) -> type:
         _classes.append(define(f"Facetry{name}", bpy.types.PropertyGroup, properties))
         bpy.utils.register_class(_classes[-1])
@@ -143,7 +195,7 @@ def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object
     _tools.update({tool.name: tool for tool in tools})
     settings = {
         tool.name: props.PointerProperty(
-            type=group(tool.name.title(), **stored_properties(tool.settings, update))
+            type=group(tool.name.title(), **stored_properties(tool.settings, update, update_preset))
         )
         for tool in tools
     }
@@ -164,13 +216,13 @@ def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object
         edits=props.PointerProperty(type=bpy.types.Object, description="Whose original this cage exposes"),
     )
     setattr(bpy.types.Object, PROPERTY, props.PointerProperty(type=recipe))
-    setattr(
-        bpy.types.Mesh, PROPERTY, props.PointerProperty(type=group("Result", stamp=props.StringProperty()))
-    )
+    result = group("Result", stamp=props.StringProperty())
+    for owner in _STAMPED:
+        setattr(owner, PROPERTY, props.PointerProperty(type=result))
 
 
 def unregister() -> None:
-    for owner in bpy.types.Object, bpy.types.Mesh:
+    for owner in bpy.types.Object, *_STAMPED:
         delattr(owner, PROPERTY)
     while _classes:
         bpy.utils.unregister_class(_classes.pop())

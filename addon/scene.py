@@ -26,6 +26,18 @@ def find_camera(name: str) -> bpy.types.Object | None:
     return camera if camera and camera.type == "CAMERA" else None
 
 
+def find_object(name: str) -> bpy.types.Object:
+    if name not in bpy.data.objects:
+        raise SettingError(f"There is no object named '{name}': choose another")
+    return bpy.data.objects[name]
+
+
+def find_collection(name: str) -> bpy.types.Collection:
+    if name not in bpy.data.collections:
+        raise SettingError(f"There is no collection named '{name}': choose another")
+    return bpy.data.collections[name]
+
+
 def read_camera(obj: bpy.types.Object) -> Camera:
     """The camera as it would render the current frame."""
     depsgraph, render = bpy.context.evaluated_depsgraph_get(), bpy.context.scene.render

@@ -95,11 +95,11 @@ class Stamp:
     key_settings: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def on(cls, data: bpy.types.Mesh) -> "Stamp":
+    def on(cls, data: bpy.types.ID) -> "Stamp":
         fields = json.loads((stored(data).stamp if data.is_property_set(PROPERTY) else "") or "{}")
         return cls(**{**fields, "contents": Contents(**fields.get("contents", {}))})
 
-    def put_on(self, data: bpy.types.Mesh) -> None:
+    def put_on(self, data: bpy.types.ID) -> None:
         stored(data).stamp = json.dumps(asdict(self))
 
     def differs(self, data: bpy.types.Mesh) -> bool:

@@ -32,12 +32,14 @@ class Tool(ABC, Generic[S]):
     """As in `bpy.ops.facetry.<name>` and `facetry <name>`."""
     label: str
     description: str
-    icon = "NONE"
+    icon: Any = "NONE"
     settings: type[S]
     mode_after = "OBJECT"
     """The mode that a successful call leaves the active object in. Empty for the one that it was in."""
     changes_data = True
     needs_objects = True
+    takes_scene = False
+    """Whether, needing no objects, it still works on whatever the scene holds."""
     extensions: tuple[str, ...] = ()
     """Of the files that it reads or writes, through a setting named `filepath`."""
     aliases: tuple[str, ...] = ()
@@ -56,6 +58,10 @@ class Tool(ABC, Generic[S]):
         locked = next((obj for obj in objects if not is_editable(obj) and self.changes_data), None)
         return f"'{locked.name}' comes from a library: make it local, or deselect it" if locked else ""
 
+    def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> S:
+        """The settings of a call that was given only these."""
+        return self.settings(**given)
+
     def estimate(self, objects: Objects, settings: S) -> int | None:
         """The faces that a call would make, if that is quick enough to tell while drawing a panel."""
         return None
@@ -64,7 +70,7 @@ class Tool(ABC, Generic[S]):
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
         """Do the work in Object Mode, changing nothing until after the last yield."""
 
-    def write_directly(self, path: Path, settings: S, limit: float) -> Job[Outcome | None]:
+    def write_directly(self, path: Path, given: Mapping[str, Any], limit: float) -> Job[Outcome | None]:
         """Make this file with no scene, for a tool that can. None means that it cannot."""
         yield 0.0
         return None
@@ -75,6 +81,12 @@ class StepTool(Tool[S]):
 
     generates = False
     """Whether it makes its mesh from a source, and so is always a recipe's first step."""
+    refinable = True
+    """Whether its result is a mesh that other steps can follow."""
+
+    def with_preset(self, stored: Any) -> S:
+        """The settings of a stored step whose preset has just been changed, if that fills in the others."""
+        return self.settings_for((), {"preset": stored.preset})
 
     @abstractmethod
     def read(self, obj: bpy.types.Object, settings: S) -> Any:
@@ -85,7 +97,7 @@ class StepTool(Tool[S]):
         return ()
 
     @abstractmethod
-    def compute(self, mesh: Mesh, settings: S, surroundings: Any, limit: float) -> Job[Mesh]:
+    def compute(self, mesh: Mesh, settings: S, surroundings: Any, limit: float) -> Job[Any]:
         """The step itself. It must not touch Blender, whose data can change while it runs."""
 
     def dress(self, obj: bpy.types.Object, settings: S) -> None:

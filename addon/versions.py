@@ -19,3 +19,26 @@ def modifier_input(modifier: Any, identifier: str) -> Any:
     if hasattr(modifier, "properties"):
         return getattr(modifier.properties.inputs, identifier).value
     return modifier[identifier]
+
+
+def modifier_inputs(modifier: Any) -> dict[str, Any]:
+    """Those that hold a value, by identifier."""
+    sockets = modifier.node_group.interface.items_tree if modifier.node_group else ()
+    inputs = [s for s in sockets if getattr(s, "in_out", "") == "INPUT" and hasattr(s, "default_value")]
+    return {socket.identifier: modifier_input(modifier, socket.identifier) for socket in inputs}
+
+
+def curves_of(action: Any) -> list[Any]:
+    """An action's F-curves, whichever slot they are for."""
+    if not getattr(action, "layers", None):
+        return list(getattr(action, "fcurves", ()))
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
+def set_choice(node: Any, name: str, identifier: str, label: str) -> None:
+    """One of a node's menus, which used to be properties and are now inputs."""
+    if hasattr(node, name):
+        setattr(node, name, identifier)
+    else:
+        node.inputs[name.replace("_", " ").title()].default_value = label

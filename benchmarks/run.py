@@ -7,6 +7,7 @@ import sys
 
 import bpy
 import npatch
+import particles
 import patches
 import terrain
 import topology
@@ -14,7 +15,7 @@ from harness import Case, measure
 
 import facetry
 
-CASES = [*npatch.CASES, *topology.CASES, *patches.CASES, *terrain.CASES]
+CASES = [*npatch.CASES, *topology.CASES, *patches.CASES, *terrain.CASES, *particles.CASES]
 
 
 def report(number: int, case: Case) -> None:

@@ -9,7 +9,7 @@ import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from .errors import SettingError
 from .tolerances import FLOAT32_STEP
@@ -29,18 +29,21 @@ class Setting:
     high: float = math.inf
     slider_high: float | None = None
     """Where dragging stops, if before `high`."""
-    unit: Literal["", "ANGLE", "DISTANCE", "FACTOR", "PIXELS"] = ""
+    unit: Literal["", "ANGLE", "DISTANCE", "FACTOR", "PIXELS", "COLOUR", "XYZ"] = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each allowed word and its help. Files store the position, so new ones go at the end."""
-    refers_to: Literal["", "CAMERA", "MESH", "VERTEX_GROUP", "FILE"] = ""
+    refers_to: Literal["", "CAMERA", "MESH", "OBJECT", "COLLECTION", "VERTEX_GROUP", "FILE"] = ""
     """What the text names, for a reference. An empty name refers to nothing."""
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
     advanced: bool = False
+    section: str = ""
+    """The heading that it folds away under, for a tool with too many settings for one list."""
 
     @property
-    def is_object(self) -> bool:
-        return self.refers_to in ("CAMERA", "MESH")
+    def is_block(self) -> bool:
+        """Whether it names an object or a collection."""
+        return self.refers_to in ("CAMERA", "MESH", "OBJECT", "COLLECTION")
 
     def applies(self, settings: Any) -> bool:
         return all(getattr(settings, name) in values for name, values in self.when.items())
@@ -57,7 +60,7 @@ class Setting:
         if isinstance(self.default, bool):
             return "on or off"
         if isinstance(self.default, tuple):
-            return f"{len(self.default)} numbers from {self.show(self.low)} up"
+            return f"{len(self.default)} numbers" + f" from {self.show(self.low)} up" * (self.low > -math.inf)
         if isinstance(self.default, str):
             return "a name"
         kind = "a whole number" if isinstance(self.default, int) else "a number"
@@ -93,6 +96,9 @@ def setting(default: T, help: str, **details: Any) -> T:
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The base of every tool's settings. An instance that exists is valid."""
+
+    preset_fills: ClassVar[bool] = False
+    """Whether a setting named `preset` supplies the values of all those that are not given."""
 
     def __post_init__(self) -> None:
         for described in self.describe():

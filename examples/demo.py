@@ -6,13 +6,15 @@ from pathlib import Path
 
 import bpy
 import npatch
+import particles
 import patches
+import strands
 import terrain
 import topology
 
 import facetry
 
-EXAMPLES = (npatch, topology, patches, terrain)
+EXAMPLES = (npatch, topology, patches, terrain, particles, strands)
 
 
 def main(folder: Path) -> None:

@@ -36,21 +36,28 @@ def outline(obj: bpy.types.Object, thickness: float = 0.014) -> None:
     bpy.context.scene.collection.objects.link(paint(edges, (0.01, 0.01, 0.02), roughness=1))
 
 
-def caption(text: str, x: float, y: float, size: float = 0.42) -> None:
+def caption(text: str, x: float, y: float, size: float = 0.42, shade: float = 0.02) -> None:
     """Words on the floor."""
     bpy.ops.object.text_add(location=(x, y, 0.01), radius=size)
     label = bpy.context.object
     label.data.body, label.data.align_x, label.scale.y = text, "CENTER", 1.7
-    paint(label, (0.02, 0.02, 0.03), roughness=1)
+    paint(label, (shade, shade, 1.2 * shade), roughness=1)
 
 
 def photograph(
-    path: Path, target: Sequence[float], width: float, size: tuple[int, int] = (1280, 520), rise: float = 0.5
+    path: Path,
+    target: Sequence[float],
+    width: float,
+    size: tuple[int, int] = (1280, 520),
+    rise: float = 0.5,
+    is_dusk: bool = False,
 ) -> None:
     """Light the scene, stand it on a floor, and render `width` units of it from the front."""
     scene = bpy.context.scene
     bpy.ops.mesh.primitive_plane_add(size=40 * width, location=(0, 0, 0))
-    paint(bpy.context.object, (0.62, 0.63, 0.66), roughness=1).name = "Floor"
+    paint(
+        bpy.context.object, (0.02, 0.025, 0.04) if is_dusk else (0.62, 0.63, 0.66), roughness=1
+    ).name = "Floor"
     bpy.ops.object.light_add(type="SUN", rotation=(0.75, -0.55, -0.25))
     bpy.context.object.data.energy, bpy.context.object.data.angle = 2.6, 0.35
     scene.world = bpy.data.worlds.new("Sky")

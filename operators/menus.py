@@ -8,6 +8,7 @@ import bpy
 from ..addon.layout import draw_button
 from ..addon.tool import Tool
 from ..addon.tools import (
+    ADD_PARTICLES,
     ADD_PATCH,
     ADD_TERRAIN,
     APPLY,
@@ -43,6 +44,9 @@ def _add(menu: Any, context: bpy.types.Context) -> None:
     menu.layout.separator()
     menu.layout.operator_menu_enum("facetry.add_patch", "preset", text="Bezier Patch", icon=ADD_PATCH.icon)
     menu.layout.operator_menu_enum("facetry.add_terrain", "preset", text="Terrain", icon=ADD_TERRAIN.icon)
+    menu.layout.operator_menu_enum(
+        "facetry.add_particles", "preset", text="Particles", icon=ADD_PARTICLES.icon
+    )
 
 
 def _formats(tools: Sequence[Tool[Any]]) -> Callable[[Any, bpy.types.Context], None]:

@@ -10,7 +10,7 @@ from ..addon import live
 from ..addon.jobs import SLICE, Progress
 from ..addon.layout import draw_settings
 from ..addon.preferences import size_limit
-from ..addon.properties import define, operator_properties, read_settings
+from ..addon.properties import define, operator_properties, read_values, store_settings
 from ..addon.tool import Outcome, Tool, targets_in
 from ..core.errors import FacetryError
 from ..core.jobs import Job, finish
@@ -75,8 +75,12 @@ class ToolOperator(bpy.types.Operator):
         self._progress.close()
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
-        settings, objects = read_settings(self.tool.settings, self), targets_in(self.tool, context)
+        objects, held = targets_in(self.tool, context), read_values(self.tool.settings, self)
+        given = {name: value for name, value in held.items() if self.properties.is_property_set(name)}
         with _in_object_mode(self.tool.mode_after) if self.tool.changes_data else nullcontext():
+            settings = self.tool.settings_for(objects, given)
+            if settings.preset_fills:  # For the redo panel to show.
+                store_settings(settings, self.properties)
             return (yield from self.tool.run(objects, settings, size_limit()))
 
     def _advance(self) -> set[Any]:
@@ -114,7 +118,7 @@ def _mode() -> str:
 
 
 def _set_mode(mode: Any) -> None:
-    if mode != _mode():
+    if mode != _mode() and bpy.context.view_layer.objects.active.data:
         bpy.ops.object.mode_set(mode=mode)
 
 

@@ -2,8 +2,15 @@
 
 import bpy
 
-from . import npatch, patches, recipe, terrain, topology
+from . import npatch, particles, patches, recipe, terrain, topology
 
 register, unregister = bpy.utils.register_classes_factory(
-    (*recipe.classes, *npatch.classes, *patches.classes, *terrain.classes, *topology.classes)
+    (
+        *recipe.classes,
+        *npatch.classes,
+        *patches.classes,
+        *terrain.classes,
+        *particles.classes,
+        *topology.classes,
+    )
 )

@@ -1,5 +1,6 @@
 """The active object's recipe."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -7,9 +8,10 @@ import bpy
 from ..addon.jobs import draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.live import problem_of
-from ..addon.recipe import is_generated, mesh_of, owner_of, recipe_of, source_of, subject_of, tool_of
+from ..addon.recipe import is_generated, is_made, mesh_of, owner_of, recipe_of, source_of, subject_of, tool_of
 from ..addon.tool import is_editable
 from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
+from ..core.errors import FacetryError
 from .common import SidebarPanel, draw_note
 
 
@@ -28,7 +30,11 @@ class RecipePanel(SidebarPanel):
         for index, entry in enumerate(recipe.steps):
             _draw_step(layout, index, entry)
 
-        if is_generated(obj):
+        if is_made(obj):
+            maker: Any = tool_of(recipe.steps[0])
+            with suppress(FacetryError):  # It is shown below, as the problem.
+                draw_note(layout, maker.describe(obj))
+        elif is_generated(obj):
             draw_note(layout, f"{len(mesh_of(obj).polygons):,} faces", "MESH_DATA")
         elif recipe.original:
             before, after = len(recipe.original.polygons), len(mesh_of(obj).polygons)

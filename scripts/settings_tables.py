@@ -13,7 +13,10 @@ _TABLE = re.compile(r"(<!-- settings: (\w+) -->\n)(?:\|.*\n)*")
 def _row(described: Setting) -> str:
     default = described.default
     shown = described.show(default) if isinstance(default, float) else default
-    shown = f"all {default[0]:g}" if isinstance(default, tuple) else shown
+    if isinstance(default, tuple):
+        shown = (
+            f"all {default[0]:g}" if len(set(default)) == 1 else ", ".join(f"{part:g}" for part in default)
+        )
     effect = described.help + "".join(f". `{word}`: {text}" for word, text in described.choices.items())
     for name, values in described.when.items():
         effect += f". Only where `{name}` is {' or '.join(f'`{value}`' for value in values)}"

@@ -23,7 +23,7 @@ def main(mode, executable):
             command = [executable, *map(str, arguments)]
             return subprocess.run(command, env=environment, timeout=600, check=False).returncode
 
-        archive = next((ROOT / "dist").glob("facetry-*.zip"))
+        archive = max((ROOT / "dist").glob("facetry-*.zip"))
         if code := blender("--command", "extension", "install-file", "-r", "user_default", "-e", archive):
             return code
         script = "--python-exit-code", 1, "--python"

@@ -1,6 +1,7 @@
 """What can be done with any recipe: rebuild it, edit or restore its original, or apply it."""
 
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Any
 
 import bpy
@@ -25,6 +26,7 @@ from ..reader import read_mesh
 from ..recipe import (
     PROPERTY,
     is_generated,
+    is_made,
     mesh_of,
     original_of,
     owner_of,
@@ -72,7 +74,8 @@ class EditOriginal(RecipeTool[Settings]):
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         obj = objects[0]
-        original_of(obj)
+        if not is_made(obj):
+            original_of(obj)
         if is_generated(obj):
             source = _source(obj)
             yield 1.0
@@ -132,14 +135,15 @@ class Restore(RecipeTool[Settings]):
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         generated = {obj: _source(obj) for obj in objects if is_generated(obj)}
         sharing = _by_meshes([obj for obj in objects if obj not in generated])
-        for obj in objects:
+        for obj in filterfalse(is_made, objects):
             original_of(obj)
         yield 1.0
         warnings = [warning for sharers in sharing for warning in _restore(sharers)]
         for obj, source in generated.items():
             _reveal(source, obj)
-            warnings += discard(obj)
-            if not result_of(source):
+            maker: Any = read_steps(obj)[0].tool
+            warnings += maker.discard(obj) if is_made(obj) else discard(obj)
+            if not result_of(source) and source.display_type == "WIRE":
                 source.display_type, source.hide_render = "TEXTURED", False
         return Outcome(f"Restored {len(objects)} original{'s' * (len(objects) != 1)}", warnings)
 
@@ -166,7 +170,8 @@ class Apply(RecipeTool[Settings]):
     icon = "CHECKMARK"
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        turning = {}
+        turning, count = {}, len(objects)
+        made, objects = list(filter(is_made, objects)), list(filterfalse(is_made, objects))
         for data in filter(has_fixed_normals, dict.fromkeys(map(mesh_of, objects))):
             turning[data] = yield from storable(read_mesh(data))  # In case the mesh is rigged later.
         yield 1.0
@@ -175,7 +180,9 @@ class Apply(RecipeTool[Settings]):
             if mesh:
                 write_normals(data, mesh)
             _drop_recipes(sharers)
-        return Outcome(f"Applied {len(objects)} recipe{'s' * (len(objects) != 1)}")
+        for obj in made:
+            obj.property_unset(PROPERTY)
+        return Outcome(f"Applied {count} recipe{'s' * (count != 1)}")
 
 
 def _by_meshes(objects: Objects) -> list[Objects]:

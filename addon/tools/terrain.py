@@ -1,6 +1,6 @@
 """Adding terrain, growing it from a sketch, and refining land that is there already."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -127,9 +127,10 @@ class AddTerrain(Generator[TerrainSettings]):
         obj.location = place
         return Outcome(f"{result.count('FACE'):,} faces")
 
-    def write_directly(self, path: Path, settings: TerrainSettings, limit: float) -> Job[Outcome | None]:
+    def write_directly(self, path: Path, given: Mapping[str, Any], limit: float) -> Job[Outcome | None]:
         if path.suffix.lower() not in HEIGHTMAP_SUFFIXES:
             return None
+        settings = self.settings(**given)
         land = yield from grow_job(settings, limit)
         return write_land(replace(land, masks={}), path, span=shared_range(settings))
 

@@ -10,7 +10,7 @@ from ..arrays import Array, Floats, Ints, indices, offsets, ragged_ranges, sum_b
 from ..errors import SettingError
 from ..hashing import mix
 
-Domain: TypeAlias = Literal["POINT", "EDGE", "FACE", "CORNER"]
+Domain: TypeAlias = Literal["POINT", "EDGE", "FACE", "CORNER", "CURVE"]
 
 # The attributes that mean something to the library. They have Blender's names.
 NORMALS = "custom_normal"

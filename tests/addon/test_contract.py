@@ -18,11 +18,19 @@ from support import scenes
 SUBJECTS = {
     **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
     "curve_from_edges": scenes.hoop,
-    "terrain_from_mesh": scenes.cage,
+    **dict.fromkeys(["terrain_from_mesh", "grow_strands"], scenes.cage),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
+    "convert_to_mesh": scenes.fur,
 }
 """What each tool is tried on, if not a rigged character with a hole in it."""
-SMALLER = {"add_terrain": {"levels": 4}, "terrain_from_mesh": {"levels": 2}}
+SMALLER = {
+    "add_terrain": {"levels": 4},
+    "terrain_from_mesh": {"levels": 2},
+    "add_particles": {"count": 30, "frame_end": 3, "lifetime": 4},
+    "grow_strands": {"count": 30},
+}
+WORLDLY = {"grow_strands", "convert_to_mesh"}
+"""Their results depend on how the object stands in the scene."""
 ALL = [*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS]
 
 
@@ -31,7 +39,7 @@ def over(tools, where=lambda tool: True):
 
 
 def takes_meshes(tool):
-    return tool.needs_objects and SUBJECTS.get(tool.name) is not scenes.zigzag
+    return tool.needs_objects and SUBJECTS.get(tool.name) not in (scenes.zigzag, scenes.fur)
 
 
 every_tool, every_change = over(TOOLS), over(TOOLS, lambda tool: tool.changes_data)
@@ -48,7 +56,8 @@ def operator(tool):
 
 
 def job(tool, limit=DEFAULT_LIMIT):
-    return tool.run(targets_in(tool, bpy.context), tool.settings(**SMALLER.get(tool.name, {})), limit)
+    objects = targets_in(tool, bpy.context)
+    return tool.run(objects, tool.settings_for(objects, SMALLER.get(tool.name, {})), limit)
 
 
 @over(ALL)
@@ -79,7 +88,7 @@ def test_the_operator_and_the_command_line_agree(tool, tmp_path):
         inputs.append(str(tmp_path / "in.blend"))
     operator(tool)()
     expected = scenes.everything()
-    flags = [f"--{name}={value}" for name, value in SMALLER.get(tool.name, {}).items()]
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALLER.get(tool.name, {}).items()]
     assert cli.run([tool.name, *inputs, str(tmp_path / "out.blend"), *flags]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert scenes.everything() == expected
@@ -95,12 +104,14 @@ def test_results_are_valid_and_the_object_is_still_itself(tool):
     assert all(block.users for block in [*bpy.data.meshes, *bpy.data.objects])
 
 
-@over(TOOLS, lambda tool: tool.needs_objects)
+@over(TOOLS, lambda tool: tool.needs_objects and tool.name != "convert_to_mesh")
 @pytest.mark.parametrize("size", [1e-3, 1e4])
 def test_defaults_scale_to_the_object(tool, size):
     results = []
     for scale in 1, size:
         subject(tool).data.transform(scenes.scaling(scale), shape_keys=True)
+        bpy.context.object.data.update_tag()
+        bpy.context.view_layer.update()
         operator(tool)()
         results.append(scenes.points_of(bpy.context.object) / scale)
     np.testing.assert_allclose(
@@ -173,7 +184,7 @@ def test_an_unselected_user_of_the_mesh_is_left_alone(tool):
     assert scenes.contents(other) == before
 
 
-@over(TOOLS, lambda tool: tool.needs_objects)
+@over(TOOLS, lambda tool: tool.needs_objects and tool.name not in WORLDLY)
 def test_negative_and_uneven_scale_change_nothing(tool):
     results = []
     for scale in (1, 1, 1), (-1, 3, 0.1):
@@ -194,7 +205,7 @@ def test_edit_mode_changes_are_seen(tool):
     assert scenes.points_of(bpy.context.object)[:, 2].min() > 40
 
 
-@every_mesh_change
+@over(TOOLS, lambda tool: takes_meshes(tool) and tool.changes_data and tool.name not in WORLDLY)
 def test_linked_data_is_refused(tool, tmp_path):
     name = subject(tool).data.name
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))

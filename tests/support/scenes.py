@@ -95,6 +95,12 @@ def zigzag():
     return obj
 
 
+def fur():
+    ball()
+    bpy.ops.facetry.grow_strands(preset="FUR", count=20)
+    return bpy.context.object
+
+
 def scaling(factor):
     return Matrix.Scale(factor, 4)
 
@@ -103,6 +109,8 @@ def points_of(obj):
     """A mesh's vertices, or a curve's knots and handles."""
     if obj.type == "MESH":
         return positions(obj.data)
+    if obj.type == "CURVES":
+        return column(obj.data.attributes["position"].data, "vector", 3)
     fields = "handle_left", "co", "handle_right"
     return np.concatenate([column(spline.bezier_points, f, 3) for spline in obj.data.splines for f in fields])
 
@@ -188,17 +196,28 @@ def contents(obj):
         "keys": {
             k.name: column(k.data, "co", 3).tolist() for k in getattr(data.shape_keys, "key_blocks", ())
         },
-        "materials": [material.name for material in data.materials],
+        "materials": [slot.name for slot in obj.material_slots],
     }
 
 
 def census():
-    kinds = "objects", "meshes", "shape_keys", "scenes", "actions", "materials", "collections"
+    kinds = (
+        "objects",
+        "meshes",
+        "shape_keys",
+        "scenes",
+        "actions",
+        "materials",
+        "collections",
+        "node_groups",
+        "hair_curves",
+        "curves",
+    )
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
 
 
 def everything():
-    curves = {obj.name: points_of(obj).tolist() for obj in bpy.data.objects if obj.type == "CURVE"}
+    curves = {obj.name: points_of(obj).tolist() for obj in bpy.data.objects if "CURVE" in obj.type}
     return census(), {obj.name: contents(obj) for obj in scene_meshes()}, curves
 
 

@@ -155,6 +155,26 @@ def terrain_follows_its_sketch():
     yield from ui.screenshot("terrain")
 
 
+def particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does():
+    yield from start_with(bpy.ops.mesh.primitive_plane_add)
+    emitter = ui.active()
+    with ui.in_region():
+        bpy.ops.facetry.add_particles("INVOKE_DEFAULT", preset="FIRE")
+    yield from ui.until(lambda: ui.active() != emitter, "the bake")
+    fire = ui.active()
+    yield from ui.enter("add_particles.count", 900)
+    yield from ui.until(lambda: len(fire.data.vertices) == 900, "the rebake")
+    yield from ui.screenshot("particles")
+    baked = fire.data.session_uid
+    bpy.context.scene.frame_set(40)
+    yield from (None,) * 5
+    assert fire.data.session_uid == baked
+    emitter.location.x = 1
+    yield from ui.until(lambda: fire.data.session_uid != baked, "the fire to follow")
+    fire.facetry.live, emitter.location.x = False, 2
+    yield from ui.until(lambda: live.problem_of(fire) == live.STALE, "the warning")
+
+
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
     bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
@@ -184,6 +204,7 @@ ui.run(
     the_wings_of_a_clicked_edge_are_shown_and_walked,
     a_patch_surface_follows_its_cage_and_then_rests,
     terrain_follows_its_sketch,
+    particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )

@@ -1,0 +1,124 @@
+"""Tools whose result is no mesh to refine further: particles, strands, drawings.
+
+Such a recipe has one step and no original. Each build gives the object new data.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..core.errors import InputError, about
+from ..core.jobs import Job
+from .recipe import PROPERTY, Originator, Step, store_steps
+from .scene import select_only
+from .stamp import Stamp
+from .tool import Objects, S
+
+
+class Maker(Originator[S]):
+    refinable = False
+
+    @abstractmethod
+    def read(self, obj: bpy.types.Object | None, settings: S) -> Any:
+        """Enough of the scene to tell when a result is stale. It is asked for at every change."""
+
+    @abstractmethod
+    def compute(self, mesh: Any, settings: S, surroundings: Any, limit: float) -> Job[Any]:
+        """It may read the scene, but must keep no reference to Blender's data across a yield."""
+
+    @abstractmethod
+    def new_data(self, name: str, result: Any) -> Any:
+        """An object's data-block."""
+
+    @abstractmethod
+    def contents(self, data: Any) -> str:
+        """A fingerprint that changes if the user edits the data."""
+
+    @abstractmethod
+    def describe(self, obj: bpy.types.Object) -> str:
+        """The result's size, for the panel."""
+
+    def equip(self, obj: bpy.types.Object, settings: S, result: Any) -> None:
+        """Give an object that has just been given its data the rest, such as modifiers and materials."""
+
+    def strip(self, obj: bpy.types.Object) -> None:
+        """Remove what `equip` made, before the object is deleted."""
+
+    def is_edited(self, obj: bpy.types.Object) -> bool:
+        return Stamp.on(obj.data).topology != self.contents(obj.data)
+
+    def add(self, name: str, settings: S, result: Any, beside: bpy.types.Object | None) -> bpy.types.Object:
+        """A new, active object for a computed result."""
+        obj = bpy.data.objects.new(name, self.new_data(name, result))
+        for collection in (beside and beside.users_collection) or [bpy.context.collection]:
+            collection.objects.link(obj)
+        select_only(obj)
+        self.complete(obj, Step(self, settings), result, Step(self, settings).print_for(obj))
+        return obj
+
+    def complete(self, obj: bpy.types.Object, step: Step, result: Any, steps_print: str) -> None:
+        store_steps(obj, [step])
+        settings: Any = step.settings
+        self.equip(obj, settings, result)
+        Stamp(steps=steps_print, topology=self.contents(obj.data)).put_on(obj.data)
+
+    def discard(self, obj: bpy.types.Object) -> list[str]:
+        """Delete a result. If the user has edited it, its data is kept. Returns any warnings."""
+        data, warnings = obj.data, _keep_edited(obj) if self.is_edited(obj) else []
+        self.strip(obj)
+        bpy.data.objects.remove(obj)
+        release(data)
+        return warnings
+
+
+@dataclass(frozen=True, eq=False)
+class Making:
+    """A maker's counterpart of a `Plan`."""
+
+    name: str
+    tool: Maker[Any]
+    step: Step
+    prints: tuple[str, str]
+    edited: bool
+
+    @classmethod
+    def of(cls, obj: bpy.types.Object, steps: Sequence[Step]) -> "Making":
+        tool: Any = steps[0].tool
+        if len(steps) > 1:
+            raise InputError(f"'{obj.name}' has no faces to work on: select another object")
+        return cls(obj.name, tool, steps[0], ("", steps[0].print_for(obj)), tool.is_edited(obj))
+
+    def compute(self, limit: float) -> Job[Any]:
+        with about(self.name):
+            return (yield from self.tool.compute(None, self.step.settings, None, limit))
+
+    def commit(self, sharers: Objects, result: Any) -> list[str]:
+        old: Any = sharers[0].data
+        name, new = old.name, self.tool.new_data(old.name, result)
+        warnings = _keep_edited(sharers[0]) if self.edited else []
+        for material in old.materials:
+            new.materials.append(material)
+        for obj in sharers:
+            obj.data = new
+            self.tool.complete(obj, self.step, result, self.prints[1])
+        if not old.users:
+            release(old)
+            new.name = name
+        return warnings
+
+
+def _keep_edited(obj: bpy.types.Object) -> list[str]:
+    kept = obj.data.copy()
+    kept.name, kept.use_fake_user = f"{obj.name} (edited)", True
+    kept.property_unset(PROPERTY)
+    return [f"Your edits to '{obj.name}' are kept as '{kept.name}', in the Data tab's list"]
+
+
+def release(*blocks: Any) -> None:
+    """Remove those that nothing uses any more, in order."""
+    for block in blocks:
+        if block and not block.users:
+            bpy.data.batch_remove([block])

@@ -1,0 +1,118 @@
+"""The default materials of particles and strands. They take their colours from attributes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from .nodes import Graph, Socket
+
+_MARK = "facetry_default"
+Look = Callable[[Graph], dict[str, Socket]]
+"""Builds a shader, and gives the inputs of the material's output."""
+
+
+def _attribute(graph: Graph, name: str, on_instances: bool) -> Any:
+    return graph.node(
+        "Attribute", attribute_name=name, attribute_type="INSTANCER" if on_instances else "GEOMETRY"
+    ).outputs
+
+
+def solid(roughness: float, on_instances: bool = False, gloss: float = 0.5) -> Look:
+    def look(graph: Graph) -> dict[str, Socket]:
+        colour, glow = (_attribute(graph, name, on_instances) for name in ("colour", "brightness"))
+        shader = graph(
+            "BsdfPrincipled",
+            Base_Color=colour["Color"],
+            Roughness=roughness,
+            Specular_IOR_Level=gloss,
+            Emission_Color=colour["Color"],
+            Emission_Strength=glow["Fac"],
+        )
+        return {"Surface": shader}
+
+    return look
+
+
+def flame(on_instances: bool) -> Look:
+    """Each particle adds light, in wisps of its own about its middle, and hides nothing."""
+
+    def look(graph: Graph) -> dict[str, Socket]:
+        colour, glow = (_attribute(graph, name, on_instances) for name in ("colour", "brightness"))
+        middle = graph.math(
+            "POWER", graph.math("SUBTRACT", 1, graph.node("LayerWeight").outputs["Facing"]), 4
+        )
+        own = graph.vector("MULTIPLY", graph.node("NewGeometry").outputs["Normal"], (1.6, 1.6, 0.35))
+        wisps = graph(
+            "TexNoise", graph.vector("MULTIPLY_ADD", glow["Vector"], (97, 89, 83), own), Scale=1.0, Detail=1.0
+        )
+        middle = graph.math("MULTIPLY", middle, graph("MapRange", wisps, 0.42, 0.7))
+        strength = graph.math("MULTIPLY", graph.math("MULTIPLY", glow["Fac"], colour["Alpha"]), middle)
+        return {
+            "Surface": graph(
+                "AddShader", graph("BsdfTransparent"), graph("Emission", colour["Color"], strength)
+            )
+        }
+
+    return look
+
+
+def fog(colour: tuple[float, ...], thickness: float, grain: float, glow: float) -> Look:
+    """Noise, with features of the size of `grain`, eats into the particles' balls."""
+
+    def look(graph: Graph) -> dict[str, Socket]:
+        place = graph.node("TexCoord").outputs["Object"]
+        noise = graph("TexNoise", place, Scale=1 / grain, Detail=3.0, Roughness=0.6)
+        density = graph.math(
+            "MULTIPLY",
+            graph("MapRange", noise, 0.42, 0.7, 0, thickness),
+            _attribute(graph, "density", False)["Fac"],
+        )
+        scattering = graph(
+            "VolumePrincipled",
+            Color=colour,
+            Density=density,
+            Density_Attribute="",
+            Emission_Color=colour,
+            Emission_Strength=graph.math("MULTIPLY", density, glow),
+        )
+        return {"Volume": scattering}
+
+    return look
+
+
+def default_material(name: str, look: Look, colour: Any, variant: object = "") -> Any:
+    """The one with this name and variant, made if the file lacks it."""
+    key = f"{name} {variant}"
+    if found := next((m for m in bpy.data.materials if m.get(_MARK) == key and not m.library), None):
+        return found
+    material: Any = bpy.data.materials.new(f"Facetry {name}")
+    material[_MARK], material.diffuse_color = key, (*colour[:3], 1)
+    graph = Graph.material(material)
+    graph.end("OutputMaterial", **look(graph))
+    return material
+
+
+def give_default(obj: Any, material: bpy.types.Material) -> None:
+    """Unless the user has given the object their own.
+
+    The slot is the object's, so it covers what nodes make.
+    """
+    if not obj.material_slots:
+        obj.data.materials.append(None)
+    slot = obj.material_slots[0]
+    old = slot.material
+    slot.link = "OBJECT"
+    slot.material = old if old and _MARK not in old else material
+    for unused in {old, material}:
+        if unused and not unused.users:
+            bpy.data.materials.remove(unused)
+
+
+def vertex_coloured(layer: str) -> bpy.types.Material:
+    """In the form that the glTF exporter takes for vertex colours."""
+
+    def look(graph: Graph) -> dict[str, Socket]:
+        return {"Surface": graph("BsdfPrincipled", graph("VertexColor", layer_name=layer), Roughness=0.7)}
+
+    return default_material("Vertex Colours", look, (0.8, 0.8, 0.8), layer)

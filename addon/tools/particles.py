@@ -1,0 +1,158 @@
+"""Adding a particle system, baked."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+
+from ...core.errors import SettingError
+from ...core.hashing import fingerprint
+from ...core.jobs import Job, portion
+from ...core.particles import Bake, Moment, ParticleSettings, Stage, particle_preset
+from ...core.particles.bake import SAMPLE_BYTES, most_bytes
+from ...core.particles.simulation import check_bake, simulate_job
+from ...core.settings import setting
+from .. import materials
+from ..attributes import read_array
+from ..maker import Maker
+from ..playback import own_data, remove_player, samples_of, set_player
+from ..properties import read_values, rounded
+from ..recipe import is_made, source_of
+from ..scene import find_object
+from ..staging import SURFACES, Cast, emitter_of, read_stage, signature, span_of, watched
+from ..tool import Objects, Outcome
+
+_KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
+"""With the references, what a change of preset leaves alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParticleSystem(Cast, ParticleSettings):
+    instance: str = setting(
+        "",
+        "The object to place at each, if not a ball",
+        refers_to="OBJECT",
+        when={"display": ("INSTANCES",)},
+        section="Look",
+    )
+
+
+def kept_by_a_new_preset(settings: Any, holder: Any, also: Sequence[str]) -> dict[str, Any]:
+    names = {"preset", *also, *(d.name for d in settings.describe() if d.is_block or d.refers_to == "FILE")}
+    return {name: value for name, value in read_values(settings, holder).items() if name in names}
+
+
+class AddParticles(Maker[ParticleSystem]):
+    name = "add_particles"
+    aliases = ("particles",)
+    label = "Add Particles"
+    description = "Emit particles from the active object, or else the cursor, and bake them into the file"
+    icon = "PARTICLES"
+    settings = ParticleSystem
+    needs_objects = False
+    takes_scene = True
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """Particles stand for their emitter, so that smoke can be added to a fire."""
+        emitter = source_of(active) if is_made(active) else active
+        return [emitter] if emitter else []
+
+    def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> ParticleSystem:
+        """Unless its frames are given, an effect starts early, to be in full flow at the first frame."""
+        emitter = find_object(given["source"]) if given.get("source") else next(iter(objects), None)
+        preset, scene, across = given.get("preset", "FOUNTAIN"), bpy.context.scene, span_of(emitter)
+        drawn = particle_preset(preset, across)
+        lead = 0 if given.keys() & {"frame_start", "frame_end"} else math.ceil(drawn.longest_line)
+        start = given.get("frame_start", min(scene.frame_start - lead, given.get("frame_end", math.inf)))
+        chosen: dict[str, Any] = {"frame_start": start, "frame_end": max(scene.frame_end, start)}
+        if not (emitter and emitter.type in SURFACES) and preset != "FLOW":
+            chosen |= {"emit_from": "POINT", "aim": "AXIS", "scatter": _SCATTER.get(preset, 0.02) * across}
+        elif drawn.emit_from == "VOLUME" and min(emitter.dimensions[:]) < 1e-3 * across:
+            chosen |= {"emit_from": "SURFACE"}
+        if emitter and emitter.type != "EMPTY" and "aim" in chosen:
+            chosen["aim"] = "UP"
+        own = {name: value for name, value in given.items() if hasattr(drawn, name) and name != "preset"}
+        fitted = particle_preset(preset, across, **chosen | own)
+        return rounded(ParticleSystem(**{**vars(fitted), **given}))
+
+    def with_preset(self, stored: Any) -> ParticleSystem:
+        return self.settings_for((), kept_by_a_new_preset(self.settings, stored, _KEPT))
+
+    def read(self, obj: bpy.types.Object | None, settings: ParticleSystem) -> Any:
+        shape = find_object(settings.instance).data if settings.instance else None
+        return signature(settings, settings.density), shape and shape.name
+
+    def sources(self, obj: bpy.types.Object, settings: ParticleSystem) -> Sequence[bpy.types.ID]:
+        return watched(settings)
+
+    def compute(
+        self, mesh: Any, settings: ParticleSystem, surroundings: Any, limit: float
+    ) -> Job[Bake | Moment]:
+        check_bake(settings, limit)
+        if settings.instance and self.settings_of(find_object(settings.instance)):
+            raise SettingError("Instance is a particle system: choose another object")
+        frames = range(settings.frame_start, math.ceil(settings.last_frame) + settings.store_every + 1)
+        density = settings.density * (settings.emit_from == "SURFACE")
+        stage: Stage = yield from portion(read_stage(settings, frames, density, limit), 0, 0.2)
+        bake = yield from portion(simulate_job(settings, stage, limit), 0.2, 1)
+        return bake.at(settings.frozen_frame) if settings.freeze else bake
+
+    def run(self, objects: Objects, settings: ParticleSystem, limit: float) -> Job[Outcome]:
+        settings = replace(settings, source=settings.source or (objects[0].name if objects else ""))
+        name = settings.preset.title()
+        result = yield from portion(self.compute(None, settings, None, limit), 0, 0.99)
+        yield 1.0
+        if not settings.source:
+            settings = replace(settings, source=_add_emitter(f"{name} Emitter").name)
+        emitter = emitter_of(settings)
+        if settings.emit_from == "VOLUME":
+            emitter.display_type, emitter.hide_render = "WIRE", True
+        return Outcome(self.describe(self.add(name, settings, result, emitter)))
+
+    def new_data(self, name: str, result: Bake | Moment) -> bpy.types.Mesh:
+        return own_data(name, result)
+
+    def contents(self, data: bpy.types.Mesh) -> str:
+        return fingerprint(read_array(data, "position", "FLOAT_VECTOR"))
+
+    def describe(self, obj: Any) -> str:
+        samples: Any = samples_of(obj)
+        held = f"in {len(samples.data.vertices) * SAMPLE_BYTES / 1e6:,.1f} MB" if samples else "frozen"
+        most = most_bytes(self.settings_of(obj)) / 1e6
+        return f"{len(obj.data.vertices):,} particles, {held}. These settings take up to {most:,.1f} MB"
+
+    def equip(self, obj: bpy.types.Object, settings: ParticleSystem, result: Bake | Moment) -> None:
+        set_player(obj, result, settings, bpy.data.objects.get(settings.instance))
+        colour, on_instances = settings.middle_colour, settings.display == "INSTANCES"
+        if settings.display == "VOLUME":
+            recipe = colour, 4.0, settings.size, settings.brightness
+            name, look, variant = "Fog", materials.fog(*recipe), repr(recipe)
+        elif settings.preset == "FIRE":
+            name, look, variant = "Flame", materials.flame(on_instances), repr(on_instances)
+        else:
+            roughness = 0.1 if settings.preset == "FOUNTAIN" else 0.7
+            name, look, variant = (
+                settings.preset.title(),
+                materials.solid(roughness, on_instances),
+                repr(on_instances),
+            )
+        materials.give_default(obj, materials.default_material(name, look, colour, variant))
+
+    def strip(self, obj: bpy.types.Object) -> None:
+        remove_player(obj)
+
+
+_SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0}
+"""With no surface to come from, these start in a ball. Its radius is this share of their size."""
+
+
+def _add_emitter(name: str) -> bpy.types.Object:
+    emitter = bpy.data.objects.new(name, None)
+    emitter.empty_display_type, emitter.location = "SINGLE_ARROW", bpy.context.scene.cursor.location
+    bpy.context.collection.objects.link(emitter)
+    return emitter
+
+
+ADD_PARTICLES = AddParticles()

@@ -1,0 +1,221 @@
+"""Grass, fur, hair and streamlines, and turning them or frozen particles into meshes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.errors import about
+from ...core.hashing import fingerprint
+from ...core.jobs import Job, portion
+from ...core.particles import StrandSettings, strand_preset
+from ...core.particles.blades import blades, cards
+from ...core.particles.strands import check_strands, strands_job
+from ...core.settings import Settings
+from ...core.vectors import length, transformed
+from .. import materials
+from ..attributes import read_array, read_attribute
+from ..build import build
+from ..fur import Coat, new_curves, read_strands, root_layers, set_follower
+from ..maker import Maker
+from ..properties import rounded
+from ..reader import read_mesh
+from ..recipe import Step, mesh_of, source_of
+from ..scene import find_object, nearest_axes, scale_matrix, select_only
+from ..staging import Cast, colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
+from ..tool import Objects, Outcome, Tool
+from ..writer import write_mesh
+from .particles import kept_by_a_new_preset
+
+_GENTLE = 0.42, 0.3
+"""The values of a terrain's slope between which its material turns from rock to grass."""
+_LAND_SCALE = 0.06
+
+
+@dataclass(frozen=True, kw_only=True)
+class StrandSystem(Cast, StrandSettings):
+    pass
+
+
+class GrowStrands(Maker[StrandSystem]):
+    name = "grow_strands"
+    aliases = ("strands",)
+    label = "Grow Strands"
+    description = "Grow grass, fur or hair on the mesh, or trace a stream round it, as a hair Curves object"
+    icon = "OUTLINER_OB_CURVES"
+    settings = StrandSystem
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """Strands stand for themselves, so a second call changes them."""
+        return [
+            obj for obj in selected if self.settings_of(obj) or (obj.type == "MESH" and mesh_of(obj).polygons)
+        ]
+
+    def poll(self, objects: Objects) -> str:
+        """A surface is only read, so it can come from a library."""
+        own = [obj for obj in objects if self.settings_of(obj)]
+        return super().poll(own) if own or not objects else ""
+
+    def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> StrandSystem:
+        """On a terrain, grass is short, thick and kept to the gentle slopes."""
+        surface: Any = (
+            find_object(given["source"])
+            if given.get("source")
+            else source_of(objects[0])
+            if self.settings_of(objects[0])
+            else objects[0]
+        )
+        preset, across, chosen = given.get("preset", "GRASS"), span_of(surface), dict[str, Any]()
+        if preset == "GRASS" and surface and "slope" in getattr(surface.data, "attributes", ()):
+            across, chosen = across * _LAND_SCALE, {"count": 300_000, "width": across / 2000}
+            chosen |= {} if "density" in given else {"density": "slope", "density_range": _GENTLE}
+        return rounded(StrandSystem(**{**vars(strand_preset(preset, across)), **chosen, **given}))
+
+    def with_preset(self, stored: Any) -> StrandSystem:
+        kept = kept_by_a_new_preset(
+            self.settings, stored, ["seed", *["density", "density_range"] * bool(stored.density)]
+        )
+        return self.settings_for([stored.id_data], kept)
+
+    def read(self, obj: bpy.types.Object | None, settings: StrandSystem) -> Any:
+        """A coat is its surface's child, so moving or animating that does not make it stale."""
+        surface: Any = emitter_of(settings)
+        if settings.preset == "STREAMLINES" or colliders_of(settings) or surface.type != "MESH":
+            return signature(settings, settings.density)
+        stack = [
+            (m.type, m.show_viewport, getattr(m, "levels", 0), getattr(m, "render_levels", 0))
+            for m in surface.modifiers
+        ]
+        evaluated = surface.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+        size = len(evaluated.vertices) if stack and not surface.data.is_editmode else 0
+        placed = (
+            () if surface.animation_data or surface.parent else (scale_matrix(surface), nearest_axes(surface))
+        )
+        return read_mesh(surface.data, layers=False), stack, size, placed, painted(surface, settings.density)
+
+    def sources(self, obj: bpy.types.Object, settings: StrandSystem) -> Sequence[bpy.types.ID]:
+        surface = emitter_of(settings)
+        return (
+            watched(settings)
+            if settings.preset == "STREAMLINES" or colliders_of(settings)
+            else (surface, surface.data or surface)
+        )
+
+    def compute(self, mesh: Any, settings: StrandSystem, surroundings: Any, limit: float) -> Job[Coat]:
+        """They grow on the pose at the scene's first frame."""
+        check_strands(settings, limit)
+        frame, flows = bpy.context.scene.frame_start, settings.preset == "STREAMLINES"
+        stage = yield from read_stage(
+            settings, range(frame, frame + 1), settings.density * (not flows), limit, flows
+        )
+        strands = yield from portion(strands_job(settings, stage, limit), 0, 0.9)
+        matrix = stage.emitter.matrices[0]
+        points = transformed(strands.positions, np.linalg.pinv(matrix).astype(np.float32))
+        strands = replace(
+            strands, positions=points, radii=strands.radii / float(length(matrix[:3, :3].T).mean())
+        )
+        yield 0.95
+        if strands.roots is None:
+            return Coat(strands, {})
+        return Coat(
+            strands, *root_layers(settings.source, frame, strands.roots, points[strands.offsets[:-1]])
+        )
+
+    def run(self, objects: Objects, settings: StrandSystem, limit: float) -> Job[Outcome]:
+        made, orders = [], []
+        for number, obj in enumerate(objects):
+            own = self.settings_of(obj)
+            chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
+            if own:
+                orders.append((obj, [Step(self, chosen)]))
+                continue
+            with about(chosen.source):
+                job = self.compute(None, chosen, None, limit)
+                made.append(
+                    (chosen, (yield from portion(job, number / len(objects), (number + 1) / len(objects))))
+                )
+        outcome = yield from portion(build(orders, limit), float(bool(made)), 1)
+        for chosen, coat in made:
+            self.add(f"{chosen.source} {chosen.preset.title()}", chosen, coat, emitter_of(chosen))
+        return replace(outcome, summary=f"{settings.count * len(objects):,} strands")
+
+    def new_data(self, name: str, result: Coat) -> Any:
+        return new_curves(name, result)
+
+    def contents(self, data: Any) -> str:
+        return fingerprint(read_array(data, "position", "FLOAT_VECTOR"))
+
+    def describe(self, obj: Any) -> str:
+        return f"{len(obj.data.curves):,} strands"
+
+    def equip(self, obj: Any, settings: StrandSystem, result: Coat) -> None:
+        surface = emitter_of(settings)
+        if obj.parent != surface:
+            obj.parent, obj.matrix_parent_inverse, obj.matrix_basis = surface, Matrix(), Matrix()
+        obj.data.surface = surface if surface.type == "MESH" and result.strands.roots else None
+        set_follower(obj, surface if "anchor_0" in result.layers else None)
+        look = materials.solid(0.45, gloss=0.25)
+        materials.give_default(
+            obj, materials.default_material(settings.preset.title(), look, settings.middle_colour)
+        )
+
+    def strip(self, obj: bpy.types.Object) -> None:
+        set_follower(obj, None)
+
+
+class ConvertToMesh(Tool[Settings]):
+    name = "convert_to_mesh"
+    label = "Convert to Mesh"
+    description = (
+        "Copy strands as blades, or frozen particles as crossed cards, with UVs and colours for a game engine"
+    )
+    icon = "OUTLINER_OB_MESH"
+    settings = Settings
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return [obj for obj in selected if obj.type == "CURVES" or (obj.type == "MESH" and _is_frozen(obj))]
+
+    def poll(self, objects: Objects) -> str:
+        return "" if objects else "Select strands, or particles with Freeze on"
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        meshes = []
+        for number, obj in enumerate(objects):
+            yield number / len(objects)
+            with about(obj.name):
+                if obj.type == "CURVES":
+                    meshes.append(
+                        blades(
+                            read_strands(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data), limit
+                        )
+                    )
+                else:
+                    places, sizes, colours = (read_attribute(mesh_of(obj), name).values for name in _FROZEN)
+                    meshes.append(cards(places, sizes, colours, limit))
+        yield 1.0
+        for obj, mesh in zip(objects, meshes, strict=True):
+            name = f"{obj.name} Mesh"
+            copy: Any = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+            write_mesh(copy.data, mesh)
+            copy.data.shade_smooth()
+            copy.data.materials.append(materials.vertex_coloured("colour"))
+            copy.matrix_world = obj.matrix_world
+            for collection in obj.users_collection:
+                collection.objects.link(copy)
+            obj.hide_render = True
+            select_only(copy)
+            obj.hide_set(True)
+        return Outcome(f"{sum(mesh.count('FACE') for mesh in meshes):,} faces")
+
+
+_FROZEN = "position", "size", "colour"
+
+
+def _is_frozen(obj: bpy.types.Object) -> bool:
+    return not mesh_of(obj).polygons and all(name in mesh_of(obj).attributes for name in _FROZEN)
+
+
+GROW_STRANDS, CONVERT_TO_MESH = GrowStrands(), ConvertToMesh()

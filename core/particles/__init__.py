@@ -1,0 +1,23 @@
+"""Particles: emitters, forces and collisions, baked to play in any order, and strands grown from paths."""
+
+from .bake import Bake, Moment
+from .presets import particle_preset, strand_preset
+from .settings import ParticleSettings, StrandSettings
+from .simulation import simulate
+from .stage import Body, Force, Stage
+from .strands import Strands, grow_strands
+
+__all__ = [
+    "Bake",
+    "Body",
+    "Force",
+    "Moment",
+    "ParticleSettings",
+    "Stage",
+    "StrandSettings",
+    "Strands",
+    "grow_strands",
+    "particle_preset",
+    "simulate",
+    "strand_preset",
+]

@@ -1,0 +1,190 @@
+"""A simulation's record, laid out so that any moment costs the same to look up."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, indices, rows
+from ..vectors import length, scaled
+from .pool import Pool
+from .settings import ParticleSettings
+
+SAMPLE_BYTES = 33
+PARTICLE_BYTES = 32
+
+
+def ramp(stops: tuple[float, ...] | tuple[tuple[float, ...], ...], shares: Floats) -> Floats:
+    """Straight blends between evenly spaced numbers or colours."""
+    table, knots = np.array(stops), np.linspace(0, 1, len(stops))
+    channels = [
+        np.interp(shares, knots, column).astype(np.float32) for column in table.reshape(len(stops), -1).T
+    ]
+    return np.stack(channels, axis=-1) if table.ndim == 2 else channels[0]
+
+
+def row_count(settings: ParticleSettings) -> int:
+    return math.floor((settings.last_frame - settings.frame_start) / settings.store_every) + 1
+
+
+def most_samples(settings: ParticleSettings) -> int:
+    """A particle has one at birth, one at death, and one at each stored frame between."""
+    frames = settings.last_frame - settings.frame_start + settings.store_every
+    emitted = settings.count
+    if settings.freeze:
+        emitted = min(
+            emitted, math.ceil(emitted * frames / max(settings.frame_end - settings.frame_start, 1)) + 1
+        )
+    parent, child = (
+        math.ceil(min(n, frames) / settings.store_every) + 2
+        for n in (settings.lifetime, settings.spawn_lifetime)
+    )
+    return row_count(settings) + emitted * (parent + settings.brood * child)
+
+
+def most_bytes(settings: ParticleSettings) -> int:
+    return most_samples(settings) * SAMPLE_BYTES + settings.count * (1 + settings.brood) * PARTICLE_BYTES
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """The particles that are alive at one time, a row for each. Ages and lifetimes are in frames."""
+
+    id: Ints
+    position: Floats
+    velocity: Floats
+    age: Floats
+    lifetime: Floats
+    size: Floats
+    colour: Floats
+    brightness: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Particles:
+    """What does not change over a life, by id. Times count from Frame Start."""
+
+    birth: Floats
+    death: Floats
+    """Before the lifetime is over, for one that is killed."""
+    lifetime: Floats
+    size: Floats
+    brightness: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Bake:
+    """Each stored frame has a row of samples: those alive at it, and those born before the next.
+
+    A sample names its successor, and a particle moves from one to the other. The first samples are
+    the table of contents: sample `k` has row `k`'s start for its successor, and its length for its id.
+    """
+
+    settings: ParticleSettings
+    frame_rate: float
+    particles: Particles
+    position: Floats
+    velocity: Floats
+    id: Ints
+    successor: Ints
+    jolted: Flags
+    """Whether it meets a collider on the way, so that a curve through the two could dip into that."""
+
+    @property
+    def rows(self) -> int:
+        return int(self.successor[0])
+
+    @property
+    def speed_range(self) -> tuple[float, float]:
+        """What colouring by speed spans. The few extremes, at stagnation points, are left out."""
+        speeds = length(self.velocity[self.rows :: max(1, len(self.id) // 50_000)])
+        middle = float(np.median(speeds))
+        reach = max(float(np.quantile(np.abs(speeds - middle), 0.95)), 0.01 * middle, 1e-12)
+        return middle - reach, middle + reach
+
+    def at(self, frame: float) -> Moment:
+        """Between samples a particle follows a Hermite curve, which is exact in free flight."""
+        settings, time = self.settings, np.float32(frame - self.settings.frame_start)
+        row = math.floor(time / settings.store_every)
+        samples = self.successor[row] + indices(self.id[row]) if 0 <= row < self.rows else indices(0)
+        ids = self.id.take(samples)
+        samples = samples[(self.particles.birth.take(ids) <= time) & (time < self.particles.death.take(ids))]
+        ids, successors = self.id.take(samples), self.successor.take(samples)
+        birth, death, lifetime, size, brightness = (
+            values.take(ids) for values in vars(self.particles).values()
+        )
+
+        start = np.maximum(birth, row * settings.store_every)
+        span = np.minimum(death, (row + 1) * settings.store_every) - start
+        share = (time - start) / span
+        p0, p1, v0, v1 = (
+            rows(values, at) for values in (self.position, self.velocity) for at in (samples, successors)
+        )
+        tangent = scaled(scaled(v0, 1 - share) - scaled(v1, share), span / self.frame_rate)
+        bulge = tangent + scaled(p1 - p0, 2 * share - 1)
+        position = (
+            p0 + scaled(p1 - p0, share) + scaled(bulge, share * (1 - share) * ~self.jolted.take(samples))
+        )
+        velocity, age = v0 + scaled(v1 - v0, share), time - birth
+
+        tint = (
+            age / lifetime
+            if settings.colour_by == "AGE"
+            else np.interp(length(velocity), self.speed_range, (0, 1))
+        )
+        size = size * ramp(settings.size_ramp, age / lifetime)
+        return Moment(ids, position, velocity, age, lifetime, size, ramp(settings.colours, tint), brightness)
+
+
+class Recorder:
+    """Writes a bake row by row. Memory that it reserves and never reaches costs nothing."""
+
+    def __init__(self, settings: ParticleSettings) -> None:
+        room = most_samples(settings)
+        self.position, self.velocity = np.zeros((room, 3), np.float32), np.zeros((room, 3), np.float32)
+        self.id, self.successor, self.jolted = (
+            np.zeros(room, np.int32),
+            np.zeros(room, np.int32),
+            np.zeros(room, bool),
+        )
+        self.used, self.row = row_count(settings), 0
+        self.successor[0] = self.used
+        self._dead: list[Pool] = []
+
+    def born(self, pool: Pool) -> None:
+        span = slice(self.used, self.used + len(pool))
+        for axis in range(3):
+            self.position[span, axis], self.velocity[span, axis] = (
+                pool.position[:, axis],
+                pool.velocity[:, axis],
+            )
+        self.id[span], pool.sample, self.used = pool.ids, self.used + indices(len(pool)), span.stop
+
+    def died(self, pool: Pool) -> None:
+        self._dead.append(pool)
+
+    def end_row(self, living: Pool, is_last: bool) -> None:
+        """The dead have their last samples after the row, and the living begin the next."""
+        self.id[self.row] = self.used - self.successor[self.row]
+        for pool in self._dead:
+            self._follow(pool)
+        self._dead, self.row = [], self.row + 1
+        if not is_last:
+            self.successor[self.row] = self.used
+        self._follow(living)
+
+    def _follow(self, pool: Pool) -> None:
+        before = pool.sample.astype(np.intp)
+        self.born(pool)
+        self.successor[before] = pool.sample
+        self.jolted[before[pool.jolted]], pool.jolted = True, np.zeros(len(pool), bool)
+
+    def samples(self) -> tuple[Floats, Floats, Ints, Ints, Flags]:
+        end = self.used
+        return (
+            self.position[:end],
+            self.velocity[:end],
+            self.id[:end],
+            self.successor[:end],
+            self.jolted[:end],
+        )

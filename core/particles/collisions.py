@@ -1,0 +1,212 @@
+"""Bouncing, sliding, sticking and dying. Every move is tested as a whole segment, so none tunnels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Ints, flags, indices, offsets, planar, rows
+from ..space.crossings import Crossings, Triangles, crossings
+from ..vectors import dot, length, reciprocal, scaled
+from .pool import LOOSE, Pool
+from .settings import ParticleSettings
+from .stage import Body
+
+_ROUNDS = 4
+"""Surfaces that a particle may meet in one step. Then it waits where it is."""
+_SKIN = 2e-6
+"""The gap left at a surface, as a share of the largest coordinate: many times float32's rounding."""
+_SLACK = 0.02
+"""How much larger the triangles of a deforming collider count as."""
+STILL, MOVING = 0, 1
+
+
+def joined(bodies: Sequence[Body], frame: float, order: Ints | None = None) -> Triangles:
+    firsts = offsets(np.array([body.points.shape[1] for body in bodies], int))
+    verts = [body.triangles + first for body, first in zip(bodies, firsts, strict=False)]
+    return Triangles(
+        np.concatenate([np.zeros((0, 3)), *(body.at(frame) for body in bodies)]),
+        np.concatenate([np.zeros((0, 3), np.int32), *verts]),
+        order,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Impacts:
+    """First collisions, by place in the pool."""
+
+    particles: Ints
+    frames: Floats
+    positions: Floats
+    normals: Floats
+
+
+@dataclass(eq=False)
+class _Moves:
+    """What is left of some particles' step."""
+
+    particles: Ints
+    start: Floats
+    stop: Floats
+    velocity: Floats
+    """At the start."""
+    final: Floats
+    """The velocity at the stop."""
+    frames: Floats
+    """How long it takes."""
+
+    def only(self, chosen: Ints) -> "_Moves":
+        return _Moves(*(rows(values, chosen) for values in vars(self).values()))
+
+
+class Colliders:
+    """All that stand still are one set of triangles, and all that move are another."""
+
+    def __init__(self, bodies: Sequence[Body], settings: ParticleSettings, frame_rate: float) -> None:
+        self.settings, self.frame_rate = settings, frame_rate
+        self.movers = [body for body in bodies if body.frames > 1]
+        self.now = [joined([body for body in bodies if body.frames == 1], 0), joined(self.movers, 0)]
+        self.earlier, self.interval = self.now[MOVING], (0.0, 1.0)
+        self.order = self.earlier.tree.order if len(self.earlier.verts) else None
+        self.skin = _SKIN * max(float(np.abs(part.points).max(initial=0)) for part in self.now)
+        self.slack = _SLACK if any(map(_deforms, self.movers)) else 1e-7
+        a, b, _ = self.earlier.corners()
+        self.skins = self.skin, self.skin + self.slack * float(length(b - a).sum()) / max(len(a), 1) / 2
+        """Larger triangles leave a lip at each ridge, which a sliding particle must clear."""
+        count = settings.count * (1 + settings.brood) if self.movers else 0
+        self.seats, self.grips = np.zeros(count, np.intp), np.zeros((count, 3))
+        """By id: the moving triangle that a particle is stuck to, and its place on that."""
+
+    def move_on(self, start: float, stop: float) -> None:
+        self.interval = start, stop
+        if self.movers:
+            self.earlier, self.now[MOVING] = self.now[MOVING], joined(self.movers, stop, self.order)
+
+    def resolve(self, before: Pool, after: Pool, frames: Floats) -> list[Impacts]:
+        """Correct `after`, which is where free flight for so many frames led."""
+        moves = _Moves(
+            indices(len(after)),
+            before.position,
+            after.position.copy("F"),
+            before.velocity,
+            after.velocity,
+            frames,
+        )
+        if len(held := np.flatnonzero(before.holder != LOOSE)):
+            self._hold(before, after, held)
+            moves = moves.only(np.flatnonzero(before.holder == LOOSE))
+        impacts: list[Impacts] = []
+        for number in range(_ROUNDS):
+            is_first = number == 0 and bool(self.movers)
+            late = (
+                (before.birth.take(moves.particles) - self.interval[0]) / np.ptp(self.interval)
+                if is_first
+                else None
+            )
+            found = self._hits(moves, late)
+            rest = [
+                self._respond(after, moves.only(hits.segments), hits, part, impacts) for part, hits in found
+            ]
+            if not rest:
+                break
+            moves = _Moves(
+                *(planar(np.concatenate(f)) for f in zip(*(vars(m).values() for m in rest), strict=True))
+            )
+            after.position[moves.particles] = moves.stop if number + 1 < _ROUNDS else moves.start
+        return impacts
+
+    def _hold(self, before: Pool, after: Pool, held: Ints) -> None:
+        after.position[held], after.velocity[held] = rows(before.position, held), 0
+        riders = held[before.holder.take(held) == MOVING]
+        if len(riders):
+            ids = after.ids.take(riders)
+            after.position[riders] = self.now[MOVING].at(self.seats.take(ids), rows(self.grips, ids))
+            after.velocity[riders] = self._velocity(self.seats.take(ids), rows(self.grips, ids))
+
+    def _velocity(self, triangles: Ints, places: Floats) -> Floats:
+        travel = self.now[MOVING].at(triangles, places) - self.earlier.at(triangles, places)
+        return travel * (self.frame_rate / np.ptp(self.interval))
+
+    def _hits(self, moves: _Moves, late: Floats | None) -> list[tuple[int, Crossings]]:
+        """The nearest hit of each move, by the set that it is on.
+
+        Only a first move sees that set in motion.
+        """
+        still = crossings(self.now[STILL], moves.start, moves.stop).nearest()
+        found = [still]
+        if self.movers:
+            sweep: Any = () if late is None else (self.earlier, late.clip(0, 1), self.slack)
+            found.append(crossings(self.now[MOVING], moves.start, moves.stop, *sweep).nearest())
+            shares = np.full((2, len(moves.start)), np.inf)
+            for row, hits in zip(shares, found, strict=True):
+                row[hits.segments] = hits.shares
+            winners = shares.argmin(axis=0)
+            found = [hits.only(np.flatnonzero(winners[hits.segments] == n)) for n, hits in enumerate(found)]
+        return [(part, hits) for part, hits in enumerate(found) if len(hits.segments)]
+
+    def _respond(
+        self, pool: Pool, moves: _Moves, hits: Crossings, part: int, impacts: list[Impacts]
+    ) -> _Moves:
+        """Stop each just short of its surface, on the path known to be clear.
+
+        Returns the moves that follow.
+        """
+        settings, who, shape = self.settings, moves.particles, self.now[part]
+        fall = hits.starts[:, 2] - hits.stops[:, 2]
+        reached = np.maximum(hits.shares - self.skins[part] / np.abs(fall), 0)
+        places, unspent = hits.places(reached), (1 - reached).astype(np.float32)
+        contact = shape.at(hits.triangles, places).astype(np.float32)
+        normals = scaled(shape.normals(hits.triangles), np.sign(fall)).astype(np.float32)
+        left = moves.frames * unspent
+        when = np.minimum(pool.death.take(who), np.float32(self.interval[1])) - left
+        first = np.flatnonzero(~pool.has_hit.take(who))
+        impacts.append(Impacts(who[first], when[first], rows(contact, first), rows(normals, first)))
+        pool.position[who], pool.jolted[who], pool.has_hit[who] = contact, True, True
+        if settings.on_hit == "DIE":
+            pool.death[who] = when
+            return moves.only(indices(0))
+
+        # From here on, velocities are relative to the surface.
+        surface = (
+            self._velocity(hits.triangles, places).astype(np.float32) if part == MOVING else np.float32(0)
+        )
+        gain = scaled(moves.final - moves.velocity, unspent)
+        arriving = moves.final - gain - surface
+        leaving = _rebound(arriving, normals, settings.bounce, settings.friction)
+        final = leaving + gain
+        sliding = np.flatnonzero(dot(final + leaving, normals) <= 0)  # It would be back within the step.
+        leaving[sliding] = _rebound(rows(arriving, sliding), rows(normals, sliding), 0, settings.friction)
+        final[sliding] = _rebound(
+            rows(arriving + gain, sliding), rows(normals, sliding), 0, settings.friction
+        )
+        travel = scaled(leaving + final, left / np.float32(2 * self.frame_rate)) + scaled(
+            normals, np.maximum(self.skins[part] - np.abs(places[:, 2]), self.skin).astype(np.float32)
+        )
+
+        is_held = np.full(len(who), settings.on_hit == "STICK")
+        if settings.friction and not self.movers:
+            is_held |= flags(sliding, len(who)) & (length(final) == 0)
+        held = np.flatnonzero(is_held)
+        final[held], pool.holder[who[held]] = 0, part
+        if part == MOVING:
+            ids = pool.ids.take(who[held])
+            self.seats[ids], self.grips[ids] = hits.triangles[held], rows(places, held)
+        pool.velocity[who] = final + surface
+        following = _Moves(who, contact, contact + travel, leaving + surface, final + surface, left)
+        return following.only(np.flatnonzero(~is_held))
+
+
+def _deforms(body: Body) -> bool:
+    return len(body.points) > 1 or bool(
+        np.ptp(length(body.matrices[:, :3, :3].transpose(0, 2, 1)), axis=0).max() > 1e-5
+    )
+
+
+def _rebound(velocity: Floats, normals: Floats, bounce: float, friction: float) -> Floats:
+    """Coulomb friction takes sideways speed in proportion to the impulse, whatever the frame rate."""
+    into = dot(velocity, normals)
+    sideways, impact = velocity - scaled(normals, into), np.maximum(-into, 0)
+    speed = length(sideways)
+    kept = np.maximum(speed - friction * (1 + bounce) * impact, 0) * reciprocal(speed)
+    return scaled(sideways, kept) + scaled(normals, into + (1 + bounce) * impact)

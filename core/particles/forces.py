@@ -1,0 +1,82 @@
+"""The push on each particle."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Floats, blocks, indices
+from ..noise import white
+from ..vectors import cross, length, scaled, unit
+from .settings import ParticleSettings
+from .stage import Force, Stage, track_at
+
+_WAVES = 16
+_OCTAVES = 2.5
+
+
+@cache
+def _waves(seed: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Wave vectors, amplitudes at right angles to them, phases, and rates of drift."""
+    way, other, timing = (white(seed, layer, indices(_WAVES)[:, None], indices(3)) for layer in (90, 91, 92))
+    frequencies = 2 ** np.linspace(0, _OCTAVES, _WAVES)
+    amplitudes = scaled(unit(cross(way, other)), frequencies**-0.5)
+    amplitudes /= np.sqrt((amplitudes**2).sum() / 2)
+    return (
+        scaled(unit(way), np.pi * frequencies),
+        amplitudes,
+        np.pi * timing[:, 0],
+        2 * timing[:, 1] * frequencies,
+    )
+
+
+def turbulence(points: Floats, seconds: float, size: float, seed: int) -> Floats:
+    """A swirling field of mean square 1.
+
+    Each wave pushes across its own direction, so none has divergence.
+    """
+    vectors, amplitudes, phases, rates = _waves(seed)
+    vectors, pushes = vectors / np.float32(max(size, 1e-9)), amplitudes.T.copy()
+    phases = ((phases + rates * seconds) % (2 * np.pi)).astype(np.float32)[:, None]
+    field = np.empty((3, len(points)), np.float32)
+    for block in blocks(len(points), _WAVES):
+        angles = vectors @ points[block].T
+        angles += phases
+        field[:, block] = pushes @ np.sin(angles, out=angles)
+    return field.T
+
+
+@dataclass(frozen=True, eq=False)
+class Forces:
+    settings: ParticleSettings
+    stage: Stage
+
+    def at(self, points: Floats, frame: float) -> tuple[Floats, Floats | float]:
+        """The (n, 3) or (1, 3) push, and the rate of drag."""
+        settings, seconds = self.settings, frame / self.stage.frame_rate
+        weight = settings.gravity * (settings.motion == "THROWN")
+        push = (np.array([settings.wind]) + weight * np.array(self.stage.gravity)).astype(np.float32)
+        drag: Floats | float = settings.drag
+        if settings.turbulence:
+            push = settings.turbulence * turbulence(points, seconds, settings.eddy_size, settings.seed) + push
+        for force in self.stage.forces:
+            matrix = track_at(force.matrices, frame).astype(np.float32)
+            offsets = points - matrix[:3, 3]
+            distances = length(offsets)
+            strength = float(track_at(force.strengths, frame)) * (distances <= force.reach).astype(np.float32)
+            if force.falloff:
+                strength *= (1 + distances) ** -force.falloff
+            if force.kind == "DRAG":
+                drag = drag + np.maximum(strength, 0)
+            else:
+                push = scaled(self._direction(force, offsets, matrix[:3, :3], seconds), strength) + push
+        return push, drag
+
+    def _direction(self, force: Force, offsets: Floats, axes: Floats, seconds: float) -> Floats:
+        if force.kind == "FORCE":
+            return unit(offsets)
+        if force.kind == "TURBULENCE":
+            turn = unit(axes.T)
+            return turbulence(offsets @ turn.T, seconds, force.size, self.settings.seed + 1) @ turn
+        axis = np.broadcast_to(unit(axes[:, 2]), offsets.shape)
+        return axis.copy() if force.kind == "WIND" else unit(cross(axis, offsets))

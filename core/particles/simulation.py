@@ -1,0 +1,218 @@
+"""Each step emits the new, moves the living, and removes the dead."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Floats, Ints, indices, planar, ragged_ranges, rows
+from ..errors import InputError
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT, check_size
+from ..vectors import dot, scaled
+from .bake import Bake, Particles, Recorder, most_bytes, row_count
+from .collisions import Colliders, Impacts, joined
+from .emitters import Sites, any_way, chance, launch, surface_sites, upstream, volume_sites
+from .flow import Domain, VelocityGrid, steering
+from .forces import Forces
+from .pool import Pool
+from .settings import ParticleSettings
+from .stage import Stage
+
+_CARRIED_OVER = 0.25
+"""The share of a parent's velocity that its offspring start with."""
+
+
+def simulate(
+    settings: ParticleSettings | None = None, stage: Stage | None = None, limit: float = DEFAULT_LIMIT
+) -> Bake:
+    """Run until the last particle has died."""
+    return finish(simulate_job(settings or ParticleSettings(emit_from="POINT"), stage or Stage(), limit))
+
+
+def check_bake(settings: ParticleSettings, limit: float) -> None:
+    check_size(most_bytes(settings), limit, "The bake", "lower Count or Lifetime, or raise Store Every")
+
+
+def simulate_job(
+    settings: ParticleSettings, stage: Stage, limit: float, sites: Sites | None = None
+) -> Job[Bake]:
+    check_bake(settings, limit)
+    world = World(settings, stage)
+    unborn = world.emit(sites)
+    yield from portion(world.steer(), 0, 0.1)
+    recorder, pool, emitted = Recorder(settings), unborn.only(indices(0)), 0
+    count, steps = row_count(settings), settings.store_every * settings.substeps
+    for row in range(count):
+        for start, stop in pairwise(
+            (settings.store_every * (row + np.arange(steps + 1) / steps)).astype(np.float32)
+        ):
+            due = int(np.searchsorted(unborn.birth, stop))
+            newborn, emitted = unborn.only(emitted + indices(due - emitted)), due
+            recorder.born(newborn)
+            if not len(pool := pool + newborn):
+                continue
+            world.colliders.move_on(float(start), float(stop))
+            moved, impacts = world.advance(pool, start, stop)
+            if settings.brood:
+                offspring = world.offspring(pool, moved, impacts, start, stop)
+                recorder.born(offspring)
+                moved += world.advance(offspring, start, stop)[0]
+            pool = moved
+            if len(dead := np.flatnonzero(pool.death <= stop)):
+                recorder.died(pool.only(dead))
+                world.particles.death[pool.ids.take(dead)] = pool.death.take(dead)
+                pool = pool.only(np.flatnonzero(pool.death > stop))
+            yield 0.1 + 0.9 * float(stop) / (count * settings.store_every + 1)
+        is_over = row + 1 == count or (emitted == len(unborn) and not len(pool))
+        recorder.end_row(pool, is_over)
+        if is_over:
+            break
+    return Bake(settings, stage.frame_rate, world.particles, *recorder.samples())
+
+
+class World:
+    """One simulation's forces and surfaces, and what each particle is born with."""
+
+    def __init__(self, settings: ParticleSettings, stage: Stage) -> None:
+        self.settings, self.stage, self.forces = settings, stage, Forces(settings, stage)
+        is_upstream = settings.emit_from == "UPSTREAM"
+        self.bodies = [
+            *stage.colliders,
+            *[stage.emitter] * (is_upstream and bool(len(stage.emitter.triangles))),
+        ]
+        self.colliders = Colliders(self.bodies, settings, stage.frame_rate)
+        self.domain = domain_of(settings, stage)
+        self.grids = (
+            [VelocityGrid(self.domain, stage.velocities)]
+            if self.domain and stage.velocities is not None
+            else []
+        )
+
+        ids = indices(settings.count * (1 + settings.brood))
+        life, size, glow = (1 - settings.variation * chance(settings.seed, 9, ids, 3)).T
+        is_child = ids >= settings.count
+        life = np.maximum(life, 0.01) * np.where(
+            is_child, *np.array([settings.spawn_lifetime, settings.lifetime], np.float32)
+        )
+        size = size * np.where(
+            is_child, *np.array([settings.spawn_size * settings.size, settings.size], np.float32)
+        )
+        never = np.zeros(len(ids), np.float32)
+        self.particles = Particles(never, never.copy(), life, size, glow * np.float32(settings.brightness))
+
+    def steer(self) -> Job[None]:
+        if self.domain and self.bodies and self.settings.motion == "CARRIED":
+            self.grids.append((yield from steering(self.domain, joined(self.bodies, 0), self.calm_stream)))
+
+    def calm_stream(self, points: Floats) -> Floats:
+        """At the first frame, and with no turbulence."""
+        push, _ = Forces(replace(self.settings, turbulence=0), self.stage).at(points, 0)
+        return np.broadcast_to(sum((grid.at(points) for grid in self.grids), push), points.shape)
+
+    def emit(self, sites: Sites | None) -> Pool:
+        """Every particle that has no parent, in order of birth."""
+        settings, emitter, ids = self.settings, self.stage.emitter, indices(self.settings.count)
+        births = np.linspace(0, settings.frame_end - settings.frame_start, settings.count, dtype=np.float32)
+        if sites is None and settings.emit_from in ("SURFACE", "VOLUME"):
+            sites = (surface_sites if settings.emit_from == "SURFACE" else volume_sites)(emitter, settings)
+        position, velocity, normal = launch(emitter, sites, births, settings, self.stage.frame_rate)
+        if self.domain and settings.emit_from == "UPSTREAM":
+            position = upstream(self.domain, self.calm_stream, settings).astype(np.float32)
+        elif self.bodies:  # The emitter may be a collider too.
+            position = position + scaled(
+                normal, np.where(dot(normal, velocity) < 0, -2, 2) * self.colliders.skin
+            )
+        if settings.motion == "CARRIED":
+            velocity = self.calm_stream(position.astype(np.float32))
+        return self._newborn(ids, position, velocity, births)
+
+    def _newborn(self, ids: Ints, position: Floats, velocity: Floats, births: Floats) -> Pool:
+        pool = Pool.newborn(ids, position, velocity, births, self.particles.lifetime.take(ids))
+        self.particles.birth[ids], self.particles.death[ids] = pool.birth, pool.death
+        return pool
+
+    def advance(self, pool: Pool, start: Floats, stop: Floats) -> tuple[Pool, list[Impacts]]:
+        """Forces are taken half way along the step, which keeps orbits closed and parabolas exact."""
+        frames = np.minimum(pool.death, stop) - np.maximum(pool.birth, start)
+        seconds, middle = frames / np.float32(self.stage.frame_rate), float(start + stop) / 2
+        halfway = pool.position + scaled(pool.velocity, seconds / 2)
+        push, drag = self.forces.at(halfway, middle)
+        stream = sum((grid.at(halfway) for grid in self.grids), np.float32(0))
+        if self.settings.motion == "CARRIED":
+            velocity = np.zeros_like(halfway) + push + stream
+            position = pool.position + scaled(velocity, seconds)
+        else:
+            loss = drag * seconds  # The next line is a Pade approximant of (1 - exp(-loss)) / drag.
+            reach = seconds * (6 + loss) / (6 + loss * (4 + loss))
+            slowing = planar((pool.velocity - stream) * np.reshape(drag, (-1, 1)).astype(np.float32))
+            velocity = pool.velocity + scaled(push - slowing, reach)
+            position = pool.position + scaled(pool.velocity + velocity, seconds / 2)
+        if not np.isfinite(position).all():
+            raise InputError("The particles fly off to infinity: lower the forces")
+        moved = replace(pool, position=position, velocity=velocity, death=pool.death.copy())
+        impacts = self.colliders.resolve(pool, moved, frames) if self.bodies else []
+        if self.domain:
+            shares = self.domain.share_inside(pool.position, moved.position).astype(np.float32)
+            gone = np.flatnonzero(shares < 1)
+            moved.death[gone] = np.minimum(moved.death, np.maximum(pool.birth, start) + frames * shares)[gone]
+            moved.position[gone] = (pool.position + scaled(moved.position - pool.position, shares))[gone]
+        return moved, impacts
+
+    def offspring(
+        self, before: Pool, after: Pool, impacts: list[Impacts], start: Floats, stop: Floats
+    ) -> Pool:
+        """Those born in this step. A parent's place among the ids gives its offspring theirs."""
+        settings, brood = self.settings, self.settings.brood
+        is_parent, begun, ended = (
+            after.ids < settings.count,
+            np.maximum(after.birth, start),
+            np.minimum(after.death, stop),
+        )
+        if settings.spawn == "TRAIL":
+            rate = brood / self.particles.lifetime.take(after.ids)
+            first, last = (
+                np.rint((t - after.birth) * rate).clip(0, brood).astype(np.int32) for t in (begun, ended)
+            )
+            counts = np.maximum(last - first, 0) * is_parent
+            parents, numbers = np.repeat(indices(len(after)), counts), ragged_ranges(first, counts)
+            births = np.clip(
+                after.birth[parents] + (numbers + 0.5) / rate[parents], begun[parents], ended[parents]
+            )
+            shares = (births - begun[parents]) / (ended - begun)[parents]
+            origins = rows(before.position, parents) + scaled(
+                rows(after.position - before.position, parents), shares
+            )
+            normals = np.zeros_like(origins)
+        else:
+            if settings.spawn == "DEATH":
+                dying = np.flatnonzero(after.death <= stop)
+                impacts = [
+                    Impacts(dying, ended[dying], rows(after.position, dying), np.zeros((len(dying), 3)))
+                ]
+            none = Impacts(indices(0), np.zeros(0), np.zeros((0, 3)), np.zeros((0, 3)))
+            events = [
+                np.concatenate(field)
+                for field in zip(*(vars(i).values() for i in [none, *impacts]), strict=True)
+            ]
+            chosen = np.repeat(np.flatnonzero(is_parent.take(events[0])), brood)
+            parents, births, origins, normals = (rows(values, chosen) for values in events)
+            numbers = indices(len(chosen)) % brood
+        ids = (settings.count + after.ids.take(parents) * brood + numbers).astype(np.int32)
+        parts = (
+            _CARRIED_OVER * rows(after.velocity, parents),
+            settings.spawn_speed * any_way(settings.seed, 10, ids),
+        )
+        velocity = np.add(*(part - scaled(normals, 2 * np.minimum(dot(part, normals), 0)) for part in parts))
+        return self._newborn(ids, origins, velocity, np.clip(births, start, np.nextafter(stop, start)))
+
+
+def domain_of(settings: ParticleSettings, stage: Stage) -> Domain | None:
+    """A stream needs one. If none is given, it goes round the emitter and the colliders."""
+    if stage.domain is not None:
+        return Domain(stage.domain)
+    if settings.motion == "THROWN" and settings.emit_from != "UPSTREAM" and stage.velocities is None:
+        return None
+    emitter = stage.emitter.at(0) if len(stage.emitter.triangles) else stage.emitter.matrices[:1, :3, 3]
+    others = [] if len(stage.emitter.triangles) and settings.emit_from == "UPSTREAM" else stage.colliders
+    return Domain.round_about(np.concatenate([emitter, *(body.at(0) for body in others)]), settings.wind)

@@ -1,0 +1,152 @@
+"""Strands: each is the whole path of one particle."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints, first_equal, indices, offsets, rows
+from ..errors import InputError
+from ..hashing import mix
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT, check_size
+from ..space.binning import SKEW
+from ..vectors import dot, length, reciprocal, scaled
+from .bake import Bake, ramp
+from .emitters import Sites, chance, surface_sites
+from .settings import ParticleSettings, StrandSettings
+from .simulation import World, simulate_job
+from .stage import Stage
+
+_POINT_BYTES = 32
+_DETOUR = 3
+"""A streamline may be this many times as long as its domain."""
+
+
+@dataclass(frozen=True, eq=False)
+class Strands:
+    offsets: Ints
+    """(strands + 1,) where each one's points start."""
+    positions: Floats
+    radii: Floats
+    colours: Floats
+    """(points, 4)"""
+    roots: Sites | None = None
+    """Where they stand on the emitter."""
+
+
+def grow_strands(settings: StrandSettings, stage: Stage, limit: float = DEFAULT_LIMIT) -> Strands:
+    return finish(strands_job(settings, stage, limit))
+
+
+def check_strands(settings: StrandSettings, limit: float) -> None:
+    points = settings.count * (settings.segments + 3) * (_DETOUR if settings.preset == "STREAMLINES" else 1)
+    check_size(points * _POINT_BYTES, limit, "The strands", "lower Count or Segments")
+
+
+def strands_job(settings: StrandSettings, stage: Stage, limit: float) -> Job[Strands]:
+    check_strands(settings, limit)
+    return (_streamlines if settings.preset == "STREAMLINES" else _coat)(settings, stage)
+
+
+def _coat(settings: StrandSettings, stage: Stage) -> Job[Strands]:
+    """A particle flies for a second, at about a length a second, while drag turns it towards the ground."""
+    size, count = settings.length, settings.segments + 1
+    flight = ParticleSettings(
+        **{
+            name: getattr(settings, name)
+            for name in ("count", "density", "density_range", "aim", "spread", "seed")
+        },
+        frame_end=1,
+        lifetime=settings.segments,
+        variation=0,
+        speed=size,
+        drag=settings.droop,
+        gravity=settings.droop * size,
+        wind=tuple(size * part for part in settings.wind),
+        turbulence=size * settings.turbulence * (1 + settings.droop),
+        eddy_size=2 * size,
+        bounce=0,
+        friction=0,
+    )
+    roots = surface_sites(stage.emitter, flight)
+    colliders = [*stage.colliders, *[stage.emitter] * settings.drape]
+    stage = replace(stage, colliders=colliders, gravity=(0, 0, -1), frame_rate=settings.segments)
+    bake = yield from portion(simulate_job(flight, stage, np.inf, roots), 0, 0.7)
+    paths = bake.position[bake.rows :].reshape(count, -1, 3)  # All are born together, and die together.
+    shoots = paths - paths[0]
+
+    shorter, darker = (1 - settings.variation * chance(settings.seed, 11, indices(settings.count), 2)).T
+    along = np.linspace(0, 1, count, dtype=np.float32)
+    if colliders:
+        shoots = _cut(shoots, shorter)
+    else:
+        shoots *= (size * shorter * reciprocal(length(np.diff(shoots, axis=0)).sum(axis=0)))[:, None]
+    paths = paths[0] + shoots
+    yield 0.8
+    if settings.clumping and settings.clump_size:
+        guides = _guides(paths[0], shoots[1], settings.clump_size)
+        paths += (paths.take(guides, axis=1) - paths) * (settings.clumping * along)[:, None, None]
+    yield 0.9
+    colours = (
+        ramp(settings.colours, along) * np.where(np.arange(4) < 3, darker[:, None], np.float32(1))[:, None]
+    )
+    radii = np.tile(settings.width / 2 * (1 - settings.taper * along**2), settings.count)
+    return Strands(
+        count * indices(settings.count + 1),
+        paths.transpose(1, 0, 2).reshape(-1, 3),
+        radii,
+        colours.reshape(-1, 4),
+        roots,
+    )
+
+
+def _cut(paths: Floats, shares: Floats) -> Floats:
+    """The first part of each (points, strands, 3) path. Scaling one that drapes would sink it."""
+    places = np.arange(len(paths), dtype=np.float32)[:, None] * shares
+    before = np.minimum(places.astype(np.intp), len(paths) - 2)
+    a, b = (paths[at, indices(len(shares))] for at in (before, before + 1))
+    return a + scaled(b - a, places - before)
+
+
+def _guides(roots: Floats, ways: Floats, size: float) -> Ints:
+    """The strand that each leans to: the nearer of the first ones in its cells of two staggered grids."""
+    guides, gaps = indices(len(roots)), np.full(len(roots), np.inf)
+    places = roots @ (SKEW / (1.5 * size))
+    for stagger in 0, 0.5:
+        firsts = first_equal(mix(*np.floor(places + stagger).astype(np.int64).T))
+        gap = length(rows(roots, firsts) - roots)
+        nearer = (gap < gaps) & (dot(rows(ways, firsts), ways) > 0)  # Not on the far side of an ear.
+        guides, gaps = np.where(nearer, firsts, guides), np.where(nearer, gap, gaps)
+    return guides
+
+
+def _streamlines(settings: StrandSettings, stage: Stage) -> Job[Strands]:
+    flight = ParticleSettings(
+        count=settings.count,
+        seed=settings.seed,
+        wind=settings.wind,
+        frame_end=1,
+        lifetime=_DETOUR * settings.segments,
+        variation=0,
+        emit_from="UPSTREAM",
+        motion="CARRIED",
+        bounce=0,
+        friction=0,
+        substeps=2,
+    )
+    world = World(flight, stage)
+    speed = float(length(world.emit(None).velocity).mean())
+    if not (speed and world.domain):
+        raise InputError("Nothing flows: set Wind, add a force field, or choose a Velocity Grid")
+    reach = float(world.domain.sides.max())
+    flight = replace(flight, turbulence=speed * settings.turbulence, eddy_size=reach / 4)
+    stage = replace(stage, frame_rate=settings.segments * speed / reach)
+    bake: Bake = yield from simulate_job(flight, stage, np.inf)
+    order = bake.rows + np.argsort(bake.id[bake.rows :], kind="stable")
+    counts = np.bincount(bake.id[bake.rows :])
+    starts = offsets(counts)
+    along = (indices(len(order)) - np.repeat(starts[:-1], counts)) / np.repeat(counts - 1, counts)
+    colours = ramp(settings.colours, np.interp(length(rows(bake.velocity, order)), bake.speed_range, (0, 1)))
+    return Strands(
+        starts, rows(bake.position, order), settings.width / 2 * (1 - settings.taper * along**2), colours
+    )

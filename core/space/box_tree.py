@@ -1,0 +1,118 @@
+"""A bounding-box hierarchy that answers many queries at once, a level at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, blocks, indices, planar, rows
+from ..vectors import dot, length, scaled, unit
+
+_FAN = 4
+_BITS = 20
+_GUARDS = sum(1 << (_BITS + axis * (_BITS + 1)) for axis in range(3))
+"""A corner is three fields of one integer, with a guard bit above each. One subtraction then compares
+all three axes: a guard survives where its field had no need to borrow."""
+_CROWD = 3
+"""Nodes a query, beyond which a segment's box is too loose a bound on it."""
+
+Pairs = Iterator[tuple[Ints, Ints]]
+Sieve = Callable[[int, Ints, Ints], Flags]
+
+
+class BoxTree:
+    """Built over (n, 3) corners. Boxes that have only moved can keep the `order` of an earlier tree."""
+
+    def __init__(self, lows: Floats, highs: Floats, order: Ints | None = None) -> None:
+        self.order = _median_order(lows + highs) if order is None else order
+        low, high = rows(planar(lows), self.order), rows(planar(highs), self.order)
+        self._boxes: list[tuple[Floats, Floats]] = []
+        while len(low) > 1 or not self._boxes:
+            self._boxes.insert(0, (low, high))
+            low, high = _over_siblings(np.minimum, low), _over_siblings(np.maximum, high)
+        self.low, self.high = low[0].astype(float), high[0].astype(float)
+        self._scale = (2**_BITS - 1) / np.maximum(self.high - self.low, 1e-30)
+        self._levels = [
+            (_by_parent(self._packed(low), _GUARDS - (_GUARDS >> _BITS)), _by_parent(self._packed(high), 0))
+            for low, high in self._boxes
+        ]
+
+    def overlapping(self, lows: Floats, highs: Floats, sieve: Sieve | None = None) -> Pairs:
+        """Blocks of (query, box) pairs: all that overlap, and a few that very nearly do."""
+        inside = [
+            (highs[:, axis] >= self.low[axis]) & (lows[:, axis] <= self.high[axis]) for axis in range(3)
+        ]
+        near = np.flatnonzero(reduce(np.logical_and, inside))
+        for block in blocks(len(near), _FAN):
+            asking = near[block]
+            low, high = (
+                self._packed(rows(lows, asking)) - _GUARDS,
+                self._packed(rows(highs, asking)) | _GUARDS,
+            )
+            pending = [(0, np.arange(len(asking)), np.zeros(len(asking), np.intp))]
+            while pending:
+                level, queries, nodes = pending.pop()
+                node_lows, node_highs = (table.take(nodes, axis=1) for table in self._levels[level])
+                node_highs -= low.take(queries)
+                node_highs &= np.subtract(high.take(queries), node_lows, out=node_lows)
+                node_highs &= _GUARDS
+                children = [np.flatnonzero(row) for row in node_highs == _GUARDS]
+                nodes = np.concatenate([_FAN * nodes.take(kept) + n for n, kept in enumerate(children)])
+                queries = queries.take(np.concatenate(children))
+                real = nodes < len(self._boxes[level][0])
+                if sieve and len(nodes) > _CROWD * len(asking):
+                    real &= sieve(level, asking.take(queries), np.where(real, nodes, 0))
+                if not real.all():
+                    queries, nodes = queries[real], nodes[real]
+                if level + 1 < len(self._levels):
+                    pending += [(level + 1, queries[part], nodes[part]) for part in blocks(len(nodes))]
+                elif len(nodes):
+                    yield asking.take(queries), self.order.take(nodes)
+
+    def along(self, starts: Floats, stops: Floats) -> Pairs:
+        """As `overlapping`, for segments. Long ones also skip the nodes that lie far from their line."""
+
+        def near_the_line(level: int, queries: Ints, nodes: Ints) -> Flags:
+            centres, radii = self._balls[level]
+            origins = rows(starts, queries)
+            way, offset = unit(rows(stops, queries) - origins), rows(centres, nodes) - origins
+            offset -= scaled(way, dot(way, offset))
+            return dot(offset, offset) <= radii.take(nodes) ** 2
+
+        return self.overlapping(np.minimum(starts, stops), np.maximum(starts, stops), near_the_line)
+
+    @cached_property
+    def _balls(self) -> list[tuple[Floats, Floats]]:
+        rounding = 1e-5 * float(length(self.high - self.low))
+        return [((low + high) / 2, length(high - low) / 2 + rounding) for low, high in self._boxes]
+
+    def _packed(self, corners: Floats) -> Ints:
+        fields = np.clip((corners - self.low) * self._scale, 0, 2**_BITS - 1).astype(np.int64)
+        return fields[:, 0] | fields[:, 1] << (_BITS + 1) | fields[:, 2] << 2 * (_BITS + 1)
+
+
+def _over_siblings(combine: np.ufunc, corners: Floats) -> Floats:
+    padded = rows(corners, np.minimum(indices(-(-len(corners) // _FAN) * _FAN), len(corners) - 1))
+    return reduce(combine, (padded[child::_FAN] for child in range(_FAN)))
+
+
+def _by_parent(corners: Ints, filler: int) -> Ints:
+    """(children, parents)"""
+    return np.pad(corners, (0, -len(corners) % _FAN), constant_values=filler).reshape(-1, _FAN).T.copy()
+
+
+def _median_order(centres: Floats) -> Ints:
+    """An order in which each aligned run, of any power of two, is compact: halved along its longest axis."""
+    count = len(centres)
+    size = 1 << (count - 1).bit_length()
+    places = np.full((3, count + 1), np.nan, np.float32)  # The filler sorts last.
+    places[:, :count] = (centres - centres[0]).T
+    order = np.minimum(indices(size), count)
+    while size > _FAN:
+        runs = order[: -(-count // size) * size].reshape(-1, size)
+        sample = places.take(runs[:, :: max(1, size // 32)].T, axis=1)
+        axes = np.nan_to_num(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)).argmax(axis=0)
+        keys = places.take(runs + axes[:, None] * (count + 1))
+        size //= 2
+        order = np.take_along_axis(runs, np.argpartition(keys, size, axis=1), axis=1).ravel()
+    return order[order < count]

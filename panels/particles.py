@@ -1,0 +1,42 @@
+"""The Particles panel."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.layout import draw_button
+from ..addon.staging import FORCES
+from ..addon.tool import targets_in
+from ..addon.tools import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
+from .common import SidebarPanel, draw_note
+
+
+class ForcesMenu(bpy.types.Menu):
+    bl_idname = "FACETRY_MT_forces"
+    bl_label = "Add Force"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        for kind in FORCES:
+            icon: Any = f"FORCE_{kind}"
+            self.layout.operator("object.effector_add", text=kind.title(), icon=icon).type = kind
+
+
+class ParticlesPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_particles"
+    bl_label = "Particles"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        column = layout.column(align=True)
+        tool: Any
+        for tool in ADD_PARTICLES, GROW_STRANDS:
+            column.operator_menu_enum(f"facetry.{tool.name}", "preset", icon=tool.icon)
+        column.menu(ForcesMenu.bl_idname, icon="FORCE_WIND")
+        emitters = targets_in(ADD_PARTICLES, context)
+        draw_note(layout, f"Emits from '{emitters[0].name}'" if emitters else "Emits from the cursor")
+        if targets_in(CONVERT_TO_MESH, context):
+            draw_button(layout, CONVERT_TO_MESH)
+
+
+classes = ForcesMenu, ParticlesPanel
