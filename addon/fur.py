@@ -20,6 +20,8 @@ from .nodes import Graph, Socket, set_own_modifier
 from .reader import read_mesh, read_triangles
 
 MARK = "facetry_fur"
+_RESOLUTION = 2
+"""Points that Blender evaluates for each segment. Its usual 12 cost more than growing the strands."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,7 @@ def new_curves(name: str, coat: Coat) -> Any:
         "position": Attribute("POINT", "FLOAT_VECTOR", strands.positions),
         "radius": Attribute("POINT", "FLOAT", strands.radii),
         "colour": Attribute("POINT", "FLOAT_COLOR", strands.colours),
+        "resolution": Attribute("CURVE", "INT", np.full(len(strands.offsets) - 1, _RESOLUTION)),
     }
     for label, layer in (layers | coat.layers).items():
         write_attribute(data, label, layer)

@@ -21,6 +21,12 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Facetry"
 
 
+class FoldedPanel(SidebarPanel):
+    """It starts closed, so that the tab opens as a short list of tools."""
+
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+
 def draw_note(layout: Any, text: str, icon: str = "INFO") -> None:
     """Labels do not wrap by themselves."""
     width = bpy.context.region.width / bpy.context.preferences.system.ui_scale

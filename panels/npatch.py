@@ -4,7 +4,7 @@ import bpy
 
 from ..addon.recipe import is_generated, recipe_of, subject_of
 from ..addon.tools import LEVELS, NPATCH
-from .common import SidebarPanel, draw_tool
+from .common import FoldedPanel, SidebarPanel, draw_tool
 
 
 class NPatchPanel(SidebarPanel):
@@ -22,11 +22,10 @@ class NPatchPanel(SidebarPanel):
         draw_tool(self.layout, context, NPATCH)
 
 
-class LevelsPanel(SidebarPanel):
+class LevelsPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_levels"
     bl_label = "Levels of Detail"
     bl_context = "objectmode"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, LEVELS)

@@ -8,7 +8,7 @@ from ..addon.layout import draw_button
 from ..addon.staging import FORCES
 from ..addon.tool import targets_in
 from ..addon.tools import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
-from .common import SidebarPanel, draw_note
+from .common import FoldedPanel, draw_note
 
 
 class ForcesMenu(bpy.types.Menu):
@@ -21,7 +21,7 @@ class ForcesMenu(bpy.types.Menu):
             self.layout.operator("object.effector_add", text=kind.title(), icon=icon).type = kind
 
 
-class ParticlesPanel(SidebarPanel):
+class ParticlesPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_particles"
     bl_label = "Particles"
     bl_context = "objectmode"

@@ -13,10 +13,10 @@ from ..addon.tools import (
     SPLIT_PATCHES,
     SURFACE,
 )
-from .common import SidebarPanel, draw_tool
+from .common import FoldedPanel, SidebarPanel, draw_tool
 
 
-class PatchesPanel(SidebarPanel):
+class PatchesPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_patches"
     bl_label = "Patches"
 

@@ -5,10 +5,10 @@ import bpy
 from ..addon.layout import draw_button
 from ..addon.recipe import is_generated, subject_of
 from ..addon.tools import ERODE_TERRAIN, EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP, TERRAIN_FROM_MESH
-from .common import SidebarPanel
+from .common import FoldedPanel
 
 
-class TerrainPanel(SidebarPanel):
+class TerrainPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_terrain"
     bl_label = "Terrain"
     bl_context = "objectmode"

@@ -8,10 +8,10 @@ from ..addon import reports, wings
 from ..addon.layout import draw_button
 from ..addon.tools import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from ..core.mesh.health.inspection import KINDS
-from .common import SidebarPanel, draw_note, draw_tool
+from .common import FoldedPanel, SidebarPanel, draw_note, draw_tool
 
 
-class InspectPanel(SidebarPanel):
+class InspectPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_inspect"
     bl_label = "Inspect"
 
@@ -36,10 +36,9 @@ def _draw_report(layout: Any, record: dict[str, Any]) -> None:
         draw_note(layout, "No defects", "CHECKMARK")
 
 
-class RepairPanel(SidebarPanel):
+class RepairPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_repair"
     bl_label = "Repair and Dual"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, REPAIR)

@@ -29,6 +29,7 @@ def active():
     return window().view_layer.objects.active
 
 
+_unfolded = []
 _pointer = {"x": 0, "y": 0}
 
 
@@ -104,6 +105,20 @@ def open_sidebar():
     region("UI").active_panel_category = "Facetry"
     viewport().tag_redraw()
     yield
+
+
+def unfold(name):
+    """Show a folded panel open, in place of the last one. A panel's header cannot be found by pointing."""
+    for shown in _unfolded:
+        bpy.utils.unregister_class(shown)
+    panel = getattr(bpy.types, f"FACETRY_PT_{name}")
+    members = {
+        key: value for key, value in vars(panel).items() if key in ("bl_label", "bl_context", "draw", "poll")
+    }
+    _unfolded[:] = [type(f"FACETRY_PT_open_{name}", panel.__bases__, {**members, "bl_options": set()})]
+    bpy.utils.register_class(_unfolded[0])
+    viewport().tag_redraw()
+    yield from (None, None, None)
 
 
 def screenshot(name):

@@ -91,6 +91,7 @@ def an_edited_result_pauses_live():
 
 def a_row_of_the_report_selects_its_elements():
     yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    yield from ui.unfold("inspect")
     yield from ui.click("inspect_mesh")
     yield from ui.click("select_finding")
     assert ui.active().mode == "EDIT" and ui.active().data.total_edge_sel == 42
@@ -118,6 +119,7 @@ def a_patch_surface_follows_its_cage_and_then_rests():
         return max(vertex.co.z for vertex in bpy.data.objects["Vase"].data.vertices)
 
     yield from start_with(bpy.ops.facetry.add_patch)
+    yield from ui.unfold("patches")
     bpy.context.window_manager.facetry_show_seam_angles = True
     yield from ui.click("edit_original")
     cage = bmesh.from_edit_mesh(ui.active().data)
@@ -146,6 +148,7 @@ def a_patch_surface_follows_its_cage_and_then_rests():
 def terrain_follows_its_sketch():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=4, y_subdivisions=4, size=8)
     sketch = ui.active()
+    yield from ui.unfold("terrain")
     yield from ui.click("terrain_from_mesh")
     yield from ui.until(lambda: ui.active() != sketch, "the terrain")
     land = ui.active()
@@ -158,6 +161,7 @@ def terrain_follows_its_sketch():
 def particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does():
     yield from start_with(bpy.ops.mesh.primitive_plane_add)
     emitter = ui.active()
+    yield from ui.unfold("particles")
     with ui.in_region():
         bpy.ops.facetry.add_particles("INVOKE_DEFAULT", preset="FIRE")
     yield from ui.until(lambda: ui.active() != emitter, "the bake")
