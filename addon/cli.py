@@ -22,7 +22,7 @@ from .originals import finest_of
 from .preferences import SIZE_LIMIT_HELP, size_limit
 from .recipe import subject_of
 from .reports import rows_of
-from .tool import Objects, Outcome, Tool, is_editable
+from .tool import Objects, Outcome, Tool, check_suffix, is_editable
 from .tools import COMMANDS
 
 _commands: list[Any] = []
@@ -42,7 +42,7 @@ def run(arguments: Sequence[str]) -> int:
         for described in tool.settings.describe():
             described.check(given.get(described.name, described.default))
         options.has_input, options.inputs = bool(options.inputs), options.inputs or [Path(f"{tool.name}.glb")]
-        outputs = _outputs(options.inputs, options.output, options.format) if _writes(tool) else []
+        outputs = _outputs(options.inputs, options.output, options.format, tool) if _writes(tool) else []
     except SystemExit:  # Help was printed. Letting this through would close Blender at once.
         return 0
     except FacetryError as error:
@@ -94,6 +94,7 @@ def _run_on(source: Path, tool: Tool[Any], given: dict[str, Any], options: Any) 
     chosen, active = _chosen(options.objects, tool), bpy.context.view_layer.objects.active
     if tool.takes_scene and active not in chosen:
         active = next((obj for obj in chosen if options.objects or obj.type == "MESH"), None)
+    tool.stage()
     objects = tool.targets(chosen, active if tool.takes_scene else None)
     if tool.needs_objects and not objects:
         raise InputError(f"there is nothing in it that {tool.name} can work on")
@@ -133,17 +134,23 @@ def _chosen(names: Sequence[str], tool: Tool[Any]) -> Objects:
     return [objects[name] for name in names] or models
 
 
-def _outputs(inputs: Sequence[Path], output: str, suffix: str | None) -> list[Path]:
-    place = Path(output)
+def _outputs(inputs: Sequence[Path], output: str, suffix: str | None, tool: Tool[Any]) -> list[Path]:
+    place, usual = Path(output), tool.extensions[0] if tool.makes_pictures else None
     if output.endswith(("/", "\\")) or place.is_dir() or (len(inputs) > 1 and not place.suffix):
-        outputs = [place / (f"{path.stem}.{suffix}" if suffix else path.name) for path in inputs]
+        outputs = [
+            place / (f"{path.stem}.{suffix}" if suffix else path.stem + (usual or path.suffix))
+            for path in inputs
+        ]
     elif len(inputs) > 1 or suffix:
         raise InputError(f"{place}: with several inputs or --format, the output must be a folder")
     else:
         outputs = [place]
     taken = set()
     for path in outputs:
-        format_of(path, to_write=True)
+        if usual:
+            check_suffix(path, tool.extensions)
+        else:
+            format_of(path, to_write=True)
         if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
             raise InputError(f"{path} is an input, and inputs are never overwritten: choose another output")
         if str(path).casefold() in taken:

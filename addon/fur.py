@@ -31,10 +31,12 @@ class Coat:
     strands: Strands
     layers: dict[str, Attribute]
     uv_map: str = ""
+    bound_count: int = 0
+    """The vertices that the surface must have for the binding to hold, or zero for any number."""
 
 
-def root_layers(name: str, frame: int, sites: Sites, roots: Floats) -> tuple[dict[str, Attribute], str]:
-    """Each root's UV and, on a surface that can deform, its binding. Also the UV map's name."""
+def rooted(name: str, frame: int, strands: Strands, sites: Sites) -> Coat:
+    """The strands with each root's UV and, on a surface that can deform, its binding."""
     obj, triangles, layers, uv_map = bpy.data.objects[name], sites.triangles[:, 0], {}, ""
     with rehearsal([name], frame) as scene:
         data = scene[name].to_mesh()
@@ -44,23 +46,28 @@ def root_layers(name: str, frame: int, sites: Sites, roots: Floats) -> tuple[dic
             blend = sites.blend(lambda chosen, corner: rows(uvs, corners[:, corner].take(chosen)))
             layers["surface_uv_coordinate"] = Attribute("CURVE", "FLOAT2", blend)
     if not (obj.modifiers or getattr(obj.data, "shape_keys", None)):
-        return layers, uv_map
+        return Coat(strands, layers, uv_map)
     anchors = mesh.corner_verts.take(rows(corners, triangles))
-    last: Any = obj.modifiers[-1] if obj.modifiers else None
-    if (
-        last
-        and last.type in ("SUBSURF", "MULTIRES")
-        and last.show_viewport
-        and last.levels not in (0, last.render_levels)
-    ):
+    count = len(mesh.positions)
+    stack: Any = obj.modifiers
+    smooth = next(
+        (m for m in stack if m.type in ("SUBSURF", "MULTIRES") and m.show_viewport and m.levels), None
+    )
+    if smooth and (smooth.levels != smooth.render_levels or bpy.context.scene.render.use_simplify):
         # The render has other vertices. Only the cage's own are numbered alike at every level.
-        with rehearsal([name], frame, without_last_modifier=True) as scene:
+        with rehearsal([name], frame, modifiers=stack.find(smooth.name)) as scene:
             cage = read_mesh(scene[name].to_mesh(), layers=False)
-        spot = mesh.corner_faces.take(corners[triangles, 0]) // 4 ** (last.levels - 1)
-        anchors = cage.corner_verts.take(
-            np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
-        )
-    return layers | _binding(mesh.positions, anchors, roots), uv_map
+        if mesh.count("FACE") == cage.count("CORNER") * (share := 4 ** (smooth.levels - 1)):
+            spot, count = mesh.corner_faces.take(corners[triangles, 0]) // share, 0
+            anchors = cage.corner_verts.take(
+                np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
+            )
+    return Coat(
+        strands,
+        layers | _binding(mesh.positions, anchors, rows(strands.positions, strands.offsets[:-1])),
+        uv_map,
+        count,
+    )
 
 
 def _binding(points: Floats, anchors: Ints, roots: Floats) -> dict[str, Attribute]:
@@ -109,7 +116,7 @@ def read_strands(data: Any) -> Strands:
     return Strands(starts, points, layer("radius", 0.005), layer("colour", (1, 1, 1, 1)))
 
 
-def set_follower(obj: bpy.types.Object, surface: bpy.types.Object | None) -> None:
+def set_follower(obj: bpy.types.Object, surface: bpy.types.Object | None, bound_count: int = 0) -> None:
     """Each strand keeps its place on its triangle, and turns with it."""
     if surface is None:
         set_own_modifier(obj, MARK, None)
@@ -134,6 +141,10 @@ def set_follower(obj: bpy.types.Object, surface: bpy.types.Object | None) -> Non
     for rest_axis, axis in zip(frame(side, normal), posed, strict=True):
         place = vector("MULTIPLY_ADD", axis, vector("DOT_PRODUCT", offset, rest_axis), place)
     is_bound = vector("LENGTH", normal)  # Strands that the user adds have no binding.
+    if bound_count:
+        is_bound = graph.math(
+            "MULTIPLY", is_bound, graph.math("COMPARE", graph("AttributeDomainSize", skin), bound_count, 0.5)
+        )
     set_own_modifier(
         obj, MARK, graph.end("GroupOutput", graph("SetPosition", graph("GroupInput"), is_bound, place))
     )

@@ -52,11 +52,12 @@ class Maker(Originator[S]):
 
     def add(self, name: str, settings: S, result: Any, beside: bpy.types.Object | None) -> bpy.types.Object:
         """A new, active object for a computed result."""
+        steps_print = Step(self, settings).print_for(None)
         obj = bpy.data.objects.new(name, self.new_data(name, result))
         for collection in (beside and beside.users_collection) or [bpy.context.collection]:
             collection.objects.link(obj)
         select_only(obj)
-        self.complete(obj, Step(self, settings), result, Step(self, settings).print_for(obj))
+        self.complete(obj, Step(self, settings), result, steps_print)
         return obj
 
     def complete(self, obj: bpy.types.Object, step: Step, result: Any, steps_print: str) -> None:
@@ -99,8 +100,10 @@ class Making:
         old: Any = sharers[0].data
         name, new = old.name, self.tool.new_data(old.name, result)
         warnings = _keep_edited(sharers[0]) if self.edited else []
-        for material in old.materials:
-            new.materials.append(material)
+        for slot, material in enumerate(old.materials):
+            if slot == len(new.materials):
+                new.materials.append(None)
+            new.materials[slot] = material
         for obj in sharers:
             obj.data = new
             self.tool.complete(obj, self.step, result, self.prints[1])

@@ -62,7 +62,7 @@ def fog(colour: tuple[float, ...], thickness: float, grain: float, glow: float) 
 
     def look(graph: Graph) -> dict[str, Socket]:
         place = graph.node("TexCoord").outputs["Object"]
-        noise = graph("TexNoise", place, Scale=1 / grain, Detail=3.0, Roughness=0.6)
+        noise = graph("TexNoise", place, Scale=1 / max(grain, 1e-6), Detail=3.0, Roughness=0.6)
         density = graph.math(
             "MULTIPLY",
             graph("MapRange", noise, 0.42, 0.7, 0, thickness),
@@ -90,7 +90,13 @@ def default_material(name: str, look: Look, colour: Any, variant: object = "") -
     material[_MARK], material.diffuse_color = key, (*colour[:3], 1)
     graph = Graph.material(material)
     graph.end("OutputMaterial", **look(graph))
+    if any(node.type == "BSDF_TRANSPARENT" for node in material.node_tree.nodes):
+        material.surface_render_method = "BLENDED"
     return material
+
+
+def is_default(material: Any) -> bool:
+    return bool(material) and _MARK in material
 
 
 def give_default(obj: Any, material: bpy.types.Material) -> None:
@@ -116,3 +122,7 @@ def vertex_coloured(layer: str) -> bpy.types.Material:
         return {"Surface": graph("BsdfPrincipled", graph("VertexColor", layer_name=layer), Roughness=0.7)}
 
     return default_material("Vertex Colours", look, (0.8, 0.8, 0.8), layer)
+
+
+def unlit(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
+    return default_material(name, lambda graph: {"Surface": graph("Emission", colour)}, colour)

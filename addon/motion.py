@@ -10,6 +10,7 @@ import numpy as np
 from ..core.errors import InputError
 from . import scratch
 from .attributes import get
+from .curves import read_knots
 from .reader import read_mesh
 from .scene import find_object
 from .versions import curves_of, modifier_inputs
@@ -19,8 +20,31 @@ _TIMED = {
     *("MESH_SEQUENCE_CACHE", "TRANSFORM_CACHE", "INPUT_SCENE_TIME", "SIMULATION_OUTPUT"),
 }
 """The modifiers, constraints and nodes that change with time, with no keyframes."""
-_CHANNELS = "location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"
-_FOLLOWED = bpy.types.Object, bpy.types.NodeTree
+_CHANNELS = (
+    *(
+        "location",
+        "rotation_euler",
+        "rotation_quaternion",
+        "rotation_axis_angle",
+        "scale",
+        "empty_display_size",
+    ),
+    *("delta_location", "delta_rotation_euler", "delta_scale", "matrix_parent_inverse"),
+)
+_INCIDENTAL = (
+    "open_",
+    "is_",
+    "show_exp",
+    "active",
+    "select",
+    "name",
+    "tag",
+    "use_fake",
+    "use_extra",
+    "texspace",
+    "strip_time",
+)
+_FOLLOWED = bpy.types.Object, bpy.types.NodeTree, bpy.types.Texture
 
 
 def _parts(block: Any) -> list[Any]:
@@ -39,11 +63,7 @@ def _values(part: Any) -> dict[str, Any]:
     names = [
         p.identifier for p in part.bl_rna.properties if not p.is_readonly and p.identifier not in inherited
     ]
-    values = {
-        name: getattr(part, name)
-        for name in names
-        if not name.startswith(("open_", "is_", "show_exp", "active"))
-    }
+    values = {name: getattr(part, name) for name in names if not name.startswith(_INCIDENTAL)}
     if isinstance(part, bpy.types.Node):
         values |= {socket.identifier: getattr(socket, "default_value", None) for socket in part.inputs}
     return values | (modifier_inputs(part) if isinstance(part, bpy.types.NodesModifier) else {})
@@ -72,7 +92,7 @@ def dependencies(objects: Iterable[bpy.types.Object]) -> list[Any]:
     return found
 
 
-def _curves(block: Any) -> list[Any]:
+def animation_curves(block: Any) -> list[Any]:
     animation = getattr(block, "animation_data", None)
     if not animation:
         return []
@@ -90,50 +110,56 @@ def is_animated(obj: bpy.types.Object) -> bool:
         raise InputError(
             f"'{falling[0].name}' is a rigid body: use Object > Rigid Body > Bake to Keyframes first"
         )
-    return any(_curves(block) or any(part.type in _TIMED for part in _parts(block)) for block in blocks)
+    return any(
+        animation_curves(block) or any(part.type in _TIMED for part in _parts(block)) for block in blocks
+    )
 
 
-def definition(obj: bpy.types.Object) -> Any:
+def definition(obj: bpy.types.Object, shapes: bool = True) -> Any:
     """Plain values that are the same at every frame, and change if the object's shape or motion does."""
-    return [_definition(block) for block in dependencies([obj])]
+    return [
+        _definition(block) for block in dependencies([obj]) if shapes or isinstance(block, bpy.types.Object)
+    ]
 
 
 def _definition(block: Any) -> Any:
-    curves = _curves(block)
-    paths, places = {curve.data_path for curve in curves}, []
+    curves, animation = animation_curves(block), getattr(block, "animation_data", None)
+    paths = {curve.data_path for curve in curves}
     animated = {path.rpartition(".")[2].strip('["]') for path in paths}
-    held = [_values(part) for part in _parts(block)]
+    tracks = animation.nla_tracks if animation else ()
+    parts = [*_parts(block), *tracks, *(strip for track in tracks for strip in track.strips)]
+    parts += [modifier for curve in curves for modifier in curve.modifiers]
+    shape: list[Any] = []
     if isinstance(block, bpy.types.Object):
-        for holder in block, *(block.pose.bones if block.pose else ()):
-            places += [getattr(holder, name) for name in _CHANNELS if holder.path_from_id(name) not in paths]
-        held += [
-            {"parenting": np.array(block.matrix_parent_inverse)},
-            _values(block.field) if block.field and block.field.type != "NONE" else {},
+        holders: list[Any] = [block, *(block.pose.bones if block.pose else ())]
+        shape = [
+            np.array(getattr(h, name, 0))
+            for h in holders
+            for name in _CHANNELS
+            if not (hasattr(h, name) and h.path_from_id(name) in paths)
         ]
-    elif isinstance(block, bpy.types.Key):
-        held += [{"value": key.value, "mute": key.mute} for key in block.key_blocks]
-    keys = [
-        (
-            curve.data_path,
-            curve.mute,
-            curve.extrapolation,
-            curve.driver and curve.driver.expression,
-            len(curve.modifiers),
-            [
-                get(curve.keyframe_points, field, np.float32, (2,))
-                for field in ("co", "handle_left", "handle_right")
-            ],
-            get(curve.keyframe_points, "interpolation", np.int32),
-        )
-        for curve in curves
+        parts += [block.field] if block.field and block.field.type != "NONE" else []
+    elif isinstance(block, bpy.types.Mesh):
+        shape = [read_mesh(block, layers=False)]
+    elif isinstance(block, bpy.types.Curve):
+        parts += [block, *block.splines]
+        shape = [(read_knots(spline), get(spline.points, "co", np.float32, (4,))) for spline in block.splines]
+    elif isinstance(block, bpy.types.Lattice):
+        shape = [get(block.points, "co_deform", np.float32, (3,))]
+    elif isinstance(block, bpy.types.Armature):
+        shape = [block.pose_position, get(block.bones, "matrix_local", np.float32, (16,))]
+    elif isinstance(block, bpy.types.Key | bpy.types.Texture):
+        parts += getattr(block, "key_blocks", [block])
+    plain = [_plain(value) for part in parts for name, value in _values(part).items() if name not in animated]
+    return list(map(_keyframes, curves)), plain, shape
+
+
+def _keyframes(curve: Any) -> Any:
+    points = [
+        get(curve.keyframe_points, name, np.float32, (2,)) for name in ("co", "handle_left", "handle_right")
     ]
-    plain = [_plain(value) for values in held for name, value in values.items() if name not in animated]
-    return (
-        keys,
-        plain,
-        list(map(np.array, places)),
-        read_mesh(block, layers=False) if isinstance(block, bpy.types.Mesh) else None,
-    )
+    ways = curve.extrapolation, get(curve.keyframe_points, "interpolation", np.int32)
+    return curve.data_path, curve.mute, curve.driver and curve.driver.expression, ways, points
 
 
 def _plain(value: Any) -> Any:
@@ -161,8 +187,11 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsal(names: Sequence[str], frame: int, without_last_modifier: bool = False) -> Iterator[Rehearsal]:
-    """Blender does not evaluate an object that is disabled in viewports, so a copy stands in for it."""
+def rehearsal(names: Sequence[str], frame: int, modifiers: int | None = None) -> Iterator[Rehearsal]:
+    """Blender does not evaluate an object that is disabled in viewports, so a copy stands in for it.
+
+    So does one for an object that is wanted with only its first so many modifiers.
+    """
     with ExitStack() as stack:
         scene: Any = stack.enter_context(scratch.temporary(bpy.data.scenes.new(scratch.NAME)))
         scene.render.fps, scene.render.fps_base = (
@@ -172,10 +201,10 @@ def rehearsal(names: Sequence[str], frame: int, without_last_modifier: bool = Fa
         stand_ins = {}
         for name in dict.fromkeys(names):
             obj: Any = find_object(name)
-            if obj.hide_viewport or without_last_modifier:
+            if obj.hide_viewport or modifiers is not None:
                 obj = stack.enter_context(scratch.temporary(obj.copy()))
                 obj.hide_viewport = False
-                if without_last_modifier:
+                while modifiers is not None and len(obj.modifiers) > modifiers:
                     obj.modifiers.remove(obj.modifiers[-1])
             scene.collection.objects.link(obj)
             stand_ins[name] = obj

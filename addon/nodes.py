@@ -87,15 +87,19 @@ def own_modifier(obj: bpy.types.Object, mark: str) -> Any:
     return next((m for m in modifiers if m.type == "NODES" and m.node_group and mark in m.node_group), None)
 
 
-def set_own_modifier(obj: bpy.types.Object, mark: str, tree: Any) -> None:
-    """Put the tree first on the object, in place of an earlier one. With no tree, only remove that."""
+def set_own_modifier(obj: bpy.types.Object, mark: str, tree: Any, is_first: bool = True) -> None:
+    """Put the tree first or last on the object, in place of an earlier one.
+
+    With no tree, only remove that.
+    """
     modifier = own_modifier(obj, mark)
     old = modifier and modifier.node_group
     if tree:
         tree[mark] = True
         if not modifier:
             modifier = obj.modifiers.new(tree.name.partition(".")[0], "NODES")
-            obj.modifiers.move(len(obj.modifiers) - 1, 0)
+            if is_first:
+                obj.modifiers.move(len(obj.modifiers) - 1, 0)
         modifier.node_group = tree
     elif modifier:
         obj.modifiers.remove(modifier)

@@ -71,7 +71,10 @@ def set_player(
         )
     else:
         points = graph("MeshToPoints", own)
-    remove_player(obj, graph.end("GroupOutput", _shown(graph, points, settings, instance)))
+    shown = _shown(graph, points, settings, instance)
+    if not (instance and settings.display == "INSTANCES"):
+        shown = graph("SetMaterial", shown, Material=obj.active_material)
+    remove_player(obj, graph.end("GroupOutput", shown))
     if samples:
         samples.name = samples.data.name = f"{obj.name} Bake"
 
@@ -151,7 +154,9 @@ def _shown(graph: Graph, points: Socket, settings: ParticleSettings, instance: A
     if settings.display == "VOLUME":
         node = graph.node("PointsToVolume", points, Radius=radius, Density=1 / max(settings.size, 1e-9))
         set_choice(node, "resolution_mode", "VOXEL_SIZE", "Size")
-        node.inputs["Voxel Size"].default_value = settings.size * max(settings.size_ramp) / _VOXELS_A_PARTICLE
+        node.inputs["Voxel Size"].default_value = (
+            settings.size * max(settings.size_ramp) / _VOXELS_A_PARTICLE or 1
+        )
         return node.outputs[0]
     if instance:
         shape = graph.node("ObjectInfo", instance, True).outputs["Geometry"]

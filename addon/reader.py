@@ -34,7 +34,7 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
             bmesh.from_edit_mesh(data).to_mesh(snapshot)
             return read_mesh(snapshot, layers=layers)
     if not layers:
-        return replace(_geometry(data), shape_keys=read_shape_keys(data))
+        return replace(read_geometry(data), shape_keys=read_shape_keys(data))
 
     attributes = {name: read_attribute(data, name) for name in carried_names(data)}
     if data.has_custom_normals:
@@ -44,11 +44,14 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
         if (marks := get(getattr(data, collection), "use_freestyle_mark", np.bool_)).any():
             attributes[name] = Attribute(domain, "BOOLEAN", marks)
     return replace(
-        _geometry(data), attributes=attributes, weights=read_weights(data), shape_keys=read_shape_keys(data)
+        read_geometry(data),
+        attributes=attributes,
+        weights=read_weights(data),
+        shape_keys=read_shape_keys(data),
     )
 
 
-def _geometry(data: bpy.types.Mesh) -> Mesh:
+def read_geometry(data: bpy.types.Mesh) -> Mesh:
     return Mesh(
         read_array(data, "position", "FLOAT_VECTOR"),
         read_face_offsets(data),

@@ -29,7 +29,7 @@ class Step:
     tool: StepTool[Any]
     settings: Settings
 
-    def print_for(self, obj: bpy.types.Object) -> str:
+    def print_for(self, obj: bpy.types.Object | None) -> str:
         return read_surroundings(obj, [self])[1]
 
 

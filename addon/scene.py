@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.errors import SettingError
+from ..core.errors import InputError, SettingError
 from ..core.space import Camera, MirrorPlane, Placement
 from ..core.surfaces.detail import DetailSettings
 from ..core.vectors import length, unit
@@ -38,6 +38,27 @@ def find_collection(name: str) -> bpy.types.Collection:
     return bpy.data.collections[name]
 
 
+def camera_for(name: str) -> Camera:
+    """For the tools that cannot do without one."""
+    camera: Any = find_camera(name)
+    if camera is None:
+        raise InputError("The scene has no camera: add one")
+    if camera.data.type not in ("PERSP", "ORTHO"):
+        raise InputError(f"'{camera.name}' is panoramic: use a perspective or an orthographic camera")
+    return read_camera(camera)
+
+
+@contextmanager
+def frame_kept() -> Iterator[None]:
+    scene = bpy.context.scene
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        yield
+    finally:
+        if (frame, subframe) != (scene.frame_current, scene.frame_subframe):
+            scene.frame_set(frame, subframe=subframe)
+
+
 def read_camera(obj: bpy.types.Object) -> Camera:
     """The camera as it would render the current frame."""
     depsgraph, render = bpy.context.evaluated_depsgraph_get(), bpy.context.scene.render
@@ -47,8 +68,11 @@ def read_camera(obj: bpy.types.Object) -> Camera:
     projection = camera.calc_matrix_camera(
         depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y
     )
-    view = camera.matrix_world.normalized().inverted_safe()  # A camera's scale has no effect.
-    return Camera(np.array(view), np.array(projection), width, height)
+    placed = np.array(camera.matrix_world)
+    placed[:3, :3] = unit(placed[:3, :3].T).T  # A camera's scale has no effect.
+    lens: Any = camera.data
+    view = np.linalg.inv(placed) if np.linalg.det(placed) else np.eye(4)
+    return Camera(view, np.array(projection), width, height).clipped(lens.clip_start, lens.clip_end)
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:
@@ -121,10 +145,9 @@ def shading_angle(obj: bpy.types.Object) -> float | None:
 
 
 def select_only(obj: bpy.types.Object) -> None:
-    bpy.context.view_layer.update()
+    obj.select_set(True)  # This also brings the view layer's list up to date, without evaluating anything.
     for other in list(bpy.context.view_layer.objects.selected):
-        other.select_set(False)
-    obj.select_set(True)
+        other.select_set(other == obj)
     bpy.context.view_layer.objects.active = obj
 
 

@@ -1,6 +1,7 @@
 """Reading a particle system's emitter, colliders and force fields from the scene, frame by frame."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from . import scratch
 from .attributes import get, read_array, read_attribute
 from .jobs import FIRST_SLICE
 from .land_material import is_sea
-from .motion import Rehearsal, definition, dependencies, is_animated, rehearsal
+from .motion import Rehearsal, animation_curves, definition, dependencies, is_animated, rehearsal
 from .reader import read_mesh, read_triangles, read_weights
 from .scene import find_collection, find_object
 
@@ -66,7 +67,8 @@ class Cast(Settings):
 
 
 def emitter_of(cast: Cast) -> bpy.types.Object:
-    if not cast.source:
+    """Deleting an object only takes it out of the scene, since the recipe still holds it."""
+    if not (cast.source and find_object(cast.source).users_collection):
         raise InputError("Its emitter is gone: choose another in the recipe, or Apply it to keep the result")
     return find_object(cast.source)
 
@@ -74,7 +76,7 @@ def emitter_of(cast: Cast) -> bpy.types.Object:
 def colliders_of(cast: Cast) -> list[bpy.types.Object]:
     members = find_collection(cast.colliders).all_objects if cast.colliders else ()
     chosen = [*([find_object(cast.collider)] if cast.collider else ()), *members]
-    return [obj for obj in dict.fromkeys(chosen) if obj.type in SURFACES]
+    return [obj for obj in dict.fromkeys(chosen) if obj.type in SURFACES and obj.users_collection]
 
 
 def fields_of(cast: Cast) -> list[Any]:
@@ -103,7 +105,7 @@ def signature(cast: Cast, density: str) -> Any:
     emitter, grid = emitter_of(cast), Path(bpy.path.abspath(cast.velocity_grid))
     return (
         [definition(obj) for obj in everyone(cast)],
-        _conditions(),
+        (frame_rate(), _gravity(range(0, 1000, 7))),
         painted(emitter, density),
         grid.stat().st_mtime if grid.is_file() else None,
     )
@@ -119,10 +121,17 @@ def painted(obj: bpy.types.Object, density: str) -> Any:
     return read_attribute(data, density) if density in data.attributes else None
 
 
-def _conditions() -> dict[str, Any]:
+def frame_rate() -> float:
+    return bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
+
+
+def _gravity(frames: Sequence[int]) -> Floats:
     scene = bpy.context.scene
-    gravity = tuple(part * scene.use_gravity for part in scene.gravity[:])
-    return {"gravity": gravity, "frame_rate": scene.render.fps / scene.render.fps_base}
+    track = np.tile(scene.gravity[:], (len(frames), 1))
+    for curve in animation_curves(scene):
+        if curve.data_path == "gravity":
+            track[:, curve.array_index] = list(map(curve.evaluate, frames))
+    return track * scene.use_gravity
 
 
 def read_stage(cast: Cast, frames: range, density: str, limit: float, with_fields: bool = True) -> Job[Stage]:
@@ -182,7 +191,8 @@ def read_stage(cast: Cast, frames: range, density: str, limit: float, with_field
         velocities=read_npy(Path(bpy.path.abspath(cast.velocity_grid)), limit)
         if cast.velocity_grid
         else None,
-        **_conditions(),
+        gravity=_gravity(frames),
+        frame_rate=frame_rate(),
     )
 
 

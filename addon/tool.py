@@ -42,6 +42,8 @@ class Tool(ABC, Generic[S]):
     """Whether, needing no objects, it still works on whatever the scene holds."""
     extensions: tuple[str, ...] = ()
     """Of the files that it reads or writes, through a setting named `filepath`."""
+    makes_pictures = False
+    """Whether its output on the command line is one of those files, and not a model."""
     aliases: tuple[str, ...] = ()
     """Shorter names for the command line."""
 
@@ -57,6 +59,9 @@ class Tool(ABC, Generic[S]):
             return "Select a mesh object"
         locked = next((obj for obj in objects if not is_editable(obj) and self.changes_data), None)
         return f"'{locked.name}' comes from a library: make it local, or deselect it" if locked else ""
+
+    def stage(self) -> None:
+        """Add to a model that the command line has opened whatever it lacks, such as a camera."""
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> S:
         """The settings of a call that was given only these."""
@@ -114,6 +119,12 @@ def output_path(filepath: str) -> Path:
     path = Path(bpy.path.abspath(filepath))
     if not path.name or path.is_dir():
         raise InputError("Name the file to write")
+    return path
+
+
+def check_suffix(path: Path, suffixes: Sequence[str]) -> Path:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
     return path
 
 

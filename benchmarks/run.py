@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import bpy
+import drawings
 import npatch
 import particles
 import patches
@@ -15,7 +16,7 @@ from harness import Case, measure
 
 import facetry
 
-CASES = [*npatch.CASES, *topology.CASES, *patches.CASES, *terrain.CASES, *particles.CASES]
+CASES = [*npatch.CASES, *topology.CASES, *patches.CASES, *terrain.CASES, *particles.CASES, *drawings.CASES]
 
 
 def report(number: int, case: Case) -> None:

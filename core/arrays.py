@@ -1,6 +1,6 @@
 """The index tricks that stand in for loops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -19,7 +19,8 @@ BLOCK = 1 << 16
 def rows(values: Array, index: Ints) -> Array:
     """`values[index]`, several times faster when the rows are short. Planar values stay planar."""
     if values.ndim == 2 and values.strides[0] < values.strides[1]:
-        return np.moveaxis(values.T.take(index, axis=1), 0, -1)
+        taken = values.T.take(index, axis=1)
+        return taken.T if taken.ndim == 2 else np.moveaxis(taken, 0, -1)
     return values.take(index, axis=0)
 
 
@@ -132,3 +133,8 @@ def blend(weights: Floats, values: Floats) -> Floats:
         spread[:, channel, :, channel] = weights.T
     flat = values.reshape(count, k * channels).astype(np.float64, copy=False)
     return (flat @ spread.reshape(k * channels, -1)).reshape(count, points, channels)
+
+
+def joined(parts: Iterable[Sequence[Array]]) -> list[Array]:
+    """Blocks that each have the same columns, as one of each column."""
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import bpy
+import drawings
 import npatch
 import particles
 import patches
@@ -14,7 +15,7 @@ import topology
 
 import facetry
 
-EXAMPLES = (npatch, topology, patches, terrain, particles, strands)
+EXAMPLES = (npatch, topology, patches, terrain, particles, strands, drawings)
 
 
 def main(folder: Path) -> None:

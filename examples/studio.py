@@ -69,6 +69,7 @@ def photograph(
     bpy.ops.object.camera_add(location=Vector(target) + 2 * width * back, rotation=aim)
     scene.camera = bpy.context.object
     scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", width
+    scene.camera.data.clip_end = 10 * width
 
     scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 16, 3
     scene.view_settings.view_transform = "Standard"

@@ -28,7 +28,7 @@ class FacetryMenu(bpy.types.Menu):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
         for tool in TOOLS:
-            if tool.needs_objects:
+            if tool.needs_objects or (tool.takes_scene and not tool.settings.preset_fills):
                 draw_button(self.layout, tool)
         self.layout.separator()
         for tool in REBUILD, EDIT_ORIGINAL, RESTORE, APPLY:

@@ -43,7 +43,10 @@ class ToolOperator(bpy.types.Operator):
             return self.execute(context)
         if self.tool.extensions and not self.properties.is_property_set("filepath"):
             if not self.tool.changes_data:
-                self.filepath = bpy.path.clean_name(targets_in(self.tool, context)[0].name)
+                named = next(iter(targets_in(self.tool, context)), context.scene)
+                self.filepath = (
+                    bpy.path.clean_name(named.name) + self.tool.extensions[0] * self.tool.makes_pictures
+                )
             context.window_manager.fileselect_add(self)
             self._timer = None
             return {"RUNNING_MODAL"}
@@ -76,7 +79,8 @@ class ToolOperator(bpy.types.Operator):
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
         objects, held = targets_in(self.tool, context), read_values(self.tool.settings, self)
-        given = {name: value for name, value in held.items() if self.properties.is_property_set(name)}
+        is_given = self.properties.is_property_set if self.tool.settings.preset_fills else held.__contains__
+        given = {name: value for name, value in held.items() if is_given(name)}
         with _in_object_mode(self.tool.mode_after) if self.tool.changes_data else nullcontext():
             settings = self.tool.settings_for(objects, given)
             if settings.preset_fills:  # For the redo panel to show.

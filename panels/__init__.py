@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import npatch, particles, patches, recipe, terrain, topology
+from . import drawing, npatch, particles, patches, recipe, terrain, topology
 
 register, unregister = bpy.utils.register_classes_factory(
     (
@@ -11,6 +11,7 @@ register, unregister = bpy.utils.register_classes_factory(
         *patches.classes,
         *terrain.classes,
         *particles.classes,
+        *drawing.classes,
         *topology.classes,
     )
 )

@@ -4,10 +4,13 @@ from typing import Any
 
 from ..tool import StepTool, Tool
 from .cage_edits import EXTEND_PATCHES, MAKE_SMOOTH, SPLIT_PATCHES
+from .culling import CULL_HIDDEN
 from .curves import CURVE_FROM_EDGES, SMOOTH_JOINS
+from .drawings import DRAW_LINES, EXPORT_DRAWING
 from .levels import LEVELS
 from .npatch import NPATCH
 from .particles import ADD_PARTICLES
+from .passes import EXPORT_PASSES
 from .patches import ADD_PATCH, EXPORT_PATCHES, IMPORT_PATCHES, REVOLVE, SURFACE
 from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from .strands import CONVERT_TO_MESH, GROW_STRANDS
@@ -22,9 +25,10 @@ TOOLS: tuple[Tool[Any], ...] = (
     *(CURVE_FROM_EDGES, SMOOTH_JOINS, REVOLVE),
     *(ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN),
     *(ADD_PARTICLES, GROW_STRANDS, CONVERT_TO_MESH),
+    *(DRAW_LINES, CULL_HIDDEN),
 )
 IMPORTERS: tuple[Tool[Any], ...] = (IMPORT_PATCHES, IMPORT_HEIGHTMAP)
-EXPORTERS: tuple[Tool[Any], ...] = (EXPORT_PATCHES, EXPORT_HEIGHTMAP)
+EXPORTERS: tuple[Tool[Any], ...] = (EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES)
 
 STEP_TOOLS = tuple(tool for tool in TOOLS if isinstance(tool, StepTool))
 

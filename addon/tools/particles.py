@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ...core.errors import SettingError
 from ...core.hashing import fingerprint
@@ -16,14 +17,16 @@ from ...core.particles.simulation import check_bake, simulate_job
 from ...core.settings import setting
 from .. import materials
 from ..attributes import read_array
-from ..maker import Maker
+from ..maker import Maker, release
+from ..motion import definition
 from ..playback import own_data, remove_player, samples_of, set_player
 from ..properties import read_values, rounded
 from ..recipe import is_made, source_of
 from ..scene import find_object
-from ..staging import SURFACES, Cast, emitter_of, read_stage, signature, span_of, watched
+from ..staging import SURFACES, Cast, emitter_of, frame_rate, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome
 
+_PLACED, _HID = "facetry_emitter_place", "facetry_hid_emitter"
 _KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
 """With the references, what a change of preset leaves alone."""
 
@@ -63,7 +66,7 @@ class AddParticles(Maker[ParticleSystem]):
         """Unless its frames are given, an effect starts early, to be in full flow at the first frame."""
         emitter = find_object(given["source"]) if given.get("source") else next(iter(objects), None)
         preset, scene, across = given.get("preset", "FOUNTAIN"), bpy.context.scene, span_of(emitter)
-        drawn = particle_preset(preset, across)
+        drawn = particle_preset(preset, across, frame_rate())
         lead = 0 if given.keys() & {"frame_start", "frame_end"} else math.ceil(drawn.longest_line)
         start = given.get("frame_start", min(scene.frame_start - lead, given.get("frame_end", math.inf)))
         chosen: dict[str, Any] = {"frame_start": start, "frame_end": max(scene.frame_end, start)}
@@ -74,7 +77,7 @@ class AddParticles(Maker[ParticleSystem]):
         if emitter and emitter.type != "EMPTY" and "aim" in chosen:
             chosen["aim"] = "UP"
         own = {name: value for name, value in given.items() if hasattr(drawn, name) and name != "preset"}
-        fitted = particle_preset(preset, across, **chosen | own)
+        fitted = particle_preset(preset, across, frame_rate(), **chosen | own)
         return rounded(ParticleSystem(**{**vars(fitted), **given}))
 
     def with_preset(self, stored: Any) -> ParticleSystem:
@@ -106,10 +109,7 @@ class AddParticles(Maker[ParticleSystem]):
         yield 1.0
         if not settings.source:
             settings = replace(settings, source=_add_emitter(f"{name} Emitter").name)
-        emitter = emitter_of(settings)
-        if settings.emit_from == "VOLUME":
-            emitter.display_type, emitter.hide_render = "WIRE", True
-        return Outcome(self.describe(self.add(name, settings, result, emitter)))
+        return Outcome(self.describe(self.add(name, settings, result, emitter_of(settings))))
 
     def new_data(self, name: str, result: Bake | Moment) -> bpy.types.Mesh:
         return own_data(name, result)
@@ -124,7 +124,9 @@ class AddParticles(Maker[ParticleSystem]):
         return f"{len(obj.data.vertices):,} particles, {held}. These settings take up to {most:,.1f} MB"
 
     def equip(self, obj: bpy.types.Object, settings: ParticleSystem, result: Bake | Moment) -> None:
-        set_player(obj, result, settings, bpy.data.objects.get(settings.instance))
+        _keep_with(obj, emitter_of(settings))
+        _hide_emitter(obj, emitter_of(settings), settings.emit_from == "VOLUME")
+        before = obj.active_material if materials.is_default(obj.active_material) else None
         colour, on_instances = settings.middle_colour, settings.display == "INSTANCES"
         if settings.display == "VOLUME":
             recipe = colour, 4.0, settings.size, settings.brightness
@@ -139,13 +141,33 @@ class AddParticles(Maker[ParticleSystem]):
                 repr(on_instances),
             )
         materials.give_default(obj, materials.default_material(name, look, colour, variant))
+        set_player(obj, result, settings, bpy.data.objects.get(settings.instance))
+        release(before)
 
     def strip(self, obj: bpy.types.Object) -> None:
         remove_player(obj)
+        _hide_emitter(obj, source_of(obj), False)
 
 
 _SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0}
 """With no surface to come from, these start in a ball. Its radius is this share of their size."""
+
+
+def _keep_with(obj: bpy.types.Object, emitter: bpy.types.Object) -> None:
+    """A bake is in the scene's space.
+
+    If its object was moved along with the emitter, that would now count twice.
+    """
+    placed = fingerprint(definition(emitter, shapes=False))
+    if obj.get(_PLACED, placed) != placed:
+        obj.matrix_world = Matrix()
+    obj[_PLACED] = placed
+
+
+def _hide_emitter(obj: bpy.types.Object, emitter: bpy.types.Object | None, hide: bool) -> None:
+    """It would cover the particles inside it. Only what was hidden here is shown again."""
+    if emitter and hide != bool(obj.get(_HID)) and not (hide and emitter.hide_render):
+        emitter.display_type, emitter.hide_render, obj[_HID] = "WIRE" if hide else "TEXTURED", hide, hide
 
 
 def _add_emitter(name: str) -> bpy.types.Object:

@@ -19,7 +19,7 @@ from ...core.vectors import length, transformed
 from .. import materials
 from ..attributes import read_array, read_attribute
 from ..build import build
-from ..fur import Coat, new_curves, read_strands, root_layers, set_follower
+from ..fur import Coat, new_curves, read_strands, rooted, set_follower
 from ..maker import Maker
 from ..properties import rounded
 from ..reader import read_mesh
@@ -120,9 +120,7 @@ class GrowStrands(Maker[StrandSystem]):
         yield 0.95
         if strands.roots is None:
             return Coat(strands, {})
-        return Coat(
-            strands, *root_layers(settings.source, frame, strands.roots, points[strands.offsets[:-1]])
-        )
+        return rooted(settings.source, frame, strands, strands.roots)
 
     def run(self, objects: Objects, settings: StrandSystem, limit: float) -> Job[Outcome]:
         made, orders = [], []
@@ -156,7 +154,7 @@ class GrowStrands(Maker[StrandSystem]):
         if obj.parent != surface:
             obj.parent, obj.matrix_parent_inverse, obj.matrix_basis = surface, Matrix(), Matrix()
         obj.data.surface = surface if surface.type == "MESH" and result.strands.roots else None
-        set_follower(obj, surface if "anchor_0" in result.layers else None)
+        set_follower(obj, surface if "anchor_0" in result.layers else None, result.bound_count)
         look = materials.solid(0.45, gloss=0.25)
         materials.give_default(
             obj, materials.default_material(settings.preset.title(), look, settings.middle_colour)

@@ -2,29 +2,41 @@
 
 import numpy as np
 
-from ..arrays import Ints, indices, run_starts
+from ..arrays import Ints, indices, offsets, ragged_ranges, run_starts
 from ..errors import ShapeError
 from ..graphs import cycles
 
 
 def chains(edges: Ints) -> list[tuple[Ints, bool]]:
     """The vertices along each run of these (n, 2) edges, and whether it is a loop."""
-    starts = edges.ravel()
-    valences = np.bincount(starts)
+    valences = np.bincount(edges.ravel())
     if (valences > 2).any():
         raise ShapeError(
             "The edges branch: select single lines or loops", "POINT", np.flatnonzero(valences > 2)
         )
+    bounds, vertices = runs(edges)
+    found = np.split(vertices, bounds[1:-1]) if len(vertices) else []
+    return [(run[:-1], True) if run[0] == run[-1] else (run, False) for run in found]
+
+
+def runs(edges: Ints) -> tuple[Ints, Ints]:
+    """Of edges that never branch: offsets, and each run's vertices. A loop ends on its first."""
+    if not len(edges):
+        return offsets(indices(0)), indices(0)
     # Going out along each side and on by the other at its end, a line is one cycle there and back.
+    starts = edges.ravel()
     order, other = np.argsort(starts, kind="stable"), indices(len(starts))
     seconds = np.flatnonzero(~run_starts(starts[order]))
     other[order[seconds]], other[order[seconds - 1]] = order[seconds - 1], order[seconds]
     bounds, sides = cycles(other.take(indices(len(starts)) ^ 1))
-    found = []
-    for cycle in np.split(sides, bounds[1:-1]) if len(sides) else ():
-        vertices = starts[cycle]
-        if len(ends := np.flatnonzero(valences[vertices] == 1)):
-            found.append((np.roll(vertices, -ends[vertices[ends].argmin()])[: len(cycle) // 2 + 1], False))
-        elif cycle[0] % 2 == 0:  # A loop is two cycles, one each way.
-            found.append((vertices, True))
-    return found
+    vertices, sizes = starts.take(sides), np.diff(bounds)
+    never = np.iinfo(np.int64).max
+    ends = np.where(other.take(sides) == sides, vertices.astype(np.int64) << 32 | indices(len(sides)), never)
+    lowest = np.minimum.reduceat(ends, bounds[:-1])
+    is_line = lowest < never
+    kept = np.flatnonzero(is_line | (sides.take(bounds[:-1]) % 2 == 0))  # A loop is two cycles, one each way.
+    counts = (np.where(is_line, sizes // 2, sizes) + 1)[kept]
+    steps = ragged_ranges(np.where(is_line, (lowest & 0xFFFFFFFF) - bounds[:-1], 0)[kept], counts)
+    return offsets(counts), vertices.take(
+        np.repeat(bounds[kept], counts) + steps % np.repeat(sizes[kept], counts)
+    )

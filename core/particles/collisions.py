@@ -22,7 +22,7 @@ _SLACK = 0.02
 STILL, MOVING = 0, 1
 
 
-def joined(bodies: Sequence[Body], frame: float, order: Ints | None = None) -> Triangles:
+def as_triangles(bodies: Sequence[Body], frame: float, order: Ints | None = None) -> Triangles:
     firsts = offsets(np.array([body.points.shape[1] for body in bodies], int))
     verts = [body.triangles + first for body, first in zip(bodies, firsts, strict=False)]
     return Triangles(
@@ -66,7 +66,10 @@ class Colliders:
     def __init__(self, bodies: Sequence[Body], settings: ParticleSettings, frame_rate: float) -> None:
         self.settings, self.frame_rate = settings, frame_rate
         self.movers = [body for body in bodies if body.frames > 1]
-        self.now = [joined([body for body in bodies if body.frames == 1], 0), joined(self.movers, 0)]
+        self.now = [
+            as_triangles([body for body in bodies if body.frames == 1], 0),
+            as_triangles(self.movers, 0),
+        ]
         self.earlier, self.interval = self.now[MOVING], (0.0, 1.0)
         self.order = self.earlier.tree.order if len(self.earlier.verts) else None
         self.skin = _SKIN * max(float(np.abs(part.points).max(initial=0)) for part in self.now)
@@ -81,7 +84,7 @@ class Colliders:
     def move_on(self, start: float, stop: float) -> None:
         self.interval = start, stop
         if self.movers:
-            self.earlier, self.now[MOVING] = self.now[MOVING], joined(self.movers, stop, self.order)
+            self.earlier, self.now[MOVING] = self.now[MOVING], as_triangles(self.movers, stop, self.order)
 
     def resolve(self, before: Pool, after: Pool, frames: Floats) -> list[Impacts]:
         """Correct `after`, which is where free flight for so many frames led."""

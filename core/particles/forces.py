@@ -55,7 +55,9 @@ class Forces:
         """The (n, 3) or (1, 3) push, and the rate of drag."""
         settings, seconds = self.settings, frame / self.stage.frame_rate
         weight = settings.gravity * (settings.motion == "THROWN")
-        push = (np.array([settings.wind]) + weight * np.array(self.stage.gravity)).astype(np.float32)
+        push = (
+            np.array([settings.wind]) + weight * track_at(np.atleast_2d(self.stage.gravity), frame)
+        ).astype(np.float32)
         drag: Floats | float = settings.drag
         if settings.turbulence:
             push = settings.turbulence * turbulence(points, seconds, settings.eddy_size, settings.seed) + push

@@ -16,7 +16,7 @@ def _colours(*stops: tuple[float, ...]) -> dict[str, Any]:
 
 _BY_SPEED = _colours((0.01, 0.08, 0.7), (0.02, 0.65, 0.45), (1.0, 0.12, 0.01))
 
-# `count` is for 250 frames.
+# `count` is for 250 frames, at 24 a second.
 # fmt: off
 _PARTICLES: dict[str, dict[str, Any]] = {
     "FOUNTAIN": dict(count=40_000, speed=10.0, lifetime=46.0, size=0.05, spread=0.12),
@@ -34,7 +34,7 @@ _PARTICLES: dict[str, dict[str, Any]] = {
     ),
     "CLOUD": dict(
         count=2_000, lifetime=120.0, speed=0.08, size=0.6, spread=math.pi, variation=0.7, emit_from="VOLUME",
-        gravity=0.0, drag=1.0, turbulence=0.1, size_ramp=(0.2, 1.0, 0.2), display="VOLUME", brightness=0.3,
+        gravity=0.0, drag=1.0, turbulence=0.1, size_ramp=(0.2, 1.0, 0.2), display="VOLUME", brightness=0.45,
         **_colours(*[(0.98, 0.98, 0.98)] * 3),
     ),
     "SPARKS": dict(
@@ -85,14 +85,17 @@ _SLOWEST = 4
 """Under real gravity, a larger effect is a slower one. Past this factor, gravity is raised instead."""
 
 
-def particle_preset(preset: str = "FOUNTAIN", across: float = 2.0, **given: Any) -> ParticleSettings:
+def particle_preset(
+    preset: str = "FOUNTAIN", across: float = 2.0, frame_rate: float = 24.0, **given: Any
+) -> ParticleSettings:
     """A preset for an emitter this far across, with any settings that are given in place of its own."""
     drawn = replace(ParticleSettings(preset=preset), **_PARTICLES[preset])
     scale = max(across / 2, _SLOWEST**-2) if drawn.gravity else across / 2
     slowing = min(math.sqrt(scale), _SLOWEST) if drawn.gravity else 1
     fitted = _scaled(drawn, {name: scale**a * slowing**b for name, (a, b) in _DIMENSIONS.items()})
+    fitted = _scaled(fitted, dict.fromkeys(("lifetime", "spawn_lifetime"), frame_rate / 24))
     frames = given.get("frame_end", drawn.frame_end) - given.get("frame_start", drawn.frame_start) + 1
-    return replace(fitted, **{"count": round(drawn.count * max(frames, 25) / 250), **given})
+    return replace(fitted, **{"count": round(drawn.count * max(frames * 24 / frame_rate, 25) / 250), **given})
 
 
 def strand_preset(preset: str = "GRASS", across: float = 2.0, **given: Any) -> StrandSettings:

@@ -11,7 +11,7 @@ from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..vectors import dot, scaled
 from .bake import Bake, Particles, Recorder, most_bytes, row_count
-from .collisions import Colliders, Impacts, joined
+from .collisions import Colliders, Impacts, as_triangles
 from .emitters import Sites, any_way, chance, launch, surface_sites, upstream, volume_sites
 from .flow import Domain, VelocityGrid, steering
 from .forces import Forces
@@ -103,7 +103,9 @@ class World:
 
     def steer(self) -> Job[None]:
         if self.domain and self.bodies and self.settings.motion == "CARRIED":
-            self.grids.append((yield from steering(self.domain, joined(self.bodies, 0), self.calm_stream)))
+            self.grids.append(
+                (yield from steering(self.domain, as_triangles(self.bodies, 0), self.calm_stream))
+            )
 
     def calm_stream(self, points: Floats) -> Floats:
         """At the first frame, and with no turbulence."""

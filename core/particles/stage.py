@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints
 from ..mesh import Mesh
@@ -76,7 +77,8 @@ class Stage:
     emitter: Body = field(default_factory=Body)
     colliders: Sequence[Body] = ()
     forces: Sequence[Force] = ()
-    gravity: tuple[float, ...] = (0.0, 0.0, -9.81)
+    gravity: ArrayLike = (0.0, 0.0, -9.81)
+    """A vector, or a track of them."""
     frame_rate: float = 24.0
     domain: Floats | None = None
     """(4, 4) from the cube between -1 and 1 to the box that particles die on leaving."""

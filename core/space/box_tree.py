@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
+from itertools import combinations
 
 import numpy as np
 
@@ -21,10 +22,13 @@ Sieve = Callable[[int, Ints, Ints], Flags]
 
 
 class BoxTree:
-    """Built over (n, 3) corners. Boxes that have only moved can keep the `order` of an earlier tree."""
+    """Built over (n, 3) corners. Boxes that have only moved can keep the `order` of an earlier tree.
 
-    def __init__(self, lows: Floats, highs: Floats, order: Ints | None = None) -> None:
-        self.order = _median_order(lows + highs) if order is None else order
+    Boxes are grouped by the first so many `axes`.
+    """
+
+    def __init__(self, lows: Floats, highs: Floats, order: Ints | None = None, axes: int = 3) -> None:
+        self.order = _median_order((lows + highs)[:, :axes]) if order is None else order
         low, high = rows(planar(lows), self.order), rows(planar(highs), self.order)
         self._boxes: list[tuple[Floats, Floats]] = []
         while len(low) > 1 or not self._boxes:
@@ -69,6 +73,36 @@ class BoxTree:
                 elif len(nodes):
                     yield asking.take(queries), self.order.take(nodes)
 
+    def pairs(self) -> Pairs:
+        """Blocks of the boxes that overlap each other, each pair once."""
+        for level, (lows, highs) in enumerate(self._levels):
+            siblings = []
+            for a, b in combinations(range(_FAN), 2):
+                meet = ((highs[a] | _GUARDS) - lows[b]) & ((highs[b] | _GUARDS) - lows[a]) & _GUARDS
+                siblings.append(_FAN * np.flatnonzero(meet == _GUARDS) + np.array([[a], [b]]))
+            first, second = np.concatenate(siblings, axis=1)
+            for block in blocks(len(first), _FAN):
+                yield from self._descend(level, first[block], second[block])
+
+    def _descend(self, level: int, first: Ints, second: Ints) -> Pairs:
+        if level + 1 == len(self._levels):
+            real = np.maximum(first, second) < len(self.order)
+            yield self.order.take(first[real]), self.order.take(second[real])
+            return
+        lows, highs = self._levels[level + 1]
+        low, high = (table.take(first, axis=1, mode="clip")[:, None] for table in (lows, highs))
+        meet = (high | _GUARDS) - lows.take(second, axis=1, mode="clip")
+        meet &= highs.take(second, axis=1, mode="clip") - (low - _GUARDS)
+        meet &= _GUARDS
+        found = [np.flatnonzero(row) for row in (meet == _GUARDS).reshape(_FAN * _FAN, -1)]
+        children, parents = np.repeat(np.arange(_FAN * _FAN), list(map(len, found))), np.concatenate(found)
+        first, second = (
+            _FAN * first.take(parents) + (children >> 2),
+            _FAN * second.take(parents) + (children & 3),
+        )
+        for block in blocks(len(first), _FAN if level + 2 < len(self._levels) else 1):
+            yield from self._descend(level + 1, first[block], second[block])
+
     def along(self, starts: Floats, stops: Floats) -> Pairs:
         """As `overlapping`, for segments. Long ones also skip the nodes that lie far from their line."""
 
@@ -105,7 +139,7 @@ def _median_order(centres: Floats) -> Ints:
     """An order in which each aligned run, of any power of two, is compact: halved along its longest axis."""
     count = len(centres)
     size = 1 << (count - 1).bit_length()
-    places = np.full((3, count + 1), np.nan, np.float32)  # The filler sorts last.
+    places = np.full((centres.shape[1], count + 1), np.nan, np.float32)  # The filler sorts last.
     places[:, :count] = (centres - centres[0]).T
     order = np.minimum(indices(size), count)
     while size > _FAN:

@@ -1,7 +1,7 @@
 """A camera as two matrices and a picture size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,16 +34,44 @@ class Camera:
         far: float = 1000.0,
     ) -> "Camera":
         """An upright perspective camera. The field of view is across its width."""
-        origin = np.asarray(eye, float)
-        back = unit(origin - np.asarray(target, float))
-        right = unit(cross(np.array([0.0, 0.0, 1.0]), back)) if back[:2].any() else np.eye(3)[0]
-        view = np.eye(4)
-        view[:3, :3] = right, cross(back, right), back
-        view[:3, 3] = -view[:3, :3] @ origin
         focal = 1 / math.tan(field_of_view / 2)
-        projection = np.diag([focal, focal * width / height, (far + near) / (near - far), 0])
-        projection[2, 3], projection[3, 2] = 2 * far * near / (near - far), -1
-        return cls(view, projection, width, height)
+        projection = np.diag([focal, focal * width / height, 0, 0])
+        projection[3, 2] = -1
+        return cls(_view(eye, target), projection, width, height).clipped(near, far)
+
+    @classmethod
+    def orthographic(
+        cls, points: Floats, back: ArrayLike, margin: float = 0.0, width: int = 1920, height: int = 1080
+    ) -> "Camera":
+        """An upright camera that sees all the points from the direction `back`, with this share to spare."""
+        view = _view(back, (0, 0, 0))
+        seen = transformed(points, view)
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        reach = float(length(high - low)) or 1.0
+        view[:3, 3] -= *(low + high)[:2] / 2, high[2] + reach
+        across = (max((high - low)[0], (high - low)[1] * width / height) or reach) * (1 + margin)
+        projection = np.diag([2 / across, 2 / across * width / height, 0, 1])
+        return cls(view, projection, width, height).clipped(reach / 2, 3 * reach)
+
+    def clipped(self, near: float, far: float) -> "Camera":
+        projection = self.projection.astype(float)
+        depths = (2, far + near) if self.is_orthographic else (far + near, 2 * far * near)
+        projection[2, 2:] = np.array(depths) / (near - far)
+        return replace(self, projection=projection)
+
+    @property
+    def depth_range(self) -> tuple[float, float]:
+        a, b = self.projection[2, 2:]
+        return (
+            ((b + 1) / a, (b - 1) / a)
+            if self.is_orthographic
+            else (b / (a - 1), b / (a + 1) if a < -1 else math.inf)
+        )
+
+    @property
+    def aspect(self) -> float:
+        """The frame's width over its height, whatever the shape of its pixels."""
+        return float(self.projection[1, 1] / self.projection[0, 0])
 
     @property
     def is_orthographic(self) -> bool:
@@ -54,5 +82,14 @@ class Camera:
         scale = self.projection[0, 0] * self.width / 2
         if self.is_orthographic:
             return np.full(len(points), scale)
-        near = self.projection[2, 3] / (self.projection[2, 2] - 1)
-        return scale / np.maximum(length(transformed(points, self.view)), near)
+        return scale / np.maximum(length(transformed(points, self.view)), self.depth_range[0])
+
+
+def _view(eye: ArrayLike, target: ArrayLike) -> Floats:
+    origin = np.asarray(eye, float)
+    back = unit(origin - np.asarray(target, float))
+    right = unit(cross(np.array([0.0, 0.0, 1.0]), back)) if back[:2].any() else np.eye(3)[0]
+    view = np.eye(4)
+    view[:3, :3] = right, cross(back, right), back
+    view[:3, 3] = -view[:3, :3] @ origin
+    return view

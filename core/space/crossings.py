@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from ..arrays import Floats, Ints, planar, rows, run_starts
+from ..arrays import Floats, Ints, joined, planar, rows, run_starts
 from ..vectors import cross, dot, length, reciprocal, scaled, unit
 from .box_tree import BoxTree
 
@@ -106,7 +106,7 @@ def crossings(
     found = [(none, none, np.zeros(0), planar(np.zeros((0, 3))), planar(np.zeros((0, 3))))]
     if len(triangles.verts):
         found += _crossings(triangles, planar(starts), planar(stops), earlier, late, slack)
-    return Crossings(*map(np.concatenate, zip(*found, strict=True)))
+    return Crossings(*joined(found))
 
 
 def _crossings(

@@ -21,6 +21,7 @@ SUBJECTS = {
     **dict.fromkeys(["terrain_from_mesh", "grow_strands"], scenes.cage),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
+    **dict.fromkeys(["draw_lines", "cull_hidden"], scenes.in_view),
 }
 """What each tool is tried on, if not a rigged character with a hole in it."""
 SMALLER = {
@@ -28,6 +29,7 @@ SMALLER = {
     "terrain_from_mesh": {"levels": 2},
     "add_particles": {"count": 30, "frame_end": 3, "lifetime": 4},
     "grow_strands": {"count": 30},
+    "cull_hidden": {"action": "DELETE"},
 }
 WORLDLY = {"grow_strands", "convert_to_mesh"}
 """Their results depend on how the object stands in the scene."""
@@ -82,7 +84,7 @@ def test_a_disabled_button_says_what_to_select(tool):
 @every_change
 def test_the_operator_and_the_command_line_agree(tool, tmp_path):
     inputs = []
-    if tool.needs_objects:
+    if tool.needs_objects or tool.takes_scene:
         subject(tool)
         scenes.reopen(tmp_path / "in.blend")
         inputs.append(str(tmp_path / "in.blend"))

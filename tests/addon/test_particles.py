@@ -112,7 +112,7 @@ def test_a_rebake_keeps_the_users_additions_and_leaks_nothing():
     obj = add()
     obj.active_material, before = bpy.data.materials.new("Mine"), None
     obj.modifiers.new("Theirs", "SMOOTH")
-    for count in 50, 60:
+    for count in 40, 50, 60:
         before, step(obj).count = scenes.census(), count
     assert scenes.census() == before and len(shown(10)["id"]) == 60
     assert obj.active_material.name == "Mine" and obj.modifiers.keys()[1:] == ["Theirs"]
@@ -123,8 +123,70 @@ def test_a_rebake_keeps_the_users_additions_and_leaks_nothing():
 def test_a_duplicate_keeps_its_bake_when_the_other_is_rebaked():
     first = add()
     step(scenes.duplicate(first, linked=True)).count = 10
-    bpy.data.objects.remove(bpy.context.object)
-    assert len(shown(10)["id"]) == 200
+    bpy.context.scene.frame_set(10)
+    clouds = (i.object for i in bpy.context.evaluated_depsgraph_get().object_instances)
+    assert sorted(len(cloud.data.points) for cloud in clouds if cloud.type == "POINTCLOUD") == [10, 200]
+
+
+def test_moving_the_effect_with_its_emitter_counts_once():
+    emitter = scenes.ball()
+    obj = add(speed=0)
+    for moved, expected in ([obj], 10), ([obj, emitter], 10):
+        for each in moved:
+            each.location.x += 10
+        bpy.ops.facetry.rebuild()
+        assert shown(10)["position"][:, 0].mean() + obj.location.x == pytest.approx(expected, abs=0.2)
+
+
+def test_a_deleted_collider_stops_nothing_and_a_deleted_emitter_is_missed():
+    bpy.ops.mesh.primitive_plane_add(size=30, location=(0, 0, -2))
+    floor, emitter = bpy.context.object, scenes.ball()
+    obj = add(collider="Plane", speed=0, lifetime=40)
+    floor.users_collection[0].objects.unlink(floor)
+    bpy.ops.facetry.rebuild()
+    assert shown(30)["position"][:, 2].min() < -3
+    emitter.users_collection[0].objects.unlink(emitter)
+    with pytest.raises(RuntimeError, match="emitter is gone"):
+        bpy.ops.facetry.rebuild()
+    assert obj.facetry.steps
+
+
+def test_a_preset_lasts_as_long_at_any_frame_rate_and_shows_the_emitter_again():
+    emitter, bpy.context.scene.render.fps = scenes.ball(), 48
+    bpy.ops.facetry.add_particles(preset="CLOUD", count=9, size=0)
+    assert step(bpy.context.object).lifetime == 240 and emitter.hide_render
+    step(bpy.context.object).preset = "SMOKE"
+    assert not emitter.hide_render
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda obj: setattr(obj.data.splines[0].bezier_points[0], "co", (3, 3, 3)),
+        lambda obj: setattr(obj.data, "bevel_depth", 0.3),
+        lambda obj: setattr(obj, "delta_location", (1, 0, 0)),
+        lambda obj: setattr(obj.animation_data.nla_tracks[0].strips[0], "mute", True),
+        lambda obj: (
+            bpy.context.scene.keyframe_insert("gravity", frame=1)
+            and setattr(bpy.context.scene, "use_gravity", False)
+        ),
+    ],
+)
+def test_these_edits_make_a_bake_stale(edit):
+    emitter = scenes.zigzag()
+    emitter.data.bevel_depth = 0.1
+    slide(emitter, 1)
+    animation = emitter.animation_data
+    animation.nla_tracks.new().strips.new("Slide", 1, animation.action)
+    animation.action = None
+    obj = add()
+    obj.facetry.live = False
+    bpy.context.scene.frame_set(8)
+    live.setting_changed(obj)
+    assert not live.problem_of(obj)
+    edit(emitter)
+    live.setting_changed(obj)
+    assert live.problem_of(obj) == live.STALE
 
 
 @pytest.mark.parametrize(
@@ -273,6 +335,7 @@ def test_fur_stays_on_a_deforming_surface(render_levels):
     if render_levels:
         smooth = skin.modifiers.new("Smooth", "SUBSURF")
         smooth.levels, smooth.render_levels = 1, render_levels
+        skin.modifiers.new("Puff", "DISPLACE").strength = 0.1
     bpy.ops.facetry.grow_strands(preset="FUR", count=200)
     fur = bpy.context.object
     skin.parent.pose.bones["top"].location = 1, 0, 0

@@ -3,7 +3,7 @@
 import bmesh
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from .data import public_file
 
@@ -101,6 +101,21 @@ def fur():
     return bpy.context.object
 
 
+def camera(location=(6, -7, 5), **lens):
+    """Aimed at the origin."""
+    obj = bpy.context.scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    obj.location, obj.rotation_euler = location, Vector(location).to_track_quat("Z", "Y").to_euler()
+    for name, value in lens.items():
+        setattr(obj.data, name, value)
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
+
+
+def in_view():
+    camera()
+    return ball()
+
+
 def scaling(factor):
     return Matrix.Scale(factor, 4)
 
@@ -111,6 +126,8 @@ def points_of(obj):
         return positions(obj.data)
     if obj.type == "CURVES":
         return column(obj.data.attributes["position"].data, "vector", 3)
+    if obj.data.splines[0].type == "POLY":
+        return np.concatenate([column(spline.points, "co", 4) for spline in obj.data.splines])
     fields = "handle_left", "co", "handle_right"
     return np.concatenate([column(spline.bezier_points, f, 3) for spline in obj.data.splines for f in fields])
 

@@ -194,7 +194,9 @@ def escape_cancels_a_long_rebuild():
     ui.active().facetry.steps[0].npatch.segments = 25
     yield from ui.until(lambda: Progress.shown, "progress")
     yield from ui.press("ESC")
-    assert live.problem_of(ui.active()) == live.CANCELLED and faces("Grid") == 150**2
+    yield from ui.until(lambda: not Progress.shown, "the end of the job")
+    assert faces("Grid") == 150**2
+    assert live.problem_of(ui.active()) == live.CANCELLED
 
 
 ui.run(

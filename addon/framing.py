@@ -1,0 +1,42 @@
+"""A camera for a model that comes with none."""
+
+import math
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.space import Camera
+from ..core.vectors import extent, transformed
+from .scenery import read_shown, rendered
+
+_BACK = 0.8, -1.2, 0.7
+_FIELD = math.radians(30)
+_MARGIN = 0.08
+
+
+def add_camera(is_orthographic: bool) -> None:
+    scene = bpy.context.scene
+    scene.camera = scene.camera or next((obj for obj in scene.objects if obj.type == "CAMERA"), None)
+    points = None if scene.camera else read_shown(rendered()).scenery(np.inf).points
+    if points is None or not len(points):
+        return
+    view = Camera.orthographic(points, _BACK).view
+    seen, reach = transformed(points, view), extent(points) or 1.0
+    width, height = np.ptp(seen[:, :2], axis=0) + reach * 1e-3
+    lens: Any = bpy.data.cameras.new("Camera")
+    if is_orthographic:
+        lens.type, lens.ortho_scale = "ORTHO", max(width, height) * (1 + _MARGIN)
+        scene.render.resolution_x, scene.render.resolution_y = (
+            max(int(2000 * side / max(width, height)), 200) for side in (width, height)
+        )
+    else:
+        lens.angle, scene.render.resolution_x, scene.render.resolution_y = _FIELD, 512, 512
+        view[2, 3] -= (
+            np.abs(seen[:, :2]).max(axis=1) * (1 + _MARGIN) / math.tan(_FIELD / 2) + seen[:, 2]
+        ).max()
+    lens.clip_start, lens.clip_end = reach / 100, reach * 10
+    scene.camera = bpy.data.objects.new("Camera", lens)
+    scene.camera.matrix_world = Matrix(np.linalg.inv(view).tolist())
+    scene.collection.objects.link(scene.camera)

@@ -1,0 +1,231 @@
+"""Finding the faces and objects that are never seen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Flags, flags, indices
+from ...core.errors import InputError
+from ...core.jobs import Job, finish, portion
+from ...core.mesh import Attribute
+from ...core.mesh.transfer import without
+from ...core.scene import Model, Scenery, View
+from ...core.settings import setting
+from ...core.visibility.culling import enclosed_job, seen_job
+from ..attributes import read_attribute, write_attribute
+from ..nodes import Graph, set_own_modifier
+from ..originals import own_mesh
+from ..paints import is_clear
+from ..reader import read_geometry, read_mesh
+from ..recipe import is_made, mesh_of
+from ..scene import camera_for, vertex_parents_kept
+from ..scenery import read_shown, rendered
+from ..selection import select_elements
+from ..shots import Shot, over_frames
+from ..tool import Objects, Outcome, Tool, is_editable
+from ..writer import storable, write_mesh
+
+_NUMBERS = "facetry_face"
+_MASK = "facetry_unseen"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CullSettings(Shot):
+    mode: str = setting(
+        "CAMERA",
+        "Where they are never seen from",
+        choices={
+            "CAMERA": "The camera, at this frame",
+            "ANIMATION": "The camera, at any frame of the scene's range",
+            "OUTSIDE": "Any direction, because they are inside closed shells",
+        },
+    )
+    elements: str = setting(
+        "FACES", "What to find", choices={"FACES": "Single faces", "OBJECTS": "Whole objects"}
+    )
+    action: str = setting(
+        "SELECT",
+        "What to do with them",
+        choices={
+            "SELECT": "Select them",
+            "MASK": "Hide them in a way that can be switched off",
+            "DELETE": "Delete them",
+        },
+    )
+    only_selected: bool = setting(False, "Leave the other objects alone, though they still hide these")
+
+
+class CullHidden(Tool[CullSettings]):
+    name = "cull_hidden"
+    aliases = ("cull",)
+    label = "Cull Hidden"
+    description = (
+        "Find the faces or objects that are never seen, and never one that is (Z-buffer and Warnock)"
+    )
+    icon = "HIDE_ON"
+    settings = CullSettings
+    mode_after = ""
+    needs_objects = False
+    takes_scene = True
+
+    def run(self, objects: Objects, settings: CullSettings, limit: float) -> Job[Outcome]:
+        candidates = [
+            obj
+            for obj in rendered(settings.collection)
+            if obj.type == "MESH"
+            and is_editable(obj)
+            and obj.visible_camera
+            and not (is_made(obj) or obj.is_instancer)
+            if len(mesh_of(obj).polygons) and (obj in objects or not settings.only_selected)
+        ]
+        if not candidates:
+            raise InputError("There is no mesh to cull: select one that is local, and visible in renders")
+        tally = _Tally(candidates, settings, limit)
+        yield from portion(over_frames(settings.mode == "ANIMATION", tally.look), 0, 0.99)
+        if settings.mode != "OUTSIDE" and not tally.saw_anything:
+            raise InputError("There is nothing in the camera's view: aim it at the scene")
+        yield 1.0
+        if settings.elements == "OBJECTS":
+            unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
+            _act_on_objects(unseen, settings.action)
+            return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen")
+        sharing: dict[Any, list[bpy.types.Object]] = {}
+        for obj in candidates:
+            sharing.setdefault(obj.data, []).append(obj)
+        found = total = 0
+        for sharers in sharing.values():
+            faces = tally.unseen_faces(sharers)
+            found, total = found + int(faces.sum()), total + len(faces)
+            _act_on_faces(sharers, faces, settings.action)
+        return Outcome(f"{found:,} of {total:,} faces are never seen")
+
+
+class _Tally:
+    """What has been seen so far of each object's own faces, beneath its modifiers."""
+
+    def __init__(self, candidates: Objects, settings: CullSettings, limit: float) -> None:
+        self.settings, self.limit, self.saw_anything = settings, limit, False
+        self.met, self.glimpsed = set[str](), set[str]()
+        counts = {obj.name: len(mesh_of(obj).polygons) for obj in candidates}
+        starts = np.cumsum([1, *counts.values()])
+        self.spans = {
+            name: range(start, start + count)
+            for (name, count), start in zip(counts.items(), starts, strict=False)
+        }
+        """Of the flags below. Place 0 takes the faces of everything else."""
+        self.is_met, self.is_seen = np.zeros((2, starts[-1]), bool)
+        self.modified = [obj.name for obj in candidates if obj.modifiers]
+
+    def look(self, frame: int) -> Job[None]:
+        camera = None if self.settings.mode == "OUTSIDE" else camera_for(self.settings.camera)
+        with _numbered([bpy.data.objects[name] for name in self.modified]):
+            shown = read_shown([obj for obj in rendered() if obj.visible_camera], _face_numbers)
+        scenery = shown.scenery(self.limit)
+        hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
+        one_sided = np.array([bool(m and m.use_backface_culling) for m in shown.materials]).take(
+            scenery.materials
+        )
+        places = self._places(scenery)
+        if camera:
+            view = View(scenery, camera)
+            known = (places > 0) & self.is_seen.take(places)
+            seen = yield from seen_job(view, hides & ~(one_sided & (view.facing < 0)), known)
+        else:
+            seen = ~(yield from enclosed_job(scenery, hides))
+        self.is_met[places], self.is_seen[places[seen]] = True, True
+        self.saw_anything |= bool(seen.any())
+        self.met.update(scenery.names)
+        self.glimpsed.update(
+            scenery.names[owner] for owner in np.flatnonzero(flags(scenery.owners[seen], len(scenery.names)))
+        )
+
+    def _places(self, scenery: Scenery) -> Any:
+        def own_faces(model: Model) -> Any:
+            numbers = model.mesh.attributes.get(_NUMBERS)
+            if numbers:
+                return numbers.values.take(model.faces) - 1
+            return model.faces if model.names[0] not in self.modified else np.full(len(model.faces), -1)
+
+        starts, counts = np.array(
+            [(span.start, len(span)) if (span := self.spans.get(name)) else (0, 0) for name in scenery.names]
+            or [(0, 0)]
+        ).T
+        faces = scenery.gather(own_faces)
+        return np.where(
+            (faces >= 0) & (faces < counts.take(scenery.owners)), starts.take(scenery.owners) + faces, 0
+        )
+
+    def unseen_faces(self, sharers: Objects) -> Flags:
+        """A face counts only if no user of its mesh shows it, and the modifiers of each pass it on."""
+        return np.all(
+            [
+                (self.is_met & ~self.is_seen)[span.start : span.stop]
+                for span in map(self.spans.__getitem__, (obj.name for obj in sharers))
+            ],
+            axis=0,
+        )
+
+
+@contextmanager
+def _numbered(objects: Objects) -> Iterator[None]:
+    """Modifiers carry an attribute to the faces that they make, which tells where each came from."""
+    meshes = list(dict.fromkeys(map(mesh_of, objects)))
+    try:
+        for data in meshes:
+            write_attribute(data, _NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
+            data.update()
+        yield
+    finally:
+        for data in meshes:
+            data.attributes.remove(data.attributes[_NUMBERS])
+
+
+def _face_numbers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
+    is_there = _NUMBERS in data.attributes and data.attributes[_NUMBERS].domain == "FACE"
+    return {_NUMBERS: read_attribute(data, _NUMBERS)} if is_there else {}
+
+
+def _act_on_objects(unseen: Objects, action: str) -> None:
+    if action == "SELECT":
+        chosen = set(unseen)
+        for obj in bpy.context.view_layer.objects:
+            obj.select_set(obj in chosen)
+    elif action == "MASK":
+        for obj in unseen:
+            obj.hide_render = obj.hide_viewport = True
+    else:  # A parent, a cutter or a target still has work to do.
+        users = bpy.data.user_map(subset=unseen, value_types={"OBJECT", "NODETREE"})
+        needed = [obj for obj in unseen if users[obj] - set(unseen)]
+        _act_on_objects(needed, "MASK")
+        bpy.data.batch_remove(set(unseen) - set(needed))
+
+
+def _act_on_faces(sharers: Objects, faces: Flags, action: str) -> None:
+    if action == "SELECT":
+        data = mesh_of(sharers[0])
+        select_elements(data, read_geometry(data), "FACE", np.flatnonzero(faces))
+    elif action == "MASK" and faces.any():
+        write_attribute(mesh_of(sharers[0]), _MASK, Attribute("FACE", "BOOLEAN", faces))
+        for obj in sharers:
+            set_own_modifier(obj, _MASK, _mask_tree(), is_first=False)
+    elif faces.any():
+        result = finish(storable(without(read_mesh(mesh_of(sharers[0])), faces)))
+        with vertex_parents_kept(sharers):
+            write_mesh(own_mesh(sharers), result)
+
+
+def _mask_tree() -> Any:
+    if found := next((tree for tree in bpy.data.node_groups if tree.get(_MASK) and not tree.library), None):
+        return found
+    graph = Graph.modifier("Facetry Cull")
+    return graph.end(
+        "GroupOutput",
+        graph("DeleteGeometry", graph("GroupInput"), graph.named(_MASK, "BOOLEAN"), domain="FACE"),
+    )
+
+
+CULL_HIDDEN = CullHidden()

@@ -1,0 +1,172 @@
+"""Line drawings: as a curve object in the scene, and as SVG or DXF."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.formats import write_dxf, write_svg
+from ...core.hashing import fingerprint
+from ...core.jobs import Job, portion
+from ...core.scene import View
+from ...core.settings import setting
+from ...core.visibility import LineSettings, Sheet, SheetSettings
+from ...core.visibility.sheets import sheet_job
+from ...core.visibility.strokes import Paths
+from ...core.visibility.tracing import traced_job
+from .. import materials
+from ..attributes import get
+from ..build import build
+from ..framing import add_camera
+from ..maker import Maker
+from ..paints import flat_colour
+from ..recipe import Step
+from ..scene import camera_for, find_camera
+from ..scenery import edge_marks, glance, read_shown, rendered
+from ..shots import Shot, drafts, over_frames
+from ..tool import Objects, Outcome, Tool, check_suffix, output_path
+
+_EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneLines(Shot, LineSettings):
+    width: float = setting(3.0, "A line's width in the render", low=0, high=1000, unit="PIXELS")
+
+
+class DrawLines(Maker[SceneLines]):
+    name = "draw_lines"
+    label = "Draw Lines"
+    description = "Trace the lines that the camera sees, exactly, as a curve object (Roberts)"
+    icon = "MOD_LINEART"
+    settings = SceneLines
+    needs_objects = False
+    takes_scene = True
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """A second call changes the active drawing."""
+        return [active] if active and self.settings_of(active) else []
+
+    def stage(self) -> None:
+        add_camera(is_orthographic=True)
+
+    def read(self, obj: bpy.types.Object | None, settings: SceneLines) -> Any:
+        return camera_for(settings.camera), glance(rendered(settings.collection))
+
+    def sources(self, obj: bpy.types.Object, settings: SceneLines) -> Sequence[bpy.types.ID]:
+        camera = find_camera(settings.camera)
+        return [bpy.context.scene, *rendered(settings.collection), *([camera, camera.data] if camera else [])]
+
+    def compute(self, mesh: Any, settings: SceneLines, surroundings: Any, limit: float) -> Job[list[Paths]]:
+        camera = camera_for(settings.camera)
+        scenery = read_shown(
+            rendered(settings.collection), edge_marks if settings.marked_edges else None
+        ).scenery(limit)
+        layers = yield from traced_job(
+            View(scenery, camera, (camera.width, camera.width / camera.aspect)), settings, settings.width
+        )
+        if not any(layers):
+            raise InputError(_EMPTY)
+        return layers
+
+    def run(self, objects: Objects, settings: SceneLines, limit: float) -> Job[Outcome]:
+        if objects:
+            return (yield from build([(objects[0], [Step(self, settings)])], limit))
+        layers = yield from portion(self.compute(None, settings, None, limit), 0, 0.99)
+        yield 1.0
+        return Outcome(self.describe(self.add("Lines", settings, layers, None)))
+
+    def new_data(self, name: str, result: list[Paths]) -> bpy.types.Curve:
+        curve: Any = bpy.data.curves.new(name, "CURVE")
+        curve.dimensions, curve.twist_mode = "3D", "Z_UP"
+        for slot, paths in enumerate(result):
+            curve.materials.append(None)
+            places = np.ones((len(paths.points), 4), np.float32)
+            places[:, :3], radii = paths.points[:, :3], paths.points[:, 3].astype(np.float32)
+            for start, stop, closed in paths.spans():
+                spline = curve.splines.new("POLY")
+                points = spline.points
+                points.add(stop - start - 1)
+                points.foreach_set("co", places[start:stop].ravel())
+                points.foreach_set("radius", radii[start:stop])
+                if closed or slot:
+                    spline.use_cyclic_u, spline.material_index = closed, slot
+        return curve
+
+    def contents(self, data: Any) -> str:
+        """Of so many splines, a sample is all that there is time to look at."""
+        sample = (
+            data.splines[:] if len(data.splines) < 2000 else data.splines[:][:: len(data.splines) // 1000]
+        )
+        return fingerprint(len(data.splines), np.concatenate([np.zeros((0, 4)), *map(_places, sample)]))
+
+    def describe(self, obj: Any) -> str:
+        return f"{len(obj.data.splines):,} paths"
+
+    def equip(self, obj: Any, settings: SceneLines, result: list[Paths]) -> None:
+        obj.data.bevel_depth, obj.data.bevel_resolution = 1, 0
+        obj.visible_shadow = obj.visible_diffuse = obj.visible_glossy = False
+        for slot, (name, grey) in enumerate((("Ink", 0.0), ("Hidden Ink", 0.08))):
+            obj.data.materials[slot] = obj.data.materials[slot] or materials.unlit(
+                name, (grey, grey, grey, 1)
+            )
+
+
+def _places(spline: Any) -> Floats:
+    return get(spline.points, "co", np.float32, (4,))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawingFile(Shot, SheetSettings):
+    filepath: str = setting("", "The .svg or .dxf file to write", label="File", refers_to="FILE")
+    animation: bool = setting(False, "Write a numbered file for each frame of the scene's range")
+
+
+class ExportDrawing(Tool[DrawingFile]):
+    name = "export_drawing"
+    aliases = ("draw",)
+    label = "Export Drawing"
+    description = "Write an exact hidden-line drawing, to scale, for print, CAD or a plotter"
+    icon = "EXPORT"
+    settings = DrawingFile
+    extensions = ".svg", ".dxf"
+    changes_data = needs_objects = False
+    takes_scene = makes_pictures = True
+
+    def stage(self) -> None:
+        add_camera(is_orthographic=True)
+
+    def run(self, objects: Objects, settings: DrawingFile, limit: float) -> Job[Outcome]:
+        path = check_suffix(output_path(settings.filepath), self.extensions)
+        is_svg = path.suffix.lower() == ".svg"
+
+        def draw(frame: int) -> Job[Sheet]:
+            camera = camera_for(settings.camera) if settings.view == "CAMERA" else None
+            shown = read_shown(rendered(settings.collection), edge_marks if settings.marked_edges else None)
+            colours, unit_length = (
+                np.array(list(map(flat_colour, shown.materials))),
+                1000 * bpy.context.scene.unit_settings.scale_length,
+            )
+            sheet = yield from sheet_job(shown.scenery(limit), settings, camera, unit_length, colours)
+            name = f"{path.stem}_{frame:04}{path.suffix}" if settings.animation else path.name
+            (write_svg if is_svg else write_dxf)(folder / name, sheet)
+            return sheet
+
+        with drafts(path) as folder:
+            sheets = yield from over_frames(settings.animation, draw)
+            if not any(sheet.visible or sheet.fills for sheet in sheets):
+                raise InputError(_EMPTY)
+        warnings = ["At that Scale the camera's frame is larger than the page, and was cropped"] * sheets[
+            0
+        ].is_cropped
+        warnings += ["DXF has no fills: write an SVG for those"] * (settings.fills and not is_svg)
+        count = sum(len(sheet.visible) + len(sheet.hidden) for sheet in sheets)
+        scale = f" at {sheets[0].ratio}" if sheets[0].scale else ""
+        return Outcome(f"{count:,} paths{scale}" + f", in {len(sheets)} files" * settings.animation, warnings)
+
+
+DRAW_LINES, EXPORT_DRAWING = DrawLines(), ExportDrawing()

@@ -1,0 +1,144 @@
+"""The triangle rasteriser, and a Z-buffer over it. Rows start at the bottom.
+
+A pixel belongs to a triangle if its centre is inside, or on a left or bottom side. Both triangles
+at an edge work out its crossing of a row in the same way, so there are no gaps and no double hits.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, blocks, ragged_blocks, ragged_ranges, rows
+from ..jobs import Job, finish
+from ..vectors import cross, dot, scaled
+from .view import Screened, View
+
+
+def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
+    """Blocks of scan lines across (n, 3) triangles: each one's triangle, row, first column and length."""
+    xs, ys = np.ascontiguousarray(points[:, :2].T) - 0.5
+    lines = np.ceil(np.clip(ys, 0, height)).astype(np.int32)
+    for block in blocks(len(verts)):
+        a, b, c = (lines.take(column) for column in verts[block].T)
+        bottom = np.minimum(np.minimum(a, b), c)
+        counts = np.maximum(np.maximum(a, b), c) - bottom
+        tall = np.flatnonzero(counts)
+        low, middle, high = rows(verts[block], tall).T
+        low, middle = _ordered(ys, low, middle)
+        middle, high = _ordered(ys, middle, high)
+        low, middle = _ordered(ys, low, middle)
+        starts, stops = np.concatenate([low, low, middle]), np.concatenate([high, middle, high])
+        x0, y0, turning = xs.take(starts), ys.take(starts), lines.take(middle)
+        slopes = (xs.take(stops) - x0) / np.maximum(ys.take(stops) - y0, 1e-200)
+        counts, bottom = counts.take(tall), bottom.take(tall)
+        for part in ragged_blocks(4 * counts):
+            long, row = (
+                np.repeat(np.arange(part.start, part.stop), counts[part]),
+                ragged_ranges(bottom[part], counts[part]),
+            )
+            short = long + len(tall) * (1 + (row >= turning.take(long)))
+            one, other = (
+                np.ceil(np.clip(x0.take(side) + (row - y0.take(side)) * slopes.take(side), 0, width)).astype(
+                    np.int32
+                )
+                for side in (long, short)
+            )
+            wide = np.flatnonzero(one != other)
+            one, other = one.take(wide), other.take(wide)
+            yield (
+                block.start + tall.take(long.take(wide)),
+                row.take(wide),
+                np.minimum(one, other),
+                np.abs(one - other),
+            )
+
+
+def _ordered(heights: Floats, a: Ints, b: Ints) -> tuple[Ints, Ints]:
+    swap = (b - a) * (heights.take(a) > heights.take(b))
+    return a + swap, b - swap
+
+
+def slopes_of(corners: list[Floats]) -> Floats:
+    """(n, 3) functions of x, y and 1 that give each screen triangle's nearness."""
+    a, b, c = corners
+    normal = cross(b - a, c - a)
+    gradient = scaled(
+        normal[:, :2], np.divide(-1, normal[:, 2], out=np.zeros(len(a)), where=normal[:, 2] != 0)
+    )
+    return np.stack([*gradient.T, a[:, 2] - dot(gradient, a)]).T
+
+
+def nearest_job(triangles: Screened, width: int, height: int) -> Job[Ints]:
+    """(rows, columns) the nearest triangle's place among these, or -1.
+
+    Nearness and number are packed in one integer, so that a maximum is the whole depth test.
+    """
+    count = len(triangles.verts)
+    buffer = np.zeros(width * height, np.int64)
+    bits, nearness = count.bit_length(), triangles.points[:, 2].take(triangles.verts)
+    lowest, steps = nearness.min(initial=np.inf), 2.0 ** min(62 - bits, 46)
+    scale = steps / max(nearness.max(initial=-np.inf) - lowest, 1e-300)
+    for chosen, row, first, counts in spans(triangles.points, triangles.verts, width, height):
+        x, y, constant = slopes_of(triangles.corners(chosen)).T
+        start = (x * (first + 0.5) + y * (row + 0.5) + constant - lowest) * scale
+        start, stop = (np.clip(end, 0, steps) for end in (start, start + x * scale * (counts - 1)))
+        step = ((stop - start) / np.maximum(counts - 1, 1)).astype(np.int64) << bits
+        place = row * width + first
+        origin = (start.astype(np.int64) << bits | chosen + 1) - step * place  # It may wrap, and wraps back.
+        for part in ragged_blocks(counts):
+            pixels = ragged_ranges(place[part], counts[part]).astype(np.intp)
+            np.maximum.at(
+                buffer,
+                pixels,
+                np.repeat(origin[part], counts[part]) + np.repeat(step[part], counts[part]) * pixels,
+            )
+            yield float(chosen[part.start] / count)
+    return ((buffer & (1 << bits) - 1) - 1).astype(np.int32).reshape(height, width)
+
+
+@dataclass(frozen=True, eq=False)
+class ZBuffer:
+    view: View
+    triangles: Ints
+    """(rows, columns) the scenery's triangle at each pixel, or -1."""
+
+    def covered(self) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Blocks of pixels, their triangles, and their (n, 3) perspective-correct barycentric weights."""
+        view, flat, width = self.view, self.triangles.ravel(), self.triangles.shape[1]
+        pixels, lifted = np.flatnonzero(flat >= 0), view.lifted(view.scenery.points)
+        for block in blocks(len(pixels), 2):
+            here = pixels[block]
+            chosen = flat.take(here)
+            row, column = np.divmod(here, width)
+            x, y = column + 0.5, row + 0.5
+            spokes = []
+            for verts in rows(view.scenery.triangles.verts, chosen).T:
+                w = lifted[:, 3].take(verts)
+                spokes.append((lifted[:, 0].take(verts) - x * w, lifted[:, 1].take(verts) - y * w))
+            areas = np.stack(
+                [
+                    spokes[i][0] * spokes[j][1] - spokes[i][1] * spokes[j][0]
+                    for i, j in ((1, 2), (2, 0), (0, 1))
+                ]
+            )
+            total = areas.sum(axis=0)
+            yield here, chosen, (areas / np.where(total == 0, 1, total)).astype(np.float32).T
+
+    def depths(self) -> Floats:
+        """(rows, columns) along the camera's axis, and 0 where there is nothing."""
+        image, scenery = np.zeros(self.triangles.size, np.float32), self.view.scenery
+        depths = self.view.lifted(scenery.points)[:, 2]
+        for pixels, chosen, weights in self.covered():
+            image[pixels] = dot(depths.take(rows(scenery.triangles.verts, chosen)), weights)
+        return image.reshape(self.triangles.shape)
+
+
+def rasterise(view: View) -> ZBuffer:
+    return finish(rasterise_job(view))
+
+
+def rasterise_job(view: View) -> Job[ZBuffer]:
+    width, height = view.size.astype(int).tolist()
+    nearest = yield from nearest_job(view.triangles, width, height)
+    return ZBuffer(view, np.append(view.triangles.sources, -1).astype(np.int32).take(nearest))

@@ -1,0 +1,221 @@
+"""Many meshes and their instances, as one set of triangles in the scene's space."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    first_equal,
+    indices,
+    offsets,
+    pair_keys,
+    planar,
+    renumber,
+    rows,
+)
+from ..limits import check_size
+from ..mesh import Mesh
+from ..mesh.seams import find_seams
+from ..mesh.triangulation import clip_ears
+from ..space.crossings import Triangles
+from ..tolerances import FLOAT32_STEP
+from ..vectors import cross, dot, unit
+
+_TRIANGLE_BYTES = 250
+_PRINTED = 2e-6
+"""How far six printed digits can move a vertex, as a share of its model's size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A mesh, and every place at which it stands."""
+
+    mesh: Mesh
+    corners: Ints
+    """(triangles, 3)"""
+    matrices: Floats = field(default_factory=lambda: np.eye(4)[None])
+    names: Sequence[str] = ("",)
+    """Of each place's object."""
+    materials: Ints = field(default_factory=lambda: indices(1))
+    """The scene's number for each of the mesh's slots."""
+
+    @classmethod
+    def of(cls, mesh: Mesh, matrices: Floats | None = None, name: str = "", material: int = 0) -> "Model":
+        matrices = np.eye(4)[None] if matrices is None else np.reshape(matrices, (-1, 4, 4))
+        corners = clip_ears(mesh, np.ones(mesh.count("FACE"), bool))
+        return cls(mesh, corners, matrices, [name] * len(matrices), np.array([material], np.int32))
+
+    @cached_property
+    def faces(self) -> Ints:
+        """(triangles,)"""
+        return self.mesh.corner_faces.take(self.corners[:, 0])
+
+    def by_handedness(self) -> list["Model"]:
+        """Mirrored instances get their triangles reversed, so that they still face outwards."""
+        if not (mirrored := np.linalg.det(self.matrices[:, :3, :3]) < 0).any():
+            return [self]
+        return [
+            replace(
+                self,
+                corners=corners,
+                matrices=self.matrices[chosen],
+                names=np.array(self.names)[chosen].tolist(),
+            )
+            for chosen, corners in ((~mirrored, self.corners), (mirrored, self.corners[:, ::-1]))
+            if chosen.any()
+        ]
+
+    @cached_property
+    def wiring(self) -> tuple[Ints, Ints]:
+        """The mesh's edges and then its diagonals, and the (triangles, 3) edge of each side."""
+        mesh, starts, stops = self.mesh, self.corners.ravel(), self.corners[:, [1, 2, 0]].ravel()
+        if (
+            mesh.uniform_size == 3
+            and np.array_equal(self.corners[:1], [[0, 1, 2]])
+            and (np.diff(starts) == 1).all()
+        ):
+            return mesh.edges, mesh.corner_edges.reshape(-1, 3)
+        forward, backward = mesh.next_corners.take(starts) == stops, mesh.next_corners.take(stops) == starts
+        sides = mesh.corner_edges.take(np.where(backward, stops, starts))
+        inner = np.flatnonzero(~(forward | backward))
+        numbers, firsts = renumber(first_equal(pair_keys(starts.take(inner), stops.take(inner))))
+        sides[inner] = len(mesh.edges) + numbers
+        diagonals = mesh.corner_verts.take(
+            np.stack([starts.take(inner[firsts]), stops.take(inner[firsts])], axis=1)
+        )
+        return np.concatenate([mesh.edges, diagonals]), sides.reshape(-1, 3)
+
+
+class Scenery:
+    """Everything is in float64, and is worked out when it is first asked for. An owner is one instance."""
+
+    def __init__(self, models: Sequence[Model], limit: float = np.inf) -> None:
+        self.models = [part for model in models for part in model.by_handedness()]
+        count = sum(len(model.corners) * len(model.matrices) for model in self.models)
+        check_size(
+            count * _TRIANGLE_BYTES, limit, f"{count:,} triangles", "choose a Collection, or raise Size Limit"
+        )
+        self.names = [name for model in self.models for name in model.names]
+
+    def gather(
+        self, values_of: Callable[[Model], Array], stride_of: Callable[[Model], int] | None = None
+    ) -> Array:
+        """Each model's values, once for each of its instances. Indices move on by a stride each time."""
+        parts, start = [], 0
+        for model in self.models or [_NOTHING]:
+            values, count = values_of(model), len(model.matrices)
+            if stride_of:
+                shifts = start + stride_of(model) * indices(count)
+                values = (
+                    values + shifts.reshape(-1, *[1] * values.ndim) if start or count > 1 else values[None]
+                )
+                parts.append(values.reshape(-1, *values.shape[2:]))
+                start += stride_of(model) * count
+            else:
+                parts.append(values if count == 1 else np.concatenate([values] * count))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    @cached_property
+    def points(self) -> Floats:
+        parts = [
+            (model.matrices[:, :3, :3] @ model.mesh.positions.T + model.matrices[:, :3, 3:])
+            .transpose(1, 0, 2)
+            .reshape(3, -1)
+            for model in self.models or [_NOTHING]
+        ]
+        return np.concatenate(parts, axis=1).T
+
+    @cached_property
+    def triangles(self) -> Triangles:
+        return Triangles(
+            self.points, self.gather(lambda model: model.mesh.corner_verts.take(model.corners), _vertex_count)
+        )
+
+    @cached_property
+    def owners(self) -> Ints:
+        """(triangles,)"""
+        return self.gather(lambda model: np.zeros(len(model.corners), np.int32), lambda model: 1)
+
+    @cached_property
+    def materials(self) -> Ints:
+        """(triangles,)"""
+
+        def of(model: Model) -> Ints:
+            slots = model.mesh.attributes.get("material_index")
+            return model.materials.take(
+                slots.values.take(model.faces) if slots else 0 * model.corners[:, 0], mode="clip"
+            )
+
+        return self.gather(of)
+
+    @cached_property
+    def planes(self) -> Floats:
+        """(triangles, 4) unit normals, and then what gives a point its height."""
+        a, b, c = self.triangles.corners()
+        normals = unit(cross(b - a, c - a))
+        return planar(np.vstack([normals.T, -dot(normals, a)]).T)
+
+    @cached_property
+    def owner_blurs(self) -> Floats:
+        """(owners,) how far rounding may have moved each one's vertices."""
+
+        def of(model: Model) -> Floats:
+            reach = np.abs(model.mesh.positions).max(initial=0) * np.abs(model.matrices[:, :3, :3]).max(
+                axis=(1, 2)
+            )
+            return _PRINTED * reach + FLOAT32_STEP * np.abs(model.matrices[:, :3, 3]).max(axis=1)
+
+        return np.concatenate([of(model) for model in self.models or [_NOTHING]])
+
+    @cached_property
+    def blurs(self) -> Floats:
+        """(triangles,)"""
+        return self.owner_blurs.take(self.owners)
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        verts = self.triangles.verts
+        edges = self.gather(lambda model: model.wiring[0], _vertex_count)
+        sides = self.gather(lambda model: model.wiring[1], lambda model: len(model.wiring[0]))
+        return Mesh(self.points, offsets(np.full(len(verts), 3)), verts.ravel(), edges, sides.ravel())
+
+    @cached_property
+    def wings(self) -> Ints:
+        """(2, n) the two sides on each edge, seams included.
+
+        A side with no one partner is paired with itself.
+        """
+        mesh, counts = self.mesh, self.mesh.edge_face_counts
+        if (counts == 2).all():
+            return mesh.edge_corners
+        seams = find_seams(mesh)
+        joined = np.stack([seams.sides[seams.joined], seams.partners[seams.joined]])
+        is_alone = (counts != 2).take(mesh.corner_edges)
+        is_alone[joined] = False
+        alone = np.flatnonzero(is_alone).astype(np.int32)
+        return np.concatenate(
+            [mesh.edge_corners.compress(counts == 2, axis=1), joined, [alone, alone]], axis=1
+        )
+
+    @cached_property
+    def is_closed(self) -> Flags:
+        """(owners,) whether each has no border."""
+        first, second = self.wings
+        return np.bincount(self.owners.take(first[first == second] // 3), minlength=len(self.names)) == 0
+
+    def heights(self, triangles: Ints, points: Floats) -> Floats:
+        planes = rows(self.planes, triangles)
+        return dot(points, planes) + planes[:, 3]
+
+
+def _vertex_count(model: Model) -> int:
+    return len(model.mesh.positions)
+
+
+_NOTHING = Model(Mesh.from_faces([], []), np.zeros((0, 3), np.int32))

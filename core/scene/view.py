@@ -1,0 +1,153 @@
+"""Scenery as a camera sees it.
+
+A screen point is x and y from the frame's bottom left, and then its nearness, which is linear
+across the screen: the reciprocal of its depth or, with no perspective, the negative.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, indices, planar, rows
+from ..space.camera import Camera
+from ..vectors import dot, scaled
+from .polygons import Polygons
+from .scenery import Scenery
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """Triangles on the screen, cut to the camera's range of depths."""
+
+    points: Floats
+    verts: Ints
+    """(n, 3)"""
+    sources: Ints
+    """(n,) the scenery's triangle that each is, or is a part of."""
+
+    def corners(self, chosen: Ints | None = None) -> list[Floats]:
+        return [
+            rows(self.points, column if chosen is None else column.take(chosen)) for column in self.verts.T
+        ]
+
+    @cached_property
+    def box(self) -> tuple[Floats, Floats]:
+        corners = self.corners()
+        return reduce(np.minimum, corners), reduce(np.maximum, corners)
+
+    def only(self, chosen: Ints) -> "Screened":
+        return Screened(self.points, rows(self.verts, chosen), self.sources.take(chosen))
+
+
+class View:
+    def __init__(self, scenery: Scenery, camera: Camera, size: tuple[float, float] | None = None) -> None:
+        """The frame is `size` across, or else measured in pixels."""
+        self.scenery, self.camera = scenery, camera
+        self.size = np.array(size or (camera.width, camera.height), float)
+        x, y, _, w = camera.projection @ camera.view
+        self.matrix = np.array([(x + w) * self.size[0] / 2, (y + w) * self.size[1] / 2, -camera.view[2], w])
+        """From the scene's space to homogeneous x and y, depth, and w."""
+        near, far = camera.depth_range
+        x, y, depth, w = np.eye(5)[:4]
+        self.walls = np.array([depth, -depth, x, self.size[0] * w - x, y, self.size[1] * w - y])
+        """(6, 5) affine functions of those four, which are positive inside the frustum."""
+        self.walls[:2, 4] = -near, min(far, 1e30)
+
+    def lifted(self, points: Floats) -> Floats:
+        """(n, 4) homogeneous."""
+        return (self.matrix[:, :3] @ points.T + self.matrix[:, 3:]).T
+
+    def flattened(self, lifted: Floats) -> Floats:
+        """(n, 3) screen points."""
+        x, y, depth, w = lifted.T
+        if self.camera.is_orthographic:
+            return np.stack([x, y, -depth]).T
+        nearness = 1 / np.maximum(w, 1e-30)
+        return np.stack([x * nearness, y * nearness, nearness]).T
+
+    def in_scene(self, screen: Floats) -> Floats:
+        x, y, nearness = screen.T
+        lifted = np.stack(
+            [x, y, -nearness] if self.camera.is_orthographic else [x / nearness, y / nearness, 1 / nearness]
+        )
+        return np.linalg.solve(self.matrix[:3, :3], lifted - self.matrix[:3, 3:]).T
+
+    @property
+    def scale(self) -> float:
+        """Screen units to a scene unit, at a w of 1."""
+        return float(self.camera.projection[0, 0] * self.size[0] / 2)
+
+    @cached_property
+    def eye(self) -> Floats:
+        """(4,) homogeneous, so that it can be infinitely far away."""
+        return np.linalg.inv(self.camera.view)[:, 2 if self.camera.is_orthographic else 3]
+
+    @cached_property
+    def facing(self) -> Ints:
+        """(triangles,) 1 if its front is seen, -1 if its back, and 0 if it is edge on."""
+        heights = self.scenery.planes @ self.eye
+        blur = 1e-6 if self.camera.is_orthographic else self.scenery.blurs
+        return (heights > blur).view(np.int8) - (heights < -blur).view(np.int8)
+
+    @cached_property
+    def triangles(self) -> Screened:
+        """Those that may be in the frame."""
+        verts, lifted = self.scenery.triangles.verts, self.lifted(self.scenery.points)
+        outside = np.packbits(self.walls[:, :4] @ lifted.T < -self.walls[:, 4:], axis=0, bitorder="little")[0]
+        if not outside.any():
+            return Screened(self.flattened(lifted), planar(verts), indices(len(verts)))
+        a, b, c = (outside.take(column) for column in verts.T)
+        is_seen, is_cut = a & b & c == 0, (a | b | c) & 3 != 0
+        whole, cut = np.flatnonzero(is_seen & ~is_cut), np.flatnonzero(is_seen & is_cut)
+        pieces = Polygons.of_triangles(cut, lifted[verts[cut]])
+        for wall in self.walls[:2]:
+            pieces = pieces.clipped(pieces.points @ wall[:4] + wall[4])
+        sources, corners = pieces.fans()
+        points = self.flattened(planar(np.concatenate([lifted, pieces.points])))
+        return Screened(
+            points,
+            planar(np.concatenate([rows(verts, whole), len(lifted) + corners])),
+            np.concatenate([whole, sources]),
+        )
+
+    def within(self, starts: Floats, stops: Floats) -> tuple[Flags, Floats, Floats]:
+        """Which segments reach into the frustum, and the shares along those at which they enter and leave."""
+        first, last = (
+            self.walls[:, :4] @ self.lifted(ends).T + self.walls[:, 4:] for ends in (starts, stops)
+        )
+        enter, leave = positive_span(first, last)
+        inside = enter < leave
+        return inside, enter[inside], leave[inside]
+
+
+def positive_span(first: Floats, last: Floats) -> tuple[Floats, Floats]:
+    """Between which shares of each segment some linear functions are all positive, given (functions, n) end
+    values.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        below, sinks = np.minimum(first, 0), np.minimum(last, 0)
+        enter = np.fmax.reduce(below / (below - np.maximum(last, 0)), axis=0, initial=0)
+        return enter, 1 - np.fmax.reduce(sinks / (sinks - np.maximum(first, 0)), axis=0, initial=0)
+
+
+def between(starts: Floats, stops: Floats, shares: Floats) -> Floats:
+    return starts + scaled(stops - starts, shares)
+
+
+def sides_of(corners: list[Floats]) -> list[Floats]:
+    """Three (n, 3) functions of x, y and 1: the distance inside each side of each screen triangle."""
+    a, b, c = corners
+    turn = np.sign((b[:, 0] - a[:, 0]) * (c[:, 1] - a[:, 1]) - (b[:, 1] - a[:, 1]) * (c[:, 0] - a[:, 0]))
+    sides = []
+    for start, stop in (a, b), (b, c), (c, a):
+        x, y = start[:, 1] - stop[:, 1], stop[:, 0] - start[:, 0]
+        scale = turn / np.maximum(np.sqrt(x * x + y * y), 1e-300)
+        x, y = x * scale, y * scale
+        sides.append(np.stack([x, y, np.where(turn == 0, -1, -(x * start[:, 0] + y * start[:, 1]))]).T)
+    return sides
+
+
+def at(functions: Floats, points: Floats) -> Floats:
+    """The values of (n, 3) functions of x, y and 1."""
+    return dot(points[:, :2], functions) + functions[:, 2]

@@ -1,0 +1,195 @@
+"""Roberts's hidden lines.
+
+A triangle hides the stretch of a line that is inside its three sides and behind its plane.
+All four are linear along the line on the screen, so each stretch is solved for and none is sampled.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, indices, planar, ragged_ranges, rows
+from ..jobs import Job, portion
+from ..scene.view import View, at, between, positive_span, sides_of
+from ..space.box_tree import BoxTree
+from ..vectors import dot, length
+from .features import Features, Lines, turned
+from .intervals import Stretches
+
+_FEW_LINES = 10_000
+_BATCHES = 0.98, 0.9, 0.6
+"""With many lines, the triangles come in batches from the largest down, and hidden lines drop out between."""
+_PARALLEL = 1 - 1e-6
+
+
+def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]:
+    """The visible stretches and, if they are wanted, the hidden ones: each (n, 2, 3) screen points."""
+    lines = yield from portion(features.seen_in(view), 0, 0.5)
+    sight = _Sight(view, lines, features.settings.material_borders)
+    if not len(sight.gaps):
+        return np.zeros((0, 2, 3)), np.zeros((0, 2, 3))
+    low, high = view.triangles.box
+    occluders = np.flatnonzero(view.facing.take(view.triangles.sources))
+    batches = [occluders]
+    if len(sight.gaps) > _FEW_LINES and len(occluders) and not features.settings.hidden_lines:
+        sizes = ((high[:, 0] - low[:, 0]) * (high[:, 1] - low[:, 1])).take(occluders)
+        ranks = np.searchsorted(-np.quantile(sizes[:: 1 + len(sizes) // 5000], _BATCHES), -sizes)
+        batches = [occluders[ranks == rank] for rank in range(len(_BATCHES) + 1)]
+
+    hidden, erased, live, done = [], [], indices(len(sight.gaps)), 0
+    tree, owners = sight.binned(live)
+    for batch in batches:
+        lows, highs = rows(low, batch), rows(high, batch)
+        lows[:, 2] = -np.inf
+        for asked, pieces in tree.overlapping(lows, highs):
+            behind, flush = sight.covered(owners.take(pieces), batch.take(asked))
+            hidden.append(behind)
+            erased.append(flush)
+            yield 0.5 + (done + len(batch) / 2) / len(occluders) / 2
+        done += len(batch)
+        gone = Stretches.union([*hidden, *erased], sight.gaps).longer_than(sight.gaps)
+        visible = gone.complement(sight.gaps)
+        if done < len(occluders):
+            hidden, erased, remaining = [gone], [], np.unique(visible.lines)
+            if not len(remaining):
+                break
+            if len(remaining) < 0.7 * len(live):
+                tree, owners = sight.binned(live := remaining)
+    if not features.settings.hidden_lines:
+        return visible.of(sight.starts, sight.stops), np.zeros((0, 2, 3))
+    dashed = Stretches.union([visible, *erased], sight.gaps).complement(sight.gaps)
+    return visible.of(sight.starts, sight.stops), dashed.of(sight.starts, sight.stops)
+
+
+class _Sight:
+    """The lines that are in the frame and have any length there."""
+
+    def __init__(self, view: View, lines: Lines, parts_materials: bool) -> None:
+        inside, enter, leave = view.within(lines.starts, lines.stops)
+        lines = lines.only(np.flatnonzero(inside))
+        lines = replace(
+            lines,
+            starts=between(lines.starts, lines.stops, enter),
+            stops=between(lines.starts, lines.stops, leave),
+        )
+        lifted = view.lifted(lines.starts), view.lifted(lines.stops)
+        starts, stops = map(view.flattened, lifted)
+        weights = np.stack([1 / end[:, 3] for end in lifted])
+        blurs, lengths = 2 * lines.blurs * view.scale * weights.min(axis=0), length((stops - starts)[:, :2])
+        kept = np.flatnonzero(lengths > blurs)
+        self.view, self.lines, self.parts_materials = view, lines.only(kept), parts_materials
+        self.starts, self.stops, self.weights = rows(starts, kept), rows(stops, kept), weights[:, kept]
+        self.blurs, self.lengths = blurs[kept], lengths[kept]
+        x, y = (self.stops - self.starts)[:, :2].T / self.lengths
+        self.across = np.stack([-y, x, y * self.starts[:, 0] - x * self.starts[:, 1]]).T
+        self.gaps = self.blurs / self.lengths
+        """The share of each that rounding could account for."""
+
+    def binned(self, live: Ints) -> tuple[BoxTree, Ints]:
+        """A tree of the lines, with long ones in pieces so that their boxes are tight, and each piece's
+        line.
+        """
+        lengths = self.lengths.take(live)
+        counts = np.ceil(lengths / max(2 * lengths.mean(), self.view.size.max() / 256)).astype(np.int32)
+        owners, steps = np.repeat(live, counts), ragged_ranges(0 * counts, counts)
+        a, b = (
+            between(
+                rows(self.starts, owners), rows(self.stops, owners), (steps + n) / np.repeat(counts, counts)
+            )
+            for n in (0, 1)
+        )
+        slack = 4 * self.blurs.take(owners)
+        depth_slack = slack / self.view.scale * self.weights.max(axis=0).take(owners) + 1e-6 * np.abs(a[:, 2])
+        margin = planar(np.stack([slack, slack, depth_slack], axis=1))
+        return BoxTree(np.minimum(a, b) - margin, np.maximum(a, b) + margin, axes=2), owners
+
+    def covered(self, lines: Ints, triangles: Ints) -> tuple[Stretches, Stretches]:
+        """Of pairs: the stretches that are hidden, and those where the triangle carries on flush from a
+        wing.
+        """
+        lines, triangles = self._astride(lines, triangles)
+        scenery, sources = self.view.scenery, self.view.triangles.sources.take(triangles)
+        planes, blur = (
+            rows(scenery.planes, sources),
+            scenery.blurs.take(sources) + self.lines.blurs.take(lines),
+        )
+        depths = np.stack(
+            [dot(rows(ends, lines), planes) + planes[:, 3] for ends in (self.lines.starts, self.lines.stops)]
+        )
+        depths *= -self.view.facing.take(sources)
+        behind = np.flatnonzero(depths.max(axis=0) > blur)
+        past = (depths.take(behind, axis=1) - blur.take(behind)) * self.weights.take(
+            lines.take(behind), axis=1
+        )
+        hidden = self._inside(lines.take(behind), triangles.take(behind), past)
+
+        level = np.flatnonzero(np.abs(depths).max(axis=0) <= blur)
+        wings = rows(self.lines.wings, lines.take(level))
+        foreign = (
+            (wings[:, 0] >= 0)
+            & (wings[:, 0] // 3 != sources.take(level))
+            & (wings[:, 1] // 3 != sources.take(level))
+        )
+        level, wings = np.tile(level[foreign], 2), np.concatenate([wings[foreign], wings[foreign, ::-1]])
+        flush = self._is_flush(wings, sources.take(level), blur.take(level))
+        level, apexes = level[flush], self._apexes(wings[flush, 0])
+        return hidden, self._inside(
+            lines.take(level), triangles.take(level), np.ones((2, len(level))), apexes
+        )
+
+    def _astride(self, lines: Ints, triangles: Ints) -> tuple[Ints, Ints]:
+        """The pairs whose triangle is not wholly to one side of the line."""
+        across, points = rows(self.across, lines), self.view.triangles.points[:, :2]
+        a, b, c = (at(across, rows(points, column.take(triangles))) for column in self.view.triangles.verts.T)
+        blurs = self.blurs.take(lines)
+        kept = np.flatnonzero(
+            (np.minimum(np.minimum(a, b), c) <= blurs) & (np.maximum(np.maximum(a, b), c) >= -blurs)
+        )
+        return lines.take(kept), triangles.take(kept)
+
+    def _apexes(self, sides: Ints) -> Floats:
+        return rows(self.view.scenery.points, self.view.scenery.mesh.corner_verts.take(turned(sides, 2)))
+
+    def _is_flush(self, wings: Ints, sources: Ints, blur: Floats) -> Flags:
+        """Whether the first wing lies in the triangle's plane, and the second is under the surface that
+        they make.
+        """
+        scenery, ours = self.view.scenery, wings[:, 0] // 3
+        cosines = dot(rows(scenery.planes[:, :3], ours), rows(scenery.planes, sources))
+        are_solids = scenery.is_closed.take(scenery.owners.take(ours)) & scenery.is_closed.take(
+            scenery.owners.take(sources)
+        )
+        rise = scenery.heights(sources, self._apexes(wings[:, 1]))
+        is_under = np.where(
+            are_solids & (cosines > 0),
+            rise <= blur,
+            (rise * self.view.facing.take(sources) <= blur) | (wings[:, 0] == wings[:, 1]),
+        )
+        is_under &= ~are_solids | (cosines > 0) | (self.view.facing.take(sources) > 0)
+        alike = (
+            scenery.materials.take(ours) == scenery.materials.take(sources) if self.parts_materials else True
+        )
+        return (np.abs(cosines) > _PARALLEL) & is_under & alike
+
+    def _inside(
+        self, lines: Ints, triangles: Ints, fourth: Floats, away_from: Floats | None = None
+    ) -> Stretches:
+        """A line along a side counts as inside, or it would show between two triangles.
+
+        Given points to keep away from, it counts only if the triangle is on its other side.
+        """
+        sides, blurs = sides_of(self.view.triangles.corners(triangles)), self.blurs.take(lines)
+        first, last = (
+            np.stack([*(at(side, rows(ends, lines)) for side in sides), extra])
+            for ends, extra in zip((self.starts, self.stops), fourth, strict=True)
+        )
+        along = np.nonzero((np.abs(first[:3]) <= blurs) & (np.abs(last[:3]) <= blurs))
+        first[along] = last[along] = 1
+        if away_from is not None:
+            x, y, _, w = self.view.lifted(away_from).T
+            first[along] = last[along] = -np.stack(
+                [side[:, 0] * x + side[:, 1] * y + side[:, 2] * w for side in sides]
+            )[along]
+        starts, stops = positive_span(first, last)
+        kept = np.flatnonzero(starts < stops)
+        return Stretches(lines.take(kept), starts.take(kept), stops.take(kept))

@@ -1,0 +1,78 @@
+"""The settings of drawings."""
+
+import math
+from dataclasses import dataclass
+
+from ..settings import Settings, setting
+
+PAPERS = {
+    **{
+        f"A{n}": size
+        for n, size in zip(
+            (4, 3, 2, 1, 0, 5),
+            ((297, 210), (420, 297), (594, 420), (841, 594), (1189, 841), (210, 148)),
+            strict=True,
+        )
+    },
+    "LETTER": (279.4, 215.9),
+    "TABLOID": (431.8, 279.4),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineSettings(Settings):
+    hidden_lines: bool = setting(False, "Draw the hidden lines too, dashed")
+    crease_angle: float = setting(
+        math.radians(40), "Edges that bend more than this are drawn", low=0, high=math.pi, unit="ANGLE"
+    )
+    silhouettes: bool = setting(True, "Draw where a surface turns away", advanced=True)
+    borders: bool = setting(True, "Draw where a surface ends, and loose edges", advanced=True)
+    marked_edges: bool = setting(True, "Draw the edges that have a Freestyle mark", advanced=True)
+    material_borders: bool = setting(True, "Draw where materials meet", advanced=True)
+    intersections: bool = setting(True, "Draw where surfaces pass through each other", advanced=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SheetSettings(LineSettings):
+    view: str = setting(
+        "CAMERA",
+        "What to draw",
+        choices={
+            "CAMERA": "The camera's frame",
+            "FRONT": "Everything, from the front",
+            "TOP": "From above",
+            "RIGHT": "From the right",
+            "ISOMETRIC": "From the front right corner",
+            "FIRST_ANGLE": "All four, with the top view below and the right view on the left",
+            "THIRD_ANGLE": "All four, with the top view above and the right view on the right",
+        },
+    )
+    paper: str = setting(
+        "A4",
+        "The size of the sheet",
+        choices={name: f"A sheet of {a:g} by {b:g} mm" for name, (a, b) in PAPERS.items()},
+    )
+    scale: float = setting(
+        0.0, "Draw at one to this: 50 for 1:50, or 0.5 for 2:1. Zero fits the page", low=0, high=1e9
+    )
+    fills: bool = setting(False, "Fill the surfaces with their materials' colours, in an SVG")
+    shades: int = setting(
+        5, "Steps from light to shade. One is flat colour", low=1, high=64, when={"fills": (True,)}
+    )
+    show_quadtree: bool = setting(
+        False, "Draw the cells that Warnock's subdivision ended with", when={"fills": (True,)}, advanced=True
+    )
+    plotter: bool = setting(False, "Write each dash as a line of its own")
+    orientation: str = setting(
+        "AUTO",
+        "Which way up the paper is",
+        choices={"AUTO": "Whichever fits more", "LANDSCAPE": "Wide", "PORTRAIT": "Tall"},
+        advanced=True,
+    )
+    margin: float = setting(10.0, "Millimetres left clear round the page", low=0, high=60, advanced=True)
+    pen: float = setting(
+        0.0, "A visible line's width in millimetres. Zero follows ISO 128", low=0, high=10, advanced=True
+    )
+    tolerance: float = setting(
+        0.05, "Millimetres by which simplifying may move a line", low=0, high=10, advanced=True
+    )

@@ -1,0 +1,223 @@
+"""Views on paper. Everything is in millimetres, from the sheet's bottom left."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints, offsets
+from ..errors import InputError, SettingError
+from ..jobs import Job, finish, portion
+from ..scene.scenery import Scenery
+from ..scene.view import View
+from ..space import Camera
+from ..vectors import transformed, unit
+from .features import Features, find_features
+from .regions import regions_job
+from .roberts import visibility_job
+from .settings import PAPERS, SheetSettings
+from .strokes import Paths, chained, dashed, ordered, simplified, without_overlaps
+
+DASH, GAP = 12, 3
+"""ISO 128, in widths of the pen."""
+_BACKS = {"FRONT": (0, -1, 0), "TOP": (0, 0, 1), "RIGHT": (1, 0, 0), "ISOMETRIC": (1, -1, 1)}
+_GUTTER = 14.0
+_CAPTION = 8.0
+_SAME = 0.004
+"""Lines this near are one line."""
+_LIGHT = unit(np.array([-0.35, 0.75, 0.55]))
+"""In the camera's space."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    size: tuple[float, float]
+    pen: float
+    """The width of a visible line. A hidden one has half that."""
+    scale: float
+    """As in 1:50, or zero for a view in perspective."""
+    visible: Paths = field(default_factory=Paths.none)
+    hidden: Paths = field(default_factory=Paths.none)
+    is_dashed: bool = False
+    """Whether `hidden` is cut into dashes already."""
+    fills: tuple[tuple[tuple[float, ...], Paths], ...] = ()
+    """Linear colours, and their outlines."""
+    cells: Paths = field(default_factory=Paths.none)
+    title: str = ""
+    caption: str = ""
+    margin: float = 0.0
+    is_cropped: bool = False
+
+    @property
+    def ratio(self) -> str:
+        return f"1:{self.scale:.4g}" if self.scale >= 1 else f"{1 / self.scale:.4g}:1"
+
+
+@dataclass(frozen=True, eq=False)
+class _Window:
+    camera: Camera
+    corner: Floats
+    size: Floats
+
+
+def draw_sheet(
+    scenery: Scenery,
+    settings: SheetSettings | None = None,
+    camera: Camera | None = None,
+    unit_length: float = 1000.0,
+    colours: Floats | None = None,
+) -> Sheet:
+    """`unit_length` is a scene unit in millimetres, and `colours` has a row for each material."""
+    return finish(sheet_job(scenery, settings or SheetSettings(), camera, unit_length, colours))
+
+
+def sheet_job(
+    scenery: Scenery,
+    settings: SheetSettings,
+    camera: Camera | None,
+    unit_length: float,
+    colours: Floats | None,
+) -> Job[Sheet]:
+    if not len(scenery.points):
+        raise InputError("There is nothing to draw: no mesh is visible in renders")
+    sheet, windows = _laid_out(scenery, settings, camera, unit_length)
+    features = find_features(scenery, settings)
+    for number, window in enumerate(windows):
+        share = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
+        sheet = yield from portion(_with_view(sheet, window, features, settings, colours), *share)
+    hidden = ordered(sheet.hidden)
+    if settings.plotter:
+        hidden = dashed(hidden, DASH * sheet.pen / 2, GAP * sheet.pen / 2)
+    names = list(dict.fromkeys(scenery.names))
+    title = ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8)
+    caption = (
+        f"{title}    Scale {sheet.ratio}    {settings.view.replace('_', ' ').capitalize()}"
+        if len(windows) > 1
+        else ""
+    )
+    return replace(
+        sheet,
+        visible=ordered(sheet.visible),
+        hidden=hidden,
+        is_dashed=settings.plotter,
+        title=title,
+        caption=caption,
+    )
+
+
+def _with_view(
+    sheet: Sheet, window: _Window, features: Features, settings: SheetSettings, colours: Floats | None
+) -> Job[Sheet]:
+    view = View(features.scenery, window.camera, tuple(window.size))
+    stretches = yield from portion(visibility_job(view, features), 0, 0.3 if settings.fills else 1)
+    reach, tolerance = (
+        max(
+            _SAME,
+            float(np.median(2 * features.scenery.owner_blurs)) * view.scale * view.camera.is_orthographic,
+        ),
+        max(settings.tolerance, 1e-6),
+    )
+    visible, hidden = (
+        simplified(chained(part[..., :2], reach), tolerance).moved(window.corner)
+        for part in without_overlaps(*stretches, reach)
+    )
+    sheet = replace(sheet, visible=sheet.visible + visible, hidden=sheet.hidden + hidden)
+    if not settings.fills:
+        return sheet
+    labels, palette = _shaded(view, settings.shades, colours)
+    regions, cells = yield from portion(regions_job(view, labels), 0.3, 1)
+    fills = [
+        (tuple(palette[label]), simplified(loops, tolerance / 10).moved(window.corner))
+        for label, loops in regions.items()
+    ]
+    squares = np.stack([cells[:, [0, 1, 1, 0, 0], 0], cells[:, [0, 0, 1, 1, 0], 1]], axis=-1)[
+        : len(cells) * settings.show_quadtree
+    ]
+    outlines = Paths(offsets(np.full(len(squares), 5)), squares.reshape(-1, 2) + window.corner)
+    return replace(sheet, fills=(*sheet.fills, *fills), cells=sheet.cells + outlines)
+
+
+def _shaded(view: View, shades: int, colours: Floats | None) -> tuple[Ints, Floats]:
+    """Each triangle's place in a palette, and the palette."""
+    scenery = view.scenery
+    colours = (
+        np.full((scenery.materials.max(initial=0) + 1, 3), 0.8)
+        if colours is None
+        else np.asarray(colours)[:, :3]
+    )
+    lit = scenery.planes[:, :3] @ (_LIGHT @ view.camera.view[:3, :3]) * view.facing
+    steps = np.clip((0.7 - 0.7 * lit + 1e-4) * shades, 0, shades - 1).astype(int)
+    return scenery.materials * shades + steps, (
+        colours[:, None] * np.linspace(1, 0.25, shades)[:, None] ** 1.3
+    ).reshape(-1, 3)
+
+
+def _laid_out(
+    scenery: Scenery, settings: SheetSettings, camera: Camera | None, unit_length: float
+) -> tuple[Sheet, list[_Window]]:
+    """Views stand in a grid of columns and rows, in which related ones line up."""
+    if settings.view == "CAMERA":
+        if camera is None:
+            raise InputError("The scene has no camera: add one, or choose another View")
+        if settings.scale and not camera.is_orthographic:
+            raise SettingError(
+                "A view in perspective has no true scale: make the camera orthographic, or set Scale to 0"
+            )
+        views = {(0, 0): (camera, 2 / np.diag(camera.projection)[:2])}
+    else:
+        grid = (
+            {(0, 0): "FRONT", (0, 1): "TOP", (1, 0): "RIGHT", (1, 1): "ISOMETRIC"}
+            if "ANGLE" in settings.view
+            else {(0, 0): settings.view}
+        )
+        flip = settings.view == "FIRST_ANGLE"
+        views = {
+            (column ^ flip, row ^ flip): _framing(scenery.points, name)
+            for (column, row), name in grid.items()
+        }
+    lanes = np.zeros((2, round(math.sqrt(len(views)))))
+    for place, (_, extent) in views.items():
+        lanes[(0, 1), place] = np.maximum(lanes[(0, 1), place], extent)
+
+    gutter, foot = (_GUTTER, _CAPTION) if len(views) > 1 else (0, 0)
+    wide = np.array(PAPERS[settings.paper], float)
+    papers = {"AUTO": [wide, wide[::-1]], "LANDSCAPE": [wide], "PORTRAIT": [wide[::-1]]}[settings.orientation]
+    rooms = [paper - 2 * settings.margin - gutter - (0, foot) for paper in papers]
+    zooms = [float((room / lanes.sum(axis=1)).min()) for room in rooms]
+    paper, room, zoom = papers[np.argmax(zooms)], rooms[np.argmax(zooms)], max(zooms)
+    scale = settings.scale or (_standard(unit_length / zoom) if len(views) > 1 else unit_length / zoom)
+    is_cropped, zoom = unit_length / scale > zoom * (1 + 1e-3), unit_length / scale
+    if is_cropped and settings.view != "CAMERA":
+        fitting = _standard(unit_length / max(zooms))
+        raise SettingError(
+            f"It does not fit on {settings.paper}: choose larger Paper, or a Scale of {fitting:g}"
+        )
+
+    origin = (paper + np.array([0, foot]) - gutter - zoom * lanes.sum(axis=1)) / 2
+    windows = []
+    for place, (own, extent) in views.items():
+        middle = origin + place * (zoom * lanes[:, 0] + gutter) + zoom * lanes[(0, 1), place] / 2
+        size = np.minimum(zoom * extent, room) if is_cropped else zoom * extent
+        cropped = replace(own, projection=own.projection * np.array([*zoom * extent / size, 1, 1])[:, None])
+        windows.append(_Window(cropped, middle - size / 2, size))
+    pen = settings.pen or (0.5 if paper.max() < 600 else 0.7)
+    true_scale = scale * windows[0].camera.is_orthographic
+    return Sheet(
+        (paper[0], paper[1]), pen, true_scale, margin=settings.margin, is_cropped=is_cropped
+    ), windows
+
+
+def _framing(points: Floats, name: str) -> tuple[Camera, Floats]:
+    """A camera whose frame is a hair larger than what it sees, and that frame's size."""
+    camera = Camera.orthographic(points, _BACKS[name])
+    extent = np.ptp(transformed(points, camera.view), axis=0)
+    extent = extent[:2] + 1e-4 * (extent.max() or 1)
+    projection = camera.projection.copy()
+    projection[(0, 1), (0, 1)] = 2 / extent
+    return replace(camera, projection=projection), extent
+
+
+def _standard(least: float) -> float:
+    """The next of ISO 5455's scales: 1, 2 and 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= least * (1 - 1e-3))

@@ -1,0 +1,218 @@
+"""From loose segments to what a pen draws: once each, in long paths, simplified, and in a short order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, indices, offsets, ragged_ranges, renumber, rows, run_starts
+from ..mesh.chains import runs
+from ..space.box_tree import BoxTree
+from ..space.nearness import coincident
+from ..vectors import dot, length, reciprocal, scaled, unit
+from .intervals import Stretches
+
+_NEIGHBOURS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Polylines. A closed one ends on its first point."""
+
+    offsets: Ints
+    points: Floats
+
+    @classmethod
+    def none(cls, dimensions: int = 2) -> "Paths":
+        return cls(offsets(indices(0)), np.zeros((0, dimensions)))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __add__(self, other: "Paths") -> "Paths":
+        return Paths(
+            np.append(self.offsets[:-1], len(self.points) + other.offsets),
+            np.concatenate([self.points, other.points]),
+        )
+
+    def spans(self) -> Iterator[tuple[int, int, bool]]:
+        """Where each starts and stops, less a closed one's last point, and whether it is closed."""
+        return zip(
+            self.offsets[:-1].tolist(),
+            (self.offsets[1:] - self.is_closed).tolist(),
+            self.is_closed.tolist(),
+            strict=True,
+        )
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def is_closed(self) -> Flags:
+        return (self.points[self.offsets[:-1]] == self.points[self.offsets[1:] - 1]).all(axis=1)
+
+    @cached_property
+    def mileage(self) -> Floats:
+        """(points,) the distance drawn up to each."""
+        steps = length(np.diff(self.points, axis=0, prepend=self.points[:1]))
+        steps[self.offsets[:-1]] = 0
+        return np.cumsum(steps)
+
+    def moved(self, by: Floats) -> "Paths":
+        return Paths(self.offsets, self.points + by)
+
+    def only(self, chosen: Ints, backwards: Flags | bool = False) -> "Paths":
+        sizes = self.sizes.take(chosen)
+        steps = ragged_ranges(0 * sizes, sizes)
+        firsts = self.offsets.take(chosen) + (sizes - 1) * backwards
+        ways = np.broadcast_to(np.where(backwards, -1, 1), sizes.shape)
+        return Paths(
+            offsets(sizes), rows(self.points, np.repeat(firsts, sizes) + steps * np.repeat(ways, sizes))
+        )
+
+
+def without_overlaps(visible: Floats, hidden: Floats, reach: float) -> tuple[Floats, Floats]:
+    """Of (n, 2, 3) screen segments. A visible one outranks a hidden one, and then the longer wins."""
+    segments = np.concatenate([visible, hidden])
+    if not len(segments):
+        return visible, hidden
+    starts, stops = segments[:, 0] * (1, 1, 0), segments[:, 1] * (1, 1, 0)
+    lengths, ways = length(stops - starts), unit(stops - starts)
+    ranks = np.argsort(np.lexsort((-lengths, indices(len(segments)) >= len(visible))))
+    tree = BoxTree(np.minimum(starts, stops) - reach, np.maximum(starts, stops) + reach)
+    gaps, covered = np.minimum(reach * reciprocal(lengths), 1), []
+    for a, b in tree.pairs():
+        long, short = np.where(lengths.take(a) >= lengths.take(b), [a, b], [b, a])
+        way, origin = rows(ways, long), rows(starts, long)
+        offs = [
+            way[:, 0] * gap[:, 1] - way[:, 1] * gap[:, 0]
+            for gap in (rows(ends, short) - origin for ends in (starts, stops))
+        ]
+        level = np.flatnonzero(np.maximum(*np.abs(offs)) <= reach)
+        a, b = a.take(level), b.take(level)
+        loser, winner = np.where(ranks.take(a) > ranks.take(b), [a, b], [b, a])
+        shares = [
+            dot(rows(ends, winner) - rows(starts, loser), rows(ways, loser)) / lengths.take(loser)
+            for ends in (starts, stops)
+        ]
+        covered.append(Stretches(loser, *np.sort(shares, axis=0).clip(0, 1)).longer_than(gaps))
+    rest = Stretches.union(covered, gaps).complement(gaps / 2)
+    pieces = rest.of(segments[:, 0], segments[:, 1])
+    return pieces[rest.lines < len(visible)], pieces[rest.lines >= len(visible)]
+
+
+def chained(segments: Floats, reach: float) -> Paths:
+    """(n, 2, 2 or 3) segments, joined at their ends. At a junction, the straightest pairs carry on."""
+    points = segments.reshape(-1, segments.shape[-1])
+    if not len(points):
+        return Paths.none(points.shape[1])
+    nodes = coincident(np.pad(points - points[0], ((0, 0), (0, 3 - points.shape[1]))), reach)
+    ends = np.flatnonzero(np.repeat(nodes[::2] != nodes[1::2], 2))
+    outward = points[ends ^ 1, :2] - points[ends, :2]
+    nodes, bearings = nodes.take(ends), np.arctan2(outward[:, 1], outward[:, 0])
+    joints, free = indices(len(ends)), np.lexsort((bearings, nodes))
+    while True:
+        firsts = np.flatnonzero(run_starts(nodes.take(free)))
+        sizes = np.diff(firsts, append=len(free))
+        if not len(free) or sizes.max() < 2:
+            break
+        # Each end proposes to the one half way round its node, and the best proposals are taken.
+        first, size = np.repeat(firsts, sizes), np.repeat(sizes, sizes)
+        asking = np.flatnonzero(size > 1)
+        asked = (first + (indices(len(free)) - first + size // 2) % size)[asking]
+        merit = np.argsort(np.argsort(-np.cos(bearings[free[asking]] - bearings[free[asked]]), kind="stable"))
+        best = np.full(len(free), -1)
+        best[asking] = merit
+        best[asked] = np.maximum(best[asked], merit)
+        taken = (best[asking] == merit) & (best[asked] == merit)
+        joints[free[asking[taken]]] = free[asked[taken]]
+        free = np.delete(free, np.concatenate([asking[taken], asked[taken], np.flatnonzero(size == 1)]))
+    numbers, heads = renumber(joints)
+    bounds, vertices = runs(numbers.reshape(-1, 2))
+    return Paths(bounds, rows(points, nodes.take(heads.take(vertices))))
+
+
+def simplified(paths: Paths, tolerance: float) -> Paths:
+    """Douglas and Peucker's method, on every span at once."""
+    points, kept = _from_corners(paths), np.zeros(len(paths.points), bool)
+    firsts, lasts = paths.offsets[:-1], paths.offsets[1:] - 1
+    kept[firsts] = kept[lasts] = True
+    while (wide := lasts - firsts > 1).any():
+        firsts, lasts = firsts[wide], lasts[wide]
+        counts = lasts - firsts - 1
+        inner, spans = ragged_ranges(firsts + 1, counts), np.repeat(indices(len(counts)), counts)
+        origin = rows(points, firsts.take(spans))
+        chord, offset = rows(points, lasts.take(spans)) - origin, rows(points, inner) - origin
+        offset -= scaled(chord, np.clip(dot(offset, chord) * reciprocal(dot(chord, chord)), 0, 1))
+        errors = dot(offset, offset)
+        worst = np.maximum.reduceat(errors, offsets(counts)[:-1])
+        # Along a side that is parallel to the chord all are equally far, and the first is the corner.
+        peaks = np.flatnonzero((errors >= worst.take(spans) * (1 - 1e-3)) & (errors > tolerance**2))
+        peaks = peaks[run_starts(spans.take(peaks))]
+        middles, split = inner.take(peaks), spans.take(peaks)
+        kept[middles] = True
+        firsts, lasts = np.append(firsts[split], middles), np.append(middles, lasts[split])
+    return Paths(offsets(kept).take(paths.offsets), points[kept])
+
+
+def _from_corners(paths: Paths) -> Floats:
+    """The points, with each closed path begun at its farthest from where it began, which cannot be in mid-
+    side.
+    """
+    if not len(paths):
+        return paths.points
+    firsts, sizes = np.repeat(paths.offsets[:-1], paths.sizes), np.repeat(paths.sizes, paths.sizes)
+    reach, steps = length(paths.points - rows(paths.points, firsts)), indices(len(firsts)) - firsts
+    is_farthest = reach == np.repeat(np.maximum.reduceat(reach, paths.offsets[:-1]), paths.sizes)
+    turns = np.repeat(np.maximum.reduceat(steps * is_farthest, paths.offsets[:-1]), paths.sizes)
+    return rows(
+        paths.points,
+        firsts + np.where(np.repeat(paths.is_closed, paths.sizes), (steps + turns) % (sizes - 1), steps),
+    )
+
+
+def dashed(paths: Paths, dash: float, gap: float) -> Paths:
+    """The pattern runs on round corners, and is stretched so that each path starts and ends on a dash."""
+    if not len(paths):
+        return paths
+    miles = paths.mileage + np.repeat(indices(len(paths)), paths.sizes)  # So that no two paths share a value.
+    begin, total = miles[paths.offsets[:-1]], miles[paths.offsets[1:] - 1] - miles[paths.offsets[:-1]]
+    counts = np.maximum(np.rint((total + gap) / (dash + gap)), 1).astype(np.int32)
+    stretch = np.repeat(total / (counts * (dash + gap) - gap), counts)
+    starts = np.repeat(begin, counts) + ragged_ranges(0 * counts, counts) * (dash + gap) * stretch
+    stops = starts + dash * stretch
+    first, last = np.searchsorted(miles, starts + 1e-9), np.searchsorted(miles, stops - 1e-9)
+    sizes = np.maximum(last - first, 0) + 2
+    marks, bounds = miles.take(ragged_ranges(first - 1, sizes), mode="clip"), offsets(sizes)
+    marks[bounds[:-1]], marks[bounds[1:] - 1] = starts, stops
+    return Paths(bounds, np.stack([np.interp(marks, miles, axis) for axis in paths.points.T], axis=1))
+
+
+def ordered(paths: Paths) -> Paths:
+    """For little travel with the pen up: the nearest ends are linked first, unless that closes a loop."""
+    if len(paths) < 2:
+        return paths
+    tips = paths.points[np.stack([paths.offsets[:-1], paths.offsets[1:] - 1], axis=1).ravel()]
+    links, far_ends, free = [-1] * len(tips), (indices(len(tips)) ^ 1).tolist(), indices(len(tips))
+    while len(free) > 2:
+        pairs = free.take(_near_pairs(tips[free]))
+        for a, b in pairs[np.argsort(length(tips[pairs[:, 0]] - tips[pairs[:, 1]]), kind="stable")].tolist():
+            if links[a] < 0 and links[b] < 0 and far_ends[a] != b:
+                links[a], links[b] = b, a
+                far_ends[far_ends[a]], far_ends[far_ends[b]] = far_ends[b], far_ends[a]
+        free = np.flatnonzero(np.array(links) < 0)
+    entries = [int(free[0])]
+    while len(entries) < len(paths):
+        entries.append(links[entries[-1] ^ 1])
+    return paths.only(np.array(entries) // 2, np.array(entries) % 2 == 1)
+
+
+def _near_pairs(points: Floats) -> Ints:
+    """(n, 2) neighbours in strips across the page, and in strips down it."""
+    strips = np.floor(points * (np.sqrt(len(points)) / 2 / (np.ptp(points, axis=0).max() or 1)))
+    orders = np.lexsort((points[:, 0], strips[:, 1])), np.lexsort((points[:, 1], strips[:, 0]))
+    return np.concatenate(
+        [np.stack([order[:-n], order[n:]], axis=1) for order in orders for n in range(1, _NEIGHBOURS)]
+    )

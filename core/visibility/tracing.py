@@ -1,0 +1,52 @@
+"""A view's lines where they are in the scene, for rendering with it."""
+
+import numpy as np
+
+from ..jobs import Job, portion
+from ..scene.view import View
+from .features import find_features
+from .roberts import visibility_job
+from .settings import LineSettings
+from .sheets import DASH, GAP
+from .strokes import Paths, chained, dashed, simplified, without_overlaps
+
+_SAME = 0.02
+_TOLERANCE = 0.1
+"""Both in pixels."""
+
+
+def traced_job(view: View, settings: LineSettings, width: float) -> Job[list[Paths]]:
+    """Visible and hidden paths of x, y, z, and the radius that looks `width` across.
+
+    The dashes are brought forward to a plane before all the rest, or no render would show them.
+    """
+    features = find_features(view.scenery, settings)
+    visible, hidden = without_overlaps(*(yield from portion(visibility_job(view, features), 0.1, 1)), _SAME)
+    if not len(visible):
+        return []
+    points = view.in_scene(visible.reshape(-1, 3))
+    pixel = float(view.lifted(points)[:, 3].min()) / view.scale
+    ink = simplified(
+        chained(points.reshape(-1, 2, 3), max(_SAME * pixel, 2 * view.scenery.owner_blurs.min())),
+        _TOLERANCE * pixel,
+    )
+
+    pen = max(width, 1) / 2
+    dashes = dashed(simplified(chained(hidden[..., :2], _SAME), _TOLERANCE), DASH * pen, GAP * pen)
+    front = min(view.triangles.box[1][:, 2].max(initial=visible[..., 2].max()), _nearest(view))
+    dashes = Paths(
+        dashes.offsets, view.in_scene(np.column_stack([dashes.points, np.full(len(dashes.points), front)]))
+    )
+    return [
+        Paths(
+            paths.offsets,
+            np.column_stack([paths.points, share * width / view.scale * view.lifted(paths.points)[:, 3]]),
+        )
+        for paths, share in ((ink, 1 / 2), (dashes, 1 / 4))
+    ]
+
+
+def _nearest(view: View) -> float:
+    """The nearness at which a line is still clear of the near clipping plane."""
+    depth = 1.5 * view.camera.depth_range[0]
+    return -depth if view.camera.is_orthographic else 1 / depth

@@ -1,0 +1,227 @@
+import re
+from xml.etree import ElementTree
+
+import bpy
+import numpy as np
+import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
+
+from facetry.addon import cli
+from facetry.addon.images import read_image
+from support import scenes
+
+SVG, LABEL = "{http://www.w3.org/2000/svg}", "{http://www.inkscape.org/namespaces/inkscape}label"
+
+
+def cube(**placement):
+    bpy.ops.mesh.primitive_cube_add(**placement)
+    return bpy.context.object
+
+
+def layers(path):
+    """Each layer's paths, as arrays."""
+    return {
+        group.get(LABEL): [
+            np.array(re.findall(r"(-?[\d.]+),(-?[\d.]+)", path.get("d")), float)
+            for path in group.iter(f"{SVG}path")
+        ]
+        for group in ElementTree.parse(path).iter(f"{SVG}g")
+    }
+
+
+def drawn(path, **settings):
+    bpy.ops.facetry.export_drawing(filepath=str(path / "a.svg"), **settings)
+    return layers(path / "a.svg")
+
+
+def selected_faces(obj):
+    return [face.index for face in obj.data.polygons if face.select]
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [{}, {"type": "ORTHO", "ortho_scale": 9}, {"shift_x": 0.1, "shift_y": -0.05, "sensor_fit": "VERTICAL"}],
+)
+def test_corners_land_where_blender_projects_them(lens, tmp_path):
+    box, eye = cube(), scenes.camera(**lens)
+    bpy.context.scene.render.pixel_aspect_y = 1.2
+    points = np.concatenate(drawn(tmp_path, hidden_lines=True)["1 Visible"])
+    frame = np.array([277, 277 * 1080 * 1.2 / 1920])
+    corners = np.array(
+        [world_to_camera_view(bpy.context.scene, eye, vertex.co)[:2] for vertex in box.data.vertices]
+    )
+    expected = (corners - 0.5) * frame * (1, -1) + (148.5, 105)
+    assert np.linalg.norm(points[:, None] - expected, axis=2).min(axis=1).max() < 0.002
+
+
+def test_the_lines_in_the_scene_are_on_the_model_and_no_ray_finds_them_hidden():
+    bpy.ops.mesh.primitive_monkey_add()
+    monkey, eye = bpy.context.object, scenes.camera()
+    monkey.modifiers.new("Smooth", "SUBSURF")
+    bpy.ops.facetry.draw_lines()
+    tree = BVHTree.FromObject(monkey, bpy.context.evaluated_depsgraph_get())
+    runs = [scenes.column(spline.points, "co", 4)[:, :3] for spline in bpy.context.object.data.splines]
+    points = [Vector(point) for run in runs for point in (run[1:] + run[:-1]) / 2]
+    assert len(points) > 150 and max(tree.find_nearest(point)[3] for point in points) < 1e-3
+    ways = [(eye.location - point).normalized() for point in points]
+    assert not any(tree.ray_cast(point + 0.02 * way, way)[0] for point, way in zip(points, ways, strict=True))
+
+
+def test_a_drawing_follows_a_rebuild_and_does_not_draw_itself():
+    cube()
+    eye = scenes.camera()
+    bpy.ops.facetry.draw_lines(hidden_lines=True)
+    lines = bpy.context.object
+    assert {spline.material_index for spline in lines.data.splines} == {0, 1}
+    eye.location, eye.rotation_euler = (0, 0, 9), (0, 0, 0)
+    lines.facetry.steps[0].draw_lines.hidden_lines = False
+    assert [(len(spline.points), spline.use_cyclic_u) for spline in lines.data.splines] == [(4, True)]
+
+
+def test_what_renders_is_drawn_instances_and_text_included(tmp_path):
+    def width():
+        return np.ptp(np.concatenate(drawn(tmp_path, view="TOP", scale=1000)["1 Visible"])[:, 0])
+
+    kit = bpy.data.collections.new("Kit")
+    kit.objects.link(cube())
+    cube(location=(50, 0, 0)).hide_render = True
+    assert width() == pytest.approx(2, abs=0.01)
+    cube(location=(4, 0, 0)).hide_viewport = True
+    assert width() == pytest.approx(6, abs=0.01)
+    cube(location=(6, 0, 0)).hide_set(True)
+    bpy.ops.object.collection_instance_add(collection="Kit", location=(-10, 0, 0))
+    assert width() == pytest.approx(18, abs=0.01)
+    bpy.ops.object.text_add(location=(20, 0, 0))
+    assert width() > 32
+    assert len(drawn(tmp_path, view="TOP", collection="Kit")["1 Visible"]) == 1
+
+
+def test_the_scenes_unit_sets_the_true_scale(tmp_path):
+    cube(size=300)
+    bpy.context.scene.unit_settings.scale_length = 0.01
+    assert np.ptp(drawn(tmp_path, view="FRONT", scale=50)["1 Visible"][0], axis=0) == pytest.approx(
+        (60, 60), abs=0.002
+    )
+
+
+def test_names_stay_text_and_the_dxf_audits_clean(tmp_path):
+    ezdxf = pytest.importorskip("ezdxf")
+    cube().name = name = "<Tür> & \\P%%c\n0\nEOF"
+    assert list(drawn(tmp_path, view="THIRD_ANGLE", hidden_lines=True, fills=True)) == [
+        "3 Fills",
+        "2 Hidden",
+        "1 Visible",
+        "5 Caption",
+    ]
+    assert ElementTree.parse(tmp_path / "a.svg").findtext(f"{SVG}title") == name.replace("\n", " ")
+    bpy.ops.facetry.export_drawing(filepath=str(tmp_path / "a.DXF"), view="THIRD_ANGLE", hidden_lines=True)
+    document = ezdxf.readfile(tmp_path / "a.DXF")
+    audit = document.audit()
+    assert not (audit.errors or audit.fixes) and document.layers.get("HIDDEN").dxf.linetype == "DASHED"
+    assert len(document.modelspace().query('POLYLINE[layer=="HIDDEN"]')) == 2
+    assert ezdxf.decode_dxf_unicode(document.modelspace().query("TEXT")[0].dxf.text).startswith(
+        name.replace("\n", " ")
+    )
+
+
+def test_a_frame_range_gives_a_file_for_each(tmp_path):
+    box, scene = cube(), bpy.context.scene
+    scenes.camera()
+    for frame, box.location.x in (1, 0), (3, 1):
+        box.keyframe_insert("location", frame=frame)
+    scene.frame_end, scene.frame_current = 3, 2
+    bpy.ops.facetry.export_drawing(filepath=str(tmp_path / "a.svg"), animation=True)
+    assert (
+        len({(tmp_path / f"a_000{frame}.svg").read_bytes() for frame in (1, 2, 3)}) == 3
+        and scene.frame_current == 2
+    )
+
+
+def test_refusals_name_the_cause_and_write_nothing(tmp_path):
+    def refused(cause, name="a.svg"):
+        with pytest.raises(RuntimeError, match=cause):
+            bpy.ops.facetry.export_drawing(filepath=str(tmp_path / name))
+        assert not list(tmp_path.iterdir())
+
+    box = cube()
+    refused("no camera")
+    scenes.camera()
+    refused("could not be written", "nowhere/a.svg")
+    refused(r"must end in \.svg or \.dxf", "a.pdf")
+    box.location.z = 500
+    refused("nothing to draw")
+
+
+def test_the_command_line_frames_a_bare_model(tmp_path):
+    cube(size=0.01, location=(7, 0, 0))
+    bpy.ops.wm.stl_export(filepath=str(tmp_path / "in.stl"))
+    assert cli.run(["draw", str(tmp_path / "in.stl"), f"{tmp_path}/out/"]) == 0
+    points = np.concatenate(layers(tmp_path / "out/in.svg")["1 Visible"])
+    assert np.ptp(points, axis=0).min() > 160 and points.min() > 10
+
+
+def test_passes_hold_true_depths_normals_and_ids(tmp_path):
+    cube()
+    scenes.camera((0, 0, 9))
+    bpy.context.scene.render.resolution_percentage = 5
+    bpy.ops.facetry.export_passes(filepath=str(tmp_path / "a.exr"))
+    depth, normal, ids = (read_image(tmp_path / f"a_{name}.exr") for name in ("depth", "normal", "id"))
+    assert (depth[27, 48, 0], *normal[27, 48, :3], *ids[27, 48, :2], depth[0, 0, 0]) == pytest.approx(
+        (8, 0, 0, 1, 1, 6, 0)
+    )
+    bpy.ops.facetry.export_passes(filepath=str(tmp_path / "a.png"))
+    assert read_image(tmp_path / "a_normal.png")[27, 48, :3] == pytest.approx((0.5, 0.5, 1), abs=1e-3)
+
+
+def test_no_face_that_a_ray_reaches_is_culled():
+    bpy.ops.mesh.primitive_monkey_add()
+    monkey, eye = bpy.context.object, scenes.camera()
+    bpy.ops.facetry.cull_hidden()
+    tree = BVHTree.FromObject(monkey, bpy.context.evaluated_depsgraph_get())
+    targets = np.random.default_rng(0).uniform(-1.3, 1.3, (40_000, 3))
+    reached = {tree.ray_cast(eye.location, Vector(target) - eye.location)[2] for target in targets} - {None}
+    assert not reached & set(selected_faces(monkey)) and len(reached) + len(selected_faces(monkey)) > 460
+
+
+def test_a_face_that_any_copy_or_any_frame_shows_is_kept():
+    box = cube()
+    scenes.camera((0, 0, 20))
+    bpy.ops.facetry.cull_hidden()
+    assert selected_faces(box) == [0, 1, 2, 3, 4]
+    mirror = box.modifiers.new("Mirror", "ARRAY")
+    mirror.relative_offset_displace.x = 2
+    bpy.ops.facetry.cull_hidden()
+    assert selected_faces(box) == [1, 2, 3, 4] and "facetry_face" not in box.data.attributes
+    scenes.duplicate(box, linked=True).location.y = 3
+    bpy.ops.facetry.cull_hidden()
+    assert selected_faces(box) == [1, 2, 4]
+    for frame, box.rotation_euler.y in (1, 0), (2, np.pi):
+        box.keyframe_insert("rotation_euler", frame=frame)
+    bpy.context.scene.frame_end = 2
+    bpy.ops.facetry.cull_hidden(mode="ANIMATION", action="DELETE")
+    assert len(box.data.polygons) == 4
+
+
+@pytest.mark.parametrize("mode", ["CAMERA", "OUTSIDE"])
+def test_a_clear_material_hides_nothing(mode):
+    inner, outer = scenes.ball(radius=0.5), cube()
+    scenes.camera()
+    bpy.ops.facetry.cull_hidden(mode=mode, elements="OBJECTS")
+    assert bpy.context.selected_objects == [inner]
+    outer.data.materials.append(glass := bpy.data.materials.new("Glass"))
+    glass.use_nodes = True
+    glass.node_tree.nodes["Principled BSDF"].inputs["Transmission Weight"].default_value = 1
+    bpy.ops.facetry.cull_hidden(mode=mode, elements="OBJECTS")
+    assert not bpy.context.selected_objects
+
+
+def test_a_mask_can_be_switched_off_and_a_hidden_parent_is_not_deleted():
+    box, parent, lone = cube(), scenes.ball("Parent", radius=0.1), scenes.ball(radius=0.2).name
+    box.parent = parent
+    scenes.camera()
+    bpy.ops.facetry.cull_hidden(elements="OBJECTS", action="DELETE")
+    assert lone not in bpy.data.objects and parent.hide_render
+    bpy.ops.facetry.cull_hidden(action="MASK")
+    assert (len(scenes.evaluated(box).polygons), len(box.data.polygons)) == (3, 6)
