@@ -14,9 +14,10 @@ from facetry.core.visibility import Sheet, SheetSettings, draw_sheet
 def bracket() -> None:
     """Boxes and cylinders that are only pushed into each other."""
     studio.new_scene()
+    blue = studio.material("Blue", (0.2, 0.45, 0.8))
     for place, size in ((0, 0, 0.1), (1.5, 0.8, 0.1)), ((-1.4, 0, 0.8), (0.1, 0.8, 0.8)):
         bpy.ops.mesh.primitive_cube_add(location=place, scale=size)
-        studio.paint(bpy.context.object, (0.2, 0.45, 0.8)).data.materials[0] = bpy.data.materials["Cube"]
+        bpy.context.object.data.materials.append(blue)
     bpy.ops.mesh.primitive_cylinder_add(radius=0.5, depth=1.3, location=(0.6, 0, 0.8), vertices=48)
     studio.paint(bpy.context.object, (0.9, 0.45, 0.1))
     bpy.ops.mesh.primitive_cylinder_add(

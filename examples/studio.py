@@ -15,14 +15,18 @@ def new_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def paint(obj: bpy.types.Object, colour: Colour, roughness: float = 0.35) -> bpy.types.Object:
-    material = bpy.data.materials.new(obj.name)
-    material.use_nodes = True
-    material.diffuse_color = (*colour, 1)
-    shader = material.node_tree.nodes["Principled BSDF"]
+def material(name: str, colour: Colour, roughness: float = 0.35) -> bpy.types.Material:
+    made = bpy.data.materials.new(name)
+    made.use_nodes = True
+    made.diffuse_color = (*colour, 1)
+    shader = made.node_tree.nodes["Principled BSDF"]
     shader.inputs["Base Color"].default_value = (*colour, 1)
     shader.inputs["Roughness"].default_value = roughness
-    obj.data.materials.append(material)
+    return made
+
+
+def paint(obj: bpy.types.Object, colour: Colour, roughness: float = 0.35) -> bpy.types.Object:
+    obj.data.materials.append(material(obj.name, colour, roughness))
     return obj
 
 

@@ -11,11 +11,11 @@ from ..arrays import (
     Flags,
     Floats,
     Ints,
+    blocks,
     first_equal,
     indices,
     offsets,
     pair_keys,
-    planar,
     renumber,
     rows,
 )
@@ -157,9 +157,12 @@ class Scenery:
     @cached_property
     def planes(self) -> Floats:
         """(triangles, 4) unit normals, and then what gives a point its height."""
-        a, b, c = self.triangles.corners()
-        normals = unit(cross(b - a, c - a))
-        return planar(np.vstack([normals.T, -dot(normals, a)]).T)
+        planes = np.empty((4, len(self.triangles.verts))).T
+        for block in blocks(len(planes), 8):
+            a, b, c = (rows(self.points, column) for column in self.triangles.verts[block].T)
+            planes[block, :3] = normals = unit(cross(b - a, c - a))
+            planes[block, 3] = -dot(normals, a)
+        return planes
 
     @cached_property
     def owner_blurs(self) -> Floats:

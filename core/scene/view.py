@@ -5,12 +5,13 @@ across the screen: the reciprocal of its depth or, with no perspective, the nega
 """
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, planar, rows
 from ..space.camera import Camera
+from ..space.crossings import triangle_boxes
 from ..vectors import dot, scaled
 from .polygons import Polygons
 from .scenery import Scenery
@@ -33,8 +34,7 @@ class Screened:
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
-        corners = self.corners()
-        return reduce(np.minimum, corners), reduce(np.maximum, corners)
+        return triangle_boxes(self.points, self.verts)
 
     def only(self, chosen: Ints) -> "Screened":
         return Screened(self.points, rows(self.verts, chosen), self.sources.take(chosen))

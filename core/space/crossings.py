@@ -6,16 +6,29 @@ frames that the triangle has when the segment starts and stops, so only relative
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, joined, planar, rows, run_starts
+from ..arrays import Floats, Ints, blocks, joined, planar, rows, run_starts
 from ..vectors import cross, dot, length, reciprocal, scaled, unit
 from .box_tree import BoxTree
 
 _OVERLAP = 1e-9
 """Triangles are this share larger, so that nothing slips between two."""
+
+
+def triangle_boxes(points: Floats, verts: Ints) -> tuple[Floats, Floats]:
+    """The lowest and highest corner of each, worked out a coordinate and a cache's worth at a time."""
+    points = planar(points)
+    low, high = np.empty((2, points.shape[1], len(verts)), points.dtype)
+    for block in blocks(len(verts), 4):
+        columns = np.ascontiguousarray(verts[block].T, np.intp)
+        for axis, values in enumerate(points.T):
+            corners = values.take(columns)
+            corners.min(axis=0, out=low[axis, block])
+            corners.max(axis=0, out=high[axis, block])
+    return low.T, high.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +50,7 @@ class Triangles:
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
-        corners = self.corners()
-        return reduce(np.minimum, corners), reduce(np.maximum, corners)
+        return triangle_boxes(self._planar_points, self.verts)
 
     @cached_property
     def tree(self) -> BoxTree:
