@@ -18,6 +18,7 @@ from . import stamp
 from .drift import Drift
 from .labels import describing, follow_cage, match_shape_keys
 from .maker import Making
+from .memory import scene_unchanged
 from .originals import cages_of, drifted_original, examine, keep_edited, own_mesh, set_original
 from .reader import read_mesh
 from .recipe import Step, is_made, mesh_of, original_of, read_surroundings, recipe_of, store_steps, stored
@@ -143,14 +144,16 @@ def compute_all(plans: Sequence[Plan | Making], limit: float) -> Job[list[Any]]:
 def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: float) -> Job[Outcome]:
     """Give each object its steps. Objects that share a mesh still do, if their results are the same."""
     plans: dict[Any, Any] = {}
+    memory: dict[Any, Any] = {}
     sharers: dict[Any, list[bpy.types.Object]] = {}
     for obj, steps in orders:
         yield 0.0
-        key = sharing_key(obj, steps)
-        if key not in plans:
-            plans[key] = read_plan(obj, steps) if steps[0].tool.refinable else Making.of(obj, steps)
-        elif deforms(obj):
-            plans[key] = replace(plans[key], deforms=True)
+        with scene_unchanged(memory):
+            key = sharing_key(obj, steps)
+            if key not in plans:
+                plans[key] = read_plan(obj, steps) if steps[0].tool.refinable else Making.of(obj, steps)
+            elif deforms(obj):
+                plans[key] = replace(plans[key], deforms=True)
         sharers.setdefault(key, []).append(obj)
     results = yield from compute_all(list(plans.values()), limit)
     yield 1.0

@@ -28,11 +28,15 @@ class _Format:
     has_shape_keys: bool = False
 
 
+_COLOURS = {"export_vertex_color": "ACTIVE"}
+"""By default glTF takes only the colours that a material uses, which would lose baked light."""
 _USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True})
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
-    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB"}, True),
-    ".gltf": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE"}, True),
+    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB", **_COLOURS}, True),
+    ".gltf": _Format(
+        "import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE", **_COLOURS}, True
+    ),
     ".fbx": _Format(
         "import_scene.fbx",
         "export_scene.fbx",

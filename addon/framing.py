@@ -1,15 +1,16 @@
-"""A camera for a model that comes with none."""
+"""A camera and lights for a model that comes with none."""
 
 import math
 from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ..core.space import Camera
 from ..core.vectors import extent, transformed
-from .scenery import read_shown, rendered
+from .nodes import Graph
+from .scenery import photographed, read_shown
 
 _BACK = 0.8, -1.2, 0.7
 _FIELD = math.radians(30)
@@ -19,7 +20,7 @@ _MARGIN = 0.08
 def add_camera(is_orthographic: bool) -> None:
     scene = bpy.context.scene
     scene.camera = scene.camera or next((obj for obj in scene.objects if obj.type == "CAMERA"), None)
-    points = None if scene.camera else read_shown(rendered()).scenery(np.inf).points
+    points = None if scene.camera else read_shown(photographed()).scenery(np.inf).points
     if points is None or not len(points):
         return
     view = Camera.orthographic(points, _BACK).view
@@ -40,3 +41,23 @@ def add_camera(is_orthographic: bool) -> None:
     scene.camera = bpy.data.objects.new("Camera", lens)
     scene.camera.matrix_world = Matrix(np.linalg.inv(view).tolist())
     scene.collection.objects.link(scene.camera)
+
+
+def add_lights() -> None:
+    """A key light, a rim light and an even fill, placed by the camera, for a scene that has no lamp."""
+    scene: Any = bpy.context.scene
+    if not scene.camera or any(obj.type == "LIGHT" for obj in scene.objects):
+        return
+    for energy, way in (2.6, (-0.55, 0.65, 0.6)), (0.9, (0.9, 0.2, -0.25)):
+        lamp: Any = bpy.data.lights.new("Sun", "SUN")
+        lamp.energy, lamp.angle = energy, 0
+        sun = bpy.data.objects.new("Sun", lamp)
+        sun.rotation_euler = (
+            (scene.camera.matrix_world.to_3x3() @ Vector(way)).to_track_quat("Z", "Y").to_euler()
+        )
+        scene.collection.objects.link(sun)
+    if not scene.world:
+        scene.world = bpy.data.worlds.new("World")
+        graph = Graph.material(scene.world)
+        graph.end("OutputWorld", graph("Background", (0.2, 0.22, 0.26, 1)))
+    bpy.context.view_layer.update()

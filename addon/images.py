@@ -1,4 +1,4 @@
-"""Pictures as data, through Blender, with no colour management. Rows start at the bottom."""
+"""Pictures to and from Blender. Rows start at the bottom."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,10 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.colours import to_srgb
 from ..core.errors import InputError
+from ..core.formats.png import png_bytes
+from ..core.formats.storage import write_whole
 from . import scratch
 
 
@@ -48,3 +51,43 @@ def write_exr(path: Path, values: Floats) -> None:
             image.save_render(str(path), scene=scene)
         except RuntimeError:
             raise InputError(f"{path} could not be written") from None
+
+
+def packed_image(name: str, pixels: Floats, reuse: Any = None, is_colour: bool = True) -> Any:
+    """An 8-bit image of (rows, columns, 4) linear values, which is saved with the file."""
+    rows, columns = pixels.shape[:2]
+    image: Any = bpy.data.images.new(name, columns, rows, alpha=True, is_data=not is_colour)
+    if is_colour:
+        pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
+    contents = png_bytes(pixels, depth=8)
+    image.pack(data=contents, data_len=len(contents))
+    image.source = "FILE"
+    if reuse:
+        reuse.user_remap(image)
+        name = reuse.name
+        bpy.data.images.remove(reuse)
+        image.name = name
+    image.filepath_raw = f"//{bpy.path.clean_name(image.name)}.png"
+    return image
+
+
+def save_image(image: Any, path: Path) -> None:
+    write_whole(path, image.packed_file.data)
+
+
+def show_image(image: bpy.types.Image) -> None:
+    """In an Image Editor, opened as it would be for a render if there is none."""
+
+    def editors() -> list[Any]:
+        windows = bpy.context.window_manager.windows
+        return [
+            area.spaces.active
+            for window in windows
+            for area in window.screen.areas
+            if area.ui_type == "IMAGE_EDITOR"
+        ]
+
+    if not (bpy.app.background or editors()):
+        bpy.ops.render.view_show("INVOKE_DEFAULT")
+    for editor in editors()[:1]:
+        editor.image = image

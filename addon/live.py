@@ -20,6 +20,7 @@ from .build import Plan, commit, keeps_topology, needs_turning_normals, read_pla
 from .jobs import Progress, redraw_sidebars
 from .labels import describing
 from .maker import Making
+from .memory import scene_unchanged
 from .originals import cages_of
 from .preferences import size_limit
 from .recipe import (
@@ -200,8 +201,9 @@ def _deaf_to_itself() -> Iterator[None]:
 def _work() -> None:
     suspects = dict(_suspects)
     _suspects.clear()
-    for obj in _objects(suspects):
-        _review(obj, suspects[obj.session_uid])
+    with scene_unchanged({}):
+        for obj in _objects(suspects):
+            _review(obj, suspects[obj.session_uid])
 
     waiting = _objects(_pending)
     for uid in _pending.keys() - {obj.session_uid for obj in waiting}:

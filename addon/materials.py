@@ -1,4 +1,4 @@
-"""The default materials of particles and strands. They take their colours from attributes."""
+"""The materials that results start with."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import bpy
 
 from .nodes import Graph, Socket
+from .paints import colour_input
 
-_MARK = "facetry_default"
+_MARK, _PREVIEW, _COVERED = "facetry_default", "facetry_preview", "facetry_covered"
 Look = Callable[[Graph], dict[str, Socket]]
 """Builds a shader, and gives the inputs of the material's output."""
 
@@ -126,3 +127,43 @@ def vertex_coloured(layer: str) -> bpy.types.Material:
 
 def unlit(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
     return default_material(name, lambda graph: {"Surface": graph("Emission", colour)}, colour)
+
+
+def is_preview(material: Any) -> bool:
+    return bool(material) and _PREVIEW in material
+
+
+def uncovered(material: Any) -> Any:
+    return material.get(_COVERED) if is_preview(material) else material
+
+
+def toggle_preview(slot: Any, is_on: bool, layer: str, has_colour: bool) -> None:
+    """An unlit copy of a slot's material. A colour that goes straight to the output is unlit to glTF too."""
+    if is_preview(preview := slot.material) == is_on:
+        return
+    if not is_on:
+        slot.material = uncovered(preview)
+        if not preview.users:
+            bpy.data.materials.remove(preview)
+        return
+    own = slot.material
+    preview = own.copy() if own else bpy.data.materials.new("Unlit")
+    preview.name, preview[_PREVIEW] = f"{own.name if own else 'Facetry'} Unlit", True
+    if own:
+        preview[_COVERED] = own
+    base = None if has_colour or not own else colour_input(preview)
+    graph = Graph(preview.node_tree) if base else Graph.material(preview)
+    colour = graph("VertexColor", layer_name=layer)
+    if base:
+        colour = graph(
+            "Mix",
+            1.0,
+            base.links[0].from_socket if base.is_linked else base.default_value,
+            colour,
+            data_type="RGBA",
+            blend_type="MULTIPLY",
+        )
+        for node in [node for node in graph.tree.nodes if node.type == "OUTPUT_MATERIAL"]:
+            graph.tree.nodes.remove(node)
+    graph.node("OutputMaterial", colour).location = 600, 0
+    slot.material = preview

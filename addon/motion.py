@@ -69,16 +69,18 @@ def _values(part: Any) -> dict[str, Any]:
     return values | (modifier_inputs(part) if isinstance(part, bpy.types.NodesModifier) else {})
 
 
+def pointed_at(block: Any) -> list[Any]:
+    """The data-blocks that its modifiers, constraints or nodes name."""
+    return [
+        value for part in _parts(block) for value in _values(part).values() if isinstance(value, bpy.types.ID)
+    ]
+
+
 def dependencies(objects: Iterable[bpy.types.Object]) -> list[Any]:
     """The objects, and every data-block that has a say in where they are and what shape they have."""
     found: list[Any] = list(dict.fromkeys(objects))
     for block in found:
-        pointed: list[Any] = [
-            value
-            for part in _parts(block)
-            for value in _values(part).values()
-            if isinstance(value, _FOLLOWED)
-        ]
+        pointed: list[Any] = [value for value in pointed_at(block) if isinstance(value, _FOLLOWED)]
         drivers = block.animation_data.drivers if getattr(block, "animation_data", None) else ()
         pointed += [
             t.id for curve in drivers for variable in curve.driver.variables for t in variable.targets

@@ -53,6 +53,10 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
     ]
 
 
+def photographed(collection: str = "") -> list[bpy.types.Object]:
+    return [obj for obj in rendered(collection) if obj.visible_camera]
+
+
 def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]:
     """The name, evaluated object and matrix of each mesh that these show. Each is good until the next.
 

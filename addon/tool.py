@@ -42,6 +42,7 @@ class Tool(ABC, Generic[S]):
     """Whether, needing no objects, it still works on whatever the scene holds."""
     extensions: tuple[str, ...] = ()
     """Of the files that it reads or writes, through a setting named `filepath`."""
+    asks_for_file = True
     makes_pictures = False
     """Whether its output on the command line is one of those files, and not a model."""
     aliases: tuple[str, ...] = ()

@@ -7,6 +7,7 @@ import sys
 
 import bpy
 import drawings
+import lighting
 import npatch
 import particles
 import patches
@@ -16,7 +17,15 @@ from harness import Case, measure
 
 import facetry
 
-CASES = [*npatch.CASES, *topology.CASES, *patches.CASES, *terrain.CASES, *particles.CASES, *drawings.CASES]
+CASES = [
+    *npatch.CASES,
+    *topology.CASES,
+    *patches.CASES,
+    *terrain.CASES,
+    *particles.CASES,
+    *drawings.CASES,
+    *lighting.CASES,
+]
 
 
 def report(number: int, case: Case) -> None:

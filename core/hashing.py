@@ -34,7 +34,7 @@ def fingerprint(*values: Any) -> str:
         if isinstance(value, np.ndarray):
             digest.update(_checksum(value))
         elif is_dataclass(value):
-            pending += [getattr(value, entry.name) for entry in fields(value)]
+            pending += [getattr(value, entry.name) for entry in fields(value) if entry.compare]
         elif isinstance(value, Mapping):
             pending += sorted(value.items(), key=lambda item: item[0])
         elif isinstance(value, list | tuple):

@@ -6,16 +6,18 @@ from pathlib import Path
 
 import bpy
 import drawings
+import lighting
 import npatch
 import particles
 import patches
+import shading
 import strands
 import terrain
 import topology
 
 import facetry
 
-EXAMPLES = (npatch, topology, patches, terrain, particles, strands, drawings)
+EXAMPLES = (npatch, topology, patches, terrain, particles, strands, drawings, lighting, shading)
 
 
 def main(folder: Path) -> None:

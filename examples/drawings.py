@@ -52,7 +52,7 @@ def make(picture: Path) -> None:
     shown = read_shown(rendered())
     scenery, colours = shown.scenery(np.inf), np.array(list(map(flat_colour, shown.materials)))
     four = SheetSettings(
-        view="THIRD_ANGLE", hidden_lines=True, plotter=True, scale=25, orientation="LANDSCAPE"
+        view="THIRD_ANGLE", hidden_lines=True, plotter=True, scale=36, orientation="LANDSCAPE"
     )
     sheets = (
         draw_sheet(scenery, four),

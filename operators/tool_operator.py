@@ -41,7 +41,11 @@ class ToolOperator(bpy.types.Operator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if bpy.app.background:
             return self.execute(context)
-        if self.tool.extensions and not self.properties.is_property_set("filepath"):
+        if (
+            self.tool.extensions
+            and self.tool.asks_for_file
+            and not self.properties.is_property_set("filepath")
+        ):
             if not self.tool.changes_data:
                 named = next(iter(targets_in(self.tool, context)), context.scene)
                 self.filepath = (

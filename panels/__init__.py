@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import drawing, npatch, particles, patches, recipe, terrain, topology
+from . import drawing, lighting, npatch, particles, patches, recipe, terrain, topology
 
 register, unregister = bpy.utils.register_classes_factory(
     (
@@ -12,6 +12,7 @@ register, unregister = bpy.utils.register_classes_factory(
         *terrain.classes,
         *particles.classes,
         *drawing.classes,
+        *lighting.classes,
         *topology.classes,
     )
 )

@@ -8,11 +8,13 @@ from .culling import CULL_HIDDEN
 from .curves import CURVE_FROM_EDGES, SMOOTH_JOINS
 from .drawings import DRAW_LINES, EXPORT_DRAWING
 from .levels import LEVELS
+from .lighting import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING
 from .npatch import NPATCH
 from .particles import ADD_PARTICLES
 from .passes import EXPORT_PASSES
 from .patches import ADD_PATCH, EXPORT_PATCHES, IMPORT_PATCHES, REVOLVE, SURFACE
 from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
+from .rendering import RENDER_SHADED
 from .strands import CONVERT_TO_MESH, GROW_STRANDS
 from .terrain import ADD_TERRAIN, ERODE_TERRAIN, TERRAIN_FROM_MESH
 from .terrain_files import EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP
@@ -26,6 +28,7 @@ TOOLS: tuple[Tool[Any], ...] = (
     *(ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN),
     *(ADD_PARTICLES, GROW_STRANDS, CONVERT_TO_MESH),
     *(DRAW_LINES, CULL_HIDDEN),
+    *(BAKE_LIGHTING, AVERAGE_NORMALS, RENDER_SHADED),
 )
 IMPORTERS: tuple[Tool[Any], ...] = (IMPORT_PATCHES, IMPORT_HEIGHTMAP)
 EXPORTERS: tuple[Tool[Any], ...] = (EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES)
@@ -35,7 +38,7 @@ STEP_TOOLS = tuple(tool for tool in TOOLS if isinstance(tool, StepTool))
 RECIPE_TOOLS: tuple[Tool[Any], ...] = (REBUILD, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY, REMOVE_STEP)
 """Those that act on a recipe, whichever tools made it."""
 
-HELPERS: tuple[Tool[Any], ...] = (SELECT_FINDING,)
+HELPERS: tuple[Tool[Any], ...] = SELECT_FINDING, PREVIEW_LIGHTING
 """Those that only a panel calls."""
 
 COMMANDS = (*TOOLS, *IMPORTERS, *EXPORTERS, REBUILD, RESTORE, APPLY)

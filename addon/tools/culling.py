@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -17,19 +18,22 @@ from ...core.scene import Model, Scenery, View
 from ...core.settings import setting
 from ...core.visibility.culling import enclosed_job, seen_job
 from ..attributes import read_attribute, write_attribute
-from ..nodes import Graph, set_own_modifier
+from ..motion import dependencies, pointed_at
+from ..nodes import Graph, own_modifier, set_own_modifier
 from ..originals import own_mesh
 from ..paints import is_clear
 from ..reader import read_geometry, read_mesh
 from ..recipe import is_made, mesh_of
-from ..scene import camera_for, vertex_parents_kept
-from ..scenery import read_shown, rendered
+from ..scene import camera_for, shading_angle, vertex_parents_kept
+from ..scenery import photographed, read_shown
 from ..selection import select_elements
 from ..shots import Shot, over_frames
 from ..tool import Objects, Outcome, Tool, is_editable
 from ..writer import storable, write_mesh
 
 _NUMBERS = "facetry_face"
+_FACE_BY_FACE = "ARMATURE", "LATTICE", "MIRROR", "TRIANGULATE", "EDGE_SPLIT", "WEIGHTED_NORMAL"
+"""The modifiers that make the same shape of a face whatever has become of the others."""
 _MASK = "facetry_unseen"
 
 
@@ -75,11 +79,8 @@ class CullHidden(Tool[CullSettings]):
     def run(self, objects: Objects, settings: CullSettings, limit: float) -> Job[Outcome]:
         candidates = [
             obj
-            for obj in rendered(settings.collection)
-            if obj.type == "MESH"
-            and is_editable(obj)
-            and obj.visible_camera
-            and not (is_made(obj) or obj.is_instancer)
+            for obj in photographed(settings.collection)
+            if obj.type == "MESH" and is_editable(obj) and not (is_made(obj) or obj.is_instancer)
             if len(mesh_of(obj).polygons) and (obj in objects or not settings.only_selected)
         ]
         if not candidates:
@@ -97,11 +98,44 @@ class CullHidden(Tool[CullSettings]):
         for obj in candidates:
             sharing.setdefault(obj.data, []).append(obj)
         found = total = 0
-        for sharers in sharing.values():
-            faces = tally.unseen_faces(sharers)
+        warnings, inputs = [], _inputs(candidates) if settings.action != "SELECT" else set()
+        for data, sharers in sharing.items():
+            faces, action = tally.unseen_faces(data), settings.action
             found, total = found + int(faces.sum()), total + len(faces)
-            _act_on_faces(sharers, faces, settings.action)
-        return Outcome(f"{found:,} of {total:,} faces are never seen")
+            if faces.any() and (used := inputs.intersection(sharers)):
+                warnings.append(f"'{used.pop().name}' shapes another object, so its faces were only selected")
+                action = "SELECT"
+            elif faces.any() and action == "DELETE" and any(map(_needs_its_neighbours, sharers)):
+                warnings.append(
+                    f"The modifiers of '{sharers[0].name}' need all its faces, so those were masked"
+                )
+                action = "MASK"
+            _act_on_faces(sharers, faces, action)
+        return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+
+
+def _inputs(objects: Objects) -> set[bpy.types.Object]:
+    """Those that some modifier reads, directly or through a collection."""
+    read = [
+        value
+        for obj in bpy.data.objects
+        for block in dependencies([obj])
+        if obj.modifiers
+        for value in pointed_at(block)
+        if value != obj
+    ]
+    members = {
+        member
+        for value in read
+        for member in (value.all_objects if isinstance(value, bpy.types.Collection) else [value])
+    }
+    return members.intersection(objects)
+
+
+def _needs_its_neighbours(obj: Any) -> bool:
+    return any(m.type not in _FACE_BY_FACE and m != own_modifier(obj, _MASK) for m in obj.modifiers) and (
+        len(obj.modifiers) > 1 or shading_angle(obj) is None
+    )
 
 
 class _Tally:
@@ -110,20 +144,21 @@ class _Tally:
     def __init__(self, candidates: Objects, settings: CullSettings, limit: float) -> None:
         self.settings, self.limit, self.saw_anything = settings, limit, False
         self.met, self.glimpsed = set[str](), set[str]()
-        counts = {obj.name: len(mesh_of(obj).polygons) for obj in candidates}
-        starts = np.cumsum([1, *counts.values()])
+        meshes = list(dict.fromkeys(map(mesh_of, candidates)))
+        starts = np.cumsum([1, *(len(data.polygons) for data in meshes)])
         self.spans = {
-            name: range(start, start + count)
-            for (name, count), start in zip(counts.items(), starts, strict=False)
+            data.session_uid: range(*ends) for data, ends in zip(meshes, pairwise(starts), strict=True)
         }
         """Of the flags below. Place 0 takes the faces of everything else."""
         self.is_met, self.is_seen = np.zeros((2, starts[-1]), bool)
-        self.modified = [obj.name for obj in candidates if obj.modifiers]
+        users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in self.spans]
+        self.users = {obj.name: self.spans[obj.data.session_uid] for obj in users}
+        self.modified = {obj.name for obj in users if obj.modifiers}
 
     def look(self, frame: int) -> Job[None]:
         camera = None if self.settings.mode == "OUTSIDE" else camera_for(self.settings.camera)
         with _numbered([bpy.data.objects[name] for name in self.modified]):
-            shown = read_shown([obj for obj in rendered() if obj.visible_camera], _face_numbers)
+            shown = read_shown(photographed(), _face_numbers)
         scenery = shown.scenery(self.limit)
         hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
         one_sided = np.array([bool(m and m.use_backface_culling) for m in shown.materials]).take(
@@ -151,7 +186,7 @@ class _Tally:
             return model.faces if model.names[0] not in self.modified else np.full(len(model.faces), -1)
 
         starts, counts = np.array(
-            [(span.start, len(span)) if (span := self.spans.get(name)) else (0, 0) for name in scenery.names]
+            [(span.start, len(span)) if (span := self.users.get(name)) else (0, 0) for name in scenery.names]
             or [(0, 0)]
         ).T
         faces = scenery.gather(own_faces)
@@ -159,27 +194,30 @@ class _Tally:
             (faces >= 0) & (faces < counts.take(scenery.owners)), starts.take(scenery.owners) + faces, 0
         )
 
-    def unseen_faces(self, sharers: Objects) -> Flags:
-        """A face counts only if no user of its mesh shows it, and the modifiers of each pass it on."""
-        return np.all(
-            [
-                (self.is_met & ~self.is_seen)[span.start : span.stop]
-                for span in map(self.spans.__getitem__, (obj.name for obj in sharers))
-            ],
-            axis=0,
-        )
+    def unseen_faces(self, data: bpy.types.Mesh) -> Flags:
+        """A face counts only if it is in the scene, and no user of its mesh shows it."""
+        span = self.spans[data.session_uid]
+        return self.is_met[span.start : span.stop] & ~self.is_seen[span.start : span.stop]
 
 
 @contextmanager
 def _numbered(objects: Objects) -> Iterator[None]:
-    """Modifiers carry an attribute to the faces that they make, which tells where each came from."""
+    """Modifiers carry an attribute to the faces that they make, which tells where each came from.
+
+    An earlier mask is lifted meanwhile.
+    """
     meshes = list(dict.fromkeys(map(mesh_of, objects)))
+    masks = [mask for obj in objects if (mask := own_modifier(obj, _MASK)) and mask.show_viewport]
     try:
+        for mask in masks:
+            mask.show_viewport = False
         for data in meshes:
             write_attribute(data, _NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
             data.update()
         yield
     finally:
+        for mask in masks:
+            mask.show_viewport = True
         for data in meshes:
             data.attributes.remove(data.attributes[_NUMBERS])
 
@@ -208,10 +246,10 @@ def _act_on_faces(sharers: Objects, faces: Flags, action: str) -> None:
     if action == "SELECT":
         data = mesh_of(sharers[0])
         select_elements(data, read_geometry(data), "FACE", np.flatnonzero(faces))
-    elif action == "MASK" and faces.any():
+    elif action == "MASK":
         write_attribute(mesh_of(sharers[0]), _MASK, Attribute("FACE", "BOOLEAN", faces))
         for obj in sharers:
-            set_own_modifier(obj, _MASK, _mask_tree(), is_first=False)
+            set_own_modifier(obj, _MASK, _mask_tree() if faces.any() else None, is_first=False)
     elif faces.any():
         result = finish(storable(without(read_mesh(mesh_of(sharers[0])), faces)))
         with vertex_parents_kept(sharers):

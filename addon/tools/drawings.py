@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import bpy
@@ -26,7 +27,7 @@ from ..maker import Maker
 from ..paints import flat_colour
 from ..recipe import Step
 from ..scene import camera_for, find_camera
-from ..scenery import edge_marks, glance, read_shown, rendered
+from ..scenery import edge_marks, glance, photographed, read_shown
 from ..shots import Shot, drafts, over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
@@ -55,16 +56,20 @@ class DrawLines(Maker[SceneLines]):
         add_camera(is_orthographic=True)
 
     def read(self, obj: bpy.types.Object | None, settings: SceneLines) -> Any:
-        return camera_for(settings.camera), glance(rendered(settings.collection))
+        return camera_for(settings.camera), glance(photographed(settings.collection))
 
     def sources(self, obj: bpy.types.Object, settings: SceneLines) -> Sequence[bpy.types.ID]:
         camera = find_camera(settings.camera)
-        return [bpy.context.scene, *rendered(settings.collection), *([camera, camera.data] if camera else [])]
+        return [
+            bpy.context.scene,
+            *photographed(settings.collection),
+            *([camera, camera.data] if camera else []),
+        ]
 
     def compute(self, mesh: Any, settings: SceneLines, surroundings: Any, limit: float) -> Job[list[Paths]]:
         camera = camera_for(settings.camera)
         scenery = read_shown(
-            rendered(settings.collection), edge_marks if settings.marked_edges else None
+            photographed(settings.collection), edge_marks if settings.marked_edges else None
         ).scenery(limit)
         layers = yield from traced_job(
             View(scenery, camera, (camera.width, camera.width / camera.aspect)), settings, settings.width
@@ -146,16 +151,31 @@ class ExportDrawing(Tool[DrawingFile]):
 
         def draw(frame: int) -> Job[Sheet]:
             camera = camera_for(settings.camera) if settings.view == "CAMERA" else None
-            shown = read_shown(rendered(settings.collection), edge_marks if settings.marked_edges else None)
+            shown = read_shown(
+                photographed(settings.collection), edge_marks if settings.marked_edges else None
+            )
             colours, unit_length = (
                 np.array(list(map(flat_colour, shown.materials))),
                 1000 * bpy.context.scene.unit_settings.scale_length,
             )
-            sheet = yield from sheet_job(shown.scenery(limit), settings, camera, unit_length, colours)
+            sheet = yield from sheet_job(shown.scenery(limit), settings, camera, unit_length, colours, framed)
             name = f"{path.stem}_{frame:04}{path.suffix}" if settings.animation else path.name
             (write_svg if is_svg else write_dxf)(folder / name, sheet)
             return sheet
 
+        def box(frame: int) -> Job[Floats]:
+            yield 0.0
+            points = read_shown(photographed(settings.collection)).scenery(limit).points
+            return (
+                np.array(list(product(*((axis.min(), axis.max()) for axis in points.T))))
+                if len(points)
+                else points
+            )
+
+        framed = None
+        # Every frame has the same scale and the same place.
+        if settings.animation and settings.view != "CAMERA":
+            framed = np.concatenate((yield from portion(over_frames(True, box), 0, 0)))
         with drafts(path) as folder:
             sheets = yield from over_frames(settings.animation, draw)
             if not any(sheet.visible or sheet.fills for sheet in sheets):

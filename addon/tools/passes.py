@@ -16,7 +16,7 @@ from ...core.settings import setting
 from ..framing import add_camera
 from ..images import write_exr
 from ..scene import camera_for
-from ..scenery import read_shown, rendered
+from ..scenery import photographed, read_shown
 from ..shots import Shot, drafts, over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
@@ -57,7 +57,7 @@ class ExportPasses(Tool[PassFiles]):
                 "The pictures",
                 "lower the scene's resolution",
             )
-            view = View(read_shown(rendered(settings.collection)).scenery(limit), camera)
+            view = View(read_shown(photographed(settings.collection)).scenery(limit), camera)
             buffer = yield from portion(rasterise_job(view), 0, 0.4)
             for number, (name, picture) in enumerate(_passes(buffer, is_exact).items()):
                 yield 0.4 + 0.2 * number

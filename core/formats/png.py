@@ -1,4 +1,4 @@
-"""Writing 16-bit PNG. Blender's writer holds several float copies, which is 4 GB for a large heightmap."""
+"""Writing PNG. Blender's writer holds several float copies, which is 4 GB for a large heightmap."""
 
 import struct
 import zlib
@@ -9,16 +9,22 @@ import numpy as np
 from ..arrays import Floats
 from .storage import write_whole
 
-_GREY, _COLOUR, _FROM_ROW_ABOVE = 0, 2, 2
+_KINDS = {1: 0, 3: 2, 4: 6}
+"""PNG's number for grey, RGB and RGBA."""
+_FROM_ROW_ABOVE = 2
 
 
 def write_png(path: Path, shares: Floats) -> None:
-    """(rows, columns) greys or (rows, columns, 3) colours from 0 to 1, with the bottom row first."""
+    write_whole(path, png_bytes(shares))
+
+
+def png_bytes(shares: Floats, depth: int = 16) -> bytes:
+    """(rows, columns) greys or (rows, columns, 3 or 4) colours from 0 to 1, with the bottom row first."""
     rows, columns = shares.shape[:2]
-    samples = np.rint(shares[::-1].clip(0, 1) * np.float32(65535)).astype(">u2", order="C")
+    samples = np.rint(shares[::-1].clip(0, 1) * np.float32(2**depth - 1)).astype(f">u{depth // 8}", order="C")
     octets = samples.reshape(rows, -1).view(np.uint8)
     lines = np.insert(np.diff(octets, axis=0, prepend=np.uint8(0)), 0, _FROM_ROW_ABOVE, axis=1)
-    header = struct.pack(">IIBB3x", columns, rows, 16, _GREY if shares.ndim == 2 else _COLOUR)
+    header = struct.pack(">IIBB3x", columns, rows, depth, _KINDS[shares[0, 0].size])
     chunks = b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes(), 1), b"IEND"
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    write_whole(path, b"".join([b"\x89PNG\r\n\x1a\n", *framed]))
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])

@@ -6,6 +6,7 @@ from .health.repair import RepairSettings, repair
 from .layers import Attribute, Weights
 from .mesh import Mesh
 from .seams import weld
+from .smoothing import NormalSettings, average_normals
 from .subdivision import subdivide
 from .triangulation import triangulate
 from .winged import WingedMesh
@@ -13,10 +14,12 @@ from .winged import WingedMesh
 __all__ = [
     "Attribute",
     "Mesh",
+    "NormalSettings",
     "RepairSettings",
     "Report",
     "Weights",
     "WingedMesh",
+    "average_normals",
     "dual",
     "inspect",
     "repair",

@@ -11,14 +11,12 @@ import numpy as np
 from ..arrays import Flags, Floats, flags, indices, planar, rows
 from ..errors import InputError
 from ..graphs import components
-from ..jobs import Job
+from ..jobs import Job, portion
+from ..solvers import conjugate_gradients
 from ..space.crossings import Triangles, crossings
 from ..vectors import cross, length, scaled, transformed, unit
 
 _CELLS = 60_000
-_SOLVED = 1e-3
-"""The share of the flux into obstacles that may remain."""
-_MOST_ROUNDS = 600
 _MARGINS = np.array([2.4, 1.7, 1.7])
 """A domain's size beside that of what it holds: along the stream, and across."""
 
@@ -129,7 +127,9 @@ def steering(domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Fl
         x, y, z = (np.diff(flux, axis=axis) / float(spacing[axis]) for axis, flux in enumerate(fluxes))
         return x + y + z
 
-    pressure = yield from _conjugate_gradients(lambda guess: outflow(gradient(guess)), -outflow(stopped))
+    pressure = yield from portion(
+        conjugate_gradients(lambda guess: outflow(gradient(guess)), -outflow(stopped)), 0.15, 1
+    )
     totals, shares = np.zeros((2, *counts, 3), np.float32)
     for axis, flux in enumerate(gradient(pressure)):
         for sums, values in (totals, flux), (shares, ~cuts[axis] * np.float32(1)):
@@ -161,18 +161,3 @@ def _ends(padded: Floats, axis: int) -> tuple[Floats, Floats]:
     """The values at the two ends of each link along one axis, of a lattice with a layer round it."""
     low, high = ([end if other == axis else np.s_[1:-1] for other in range(3)] for end in np.s_[:-1, 1:])
     return padded[tuple(low)], padded[tuple(high)]
-
-
-def _conjugate_gradients(apply: Callable[[Floats], Floats], target: Floats) -> Job[Floats]:
-    solution, residual, search = np.zeros_like(target), target, target
-    error = first = float(np.square(target).sum())
-    for done in range(_MOST_ROUNDS):
-        if error <= first * _SOLVED**2:
-            break
-        image = apply(search)
-        step = error / float((search * image).sum())
-        solution, residual = solution + step * search, residual - step * image
-        before, error = error, float(np.square(residual).sum())
-        search = residual + error / before * search
-        yield 0.15 + 0.85 * done / _MOST_ROUNDS
-    return solution

@@ -22,7 +22,7 @@ def intersections_job(scenery: Scenery, among: Ints) -> Job[tuple[Floats, Floats
         apart = np.flatnonzero((ours[:, None] != theirs).reshape(9, -1).all(axis=0))
         first, second = among.take(first.take(apart)), among.take(second.take(apart))
         for _ in range(2):  # Each must reach above the other's plane, and not lie wholly above it.
-            blur = scenery.blurs.take(first) + scenery.blurs.take(second)
+            blur = scenery.doubt(second, scenery.owners.take(first))
             above = _heights(rows(scenery.planes, second), triangles.corners(first)) > blur
             kept = np.flatnonzero(above.any(axis=0) & ~above.all(axis=0))
             first, second = second.take(kept), first.take(kept)
@@ -33,7 +33,10 @@ def intersections_job(scenery: Scenery, among: Ints) -> Job[tuple[Floats, Floats
     for block in blocks(len(first), 4):
         a, b = first[block], second[block]
         ends = triangles.corners(a), rows(scenery.planes, a), triangles.corners(b), rows(scenery.planes, b)
-        meet, starts, stops = shared_segments(*ends, scenery.blurs.take(a) + scenery.blurs.take(b))
+        meet, starts, stops = shared_segments(
+            *ends,
+            np.maximum(scenery.doubt(a, scenery.owners.take(b)), scenery.doubt(b, scenery.owners.take(a))),
+        )
         found.append((starts[meet], stops[meet], a[meet], b[meet]))
     starts, stops, first, second = joined(found)
     return starts, stops, first, second

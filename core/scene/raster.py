@@ -78,7 +78,7 @@ def nearest_job(triangles: Screened, width: int, height: int) -> Job[Ints]:
     buffer = np.zeros(width * height, np.int64)
     bits, nearness = count.bit_length(), triangles.points[:, 2].take(triangles.verts)
     lowest, steps = nearness.min(initial=np.inf), 2.0 ** min(62 - bits, 46)
-    scale = steps / max(nearness.max(initial=-np.inf) - lowest, 1e-300)
+    scale = steps / max(nearness.max(initial=-np.inf) - lowest, 1e-30)
     for chosen, row, first, counts in spans(triangles.points, triangles.verts, width, height):
         x, y, constant = slopes_of(triangles.corners(chosen)).T
         start = (x * (first + 0.5) + y * (row + 0.5) + constant - lowest) * scale

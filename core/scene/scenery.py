@@ -16,6 +16,7 @@ from ..arrays import (
     indices,
     offsets,
     pair_keys,
+    planar,
     renumber,
     rows,
 )
@@ -25,7 +26,7 @@ from ..mesh.seams import find_seams
 from ..mesh.triangulation import clip_ears
 from ..space.crossings import Triangles
 from ..tolerances import FLOAT32_STEP
-from ..vectors import cross, dot, unit
+from ..vectors import cross, dot, scaled, unit
 
 _TRIANGLE_BYTES = 250
 _PRINTED = 2e-6
@@ -165,21 +166,29 @@ class Scenery:
         return planes
 
     @cached_property
+    def _rounding(self) -> tuple[Floats, Floats]:
+        """(owners, 3) along each axis: how far rounding may have moved its vertices, and it as a whole."""
+        models = self.models or [_NOTHING]
+        reaches = [np.abs(model.matrices[:, :3, :3]) @ _reach(model.mesh.positions) for model in models]
+        places = np.concatenate([model.matrices[:, :3, 3] for model in models])
+        shapes = np.concatenate(reaches)
+        return _PRINTED * shapes + 1e-10 * shapes.max(axis=1, keepdims=True), FLOAT32_STEP * np.abs(places)
+
+    @cached_property
     def owner_blurs(self) -> Floats:
-        """(owners,) how far rounding may have moved each one's vertices."""
-
-        def of(model: Model) -> Floats:
-            reach = np.abs(model.mesh.positions).max(initial=0) * np.abs(model.matrices[:, :3, :3]).max(
-                axis=(1, 2)
-            )
-            return _PRINTED * reach + FLOAT32_STEP * np.abs(model.matrices[:, :3, 3]).max(axis=1)
-
-        return np.concatenate([of(model) for model in self.models or [_NOTHING]])
+        """(owners,) the doubt in each one's shape."""
+        return self._rounding[0].max(axis=1)
 
     @cached_property
     def blurs(self) -> Floats:
-        """(triangles,)"""
-        return self.owner_blurs.take(self.owners)
+        """(triangles,) the doubt in each one's plane."""
+        return dot(np.abs(self.planes[:, :3]), rows(planar(self._rounding[0]), self.owners))
+
+    def doubt(self, triangles: Ints, owners: Ints) -> Floats:
+        """How far from each triangle's plane a point of an owner can be, and have been meant to lie in it."""
+        (shapes, places), ours = self._rounding, self.owners.take(triangles)
+        slack = rows(shapes, owners) + scaled(rows(places, owners) + rows(places, ours), ours != owners)
+        return self.blurs.take(triangles) + dot(np.abs(rows(self.planes[:, :3], triangles)), slack)
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -215,6 +224,10 @@ class Scenery:
     def heights(self, triangles: Ints, points: Floats) -> Floats:
         planes = rows(self.planes, triangles)
         return dot(points, planes) + planes[:, 3]
+
+
+def _reach(points: Floats) -> Floats:
+    return np.array([max(axis.max(initial=0), -axis.min(initial=0)) for axis in points.T])
 
 
 def _vertex_count(model: Model) -> int:

@@ -23,7 +23,7 @@ class Lines:
 
     starts: Floats
     stops: Floats
-    blurs: Floats
+    owners: Ints
     wings: Ints
     """(n, 2) the sides that meet there, or -1 for a line that a flush neighbour does not erase."""
 
@@ -55,16 +55,16 @@ class Features:
             outlines = scenery.wings[:, (ours != theirs) | ~self.agree | (first == second)] // 3
             among = tangled(view, flags(outlines, len(view.facing)) | (view.facing == 0))
             starts, stops, a, b = yield from intersections_job(scenery, among)
-            parts.append(
-                (starts, stops, scenery.blurs.take(a) + scenery.blurs.take(b), np.full((len(a), 2), -1))
-            )
+            a, b = scenery.owners.take(a), scenery.owners.take(b)
+            owners = np.where(scenery.owner_blurs.take(a) < scenery.owner_blurs.take(b), a, b)
+            parts.append((starts, stops, owners, np.full((len(a), 2), -1)))
         chosen = np.flatnonzero(is_drawn)
         sides = first.take(chosen)
         starts, stops = (
             rows(mesh.positions, mesh.corner_verts.take(ends)) for ends in (sides, turned(sides, 1))
         )
         wings = np.where(self.is_marked.take(chosen), -1, [sides, second.take(chosen)]).T
-        own = starts, stops, self.scenery.blurs.take(sides // 3), wings
+        own = starts, stops, scenery.owners.take(sides // 3), wings
         return Lines(*map(planar, joined([own, *parts])))
 
 
@@ -103,7 +103,8 @@ def find_features(scenery: Scenery, settings: LineSettings) -> Features:
 
     loose = np.flatnonzero((mesh.edge_face_counts == 0) & (marks | settings.borders))
     starts, stops = (rows(mesh.positions, ends) for ends in mesh.edges[loose].T)
-    wires = Lines(starts, stops, np.full(len(loose), scenery.owner_blurs.max()), np.full((len(loose), 2), -1))
+    owners = scenery.gather(lambda model: np.zeros(len(model.wiring[0]), np.int32), lambda model: 1)
+    wires = Lines(starts, stops, owners.take(loose), np.full((len(loose), 2), -1))
     return Features(scenery, settings, is_drawn | is_marked, is_marked, agree, wires)
 
 

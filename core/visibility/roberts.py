@@ -15,6 +15,7 @@ from ..space.box_tree import BoxTree
 from ..vectors import dot, length
 from .features import Features, Lines, turned
 from .intervals import Stretches
+from .settings import LineSettings
 
 _FEW_LINES = 10_000
 _BATCHES = 0.98, 0.9, 0.6
@@ -25,7 +26,7 @@ _PARALLEL = 1 - 1e-6
 def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]:
     """The visible stretches and, if they are wanted, the hidden ones: each (n, 2, 3) screen points."""
     lines = yield from portion(features.seen_in(view), 0, 0.5)
-    sight = _Sight(view, lines, features.settings.material_borders)
+    sight = _Sight(view, lines, features.settings)
     if not len(sight.gaps):
         return np.zeros((0, 2, 3)), np.zeros((0, 2, 3))
     low, high = view.triangles.box
@@ -36,15 +37,18 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
         ranks = np.searchsorted(-np.quantile(sizes[:: 1 + len(sizes) // 5000], _BATCHES), -sizes)
         batches = [occluders[ranks == rank] for rank in range(len(_BATCHES) + 1)]
 
+    inner: list[list[Stretches]] = [[], [], []]
     hidden, erased, live, done = [], [], indices(len(sight.gaps)), 0
     tree, owners = sight.binned(live)
     for batch in batches:
         lows, highs = rows(low, batch), rows(high, batch)
         lows[:, 2] = -np.inf
         for asked, pieces in tree.overlapping(lows, highs):
-            behind, flush = sight.covered(owners.take(pieces), batch.take(asked))
+            behind, flush, *buried = sight.covered(owners.take(pieces), batch.take(asked))
             hidden.append(behind)
             erased.append(flush)
+            for parts, part in zip(inner, buried, strict=True):
+                parts.append(part)
             yield 0.5 + (done + len(batch) / 2) / len(occluders) / 2
         done += len(batch)
         gone = Stretches.union([*hidden, *erased], sight.gaps).longer_than(sight.gaps)
@@ -57,14 +61,16 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
                 tree, owners = sight.binned(live := remaining)
     if not features.settings.hidden_lines:
         return visible.of(sight.starts, sight.stops), np.zeros((0, 2, 3))
-    dashed = Stretches.union([visible, *erased], sight.gaps).complement(sight.gaps)
+    bare = [Stretches.union(contacts, sight.gaps).complement(sight.gaps) for contacts in inner[1:]]
+    joints = Stretches.union(bare, sight.gaps).complement(sight.gaps)
+    dashed = Stretches.union([visible, joints, *inner[0], *erased], sight.gaps).complement(sight.gaps)
     return visible.of(sight.starts, sight.stops), dashed.of(sight.starts, sight.stops)
 
 
 class _Sight:
     """The lines that are in the frame and have any length there."""
 
-    def __init__(self, view: View, lines: Lines, parts_materials: bool) -> None:
+    def __init__(self, view: View, lines: Lines, settings: LineSettings) -> None:
         inside, enter, leave = view.within(lines.starts, lines.stops)
         lines = lines.only(np.flatnonzero(inside))
         lines = replace(
@@ -75,14 +81,18 @@ class _Sight:
         lifted = view.lifted(lines.starts), view.lifted(lines.stops)
         starts, stops = map(view.flattened, lifted)
         weights = np.stack([1 / end[:, 3] for end in lifted])
-        blurs, lengths = 2 * lines.blurs * view.scale * weights.min(axis=0), length((stops - starts)[:, :2])
-        kept = np.flatnonzero(lengths > blurs)
-        self.view, self.lines, self.parts_materials = view, lines.only(kept), parts_materials
+        blurs, lengths = (
+            2 * view.scenery.owner_blurs.take(lines.owners) * view.scale * weights.min(axis=0),
+            length((stops - starts)[:, :2]),
+        )
+        kept = np.flatnonzero(lengths > blurs / 4)
+        self.view, self.lines = view, lines.only(kept)
+        self.parts_materials, self.has_dashes = settings.material_borders, settings.hidden_lines
         self.starts, self.stops, self.weights = rows(starts, kept), rows(stops, kept), weights[:, kept]
         self.blurs, self.lengths = blurs[kept], lengths[kept]
         x, y = (self.stops - self.starts)[:, :2].T / self.lengths
         self.across = np.stack([-y, x, y * self.starts[:, 0] - x * self.starts[:, 1]]).T
-        self.gaps = self.blurs / self.lengths
+        self.gaps = np.minimum(self.blurs / self.lengths, 0.25)
         """The share of each that rounding could account for."""
 
     def binned(self, live: Ints) -> tuple[BoxTree, Ints]:
@@ -103,15 +113,18 @@ class _Sight:
         margin = planar(np.stack([slack, slack, depth_slack], axis=1))
         return BoxTree(np.minimum(a, b) - margin, np.maximum(a, b) + margin, axes=2), owners
 
-    def covered(self, lines: Ints, triangles: Ints) -> tuple[Stretches, Stretches]:
-        """Of pairs: the stretches that are hidden, and those where the triangle carries on flush from a
-        wing.
+    def covered(self, lines: Ints, triangles: Ints) -> list[Stretches]:
+        """Of pairs, five kinds of stretch.
+
+        Where the triangle hides the line. Where it carries on flush from a wing, so that no edge is to
+        be seen. The same between two solids, seen or not. And where another solid lies against the
+        first wing, or the second.
         """
         lines, triangles = self._astride(lines, triangles)
         scenery, sources = self.view.scenery, self.view.triangles.sources.take(triangles)
         planes, blur = (
             rows(scenery.planes, sources),
-            scenery.blurs.take(sources) + self.lines.blurs.take(lines),
+            scenery.doubt(sources, self.lines.owners.take(lines)),
         )
         depths = np.stack(
             [dot(rows(ends, lines), planes) + planes[:, 3] for ends in (self.lines.starts, self.lines.stops)]
@@ -131,11 +144,15 @@ class _Sight:
             & (wings[:, 1] // 3 != sources.take(level))
         )
         level, wings = np.tile(level[foreign], 2), np.concatenate([wings[foreign], wings[foreign, ::-1]])
-        flush = self._is_flush(wings, sources.take(level), blur.take(level))
-        level, apexes = level[flush], self._apexes(wings[flush, 0])
-        return hidden, self._inside(
-            lines.take(level), triangles.take(level), np.ones((2, len(level))), apexes
-        )
+        flush, joined, against = self._contacts(wings, sources.take(level), blur.take(level))
+        is_first = indices(len(level)) < len(level) // 2
+
+        def inside(chosen: Flags, away_from: Floats | None = None) -> Stretches:
+            pairs = level[chosen]
+            return self._inside(lines.take(pairs), triangles.take(pairs), np.ones((2, len(pairs))), away_from)
+
+        across = [inside(chosen, self._apexes(wings[chosen, 0])) for chosen in (flush, joined)]
+        return [hidden, *across, inside(against & is_first), inside(against & ~is_first)]
 
     def _astride(self, lines: Ints, triangles: Ints) -> tuple[Ints, Ints]:
         """The pairs whose triangle is not wholly to one side of the line."""
@@ -150,26 +167,23 @@ class _Sight:
     def _apexes(self, sides: Ints) -> Floats:
         return rows(self.view.scenery.points, self.view.scenery.mesh.corner_verts.take(turned(sides, 2)))
 
-    def _is_flush(self, wings: Ints, sources: Ints, blur: Floats) -> Flags:
-        """Whether the first wing lies in the triangle's plane, and the second is under the surface that
-        they make.
+    def _contacts(self, wings: Ints, sources: Ints, blur: Floats) -> tuple[Flags, Flags, Flags]:
+        """Of first wings in their triangles' planes: whether the second is behind that, or under it, or
+        neither matters.
         """
-        scenery, ours = self.view.scenery, wings[:, 0] // 3
+        scenery, ours, facing = self.view.scenery, wings[:, 0] // 3, self.view.facing.take(sources)
         cosines = dot(rows(scenery.planes[:, :3], ours), rows(scenery.planes, sources))
         are_solids = scenery.is_closed.take(scenery.owners.take(ours)) & scenery.is_closed.take(
             scenery.owners.take(sources)
         )
         rise = scenery.heights(sources, self._apexes(wings[:, 1]))
-        is_under = np.where(
-            are_solids & (cosines > 0),
-            rise <= blur,
-            (rise * self.view.facing.take(sources) <= blur) | (wings[:, 0] == wings[:, 1]),
-        )
-        is_under &= ~are_solids | (cosines > 0) | (self.view.facing.take(sources) > 0)
         alike = (
             scenery.materials.take(ours) == scenery.materials.take(sources) if self.parts_materials else True
         )
-        return (np.abs(cosines) > _PARALLEL) & is_under & alike
+        is_level, against = (np.abs(cosines) > _PARALLEL) & alike, are_solids & (cosines < -_PARALLEL)
+        flush = is_level & (rise * facing <= blur) & ~(against & (facing < 0))
+        for_dashes = are_solids & self.has_dashes
+        return flush, is_level & for_dashes & (cosines > 0) & (rise <= blur), against & for_dashes
 
     def _inside(
         self, lines: Ints, triangles: Ints, fourth: Floats, away_from: Floats | None = None
@@ -178,6 +192,8 @@ class _Sight:
 
         Given points to keep away from, it counts only if the triangle is on its other side.
         """
+        if not len(lines):
+            return Stretches(lines, np.zeros(0), np.zeros(0))
         sides, blurs = sides_of(self.view.triangles.corners(triangles)), self.blurs.take(lines)
         first, last = (
             np.stack([*(at(side, rows(ends, lines)) for side in sides), extra])

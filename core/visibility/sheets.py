@@ -77,10 +77,12 @@ def sheet_job(
     camera: Camera | None,
     unit_length: float,
     colours: Floats | None,
+    framed: Floats | None = None,
 ) -> Job[Sheet]:
+    """A standard view holds the points that are `framed`, or else the scenery."""
     if not len(scenery.points):
         raise InputError("There is nothing to draw: no mesh is visible in renders")
-    sheet, windows = _laid_out(scenery, settings, camera, unit_length)
+    sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
     features = find_features(scenery, settings)
     for number, window in enumerate(windows):
         share = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
@@ -153,7 +155,7 @@ def _shaded(view: View, shades: int, colours: Floats | None) -> tuple[Ints, Floa
 
 
 def _laid_out(
-    scenery: Scenery, settings: SheetSettings, camera: Camera | None, unit_length: float
+    points: Floats, settings: SheetSettings, camera: Camera | None, unit_length: float
 ) -> tuple[Sheet, list[_Window]]:
     """Views stand in a grid of columns and rows, in which related ones line up."""
     if settings.view == "CAMERA":
@@ -171,10 +173,7 @@ def _laid_out(
             else {(0, 0): settings.view}
         )
         flip = settings.view == "FIRST_ANGLE"
-        views = {
-            (column ^ flip, row ^ flip): _framing(scenery.points, name)
-            for (column, row), name in grid.items()
-        }
+        views = {(column ^ flip, row ^ flip): _framing(points, name) for (column, row), name in grid.items()}
     lanes = np.zeros((2, round(math.sqrt(len(views)))))
     for place, (_, extent) in views.items():
         lanes[(0, 1), place] = np.maximum(lanes[(0, 1), place], extent)

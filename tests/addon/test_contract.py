@@ -21,7 +21,8 @@ SUBJECTS = {
     **dict.fromkeys(["terrain_from_mesh", "grow_strands"], scenes.cage),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
-    **dict.fromkeys(["draw_lines", "cull_hidden"], scenes.in_view),
+    **dict.fromkeys(["draw_lines", "cull_hidden", "render_shaded"], scenes.in_view),
+    "bake_lighting": scenes.lit_character,
 }
 """What each tool is tried on, if not a rigged character with a hole in it."""
 SMALLER = {

@@ -200,6 +200,9 @@ def test_a_face_that_any_copy_or_any_frame_shows_is_kept():
     for frame, box.rotation_euler.y in (1, 0), (2, np.pi):
         box.keyframe_insert("rotation_euler", frame=frame)
     bpy.context.scene.frame_end = 2
+    for obj in scenes.scene_meshes():
+        obj.modifiers.clear()
+        obj.location.x = 3
     bpy.ops.facetry.cull_hidden(mode="ANIMATION", action="DELETE")
     assert len(box.data.polygons) == 4
 
@@ -225,3 +228,25 @@ def test_a_mask_can_be_switched_off_and_a_hidden_parent_is_not_deleted():
     assert lone not in bpy.data.objects and parent.hide_render
     bpy.ops.facetry.cull_hidden(action="MASK")
     assert (len(scenes.evaluated(box).polygons), len(box.data.polygons)) == (3, 6)
+    scenes.camera((0, 0, -9))
+    bpy.ops.facetry.cull_hidden(action="MASK")
+    assert [face.normal.z for face in scenes.evaluated(box).polygons] == [-1]
+
+
+def test_deleting_never_changes_what_modifiers_make():
+    smooth, holed, cutter = cube(location=(-2, 0, 0)), cube(), cube(location=(0, 0, 1), size=1)
+    smooth.modifiers.new("Smooth", "SUBSURF")
+    holed.modifiers.new("Hole", "BOOLEAN").object = cutter
+    scenes.camera()
+    before = {tuple(point) for point in scenes.positions(scenes.evaluated(smooth))}
+    bpy.ops.facetry.cull_hidden(action="DELETE")
+    assert {tuple(point) for point in scenes.positions(scenes.evaluated(smooth))} <= before
+    assert [len(obj.data.polygons) for obj in (smooth, holed, cutter)] == [6, 6, 6]
+
+
+def test_a_face_that_an_unselected_copy_shows_is_kept():
+    shown = cube()
+    scenes.camera()
+    scenes.duplicate(shown, linked=True).location.z = 500
+    bpy.ops.facetry.cull_hidden(only_selected=True)
+    assert len(selected_faces(shown)) == 3

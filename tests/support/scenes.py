@@ -111,8 +111,24 @@ def camera(location=(6, -7, 5), **lens):
     return obj
 
 
+def lamp(kind="SUN", location=(2, -1, 4), **details):
+    bpy.ops.object.light_add(
+        type=kind, location=location, rotation=Vector(location).to_track_quat("Z", "Y").to_euler()
+    )
+    for name, value in details.items():
+        setattr(bpy.context.object.data, name, value)
+    return bpy.context.object
+
+
+def lit_character():
+    lamp()
+    return character(with_hole=True)
+
+
 def in_view():
     camera()
+    lamp()
+    bpy.context.scene.render.resolution_percentage = 3
     return ball()
 
 

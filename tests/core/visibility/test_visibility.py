@@ -97,6 +97,36 @@ def test_no_intersection_is_ruled_out_on_a_dense_surface(seed):
     )
 
 
+def test_a_wall_of_bricks_has_no_lines_inside():
+    bricks = [placed((2 * x + z % 2, 0, 2 * z)) for x in range(3) for z in range(3)]
+    courses = [placed((2 + z % 2, 0, 2 * z), (3, 1, 1)) for z in range(3)]
+    assert ink(sheet(boxes(*bricks)).hidden) == pytest.approx(ink(sheet(boxes(*courses)).hidden))
+
+
+def test_furniture_keeps_its_feet_in_a_room_and_on_a_vast_floor():
+    camera, settings = Camera.looking_at((3, -4, 3), (0, 0, 0), near=0.01), SheetSettings()
+    alone = ink(draw_sheet(boxes(placed(scale=0.01)), settings, camera).visible)
+    for other in Model.of(CUBE, placed((0, 0, 49.99), 50)), Model.of(SQUARE, placed((0, 0, -0.01), 1e4)):
+        assert ink(
+            draw_sheet(Scenery([Model.of(CUBE, placed(scale=0.01)), other]), settings, camera).visible
+        ) == pytest.approx(alone)
+
+
+def test_a_fine_model_far_from_the_origin_draws_and_culls_as_it_does_there():
+    fine = subdivide(CUBE, 20)
+    ball = replace(fine, positions=fine.positions / np.linalg.norm(fine.positions, axis=1)[:, None] / 20)
+    results = []
+    for place in np.zeros(3), np.array([5e3, 5e3, 0]):
+        scenery, camera = Scenery([Model.of(ball, placed(place))]), Camera.looking_at(place + 0.3, place)
+        results.append(
+            (
+                draw_sheet(scenery, SheetSettings(), camera).visible.sizes.tolist(),
+                seen(View(scenery, camera)).sum(),
+            )
+        )
+    assert results[0] == results[1]
+
+
 def test_each_kind_of_line_can_be_asked_for():
     grid = subdivide(SQUARE, 2)
     across = (grid.positions[grid.edges][..., 0] == 0).all(axis=1)

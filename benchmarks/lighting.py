@@ -1,0 +1,171 @@
+"""Vertex light beside Cycles' bake, with each one's error against a converged bake."""
+
+from functools import partial
+from tempfile import TemporaryDirectory
+
+import bpy
+import numpy as np
+from harness import Case, Way
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
+from models import command, find, load
+
+from facetry.addon.attributes import read_attribute
+from facetry.addon.files import new_file, silenced
+from facetry.addon.framing import add_camera
+from facetry.addon.reader import read_mesh
+from facetry.addon.tools import BAKE_LIGHTING
+from facetry.core.shading import bake_lighting, baking
+from facetry.core.shading.occluders import Occluders
+
+LAMPS = (0.4, -0.3, 0.4), (-0.4, -0.2, 0.3), (0, 0.5, 0.2)
+OURS = {"lamps": {}, "occlusion": {"term": "OCCLUSION"}}
+THEIRS = {"lamps": {"type": "DIFFUSE", "pass_filter": {"DIRECT"}}, "occlusion": {"type": "AO"}}
+
+
+def _lamps(scale: float, energy: float, radius: float) -> None:
+    for place in LAMPS:
+        lamp = bpy.data.objects.new("Lamp", bpy.data.lights.new("Lamp", "POINT"))
+        lamp.location, lamp.data.energy, lamp.data.shadow_soft_size = Vector(place) * scale, energy, radius
+        bpy.context.collection.objects.link(lamp)
+    bpy.context.view_layer.update()
+
+
+def _bunny(segments: int = 1) -> bpy.types.Object:
+    obj = load("stanford-bunny.obj")
+    if segments > 1:
+        bpy.ops.facetry.npatch(segments=segments)
+        bpy.ops.facetry.apply_recipe()
+    bpy.ops.object.shade_smooth()
+    _lamps(1, 3, 0)
+    baking._remembered.clear()
+    return obj
+
+
+def _ours(obj: bpy.types.Object, job: str) -> int:
+    bpy.ops.facetry.bake_lighting(**OURS[job])
+    return len(obj.data.loops)
+
+
+def _cycles(obj: bpy.types.Object, job: str, samples: int, seed: int = 0) -> int:
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.bake.target = "CYCLES", "VERTEX_COLORS"
+    scene.cycles.samples, scene.cycles.seed = samples, seed
+    obj.data.color_attributes.active_color = obj.data.color_attributes.new("Col", "FLOAT_COLOR", "CORNER")
+    with silenced():
+        bpy.ops.object.bake(**THEIRS[job])
+    return len(obj.data.loops)
+
+
+def _read(job: str) -> tuple[object, ...]:
+    obj, settings = _bunny(), BAKE_LIGHTING.settings(**OURS[job])
+    return read_mesh(obj.data), BAKE_LIGHTING.read(obj, settings)[0], settings
+
+
+def _case(job: str, *counts: int) -> Case:
+    ways = [
+        Way("operator", _bunny, partial(_ours, job=job)),
+        Way("core", partial(_read, job), lambda given: bake_lighting(*given).count("CORNER")),
+    ]
+    peers = [
+        Way(f"Cycles, {n} samples", _bunny, partial(_cycles, job=job, samples=n), is_peer=n == counts[0])
+        for n in counts
+    ]
+    return Case(f"light: {job} on the bunny", ways + peers, "corners")
+
+
+def errors() -> None:
+    """The root mean square against Cycles at 512 samples."""
+    for job, samples in ("lamps", 16), ("occlusion", 64):
+        found = []
+        for bake in partial(_cycles, samples=512, seed=1), partial(_cycles, samples=samples), _ours:
+            bake(obj := _bunny(), job)
+            found.append(read_attribute(obj.data, "Col").values[:, 0].clip(0, 1))
+        theirs, ours = (np.sqrt(np.mean((values - found[0]) ** 2)) for values in found[1:])
+        print(f"{job}: Facetry {ours:.4f}, Cycles at {samples} samples {theirs:.4f}", flush=True)
+
+
+def _level() -> bpy.types.Object:
+    """A floor with a hundred pillars, under a world and three lamps that have size."""
+    new_file()
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=30, y_subdivisions=30, size=20)
+    for x, y in np.random.default_rng(0).uniform(-9, 9, (100, 2)):
+        bpy.ops.mesh.primitive_cylinder_add(vertices=9, radius=0.3, location=(x, y, 1))
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.object.join()
+    bpy.context.scene.world = bpy.data.worlds.new("World")
+    _lamps(12, 500, 0.1)
+    bpy.ops.facetry.bake_lighting()
+    bpy.data.objects["Lamp"].location.x += 1
+    return bpy.context.object
+
+
+def _relight(obj: bpy.types.Object) -> int:
+    bpy.ops.facetry.rebuild()
+    return len(obj.data.loops)
+
+
+def _rays() -> tuple[np.ndarray, np.ndarray]:
+    mesh = read_mesh(_bunny().data)
+    return mesh.positions * 1.001, mesh.positions[mesh.corner_verts.reshape(-1, 3).T]
+
+
+def _our_rays(given: tuple[np.ndarray, np.ndarray]) -> int:
+    occluders = Occluders(given[1], np.zeros(3))
+    return sum(len(occluders.blocked(given[0].T, np.array(lamp))) for lamp in LAMPS)
+
+
+def _tree_rays(given: tuple[np.ndarray, np.ndarray]) -> int:
+    tree = BVHTree.FromObject(bpy.context.object, bpy.context.evaluated_depsgraph_get())
+    points = given[0].tolist()
+    return sum(len(list(map(tree.ray_cast, points, (np.array(lamp) - given[0]).tolist()))) for lamp in LAMPS)
+
+
+def _framed() -> None:
+    _bunny()
+    add_camera(is_orthographic=False)
+
+
+def _render(_: None, engine: str) -> int:
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.max_bounces = (
+        "CYCLES",
+        4,
+        False,
+        0,
+    )
+    with silenced():
+        bpy.ops.render.render() if engine == "Cycles" else bpy.ops.facetry.render_shaded()
+    return 512**2
+
+
+def _thumbnail(_: None) -> int:
+    with TemporaryDirectory() as folder:
+        command("render", find("CesiumMilkTruck.glb"), f"{folder}/a.png")
+    return 512**2
+
+
+CASES = [
+    _case("lamps", 16, 1),
+    _case("occlusion", 64),
+    Case(
+        "light: lamps on nine times the bunny",
+        [Way("operator", partial(_bunny, 3), partial(_ours, job="lamps"))],
+        "corners",
+    ),
+    Case("light: relighting a level of 5,000 triangles", [Way("operator", _level, _relight)], "corners"),
+    Case(
+        "light: shadow rays",
+        [Way("core", _rays, _our_rays), Way("BVHTree", _rays, _tree_rays, is_peer=True)],
+        "rays",
+    ),
+    Case(
+        "light: render",
+        [
+            Way("operator", _framed, partial(_render, engine="Facetry")),
+            Way("Cycles, 4 samples", _framed, partial(_render, engine="Cycles"), is_peer=True),
+            Way("command line, the truck", lambda: None, _thumbnail),
+        ],
+        "pixels",
+    ),
+]

@@ -1,0 +1,93 @@
+"""The normals that a mesh is shaded with, and averaging them afresh."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, flags, rows
+from ..settings import Settings, setting
+from ..tolerances import ANGLE_SLACK
+from ..vectors import dot, scaled, unit
+from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
+from .mesh import Mesh
+from .normals import Fans, Shape
+from .seams import find_seams
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormalSettings(Settings):
+    weighting: str = setting(
+        "ANGLE",
+        "How much say each face has",
+        choices={
+            "EVEN": "The same",
+            "AREA": "By its area, so large faces stay flat",
+            "ANGLE": "By its angle at the vertex",
+        },
+    )
+    crease_angle: float = setting(
+        math.radians(60), "Edges that bend more than this stay sharp", low=0, high=math.pi, unit="ANGLE"
+    )
+    keep_sharp: bool = setting(False, "Edges that are marked sharp stay so too")
+
+
+def gentle_fans(shape: Shape, angle: float, across_seams: bool, keep_sharp: bool = False) -> Fans:
+    """The corners round each vertex that no edge bending more than this parts."""
+    mesh = shape.mesh
+    mates = (
+        find_seams(mesh).mates(mesh)
+        if across_seams
+        else np.where(mesh.corner_verts.take(mesh.mates) != mesh.corner_verts, mesh.mates, -1)
+    )
+    smooth = mates >= 0
+    if angle < math.pi:
+        smooth &= dot(shape.flat_normals, rows(shape.flat_normals, mates)) >= math.cos(
+            min(angle + ANGLE_SLACK, math.pi)
+        )
+    if keep_sharp:
+        is_sharp = mesh.flagged(SHARP_EDGE, "EDGE").take(mesh.corner_edges)
+        smooth &= ~(is_sharp | is_sharp.take(mates))
+    return Fans.across(mesh, mates, smooth)
+
+
+def shading_normals(shape: Shape, angle: float | None = None) -> Floats:
+    """(corners, 3) as Blender would shade them, given the angle of any Smooth by Angle modifier."""
+    mesh = shape.mesh
+    if (custom := mesh.custom_normals()) is not None:
+        return custom
+    is_flat = mesh.flagged(SHARP_FACE, "FACE").take(mesh.corner_faces) & (angle is None)
+    if is_flat.all():
+        return shape.flat_normals
+    marks = Attribute(
+        "EDGE",
+        "BOOLEAN",
+        mesh.flagged(SHARP_EDGE, "EDGE") | flags(mesh.corner_edges[is_flat], len(mesh.edges)),
+    )
+    marked = Shape(mesh.with_attributes({SHARP_EDGE: marks}), shape.positions)
+    fans = gentle_fans(marked, math.pi if angle is None else angle, across_seams=False, keep_sharp=True)
+    return rows(fans.normals(marked), fans.labels)
+
+
+def average_normals(mesh: Mesh, settings: NormalSettings | None = None) -> Mesh:
+    """The mesh with custom normals, which agree across split seams."""
+    settings, shape = settings or NormalSettings(), Shape(mesh, mesh.positions)
+    mesh.check_finite()
+    fans = gentle_fans(shape, settings.crease_angle, across_seams=True, keep_sharp=settings.keep_sharp)
+    say = {
+        "EVEN": np.ones(1, np.float32),
+        "AREA": shape.areas.take(mesh.corner_faces),
+        "ANGLE": shape.corner_angles,
+    }[settings.weighting]
+    normals = rows(
+        unit(fans.total(scaled(shape.flat_normals, say / max(say.max(initial=0), 1e-30)))), fans.labels
+    )
+    labels, after = fans.labels, mesh.next_corners.take(mesh.mates)
+    parted = flags(mesh.corner_edges[(mesh.mates >= 0) & (labels != labels.take(after))], len(mesh.edges))
+    return mesh.with_attributes(
+        {
+            NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals),
+            SHARP_EDGE: Attribute("EDGE", "BOOLEAN", parted),
+            SHARP_FACE: None,
+        }
+    )

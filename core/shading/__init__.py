@@ -1,0 +1,18 @@
+"""Lights and shadows, baked into vertex colours or rendered with flat, Gouraud or Phong shading."""
+
+from .baking import Surroundings, bake_lighting
+from .lights import Light
+from .paints import Paint, Picture
+from .rendering import render
+from .settings import BakeSettings, RenderSettings
+
+__all__ = [
+    "BakeSettings",
+    "Light",
+    "Paint",
+    "Picture",
+    "RenderSettings",
+    "Surroundings",
+    "bake_lighting",
+    "render",
+]

@@ -1,0 +1,259 @@
+"""Light, baked into a colour attribute."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..arrays import Floats, flags, indices, max_by, rows, sum_by
+from ..errors import InputError
+from ..hashing import fingerprint
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT, check_size
+from ..mesh import Attribute, Mesh, subdivide
+from ..mesh.layers import NORMALS, SHARP_FACE
+from ..mesh.triangulation import triangulate_faces
+from ..tolerances import FLOAT32_STEP
+from ..vectors import reciprocal, transformed
+from .lighting import Lighting, Samples
+from .lights import Light
+from .occluders import Occluders
+from .paints import Paint, blended, painted
+from .sampling import Surface, fitted
+from .settings import CHANNELS, BakeSettings
+
+NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
+_SAMPLE_BYTES = 400
+_BURIED_SAY = 1e-3
+_VISIBLE_ERROR = 0.04
+"""In the square root of light, which is near enough to how it looks."""
+_ROUNDS = 7
+_remembered: dict[str, Floats] = {}
+"""The latest occlusion of some meshes, which does not change as a lamp moves."""
+_MOST_REMEMBERED = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    lights: Sequence[Light] = ()
+    world: tuple[float, ...] = (0.0, 0.0, 0.0)
+    matrix: Floats = field(default_factory=lambda: np.eye(4))
+    """From the mesh's space to the scene's."""
+    others: Floats = field(default_factory=lambda: np.zeros((3, 0, 3)), compare=False)
+    """(3, triangles, 3) the corners of all else that casts shadows."""
+    mirrors: Sequence[Floats] = ()
+    """(4, 4) for each copy of the mesh that casts them, in the scene's space."""
+    eye: Floats | None = None
+    """(4,) homogeneous, for highlights."""
+    paints: Sequence[Paint] = (Paint(),)
+    shading_angle: float | None = None
+
+
+def bake_lighting(
+    mesh: Mesh, surroundings: Surroundings, settings: BakeSettings | None = None, limit: float = DEFAULT_LIMIT
+) -> Mesh:
+    return finish(bake_job(mesh, surroundings, settings or BakeSettings(), limit))
+
+
+def bake_job(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings, limit: float) -> Job[Mesh]:
+    mesh.check_finite()
+    if not mesh.count("FACE"):
+        return mesh
+    _check(mesh, surroundings, settings)
+    count = (mesh.count("CORNER") + 4 * settings.face_budget * settings.refine) * (
+        4 if settings.least_squares or settings.refine else 1
+    )
+    check_size(
+        count * (_SAMPLE_BYTES + 2 * settings.samples),
+        limit,
+        "The samples",
+        "lower Samples or Face Budget, or raise Size Limit",
+    )
+    baker = _Baker(mesh, surroundings, settings)
+    if settings.refine:
+        yield from portion(baker.refine(), 0, 0.5)
+    colours = yield from portion(baker.colours(), 0.5 * settings.refine, 1)
+    return _written(baker.surface.mesh, colours, settings)
+
+
+def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
+    if (
+        not settings.attribute
+        or settings.attribute.startswith(".")
+        or settings.attribute in ("position", *mesh.weights.names)
+    ):
+        raise InputError(
+            f"'{settings.attribute}' cannot be a colour attribute's name: choose another Attribute"
+        )
+    if (old := mesh.attributes.get(settings.attribute)) and "COLOR" not in old.kind:
+        raise InputError(f"'{settings.attribute}' is no colour attribute: choose another Attribute")
+    has_lamps = any(any(light.power) for light in surroundings.lights)
+    if not (
+        has_lamps or settings.term == "OCCLUSION" or (settings.term == "LIGHT" and any(surroundings.world))
+    ):
+        raise InputError(NO_LIGHT if settings.term == "LIGHT" else "The scene has no lamp: add one")
+    if surroundings.eye is None and (
+        settings.term == "SPECULAR" or (settings.term == "LIGHT" and settings.specular)
+    ):
+        raise InputError("Highlights need a viewpoint: add a camera, or set Specular to 0")
+
+
+class _Baker:
+    def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
+        self.surroundings, self.settings = surroundings, settings
+        self.gap = (
+            8
+            * FLOAT32_STEP
+            * max(np.abs(surroundings.others).max(initial=0), np.abs(surroundings.matrix[:3, 3]).max())
+        )
+        self.surface = self._surface(mesh)
+        own = self.surface.soup()
+        soup = np.concatenate(
+            [own, *(transformed(own[::-1], matrix) for matrix in surroundings.mirrors), surroundings.others],
+            axis=1,
+        )
+        self.occluders, self.soup = Occluders(soup, self.surface.origin), soup
+
+    def _surface(self, mesh: Mesh) -> Surface:
+        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.gap)
+
+    def colours(self) -> Job[Floats]:
+        """(corners, 3)"""
+        surface, settings, mesh = self.surface, self.settings, self.surface.mesh
+        if not (settings.least_squares or settings.domain == "FACE"):
+            # A texture is read a little inside the face, where it is sure to be the face's own.
+            corners = np.stack(
+                [indices(mesh.count("CORNER")), mesh.next_corners, mesh.previous_corners], axis=1
+            )
+            weights = np.broadcast_to(np.array([0.96, 0.02, 0.02], np.float32), corners.shape)
+            values = yield from self._measure(surface.at_corners(), self._albedo(corners, weights))
+            if settings.domain == "CORNER":
+                return values
+            return _means(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values).take(
+                mesh.corner_verts, axis=0
+            )
+        spread = surface.spread()
+        samples = surface.at(spread)
+        values = yield from portion(
+            self._measure(samples, self._albedo(spread.corners, spread.weights)), 0, 0.9
+        )
+        says = (spread.areas + 1e-6 * spread.areas.mean() + 1e-30) * np.where(
+            Lighting(samples, self.occluders, settings).is_buried(), _BURIED_SAY, 1
+        )
+        if settings.domain == "FACE":
+            return _means(mesh.corner_faces.take(spread.corners[:, 0]), says, values).take(
+                mesh.corner_faces, axis=0
+            )
+        return (
+            yield from fitted(
+                spread, says, values, mesh.corner_verts if settings.domain == "POINT" else surface.alike()
+            )
+        )
+
+    def _albedo(self, corners: Floats, weights: Floats) -> Floats | float:
+        if not self.settings.base_colour:
+            return 1.0
+        paints = [
+            replace(paint, layer=None) if paint.layer == self.settings.attribute else paint
+            for paint in self.surroundings.paints
+        ]
+        return painted(self.surface.mesh, paints, corners, weights)[:, :3]
+
+    def _measure(self, samples: Samples, albedo: Floats | float = 1.0, in_brief: bool = False) -> Job[Floats]:
+        """(n, 3). In brief, the world's light is taken to be even."""
+        settings, around = self.settings, self.surroundings
+        lighting, term = Lighting(samples, self.occluders, settings), settings.term
+        if term == "OCCLUSION":
+            return np.repeat((yield from self._openness(lighting))[:, None], 3, axis=1)
+        is_occluded = term == "LIGHT" and settings.occlusion and any(around.world) and not in_brief
+        eye = around.eye if settings.specular or term == "SPECULAR" else None
+        direct = yield from portion(lighting.direct(around.lights, eye), 0, 0.2 if is_occluded else 1)
+        if term != "LIGHT":
+            shadow = np.repeat(direct.shadow[:, None], 3, axis=1)
+            return {
+                "DIRECT": direct.diffuse * albedo,
+                "SHADOW": shadow,
+                "SPECULAR": direct.specular * (settings.specular or 1),
+            }[term]
+        sky = (yield from portion(self._openness(lighting), 0.2, 1))[:, None] if is_occluded else 1
+        return (
+            direct.diffuse + sky * np.array(around.world, np.float32)
+        ) * albedo + direct.specular * settings.specular
+
+    def _openness(self, lighting: Lighting) -> Job[Floats]:
+        key = fingerprint(
+            self.soup, lighting.samples, self.settings.samples, self.settings.occlusion_distance
+        )
+        shares = _remembered.pop(key) if key in _remembered else (yield from lighting.openness())
+        _remembered[key] = shares
+        while sum(map(len, _remembered.values())) > _MOST_REMEMBERED:
+            del _remembered[next(iter(_remembered))]
+        return shares
+
+    def refine(self) -> Job[None]:
+        """Each round halves the edges of the faces that blending gets most wrong, for their size."""
+        most = self.surface.mesh.count("FACE") + self.settings.face_budget
+        for number in range(_ROUNDS):
+            surface, mesh, spread = (
+                self.surface,
+                self.surface.mesh,
+                self.surface.spread(most=8 if number == 0 else 3),
+            )
+            share = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
+            corners = yield from portion(self._measure(surface.at_corners(), in_brief=True), *share[:2])
+            truth = yield from portion(self._measure(surface.at(spread), in_brief=True), *share[1:])
+            errors = np.abs(
+                np.sqrt(blended(corners.clip(0, 1), spread.corners, spread.weights))
+                - np.sqrt(truth.clip(0, 1))
+            ).max(axis=1)
+            errors = max_by(mesh.corner_faces.take(spread.corners[:, 0]), errors, mesh.count("FACE"))
+            wanting = np.flatnonzero(errors > _VISIBLE_ERROR)
+            wanting = wanting[np.argsort(-(errors * surface.shape.areas)[wanting], kind="stable")][
+                : (most - mesh.count("FACE")) // 3
+            ]
+            # Flat pieces would shade as facets.
+            if NORMALS not in mesh.attributes and not mesh.flagged(SHARP_FACE, "FACE").all():
+                mesh = mesh.with_attributes(
+                    {NORMALS: Attribute("CORNER", "FLOAT_VECTOR", surface.own_normals)}
+                )
+            while len(wanting) and (finer := _split(mesh, wanting)).count("FACE") > most:
+                wanting = wanting[: len(wanting) * 2 // 3]
+            if not len(wanting):
+                return
+            self.surface = self._surface(finer)
+
+
+def _split(mesh: Mesh, faces: Floats) -> Mesh:
+    is_cut = flags(
+        mesh.corner_edges[flags(faces, mesh.count("FACE")).take(mesh.corner_faces)], len(mesh.edges)
+    )
+    mesh, _ = triangulate_faces(
+        mesh, (mesh.face_sizes > 4) & mesh.over_faces(np.logical_or, is_cut.take(mesh.corner_edges))
+    )
+    return subdivide(mesh, 1 + np.pad(is_cut, (0, len(mesh.edges) - len(is_cut))), np.inf)
+
+
+def _means(labels: Floats, says: Floats, values: Floats) -> Floats:
+    count = int(labels.max()) + 1
+    return sum_by(labels, values * says[:, None], count) * reciprocal(sum_by(labels, says, count))[:, None]
+
+
+def _written(mesh: Mesh, values: Floats, settings: BakeSettings) -> Mesh:
+    """Blender paints no colours on faces, so a face's colour goes on its corners."""
+    old, corners = mesh.attributes.get(settings.attribute), indices(mesh.count("CORNER"))
+    colours = (
+        rows(old.values, mesh.elements_at(corners, old.domain)).copy()
+        if old
+        else np.ones((len(corners), 4), np.float32)
+    )
+    values = np.clip(values, 0, 1 if settings.clamp or settings.precision == "BYTE" else None)
+    if settings.channel == "RGB":
+        colours[:, :3] = values
+    else:
+        colours[:, CHANNELS.index(settings.channel)] = values @ np.array([0.2126, 0.7152, 0.0722], np.float32)
+    kind = f"{settings.precision}_COLOR"
+    if settings.domain != "POINT":
+        return mesh.with_attributes({settings.attribute: Attribute("CORNER", kind, colours)})
+    at_points = np.ones((len(mesh.positions), 4), np.float32)
+    at_points[mesh.corner_verts] = colours
+    return mesh.with_attributes({settings.attribute: Attribute("POINT", kind, at_points)})

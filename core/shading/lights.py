@@ -1,0 +1,113 @@
+"""Lamps, in the units of Cycles."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Floats
+from ..vectors import dot, length, reciprocal, scaled, unit
+from .occluders import frame_about
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def spiral(count: int) -> Floats:
+    """(count, 2) spread evenly over the unit square."""
+    steps = np.arange(count)
+    return np.stack([(steps + 0.5) / count, (0.5 + steps * _GOLDEN) % 1], axis=1)
+
+
+def _disc(count: int) -> Floats:
+    radii, turns = np.sqrt(spiral(count)[:, 0]), 2 * np.pi * spiral(count)[:, 1]
+    points = np.stack([radii * np.cos(turns), radii * np.sin(turns)], axis=1)
+    return points - points.mean(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """It shines down its own -Z."""
+
+    kind: Literal["SUN", "POINT", "SPOT", "AREA"]
+    power: tuple[float, ...] = (1.0, 1.0, 1.0)
+    """Its colour times its energy."""
+    matrix: Floats = field(default_factory=lambda: np.eye(4))
+    radius: float = 0.0
+    """For a sun, half the angle that it covers."""
+    soft_falloff: bool = True
+    cone: float = math.pi
+    """A spot's size, or an area's spread."""
+    blend: float = 0.0
+    sides: tuple[float, float] = (1.0, 1.0)
+    is_round: bool = False
+    casts_shadows: bool = True
+
+    @property
+    def place(self) -> Floats:
+        return self.matrix[:3, 3]
+
+    @property
+    def back(self) -> Floats:
+        return unit(self.matrix[:3, 2])
+
+    def looks(self, points: Floats) -> float:
+        """The widest angle that it can cover from any of the points, roughly."""
+        if self.kind == "SUN":
+            return 2 * self.radius
+        size = (
+            float((length(self.matrix[:3, :2].T) * self.sides).max())
+            if self.kind == "AREA"
+            else 2 * self.radius
+        )
+        return size / max(float(length(points - self.place).min()), 0.1 * size, 1e-20)
+
+    def spots(self, count: int, seen_from: Floats) -> Floats:
+        """(count, 3) places spread over it or, for a sun, directions."""
+        if self.kind == "AREA":
+            flat = _disc(count) / 2 if self.is_round else spiral(count) - spiral(count).mean(axis=0)
+            return self.place + (flat * self.sides) @ self.matrix[:3, :2].T
+        if self.kind == "SUN":
+            return unit(
+                self.back + math.tan(min(self.radius, 1.5)) * _disc(count) @ frame_about(self.back)[:2]
+            )
+        way = unit(seen_from - self.place)
+        return self.place + self.radius * _disc(count) @ frame_about(way if way.any() else self.back)[:2]
+
+    def arriving(self, points: Floats, spot: Floats, share: float) -> tuple[Floats, Floats]:
+        """The way to one spot, and the irradiance across that for unit power, were it all there.
+
+        The spot stands for this share of an area.
+        """
+        if self.kind == "SUN":
+            return np.broadcast_to(spot.astype(points.dtype), points.shape), np.ones(
+                len(points), points.dtype
+            )
+        offsets = spot.astype(points.dtype) - points
+        squares = dot(offsets, offsets)
+        ways = scaled(offsets, reciprocal(np.sqrt(squares)))
+        if self.kind == "AREA":
+            area = (
+                math.prod(self.sides)
+                * float(length(self.matrix[:3, :2].T).prod())
+                * (math.pi / 4 if self.is_round else 1)
+            )
+            cosines = np.maximum(ways @ self.back.astype(points.dtype), 0)
+            return ways, cosines * self._spread(cosines) * reciprocal(
+                np.pi * squares + 0.25 * area * share * (share < 1)
+            )
+        squares = squares + self.radius**2 if self.soft_falloff else np.maximum(squares, self.radius**2)
+        return ways, reciprocal(4 * np.pi * squares) * (self._cone(ways) if self.kind == "SPOT" else 1)
+
+    def _cone(self, ways: Floats) -> Floats:
+        """Scaling a spot squeezes its cone."""
+        cosines, edge = unit(ways @ np.linalg.pinv(self.matrix[:3, :3]).T)[:, 2], math.cos(self.cone / 2)
+        steps = np.clip((cosines - edge) / max((1 - edge) * self.blend, 1e-9), 0, 1).astype(ways.dtype)
+        return steps * steps * (3 - 2 * steps)
+
+    def _spread(self, cosines: Floats) -> Floats | float:
+        if self.cone > math.pi - 1e-3:
+            return 1.0
+        half = max(self.cone / 2, 0.01)
+        tangents = np.sqrt(np.maximum(1 - cosines**2, 0)) / np.maximum(cosines, 1e-6)
+        return np.maximum(math.tan(half) - tangents, 0) / (math.tan(half) - half)

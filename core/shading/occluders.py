@@ -1,0 +1,175 @@
+"""Which triangles lie on the lines from many points to one light.
+
+Lines that meet at a light, or are parallel, are points in its view. So the points are sorted into
+a grid there, and each triangle is tried against those under its box.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, flags, indices, offsets, ragged_blocks, ragged_ranges
+from ..vectors import cross, length, unit
+
+_CHUNK = 16
+"""Triangles that share a bounding ball."""
+_CELLS_A_POINT = 3
+_BINS = 4096
+_CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
+
+Hits = Iterator[tuple[Ints, Floats, Flags]]
+"""Blocks of points, how far beyond each a triangle is, and whether that faces along the line."""
+
+
+def frame_about(way: Floats) -> Floats:
+    """(3, 3) right-handed rows, of which the last is the unit vector."""
+    across = unit(
+        cross(np.array([0.31, 0.83, 0.47]) if abs(way[1]) < 0.6 else np.array([0.83, 0.31, 0.47]), way)
+    )
+    return np.array([across, cross(way, across), way])
+
+
+class Occluders:
+    """From (3 corners, triangles, 3) points. They are held in float32, about an origin near the receivers."""
+
+    def __init__(self, corners: Floats, origin: Floats) -> None:
+        self.origin, count = origin, corners.shape[1]
+        chosen = np.minimum(indices(-(-count // _CHUNK) * _CHUNK), count - 1)
+        soup = (corners - origin).astype(np.float32).transpose(2, 0, 1).take(chosen, axis=2)
+        soup[:, :, count:] = soup[:, :1, count:]
+        self._soup = soup.reshape(3, 3, -1, _CHUNK)
+        """(axes, corners, chunks, triangles)"""
+
+    @cached_property
+    def _balls(self) -> tuple[Floats, Floats]:
+        points = self._soup.transpose(0, 1, 3, 2).reshape(3, 3 * _CHUNK, -1)
+        low, high = points.min(axis=1), points.max(axis=1)
+        return (low + high) / 2, length((high - low).T) / 2
+
+    def along(self, points: Floats, way: Floats) -> Hits:
+        """On the whole line through each point, both ways. Points are (3, n), from the origin."""
+        frame = frame_about(way).astype(np.float32)
+        seen, centres = frame @ points, frame[:2] @ self._balls[0]
+        low, high = seen[:2].min(axis=1, keepdims=True), seen[:2].max(axis=1, keepdims=True)
+        x, y, z = self._in(frame, np.maximum(low - centres, centres - high).max(axis=0) <= self._balls[1])
+        for chosen, under in _candidates(
+            seen[0], seen[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
+        ):
+            spokes = (
+                x.take(chosen, axis=1) - seen[0].take(under),
+                y.take(chosen, axis=1) - seen[1].take(under),
+            )
+            inside, depths, faces = _pierced(*spokes, z, chosen)
+            yield under.take(inside), depths - seen[2].take(under.take(inside)), faces
+
+    def blocked(self, points: Floats, lamp: Floats) -> Flags:
+        """Whether anything lies between each point and the lamp, which is in the scene's space."""
+        eye = (lamp - self.origin).astype(np.float32)
+        rays, is_blocked = points - eye[:, None], np.zeros(points.shape[1], bool)
+        ways = unit(rays.T).T
+        middle = unit(ways.mean(axis=1, dtype=float))
+        if (middle @ ways).min() > 0.5:
+            frames, faces = frame_about(middle)[None], np.zeros(len(is_blocked), int)
+        else:
+            frames, faces = _CUBE, (_CUBE[:, 2] @ rays).argmax(axis=0)
+        for number, frame in enumerate(frames.astype(np.float32)):
+            if len(chosen := np.flatnonzero(faces == number)):
+                is_blocked[chosen] = self._blocked_in(frame, eye, frame @ rays.take(chosen, axis=1))
+        return is_blocked
+
+    def _blocked_in(self, frame: Floats, eye: Floats, seen: Floats) -> Flags:
+        depth = np.maximum(seen[2], np.float32(1e-20))
+        u, v = seen[:2] / depth
+        walls = (
+            unit(np.array([[1, 0, -u.min()], [-1, 0, u.max()], [0, 1, -v.min()], [0, -1, v.max()]])) @ frame
+        )
+        centres = self._balls[0] - eye[:, None]
+        is_near = (
+            np.minimum((walls @ centres).min(axis=0), depth.max() - frame[2] @ centres) >= -self._balls[1]
+        )
+        x, y, z = self._in(frame, is_near) - (frame @ eye)[:, None, None]
+        ahead = np.flatnonzero(z.max(axis=0) > 0)
+        x, y, z = (values.take(ahead, axis=1) for values in (x, y, z))
+
+        # A corner behind the lamp is infinitely far out, on a side that only the others can rule out.
+        is_cut, nearness = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
+        bounds = []
+        for across in x, y:
+            places, is_astride = (
+                across * nearness,
+                is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0),
+            )
+            bounds += [
+                np.where(is_astride, -np.inf, places.min(axis=0)),
+                np.where(is_astride, np.inf, places.max(axis=0)),
+            ]
+        hit = [indices(0)]
+        for chosen, under in _candidates(u, v, *bounds):
+            w = z.take(chosen, axis=1)
+            inside, depths, _ = _pierced(
+                x.take(chosen, axis=1) - u.take(under) * w,
+                y.take(chosen, axis=1) - v.take(under) * w,
+                z,
+                chosen,
+            )
+            under = under.take(inside)
+            hit.append(under[(depths > 1e-4 * depth.take(under)) & (depths < depth.take(under))])
+        return flags(np.concatenate(hit), len(u))
+
+    def _in(self, frame: Floats, chunks: Flags) -> Floats:
+        """(axes, corners, triangles) those chunks, turned."""
+        soup = self._soup if chunks.all() else self._soup.compress(chunks, axis=2)
+        return (frame @ soup.reshape(3, -1)).reshape(3, 3, -1)
+
+
+def _pierced(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Floats, Flags]:
+    """Given the (3, pairs) corners about each line: the pairs that meet, where along it, and which way round.
+
+    Two triangles work out their shared side alike, so no line slips between them.
+    """
+    areas = np.stack([x[i] * y[j] - y[i] * x[j] for i, j in ((1, 2), (2, 0), (0, 1))])
+    least, most = areas.min(axis=0), areas.max(axis=0)
+    inside = np.flatnonzero((least >= 0) != (most <= 0))
+    areas = areas.take(inside, axis=1)
+    total = areas.sum(axis=0)
+    return inside, (areas * z.take(triangles.take(inside), axis=1)).sum(axis=0) / total, total > 0
+
+
+def _candidates(
+    u: Floats, v: Floats, left: Floats, right: Floats, bottom: Floats, top: Floats
+) -> Iterator[tuple[Ints, Ints]]:
+    """Blocks of (box, point) pairs. The grid's lines crowd where the points do."""
+    side = int(np.sqrt(_CELLS_A_POINT * len(u))) + 1
+    near = np.flatnonzero((right >= u.min()) & (left <= u.max()) & (top >= v.min()) & (bottom <= v.max()))
+    (columns, first, last), (lines, lowest, highest) = (
+        _lanes(points, side, low.take(near), high.take(near))
+        for points, low, high in ((u, left, right), (v, bottom, top))
+    )
+    cells = lines * side + columns
+    order = _by_cell(columns, lines)
+    starts, heights = offsets(np.bincount(cells, minlength=side * side)), highest - lowest + 1
+    for block in ragged_blocks(8 * heights):
+        row_starts = side * ragged_ranges(lowest[block], heights[block])
+        begin = starts.take(row_starts + np.repeat(first[block], heights[block]))
+        counts = starts.take(row_starts + np.repeat(last[block] + 1, heights[block])) - begin
+        boxes = np.repeat(near[block], heights[block])
+        for part in ragged_blocks(8 * counts) if counts.sum() > 1 << 17 else [slice(None)]:
+            yield np.repeat(boxes[part], counts[part]), order.take(ragged_ranges(begin[part], counts[part]))
+
+
+def _by_cell(columns: Ints, lines: Ints) -> Ints:
+    """numpy sorts 16-bit keys by radix, several times faster than any others."""
+    order = np.argsort(columns.astype(np.uint16), kind="stable")
+    return order.take(np.argsort(lines.astype(np.uint16).take(order), kind="stable"))
+
+
+def _lanes(points: Floats, count: int, *others: Floats) -> list[Ints]:
+    """Which of `count` lanes, each with about as many points, every value is in."""
+    low = points.min()
+    scale = np.float32((_BINS - 1) / max(float(points.max() - low), 1e-20))
+    bins = [np.clip((values - low) * scale, 0, _BINS - 1).astype(np.intp) for values in (points, *others)]
+    table = (offsets(np.bincount(bins[0], minlength=_BINS))[:-1] * (count / (len(points) + 1))).astype(
+        np.intp
+    )
+    return [table.take(chosen) for chosen in bins]

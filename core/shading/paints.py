@@ -1,0 +1,105 @@
+"""A surface's own colour: a constant, times a picture, times a colour attribute."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats, Ints, groups, rows
+from ..colours import to_linear
+from ..mesh import Mesh
+from ..vectors import scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    pixels: Floats
+    """(rows, columns, channels), with the bottom row first."""
+    is_srgb: bool = False
+    repeats: bool = True
+    is_blocky: bool = False
+
+    def at(self, uvs: Floats, nearest: bool = False) -> Floats:
+        """(n, channels) linear values. They are blended, unless they must be ones that it really has."""
+        height, width, channels = self.pixels.shape
+        table, places = (
+            self.pixels.reshape(-1, channels),
+            np.nan_to_num(uvs) * np.array([width, height], np.float32),
+        )
+
+        def texels(x: Ints, y: Ints) -> Floats:
+            x, y = (x % width, y % height) if self.repeats else (x.clip(0, width - 1), y.clip(0, height - 1))
+            return table.take(y * width + x, axis=0)
+
+        if nearest or self.is_blocky:
+            values = texels(*np.floor(places).astype(np.intp).T)
+        else:
+            corners = np.floor(places - 0.5)
+            (x, y), (s, t) = (
+                corners.astype(np.intp).T,
+                (places - 0.5 - corners).T[..., None].astype(np.float32),
+            )
+            low, high = (texels(x, row) * (1 - s) + texels(x + 1, row) * s for row in (y, y + 1))
+            values = low + (high - low) * t
+        if self.is_srgb:
+            values[:, :3] = to_linear(values[:, :3])
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Paint:
+    colour: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
+    picture: Picture | None = None
+    uv_map: str = ""
+    mapping: Floats = field(default_factory=lambda: np.eye(3)[:2])
+    """(2, 3) from a UV to the picture."""
+    layer: str | None = None
+    """A colour attribute's name."""
+    is_cut_out: bool = False
+    """Whether the picture's alpha counts."""
+    is_bare: bool = False
+    """Whether the attribute, where there is one, replaces the colour, as for a mesh with no material."""
+
+
+def blended(values: Floats, corners: Ints, weights: Floats) -> Floats:
+    """Each of (n, 3) corners' values, by its weight."""
+    a, b, c = (scaled(rows(values, corners[:, n]), weights[:, n]) for n in range(3))
+    return a + b + c
+
+
+def painted(
+    mesh: Mesh, paints: Sequence[Paint], corners: Ints, weights: Floats, nearest: bool = False
+) -> Floats:
+    """(n, 4) linear colours at blends of (n, 3) corners. `paints` has one for each material slot."""
+    layer, colours = mesh.attributes.get("material_index"), np.empty((len(corners), 4), np.float32)
+    slots = (
+        layer.values.take(mesh.corner_faces.take(corners[:, 0])).clip(0, len(paints) - 1)
+        if layer and len(paints) > 1
+        else None
+    )
+    for chosen in [np.s_[:]] if slots is None else groups(slots.astype(np.int16)):
+        paint, here, shares = (
+            paints[0 if slots is None else slots[chosen][0]],
+            corners[chosen],
+            weights[chosen],
+        )
+        colour = np.array(paint.colour, np.float32)
+        if paint.picture and (uvs := mesh.attributes.get(paint.uv_map)):
+            places = blended(uvs.values[:, :2], mesh.elements_at(here, uvs.domain), shares)
+            texels = paint.picture.at(
+                places @ paint.mapping[:, :2].T.astype(np.float32) + paint.mapping[:, 2].astype(np.float32),
+                nearest,
+            )
+            colour = colour * (
+                texels if paint.is_cut_out else np.maximum(texels, np.array([-np.inf] * 3 + [1], np.float32))
+            )
+        if paint.layer is not None and (tints := mesh.attributes.get(paint.layer)) and "COLOR" in tints.kind:
+            shares = (
+                (shares.argmax(axis=1)[:, None] == np.arange(3)).astype(np.float32) if nearest else shares
+            )
+            colour = (1 if paint.is_bare else colour) * np.maximum(
+                blended(tints.values, mesh.elements_at(here, tints.domain), shares),
+                np.array([0, 0, 0, 1], np.float32),
+            )
+        colours[chosen] = colour
+    return colours

@@ -1,0 +1,236 @@
+"""Flat, Gouraud and Phong shading. They differ only in where the light is measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, flags, groups, indices, joined, offsets, renumber, rows, sum_by
+from ..errors import InputError
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT, check_size
+from ..mesh.normals import Shape
+from ..mesh.smoothing import shading_normals
+from ..scene import Model, Scenery, View
+from ..scene.raster import rasterise_job
+from ..space import Camera
+from ..vectors import extent, scaled, unit
+from .baking import NO_LIGHT
+from .lighting import Lighting, Samples
+from .lights import Light
+from .occluders import Occluders
+from .paints import Paint, blended, painted
+from .sampling import rounding_lift
+from .settings import RenderSettings
+
+_SAMPLE_BYTES = 120
+_PIXELS_AT_ONCE = 400_000
+_CLEARANCE = 2e-4
+
+
+def render(
+    scenery: Scenery,
+    camera: Camera,
+    lights: Sequence[Light],
+    world: tuple[float, ...] = (0.0, 0.0, 0.0),
+    settings: RenderSettings | None = None,
+    paints: Sequence[Paint] = (Paint(),),
+) -> Floats:
+    """(rows, columns, 4) linear colours with straight alpha, bottom row first.
+
+    `paints` has one for each material.
+    """
+    return finish(
+        render_job(scenery, camera, lights, world, settings or RenderSettings(), paints, DEFAULT_LIMIT)
+    )
+
+
+def surface_colours(
+    scenery: Scenery, paints: Sequence[Paint], triangles: Ints, weights: Floats, nearest: bool = False
+) -> Floats:
+    """(n, 4) the paint at blends of the scenery's triangles' corners."""
+    colours = np.empty((len(triangles), 4), np.float32)
+    starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in scenery.models]))
+    numbers = (
+        np.searchsorted(starts, triangles, "right").astype(np.uint16 if len(starts) < 2**16 else np.int32) - 1
+    )
+    for chosen in groups(numbers):
+        model = scenery.models[numbers[chosen[0]]]
+        corners = rows(
+            model.corners, (triangles.take(chosen) - starts[numbers[chosen[0]]]) % len(model.corners)
+        )
+        own = [paints[min(number, len(paints) - 1)] for number in model.materials]
+        colours[chosen] = painted(model.mesh, own, corners, rows(weights, chosen), nearest)
+    return colours
+
+
+def corner_normals(scenery: Scenery) -> Floats:
+    """(3 * triangles, 3) as they are shaded."""
+
+    def of(model: Model) -> Floats:
+        normals = rows(shading_normals(Shape(model.mesh, model.mesh.positions)), model.corners.ravel())
+        return (normals @ np.linalg.pinv(model.matrices[:, :3, :3]).astype(np.float32)).reshape(-1, 3)
+
+    return unit(np.concatenate(list(map(of, scenery.models))))
+
+
+def render_job(
+    scenery: Scenery,
+    camera: Camera,
+    lights: Sequence[Light],
+    world: tuple[float, ...],
+    settings: RenderSettings,
+    paints: Sequence[Paint],
+    limit: float,
+) -> Job[Floats]:
+    if not (any(world) or any(any(light.power) for light in lights)):
+        raise InputError(NO_LIGHT)
+    fine, shadings = (
+        settings.supersampling,
+        ["FLAT", "GOURAUD", "PHONG"] if settings.shading == "COMPARE" else [settings.shading],
+    )
+    width, height = camera.width * fine, camera.height * fine
+    check_size(
+        width * height * _SAMPLE_BYTES, limit, "The picture", "lower Supersampling, or the scene's resolution"
+    )
+    view = View(scenery, camera, (width, height))
+    buffer = yield from portion(rasterise_job(view), 0, 0.1)
+    if buffer.triangles.max() < 0:
+        raise InputError("There is nothing in the camera's view: aim it at a mesh that is visible in renders")
+    pixels, triangles, weights = joined(buffer.covered())
+    row, column = np.divmod(pixels, width)
+    targets = row // fine * camera.width + column // fine
+    yield 0.15
+    albedo = surface_colours(scenery, paints, triangles, weights)[:, :3]
+
+    # The samples of one triangle in one pixel share their light, which is measured at their mean.
+    places = np.full(width * height, -1, np.int32)
+    places[pixels] = indices(len(pixels))
+    firsts = places.take(row // fine * fine * width + column // fine * fine)
+    numbers, heads = renumber(
+        np.where((firsts >= 0) & (triangles.take(firsts) == triangles), firsts, indices(len(pixels)))
+    )
+    counts = np.bincount(numbers).astype(np.float32)
+    shader = _Shader(
+        view,
+        lights,
+        np.array(world, np.float32),
+        settings,
+        triangles.take(heads),
+        sum_by(numbers, weights, len(heads)) / counts[:, None],
+    )
+    albedo, targets = sum_by(numbers, albedo, len(heads)), targets.take(heads)
+    sky = yield from portion(shader.sky(), 0.2, 0.3)
+
+    cover, pictures = sum_by(targets, counts, camera.width * camera.height), []
+    for number, shading in enumerate(shadings):
+        share = 0.3 + 0.7 * np.array([number, number + 1]) / len(shadings)
+        diffuse, specular = yield from portion(shader.light(shading), *share)
+        colours = np.minimum((diffuse + sky) * albedo + specular * counts[:, None], counts[:, None])
+        means = scaled(sum_by(targets, colours, len(cover)), 1 / np.maximum(cover, 1))
+        pictures.append(np.column_stack([means, cover / fine**2]).reshape(camera.height, camera.width, 4))
+    return np.concatenate(pictures, axis=1)
+
+
+@dataclass(eq=False)
+class _Shader:
+    view: View
+    lights: Sequence[Light]
+    world: Floats
+    settings: RenderSettings
+    triangles: Ints
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        scenery = self.view.scenery
+        is_shown = flags(self.triangles, len(scenery.owners))
+        self.shown, self.ranks = np.flatnonzero(is_shown), offsets(is_shown).take(self.triangles)
+        self.points = rows(scenery.points, scenery.triangles.verts.ravel())
+        self.sides = np.where(self.view.facing < 0, -1, 1).astype(np.float32)
+        self.normals = scaled(corner_normals(scenery), np.repeat(self.sides, 3))
+        seen = rows(self.points, 3 * self.shown)
+        self.occluders = Occluders(np.stack(scenery.triangles.corners()), np.median(seen, axis=0))
+        self.gap = max(
+            _CLEARANCE * extent(np.quantile(seen, (0.05, 0.95), axis=0)), 2e-6 * extent(scenery.points)
+        )
+
+    def light(self, shading: str) -> Job[tuple[Floats, Floats]]:
+        """Diffuse and specular, for each sample."""
+        if shading == "PHONG":
+            return (yield from self._measure(self.triangles, self.weights))
+        if shading == "GOURAUD":
+            diffuse, specular = yield from self._measure(*self._corners())
+            return self._blended(diffuse), self._blended(specular)
+        scenery = self.view.scenery
+        faces = scenery.gather(lambda model: model.faces, lambda model: model.mesh.count("FACE"))
+        count, chosen = int(faces.max()) + 1, faces.take(self.shown)
+        middles = (
+            sum_by(faces, sum(scenery.triangles.corners()[1:], scenery.triangles.corners()[0]), count)
+            / np.maximum(3 * np.bincount(faces), 1)[:, None]
+        )
+        points, normals = (
+            rows(middles, chosen),
+            scaled(
+                rows(unit(sum_by(faces, scenery.planes[:, :3], count)), chosen), self.sides.take(self.shown)
+            ),
+        )
+        bulges = np.zeros(count)
+        np.maximum.at(bulges, chosen, np.abs(scenery.heights(self.shown, points)))
+        diffuse, specular = yield from self._lit(
+            Samples(
+                points,
+                normals,
+                points + scaled(normals, self.gap + 2 * bulges.take(chosen)),
+                indices(len(points)),
+            )
+        )
+        return rows(diffuse, self.ranks), rows(specular, self.ranks)
+
+    def sky(self) -> Job[Floats]:
+        """Occlusion changes slowly, so it is always measured at the corners."""
+        if not (self.settings.occlusion and self.world.any()):
+            return self.world
+        shares = yield from Lighting(
+            self._samples(*self._corners()), self.occluders, self.settings
+        ).openness()
+        return self._blended(shares[:, None]) * self.world
+
+    def _corners(self) -> tuple[Ints, Floats]:
+        inset = 1e-4
+        return np.repeat(self.shown, 3), np.tile(
+            np.eye(3, dtype=np.float32) * (1 - 3 * inset) + inset, (len(self.shown), 1)
+        )
+
+    def _blended(self, values: Floats) -> Floats:
+        return blended(values, 3 * self.ranks[:, None] + indices(3), self.weights)
+
+    def _samples(self, triangles: Ints, weights: Floats) -> Samples:
+        corners, weights = (
+            3 * triangles[:, None] + indices(3),
+            weights / weights.sum(axis=1, keepdims=True, dtype=float),
+        )
+        points, normals = (
+            [rows(values, column) for column in corners.T] for values in (self.points, self.normals)
+        )
+        places = blended(self.points, corners, weights)
+        lifts = scaled(
+            rows(self.view.scenery.planes[:, :3], triangles), self.gap * self.sides.take(triangles)
+        )
+        sites = places + lifts + rounding_lift(points, normals, weights, places)
+        return Samples(places, unit(blended(self.normals, corners, weights)), sites, indices(len(places)))
+
+    def _measure(self, triangles: Ints, weights: Floats) -> Job[tuple[Floats, Floats]]:
+        parts = []
+        for start in range(0, len(triangles), _PIXELS_AT_ONCE):
+            span = slice(start, start + _PIXELS_AT_ONCE)
+            job = self._lit(self._samples(triangles[span], weights[span]))
+            parts.append(
+                (yield from portion(job, start / len(triangles), min(span.stop / len(triangles), 1)))
+            )
+        diffuse, specular = joined(parts)
+        return diffuse, specular
+
+    def _lit(self, samples: Samples) -> Job[tuple[Floats, Floats]]:
+        lighting = Lighting(samples, self.occluders, self.settings)
+        direct = yield from lighting.direct(self.lights, self.view.eye if self.settings.specular else None)
+        return direct.diffuse, direct.specular * np.float32(self.settings.specular)

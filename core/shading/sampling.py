@@ -1,0 +1,203 @@
+"""Where on a mesh to measure light, and fitting its corners to what was measured."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints, first_equal, indices, joined, planar, renumber, rows, sum_by
+from ..hashing import mix
+from ..jobs import Job, portion
+from ..mesh import Mesh
+from ..mesh.normals import Shape
+from ..mesh.smoothing import gentle_fans, shading_normals
+from ..mesh.triangulation import clip_ears
+from ..solvers import conjugate_gradients
+from ..vectors import cross, dot, extent, length, reciprocal, scaled, transformed, unit
+from .lighting import Samples
+from .paints import blended
+
+_ONE_SITE = math.radians(50)
+"""Corners that no sharper edge parts share their shadow rays."""
+_CLEARANCE = 2e-4
+"""Of the mesh's size."""
+_SAMPLES_ACROSS = 96
+_STIFFNESS = 0.03
+"""The pull of each corner towards its face's mean, which stops the fit from ringing at a shadow's edge."""
+
+
+@cache
+def _centres(rate: int) -> Floats:
+    """(rate², 3) the middles of a triangle's small triangles."""
+    i, j = np.nonzero(np.add.outer(np.arange(rate), np.arange(rate)) < rate)
+    places = (
+        np.concatenate([np.stack([i, j], 1) + 1 / 3, np.stack([i, j], 1)[i + j < rate - 1] + 2 / 3]) / rate
+    )
+    return np.column_stack([1 - places.sum(axis=1), places]).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Samples across the faces, each a blend of three corners."""
+
+    corners: Ints
+    weights: Floats
+    areas: Floats
+
+
+class Surface:
+    """A mesh where it stands in the scene, relative to an origin in its middle."""
+
+    def __init__(
+        self, mesh: Mesh, matrix: Floats, angle: float | None = None, least_gap: float = 0.0
+    ) -> None:
+        self.mesh, self.matrix, self.angle = mesh, matrix, angle
+        points = transformed(mesh.positions.astype(float), matrix)
+        self.origin = points.mean(axis=0)
+        self.shape = Shape(mesh, (points - self.origin).astype(np.float32))
+        self.handedness = np.float32(1 if np.linalg.det(matrix[:3, :3]) >= 0 else -1)
+        self.gap = max(_CLEARANCE * extent(points), least_gap)
+
+    @cached_property
+    def own_normals(self) -> Floats:
+        return shading_normals(Shape(self.mesh, self.mesh.positions), self.angle)
+
+    @cached_property
+    def normals(self) -> Floats:
+        """(corners, 3)"""
+        return unit(planar(self.own_normals @ np.linalg.pinv(self.matrix[:3, :3]).astype(np.float32)))
+
+    @cached_property
+    def triangles(self) -> Ints:
+        """(n, 3) corners."""
+        is_plain = self.mesh.uniform_size == 3
+        return (
+            indices(self.mesh.count("CORNER")).reshape(-1, 3)
+            if is_plain
+            else clip_ears(self.mesh, self.mesh.face_sizes > 0)
+        )
+
+    def soup(self) -> Floats:
+        """(3, triangles, 3) facing outwards, in the scene's space."""
+        return (
+            rows(
+                self.shape.positions,
+                self.mesh.corner_verts.take(self.triangles[:, :: int(self.handedness)].T),
+            )
+            + self.origin
+        )
+
+    def at_corners(self) -> Samples:
+        """A site is drawn in a little from its vertex, so that it is not in the wall that the vertex
+        touches.
+        """
+        shape, mesh = self.shape, self.mesh
+        fans = gentle_fans(shape, _ONE_SITE, across_seams=False)
+        inward = shape.directions - mesh.shifted(shape.directions, -1)
+        inward = scaled(unit(inward), np.sin(shape.corner_angles / 2))
+        lifts = (
+            self.handedness * fans.normals(shape) + 2 * fans.total(inward) / np.bincount(fans.labels)[:, None]
+        )
+        sites = rows(shape.corner_points, fans.leaders) + self.gap * lifts
+        return Samples(shape.corner_points + self.origin, self.normals, sites + self.origin, fans.labels)
+
+    def spread(self, most: int = 8) -> Spread:
+        a, b, c = (rows(self.shape.corner_points, column) for column in self.triangles.T)
+        areas = length(cross(b - a, c - a)) / 2
+        longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
+        rates = np.clip(longest * _SAMPLES_ACROSS / max(extent(self.shape.positions), 1e-30), 2, most).astype(
+            int
+        )
+        parts = []
+        for rate in np.unique(rates).tolist():
+            chosen = np.repeat(np.flatnonzero(rates == rate), rate * rate)
+            parts.append(
+                (
+                    rows(self.triangles, chosen),
+                    np.tile(_centres(rate), (len(chosen) // rate**2, 1)),
+                    areas.take(chosen) / rate**2,
+                )
+            )
+        return Spread(*joined(parts))
+
+    def at(self, spread: Spread) -> Samples:
+        points, normals = (
+            blended(values, spread.corners, spread.weights)
+            for values in (self.shape.corner_points, self.normals)
+        )
+        a, b, c = (rows(self.shape.corner_points, column) for column in spread.corners.T)
+        lifts = self.gap * self.handedness * unit(cross(unit(b - a), unit(c - a))) + self._bulge(
+            spread, points
+        )
+        return Samples(
+            points + self.origin, unit(normals), points + lifts + self.origin, indices(len(points))
+        )
+
+    def _bulge(self, spread: Spread, points: Floats) -> Floats:
+        return rounding_lift(
+            [rows(self.shape.corner_points, column) for column in spread.corners.T],
+            [rows(self.normals, column) for column in spread.corners.T],
+            spread.weights,
+            points,
+        )
+
+    def alike(self) -> Ints:
+        """(corners,) a number that corners share if they must have one colour: one place, normal and
+        material.
+        """
+        slots = self.mesh.attributes.get("material_index")
+        keys = [
+            *(self.shape.corner_points + np.float32(0)).T.view(np.int32),
+            *np.rint(self.normals.T * 50).astype(np.int32),
+        ]
+        return renumber(
+            first_equal(mix(*keys, *([slots.values.take(self.mesh.corner_faces)] if slots else [])))
+        )[0]
+
+
+def rounding_lift(corners: list[Floats], normals: list[Floats], weights: Floats, points: Floats) -> Floats:
+    """How far the smooth surface that the normals suggest stands off the flat one (Hanika).
+
+    Rays from there are not stopped by the next facet, so a shadow's edge is not jagged.
+    """
+    a, b, c = (
+        scaled(normal, weight * np.maximum(dot(corner - points, normal), 0))
+        for corner, normal, weight in zip(corners, normals, weights.T, strict=True)
+    )
+    return a + b + c
+
+
+def fitted(spread: Spread, says: Floats, values: Floats, groups: Ints) -> Job[Floats]:
+    """(corners, channels) the values, one for each group, whose blends are nearest to the samples'."""
+    count, members = int(groups.max()) + 1, groups.take(spread.corners)
+    triangles, heads = renumber(
+        first_equal(spread.corners[:, 0].astype(np.int64) << 32 | spread.corners[:, 1])
+    )
+    weighted, members = spread.weights * says[:, None], rows(members, heads)
+    masses = (
+        np.stack([sum_by(triangles, scaled(weighted, spread.weights[:, n]), len(heads)) for n in range(3)])
+        .transpose(0, 2, 1)
+        .astype(float)
+    )
+    masses += _STIFFNESS * masses.sum(axis=(0, 1)) * (np.eye(3) - 1 / 3)[..., None]
+    flat = members.T.ravel()
+    scale = np.sqrt(reciprocal(sum_by(flat, np.einsum("iit->it", masses).ravel(), count)))
+
+    def apply(guess: Floats) -> Floats:
+        return scale * sum_by(
+            flat, np.einsum("ijt,jt->it", masses, (scale * guess).take(members.T)).ravel(), count
+        )
+
+    channels: list[Floats] = []
+    for number, channel in enumerate(values.T):
+        target = sum_by(
+            groups.take(spread.corners).ravel(), (weighted * channel[:, None]).ravel().astype(float), count
+        )
+        is_repeat = number and np.array_equal(channel, values[:, number - 1])
+        channels.append(
+            channels[-1]
+            if is_repeat
+            else scale * (yield from portion(conjugate_gradients(apply, scale * target), 1, 1))
+        )
+    return rows(np.stack(channels, axis=1), groups).clip(0, values.max(axis=0)).astype(np.float32)

@@ -1,0 +1,107 @@
+"""The settings of baked and rendered light."""
+
+from dataclasses import dataclass
+
+from ..settings import Settings, setting
+
+CHANNELS = "RED", "GREEN", "BLUE", "ALPHA"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LightSettings(Settings):
+    shadows: bool = setting(True, "Let the whole scene cast shadows")
+    occlusion: bool = setting(True, "Let the scene shade the world's light too (ambient occlusion)")
+    specular: float = setting(
+        0.0, "The strength of highlights, as the camera sees them", low=0, high=100, slider_high=1
+    )
+    shininess: float = setting(40.0, "How small the highlights are", low=1, high=10_000, advanced=True)
+    occlusion_distance: float = setting(
+        0.0,
+        "Only what is this near shades the world's light. Zero is any distance",
+        low=0,
+        unit="DISTANCE",
+        advanced=True,
+    )
+    samples: int = setting(
+        64,
+        "Directions for occlusion. A soft shadow takes up to half as many",
+        low=2,
+        high=4096,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BakeSettings(LightSettings):
+    term: str = setting(
+        "LIGHT",
+        "What to bake",
+        label="Bake",
+        choices={
+            "LIGHT": "All the light",
+            "DIRECT": "The lamps' diffuse light",
+            "OCCLUSION": "The share of the sky that is open",
+            "SHADOW": "The share of the lamps' light that arrives",
+            "SPECULAR": "The highlights",
+        },
+    )
+    channel: str = setting(
+        "RGB",
+        "Where it goes",
+        choices={"RGB": "The colour", **{name: f"The {name.lower()} channel alone" for name in CHANNELS}},
+    )
+    least_squares: bool = setting(
+        False, "Fit the vertices to samples across each face, which cures buried vertices and blotches"
+    )
+    refine: bool = setting(
+        False, "Split faces where blending misses a highlight or a shadow's edge", label="Refine Where Needed"
+    )
+    face_budget: int = setting(
+        5000, "The most faces that refining may add", low=0, high=10**8, when={"refine": (True,)}
+    )
+    base_colour: bool = setting(
+        False, "Multiply by the material's colour or texture", when={"term": ("LIGHT", "DIRECT")}
+    )
+    attribute: str = setting("Col", "The colour attribute to write", advanced=True)
+    overwrite: bool = setting(False, "Write it even if it has been painted", advanced=True)
+    domain: str = setting(
+        "CORNER",
+        "What gets a colour",
+        choices={
+            "CORNER": "Each face's corner, so hard edges stay hard",
+            "POINT": "Each vertex",
+            "FACE": "Each face",
+        },
+        advanced=True,
+    )
+    precision: str = setting(
+        "FLOAT",
+        "How colours are stored",
+        choices={"FLOAT": "As floats", "BYTE": "As sRGB bytes, always clamped"},
+        advanced=True,
+    )
+    clamp: bool = setting(True, "Keep values within 0 to 1", when={"precision": ("FLOAT",)}, advanced=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RenderSettings(LightSettings):
+    occlusion: bool = setting(False, "Let the scene shade the world's light too (ambient occlusion)")
+    specular: float = setting(0.25, "The strength of highlights", low=0, high=100, slider_high=1)
+    samples: int = setting(
+        32,
+        "Directions for occlusion. A soft shadow takes up to half as many",
+        low=2,
+        high=4096,
+        advanced=True,
+    )
+    shading: str = setting(
+        "PHONG",
+        "Where light is worked out",
+        choices={
+            "FLAT": "Once for each face",
+            "GOURAUD": "At the corners, and blended",
+            "PHONG": "At each pixel, with blended normals",
+            "COMPARE": "All three, side by side",
+        },
+    )
+    supersampling: int = setting(2, "Samples each way in a pixel", low=1, high=8)

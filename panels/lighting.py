@@ -1,0 +1,31 @@
+"""The Vertex Light and Render panels."""
+
+import bpy
+
+from ..addon.layout import draw_button
+from ..addon.tools import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
+from .common import FoldedPanel, draw_tool
+
+
+class LightPanel(FoldedPanel):
+    bl_idname = "FACETRY_PT_light"
+    bl_label = "Vertex Light"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, BAKE_LIGHTING)
+        column = self.layout.column(align=True)
+        for tool in PREVIEW_LIGHTING, AVERAGE_NORMALS:
+            draw_button(column, tool)
+
+
+class RenderPanel(FoldedPanel):
+    bl_idname = "FACETRY_PT_render"
+    bl_label = "Render Shaded"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, RENDER_SHADED)
+
+
+classes = LightPanel, RenderPanel
