@@ -18,6 +18,7 @@ from ..core.limits import GIGABYTE
 from ..core.mesh.health.inspection import KINDS
 from ..core.settings import Setting
 from .files import FORMATS, format_of, new_file, open_model, save_model
+from .images import load_image
 from .originals import finest_of
 from .preferences import SIZE_LIMIT_HELP, size_limit
 from .recipe import subject_of
@@ -95,6 +96,11 @@ def _run_on(source: Path, tool: Tool[Any], given: dict[str, Any], options: Any) 
     if tool.takes_scene and active not in chosen:
         active = next((obj for obj in chosen if options.objects or obj.type == "MESH"), None)
     tool.stage()
+    # A model file has none of the user's images, so those are files.
+    for described in tool.settings.describe():
+        name = given.get(described.name)
+        if described.refers_to == "IMAGE" and name and name not in bpy.data.images:
+            given = {**given, described.name: load_image(Path(name)).name}
     objects = tool.targets(chosen, active if tool.takes_scene else None)
     if tool.needs_objects and not objects:
         raise InputError(f"there is nothing in it that {tool.name} can work on")

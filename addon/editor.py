@@ -7,15 +7,23 @@ from typing import Any
 import bpy
 
 from ..core.errors import InputError, about
-from ..core.jobs import Job, portion
+from ..core.jobs import Job, finish, portion
 from ..core.limits import check_size
 from ..core.mesh import Mesh
-from .originals import own_mesh
+from .build import build
+from .drift import Drift
+from .originals import examine, own_mesh, set_original
 from .reader import read_mesh
-from .recipe import mesh_of
+from .recipe import mesh_of, original_of, read_steps
 from .scene import vertex_parents_kept
 from .tool import Objects, Outcome, S, Tool
 from .writer import storable, write_mesh
+
+
+def _is_only_dressed(sharers: Objects) -> bool:
+    """Then the original is edited and the steps replay, or the next bake would set the edit aside."""
+    steps = read_steps(sharers[0])
+    return bool(steps) and all(step.tool.only_dresses for step in steps) and not any(examine(sharers[0]))
 
 
 class Editor(Tool[S]):
@@ -43,8 +51,13 @@ class Editor(Tool[S]):
                 results[data] = result
         yield 1.0
         for data, result in results.items():
-            with vertex_parents_kept(sharing[data]):
-                write_mesh(own_mesh(sharing[data]), result)
+            if _is_only_dressed(sharers := sharing[data]):
+                set_original(sharers, Drift())
+                write_mesh(original_of(sharers[0]), result)
+                finish(build([(obj, read_steps(obj)) for obj in sharers], limit))
+                continue
+            with vertex_parents_kept(sharers):
+                write_mesh(own_mesh(sharers), result)
         return Outcome(
             ", ".join(f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in done.items())
             or self.nothing_done
@@ -57,7 +70,7 @@ class Editor(Tool[S]):
             raise InputError(
                 "new topology would lose its Multires detail: apply or remove that modifier first"
             )
-        mesh = read_mesh(mesh_of(obj))
+        mesh = read_mesh(original_of(obj) if _is_only_dressed([obj]) else mesh_of(obj))
         check_size(mesh.nbytes, limit, "The result", "raise Size Limit, or work on a part of the mesh")
         result, counts = yield from portion(self.compute(mesh, settings, self.read(obj)), 0, 0.8)
         return None if result is mesh else (yield from portion(storable(result), 0.8, 1)), counts

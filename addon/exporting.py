@@ -8,6 +8,7 @@ from ..core.errors import InputError
 from ..core.jobs import finish
 from ..core.mesh import Mesh
 from ..core.mesh.normals import with_partings_marked
+from .maker import is_set_aside
 from .originals import finest_of, own_mesh
 from .reader import key_blocks, read_evaluated
 from .recipe import is_generated, mesh_of, subject_of
@@ -26,7 +27,7 @@ def prepare_for_export(apply_modifiers: bool) -> None:
     """Exporters that write shape keys drop either them or the modifiers, so for those we apply them."""
     objects = list(bpy.context.scene.objects)
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    helpers = [obj for obj in objects if subject_of(obj) != obj or obj in widgets]
+    helpers = [obj for obj in objects if subject_of(obj) != obj or obj in widgets or is_set_aside(obj)]
     for child in [child for helper in helpers for child in helper.children]:
         place = child.matrix_world.copy()
         child.parent, child.matrix_world = child.parent.parent, place

@@ -48,6 +48,8 @@ FORMATS = {
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
     ".abc": _Format("wm.alembic_import", "wm.alembic_export"),
     ".dae": _Format("wm.collada_import", "wm.collada_export"),
+    ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
+    ".npy": _Format("facetry.import_scan", ""),
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
     **dict.fromkeys((".bez", ".newell", ""), _Format("facetry.import_patches", "")),
     **dict.fromkeys(HEIGHTMAP_SUFFIXES, _Format("facetry.import_heightmap", "facetry.export_heightmap")),

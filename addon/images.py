@@ -14,16 +14,19 @@ from ..core.formats.storage import write_whole
 from . import scratch
 
 
-def read_image(path: Path) -> Floats:
-    """(rows, columns, 4)"""
+def load_image(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"{path} could not be read: there is no such file")
-    image: Any
     try:
-        loaded = bpy.data.images.load(str(path.resolve()))
+        return bpy.data.images.load(str(path.resolve()))
     except RuntimeError:
         raise InputError(f"{path} could not be read as a picture") from None
-    with scratch.temporary(loaded) as image:
+
+
+def read_image(path: Path) -> Floats:
+    """(rows, columns, 4)"""
+    image: Any
+    with scratch.temporary(load_image(path)) as image:
         image.colorspace_settings.name, image.alpha_mode = "Non-Color", "CHANNEL_PACKED"
         columns, rows = image.size
         if not columns:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.shading import Light
 from ..core.vectors import length
-from .paints import mean_colour, upstream
+from .paints import follow_colour, mean_colour, upstream
 from .scenery import rendered
 
 
@@ -15,7 +15,9 @@ def read_lights() -> list[Light]:
     """Those that render, instanced ones included."""
     depsgraph, objects = bpy.context.evaluated_depsgraph_get(), rendered()
     lights = [
-        _light(obj.evaluated_get(depsgraph), obj.matrix_world) for obj in objects if obj.type == "LIGHT"
+        _light(obj.evaluated_get(depsgraph), obj.matrix_world)
+        for obj in objects
+        if obj.type == "LIGHT" and obj.visible_diffuse
     ]
     if holders := {obj for obj in objects if obj.instance_collection}:
         lights += [
@@ -32,6 +34,7 @@ def read_lights() -> list[Light]:
 def _light(obj: Any, placed: Any) -> Light:
     lamp, matrix, details = obj.data, np.array(placed), dict[str, Any]()
     power, area = np.array(lamp.color) * lamp.energy * 2 ** getattr(lamp, "exposure", 0), 1.0
+    power *= _emitted(lamp, (1.0, 1.0, 1.0))
     if getattr(lamp, "use_temperature", False):
         power *= lamp.temperature_color
     if lamp.type == "SUN":
@@ -50,19 +53,24 @@ def _light(obj: Any, placed: Any) -> Light:
 
 
 def read_world() -> tuple[float, ...]:
-    """An environment picture counts as its mean colour, and any other nodes as the viewport's."""
-    world: Any = bpy.context.scene.world
-    if world is None:
-        return 0.0, 0.0, 0.0
-    output = world.node_tree and getattr(world, "use_nodes", True) and world.node_tree.get_output_node("ALL")
+    world = bpy.context.scene.world
+    return _emitted(world, world.color[:]) if world else (0.0, 0.0, 0.0)
+
+
+def _emitted(block: Any, plain: tuple[float, ...]) -> tuple[float, ...]:
+    """What a lamp's or a world's nodes give.
+
+    A picture counts as its mean, and other nodes as the plain colour.
+    """
+    output = block.node_tree and getattr(block, "use_nodes", True) and block.node_tree.get_output_node("ALL")
     if not output:
-        return tuple(world.color)
-    background = next(
+        return plain
+    shader = next(
         (node for node in upstream(output.inputs["Surface"]) if node.type in ("BACKGROUND", "EMISSION")), None
     )
-    if background is None:
+    if shader is None:
         return 0.0, 0.0, 0.0
-    socket, strength = background.inputs[:2]
+    socket, strength = shader.inputs[:2]
     image = next((node.image for node in upstream(socket) if getattr(node, "image", None)), None)
-    colour = mean_colour(image) if image else world.color if socket.is_linked else socket.default_value
-    return tuple(strength.default_value * part for part in colour[:3])
+    colour = mean_colour(image) if image else follow_colour(socket, {})
+    return tuple(float(strength.default_value * part) for part in (plain if colour is None else colour)[:3])

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.settings import Setting, Settings
+from .properties import blocks_of
 from .recipe import is_made
 from .tool import Tool
 
@@ -39,8 +40,8 @@ def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     owner = getattr(holder, "source", None) if is_made(obj) else obj
     if described.refers_to == "VERTEX_GROUP" and isinstance(owner, bpy.types.Object) and owner.type == "MESH":
         layout.prop_search(holder, name, owner, "vertex_groups", results_are_suggestions=is_made(obj))
-    elif described.refers_to == "COLLECTION" and isinstance(getattr(holder, name), str):
-        layout.prop_search(holder, name, bpy.data, "collections")
+    elif described.refers_to in ("COLLECTION", "IMAGE") and isinstance(getattr(holder, name), str):
+        layout.prop_search(holder, name, bpy.data, blocks_of(described))
     elif described.is_block and isinstance(getattr(holder, name), str):
         layout.prop_search(holder, name, bpy.context.scene, "objects", icon=f"{described.refers_to}_DATA")
     else:

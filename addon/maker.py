@@ -12,10 +12,13 @@ import bpy
 
 from ..core.errors import InputError, about
 from ..core.jobs import Job
-from .recipe import PROPERTY, Originator, Step, store_steps
-from .scene import select_only
+from .materials import release_unused
+from .recipe import PROPERTY, Originator, Step, muted, source_of, store_steps
+from .scene import is_in_a_scene, select_only
 from .stamp import Stamp
 from .tool import Objects, S
+
+_ASIDE = "facetry_set_aside"
 
 
 class Maker(Originator[S]):
@@ -47,6 +50,10 @@ class Maker(Originator[S]):
     def strip(self, obj: bpy.types.Object) -> None:
         """Remove what `equip` made, before the object is deleted."""
 
+    def origin_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        """What Edit Original and Restore Original go to."""
+        return source_of(obj)
+
     def is_edited(self, obj: bpy.types.Object) -> bool:
         return Stamp.on(obj.data).topology != self.contents(obj.data)
 
@@ -54,7 +61,9 @@ class Maker(Originator[S]):
         """A new, active object for a computed result."""
         steps_print = Step(self, settings).print_for(None)
         obj = bpy.data.objects.new(name, self.new_data(name, result))
-        for collection in (beside and beside.users_collection) or [bpy.context.collection]:
+        for collection in [c for c in getattr(beside, "users_collection", ()) if is_in_a_scene(c)] or [
+            bpy.context.collection
+        ]:
             collection.objects.link(obj)
         select_only(obj)
         self.complete(obj, Step(self, settings), result, steps_print)
@@ -69,9 +78,11 @@ class Maker(Originator[S]):
     def discard(self, obj: bpy.types.Object) -> list[str]:
         """Delete a result. If the user has edited it, its data is kept. Returns any warnings."""
         data, warnings = obj.data, _keep_edited(obj) if self.is_edited(obj) else []
-        self.strip(obj)
+        with muted():
+            self.strip(obj)
         bpy.data.objects.remove(obj)
         release(data)
+        release_unused()
         return warnings
 
 
@@ -89,7 +100,7 @@ class Making:
     def of(cls, obj: bpy.types.Object, steps: Sequence[Step]) -> "Making":
         tool: Any = steps[0].tool
         if len(steps) > 1:
-            raise InputError(f"'{obj.name}' has no faces to work on: select another object")
+            raise InputError(f"'{obj.name}' can take no further steps: press Apply in its recipe first")
         return cls(obj.name, tool, steps[0], ("", steps[0].print_for(obj)), tool.is_edited(obj))
 
     def compute(self, limit: float) -> Job[Any]:
@@ -110,6 +121,7 @@ class Making:
         if not old.users:
             release(old)
             new.name = name
+        release_unused()
         return warnings
 
 
@@ -125,3 +137,22 @@ def release(*blocks: Any) -> None:
     for block in blocks:
         if block and not block.users:
             bpy.data.batch_remove([block])
+
+
+def set_aside(source: bpy.types.Object | None, is_aside: bool) -> None:
+    """Turn a source to wire, and hide it in renders, where it would cover its result. Only that is undone."""
+    if (
+        source
+        and not source.library
+        and is_aside != is_set_aside(source)
+        and not (is_aside and source.hide_render)
+    ):
+        source.display_type, source.hide_render, source[_ASIDE] = (
+            "WIRE" if is_aside else "TEXTURED",
+            is_aside,
+            is_aside,
+        )
+
+
+def is_set_aside(obj: bpy.types.Object) -> bool:
+    return bool(obj.get(_ASIDE))

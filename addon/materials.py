@@ -6,9 +6,9 @@ from typing import Any
 import bpy
 
 from .nodes import Graph, Socket
-from .paints import colour_input
+from .paints import COVERED, colour_input, uncovered
 
-_MARK, _PREVIEW, _COVERED = "facetry_default", "facetry_preview", "facetry_covered"
+_MARK = "facetry_default"
 Look = Callable[[Graph], dict[str, Socket]]
 """Builds a shader, and gives the inputs of the material's output."""
 
@@ -111,9 +111,7 @@ def give_default(obj: Any, material: bpy.types.Material) -> None:
     old = slot.material
     slot.link = "OBJECT"
     slot.material = old if old and _MARK not in old else material
-    for unused in {old, material}:
-        if unused and not unused.users:
-            bpy.data.materials.remove(unused)
+    release_unused()
 
 
 def vertex_coloured(layer: str) -> bpy.types.Material:
@@ -129,41 +127,46 @@ def unlit(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
     return default_material(name, lambda graph: {"Surface": graph("Emission", colour)}, colour)
 
 
-def is_preview(material: Any) -> bool:
-    return bool(material) and _PREVIEW in material
-
-
-def uncovered(material: Any) -> Any:
-    return material.get(_COVERED) if is_preview(material) else material
-
-
 def toggle_preview(slot: Any, is_on: bool, layer: str, has_colour: bool) -> None:
-    """An unlit copy of a slot's material. A colour that goes straight to the output is unlit to glTF too."""
-    if is_preview(preview := slot.material) == is_on:
-        return
-    if not is_on:
-        slot.material = uncovered(preview)
-        if not preview.users:
-            bpy.data.materials.remove(preview)
-        return
-    own = slot.material
+    """Put an unlit copy in place of a slot's material, or take it away."""
+    own = uncovered(slot.material)
+    key = f"unlit {layer} {has_colour}"
+    found = (
+        other
+        for other in bpy.data.materials
+        if other.get(_MARK) == key and uncovered(other) == own and not other.library
+    )
+    slot.material = (next(found, None) or _unlit_copy(own, key, layer, has_colour)) if is_on else own
+    release_unused()
+
+
+def _unlit_copy(own: Any, key: str, layer: str, has_colour: bool) -> bpy.types.Material:
+    """Emission that only the camera sees is what glTF takes for unlit."""
     preview = own.copy() if own else bpy.data.materials.new("Unlit")
-    preview.name, preview[_PREVIEW] = f"{own.name if own else 'Facetry'} Unlit", True
-    if own:
-        preview[_COVERED] = own
+    preview.name, preview[_MARK], preview[COVERED] = f"{own.name if own else 'Facetry'} Unlit", key, own or 0
     base = None if has_colour or not own else colour_input(preview)
     graph = Graph(preview.node_tree) if base else Graph.material(preview)
     colour = graph("VertexColor", layer_name=layer)
     if base:
-        colour = graph(
-            "Mix",
-            1.0,
-            base.links[0].from_socket if base.is_linked else base.default_value,
-            colour,
-            data_type="RGBA",
-            blend_type="MULTIPLY",
-        )
+        under = base.links[0].from_socket if base.is_linked else base.default_value
+        colour = graph("Mix", 1.0, under, colour, data_type="RGBA", blend_type="MULTIPLY")
         for node in [node for node in graph.tree.nodes if node.type == "OUTPUT_MATERIAL"]:
             graph.tree.nodes.remove(node)
-    graph.node("OutputMaterial", colour).location = 600, 0
-    slot.material = preview
+    is_seen = graph.node("LightPath").outputs["Is Camera Ray"]
+    graph.node(
+        "OutputMaterial", graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
+    )
+    return preview
+
+
+def marked(block: Any) -> Any:
+    """As something that goes when nothing uses it."""
+    block[_MARK] = ""
+    return block
+
+
+def release_unused() -> None:
+    for blocks in bpy.data.materials, bpy.data.images:
+        unused: Any = [block for block in blocks if not block.users and is_default(block)]
+        if unused:
+            bpy.data.batch_remove(unused)

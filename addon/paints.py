@@ -17,7 +17,17 @@ from .writer import active_layers
 
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 _OWN_UVS, _OWN_COLOURS = ".uvs", ".colours"
+COVERED = "facetry_covered"
 _DEFAULT = 0.8, 0.8, 0.8, 1.0
+
+
+def is_preview(material: Any) -> bool:
+    return bool(material) and COVERED in material
+
+
+def uncovered(material: Any) -> Any:
+    """The material that an unlit preview stands in for."""
+    return material[COVERED] or None if is_preview(material) else material
 
 
 def upstream(socket: Any) -> list[Any]:
@@ -104,14 +114,14 @@ def mean_colour(image: Any) -> Any:
 def read_paints(materials: Sequence[Any]) -> list[Paint]:
     """An empty name stands for the UV map or the colour attribute that a mesh renders with."""
     picture_of = cache(read_picture)
-    return [_paint(material, picture_of) for material in materials or [None]]
+    return [_paint(uncovered(material), picture_of) for material in materials or [None]]
 
 
 def _paint(material: Any, picture_of: Callable[[Any], Picture]) -> Paint:
     if material is None:
         return Paint(layer="", is_bare=True)
     socket, found = colour_input(material), dict[str, Any]()
-    colour = _follow(socket, found) if socket else None
+    colour = follow_colour(socket, found) if socket else None
     opacity = socket and socket.node.inputs.get("Alpha")
     alpha = opacity.default_value if opacity and not opacity.is_linked else 1.0
     paint = Paint(
@@ -138,7 +148,7 @@ def _paint(material: Any, picture_of: Callable[[Any], Picture]) -> Paint:
     )
 
 
-def _follow(socket: Any, found: dict[str, Any]) -> Any:
+def follow_colour(socket: Any, found: dict[str, Any]) -> Any:
     """The constant factor in a colour, or None if its nodes cannot be read.
 
     Any picture or attribute goes in `found`.
@@ -155,7 +165,7 @@ def _follow(socket: Any, found: dict[str, Any]) -> Any:
         found["layer"] = getattr(node, "layer_name", getattr(node, "attribute_name", ""))
         return np.ones(4)
     if node.type == "REROUTE" or getattr(node, "blend_type", "") == "MULTIPLY":
-        factors = [_follow(each, found) for each in colours]
+        factors = [follow_colour(each, found) for each in colours]
         return np.prod(known, axis=0) if (known := [each for each in factors if each is not None]) else None
     image = next((other for other in upstream(socket) if other.type == "TEX_IMAGE" and other.image), None)
     if image is None:

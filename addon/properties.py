@@ -46,7 +46,7 @@ def stored_properties(settings: type[Settings], update: Update, update_preset: U
     """Stored references are pointers, which survive renaming."""
     return {
         described.name: props.PointerProperty(
-            type=bpy.types.Collection if described.refers_to == "COLLECTION" else bpy.types.Object,
+            type=getattr(bpy.types, blocks_of(described)[:-1].title()),
             name=described.label,
             description=described.help,
             poll=_is_a(described.refers_to),
@@ -58,8 +58,13 @@ def stored_properties(settings: type[Settings], update: Update, update_preset: U
     }
 
 
+def blocks_of(described: Setting) -> str:
+    """The list in `bpy.data` that a reference is to."""
+    return {"COLLECTION": "collections", "IMAGE": "images"}.get(described.refers_to, "objects")
+
+
 def _is_a(kind: str) -> Callable[[Any, Any], bool]:
-    return lambda _, block: kind in ("OBJECT", "COLLECTION") or block.type == kind
+    return lambda _, block: kind in ("OBJECT", "COLLECTION", "IMAGE") or block.type == kind
 
 
 def _property(described: Setting, **extra: Any) -> Any:
@@ -130,7 +135,5 @@ def store_settings(settings: Settings, holder: Any) -> None:
     for described in settings.describe():
         value = getattr(settings, described.name)
         if holder.bl_rna.properties[described.name].type == "POINTER":
-            value = (bpy.data.collections if described.refers_to == "COLLECTION" else bpy.data.objects).get(
-                value
-            )
+            value = getattr(bpy.data, blocks_of(described)).get(value)
         setattr(holder, described.name, value)

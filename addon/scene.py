@@ -32,6 +32,19 @@ def find_object(name: str) -> bpy.types.Object:
     return bpy.data.objects[name]
 
 
+def find_image(name: str) -> bpy.types.Image:
+    if name not in bpy.data.images:
+        raise SettingError(f"There is no image named '{name}': choose another")
+    return bpy.data.images[name]
+
+
+def is_in_a_scene(collection: bpy.types.Collection) -> bool:
+    return any(
+        collection == scene.collection or collection in scene.collection.children_recursive
+        for scene in bpy.data.scenes
+    )
+
+
 def find_collection(name: str) -> bpy.types.Collection:
     if name not in bpy.data.collections:
         raise SettingError(f"There is no collection named '{name}': choose another")

@@ -13,13 +13,14 @@ from ..core.scene import Model, Scenery
 from ..core.visibility.features import MARKS
 from .attributes import get, read_array, read_attribute
 from .motion import rehearsal
+from .paints import uncovered
 from .reader import FREESTYLE_MARKS, read_geometry, read_triangles
 from .recipe import is_made
 from .scene import find_collection
 
 Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]
 """Reads what a tool needs besides the shape, given an evaluated mesh and its materials."""
-_DRAWABLE = "MESH", "CURVE", "SURFACE", "FONT", "META"
+DRAWABLE = "MESH", "CURVE", "SURFACE", "FONT", "META"
 
 
 @dataclass
@@ -62,7 +63,7 @@ def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]
 
     Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
     """
-    waiting = {obj.name: obj for obj in objects if obj.type in _DRAWABLE or obj.is_instancer}
+    waiting = {obj.name: obj for obj in objects if obj.type in DRAWABLE or obj.is_instancer}
     depsgraph = bpy.context.evaluated_depsgraph_get()
     unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
     yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})
@@ -94,7 +95,7 @@ def read_shown(objects: list[bpy.types.Object], layers: Layers | None = None) ->
     shown, numbers = Shown(), {None: 0}
     found: dict[Any, tuple[Model, list[Any], list[str]]] = {}
     for name, obj, matrix in instances(objects):
-        materials = [slot.material and slot.material.original for slot in obj.material_slots]
+        materials = [slot.material and uncovered(slot.material.original) for slot in obj.material_slots]
         key = obj.data.as_pointer(), *materials
         if key not in found:
             slots = np.array(

@@ -68,7 +68,7 @@ class Cast(Settings):
 
 def emitter_of(cast: Cast) -> bpy.types.Object:
     """Deleting an object only takes it out of the scene, since the recipe still holds it."""
-    if not (cast.source and find_object(cast.source).users_collection):
+    if not (cast.source and find_object(cast.source).users_scene):
         raise InputError("Its emitter is gone: choose another in the recipe, or Apply it to keep the result")
     return find_object(cast.source)
 
@@ -76,7 +76,7 @@ def emitter_of(cast: Cast) -> bpy.types.Object:
 def colliders_of(cast: Cast) -> list[bpy.types.Object]:
     members = find_collection(cast.colliders).all_objects if cast.colliders else ()
     chosen = [*([find_object(cast.collider)] if cast.collider else ()), *members]
-    return [obj for obj in dict.fromkeys(chosen) if obj.type in SURFACES and obj.users_collection]
+    return [obj for obj in dict.fromkeys(chosen) if obj.type in SURFACES and obj.users_scene]
 
 
 def fields_of(cast: Cast) -> list[Any]:

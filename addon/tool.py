@@ -87,6 +87,8 @@ class StepTool(Tool[S]):
 
     generates = False
     """Whether it makes its mesh from a source, and so is always a recipe's first step."""
+    only_dresses = False
+    """Whether it leaves the shape alone, so that a plain edit belongs beneath it."""
     refinable = True
     """Whether its result is a mesh that other steps can follow."""
 

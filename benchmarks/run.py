@@ -13,6 +13,7 @@ import particles
 import patches
 import terrain
 import topology
+import voxels
 from harness import Case, measure
 
 import facetry
@@ -25,6 +26,7 @@ CASES = [
     *particles.CASES,
     *drawings.CASES,
     *lighting.CASES,
+    *voxels.CASES,
 ]
 
 

@@ -32,7 +32,7 @@ class Setting:
     unit: Literal["", "ANGLE", "DISTANCE", "FACTOR", "PIXELS", "COLOUR", "XYZ"] = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each allowed word and its help. Files store the position, so new ones go at the end."""
-    refers_to: Literal["", "CAMERA", "MESH", "OBJECT", "COLLECTION", "VERTEX_GROUP", "FILE"] = ""
+    refers_to: Literal["", "CAMERA", "MESH", "OBJECT", "COLLECTION", "IMAGE", "VERTEX_GROUP", "FILE"] = ""
     """What the text names, for a reference. An empty name refers to nothing."""
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
@@ -42,8 +42,8 @@ class Setting:
 
     @property
     def is_block(self) -> bool:
-        """Whether it names an object or a collection."""
-        return self.refers_to in ("CAMERA", "MESH", "OBJECT", "COLLECTION")
+        """Whether it names a data-block."""
+        return self.refers_to in ("CAMERA", "MESH", "OBJECT", "COLLECTION", "IMAGE")
 
     def applies(self, settings: Any) -> bool:
         return all(getattr(settings, name) in values for name, values in self.when.items())

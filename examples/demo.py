@@ -14,10 +14,11 @@ import shading
 import strands
 import terrain
 import topology
+import voxels
 
 import facetry
 
-EXAMPLES = (npatch, topology, patches, terrain, particles, strands, drawings, lighting, shading)
+EXAMPLES = (npatch, topology, patches, terrain, particles, strands, drawings, lighting, shading, voxels)
 
 
 def main(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import drawing, lighting, npatch, particles, patches, recipe, terrain, topology
+from . import drawing, lighting, npatch, particles, patches, recipe, terrain, topology, voxels
 
 register, unregister = bpy.utils.register_classes_factory(
     (
@@ -13,6 +13,7 @@ register, unregister = bpy.utils.register_classes_factory(
         *particles.classes,
         *drawing.classes,
         *lighting.classes,
+        *voxels.classes,
         *topology.classes,
     )
 )

@@ -25,7 +25,7 @@ from ..editor import Editor
 from ..lamps import read_lights, read_world
 from ..memory import remembered
 from ..originals import other_levels
-from ..paints import read_paints, with_names
+from ..paints import is_preview, read_paints, with_names
 from ..recipe import Step, mesh_of, original_of, owner_of, read_steps, recipe_of
 from ..refiner import Refiner
 from ..scene import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
@@ -94,6 +94,7 @@ class BakeLighting(Refiner[SceneBake]):
     description = "Light the selected meshes into a colour attribute, with shadows and no noise (Gouraud)"
     icon = "LIGHT"
     settings = SceneBake
+    only_dresses = True
 
     def steps_for(self, obj: bpy.types.Object, settings: SceneBake) -> list[Step]:
         """A bake to another attribute or channel is a step of its own."""
@@ -129,7 +130,7 @@ class BakeLighting(Refiner[SceneBake]):
         if settings.base_colour:
             _, uv_map, _, colours = active_layers(original_of(obj))
             around["paints"] = with_names(
-                read_paints([materials.uncovered(slot.material) for slot in obj.material_slots]),
+                read_paints([slot.material for slot in obj.material_slots]),
                 uv_map,
                 colours,
             )
@@ -161,12 +162,19 @@ class BakeLighting(Refiner[SceneBake]):
         colours: Any = mesh_of(obj).color_attributes
         if settings.attribute in colours:
             colours.active_color_name = colours.default_color_name = settings.attribute
+        for slot in obj.material_slots:
+            if is_preview(slot.material) and settings.channel == "RGB":
+                materials.toggle_preview(slot, True, settings.attribute, settings.base_colour)
 
     def run(self, objects: Objects, settings: SceneBake, limit: float) -> Job[Outcome]:
         """Painting over a bake is painting too, and a new bake would set that aside unasked."""
         for obj in objects:
-            if recipe_of(obj) and not settings.overwrite and _is_painted_over(obj, settings.attribute):
-                raise InputError(f"{obj.name}: {_PAINTED.format(settings.attribute)}")
+            steps: Any = self.steps_for(obj, settings) if recipe_of(obj) and not settings.overwrite else ()
+            for name in (step.settings.attribute for step in steps if step.tool is self):
+                if _is_painted_over(obj, name):
+                    raise InputError(
+                        f"{obj.name}: '{name}' has been painted: Apply the recipe, or switch on Overwrite"
+                    )
         outcome = yield from super().run(objects, settings, limit)
         for window in bpy.context.window_manager.windows:
             space: Any
@@ -220,7 +228,7 @@ class PreviewLighting(Tool[Settings]):
         return [
             obj
             for obj in super().targets(selected, active)
-            if len(mesh_of(obj).color_attributes) or materials.is_preview(obj.active_material)
+            if len(mesh_of(obj).color_attributes) or is_preview(obj.active_material)
         ]
 
     def poll(self, objects: Objects) -> str:
@@ -228,7 +236,7 @@ class PreviewLighting(Tool[Settings]):
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         yield 1.0
-        is_on = any(materials.is_preview(slot.material) for obj in objects for slot in obj.material_slots)
+        is_on = any(is_preview(slot.material) for obj in objects for slot in obj.material_slots)
         for obj in objects:
             step: Any = BAKE_LIGHTING.step_of(obj)
             if not (is_on or obj.material_slots):

@@ -17,7 +17,7 @@ from ...core.particles.simulation import check_bake, simulate_job
 from ...core.settings import setting
 from .. import materials
 from ..attributes import read_array
-from ..maker import Maker, release
+from ..maker import Maker, set_aside
 from ..motion import definition
 from ..playback import own_data, remove_player, samples_of, set_player
 from ..properties import read_values, rounded
@@ -26,7 +26,7 @@ from ..scene import find_object
 from ..staging import SURFACES, Cast, emitter_of, frame_rate, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome
 
-_PLACED, _HID = "facetry_emitter_place", "facetry_hid_emitter"
+_PLACED, _FILLS = "facetry_emitter_place", "facetry_fills_emitter"
 _KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
 """With the references, what a change of preset leaves alone."""
 
@@ -125,8 +125,10 @@ class AddParticles(Maker[ParticleSystem]):
 
     def equip(self, obj: bpy.types.Object, settings: ParticleSystem, result: Bake | Moment) -> None:
         _keep_with(obj, emitter_of(settings))
-        _hide_emitter(obj, emitter_of(settings), settings.emit_from == "VOLUME")
-        before = obj.active_material if materials.is_default(obj.active_material) else None
+        is_filled = settings.emit_from == "VOLUME"  # It would cover the particles inside it.
+        if is_filled != bool(obj.get(_FILLS)):
+            set_aside(emitter_of(settings), is_filled)
+            obj[_FILLS] = is_filled
         colour, on_instances = settings.middle_colour, settings.display == "INSTANCES"
         if settings.display == "VOLUME":
             recipe = colour, 4.0, settings.size, settings.brightness
@@ -142,11 +144,10 @@ class AddParticles(Maker[ParticleSystem]):
             )
         materials.give_default(obj, materials.default_material(name, look, colour, variant))
         set_player(obj, result, settings, bpy.data.objects.get(settings.instance))
-        release(before)
 
     def strip(self, obj: bpy.types.Object) -> None:
         remove_player(obj)
-        _hide_emitter(obj, source_of(obj), False)
+        set_aside(source_of(obj) if obj.get(_FILLS) else None, False)
 
 
 _SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0}
@@ -162,12 +163,6 @@ def _keep_with(obj: bpy.types.Object, emitter: bpy.types.Object) -> None:
     if obj.get(_PLACED, placed) != placed:
         obj.matrix_world = Matrix()
     obj[_PLACED] = placed
-
-
-def _hide_emitter(obj: bpy.types.Object, emitter: bpy.types.Object | None, hide: bool) -> None:
-    """It would cover the particles inside it. Only what was hidden here is shown again."""
-    if emitter and hide != bool(obj.get(_HID)) and not (hide and emitter.hide_render):
-        emitter.display_type, emitter.hide_render, obj[_HID] = "WIRE" if hide else "TEXTURED", hide, hide
 
 
 def _add_emitter(name: str) -> bpy.types.Object:

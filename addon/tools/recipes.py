@@ -90,7 +90,8 @@ class EditOriginal(RecipeTool[Settings]):
 
 
 def _source(obj: bpy.types.Object) -> bpy.types.Object:
-    if (source := source_of(obj)) is None:
+    maker: Any = read_steps(obj)[0].tool
+    if (source := maker.origin_of(obj) if is_made(obj) else source_of(obj)) is None:
         if not hasattr(read_steps(obj)[0].settings, "source"):
             raise InputError(
                 f"'{obj.name}' grew from its settings alone, and has no original: Apply it, or delete it"
@@ -143,7 +144,7 @@ class Restore(RecipeTool[Settings]):
             _reveal(source, obj)
             maker: Any = read_steps(obj)[0].tool
             warnings += maker.discard(obj) if is_made(obj) else discard(obj)
-            if not result_of(source) and source.display_type == "WIRE":
+            if maker.refinable and not result_of(source):
                 source.display_type, source.hide_render = "TEXTURED", False
         return Outcome(f"Restored {len(objects)} original{'s' * (len(objects) != 1)}", warnings)
 

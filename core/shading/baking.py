@@ -28,6 +28,7 @@ _BURIED_SAY = 1e-3
 _VISIBLE_ERROR = 0.04
 """In the square root of light, which is near enough to how it looks."""
 _ROUNDS = 7
+_RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 _remembered: dict[str, Floats] = {}
 """The latest occlusion of some meshes, which does not change as a lamp moves."""
 _MOST_REMEMBERED = 4_000_000
@@ -78,9 +79,9 @@ def bake_job(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings, lim
 
 def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
     if (
-        not settings.attribute
+        not 0 < len(settings.attribute.encode()) < 64
         or settings.attribute.startswith(".")
-        or settings.attribute in ("position", *mesh.weights.names)
+        or settings.attribute in (*_RESERVED, *mesh.weights.names)
     ):
         raise InputError(
             f"'{settings.attribute}' cannot be a colour attribute's name: choose another Attribute"

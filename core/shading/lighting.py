@@ -77,7 +77,9 @@ class Lighting:
     def _unshadowed(self, light: Light, points: Floats, towards: Floats | None) -> tuple[Floats, Floats]:
         """Lambert's term, and Blinn's with its energy kept as it narrows."""
         count = 1
-        if light.kind == "AREA" or (light.kind == "SUN" and light.radius > 0.1):
+        if light.kind == "SPOT" and light.radius:  # Its size softens the edge of its cone.
+            count = int(np.clip(400 * light.looks(self.samples.sites), 1, _MOST_SPOTS / 2))
+        elif light.kind == "AREA" or (light.kind == "SUN" and light.radius > 0.1):
             looks = light.looks(self.samples.sites) * math.pi / max(light.cone, 0.1)
             count = int(np.clip((9 * looks) ** 2, 1, _MOST_SPOTS))
         matt, gloss, shininess = (
@@ -85,7 +87,9 @@ class Lighting:
             np.zeros(len(points), np.float32),
             self.settings.shininess,
         )
-        for spot in light.spots(count, self.occluders.origin) - self.occluders.origin * (light.kind != "SUN"):
+        for spot in light.spots(count, light.place - light.back) - self.occluders.origin * (
+            light.kind != "SUN"
+        ):
             ways, irradiance = light.arriving(points, spot, 1 / count)
             lit = irradiance * np.maximum(dot(self.normals, ways), 0) / np.float32(np.pi * count)
             matt += lit

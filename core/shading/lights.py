@@ -96,7 +96,11 @@ class Light:
             return ways, cosines * self._spread(cosines) * reciprocal(
                 np.pi * squares + 0.25 * area * share * (share < 1)
             )
-        squares = squares + self.radius**2 if self.soft_falloff else np.maximum(squares, self.radius**2)
+        squares = (
+            squares + self.radius**2 * (1 + (share == 1)) / 2
+            if self.soft_falloff
+            else np.maximum(squares, self.radius**2)
+        )
         return ways, reciprocal(4 * np.pi * squares) * (self._cone(ways) if self.kind == "SPOT" else 1)
 
     def _cone(self, ways: Floats) -> Floats:

@@ -14,7 +14,7 @@ from ..vectors import cross, length, unit
 
 _CHUNK = 16
 """Triangles that share a bounding ball."""
-_CELLS_A_POINT = 3
+_CELLS_A_POINT = 6
 _BINS = 4096
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 

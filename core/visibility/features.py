@@ -55,6 +55,9 @@ class Features:
             outlines = scenery.wings[:, (ours != theirs) | ~self.agree | (first == second)] // 3
             among = tangled(view, flags(outlines, len(view.facing)) | (view.facing == 0))
             starts, stops, a, b = yield from intersections_job(scenery, among)
+            is_drawn_side = flags(scenery.wings[:, self.is_drawn], 3 * len(view.facing))
+            fresh = ~(_rests_on(scenery, a, b, is_drawn_side) | _rests_on(scenery, b, a, is_drawn_side))
+            starts, stops, a, b = starts[fresh], stops[fresh], a[fresh], b[fresh]
             a, b = scenery.owners.take(a), scenery.owners.take(b)
             owners = np.where(scenery.owner_blurs.take(a) < scenery.owner_blurs.take(b), a, b)
             parts.append((starts, stops, owners, np.full((len(a), 2), -1)))
@@ -66,6 +69,15 @@ class Features:
         wings = np.where(self.is_marked.take(chosen), -1, [sides, second.take(chosen)]).T
         own = starts, stops, scenery.owners.take(sides // 3), wings
         return Lines(*map(planar, joined([own, *parts])))
+
+
+def _rests_on(scenery: Scenery, ours: Ints, theirs: Ints, is_drawn_side: Flags) -> Flags:
+    """Whether a triangle only touches the other with a side that is a line already."""
+    doubt = scenery.doubt(theirs, scenery.owners.take(ours))
+    is_on = [np.abs(scenery.heights(theirs, corner)) <= doubt for corner in scenery.triangles.corners(ours)]
+    return np.any(
+        [is_on[n] & is_on[(n + 1) % 3] & is_drawn_side.take(3 * ours + n) for n in range(3)], axis=0
+    )
 
 
 def turned(sides: Ints, steps: int) -> Ints:

@@ -18,7 +18,7 @@ from support import scenes
 SUBJECTS = {
     **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
     "curve_from_edges": scenes.hoop,
-    **dict.fromkeys(["terrain_from_mesh", "grow_strands"], scenes.cage),
+    **dict.fromkeys(["terrain_from_mesh", "grow_strands", "voxelize"], scenes.cage),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
     **dict.fromkeys(["draw_lines", "cull_hidden", "render_shaded"], scenes.in_view),
@@ -30,9 +30,10 @@ SMALLER = {
     "terrain_from_mesh": {"levels": 2},
     "add_particles": {"count": 30, "frame_end": 3, "lifetime": 4},
     "grow_strands": {"count": 30},
+    "voxelize": {"resolution": 7},
     "cull_hidden": {"action": "DELETE"},
 }
-WORLDLY = {"grow_strands", "convert_to_mesh"}
+WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize"}
 """Their results depend on how the object stands in the scene."""
 ALL = [*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS]
 
@@ -205,7 +206,7 @@ def test_edit_mode_changes_are_seen(tool):
     bpy.ops.transform.translate(value=(0, 0, 50))
     operator(tool)()
     bpy.ops.object.mode_set(mode="OBJECT")
-    assert scenes.points_of(bpy.context.object)[:, 2].min() > 40
+    assert scenes.points_of(bpy.context.object)[:, 2].min() + bpy.context.object.location.z > 40
 
 
 @over(TOOLS, lambda tool: takes_meshes(tool) and tool.changes_data and tool.name not in WORLDLY)

@@ -204,7 +204,7 @@ def test_a_face_that_any_copy_or_any_frame_shows_is_kept():
         obj.modifiers.clear()
         obj.location.x = 3
     bpy.ops.facetry.cull_hidden(mode="ANIMATION", action="DELETE")
-    assert len(box.data.polygons) == 4
+    assert len(box.data.polygons) == 5
 
 
 @pytest.mark.parametrize("mode", ["CAMERA", "OUTSIDE"])

@@ -45,6 +45,7 @@ def textured(obj, rgba):
         ("POINT", {"energy": 300, "shadow_soft_size": 0}),
         ("POINT", {"energy": 300, "shadow_soft_size": 1}),
         ("SPOT", {"energy": 300, "spot_size": 0.9, "spot_blend": 0.8, "shadow_soft_size": 0}),
+        ("SPOT", {"energy": 300, "spot_size": 0.6, "shadow_soft_size": 0.3}),
         ("AREA", {"energy": 90, "shape": "RECTANGLE", "size": 4, "size_y": 1}),
         ("AREA", {"energy": 20, "shape": "DISK", "spread": 1.2}),
     ],
@@ -130,6 +131,29 @@ def test_the_command_line_bakes_into_gltf_and_makes_thumbnails(tmp_path):
     assert cli.run(["render", str(tmp_path / "a.glb"), f"{tmp_path}/thumbs/", "--supersampling=1"]) == 0
     picture = read_image(tmp_path / "thumbs/a.png")
     assert 0.5 < picture[..., 3].mean() < 0.8 and picture[256, 256, 0] > 0.6 > 2 * picture[256, 256, 1]
+
+
+def test_normals_that_are_averaged_after_a_bake_are_lit_and_kept():
+    scenes.lamp()
+    obj = scenes.ball()
+    bpy.ops.facetry.bake_lighting()
+    faceted = colours(obj)
+    bpy.ops.facetry.average_normals()
+    bpy.ops.facetry.bake_lighting()
+    assert (
+        obj.data.has_custom_normals
+        and np.abs(colours(obj) - faceted).max() > 0.05
+        and len(bpy.data.meshes) == 2
+    )
+
+
+@pytest.mark.parametrize("name", ["material_index", "é" * 40, "UVMap", ""])
+def test_a_name_that_cannot_hold_colours_is_refused(name):
+    scenes.lamp()
+    obj = floor()
+    with pytest.raises(RuntimeError, match="choose another Attribute"):
+        bpy.ops.facetry.bake_lighting(attribute=name)
+    assert not obj.facetry.steps
 
 
 def test_a_render_is_packed_and_replaces_the_last():

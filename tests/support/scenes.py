@@ -244,6 +244,7 @@ def census():
         "collections",
         "node_groups",
         "hair_curves",
+        "images",
         "curves",
     )
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}

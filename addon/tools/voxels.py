@@ -1,0 +1,264 @@
+"""Voxelising, and MagicaVoxel files and scans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+from ...core.colours import to_srgb
+from ...core.errors import InputError, about
+from ...core.formats.arrays import read_npy
+from ...core.formats.vox import read_vox, write_vox
+from ...core.jobs import Job, portion
+from ...core.settings import Settings, setting
+from ...core.voxels import Voxels, VoxelSettings
+from ...core.voxels.grid import MOST_COLOURS
+from ...core.voxels.palettes import distinct
+from ...core.voxels.voxelising import from_scan, voxelize_job
+from ..blocks import (
+    Blocks,
+    FormSettings,
+    blocks_job,
+    dress_blocks,
+    has_cells,
+    new_blocks,
+    read_cells,
+    strip_blocks,
+)
+from ..build import build
+from ..maker import Maker, release, set_aside
+from ..motion import dependencies
+from ..paints import flat_colour, paint_layers, read_paints, read_picture, with_names
+from ..recipe import Step, mesh_of, stored
+from ..scene import find_collection, find_image, select_only
+from ..scenery import DRAWABLE, glance, read_shown
+from ..stamp import Contents
+from ..tool import Objects, Outcome, Tool, check_suffix, output_path
+
+_PLACED = "facetry_grid_place"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voxelising(FormSettings, VoxelSettings):
+    palette_image: str = setting(
+        "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
+    )
+    sources: str = setting(
+        "", "A collection to voxelise, if not the selected objects", refers_to="COLLECTION", advanced=True
+    )
+
+
+def _members(settings: Voxelising) -> list[bpy.types.Object]:
+    members = (
+        [obj for obj in find_collection(settings.sources).all_objects if obj.users_scene]
+        if settings.sources
+        else []
+    )
+    if not members:
+        raise InputError("Its sources are gone: choose others in the recipe, or Apply it to keep the result")
+    return members
+
+
+def _palette(name: str) -> Ints | None:
+    if not name:
+        return None
+    picture = read_picture(find_image(name))
+    pixels = picture.pixels[::-1].reshape(-1, 4)
+    pixels = pixels[pixels[:, 3] > 0, :3]
+    colours, numbers, _ = distinct(np.rint(255 * (pixels if picture.is_srgb else to_srgb(pixels))))
+    if not 0 < len(colours) <= MOST_COLOURS + 1:
+        raise InputError(
+            f"'{name}' has {len(colours):,} colours: choose a Palette Image with up to {MOST_COLOURS + 1}"
+        )
+    return colours[np.argsort(np.unique(numbers, return_index=True)[1])][:MOST_COLOURS]
+
+
+class Voxelize(Maker[Voxelising]):
+    name = "voxelize"
+    label = "Voxelize"
+    description = "Turn the selected objects into coloured blocks, on one grid"
+    icon = "MOD_REMESH"
+    settings = Voxelising
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """A result stands for itself, so a second call changes it."""
+        made = [obj for obj in selected if self.settings_of(obj)]
+        return made[:1] or [obj for obj in selected if obj.type in DRAWABLE or obj.instance_collection]
+
+    def poll(self, objects: Objects) -> str:
+        """Sources are only read, so they can come from a library."""
+        return "" if objects and not self.settings_of(objects[0]) else super().poll(objects)
+
+    def read(self, obj: bpy.types.Object | None, settings: Voxelising) -> Any:
+        members = _members(settings)
+        if obj and obj in dependencies(members):
+            raise InputError(f"'{obj.name}' is among its own sources: break that cycle")
+        used = [slot.material for member in members for slot in member.material_slots]
+        looks = [
+            (material.name, np.array(material.diffuse_color), flat_colour(material))
+            for material in used
+            if material
+        ]
+        return glance(members), looks, _palette(settings.palette_image), settings.block
+
+    def sources(self, obj: bpy.types.Object, settings: Voxelising) -> Sequence[bpy.types.ID]:
+        members = _members(settings)
+        return [
+            find_collection(settings.sources),
+            *members,
+            *(s.material for m in members for s in m.material_slots if s.material),
+        ]
+
+    def compute(
+        self, mesh: Any, settings: Voxelising, surroundings: Any, limit: float
+    ) -> Job[tuple[Blocks, Floats]]:
+        shown = read_shown(surroundings or _members(settings), paint_layers)
+        paints = with_names(read_paints(shown.materials))
+        job = voxelize_job(shown.scenery(limit), settings, paints, _palette(settings.palette_image), limit)
+        voxels, matrix = yield from portion(job, 0, 0.7)
+        return (yield from portion(blocks_job(voxels, matrix[0, 0], settings, limit), 0.7, 1)), matrix[:3, 3]
+
+    def run(self, objects: Objects, settings: Voxelising, limit: float) -> Job[Outcome]:
+        if own := self.settings_of(objects[0]):
+            return (
+                yield from build(
+                    [(objects[0], [Step(self, replace(settings, sources=settings.sources or own.sources))])],
+                    limit,
+                )
+            )
+        result = yield from portion(
+            self.compute(None, settings, None if settings.sources else list(objects), limit), 0, 0.99
+        )
+        yield 1.0
+        name = f"{objects[0].name} Voxels"
+        if not settings.sources:  # The collection is in no scene. It only lists them for the recipe.
+            listed = bpy.data.collections.new(f"{name} Sources")
+            for obj in objects:
+                listed.objects.link(obj)
+            settings = replace(settings, sources=listed.name)
+        return Outcome(self.describe(self.add(name, settings, result, objects[0])))
+
+    def new_data(self, name: str, result: tuple[Blocks, Floats]) -> bpy.types.Mesh:
+        return new_blocks(name, result[0])
+
+    def contents(self, data: bpy.types.Mesh) -> str:
+        found = Contents.of(data)
+        return "".join([found.geometry, *sorted(found.layers.values())])
+
+    def describe(self, obj: bpy.types.Object) -> str:
+        return (
+            f"{len(mesh_of(obj).polygons):,} faces"
+            if len(mesh_of(obj).polygons)
+            else f"{len(mesh_of(obj).vertices):,} blocks"
+        )
+
+    def equip(self, obj: Any, settings: Voxelising, result: tuple[Blocks, Floats]) -> None:
+        """The object follows its grid, and keeps however far the user has moved it from that."""
+        blocks, place = result
+        obj.location, obj[_PLACED] = np.array(obj.location) + place - obj.get(_PLACED, (0, 0, 0)), place
+        dress_blocks(obj, blocks, settings)
+        for member in _members(settings):
+            set_aside(member, True)
+
+    def strip(self, obj: bpy.types.Object) -> None:
+        strip_blocks(obj)
+        listed: Any = bpy.data.collections.get(self.settings_of(obj).sources)
+        for member in listed.all_objects if listed else ():
+            set_aside(member, False)
+        stored(obj).steps[0].voxelize.sources = None
+        release(listed)
+
+    def origin_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        name = self.settings_of(obj).sources
+        return next(iter(find_collection(name).all_objects), None) if name else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoxFile(FormSettings):
+    filepath: str = setting("", "The file to read", label="File", refers_to="FILE")
+    voxel_size: float = setting(0.1, "A cell's width", low=1e-6, unit="DISTANCE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanFile(VoxFile):
+    threshold: float = setting(0.5, "Values over this are solid")
+
+
+class ImportVox(Tool[Any]):
+    name = "import_vox"
+    label = "Import MagicaVoxel"
+    description = "Add a .vox file's scene, as a light mesh with a palette material"
+    icon = "IMPORT"
+    settings: Any = VoxFile
+    extensions = (".vox",)
+    needs_objects = False
+
+    def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:
+        return read_vox(path, limit)
+
+    def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
+        path = Path(bpy.path.abspath(settings.filepath))
+        voxels, is_animated = self.load(path, settings, limit)
+        blocks = yield from blocks_job(voxels, settings.voxel_size, settings, limit)
+        yield 1.0
+        obj = bpy.data.objects.new(path.stem, new_blocks(path.stem, blocks))
+        obj.location = bpy.context.scene.cursor.location
+        bpy.context.collection.objects.link(obj)
+        dress_blocks(obj, blocks, settings)
+        select_only(obj)
+        return Outcome(
+            f"{len(voxels):,} voxels", [f"{path.name} is animated: this is its first frame"] * is_animated
+        )
+
+
+class ImportScan(ImportVox):
+    name = "import_scan"
+    label = "Import Scan"
+    description = "Add the cells of a 3D array that are over a threshold, as voxels"
+    settings = ScanFile
+    extensions = (".npy",)
+
+    def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:
+        values = read_npy(path, limit)
+        with about(path):
+            return from_scan(values, settings.threshold), False
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoxOutput(Settings):
+    filepath: str = setting("", "The .vox file to write", label="File", refers_to="FILE")
+
+
+class ExportVox(Tool[VoxOutput]):
+    name = "export_vox"
+    label = "Export MagicaVoxel"
+    description = "Write every cell of the voxels, the hidden ones too"
+    icon = "EXPORT"
+    settings = VoxOutput
+    extensions = (".vox",)
+    changes_data = False
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return sorted(filter(has_cells, selected), key=lambda obj: obj != active)
+
+    def poll(self, objects: Objects) -> str:
+        return "" if objects else "Select the result of Voxelize, or of importing voxels"
+
+    def run(self, objects: Objects, settings: VoxOutput, limit: float) -> Job[Outcome]:
+        path = output_path(settings.filepath)
+        voxels = read_cells(objects[0])
+        yield 0.5
+        write_vox(
+            check_suffix(path if path.suffix else path.with_suffix(".vox"), self.extensions), voxels, limit
+        )
+        others = [f"Only '{objects[0].name}' was written: voxelise objects together to share a file"] * (
+            len(objects) > 1
+        )
+        return Outcome(f"{len(voxels):,} voxels", others)
+
+
+VOXELIZE, IMPORT_VOX, IMPORT_SCAN, EXPORT_VOX = Voxelize(), ImportVox(), ImportScan(), ExportVox()

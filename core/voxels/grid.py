@@ -1,0 +1,98 @@
+"""Voxels as runs up columns, so that memory follows the surface even when the inside is solid."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints, offsets, run_starts
+
+MOST_COLOURS = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Palette:
+    colours: Ints
+    """(255, 4) sRGB bytes."""
+    finishes: Floats = field(
+        default_factory=lambda: np.tile(np.array([0, 0, 0.8], np.float32), (MOST_COLOURS, 1))
+    )
+    """(255, 3) each one's emission, metal and roughness."""
+
+    @classmethod
+    def of(cls, colours: Ints) -> "Palette":
+        """From (n, 3) bytes."""
+        padded = np.full((MOST_COLOURS, 4), (0, 0, 0, 255), np.uint8)
+        padded[: len(colours), :3] = colours
+        return cls(padded)
+
+
+@dataclass(frozen=True, eq=False)
+class Voxels:
+    """A key counts cells in the order x, y, z, with a spare one at the end of each row. So no run wraps."""
+
+    shape: tuple[int, ...]
+    starts: Ints
+    """(runs,) keys, in order."""
+    lengths: Ints
+    colours: Ints
+    """(runs,) places in the palette."""
+    palette: Palette
+    corner: tuple[int, ...] = (0, 0, 0)
+    """Where the first cell is, in cells."""
+
+    @classmethod
+    def from_cells(cls, cells: Ints, colours: Ints, palette: Palette) -> "Voxels":
+        """Of (n, 3) cells that are given twice, the later counts."""
+        low = np.array([axis.min() for axis in cells.T])
+        shape = tuple(int(axis.max() - least) + 1 for axis, least in zip(cells.T, low, strict=True))
+        keys = ((cells - low) @ strides_of(shape))[::-1]
+        order = np.argsort(keys, kind="stable")
+        order = order[run_starts(keys.take(order))]
+        return cls(
+            shape,
+            keys.take(order),
+            np.ones(len(order), np.int32),
+            colours[::-1].take(order),
+            palette,
+            tuple(low.tolist()),
+        )
+
+    def __len__(self) -> int:
+        return int(self.lengths.sum(dtype=np.int64))
+
+    @cached_property
+    def strides(self) -> Ints:
+        return strides_of(self.shape)
+
+    def cells(self) -> tuple[Ints, Ints]:
+        """(n, 3) every cell, and its place in the palette."""
+        return coordinates(keys_in(self.starts, self.lengths), self.shape) + self.corner, np.repeat(
+            self.colours, self.lengths
+        )
+
+    def colours_at(self, keys: Ints) -> Ints:
+        return self.colours.take(np.searchsorted(self.starts, keys, "right") - 1)
+
+    @cached_property
+    def toggles(self) -> Ints:
+        """The keys at which solid starts and stops in turn, whatever its colour."""
+        stops = self.starts + self.lengths
+        apart = self.starts[1:] != stops[:-1]
+        return np.stack([self.starts[np.append(True, apart)], stops[np.append(apart, True)]], axis=1).ravel()
+
+
+def strides_of(shape: tuple[int, ...]) -> Ints:
+    return np.array([(shape[1] + 1) * (shape[2] + 1), shape[2] + 1, 1], np.int64)
+
+
+def coordinates(keys: Ints, shape: tuple[int, ...]) -> Ints:
+    """(n, 3)"""
+    columns = keys // (shape[2] + 1)
+    x = columns // (shape[1] + 1)
+    return np.stack([x, columns - x * (shape[1] + 1), keys - columns * (shape[2] + 1)]).T
+
+
+def keys_in(starts: Ints, lengths: Ints) -> Ints:
+    laid = offsets(lengths)
+    return np.repeat(starts - laid[:-1], lengths) + np.arange(laid[-1])

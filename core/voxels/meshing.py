@@ -1,0 +1,153 @@
+"""The faces between solid and empty, merged into rectangles of one colour."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Ints, first_equal, indices, joined, offsets, ragged_ranges, renumber, rows
+from ..jobs import Job, finish
+from ..limits import DEFAULT_LIMIT, check_size
+from ..mesh import Attribute, Mesh
+from ..mesh.edges import find_edges, next_corners
+from ..mesh.layers import SHARP_FACE
+from ..vectors import cross
+from .grid import Voxels, coordinates, keys_in
+
+UV_MAP = "UVMap"
+_QUAD_BYTES = 150
+_ROWS_AND_COLUMNS = (1, 2), (0, 2), (0, 1)
+
+
+def greedy_mesh(voxels: Voxels) -> Mesh:
+    """Separate quads, in cells. Their UVs point at a palette that is 256 wide."""
+    return finish(mesh_job(voxels, False, DEFAULT_LIMIT))
+
+
+def watertight_mesh(voxels: Voxels) -> Mesh:
+    """The same rectangles, joined, with a vertex wherever another's corner meets a side."""
+    return finish(mesh_job(voxels, True, DEFAULT_LIMIT))
+
+
+def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
+    parts = []
+    for axis, way, keys in _exposed(voxels):
+        parts.append(_rectangles(voxels, axis, way, keys))
+        check_size(
+            sum(len(part[1]) for part in parts) * _QUAD_BYTES,
+            limit,
+            "The mesh",
+            "use fewer cells or colours, or raise Size Limit",
+        )
+        yield len(parts) / 8
+    quads, colours = joined(parts)
+    if is_watertight:
+        points, face_offsets, corner_verts = _welded(quads)
+        edges, corner_edges = find_edges(face_offsets, corner_verts, np.zeros((0, 2), np.int32))
+    else:
+        points, face_offsets = quads.reshape(-1, 3), 4 * indices(len(quads) + 1)
+        corner_verts = corner_edges = indices(len(points))
+        edges = np.stack([corner_verts, next_corners(face_offsets)], axis=1)
+    layers = {
+        UV_MAP: Attribute("CORNER", "FLOAT2", np.repeat(palette_uvs(colours), np.diff(face_offsets), axis=0)),
+        SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(len(quads), bool)),
+    }
+    return Mesh(
+        points.astype(np.float32, copy=False), face_offsets, corner_verts, edges, corner_edges, layers
+    )
+
+
+def palette_uvs(colours: Ints) -> Ints:
+    return np.stack([(colours + np.float32(0.5)) / 256, np.full(len(colours), 0.5, np.float32)], axis=1)
+
+
+def _exposed(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
+    """For each axis and each way along it, the solid cells whose neighbour that way is empty."""
+    toggles = voxels.toggles
+    for axis in 0, 1:
+        # Between the merged toggles of the solid and of its shifted copy, alternate stretches are in only
+        # one.
+        both = np.concatenate([toggles << 1, (toggles + voxels.strides[axis]) << 1 | 1])
+        both.sort(kind="stable")
+        is_own = (np.cumsum(~both & 1)[::2] & 1).astype(bool)
+        starts, lengths = both[::2] >> 1, (both[1::2] >> 1) - (both[::2] >> 1)
+        yield axis, -1, keys_in(starts[is_own], lengths[is_own])
+        yield axis, 1, keys_in(starts[~is_own] - voxels.strides[axis], lengths[~is_own])
+    yield 2, -1, toggles[::2]
+    yield 2, 1, toggles[1::2] - 1
+
+
+def _rectangles(voxels: Voxels, axis: int, way: int, keys: Ints) -> tuple[Ints, Ints]:
+    """(n, 4, 3) corners, and colours. Faces join into runs along a row, and equal runs join up the rows."""
+    up, along = _ROWS_AND_COLUMNS[axis]
+    is_plain, cells = not voxels.colours.any(), coordinates(keys, voxels.shape).T
+    height, width = voxels.shape[up] + 1, voxels.shape[along] + 1
+    faces = ((cells[axis] * height + cells[up]) * width + cells[along]) << 8 | (
+        0 if is_plain else voxels.colours_at(keys)
+    )
+    faces.sort(kind="stable")
+    firsts, lengths = _runs(faces)
+    layer, row, column = coordinates(faces.take(firsts) >> 8, (0, height - 1, width - 1)).T
+    runs = ((layer * width + column) * height + row) << 8 | faces.take(firsts) & 255
+    order = np.argsort(runs)
+    firsts, heights = _runs(runs.take(order), lengths.take(order))
+    chosen = order.take(firsts)
+
+    quads = np.empty((len(chosen), 4, 3), np.float32)
+    left, bottom = column.take(chosen) + voxels.corner[along], row.take(chosen) + voxels.corner[up]
+    right, top = left + lengths.take(chosen), bottom + heights
+    turn = np.s_[:: way * (-1 if axis == 1 else 1)]
+    for corner, x, y in zip(
+        range(4)[turn], (left, left, right, right), (bottom, top, top, bottom), strict=True
+    ):
+        quads[:, corner, along], quads[:, corner, up], quads[:, corner, axis] = (
+            x,
+            y,
+            layer.take(chosen) + voxels.corner[axis] + (way > 0),
+        )
+    return quads, (runs.take(chosen) & 255).astype(np.uint8)
+
+
+def _runs(codes: Ints, alike: Ints | None = None) -> tuple[Ints, Ints]:
+    """Where places go up by one and the colour in their low byte stays: each run's first, and its length."""
+    breaks = np.diff(codes) != 256
+    firsts = np.flatnonzero(np.append(True, breaks if alike is None else breaks | (np.diff(alike) != 0)))
+    return firsts, np.diff(firsts, append=len(codes))
+
+
+def _welded(quads: Ints) -> tuple[Ints, Ints, Ints]:
+    """Sorted along an axis, the vertices on a side are those between its ends."""
+    low = quads.min(axis=(0, 1))
+    places = (quads.reshape(-1, 3) - low).astype(np.int64)
+    spans = places.max(axis=0) + 1
+    ends, heads = renumber(first_equal(np.ravel_multi_index(tuple(places.T), spans)))
+    points, following = rows(places, heads), next_corners(4 * indices(len(quads) + 1))
+    orders = np.stack(
+        [
+            np.argsort(np.ravel_multi_index(tuple(np.roll(points, 2 - n, axis=1).T), np.roll(spans, 2 - n)))
+            for n in range(3)
+        ]
+    )
+    ranks = np.empty_like(orders)
+    np.put_along_axis(ranks, orders, np.arange(len(points))[None], axis=1)
+    steps = np.sign(places[following] - places)
+    axes = np.abs(steps).argmax(axis=1)
+    start, stop = ranks[axes, ends], ranks[axes, ends[following]]
+    counts = np.abs(stop - start)
+    sides = np.repeat(indices(len(counts)), counts)
+    corner_verts = orders[
+        axes[sides], start[sides] + np.sign(stop - start)[sides] * ragged_ranges(0 * counts, counts)
+    ]
+    face_offsets = offsets(counts)[::4]
+
+    # Where two blocks meet only along an edge, four faces share it. Each block's two get a middle vertex of
+    # their own.
+    ahead = corner_verts.take(next_corners(face_offsets))
+    shared = first_equal(np.minimum(corner_verts, ahead) << 32 | np.maximum(corner_verts, ahead))
+    crowded = np.flatnonzero(np.bincount(shared).take(shared) == 4)
+    way, inward = steps[sides[crowded]], steps[following[sides[crowded]]]
+    blocks = (inward - cross(way, inward) + 1) @ np.array([9, 3, 1])
+    middles, firsts = renumber(first_equal(shared[crowded].astype(np.int64) * 27 + blocks))
+    added = (points[corner_verts[crowded[firsts]]] + points[ahead[crowded[firsts]]]) / 2
+    corner_verts = np.insert(corner_verts, crowded + 1, len(points) + middles).astype(np.int32)
+    face_offsets = (face_offsets + np.searchsorted(crowded, face_offsets)).astype(np.int32)
+    return np.concatenate([points, added]) + low, face_offsets, corner_verts

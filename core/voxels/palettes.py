@@ -1,0 +1,59 @@
+"""Reducing colours to a palette of ones that are really there."""
+
+import heapq
+
+import numpy as np
+
+from ..arrays import Floats, Ints, blocks
+
+_SENSITIVITY = np.array([0.8, 1.0, 0.6], np.float32)
+"""How much the eye makes of a step in each channel of sRGB, roughly."""
+_SAMPLE = 6000
+
+
+def distinct(colours: Ints) -> tuple[Ints, Ints, Ints]:
+    """Of (n, 3) bytes: the different ones, which of those each is, and how often each occurs."""
+    packed = colours.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    codes, counts = np.unique(packed, return_counts=True)
+    numbers = np.empty(1 << 24, np.int32)  # Only the pages that are used are ever touched.
+    numbers[codes] = np.arange(len(codes))
+    return (codes[:, None] >> np.array([16, 8, 0]) & 255).astype(np.uint8), numbers.take(packed), counts
+
+
+def reduced(colours: Ints, counts: Ints, size: int) -> Ints:
+    """Up to `size` of these distinct colours.
+
+    The box with the most error is cut at its mean, again and again.
+    """
+    if len(colours) <= size:
+        return colours
+    totals = np.cumsum(np.sqrt(counts))  # A small detail in a colour of its own still gets a say.
+    picks, says = np.unique(
+        np.searchsorted(totals, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * totals[-1]), return_counts=True
+    )
+    places = colours[picks] * _SENSITIVITY
+
+    def box(members: Ints) -> tuple[float, int, Ints, Floats, int]:
+        offsets = places[members] - says[members] @ places[members] / says[members].sum()
+        errors = says[members] @ offsets**2
+        return -float(errors.sum()), int(members[0]), members, offsets, int(errors.argmax())
+
+    heap = [box(np.arange(len(picks)))]
+    while len(heap) < size and len(heap[0][2]) > 1:
+        _, _, members, offsets, axis = heapq.heappop(heap)
+        for half in offsets[:, axis] > 0, offsets[:, axis] <= 0:
+            heapq.heappush(heap, box(members[half]))
+    return colours[
+        np.sort(picks[[members[(offsets**2).sum(axis=1).argmin()] for _, _, members, offsets, _ in heap]])
+    ]
+
+
+def nearest(colours: Ints, palette: Ints) -> Ints:
+    """Each colour's place in the palette."""
+    places, found = (palette * _SENSITIVITY).astype(float), np.empty(len(colours), np.uint8)
+    table = np.vstack([-2 * places.T, (places**2).sum(axis=1)])
+    for block in blocks(len(colours), 64):
+        found[block] = (
+            np.column_stack([colours[block] * _SENSITIVITY, np.ones(block.stop - block.start)]) @ table
+        ).argmin(axis=1)
+    return found

@@ -1,0 +1,190 @@
+"""From painted triangles, or a scan, to coloured cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints, blocks, run_starts
+from ..colours import to_srgb
+from ..errors import InputError, LimitError
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT, check_size
+from ..scene import Scenery
+from ..settings import Settings, setting
+from ..shading import Paint
+from ..shading.rendering import surface_colours
+from ..space.crossings import Triangles
+from ..vectors import cross
+from .grid import MOST_COLOURS, Palette, Voxels, coordinates, strides_of
+from .palettes import distinct, nearest, reduced
+from .solid import filled_job
+from .surface import touched
+
+MOST_CELLS = 4096
+_FACE_BYTES = 150
+_GREYS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoxelSettings(Settings):
+    resolution: int = setting(64, "Cells along the longest side", low=1, high=MOST_CELLS, slider_high=256)
+    cell_size: float = setting(0.0, "A cell's width, if not by Resolution", low=0, unit="DISTANCE")
+    mode: str = setting(
+        "SOLID",
+        "Which cells to fill",
+        choices={"SOLID": "The inside too", "SURFACE": "Only those that a face touches"},
+    )
+    palette_size: int = setting(MOST_COLOURS, "The most colours to keep", low=1, high=MOST_COLOURS)
+
+
+def voxelize(
+    scenery: Scenery,
+    settings: VoxelSettings | None = None,
+    paints: Sequence[Paint] = (Paint(),),
+    palette: Ints | None = None,
+) -> tuple[Voxels, Floats]:
+    """The voxels, and the (4, 4) matrix from their cells to the scene.
+
+    A `palette` is (n, 3) sRGB bytes to keep to.
+    """
+    return finish(voxelize_job(scenery, settings or VoxelSettings(), paints, palette, DEFAULT_LIMIT))
+
+
+def voxelize_job(
+    scenery: Scenery, settings: VoxelSettings, paints: Sequence[Paint], palette: Ints | None, limit: float
+) -> Job[tuple[Voxels, Floats]]:
+    if not len(scenery.owners):
+        raise InputError("There are no faces to voxelise")
+    shape, size, origin = _grid(scenery.triangles, settings)
+    triangles = Triangles((scenery.points - origin) / size, scenery.triangles.verts)
+    a, b, c = corners = triangles.corners()
+    check_size(
+        np.abs(cross(b - a, c - a)).sum() / 2 * _FACE_BYTES,
+        limit,
+        "The voxels",
+        "lower Resolution, or raise Cell Size",
+    )
+    painter = _Painter(
+        scenery, triangles, shape, [replace(paint, colour=(*paint.colour[:3], 1.0)) for paint in paints]
+    )
+
+    entries = []
+    for chosen, keys in touched(corners, shape, strides_of(shape)):
+        entries.append(painter.ranked(chosen, keys))
+        yield 0.5 * len(entries) / (len(entries) + 20)
+    ranked = np.sort(np.concatenate(entries))
+    del entries
+    ranked = ranked[run_starts(ranked >> painter.key_shift)]
+    if not len(ranked):
+        raise InputError("Every face is cut out by its texture's alpha")
+    keys = ranked >> painter.key_shift
+    yield 0.5
+    colours, numbers, counts = painter.colours(ranked)
+    palette = reduced(colours, counts, settings.palette_size) if palette is None else palette
+    lengths = np.ones(len(keys), np.int32)
+    if settings.mode == "SOLID":
+        lengths = yield from portion(filled_job(keys, shape, triangles.points, triangles.verts), 0.7, 1)
+    corner = -(shape[0] // 2), -(shape[1] // 2), 0
+    matrix = np.diag([size, size, size, 1])
+    matrix[:3, 3] = origin - size * np.array(corner)
+    return Voxels(
+        shape, keys, lengths, nearest(colours, palette).take(numbers), Palette.of(palette), corner
+    ), matrix
+
+
+def _grid(triangles: Triangles, settings: VoxelSettings) -> tuple[tuple[int, ...], float, Floats]:
+    """It is centred on the faces."""
+    low, high = triangles.box[0].min(axis=0), triangles.box[1].max(axis=0)
+    size = settings.cell_size or float((high - low).max()) / settings.resolution
+    if not size:
+        raise InputError("The faces have no size")
+    counts = np.maximum(np.ceil((high - low) / size - 1e-4), 1)
+    if counts.max() > MOST_CELLS:
+        raise LimitError(
+            f"The grid would be {counts.max():,.0f} cells long, over {MOST_CELLS:,}: raise Cell Size"
+        )
+    return tuple(counts.astype(int).tolist()), size, (low + high - counts * size) / 2
+
+
+class _Painter:
+    """A cell takes its colour from the triangle nearest its centre.
+
+    Key, distance and triangle are packed in one integer, so that one sort finds that.
+    """
+
+    def __init__(
+        self, scenery: Scenery, triangles: Triangles, shape: tuple[int, ...], paints: Sequence[Paint]
+    ) -> None:
+        self.scenery, self.triangles, self.shape, self.paints = scenery, triangles, shape, paints
+        used = [(model, paints[min(n, len(paints) - 1)]) for model in scenery.models for n in model.materials]
+        self.is_plain = len({paint.colour for _, paint in used}) == 1 and not any(
+            paint.picture or paint.layer in model.mesh.attributes for model, paint in used
+        )
+        self.has_holes = any(paint.picture and paint.is_cut_out for _, paint in used)
+        self.bits = len(triangles.verts).bit_length()
+        self.key_shift = (
+            0 if self.is_plain else min(self.bits + 6, 63 - int(strides_of(shape)[0] * shape[0]).bit_length())
+        )
+
+    def ranked(self, chosen: Ints, keys: Ints) -> Ints:
+        if self.is_plain:
+            return keys
+        weights, distances = self._nearest(chosen, keys)
+        steps = (np.minimum(distances, 0.999) * (1 << self.key_shift - self.bits)).astype(np.int64)
+        ranked = keys << self.key_shift | steps << self.bits | chosen
+        return (
+            ranked[surface_colours(self.scenery, self.paints, chosen, weights, nearest=True)[:, 3] >= 0.5]
+            if self.has_holes
+            else ranked
+        )
+
+    def colours(self, ranked: Ints) -> tuple[Ints, Ints, Ints]:
+        """As `distinct` gives them."""
+        found = np.empty((1 if self.is_plain else len(ranked), 3), np.uint8)
+        for block in blocks(len(found)):
+            chosen = ranked[block] & (1 << self.bits) - 1 if self.key_shift else np.zeros(1, int)
+            weights, _ = self._nearest(chosen, ranked[block] >> self.key_shift)
+            found[block] = np.rint(
+                255
+                * to_srgb(surface_colours(self.scenery, self.paints, chosen, weights, nearest=True)[:, :3])
+            )
+        return (found, np.zeros(len(ranked), np.uint8), np.ones(1)) if self.is_plain else distinct(found)
+
+    def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
+        """The weights of a point well inside each triangle and near its cell's centre, and roughly how
+        near.
+        """
+        centres = coordinates(keys, self.shape) + 0.5
+        u, v, height = (self.triangles.measure(axis, chosen, centres).astype(np.float32) for axis in range(3))
+        weights = np.maximum(np.stack([1 - u - v, u, v]), np.float32(1e-3))
+        total = weights.sum(axis=0)
+        return (weights / total).T, np.abs(height) / 2 + np.minimum(total - 1, 1) / 2
+
+
+def from_scan(values: Floats, threshold: float) -> Voxels:
+    """The cells of an (x, y, z) array that are over the threshold, in greys by their value."""
+    if values.ndim != 3:
+        raise InputError(f"A scan has the shape (x, y, z), not {values.shape}")
+    is_solid = values > threshold
+    if not is_solid.any():
+        known = values[np.isfinite(values)]
+        raise InputError(f"No value is over the Threshold: the highest is {known.max(initial=-np.inf):g}")
+    top = float(values.max(where=np.isfinite(values), initial=threshold))
+    levels = np.zeros(np.array(values.shape) + np.array([0, 1, 1]), np.uint8)
+    levels[:, :-1, :-1][is_solid] = 1 + np.minimum(
+        (values[is_solid] - threshold) / (top - threshold or 1) * _GREYS, _GREYS - 1
+    )
+    flat = levels.ravel()
+    changes = np.flatnonzero(run_starts(flat))
+    solid = np.flatnonzero(flat.take(changes))
+    palette = Palette.of(np.linspace((120, 112, 100), (245, 240, 228), _GREYS).astype(np.uint8))
+    corner = -(values.shape[0] // 2), -(values.shape[1] // 2), 0
+    return Voxels(
+        values.shape,
+        changes[solid],
+        np.diff(changes)[solid].astype(np.int32),
+        flat[changes[solid]] - 1,
+        palette,
+        corner,
+    )

@@ -1,0 +1,23 @@
+"""The Voxels panel."""
+
+import bpy
+
+from ..addon.layout import draw_button
+from ..addon.tools import EXPORT_VOX, IMPORT_VOX, VOXELIZE
+from .common import FoldedPanel, draw_tool
+
+
+class VoxelsPanel(FoldedPanel):
+    bl_idname = "FACETRY_PT_voxels"
+    bl_label = "Voxels"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if not VOXELIZE.settings_of(context.object):
+            draw_tool(self.layout, context, VOXELIZE)
+        row = self.layout.row(align=True)
+        draw_button(row, IMPORT_VOX, text="Import")
+        draw_button(row, EXPORT_VOX, text="Export")
+
+
+classes = (VoxelsPanel,)

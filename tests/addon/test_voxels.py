@@ -1,0 +1,96 @@
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon import cli
+from facetry.addon.blocks import read_cells
+from facetry.addon.paints import read_paints
+from support import scenes, vox
+from support.data import public_file
+
+
+def used_colours(obj):
+    voxels = read_cells(obj)
+    return {tuple(colour) for colour in voxels.palette.colours[voxels.colours, :3].tolist()}
+
+
+def coloured_cube(colour, **placement):
+    bpy.ops.mesh.primitive_cube_add(**placement)
+    bpy.context.object.data.materials.append(material := bpy.data.materials.new("Paint"))
+    material.use_nodes = True
+    material.node_tree.nodes["Principled BSDF"].inputs[0].default_value = *colour, 1
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("form", ["GREEDY", "WATERTIGHT", "INSTANCES"])
+def test_objects_share_a_grid_and_every_form_keeps_its_cells(form, tmp_path):
+    red, grey = (
+        coloured_cube((1, 0, 0), location=(5, 0, 0)),
+        coloured_cube((0.2, 0.2, 0.2), location=(9, 0, 0)),
+    )
+    scenes.select(red, grey)
+    bpy.ops.facetry.voxelize(resolution=12, form=form)
+    obj = bpy.context.object
+    assert (
+        used_colours(obj) == {(255, 0, 0), (124, 124, 124)} and scenes.is_valid(obj.data) and red.hide_render
+    )
+    points = scenes.positions(obj.data) + obj.location
+    assert (points.min(axis=0) + points.max(axis=0)).tolist() == pytest.approx([14, 0, 0])
+    bpy.ops.facetry.apply_recipe()
+    scenes.reopen(tmp_path / "a.blend")
+    bpy.ops.facetry.export_vox(filepath=str(tmp_path / "a.vox"))
+    assert len(vox.read(tmp_path / "a.vox")[0]) == 128
+    assert sum(i.is_instance for i in bpy.context.evaluated_depsgraph_get().object_instances) == 128 * (
+        form == "INSTANCES"
+    )
+
+
+def test_a_rebuild_follows_its_sources_and_restoring_leaves_nothing_behind():
+    cube = coloured_cube((1, 0, 0))
+    before = scenes.census()
+    bpy.ops.facetry.voxelize(resolution=4)
+    cube.active_material.node_tree.nodes["Principled BSDF"].inputs[0].default_value = 0, 0, 1, 1
+    bpy.ops.facetry.rebuild()
+    assert used_colours(bpy.context.object) == {(0, 0, 255)} and len(bpy.data.images) == 1
+    bpy.ops.facetry.restore_original()
+    assert scenes.census() == before and not cube.hide_render
+
+
+def test_colours_keep_to_a_palette_image():
+    image = bpy.data.images.new("Two", 2, 1)
+    image.pixels = 0, 0, 1, 1, 0.8, 0.2, 0.2, 1
+    coloured_cube((1, 0, 0))
+    bpy.ops.facetry.voxelize(resolution=2, palette_image="Two")
+    assert used_colours(bpy.context.object) == {(204, 51, 51)}
+
+
+def test_the_truck_goes_to_vox_and_on_to_gltf_in_its_own_colours(tmp_path):
+    assert cli.run(["voxelize", str(public_file("CesiumMilkTruck.glb")), str(tmp_path / "a.vox")]) == 0
+    assert cli.run(["import_vox", str(tmp_path / "a.vox"), str(tmp_path / "a.glb")]) == 0
+    expected = used_colours(bpy.context.object)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
+    obj = bpy.context.object
+    (paint,) = read_paints(obj.data.materials[:])
+    texels = paint.picture.pixels[
+        0, (256 * scenes.column(obj.data.uv_layers[0].data, "uv", 2)[:, 0]).astype(int), :3
+    ]
+    shown = set(map(tuple, np.rint(255 * texels).tolist()))
+    assert (
+        paint.picture.is_blocky
+        and len(shown) > 30
+        and shown <= expected
+        and any(g > 1.3 * max(r, b) > 40 for r, g, b in shown)
+    )
+
+
+def test_the_command_line_writes_the_blocks_without_their_source(tmp_path):
+    scenes.ball()
+    bpy.ops.wm.stl_export(filepath=str(tmp_path / "in.stl"))
+    assert cli.run(["voxelize", str(tmp_path / "in.stl"), str(tmp_path / "out.obj"), "--resolution=1"]) == 0
+    assert (tmp_path / "out.obj").read_text().count("\nf ") == 6
+
+
+def test_a_scan_imports(tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(27).reshape(3, 3, 3))
+    bpy.ops.facetry.import_scan(filepath=str(tmp_path / "a.npy"), threshold=17.5, voxel_size=2)
+    assert np.ptp(scenes.positions(bpy.context.object.data), axis=0).tolist() == [2, 6, 6]
