@@ -3,11 +3,13 @@
 import io
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import bpy
 import numpy as np
 
 from ..core.colours import to_linear
+from ..core.errors import SettingError
 from ..core.hashing import fingerprint
 from ..core.jobs import Job
 from ..core.limits import check_size
@@ -17,11 +19,13 @@ from ..core.voxels import Palette, Voxels
 from ..core.voxels.meshing import mesh_job, palette_uvs
 from . import materials
 from .images import packed_image
-from .nodes import Graph, Socket, set_own_modifier
+from .nodes import Graph, Socket, own_modifier, set_own_modifier
+from .scene import find_object
+from .scenery import DRAWABLE
 from .writer import write_mesh
 
 _CELLS = "facetry_voxels"
-_MARK = "facetry_blocks"
+_MARK, _LOOK = "facetry_blocks", "facetry_look"
 _POINT_BYTES = 200
 _FIELDS = "shape", "starts", "lengths", "colours", "corner"
 
@@ -54,6 +58,7 @@ class Blocks:
 
 def blocks_job(voxels: Voxels, size: float, settings: FormSettings, limit: float) -> Job[Blocks]:
     if settings.form == "INSTANCES":
+        block_of(settings)
         check_size(
             len(voxels) * _POINT_BYTES, limit, f"{len(voxels):,} blocks", "use fewer cells, or another Form"
         )
@@ -100,24 +105,40 @@ def read_cells(obj: Any) -> Voxels:
 
 def dress_blocks(obj: Any, blocks: Blocks, settings: FormSettings) -> None:
     palette, on_instances = blocks.voxels.palette, settings.form == "INSTANCES"
-    before = obj.active_material if materials.is_default(obj.active_material) else None
-    colour = to_linear(palette.colours[np.bincount(blocks.voxels.colours).argmax()] / 255)
-    material = materials.default_material(
-        "Voxels",
-        lambda graph: _look(graph, palette, on_instances),
-        colour,
-        fingerprint(palette, on_instances),
+    colour, variant = (
+        to_linear(palette.colours[np.bincount(blocks.voxels.colours).argmax()] / 255),
+        fingerprint(palette.finishes, on_instances),
     )
-    if not obj.material_slots:
-        obj.data.materials.append(material)
-    elif before or not obj.active_material:
+    material = obj.active_material
+    # Only its palette is renewed, so the user's changes stay.
+    if material and material.get(_LOOK) == variant and "Palette" in material.node_tree.nodes:
+        material = obj.active_material = material if material.users < 2 + on_instances else material.copy()
+        material.node_tree.nodes["Palette"].image = None
+        materials.release_unused()
+        material.node_tree.nodes["Palette"].image = _strip("Palette", to_linear(palette.colours[:, :3] / 255))
+    elif materials.is_default(material) or not material:
+        material = materials.default_material(
+            "Voxels", lambda graph: _look(graph, palette, on_instances), colour, uuid4()
+        )
+        material[_LOOK] = variant
+        if not obj.material_slots:
+            obj.data.materials.append(None)
+        # An object's slot covers its instances.
+        obj.material_slots[0].link = "OBJECT" if on_instances else "DATA"
         obj.active_material = material
-    set_own_modifier(
-        obj,
-        _MARK,
-        _instancer(obj, blocks.size, bpy.data.objects.get(settings.block)) if on_instances else None,
-    )
+    set_own_modifier(obj, _MARK, _instancer(obj, blocks.size, block_of(settings)) if on_instances else None)
     materials.release_unused()
+
+
+def block_of(settings: FormSettings) -> bpy.types.Object | None:
+    block = find_object(settings.block) if settings.block and settings.form == "INSTANCES" else None
+    if block and (block.type not in DRAWABLE or own_modifier(block, _MARK)):
+        raise SettingError(f"'{block.name}' has no faces of its own: choose another Block")
+    return block
+
+
+def _strip(name: str, values: Any, is_colour: bool = True) -> Any:
+    return materials.marked(packed_image(name, np.pad(values, ((0, 1), (0, 0)))[None], is_colour=is_colour))
 
 
 def strip_blocks(obj: bpy.types.Object) -> None:
@@ -133,13 +154,8 @@ def _look(graph: Graph, palette: Palette, on_instances: bool) -> dict[str, Socke
     )
 
     def strip(name: str, values: Any, is_colour: bool = True) -> Socket:
-        pixels = np.ones((1, 256, 4), np.float32)
-        pixels[0, :-1, :3] = values
         return graph(
-            "TexImage",
-            place,
-            image=materials.marked(packed_image(name, pixels, is_colour=is_colour)),
-            interpolation="Closest",
+            "TexImage", place, name=name, image=_strip(name, values, is_colour), interpolation="Closest"
         )
 
     colours, (emission, metal, roughness) = to_linear(palette.colours[:, :3] / 255), palette.finishes.T
@@ -160,6 +176,7 @@ def _instancer(obj: bpy.types.Object, size: float, block: Any) -> Any:
     graph = Graph.modifier("Facetry Blocks")
     shape = graph.node("ObjectInfo", block).outputs["Geometry"] if block else graph("MeshCube")
     scale = size / max(np.ptp(block.bound_box, axis=0).max(), 1e-9) if block else size
+    shape = graph("SetPosition", shape, Offset=tuple(-np.mean(block.bound_box, axis=0))) if block else shape
     shape = graph("SetMaterial", shape, Material=obj.active_material)
     return graph.end(
         "GroupOutput", graph("InstanceOnPoints", graph("GroupInput"), Instance=shape, Scale=(scale,) * 3)

@@ -1,7 +1,7 @@
 """Building a recipe's result: read a plan, compute from it alone, then write it all at once."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -24,7 +24,7 @@ from .reader import read_mesh
 from .recipe import Step, is_made, mesh_of, original_of, read_surroundings, recipe_of, store_steps, stored
 from .scene import mirror_planes, vertex_parents_kept
 from .stamp import Contents, Stamp
-from .tool import Objects, Outcome
+from .tool import Delivery, Objects, Outcome
 from .writer import has_fixed_normals, storable, write_mesh
 
 
@@ -45,13 +45,18 @@ class Plan:
     deforms: bool
     is_draft: bool = False
     """Whether its source is being dragged, so that every millisecond counts."""
+    goods: dict[int, Any] = field(default_factory=dict)
+    """What `compute` has made besides the mesh, by step."""
 
     def compute(self, limit: float) -> Job[Mesh]:
         mesh, count = self.original, len(self.steps) + 1
         with about(self.name):
             for number, (step, surroundings) in enumerate(zip(self.steps, self.surroundings, strict=True)):
                 job = step.tool.compute(mesh, step.settings, surroundings, limit)
-                mesh = yield from portion(job, number / count, (number + 1) / count)
+                made = yield from portion(job, number / count, (number + 1) / count)
+                mesh = made.mesh if isinstance(made, Delivery) else made
+                if isinstance(made, Delivery):
+                    self.goods[number] = made.goods
         job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
         return (yield from portion(job, 1 - 1 / count, 1))
 
@@ -117,7 +122,9 @@ def commit(sharers: Objects, plan: Plan | Making, result: Any) -> list[str]:
     with vertex_parents_kept(() if same else sharers):
         write_mesh(data, result, keep_topology=same)
     describing(Stamp(*plan.prints, topology, weights, Contents.of(data, result)), original).put_on(data)
-    for step in plan.steps:
+    for number, step in enumerate(plan.steps):
+        if number in plan.goods:
+            step.tool.deliver(first, step.settings, plan.goods.pop(number))
         step.tool.dress(first, step.settings)
     return warnings
 

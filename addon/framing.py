@@ -43,12 +43,12 @@ def add_camera(is_orthographic: bool) -> None:
     scene.collection.objects.link(scene.camera)
 
 
-def add_lights() -> None:
+def add_lights(sky: tuple[float, ...] = (0.2, 0.22, 0.26), side: float = 0.55) -> None:
     """A key light, a rim light and an even fill, placed by the camera, for a scene that has no lamp."""
     scene: Any = bpy.context.scene
     if not scene.camera or any(obj.type == "LIGHT" for obj in scene.objects):
         return
-    for energy, way in (2.6, (-0.55, 0.65, 0.6)), (0.9, (0.9, 0.2, -0.25)):
+    for energy, way in (2.6, (-side, 0.65, 0.6)), (0.9, (0.9, 0.2, -0.25)):
         lamp: Any = bpy.data.lights.new("Sun", "SUN")
         lamp.energy, lamp.angle = energy, 0
         sun = bpy.data.objects.new("Sun", lamp)
@@ -59,5 +59,5 @@ def add_lights() -> None:
     if not scene.world:
         scene.world = bpy.data.worlds.new("World")
         graph = Graph.material(scene.world)
-        graph.end("OutputWorld", graph("Background", (0.2, 0.22, 0.26, 1)))
+        graph.end("OutputWorld", graph("Background", (*sky, 1)))
     bpy.context.view_layer.update()

@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.formats.png import png_bytes
 from ..core.formats.storage import write_whole
 from . import scratch
+from .versions import set_still_format
 
 
 def load_image(path: Path) -> Any:
@@ -48,7 +49,8 @@ def write_exr(path: Path, values: Floats) -> None:
         image.pixels.foreach_set(pixels.reshape(-1))
         del pixels
         form = scene.render.image_settings
-        form.file_format, form.color_mode, form.color_depth = "OPEN_EXR", "RGB", "32"
+        set_still_format(form, "OPEN_EXR", "RGB")
+        form.color_depth = "32"
         scene.view_settings.view_transform, scene.render.dither_intensity = "Raw", 0
         try:
             image.save_render(str(path), scene=scene)
@@ -57,9 +59,8 @@ def write_exr(path: Path, values: Floats) -> None:
 
 
 def packed_image(name: str, pixels: Floats, reuse: Any = None, is_colour: bool = True) -> Any:
-    """An 8-bit image of (rows, columns, 4) linear values, which is saved with the file."""
-    rows, columns = pixels.shape[:2]
-    image: Any = bpy.data.images.new(name, columns, rows, alpha=True, is_data=not is_colour)
+    """An 8-bit image of (rows, columns, 3 or 4) linear values, which is saved with the file."""
+    image: Any = bpy.data.images.new(name, 1, 1, alpha=pixels.shape[2] == 4, is_data=not is_colour)
     if is_colour:
         pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
     contents = png_bytes(pixels, depth=8)

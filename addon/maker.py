@@ -117,10 +117,11 @@ class Making:
             new.materials[slot] = material
         for obj in sharers:
             obj.data = new
-            self.tool.complete(obj, self.step, result, self.prints[1])
         if not old.users:
             release(old)
             new.name = name
+        for obj in sharers:
+            self.tool.complete(obj, self.step, result, self.prints[1])
         release_unused()
         return warnings
 
@@ -139,19 +140,15 @@ def release(*blocks: Any) -> None:
             bpy.data.batch_remove([block])
 
 
-def set_aside(source: bpy.types.Object | None, is_aside: bool) -> None:
+def set_aside(source: Any, is_aside: bool) -> None:
     """Turn a source to wire, and hide it in renders, where it would cover its result. Only that is undone."""
-    if (
-        source
-        and not source.library
-        and is_aside != is_set_aside(source)
-        and not (is_aside and source.hide_render)
-    ):
-        source.display_type, source.hide_render, source[_ASIDE] = (
-            "WIRE" if is_aside else "TEXTURED",
-            is_aside,
-            is_aside,
-        )
+    if source is None or source.library or is_aside == is_set_aside(source):
+        return
+    if not is_aside:
+        source.display_type, source.hide_render = source.pop(_ASIDE), False
+    elif not source.hide_render:
+        source[_ASIDE] = source.display_type
+        source.display_type, source.hide_render = "WIRE", True
 
 
 def is_set_aside(obj: bpy.types.Object) -> bool:

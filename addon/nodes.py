@@ -32,7 +32,13 @@ class Graph:
 
     def node(self, kind: str, *inputs: Any, **details: Any) -> Any:
         """Lower-case details are the node's properties, and the others name its inputs."""
-        node = self.tree.nodes.new(next(p + kind for p in _PREFIXES if hasattr(bpy.types, p + kind)))
+        node = self.tree.nodes.new(
+            next(
+                p + kind
+                for p in _PREFIXES[2 * (self.tree.type == "SHADER") :]
+                if hasattr(bpy.types, p + kind)
+            )
+        )
         for name, value in details.items():
             if name.islower():
                 setattr(node, name, value)

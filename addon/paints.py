@@ -127,7 +127,8 @@ def _paint(material: Any, picture_of: Callable[[Any], Picture]) -> Paint:
     paint = Paint(
         (*(material.diffuse_color if colour is None else colour)[:3], alpha), layer=found.get("layer")
     )
-    if (node := found.get("image")) is None:
+    mask, channel, is_inverse = _mask(material, opacity)
+    if (node := found.get("image", mask)) is None:
         return paint
     placing = {other.type: other for other in upstream(node.inputs["Vector"])}
     mapping: Any = np.eye(4)
@@ -135,17 +136,33 @@ def _paint(material: Any, picture_of: Callable[[Any], Picture]) -> Paint:
         place, turn, scale = (mapper.inputs[name].default_value for name in ("Location", "Rotation", "Scale"))
         mapping = np.array(Matrix.LocRotScale(place, turn, scale))
         mapping = np.linalg.pinv(mapping) if mapper.vector_type == "TEXTURE" else mapping
+    shares = picture_of(mask.image).pixels[..., channel, None] if mask else np.ones(0)
+    picture = replace(
+        picture_of(node.image), repeats=node.extension == "REPEAT", is_blocky=node.interpolation == "Closest"
+    )
     return replace(
         paint,
-        picture=replace(
-            picture_of(node.image),
-            repeats=node.extension == "REPEAT",
-            is_blocky=node.interpolation == "Closest",
-        ),
+        picture=picture if "image" in found else None,
         uv_map=getattr(placing.get("UVMAP"), "uv_map", ""),
         mapping=mapping[:2, [0, 1, 3]],
-        is_cut_out=bool(opacity and opacity.is_linked),
+        opacity=replace(picture, pixels=1 - shares if is_inverse else shares.copy(), is_srgb=False)
+        if mask
+        else None,
     )
+
+
+def _mask(material: Any, alpha: Any) -> tuple[Any, int, bool]:
+    """The image node that cuts holes in it, the channel that does so, and whether white is the holes."""
+    sockets = [(alpha, False)] if alpha else []
+    for mix in (node for node in _surface(material) or () if node.type == "MIX_SHADER"):
+        clear = [
+            any(link.from_node.type == "BSDF_TRANSPARENT" for link in each.links) for each in mix.inputs[1:]
+        ]
+        sockets += [(mix.inputs[0], clear[1])] * any(clear)
+    for socket, is_inverse in sockets:
+        if node := next((node for node in upstream(socket) if node.type == "TEX_IMAGE" and node.image), None):
+            return node, 3 if node.outputs["Alpha"].is_linked else 1, is_inverse
+    return None, 0, False
 
 
 def follow_colour(socket: Any, found: dict[str, Any]) -> Any:

@@ -9,11 +9,12 @@ import numpy as np
 
 from ..core.errors import about
 from ..core.mesh import Attribute
+from ..core.mesh.layers import NORMALS
 from ..core.scene import Model, Scenery
 from ..core.visibility.features import MARKS
 from .attributes import get, read_array, read_attribute
 from .motion import rehearsal
-from .paints import uncovered
+from .paints import paint_layers, uncovered
 from .reader import FREESTYLE_MARKS, read_geometry, read_triangles
 from .recipe import is_made
 from .scene import find_collection
@@ -132,6 +133,11 @@ def edge_marks(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribut
     if MARKS in FREESTYLE_MARKS:
         return {MARKS: Attribute("EDGE", "BOOLEAN", get(data.edges, "use_freestyle_mark", np.bool_))}
     return {MARKS: read_attribute(data, MARKS)} if MARKS in data.attributes else {}
+
+
+def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
+    normals = Attribute("CORNER", "FLOAT_VECTOR", get(data.corner_normals, "vector", np.float32, (3,)))
+    return paint_layers(data, materials) | {NORMALS: normals}
 
 
 def glance(objects: list[bpy.types.Object]) -> Any:

@@ -27,6 +27,14 @@ class Outcome:
     """What a tool that only looks has found, as plain values."""
 
 
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    """What a step computes, if that is more than a mesh."""
+
+    mesh: Mesh
+    goods: Any
+
+
 class Tool(ABC, Generic[S]):
     name: str
     """As in `bpy.ops.facetry.<name>` and `facetry <name>`."""
@@ -110,6 +118,12 @@ class StepTool(Tool[S]):
 
     def dress(self, obj: bpy.types.Object, settings: S) -> None:
         """Give a result that has just been written whatever a `Mesh` cannot hold, such as materials."""
+
+    def deliver(self, obj: bpy.types.Object, settings: S, goods: Any) -> None:
+        """Give it the goods, if `compute` returned a `Delivery`."""
+
+    def undress(self, obj: bpy.types.Object) -> None:
+        """Take back what was delivered, because the step is going."""
 
 
 def is_editable(obj: bpy.types.Object) -> bool:

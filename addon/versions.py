@@ -42,3 +42,10 @@ def set_choice(node: Any, name: str, identifier: str, label: str) -> None:
         setattr(node, name, identifier)
     else:
         node.inputs[name.replace("_", " ").title()].default_value = label
+
+
+def set_still_format(settings: Any, form: str, channels: str) -> None:
+    """A scene that renders to video must now be told otherwise first."""
+    if hasattr(settings, "media_type"):
+        settings.media_type = "IMAGE"
+    settings.file_format, settings.color_mode = form, channels

@@ -12,6 +12,7 @@ import npatch
 import particles
 import patches
 import terrain
+import textures
 import topology
 import voxels
 from harness import Case, measure
@@ -27,6 +28,7 @@ CASES = [
     *drawings.CASES,
     *lighting.CASES,
     *voxels.CASES,
+    *textures.CASES,
 ]
 
 

@@ -1,6 +1,7 @@
-"""Linear light and sRGB."""
+"""Linear light, sRGB, and ramps."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Floats
 
@@ -12,3 +13,14 @@ def to_srgb(linear: Floats) -> Floats:
 
 def to_linear(encoded: Floats) -> Floats:
     return np.where(encoded < 0.04045, encoded / 12.92, ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def ramp(stops: ArrayLike, shares: Floats) -> Floats:
+    """Straight blends between evenly spaced numbers or colours."""
+    table = np.array(stops, np.float32)
+    steps = np.clip(
+        shares.astype(np.float32) * (len(table) - 1) - np.arange(len(table) - 1, dtype=np.float32)[:, None],
+        0,
+        1,
+    )
+    return table[0] + (np.diff(table, axis=0).T @ steps).T

@@ -1,8 +1,11 @@
 """Seeded noise, keyed by position or identity and never by call order. It is the same on every machine."""
 
+from dataclasses import dataclass
+from functools import cache
+
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, blocks
 from .hashing import mix
 
 _SPREAD = np.uint32(0x9E3779B1), np.uint32(0x85EBCA77)
@@ -22,3 +25,62 @@ def white(seed: int, layer: int, *keys: Ints) -> Floats:
         state ^= state >> np.uint32(15)
         state *= factor
     return state.view(np.int32).astype(np.float32) * np.float32(2.0**-31)
+
+
+@dataclass(frozen=True, eq=False)
+class Waves:
+    """Smooth 3D noise of mean square 1, as a sum of sine waves.
+
+    That is two matrix products, it has exact derivatives, and filtering it is dropping waves.
+    """
+
+    vectors: Floats
+    """(waves, 3) the longest has a half period of 1."""
+    phases: Floats
+    amplitudes: Floats
+
+    @classmethod
+    @cache
+    def of(cls, seed: int, count: int, octaves: float, falloff: float) -> "Waves":
+        """Amplitude falls as frequency to the power of `falloff`."""
+        steps = np.arange(count)
+        heights, turns = (
+            2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1,
+            2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1])),
+        )
+        ways = np.stack(
+            [np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights],
+            axis=1,
+        )
+        frequencies = 2 ** np.linspace(0, octaves, count)
+        amplitudes = frequencies**-falloff / np.sqrt((frequencies ** (-2 * falloff)).sum() / 2)
+        return cls(
+            (np.pi * frequencies[:, None] * ways).astype(np.float32),
+            np.pi * white(seed, 92, steps),
+            amplitudes.astype(np.float32),
+        )
+
+    def mixed(self, points: Floats, weights: Floats, shifts: Floats | float = 0.0) -> Floats:
+        """(n, channels) the sums of the waves by (channels, waves) weights, with their phases shifted."""
+        phases, weights = (
+            ((self.phases + shifts) % (2 * np.pi)).astype(np.float32)[:, None],
+            weights.astype(np.float32),
+        )
+        sums, points = (
+            np.empty((len(weights), len(points)), np.float32),
+            points.astype(np.float32, copy=False),
+        )
+        for block in blocks(len(points), len(phases)):
+            angles = self.vectors @ points[block].T
+            angles += phases
+            sums[:, block] = weights @ np.sin(angles, out=angles)
+        return sums.T
+
+    def values(self, points: Floats, blur: float = 0.0) -> Floats:
+        return self.mixed(points, self._filtered(blur)[None])[:, 0]
+
+    def gradients(self, points: Floats, blur: float = 0.0) -> Floats:
+        return self.mixed(points, self.vectors.T * self._filtered(blur), np.pi / 2)
+
+    def _filtered(self, blur: float) -> Floats:
+        return self.amplitudes * np.exp(-(self.vectors**2).sum(axis=1) * blur**2 / 8)

@@ -64,3 +64,8 @@ def extent(points: Floats) -> float:
     if not len(points):
         return 0.0
     return float(np.linalg.norm([float(axis.max()) - float(axis.min()) for axis in points.T]))
+
+
+def width(points: Floats) -> float:
+    """The longest side of the points' bounding box."""
+    return max(float(axis.max()) - float(axis.min()) for axis in points.T) if len(points) else 0.0

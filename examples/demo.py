@@ -6,6 +6,7 @@ from pathlib import Path
 
 import bpy
 import drawings
+import landscape
 import lighting
 import npatch
 import particles
@@ -13,12 +14,26 @@ import patches
 import shading
 import strands
 import terrain
+import textures
 import topology
 import voxels
 
 import facetry
 
-EXAMPLES = (npatch, topology, patches, terrain, particles, strands, drawings, lighting, shading, voxels)
+EXAMPLES = (
+    npatch,
+    topology,
+    patches,
+    terrain,
+    particles,
+    strands,
+    drawings,
+    lighting,
+    shading,
+    voxels,
+    textures,
+    landscape,
+)
 
 
 def main(folder: Path) -> None:

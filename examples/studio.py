@@ -74,7 +74,11 @@ def photograph(
     scene.camera = bpy.context.object
     scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", width
     scene.camera.data.clip_end = 10 * width
+    render(path, size)
 
+
+def render(path: Path, size: tuple[int, int]) -> None:
+    scene = bpy.context.scene
     scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 16, 3
     scene.view_settings.view_transform = "Standard"
     scene.render.resolution_x, scene.render.resolution_y = size

@@ -12,7 +12,7 @@ def painted_monkey(x: float) -> bpy.types.Object:
     obj = bpy.context.object
     colours = obj.data.color_attributes.new("Colour", "FLOAT_COLOR", "POINT")
     for vertex, item in zip(obj.data.vertices, colours.data, strict=True):
-        is_eye = vertex.index in range(44, 84) and vertex.co.y < -0.78
+        is_eye = vertex.index in range(44, 64) and vertex.co.y < -0.795
         share = float(np.clip(-vertex.co.y - 0.25, 0, 0.5)) * 2
         item.color = (
             (0.02, 0.1, 0.5, 1)

@@ -8,6 +8,7 @@ import bpy
 from ..addon.layout import draw_button
 from ..addon.tool import Tool
 from ..addon.tools import (
+    ADD_LANDSCAPE,
     ADD_PARTICLES,
     ADD_PATCH,
     ADD_TERRAIN,
@@ -47,6 +48,7 @@ def _add(menu: Any, context: bpy.types.Context) -> None:
     menu.layout.operator_menu_enum(
         "facetry.add_particles", "preset", text="Particles", icon=ADD_PARTICLES.icon
     )
+    draw_button(menu.layout, ADD_LANDSCAPE, text="Landscape")
 
 
 def _formats(tools: Sequence[Tool[Any]]) -> Callable[[Any, bpy.types.Context], None]:

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import drawing, lighting, npatch, particles, patches, recipe, terrain, topology, voxels
+from . import drawing, lighting, npatch, particles, patches, recipe, terrain, textures, topology, voxels
 
 register, unregister = bpy.utils.register_classes_factory(
     (
@@ -14,6 +14,7 @@ register, unregister = bpy.utils.register_classes_factory(
         *drawing.classes,
         *lighting.classes,
         *voxels.classes,
+        *textures.classes,
         *topology.classes,
     )
 )

@@ -5,12 +5,13 @@ from typing import Any
 
 import bpy
 
+from ..addon.gatherer import Gatherer
 from ..addon.jobs import draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.live import problem_of
 from ..addon.recipe import is_generated, is_made, mesh_of, owner_of, recipe_of, source_of, subject_of, tool_of
 from ..addon.tool import is_editable
-from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE, VOXELIZE
+from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from ..core.errors import FacetryError
 from .common import SidebarPanel, draw_note
 
@@ -48,7 +49,7 @@ class RecipePanel(SidebarPanel):
         row.prop(recipe, "live", toggle=True)
         draw_button(row, REBUILD)
         column = layout.column(align=True)
-        if source_of(obj) or not is_generated(obj) or VOXELIZE.settings_of(obj):
+        if source_of(obj) or not is_generated(obj) or isinstance(tool_of(recipe.steps[0]), Gatherer):
             draw_button(column, FINISH_EDITING if owner_of(context.object) else EDIT_ORIGINAL)
             draw_button(column, RESTORE)
         draw_button(column, APPLY)

@@ -4,7 +4,7 @@ import bpy
 
 from ..addon.layout import draw_button
 from ..addon.recipe import is_generated, subject_of
-from ..addon.tools import ERODE_TERRAIN, EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP, TERRAIN_FROM_MESH
+from ..addon.tools import ADD_LANDSCAPE, ERODE_TERRAIN, EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP, TERRAIN_FROM_MESH
 from .common import FoldedPanel
 
 
@@ -16,6 +16,7 @@ class TerrainPanel(FoldedPanel):
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
         layout.operator_menu_enum("facetry.add_terrain", "preset", icon="RNDCURVE")
+        draw_button(layout, ADD_LANDSCAPE)
         if not is_generated(subject_of(context.object)):
             column = layout.column(align=True)
             draw_button(column, TERRAIN_FROM_MESH)

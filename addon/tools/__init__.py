@@ -3,10 +3,12 @@
 from typing import Any
 
 from ..tool import StepTool, Tool
+from .backdrops import MAKE_BACKDROP
 from .cage_edits import EXTEND_PATCHES, MAKE_SMOOTH, SPLIT_PATCHES
 from .culling import CULL_HIDDEN
 from .curves import CURVE_FROM_EDGES, SMOOTH_JOINS
 from .drawings import DRAW_LINES, EXPORT_DRAWING
+from .landscape import ADD_LANDSCAPE
 from .levels import LEVELS
 from .lighting import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING
 from .npatch import NPATCH
@@ -18,6 +20,7 @@ from .rendering import RENDER_SHADED
 from .strands import CONVERT_TO_MESH, GROW_STRANDS
 from .terrain import ADD_TERRAIN, ERODE_TERRAIN, TERRAIN_FROM_MESH
 from .terrain_files import EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP
+from .textures import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, PROJECT_TEXTURE
 from .topology import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from .voxels import EXPORT_VOX, IMPORT_SCAN, IMPORT_VOX, VOXELIZE
 
@@ -31,6 +34,7 @@ TOOLS: tuple[Tool[Any], ...] = (
     *(DRAW_LINES, CULL_HIDDEN),
     *(BAKE_LIGHTING, AVERAGE_NORMALS, RENDER_SHADED),
     VOXELIZE,
+    *(PROJECT_TEXTURE, BAKE_TEXTURE, BAKE_NORMAL_MAP, DISPLACE, MAKE_BACKDROP, ADD_LANDSCAPE),
 )
 IMPORTERS: tuple[Tool[Any], ...] = (IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN)
 EXPORTERS: tuple[Tool[Any], ...] = (

@@ -9,7 +9,7 @@ import bpy
 from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
 from ...core.settings import Settings, setting
-from ..build import build
+from ..build import build, commit, read_plan
 from ..cages import close_cages, open_cage
 from ..labels import follow_cage, match_shape_keys
 from ..originals import (
@@ -155,6 +155,8 @@ def _restore(sharers: Objects) -> list[str]:
     edited, drift = examine(first)
     warnings = [keep_edited(first)] if edited else []
     data = own_mesh(sharers)
+    for step in read_steps(first):
+        step.tool.undress(first)
     with drifted_original(first, drift) as original, vertex_parents_kept(sharers):
         if cages_of(first):
             follow_cage(original, data, Stamp.on(data))
@@ -220,11 +222,13 @@ class RemoveStep(RecipeTool[StepChoice]):
         if settings.index >= len(steps):
             raise SettingError(f"Index must be below {len(steps)}, the number of steps of '{obj.name}'")
         removed = steps.pop(settings.index)
-        return (
-            build([(obj, steps)], limit)
-            if steps and not removed.tool.generates
-            else RESTORE.run([obj], settings, limit)
-        )
+        if not steps or removed.tool.generates:
+            return (yield from RESTORE.run([obj], settings, limit))
+        plan = read_plan(obj, steps)
+        result = yield from plan.compute(limit)
+        yield 1.0
+        removed.tool.undress(obj)
+        return Outcome(f"{result.count('FACE'):,} faces", commit([obj], plan, result))
 
 
 REBUILD, EDIT_ORIGINAL, FINISH_EDITING = Rebuild(), EditOriginal(), FinishEditing()

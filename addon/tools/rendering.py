@@ -1,24 +1,19 @@
 """The flat, Gouraud and Phong renderer."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
-import numpy as np
 
 from ...core.jobs import Job, portion
-from ...core.mesh import Attribute
-from ...core.mesh.layers import NORMALS
 from ...core.settings import setting
 from ...core.shading import RenderSettings
 from ...core.shading.rendering import render_job
-from ..attributes import get
 from ..framing import add_camera, add_lights
 from ..images import packed_image, save_image, show_image
 from ..lamps import read_lights, read_world
-from ..paints import paint_layers, read_paints, with_names
+from ..paints import read_paints, with_names
 from ..scene import camera_for
-from ..scenery import photographed, read_shown
+from ..scenery import photographed, read_shown, shaded_layers
 from ..shots import Shot
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
@@ -28,11 +23,6 @@ IMAGE = "Facetry Render"
 @dataclass(frozen=True, kw_only=True)
 class SceneRender(Shot, RenderSettings):
     filepath: str = setting("", "A .png file to write it to as well", label="File", refers_to="FILE")
-
-
-def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
-    normals = Attribute("CORNER", "FLOAT_VECTOR", get(data.corner_normals, "vector", np.float32, (3,)))
-    return paint_layers(data, materials) | {NORMALS: normals}
 
 
 class RenderShaded(Tool[SceneRender]):

@@ -1,7 +1,6 @@
 """Voxelising, and MagicaVoxel files and scans."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +28,11 @@ from ..blocks import (
     read_cells,
     strip_blocks,
 )
-from ..build import build
-from ..maker import Maker, release, set_aside
-from ..motion import dependencies
+from ..gatherer import Gathered, Gatherer, members_of
 from ..paints import flat_colour, paint_layers, read_paints, read_picture, with_names
-from ..recipe import Step, mesh_of, stored
-from ..scene import find_collection, find_image, select_only
-from ..scenery import DRAWABLE, glance, read_shown
+from ..recipe import mesh_of
+from ..scene import find_image, select_only
+from ..scenery import glance, read_shown
 from ..stamp import Contents
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
@@ -43,24 +40,10 @@ _PLACED = "facetry_grid_place"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Voxelising(FormSettings, VoxelSettings):
+class Voxelising(Gathered, FormSettings, VoxelSettings):
     palette_image: str = setting(
         "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
     )
-    sources: str = setting(
-        "", "A collection to voxelise, if not the selected objects", refers_to="COLLECTION", advanced=True
-    )
-
-
-def _members(settings: Voxelising) -> list[bpy.types.Object]:
-    members = (
-        [obj for obj in find_collection(settings.sources).all_objects if obj.users_scene]
-        if settings.sources
-        else []
-    )
-    if not members:
-        raise InputError("Its sources are gone: choose others in the recipe, or Apply it to keep the result")
-    return members
 
 
 def _palette(name: str) -> Ints | None:
@@ -77,26 +60,18 @@ def _palette(name: str) -> Ints | None:
     return colours[np.argsort(np.unique(numbers, return_index=True)[1])][:MOST_COLOURS]
 
 
-class Voxelize(Maker[Voxelising]):
+class Voxelize(Gatherer[Voxelising]):
     name = "voxelize"
     label = "Voxelize"
     description = "Turn the selected objects into coloured blocks, on one grid"
     icon = "MOD_REMESH"
     settings = Voxelising
-
-    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        """A result stands for itself, so a second call changes it."""
-        made = [obj for obj in selected if self.settings_of(obj)]
-        return made[:1] or [obj for obj in selected if obj.type in DRAWABLE or obj.instance_collection]
-
-    def poll(self, objects: Objects) -> str:
-        """Sources are only read, so they can come from a library."""
-        return "" if objects and not self.settings_of(objects[0]) else super().poll(objects)
+    suffix = "Voxels"
 
     def read(self, obj: bpy.types.Object | None, settings: Voxelising) -> Any:
-        members = _members(settings)
-        if obj and obj in dependencies(members):
-            raise InputError(f"'{obj.name}' is among its own sources: break that cycle")
+        members = members_of(settings, obj)
+        if obj and obj.name == settings.block:
+            raise InputError(f"'{obj.name}' is its own Block: choose another")
         used = [slot.material for member in members for slot in member.material_slots]
         looks = [
             (material.name, np.array(material.diffuse_color), flat_colour(material))
@@ -105,42 +80,14 @@ class Voxelize(Maker[Voxelising]):
         ]
         return glance(members), looks, _palette(settings.palette_image), settings.block
 
-    def sources(self, obj: bpy.types.Object, settings: Voxelising) -> Sequence[bpy.types.ID]:
-        members = _members(settings)
-        return [
-            find_collection(settings.sources),
-            *members,
-            *(s.material for m in members for s in m.material_slots if s.material),
-        ]
-
     def compute(
         self, mesh: Any, settings: Voxelising, surroundings: Any, limit: float
     ) -> Job[tuple[Blocks, Floats]]:
-        shown = read_shown(surroundings or _members(settings), paint_layers)
+        shown = read_shown(surroundings or members_of(settings), paint_layers)
         paints = with_names(read_paints(shown.materials))
         job = voxelize_job(shown.scenery(limit), settings, paints, _palette(settings.palette_image), limit)
         voxels, matrix = yield from portion(job, 0, 0.7)
         return (yield from portion(blocks_job(voxels, matrix[0, 0], settings, limit), 0.7, 1)), matrix[:3, 3]
-
-    def run(self, objects: Objects, settings: Voxelising, limit: float) -> Job[Outcome]:
-        if own := self.settings_of(objects[0]):
-            return (
-                yield from build(
-                    [(objects[0], [Step(self, replace(settings, sources=settings.sources or own.sources))])],
-                    limit,
-                )
-            )
-        result = yield from portion(
-            self.compute(None, settings, None if settings.sources else list(objects), limit), 0, 0.99
-        )
-        yield 1.0
-        name = f"{objects[0].name} Voxels"
-        if not settings.sources:  # The collection is in no scene. It only lists them for the recipe.
-            listed = bpy.data.collections.new(f"{name} Sources")
-            for obj in objects:
-                listed.objects.link(obj)
-            settings = replace(settings, sources=listed.name)
-        return Outcome(self.describe(self.add(name, settings, result, objects[0])))
 
     def new_data(self, name: str, result: tuple[Blocks, Floats]) -> bpy.types.Mesh:
         return new_blocks(name, result[0])
@@ -159,22 +106,15 @@ class Voxelize(Maker[Voxelising]):
     def equip(self, obj: Any, settings: Voxelising, result: tuple[Blocks, Floats]) -> None:
         """The object follows its grid, and keeps however far the user has moved it from that."""
         blocks, place = result
-        obj.location, obj[_PLACED] = np.array(obj.location) + place - obj.get(_PLACED, (0, 0, 0)), place
+        # Or its place was applied.
+        moved = np.array(obj.location) - obj.get(_PLACED, (0, 0, 0)) if any(obj.location) else 0
+        obj.location, obj[_PLACED] = place + moved, place
         dress_blocks(obj, blocks, settings)
-        for member in _members(settings):
-            set_aside(member, True)
+        super().equip(obj, settings, result)
 
     def strip(self, obj: bpy.types.Object) -> None:
         strip_blocks(obj)
-        listed: Any = bpy.data.collections.get(self.settings_of(obj).sources)
-        for member in listed.all_objects if listed else ():
-            set_aside(member, False)
-        stored(obj).steps[0].voxelize.sources = None
-        release(listed)
-
-    def origin_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
-        name = self.settings_of(obj).sources
-        return next(iter(find_collection(name).all_objects), None) if name else None
+        super().strip(obj)
 
 
 @dataclass(frozen=True, kw_only=True)

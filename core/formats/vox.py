@@ -41,6 +41,10 @@ class _Reader:
         taken, self.contents = self.contents[:count], self.contents[count:]
         return taken
 
+    def end(self) -> None:
+        if len(self.contents):
+            raise InputError(f"{self.what} gives a wrong size: {len(self.contents):,} bytes are left over")
+
     def numbers(self, count: int) -> list[int]:
         return np.frombuffer(self.take(4 * count), "<i4").tolist()
 
@@ -82,6 +86,7 @@ class _Document:
             self.sizes.append(chunk.numbers(3))
         elif name == b"XYZI":
             self.models.append(np.frombuffer(chunk.take(4 * chunk.number()), np.uint8).reshape(-1, 4))
+            chunk.end()
         elif name == b"RGBA":
             self.palette.colours[:] = np.frombuffer(chunk.take(4 * MOST_COLOURS), np.uint8).reshape(-1, 4)
         elif name == b"MATL" and 0 < (number := chunk.number()) <= MOST_COLOURS:
@@ -173,6 +178,7 @@ def read_vox(path: str | Path, limit: float = DEFAULT_LIMIT) -> tuple[Voxels, bo
                 document.add(name, chunk)
         except (ValueError, OverflowError):
             raise InputError(f"{chunk.what} has text where a number should be") from None
+        file.end()
         if not document.models or len(document.models) != len(document.sizes):
             raise InputError("it has no model, or one without a size")
         if not all(0 < side <= _FARTHEST for size in document.sizes for side in size):

@@ -57,7 +57,7 @@ def subdivide(mesh: Mesh, segments: ArrayLike, limit: float = DEFAULT_LIMIT) -> 
     rates = np.broadcast_to(np.asarray(segments, np.int32), len(mesh.edges))
     check_subdivision(mesh, rates, limit, "ask for fewer segments")
     cut = Subdivision(mesh, rates)
-    result = finish(cut.build(lambda points: cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", points))))
+    result = finish(cut.build(cut.flat))
     normals = result.attributes.get(NORMALS)
     return result.with_attributes({NORMALS: normals and normals.holding(unit(normals.values))})
 
@@ -159,6 +159,9 @@ class Subdivision:
             shape_keys[name] = positions if np.array_equal(key, parent.positions) else place(key)
         mesh = Mesh(positions, *topology, attributes, self._weights(), shape_keys)
         return merge_edges(mesh) if _shares_a_wedge(parent) else mesh
+
+    def flat(self, points: Floats) -> Floats:
+        return self.interpolate(Attribute("POINT", "FLOAT_VECTOR", points))
 
     def at_vertices(
         self, old: Array, along: Callable[[EdgeBatch], Array], inside: Callable[[FaceBatch], Array]

@@ -56,6 +56,25 @@ def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
     return carry(mesh, cut, {"EDGE": old_edges, "FACE": faces, "CORNER": corners}), corners
 
 
+def drawn_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
+    """(triangles, 3) corners.
+
+    A quad is cut from its first corner, as Blender cuts it, unless that would fold it.
+    """
+    if mesh.uniform_size == 3:
+        return indices(mesh.count("CORNER")).reshape(-1, 3)
+    firsts, others = mesh.face_offsets[:-1], mesh.face_sizes > 4
+    quads = firsts[mesh.face_sizes == 4]
+    if flips is None:
+        a, b, c, d = (rows(mesh.positions, mesh.corner_verts.take(quads + n)).astype(float) for n in range(4))
+        flips = dot(cross(b - a, c - a), cross(c - a, d - a)) < 0
+    cuts = np.array([(0, 1, 2, 0, 2, 3), (0, 1, 3, 1, 2, 3)], np.int32)[flips.view(np.int8)]
+    parts = [firsts[mesh.face_sizes == 3, None] + indices(3), (quads[:, None] + cuts).reshape(-1, 3)]
+    return np.concatenate([*parts, *([clip_ears(mesh, others)] if others.any() else [])]).astype(
+        np.int32, copy=False
+    )
+
+
 def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
     """(triangles, 3) corners that cover the chosen faces.
 

@@ -6,21 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, rows
+from ..colours import ramp
 from ..vectors import length, scaled
 from .pool import Pool
 from .settings import ParticleSettings
 
 SAMPLE_BYTES = 33
 PARTICLE_BYTES = 32
-
-
-def ramp(stops: tuple[float, ...] | tuple[tuple[float, ...], ...], shares: Floats) -> Floats:
-    """Straight blends between evenly spaced numbers or colours."""
-    table, knots = np.array(stops), np.linspace(0, 1, len(stops))
-    channels = [
-        np.interp(shares, knots, column).astype(np.float32) for column in table.reshape(len(stops), -1).T
-    ]
-    return np.stack(channels, axis=-1) if table.ndim == 2 else channels[0]
 
 
 def row_count(settings: ParticleSettings) -> int:

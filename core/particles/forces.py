@@ -1,12 +1,11 @@
 """The push on each particle."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, blocks, indices
-from ..noise import white
+from ..arrays import Floats, indices
+from ..noise import Waves, white
 from ..vectors import cross, length, scaled, unit
 from .settings import ParticleSettings
 from .stage import Force, Stage, track_at
@@ -15,35 +14,15 @@ _WAVES = 16
 _OCTAVES = 2.5
 
 
-@cache
-def _waves(seed: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Wave vectors, amplitudes at right angles to them, phases, and rates of drift."""
-    way, other, timing = (white(seed, layer, indices(_WAVES)[:, None], indices(3)) for layer in (90, 91, 92))
-    frequencies = 2 ** np.linspace(0, _OCTAVES, _WAVES)
-    amplitudes = scaled(unit(cross(way, other)), frequencies**-0.5)
-    amplitudes /= np.sqrt((amplitudes**2).sum() / 2)
-    return (
-        scaled(unit(way), np.pi * frequencies),
-        amplitudes,
-        np.pi * timing[:, 0],
-        2 * timing[:, 1] * frequencies,
-    )
-
-
 def turbulence(points: Floats, seconds: float, size: float, seed: int) -> Floats:
     """A swirling field of mean square 1.
 
     Each wave pushes across its own direction, so none has divergence.
     """
-    vectors, amplitudes, phases, rates = _waves(seed)
-    vectors, pushes = vectors / np.float32(max(size, 1e-9)), amplitudes.T.copy()
-    phases = ((phases + rates * seconds) % (2 * np.pi)).astype(np.float32)[:, None]
-    field = np.empty((3, len(points)), np.float32)
-    for block in blocks(len(points), _WAVES):
-        angles = vectors @ points[block].T
-        angles += phases
-        field[:, block] = pushes @ np.sin(angles, out=angles)
-    return field.T
+    waves, steps = Waves.of(seed, _WAVES, _OCTAVES, 0.5), indices(_WAVES)
+    pushes = scaled(unit(cross(waves.vectors, white(seed, 93, steps[:, None], indices(3)))), waves.amplitudes)
+    drift = white(seed, 94, steps) * length(waves.vectors) * (2 * seconds / np.pi)
+    return waves.mixed(points / np.float32(max(size, 1e-9)), pushes.T, drift)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Ints, first_equal, indices, offsets, rows
+from ..colours import ramp
 from ..errors import InputError
 from ..hashing import mix
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..space.binning import SKEW
 from ..vectors import dot, length, reciprocal, scaled
-from .bake import Bake, ramp
+from .bake import Bake
 from .emitters import Sites, chance, surface_sites
 from .settings import ParticleSettings, StrandSettings
 from .simulation import World, simulate_job

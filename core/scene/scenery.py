@@ -23,7 +23,7 @@ from ..arrays import (
 from ..limits import check_size
 from ..mesh import Mesh
 from ..mesh.seams import find_seams
-from ..mesh.triangulation import clip_ears
+from ..mesh.triangulation import drawn_triangles
 from ..space.crossings import Triangles
 from ..tolerances import FLOAT32_STEP
 from ..vectors import cross, dot, scaled, unit
@@ -49,7 +49,7 @@ class Model:
     @classmethod
     def of(cls, mesh: Mesh, matrices: Floats | None = None, name: str = "", material: int = 0) -> "Model":
         matrices = np.eye(4)[None] if matrices is None else np.reshape(matrices, (-1, 4, 4))
-        corners = clip_ears(mesh, np.ones(mesh.count("FACE"), bool))
+        corners = drawn_triangles(mesh)
         return cls(mesh, corners, matrices, [name] * len(matrices), np.array([material], np.int32))
 
     @cached_property

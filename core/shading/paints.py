@@ -55,8 +55,8 @@ class Paint:
     """(2, 3) from a UV to the picture."""
     layer: str | None = None
     """A colour attribute's name."""
-    is_cut_out: bool = False
-    """Whether the picture's alpha counts."""
+    opacity: Picture | None = None
+    """One channel, through the same UVs."""
     is_bare: bool = False
     """Whether the attribute, where there is one, replaces the colour, as for a mesh with no material."""
 
@@ -84,15 +84,19 @@ def painted(
             weights[chosen],
         )
         colour = np.array(paint.colour, np.float32)
-        if paint.picture and (uvs := mesh.attributes.get(paint.uv_map)):
-            places = blended(uvs.values[:, :2], mesh.elements_at(here, uvs.domain), shares)
-            texels = paint.picture.at(
-                places @ paint.mapping[:, :2].T.astype(np.float32) + paint.mapping[:, 2].astype(np.float32),
-                nearest,
+        if paint.picture or paint.opacity:
+            uvs = mesh.attributes.get(paint.uv_map)
+            places = (
+                blended(uvs.values[:, :2], mesh.elements_at(here, uvs.domain), shares)
+                if uvs
+                else 0 * shares[:, :2]
             )
-            colour = colour * (
-                texels if paint.is_cut_out else np.maximum(texels, np.array([-np.inf] * 3 + [1], np.float32))
+            places = places @ paint.mapping[:, :2].T.astype(np.float32) + paint.mapping[:, 2].astype(
+                np.float32
             )
+            colour = np.tile(colour, (len(places), 1))
+            colour[:, :3] *= paint.picture.at(places, nearest)[:, :3] if paint.picture else 1
+            colour[:, 3:] *= paint.opacity.at(places, nearest) if paint.opacity else 1
         if paint.layer is not None and (tints := mesh.attributes.get(paint.layer)) and "COLOR" in tints.kind:
             shares = (
                 (shares.argmax(axis=1)[:, None] == np.arange(3)).astype(np.float32) if nearest else shares

@@ -12,7 +12,7 @@ from ..jobs import Job, portion
 from ..mesh import Mesh
 from ..mesh.normals import Shape
 from ..mesh.smoothing import gentle_fans, shading_normals
-from ..mesh.triangulation import clip_ears
+from ..mesh.triangulation import drawn_triangles
 from ..solvers import conjugate_gradients
 from ..vectors import cross, dot, extent, length, reciprocal, scaled, transformed, unit
 from .lighting import Samples
@@ -35,6 +35,15 @@ def _centres(rate: int) -> Floats:
         np.concatenate([np.stack([i, j], 1) + 1 / 3, np.stack([i, j], 1)[i + j < rate - 1] + 2 / 3]) / rate
     )
     return np.column_stack([1 - places.sum(axis=1), places]).astype(np.float32)
+
+
+def spread_over(triangles: Ints, rates: Ints) -> list[Floats]:
+    """Each triangle's rate, squared, of even samples: their corners, weights and triangles."""
+    parts = []
+    for rate in np.unique(rates).tolist():
+        chosen = np.repeat(np.flatnonzero(rates == rate), rate * rate)
+        parts.append((rows(triangles, chosen), np.tile(_centres(rate), (len(chosen) // rate**2, 1)), chosen))
+    return joined(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +80,7 @@ class Surface:
     @cached_property
     def triangles(self) -> Ints:
         """(n, 3) corners."""
-        is_plain = self.mesh.uniform_size == 3
-        return (
-            indices(self.mesh.count("CORNER")).reshape(-1, 3)
-            if is_plain
-            else clip_ears(self.mesh, self.mesh.face_sizes > 0)
-        )
+        return drawn_triangles(self.mesh)
 
     def soup(self) -> Floats:
         """(3, triangles, 3) facing outwards, in the scene's space."""
@@ -109,17 +113,8 @@ class Surface:
         rates = np.clip(longest * _SAMPLES_ACROSS / max(extent(self.shape.positions), 1e-30), 2, most).astype(
             int
         )
-        parts = []
-        for rate in np.unique(rates).tolist():
-            chosen = np.repeat(np.flatnonzero(rates == rate), rate * rate)
-            parts.append(
-                (
-                    rows(self.triangles, chosen),
-                    np.tile(_centres(rate), (len(chosen) // rate**2, 1)),
-                    areas.take(chosen) / rate**2,
-                )
-            )
-        return Spread(*joined(parts))
+        corners, weights, owners = spread_over(self.triangles, rates)
+        return Spread(corners, weights, (areas / rates**2).take(owners))
 
     def at(self, spread: Spread) -> Samples:
         points, normals = (

@@ -108,9 +108,9 @@ def _grid(triangles: Triangles, settings: VoxelSettings) -> tuple[tuple[int, ...
 
 
 class _Painter:
-    """A cell takes its colour from the triangle nearest its centre.
+    """A cell takes its colour from the triangle that is farthest out in it, which is the one that shows.
 
-    Key, distance and triangle are packed in one integer, so that one sort finds that.
+    Key, depth and triangle are packed in one integer, so that one sort finds that.
     """
 
     def __init__(
@@ -119,9 +119,9 @@ class _Painter:
         self.scenery, self.triangles, self.shape, self.paints = scenery, triangles, shape, paints
         used = [(model, paints[min(n, len(paints) - 1)]) for model in scenery.models for n in model.materials]
         self.is_plain = len({paint.colour for _, paint in used}) == 1 and not any(
-            paint.picture or paint.layer in model.mesh.attributes for model, paint in used
+            paint.picture or paint.opacity or paint.layer in model.mesh.attributes for model, paint in used
         )
-        self.has_holes = any(paint.picture and paint.is_cut_out for _, paint in used)
+        self.has_holes = any(paint.opacity for _, paint in used)
         self.bits = len(triangles.verts).bit_length()
         self.key_shift = (
             0 if self.is_plain else min(self.bits + 6, 63 - int(strides_of(shape)[0] * shape[0]).bit_length())
@@ -152,14 +152,12 @@ class _Painter:
         return (found, np.zeros(len(ranked), np.uint8), np.ones(1)) if self.is_plain else distinct(found)
 
     def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
-        """The weights of a point well inside each triangle and near its cell's centre, and roughly how
-        near.
-        """
+        """The weights of a point well inside each triangle and near its cell's centre, and how deep that lies."""
         centres = coordinates(keys, self.shape) + 0.5
         u, v, height = (self.triangles.measure(axis, chosen, centres).astype(np.float32) for axis in range(3))
         weights = np.maximum(np.stack([1 - u - v, u, v]), np.float32(1e-3))
         total = weights.sum(axis=0)
-        return (weights / total).T, np.abs(height) / 2 + np.minimum(total - 1, 1) / 2
+        return (weights / total).T, np.maximum(0.4 + 0.45 * height, 0) + 0.15 * np.minimum(total - 1, 1)
 
 
 def from_scan(values: Floats, threshold: float) -> Voxels:

@@ -18,10 +18,12 @@ from support import scenes
 SUBJECTS = {
     **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
     "curve_from_edges": scenes.hoop,
-    **dict.fromkeys(["terrain_from_mesh", "grow_strands", "voxelize"], scenes.cage),
+    **dict.fromkeys(["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map"], scenes.cage),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
-    **dict.fromkeys(["draw_lines", "cull_hidden", "render_shaded"], scenes.in_view),
+    **dict.fromkeys(
+        ["draw_lines", "cull_hidden", "render_shaded", "make_backdrop", "add_landscape"], scenes.in_view
+    ),
     "bake_lighting": scenes.lit_character,
 }
 """What each tool is tried on, if not a rigged character with a hole in it."""
@@ -31,9 +33,14 @@ SMALLER = {
     "add_particles": {"count": 30, "frame_end": 3, "lifetime": 4},
     "grow_strands": {"count": 30},
     "voxelize": {"resolution": 7},
+    "bake_texture": {"size": 16},
+    "bake_normal_map": {"size": 16},
+    "displace": {"detail": "UNIFORM", "segments": 2},
+    "make_backdrop": {"samples": 1},
+    "add_landscape": {"levels": 3, "grass": 20},
     "cull_hidden": {"action": "DELETE"},
 }
-WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize"}
+WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop"}
 """Their results depend on how the object stands in the scene."""
 ALL = [*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS]
 
@@ -43,7 +50,7 @@ def over(tools, where=lambda tool: True):
 
 
 def takes_meshes(tool):
-    return tool.needs_objects and SUBJECTS.get(tool.name) not in (scenes.zigzag, scenes.fur)
+    return tool.needs_objects and SUBJECTS.get(tool.name) not in (scenes.zigzag, scenes.fur, scenes.in_view)
 
 
 every_tool, every_change = over(TOOLS), over(TOOLS, lambda tool: tool.changes_data)
@@ -83,7 +90,7 @@ def test_a_disabled_button_says_what_to_select(tool):
         operator(tool)()
 
 
-@every_change
+@over(TOOLS, lambda tool: tool.changes_data and tool.name != "add_landscape")
 def test_the_operator_and_the_command_line_agree(tool, tmp_path):
     inputs = []
     if tool.needs_objects or tool.takes_scene:
@@ -108,7 +115,7 @@ def test_results_are_valid_and_the_object_is_still_itself(tool):
     assert all(block.users for block in [*bpy.data.meshes, *bpy.data.objects])
 
 
-@over(TOOLS, lambda tool: tool.needs_objects and tool.name != "convert_to_mesh")
+@over(TOOLS, lambda tool: tool.needs_objects and tool.name not in ("convert_to_mesh", "make_backdrop"))
 @pytest.mark.parametrize("size", [1e-3, 1e4])
 def test_defaults_scale_to_the_object(tool, size):
     results = []

@@ -50,7 +50,12 @@ def test_a_rebuild_follows_its_sources_and_restoring_leaves_nothing_behind():
     before = scenes.census()
     bpy.ops.facetry.voxelize(resolution=4)
     cube.active_material.node_tree.nodes["Principled BSDF"].inputs[0].default_value = 0, 0, 1, 1
+    shader = bpy.context.object.active_material.node_tree.nodes["Principled BSDF"]
+    shader.inputs["Roughness"].default_value = 0.125
     bpy.ops.facetry.rebuild()
+    material = bpy.context.object.active_material
+    assert material.node_tree.nodes["Principled BSDF"].inputs["Roughness"].default_value == 0.125
+    assert read_paints([material])[0].picture.pixels[0, 0, :3].tolist() == [0, 0, 1]
     assert used_colours(bpy.context.object) == {(0, 0, 255)} and len(bpy.data.images) == 1
     bpy.ops.facetry.restore_original()
     assert scenes.census() == before and not cube.hide_render
@@ -88,6 +93,33 @@ def test_the_command_line_writes_the_blocks_without_their_source(tmp_path):
     bpy.ops.wm.stl_export(filepath=str(tmp_path / "in.stl"))
     assert cli.run(["voxelize", str(tmp_path / "in.stl"), str(tmp_path / "out.obj"), "--resolution=1"]) == 0
     assert (tmp_path / "out.obj").read_text().count("\nf ") == 6
+
+
+def test_metal_and_emission_reach_the_material(tmp_path):
+    finishes = (
+        (b"MATL", 1, {"_type": "_metal", "_metal": "0.5"}),
+        (b"MATL", 2, {"_type": "_emit", "_emit": "1", "_flux": "2"}),
+    )
+    (tmp_path / "a.vox").write_bytes(
+        vox.file_of((b"SIZE", 1, 1, 1), (b"XYZI", 1, bytes([0, 0, 0, 1])), *finishes)
+    )
+    bpy.ops.facetry.import_vox(filepath=str(tmp_path / "a.vox"))
+    inputs = bpy.context.object.active_material.node_tree.nodes["Principled BSDF"].inputs
+    assert inputs["Metallic"].is_linked and inputs["Emission Strength"].default_value == 3
+
+
+def test_a_separate_mask_cuts_out_and_many_sources_come_back():
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.context.object.data.materials.append(coloured_cube((1, 0, 0), size=0.1).active_material)
+    tree, mask = bpy.context.object.active_material.node_tree, bpy.data.images.new("Mask", 2, 1)
+    mask.pixels = 0, 0, 0, 1, 1, 1, 1, 1
+    (node := tree.nodes.new("ShaderNodeTexImage")).image = mask
+    tree.links.new(node.outputs[0], tree.nodes["Principled BSDF"].inputs["Alpha"])
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.facetry.voxelize(resolution=8)
+    assert 32 <= len(read_cells(bpy.context.object)) <= 34
+    bpy.ops.facetry.restore_original()
+    assert not any(obj.hide_render for obj in bpy.data.objects)
 
 
 def test_a_scan_imports(tmp_path):

@@ -85,7 +85,11 @@ def test_colours_are_the_textures_own_and_alpha_cuts_out():
     sheet = SQUARE.with_attributes({"uv": Attribute("CORNER", "FLOAT2", (SQUARE.positions[:, :2] + 1) / 2)})
     scenery, paints = (
         Scenery([Model.of(sheet)]),
-        [Paint((1, 1, 1, 1), Picture(pixels.astype(np.float32), True), "uv", is_cut_out=True)],
+        [
+            Paint(
+                (1, 1, 1, 1), Picture(pixels.astype(np.float32), True), "uv", opacity=Picture(pixels[..., 3:])
+            )
+        ],
     )
     own = np.rint(255 * pixels[..., :3])
     voxels = voxelize(scenery, VoxelSettings(resolution=8), paints)[0]
@@ -112,6 +116,12 @@ def test_both_meshes_enclose_the_cells_and_one_is_watertight(seed):
     assert [cells_of(voxels)[tuple(cell)] for cell in behind.tolist()] == (
         greedy.attributes["UVMap"].values[::4, 0] * 256 + 0.5
     ).tolist()
+
+
+def test_the_outer_of_two_close_skins_gives_the_colour():
+    scenery = Scenery([Model.of(CUBE), Model.of(CUBE, placed(scale=0.93), material=1)])
+    voxels = voxelize(scenery, VoxelSettings(resolution=16), [Paint((1, 0, 0, 1)), Paint((0, 0, 1, 1))])[0]
+    assert (voxels.palette.colours[voxels.colours, 0] == 255).all()
 
 
 def test_a_scan_is_cut_at_its_threshold():
@@ -180,6 +190,8 @@ def test_the_scene_graph_turns_hides_and_gives_the_first_frame(tmp_path):
             ),
             "places",
         ),
+        (vox.file_of(*MODEL) + vox.file_of(*MODEL)[20:], "wrong size"),
+        (vox.file_of(MODEL[0], (b"XYZI", 1, bytes(8))), "wrong size"),
         (vox.pack(16, 16, 16, bytes(4096)), "no MagicaVoxel file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,0 +1,108 @@
+"""Makers whose result stands in for any number of objects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+
+from ..core.errors import InputError
+from ..core.jobs import Job, portion
+from ..core.settings import Settings, setting
+from .build import build
+from .maker import Maker, release, set_aside
+from .motion import dependencies
+from .recipe import Step, stored
+from .scene import find_collection
+from .scenery import DRAWABLE
+from .tool import Objects, Outcome, S
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gathered(Settings):
+    sources: str = setting(
+        "", "A collection to work on, if not the selected objects", refers_to="COLLECTION", advanced=True
+    )
+
+
+def members_of(settings: Gathered, result: bpy.types.Object | None = None) -> list[bpy.types.Object]:
+    members = (
+        [obj for obj in find_collection(settings.sources).all_objects if obj.users_scene]
+        if settings.sources
+        else []
+    )
+    if not members:
+        raise InputError("Its sources are gone: choose others in the recipe, or Apply it to keep the result")
+    if result and result in dependencies(members):
+        raise InputError(f"'{result.name}' is among its own sources: break that cycle")
+    return members
+
+
+class Gatherer(Maker[S]):
+    """For a first build, `compute` is given the objects as its surroundings."""
+
+    suffix: str
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """A result stands for itself, so a second call changes it."""
+        others = [
+            obj
+            for obj in selected
+            if (obj.type in DRAWABLE or obj.instance_collection) and not self.settings_of(obj)
+        ]
+        return (
+            [active]
+            if active in selected and self.settings_of(active)
+            else others or [obj for obj in selected if self.settings_of(obj)][:1]
+        )
+
+    def poll(self, objects: Objects) -> str:
+        """Sources are only read, so they can come from a library."""
+        return "" if objects and not self.settings_of(objects[0]) else super().poll(objects)
+
+    def sources(self, obj: bpy.types.Object, settings: Any) -> Sequence[bpy.types.ID]:
+        members = members_of(settings)
+        return [
+            find_collection(settings.sources),
+            *members,
+            *(s.material for m in members for s in m.material_slots if s.material),
+        ]
+
+    def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
+        if own := self.settings_of(objects[0]):
+            return (
+                yield from build(
+                    [(objects[0], [Step(self, replace(settings, sources=settings.sources or own.sources))])],
+                    limit,
+                )
+            )
+        result = yield from portion(
+            self.compute(None, settings, None if settings.sources else list(objects), limit), 0, 0.99
+        )
+        yield 1.0
+        name = f"{objects[0].name} {self.suffix}"
+        if not settings.sources:  # The collection is in no scene. It only lists them for the recipe.
+            listed = bpy.data.collections.new(f"{name} Sources")
+            for obj in objects:
+                listed.objects.link(obj)
+            settings = replace(settings, sources=listed.name)
+        return Outcome(self.describe(self.add(name, settings, result, objects[0])))
+
+    def equip(self, obj: bpy.types.Object, settings: Any, result: Any) -> None:
+        for member in members_of(settings):
+            set_aside(member, True)
+
+    def strip(self, obj: bpy.types.Object) -> None:
+        holder = getattr(stored(obj).steps[0], self.name)
+        listed, holder.sources = holder.sources, None
+        if listed and not any(
+            self.settings_of(other) and self.settings_of(other).sources == listed.name
+            for other in bpy.data.objects
+        ):
+            for member in list(listed.all_objects):
+                set_aside(member, False)
+        release(listed)
+
+    def origin_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        name = self.settings_of(obj).sources
+        return next(iter(find_collection(name).all_objects), None) if name else None

@@ -1,0 +1,92 @@
+"""Terrain, grass and a backdrop of far mountains, from one click."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+from mathutils import Vector
+
+from ...core.jobs import Job, finish, portion
+from ...core.limits import check_size
+from ...core.settings import Settings, setting
+from ...core.terrain import TerrainSettings
+from ..framing import add_lights
+from ..scene import select_only
+from ..tool import Objects, Outcome, Tool
+from .backdrops import MAKE_BACKDROP
+from .strands import GROW_STRANDS
+from .terrain import ADD_TERRAIN
+
+_BLADE_BYTES = 250
+_RANGE = 6
+"""The far mountains' width, in widths of the land."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LandscapeSettings(Settings):
+    size: float = setting(20.0, "The length of the near land's side", low=0.001, high=1e6, unit="DISTANCE")
+    seed: int = setting(0, "Each number gives different land", low=0, high=2**31 - 2)
+    levels: int = setting(8, "Times to halve every edge", low=1, high=12)
+    grass: int = setting(300_000, "Blades of grass", low=1, high=10**8, slider_high=10**6)
+
+
+class AddLandscape(Tool[LandscapeSettings]):
+    name = "add_landscape"
+    aliases = ("landscape",)
+    label = "Add Landscape"
+    description = "Add eroded land with grass on its gentle slopes, before a backdrop of far mountains"
+    icon = "WORLD"
+    settings = LandscapeSettings
+    needs_objects = False
+
+    def run(self, objects: Objects, settings: LandscapeSettings, limit: float) -> Job[Outcome]:
+        """It brings its own camera, and a sun and a sky if the scene has none."""
+        check_size(settings.grass * _BLADE_BYTES, limit, "The grass", "lower Grass")
+        size, plans = settings.size, []
+        for number, (preset, across) in enumerate((("HILLS", size), ("MOUNTAINS", _RANGE * size))):
+            land = TerrainSettings(
+                preset=preset, size=across, seed=settings.seed + number, levels=settings.levels, relief=0.9
+            )
+            plans.append(
+                (
+                    land,
+                    (
+                        yield from portion(
+                            ADD_TERRAIN.compute(None, land, None, limit), number / 2.1, (number + 1) / 2.1
+                        )
+                    ),
+                )
+            )
+        yield 1.0
+        scene, here = bpy.context.scene, bpy.context.scene.cursor.location.copy()
+        near, far = (
+            ADD_TERRAIN.add_result(name, *plan)
+            for name, plan in zip(("Land", "Mountains"), plans, strict=True)
+        )
+        near.location, far.location = here, here + Vector((0, (_RANGE / 2 + 1) * size, -0.25 * size))
+        top = float(plans[0][1].positions[:, 2].max())
+        scene.camera = _add_camera(here + Vector((0, -0.48 * size, top + 0.02 * size)), size)
+        add_lights(sky=(0.35, 0.5, 0.8), side=1.6)
+        bpy.context.view_layer.update()
+        finish(
+            GROW_STRANDS.run(
+                [near],
+                GROW_STRANDS.settings_for([near], {"count": settings.grass, "seed": settings.seed}),
+                limit,
+            )
+        )
+        finish(MAKE_BACKDROP.run([far], MAKE_BACKDROP.settings(samples=8), limit))
+        select_only(near)
+        return Outcome("Added land, grass, a backdrop and a camera")
+
+
+def _add_camera(place: Any, size: float) -> bpy.types.Object:
+    lens: Any = bpy.data.cameras.new("Landscape Camera")
+    lens.lens, lens.clip_start, lens.clip_end = 45, size / 500, size * 4 * _RANGE
+    camera = bpy.data.objects.new(lens.name, lens)
+    camera.location, camera.rotation_euler = place, (1.52, 0, 0)
+    bpy.context.collection.objects.link(camera)
+    return camera
+
+
+ADD_LANDSCAPE = AddLandscape()

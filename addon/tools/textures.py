@@ -1,0 +1,362 @@
+"""Projected textures, baked solid textures, normal maps and displacement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.jobs import Job
+from ...core.limits import check_size
+from ...core.mesh import Attribute, Mesh
+from ...core.scene import Model, Scenery
+from ...core.settings import setting
+from ...core.shading import Picture
+from ...core.textures import (
+    DisplaceSettings,
+    ProjectionSettings,
+    Solid,
+    SolidSettings,
+    normals_from_heights,
+    project,
+    unwrap,
+)
+from ...core.textures.baking import Atlas, solid_job
+from ...core.textures.displacement import ReliefSettings, displace_job
+from ...core.textures.normal_maps import Detail, bent_job, bumps
+from ...core.textures.projection import TILES, fitting_projector, tile
+from ...core.vectors import length, width
+from .. import materials
+from ..images import packed_image
+from ..paints import read_picture
+from ..reader import read_geometry, read_mesh
+from ..recipe import Step, mesh_of, muted, original_of, read_steps, stored
+from ..refiner import Refiner
+from ..scene import find_image, find_object, shading_angle, world_matrix
+from ..scenery import read_shown, shaded_layers
+from ..tool import Delivery, Objects, S
+from ..wiring import unwire, wire
+from ..writer import active_layers
+
+_PROJECTED, _UNWRAPPED, _VERTICES = "Projected", "UVMap", "Texture"
+_PIXEL_BYTES = 60
+_SIZE: dict[str, Any] = {"low": 1, "high": 16_384, "slider_high": 4096, "unit": "PIXELS"}
+_CUSTOM: dict[str, Any] = {"low": 0, "unit": "COLOUR", "when": {"custom_colours": (True,)}}
+_IMAGE = "An image of heights to use, through the UVs"
+
+
+class Texturer(Refiner[S]):
+    def undress(self, obj: bpy.types.Object) -> None:
+        unwire(obj)
+
+
+def _uv_map(obj: bpy.types.Object) -> str:
+    """The one that renders, which an earlier step may have made."""
+    return active_layers(original_of(obj))[1] or active_layers(mesh_of(obj))[1] or _UNWRAPPED
+
+
+def _with_uvs(mesh: Mesh, name: str, size: int, limit: float) -> tuple[Mesh, Floats]:
+    mesh.check_finite()
+    check_size(size * size * _PIXEL_BYTES, limit, f"A picture of {size:,} by {size:,}", "lower Size")
+    if not mesh.count("FACE"):
+        raise InputError("It has no faces to bake")
+    if name not in mesh.attributes:
+        mesh = mesh.with_attributes({name: Attribute("CORNER", "FLOAT2", unwrap(mesh, min(8 / size, 0.03)))})
+    return mesh, mesh.attributes[name].values
+
+
+def _heights(name: str) -> Picture | None:
+    """As they are stored, whatever the image's colour space."""
+    return (
+        Picture(read_picture(find_image(name)).pixels[..., :3].mean(axis=2, keepdims=True)) if name else None
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Projecting(ProjectionSettings):
+    image: str = setting("", "The picture, if not a pattern", refers_to="IMAGE")
+    pattern: str = setting("CHECKER", "What to show where there is no image", choices=TILES)
+    projector: str = setting(
+        "", "The empty that steers it. One is added if there is none", refers_to="OBJECT", advanced=True
+    )
+
+
+class ProjectTexture(Texturer[Projecting]):
+    name = "project_texture"
+    label = "Project Texture"
+    description = "Map a picture onto the mesh as real UVs, which follow an empty"
+    icon = "MOD_UVPROJECT"
+    settings = Projecting
+
+    def steps_for(self, obj: bpy.types.Object, settings: Projecting) -> list[Step]:
+        before: Any = self.step_of(obj)
+        return super().steps_for(
+            obj,
+            replace(settings, projector=settings.projector or (before.settings.projector if before else "")),
+        )
+
+    def read(self, obj: bpy.types.Object, settings: Projecting) -> tuple[Floats, str]:
+        if settings.image and not np.any(find_image(settings.image).size):
+            read_picture(find_image(settings.image))
+        if not settings.projector:
+            return fitting_projector(
+                read_geometry(original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj))
+            ), settings.image
+        empty = find_object(settings.projector)
+        is_child = empty.parent == obj and not empty.constraints
+        relative = (
+            empty.matrix_parent_inverse @ empty.matrix_basis
+            if is_child
+            else np.linalg.pinv(world_matrix(obj)) @ world_matrix(empty)
+        )
+        return np.array(relative, np.float32), settings.image
+
+    def sources(self, obj: bpy.types.Object, settings: Projecting) -> Sequence[bpy.types.ID]:
+        return [find_object(settings.projector)] if settings.projector else []
+
+    def compute(self, mesh: Mesh, settings: Projecting, surroundings: Any, limit: float) -> Job[Delivery]:
+        mesh.check_finite()
+        check_size(mesh.nbytes, limit, "The result", "raise Size Limit")
+        yield 0.0
+        return Delivery(
+            mesh.with_attributes(
+                {_PROJECTED: Attribute("CORNER", "FLOAT2", project(mesh, settings, surroundings[0]))}
+            ),
+            surroundings[0],
+        )
+
+    def deliver(self, obj: Any, settings: Projecting, goods: Floats) -> None:
+        if not settings.projector:
+            empty = bpy.data.objects.new(f"{obj.name} Projector", None)
+            empty.empty_display_type, empty.parent, empty.matrix_basis = "CUBE", obj, Matrix(goods.tolist())
+            obj.users_collection[0].objects.link(empty)
+            with muted():
+                stored(obj).steps[self.name].project_texture.projector = empty
+        name = f"Facetry {settings.pattern.title()}"
+        image = bpy.data.images.get(settings.image or name) or materials.marked(
+            packed_image(name, tile(settings.pattern))
+        )
+        obj.data.uv_layers.active = obj.data.uv_layers[_PROJECTED]
+        wire(obj, "Colour", image, _PROJECTED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baking(SolidSettings):
+    target: str = setting(
+        "IMAGE",
+        "Where it goes",
+        choices={"IMAGE": "A packed image, through the UVs", "VERTICES": "A colour attribute"},
+    )
+    size: int = setting(1024, "The image's width and height", when={"target": ("IMAGE",)}, **_SIZE)
+    custom_colours: bool = setting(False, "Use the three colours below, and not the pattern's own")
+    first_colour: tuple[float, ...] = setting((0.02, 0.02, 0.02), "Where the texture is 0", **_CUSTOM)
+    middle_colour: tuple[float, ...] = setting((0.3, 0.3, 0.3), "Where it is a half", **_CUSTOM)
+    last_colour: tuple[float, ...] = setting((0.9, 0.9, 0.9), "Where it is 1", **_CUSTOM)
+
+
+class BakeTexture(Texturer[Baking]):
+    name = "bake_texture"
+    label = "Bake Solid Texture"
+    description = "Bake marble, wood or the like to an image, unbroken round corners and across seams"
+    icon = "TEXTURE"
+    settings = Baking
+
+    def read(self, obj: bpy.types.Object, settings: Baking) -> str:
+        return _uv_map(obj)
+
+    def compute(self, mesh: Mesh, settings: Baking, surroundings: str, limit: float) -> Job[Delivery]:
+        stops = (
+            (settings.first_colour, settings.middle_colour, settings.last_colour)
+            if settings.custom_colours
+            else None
+        )
+        if settings.target == "IMAGE":
+            mesh, uvs = _with_uvs(mesh, surroundings, settings.size, limit)
+            return Delivery(
+                mesh, ((yield from solid_job(mesh, uvs, settings, settings.size, stops)), surroundings)
+            )
+        mesh.check_finite()
+        spacing = length(np.subtract(*mesh.positions[mesh.edges.T])).sum() / max(len(mesh.edges), 1)
+        colours = np.pad(
+            Solid(settings, width(mesh.positions), spacing / 2).colours(mesh.positions, stops),
+            ((0, 0), (0, 1)),
+            constant_values=1,
+        )
+        return Delivery(
+            mesh.with_attributes({_VERTICES: Attribute("POINT", "FLOAT_COLOR", colours)}), (None, "")
+        )
+
+    def deliver(self, obj: bpy.types.Object, settings: Baking, goods: Any) -> None:
+        pixels, uv_map = goods
+        name = f"{obj.name} {settings.pattern.title()}"
+        image = None if pixels is None else materials.marked(packed_image(name, pixels))
+        wire(obj, "Colour", image, uv_map, _VERTICES)
+        _rename(image, name)
+
+
+def _rename(image: Any, name: str) -> None:
+    """To the name that its predecessor has just given up."""
+    if image and name not in bpy.data.images:
+        image.name, image.filepath_raw = name, f"//{bpy.path.clean_name(name)}.png"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormalBaking(ReliefSettings):
+    origin: str = setting(
+        "AUTO",
+        "Where the normals come from",
+        label="From",
+        choices={
+            "AUTO": "The first that there is of the image, the mesh, the recipe and the solid texture",
+            "SOLID": "The solid texture",
+            "IMAGE": "An image of heights",
+            "MESH": "A detailed mesh",
+            "RECIPE": "The earlier steps' result. The object goes back to its original's faces",
+        },
+    )
+    image: str = setting("", _IMAGE, refers_to="IMAGE", when={"origin": ("AUTO", "IMAGE")})
+    tiling: bool = setting(True, "The image repeats, so its edges join", when={"origin": ("AUTO", "IMAGE")})
+    detail: str = setting(
+        "",
+        "The detailed mesh, if not the other selected one",
+        refers_to="MESH",
+        when={"origin": ("AUTO", "MESH")},
+    )
+    size: int = setting(1024, "The map's width and height, unless it is from an image", **_SIZE)
+    green: str = setting(
+        "UP", "Which way green points", choices={"UP": "For Blender, Unity and Godot", "DOWN": "For Unreal"}
+    )
+    reach: float = setting(
+        0.0,
+        "How far from the surface to look for detail. Zero takes a tenth of its size",
+        low=0,
+        unit="DISTANCE",
+        advanced=True,
+    )
+
+
+class BakeNormalMap(Texturer[NormalBaking]):
+    name = "bake_normal_map"
+    label = "Bake Normal Map"
+    description = "Bake a normal map from heights, a solid texture, the recipe or a detailed mesh"
+    icon = "NORMALS_FACE"
+    settings = NormalBaking
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return sorted(super().targets(selected, active), key=lambda obj: obj != active)
+
+    def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Any:
+        if (
+            len(objects) == 2
+            and settings.origin in ("AUTO", "MESH")
+            and not (settings.detail or settings.image)
+        ):
+            objects, settings = objects[:1], replace(settings, detail=objects[1].name)
+        return super().run(
+            [obj for obj in objects if obj.name != settings.detail] or objects, settings, limit
+        )
+
+    def steps_for(self, obj: bpy.types.Object, settings: NormalBaking) -> list[Step]:
+        if settings.origin == "AUTO":
+            is_refined = len(original_of(obj).polygons) and any(
+                step.tool.name in ("npatch", "displace") for step in read_steps(obj)
+            )
+            settings = replace(
+                settings,
+                origin="IMAGE"
+                if settings.image
+                else "MESH"
+                if settings.detail
+                else "RECIPE"
+                if is_refined
+                else "SOLID",
+            )
+        return super().steps_for(obj, settings)
+
+    def read(self, obj: bpy.types.Object, settings: NormalBaking) -> tuple[Any, str, float | None]:
+        source: Any = None
+        if settings.origin == "RECIPE":
+            source = read_mesh(original_of(obj))
+        elif settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
+            source = _heights(settings.image or _missing("Choose an Image of heights"))
+        elif settings.origin == "MESH" or (settings.origin == "AUTO" and settings.detail):
+            detail = find_object(
+                settings.detail or _missing("Select the detailed mesh too, or choose it as Detail")
+            )
+            if detail == obj:
+                raise InputError("Detail is the object itself: choose another, or bake From the Recipe")
+            inverse = np.linalg.pinv(world_matrix(obj))
+            source = [
+                replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
+                for model in read_shown([detail], shaded_layers).models
+            ]
+        return source, _uv_map(obj), shading_angle(obj)
+
+    def sources(self, obj: bpy.types.Object, settings: NormalBaking) -> Sequence[bpy.types.ID]:
+        return [find_object(settings.detail)] if settings.detail else []
+
+    def compute(self, mesh: Mesh, settings: NormalBaking, surroundings: Any, limit: float) -> Job[Delivery]:
+        source, uv_map, angle = surroundings
+        if isinstance(source, Mesh):
+            mesh, source = source, [Model.of(mesh)]
+        mesh, uvs = _with_uvs(mesh, uv_map, settings.size, limit)
+        atlas = Atlas(mesh, uvs, settings.size)
+        if isinstance(source, Picture):
+            pixels = normals_from_heights(
+                source.pixels[..., 0],
+                settings.height_on(mesh) / (atlas.footprint * settings.size or 1),
+                settings.tiling,
+            )
+        elif source is None:
+            solid = Solid(settings, width(mesh.positions), atlas.footprint)
+            pixels = yield from bent_job(mesh, atlas, uvs, bumps(solid, settings.height_on(mesh)), angle)
+        else:
+            detail = Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)
+            pixels = yield from bent_job(mesh, atlas, uvs, detail, angle)
+            if not detail.found:
+                raise InputError(
+                    "The detailed mesh is nowhere near it: put the two in one place, or raise Reach"
+                )
+        if settings.green == "DOWN":
+            pixels[..., 1] = 1 - pixels[..., 1]
+        return Delivery(mesh, (pixels, uv_map))
+
+    def deliver(self, obj: bpy.types.Object, settings: NormalBaking, goods: Any) -> None:
+        image = materials.marked(packed_image(f"{obj.name} Normal", goods[0], is_colour=False))
+        wire(obj, "Normal", image, goods[1], flips_green=settings.green == "DOWN")
+        _rename(image, f"{obj.name} Normal")
+
+
+def _missing(message: str) -> str:
+    raise InputError(message)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Displacing(DisplaceSettings):
+    image: str = setting("", _IMAGE, refers_to="IMAGE")
+
+
+class Displace(Refiner[Displacing]):
+    name = "displace"
+    label = "Displace"
+    description = "Push the surface out by an image or a solid texture, adding faces only where it needs them"
+    icon = "MOD_DISPLACE"
+    settings = Displacing
+
+    def read(self, obj: bpy.types.Object, settings: Displacing) -> tuple[Picture | None, str]:
+        return _heights(settings.image), _uv_map(obj) if settings.image else ""
+
+    def compute(self, mesh: Mesh, settings: Displacing, surroundings: Any, limit: float) -> Job[Mesh]:
+        return displace_job(mesh, settings, surroundings[0], surroundings[1], limit)
+
+
+PROJECT_TEXTURE, BAKE_TEXTURE, BAKE_NORMAL_MAP, DISPLACE = (
+    ProjectTexture(),
+    BakeTexture(),
+    BakeNormalMap(),
+    Displace(),
+)

@@ -1,0 +1,126 @@
+"""Filling a picture through a mesh's UVs."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, indices, ragged_blocks, ragged_ranges, rows
+from ..errors import InputError
+from ..jobs import Job, finish
+from ..mesh import Mesh
+from ..mesh.triangulation import drawn_triangles
+from ..scene.raster import spans
+from ..vectors import cross, length, width
+from .solids import Solid, SolidSettings
+
+_PADDING = 1 / 128
+"""Of the picture's width."""
+
+Blend = Callable[[Floats], Floats]
+"""Gives values that are on the mesh's corners at a block of texels."""
+
+
+class Atlas:
+    """Where UVs overlap, one face wins, and it is not a mirrored one if there is a choice."""
+
+    def __init__(self, mesh: Mesh, uvs: Floats, size: int) -> None:
+        if not np.isfinite(uvs).all():
+            raise InputError("Its UV map has NaN or infinite values: unwrap it again")
+        self.size, triangles = size, drawn_triangles(mesh)
+        places = rows(uvs, triangles).astype(float)
+        # In the middle of nine tiles.
+        places = (places - np.floor(places.mean(axis=1, keepdims=True)) + 1) * size
+        first, second = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0)
+        areas = first[0] * second[1] - first[1] * second[0]
+        order = np.argsort(areas > 0, kind="stable")
+        order = order[areas[order] != 0]
+        if not len(order):
+            raise InputError("Its UV map has no area: unwrap it, or remove that map")
+        self.triangles, self.places = triangles[order], places[order]
+        self.inverses = (
+            np.array([[second[1], -second[0]], [-first[1], first[0]]])[..., order] / areas[order]
+        ).astype(np.float32)
+        """(2, 2, triangles) from a step on the picture to steps along two sides."""
+        a, b, c = (
+            rows(mesh.positions, mesh.corner_verts.take(column)).astype(float) for column in self.triangles.T
+        )
+        self.footprint = float(np.sqrt(length(cross(b - a, c - a)).sum() / np.abs(areas).sum()))
+        """A texel's usual width on the mesh."""
+
+    def paint(self, shade: Callable[[Blend], Floats], blank: Any = None) -> Job[Floats]:
+        """(size, size, 3), with each island's edge carried outwards so that no filter finds the blank."""
+        picture, is_filled = np.zeros((3, self.size**2), np.float32), np.zeros(self.size**2, bool)
+        for share, texels, blend in self._blocks():
+            for channel, values in zip(picture, shade(blend).T, strict=True):
+                channel[texels] = values
+            is_filled[texels] = True
+            yield share
+        if not is_filled.any():
+            raise InputError("Its UVs cover no pixel: raise Size, or unwrap it again")
+        blank = picture[:, np.flatnonzero(is_filled)[::97]].mean(axis=1) if blank is None else blank
+        is_filled = spread_outwards(picture, is_filled, self.size, max(2, int(_PADDING * self.size)))
+        np.copyto(picture, np.array(blank, np.float32)[:, None], where=~is_filled)
+        return picture.reshape(3, self.size, self.size).transpose(1, 2, 0)
+
+    def _blocks(self) -> Iterator[tuple[float, Ints, Blend]]:
+        size, verts = self.size, indices(3 * len(self.triangles)).reshape(-1, 3)
+        for triangles, lines, firsts, counts in spans(self.places.reshape(-1, 2), verts, 3 * size, 3 * size):
+            for part in ragged_blocks(8 * counts):
+                chosen, line, first, count = triangles[part], lines[part], firsts[part], counts[part]
+                steps = ragged_ranges(0 * count, count)
+                start = (np.stack([first, line]) + 0.5 - self.places[chosen, 0].T).astype(np.float32)
+                inverses = self.inverses.take(chosen, axis=2)
+                blend = _blender(
+                    rows(self.triangles, chosen),
+                    (inverses * start).sum(axis=1),
+                    inverses[:, 0],
+                    count,
+                    steps.astype(np.float32),
+                )
+                yield (
+                    float(chosen[0] / len(verts)),
+                    np.repeat(line % size * size, count) + (np.repeat(first, count) + steps) % size,
+                    blend,
+                )
+
+
+def _blender(corners: Ints, starts: Floats, slopes: Floats, counts: Ints, steps: Floats) -> Blend:
+    """Along a scan line, each value is its first plus so many steps."""
+
+    def blend(values: Floats) -> Floats:
+        a, b, c = (rows(values, column).T for column in corners.T)
+        blended = np.repeat(slopes[0] * (b - a) + slopes[1] * (c - a), counts, axis=1)
+        blended *= steps
+        blended += np.repeat(a + starts[0] * (b - a) + starts[1] * (c - a), counts, axis=1)
+        return blended.T
+
+    return blend
+
+
+def spread_outwards(channels: Floats, is_filled: Flags, row: int, reach: int) -> Flags:
+    """Copy (channels, pixels) values into the empty pixels beside them, so many times.
+
+    Returns what is then filled.
+    """
+    is_filled, ways = is_filled.copy(), (1, -1, row, -row)
+    front = np.flatnonzero(is_filled & ~np.all([np.roll(is_filled, way) for way in ways], axis=0))
+    for _ in range(reach):
+        reached = []
+        for way in ways:
+            sources = front[~is_filled.take(front + way, mode="wrap")]
+            reached.append(targets := (sources + way) % len(is_filled))
+            channels[:, targets], is_filled[targets] = channels.take(sources, axis=1), True
+        front = np.concatenate(reached)
+    return is_filled
+
+
+def bake_solid(mesh: Mesh, uvs: Floats, settings: SolidSettings | None = None, size: int = 1024) -> Floats:
+    """(size, size, 3) linear colours, with the bottom row first."""
+    return finish(solid_job(mesh, uvs, settings or SolidSettings(), size))
+
+
+def solid_job(mesh: Mesh, uvs: Floats, settings: SolidSettings, size: int, stops: Any = None) -> Job[Floats]:
+    atlas, points = Atlas(mesh, uvs, size), rows(mesh.positions, mesh.corner_verts)
+    solid = Solid(settings, width(mesh.positions), atlas.footprint)
+    return atlas.paint(lambda blend: solid.colours(blend(points), stops))

@@ -1,0 +1,87 @@
+"""Where a card must stand to take the place of some points, and readying its picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..space import Camera
+from ..vectors import transformed
+from .baking import spread_outwards
+
+_WIDEST = 2.0
+"""In half frames from the middle: a card covers no more than this."""
+_MARGIN = 2
+_BLEED = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    eye: Floats
+    """(4, 4) the camera that photographs it, to which it is square."""
+    is_orthographic: bool
+    depth: float
+    farthest: float
+    middle: Floats
+    """(2,) off the camera's axis."""
+    size: Floats
+    width: int
+    height: int
+
+    @property
+    def matrix(self) -> Floats:
+        placed = np.eye(4)
+        placed[:3, 3] = *self.middle, -self.depth
+        return self.eye @ placed
+
+    @property
+    def pixel_aspect(self) -> float:
+        return float(self.size[0] / self.width * self.height / self.size[1])
+
+
+def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
+    """It stands at the nearest of them, with its pixels on the camera's own.
+
+    It turns to those that are out of frame.
+    """
+    if not len(points):
+        raise InputError("There are no faces to photograph")
+    near, pixels = camera.depth_range[0], np.array([camera.width, camera.height]) * sharpness / 2
+    for view in camera.view, Camera.looking_at(np.linalg.inv(camera.view)[:3, 3], points.mean(axis=0)).view:
+        seen = transformed(points, view)
+        clip = np.column_stack([seen, np.ones(len(seen))]) @ camera.projection.T
+        places = clip[:, :2] / np.maximum(clip[:, 3:], 1e-9)
+        if ((places.min(axis=0) < 1) & (places.max(axis=0) > -1)).all() and -seen[:, 2].min() > near:
+            break
+    depth = float(-seen[:, 2].max())
+    if depth <= near:
+        raise InputError(
+            "They reach behind the camera, so no card can stand for them: choose more distant objects"
+        )
+    low = (np.floor((places.min(axis=0).clip(-_WIDEST) + 1) * pixels) - _MARGIN) / pixels - 1
+    counts = np.maximum(
+        np.ceil((places.max(axis=0).clip(max=_WIDEST) - low) * pixels).astype(int) + _MARGIN, 4
+    )
+    *shift, _, w = camera.projection @ [0, 0, -depth, 1]
+    scale = np.diag(camera.projection)[:2]
+    size = counts / pixels * w / scale
+    return Card(
+        np.linalg.inv(view),
+        camera.is_orthographic,
+        depth,
+        float(-seen[:, 2].min()),
+        (low * w - shift) / scale + size / 2,
+        size,
+        *counts.tolist(),
+    )
+
+
+def straightened(pixels: Floats) -> Floats:
+    """From premultiplied alpha to straight, with the colours carried out under the clear part so that no
+    fringe shows.
+    """
+    alpha = pixels[..., 3].ravel()
+    colours = np.ascontiguousarray(pixels.reshape(-1, 4)[:, :3].T) / np.maximum(alpha, 1e-3)
+    spread_outwards(colours, alpha > 0.01, pixels.shape[1], _BLEED)
+    return np.column_stack([colours.T, alpha]).reshape(pixels.shape)

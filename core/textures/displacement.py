@@ -1,0 +1,229 @@
+"""Real displacement, with as many faces as the texture needs where it needs them.
+
+Every vertex moves along one direction by one height, whatever seams or hard edges meet there.
+So nothing cracks.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints, first_equal, indices, max_by, pair_keys, rows, sum_by
+from ..errors import InputError
+from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT
+from ..mesh import Attribute, Mesh, weld
+from ..mesh.layers import NORMALS, SHARP_FACE
+from ..mesh.normals import Shape
+from ..mesh.seams import seam_gap
+from ..mesh.subdivision import Subdivision, check_subdivision
+from ..mesh.triangulation import drawn_triangles, triangulate_faces
+from ..settings import setting
+from ..shading.paints import Picture, blended
+from ..shading.sampling import spread_over
+from ..space import Placement
+from ..space.nearness import coincident
+from ..surfaces import NPatchSettings
+from ..surfaces.npatch import npatch_job
+from ..vectors import length, reciprocal, scaled, unit, width
+from .projection import project
+from .solids import PATTERNS, Solid, SolidSettings
+
+_WAYS, _WEIGHTS, _PLACES = ".ways", ".weights", ".places"
+_ROUNDS = 5
+_MOST_A_ROUND = 4
+_PROBES = 300_000
+_ADAPTIVE = {"detail": ("TOLERANCE",)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReliefSettings(SolidSettings):
+    pattern: str = setting("CLOUDS", "The solid texture, if there is no image", choices=PATTERNS)
+    height: float = setting(
+        0.0, "From the texture's black to its white. Zero suits the size of its features", unit="DISTANCE"
+    )
+
+    def height_on(self, mesh: Mesh) -> float:
+        share = {"CLOUDS": 0.14, "MARBLE": 0.03, "WOOD": 0.02, "GRANITE": 0.012, "CHECKER": 0.05}[
+            self.pattern
+        ]
+        return self.height or share * Solid(self, width(mesh.positions)).size
+
+
+@dataclass(frozen=True, kw_only=True)
+class DisplaceSettings(ReliefSettings):
+    base: str = setting(
+        "FLAT",
+        "What is displaced",
+        choices={"FLAT": "The faces as they are", "NPATCH": "The faces rounded as N-patches"},
+    )
+    detail: str = setting(
+        "TOLERANCE",
+        "How to choose the faces",
+        choices={"TOLERANCE": "As few as follow the texture", "UNIFORM": "The same number everywhere"},
+    )
+    tolerance: float = setting(
+        0.0,
+        "The error allowed in height. Zero takes a twentieth of Height",
+        low=0,
+        unit="DISTANCE",
+        when=_ADAPTIVE,
+    )
+    segments: int = setting(
+        8, "Segments on each edge", low=1, high=4096, slider_high=64, when={"detail": ("UNIFORM",)}
+    )
+    midlevel: float = setting(
+        0.5, "The value that stays where it is", low=0, high=1, unit="FACTOR", advanced=True
+    )
+    vertex_group: str = setting("", "Height by weight", refers_to="VERTEX_GROUP", advanced=True)
+
+
+def displace(
+    mesh: Mesh, settings: DisplaceSettings | None = None, heights: Picture | None = None, uv_map: str = ""
+) -> Mesh:
+    """By a one-channel picture through a UV map, or else by the settings' solid texture."""
+    return finish(displace_job(mesh, settings or DisplaceSettings(), heights, uv_map, DEFAULT_LIMIT))
+
+
+def displace_job(
+    mesh: Mesh, settings: DisplaceSettings, heights: Picture | None, uv_map: str, limit: float
+) -> Job[Mesh]:
+    mesh.check_finite()
+    if not mesh.count("FACE"):
+        raise InputError("It has no faces to displace")
+    relief = _Relief(mesh, settings, heights, uv_map if uv_map in mesh.attributes else _PLACES)
+    is_uniform, remedy = (
+        settings.detail == "UNIFORM",
+        "lower Segments" if settings.detail == "UNIFORM" else "raise Tolerance",
+    )
+    if heights and relief.uv_map == _PLACES:
+        mesh = mesh.with_attributes({_PLACES: Attribute("CORNER", "FLOAT2", project(mesh))})
+    if settings.vertex_group:
+        mesh = mesh.with_attributes(
+            {
+                _WEIGHTS: Attribute(
+                    "POINT", "FLOAT", mesh.weights.dense(settings.vertex_group, len(mesh.positions))
+                )
+            }
+        )
+    if settings.base == "NPATCH":
+        rounding = NPatchSettings(
+            detail=settings.detail, segments=settings.segments, tolerance=relief.tolerance / 2
+        )
+        mesh = yield from portion(npatch_job(mesh, rounding, Placement(), limit), 0, 0.2)
+    mesh = weld(mesh).with_attributes({NORMALS: None, SHARP_FACE: None})
+    gap, shape = seam_gap(mesh), Shape(mesh, mesh.positions)
+    ways = unit(_shared(mesh, _places(mesh, gap), scaled(shape.flat_normals, shape.corner_angles)))
+    mesh = mesh.with_attributes({_WAYS: Attribute("POINT", "FLOAT_VECTOR", ways)})
+
+    for number in range((settings.base == "FLAT") if is_uniform else _ROUNDS):
+        mesh, _ = triangulate_faces(mesh, mesh.face_sizes > 4)
+        rates = (
+            np.full(len(mesh.edges), settings.segments, np.int32)
+            if is_uniform
+            else relief.rates(mesh, _places(mesh, gap))
+        )
+        if rates.max() == 1:
+            break
+        check_subdivision(mesh, rates, limit, remedy)
+        cut = Subdivision(mesh, rates)
+        mesh = yield from portion(
+            cut.build(cut.flat), 0.2 + 0.7 * number / _ROUNDS, 0.2 + 0.7 * (number + 1) / _ROUNDS
+        )
+    yield 0.9
+    places = _places(mesh, gap)
+    moves = rows(scaled(unit(mesh.attributes[_WAYS].values), relief.at_vertices(mesh, places)), places)
+    moved = replace(
+        mesh,
+        positions=mesh.positions + moves,
+        shape_keys={name: key + moves for name, key in mesh.shape_keys.items()},
+    )
+    return moved.with_attributes(dict.fromkeys((_WAYS, _WEIGHTS, _PLACES)))
+
+
+def _places(mesh: Mesh, gap: float) -> Ints:
+    """Each vertex, or the first that it lies on across a seam which could not be welded."""
+    places, border = indices(len(mesh.positions)), np.unique(mesh.edges[mesh.edge_face_counts == 1])
+    places[border] = border.take(coincident(rows(mesh.positions, border), gap))
+    return places
+
+
+def _shared(mesh: Mesh, places: Ints, at_corners: Floats) -> Floats:
+    return rows(sum_by(places.take(mesh.corner_verts), at_corners, len(places)), places)
+
+
+class _Relief:
+    def __init__(self, mesh: Mesh, settings: DisplaceSettings, picture: Picture | None, uv_map: str) -> None:
+        self.settings, self.picture, self.uv_map = settings, picture, uv_map
+        self.solid, self.height = Solid(settings, width(mesh.positions)), settings.height_on(mesh)
+        self.tolerance = settings.tolerance or abs(self.height) / 20
+        self.finest = (
+            width(mesh.positions) / min(max(picture.pixels.shape), 512) if picture else self.solid.finest
+        )
+
+    def _heights(self, values: Floats, weights: Floats | float) -> Floats:
+        return (values - np.float32(self.settings.midlevel)) * np.float32(self.height) * weights
+
+    def at_vertices(self, mesh: Mesh, places: Ints) -> Floats:
+        """At a UV seam, a vertex takes the mean of what its corners see."""
+        weights = mesh.attributes[_WEIGHTS].values if _WEIGHTS in mesh.attributes else 1.0
+        if not self.picture:
+            return self._heights(self.solid.values(mesh.positions), weights)
+        uvs, verts = mesh.attributes[self.uv_map].values, mesh.corner_verts
+        chosen = np.zeros(len(places), np.intp)
+        chosen[verts] = indices(len(verts))
+        codes = np.ascontiguousarray(uvs, np.float32).view(np.int64).ravel()
+        corners = np.concatenate(
+            [
+                chosen[verts.take(chosen) == indices(len(chosen))],
+                np.flatnonzero(codes != codes.take(chosen).take(verts)),
+            ]
+        )
+        owners = places.take(verts.take(corners))
+        totals = sum_by(owners, self.picture.at(rows(uvs, corners))[:, 0], len(places))
+        return self._heights(
+            (totals * reciprocal(np.bincount(owners, minlength=len(places)).astype(np.float32))).take(places),
+            weights,
+        )
+
+    def rates(self, mesh: Mesh, places: Ints) -> Ints:
+        """A smooth texture's error falls as the square of the rate, which tells how far to go this round."""
+        shape, triangles = Shape(mesh, mesh.positions), drawn_triangles(mesh)
+        longest = mesh.over_faces(np.maximum, shape.side_lengths).take(
+            mesh.corner_faces.take(triangles[:, 0])
+        )
+        probes = np.clip(longest / self.finest, 2, max(np.sqrt(_PROBES / len(triangles)), 2)).astype(int)
+        corners, shares, _ = spread_over(triangles, probes)
+        verts = mesh.corner_verts.take(corners)
+        weights = (
+            blended(mesh.attributes[_WEIGHTS].values[:, None], verts, shares)[:, 0]
+            if _WEIGHTS in mesh.attributes
+            else 1.0
+        )
+        if self.picture:
+            uvs = mesh.attributes[self.uv_map].values
+            values, ends = self.picture.at(blended(uvs, corners, shares))[:, 0], self.picture.at(uvs)
+        else:
+            values, ends = (
+                self.solid.values(blended(mesh.positions, verts, shares)),
+                rows(self.solid.values(mesh.positions)[:, None], mesh.corner_verts),
+            )
+        ends = self._heights(
+            ends[:, 0],
+            mesh.attributes[_WEIGHTS].values.take(mesh.corner_verts) if _WEIGHTS in mesh.attributes else 1.0,
+        )
+        errors = np.abs(self._heights(values, weights) - blended(ends[:, None], corners, shares)[:, 0])
+        needs = np.sqrt(
+            max_by(mesh.corner_faces.take(corners[:, 0]), errors, mesh.count("FACE")) / self.tolerance
+        )
+        needs = max_by(mesh.corner_edges, needs.take(mesh.corner_faces), len(mesh.edges))
+        if (places != indices(len(places))).any():
+            twins = first_equal(pair_keys(*places.take(mesh.edges.T)))
+            needs = max_by(twins, needs, len(needs)).take(twins)
+        # A step is never within tolerance, and must stop somewhere.
+        lengths = length(np.subtract(*rows(mesh.positions, mesh.edges.T)))
+        return (
+            np.minimum(np.ceil(needs), np.ceil(2 * lengths / self.finest))
+            .clip(1, _MOST_A_ROUND)
+            .astype(np.int32)
+        )

@@ -1,0 +1,186 @@
+"""Normal maps, in the tangent space that Blender and the game engines use (MikkTSpace). Green is up."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Floats, Ints, first_equal, indices, planar, renumber, rows, run_starts, sum_by
+from ..errors import InputError
+from ..hashing import mix
+from ..jobs import Job, finish
+from ..mesh import Mesh
+from ..mesh.normals import Shape
+from ..mesh.smoothing import shading_normals
+from ..mesh.triangulation import drawn_triangles
+from ..scene import Scenery
+from ..shading.paints import blended
+from ..shading.rendering import corner_normals
+from ..space.crossings import crossings
+from ..vectors import angle, cross, dot, length, rejected, scaled, unit, width
+from .baking import Atlas, Blend
+from .solids import Solid, SolidSettings
+
+FLAT = 0.5, 0.5, 1.0
+_TRACED = 12
+"""One texel in this many is traced. The others walk over the detail from where that landed."""
+_STEPS = 12
+Bend = Callable[[Floats, Floats], Floats]
+"""From points and their normals to the normals that they should seem to have."""
+
+
+def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
+    """(corners, 3) the way that U grows, and (corners,) whether the map is mirrored, as -1 or 1.
+
+    Triangles' tangents are averaged by angle over the corners that agree in place, normal, UV and side.
+    """
+    points, quads = rows(mesh.positions, mesh.corner_verts), mesh.face_offsets[:-1][mesh.face_sizes == 4]
+    on_map, in_space = (
+        length(values[quads + 3] - values[quads + 1]) - length(values[quads + 2] - values[quads])
+        for values in (uvs, points)
+    )
+    corners = drawn_triangles(mesh, np.where(on_map == 0, in_space, on_map) < 0)  # By the shorter diagonal.
+    (a, b, c), (p, q, r) = ([rows(values, column) for column in corners.T] for values in (points, uvs))
+    turns = np.where(
+        (q - p)[:, 0] * (r - p)[:, 1] < (q - p)[:, 1] * (r - p)[:, 0], np.float32(-1), np.float32(1)
+    )
+    ways = scaled(scaled(b - a, (r - p)[:, 1]) - scaled(c - a, (q - p)[:, 1]), turns)
+    signs, parts = np.ones(len(points), np.float32), []
+    signs[corners] = turns[:, None]
+    for column, (here, ahead, behind) in zip(corners.T, ((a, b, c), (b, c, a), (c, a, b)), strict=True):
+        way, one, other = (
+            unit(rejected(vectors, rows(normals, column))) for vectors in (ways, ahead - here, behind - here)
+        )
+        parts.append(scaled(way, angle(one, other)))
+    keys = (np.column_stack([points, normals, uvs, signs]).astype(np.float32) + np.float32(0)).view(np.uint32)
+    groups, heads = renumber(first_equal(mix(*keys.T)))
+    return rows(
+        unit(sum_by(groups.take(corners.T.ravel()), np.concatenate(parts), len(heads))), groups
+    ), signs
+
+
+def bent_job(
+    mesh: Mesh, atlas: Atlas, uvs: Floats, bend: Bend, shading_angle: float | None = None
+) -> Job[Floats]:
+    """A shader sums the blended axes unnormalised, so this solves for what that sum needs."""
+    shape = Shape(mesh, mesh.positions)
+    normals = shading_normals(shape, shading_angle)
+    ways, signs = tangents(mesh, normals, uvs)
+
+    def shade(blend: Blend) -> Floats:
+        normal, tangent, sign = blend(normals), blend(ways), np.sign(blend(signs[:, None])[:, 0])
+        wanted, across = bend(blend(shape.corner_points), unit(normal)), cross(normal, tangent)
+        shared, x, z = dot(normal, tangent), dot(wanted, tangent), dot(wanted, normal)
+        parts = (
+            x * dot(normal, normal) - z * shared,
+            sign * dot(wanted, across),
+            z * dot(tangent, tangent) - x * shared + np.float32(1e-12),
+        )
+        return unit(np.stack(parts).T) / 2 + 0.5
+
+    return atlas.paint(shade, FLAT)
+
+
+def normals_from_solid(
+    mesh: Mesh, uvs: Floats, settings: SolidSettings, height: float, size: int = 1024
+) -> Floats:
+    """(size, size, 3) as if the mesh were displaced by `height` from the texture's 0 to its 1."""
+    atlas = Atlas(mesh, uvs, size)
+    return finish(
+        bent_job(mesh, atlas, uvs, bumps(Solid(settings, width(mesh.positions), atlas.footprint), height))
+    )
+
+
+def bumps(solid: Solid, height: float) -> Bend:
+    return lambda points, normals: normals - np.float32(height) * rejected(solid.gradients(points), normals)
+
+
+def normals_from_heights(heights: Floats, relief: float, tiles: bool = True) -> Floats:
+    """(rows, columns, 3) by central differences. `relief` is the height of 1, in widths of the UV square."""
+    padded = np.pad(heights, 1, "wrap") if tiles else np.pad(heights, 1, "reflect", reflect_type="odd")
+    rises = (
+        (padded[1:-1, :-2] - padded[1:-1, 2:]) * heights.shape[1],
+        (padded[:-2, 1:-1] - padded[2:, 1:-1]) * heights.shape[0],
+    )
+    return (
+        unit(np.stack([*(rise * (relief / 2) for rise in rises), np.ones_like(heights)]).transpose(1, 2, 0))
+        / 2
+        + 0.5
+    )
+
+
+def normals_from_detail(mesh: Mesh, uvs: Floats, detail: Scenery, reach: float, size: int = 1024) -> Floats:
+    """(size, size, 3) the normals of the detail that lies within `reach` along each of the mesh's own."""
+    return finish(bent_job(mesh, Atlas(mesh, uvs, size), uvs, Detail(detail, reach)))
+
+
+class Detail:
+    def __init__(self, scenery: Scenery, reach: float) -> None:
+        if not len(scenery.owners):
+            raise InputError("The detailed mesh has no faces")
+        self.shape, self.reach, self.normals = scenery.triangles, reach, planar(corner_normals(scenery))
+        self.rulers = np.ascontiguousarray(self.shape.rulers.transpose(0, 2, 1).reshape(12, -1), np.float32)
+        first, second = scenery.wings
+        self.neighbours = np.empty(3 * len(scenery.owners), np.intp)
+        self.neighbours[first], self.neighbours[second] = second // 3, first // 3
+        self.asked = self.found = 0
+
+    def __call__(self, points: Floats, normals: Floats) -> Floats:
+        chosen, weights = np.full(len(points), -1), np.zeros((3, len(points)), np.float32)
+        guesses = np.repeat(self._traced(points[::_TRACED], normals[::_TRACED]), _TRACED)[: len(points)]
+        self._walk(np.flatnonzero(guesses >= 0), guesses[guesses >= 0], points, normals, chosen, weights)
+        lost = np.flatnonzero(chosen < 0)
+        guesses = self._traced(rows(points, lost), rows(normals, lost))
+        self._walk(lost[guesses >= 0], guesses[guesses >= 0], points, normals, chosen, weights)
+        self.asked, self.found = self.asked + len(points), self.found + int((chosen >= 0).sum())
+        return blended(self.normals, (3 * chosen + indices(3)[:, None]).T, weights.T) + scaled(
+            normals, chosen < 0
+        )
+
+    def _walk(
+        self, texels: Ints, triangles: Ints, points: Floats, normals: Floats, chosen: Ints, weights: Floats
+    ) -> None:
+        """Each ray that misses its triangle steps across the side that it passed farthest outside."""
+        for _ in range(_STEPS):
+            rulers, start, way = (
+                self.rulers.take(triangles, axis=1).reshape(3, 4, -1),
+                rows(points, texels).T,
+                rows(normals, texels).T,
+            )
+            places, rates = (
+                (rulers[:, :3] * start).sum(axis=1) + rulers[:, 3],
+                (rulers[:, :3] * way).sum(axis=1),
+            )
+            travel = -places[2] / np.maximum(rates[2], np.float32(1e-6))
+            u, v = places[:2] + rates[:2] * travel
+            shares = np.stack([1 - u - v, u, v])
+            least, is_near = shares.min(axis=0), (np.abs(travel) <= self.reach) & (rates[2] > 0)
+            done, going = (
+                np.flatnonzero((least >= -1e-3) & is_near),
+                np.flatnonzero((least < -1e-3) & is_near),
+            )
+            chosen[texels.take(done)], weights[:, texels.take(done)] = (
+                triangles.take(done),
+                shares.take(done, axis=1),
+            )
+            texels = texels.take(going)
+            triangles = self.neighbours.take(
+                3 * triangles.take(going) + (shares.take(going, axis=1).argmin(axis=0) + 1) % 3
+            )
+            if not len(texels):
+                break
+
+    def _traced(self, points: Floats, normals: Floats) -> Ints:
+        """The nearest triangle that faces the same way, or -1.
+
+        Most are found by a ray far shorter than the reach.
+        """
+        found = np.full(len(points), -1)
+        for reach in self.reach / 8, self.reach:
+            lost = np.flatnonzero(found < 0)
+            starts, stops = (rows(points, lost) + way * reach * rows(normals, lost) for way in (1, -1))
+            hits = crossings(self.shape, starts, stops)
+            hits = hits.only(np.flatnonzero(hits.starts[:, 2] > 0))
+            order = np.argsort(hits.segments + np.abs(hits.shares - 0.5))
+            order = order[run_starts(hits.segments.take(order))]
+            found[lost.take(hits.segments.take(order))] = hits.triangles.take(order)
+        return found

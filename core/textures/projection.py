@@ -1,0 +1,133 @@
+"""UVs by planar, box, cylindrical or spherical projection, and tiles to put through them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, indices, rows
+from ..mesh import Mesh
+from ..mesh.normals import Shape
+from ..noise import white
+from ..settings import Settings, setting
+from ..vectors import transformed
+
+_BOX = np.array(
+    [[(0, s, 0), (0, 0, 1)] for s in (-1, 1)]
+    + [[(-s, 0, 0), (0, 0, 1)] for s in (-1, 1)]
+    + [[(1, 0, 0), (0, s, 0)] for s in (-1, 1)],
+    np.float32,
+)
+"""For faces towards -X, +X, -Y and so on: the ways in which U and V grow, so that no side reads backwards."""
+_ON_AXIS = 1e-4
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectionSettings(Settings):
+    projection: str = setting(
+        "BOX",
+        "The shape that the picture is wrapped round",
+        choices={
+            "PLANAR": "Straight down Z",
+            "BOX": "From whichever side a face looks to",
+            "CYLINDRICAL": "Round Z, with flat ends",
+            "SPHERICAL": "By longitude and latitude",
+        },
+    )
+    repeats: tuple[float, ...] = setting((1.0, 1.0), "How often it fits, each way")
+    offset: tuple[float, ...] = setting((0.0, 0.0), "How far it is slid, in its own widths", advanced=True)
+    rotation: float = setting(
+        0.0, "How far it is turned", low=-2 * math.pi, high=2 * math.pi, unit="ANGLE", advanced=True
+    )
+    shear: float = setting(0.0, "How far it leans", low=-100, high=100, advanced=True)
+
+
+def sides_of_a_box(normals: Floats) -> Floats:
+    """From 0 to 5: the side that each looks to most. A tie goes the same way every time."""
+    axes = (np.abs(normals) + np.array([0, 1e-4, 2e-4], np.float32)).argmax(axis=1)
+    return 2 * axes + (normals[indices(len(axes)), axes] > 0)
+
+
+def on_sides(points: Floats, sides: Floats) -> Floats:
+    return np.einsum("nij,nj->ni", _BOX[sides], points)
+
+
+def fitting_projector(mesh: Mesh) -> Floats:
+    """(4, 4) from the cube between -1 and 1 to one that holds the mesh."""
+    low, high = (np.array([extreme(axis) for axis in mesh.positions.T]) for extreme in (np.min, np.max))
+    matrix = np.diag([*[(high - low).max() / 2 or 1] * 3, 1]).astype(np.float32)
+    matrix[:3, 3] = (low + high) / 2
+    return matrix
+
+
+def project(
+    mesh: Mesh, settings: ProjectionSettings | None = None, projector: Floats | None = None
+) -> Floats:
+    """(corners, 2). The projector's cube, from -1 to 1, is one picture across."""
+    settings = settings or ProjectionSettings()
+    inverse = np.linalg.pinv(fitting_projector(mesh) if projector is None else projector)
+    shape = Shape(mesh, transformed(mesh.positions, inverse).astype(np.float32))
+    points, sides = shape.corner_points, sides_of_a_box(shape.face_normals).take(mesh.corner_faces)
+    uvs = on_sides(points, 0 * sides + 5 if settings.projection == "PLANAR" else sides) / 2 + 0.5
+    if settings.projection in ("CYLINDRICAL", "SPHERICAL"):
+        x, y, z = points.T
+        turns, is_round = _longitudes(mesh, x, y)
+        heights = np.arctan2(z, np.hypot(x, y)) / np.pi if settings.projection == "SPHERICAL" else z / 2
+        is_end = is_round | (
+            (np.abs(shape.flat_normals[:, 2]) > 0.95) & (settings.projection == "CYLINDRICAL")
+        )
+        uvs = np.where(is_end[:, None], uvs, np.stack([turns, heights + 0.5], axis=1))
+    cosine, sine = math.cos(settings.rotation), math.sin(settings.rotation)
+    matrix = (
+        np.array([[cosine, -sine], [sine, cosine]])
+        @ np.array([[1, 0], [-settings.shear, 1]])
+        * settings.repeats
+    )
+    return ((uvs - 0.5) @ matrix + np.array(settings.repeats) / 2 - settings.offset).astype(np.float32)
+
+
+def _longitudes(mesh: Mesh, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """In turns, with the seam at the back. Also whether each corner's face goes right round the axis.
+
+    Each corner is taken within half a turn of its face's middle, so no face is smeared across the
+    seam, and a corner on the axis takes that middle.
+    """
+    radii = np.hypot(x, y)
+    is_off = radii > _ON_AXIS
+    ways = np.stack([x, y], axis=1) * (is_off / np.maximum(radii, _ON_AXIS))[:, None]
+    middle, own = (
+        np.arctan2(way[:, 0], -way[:, 1]) / (2 * np.pi)
+        for way in (rows(mesh.over_faces(np.add, ways), mesh.corner_faces), ways)
+    )
+    turns = np.where(is_off, own - np.rint(own - middle), middle)
+    spread = mesh.over_faces(np.maximum, turns) - mesh.over_faces(np.minimum, turns)
+    return turns + 0.5, (spread > 0.51).take(mesh.corner_faces)
+
+
+TILES = {
+    "CHECKER": "Squares, tinted to show which way is up",
+    "BRICKS": "Courses of brick",
+    "STRIPES": "Upright bands",
+}
+
+
+def tile(name: str, size: int = 512) -> Floats:
+    """(size, size, 4) linear colours that repeat."""
+    v, u = (np.mgrid[:size, :size] + 0.5) / size
+    if name == "BRICKS":
+        courses = np.floor(8 * v).astype(int)
+        along = 4 * u + courses % 2 / 2
+        tints = 1 + 0.3 * white(0, 0, courses, np.floor(along).astype(int) % 4)
+        colours = np.where(
+            ((8 * v % 1 < 0.125) | (along % 1 < 0.0625))[..., None],
+            (0.5, 0.48, 0.44),
+            tints[..., None] * (0.36, 0.09, 0.045),
+        )
+    else:
+        is_dark = (np.floor(8 * u) + np.floor(8 * v) * (name == "CHECKER")) % 2 == 1
+        colours = np.where(
+            is_dark[..., None],
+            np.stack([0.04 + 0.5 * u * u, 0.08 + 0.3 * v * v, 0.45 - 0.35 * u], axis=-1),
+            0.8,
+        )
+    return np.concatenate([colours, np.ones((size, size, 1))], axis=2)

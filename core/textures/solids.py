@@ -1,0 +1,115 @@
+"""Solid textures: a value from 0 to 1 at every point of space, and its gradient."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..colours import ramp
+from ..noise import Waves
+from ..settings import Settings, setting
+from ..vectors import length, reciprocal, scaled
+
+PATTERNS = {
+    "MARBLE": "Thin, wandering veins",
+    "WOOD": "Rings round the object's Z",
+    "GRANITE": "Fine speckles",
+    "CLOUDS": "Soft billows",
+    "CHECKER": "Cubes, light and dark in turn",
+}
+RAMPS = {
+    "MARBLE": ((0.06, 0.07, 0.09), (0.5, 0.5, 0.52), (0.86, 0.85, 0.82)),
+    "WOOD": ((0.14, 0.05, 0.015), (0.36, 0.16, 0.05), (0.52, 0.29, 0.11)),
+    "GRANITE": ((0.02, 0.02, 0.025), (0.38, 0.26, 0.23), (0.68, 0.66, 0.63)),
+    "CLOUDS": ((0.08, 0.25, 0.7), (0.45, 0.62, 0.88), (0.95, 0.95, 0.95)),
+    "CHECKER": ((0.03, 0.03, 0.03), (0.43, 0.43, 0.43), (0.83, 0.83, 0.83)),
+}
+_NOISES = {
+    "MARBLE": (40, 5.5, 0.85),
+    "WOOD": (16, 3.5, 0.8),
+    "GRANITE": (40, 2.5, 0.2),
+    "CLOUDS": (48, 5.0, 0.8),
+}
+"""Waves, octaves and falloff."""
+_VEINS = np.array([1.9, 1.1, 2.3], np.float32)
+_GRAIN = np.array([1, 1, 0.2], np.float32)
+_SPECKLES = 9.0
+_ACROSS = 3
+"""Features across an object, unless their size is given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolidSettings(Settings):
+    pattern: str = setting("MARBLE", "The solid texture", choices=PATTERNS)
+    scale: float = setting(
+        0.0, "The size of its features. Zero takes a third of the object's", low=0, unit="DISTANCE"
+    )
+    distortion: float = setting(
+        1.0, "How far noise bends it", low=0, high=20, when={"pattern": ("MARBLE", "WOOD")}
+    )
+    seed: int = setting(0, "Each number gives another piece of it", low=0, high=2**31 - 1)
+
+
+class Solid:
+    """It is blurred over `footprint`, the distance between samples. `width` is the object's."""
+
+    def __init__(self, settings: SolidSettings, width: float = 2.0, footprint: float = 0.0) -> None:
+        self.settings, self.size = settings, settings.scale or width / _ACROSS or 1.0
+        self.blur = footprint / self.size
+
+    @property
+    def finest(self) -> float:
+        """Roughly, the smallest feature that stands out."""
+        return self.size / (40 if self.settings.pattern == "GRANITE" else 16)
+
+    def values(self, points: Floats) -> Floats:
+        return self._at(points)[0]
+
+    def gradients(self, points: Floats) -> Floats:
+        return self._at(points)[1]() / np.float32(self.size)
+
+    def colours(self, points: Floats, stops: Any = None) -> Floats:
+        return ramp(stops or RAMPS[self.settings.pattern], self.values(points))
+
+    def _at(self, points: Floats) -> tuple[Floats, Callable[[], Floats]]:
+        """The values, and the means to get their gradients by the chain rule."""
+        p, pattern, bend, blur = (
+            (points / self.size).astype(np.float32),
+            self.settings.pattern,
+            self.settings.distortion,
+            self.blur,
+        )
+        if pattern == "CHECKER":
+            angles, sharpness = np.float32(np.pi) * p + np.float32(0.37), 1 / max(2 * blur, 0.02)
+            x, y, z = signs = np.tanh(sharpness * np.sin(angles)).T
+            return (
+                0.5 + x * y * z / 2,
+                lambda: (
+                    (np.stack([y * z, x * z, x * y]) * (1 - signs**2)).T
+                    * np.cos(angles)
+                    * (sharpness * np.pi / 2)
+                ),
+            )
+        noise = Waves.of(self.settings.seed, *_NOISES[pattern])
+        if pattern in ("CLOUDS", "GRANITE"):
+            zoom, contrast = (_SPECKLES, 1.0) if pattern == "GRANITE" else (1.0, 0.6)
+            level = np.tanh(contrast * noise.values(zoom * p, zoom * blur))
+            return 0.5 + level / 2, lambda: scaled(
+                noise.gradients(zoom * p, zoom * blur), zoom * contrast / 2 * (1 - level**2)
+            )
+        if pattern == "MARBLE":
+            phase, thinness = p @ _VEINS + 1.1 * bend * noise.values(p, blur), 1 / (0.3**2 + (4 * blur) ** 2)
+            vein = 1 / (1 + thinness * np.sin(phase) ** 2)
+            return 1 - vein, lambda: scaled(
+                1.1 * bend * noise.gradients(p, blur) + _VEINS, vein**2 * thinness * np.sin(2 * phase)
+            )
+        spokes = (p + np.float32(0.6)) * np.array([1, 1, 0], np.float32)
+        radii, contrast = length(spokes), float(np.exp(-((30 * blur) ** 2) / 8)) / 2
+        phase = 30 * radii + 1.8 * bend * noise.values(p * _GRAIN, blur)
+        skewed = phase + 0.8 * np.sin(phase)  # Pale summer wood is the wider.
+        return 0.5 - contrast * np.cos(skewed), lambda: scaled(
+            scaled(spokes, 30 * reciprocal(radii)) + 1.8 * bend * _GRAIN * noise.gradients(p * _GRAIN, blur),
+            contrast * np.sin(skewed) * (1 + 0.8 * np.cos(phase)),
+        )

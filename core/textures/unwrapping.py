@@ -1,0 +1,54 @@
+"""UVs for a mesh that has none: flat charts, one for each patch that looks to one side, packed on shelves."""
+
+import numpy as np
+
+from ..arrays import Floats, indices, max_by, renumber, rows, run_starts, sum_by
+from ..graphs import components
+from ..mesh import Mesh
+from ..mesh.normals import Shape
+from ..vectors import unit
+from .projection import on_sides, sides_of_a_box
+
+_STEEPEST = 0.35
+"""The cosine beyond which a face would be too squeezed in its neighbours' chart."""
+
+
+def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
+    """(corners, 2) within 0 to 1, with about this gap between charts."""
+    shape = Shape(mesh, mesh.positions)
+    round_about = mesh.over_faces(
+        np.add,
+        rows(unit(sum_by(mesh.corner_verts, shape.flat_normals, len(mesh.positions))), mesh.corner_verts),
+    )
+    sides, own = sides_of_a_box(unit(round_about)), sides_of_a_box(shape.face_normals)
+    sides = np.where(
+        shape.face_normals[indices(len(sides)), sides // 2] * (2 * (sides % 2) - 1) > _STEEPEST, sides, own
+    )
+    ours, theirs = mesh.corner_faces, mesh.corner_faces.take(mesh.mates)
+    linked = (mesh.mates >= 0) & (sides.take(ours) == sides.take(theirs))
+    charts, heads = renumber(components(ours[linked], theirs[linked], len(sides)))
+    charts, flat = charts.take(ours), on_sides(shape.corner_points, sides.take(ours)).astype(float)
+    flat = flat.max() - flat
+    flat = np.stack([max_by(charts, axis, len(heads)).take(charts) - axis for axis in flat.T], axis=1)
+    sizes = np.stack([max_by(charts, axis, len(heads)) for axis in flat.T], axis=1)
+    margin = gap * np.sqrt(2 * sizes.prod(axis=1).sum()) or 1
+    corners, span = min(
+        (_shelved(sizes + margin, share) for share in np.linspace(0.5, 1.5, 21)), key=lambda found: found[1]
+    )
+    return ((flat + rows(corners, charts) + margin / 2) / span).astype(np.float32)
+
+
+def _shelved(sizes: Floats, share: float) -> tuple[Floats, float]:
+    """Tallest first, in rows of about this share of a square's side: their corners, and the side that holds
+    them.
+    """
+    order = np.argsort(-sizes[:, 1], kind="stable")
+    widths, heights = sizes[order].T
+    along = np.cumsum(widths) - widths
+    is_first = run_starts((along + widths / 2) // (share * np.sqrt((widths * heights).sum())))
+    shelves, corners = np.cumsum(is_first) - 1, np.empty_like(sizes)
+    corners[order] = np.stack(
+        [along - along[is_first][shelves], (np.cumsum(heights[is_first]) - heights[is_first])[shelves]],
+        axis=1,
+    )
+    return corners, float((corners + sizes).max())

@@ -1,0 +1,13 @@
+"""What Add Landscape gives, through its own camera."""
+
+from pathlib import Path
+
+import bpy
+import studio
+
+
+def make(picture: Path) -> None:
+    studio.new_scene()
+    bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = size = 1200, 500
+    bpy.ops.facetry.add_landscape()
+    studio.render(picture, size)

@@ -1,0 +1,26 @@
+"""The Textures panel."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.layout import draw_button
+from ..addon.tools import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
+from .common import FoldedPanel
+
+
+class TexturesPanel(FoldedPanel):
+    bl_idname = "FACETRY_PT_textures"
+    bl_label = "Textures"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.layout.column(align=True)
+        tool: Any
+        for tool, choice in (PROJECT_TEXTURE, "projection"), (BAKE_TEXTURE, "pattern"), (DISPLACE, "pattern"):
+            column.operator_menu_enum(f"facetry.{tool.name}", choice, icon=tool.icon)
+        draw_button(column, BAKE_NORMAL_MAP)
+        draw_button(self.layout, MAKE_BACKDROP)
+
+
+classes = (TexturesPanel,)

@@ -1,0 +1,182 @@
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon import cli
+from facetry.addon.files import silenced
+from facetry.addon.images import read_image, write_exr
+from facetry.addon.paints import read_paints, read_picture
+from facetry.addon.reader import read_mesh
+from facetry.core.textures.normal_maps import tangents
+from support import scenes
+
+
+def sphere(**details):
+    bpy.ops.mesh.primitive_uv_sphere_add(**details)
+    bpy.ops.object.shade_smooth()
+    return bpy.context.object
+
+
+def picture(path):
+    scene = bpy.context.scene
+    scene.render.filepath = str(path)
+    with silenced():
+        bpy.ops.render.render(write_still=True)
+    return read_image(path)[..., :3]
+
+
+def test_tangents_are_blenders():
+    bpy.ops.mesh.primitive_monkey_add()
+    bpy.ops.object.shade_smooth()
+    data = bpy.context.object.data
+    data.calc_tangents()
+    mesh = read_mesh(data)
+    ways, signs = tangents(mesh, scenes.normals(data), mesh.attributes["UVMap"].values)
+    agreement = (ways * scenes.column(data.loops, "tangent", 3)).sum(axis=1)
+    assert (
+        np.quantile(agreement, 0.05) > np.cos(np.radians(4))
+        and (signs == scenes.column(data.loops, "bitangent_sign")).mean() > 0.99
+    )
+
+
+@pytest.mark.parametrize("green", ["UP", "DOWN"])
+def test_a_normal_map_from_a_detailed_mesh_is_cycles_own(green):
+    fine = sphere()
+    bpy.ops.facetry.displace(detail="UNIFORM", segments=3, scale=1.5)
+    coarse = sphere(segments=16, ring_count=8)
+    scenes.select(coarse, fine)
+    bpy.ops.facetry.bake_normal_map(size=96, green=green)
+    ours, nodes = (
+        read_picture(bpy.data.images[f"{coarse.name} Normal"]).pixels,
+        coarse.active_material.node_tree.nodes,
+    )
+    nodes.remove(nodes["Normal Map"])
+    nodes.active = nodes.new("ShaderNodeTexImage")
+    nodes.active.image = judge = bpy.data.images.new("Judge", 96, 96, is_data=True)
+    nodes.active.select = True
+    bpy.context.scene.render.engine, bpy.context.scene.cycles.samples = "CYCLES", 1
+    with silenced():
+        bpy.ops.object.bake(
+            type="NORMAL",
+            use_selected_to_active=True,
+            cage_extrusion=0.2,
+            normal_g="POS_Y" if green == "UP" else "NEG_Y",
+        )
+    errors = np.abs(ours - read_picture(judge).pixels)[8:-8, :, :3]
+    assert errors.mean() < 0.004 and np.quantile(errors, 0.99) < 0.03 < ours[..., 1].std()
+
+
+def test_smoothing_lends_its_shading_to_its_original_and_gives_it_back():
+    obj = scenes.character()
+    before = scenes.contents(obj)
+    bpy.ops.facetry.npatch()
+    bpy.ops.facetry.bake_normal_map(size=64)
+    assert (
+        scenes.contents(obj)["keys"] == before["keys"]
+        and read_picture(bpy.data.images[0]).pixels[..., 0].std() > 0.02
+    )
+    bpy.ops.facetry.remove_step(index=1)
+    assert (
+        len(obj.data.polygons) == 80 * 16
+        and scenes.contents(obj)["materials"] == before["materials"]
+        and not bpy.data.images
+    )
+
+
+def test_a_bake_unwraps_and_is_packed_and_leaves_a_shared_material_alone(tmp_path):
+    other, obj = scenes.ball("Other"), scenes.ball(calc_uvs=False)
+    for each in other, obj:
+        each.data.materials.append(bpy.data.materials.get("Shared") or bpy.data.materials.new("Shared"))
+    bpy.ops.facetry.bake_texture(pattern="WOOD", size=32)
+    obj.facetry.steps[0].bake_texture.size = 48
+    scenes.reopen(tmp_path / "a.blend")
+    wood, plain = read_paints([bpy.data.objects[name].active_material for name in ("Ball", "Other")])
+    assert (
+        wood.picture.pixels.shape == (48, 48, 4)
+        and wood.uv_map in bpy.data.meshes["Ball"].uv_layers
+        and not plain.picture
+    )
+    assert (
+        bpy.data.images.keys() == ["Ball Wood"]
+        and (wood.picture.pixels[..., 0] > wood.picture.pixels[..., 2]).all()
+    )
+    bpy.ops.facetry.bake_texture(target="VERTICES")
+    assert (
+        read_paints([bpy.context.object.active_material])[0].layer in bpy.context.object.data.color_attributes
+    )
+
+
+def test_a_projection_follows_its_empty():
+    bpy.ops.mesh.primitive_plane_add(location=(4, 0, 0))
+    obj = bpy.context.object
+    bpy.ops.facetry.project_texture(projection="PLANAR")
+    before = scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2)
+    obj.children[0].location.x = 1
+    bpy.ops.facetry.rebuild()
+    assert (scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2) - before).round(5).tolist() == [
+        [-0.5, 0]
+    ] * 4
+
+
+@pytest.mark.parametrize("tool", ["project_texture", "displace", "bake_normal_map"])
+def test_a_missing_image_is_named(tool):
+    scenes.ball()
+    image = bpy.data.images.new("Lost", 1, 1)
+    image.source, image.filepath = "FILE", "/nowhere/lost.png"
+    with pytest.raises(RuntimeError, match=r"'Lost' is missing, at /nowhere/lost\.png"):
+        getattr(bpy.ops.facetry, tool)(image="Lost")
+
+
+def test_the_command_line_displaces_by_a_file(tmp_path):
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.ops.wm.obj_export(filepath=str(tmp_path / "in.obj"))
+    write_exr(tmp_path / "h.exr", np.ones((4, 4)))
+    assert (
+        cli.run(
+            [
+                "displace",
+                str(tmp_path / "in.obj"),
+                str(tmp_path / "out.obj"),
+                "--image",
+                str(tmp_path / "h.exr"),
+                "--height=2",
+            ]
+        )
+        == 0
+    )
+    assert (tmp_path / "out.obj").read_text().count("1.000000 1.000000 ") == 4
+
+
+@pytest.mark.parametrize("lens", [{"shift_x": 0.1}, {"type": "ORTHO"}])
+def test_from_the_camera_a_backdrop_looks_the_same(lens, tmp_path):
+    scene = bpy.context.scene
+    scenes.camera(**lens)
+    scenes.lamp(energy=6)
+    bpy.ops.mesh.primitive_monkey_add(location=(0.5, 0, 0))
+    monkey = bpy.context.object
+    scene.world = bpy.data.worlds.new("Sky")
+    (
+        scene.render.engine,
+        scene.cycles.samples,
+        scene.cycles.use_denoising,
+        scene.render.resolution_percentage,
+    ) = "CYCLES", 16, False, 8
+    before, census = picture(tmp_path / "a.png"), scenes.census()
+    bpy.ops.facetry.make_backdrop(sharpness=2)
+    assert (
+        monkey.hide_render and not scene.render.film_transparent and scene.render.resolution_percentage == 8
+    )
+    errors = np.abs(picture(tmp_path / "b.png") - before)
+    assert errors.mean() < 0.004 and errors.max() < 0.3 < np.ptp(before)
+    bpy.ops.facetry.restore_original()
+    assert not monkey.hide_render and scenes.census() == census
+
+
+def test_each_part_of_a_landscape_keeps_its_recipe():
+    bpy.context.scene.render.resolution_percentage = 3
+    bpy.ops.facetry.add_landscape(levels=4, grass=50)
+    tools = sorted(obj.facetry.steps[0].tool for obj in bpy.data.objects if obj.facetry.steps)
+    assert (
+        tools == ["add_terrain", "add_terrain", "grow_strands", "make_backdrop"]
+        and bpy.data.objects["Mountains"].hide_render
+    )
