@@ -3,9 +3,10 @@ PYTHON ?= $(shell for p in python3.11 python3.13 python3 python; do \
 	$$p -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 13)))' 2>/dev/null \
 	&& echo $$p && break; done)
 BLENDER ?= blender
+ACTIONS ?= 10000
 RUN = .venv/bin/python
 
-.PHONY: demo test zip test-blender test-window lint benchmark docs
+.PHONY: demo test zip test-blender test-window stress lint benchmark docs
 
 demo: .venv/ready
 	$(RUN) examples/demo.py build/demo
@@ -21,6 +22,9 @@ test-blender: zip
 
 test-window: zip
 	$(RUN) tests/real_blender.py window "$(BLENDER)"
+
+stress: zip
+	$(RUN) tests/real_blender.py stress "$(BLENDER)" $(ACTIONS) > /dev/null
 
 benchmark: .venv/ready
 	$(RUN) benchmarks/run.py

@@ -51,14 +51,31 @@ class Plan:
     def compute(self, limit: float) -> Job[Mesh]:
         mesh, count = self.original, len(self.steps) + 1
         with about(self.name):
-            for number, (step, surroundings) in enumerate(zip(self.steps, self.surroundings, strict=True)):
-                job = step.tool.compute(mesh, step.settings, surroundings, limit)
-                made = yield from portion(job, number / count, (number + 1) / count)
-                mesh = made.mesh if isinstance(made, Delivery) else made
-                if isinstance(made, Delivery):
-                    self.goods[number] = made.goods
+            for number, step in enumerate(self.steps):
+                given: Any = mesh
+                if step.tool.rewinds(step.settings):
+                    given = mesh, self.original
+                    for earlier in (n for n in range(number) if self.steps[n].tool.only_dresses):
+                        given = (
+                            mesh,
+                            (
+                                yield from portion(
+                                    self._step(earlier, given[1], limit), number / count, number / count
+                                )
+                            ),
+                        )
+                mesh = yield from portion(
+                    self._step(number, given, limit), number / count, (number + 1) / count
+                )
         job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
         return (yield from portion(job, 1 - 1 / count, 1))
+
+    def _step(self, number: int, mesh: Any, limit: float) -> Job[Mesh]:
+        step = self.steps[number]
+        made = yield from step.tool.compute(mesh, step.settings, self.surroundings[number], limit)
+        if isinstance(made, Delivery):
+            self.goods[number] = made.goods
+        return made.mesh if isinstance(made, Delivery) else made
 
 
 def read_plan(

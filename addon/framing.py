@@ -43,11 +43,25 @@ def add_camera(is_orthographic: bool) -> None:
     scene.collection.objects.link(scene.camera)
 
 
-def add_lights(sky: tuple[float, ...] = (0.2, 0.22, 0.26), side: float = 0.55) -> None:
-    """A key light, a rim light and an even fill, placed by the camera, for a scene that has no lamp."""
+def add_lights() -> None:
+    """For a scene that has no lamp."""
+    scene = bpy.context.scene
+    if scene.camera and not any(obj.type == "LIGHT" for obj in scene.objects):
+        add_suns()
+        scene.world = scene.world or new_sky((0.2, 0.22, 0.26))
+
+
+def new_sky(colour: tuple[float, ...]) -> bpy.types.World:
+    world = bpy.data.worlds.new("Sky")
+    graph = Graph.material(world)
+    graph.end("OutputWorld", graph("Background", (*colour, 1)))
+    return world
+
+
+def add_suns(side: float = 0.55) -> None:
+    """A key light and a rim light, placed by the camera."""
     scene: Any = bpy.context.scene
-    if not scene.camera or any(obj.type == "LIGHT" for obj in scene.objects):
-        return
+    bpy.context.view_layer.update()
     for energy, way in (2.6, (-side, 0.65, 0.6)), (0.9, (0.9, 0.2, -0.25)):
         lamp: Any = bpy.data.lights.new("Sun", "SUN")
         lamp.energy, lamp.angle = energy, 0
@@ -56,8 +70,4 @@ def add_lights(sky: tuple[float, ...] = (0.2, 0.22, 0.26), side: float = 0.55) -
             (scene.camera.matrix_world.to_3x3() @ Vector(way)).to_track_quat("Z", "Y").to_euler()
         )
         scene.collection.objects.link(sun)
-    if not scene.world:
-        scene.world = bpy.data.worlds.new("World")
-        graph = Graph.material(scene.world)
-        graph.end("OutputWorld", graph("Background", (*sky, 1)))
     bpy.context.view_layer.update()

@@ -13,7 +13,7 @@ import bpy
 from ..core.errors import InputError, about
 from ..core.jobs import Job
 from .materials import release_unused
-from .recipe import PROPERTY, Originator, Step, muted, source_of, store_steps
+from .recipe import PROPERTY, Originator, Step, first_source, muted, store_steps
 from .scene import is_in_a_scene, select_only
 from .stamp import Stamp
 from .tool import Objects, S
@@ -52,7 +52,7 @@ class Maker(Originator[S]):
 
     def origin_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
         """What Edit Original and Restore Original go to."""
-        return source_of(obj)
+        return first_source(obj)
 
     def is_edited(self, obj: bpy.types.Object) -> bool:
         return Stamp.on(obj.data).topology != self.contents(obj.data)

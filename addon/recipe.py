@@ -79,12 +79,16 @@ def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:
 
 
 def source_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
-    """The object that this one is generated from, if it is and that still exists."""
-    return (
-        getattr(getattr(stored(obj).steps[0], stored(obj).steps[0].tool), "source", None)
-        if is_generated(obj)
-        else None
-    )
+    """The mesh that this one is generated from, if it is and that still exists."""
+    return None if is_made(obj) else first_source(obj)
+
+
+def first_source(obj: bpy.types.Object | None) -> bpy.types.Object | None:
+    """As `source_of`, but a `Maker`'s emitter counts too."""
+    if not is_generated(obj):
+        return None
+    entry = stored(obj).steps[0]
+    return getattr(getattr(entry, entry.tool), "source", None)
 
 
 def is_generated(obj: bpy.types.Object | None) -> bool:
@@ -102,11 +106,7 @@ def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
     """The meshes that are generated from this one, and that it stands for."""
     is_source = source and source.is_property_set(PROPERTY) and stored(source).is_source
     return (
-        [
-            obj
-            for obj in bpy.data.objects
-            if source_of(obj) == source and obj.users_collection and not is_made(obj)
-        ]
+        [obj for obj in bpy.data.objects if source_of(obj) == source and obj.users_collection]
         if is_source
         else []
     )

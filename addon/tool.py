@@ -119,6 +119,15 @@ class StepTool(Tool[S]):
     def dress(self, obj: bpy.types.Object, settings: S) -> None:
         """Give a result that has just been written whatever a `Mesh` cannot hold, such as materials."""
 
+    def rewinds(self, settings: S) -> bool:
+        """Whether `compute` is given a pair: the mesh so far, and the original with only its dressing
+        replayed.
+        """
+        return False
+
+    def settle(self, obj: bpy.types.Object) -> None:
+        """Make what was delivered the user's own, because the recipe is being applied."""
+
     def deliver(self, obj: bpy.types.Object, settings: S, goods: Any) -> None:
         """Give it the goods, if `compute` returned a `Delivery`."""
 

@@ -7,11 +7,14 @@ from typing import Any
 
 import bpy
 
+from ..core.arrays import Floats
+from ..core.hashing import fingerprint
 from . import materials
+from .images import packed_image
 from .nodes import Graph, Socket
 from .paints import colour_input, uncovered
 
-_BEFORE = "facetry_before"
+_BEFORE, _BAKED = "facetry_before", "facetry_baked"
 
 
 def _own_copies(obj: Any) -> list[Any]:
@@ -51,8 +54,7 @@ def wire(
     """
     for material in _own_copies(obj):
         graph, nodes = Graph(material.node_tree), material.node_tree.nodes
-        for node in [node for node in nodes if node.label == f"Facetry {role}"]:
-            nodes.remove(node)
+        _disconnect(material, role)
         before, target = set(nodes.keys()), colour_input(material)
         source = (
             graph("TexImage", graph("UVMap", uv_map=uv_map), image=image)
@@ -62,6 +64,11 @@ def wire(
         if role == "Normal":
             source, target = _normal(graph, source, uv_map, flips_green), target.node.inputs.get("Normal")
         if target:
+            for link in target.links:
+                material[f"facetry_{role}"] = {
+                    "node": link.from_node.name,
+                    "output": link.from_node.outputs[:].index(link.from_socket),
+                }
             graph.tree.links.new(source, target)
         added = [node for node in nodes if node.name not in before]
         for number, node in enumerate(reversed(added)):
@@ -82,10 +89,72 @@ def _normal(graph: Graph, colour: Socket, uv_map: str, flips_green: bool) -> Soc
     return graph("NormalMap", Color=colour, uv_map=uv_map)
 
 
-def unwire(obj: Any) -> None:
+def _disconnect(material: Any, role: str) -> None:
+    """Remove our nodes, and connect whatever they displaced."""
+    nodes, displaced = material.node_tree.nodes, material.get(f"facetry_{role}")
+    ours = [node for node in nodes if node.label == f"Facetry {role}"]
+    targets = [
+        link.to_socket
+        for node in ours
+        for out in node.outputs
+        for link in out.links
+        if link.to_node not in ours
+    ]
+    for node in ours:
+        nodes.remove(node)
+    for target in targets if displaced and displaced["node"] in nodes else ():
+        material.node_tree.links.new(nodes[displaced["node"]].outputs[displaced["output"]], target)
+
+
+def unwire(obj: Any, role: str) -> None:
+    """Once a copy has nothing of ours in it, the user's own material comes back."""
+    for material in _own_copies(obj):
+        _disconnect(material, role)
     for slot in obj.material_slots:
-        if (material := uncovered(slot.material)) and _BEFORE in material:
-            slot.material = material[_BEFORE] or None
+        if not any(node.label.startswith("Facetry ") for node in slot.material.node_tree.nodes):
+            slot.material = slot.material[_BEFORE] or None
     if len(obj.material_slots) == 1 and not obj.active_material:
         obj.data.materials.clear()
     materials.release_unused()
+
+
+def adopt(obj: Any) -> None:
+    for material in {uncovered(slot.material) for slot in obj.material_slots}:
+        if material and _BEFORE in material:
+            for key in [key for key in material.keys() if key.startswith("facetry_")]:  # noqa: SIM118
+                del material[key]
+            for node in material.node_tree.nodes:
+                node.label = node.label.removeprefix("Facetry ")
+
+
+def baked_image(obj: Any, role: str, name: str, pixels: Floats) -> Any:
+    """The same bake as last time keeps its image, with any painting. Otherwise a painted one is set aside."""
+    trees = (
+        material.node_tree
+        for slot in obj.material_slots
+        if (material := uncovered(slot.material)) and material.node_tree
+    )
+    old = next(
+        (
+            node.image
+            for tree in trees
+            for node in tree.nodes
+            if node.label == f"Facetry {role}" and getattr(node, "image", None)
+        ),
+        None,
+    )
+    contents = fingerprint(pixels.shape, pixels[::3, ::3])
+    if old and old.get(_BAKED, "").startswith(contents):
+        return old
+    if old and _BAKED in old:
+        is_painted = (
+            old.is_dirty or not old.packed_file or not old[_BAKED].endswith(f" {old.packed_file.size}")
+        )
+        if is_painted and old.is_dirty:
+            old.pack()
+        old.use_fake_user |= is_painted
+        if old.users <= len(obj.material_slots) + is_painted:
+            old.name += " (edited)" if is_painted else " (old)"
+    image = materials.marked(packed_image(name, pixels, is_colour=role == "Colour"))
+    image[_BAKED] = f"{contents} {image.packed_file.size}"
+    return image

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-RUNS = 7
-PATIENCE = 8.0
+RUNS = 5
+PATIENCE = 3.0
 """Seconds after which a slow way is not repeated."""
 
 

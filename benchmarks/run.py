@@ -7,6 +7,7 @@ import sys
 
 import bpy
 import drawings
+import idling
 import lighting
 import npatch
 import particles
@@ -29,6 +30,7 @@ CASES = [
     *lighting.CASES,
     *voxels.CASES,
     *textures.CASES,
+    *idling.CASES,
 ]
 
 
@@ -71,5 +73,9 @@ if __name__ == "__main__":
         for number, case in enumerate(CASES):
             if not sys.argv[1:] or any(word in case.name for word in sys.argv[1:]):
                 report(number, case)
+        for word, study in ("errors", lighting.errors), ("savings", textures.savings):
+            if word in sys.argv[1:]:
+                facetry.register()
+                study()
     sys.stdout.flush()
     os._exit(0)  # The bpy module can crash or hang while the interpreter shuts down.

@@ -1,4 +1,4 @@
-"""Write a picture and a .blend for each tool: `python examples/demo.py FOLDER`."""
+"""Write a picture and a .blend for each tool and each job: `python examples/demo.py FOLDER`."""
 
 import os
 import sys
@@ -6,6 +6,12 @@ from pathlib import Path
 
 import bpy
 import drawings
+import job_character
+import job_everything
+import job_island
+import job_jug
+import job_level
+import job_truck
 import landscape
 import lighting
 import npatch
@@ -20,6 +26,7 @@ import voxels
 
 import facetry
 
+JOBS = job_character, job_jug, job_island, job_level, job_truck, job_everything
 EXAMPLES = (
     npatch,
     topology,
@@ -33,6 +40,7 @@ EXAMPLES = (
     voxels,
     textures,
     landscape,
+    *JOBS,
 )
 
 

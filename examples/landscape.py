@@ -9,5 +9,6 @@ import studio
 def make(picture: Path) -> None:
     studio.new_scene()
     bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = size = 1200, 500
+    bpy.context.scene.render.resolution_percentage = studio.PERCENTAGE
     bpy.ops.facetry.add_landscape()
     studio.render(picture, size)

@@ -24,8 +24,7 @@ def level(x: float = 0) -> list[bpy.types.Object]:
         bpy.ops.object.light_add(type="SPOT", location=(x + place[0], *place[1:]), radius=0.12)
         lamp = bpy.context.object.data
         lamp.energy, lamp.color, lamp.spot_size = 110, colour, 3.1
-    for obj in bpy.context.view_layer.objects:
-        obj.select_set(obj in parts)
+    studio.select(*parts)
     return parts
 
 

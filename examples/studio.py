@@ -1,5 +1,6 @@
 """A plain studio in which the examples take their pictures."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,10 +10,20 @@ from mathutils import Vector
 from facetry.addon.files import silenced
 
 Colour = tuple[float, float, float]
+GALLERY = 480, 360
+PERCENTAGE = int(os.environ.get("FACETRY_PERCENTAGE", 100))
+"""Of each picture's size. A small one is enough to see that an example still runs."""
 
 
 def new_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def select(*objects: bpy.types.Object) -> None:
+    bpy.context.view_layer.update()
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
+    bpy.context.view_layer.objects.active = objects[0]
 
 
 def material(name: str, colour: Colour, roughness: float = 0.35) -> bpy.types.Material:
@@ -73,7 +84,7 @@ def photograph(
     bpy.ops.object.camera_add(location=Vector(target) + 2 * width * back, rotation=aim)
     scene.camera = bpy.context.object
     scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", width
-    scene.camera.data.clip_end = 10 * width
+    scene.camera.data.clip_start, scene.camera.data.clip_end = width / 100, 10 * width
     render(path, size)
 
 
@@ -82,6 +93,7 @@ def render(path: Path, size: tuple[int, int]) -> None:
     scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 16, 3
     scene.view_settings.view_transform = "Standard"
     scene.render.resolution_x, scene.render.resolution_y = size
+    scene.render.resolution_percentage = PERCENTAGE
     scene.render.image_settings.file_format = "JPEG" if path.suffix == ".jpg" else "PNG"
     scene.render.use_stamp_filename = False
     scene.render.filepath = str(path.resolve())

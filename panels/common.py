@@ -8,6 +8,7 @@ import bpy
 from ..addon.jobs import Progress, draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.properties import read_settings
+from ..addon.recipe import is_made
 from ..addon.tool import Tool, targets_in
 from ..core.errors import FacetryError
 
@@ -25,6 +26,18 @@ class FoldedPanel(SidebarPanel):
     """It starts closed, so that the tab opens as a short list of tools."""
 
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+    bl_order = 1
+
+
+class MeshPanel(FoldedPanel):
+    """It gives way when the active object is a lamp, a camera or the like.
+
+    With none, it says what to select.
+    """
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.object is None or (context.object.type == "MESH" and not is_made(context.object))
 
 
 def draw_note(layout: Any, text: str, icon: str = "INFO") -> None:

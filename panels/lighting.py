@@ -4,10 +4,10 @@ import bpy
 
 from ..addon.layout import draw_button
 from ..addon.tools import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
-from .common import FoldedPanel, draw_tool
+from .common import FoldedPanel, MeshPanel, draw_tool
 
 
-class LightPanel(FoldedPanel):
+class LightPanel(MeshPanel):
     bl_idname = "FACETRY_PT_light"
     bl_label = "Vertex Light"
     bl_context = "objectmode"

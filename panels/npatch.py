@@ -4,7 +4,7 @@ import bpy
 
 from ..addon.recipe import is_generated, recipe_of, subject_of
 from ..addon.tools import LEVELS, NPATCH
-from .common import FoldedPanel, SidebarPanel, draw_tool
+from .common import MeshPanel, SidebarPanel, draw_tool
 
 
 class NPatchPanel(SidebarPanel):
@@ -16,13 +16,13 @@ class NPatchPanel(SidebarPanel):
     def poll(cls, context: bpy.types.Context) -> bool:
         """Once an object has the step, its recipe shows the settings. A patch surface needs none."""
         recipe = recipe_of(obj := subject_of(context.object))
-        return not (recipe and (NPATCH.name in recipe.steps or is_generated(obj)))
+        return MeshPanel.poll(context) and not (recipe and (NPATCH.name in recipe.steps or is_generated(obj)))
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, NPATCH)
 
 
-class LevelsPanel(FoldedPanel):
+class LevelsPanel(MeshPanel):
     bl_idname = "FACETRY_PT_levels"
     bl_label = "Levels of Detail"
     bl_context = "objectmode"

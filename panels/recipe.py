@@ -9,7 +9,16 @@ from ..addon.gatherer import Gatherer
 from ..addon.jobs import draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.live import problem_of
-from ..addon.recipe import is_generated, is_made, mesh_of, owner_of, recipe_of, source_of, subject_of, tool_of
+from ..addon.recipe import (
+    first_source,
+    is_generated,
+    is_made,
+    mesh_of,
+    owner_of,
+    recipe_of,
+    subject_of,
+    tool_of,
+)
 from ..addon.tool import is_editable
 from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from ..core.errors import FacetryError
@@ -49,7 +58,7 @@ class RecipePanel(SidebarPanel):
         row.prop(recipe, "live", toggle=True)
         draw_button(row, REBUILD)
         column = layout.column(align=True)
-        if source_of(obj) or not is_generated(obj) or isinstance(tool_of(recipe.steps[0]), Gatherer):
+        if first_source(obj) or not is_generated(obj) or isinstance(tool_of(recipe.steps[0]), Gatherer):
             draw_button(column, FINISH_EDITING if owner_of(context.object) else EDIT_ORIGINAL)
             draw_button(column, RESTORE)
         draw_button(column, APPLY)

@@ -6,10 +6,10 @@ import bpy
 
 from ..addon.layout import draw_button
 from ..addon.tools import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
-from .common import FoldedPanel
+from .common import MeshPanel
 
 
-class TexturesPanel(FoldedPanel):
+class TexturesPanel(MeshPanel):
     bl_idname = "FACETRY_PT_textures"
     bl_label = "Textures"
     bl_context = "objectmode"

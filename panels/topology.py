@@ -8,10 +8,10 @@ from ..addon import reports, wings
 from ..addon.layout import draw_button
 from ..addon.tools import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from ..core.mesh.health.inspection import KINDS
-from .common import FoldedPanel, SidebarPanel, draw_note, draw_tool
+from .common import MeshPanel, SidebarPanel, draw_note, draw_tool
 
 
-class InspectPanel(FoldedPanel):
+class InspectPanel(MeshPanel):
     bl_idname = "FACETRY_PT_inspect"
     bl_label = "Inspect"
 
@@ -36,7 +36,7 @@ def _draw_report(layout: Any, record: dict[str, Any]) -> None:
         draw_note(layout, "No defects", "CHECKMARK")
 
 
-class RepairPanel(FoldedPanel):
+class RepairPanel(MeshPanel):
     bl_idname = "FACETRY_PT_repair"
     bl_label = "Repair and Dual"
 

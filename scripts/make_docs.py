@@ -1,7 +1,10 @@
 """Remake the manual's pictures and its tables of settings."""
 
 import os
+import shutil
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from settings_tables import DOCS, refreshed
 
@@ -16,5 +19,8 @@ if __name__ == "__main__":
         page.write_text(refreshed(page), encoding="utf-8")
     for example in EXAMPLES:
         if not sys.argv[1:] or example.__name__ in sys.argv[1:]:
-            example.make(DOCS / "images" / f"{example.__name__}.jpg")
+            with TemporaryDirectory() as folder:  # A job leaves its exports beside its picture.
+                example.make(Path(folder, f"{example.__name__}.jpg"))
+                for picture in Path(folder).glob(f"{example.__name__}.[jp][pn]g"):
+                    shutil.copy(picture, DOCS / "images")
     os._exit(0)  # The bpy module can crash or hang while the interpreter shuts down.

@@ -2,6 +2,7 @@
 
 real_blender.py background BLENDER    the Blender-side tests, and the command line
 real_blender.py window BLENDER        clicks and keys in the sidebar
+real_blender.py stress BLENDER ACTIONS    random actions
 """
 
 import os
@@ -14,19 +15,21 @@ from tempfile import TemporaryDirectory
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def main(mode, executable):
+def main(mode, executable, *details):
     with TemporaryDirectory() as name:
         folder = Path(name)
         environment = {**os.environ, "BLENDER_USER_RESOURCES": name}
 
         def blender(*arguments):
             command = [executable, *map(str, arguments)]
-            return subprocess.run(command, env=environment, timeout=600, check=False).returncode
+            return subprocess.run(command, env=environment, timeout=3600, check=False).returncode
 
         archive = max((ROOT / "dist").glob("facetry-*.zip"))
         if code := blender("--command", "extension", "install-file", "-r", "user_default", "-e", archive):
             return code
         script = "--python-exit-code", 1, "--python"
+        if mode == "stress":
+            return blender("--background", *script, ROOT / "tests/stress.py", "--", *details)
         if mode == "window":
             window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000
             return blender(*window, *script, ROOT / "tests/window/sidebar.py")

@@ -101,7 +101,12 @@ class MakeBackdrop(Gatherer[BackdropSettings]):
             colour, alpha = graph.node("TexImage", image=image, extension="EXTEND").outputs
             return {
                 "Surface": graph(
-                    "MixShader", alpha, graph("BsdfTransparent"), graph("Emission", colour, strength)
+                    "BsdfPrincipled",
+                    (0, 0, 0, 1),
+                    Alpha=alpha,
+                    Specular_IOR_Level=0,
+                    Emission_Color=colour,
+                    Emission_Strength=strength,
                 )
             }
 
@@ -110,6 +115,7 @@ class MakeBackdrop(Gatherer[BackdropSettings]):
             obj.active_material = materials.default_material(
                 "Backdrop", look, (0.4, 0.45, 0.5), image.session_uid
             )
+            obj.active_material.cycles.emission_sampling = "NONE"
         materials.release_unused()
 
 

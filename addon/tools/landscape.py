@@ -10,7 +10,8 @@ from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
 from ...core.settings import Settings, setting
 from ...core.terrain import TerrainSettings
-from ..framing import add_lights
+from ..framing import add_suns, new_sky
+from ..lamps import read_lights, read_world
 from ..scene import select_only
 from ..tool import Objects, Outcome, Tool
 from .backdrops import MAKE_BACKDROP
@@ -18,7 +19,9 @@ from .strands import GROW_STRANDS
 from .terrain import ADD_TERRAIN
 
 _BLADE_BYTES = 250
-_RANGE = 6
+_NIGHT = 0.06
+"""A little over the grey that a new file's world has."""
+_RANGE = 12
 """The far mountains' width, in widths of the land."""
 
 
@@ -45,7 +48,11 @@ class AddLandscape(Tool[LandscapeSettings]):
         size, plans = settings.size, []
         for number, (preset, across) in enumerate((("HILLS", size), ("MOUNTAINS", _RANGE * size))):
             land = TerrainSettings(
-                preset=preset, size=across, seed=settings.seed + number, levels=settings.levels, relief=0.9
+                preset=preset,
+                size=across,
+                seed=settings.seed + number,
+                levels=settings.levels,
+                relief=(1.3, 0.75)[number],
             )
             plans.append(
                 (
@@ -63,10 +70,15 @@ class AddLandscape(Tool[LandscapeSettings]):
             ADD_TERRAIN.add_result(name, *plan)
             for name, plan in zip(("Land", "Mountains"), plans, strict=True)
         )
-        near.location, far.location = here, here + Vector((0, (_RANGE / 2 + 1) * size, -0.25 * size))
+        near.location, far.location = here, here + Vector((0, 1.1 * _RANGE * size, -0.9 * size))
         top = float(plans[0][1].positions[:, 2].max())
         scene.camera = _add_camera(here + Vector((0, -0.48 * size, top + 0.02 * size)), size)
-        add_lights(sky=(0.35, 0.5, 0.8), side=1.6)
+        if not any(light.kind == "SUN" for light in read_lights()):
+            add_suns(side=1.6)
+        if max(read_world()) < _NIGHT:
+            if scene.world:
+                scene.world.use_fake_user = True
+            scene.world = new_sky((0.35, 0.5, 0.8))
         bpy.context.view_layer.update()
         finish(
             GROW_STRANDS.run(
@@ -75,16 +87,16 @@ class AddLandscape(Tool[LandscapeSettings]):
                 limit,
             )
         )
-        finish(MAKE_BACKDROP.run([far], MAKE_BACKDROP.settings(samples=8), limit))
+        finish(MAKE_BACKDROP.run([far], MAKE_BACKDROP.settings(samples=12), limit))
         select_only(near)
         return Outcome("Added land, grass, a backdrop and a camera")
 
 
 def _add_camera(place: Any, size: float) -> bpy.types.Object:
     lens: Any = bpy.data.cameras.new("Landscape Camera")
-    lens.lens, lens.clip_start, lens.clip_end = 45, size / 500, size * 4 * _RANGE
+    lens.lens, lens.clip_start, lens.clip_end = 50, size / 500, size * 4 * _RANGE
     camera = bpy.data.objects.new(lens.name, lens)
-    camera.location, camera.rotation_euler = place, (1.52, 0, 0)
+    camera.location, camera.rotation_euler = place, (1.56, 0, 0)
     bpy.context.collection.objects.link(camera)
     return camera
 

@@ -21,7 +21,7 @@ from ..maker import Maker, set_aside
 from ..motion import definition
 from ..playback import own_data, remove_player, samples_of, set_player
 from ..properties import read_values, rounded
-from ..recipe import is_made, source_of
+from ..recipe import first_source, is_made
 from ..scene import find_object
 from ..staging import SURFACES, Cast, emitter_of, frame_rate, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome
@@ -59,7 +59,7 @@ class AddParticles(Maker[ParticleSystem]):
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Particles stand for their emitter, so that smoke can be added to a fire."""
-        emitter = source_of(active) if is_made(active) else active
+        emitter = first_source(active) if is_made(active) else active
         return [emitter] if emitter else []
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> ParticleSystem:
@@ -147,7 +147,7 @@ class AddParticles(Maker[ParticleSystem]):
 
     def strip(self, obj: bpy.types.Object) -> None:
         remove_player(obj)
-        set_aside(source_of(obj) if obj.get(_FILLS) else None, False)
+        set_aside(first_source(obj) if obj.get(_FILLS) else None, False)
 
 
 _SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0}

@@ -12,6 +12,7 @@ from ...core.settings import Settings, setting
 from ..build import build, commit, read_plan
 from ..cages import close_cages, open_cage
 from ..labels import follow_cage, match_shape_keys
+from ..materials import release_unused
 from ..originals import (
     cages_of,
     discard,
@@ -182,6 +183,8 @@ class Apply(RecipeTool[Settings]):
             mesh, data = turning.get(mesh_of(sharers[0])), own_mesh(sharers)
             if mesh:
                 write_normals(data, mesh)
+            for step in read_steps(sharers[0]):
+                step.tool.settle(sharers[0])
             _drop_recipes(sharers)
         for obj in made:
             obj.property_unset(PROPERTY)
@@ -203,6 +206,7 @@ def _drop_recipes(sharers: Objects) -> None:
         obj.property_unset(PROPERTY)
     mesh_of(sharers[0]).property_unset(PROPERTY)
     release(original)
+    release_unused()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,6 +49,7 @@ class RenderShaded(Tool[SceneRender]):
         pixels = yield from portion(job, 0, 0.99)
         yield 1.0
         image = packed_image(IMAGE, pixels, bpy.data.images.get(IMAGE))
+        image.use_fake_user = True
         if path:
             save_image(image, path)
         show_image(image)

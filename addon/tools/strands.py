@@ -23,7 +23,7 @@ from ..fur import Coat, new_curves, read_strands, rooted, set_follower
 from ..maker import Maker
 from ..properties import rounded
 from ..reader import read_mesh
-from ..recipe import Step, mesh_of, source_of
+from ..recipe import Step, first_source, mesh_of
 from ..scene import find_object, nearest_axes, scale_matrix, select_only
 from ..staging import Cast, colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome, Tool
@@ -64,7 +64,7 @@ class GrowStrands(Maker[StrandSystem]):
         surface: Any = (
             find_object(given["source"])
             if given.get("source")
-            else source_of(objects[0])
+            else first_source(objects[0])
             if self.settings_of(objects[0])
             else objects[0]
         )

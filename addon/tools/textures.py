@@ -14,7 +14,7 @@ from ...core.jobs import Job
 from ...core.limits import check_size
 from ...core.mesh import Attribute, Mesh
 from ...core.scene import Model, Scenery
-from ...core.settings import setting
+from ...core.settings import Settings, setting
 from ...core.shading import Picture
 from ...core.textures import (
     DisplaceSettings,
@@ -25,7 +25,7 @@ from ...core.textures import (
     project,
     unwrap,
 )
-from ...core.textures.baking import Atlas, solid_job
+from ...core.textures.baking import Atlas, can_hold_a_bake, solid_job
 from ...core.textures.displacement import ReliefSettings, displace_job
 from ...core.textures.normal_maps import Detail, bent_job, bumps
 from ...core.textures.projection import TILES, fitting_projector, tile
@@ -33,40 +33,67 @@ from ...core.vectors import length, width
 from .. import materials
 from ..images import packed_image
 from ..paints import read_picture
-from ..reader import read_geometry, read_mesh
+from ..reader import read_geometry
 from ..recipe import Step, mesh_of, muted, original_of, read_steps, stored
 from ..refiner import Refiner
 from ..scene import find_image, find_object, shading_angle, world_matrix
 from ..scenery import read_shown, shaded_layers
 from ..tool import Delivery, Objects, S
-from ..wiring import unwire, wire
+from ..wiring import adopt, baked_image, unwire, wire
 from ..writer import active_layers
 
-_PROJECTED, _UNWRAPPED, _VERTICES = "Projected", "UVMap", "Texture"
+_PROJECTED, _UNWRAPPED, _FRESH, _VERTICES = "Projected", "UVMap", "Baked", "Texture"
+_ADDED = "facetry_projector"
 _PIXEL_BYTES = 60
 _SIZE: dict[str, Any] = {"low": 1, "high": 16_384, "slider_high": 4096, "unit": "PIXELS"}
 _CUSTOM: dict[str, Any] = {"low": 0, "unit": "COLOUR", "when": {"custom_colours": (True,)}}
 _IMAGE = "An image of heights to use, through the UVs"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Mapped(Settings):
+    uvs: str = setting(
+        "AUTO",
+        "The UV map to bake through",
+        label="UVs",
+        choices={
+            "AUTO": "The mesh's own, unless it is collapsed or overlaps more than a mirror does",
+            "OWN": "The mesh's own, if it has one",
+            "FRESH": "A new one, named Baked",
+        },
+        advanced=True,
+    )
+
+
 class Texturer(Refiner[S]):
+    only_dresses = True
+    role = "Colour"
+
     def undress(self, obj: bpy.types.Object) -> None:
-        unwire(obj)
+        unwire(obj, self.role)
+
+    def settle(self, obj: bpy.types.Object) -> None:
+        adopt(obj)
 
 
 def _uv_map(obj: bpy.types.Object) -> str:
-    """The one that renders, which an earlier step may have made."""
+    """A projection's, or else the one that renders, which an earlier step may have made."""
+    if PROJECT_TEXTURE.step_of(obj):
+        return _PROJECTED
     return active_layers(original_of(obj))[1] or active_layers(mesh_of(obj))[1] or _UNWRAPPED
 
 
-def _with_uvs(mesh: Mesh, name: str, size: int, limit: float) -> tuple[Mesh, Floats]:
+def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tuple[Mesh, str]:
     mesh.check_finite()
     check_size(size * size * _PIXEL_BYTES, limit, f"A picture of {size:,} by {size:,}", "lower Size")
     if not mesh.count("FACE"):
         raise InputError("It has no faces to bake")
+    own = mesh.attributes.get(name)
+    if choice == "FRESH" or (choice == "AUTO" and own and not can_hold_a_bake(mesh, own.values)):
+        name = _FRESH
     if name not in mesh.attributes:
         mesh = mesh.with_attributes({name: Attribute("CORNER", "FLOAT2", unwrap(mesh, min(8 / size, 0.03)))})
-    return mesh, mesh.attributes[name].values
+    return mesh, name
 
 
 def _heights(name: str) -> Picture | None:
@@ -100,14 +127,14 @@ class ProjectTexture(Texturer[Projecting]):
         )
 
     def read(self, obj: bpy.types.Object, settings: Projecting) -> tuple[Floats, str]:
-        if settings.image and not np.any(find_image(settings.image).size):
+        if settings.image and not find_image(settings.image).has_data:
             read_picture(find_image(settings.image))
         if not settings.projector:
             return fitting_projector(
                 read_geometry(original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj))
             ), settings.image
         empty = find_object(settings.projector)
-        is_child = empty.parent == obj and not empty.constraints
+        is_child = (empty.parent == obj or (empty.parent and empty.get(_ADDED))) and not empty.constraints
         relative = (
             empty.matrix_parent_inverse @ empty.matrix_basis
             if is_child
@@ -129,9 +156,15 @@ class ProjectTexture(Texturer[Projecting]):
             surroundings[0],
         )
 
+    def undress(self, obj: Any) -> None:
+        super().undress(obj)
+        bpy.data.batch_remove([child for child in obj.children if child.get(_ADDED)])
+
     def deliver(self, obj: Any, settings: Projecting, goods: Floats) -> None:
-        if not settings.projector:
-            empty = bpy.data.objects.new(f"{obj.name} Projector", None)
+        old: Any = bpy.data.objects.get(settings.projector)
+        if not old or (_ADDED in old and old.parent not in (obj, None)):  # A duplicate gets one of its own.
+            empty: Any = bpy.data.objects.new(f"{obj.name} Projector", None)
+            empty[_ADDED] = True
             empty.empty_display_type, empty.parent, empty.matrix_basis = "CUBE", obj, Matrix(goods.tolist())
             obj.users_collection[0].objects.link(empty)
             with muted():
@@ -145,7 +178,7 @@ class ProjectTexture(Texturer[Projecting]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Baking(SolidSettings):
+class Baking(Mapped, SolidSettings):
     target: str = setting(
         "IMAGE",
         "Where it goes",
@@ -175,9 +208,17 @@ class BakeTexture(Texturer[Baking]):
             else None
         )
         if settings.target == "IMAGE":
-            mesh, uvs = _with_uvs(mesh, surroundings, settings.size, limit)
+            mesh, name = _with_uvs(mesh, surroundings, settings.uvs, settings.size, limit)
             return Delivery(
-                mesh, ((yield from solid_job(mesh, uvs, settings, settings.size, stops)), surroundings)
+                mesh,
+                (
+                    (
+                        yield from solid_job(
+                            mesh, mesh.attributes[name].values, settings, settings.size, stops
+                        )
+                    ),
+                    name,
+                ),
             )
         mesh.check_finite()
         spacing = length(np.subtract(*mesh.positions[mesh.edges.T])).sum() / max(len(mesh.edges), 1)
@@ -193,19 +234,12 @@ class BakeTexture(Texturer[Baking]):
     def deliver(self, obj: bpy.types.Object, settings: Baking, goods: Any) -> None:
         pixels, uv_map = goods
         name = f"{obj.name} {settings.pattern.title()}"
-        image = None if pixels is None else materials.marked(packed_image(name, pixels))
+        image = None if pixels is None else baked_image(obj, self.role, name, pixels)
         wire(obj, "Colour", image, uv_map, _VERTICES)
-        _rename(image, name)
-
-
-def _rename(image: Any, name: str) -> None:
-    """To the name that its predecessor has just given up."""
-    if image and name not in bpy.data.images:
-        image.name, image.filepath_raw = name, f"//{bpy.path.clean_name(name)}.png"
 
 
 @dataclass(frozen=True, kw_only=True)
-class NormalBaking(ReliefSettings):
+class NormalBaking(Mapped, ReliefSettings):
     origin: str = setting(
         "AUTO",
         "Where the normals come from",
@@ -220,7 +254,7 @@ class NormalBaking(ReliefSettings):
     )
     image: str = setting("", _IMAGE, refers_to="IMAGE", when={"origin": ("AUTO", "IMAGE")})
     tiling: bool = setting(True, "The image repeats, so its edges join", when={"origin": ("AUTO", "IMAGE")})
-    detail: str = setting(
+    source: str = setting(
         "",
         "The detailed mesh, if not the other selected one",
         refers_to="MESH",
@@ -245,6 +279,10 @@ class BakeNormalMap(Texturer[NormalBaking]):
     description = "Bake a normal map from heights, a solid texture, the recipe or a detailed mesh"
     icon = "NORMALS_FACE"
     settings = NormalBaking
+    role = "Normal"
+
+    def rewinds(self, settings: NormalBaking) -> bool:
+        return settings.origin == "RECIPE"
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return sorted(super().targets(selected, active), key=lambda obj: obj != active)
@@ -253,42 +291,41 @@ class BakeNormalMap(Texturer[NormalBaking]):
         if (
             len(objects) == 2
             and settings.origin in ("AUTO", "MESH")
-            and not (settings.detail or settings.image)
+            and not (settings.source or settings.image)
         ):
-            objects, settings = objects[:1], replace(settings, detail=objects[1].name)
+            objects, settings = objects[:1], replace(settings, source=objects[1].name)
         return super().run(
-            [obj for obj in objects if obj.name != settings.detail] or objects, settings, limit
+            [obj for obj in objects if obj.name != settings.source] or objects, settings, limit
         )
 
     def steps_for(self, obj: bpy.types.Object, settings: NormalBaking) -> list[Step]:
         if settings.origin == "AUTO":
-            is_refined = len(original_of(obj).polygons) and any(
-                step.tool.name in ("npatch", "displace") for step in read_steps(obj)
-            )
             settings = replace(
                 settings,
                 origin="IMAGE"
                 if settings.image
                 else "MESH"
-                if settings.detail
+                if settings.source
                 else "RECIPE"
-                if is_refined
+                if _is_refined(obj)
                 else "SOLID",
             )
         return super().steps_for(obj, settings)
 
     def read(self, obj: bpy.types.Object, settings: NormalBaking) -> tuple[Any, str, float | None]:
         source: Any = None
-        if settings.origin == "RECIPE":
-            source = read_mesh(original_of(obj))
-        elif settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
+        if settings.origin == "RECIPE" and not _is_refined(obj):
+            raise InputError(
+                "Its recipe has nothing to lend: smooth or displace it first, or choose another From"
+            )
+        if settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
             source = _heights(settings.image or _missing("Choose an Image of heights"))
-        elif settings.origin == "MESH" or (settings.origin == "AUTO" and settings.detail):
+        elif settings.origin == "MESH" or (settings.origin == "AUTO" and settings.source):
             detail = find_object(
-                settings.detail or _missing("Select the detailed mesh too, or choose it as Detail")
+                settings.source or _missing("Select the detailed mesh too, or choose it as Source")
             )
             if detail == obj:
-                raise InputError("Detail is the object itself: choose another, or bake From the Recipe")
+                raise InputError("Source is the object itself: choose another, or bake From the Recipe")
             inverse = np.linalg.pinv(world_matrix(obj))
             source = [
                 replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
@@ -297,13 +334,16 @@ class BakeNormalMap(Texturer[NormalBaking]):
         return source, _uv_map(obj), shading_angle(obj)
 
     def sources(self, obj: bpy.types.Object, settings: NormalBaking) -> Sequence[bpy.types.ID]:
-        return [find_object(settings.detail)] if settings.detail else []
+        return [find_object(settings.source)] if settings.source else []
 
-    def compute(self, mesh: Mesh, settings: NormalBaking, surroundings: Any, limit: float) -> Job[Delivery]:
+    def compute(self, mesh: Any, settings: NormalBaking, surroundings: Any, limit: float) -> Job[Delivery]:
         source, uv_map, angle = surroundings
-        if isinstance(source, Mesh):
-            mesh, source = source, [Model.of(mesh)]
-        mesh, uvs = _with_uvs(mesh, uv_map, settings.size, limit)
+        if self.rewinds(settings):
+            source, mesh = [Model.of(mesh[0])], mesh[1]
+        mesh, uv_map = _with_uvs(
+            mesh, uv_map, "OWN" if isinstance(source, Picture) else settings.uvs, settings.size, limit
+        )
+        uvs = mesh.attributes[uv_map].values
         atlas = Atlas(mesh, uvs, settings.size)
         if isinstance(source, Picture):
             pixels = normals_from_heights(
@@ -326,9 +366,12 @@ class BakeNormalMap(Texturer[NormalBaking]):
         return Delivery(mesh, (pixels, uv_map))
 
     def deliver(self, obj: bpy.types.Object, settings: NormalBaking, goods: Any) -> None:
-        image = materials.marked(packed_image(f"{obj.name} Normal", goods[0], is_colour=False))
+        image = baked_image(obj, self.role, f"{obj.name} Normal", goods[0])
         wire(obj, "Normal", image, goods[1], flips_green=settings.green == "DOWN")
-        _rename(image, f"{obj.name} Normal")
+
+
+def _is_refined(obj: bpy.types.Object) -> bool:
+    return bool(original_of(obj).polygons) and not all(step.tool.only_dresses for step in read_steps(obj))
 
 
 def _missing(message: str) -> str:

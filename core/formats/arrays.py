@@ -1,6 +1,7 @@
 """numpy's own files."""
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def read_npy(path: Path, limit: float) -> Floats:
         mapped = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise InputError(f"{path} could not be read: {error.strerror}") from None
-    except (ValueError, SyntaxError, OverflowError, TypeError):
+    except (ValueError, SyntaxError, OverflowError, TypeError, TokenError):
         raise InputError(
             f"{path} could not be read: it is cut short, or is no .npy file of numbers"
         ) from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, blocks
 from .storage import write_whole
 
 _KINDS = {1: 0, 3: 2, 4: 6}
@@ -21,7 +21,13 @@ def write_png(path: Path, shares: Floats) -> None:
 def png_bytes(shares: Floats, depth: int = 16) -> bytes:
     """(rows, columns) greys or (rows, columns, 3 or 4) colours from 0 to 1, with the bottom row first."""
     rows, columns = shares.shape[:2]
-    samples = np.rint(shares[::-1].clip(0, 1) * np.float32(2**depth - 1)).astype(f">u{depth // 8}", order="C")
+    shares = shares.reshape(rows, columns, -1)[::-1]
+    samples = np.empty(shares.shape, f">u{depth // 8}")
+    for block in blocks(rows, columns):
+        for channel in range(shares.shape[2]):
+            samples[block, :, channel] = np.rint(
+                shares[block, :, channel].clip(0, 1) * np.float32(2**depth - 1)
+            )
     octets = samples.reshape(rows, -1).view(np.uint8)
     lines = np.insert(np.diff(octets, axis=0, prepend=np.uint8(0)), 0, _FROM_ROW_ABOVE, axis=1)
     header = struct.pack(">IIBB3x", columns, rows, depth, _KINDS[shares[0, 0].size])

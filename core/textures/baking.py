@@ -14,6 +14,8 @@ from ..scene.raster import spans
 from ..vectors import cross, length, width
 from .solids import Solid, SolidSettings
 
+_LAYERS = 2.5
+"""Faces to a texel: a little more than a mirror gives."""
 _PADDING = 1 / 128
 """Of the picture's width."""
 
@@ -51,7 +53,7 @@ class Atlas:
     def paint(self, shade: Callable[[Blend], Floats], blank: Any = None) -> Job[Floats]:
         """(size, size, 3), with each island's edge carried outwards so that no filter finds the blank."""
         picture, is_filled = np.zeros((3, self.size**2), np.float32), np.zeros(self.size**2, bool)
-        for share, texels, blend in self._blocks():
+        for share, texels, blend in self.blocks():
             for channel, values in zip(picture, shade(blend).T, strict=True):
                 channel[texels] = values
             is_filled[texels] = True
@@ -63,7 +65,7 @@ class Atlas:
         np.copyto(picture, np.array(blank, np.float32)[:, None], where=~is_filled)
         return picture.reshape(3, self.size, self.size).transpose(1, 2, 0)
 
-    def _blocks(self) -> Iterator[tuple[float, Ints, Blend]]:
+    def blocks(self) -> Iterator[tuple[float, Ints, Blend]]:
         size, verts = self.size, indices(3 * len(self.triangles)).reshape(-1, 3)
         for triangles, lines, firsts, counts in spans(self.places.reshape(-1, 2), verts, 3 * size, 3 * size):
             for part in ragged_blocks(8 * counts):
@@ -83,6 +85,25 @@ class Atlas:
                     np.repeat(line % size * size, count) + (np.repeat(first, count) + steps) % size,
                     blend,
                 )
+
+
+def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
+    """Games often point whole faces at one swatch, or lay many on each other."""
+    corners, size = drawn_triangles(mesh), 128
+    places, points = (
+        rows(np.nan_to_num(uvs), corners).astype(float),
+        rows(mesh.positions, mesh.corner_verts.take(corners)).astype(float),
+    )
+    first, second = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0)
+    on_map, in_space = (
+        np.abs(first[0] * second[1] - first[1] * second[0]),
+        length(cross(*(points[:, 1:] - points[:, :1]).transpose(1, 0, 2))),
+    )
+    is_collapsed = on_map * in_space.sum() <= 0.01 * in_space * on_map.sum()
+    if in_space[is_collapsed].sum() > 0.02 * in_space.sum() or not 0.02 < on_map.sum() / 2 < _LAYERS:
+        return False
+    hits = np.concatenate([texels for _, texels, _ in Atlas(mesh, uvs, size).blocks()])
+    return len(hits) < _LAYERS * len(np.unique(hits))
 
 
 def _blender(corners: Ints, starts: Floats, slopes: Floats, counts: Ints, steps: Floats) -> Blend:

@@ -21,9 +21,9 @@ from .baking import Atlas, Blend
 from .solids import Solid, SolidSettings
 
 FLAT = 0.5, 0.5, 1.0
-_TRACED = 12
+_TRACED = 24
 """One texel in this many is traced. The others walk over the detail from where that landed."""
-_STEPS = 12
+_STEPS = 20
 Bend = Callable[[Floats, Floats], Floats]
 """From points and their normals to the normals that they should seem to have."""
 
@@ -73,7 +73,7 @@ def bent_job(
         parts = (
             x * dot(normal, normal) - z * shared,
             sign * dot(wanted, across),
-            z * dot(tangent, tangent) - x * shared + np.float32(1e-12),
+            np.maximum(z * dot(tangent, tangent) - x * shared, np.float32(0.05)),
         )
         return unit(np.stack(parts).T) / 2 + 0.5
 
@@ -126,8 +126,11 @@ class Detail:
 
     def __call__(self, points: Floats, normals: Floats) -> Floats:
         chosen, weights = np.full(len(points), -1), np.zeros((3, len(points)), np.float32)
-        guesses = np.repeat(self._traced(points[::_TRACED], normals[::_TRACED]), _TRACED)[: len(points)]
-        self._walk(np.flatnonzero(guesses >= 0), guesses[guesses >= 0], points, normals, chosen, weights)
+        traced = self._traced(points[::_TRACED], normals[::_TRACED])
+        for lean in _TRACED // 2, 0, _TRACED - 1:  # The nearest, and then the one before and the one after.
+            lost = np.flatnonzero(chosen < 0)
+            guesses = traced.take((lost + lean) // _TRACED, mode="clip")
+            self._walk(lost[guesses >= 0], guesses[guesses >= 0], points, normals, chosen, weights)
         lost = np.flatnonzero(chosen < 0)
         guesses = self._traced(rows(points, lost), rows(normals, lost))
         self._walk(lost[guesses >= 0], guesses[guesses >= 0], points, normals, chosen, weights)

@@ -152,7 +152,7 @@ class _Painter:
         return (found, np.zeros(len(ranked), np.uint8), np.ones(1)) if self.is_plain else distinct(found)
 
     def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
-        """The weights of a point well inside each triangle and near its cell's centre, and how deep that lies."""
+        """The weights of a point inside each triangle and near its cell's centre, and how deep it lies."""
         centres = coordinates(keys, self.shape) + 0.5
         u, v, height = (self.triangles.measure(axis, chosen, centres).astype(np.float32) for axis in range(3))
         weights = np.maximum(np.stack([1 - u - v, u, v]), np.float32(1e-3))

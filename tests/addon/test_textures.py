@@ -106,6 +106,38 @@ def test_a_bake_unwraps_and_is_packed_and_leaves_a_shared_material_alone(tmp_pat
     )
 
 
+def test_lending_shading_keeps_the_earlier_textures():
+    bpy.ops.mesh.primitive_cube_add()
+    obj = bpy.context.object
+    bpy.ops.facetry.project_texture(pattern="BRICKS")
+    bpy.ops.facetry.displace(image="Facetry Bricks", detail="UNIFORM")
+    bpy.ops.facetry.bake_normal_map(size=64)
+    assert len(obj.data.polygons) == 6 and obj.data.uv_layers.keys() == ["UVMap", "Projected", "Baked"]
+    bpy.ops.facetry.restore_original()
+    assert not (obj.children or len(obj.material_slots) or len(bpy.data.images))
+
+
+def test_painting_and_material_changes_outlast_other_steps_and_applying_makes_them_the_users():
+    obj = scenes.ball()
+    bpy.ops.facetry.bake_texture(size=16)
+    image = bpy.data.images[0]
+    (
+        image.pixels[:3],
+        obj.active_material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value,
+    ) = (1, 0, 0), 1
+    bpy.ops.facetry.bake_normal_map(size=16)
+    bpy.ops.facetry.remove_step(index=1)
+    assert obj.active_material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value == 1
+    assert read_paints([obj.active_material])[0].picture.pixels[0, 0, :3].tolist() == [1, 0, 0]
+    obj.facetry.steps[0].bake_texture.seed = 1
+    assert image.name.endswith("(edited)") and image.pixels[:3] == (1, 0, 0)
+    bpy.ops.facetry.apply_recipe()
+    applied = obj.active_material
+    bpy.ops.facetry.bake_normal_map(size=16)
+    bpy.ops.facetry.restore_original()
+    assert obj.active_material == applied
+
+
 def test_a_projection_follows_its_empty():
     bpy.ops.mesh.primitive_plane_add(location=(4, 0, 0))
     obj = bpy.context.object

@@ -115,7 +115,9 @@ def unfold(name):
     members = {
         key: value for key, value in vars(panel).items() if key in ("bl_label", "bl_context", "draw", "poll")
     }
-    _unfolded[:] = [type(f"FACETRY_PT_open_{name}", panel.__bases__, {**members, "bl_options": set()})]
+    _unfolded[:] = [
+        type(f"FACETRY_PT_open_{name}", panel.__bases__, {**members, "bl_options": set(), "bl_order": 0})
+    ]
     bpy.utils.register_class(_unfolded[0])
     viewport().tag_redraw()
     yield from (None, None, None)

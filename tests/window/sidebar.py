@@ -75,6 +75,7 @@ def the_result_follows_the_camera_after_reopening():
     yield from (None, None, None)
     bpy.data.objects["Camera"].location *= 50
     yield from ui.until(lambda: faces() == 500, "a far camera")
+    bpy.data.objects["Camera"].location /= 50
     step().detail = "UNIFORM"
     yield from ui.until(lambda: faces() == 2000, "uniform detail")
 
@@ -179,6 +180,51 @@ def particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does():
     yield from ui.until(lambda: live.problem_of(fire) == live.STALE, "the warning")
 
 
+def baked_light_follows_its_lamp():
+    def brightest():
+        return max(item.color[0] for item in bpy.data.objects["Suzanne"].data.color_attributes["Col"].data)
+
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    yield from ui.unfold("light")
+    yield from ui.click("bake_lighting")
+    yield from ui.until(lambda: ui.active().facetry.steps, "the bake")
+    yield from ui.screenshot("light")
+    bpy.data.objects["Light"].location *= 30
+    yield from ui.until(lambda: brightest() < 0.1, "the light to fade")
+
+
+def voxels_follow_their_source():
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    source = ui.active()
+    yield from ui.unfold("voxels")
+    yield from ui.click("voxelize")
+    yield from ui.until(lambda: ui.active() != source, "the voxels")
+    yield from ui.screenshot("voxels")
+    source.scale.z = 3
+    yield from ui.until(lambda: ui.active().dimensions.z > 5, "the voxels to follow")
+
+
+def a_projection_follows_its_empty_and_a_drawing_its_camera():
+    def first_u():
+        return ui.active().data.uv_layers["Projected"].data[0].uv.x
+
+    yield from start_with(bpy.ops.mesh.primitive_cube_add)
+    with ui.in_region():
+        bpy.ops.facetry.project_texture(projection="PLANAR")
+    yield from ui.unfold("textures")
+    yield from ui.screenshot("textures")
+    before, ui.active().children[0].location.x = first_u(), 1
+    yield from ui.until(lambda: first_u() < before - 0.4, "the UVs to follow")
+    yield from start_with(bpy.ops.mesh.primitive_cube_add)
+    yield from ui.unfold("drawing")
+    yield from ui.click("draw_lines")
+    yield from ui.until(lambda: ui.active().type == "CURVE", "the drawing")
+    yield from ui.screenshot("drawing")
+    bpy.data.objects["Camera"].location, bpy.data.objects["Camera"].rotation_euler = (0, 0, 9), (0, 0, 0)
+    yield from ui.until(lambda: len(ui.active().data.splines) == 1, "one square")
+    bpy.data.objects.remove(ui.active())
+
+
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
     bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
@@ -211,6 +257,9 @@ ui.run(
     a_patch_surface_follows_its_cage_and_then_rests,
     terrain_follows_its_sketch,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
+    baked_light_follows_its_lamp,
+    voxels_follow_their_source,
+    a_projection_follows_its_empty_and_a_drawing_its_camera,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )
