@@ -139,11 +139,11 @@ CASES = [
                     for way in ("Roberts", "Warnock", "Z-buffer")
                 ),
                 Way("cull", partial(_stage, name), partial(_operator, name="cull_hidden")),
-            ],
+            ][: 3 if "36,100" in name else 4],
             "triangles",
         )
         for name in SCENES
-        if name != "fandisk"
+        if name not in ("fandisk", "bunny at 1.7 million")
     ),
     Case("drawing: command line", [Way("bunny to SVG", lambda: None, _command)], "triangles"),
 ]

@@ -75,10 +75,10 @@ def _case(job: str, *counts: int) -> Case:
 
 
 def errors() -> None:
-    """The root mean square against Cycles at 512 samples."""
+    """The root mean square against Cycles at 256 samples."""
     for job, samples in ("lamps", 16), ("occlusion", 64):
         found = []
-        for bake in partial(_cycles, samples=512, seed=1), partial(_cycles, samples=samples), _ours:
+        for bake in partial(_cycles, samples=256, seed=1), partial(_cycles, samples=samples), _ours:
             bake(obj := _bunny(), job)
             found.append(read_attribute(obj.data, "Col").values[:, 0].clip(0, 1))
         theirs, ours = (np.sqrt(np.mean((values - found[0]) ** 2)) for values in found[1:])

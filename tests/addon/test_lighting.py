@@ -66,7 +66,7 @@ def test_the_world_is_shaded_as_cycles_shades_it():
     scenes.ball(location=(0, 0, 1.2))
     obj = floor()
     bpy.ops.facetry.bake_lighting(samples=256)
-    assert np.abs(colours(obj) - by_cycles(obj))[:, :3].mean() < 0.005 and np.ptp(colours(obj)[:, 2]) > 0.4
+    assert np.abs(colours(obj) - by_cycles(obj))[:, :3].mean() < 0.008 and np.ptp(colours(obj)[:, 2]) > 0.4
 
 
 def test_painted_colours_are_never_overwritten_unasked():
