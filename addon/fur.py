@@ -15,9 +15,9 @@ from ..core.particles import Strands
 from ..core.particles.emitters import Sites
 from ..core.vectors import cross, dot, reciprocal, unit
 from .attributes import get, read_array, read_attribute, write_attribute
-from .motion import rehearsal
 from .nodes import Graph, Socket, set_own_modifier
 from .reader import read_mesh, read_triangles
+from .rehearsal import rehearsal
 
 MARK = "facetry_fur"
 _RESOLUTION = 2

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from ..core.errors import InputError
 from ..core.formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
 from ..core.formats.png import write_png
+from ..core.formats.storage import drafts
 from ..core.terrain import Heightfield
 from ..core.terrain.engines import ENGINES, instructions
 from ..core.terrain.heightfield import MASKS
@@ -69,16 +69,11 @@ def write_land(
     if normal_map:  # Green is north, which is down the picture in Unreal.
         scale = np.array([0.5, -0.5 if engine == "UNREAL" else 0.5, 0.5], np.float32)
         pictures["_normal"] = land.normals() * scale + np.float32(0.5)
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".facetry") as folder:
-            for tile, part in ENGINES[engine].tiles(land.heights.shape, tiles):
-                draft = Path(folder) / f"{path.stem}{tile}{path.suffix}"
-                values = land.heights[part] if suffix == ".exr" else (land.heights[part] - low) / spread
-                {".png": write_png, ".exr": write_exr}.get(suffix, write_raw)(draft, values)
-                for kind, picture in pictures.items():
-                    write_png(Path(folder) / f"{path.stem}{kind}{tile}.png", picture[part])
-            for draft in list(Path(folder).iterdir()):
-                draft.replace(path.with_name(draft.name))
-    except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror}") from None
+    with drafts(path) as folder:
+        for tile, part in ENGINES[engine].tiles(land.heights.shape, tiles):
+            values = land.heights[part] if suffix == ".exr" else (land.heights[part] - low) / spread
+            write = {".png": write_png, ".exr": write_exr}.get(suffix, write_raw)
+            write(folder / f"{path.stem}{tile}{path.suffix}", values)
+            for kind, picture in pictures.items():
+                write_png(folder / f"{path.stem}{kind}{tile}.png", picture[part])
     return Outcome(instructions(engine, land, low, low + spread, tiles, suffix == ".exr"), warnings)

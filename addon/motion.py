@@ -1,18 +1,15 @@
-"""What an object depends on, whether any of that is animated, and how it is evaluated at other frames."""
+"""What an object depends on, and whether any of that is animated."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.errors import InputError
-from . import scratch
 from .attributes import get
 from .curves import read_knots
 from .reader import read_mesh
-from .scene import find_object
 from .versions import curves_of, modifier_inputs
 
 _TIMED = {
@@ -168,47 +165,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, bpy.types.bpy_struct | set):
         return None
     return np.array(value) if hasattr(value, "__len__") and not isinstance(value, str) else value
-
-
-class Rehearsal:
-    """Some objects in a scene of their own, where the frame can change and the user's does not."""
-
-    def __init__(self, scene: Any, stand_ins: dict[str, bpy.types.Object]) -> None:
-        self._scene, self._stand_ins = scene, stand_ins
-
-    def go_to(self, frame: int) -> None:
-        self._scene.frame_set(frame)
-
-    @property
-    def depsgraph(self) -> bpy.types.Depsgraph:
-        return self._scene.view_layers[0].depsgraph
-
-    def __getitem__(self, name: str) -> Any:
-        """The object of that name, evaluated."""
-        return self._stand_ins[name].evaluated_get(self.depsgraph)
-
-
-@contextmanager
-def rehearsal(names: Sequence[str], frame: int, modifiers: int | None = None) -> Iterator[Rehearsal]:
-    """Blender does not evaluate an object that is disabled in viewports, so a copy stands in for it.
-
-    So does one for an object that is wanted with only its first so many modifiers.
-    """
-    with ExitStack() as stack:
-        scene: Any = stack.enter_context(scratch.temporary(bpy.data.scenes.new(scratch.NAME)))
-        scene.render.fps, scene.render.fps_base = (
-            bpy.context.scene.render.fps,
-            bpy.context.scene.render.fps_base,
-        )
-        stand_ins = {}
-        for name in dict.fromkeys(names):
-            obj: Any = find_object(name)
-            if obj.hide_viewport or modifiers is not None:
-                obj = stack.enter_context(scratch.temporary(obj.copy()))
-                obj.hide_viewport = False
-                while modifiers is not None and len(obj.modifiers) > modifiers:
-                    obj.modifiers.remove(obj.modifiers[-1])
-            scene.collection.objects.link(obj)
-            stand_ins[name] = obj
-        scene.frame_set(frame)
-        yield Rehearsal(scene, stand_ins)

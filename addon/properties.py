@@ -15,7 +15,7 @@ from .versions import RELATIVE_PATH_OPTIONS
 S = TypeVar("S", bound=Settings)
 Update = Callable[[Any, bpy.types.Context], None]
 
-_LABELS = {"BSPLINE": "B-Spline"}
+_LABELS = {"BSPLINE": "B-Spline", "RGB": "RGB", "NPATCH": "N-Patch"}
 _SUBTYPES: dict[str, Any] = {"": "NONE", "PIXELS": "PIXEL", "COLOUR": "COLOR"}
 
 

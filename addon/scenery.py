@@ -13,10 +13,10 @@ from ..core.mesh.layers import NORMALS
 from ..core.scene import Model, Scenery
 from ..core.visibility.features import MARKS
 from .attributes import get, read_array, read_attribute
-from .motion import rehearsal
 from .paints import paint_layers, uncovered
 from .reader import FREESTYLE_MARKS, read_geometry, read_triangles
 from .recipe import is_made
+from .rehearsal import rehearsal
 from .scene import find_collection
 
 Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]

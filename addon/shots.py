@@ -1,15 +1,11 @@
-"""What the tools that look through a camera share: their settings, their frames, and their files."""
+"""What the tools that look through a camera share: their settings and their frames."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import bpy
 
-from ..core.errors import InputError
 from ..core.jobs import Job, portion
 from ..core.settings import Settings, setting
 from .scene import frame_kept
@@ -41,15 +37,3 @@ def over_frames(is_animation: bool, job_at: Callable[[int], Job[T]]) -> Job[list
                 (yield from portion(job_at(frame), number / len(frames), (number + 1) / len(frames)))
             )
     return results
-
-
-@contextmanager
-def drafts(path: Path) -> Iterator[Path]:
-    """A folder whose files move beside `path` at the end, or not at all."""
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".facetry") as name:
-            yield Path(name)
-            for file in Path(name).iterdir():
-                file.replace(path.with_name(file.name))
-    except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror}") from None

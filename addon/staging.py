@@ -22,8 +22,9 @@ from . import scratch
 from .attributes import get, read_array, read_attribute
 from .jobs import FIRST_SLICE
 from .land_material import is_sea
-from .motion import Rehearsal, animation_curves, definition, dependencies, is_animated, rehearsal
+from .motion import animation_curves, definition, dependencies, is_animated
 from .reader import read_mesh, read_triangles, read_weights
+from .rehearsal import Rehearsal, rehearsal
 from .scene import find_collection, find_object
 
 FORCES = "WIND", "VORTEX", "FORCE", "TURBULENCE", "DRAG"

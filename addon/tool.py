@@ -44,6 +44,8 @@ class Tool(ABC, Generic[S]):
     settings: type[S]
     mode_after = "OBJECT"
     """The mode that a successful call leaves the active object in. Empty for the one that it was in."""
+    viewport_colour = ""
+    """What Solid view must be coloured by, for the result to show."""
     changes_data = True
     needs_objects = True
     takes_scene = False

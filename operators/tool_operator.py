@@ -98,6 +98,10 @@ class ToolOperator(bpy.types.Operator):
             return self._fail(error)
 
     def _succeed(self, outcome: Outcome) -> set[Any]:
+        for window in bpy.context.window_manager.windows if self.tool.viewport_colour else ():
+            space: Any
+            for space in (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"):
+                space.shading.color_type = self.tool.viewport_colour
         self.report({"INFO"}, outcome.summary)
         for warning in outcome.warnings:
             self.report({"WARNING"}, warning)

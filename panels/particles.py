@@ -8,6 +8,7 @@ from ..addon.layout import draw_button
 from ..addon.staging import FORCES
 from ..addon.tool import targets_in
 from ..addon.tools import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
+from ..core.particles.bake import most_bytes
 from .common import FoldedPanel, draw_note
 
 
@@ -34,7 +35,9 @@ class ParticlesPanel(FoldedPanel):
             column.operator_menu_enum(f"facetry.{tool.name}", "preset", icon=tool.icon)
         column.menu(ForcesMenu.bl_idname, icon="FORCE_WIND")
         emitters = targets_in(ADD_PARTICLES, context)
-        draw_note(layout, f"Emits from '{emitters[0].name}'" if emitters else "Emits from the cursor")
+        size = most_bytes(ADD_PARTICLES.settings_for(emitters, {})) / 1e6
+        origin = f"'{emitters[0].name}'" if emitters else "the cursor"
+        draw_note(layout, f"Emits from {origin}. A fountain bakes in up to {size:,.0f} MB")
         if targets_in(CONVERT_TO_MESH, context):
             draw_button(layout, CONVERT_TO_MESH)
 

@@ -7,6 +7,7 @@ from .backdrops import MAKE_BACKDROP
 from .cage_edits import EXTEND_PATCHES, MAKE_SMOOTH, SPLIT_PATCHES
 from .culling import CULL_HIDDEN
 from .curves import CURVE_FROM_EDGES, SMOOTH_JOINS
+from .displacement import DISPLACE
 from .drawings import DRAW_LINES, EXPORT_DRAWING
 from .landscape import ADD_LANDSCAPE
 from .levels import LEVELS
@@ -15,12 +16,13 @@ from .npatch import NPATCH
 from .particles import ADD_PARTICLES
 from .passes import EXPORT_PASSES
 from .patches import ADD_PATCH, EXPORT_PATCHES, IMPORT_PATCHES, REVOLVE, SURFACE
+from .projection import PROJECT_TEXTURE
 from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from .rendering import RENDER_SHADED
 from .strands import CONVERT_TO_MESH, GROW_STRANDS
 from .terrain import ADD_TERRAIN, ERODE_TERRAIN, TERRAIN_FROM_MESH
 from .terrain_files import EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP
-from .textures import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, PROJECT_TEXTURE
+from .textures import BAKE_NORMAL_MAP, BAKE_TEXTURE
 from .topology import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from .voxels import EXPORT_VOX, IMPORT_SCAN, IMPORT_VOX, VOXELIZE
 

@@ -49,6 +49,7 @@ class MakeBackdrop(Gatherer[BackdropSettings]):
     icon = "IMAGE_PLANE"
     settings = BackdropSettings
     suffix = "Backdrop"
+    viewport_colour = "TEXTURE"
 
     def read(self, obj: bpy.types.Object | None, settings: BackdropSettings) -> Any:
         return camera_for(settings.camera), glance(members_of(settings, obj)), read_lights(), read_world()

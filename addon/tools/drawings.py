@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.formats import write_dxf, write_svg
+from ...core.formats.storage import drafts
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
 from ...core.scene import View
@@ -28,7 +29,7 @@ from ..paints import flat_colour
 from ..recipe import Step
 from ..scene import camera_for, find_camera
 from ..scenery import edge_marks, glance, photographed, read_shown
-from ..shots import Shot, drafts, over_frames
+from ..shots import Shot, over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"

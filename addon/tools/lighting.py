@@ -95,6 +95,7 @@ class BakeLighting(Refiner[SceneBake]):
     icon = "LIGHT"
     settings = SceneBake
     only_dresses = True
+    viewport_colour = "VERTEX"
 
     def steps_for(self, obj: bpy.types.Object, settings: SceneBake) -> list[Step]:
         """A bake to another attribute or channel is a step of its own."""
@@ -175,12 +176,7 @@ class BakeLighting(Refiner[SceneBake]):
                     raise InputError(
                         f"{obj.name}: '{name}' has been painted: Apply the recipe, or switch on Overwrite"
                     )
-        outcome = yield from super().run(objects, settings, limit)
-        for window in bpy.context.window_manager.windows:
-            space: Any
-            for space in (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"):
-                space.shading.color_type = "VERTEX"
-        return outcome
+        return super().run(objects, settings, limit)
 
 
 def _target(settings: Any) -> tuple[str, str]:

@@ -7,6 +7,7 @@ import numpy as np
 from ...core.arrays import Floats, rows
 from ...core.errors import InputError
 from ...core.formats.png import write_png
+from ...core.formats.storage import drafts
 from ...core.jobs import Job, portion
 from ...core.limits import check_size
 from ...core.noise import white
@@ -17,7 +18,7 @@ from ..framing import add_camera
 from ..images import write_exr
 from ..scene import camera_for
 from ..scenery import photographed, read_shown
-from ..shots import Shot, drafts, over_frames
+from ..shots import Shot, over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _PIXEL_BYTES = 80

@@ -1,4 +1,4 @@
-"""Projected textures, baked solid textures, normal maps and displacement."""
+"""Baking solid textures and normal maps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,9 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
-from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.jobs import Job
 from ...core.limits import check_size
@@ -17,37 +15,26 @@ from ...core.scene import Model, Scenery
 from ...core.settings import Settings, setting
 from ...core.shading import Picture
 from ...core.textures import (
-    DisplaceSettings,
-    ProjectionSettings,
     Solid,
     SolidSettings,
     normals_from_heights,
-    project,
     unwrap,
 )
 from ...core.textures.baking import Atlas, can_hold_a_bake, solid_job
-from ...core.textures.displacement import ReliefSettings, displace_job
+from ...core.textures.displacement import ReliefSettings
 from ...core.textures.normal_maps import Detail, bent_job, bumps
-from ...core.textures.projection import TILES, fitting_projector, tile
 from ...core.vectors import length, width
-from .. import materials
-from ..images import packed_image
-from ..paints import read_picture
-from ..reader import read_geometry
-from ..recipe import Step, mesh_of, muted, original_of, read_steps, stored
-from ..refiner import Refiner
-from ..scene import find_image, find_object, shading_angle, world_matrix
+from ..recipe import Step, original_of, read_steps
+from ..scene import find_object, shading_angle, world_matrix
 from ..scenery import read_shown, shaded_layers
-from ..tool import Delivery, Objects, S
-from ..wiring import adopt, baked_image, unwire, wire
-from ..writer import active_layers
+from ..texturer import IMAGE_HELP, Texturer, read_heights, uv_map_of
+from ..tool import Delivery, Objects
+from ..wiring import baked_image, wire
 
-_PROJECTED, _UNWRAPPED, _FRESH, _VERTICES = "Projected", "UVMap", "Baked", "Texture"
-_ADDED = "facetry_projector"
+_FRESH, _VERTICES = "Baked", "Texture"
 _PIXEL_BYTES = 60
 _SIZE: dict[str, Any] = {"low": 1, "high": 16_384, "slider_high": 4096, "unit": "PIXELS"}
 _CUSTOM: dict[str, Any] = {"low": 0, "unit": "COLOUR", "when": {"custom_colours": (True,)}}
-_IMAGE = "An image of heights to use, through the UVs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,24 +52,6 @@ class Mapped(Settings):
     )
 
 
-class Texturer(Refiner[S]):
-    only_dresses = True
-    role = "Colour"
-
-    def undress(self, obj: bpy.types.Object) -> None:
-        unwire(obj, self.role)
-
-    def settle(self, obj: bpy.types.Object) -> None:
-        adopt(obj)
-
-
-def _uv_map(obj: bpy.types.Object) -> str:
-    """A projection's, or else the one that renders, which an earlier step may have made."""
-    if PROJECT_TEXTURE.step_of(obj):
-        return _PROJECTED
-    return active_layers(original_of(obj))[1] or active_layers(mesh_of(obj))[1] or _UNWRAPPED
-
-
 def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tuple[Mesh, str]:
     mesh.check_finite()
     check_size(size * size * _PIXEL_BYTES, limit, f"A picture of {size:,} by {size:,}", "lower Size")
@@ -94,87 +63,6 @@ def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tu
     if name not in mesh.attributes:
         mesh = mesh.with_attributes({name: Attribute("CORNER", "FLOAT2", unwrap(mesh, min(8 / size, 0.03)))})
     return mesh, name
-
-
-def _heights(name: str) -> Picture | None:
-    """As they are stored, whatever the image's colour space."""
-    return (
-        Picture(read_picture(find_image(name)).pixels[..., :3].mean(axis=2, keepdims=True)) if name else None
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Projecting(ProjectionSettings):
-    image: str = setting("", "The picture, if not a pattern", refers_to="IMAGE")
-    pattern: str = setting("CHECKER", "What to show where there is no image", choices=TILES)
-    projector: str = setting(
-        "", "The empty that steers it. One is added if there is none", refers_to="OBJECT", advanced=True
-    )
-
-
-class ProjectTexture(Texturer[Projecting]):
-    name = "project_texture"
-    label = "Project Texture"
-    description = "Map a picture onto the mesh as real UVs, which follow an empty"
-    icon = "MOD_UVPROJECT"
-    settings = Projecting
-
-    def steps_for(self, obj: bpy.types.Object, settings: Projecting) -> list[Step]:
-        before: Any = self.step_of(obj)
-        return super().steps_for(
-            obj,
-            replace(settings, projector=settings.projector or (before.settings.projector if before else "")),
-        )
-
-    def read(self, obj: bpy.types.Object, settings: Projecting) -> tuple[Floats, str]:
-        if settings.image and not find_image(settings.image).has_data:
-            read_picture(find_image(settings.image))
-        if not settings.projector:
-            return fitting_projector(
-                read_geometry(original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj))
-            ), settings.image
-        empty = find_object(settings.projector)
-        is_child = (empty.parent == obj or (empty.parent and empty.get(_ADDED))) and not empty.constraints
-        relative = (
-            empty.matrix_parent_inverse @ empty.matrix_basis
-            if is_child
-            else np.linalg.pinv(world_matrix(obj)) @ world_matrix(empty)
-        )
-        return np.array(relative, np.float32), settings.image
-
-    def sources(self, obj: bpy.types.Object, settings: Projecting) -> Sequence[bpy.types.ID]:
-        return [find_object(settings.projector)] if settings.projector else []
-
-    def compute(self, mesh: Mesh, settings: Projecting, surroundings: Any, limit: float) -> Job[Delivery]:
-        mesh.check_finite()
-        check_size(mesh.nbytes, limit, "The result", "raise Size Limit")
-        yield 0.0
-        return Delivery(
-            mesh.with_attributes(
-                {_PROJECTED: Attribute("CORNER", "FLOAT2", project(mesh, settings, surroundings[0]))}
-            ),
-            surroundings[0],
-        )
-
-    def undress(self, obj: Any) -> None:
-        super().undress(obj)
-        bpy.data.batch_remove([child for child in obj.children if child.get(_ADDED)])
-
-    def deliver(self, obj: Any, settings: Projecting, goods: Floats) -> None:
-        old: Any = bpy.data.objects.get(settings.projector)
-        if not old or (_ADDED in old and old.parent not in (obj, None)):  # A duplicate gets one of its own.
-            empty: Any = bpy.data.objects.new(f"{obj.name} Projector", None)
-            empty[_ADDED] = True
-            empty.empty_display_type, empty.parent, empty.matrix_basis = "CUBE", obj, Matrix(goods.tolist())
-            obj.users_collection[0].objects.link(empty)
-            with muted():
-                stored(obj).steps[self.name].project_texture.projector = empty
-        name = f"Facetry {settings.pattern.title()}"
-        image = bpy.data.images.get(settings.image or name) or materials.marked(
-            packed_image(name, tile(settings.pattern))
-        )
-        obj.data.uv_layers.active = obj.data.uv_layers[_PROJECTED]
-        wire(obj, "Colour", image, _PROJECTED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +87,7 @@ class BakeTexture(Texturer[Baking]):
     settings = Baking
 
     def read(self, obj: bpy.types.Object, settings: Baking) -> str:
-        return _uv_map(obj)
+        return uv_map_of(obj)
 
     def compute(self, mesh: Mesh, settings: Baking, surroundings: str, limit: float) -> Job[Delivery]:
         stops = (
@@ -252,7 +140,7 @@ class NormalBaking(Mapped, ReliefSettings):
             "RECIPE": "The earlier steps' result. The object goes back to its original's faces",
         },
     )
-    image: str = setting("", _IMAGE, refers_to="IMAGE", when={"origin": ("AUTO", "IMAGE")})
+    image: str = setting("", IMAGE_HELP, refers_to="IMAGE", when={"origin": ("AUTO", "IMAGE")})
     tiling: bool = setting(True, "The image repeats, so its edges join", when={"origin": ("AUTO", "IMAGE")})
     source: str = setting(
         "",
@@ -319,7 +207,7 @@ class BakeNormalMap(Texturer[NormalBaking]):
                 "Its recipe has nothing to lend: smooth or displace it first, or choose another From"
             )
         if settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
-            source = _heights(settings.image or _missing("Choose an Image of heights"))
+            source = read_heights(settings.image or _missing("Choose an Image of heights"))
         elif settings.origin == "MESH" or (settings.origin == "AUTO" and settings.source):
             detail = find_object(
                 settings.source or _missing("Select the detailed mesh too, or choose it as Source")
@@ -331,7 +219,7 @@ class BakeNormalMap(Texturer[NormalBaking]):
                 replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
                 for model in read_shown([detail], shaded_layers).models
             ]
-        return source, _uv_map(obj), shading_angle(obj)
+        return source, uv_map_of(obj), shading_angle(obj)
 
     def sources(self, obj: bpy.types.Object, settings: NormalBaking) -> Sequence[bpy.types.ID]:
         return [find_object(settings.source)] if settings.source else []
@@ -378,28 +266,4 @@ def _missing(message: str) -> str:
     raise InputError(message)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Displacing(DisplaceSettings):
-    image: str = setting("", _IMAGE, refers_to="IMAGE")
-
-
-class Displace(Refiner[Displacing]):
-    name = "displace"
-    label = "Displace"
-    description = "Push the surface out by an image or a solid texture, adding faces only where it needs them"
-    icon = "MOD_DISPLACE"
-    settings = Displacing
-
-    def read(self, obj: bpy.types.Object, settings: Displacing) -> tuple[Picture | None, str]:
-        return _heights(settings.image), _uv_map(obj) if settings.image else ""
-
-    def compute(self, mesh: Mesh, settings: Displacing, surroundings: Any, limit: float) -> Job[Mesh]:
-        return displace_job(mesh, settings, surroundings[0], surroundings[1], limit)
-
-
-PROJECT_TEXTURE, BAKE_TEXTURE, BAKE_NORMAL_MAP, DISPLACE = (
-    ProjectTexture(),
-    BakeTexture(),
-    BakeNormalMap(),
-    Displace(),
-)
+BAKE_TEXTURE, BAKE_NORMAL_MAP = BakeTexture(), BakeNormalMap()

@@ -67,6 +67,7 @@ class Voxelize(Gatherer[Voxelising]):
     icon = "MOD_REMESH"
     settings = Voxelising
     suffix = "Voxels"
+    viewport_colour = "TEXTURE"
 
     def read(self, obj: bpy.types.Object | None, settings: Voxelising) -> Any:
         members = members_of(settings, obj)
@@ -135,6 +136,7 @@ class ImportVox(Tool[Any]):
     icon = "IMPORT"
     settings: Any = VoxFile
     extensions = (".vox",)
+    viewport_colour = "TEXTURE"
     needs_objects = False
 
     def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:

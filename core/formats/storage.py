@@ -1,6 +1,8 @@
 """Reading and writing whole files, with refusals in place of tracebacks."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,10 +22,17 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 def write_whole(path: Path, contents: bytes) -> None:
     """The file is written beside its place and then moved there, so a failure leaves no part of it."""
+    with drafts(path) as folder:
+        (folder / path.name).write_bytes(contents)
+
+
+@contextmanager
+def drafts(path: Path) -> Iterator[Path]:
+    """A folder whose files move beside `path` at the end, or not at all."""
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".facetry") as folder:
-            draft = Path(folder) / "draft"
-            draft.write_bytes(contents)
-            draft.replace(path)
+        with TemporaryDirectory(dir=path.parent, prefix=".facetry") as name:
+            yield Path(name)
+            for file in list(Path(name).iterdir()):
+                file.replace(path.with_name(file.name))
     except OSError as error:
         raise InputError(f"{path} could not be written: {error.strerror}") from None

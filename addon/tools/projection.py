@@ -1,0 +1,108 @@
+"""Project Texture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.jobs import Job
+from ...core.limits import check_size
+from ...core.mesh import Attribute, Mesh
+from ...core.settings import setting
+from ...core.textures import (
+    ProjectionSettings,
+    project,
+)
+from ...core.textures.projection import TILES, fitting_projector, tile
+from .. import materials
+from ..images import packed_image
+from ..paints import read_picture
+from ..reader import read_geometry
+from ..recipe import Step, mesh_of, muted, original_of, stored
+from ..scene import find_image, find_object, world_matrix
+from ..texturer import PROJECTED, Texturer
+from ..tool import Delivery
+from ..wiring import wire
+
+_ADDED = "facetry_projector"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Projecting(ProjectionSettings):
+    image: str = setting("", "The picture, if not a pattern", refers_to="IMAGE")
+    pattern: str = setting("CHECKER", "What to show where there is no image", choices=TILES)
+    projector: str = setting(
+        "", "The empty that steers it. One is added if there is none", refers_to="OBJECT", advanced=True
+    )
+
+
+class ProjectTexture(Texturer[Projecting]):
+    name = "project_texture"
+    label = "Project Texture"
+    description = "Map a picture onto the mesh as real UVs, which follow an empty"
+    icon = "MOD_UVPROJECT"
+    settings = Projecting
+
+    def steps_for(self, obj: bpy.types.Object, settings: Projecting) -> list[Step]:
+        before: Any = self.step_of(obj)
+        return super().steps_for(
+            obj,
+            replace(settings, projector=settings.projector or (before.settings.projector if before else "")),
+        )
+
+    def read(self, obj: bpy.types.Object, settings: Projecting) -> tuple[Floats, str]:
+        if settings.image and not find_image(settings.image).has_data:
+            read_picture(find_image(settings.image))
+        if not settings.projector:
+            return fitting_projector(
+                read_geometry(original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj))
+            ), settings.image
+        empty = find_object(settings.projector)
+        is_child = (empty.parent == obj or (empty.parent and empty.get(_ADDED))) and not empty.constraints
+        relative = (
+            empty.matrix_parent_inverse @ empty.matrix_basis
+            if is_child
+            else np.linalg.pinv(world_matrix(obj)) @ world_matrix(empty)
+        )
+        return np.array(relative, np.float32), settings.image
+
+    def sources(self, obj: bpy.types.Object, settings: Projecting) -> Sequence[bpy.types.ID]:
+        return [find_object(settings.projector)] if settings.projector else []
+
+    def compute(self, mesh: Mesh, settings: Projecting, surroundings: Any, limit: float) -> Job[Delivery]:
+        mesh.check_finite()
+        check_size(mesh.nbytes, limit, "The result", "raise Size Limit")
+        yield 0.0
+        return Delivery(
+            mesh.with_attributes(
+                {PROJECTED: Attribute("CORNER", "FLOAT2", project(mesh, settings, surroundings[0]))}
+            ),
+            surroundings[0],
+        )
+
+    def undress(self, obj: Any) -> None:
+        super().undress(obj)
+        bpy.data.batch_remove([child for child in obj.children if child.get(_ADDED)])
+
+    def deliver(self, obj: Any, settings: Projecting, goods: Floats) -> None:
+        old: Any = bpy.data.objects.get(settings.projector)
+        if not old or (_ADDED in old and old.parent not in (obj, None)):  # A duplicate gets one of its own.
+            empty: Any = bpy.data.objects.new(f"{obj.name} Projector", None)
+            empty[_ADDED] = True
+            empty.empty_display_type, empty.parent, empty.matrix_basis = "CUBE", obj, Matrix(goods.tolist())
+            obj.users_collection[0].objects.link(empty)
+            with muted():
+                stored(obj).steps[self.name].project_texture.projector = empty
+        name = f"Facetry {settings.pattern.title()}"
+        image = bpy.data.images.get(settings.image or name) or materials.marked(
+            packed_image(name, tile(settings.pattern))
+        )
+        obj.data.uv_layers.active = obj.data.uv_layers[PROJECTED]
+        wire(obj, "Colour", image, PROJECTED)
+
+
+PROJECT_TEXTURE = ProjectTexture()
