@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-RUNS = 5
+RUNS = 7
 PATIENCE = 3.0
 """Seconds after which a slow way is not repeated."""
 
