@@ -209,6 +209,8 @@ def run(count, seed):
             for action in chance.choices(actions, k=EPISODE):
                 history.append(action.__name__)
                 history[-1] = action(chance) or history[-1]
+                if action is not use_a_tool and action.__name__ not in ("ed.undo", "ed.redo", "reopen"):
+                    bpy.ops.ed.undo_push()  # As a click would. A script's call makes no undo step.
                 bpy.context.view_layer.update()
                 assert not [key for key in census() if "facetry scratch" in key[1]], "scratch data was left"
         except Exception:
