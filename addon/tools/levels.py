@@ -65,8 +65,9 @@ class Levels(Tool[LevelSettings]):
         )
         yield 1.0
         warnings, faces = [], [0] * settings.levels
+        stems: list[str] = []
+        names: dict[bpy.types.Object, str] = {}
         for sharers, plans in chains.values():
-            stems: list[str] = []
             for number, plan in enumerate(plans):
                 levels = [_new_level(obj) for obj in sharers] if number else sharers
                 result = next(results)
@@ -77,10 +78,13 @@ class Levels(Tool[LevelSettings]):
                     # They are made afresh, so that they have whatever level 0 has been given since.
                     warnings += [warning for level in other_levels(obj) for warning in discard(level)]
                     stems.append(_free_stem(obj, len(plans), stems))
-                for level, stem in zip(levels, stems, strict=True):
-                    level.name = f"{stem}_LOD{number}"
-                mesh_of(levels[0]).name = levels[0].name
+                for level, stem in zip(levels, stems[-len(sharers) :], strict=True):
+                    names[level] = f"{stem}_LOD{number}"
+                mesh_of(levels[0]).name = names[levels[0]]
                 faces[number] += result.count("FACE")
+        # Last of all, since one object's plan may know another, its source, by name.
+        for level, name in names.items():
+            level.name = name
         return Outcome(f"Levels of {', '.join(f'{total:,}' for total in faces if total)} faces", warnings)
 
 

@@ -195,3 +195,16 @@ def test_the_command_line_writes_heightmaps_with_no_mesh(tmp_path):
     assert np.abs(np.fromfile(raw, "<u2").reshape(65, 65) / 65535 - shares(grid())).max() < 1e-4
     assert cli.run(["export_heightmap", str(raw), str(tmp_path / "land.png"), "--tiles", "2"]) == 0
     assert len(first_row_of_png(tmp_path / "land_x1_y0.png")) == 127
+
+
+def test_a_sketch_and_its_land_make_their_levels_together():
+    sketch = scenes.cage()
+    sketch.name = "Sketch"
+    ops.terrain_from_mesh(levels=2, erosion=0)
+    land = bpy.context.object
+    sketch.hide_set(False)
+    sketch.select_set(True)
+    ops.make_lods(levels=2)
+    assert (sketch.name, land.name) == ("Sketch_LOD0", "Sketch Terrain_LOD0")
+    assert "Sketch Terrain_LOD1" in bpy.data.objects
+    assert ops.rebuild() == {"FINISHED"}
