@@ -140,12 +140,16 @@ class Restore(RecipeTool[Settings]):
         for obj in filterfalse(is_made, objects):
             original_of(obj)
         yield 1.0
-        warnings = [warning for sharers in sharing for warning in _restore(sharers)]
-        for obj, source in generated.items():
+        # A source may itself be one of the results that are about to go.
+        remaining = {obj: source for obj, source in generated.items() if source not in generated}
+        for obj, source in remaining.items():
             _reveal(source, obj)
+        warnings = [warning for sharers in sharing for warning in _restore(sharers)]
+        for obj in generated:
+            source = remaining.get(obj)
             maker: Any = read_steps(obj)[0].tool
             warnings += maker.discard(obj) if is_made(obj) else discard(obj)
-            if maker.refinable and not result_of(source):
+            if source and maker.refinable and not result_of(source):
                 source.display_type, source.hide_render = "TEXTURED", False
         return Outcome(f"Restored {len(objects)} original{'s' * (len(objects) != 1)}", warnings)
 

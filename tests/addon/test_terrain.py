@@ -208,3 +208,15 @@ def test_a_sketch_and_its_land_make_their_levels_together():
     assert (sketch.name, land.name) == ("Sketch_LOD0", "Sketch Terrain_LOD0")
     assert "Sketch Terrain_LOD1" in bpy.data.objects
     assert ops.rebuild() == {"FINISHED"}
+
+
+@pytest.mark.parametrize("active", [0, 1])
+def test_land_and_the_grass_on_it_are_restored_together(active):
+    sketch = scenes.cage()
+    ops.terrain_from_mesh(levels=2, erosion=0)
+    land = bpy.context.object
+    ops.grow_strands(count=20)
+    bpy.context.view_layer.objects.active = (land, bpy.context.object)[active]
+    land.select_set(True)
+    ops.restore_original()
+    assert list(bpy.data.objects) == bpy.context.selected_objects == [sketch]
