@@ -52,23 +52,21 @@ class Plan:
         mesh, count = self.original, len(self.steps) + 1
         with about(self.name):
             for number, step in enumerate(self.steps):
+                start, end = number / count, (number + 1) / count
                 given: Any = mesh
                 if step.tool.rewinds(step.settings):
-                    given = mesh, self.original
-                    for earlier in (n for n in range(number) if self.steps[n].tool.only_dresses):
-                        given = (
-                            mesh,
-                            (
-                                yield from portion(
-                                    self._step(earlier, given[1], limit), number / count, number / count
-                                )
-                            ),
-                        )
-                mesh = yield from portion(
-                    self._step(number, given, limit), number / count, (number + 1) / count
-                )
+                    given = mesh, (yield from portion(self._dressed_original(number, limit), start, start))
+                mesh = yield from portion(self._step(number, given, limit), start, end)
         job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
         return (yield from portion(job, 1 - 1 / count, 1))
+
+    def _dressed_original(self, before: int, limit: float) -> Job[Mesh]:
+        """The original, after those of the earlier steps that leave its shape alone."""
+        mesh = self.original
+        for number, step in enumerate(self.steps[:before]):
+            if step.tool.only_dresses:
+                mesh = yield from self._step(number, mesh, limit)
+        return mesh
 
     def _step(self, number: int, mesh: Any, limit: float) -> Job[Mesh]:
         step = self.steps[number]
