@@ -1,12 +1,15 @@
 """Between Blender and the library: data in both directions, recipes, jobs and the command line."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
-from . import cli, live, preferences, recipe, reports, seam_angles, tools, wings
+from . import preferences, recipe, reports, watch
+from .overlays import SHOW_SEAM_ANGLES, SHOW_WINGS
 
-_LAST: tuple[Any, ...] = live, reports, wings.OVERLAY, seam_angles.OVERLAY, cli
+_LAST: tuple[Any, ...] = watch, reports, SHOW_WINGS, SHOW_SEAM_ANGLES
+_commands: list[Any] = []
 
 
 def is_registered() -> bool:
@@ -15,11 +18,19 @@ def is_registered() -> bool:
 
 def register() -> None:
     preferences.register()
-    recipe.register(tools.STEP_TOOLS, live.setting_changed)
+    recipe.register(watch.setting_changed)
     for part in _LAST:
         part.register()
+    _commands.append(bpy.utils.register_cli_command("facetry", _run_command))
 
 
 def unregister() -> None:
+    bpy.utils.unregister_cli_command(_commands.pop())
     for part in *reversed(_LAST), recipe, preferences:
         part.unregister()
+
+
+def _run_command(arguments: Sequence[str]) -> int:
+    from .cli import run
+
+    return run(arguments)

@@ -14,10 +14,10 @@ from ..core.hashing import fingerprint
 from ..core.jobs import Job
 from ..core.limits import check_size
 from ..core.mesh import Attribute, Mesh
-from ..core.settings import Settings, setting
 from ..core.voxels import Palette, Voxels
 from ..core.voxels.meshing import mesh_job, palette_uvs
 from . import materials
+from .catalogue.voxels import FormSettings
 from .images import packed_image
 from .nodes import Graph, Socket, own_modifier, set_own_modifier
 from .scene import find_object
@@ -28,25 +28,6 @@ _CELLS = "facetry_voxels"
 _MARK, _LOOK = "facetry_blocks", "facetry_look"
 _POINT_BYTES = 200
 _FIELDS = "shape", "starts", "lengths", "colours", "corner"
-
-
-@dataclass(frozen=True, kw_only=True)
-class FormSettings(Settings):
-    form: str = setting(
-        "GREEDY",
-        "What to make of the cells",
-        choices={
-            "GREEDY": "As few quads as is quick, for games",
-            "WATERTIGHT": "One closed skin with no T-junctions, for printing and modifiers",
-            "INSTANCES": "A point for each, which instances a block",
-        },
-    )
-    block: str = setting(
-        "",
-        "The object to place in each cell, if not a cube",
-        refers_to="OBJECT",
-        when={"form": ("INSTANCES",)},
-    )
 
 
 @dataclass(frozen=True, eq=False)

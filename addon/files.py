@@ -1,12 +1,6 @@
 """Opening and saving models with Blender's own importers and exporters."""
 
-import ctypes
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
-from io import StringIO
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +10,9 @@ from urllib.parse import quote
 import bpy
 
 from ..core.errors import InputError
+from .catalogue.terrain import HEIGHTMAP_SUFFIXES
+from .console import silenced
 from .exporting import prepare_for_export, select_own
-from .heightmaps import HEIGHTMAP_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -136,25 +131,3 @@ def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
         ) from None
     if "FINISHED" not in outcome:
         raise InputError(f"{path} could not be {verb}: is it really a {path.suffix} file?")
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """Importers, exporters and renders chatter on both streams, from C as well as from Python."""
-    c_library = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
-
-    def point(number: int, target: int) -> None:
-        c_library.fflush(None)
-        os.dup2(target, number)
-
-    sys.stdout.flush()
-    saved = {number: os.dup(number) for number in (1, 2)}
-    with Path(os.devnull).open("w") as sink, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        try:
-            for number in saved:
-                point(number, sink.fileno())
-            yield
-        finally:
-            for number, target in saved.items():
-                point(number, target)
-                os.close(target)

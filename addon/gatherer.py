@@ -1,28 +1,21 @@
 """Makers whose result stands in for any number of objects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
 
 from ..core.errors import InputError
 from ..core.jobs import Job, portion
-from ..core.settings import Settings, setting
 from .build import build
+from .catalogue.shared import Gathered
 from .maker import Maker, release, set_aside
 from .motion import dependencies
 from .recipe import Step, stored
 from .scene import find_collection
 from .scenery import DRAWABLE
 from .tool import Objects, Outcome, S
-
-
-@dataclass(frozen=True, kw_only=True)
-class Gathered(Settings):
-    sources: str = setting(
-        "", "A collection to work on, if not the selected objects", refers_to="COLLECTION", advanced=True
-    )
 
 
 def members_of(settings: Gathered, result: bpy.types.Object | None = None) -> list[bpy.types.Object]:

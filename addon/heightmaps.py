@@ -13,11 +13,10 @@ from ..core.terrain import Heightfield
 from ..core.terrain.engines import ENGINES, instructions
 from ..core.terrain.heightfield import MASKS
 from ..core.terrain.land import rivers
+from .catalogue.terrain import HEIGHTMAP_SUFFIXES
 from .images import read_image, write_exr
 from .tool import Outcome
 
-HEIGHTMAP_SUFFIXES = {".raw": "UNITY", ".png": "UNREAL", ".r16": "UNREAL", ".exr": "GODOT"}
-"""Those that can be written, and the engine that each suggests."""
 _USUAL_HEIGHT = 0.12
 """Of a map that does not say, as a share of its width."""
 

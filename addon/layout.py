@@ -5,13 +5,13 @@ from typing import Any
 import bpy
 
 from ..core.settings import Setting, Settings
+from .catalogue import Entry
 from .properties import blocks_of
 from .recipe import is_made
-from .tool import Tool
 
 
-def draw_button(layout: Any, tool: Tool[Any], **details: Any) -> Any:
-    return layout.operator(f"facetry.{tool.name}", **{"icon": tool.icon, **details})
+def draw_button(layout: Any, entry: Entry, **details: Any) -> Any:
+    return layout.operator(f"facetry.{entry.name}", **{"icon": entry.icon, **details})
 
 
 def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str | None = None) -> None:

@@ -12,6 +12,7 @@ from bpy import props
 from ..core.errors import InputError
 from ..core.hashing import fingerprint
 from ..core.settings import Settings
+from .catalogue import STEP_TOOLS
 from .properties import define, read_settings, store_settings, stored_properties
 from .tool import S, StepTool
 
@@ -19,7 +20,7 @@ PROPERTY = "facetry"
 FORMAT_VERSION = 1
 _STAMPED = bpy.types.Mesh, bpy.types.Curve, bpy.types.Curves
 
-_tools: dict[str, StepTool[Any]] = {}
+_ENTRIES = {entry.name: entry for entry in STEP_TOOLS}
 _classes: list[type] = []
 _muted = False
 
@@ -121,17 +122,18 @@ def subject_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
     return owner_of(obj) or result_of(obj) or obj
 
 
-def tool_of(entry: Any) -> StepTool[Any] | None:
-    return _tools.get(entry.tool)
+def tool_of(step: Any) -> Any:
+    """The `StepTool` of a stored step, or None if it is from a newer Facetry."""
+    return _ENTRIES[step.tool].tool if step.tool in _ENTRIES else None
 
 
 def read_steps(obj: bpy.types.Object | None) -> list[Step]:
     recipe = recipe_of(obj)
     if recipe is None:
         return []
-    if recipe.version > FORMAT_VERSION or any(entry.tool not in _tools for entry in recipe.steps):
+    if recipe.version > FORMAT_VERSION or any(entry.tool not in _ENTRIES for entry in recipe.steps):
         raise InputError(f"The recipe of '{obj.name}' is from a newer Facetry: update the add-on")
-    tools = [_tools[entry.tool] for entry in recipe.steps]
+    tools = map(tool_of, recipe.steps)
     return [
         Step(tool, read_settings(tool.settings, getattr(entry, tool.name)))
         for tool, entry in zip(tools, recipe.steps, strict=True)
@@ -174,14 +176,14 @@ def muted() -> Iterator[None]:
         _muted = before
 
 
-def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object], None]) -> None:
+def register(changed: Callable[[bpy.types.Object], None]) -> None:
     def update(holder: Any, context: bpy.types.Context) -> None:
         if not _muted:
             changed(holder.id_data)
 
     def update_preset(holder: Any, context: bpy.types.Context) -> None:
         if not _muted:
-            tool = _tools[holder.path_from_id().rpartition(".")[2]]
+            tool: Any = _ENTRIES[holder.path_from_id().rpartition(".")[2]].tool
             if tool.settings.preset_fills:
                 with muted():
                     store_settings(tool.with_preset(holder), holder)
@@ -192,12 +194,11 @@ def register(tools: Sequence[StepTool[Any]], changed: Callable[[bpy.types.Object
         bpy.utils.register_class(_classes[-1])
         return _classes[-1]
 
-    _tools.update({tool.name: tool for tool in tools})
     settings = {
         tool.name: props.PointerProperty(
             type=group(tool.name.title(), **stored_properties(tool.settings, update, update_preset))
         )
-        for tool in tools
+        for tool in STEP_TOOLS
     }
     recipe = group(
         "Recipe",
@@ -226,4 +227,3 @@ def unregister() -> None:
         delattr(owner, PROPERTY)
     while _classes:
         bpy.utils.unregister_class(_classes.pop())
-    _tools.clear()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import bmesh
 import bpy
 
-from ..core.mesh.health.inspection import KINDS
+from ..core.settings.findings import KINDS
 
 PROPERTY = "facetry_report"
 _FIGURES = ("vertices", "edges", "faces", "shells", "border_loops", "euler", "genus", "area", "volume")

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, SettingError
+from ..core.settings.surfaces import DetailSettings
 from ..core.space import Camera, MirrorPlane, Placement
-from ..core.surfaces.detail import DetailSettings
 from ..core.vectors import length, unit
 from .attributes import read_array
 from .recipe import mesh_of

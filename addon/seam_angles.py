@@ -12,8 +12,8 @@ from ..core.surfaces import bezier
 from ..core.surfaces.patches.control import Control
 from ..core.surfaces.patches.quilt import sides_of
 from ..core.surfaces.patches.tessellation import quilted
+from .canvas import Canvas
 from .jobs import redraw_sidebars
-from .overlay import Canvas, Overlay
 from .recipe import mesh_of, result_of
 from .stamp import Stamp
 from .tools.patches import SURFACE
@@ -53,7 +53,7 @@ def _measure_soon() -> None:
             redraw_sidebars()
 
 
-def _draw() -> None:
+def draw() -> None:
     if not (surface := active_surface()):
         return
     if Stamp.on(mesh_of(surface)).steps not in _latest and not bpy.app.timers.is_registered(_measure_soon):
@@ -64,11 +64,3 @@ def _draw() -> None:
             canvas.lines(curves[bands == band].tolist(), colour)
         for seam in np.argsort(-angles)[: min(_MOST_LABELS, np.count_nonzero(bands))]:
             canvas.label(f"{angles[seam]:.1f}°", [curves[seam, 4]], _BANDS[bands[seam]][1])
-
-
-OVERLAY = Overlay(
-    "facetry_show_seam_angles",
-    "Show Seam Angles",
-    "Colour each seam of the active surface by the angle across it: green is smooth",
-    _draw,
-)

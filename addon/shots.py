@@ -1,24 +1,14 @@
-"""What the tools that look through a camera share: their settings and their frames."""
+"""Doing a job at the current frame, or at every frame."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 import bpy
 
 from ..core.jobs import Job, portion
-from ..core.settings import Settings, setting
 from .scene import frame_kept
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Shot(Settings):
-    collection: str = setting(
-        "", "Only this collection, and not all that renders", refers_to="COLLECTION", advanced=True
-    )
-    camera: str = setting("", "The camera, if not the scene's", refers_to="CAMERA", advanced=True)
 
 
 def over_frames(is_animation: bool, job_at: Callable[[int], Job[T]]) -> Job[list[T]]:

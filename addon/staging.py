@@ -17,9 +17,9 @@ from ..core.jobs import Job
 from ..core.limits import check_size
 from ..core.mesh import Mesh
 from ..core.particles import Body, Force, Stage
-from ..core.settings import Settings, setting
 from . import scratch
 from .attributes import get, read_array, read_attribute
+from .catalogue.particles import FORCES, Cast
 from .jobs import FIRST_SLICE
 from .land_material import is_sea
 from .motion import animation_curves, definition, dependencies, is_animated
@@ -27,44 +27,9 @@ from .reader import read_mesh, read_triangles, read_weights
 from .rehearsal import Rehearsal, rehearsal
 from .scene import find_collection, find_object
 
-FORCES = "WIND", "VORTEX", "FORCE", "TURBULENCE", "DRAG"
 _SHORE = 0.03
 """Of a terrain's height attribute: nothing grows on the beach or under the sea."""
 SURFACES = "MESH", "CURVE", "SURFACE", "FONT"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cast(Settings):
-    """The settings that name things in the scene."""
-
-    source: str = setting(
-        "",
-        "What they come from, if not the active object",
-        label="Emitter",
-        refers_to="OBJECT",
-        section="Emission",
-    )
-    collider: str = setting(
-        "", "A mesh that they cannot pass through", refers_to="MESH", section="Collisions"
-    )
-    colliders: str = setting(
-        "", "A collection of more such meshes", refers_to="COLLECTION", section="Collisions"
-    )
-    force_fields: str = setting(
-        "",
-        "The collection whose force fields act, if not the whole scene",
-        refers_to="COLLECTION",
-        section="Forces",
-    )
-    domain: str = setting(
-        "", "An empty or a mesh whose box they die on leaving", refers_to="OBJECT", section="Forces"
-    )
-    velocity_grid: str = setting(
-        "",
-        "A .npy of shape (x, y, z, 3) that fills the domain with a stream",
-        refers_to="FILE",
-        section="Forces",
-    )
 
 
 def emitter_of(cast: Cast) -> bpy.types.Object:

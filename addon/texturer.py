@@ -12,7 +12,6 @@ from .wiring import adopt, unwire
 from .writer import active_layers
 
 PROJECTED, UNWRAPPED = "Projected", "UVMap"
-IMAGE_HELP = "An image of heights to use, through the UVs"
 
 
 class Texturer(Refiner[S]):

@@ -4,14 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import bpy
 
 from ..core.errors import InputError
 from ..core.jobs import Job
-from ..core.mesh import Mesh
 from ..core.settings import Settings
+from .catalogue import Entry
+
+if TYPE_CHECKING:
+    from ..core.mesh import Mesh
 
 S = TypeVar("S", bound=Settings)
 Objects = Sequence[bpy.types.Object]
@@ -31,32 +34,24 @@ class Outcome:
 class Delivery:
     """What a step computes, if that is more than a mesh."""
 
-    mesh: Mesh
+    mesh: "Mesh"
     goods: Any
 
 
 class Tool(ABC, Generic[S]):
-    name: str
-    """As in `bpy.ops.facetry.<name>` and `facetry <name>`."""
-    label: str
-    description: str
-    icon: Any = "NONE"
-    settings: type[S]
+    entry: Entry
     mode_after = "OBJECT"
     """The mode that a successful call leaves the active object in. Empty for the one that it was in."""
     viewport_colour = ""
     """What Solid view must be coloured by, for the result to show."""
-    changes_data = True
-    needs_objects = True
-    takes_scene = False
-    """Whether, needing no objects, it still works on whatever the scene holds."""
-    extensions: tuple[str, ...] = ()
-    """Of the files that it reads or writes, through a setting named `filepath`."""
-    asks_for_file = True
-    makes_pictures = False
-    """Whether its output on the command line is one of those files, and not a model."""
-    aliases: tuple[str, ...] = ()
-    """Shorter names for the command line."""
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def settings(self) -> type[S]:
+        return cast(type[S], self.entry.settings)
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """The objects that a call would work on."""
@@ -64,11 +59,11 @@ class Tool(ABC, Generic[S]):
 
     def poll(self, objects: Objects) -> str:
         """Why the tool cannot run on these targets, or nothing if it can."""
-        if not self.needs_objects:
+        if not self.entry.needs_objects:
             return ""
         if not objects:
             return "Select a mesh object"
-        locked = next((obj for obj in objects if not is_editable(obj) and self.changes_data), None)
+        locked = next((obj for obj in objects if not is_editable(obj) and self.entry.changes_data), None)
         return f"'{locked.name}' comes from a library: make it local, or deselect it" if locked else ""
 
     def stage(self) -> None:
@@ -115,7 +110,7 @@ class StepTool(Tool[S]):
         return ()
 
     @abstractmethod
-    def compute(self, mesh: Mesh, settings: S, surroundings: Any, limit: float) -> Job[Any]:
+    def compute(self, mesh: "Mesh", settings: S, surroundings: Any, limit: float) -> Job[Any]:
         """The step itself. It must not touch Blender, whose data can change while it runs."""
 
     def dress(self, obj: bpy.types.Object, settings: S) -> None:

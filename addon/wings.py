@@ -8,9 +8,8 @@ import bpy
 from bmesh.types import BMEdge, BMFace
 
 from ..core.mesh import Mesh, WingedMesh
-from .overlay import Canvas, Overlay
-
-WINGS = ("left_previous", "left_next", "right_previous", "right_next")
+from .canvas import Canvas
+from .catalogue.topology import WINGS
 
 _LEFT, _RIGHT, _EDGE = (0.25, 0.65, 1.0), (1.0, 0.55, 0.15), (1.0, 1.0, 1.0)
 
@@ -59,7 +58,7 @@ def walk(obj: Any, wing: BMEdge) -> None:
     bmesh.update_edit_mesh(obj.data, loop_triangles=False, destructive=False)
 
 
-def _draw() -> None:
+def draw() -> None:
     obj = bpy.context.edit_object
     if not (record := active_record(obj)):
         return
@@ -80,11 +79,3 @@ def _draw() -> None:
     canvas.lines([points(record.edge)], _EDGE)
     for label in labels:
         canvas.label(*label)
-
-
-OVERLAY = Overlay(
-    "facetry_show_wings",
-    "Show Wings",
-    "Draw the active edge's vertices, faces and four wings in the viewport",
-    _draw,
-)

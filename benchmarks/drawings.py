@@ -8,7 +8,8 @@ import numpy as np
 from harness import Case, Way
 from models import command, find, load
 
-from facetry.addon.files import new_file, silenced
+from facetry.addon.console import silenced
+from facetry.addon.files import new_file
 from facetry.addon.framing import add_camera
 from facetry.addon.scene import camera_for
 from facetry.addon.scenery import read_shown, rendered

@@ -4,7 +4,7 @@ import bpy
 from harness import Case, Way
 
 import facetry
-from facetry.addon import live
+from facetry.addon import watch
 from facetry.addon.files import new_file
 
 
@@ -15,7 +15,7 @@ def _crowd(is_enabled: bool) -> bpy.types.Object:
     for _ in range(9999):
         bpy.context.collection.objects.link(bpy.context.object.copy())
     bpy.context.view_layer.update()
-    bpy.app.handlers.depsgraph_update_post[:] = [live._after_update] * is_enabled
+    bpy.app.handlers.depsgraph_update_post[:] = [watch._after_update] * is_enabled
     if not is_enabled:
         facetry.unregister()
     return bpy.context.object

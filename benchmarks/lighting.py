@@ -11,10 +11,11 @@ from mathutils.bvhtree import BVHTree
 from models import command, find, load
 
 from facetry.addon.attributes import read_attribute
-from facetry.addon.files import new_file, silenced
+from facetry.addon.console import silenced
+from facetry.addon.files import new_file
 from facetry.addon.framing import add_camera
 from facetry.addon.reader import read_mesh
-from facetry.addon.tools import BAKE_LIGHTING
+from facetry.addon.tools.lighting import BAKE_LIGHTING
 from facetry.core.shading import bake_lighting, baking
 from facetry.core.shading.occluders import Occluders
 

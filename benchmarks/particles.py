@@ -10,7 +10,7 @@ from models import command, node_tree
 
 from facetry.addon.files import new_file
 from facetry.addon.staging import read_stage
-from facetry.addon.tools import ADD_PARTICLES
+from facetry.addon.tools.particles import ADD_PARTICLES
 from facetry.core.jobs import finish
 from facetry.core.particles import simulate
 

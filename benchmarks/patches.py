@@ -10,7 +10,7 @@ import numpy as np
 from harness import Case, Way
 from models import command, find
 
-from facetry.addon import live
+from facetry.addon import watch
 from facetry.addon.files import new_file
 from facetry.addon.reader import read_mesh
 from facetry.core.surfaces import SurfaceSettings, patch_surface
@@ -90,7 +90,7 @@ def _in_edit_mode() -> bpy.types.Object:
 def _drag(surface: bpy.types.Object) -> int:
     """What Live's timer does for one step of a drag, and then Blender's own update."""
     next(iter(bmesh.from_edit_mesh(surface.parent.data).verts)).co.z += 0.05
-    live.setting_changed(surface)
+    watch.setting_changed(surface)
     bpy.context.view_layer.update()
     return len(surface.data.polygons)
 

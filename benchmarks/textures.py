@@ -8,7 +8,7 @@ import numpy as np
 from harness import Case, Way
 from models import apply, command, find, load
 
-from facetry.addon.files import silenced
+from facetry.addon.console import silenced
 from facetry.addon.nodes import Graph
 from facetry.addon.reader import read_mesh
 from facetry.core.mesh import Attribute, Mesh

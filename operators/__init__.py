@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..addon.tools import EXPORTERS, HELPERS, IMPORTERS, RECIPE_TOOLS, TOOLS
+from ..addon.catalogue import IMPORTERS, OPERATORS
 from . import menus
 from .escape import WatchForEscape
 from .files import drop_handler
@@ -10,7 +10,7 @@ from .tool_operator import operator_for
 from .wings import WalkWing
 
 classes = (
-    *map(operator_for, (*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS)),
+    *map(operator_for, OPERATORS),
     *map(drop_handler, IMPORTERS),
     WatchForEscape,
     WalkWing,

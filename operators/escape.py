@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import live
+from ..addon import watch
 
 
 class WatchForEscape(bpy.types.Operator):
@@ -19,9 +19,11 @@ class WatchForEscape(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if not live.is_working():
+        if not watch.pending:
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type != "ESC":
             return {"PASS_THROUGH"}
+        from ..addon import live
+
         live.cancel()
         return {"CANCELLED"}

@@ -5,9 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.layout import draw_button
-from ..addon.tool import Tool
-from ..addon.tools import (
+from ..addon.catalogue import (
     ADD_LANDSCAPE,
     ADD_PARTICLES,
     ADD_PATCH,
@@ -19,7 +17,9 @@ from ..addon.tools import (
     REBUILD,
     RESTORE,
     TOOLS,
+    Entry,
 )
+from ..addon.layout import draw_button
 
 
 class FacetryMenu(bpy.types.Menu):
@@ -28,12 +28,12 @@ class FacetryMenu(bpy.types.Menu):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
-        for tool in TOOLS:
-            if tool.needs_objects or (tool.takes_scene and not tool.settings.preset_fills):
-                draw_button(self.layout, tool)
+        for entry in TOOLS:
+            if entry.needs_objects or (entry.takes_scene and not entry.settings.preset_fills):
+                draw_button(self.layout, entry)
         self.layout.separator()
-        for tool in REBUILD, EDIT_ORIGINAL, RESTORE, APPLY:
-            draw_button(self.layout, tool)
+        for entry in REBUILD, EDIT_ORIGINAL, RESTORE, APPLY:
+            draw_button(self.layout, entry)
 
 
 def _submenu(menu: Any, context: bpy.types.Context) -> None:
@@ -51,16 +51,16 @@ def _add(menu: Any, context: bpy.types.Context) -> None:
     draw_button(menu.layout, ADD_LANDSCAPE, text="Landscape")
 
 
-def _formats(tools: Sequence[Tool[Any]]) -> Callable[[Any, bpy.types.Context], None]:
-    def entries(menu: Any, context: bpy.types.Context) -> None:
-        for tool in tools:
-            kind = tool.label.partition(" ")[2]
-            draw_button(menu.layout, tool, text=f"{kind} ({'/'.join(tool.extensions)})", icon="NONE")
+def _formats(entries: Sequence[Entry]) -> Callable[[Any, bpy.types.Context], None]:
+    def draw(menu: Any, context: bpy.types.Context) -> None:
+        for entry in entries:
+            kind = entry.label.partition(" ")[2]
+            draw_button(menu.layout, entry, text=f"{kind} ({'/'.join(entry.extensions)})", icon="NONE")
 
-    return entries
+    return draw
 
 
-_ENTRIES = {
+_ADDITIONS = {
     "VIEW3D_MT_object": _submenu,
     "VIEW3D_MT_edit_mesh": _submenu,
     "VIEW3D_MT_edit_curve": _submenu,
@@ -71,10 +71,10 @@ _ENTRIES = {
 
 
 def attach() -> None:
-    for host, entry in _ENTRIES.items():
-        getattr(bpy.types, host).append(entry)
+    for host, draw in _ADDITIONS.items():
+        getattr(bpy.types, host).append(draw)
 
 
 def detach() -> None:
-    for host, entry in _ENTRIES.items():
-        getattr(bpy.types, host).remove(entry)
+    for host, draw in _ADDITIONS.items():
+        getattr(bpy.types, host).remove(draw)

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 import bpy
 
-from ..addon import live
+from ..addon import watch
+from ..addon.catalogue import Entry
 from ..addon.jobs import SLICE, Progress
 from ..addon.layout import draw_settings
 from ..addon.preferences import size_limit
 from ..addon.properties import define, operator_properties, read_values, store_settings
-from ..addon.tool import Outcome, Tool, targets_in
+from ..addon.tool import Outcome, targets_in
 from ..core.errors import FacetryError
 from ..core.jobs import Job, finish
 
@@ -20,17 +21,17 @@ _NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "
 
 
 class ToolOperator(bpy.types.Operator):
-    tool: ClassVar[Tool[Any]]
+    entry: ClassVar[Entry]
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        reason = cls.tool.poll(targets_in(cls.tool, context))
+        reason = cls.entry.tool.poll(targets_in(cls.entry.tool, context))
         if reason:
             cls.poll_message_set(reason)
         return not reason
 
     def draw(self, context: bpy.types.Context) -> None:
-        draw_settings(self.layout, self.tool.settings, self.properties)
+        draw_settings(self.layout, self.entry.settings, self.properties)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
@@ -42,22 +43,22 @@ class ToolOperator(bpy.types.Operator):
         if bpy.app.background:
             return self.execute(context)
         if (
-            self.tool.extensions
-            and self.tool.asks_for_file
+            self.entry.extensions
+            and self.entry.asks_for_file
             and not self.properties.is_property_set("filepath")
         ):
-            if not self.tool.changes_data:
-                named = next(iter(targets_in(self.tool, context)), context.scene)
+            if not self.entry.changes_data:
+                named = next(iter(targets_in(self.entry.tool, context)), context.scene)
                 self.filepath = (
-                    bpy.path.clean_name(named.name) + self.tool.extensions[0] * self.tool.makes_pictures
+                    bpy.path.clean_name(named.name) + self.entry.extensions[0] * self.entry.makes_pictures
                 )
             context.window_manager.fileselect_add(self)
             self._timer = None
             return {"RUNNING_MODAL"}
-        self._progress = Progress(self.tool.label, self._job(context))
+        self._progress = Progress(self.entry.label, self._job(context))
         state = self._advance()
         if "RUNNING_MODAL" in state:
-            live.suspended = True
+            watch.suspended = True
             self._timer = context.window_manager.event_timer_add(SLICE / 10, window=context.window)
             context.window_manager.modal_handler_add(self)
         return state
@@ -77,19 +78,19 @@ class ToolOperator(bpy.types.Operator):
     def cancel(self, context: bpy.types.Context) -> None:
         if self._timer is None:  # It was only the file browser.
             return
-        live.suspended = False
+        watch.suspended = False
         context.window_manager.event_timer_remove(self._timer)
         self._progress.close()
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
-        objects, held = targets_in(self.tool, context), read_values(self.tool.settings, self)
-        is_given = self.properties.is_property_set if self.tool.settings.preset_fills else held.__contains__
+        objects, held = targets_in(self.entry.tool, context), read_values(self.entry.settings, self)
+        is_given = self.properties.is_property_set if self.entry.settings.preset_fills else held.__contains__
         given = {name: value for name, value in held.items() if is_given(name)}
-        with _in_object_mode(self.tool.mode_after) if self.tool.changes_data else nullcontext():
-            settings = self.tool.settings_for(objects, given)
+        with _in_object_mode(self.entry.tool.mode_after) if self.entry.changes_data else nullcontext():
+            settings = self.entry.tool.settings_for(objects, given)
             if settings.preset_fills:  # For the redo panel to show.
                 store_settings(settings, self.properties)
-            return (yield from self.tool.run(objects, settings, size_limit()))
+            return (yield from self.entry.tool.run(objects, settings, size_limit()))
 
     def _advance(self) -> set[Any]:
         try:
@@ -98,10 +99,10 @@ class ToolOperator(bpy.types.Operator):
             return self._fail(error)
 
     def _succeed(self, outcome: Outcome) -> set[Any]:
-        for window in bpy.context.window_manager.windows if self.tool.viewport_colour else ():
+        for window in bpy.context.window_manager.windows if self.entry.tool.viewport_colour else ():
             space: Any
             for space in (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"):
-                space.shading.color_type = self.tool.viewport_colour
+                space.shading.color_type = self.entry.tool.viewport_colour
         self.report({"INFO"}, outcome.summary)
         for warning in outcome.warnings:
             self.report({"WARNING"}, warning)
@@ -134,21 +135,21 @@ def _set_mode(mode: Any) -> None:
         bpy.ops.object.mode_set(mode=mode)
 
 
-def operator_for(tool: Tool[Any]) -> type:
-    properties = operator_properties(tool.settings)
-    if tool.extensions:
-        pattern = ";".join(f"*{suffix}" for suffix in tool.extensions)
+def operator_for(entry: Entry) -> type:
+    properties = operator_properties(entry.settings)
+    if entry.extensions:
+        pattern = ";".join(f"*{suffix}" for suffix in entry.extensions)
         properties["filter_glob"] = bpy.props.StringProperty(default=pattern, options={"HIDDEN"})
         properties["check_existing"] = bpy.props.BoolProperty(
-            default=not tool.changes_data, options={"HIDDEN"}
+            default=not entry.changes_data, options={"HIDDEN"}
         )
     return define(
-        f"FACETRY_OT_{tool.name}",
+        f"FACETRY_OT_{entry.name}",
         ToolOperator,
         properties,
-        tool=tool,
-        bl_options={"REGISTER", "UNDO"} if tool.changes_data else set(),
-        bl_idname=f"facetry.{tool.name}",
-        bl_label=tool.label,
-        bl_description=tool.description,
+        entry=entry,
+        bl_options={"REGISTER", "UNDO"} if entry.changes_data else set(),
+        bl_idname=f"facetry.{entry.name}",
+        bl_label=entry.label,
+        bl_description=entry.description,
     )

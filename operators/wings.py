@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import wings
+from ..addon.catalogue.topology import WINGS
 
 
 class WalkWing(bpy.types.Operator):
@@ -14,16 +14,20 @@ class WalkWing(bpy.types.Operator):
     bl_options = {"UNDO"}  # noqa: RUF012
     __annotations__ = {
         "wing": bpy.props.EnumProperty(
-            items=[(name.upper(), name.replace("_", " ").title(), "") for name in wings.WINGS]
+            items=[(name.upper(), name.replace("_", " ").title(), "") for name in WINGS]
         )
     }
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
+        from ..addon import wings
+
         cls.poll_message_set("Select an edge in Edit Mode")
         return wings.active_record(context.edit_object) is not None
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
+        from ..addon import wings
+
         chosen: Any = self.properties
         wings.walk(context.edit_object, wings.active_record(context.edit_object).wings[chosen.wing.lower()])
         return {"FINISHED"}

@@ -5,11 +5,12 @@ from typing import Any
 
 import bpy
 
+from ..addon.catalogue import Entry
 from ..addon.jobs import Progress, draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.properties import read_settings
 from ..addon.recipe import is_made
-from ..addon.tool import Tool, targets_in
+from ..addon.tool import targets_in
 from ..core.errors import FacetryError
 
 _PIXELS_A_LETTER = 6.5
@@ -49,21 +50,22 @@ def draw_note(layout: Any, text: str, icon: str = "INFO") -> None:
         column.label(text=line, icon="BLANK1" if number else icon)
 
 
-def draw_tool(layout: Any, context: bpy.types.Context, tool: Tool[Any]) -> None:
+def draw_tool(layout: Any, context: bpy.types.Context, entry: Entry) -> None:
     """The settings that the next click will use, what it will make, and the button."""
-    draft = context.window_manager.operator_properties_last(f"facetry.{tool.name}")
-    draw_settings(layout, tool.settings, draft, fold=tool.name)
+    draft = context.window_manager.operator_properties_last(f"facetry.{entry.name}")
+    draw_settings(layout, entry.settings, draft, fold=entry.name)
     row = layout.row()
     row.scale_y = 1.4
-    if Progress.shown and Progress.shown.label == tool.label:
+    if Progress.shown and Progress.shown.label == entry.label:
         draw_progress(row)
     else:
-        draw_button(row, tool)
+        draw_button(row, entry)
+    tool = entry.tool
     objects = targets_in(tool, context)
     try:
         if reason := tool.poll(objects):
             draw_note(layout, reason)
-        elif faces := tool.estimate(objects, read_settings(tool.settings, draft)):
+        elif faces := tool.estimate(objects, read_settings(entry.settings, draft)):
             draw_note(layout, f"Makes {faces:,} faces", "MESH_DATA")
     except FacetryError as error:
         draw_note(layout, str(error), "ERROR")

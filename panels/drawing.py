@@ -2,8 +2,8 @@
 
 import bpy
 
+from ..addon.catalogue import CULL_HIDDEN, DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES
 from ..addon.layout import draw_button
-from ..addon.tools import CULL_HIDDEN, DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES
 from .common import FoldedPanel, draw_note, draw_tool
 
 
@@ -14,8 +14,8 @@ class DrawingPanel(FoldedPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)
-        for tool in DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES:
-            draw_button(column, tool)
+        for entry in DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES:
+            draw_button(column, entry)
         if not context.scene.camera:
             draw_note(self.layout, "The scene has no camera")
 

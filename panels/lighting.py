@@ -2,8 +2,8 @@
 
 import bpy
 
+from ..addon.catalogue import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
 from ..addon.layout import draw_button
-from ..addon.tools import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
 from .common import FoldedPanel, MeshPanel, draw_tool
 
 
@@ -15,8 +15,8 @@ class LightPanel(MeshPanel):
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, BAKE_LIGHTING)
         column = self.layout.column(align=True)
-        for tool in PREVIEW_LIGHTING, AVERAGE_NORMALS:
-            draw_button(column, tool)
+        for entry in PREVIEW_LIGHTING, AVERAGE_NORMALS:
+            draw_button(column, entry)
 
 
 class RenderPanel(FoldedPanel):

@@ -2,8 +2,8 @@
 
 import bpy
 
+from ..addon.catalogue import LEVELS, NPATCH
 from ..addon.recipe import is_generated, recipe_of, subject_of
-from ..addon.tools import LEVELS, NPATCH
 from .common import MeshPanel, SidebarPanel, draw_tool
 
 

@@ -4,11 +4,10 @@ from typing import Any
 
 import bpy
 
+from ..addon.catalogue import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
+from ..addon.catalogue.particles import FORCES
 from ..addon.layout import draw_button
-from ..addon.staging import FORCES
 from ..addon.tool import targets_in
-from ..addon.tools import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
-from ..core.particles.bake import most_bytes
 from .common import FoldedPanel, draw_note
 
 
@@ -28,17 +27,18 @@ class ParticlesPanel(FoldedPanel):
     bl_context = "objectmode"
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..core.particles.bake import most_bytes
+
         layout = self.layout
         column = layout.column(align=True)
-        tool: Any
-        for tool in ADD_PARTICLES, GROW_STRANDS:
-            column.operator_menu_enum(f"facetry.{tool.name}", "preset", icon=tool.icon)
+        for entry in ADD_PARTICLES, GROW_STRANDS:
+            column.operator_menu_enum(f"facetry.{entry.name}", "preset", icon=entry.icon)
         column.menu(ForcesMenu.bl_idname, icon="FORCE_WIND")
-        emitters = targets_in(ADD_PARTICLES, context)
-        size = most_bytes(ADD_PARTICLES.settings_for(emitters, {})) / 1e6
+        emitters = targets_in(ADD_PARTICLES.tool, context)
+        size = most_bytes(ADD_PARTICLES.tool.settings_for(emitters, {})) / 1e6
         origin = f"'{emitters[0].name}'" if emitters else "the cursor"
         draw_note(layout, f"Emits from {origin}. A fountain bakes in up to {size:,.0f} MB")
-        if targets_in(CONVERT_TO_MESH, context):
+        if targets_in(CONVERT_TO_MESH.tool, context):
             draw_button(layout, CONVERT_TO_MESH)
 
 

@@ -2,9 +2,7 @@
 
 import bpy
 
-from ..addon import seam_angles
-from ..addon.layout import draw_button
-from ..addon.tools import (
+from ..addon.catalogue import (
     CURVE_FROM_EDGES,
     EXTEND_PATCHES,
     MAKE_SMOOTH,
@@ -13,6 +11,8 @@ from ..addon.tools import (
     SPLIT_PATCHES,
     SURFACE,
 )
+from ..addon.layout import draw_button
+from ..addon.overlays import SHOW_SEAM_ANGLES
 from .common import FoldedPanel, SidebarPanel, draw_tool
 
 
@@ -21,13 +21,15 @@ class PatchesPanel(FoldedPanel):
     bl_label = "Patches"
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..addon.seam_angles import active_surface
+
         layout = self.layout
         layout.operator_menu_enum("facetry.add_patch", "preset", icon="SURFACE_NSPHERE")
-        if seam_angles.active_surface():
+        if active_surface():
             column = layout.column(align=True)
-            for tool in SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH:
-                draw_button(column, tool)
-            layout.prop(context.window_manager, seam_angles.OVERLAY.switch)
+            for entry in SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH:
+                draw_button(column, entry)
+            layout.prop(context.window_manager, SHOW_SEAM_ANGLES.switch)
         elif context.object and context.object.type == "MESH":
             header, body = layout.panel("facetry_from_mesh", default_closed=True)
             header.label(text="From This Mesh")
@@ -45,8 +47,8 @@ class CurvesPanel(SidebarPanel):
         return bool(context.object and context.object.type == "CURVE")
 
     def draw(self, context: bpy.types.Context) -> None:
-        for tool in REVOLVE, SMOOTH_JOINS:
-            draw_tool(self.layout, context, tool)
+        for entry in REVOLVE, SMOOTH_JOINS:
+            draw_tool(self.layout, context, entry)
 
 
 classes = (CurvesPanel, PatchesPanel)

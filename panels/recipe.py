@@ -5,10 +5,9 @@ from typing import Any
 
 import bpy
 
-from ..addon.gatherer import Gatherer
+from ..addon.catalogue import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from ..addon.jobs import draw_progress
 from ..addon.layout import draw_button, draw_settings
-from ..addon.live import problem_of
 from ..addon.recipe import (
     first_source,
     is_generated,
@@ -20,7 +19,6 @@ from ..addon.recipe import (
     tool_of,
 )
 from ..addon.tool import is_editable
-from ..addon.tools import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
 from ..core.errors import FacetryError
 from .common import SidebarPanel, draw_note
 
@@ -34,6 +32,9 @@ class RecipePanel(SidebarPanel):
         return bool(recipe_of(subject_of(context.object)))
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..addon.gatherer import Gatherer
+        from ..addon.live import problem_of
+
         obj = subject_of(context.object)
         layout, recipe = self.layout, recipe_of(obj)
         layout.enabled = is_editable(obj)
@@ -70,7 +71,7 @@ def _draw_step(layout: Any, index: int, entry: Any) -> None:
         draw_note(layout, f"The step '{entry.tool}' needs a newer Facetry", "ERROR")
         return
     header = layout.box().row()
-    header.label(text=tool.label, icon=tool.icon)
+    header.label(text=tool.entry.label, icon=tool.entry.icon)
     draw_button(header, REMOVE_STEP, text="", emboss=False).index = index
     draw_settings(layout, tool.settings, getattr(entry, tool.name), fold=f"step_{index}")
 

@@ -2,9 +2,15 @@
 
 import bpy
 
+from ..addon.catalogue import (
+    ADD_LANDSCAPE,
+    ERODE_TERRAIN,
+    EXPORT_HEIGHTMAP,
+    IMPORT_HEIGHTMAP,
+    TERRAIN_FROM_MESH,
+)
 from ..addon.layout import draw_button
 from ..addon.recipe import is_generated, subject_of
-from ..addon.tools import ADD_LANDSCAPE, ERODE_TERRAIN, EXPORT_HEIGHTMAP, IMPORT_HEIGHTMAP, TERRAIN_FROM_MESH
 from .common import FoldedPanel
 
 

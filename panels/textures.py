@@ -1,11 +1,9 @@
 """The Textures panel."""
 
-from typing import Any
-
 import bpy
 
+from ..addon.catalogue import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
 from ..addon.layout import draw_button
-from ..addon.tools import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
 from .common import MeshPanel
 
 
@@ -16,9 +14,12 @@ class TexturesPanel(MeshPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)
-        tool: Any
-        for tool, choice in (PROJECT_TEXTURE, "projection"), (BAKE_TEXTURE, "pattern"), (DISPLACE, "pattern"):
-            column.operator_menu_enum(f"facetry.{tool.name}", choice, icon=tool.icon)
+        for entry, choice in (
+            (PROJECT_TEXTURE, "projection"),
+            (BAKE_TEXTURE, "pattern"),
+            (DISPLACE, "pattern"),
+        ):
+            column.operator_menu_enum(f"facetry.{entry.name}", choice, icon=entry.icon)
         draw_button(column, BAKE_NORMAL_MAP)
         draw_button(self.layout, MAKE_BACKDROP)
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..addon import reports, wings
+from ..addon import reports
+from ..addon.catalogue import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from ..addon.layout import draw_button
-from ..addon.tools import DUAL, INSPECT, REPAIR, SELECT_FINDING
-from ..core.mesh.health.inspection import KINDS
+from ..addon.overlays import SHOW_WINGS
+from ..core.settings.findings import KINDS
 from .common import MeshPanel, SidebarPanel, draw_note, draw_tool
 
 
@@ -51,13 +52,15 @@ class WingsPanel(SidebarPanel):
     bl_context = "mesh_edit"
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..addon.wings import active_record
+
         layout = self.layout
-        layout.prop(context.window_manager, wings.OVERLAY.switch)
+        layout.prop(context.window_manager, SHOW_WINGS.switch)
         grid = layout.grid_flow(columns=2, align=True, even_columns=True, row_major=True)
         for name in "left_next", "right_previous", "left_previous", "right_next":  # As they lie, End up.
             button: Any = grid.operator("facetry.walk_wing", text=name.replace("_", " ").title())
             button.wing = name.upper()
-        if wings.active_record(context.edit_object) is None:
+        if active_record(context.edit_object) is None:
             draw_note(layout, "Click an edge, in edge select mode")
 
 

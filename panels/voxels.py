@@ -2,8 +2,9 @@
 
 import bpy
 
+from ..addon.catalogue import EXPORT_VOX, IMPORT_VOX, VOXELIZE
 from ..addon.layout import draw_button
-from ..addon.tools import EXPORT_VOX, IMPORT_VOX, VOXELIZE
+from ..addon.recipe import recipe_of
 from .common import FoldedPanel, draw_tool
 
 
@@ -13,7 +14,7 @@ class VoxelsPanel(FoldedPanel):
     bl_context = "objectmode"
 
     def draw(self, context: bpy.types.Context) -> None:
-        if not VOXELIZE.settings_of(context.object):
+        if VOXELIZE.name not in getattr(recipe_of(context.object), "steps", ()):
             draw_tool(self.layout, context, VOXELIZE)
         row = self.layout.row(align=True)
         draw_button(row, IMPORT_VOX, text="Import")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from facetry.addon.tools import COMMANDS
+from facetry.addon.catalogue import COMMANDS
 from facetry.core.settings import Setting
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"

@@ -1,7 +1,6 @@
 """Distant objects as a picture on a card."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,12 +15,12 @@ from ...core.hashing import fingerprint
 from ...core.jobs import Job
 from ...core.limits import check_size
 from ...core.mesh import Attribute, Mesh
-from ...core.settings import setting
 from ...core.textures.cards import Card, card_for, straightened
-from .. import materials, scratch
+from .. import catalogue, materials, scratch
 from ..attributes import read_array
-from ..files import silenced
-from ..gatherer import Gathered, Gatherer, members_of
+from ..catalogue.textures import BackdropSettings
+from ..console import silenced
+from ..gatherer import Gatherer, members_of
 from ..images import packed_image, read_image
 from ..lamps import read_lights, read_world
 from ..nodes import Graph, Socket
@@ -35,19 +34,8 @@ from ..writer import write_mesh
 _PIXEL_BYTES = 100
 
 
-@dataclass(frozen=True, kw_only=True)
-class BackdropSettings(Gathered):
-    sharpness: float = setting(1.0, "The card's pixels to one of the render's", low=0.01, high=8)
-    samples: int = setting(24, "Render samples for each pixel", low=1, high=4096)
-    camera: str = setting("", "The camera, if not the scene's", refers_to="CAMERA", advanced=True)
-
-
 class MakeBackdrop(Gatherer[BackdropSettings]):
-    name = "make_backdrop"
-    label = "Make Backdrop"
-    description = "Swap the selected objects for a card that looks the same from the camera"
-    icon = "IMAGE_PLANE"
-    settings = BackdropSettings
+    entry = catalogue.MAKE_BACKDROP
     suffix = "Backdrop"
     viewport_colour = "TEXTURE"
 

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -12,12 +11,12 @@ from ...core.arrays import Flags
 from ...core.jobs import Job
 from ...core.mesh import Mesh
 from ...core.mesh.seams import rounding_gap
-from ...core.settings import Settings, setting
 from ...core.space.nearness import coincident
 from ...core.surfaces.patches.control import Control
 from ...core.surfaces.patches.editing import extend_patches, far_borders, make_smooth, split_patches
 from ...core.surfaces.patches.tessellation import quilted
-from .. import live
+from .. import catalogue, watch
+from ..catalogue.patches import Continuity, Cut, Extension
 from ..editor import Editor
 from ..reader import read_mesh
 from ..recipe import mesh_of, result_of, results_of, source_of
@@ -65,43 +64,19 @@ class CageEdit(Editor[S]):
                 mesh_of(cage), new, "EDGE", np.flatnonzero(self.selection(old, edges, new)), keep_mode=True
             )
             for surface in results_of(cage):
-                live.setting_changed(surface)
+                watch.setting_changed(surface)
         return Outcome(self.summary(new))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cut(Settings):
-    position: float = setting(0.5, "How far across the patches to cut", low=0.01, high=0.99, unit="FACTOR")
-
-
 class SplitPatches(CageEdit[Cut]):
-    name = "split_patches"
-    label = "Split Patches"
-    description = "Cut across the selected edges, for more control points on the same shape (de Casteljau)"
-    icon = "MOD_EDGESPLIT"
-    settings = Cut
+    entry = catalogue.SPLIT_PATCHES
 
     def edited(self, cage: Mesh, edges: Flags, settings: Cut) -> Mesh:
         return split_patches(cage, edges, settings.position)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Extension(Settings):
-    reach: float = setting(
-        1.0,
-        "The new patch's length. At 1 it starts at its neighbour's speed",
-        low=0.01,
-        high=100.0,
-        slider_high=3.0,
-    )
-
-
 class ExtendPatches(CageEdit[Extension]):
-    name = "extend_patches"
-    label = "Extend Patches"
-    description = "Add a patch beyond each selected border, with a smooth join"
-    icon = "FULLSCREEN_ENTER"
-    settings = Extension
+    entry = catalogue.EXTEND_PATCHES
 
     def edited(self, cage: Mesh, edges: Flags, settings: Extension) -> Mesh:
         return extend_patches(cage, edges, settings.reach)
@@ -115,21 +90,8 @@ class ExtendPatches(CageEdit[Extension]):
         return far_borders(after, places[count:] < count)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Continuity(Settings):
-    continuity: str = setting(
-        "G1",
-        "How smooth to make each seam",
-        choices={"G1": "No crease", "C1": "No crease, and no jump in the spacing of a texture either"},
-    )
-
-
 class MakeSmooth(CageEdit[Continuity]):
-    name = "make_smooth"
-    label = "Make Smooth"
-    description = "Take the crease out of the selected seams, moving the control points as little as possible"
-    icon = "SMOOTHCURVE"
-    settings = Continuity
+    entry = catalogue.MAKE_SMOOTH
 
     def edited(self, cage: Mesh, edges: Flags, settings: Continuity) -> Mesh:
         return make_smooth(cage, edges, settings.continuity)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -15,9 +14,10 @@ from ...core.jobs import Job, finish, portion
 from ...core.mesh import Attribute
 from ...core.mesh.transfer import without
 from ...core.scene import Model, Scenery, View
-from ...core.settings import setting
 from ...core.visibility.culling import enclosed_job, seen_job
+from .. import catalogue
 from ..attributes import read_attribute, write_attribute
+from ..catalogue.drawings import CullSettings
 from ..motion import dependencies, pointed_at
 from ..nodes import Graph, own_modifier, set_own_modifier
 from ..originals import own_mesh
@@ -27,7 +27,7 @@ from ..recipe import is_made, mesh_of
 from ..scene import camera_for, shading_angle, vertex_parents_kept
 from ..scenery import photographed, read_shown
 from ..selection import select_elements
-from ..shots import Shot, over_frames
+from ..shots import over_frames
 from ..tool import Objects, Outcome, Tool, is_editable
 from ..writer import storable, write_mesh
 
@@ -37,44 +37,9 @@ _FACE_BY_FACE = "ARMATURE", "LATTICE", "MIRROR", "TRIANGULATE", "EDGE_SPLIT", "W
 _MASK = "facetry_unseen"
 
 
-@dataclass(frozen=True, kw_only=True)
-class CullSettings(Shot):
-    mode: str = setting(
-        "CAMERA",
-        "Where they are never seen from",
-        choices={
-            "CAMERA": "The camera, at this frame",
-            "ANIMATION": "The camera, at any frame of the scene's range",
-            "OUTSIDE": "Any direction, because they are inside closed shells",
-        },
-    )
-    elements: str = setting(
-        "FACES", "What to find", choices={"FACES": "Single faces", "OBJECTS": "Whole objects"}
-    )
-    action: str = setting(
-        "SELECT",
-        "What to do with them",
-        choices={
-            "SELECT": "Select them",
-            "MASK": "Hide them in a way that can be switched off",
-            "DELETE": "Delete them",
-        },
-    )
-    only_selected: bool = setting(False, "Leave the other objects alone, though they still hide these")
-
-
 class CullHidden(Tool[CullSettings]):
-    name = "cull_hidden"
-    aliases = ("cull",)
-    label = "Cull Hidden"
-    description = (
-        "Find the faces or objects that are never seen, and never one that is (Z-buffer and Warnock)"
-    )
-    icon = "HIDE_ON"
-    settings = CullSettings
+    entry = catalogue.CULL_HIDDEN
     mode_after = ""
-    needs_objects = False
-    takes_scene = True
 
     def run(self, objects: Objects, settings: CullSettings, limit: float) -> Job[Outcome]:
         candidates = [

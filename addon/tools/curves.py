@@ -1,7 +1,5 @@
 """Smooth curves from chains of vertices, and smoothing the joins of a curve."""
 
-from dataclasses import dataclass
-
 import bpy
 import numpy as np
 
@@ -9,9 +7,10 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, about
 from ...core.jobs import Job
 from ...core.mesh.chains import chains
-from ...core.settings import Settings, setting
 from ...core.surfaces import bezier, splines
+from .. import catalogue
 from ..attributes import get
+from ..catalogue.patches import CurveFit, JoinContinuity
 from ..curves import knots_of, new_curve, read_knots, write_knots
 from ..reader import read_mesh
 from ..recipe import mesh_of
@@ -20,26 +19,8 @@ from ..selection import chosen_edges
 from ..tool import Objects, Outcome, Tool
 
 
-@dataclass(frozen=True, kw_only=True)
-class CurveFit(Settings):
-    fit: str = setting(
-        "THROUGH",
-        "How the curve follows the vertices",
-        choices={
-            "THROUGH": "It passes through every one",
-            "ALONG": "It is their B-spline, and meets only the ends",
-        },
-    )
-
-
 class CurveFromEdges(Tool[CurveFit]):
-    name = "curve_from_edges"
-    label = "Make Smooth Curve"
-    description = (
-        "Add a Bezier curve with no jump in curvature (C2) that follows each selected chain of edges"
-    )
-    icon = "CURVE_BEZCURVE"
-    settings = CurveFit
+    entry = catalogue.CURVE_FROM_EDGES
 
     def run(self, objects: Objects, settings: CurveFit, limit: float) -> Job[Outcome]:
         found = []
@@ -70,27 +51,8 @@ def _fitted(points: Floats, closed: bool, settings: CurveFit) -> Floats:
     return splines.to_bezier(points, "CLOSED" if closed else "CLAMPED")
 
 
-@dataclass(frozen=True, kw_only=True)
-class JoinContinuity(Settings):
-    continuity: str = setting(
-        "G1",
-        "How smooth to make each join",
-        choices={
-            "G1": "The handles are in line",
-            "C1": "They are of equal length too",
-            "C2": "The curvature does not jump either. This moves every handle of the spline",
-        },
-    )
-
-
 class SmoothJoins(Tool[JoinContinuity]):
-    name = "smooth_joins"
-    label = "Smooth Joins"
-    description = (
-        "Take the corners out of a Bezier curve at its selected points, by moving only their handles"
-    )
-    icon = "SMOOTHCURVE"
-    settings = JoinContinuity
+    entry = catalogue.SMOOTH_JOINS
     mode_after = ""
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:

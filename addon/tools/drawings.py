@@ -1,7 +1,6 @@
 """Line drawings: as a curve object in the scene, and as SVG or DXF."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -15,39 +14,28 @@ from ...core.formats.storage import drafts
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
 from ...core.scene import View
-from ...core.settings import setting
-from ...core.visibility import LineSettings, Sheet, SheetSettings
+from ...core.visibility import Sheet
 from ...core.visibility.sheets import sheet_job
 from ...core.visibility.strokes import Paths
 from ...core.visibility.tracing import traced_job
-from .. import materials
+from .. import catalogue, materials
 from ..attributes import get
 from ..build import build
+from ..catalogue.drawings import DrawingFile, SceneLines
 from ..framing import add_camera
 from ..maker import Maker
 from ..paints import flat_colour
 from ..recipe import Step
 from ..scene import camera_for, find_camera
 from ..scenery import edge_marks, glance, photographed, read_shown
-from ..shots import Shot, over_frames
+from ..shots import over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"
 
 
-@dataclass(frozen=True, kw_only=True)
-class SceneLines(Shot, LineSettings):
-    width: float = setting(3.0, "A line's width in the render", low=0, high=1000, unit="PIXELS")
-
-
 class DrawLines(Maker[SceneLines]):
-    name = "draw_lines"
-    label = "Draw Lines"
-    description = "Trace the lines that the camera sees, exactly, as a curve object (Roberts)"
-    icon = "MOD_LINEART"
-    settings = SceneLines
-    needs_objects = False
-    takes_scene = True
+    entry = catalogue.DRAW_LINES
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """A second call changes the active drawing."""
@@ -126,28 +114,14 @@ def _places(spline: Any) -> Floats:
     return get(spline.points, "co", np.float32, (4,))
 
 
-@dataclass(frozen=True, kw_only=True)
-class DrawingFile(Shot, SheetSettings):
-    filepath: str = setting("", "The .svg or .dxf file to write", label="File", refers_to="FILE")
-    animation: bool = setting(False, "Write a numbered file for each frame of the scene's range")
-
-
 class ExportDrawing(Tool[DrawingFile]):
-    name = "export_drawing"
-    aliases = ("draw",)
-    label = "Export Drawing"
-    description = "Write an exact hidden-line drawing, to scale, for print, CAD or a plotter"
-    icon = "EXPORT"
-    settings = DrawingFile
-    extensions = ".svg", ".dxf"
-    changes_data = needs_objects = False
-    takes_scene = makes_pictures = True
+    entry = catalogue.EXPORT_DRAWING
 
     def stage(self) -> None:
         add_camera(is_orthographic=True)
 
     def run(self, objects: Objects, settings: DrawingFile, limit: float) -> Job[Outcome]:
-        path = check_suffix(output_path(settings.filepath), self.extensions)
+        path = check_suffix(output_path(settings.filepath), self.entry.extensions)
         is_svg = path.suffix.lower() == ".svg"
 
         def draw(frame: int) -> Job[Sheet]:

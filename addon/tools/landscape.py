@@ -1,6 +1,5 @@
 """Terrain, grass and a backdrop of far mountains, from one click."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -8,8 +7,9 @@ from mathutils import Vector
 
 from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
-from ...core.settings import Settings, setting
 from ...core.terrain import TerrainSettings
+from .. import catalogue
+from ..catalogue.terrain import LandscapeSettings
 from ..framing import add_suns, new_sky
 from ..lamps import read_lights, read_world
 from ..scene import select_only
@@ -25,22 +25,8 @@ _RANGE = 12
 """The far mountains' width, in widths of the land."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class LandscapeSettings(Settings):
-    size: float = setting(20.0, "The length of the near land's side", low=0.001, high=1e6, unit="DISTANCE")
-    seed: int = setting(0, "Each number gives different land", low=0, high=2**31 - 2)
-    levels: int = setting(8, "Times to halve every edge", low=1, high=12)
-    grass: int = setting(300_000, "Blades of grass", low=1, high=10**8, slider_high=10**6)
-
-
 class AddLandscape(Tool[LandscapeSettings]):
-    name = "add_landscape"
-    aliases = ("landscape",)
-    label = "Add Landscape"
-    description = "Add eroded land with grass on its gentle slopes, before a backdrop of far mountains"
-    icon = "WORLD"
-    settings = LandscapeSettings
-    needs_objects = False
+    entry = catalogue.ADD_LANDSCAPE
 
     def run(self, objects: Objects, settings: LandscapeSettings, limit: float) -> Job[Outcome]:
         """It brings its own camera, and a sun and a sky if the scene has none."""

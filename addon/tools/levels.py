@@ -1,18 +1,19 @@
 """A chain of levels of detail from one N-Patch recipe."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, count
 
 import bpy
 
 from ...core.errors import InputError
 from ...core.jobs import Job
-from ...core.settings import Settings, setting
 from ...core.surfaces import NPatchSettings
-from ...core.surfaces.detail import MOST_SEGMENTS
+from ...core.surfaces.detail import coarser
 from ...core.vectors import transformed
+from .. import catalogue
 from ..build import Plan, commit, compute_all, read_plan, read_surroundings, sharing_key
+from ..catalogue.npatch import LevelSettings
 from ..drift import Drift
 from ..originals import discard, finest_of, other_levels
 from ..recipe import mesh_of, read_steps, stored
@@ -25,27 +26,8 @@ _LONGEST_NAME = 63 - len(".001_LOD0")
 """In bytes, beyond which Blender would cut off the suffix."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class LevelSettings(Settings):
-    levels: int = setting(
-        3, "Most levels to make, each with about a quarter of the faces of the one before", low=2, high=7
-    )
-    segments: int = setting(
-        4,
-        "Segments on the finest level, for objects that are not smoothed yet",
-        low=2,
-        high=MOST_SEGMENTS,
-        slider_high=16,
-        advanced=True,
-    )
-
-
 class Levels(Tool[LevelSettings]):
-    name = "make_lods"
-    label = "Make Levels of Detail"
-    description = "Name the object _LOD0, and add coarser N-Patch copies beside it as _LOD1, _LOD2 and so on"
-    icon = "DUPLICATE"
-    settings = LevelSettings
+    entry = catalogue.LEVELS
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Any level stands for its whole chain."""
@@ -94,7 +76,7 @@ def _plans(obj: bpy.types.Object, settings: LevelSettings) -> list[Plan]:
     assert isinstance(detail, NPatchSettings)
     plans = [read_plan(obj, NPATCH.steps_for(obj, detail))]
     points = transformed(plans[0].original.positions, scale_matrix(obj))
-    while len(plans) < settings.levels and (detail := detail.coarser(points)):
+    while len(plans) < settings.levels and (detail := coarser(detail, points)):
         steps = NPATCH.steps_for(obj, detail)
         surroundings, steps_print = read_surroundings(obj, steps)
         prints = plans[0].prints[0], steps_print

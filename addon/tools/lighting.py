@@ -13,14 +13,16 @@ from ...core.errors import InputError
 from ...core.hashing import fingerprint
 from ...core.jobs import Job
 from ...core.mesh import Mesh
-from ...core.mesh.smoothing import NormalSettings, average_normals
+from ...core.mesh.smoothing import average_normals
 from ...core.scene import Model, Scenery, View
-from ...core.settings import Settings, setting
-from ...core.shading import BakeSettings, Surroundings
+from ...core.settings import Settings
+from ...core.settings.mesh import NormalSettings
+from ...core.settings.shading import CHANNELS
+from ...core.shading import Surroundings
 from ...core.shading.baking import bake_job
-from ...core.shading.settings import CHANNELS
-from .. import materials
+from .. import catalogue, materials
 from ..attributes import read_attribute
+from ..catalogue.lighting import SceneBake
 from ..editor import Editor
 from ..lamps import read_lights, read_world
 from ..memory import remembered
@@ -37,13 +39,6 @@ from ..writer import active_layers
 _LEVEL = re.compile(r"[_. ]lod_?\d+", re.IGNORECASE)
 _PAINTED = "'{}' has been painted: choose another Attribute, or switch on Overwrite"
 _GLIMPSE = 4096
-
-
-@dataclass(frozen=True, kw_only=True)
-class SceneBake(BakeSettings):
-    camera: str = setting(
-        "", "The viewpoint for highlights, if not the scene's camera", refers_to="CAMERA", advanced=True
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +83,7 @@ def _shape_print(model: Model) -> str:
 
 
 class BakeLighting(Refiner[SceneBake]):
-    name = "bake_lighting"
-    aliases = ("light",)
-    label = "Bake Lighting"
-    description = "Light the selected meshes into a colour attribute, with shadows and no noise (Gouraud)"
-    icon = "LIGHT"
-    settings = SceneBake
+    entry = catalogue.BAKE_LIGHTING
     only_dresses = True
     viewport_colour = "VERTEX"
 
@@ -214,11 +204,7 @@ def _mirrors(obj: bpy.types.Object, matrix: Floats) -> list[Floats]:
 
 
 class PreviewLighting(Tool[Settings]):
-    name = "preview_lighting"
-    label = "Toggle Unlit Preview"
-    description = "Show the baked colours over each material's texture with no other light"
-    icon = "SHADING_TEXTURE"
-    settings = Settings
+    entry = catalogue.PREVIEW_LIGHTING
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return [
@@ -245,11 +231,7 @@ class PreviewLighting(Tool[Settings]):
 
 
 class AverageNormals(Editor[NormalSettings]):
-    name = "average_normals"
-    label = "Average Normals"
-    description = "Write custom normals that are averaged within a crease angle, and across split seams"
-    icon = "NORMALS_VERTEX"
-    settings = NormalSettings
+    entry = catalogue.AVERAGE_NORMALS
 
     def compute(
         self, mesh: Mesh, settings: NormalSettings, surroundings: None

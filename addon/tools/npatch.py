@@ -12,7 +12,7 @@ from ...core.mesh.subdivision import cell_counts
 from ...core.space import Placement
 from ...core.surfaces import NPatchSettings
 from ...core.surfaces.npatch import npatch_job
-from .. import scene
+from .. import catalogue, scene
 from ..reader import read_face_offsets
 from ..recipe import original_of
 from ..refiner import Refiner
@@ -20,13 +20,7 @@ from ..tool import Objects
 
 
 class NPatch(Refiner[NPatchSettings]):
-    name = "npatch"
-    label = "Smooth with N-Patches"
-    description = (
-        "Round a low-poly mesh through its own vertices, keeping its UVs, rig and shape keys (PN triangles)"
-    )
-    icon = "MOD_SMOOTH"
-    settings = NPatchSettings
+    entry = catalogue.NPATCH
 
     def poll(self, objects: Objects) -> str:
         meshes = (obj.data for obj in objects if isinstance(obj.data, bpy.types.Mesh))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -11,35 +11,24 @@ from mathutils import Matrix
 from ...core.errors import SettingError
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
-from ...core.particles import Bake, Moment, ParticleSettings, Stage, particle_preset
+from ...core.particles import Bake, Moment, Stage, particle_preset
 from ...core.particles.bake import SAMPLE_BYTES, most_bytes
 from ...core.particles.simulation import check_bake, simulate_job
-from ...core.settings import setting
-from .. import materials
+from .. import catalogue, materials
 from ..attributes import read_array
+from ..catalogue.particles import ParticleSystem
 from ..maker import Maker, set_aside
 from ..motion import definition
 from ..playback import own_data, remove_player, samples_of, set_player
 from ..properties import read_values, rounded
 from ..recipe import first_source, is_made
 from ..scene import find_object
-from ..staging import SURFACES, Cast, emitter_of, frame_rate, read_stage, signature, span_of, watched
+from ..staging import SURFACES, emitter_of, frame_rate, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome
 
 _PLACED, _FILLS = "facetry_emitter_place", "facetry_fills_emitter"
 _KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
 """With the references, what a change of preset leaves alone."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ParticleSystem(Cast, ParticleSettings):
-    instance: str = setting(
-        "",
-        "The object to place at each, if not a ball",
-        refers_to="OBJECT",
-        when={"display": ("INSTANCES",)},
-        section="Look",
-    )
 
 
 def kept_by_a_new_preset(settings: Any, holder: Any, also: Sequence[str]) -> dict[str, Any]:
@@ -48,14 +37,7 @@ def kept_by_a_new_preset(settings: Any, holder: Any, also: Sequence[str]) -> dic
 
 
 class AddParticles(Maker[ParticleSystem]):
-    name = "add_particles"
-    aliases = ("particles",)
-    label = "Add Particles"
-    description = "Emit particles from the active object, or else the cursor, and bake them into the file"
-    icon = "PARTICLES"
-    settings = ParticleSystem
-    needs_objects = False
-    takes_scene = True
+    entry = catalogue.ADD_PARTICLES
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Particles stand for their emitter, so that smoke can be added to a fire."""

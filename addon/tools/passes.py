@@ -1,7 +1,5 @@
 """Depth, normal and id pictures from the Z-buffer."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.arrays import Floats, rows
@@ -13,41 +11,26 @@ from ...core.limits import check_size
 from ...core.noise import white
 from ...core.scene import View, ZBuffer
 from ...core.scene.raster import rasterise_job
-from ...core.settings import setting
+from .. import catalogue
+from ..catalogue.drawings import PassFiles
 from ..framing import add_camera
 from ..images import write_exr
 from ..scene import camera_for
 from ..scenery import photographed, read_shown
-from ..shots import Shot, over_frames
+from ..shots import over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _PIXEL_BYTES = 80
 
 
-@dataclass(frozen=True, kw_only=True)
-class PassFiles(Shot):
-    filepath: str = setting(
-        "", "A .exr or .png name, to which each pass adds its own", label="File", refers_to="FILE"
-    )
-    animation: bool = setting(False, "Write numbered files for each frame of the scene's range")
-
-
 class ExportPasses(Tool[PassFiles]):
-    name = "export_passes"
-    aliases = ("passes",)
-    label = "Export Passes"
-    description = "Write the camera's depth, normal and id pictures, with no renderer or GPU (Z-buffer)"
-    icon = "RENDERLAYERS"
-    settings = PassFiles
-    extensions = ".exr", ".png"
-    changes_data = needs_objects = False
-    takes_scene = makes_pictures = True
+    entry = catalogue.EXPORT_PASSES
 
     def stage(self) -> None:
         add_camera(is_orthographic=False)
 
     def run(self, objects: Objects, settings: PassFiles, limit: float) -> Job[Outcome]:
-        path = check_suffix(output_path(settings.filepath), self.extensions)
+        path = check_suffix(output_path(settings.filepath), self.entry.extensions)
         is_exact = path.suffix.lower() == ".exr"
 
         def write(frame: int) -> Job[bool]:

@@ -1,8 +1,7 @@
 """Patch surfaces, and the tools that make cages for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from math import tau
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,15 @@ from ...core.errors import InputError, ShapeError, about
 from ...core.formats import read_patches, write_patches
 from ...core.jobs import Job
 from ...core.mesh import Mesh
-from ...core.settings import Settings, setting
 from ...core.space import Placement
-from ...core.surfaces import SurfaceSettings, cage_from_nets, nets_of, preset_cage, revolve
-from ...core.surfaces.patches.cages import PRESETS
+from ...core.surfaces import cage_from_nets, nets_of, preset_cage, revolve
 from ...core.surfaces.patches.layout import PATCH, PLACE
 from ...core.surfaces.patches.recognition import read_layout
-from ...core.surfaces.patches.tessellation import MOST_PATCH_SEGMENTS, surface_job
+from ...core.surfaces.patches.tessellation import surface_job
 from ...core.vectors import extent, transformed
-from .. import scene
+from .. import catalogue, scene
 from ..attributes import write_attribute
+from ..catalogue.patches import CageSurface, NewCage, PatchExport, PatchImport, PresetCage, Revolution
 from ..curves import read_segments
 from ..generator import SourcedGenerator
 from ..reader import read_mesh
@@ -33,22 +31,8 @@ from ..tool import Objects, Outcome, Tool, output_path
 from ..writer import write_mesh
 
 
-@dataclass(frozen=True, kw_only=True)
-class CageSurface(SurfaceSettings):
-    source: str = setting(
-        "", "The cage, if not the selected mesh", label="Cage", refers_to="MESH", advanced=True
-    )
-
-
 class PatchSurface(SourcedGenerator[CageSurface]):
-    name = "patch_surface"
-    aliases = ("patches",)
-    label = "Make Patch Surface"
-    description = (
-        "Use a quad mesh as the control cage of a smooth surface that follows it (Bezier or B-spline patches)"
-    )
-    icon = "SURFACE_NSURFACE"
-    settings = CageSurface
+    entry = catalogue.SURFACE
     suffix = "Surface"
 
     def estimate(self, objects: Objects, settings: CageSurface) -> int | None:
@@ -87,13 +71,6 @@ def _store_layout(data: bpy.types.Mesh) -> None:
 SURFACE = PatchSurface()
 
 
-@dataclass(frozen=True, kw_only=True)
-class NewCage(Settings):
-    segments: int = setting(
-        8, "Segments along each side of a patch", low=1, high=MOST_PATCH_SEGMENTS, slider_high=32
-    )
-
-
 def _add_cage(name: str, cage: Mesh, settings: NewCage, matrix: Matrix, limit: float) -> Job[Outcome]:
     surface = CageSurface(segments=settings.segments)
     result = yield from SURFACE.first_result(surface, (cage, Placement()), limit)
@@ -106,21 +83,8 @@ def _add_cage(name: str, cage: Mesh, settings: NewCage, matrix: Matrix, limit: f
     return Outcome(f"{cage.attributes[PATCH].values.max() + 1:,} patches, {result.count('FACE'):,} faces")
 
 
-@dataclass(frozen=True, kw_only=True)
-class PresetCage(NewCage):
-    preset: str = setting("VASE", "The shape to start from", choices=PRESETS)
-    size: float = setting(2.0, "How far it is across", low=1e-6, high=1e6, slider_high=100.0, unit="DISTANCE")
-
-
 class AddPatch(Tool[PresetCage]):
-    name = "add_patch"
-    label = "Add Patch"
-    description = (
-        "Add a smooth surface at the cursor, with the cage of control points that shapes it (Bezier patches)"
-    )
-    icon = "SURFACE_NSPHERE"
-    settings = PresetCage
-    needs_objects = False
+    entry = catalogue.ADD_PATCH
 
     def run(self, objects: Objects, settings: PresetCage, limit: float) -> Job[Outcome]:
         at_cursor = Matrix.Translation(bpy.context.scene.cursor.location[:])
@@ -129,28 +93,8 @@ class AddPatch(Tool[PresetCage]):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Revolution(NewCage):
-    axis: str = setting(
-        "AUTO",
-        "The curve's own axis to turn it about",
-        choices={
-            "AUTO": "The one that the curve lies beside",
-            "X": "Its X axis",
-            "Y": "Its Y axis",
-            "Z": "Its Z axis",
-        },
-    )
-    angle: float = setting(tau, "How far to turn it", low=0.01, high=tau, unit="ANGLE")
-    sections: int = setting(4, "Patches round the axis", low=3, high=256, slider_high=16)
-
-
 class Revolve(Tool[Revolution]):
-    name = "revolve_curve"
-    label = "Revolve Curve"
-    description = "Turn a curve about an axis, into a smooth surface with a cage"
-    icon = "MOD_SCREW"
-    settings = Revolution
+    entry = catalogue.REVOLVE
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return [obj for obj in (active, *selected) if obj in selected and obj.type == "CURVE"][:1]
@@ -179,38 +123,16 @@ def _axis_beside(segments: Sequence[Floats]) -> int:
     return max((2, 1, 0), key=lambda axis: (spread[axis], not np.delete(crosses, axis).any()))
 
 
-@dataclass(frozen=True, kw_only=True)
-class PatchImport(NewCage):
-    filepath: str = setting("", "A .bpt, .bez or Newell file", label="File", refers_to="FILE")
-
-
 class ImportPatches(Tool[PatchImport]):
-    name = "import_patches"
-    label = "Import Bezier Patches"
-    description = "Load .bpt, .bez or Newell's format as an editable cage and its surface"
-    icon = "IMPORT"
-    settings = PatchImport
-    needs_objects = False
-    extensions = (".bpt", ".bez", ".newell")
+    entry = catalogue.IMPORT_PATCHES
 
     def run(self, objects: Objects, settings: PatchImport, limit: float) -> Job[Outcome]:
         path = Path(bpy.path.abspath(settings.filepath))
         return _add_cage(path.stem.title(), cage_from_nets(read_patches(path)), settings, Matrix(), limit)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PatchExport(Settings):
-    filepath: str = setting("", "The .bpt file to write", label="File", refers_to="FILE")
-
-
 class ExportPatches(Tool[PatchExport]):
-    name = "export_patches"
-    label = "Export Bezier Patches"
-    description = "Write the selected patch surfaces or cages as .bpt, where they stand in the scene"
-    icon = "EXPORT"
-    settings = PatchExport
-    extensions = (".bpt",)
-    changes_data = False
+    entry = catalogue.EXPORT_PATCHES
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return SURFACE.targets(selected, active)

@@ -1,7 +1,7 @@
 """Project Texture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -12,13 +12,12 @@ from ...core.arrays import Floats
 from ...core.jobs import Job
 from ...core.limits import check_size
 from ...core.mesh import Attribute, Mesh
-from ...core.settings import setting
 from ...core.textures import (
-    ProjectionSettings,
     project,
 )
-from ...core.textures.projection import TILES, fitting_projector, tile
-from .. import materials
+from ...core.textures.projection import fitting_projector, tile
+from .. import catalogue, materials
+from ..catalogue.textures import Projecting
 from ..images import packed_image
 from ..paints import read_picture
 from ..reader import read_geometry
@@ -31,21 +30,8 @@ from ..wiring import wire
 _ADDED = "facetry_projector"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Projecting(ProjectionSettings):
-    image: str = setting("", "The picture, if not a pattern", refers_to="IMAGE")
-    pattern: str = setting("CHECKER", "What to show where there is no image", choices=TILES)
-    projector: str = setting(
-        "", "The empty that steers it. One is added if there is none", refers_to="OBJECT", advanced=True
-    )
-
-
 class ProjectTexture(Texturer[Projecting]):
-    name = "project_texture"
-    label = "Project Texture"
-    description = "Map a picture onto the mesh as real UVs, which follow an empty"
-    icon = "MOD_UVPROJECT"
-    settings = Projecting
+    entry = catalogue.PROJECT_TEXTURE
 
     def steps_for(self, obj: bpy.types.Object, settings: Projecting) -> list[Step]:
         before: Any = self.step_of(obj)

@@ -1,6 +1,6 @@
 """What can be done with any recipe: rebuild it, edit or restore its original, or apply it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
@@ -8,9 +8,11 @@ import bpy
 
 from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
-from ...core.settings import Settings, setting
+from ...core.settings import Settings
+from .. import catalogue
 from ..build import build, commit, read_plan
 from ..cages import close_cages, open_cage
+from ..catalogue.recipes import StepChoice
 from ..labels import follow_cage, match_shape_keys
 from ..materials import release_unused
 from ..originals import (
@@ -45,8 +47,6 @@ from ..writer import copy_mesh, has_fixed_normals, storable, write_normals
 
 
 class RecipeTool(Tool[S]):
-    settings: Any = Settings
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """The active object comes first, selected or not, since the panel shows its recipe."""
         owners = (subject_of(obj) for obj in (active, *selected))
@@ -57,20 +57,14 @@ class RecipeTool(Tool[S]):
 
 
 class Rebuild(RecipeTool[Settings]):
-    name = "rebuild"
-    label = "Rebuild"
-    description = "Replay the recipe over the original. A result that you have edited is kept as well"
-    icon = "FILE_REFRESH"
+    entry = catalogue.REBUILD
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         return build([(obj, read_steps(obj)) for obj in objects], limit)
 
 
 class EditOriginal(RecipeTool[Settings]):
-    name = "edit_original"
-    label = "Edit Original"
-    description = "Edit the low-poly mesh as a wire cage, with the result following"
-    icon = "EDITMODE_HLT"
+    entry = catalogue.EDIT_ORIGINAL
     mode_after = "EDIT"
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
@@ -114,10 +108,7 @@ def _reveal(source: bpy.types.Object, beside: bpy.types.Object) -> None:
 
 
 class FinishEditing(RecipeTool[Settings]):
-    name = "finish_editing"
-    label = "Finish Editing"
-    description = "Put the original away, and bring the result up to date with it"
-    icon = "CHECKMARK"
+    entry = catalogue.FINISH_EDITING
 
     def poll(self, objects: Objects) -> str:
         return super().poll(objects) or ("" if cages_of(objects[0]) else "Press Edit Original first")
@@ -129,10 +120,7 @@ class FinishEditing(RecipeTool[Settings]):
 
 
 class Restore(RecipeTool[Settings]):
-    name = "restore_original"
-    label = "Restore Original"
-    description = "Go back to the original mesh and drop the recipe. A result that you have edited is kept"
-    icon = "LOOP_BACK"
+    entry = catalogue.RESTORE
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         generated = {obj: _source(obj) for obj in objects if is_generated(obj)}
@@ -172,10 +160,7 @@ def _restore(sharers: Objects) -> list[str]:
 
 
 class Apply(RecipeTool[Settings]):
-    name = "apply_recipe"
-    label = "Apply"
-    description = "Keep the result as an ordinary mesh, and drop the recipe and the original"
-    icon = "CHECKMARK"
+    entry = catalogue.APPLY
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         turning, count = {}, len(objects)
@@ -213,17 +198,8 @@ def _drop_recipes(sharers: Objects) -> None:
     release_unused()
 
 
-@dataclass(frozen=True, kw_only=True)
-class StepChoice(Settings):
-    index: int = setting(0, "The step's place in the recipe, from 0", low=0)
-
-
 class RemoveStep(RecipeTool[StepChoice]):
-    name = "remove_step"
-    label = "Remove Step"
-    description = "Take this step out of the recipe, and replay the others"
-    icon = "X"
-    settings = StepChoice
+    entry = catalogue.REMOVE_STEP
 
     def run(self, objects: Objects, settings: StepChoice, limit: float) -> Job[Outcome]:
         obj, steps = objects[0], read_steps(objects[0])

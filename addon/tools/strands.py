@@ -1,7 +1,7 @@
 """Grass, fur, hair and streamlines, and turning them or frozen particles into meshes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -11,21 +11,22 @@ from mathutils import Matrix
 from ...core.errors import about
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
-from ...core.particles import StrandSettings, strand_preset
+from ...core.particles import strand_preset
 from ...core.particles.blades import blades, cards
 from ...core.particles.strands import check_strands, strands_job
 from ...core.settings import Settings
 from ...core.vectors import length, transformed
-from .. import materials
+from .. import catalogue, materials
 from ..attributes import read_array, read_attribute
 from ..build import build
+from ..catalogue.particles import StrandSystem
 from ..fur import Coat, new_curves, read_strands, rooted, set_follower
 from ..maker import Maker
 from ..properties import rounded
 from ..reader import read_mesh
 from ..recipe import Step, first_source, mesh_of
 from ..scene import find_object, nearest_axes, scale_matrix, select_only
-from ..staging import Cast, colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
+from ..staging import colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome, Tool
 from ..writer import write_mesh
 from .particles import kept_by_a_new_preset
@@ -35,18 +36,8 @@ _GENTLE = 0.42, 0.3
 _LAND_SCALE = 0.06
 
 
-@dataclass(frozen=True, kw_only=True)
-class StrandSystem(Cast, StrandSettings):
-    pass
-
-
 class GrowStrands(Maker[StrandSystem]):
-    name = "grow_strands"
-    aliases = ("strands",)
-    label = "Grow Strands"
-    description = "Grow grass, fur or hair on the mesh, or trace a stream round it, as a hair Curves object"
-    icon = "OUTLINER_OB_CURVES"
-    settings = StrandSystem
+    entry = catalogue.GROW_STRANDS
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Strands stand for themselves, so a second call changes them."""
@@ -165,13 +156,7 @@ class GrowStrands(Maker[StrandSystem]):
 
 
 class ConvertToMesh(Tool[Settings]):
-    name = "convert_to_mesh"
-    label = "Convert to Mesh"
-    description = (
-        "Copy strands as blades, or frozen particles as crossed cards, with UVs and colours for a game engine"
-    )
-    icon = "OUTLINER_OB_MESH"
-    settings = Settings
+    entry = catalogue.CONVERT_TO_MESH
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return [obj for obj in selected if obj.type == "CURVES" or (obj.type == "MESH" and _is_frozen(obj))]

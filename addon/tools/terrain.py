@@ -1,7 +1,7 @@
 """Adding terrain, growing it from a sketch, and refining land that is there already."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,16 @@ from ...core.arrays import Floats
 from ...core.jobs import Job, portion
 from ...core.mesh import Mesh
 from ...core.mesh.subdivision import cell_counts
-from ...core.settings import setting
-from ...core.terrain import ErosionSettings, SketchSettings, TerrainSettings
+from ...core.settings.terrain import LandSettings
+from ...core.terrain import ErosionSettings, TerrainSettings
 from ...core.terrain.heightfield import check_points
 from ...core.terrain.land import grow_job, refine_job, world_range
-from ...core.terrain.settings import LandSettings
 from ...core.terrain.sketch import planet_job, sketch_job
+from .. import catalogue
 from ..attributes import read_array
+from ..catalogue.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ..generator import Generator, SourcedGenerator
-from ..heightmaps import HEIGHTMAP_SUFFIXES, write_land
+from ..heightmaps import write_land
 from ..land_material import dress_land, set_sea
 from ..reader import read_face_offsets
 from ..recipe import mesh_of, original_of, source_of
@@ -83,13 +84,7 @@ def _faces(meshes: list[bpy.types.Mesh], levels: int) -> int | None:
 
 
 class AddTerrain(Generator[TerrainSettings]):
-    name = "add_terrain"
-    aliases = ("terrain",)
-    label = "Add Terrain"
-    description = "Add eroded fractal land at the cursor (midpoint displacement)"
-    icon = "RNDCURVE"
-    settings = TerrainSettings
-    needs_objects = False
+    entry = catalogue.ADD_TERRAIN
 
     def estimate(self, objects: Objects, settings: TerrainSettings) -> int | None:
         return 20 * 4 ** max(settings.levels - 2, 0) if settings.preset == "PLANET" else 4**settings.levels
@@ -135,19 +130,8 @@ class AddTerrain(Generator[TerrainSettings]):
         return write_land(replace(land, masks={}), path, span=shared_range(settings))
 
 
-@dataclass(frozen=True, kw_only=True)
-class SketchedLand(SketchSettings):
-    source: str = setting(
-        "", "The sketch, if not the selected mesh", label="Sketch", refers_to="MESH", advanced=True
-    )
-
-
 class TerrainFromMesh(SourcedGenerator[SketchedLand]):
-    name = "terrain_from_mesh"
-    label = "Grow Terrain from Sketch"
-    description = "Grow fractal land through the vertices of this mesh, and follow them as they move"
-    icon = "MESH_GRID"
-    settings = SketchedLand
+    entry = catalogue.TERRAIN_FROM_MESH
     suffix = "Terrain"
 
     def estimate(self, objects: Objects, settings: SketchedLand) -> int | None:
@@ -166,11 +150,7 @@ class TerrainFromMesh(SourcedGenerator[SketchedLand]):
 
 
 class ErodeTerrain(Refiner[ErosionSettings]):
-    name = "erode_terrain"
-    label = "Erode Terrain"
-    description = "Carve rivers and scree into this mesh, and give it finer fractal detail (stream power)"
-    icon = "MOD_OCEAN"
-    settings = ErosionSettings
+    entry = catalogue.ERODE_TERRAIN
 
     def estimate(self, objects: Objects, settings: ErosionSettings) -> int | None:
         return _faces([original_of(obj) for obj in objects], settings.levels)

@@ -1,6 +1,6 @@
 """Importing and exporting heightmaps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,14 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, SettingError, about
 from ...core.jobs import Job, portion
 from ...core.mesh import Mesh
-from ...core.settings import Settings, setting
 from ...core.terrain import ErosionSettings, Heightfield
 from ...core.terrain.engines import ENGINES
 from ...core.terrain.heightfield import check_points
 from ...core.terrain.land import refine_job
-from ...core.terrain.settings import MOST_LEVELS
+from .. import catalogue
 from ..build import commit, read_plan
-from ..heightmaps import HEIGHTMAP_SUFFIXES, read_land, write_land
+from ..catalogue.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
+from ..heightmaps import read_land, write_land
 from ..land_material import dress_land, is_sea
 from ..reader import read_evaluated
 from ..recipe import Step, subject_of
@@ -27,39 +27,8 @@ from ..writer import write_mesh
 from .terrain import ADD_TERRAIN, ERODE_TERRAIN, shared_range
 
 
-@dataclass(frozen=True, kw_only=True)
-class HeightmapImport(Settings):
-    filepath: str = setting("", "A .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE")
-    size: float = setting(
-        0.0,
-        "The width from west to east. Zero takes the file's own, or else a metre a sample",
-        low=0.0,
-        unit="DISTANCE",
-    )
-    height: float = setting(
-        0.0,
-        "From black to white, or lowest to highest. Zero takes the file's own, or else 12% of the width",
-        low=0.0,
-        unit="DISTANCE",
-    )
-    step: int = setting(1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16)
-    levels: int = setting(
-        0, "Times to halve every edge, adding finer detail", low=0, high=MOST_LEVELS, slider_high=3
-    )
-    erosion: float = setting(
-        0.0, "How deeply rivers cut, and how much rock crumbles to scree", low=0.0, high=1.0, unit="FACTOR"
-    )
-    columns: int = setting(0, "The width in samples of a RAW file that is not square", low=0, advanced=True)
-
-
 class ImportHeightmap(Tool[HeightmapImport]):
-    name = "import_heightmap"
-    label = "Import Heightmap"
-    description = "Load a heightmap or real elevation data as terrain, with north along +Y"
-    icon = "IMPORT"
-    settings = HeightmapImport
-    needs_objects = False
-    extensions = (".png", ".exr", ".raw", ".r16", ".hgt", ".asc")
+    entry = catalogue.IMPORT_HEIGHTMAP
 
     def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
         path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
@@ -100,38 +69,8 @@ def _see_as_far_as(distance: float) -> None:
                 space.clip_start, space.clip_end = max(space.clip_start, distance / 1e5), distance
 
 
-@dataclass(frozen=True, kw_only=True)
-class HeightmapExport(Settings):
-    filepath: str = setting("", "The file to write", label="File", refers_to="FILE")
-    engine: str = setting(
-        "AUTO",
-        "Whose depth, size and row order to use",
-        choices={
-            "AUTO": "The one that the file's name suggests",
-            "UNITY": "A 16-bit .raw, with 2 to a power, plus 1, samples a side",
-            "UNREAL": "A 16-bit .png or .r16, at a size that fits a landscape",
-            "GODOT": "True heights in .exr, or 16-bit .r16, for Terrain3D",
-        },
-    )
-    tiles: int = setting(
-        1,
-        "Slice the land into this many tiles each way, with one range of heights",
-        low=1,
-        high=64,
-        slider_high=8,
-    )
-    masks: bool = setting(False, "Write slope, flow and sediment beside it")
-    normal_map: bool = setting(False, "Write a normal map beside it")
-
-
 class ExportHeightmap(Tool[HeightmapExport]):
-    name = "export_heightmap"
-    label = "Export Heightmap"
-    description = "Write the terrain's heights as a game engine takes them, and say what scale to type in"
-    icon = "EXPORT"
-    settings = HeightmapExport
-    extensions = tuple(HEIGHTMAP_SUFFIXES)
-    changes_data = False
+    entry = catalogue.EXPORT_HEIGHTMAP
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         chosen = [

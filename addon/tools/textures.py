@@ -1,7 +1,7 @@
 """Baking solid textures and normal maps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -12,44 +12,27 @@ from ...core.jobs import Job
 from ...core.limits import check_size
 from ...core.mesh import Attribute, Mesh
 from ...core.scene import Model, Scenery
-from ...core.settings import Settings, setting
 from ...core.shading import Picture
 from ...core.textures import (
     Solid,
-    SolidSettings,
     normals_from_heights,
     unwrap,
 )
 from ...core.textures.baking import Atlas, can_hold_a_bake, solid_job
-from ...core.textures.displacement import ReliefSettings
+from ...core.textures.displacement import relief_height
 from ...core.textures.normal_maps import Detail, bent_job, bumps
 from ...core.vectors import length, width
+from .. import catalogue
+from ..catalogue.textures import Baking, NormalBaking
 from ..recipe import Step, original_of, read_steps
 from ..scene import find_object, shading_angle, world_matrix
 from ..scenery import read_shown, shaded_layers
-from ..texturer import IMAGE_HELP, Texturer, read_heights, uv_map_of
+from ..texturer import Texturer, read_heights, uv_map_of
 from ..tool import Delivery, Objects
 from ..wiring import baked_image, wire
 
 _FRESH, _VERTICES = "Baked", "Texture"
 _PIXEL_BYTES = 60
-_SIZE: dict[str, Any] = {"low": 1, "high": 16_384, "slider_high": 4096, "unit": "PIXELS"}
-_CUSTOM: dict[str, Any] = {"low": 0, "unit": "COLOUR", "when": {"custom_colours": (True,)}}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mapped(Settings):
-    uvs: str = setting(
-        "AUTO",
-        "The UV map to bake through",
-        label="UVs",
-        choices={
-            "AUTO": "The mesh's own, unless it is collapsed or overlaps more than a mirror does",
-            "OWN": "The mesh's own, if it has one",
-            "FRESH": "A new one, named Baked",
-        },
-        advanced=True,
-    )
 
 
 def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tuple[Mesh, str]:
@@ -65,26 +48,8 @@ def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tu
     return mesh, name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Baking(Mapped, SolidSettings):
-    target: str = setting(
-        "IMAGE",
-        "Where it goes",
-        choices={"IMAGE": "A packed image, through the UVs", "VERTICES": "A colour attribute"},
-    )
-    size: int = setting(1024, "The image's width and height", when={"target": ("IMAGE",)}, **_SIZE)
-    custom_colours: bool = setting(False, "Use the three colours below, and not the pattern's own")
-    first_colour: tuple[float, ...] = setting((0.02, 0.02, 0.02), "Where the texture is 0", **_CUSTOM)
-    middle_colour: tuple[float, ...] = setting((0.3, 0.3, 0.3), "Where it is a half", **_CUSTOM)
-    last_colour: tuple[float, ...] = setting((0.9, 0.9, 0.9), "Where it is 1", **_CUSTOM)
-
-
 class BakeTexture(Texturer[Baking]):
-    name = "bake_texture"
-    label = "Bake Solid Texture"
-    description = "Bake marble, wood or the like to an image, unbroken round corners and across seams"
-    icon = "TEXTURE"
-    settings = Baking
+    entry = catalogue.BAKE_TEXTURE
 
     def read(self, obj: bpy.types.Object, settings: Baking) -> str:
         return uv_map_of(obj)
@@ -126,47 +91,8 @@ class BakeTexture(Texturer[Baking]):
         wire(obj, "Colour", image, uv_map, _VERTICES)
 
 
-@dataclass(frozen=True, kw_only=True)
-class NormalBaking(Mapped, ReliefSettings):
-    origin: str = setting(
-        "AUTO",
-        "Where the normals come from",
-        label="From",
-        choices={
-            "AUTO": "The first that there is of the image, the mesh, the recipe and the solid texture",
-            "SOLID": "The solid texture",
-            "IMAGE": "An image of heights",
-            "MESH": "A detailed mesh",
-            "RECIPE": "The earlier steps' result. The object goes back to its original's faces",
-        },
-    )
-    image: str = setting("", IMAGE_HELP, refers_to="IMAGE", when={"origin": ("AUTO", "IMAGE")})
-    tiling: bool = setting(True, "The image repeats, so its edges join", when={"origin": ("AUTO", "IMAGE")})
-    source: str = setting(
-        "",
-        "The detailed mesh, if not the other selected one",
-        refers_to="MESH",
-        when={"origin": ("AUTO", "MESH")},
-    )
-    size: int = setting(1024, "The map's width and height, unless it is from an image", **_SIZE)
-    green: str = setting(
-        "UP", "Which way green points", choices={"UP": "For Blender, Unity and Godot", "DOWN": "For Unreal"}
-    )
-    reach: float = setting(
-        0.0,
-        "How far from the surface to look for detail. Zero takes a tenth of its size",
-        low=0,
-        unit="DISTANCE",
-        advanced=True,
-    )
-
-
 class BakeNormalMap(Texturer[NormalBaking]):
-    name = "bake_normal_map"
-    label = "Bake Normal Map"
-    description = "Bake a normal map from heights, a solid texture, the recipe or a detailed mesh"
-    icon = "NORMALS_FACE"
-    settings = NormalBaking
+    entry = catalogue.BAKE_NORMAL_MAP
     role = "Normal"
 
     def rewinds(self, settings: NormalBaking) -> bool:
@@ -236,12 +162,12 @@ class BakeNormalMap(Texturer[NormalBaking]):
         if isinstance(source, Picture):
             pixels = normals_from_heights(
                 source.pixels[..., 0],
-                settings.height_on(mesh) / (atlas.footprint * settings.size or 1),
+                relief_height(settings, mesh) / (atlas.footprint * settings.size or 1),
                 settings.tiling,
             )
         elif source is None:
             solid = Solid(settings, width(mesh.positions), atlas.footprint)
-            pixels = yield from bent_job(mesh, atlas, uvs, bumps(solid, settings.height_on(mesh)), angle)
+            pixels = yield from bent_job(mesh, atlas, uvs, bumps(solid, relief_height(settings, mesh)), angle)
         else:
             detail = Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)
             pixels = yield from bent_job(mesh, atlas, uvs, detail, angle)

@@ -1,17 +1,18 @@
 """Inspect, Repair and Dual."""
 
-from dataclasses import dataclass
-
 import bpy
 
 from ...core.errors import about
 from ...core.jobs import Job, finish, portion
 from ...core.mesh import Mesh
 from ...core.mesh.dual import dual_job
-from ...core.mesh.health.inspection import KINDS, Report, inspect_job
-from ...core.mesh.health.repair import RepairSettings, repair_job
-from ...core.settings import Settings, setting
-from .. import reports
+from ...core.mesh.health.inspection import Report, inspect_job
+from ...core.mesh.health.repair import repair_job
+from ...core.settings import Settings
+from ...core.settings.findings import KINDS
+from ...core.settings.mesh import RepairSettings
+from .. import catalogue, reports
+from ..catalogue.topology import FindingChoice
 from ..editor import Editor
 from ..reader import read_mesh
 from ..recipe import mesh_of
@@ -35,15 +36,7 @@ def _record(obj: bpy.types.Object, report: Report) -> dict[str, object]:
 
 
 class Inspect(Tool[Settings]):
-    name = "inspect_mesh"
-    aliases = ("inspect",)
-    label = "Inspect Mesh"
-    description = (
-        "Count the mesh's shells, holes, split seams and other defects, and show where they are (winged edge)"
-    )
-    icon = "VIEWZOOM"
-    settings = Settings
-    changes_data = False
+    entry = catalogue.INSPECT
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         records, defects = [], set()
@@ -59,16 +52,8 @@ class Inspect(Tool[Settings]):
         return Outcome(f"Found {found}" if found else "Found no defects", records=records)
 
 
-@dataclass(frozen=True, kw_only=True)
-class FindingChoice(Settings):
-    kind: str = setting("holes", "What to select", choices={name: kind.help for name, kind in KINDS.items()})
-
-
 class SelectFinding(Tool[FindingChoice]):
-    name = "select_finding"
-    label = "Select Finding"
-    description = "Select these elements in Edit Mode"
-    settings = FindingChoice
+    entry = catalogue.SELECT_FINDING
     mode_after = "EDIT"
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
@@ -86,14 +71,7 @@ class SelectFinding(Tool[FindingChoice]):
 
 
 class Repair(Editor[RepairSettings]):
-    name = "repair_mesh"
-    aliases = ("repair",)
-    label = "Repair Mesh"
-    description = (
-        "Stitch seams, part non-manifold joins, orient faces and fill holes, deleting nothing visible"
-    )
-    icon = "MODIFIER"
-    settings = RepairSettings
+    entry = catalogue.REPAIR
     nothing_done = "Found nothing to repair"
 
     def run(self, objects: Objects, settings: RepairSettings, limit: float) -> Job[Outcome]:
@@ -114,12 +92,7 @@ class Repair(Editor[RepairSettings]):
 
 
 class Dual(Editor[Settings]):
-    name = "dual_mesh"
-    aliases = ("dual",)
-    label = "Make Dual"
-    description = "Turn each face into a vertex and each vertex into a face, so triangles become a honeycomb"
-    icon = "SEQ_CHROMA_SCOPE"
-    settings = Settings
+    entry = catalogue.DUAL
 
     def compute(self, mesh: Mesh, settings: Settings, surroundings: None) -> Job[tuple[Mesh, dict[str, int]]]:
         result = yield from dual_job(mesh)

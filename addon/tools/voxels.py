@@ -1,6 +1,5 @@
 """Voxelising, and MagicaVoxel files and scans."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +12,14 @@ from ...core.errors import InputError, about
 from ...core.formats.arrays import read_npy
 from ...core.formats.vox import read_vox, write_vox
 from ...core.jobs import Job, portion
-from ...core.settings import Settings, setting
-from ...core.voxels import Voxels, VoxelSettings
-from ...core.voxels.grid import MOST_COLOURS
+from ...core.settings.voxels import MOST_COLOURS
+from ...core.voxels import Voxels
 from ...core.voxels.palettes import distinct
 from ...core.voxels.voxelising import from_scan, voxelize_job
-from ..blocks import (
-    Blocks,
-    FormSettings,
-    blocks_job,
-    dress_blocks,
-    has_cells,
-    new_blocks,
-    read_cells,
-    strip_blocks,
-)
-from ..gatherer import Gathered, Gatherer, members_of
+from .. import catalogue
+from ..blocks import Blocks, blocks_job, dress_blocks, has_cells, new_blocks, read_cells, strip_blocks
+from ..catalogue.voxels import Voxelising, VoxOutput
+from ..gatherer import Gatherer, members_of
 from ..paints import flat_colour, paint_layers, read_paints, read_picture, with_names
 from ..recipe import mesh_of
 from ..scene import find_image, select_only
@@ -37,13 +28,6 @@ from ..stamp import Contents
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _PLACED = "facetry_grid_place"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Voxelising(Gathered, FormSettings, VoxelSettings):
-    palette_image: str = setting(
-        "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
-    )
 
 
 def _palette(name: str) -> Ints | None:
@@ -61,11 +45,7 @@ def _palette(name: str) -> Ints | None:
 
 
 class Voxelize(Gatherer[Voxelising]):
-    name = "voxelize"
-    label = "Voxelize"
-    description = "Turn the selected objects into coloured blocks, on one grid"
-    icon = "MOD_REMESH"
-    settings = Voxelising
+    entry = catalogue.VOXELIZE
     suffix = "Voxels"
     viewport_colour = "TEXTURE"
 
@@ -118,26 +98,9 @@ class Voxelize(Gatherer[Voxelising]):
         super().strip(obj)
 
 
-@dataclass(frozen=True, kw_only=True)
-class VoxFile(FormSettings):
-    filepath: str = setting("", "The file to read", label="File", refers_to="FILE")
-    voxel_size: float = setting(0.1, "A cell's width", low=1e-6, unit="DISTANCE")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScanFile(VoxFile):
-    threshold: float = setting(0.5, "Values over this are solid")
-
-
 class ImportVox(Tool[Any]):
-    name = "import_vox"
-    label = "Import MagicaVoxel"
-    description = "Add a .vox file's scene, as a light mesh with a palette material"
-    icon = "IMPORT"
-    settings: Any = VoxFile
-    extensions = (".vox",)
+    entry = catalogue.IMPORT_VOX
     viewport_colour = "TEXTURE"
-    needs_objects = False
 
     def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:
         return read_vox(path, limit)
@@ -158,11 +121,7 @@ class ImportVox(Tool[Any]):
 
 
 class ImportScan(ImportVox):
-    name = "import_scan"
-    label = "Import Scan"
-    description = "Add the cells of a 3D array that are over a threshold, as voxels"
-    settings = ScanFile
-    extensions = (".npy",)
+    entry = catalogue.IMPORT_SCAN
 
     def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:
         values = read_npy(path, limit)
@@ -170,19 +129,8 @@ class ImportScan(ImportVox):
             return from_scan(values, settings.threshold), False
 
 
-@dataclass(frozen=True, kw_only=True)
-class VoxOutput(Settings):
-    filepath: str = setting("", "The .vox file to write", label="File", refers_to="FILE")
-
-
 class ExportVox(Tool[VoxOutput]):
-    name = "export_vox"
-    label = "Export MagicaVoxel"
-    description = "Write every cell of the voxels, the hidden ones too"
-    icon = "EXPORT"
-    settings = VoxOutput
-    extensions = (".vox",)
-    changes_data = False
+    entry = catalogue.EXPORT_VOX
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return sorted(filter(has_cells, selected), key=lambda obj: obj != active)
@@ -195,7 +143,9 @@ class ExportVox(Tool[VoxOutput]):
         voxels = read_cells(objects[0])
         yield 0.5
         write_vox(
-            check_suffix(path if path.suffix else path.with_suffix(".vox"), self.extensions), voxels, limit
+            check_suffix(path if path.suffix else path.with_suffix(".vox"), self.entry.extensions),
+            voxels,
+            limit,
         )
         others = [f"Only '{objects[0].name}' was written: voxelise objects together to share a file"] * (
             len(objects) > 1

@@ -11,7 +11,8 @@ import numpy as np
 from ..arrays import Floats, Ints, groups, joined
 from ..errors import InputError, about
 from ..limits import DEFAULT_LIMIT, check_size
-from ..voxels.grid import MOST_COLOURS, Palette, Voxels
+from ..settings.voxels import MOST_COLOURS
+from ..voxels.grid import Palette, Voxels
 from .storage import read_bytes, write_whole
 
 _SIDE = 256

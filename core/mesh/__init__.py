@@ -1,12 +1,13 @@
 """The `Mesh` value, its topology, and the changes to it that every tool shares."""
 
+from ..settings.mesh import NormalSettings, RepairSettings
 from .dual import dual
 from .health.inspection import Report, inspect
-from .health.repair import RepairSettings, repair
+from .health.repair import repair
 from .layers import Attribute, Weights
 from .mesh import Mesh
 from .seams import weld
-from .smoothing import NormalSettings, average_normals
+from .smoothing import average_normals
 from .subdivision import subdivide
 from .triangulation import triangulate
 from .winged import WingedMesh

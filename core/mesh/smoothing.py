@@ -1,35 +1,17 @@
 """The normals that a mesh is shaded with, and averaging them afresh."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Floats, flags, rows
-from ..settings import Settings, setting
+from ..settings.mesh import NormalSettings
 from ..tolerances import ANGLE_SLACK
 from ..vectors import dot, scaled, unit
 from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from .mesh import Mesh
 from .normals import Fans, Shape
 from .seams import find_seams
-
-
-@dataclass(frozen=True, kw_only=True)
-class NormalSettings(Settings):
-    weighting: str = setting(
-        "ANGLE",
-        "How much say each face has",
-        choices={
-            "EVEN": "The same",
-            "AREA": "By its area, so large faces stay flat",
-            "ANGLE": "By its angle at the vertex",
-        },
-    )
-    crease_angle: float = setting(
-        math.radians(60), "Edges that bend more than this stay sharp", low=0, high=math.pi, unit="ANGLE"
-    )
-    keep_sharp: bool = setting(False, "Edges that are marked sharp stay so too")
 
 
 def gentle_fans(shape: Shape, angle: float, across_seams: bool, keep_sharp: bool = False) -> Fans:

@@ -1,8 +1,8 @@
 """Particles: emitters, forces and collisions, baked to play in any order, and strands grown from paths."""
 
+from ..settings.particles import ParticleSettings, StrandSettings
 from .bake import Bake, Moment
 from .presets import particle_preset, strand_preset
-from .settings import ParticleSettings, StrandSettings
 from .simulation import simulate
 from .stage import Body, Force, Stage
 from .strands import Strands, grow_strands

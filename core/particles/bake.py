@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, rows
 from ..colours import ramp
+from ..settings.particles import ParticleSettings
 from ..vectors import length, scaled
 from .pool import Pool
-from .settings import ParticleSettings
 
 SAMPLE_BYTES = 33
 PARTICLE_BYTES = 32

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Ints, flags, indices, offsets, planar, rows
+from ..settings.particles import ParticleSettings
 from ..space.crossings import Crossings, Triangles, crossings
 from ..vectors import dot, length, reciprocal, scaled
 from .pool import LOOSE, Pool
-from .settings import ParticleSettings
 from .stage import Body
 
 _ROUNDS = 4

@@ -8,10 +8,10 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, planar, rows, sum_by
 from ..errors import InputError
 from ..noise import white
+from ..settings.particles import ParticleSettings
 from ..space.crossings import Crossings, Triangles, crossings
 from ..vectors import cross, dot, length, scaled, transformed, unit
 from .flow import Domain
-from .settings import ParticleSettings
 from .stage import Body
 
 _X, _, _Z = np.eye(3, dtype=np.float32)

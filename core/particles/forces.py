@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Floats, indices
 from ..noise import Waves, white
+from ..settings.particles import ParticleSettings
 from ..vectors import cross, length, scaled, unit
-from .settings import ParticleSettings
 from .stage import Force, Stage, track_at
 
 _WAVES = 16

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from .settings import ParticleSettings, StrandSettings
+from ..settings.particles import ParticleSettings, StrandSettings
 
 S = TypeVar("S", ParticleSettings, StrandSettings)
 

@@ -9,6 +9,7 @@ from ..arrays import Floats, Ints, indices, planar, ragged_ranges, rows
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
+from ..settings.particles import ParticleSettings
 from ..vectors import dot, scaled
 from .bake import Bake, Particles, Recorder, most_bytes, row_count
 from .collisions import Colliders, Impacts, as_triangles
@@ -16,7 +17,6 @@ from .emitters import Sites, any_way, chance, launch, surface_sites, upstream, v
 from .flow import Domain, VelocityGrid, steering
 from .forces import Forces
 from .pool import Pool
-from .settings import ParticleSettings
 from .stage import Stage
 
 _CARRIED_OVER = 0.25

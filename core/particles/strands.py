@@ -10,11 +10,11 @@ from ..errors import InputError
 from ..hashing import mix
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
+from ..settings.particles import ParticleSettings, StrandSettings
 from ..space.binning import SKEW
 from ..vectors import dot, length, reciprocal, scaled
 from .bake import Bake
 from .emitters import Sites, chance, surface_sites
-from .settings import ParticleSettings, StrandSettings
 from .simulation import World, simulate_job
 from .stage import Stage
 

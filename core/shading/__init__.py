@@ -1,10 +1,10 @@
 """Lights and shadows, baked into vertex colours or rendered with flat, Gouraud or Phong shading."""
 
+from ..settings.shading import BakeSettings, RenderSettings
 from .baking import Surroundings, bake_lighting
 from .lights import Light
 from .paints import Paint, Picture
 from .rendering import render
-from .settings import BakeSettings, RenderSettings
 
 __all__ = [
     "BakeSettings",

@@ -13,6 +13,7 @@ from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh, subdivide
 from ..mesh.layers import NORMALS, SHARP_FACE
 from ..mesh.triangulation import triangulate_faces
+from ..settings.shading import CHANNELS, BakeSettings
 from ..tolerances import FLOAT32_STEP
 from ..vectors import reciprocal, transformed
 from .lighting import Lighting, Samples
@@ -20,7 +21,6 @@ from .lights import Light
 from .occluders import Occluders
 from .paints import Paint, blended, painted
 from .sampling import Surface, fitted
-from .settings import CHANNELS, BakeSettings
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, blocks, flags, planar, sum_by
 from ..jobs import Job, portion
+from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, unit
 from .lights import Light, spiral
 from .occluders import Occluders
-from .settings import LightSettings
 
 _SPOTS_A_RADIAN = 100
 _MOST_SPOTS = 256

@@ -13,6 +13,7 @@ from ..mesh.normals import Shape
 from ..mesh.smoothing import shading_normals
 from ..scene import Model, Scenery, View
 from ..scene.raster import rasterise_job
+from ..settings.shading import RenderSettings
 from ..space import Camera
 from ..vectors import extent, scaled, unit
 from .baking import NO_LIGHT
@@ -21,7 +22,6 @@ from .lights import Light
 from .occluders import Occluders
 from .paints import Paint, blended, painted
 from .sampling import rounding_lift
-from .settings import RenderSettings
 
 _SAMPLE_BYTES = 120
 _PIXELS_AT_ONCE = 400_000

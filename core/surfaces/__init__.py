@@ -1,10 +1,10 @@
 """Curves and curved surfaces."""
 
+from ..settings.surfaces import NPatchSettings, SurfaceSettings
 from . import bezier, splines
 from .npatch import npatch
-from .npatch_settings import NPatchSettings
 from .patches.cages import cage_from_nets, nets_of, preset_cage, revolve
-from .patches.tessellation import SurfaceSettings, patch_surface
+from .patches.tessellation import patch_surface
 
 __all__ = [
     "NPatchSettings",

@@ -1,17 +1,18 @@
 """Choosing how many segments each edge of a curved surface gets."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from ..settings import Settings, setting
+from ..settings.surfaces import DetailSettings
 from ..space import Camera
 from ..vectors import extent, length, rejected, unit
 
-MOST_SEGMENTS = 64
+D = TypeVar("D", bound=DetailSettings)
+
 AUTOMATIC_TOLERANCE = 1 / 2000
 """Of the object's size: about half a pixel when it fills the screen."""
 
@@ -19,80 +20,23 @@ _LADDER = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 
 """Adaptive rates round up to one of these, so that many faces share each pattern."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class DetailSettings(Settings):
-    """The settings of every tool that tessellates a surface."""
+def tolerance_for(settings: DetailSettings, points: Floats) -> float:
+    return settings.tolerance or AUTOMATIC_TOLERANCE * extent(points) or 1.0
 
-    detail: str = setting(
-        "UNIFORM",
-        "How to choose the number of segments on each edge",
-        choices={
-            "UNIFORM": "The same number everywhere, so that quads stay quads",
-            "TOLERANCE": "As few as keep the mesh close to the true surface",
-            "CAMERA": "By size on the camera's screen, so that far parts stay coarse",
-        },
-    )
-    segments: int = setting(
-        4,
-        "Segments on each edge: a face becomes this number squared",
-        low=1,
-        high=MOST_SEGMENTS,
-        slider_high=16,
-        when={"detail": ("UNIFORM",)},
-    )
-    tolerance: float = setting(
-        0.0,
-        "Greatest distance from the true surface, in the scene. Zero takes 1/2000 of the object's size",
-        low=0.0,
-        slider_high=0.1,
-        unit="DISTANCE",
-        when={"detail": ("TOLERANCE",)},
-    )
-    edge_pixels: float = setting(
-        12.0,
-        "Longest that a segment may look in the rendered picture",
-        label="Edge Length",
-        low=0.5,
-        slider_high=100.0,
-        unit="PIXELS",
-        when={"detail": ("CAMERA",)},
-    )
-    camera: str = setting(
-        "",
-        "The camera to measure from, if not the scene's own",
-        refers_to="CAMERA",
-        when={"detail": ("CAMERA",)},
-    )
-    max_segments: int = setting(
-        MOST_SEGMENTS,
-        "Most segments that any edge may get",
-        low=1,
-        high=MOST_SEGMENTS,
-        when={"detail": ("TOLERANCE", "CAMERA")},
-    )
 
-    @property
-    def remedy(self) -> str:
-        """How to get fewer faces."""
-        if self.detail == "UNIFORM":
-            return "lower Segments"
-        return f"raise {'Edge Length' if self.detail == 'CAMERA' else 'Tolerance'} or lower Max Segments"
+def coarser(settings: D, points: Floats) -> D | None:
+    """The settings for about a quarter of the faces, or None if these are the coarsest."""
+    if settings.detail == "TOLERANCE":
+        return replace(settings, tolerance=4 * tolerance_for(settings, points))
+    if settings.detail == "CAMERA":
+        return replace(settings, edge_pixels=2 * settings.edge_pixels)
+    return replace(settings, segments=settings.segments // 2) if settings.segments > 1 else None
 
-    def tolerance_for(self, points: Floats) -> float:
-        return self.tolerance or AUTOMATIC_TOLERANCE * extent(points) or 1.0
 
-    def coarser(self, points: Floats) -> Self | None:
-        """The settings for about a quarter of the faces, or None if these are the coarsest."""
-        if self.detail == "TOLERANCE":
-            return replace(self, tolerance=4 * self.tolerance_for(points))
-        if self.detail == "CAMERA":
-            return replace(self, edge_pixels=2 * self.edge_pixels)
-        return replace(self, segments=self.segments // 2) if self.segments > 1 else None
-
-    def rates(self, needs: Floats) -> Ints:
-        """Whole numbers of segments that meet fractional needs, as far as Max Segments allows."""
-        rungs = np.searchsorted(_LADDER, needs).clip(max=len(_LADDER) - 1)
-        return _LADDER[rungs].clip(max=self.max_segments)
+def rates_for(settings: DetailSettings, needs: Floats) -> Ints:
+    """Whole numbers of segments that meet fractional needs, as far as Max Segments allows."""
+    rungs = np.searchsorted(_LADDER, needs).clip(max=len(_LADDER) - 1)
+    return _LADDER[rungs].clip(max=settings.max_segments)
 
 
 def segments_for_tolerance(curves: Floats, tolerance: float) -> Floats:

@@ -14,12 +14,18 @@ from ..mesh.normals import Shape
 from ..mesh.seams import Seams, close_seams, find_seams
 from ..mesh.subdivision import EdgeBatch, FaceBatch, Subdivision, check_subdivision
 from ..mesh.triangulation import triangulate_faces
+from ..settings.surfaces import NPatchSettings
 from ..space import Placement
 from ..vectors import cross, dot, scaled, transformed, unit
 from .bezier import bernstein
-from .detail import segments_for_camera, segments_for_patches, segments_for_tolerance
+from .detail import (
+    rates_for,
+    segments_for_camera,
+    segments_for_patches,
+    segments_for_tolerance,
+    tolerance_for,
+)
 from .edge_curves import EdgeCurves
-from .npatch_settings import NPatchSettings
 from .patch_normals import PatchNormals
 from .pn_nets import BENDING, normal_basis, position_basis, rings
 from .restraint import clear_of_mirrors
@@ -124,14 +130,14 @@ def _rates(
         if settings.detail == "CAMERA":
             needs = segments_for_camera(curves, placement.camera, settings.edge_pixels)
         else:
-            tolerance = settings.tolerance_for(transformed(mesh.positions, placement.to_world))
+            tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
             needs = np.maximum(
                 segments_for_tolerance(curves, tolerance), _patch_needs(mesh, curves, tolerance)
             )
         edges, leaders, _ = twins
         np.maximum.at(needs, leaders, needs[edges])
         needs[edges] = needs[leaders]
-        rates = settings.rates(needs)
+        rates = rates_for(settings, needs)
     rates[mesh.edge_face_counts == 0] = 1
     return rates
 

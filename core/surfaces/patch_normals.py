@@ -12,10 +12,10 @@ from ..mesh.layers import SHARP_EDGE, SHARP_FACE
 from ..mesh.mesh import Mesh
 from ..mesh.normals import Fans, Shape, parted_sides
 from ..mesh.seams import Seams
+from ..settings.surfaces import NPatchSettings
 from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_SLACK, COPLANAR, SAME_NORMAL
 from ..vectors import cross, dot, length, reciprocal, rejected, scaled, unit
-from .npatch_settings import NPatchSettings
 
 _NO_SAY, _FULL_SAY = 1 / 8, 1 / 3
 """A flat stretch of surface has no say in a normal when it is this small beside the largest there.

@@ -1,8 +1,8 @@
 """Fractal terrain: growing it, eroding it, and turning it into a mesh."""
 
+from ..settings.terrain import ErosionSettings, SketchSettings, TerrainSettings
 from .heightfield import Heightfield
 from .land import grow_terrain
-from .settings import ErosionSettings, SketchSettings, TerrainSettings
 from .sketch import terrain_from_mesh
 
 __all__ = [

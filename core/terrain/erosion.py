@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Flags, Floats, indices, sum_by
 from ..jobs import Job
+from ..settings.terrain import LandSettings
 from .drainage import Network, accumulated, drain, solved
-from .settings import LandSettings
 
 _AREA_EXPONENT = 0.45
 _CUTTING = 0.1

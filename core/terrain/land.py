@@ -11,13 +11,13 @@ from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh import Mesh
 from ..noise import white
+from ..settings.terrain import ErosionSettings, LandSettings, TerrainSettings
 from ..vectors import extent
 from .drainage import Grid, accumulated, drain
 from .erosion import Stage, erode, flow_mask
 from .heightfield import MASKS, Heightfield, check_points, normalised, resample
 from .landforms import LANDFORMS
 from .midpoint import MARGIN, displaced, halved, inner, with_margin
-from .settings import ErosionSettings, LandSettings, TerrainSettings
 from .sketch import sketch_job
 
 _COARSEST = 64

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from .settings import TerrainSettings
+from ..settings.terrain import TerrainSettings
 
 _SLIP_FACE = np.tan(np.radians(33))
 _LEE = 0.22

@@ -16,11 +16,11 @@ from ..mesh.normals import Shape
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.triangulation import triangulate_faces
 from ..noise import white
+from ..settings.terrain import ErosionSettings, SketchSettings, TerrainSettings
 from ..vectors import dot, length, scaled, unit
 from .drainage import Web
 from .erosion import Stage, erode
 from .heightfield import normalised
-from .settings import ErosionSettings, SketchSettings, TerrainSettings
 
 _FIRST_DISPLACEMENT = 0.11
 """As a share of the edge's length."""

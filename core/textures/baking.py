@@ -11,8 +11,9 @@ from ..jobs import Job, finish
 from ..mesh import Mesh
 from ..mesh.triangulation import drawn_triangles
 from ..scene.raster import spans
+from ..settings.textures import SolidSettings
 from ..vectors import cross, length, width
-from .solids import Solid, SolidSettings
+from .solids import Solid
 
 _LAYERS = 2.5
 """Faces to a texel: a little more than a mirror gives."""

@@ -4,7 +4,7 @@ Every vertex moves along one direction by one height, whatever seams or hard edg
 So nothing cracks.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ..mesh.normals import Shape
 from ..mesh.seams import seam_gap
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.triangulation import drawn_triangles, triangulate_faces
-from ..settings import setting
+from ..settings.textures import DisplaceSettings, ReliefSettings
 from ..shading.paints import Picture, blended
 from ..shading.sampling import spread_over
 from ..space import Placement
@@ -27,55 +27,14 @@ from ..surfaces import NPatchSettings
 from ..surfaces.npatch import npatch_job
 from ..vectors import length, reciprocal, scaled, unit, width
 from .projection import project
-from .solids import PATTERNS, Solid, SolidSettings
+from .solids import Solid
 
 _WAYS, _WEIGHTS, _PLACES = ".ways", ".weights", ".places"
 _ROUNDS = 5
 _MOST_A_ROUND = 4
 _PROBES = 300_000
-_ADAPTIVE = {"detail": ("TOLERANCE",)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReliefSettings(SolidSettings):
-    pattern: str = setting("CLOUDS", "The solid texture, if there is no image", choices=PATTERNS)
-    height: float = setting(
-        0.0, "From the texture's black to its white. Zero suits the size of its features", unit="DISTANCE"
-    )
-
-    def height_on(self, mesh: Mesh) -> float:
-        share = {"CLOUDS": 0.14, "MARBLE": 0.03, "WOOD": 0.02, "GRANITE": 0.012, "CHECKER": 0.05}[
-            self.pattern
-        ]
-        return self.height or share * Solid(self, width(mesh.positions)).size
-
-
-@dataclass(frozen=True, kw_only=True)
-class DisplaceSettings(ReliefSettings):
-    base: str = setting(
-        "FLAT",
-        "What is displaced",
-        choices={"FLAT": "The faces as they are", "NPATCH": "The faces rounded as N-patches"},
-    )
-    detail: str = setting(
-        "TOLERANCE",
-        "How to choose the faces",
-        choices={"TOLERANCE": "As few as follow the texture", "UNIFORM": "The same number everywhere"},
-    )
-    tolerance: float = setting(
-        0.0,
-        "The error allowed in height. Zero takes a twentieth of Height",
-        low=0,
-        unit="DISTANCE",
-        when=_ADAPTIVE,
-    )
-    segments: int = setting(
-        8, "Segments on each edge", low=1, high=4096, slider_high=64, when={"detail": ("UNIFORM",)}
-    )
-    midlevel: float = setting(
-        0.5, "The value that stays where it is", low=0, high=1, unit="FACTOR", advanced=True
-    )
-    vertex_group: str = setting("", "Height by weight", refers_to="VERTEX_GROUP", advanced=True)
+_HEIGHTS = {"CLOUDS": 0.14, "MARBLE": 0.03, "WOOD": 0.02, "GRANITE": 0.012, "CHECKER": 0.05}
+"""The relief that suits each pattern, as a share of the size of its features."""
 
 
 def displace(
@@ -155,7 +114,7 @@ def _shared(mesh: Mesh, places: Ints, at_corners: Floats) -> Floats:
 class _Relief:
     def __init__(self, mesh: Mesh, settings: DisplaceSettings, picture: Picture | None, uv_map: str) -> None:
         self.settings, self.picture, self.uv_map = settings, picture, uv_map
-        self.solid, self.height = Solid(settings, width(mesh.positions)), settings.height_on(mesh)
+        self.solid, self.height = Solid(settings, width(mesh.positions)), relief_height(settings, mesh)
         self.tolerance = settings.tolerance or abs(self.height) / 20
         self.finest = (
             width(mesh.positions) / min(max(picture.pixels.shape), 512) if picture else self.solid.finest
@@ -227,3 +186,7 @@ class _Relief:
             .clip(1, _MOST_A_ROUND)
             .astype(np.int32)
         )
+
+
+def relief_height(settings: ReliefSettings, mesh: Mesh) -> float:
+    return settings.height or _HEIGHTS[settings.pattern] * Solid(settings, width(mesh.positions)).size

@@ -13,12 +13,13 @@ from ..mesh.normals import Shape
 from ..mesh.smoothing import shading_normals
 from ..mesh.triangulation import drawn_triangles
 from ..scene import Scenery
+from ..settings.textures import SolidSettings
 from ..shading.paints import blended
 from ..shading.rendering import corner_normals
 from ..space.crossings import crossings
 from ..vectors import angle, cross, dot, length, rejected, scaled, unit, width
 from .baking import Atlas, Blend
-from .solids import Solid, SolidSettings
+from .solids import Solid
 
 FLAT = 0.5, 0.5, 1.0
 _TRACED = 24

@@ -1,7 +1,6 @@
 """UVs by planar, box, cylindrical or spherical projection, and tiles to put through them."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ..arrays import Floats, indices, rows
 from ..mesh import Mesh
 from ..mesh.normals import Shape
 from ..noise import white
-from ..settings import Settings, setting
+from ..settings.textures import ProjectionSettings
 from ..vectors import transformed
 
 _BOX = np.array(
@@ -20,26 +19,6 @@ _BOX = np.array(
 )
 """For faces towards -X, +X, -Y and so on: the ways in which U and V grow, so that no side reads backwards."""
 _ON_AXIS = 1e-4
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProjectionSettings(Settings):
-    projection: str = setting(
-        "BOX",
-        "The shape that the picture is wrapped round",
-        choices={
-            "PLANAR": "Straight down Z",
-            "BOX": "From whichever side a face looks to",
-            "CYLINDRICAL": "Round Z, with flat ends",
-            "SPHERICAL": "By longitude and latitude",
-        },
-    )
-    repeats: tuple[float, ...] = setting((1.0, 1.0), "How often it fits, each way")
-    offset: tuple[float, ...] = setting((0.0, 0.0), "How far it is slid, in its own widths", advanced=True)
-    rotation: float = setting(
-        0.0, "How far it is turned", low=-2 * math.pi, high=2 * math.pi, unit="ANGLE", advanced=True
-    )
-    shear: float = setting(0.0, "How far it leans", low=-100, high=100, advanced=True)
 
 
 def sides_of_a_box(normals: Floats) -> Floats:
@@ -102,13 +81,6 @@ def _longitudes(mesh: Mesh, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     turns = np.where(is_off, own - np.rint(own - middle), middle)
     spread = mesh.over_faces(np.maximum, turns) - mesh.over_faces(np.minimum, turns)
     return turns + 0.5, (spread > 0.51).take(mesh.corner_faces)
-
-
-TILES = {
-    "CHECKER": "Squares, tinted to show which way is up",
-    "BRICKS": "Courses of brick",
-    "STRIPES": "Upright bands",
-}
 
 
 def tile(name: str, size: int = 512) -> Floats:

@@ -1,7 +1,6 @@
 """Solid textures: a value from 0 to 1 at every point of space, and its gradient."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,9 @@ import numpy as np
 from ..arrays import Floats
 from ..colours import ramp
 from ..noise import Waves
-from ..settings import Settings, setting
+from ..settings.textures import SolidSettings
 from ..vectors import length, reciprocal, scaled
 
-PATTERNS = {
-    "MARBLE": "Thin, wandering veins",
-    "WOOD": "Rings round the object's Z",
-    "GRANITE": "Fine speckles",
-    "CLOUDS": "Soft billows",
-    "CHECKER": "Cubes, light and dark in turn",
-}
 RAMPS = {
     "MARBLE": ((0.06, 0.07, 0.09), (0.5, 0.5, 0.52), (0.86, 0.85, 0.82)),
     "WOOD": ((0.14, 0.05, 0.015), (0.36, 0.16, 0.05), (0.52, 0.29, 0.11)),
@@ -38,18 +30,6 @@ _GRAIN = np.array([1, 1, 0.2], np.float32)
 _SPECKLES = 9.0
 _ACROSS = 3
 """Features across an object, unless their size is given."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SolidSettings(Settings):
-    pattern: str = setting("MARBLE", "The solid texture", choices=PATTERNS)
-    scale: float = setting(
-        0.0, "The size of its features. Zero takes a third of the object's", low=0, unit="DISTANCE"
-    )
-    distortion: float = setting(
-        1.0, "How far noise bends it", low=0, high=20, when={"pattern": ("MARBLE", "WOOD")}
-    )
-    seed: int = setting(0, "Each number gives another piece of it", low=0, high=2**31 - 1)
 
 
 class Solid:

@@ -9,10 +9,10 @@ from ..jobs import Job
 from ..scene.intersections import intersections_job
 from ..scene.scenery import Model, Scenery
 from ..scene.view import View
+from ..settings.drawings import LineSettings
 from ..tolerances import ANGLE_SLACK
 from ..vectors import dot
 from .layering import tangled
-from .settings import LineSettings
 
 MARKS = "freestyle_edge"
 

@@ -11,11 +11,11 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, indices, planar, ragged_ranges, rows
 from ..jobs import Job, portion
 from ..scene.view import View, at, between, positive_span, sides_of
+from ..settings.drawings import LineSettings
 from ..space.box_tree import BoxTree
 from ..vectors import dot, length
 from .features import Features, Lines, turned
 from .intervals import Stretches
-from .settings import LineSettings
 
 _FEW_LINES = 10_000
 _BATCHES = 0.98, 0.9, 0.6

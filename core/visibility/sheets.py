@@ -10,12 +10,12 @@ from ..errors import InputError, SettingError
 from ..jobs import Job, finish, portion
 from ..scene.scenery import Scenery
 from ..scene.view import View
+from ..settings.drawings import PAPERS, SheetSettings
 from ..space import Camera
 from ..vectors import transformed, unit
 from .features import Features, find_features
 from .regions import regions_job
 from .roberts import visibility_job
-from .settings import PAPERS, SheetSettings
 from .strokes import Paths, chained, dashed, ordered, simplified, without_overlaps
 
 DASH, GAP = 12, 3

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..jobs import Job, portion
 from ..scene.view import View
+from ..settings.drawings import LineSettings
 from .features import find_features
 from .roberts import visibility_job
-from .settings import LineSettings
 from .sheets import DASH, GAP
 from .strokes import Paths, chained, dashed, simplified, without_overlaps
 

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Ints, offsets, run_starts
-
-MOST_COLOURS = 255
+from ..settings.voxels import MOST_COLOURS
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """From painted triangles, or a scan, to coloured cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,31 +11,18 @@ from ..errors import InputError, LimitError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..scene import Scenery
-from ..settings import Settings, setting
+from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
 from ..shading.rendering import surface_colours
 from ..space.crossings import Triangles
 from ..vectors import cross
-from .grid import MOST_COLOURS, Palette, Voxels, coordinates, strides_of
+from .grid import Palette, Voxels, coordinates, strides_of
 from .palettes import distinct, nearest, reduced
 from .solid import filled_job
 from .surface import touched
 
-MOST_CELLS = 4096
 _FACE_BYTES = 150
 _GREYS = 32
-
-
-@dataclass(frozen=True, kw_only=True)
-class VoxelSettings(Settings):
-    resolution: int = setting(64, "Cells along the longest side", low=1, high=MOST_CELLS, slider_high=256)
-    cell_size: float = setting(0.0, "A cell's width, if not by Resolution", low=0, unit="DISTANCE")
-    mode: str = setting(
-        "SOLID",
-        "Which cells to fill",
-        choices={"SOLID": "The inside too", "SURFACE": "Only those that a face touches"},
-    )
-    palette_size: int = setting(MOST_COLOURS, "The most colours to keep", low=1, high=MOST_COLOURS)
 
 
 def voxelize(

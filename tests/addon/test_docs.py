@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from facetry.addon.tools import TOOLS
+from facetry.addon.catalogue import TOOLS
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted((ROOT / "docs").glob("*.md"))

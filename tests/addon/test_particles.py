@@ -4,8 +4,8 @@ import pytest
 from mathutils.bvhtree import BVHTree
 
 import facetry
-from facetry.addon import cli, live
-from facetry.addon.tools import ADD_PARTICLES
+from facetry.addon import cli, live, watch
+from facetry.addon.tools.particles import ADD_PARTICLES
 from facetry.core.jobs import finish
 from support import scenes
 
@@ -182,10 +182,10 @@ def test_these_edits_make_a_bake_stale(edit):
     obj = add()
     obj.facetry.live = False
     bpy.context.scene.frame_set(8)
-    live.setting_changed(obj)
+    watch.setting_changed(obj)
     assert not live.problem_of(obj)
     edit(emitter)
-    live.setting_changed(obj)
+    watch.setting_changed(obj)
     assert live.problem_of(obj) == live.STALE
 
 
@@ -259,10 +259,10 @@ def test_a_stale_bake_says_so_and_a_change_of_frame_is_no_change():
     obj.facetry.live = False
     for frame in 2, 9:
         bpy.context.scene.frame_set(frame)
-        live.setting_changed(obj)
+        watch.setting_changed(obj)
         assert not live.problem_of(obj)
     emitter.keyframe_insert("scale", frame=3)
-    live.setting_changed(obj)
+    watch.setting_changed(obj)
     assert live.problem_of(obj) == live.STALE
     bpy.ops.facetry.rebuild()
     assert not live.problem_of(obj)

@@ -6,7 +6,7 @@ import pytest
 from facetry.addon import live
 from facetry.addon.build import build
 from facetry.addon.recipe import Step, recipe_of
-from facetry.addon.tools import NPATCH
+from facetry.addon.tools.npatch import NPATCH
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT
 from facetry.core.surfaces import NPatchSettings

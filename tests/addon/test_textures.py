@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
-from facetry.addon.files import silenced
+from facetry.addon.console import silenced
 from facetry.addon.images import read_image, write_exr
 from facetry.addon.paints import read_paints, read_picture
 from facetry.addon.reader import read_mesh

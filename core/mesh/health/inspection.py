@@ -1,14 +1,14 @@
 """A report on a mesh: its counts, and what is wrong with it and where."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Floats, Ints, first_equal, flags, indices, renumber
 from ...graphs import components
 from ...jobs import Job, finish
-from ..layers import Domain
+from ...settings.findings import KINDS
 from ..mesh import Mesh
 from ..seams import close_seams, find_seams
 from ..winged import WingedMesh
@@ -19,41 +19,6 @@ from .separation import fan_counts, rejoined
 from .winding import Winding, flip_faces, inside_out
 
 _CROWDED = 8
-
-
-class Kind(NamedTuple):
-    label: str
-    domain: Domain
-    is_defect: bool
-    help: str
-
-
-KINDS = {
-    "border_edges": Kind("Border Edges", "EDGE", False, "Edges with one face, for whatever reason"),
-    "holes": Kind("Holes", "EDGE", True, "Openings that are neither a split seam nor a sheet's outer border"),
-    "seam_edges": Kind("Split Seams", "EDGE", True, "Border edges that close on welding"),
-    "non_manifold_edges": Kind("Non-Manifold Edges", "EDGE", True, "Edges with more than two faces"),
-    "non_manifold_vertices": Kind(
-        "Non-Manifold Vertices", "POINT", True, "Vertices at which separate fans of faces touch"
-    ),
-    "flipped_faces": Kind(
-        "Flipped Faces", "FACE", True, "Faces wound against their neighbours, or into their solid"
-    ),
-    "twisted_edges": Kind("One-Sided Joins", "EDGE", True, "Edges at which a surface meets its own back"),
-    "degenerate_faces": Kind("Degenerate Faces", "FACE", True, "Faces with no area"),
-    "degenerate_edges": Kind("Degenerate Edges", "EDGE", True, "Edges of faces that have no length"),
-    "duplicate_faces": Kind(
-        "Duplicate Faces", "FACE", True, "Faces that repeat another, other than as its back"
-    ),
-    "duplicate_vertices": Kind(
-        "Duplicate Vertices", "POINT", False, "Vertices in exactly the place of another"
-    ),
-    "loose_edges": Kind("Loose Edges", "EDGE", True, "Edges with no face"),
-    "loose_vertices": Kind("Loose Vertices", "POINT", True, "Vertices with no edge"),
-    "poles": Kind(
-        "Poles", "POINT", False, "Inner vertices with other than four edges among quads, or with over eight"
-    ),
-}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,13 @@
 """Mending a mesh, one step after another."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...arrays import Flags, flags
 from ...jobs import Job, finish, portion
-from ...settings import Settings, setting
+from ...settings.mesh import RepairSettings
 from ..layers import Attribute
 from ..mesh import Mesh
 from ..normals import with_partings_marked
@@ -28,49 +28,6 @@ _SIDES_IN_A_SHEET = 8
 _FLAT = 0.98
 """A cap of this share of its sheet's area would only lie on the sheet."""
 _FLIPPED = ".facetry flipped"
-
-
-@dataclass(frozen=True, kw_only=True)
-class RepairSettings(Settings):
-    stitch_seams: bool = setting(True, "Join borders that lie on each other")
-    tolerance: float = setting(
-        0.0,
-        "Widest gap to stitch, in the scene. Zero allows only for rounding",
-        low=0.0,
-        slider_high=0.1,
-        unit="DISTANCE",
-        when={"stitch_seams": (True,)},
-    )
-    remove_degenerate: bool = setting(
-        True, "Remove edges with no length and faces with no area, leaving no gap"
-    )
-    remove_duplicates: bool = setting(True, "Remove faces that repeat another, other than as its back")
-    separate: bool = setting(
-        True,
-        "Give each surface its own copy of the edges and vertices at which it touches another",
-        label="Separate Non-Manifold",
-    )
-    orient: bool = setting(
-        True, "Wind neighbours alike, and turn closed shells outwards", label="Orient Outwards"
-    )
-    fill_holes: bool = setting(True, "Cover holes, but never a sheet's outer border")
-    hole_sides: int = setting(
-        4, "Fill every hole with up to this many edges", low=0, slider_high=100, when={"fill_holes": (True,)}
-    )
-    hole_area: float = setting(
-        0.1,
-        "Also fill holes up to this share of a shell's area. In an open sheet, only those of up to 8 edges",
-        low=0.0,
-        high=1.0,
-        unit="FACTOR",
-        when={"fill_holes": (True,)},
-    )
-    cap_open_ends: bool = setting(
-        False,
-        "Fill openings of any size, even a bowl's or a relief's, unless the sheet is flat",
-        when={"fill_holes": (True,)},
-    )
-    remove_loose: bool = setting(False, "Remove the edges and vertices that belong to no face")
 
 
 def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[tuple[Mesh, dict[str, int]]]:

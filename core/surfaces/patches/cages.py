@@ -25,14 +25,6 @@ from .recognition import read_layout
 _OPENNESS = 0.15
 """A surface is nearly closed if its openings come to less than this share of its area."""
 
-PRESETS = {
-    "SHEET": "One gently domed patch",
-    "TUBE": "An open cylinder of four patches",
-    "BALL": "A sphere of eight patches, with a pole at each end",
-    "RING": "A torus of sixteen patches",
-    "VASE": "A vase with a closed foot",
-}
-
 
 def cage_from_nets(nets: Sequence[ArrayLike]) -> Mesh:
     """A cage for (u, v, 3) nets of any degrees, welded by position.

@@ -1,7 +1,7 @@
 """The surface of a cage, as a welded mesh with exact normals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,51 +14,25 @@ from ...mesh.health.winding import Winding
 from ...mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute, Weights
 from ...mesh.mesh import Mesh
 from ...mesh.subdivision import FaceBatch, Subdivision, check_subdivision
-from ...settings import setting
+from ...settings.surfaces import SurfaceSettings
 from ...space import Placement
 from ...tolerances import SAME_NORMAL
 from ...vectors import cross, dot, transformed, unit
 from .. import bezier
 from ..detail import (
-    DetailSettings,
     quad_stencils,
+    rates_for,
     segments_for_camera,
     segments_for_patches,
     segments_for_tolerance,
+    tolerance_for,
 )
 from .control import Control
 from .layout import PATCH, PLACE
 from .quilt import Quilt, sides_of, unfolded
 
-MOST_PATCH_SEGMENTS = 1024
 _NOT_CARRIED = (PATCH, PLACE, NORMALS, SHARP_FACE)
 _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SurfaceSettings(DetailSettings):
-    segments: int = setting(
-        8,
-        "Segments along each side of a patch",
-        low=1,
-        high=MOST_PATCH_SEGMENTS,
-        slider_high=32,
-        when={"detail": ("UNIFORM",)},
-    )
-    basis: str = setting(
-        "BEZIER",
-        "How to read the cage",
-        choices={
-            "BEZIER": "As a network of patches, each 3 by 3 faces unless the cage says otherwise",
-            "BSPLINE": "As a grid of any size, whose surface is smooth everywhere",
-        },
-    )
-    ends: str = setting(
-        "CLAMPED",
-        "How a B-spline meets the border of its grid",
-        choices={"CLAMPED": "It reaches the corners", "OPEN": "It stops about one row short"},
-        when={"basis": ("BSPLINE",)},
-    )
 
 
 def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, limit: float) -> Job[Mesh]:
@@ -142,7 +116,7 @@ def _rates(quilt: Quilt, nets: Floats, settings: SurfaceSettings, placement: Pla
                 2,
             )
         else:
-            tolerance = settings.tolerance_for(nets.reshape(-1, 3))
+            tolerance = tolerance_for(settings, nets.reshape(-1, 3))
             stencils = quad_stencils(np.eye(size * size).reshape(size, size, -1))
             needs = np.maximum(
                 segments_for_patches(
@@ -150,7 +124,7 @@ def _rates(quilt: Quilt, nets: Floats, settings: SurfaceSettings, placement: Pla
                 ),
                 segments_for_tolerance(sides_of(nets).reshape(-1, size, 3), tolerance).reshape(-1, 4),
             )
-        rates = settings.rates(max_by(quilt.corner_edges, needs.ravel(), len(rates)))
+        rates = rates_for(settings, max_by(quilt.corner_edges, needs.ravel(), len(rates)))
     return np.where(quilt.poles, 0, np.maximum(rates, quilt.least_rates()))
 
 

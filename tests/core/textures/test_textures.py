@@ -6,6 +6,7 @@ import pytest
 from facetry.core.mesh import Attribute, Mesh, Weights, subdivide
 from facetry.core.scene import Model, Scenery
 from facetry.core.scene.raster import spans
+from facetry.core.settings.textures import PATTERNS
 from facetry.core.shading import Picture
 from facetry.core.textures import (
     DisplaceSettings,
@@ -19,7 +20,6 @@ from facetry.core.textures import (
     project,
     unwrap,
 )
-from facetry.core.textures.solids import PATTERNS
 from support.sights import CUBE, SQUARE, placed
 
 UVS = (SQUARE.positions[:, :2] + 1) / 2

@@ -1,14 +1,12 @@
-"""The settings of the terrain tools."""
+"""The settings of terrain and erosion."""
 
-from dataclasses import dataclass
 from math import inf, radians, tau
 
-from ..settings import Settings, setting
+from . import Settings, setting
 
 MOST_LEVELS = 13
 
 
-@dataclass(frozen=True, kw_only=True)
 class LandSettings(Settings):
     """What every terrain has, wherever its large shapes come from."""
 
@@ -56,7 +54,6 @@ class LandSettings(Settings):
         return float((falloff + 0.5 * (self.roughness - 0.5)) ** level * self.level_scales[level])
 
 
-@dataclass(frozen=True, kw_only=True)
 class TerrainSettings(LandSettings):
     levels: int = setting(
         9,
@@ -133,7 +130,6 @@ class TerrainSettings(LandSettings):
         return self.sea == "ON" or (self.sea == "AUTO" and self.preset in ("ISLAND", "PLANET"))
 
 
-@dataclass(frozen=True, kw_only=True)
 class ErosionSettings(LandSettings):
     """For land that has its shape already."""
 
@@ -153,7 +149,6 @@ class ErosionSettings(LandSettings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SketchSettings(ErosionSettings):
     levels: int = setting(
         5, "Times to halve every edge, adding finer detail", low=0, high=MOST_LEVELS, slider_high=8

@@ -1,13 +1,11 @@
-"""The settings of particles and strands. Speeds are in units a second, and times in frames."""
+"""The settings of particles and strands."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from ..errors import SettingError
-from ..settings import Settings, setting
+from . import Settings, setting
 
 Colour = tuple[float, ...]
-
 _FRAMES: dict[str, Any] = {"low": -1_000_000, "high": 1_000_000}
 _SHARE: dict[str, Any] = {"low": 0, "high": 1, "unit": "FACTOR"}
 _AMOUNT: dict[str, Any] = {"low": 0, "high": 1e9}
@@ -35,7 +33,6 @@ def _wind() -> tuple[float, ...]:
     return setting((0.0, 0.0, 0.0), "A steady push, or the stream's velocity", unit="XYZ", section="Forces")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ParticleSettings(Settings):
     preset_fills = True
 
@@ -210,7 +207,6 @@ class ParticleSettings(Settings):
         return self.first_colour, self.middle_colour, self.last_colour
 
 
-@dataclass(frozen=True, kw_only=True)
 class StrandSettings(Settings):
     preset_fills = True
 

@@ -1,4 +1,4 @@
-"""Settings, declared once.
+"""Settings, declared once, and apart from the algorithms so that they are quick to load.
 
 A tool's settings are a frozen dataclass whose fields come from `setting`. Operator properties,
 stored recipes, panels, command-line flags and the manual's tables are all derived from it.
@@ -7,12 +7,12 @@ stored recipes, panels, command-line flags and the manual's tables are all deriv
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import FrozenInstanceError, dataclass, field, fields, replace
 from functools import cache
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, NoReturn, TypeVar, dataclass_transform
 
-from .errors import SettingError
-from .tolerances import FLOAT32_STEP
+from ..errors import SettingError
+from ..tolerances import FLOAT32_STEP
 
 T = TypeVar("T")
 
@@ -93,8 +93,43 @@ def setting(default: T, help: str, **details: Any) -> T:
     return field(default=default, metadata={"setting": Setting(default, help, **details)})
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Frozen:
+    """Each subclass is a frozen dataclass.
+
+    Sharing these methods takes a tenth of the time of generating them.
+    """
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` works out a signature to put there.
+        dataclass(cls, init=False, repr=False, eq=False, kw_only=True)
+
+    def __init__(self, **given: Any) -> None:
+        defaults = {entry.name: entry.default for entry in fields(self)}  # type: ignore[arg-type]
+        if unknown := given.keys() - defaults.keys():
+            raise TypeError(f"{type(self).__name__} has no setting named '{min(unknown)}'")
+        vars(self).update(defaults, **given)
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        """Raise if the values are not valid."""
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise FrozenInstanceError(f"Use dataclasses.replace to change '{name}'")
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+        )
+
+
+class Settings(_Frozen):
     """The base of every tool's settings. An instance that exists is valid."""
 
     preset_fills: ClassVar[bool] = False

@@ -1,13 +1,11 @@
 """Drawing over the 3D viewport."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
 from mathutils import Matrix, Vector
 from mathutils.geometry import tessellate_polygon
-
-from .jobs import redraw_sidebars
 
 Colour = tuple[float, float, float]
 
@@ -69,41 +67,3 @@ class Canvas:
         gpu.state.blend_set("ALPHA")
         batch_for_shader(shader, kind, {"pos": points}).draw(shader)
         gpu.state.blend_set("NONE")
-
-
-class Overlay:
-    """A drawing with a switch on the window manager. While it is off it costs nothing."""
-
-    def __init__(self, switch: str, label: str, description: str, draw: Callable[[], None]) -> None:
-        self.switch, self._draw = switch, draw
-        self._details = {"name": label, "description": description}
-        self._handlers: list[Any] = []
-
-    def register(self) -> None:
-        def toggled(manager: Any, context: bpy.types.Context) -> None:
-            self._stop()
-            if getattr(manager, self.switch) and not bpy.app.background:
-                self._handlers.append(
-                    bpy.types.SpaceView3D.draw_handler_add(self._redraw, (), "WINDOW", "POST_PIXEL")
-                )
-            redraw_sidebars()
-
-        details: Any = self._details
-        setattr(
-            bpy.types.WindowManager,
-            self.switch,
-            bpy.props.BoolProperty(options={"SKIP_SAVE"}, update=toggled, **details),
-        )
-
-    def unregister(self) -> None:
-        self._stop()
-        delattr(bpy.types.WindowManager, self.switch)
-
-    def _stop(self) -> None:
-        while self._handlers:
-            bpy.types.SpaceView3D.draw_handler_remove(self._handlers.pop(), "WINDOW")
-
-    def _redraw(self) -> None:
-        context: Any = bpy.context
-        if getattr(context.window_manager, self.switch) and context.space_data.overlay.show_overlays:
-            self._draw()

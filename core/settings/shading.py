@@ -1,13 +1,10 @@
 """The settings of baked and rendered light."""
 
-from dataclasses import dataclass
-
-from ..settings import Settings, setting
+from . import Settings, setting
 
 CHANNELS = "RED", "GREEN", "BLUE", "ALPHA"
 
 
-@dataclass(frozen=True, kw_only=True)
 class LightSettings(Settings):
     shadows: bool = setting(True, "Let the whole scene cast shadows")
     occlusion: bool = setting(True, "Let the scene shade the world's light too (ambient occlusion)")
@@ -31,7 +28,6 @@ class LightSettings(Settings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class BakeSettings(LightSettings):
     term: str = setting(
         "LIGHT",
@@ -83,7 +79,6 @@ class BakeSettings(LightSettings):
     clamp: bool = setting(True, "Keep values within 0 to 1", when={"precision": ("FLOAT",)}, advanced=True)
 
 
-@dataclass(frozen=True, kw_only=True)
 class RenderSettings(LightSettings):
     occlusion: bool = setting(False, "Let the scene shade the world's light too (ambient occlusion)")
     specular: float = setting(0.25, "The strength of highlights", low=0, high=100, slider_high=1)

@@ -1,9 +1,8 @@
 """The settings of drawings."""
 
 import math
-from dataclasses import dataclass
 
-from ..settings import Settings, setting
+from . import Settings, setting
 
 PAPERS = {
     **{
@@ -19,7 +18,6 @@ PAPERS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class LineSettings(Settings):
     hidden_lines: bool = setting(False, "Draw the hidden lines too, dashed")
     crease_angle: float = setting(
@@ -32,7 +30,6 @@ class LineSettings(Settings):
     intersections: bool = setting(True, "Draw where surfaces pass through each other", advanced=True)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SheetSettings(LineSettings):
     view: str = setting(
         "CAMERA",

@@ -1,0 +1,90 @@
+"""Voxels and their files."""
+
+from ...core.settings import Settings, setting
+from ...core.settings.voxels import VoxelSettings
+from .entry import Entry
+from .shared import Gathered
+
+
+class FormSettings(Settings):
+    form: str = setting(
+        "GREEDY",
+        "What to make of the cells",
+        choices={
+            "GREEDY": "As few quads as is quick, for games",
+            "WATERTIGHT": "One closed skin with no T-junctions, for printing and modifiers",
+            "INSTANCES": "A point for each, which instances a block",
+        },
+    )
+    block: str = setting(
+        "",
+        "The object to place in each cell, if not a cube",
+        refers_to="OBJECT",
+        when={"form": ("INSTANCES",)},
+    )
+
+
+class Voxelising(Gathered, FormSettings, VoxelSettings):
+    palette_image: str = setting(
+        "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
+    )
+
+
+VOXELIZE = Entry(
+    "voxelize",
+    "Voxelize",
+    "Turn the selected objects into coloured blocks, on one grid",
+    module="voxels",
+    settings=Voxelising,
+    icon="MOD_REMESH",
+    is_step=True,
+)
+
+
+class VoxFile(FormSettings):
+    filepath: str = setting("", "The file to read", label="File", refers_to="FILE")
+    voxel_size: float = setting(0.1, "A cell's width", low=1e-6, unit="DISTANCE")
+
+
+IMPORT_VOX = Entry(
+    "import_vox",
+    "Import MagicaVoxel",
+    "Add a .vox file's scene, as a light mesh with a palette material",
+    module="voxels",
+    settings=VoxFile,
+    icon="IMPORT",
+    needs_objects=False,
+    extensions=(".vox",),
+)
+
+
+class ScanFile(VoxFile):
+    threshold: float = setting(0.5, "Values over this are solid")
+
+
+IMPORT_SCAN = Entry(
+    "import_scan",
+    "Import Scan",
+    "Add the cells of a 3D array that are over a threshold, as voxels",
+    module="voxels",
+    settings=ScanFile,
+    icon="IMPORT",
+    needs_objects=False,
+    extensions=(".npy",),
+)
+
+
+class VoxOutput(Settings):
+    filepath: str = setting("", "The .vox file to write", label="File", refers_to="FILE")
+
+
+EXPORT_VOX = Entry(
+    "export_vox",
+    "Export MagicaVoxel",
+    "Write every cell of the voxels, the hidden ones too",
+    module="voxels",
+    settings=VoxOutput,
+    icon="EXPORT",
+    changes_data=False,
+    extensions=(".vox",),
+)

@@ -1,0 +1,142 @@
+"""The settings of N-patches and of patch surfaces."""
+
+import math
+
+from . import Settings, setting
+
+MOST_SEGMENTS = 64
+
+
+class DetailSettings(Settings):
+    """The settings of every tool that tessellates a surface."""
+
+    detail: str = setting(
+        "UNIFORM",
+        "How to choose the number of segments on each edge",
+        choices={
+            "UNIFORM": "The same number everywhere, so that quads stay quads",
+            "TOLERANCE": "As few as keep the mesh close to the true surface",
+            "CAMERA": "By size on the camera's screen, so that far parts stay coarse",
+        },
+    )
+    segments: int = setting(
+        4,
+        "Segments on each edge: a face becomes this number squared",
+        low=1,
+        high=MOST_SEGMENTS,
+        slider_high=16,
+        when={"detail": ("UNIFORM",)},
+    )
+    tolerance: float = setting(
+        0.0,
+        "Greatest distance from the true surface, in the scene. Zero takes 1/2000 of the object's size",
+        low=0.0,
+        slider_high=0.1,
+        unit="DISTANCE",
+        when={"detail": ("TOLERANCE",)},
+    )
+    edge_pixels: float = setting(
+        12.0,
+        "Longest that a segment may look in the rendered picture",
+        label="Edge Length",
+        low=0.5,
+        slider_high=100.0,
+        unit="PIXELS",
+        when={"detail": ("CAMERA",)},
+    )
+    camera: str = setting(
+        "",
+        "The camera to measure from, if not the scene's own",
+        refers_to="CAMERA",
+        when={"detail": ("CAMERA",)},
+    )
+    max_segments: int = setting(
+        MOST_SEGMENTS,
+        "Most segments that any edge may get",
+        low=1,
+        high=MOST_SEGMENTS,
+        when={"detail": ("TOLERANCE", "CAMERA")},
+    )
+
+    @property
+    def remedy(self) -> str:
+        """How to get fewer faces."""
+        if self.detail == "UNIFORM":
+            return "lower Segments"
+        return f"raise {'Edge Length' if self.detail == 'CAMERA' else 'Tolerance'} or lower Max Segments"
+
+
+class NPatchSettings(DetailSettings):
+    strength: float = setting(
+        1.0, "How far the faces curve: 0 leaves them flat", low=0.0, high=1.0, unit="FACTOR"
+    )
+    crease_angle: float = setting(
+        math.radians(70),
+        "Where the mesh is flat-shaded or split, edges that bend this much or more stay sharp",
+        low=0.0,
+        high=math.pi,
+        unit="ANGLE",
+    )
+    vertex_group: str = setting(
+        "", "Curve only as far as this group's weights allow", refers_to="VERTEX_GROUP", advanced=True
+    )
+    curve_from: str = setting(
+        "SHADING",
+        "Where the normals that shape the surface come from",
+        choices={
+            "SHADING": "The mesh's own shading and custom normals, or Crease Angle if it is all flat",
+            "ANGLE": "Crease Angle and the edges marked sharp, however the mesh is shaded",
+        },
+        advanced=True,
+    )
+    keep_chamfers: bool = setting(
+        True,
+        "On a flat-shaded machined part, also keep the edges that bend far more than its curves do",
+        advanced=True,
+    )
+    normals: str = setting(
+        "QUADRATIC",
+        "How the result's normals vary across each original face",
+        choices={
+            "QUADRATIC": "Follow the surface through S-bends",
+            "LINEAR": "Blend the corners' normals, as the original's smooth shading did",
+        },
+        advanced=True,
+    )
+
+
+MOST_PATCH_SEGMENTS = 1024
+
+
+class SurfaceSettings(DetailSettings):
+    segments: int = setting(
+        8,
+        "Segments along each side of a patch",
+        low=1,
+        high=MOST_PATCH_SEGMENTS,
+        slider_high=32,
+        when={"detail": ("UNIFORM",)},
+    )
+    basis: str = setting(
+        "BEZIER",
+        "How to read the cage",
+        choices={
+            "BEZIER": "As a network of patches, each 3 by 3 faces unless the cage says otherwise",
+            "BSPLINE": "As a grid of any size, whose surface is smooth everywhere",
+        },
+    )
+    ends: str = setting(
+        "CLAMPED",
+        "How a B-spline meets the border of its grid",
+        choices={"CLAMPED": "It reaches the corners", "OPEN": "It stops about one row short"},
+        when={"basis": ("BSPLINE",)},
+    )
+
+
+PRESETS = {
+    "SHEET": "One gently domed patch",
+    "TUBE": "An open cylinder of four patches",
+    "BALL": "A sphere of eight patches, with a pole at each end",
+    "RING": "A torus of sixteen patches",
+    "VASE": "A vase with a closed foot",
+}
