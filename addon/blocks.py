@@ -86,10 +86,8 @@ def read_cells(obj: Any) -> Voxels:
 
 def dress_blocks(obj: Any, blocks: Blocks, settings: FormSettings) -> None:
     palette, on_instances = blocks.voxels.palette, settings.form == "INSTANCES"
-    colour, variant = (
-        to_linear(palette.colours[np.bincount(blocks.voxels.colours).argmax()] / 255),
-        fingerprint(palette.finishes, on_instances),
-    )
+    colour = to_linear(palette.colours[np.bincount(blocks.voxels.colours).argmax()] / 255)
+    variant = fingerprint(palette.finishes, on_instances)
     material = obj.active_material
     # Only its palette is renewed, so the user's changes stay.
     if material and material.get(_LOOK) == variant and "Palette" in material.node_tree.nodes:
@@ -102,8 +100,7 @@ def dress_blocks(obj: Any, blocks: Blocks, settings: FormSettings) -> None:
             "Voxels", lambda graph: _look(graph, palette, on_instances), colour, uuid4()
         )
         material[_LOOK] = variant
-        if not obj.material_slots:
-            obj.data.materials.append(None)
+        materials.ensure_a_slot(obj)
         # An object's slot covers its instances.
         obj.material_slots[0].link = "OBJECT" if on_instances else "DATA"
         obj.active_material = material

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import bpy
 from mathutils import Matrix
 
 from ..core.errors import about
 from ..core.hashing import fingerprint
-from ..core.jobs import Job, portion
+from ..core.jobs import Job, nth, portion
 from ..core.limits import check_size
 from ..core.mesh import Mesh
 from ..core.mesh.normal_space import automatic_along
@@ -24,8 +24,20 @@ from .reader import read_mesh
 from .recipe import Step, is_made, mesh_of, original_of, read_surroundings, recipe_of, store_steps, stored
 from .scene import mirror_planes, vertex_parents_kept
 from .stamp import Contents, Stamp
-from .tool import Delivery, Objects, Outcome
+from .tool import Delivery, Objects, Outcome, counted
 from .writer import has_fixed_normals, storable, write_mesh
+
+
+class Order(Protocol):
+    """A result that is to be made, whether by a `Plan` or by a `Making`."""
+
+    @property
+    def prints(self) -> tuple[str, str]: ...
+
+    def compute(self, limit: float) -> Job[Any]: ...
+
+    def commit(self, sharers: Objects, result: Any) -> list[str]:
+        """Give the result to objects that share their data. Returns any warnings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +71,33 @@ class Plan:
                 mesh = yield from portion(self._step(number, given, limit), start, end)
         job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
         return (yield from portion(job, 1 - 1 / count, 1))
+
+    def commit(self, sharers: Objects, result: Mesh) -> list[str]:
+        first = sharers[0]
+        warnings = [keep_edited(first)] if self.edited else []
+        had_recipe, built = bool(recipe_of(first)), Stamp.on(mesh_of(first))
+        if self.drift or not had_recipe:
+            set_original(sharers, self.drift)
+        for obj in sharers:
+            store_steps(obj, self.steps)
+            if self.drift.motion is not None and self.steps[0].tool.generates:  # No original took it.
+                obj.matrix_basis @= Matrix(self.drift.motion.tolist())
+        data, original = own_mesh(sharers), stored(first).original
+        if cages_of(first):
+            follow_cage(original, data, built)
+        match_shape_keys(original, data)
+
+        topology = stamp.topology_print(result)
+        weights = stamp.weights_print(result.weights, len(result.positions))
+        same = had_recipe and not self.edited and (topology, weights) == (built.topology, built.weights)
+        with vertex_parents_kept(() if same else sharers):
+            write_mesh(data, result, keep_topology=same)
+        describing(Stamp(*self.prints, topology, weights, Contents.of(data, result)), original).put_on(data)
+        for number, step in enumerate(self.steps):
+            if number in self.goods:
+                step.tool.deliver(first, step.settings, self.goods.pop(number))
+            step.tool.dress(first, step.settings)
+        return warnings
 
     def _dressed_original(self, before: int, limit: float) -> Job[Mesh]:
         """The original, after those of the earlier steps that leave its shape alone."""
@@ -111,54 +150,18 @@ def keeps_topology(obj: bpy.types.Object, result: Mesh) -> bool:
     )
 
 
-def commit(sharers: Objects, plan: Plan | Making, result: Any) -> list[str]:
-    """Give the result to objects that have one mesh and one plan. Returns any warnings."""
-    if isinstance(plan, Making):
-        return plan.commit(sharers, result)
-    first = sharers[0]
-    warnings = [keep_edited(first)] if plan.edited else []
-    had_recipe, built = bool(recipe_of(first)), Stamp.on(mesh_of(first))
-    if plan.drift or not had_recipe:
-        set_original(sharers, plan.drift)
-    for obj in sharers:
-        store_steps(obj, plan.steps)
-        if plan.drift.motion is not None and plan.steps[0].tool.generates:
-            obj.matrix_basis @= Matrix(
-                plan.drift.motion.tolist()
-            )  # It has no original to take the transform.
-    data, original = own_mesh(sharers), stored(first).original
-    if cages_of(first):
-        follow_cage(original, data, built)
-    match_shape_keys(original, data)
-
-    topology = stamp.topology_print(result)
-    weights = stamp.weights_print(result.weights, len(result.positions))
-    same = had_recipe and not plan.edited and (topology, weights) == (built.topology, built.weights)
-    with vertex_parents_kept(() if same else sharers):
-        write_mesh(data, result, keep_topology=same)
-    describing(Stamp(*plan.prints, topology, weights, Contents.of(data, result)), original).put_on(data)
-    for number, step in enumerate(plan.steps):
-        if number in plan.goods:
-            step.tool.deliver(first, step.settings, plan.goods.pop(number))
-        step.tool.dress(first, step.settings)
-    return warnings
-
-
-def sharing_key(obj: bpy.types.Object, steps: Sequence[Step]) -> Hashable:
+def sharing_key(obj: bpy.types.Object, steps_print: str) -> Hashable:
     """Equal for objects that have one mesh and would get one result."""
-    settings = fingerprint([step.settings for step in steps])
     original = obj if is_made(obj) else original_of(obj)
-    return obj.data, original, settings, read_surroundings(obj, steps)[1]
+    return obj.data, original, steps_print
 
 
-def compute_all(plans: Sequence[Plan | Making], limit: float) -> Job[list[Any]]:
+def compute_all(plans: Sequence[Order], limit: float) -> Job[list[Any]]:
     results: list[Any] = []
     total = 0
     for number, plan in enumerate(plans):
-        results.append(
-            (yield from portion(plan.compute(limit), number / len(plans), (number + 1) / len(plans)))
-        )
-        total += results[-1].nbytes if isinstance(plan, Plan) else 0
+        results.append((yield from nth(plan.compute(limit), number, len(plans))))
+        total += results[-1].nbytes if isinstance(results[-1], Mesh) else 0
         check_size(total, limit, f"{number + 1} objects together", "select fewer, or ask for less detail")
     return results
 
@@ -171,9 +174,14 @@ def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: floa
     for obj, steps in orders:
         yield 0.0
         with scene_unchanged(memory):
-            key = sharing_key(obj, steps)
+            read = read_surroundings(obj, steps)
+            key = sharing_key(obj, read[1]), *(step.settings for step in steps)
             if key not in plans:
-                plans[key] = read_plan(obj, steps) if steps[0].tool.refinable else Making.of(obj, steps)
+                plans[key] = (
+                    read_plan(obj, steps, read=read)
+                    if steps[0].tool.refinable
+                    else Making.of(obj, steps, read[1])
+                )
             elif deforms(obj):
                 plans[key] = replace(plans[key], deforms=True)
         sharers.setdefault(key, []).append(obj)
@@ -181,7 +189,7 @@ def build(orders: Sequence[tuple[bpy.types.Object, Sequence[Step]]], limit: floa
     yield 1.0
     warnings = []
     for key, result in zip(plans, results, strict=True):
-        warnings += commit(sharers[key], plans[key], result)
+        warnings += plans[key].commit(sharers[key], result)
     faces = sum(result.count("FACE") for result in results if isinstance(result, Mesh))
     done = f"{faces:,} faces on" if faces else "Built"
-    return Outcome(f"{done} {len(orders)} object{'s' * (len(orders) != 1)}", warnings)
+    return Outcome(f"{done} {counted(len(orders), 'object')}", warnings)

@@ -10,7 +10,7 @@ from .labels import copy_drivers, copy_key_settings, copy_materials, describing,
 from .originals import cages_of, examine, other_levels, own_mesh, set_original
 from .reader import key_blocks
 from .recipe import PROPERTY, mesh_of, original_of, read_steps, store_steps, stored
-from .scene import select_only
+from .selection import select_only
 from .stamp import Contents, Stamp, key_prints
 
 

@@ -15,10 +15,10 @@ from ..core.jobs import finish
 from ..core.limits import GIGABYTE
 from .arguments import new_parser, writes_files
 from .catalogue import Entry
+from .exporting import stand_ins
 from .files import format_of, new_file, open_model, save_model
 from .images import load_image
 from .originals import finest_of
-from .recipe import subject_of
 from .reports import rows_of
 from .tool import Objects, Outcome, check_suffix, is_editable
 
@@ -31,10 +31,8 @@ def run(arguments: Sequence[str]) -> int:
         given = {d.name: getattr(options, d.name) for d in entry.settings.describe() if d.name in options}
         for described in entry.settings.describe():
             described.check(given.get(described.name, described.default))
-        options.has_input, options.inputs = (
-            bool(options.inputs),
-            options.inputs or [Path(f"{entry.name}.glb")],
-        )
+        options.has_input = bool(options.inputs)
+        options.inputs = options.inputs or [Path(f"{entry.name}.glb")]
         outputs = (
             _outputs(options.inputs, options.output, options.format, entry) if writes_files(entry) else []
         )
@@ -123,8 +121,8 @@ def _chosen(names: Sequence[str], entry: Entry) -> Objects:
     objects = bpy.context.scene.objects
     if missing := [name for name in names if name not in objects]:
         raise InputError(f"there is no object named '{missing[0]}'")
-    widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    models = [obj for obj in objects if obj not in widgets and subject_of(obj) == obj]
+    helpers = stand_ins()
+    models = [obj for obj in objects if obj not in helpers]
     if entry.changes_data:
         models = [obj for obj in models if is_editable(obj) and finest_of(obj) == obj]
     return [objects[name] for name in names] or models

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import InputError, about
-from ..core.jobs import Job, finish, portion
+from ..core.jobs import Job, finish, nth, portion
 from ..core.limits import check_size
 from ..core.mesh import Mesh
 from .build import build
@@ -45,7 +45,7 @@ class Editor(Tool[S]):
         for number, (data, sharers) in enumerate(sharing.items()):
             with about(sharers[0].name):
                 job = self._result(sharers[0], settings, limit)
-                result, counts = yield from portion(job, number / len(sharing), (number + 1) / len(sharing))
+                result, counts = yield from nth(job, number, len(sharing))
             done.update(counts)
             if result:
                 results[data] = result

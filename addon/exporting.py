@@ -23,11 +23,16 @@ def select_own() -> None:
         obj.select_set(is_generated(obj) or not any_generated)
 
 
+def stand_ins() -> set[bpy.types.Object]:
+    """The objects that are no part of a model: cages, sources that stand for a result, and bones' shapes."""
+    objects = bpy.context.scene.objects
+    widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+    return {obj for obj in objects if obj in widgets or subject_of(obj) != obj}
+
+
 def prepare_for_export(apply_modifiers: bool) -> None:
     """Exporters that write shape keys drop either them or the modifiers, so for those we apply them."""
-    objects = list(bpy.context.scene.objects)
-    widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    helpers = [obj for obj in objects if subject_of(obj) != obj or obj in widgets or is_set_aside(obj)]
+    helpers = list(stand_ins().union(filter(is_set_aside, bpy.context.scene.objects)))
     for child in [child for helper in helpers for child in helper.children]:
         place = child.matrix_world.copy()
         child.parent, child.matrix_world = child.parent.parent, place

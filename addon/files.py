@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
 import bpy
 
 from ..core.errors import InputError
+from ..core.formats.storage import drafts
 from .catalogue.terrain import HEIGHTMAP_SUFFIXES
 from .console import silenced
 from .exporting import prepare_for_export, select_own
@@ -75,38 +75,30 @@ def open_model(path: Path) -> None:
 
 def save_model(path: Path, inputs: set[Path]) -> None:
     """Write the scene whole or not at all, and never over an input or a file that one uses."""
-    form, folder = format_of(path, to_write=True), path.resolve().parent
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
-            _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
-            return
-        if form.exporter.startswith("facetry."):
-            select_own()
-        else:
-            prepare_for_export(apply_modifiers=form.has_shape_keys)
-        textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
-        with TemporaryDirectory(dir=folder, prefix=".facetry") as name:
-            draft = Path(name) / path.with_suffix(path.suffix.lower()).name
-            _call(form.exporter, path, "written", filepath=str(draft), **form.export_options)
-            if not draft.is_file():
-                raise InputError(f"{path} could not be written: the exporter made no file")
-            made = (file for file in Path(name).rglob("*") if file.is_file() and file != draft)
-            moves = {file: folder / file.relative_to(name) for file in made}
-            moves = {
-                file: target for file, target in moves.items() if not (target in textures and target.exists())
-            }
-            for target in moves.values():
-                if target.exists() and (user := next((i for i in inputs if _uses(i, target)), None)):
-                    raise InputError(
-                        f"{path} would overwrite {target.name}, which {user.name} uses: choose another output"
-                    )
-            for file, target in moves.items():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                file.replace(target)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror}") from None
+    form = format_of(path, to_write=True)
+    if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
+        _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
+        return
+    if form.exporter.startswith("facetry."):
+        select_own()
+    else:
+        prepare_for_export(apply_modifiers=form.has_shape_keys)
+    textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
+    with drafts(path) as folder:
+        draft = folder.resolve() / path.with_suffix(path.suffix.lower()).name
+        _call(form.exporter, path, "written", filepath=str(draft), **form.export_options)
+        if not draft.is_file():
+            raise InputError(f"{path} could not be written: the exporter made no file")
+        draft = draft.rename(folder / path.name)
+        for file in [file for file in folder.rglob("*") if file != draft]:
+            if not (target := path.resolve().parent / file.relative_to(folder)).is_file():
+                continue
+            if target in textures:
+                file.unlink()
+            elif user := next((model for model in inputs if _uses(model, target)), None):
+                raise InputError(
+                    f"{path} would overwrite {target.name}, which {user.name} uses: choose another output"
+                )
 
 
 def _uses(model: Path, file: Path) -> bool:

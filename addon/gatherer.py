@@ -10,11 +10,12 @@ from ..core.errors import InputError
 from ..core.jobs import Job, portion
 from .build import build
 from .catalogue.shared import Gathered
-from .maker import Maker, release, set_aside
+from .maker import Maker, set_aside
 from .motion import dependencies
 from .recipe import Step, stored
 from .scene import find_collection
 from .scenery import DRAWABLE
+from .scratch import release
 from .tool import Objects, Outcome, S
 
 

@@ -3,7 +3,7 @@
 Such a recipe's original is an empty mesh, which remembers only the materials that its source last had.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +12,14 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import InputError, about
-from ..core.jobs import Job, portion
+from ..core.jobs import Job, T, nth, portion
 from ..core.mesh import Mesh
 from ..core.vectors import extent, transformed
-from .build import build, commit, read_plan
+from .build import build, read_plan
 from .labels import copy_materials
 from .reader import read_evaluated, read_mesh
 from .recipe import Originator, Step, mesh_of, original_of, read_steps, result_of, source_of, stored
-from .scene import select_only
-from .selection import showing_the_spot
+from .selection import select_only, showing_the_spot
 from .stamp import Contents, Stamp, landmarks
 from .tool import Objects, Outcome, S
 from .writer import active_layers, set_active_layers, storable
@@ -37,7 +36,7 @@ class Generator(Originator[S]):
         for collection in (source and source.users_collection) or [bpy.context.collection]:
             collection.objects.link(obj)
         select_only(obj)
-        commit([obj], read_plan(obj, [Step(self, settings)]), result)
+        read_plan(obj, [Step(self, settings)]).commit([obj], result)
         return obj
 
 
@@ -57,19 +56,11 @@ class SourcedGenerator(Generator[S]):
         )
 
     def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
-        made, orders = [], []
-        for number, obj in enumerate(objects):
-            own = self.settings_of(obj)
-            chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
-            if own:
-                orders.append((obj, [Step(self, chosen), *read_steps(obj)[1:]]))
-                continue
+        def first(obj: bpy.types.Object, chosen: Any) -> Job[Mesh]:
             with about(obj.name), showing_the_spot(self.source(chosen)):
-                job = self.first_result(chosen, self.read(None, chosen), limit)
-                made.append(
-                    (chosen, (yield from portion(job, number / len(objects), (number + 1) / len(objects))))
-                )
-        outcome = yield from portion(build(orders, limit), float(bool(made)), 1)
+                return (yield from self.first_result(chosen, self.read(None, chosen), limit))
+
+        outcome, made = yield from for_each_source(self, objects, settings, first, limit)
         for chosen, result in made:
             self.add(chosen, result)
         faces = sum(result.count("FACE") for _, result in made)
@@ -119,6 +110,28 @@ class SourcedGenerator(Generator[S]):
                 copy_materials(source, target)
         set_active_layers(mesh_of(obj), active_layers(source))
         _stay_on(obj, self.source(settings))
+
+
+def for_each_source(
+    tool: Originator[Any],
+    objects: Objects,
+    settings: Any,
+    first: Callable[[bpy.types.Object, Any], Job[T]],
+    limit: float,
+) -> Job[tuple[Outcome, list[tuple[Any, T]]]]:
+    """Rebuild those that the tool has made, and compute a `first` result from each of the others.
+
+    The caller adds those, given their settings.
+    """
+    made, orders = [], []
+    for number, obj in enumerate(objects):
+        own = tool.settings_of(obj)
+        chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
+        if own:
+            orders.append((obj, [Step(tool, chosen), *read_steps(obj)[1:]]))
+        else:
+            made.append((chosen, (yield from nth(first(obj, chosen), number, len(objects)))))
+    return (yield from portion(build(orders, limit), float(bool(made)), 1)), made
 
 
 def _stay_on(obj: bpy.types.Object, source: bpy.types.Object) -> None:

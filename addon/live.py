@@ -8,7 +8,8 @@ import bpy
 
 from ..core.errors import FacetryError, InputError
 from ..core.jobs import finish
-from .build import Plan, commit, keeps_topology, needs_turning_normals, read_plan
+from ..core.mesh import Mesh
+from .build import Order, keeps_topology, needs_turning_normals, read_plan
 from .jobs import Progress, redraw_sidebars
 from .labels import describing
 from .maker import Making
@@ -36,7 +37,7 @@ BUSY = "Live waits until the object is back in Object Mode"
 
 @dataclass
 class _Rebuild:
-    plan: Plan | Making
+    plan: Order
     progress: Progress[Any]
 
 
@@ -64,7 +65,7 @@ def cancel() -> None:
     redraw_sidebars()
 
 
-def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | Making | None:
+def _stale_plan(obj: bpy.types.Object, reread: bool) -> Order | None:
     """The plan that would bring the object up to date, if it needs one and Live may build it."""
     recipe = recipe_of(obj)
     if not (recipe and (recipe.live or is_made(obj)) and is_editable(obj)):
@@ -82,7 +83,7 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | Making | None:
         return None
     problems.pop(obj.session_uid, None)
     if is_made(obj):
-        return None if steps_print == built.steps else _stale_making(obj)
+        return None if steps_print == built.steps else _stale_making(obj, steps_print)
     current = steps_print == built.steps and not needs_turning_normals(obj)
     if current and not reread:
         return None
@@ -99,13 +100,13 @@ def _stale_plan(obj: bpy.types.Object, reread: bool) -> Plan | Making | None:
     return replace(plan, is_draft=bool(source and source.mode == "EDIT"))
 
 
-def _stale_making(obj: bpy.types.Object) -> Making | None:
+def _stale_making(obj: bpy.types.Object, steps_print: str) -> Making | None:
     if not recipe_of(obj).live:
         _note(obj, "", STALE)
         return None
     if obj.mode != "OBJECT":
         raise InputError(BUSY)
-    making = Making.of(obj, read_steps(obj))
+    making = Making.of(obj, read_steps(obj), steps_print)
     if making.edited:
         raise InputError(EDITED)
     return making
@@ -115,15 +116,15 @@ def _cage_has_news(obj: bpy.types.Object, built: Stamp) -> bool:
     return bool(cages_of(obj)) and describing(built, original_of(obj)) != built
 
 
-def _deliver(obj: bpy.types.Object, plan: Plan | Making, result: Any) -> None:
+def _deliver(obj: bpy.types.Object, plan: Order, result: Any) -> None:
     """Painted weights are slow to look for, and are at risk only when the topology changes."""
     if (
-        isinstance(plan, Plan)
+        isinstance(result, Mesh)
         and not keeps_topology(obj, result)
         and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj))
     ):
         raise InputError(EDITED)
-    commit([obj], plan, result)
+    plan.commit([obj], result)
     suspect(dependants.get(obj.session_uid, {}))
 
 

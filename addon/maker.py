@@ -13,8 +13,11 @@ import bpy
 from ..core.errors import InputError, about
 from ..core.jobs import Job
 from .materials import release_unused
-from .recipe import PROPERTY, Originator, Step, first_source, muted, store_steps
-from .scene import is_in_a_scene, select_only
+from .originals import keep_edited
+from .recipe import Originator, Step, first_source, muted, read_surroundings, store_steps
+from .scene import is_in_a_scene
+from .scratch import release
+from .selection import select_only
 from .stamp import Stamp
 from .tool import Objects, S
 
@@ -59,7 +62,7 @@ class Maker(Originator[S]):
 
     def add(self, name: str, settings: S, result: Any, beside: bpy.types.Object | None) -> bpy.types.Object:
         """A new, active object for a computed result."""
-        steps_print = Step(self, settings).print_for(None)
+        steps_print = read_surroundings(None, [Step(self, settings)])[1]
         obj = bpy.data.objects.new(name, self.new_data(name, result))
         for collection in [c for c in getattr(beside, "users_collection", ()) if is_in_a_scene(c)] or [
             bpy.context.collection
@@ -77,7 +80,7 @@ class Maker(Originator[S]):
 
     def discard(self, obj: bpy.types.Object) -> list[str]:
         """Delete a result. If the user has edited it, its data is kept. Returns any warnings."""
-        data, warnings = obj.data, _keep_edited(obj) if self.is_edited(obj) else []
+        data, warnings = obj.data, [keep_edited(obj)] if self.is_edited(obj) else []
         with muted():
             self.strip(obj)
         bpy.data.objects.remove(obj)
@@ -97,11 +100,11 @@ class Making:
     edited: bool
 
     @classmethod
-    def of(cls, obj: bpy.types.Object, steps: Sequence[Step]) -> "Making":
+    def of(cls, obj: bpy.types.Object, steps: Sequence[Step], steps_print: str) -> "Making":
         tool: Any = steps[0].tool
         if len(steps) > 1:
             raise InputError(f"'{obj.name}' can take no further steps: press Apply in its recipe first")
-        return cls(obj.name, tool, steps[0], ("", steps[0].print_for(obj)), tool.is_edited(obj))
+        return cls(obj.name, tool, steps[0], ("", steps_print), tool.is_edited(obj))
 
     def compute(self, limit: float) -> Job[Any]:
         with about(self.name):
@@ -110,7 +113,7 @@ class Making:
     def commit(self, sharers: Objects, result: Any) -> list[str]:
         old: Any = sharers[0].data
         name, new = old.name, self.tool.new_data(old.name, result)
-        warnings = _keep_edited(sharers[0]) if self.edited else []
+        warnings = [keep_edited(sharers[0])] if self.edited else []
         for slot, material in enumerate(old.materials):
             if slot == len(new.materials):
                 new.materials.append(None)
@@ -124,20 +127,6 @@ class Making:
             self.tool.complete(obj, self.step, result, self.prints[1])
         release_unused()
         return warnings
-
-
-def _keep_edited(obj: bpy.types.Object) -> list[str]:
-    kept = obj.data.copy()
-    kept.name, kept.use_fake_user = f"{obj.name} (edited)", True
-    kept.property_unset(PROPERTY)
-    return [f"Your edits to '{obj.name}' are kept as '{kept.name}', in the Data tab's list"]
-
-
-def release(*blocks: Any) -> None:
-    """Remove those that nothing uses any more, in order."""
-    for block in blocks:
-        if block and not block.users:
-            bpy.data.batch_remove([block])
 
 
 def set_aside(source: Any, is_aside: bool) -> None:

@@ -100,13 +100,17 @@ def is_default(material: Any) -> bool:
     return bool(material) and _MARK in material
 
 
+def ensure_a_slot(obj: Any) -> None:
+    if not obj.material_slots:
+        obj.data.materials.append(None)
+
+
 def give_default(obj: Any, material: bpy.types.Material) -> None:
     """Unless the user has given the object their own.
 
     The slot is the object's, so it covers what nodes make.
     """
-    if not obj.material_slots:
-        obj.data.materials.append(None)
+    ensure_a_slot(obj)
     slot = obj.material_slots[0]
     old = slot.material
     slot.link = "OBJECT"

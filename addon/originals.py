@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import bpy
 
 from . import scratch
 from .drift import Drift
-from .land_material import set_sea
 from .recipe import PROPERTY, mesh_of, original_of, owner_of, recipe_of, stored
+from .scratch import release
+from .sea import set_sea
 from .stamp import Contents, Stamp
 from .tool import Objects
 
@@ -23,7 +25,7 @@ def own_mesh(sharers: Objects) -> bpy.types.Mesh:
     return data
 
 
-def _copy(data: bpy.types.Mesh) -> bpy.types.Mesh:
+def _copy(data: Any) -> Any:
     copy = data.copy()
     copy.use_fake_user = False
     copy.property_unset(PROPERTY)
@@ -55,11 +57,6 @@ def set_original(sharers: Objects, drift: Drift) -> None:
     original.name = f"{mesh_of(sharers[0]).name} (original)"
 
 
-def release(original: bpy.types.Mesh | None) -> None:
-    if original and not original.users:
-        bpy.data.meshes.remove(original)
-
-
 @contextmanager
 def drifted_original(obj: bpy.types.Object, drift: Drift) -> Iterator[bpy.types.Mesh]:
     if not drift:
@@ -72,9 +69,9 @@ def drifted_original(obj: bpy.types.Object, drift: Drift) -> Iterator[bpy.types.
 
 def keep_edited(obj: bpy.types.Object) -> str:
     """Set aside a result that the user has worked on, and say where it is."""
-    kept = _copy(mesh_of(obj))
+    kept = _copy(obj.data)
     kept.name, kept.use_fake_user = f"{obj.name} (edited)", True
-    return f"Your edits to '{obj.name}' are kept as the mesh '{kept.name}', in the Data tab's list of meshes"
+    return f"Your edits to '{obj.name}' are kept as '{kept.name}', in the Data tab's list"
 
 
 def discard(obj: bpy.types.Object) -> list[str]:
@@ -84,8 +81,7 @@ def discard(obj: bpy.types.Object) -> list[str]:
     set_sea(obj, None, None, False)
     obj.property_unset(PROPERTY)
     bpy.data.objects.remove(obj)
-    for data in meshes:
-        release(data)
+    release(*meshes)
     return warnings
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from ..core.mesh import Attribute
 from ..core.particles import Bake, Moment, ParticleSettings
 from .attributes import write_attribute
-from .maker import release
 from .nodes import Graph, Socket, own_modifier, set_own_modifier
+from .scratch import release
 from .versions import set_choice
 
 MARK = "facetry_particles"

@@ -30,9 +30,6 @@ class Step:
     tool: StepTool[Any]
     settings: Settings
 
-    def print_for(self, obj: bpy.types.Object | None) -> str:
-        return read_surroundings(obj, [self])[1]
-
 
 class Originator(StepTool[S]):
     """A recipe's first step, which makes the object."""

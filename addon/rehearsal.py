@@ -36,10 +36,8 @@ def rehearsal(names: Sequence[str], frame: int, modifiers: int | None = None) ->
     """
     with ExitStack() as stack:
         scene: Any = stack.enter_context(scratch.temporary(bpy.data.scenes.new(scratch.NAME)))
-        scene.render.fps, scene.render.fps_base = (
-            bpy.context.scene.render.fps,
-            bpy.context.scene.render.fps_base,
-        )
+        scene.render.fps = bpy.context.scene.render.fps
+        scene.render.fps_base = bpy.context.scene.render.fps_base
         stand_ins = {}
         for name in dict.fromkeys(names):
             obj: Any = find_object(name)

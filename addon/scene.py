@@ -157,13 +157,6 @@ def shading_angle(obj: bpy.types.Object) -> float | None:
     return None
 
 
-def select_only(obj: bpy.types.Object) -> None:
-    obj.select_set(True)  # This also brings the view layer's list up to date, without evaluating anything.
-    for other in list(bpy.context.view_layer.objects.selected):
-        other.select_set(other == obj)
-    bpy.context.view_layer.objects.active = obj
-
-
 @contextmanager
 def vertex_parents_kept(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
     """Children that hang from vertices of these objects' one mesh go to the nearest ones in its successor."""

@@ -1,8 +1,8 @@
-"""Data-blocks that exist only for the length of a `with` block."""
+"""Data-blocks that exist only for the length of a `with` block, or for as long as something uses them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import bmesh
 import bpy
@@ -34,3 +34,10 @@ def as_bmesh(data: bpy.types.Mesh) -> Iterator[bmesh.types.BMesh]:
         yield copy
     finally:
         copy.free()
+
+
+def release(*blocks: Any) -> None:
+    """Remove those that nothing uses any more, in order."""
+    for block in blocks:
+        if block and not block.users:
+            bpy.data.batch_remove([block])

@@ -1,4 +1,4 @@
-"""Selecting a mesh's elements by number."""
+"""Selecting an object, and a mesh's elements by number."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,3 +59,10 @@ def showing_the_spot(obj: bpy.types.Object) -> Iterator[None]:
             select_elements(mesh_of(obj), read_mesh(mesh_of(obj), layers=False), error.domain, error.elements)
             error.args = (f"{error} (selected, to see in Edit Mode)",)
         raise
+
+
+def select_only(obj: bpy.types.Object) -> None:
+    obj.select_set(True)  # This also brings the view layer's list up to date, without evaluating anything.
+    for other in list(bpy.context.view_layer.objects.selected):
+        other.select_set(other == obj)
+    bpy.context.view_layer.objects.active = obj

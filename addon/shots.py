@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import bpy
 
-from ..core.jobs import Job, portion
+from ..core.jobs import Job, nth
 from .scene import frame_kept
 
 T = TypeVar("T")
@@ -23,7 +23,5 @@ def over_frames(is_animation: bool, job_at: Callable[[int], Job[T]]) -> Job[list
         for number, frame in enumerate(frames):
             if is_animation:
                 scene.frame_set(frame)
-            results.append(
-                (yield from portion(job_at(frame), number / len(frames), (number + 1) / len(frames)))
-            )
+            results.append((yield from nth(job_at(frame), number, len(frames))))
     return results

@@ -21,11 +21,11 @@ from . import scratch
 from .attributes import get, read_array, read_attribute
 from .catalogue.particles import FORCES, Cast
 from .jobs import FIRST_SLICE
-from .land_material import is_sea
 from .motion import animation_curves, definition, dependencies, is_animated
 from .reader import read_mesh, read_triangles, read_weights
 from .rehearsal import Rehearsal, rehearsal
 from .scene import find_collection, find_object
+from .sea import is_sea
 
 _SHORE = 0.03
 """Of a terrain's height attribute: nothing grows on the beach or under the sea."""

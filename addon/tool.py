@@ -132,6 +132,10 @@ class StepTool(Tool[S]):
         """Take back what was delivered, because the step is going."""
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def is_editable(obj: bpy.types.Object) -> bool:
     """Changes to a linked or overridden mesh are not saved."""
     return all(not (block.library or block.override_library) for block in (obj, obj.data) if block)

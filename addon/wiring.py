@@ -18,8 +18,7 @@ _BEFORE, _BAKED = "facetry_before", "facetry_baked"
 
 
 def _own_copies(obj: Any) -> list[Any]:
-    if not obj.material_slots:
-        obj.data.materials.append(None)
+    materials.ensure_a_slot(obj)
     copies: dict[Any, Any] = {}
     for slot in obj.material_slots:
         material = uncovered(slot.material)
@@ -72,10 +71,8 @@ def wire(
             graph.tree.links.new(source, target)
         added = [node for node in nodes if node.name not in before]
         for number, node in enumerate(reversed(added)):
-            node.label, node.location = (
-                f"Facetry {role}",
-                (-700 - 300 * number, 700 if role == "Colour" else -700),
-            )
+            node.label = f"Facetry {role}"
+            node.location = (-700 - 300 * number, 700 if role == "Colour" else -700)
         nodes.active = next(
             (node for node in added if node.type == "TEX_IMAGE" and role == "Colour"), nodes.active
         )

@@ -77,12 +77,10 @@ def _line_art(count: int) -> int:
 def _freestyle(count: int) -> int:
     """The render under the lines is one sample at 1% of the size."""
     scene = bpy.context.scene
-    scene.render.engine, scene.render.use_freestyle, scene.cycles.samples, scene.cycles.use_denoising = (
-        "CYCLES",
-        True,
-        1,
-        False,
-    )
+    scene.render.engine = "CYCLES"
+    scene.render.use_freestyle = True
+    scene.cycles.samples = 1
+    scene.cycles.use_denoising = False
     scene.render.resolution_percentage = 1
     with silenced():
         bpy.ops.render.render()

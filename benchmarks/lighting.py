@@ -129,12 +129,10 @@ def _framed() -> None:
 
 def _render(_: None, engine: str) -> int:
     scene = bpy.context.scene
-    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.max_bounces = (
-        "CYCLES",
-        4,
-        False,
-        0,
-    )
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples = 4
+    scene.cycles.use_denoising = False
+    scene.cycles.max_bounces = 0
     with silenced():
         bpy.ops.render.render() if engine == "Cycles" else bpy.ops.facetry.render_shaded()
     return 512**2

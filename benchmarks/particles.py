@@ -69,16 +69,12 @@ def _zone_scene(job: str, count: int) -> None:
     new, link = tree.nodes.new, tree.links.new
     start, stop = new("GeometryNodeSimulationInput"), new("GeometryNodeSimulationOutput")
     start.pair_with_output(stop)
-    points, move, store = (
-        tree.nodes["Points"],
-        tree.nodes["Set Position"],
-        new("GeometryNodeStoreNamedAttribute"),
-    )
-    velocity, step, scatter = (
-        new("GeometryNodeInputNamedAttribute"),
-        new("ShaderNodeVectorMath"),
-        new("ShaderNodeTexWhiteNoise"),
-    )
+    points = tree.nodes["Points"]
+    move = tree.nodes["Set Position"]
+    store = new("GeometryNodeStoreNamedAttribute")
+    velocity = new("GeometryNodeInputNamedAttribute")
+    step = new("ShaderNodeVectorMath")
+    scatter = new("ShaderNodeTexWhiteNoise")
     points.inputs["Count"].default_value, step.operation = count, "MULTIPLY_ADD"
     link(new("GeometryNodeInputIndex").outputs[0], scatter.inputs["Vector"])
     link(scatter.outputs["Color"], points.inputs["Position"])

@@ -28,3 +28,8 @@ def portion(job: Job[T], start: float, stop: float) -> Job[T]:
     except StopIteration as end:
         result: T = end.value
         return result
+
+
+def nth(job: Job[T], number: int, count: int) -> Job[T]:
+    """The job, as one of `count` equal parts of a longer one."""
+    return portion(job, number / count, (number + 1) / count)

@@ -44,10 +44,8 @@ class Waves:
     def of(cls, seed: int, count: int, octaves: float, falloff: float) -> "Waves":
         """Amplitude falls as frequency to the power of `falloff`."""
         steps = np.arange(count)
-        heights, turns = (
-            2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1,
-            2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1])),
-        )
+        heights = 2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1
+        turns = 2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1]))
         ways = np.stack(
             [np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights],
             axis=1,
@@ -62,14 +60,10 @@ class Waves:
 
     def mixed(self, points: Floats, weights: Floats, shifts: Floats | float = 0.0) -> Floats:
         """(n, channels) the sums of the waves by (channels, waves) weights, with their phases shifted."""
-        phases, weights = (
-            ((self.phases + shifts) % (2 * np.pi)).astype(np.float32)[:, None],
-            weights.astype(np.float32),
-        )
-        sums, points = (
-            np.empty((len(weights), len(points)), np.float32),
-            points.astype(np.float32, copy=False),
-        )
+        phases = ((self.phases + shifts) % (2 * np.pi)).astype(np.float32)[:, None]
+        weights = weights.astype(np.float32)
+        sums = np.empty((len(weights), len(points)), np.float32)
+        points = points.astype(np.float32, copy=False)
         for block in blocks(len(points), len(phases)):
             angles = self.vectors @ points[block].T
             angles += phases

@@ -130,15 +130,11 @@ def _photograph(members: Objects, card: Card, samples: int) -> Floats:
             scene.collection.objects.link(obj)
         scene.timeline_markers.clear()
         scene.camera, camera.matrix_world = camera, Matrix(card.eye.tolist())
-        lens.type, lens.sensor_fit, lens.ortho_scale = (
-            "ORTHO" if card.is_orthographic else "PERSP",
-            "HORIZONTAL",
-            card.size[0],
-        )
-        lens.lens, (lens.shift_x, lens.shift_y) = (
-            lens.sensor_width * card.depth / card.size[0],
-            card.middle / card.size[0],
-        )
+        lens.type = "ORTHO" if card.is_orthographic else "PERSP"
+        lens.sensor_fit = "HORIZONTAL"
+        lens.ortho_scale = card.size[0]
+        lens.lens = lens.sensor_width * card.depth / card.size[0]
+        lens.shift_x, lens.shift_y = card.middle / card.size[0]
         lens.clip_start, lens.clip_end = card.depth / 2, card.farthest * 2
 
         render = scene.render
@@ -146,19 +142,15 @@ def _photograph(members: Objects, card: Card, samples: int) -> Floats:
             render.engine, scene.cycles.use_denoising = "CYCLES", False
         scene.cycles.samples = scene.eevee.taa_render_samples = samples
         render.resolution_x, render.resolution_y, render.resolution_percentage = card.width, card.height, 100
-        render.pixel_aspect_x, render.pixel_aspect_y = (
-            max(card.pixel_aspect, 1),
-            max(1 / card.pixel_aspect, 1),
-        )
+        render.pixel_aspect_x = max(card.pixel_aspect, 1)
+        render.pixel_aspect_y = max(1 / card.pixel_aspect, 1)
         render.use_border = render.use_compositing = render.use_sequencer = render.use_multiview = (
             render.use_stamp
         ) = False
-        render.film_transparent, render.filepath, scene.cycles.filter_width, render.filter_size = (
-            True,
-            str(folder / "card.exr"),
-            1,
-            1,
-        )
+        render.film_transparent = True
+        render.filepath = str(folder / "card.exr")
+        scene.cycles.filter_width = 1
+        render.filter_size = 1
         set_still_format(render.image_settings, "OPEN_EXR", "RGBA")
         had_result = "Render Result" in bpy.data.images
         try:

@@ -14,9 +14,8 @@ from ..catalogue.patches import CurveFit, JoinContinuity
 from ..curves import knots_of, new_curve, read_knots, write_knots
 from ..reader import read_mesh
 from ..recipe import mesh_of
-from ..scene import select_only
-from ..selection import chosen_edges
-from ..tool import Objects, Outcome, Tool
+from ..selection import chosen_edges, select_only
+from ..tool import Objects, Outcome, Tool, counted
 
 
 class CurveFromEdges(Tool[CurveFit]):
@@ -40,7 +39,7 @@ class CurveFromEdges(Tool[CurveFit]):
             bpy.context.collection.objects.link(curve)
             select_only(curve)
         count = sum(map(len, found))
-        return Outcome(f"{count:,} curve{'s' * (count != 1)}")
+        return Outcome(counted(count, "curve"))
 
 
 def _fitted(points: Floats, closed: bool, settings: CurveFit) -> Floats:
@@ -82,7 +81,7 @@ class SmoothJoins(Tool[JoinContinuity]):
                     left, points, right, settings.continuity == "C1"
                 )
             write_knots(spline, knots)
-        return Outcome(f"Smoothed {len(found):,} spline{'s' * (len(found) != 1)}")
+        return Outcome(f"Smoothed {counted(len(found), 'spline')}")
 
 
 CURVE_FROM_EDGES, SMOOTH_JOINS = CurveFromEdges(), SmoothJoins()

@@ -129,10 +129,8 @@ class ExportDrawing(Tool[DrawingFile]):
             shown = read_shown(
                 photographed(settings.collection), edge_marks if settings.marked_edges else None
             )
-            colours, unit_length = (
-                np.array(list(map(flat_colour, shown.materials))),
-                1000 * bpy.context.scene.unit_settings.scale_length,
-            )
+            colours = np.array(list(map(flat_colour, shown.materials)))
+            unit_length = 1000 * bpy.context.scene.unit_settings.scale_length
             sheet = yield from sheet_job(shown.scenery(limit), settings, camera, unit_length, colours, framed)
             name = f"{path.stem}_{frame:04}{path.suffix}" if settings.animation else path.name
             (write_svg if is_svg else write_dxf)(folder / name, sheet)

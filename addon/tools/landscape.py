@@ -5,14 +5,14 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
-from ...core.jobs import Job, finish, portion
+from ...core.jobs import Job, finish, nth, portion
 from ...core.limits import check_size
 from ...core.terrain import TerrainSettings
 from .. import catalogue
 from ..catalogue.terrain import LandscapeSettings
 from ..framing import add_suns, new_sky
 from ..lamps import read_lights, read_world
-from ..scene import select_only
+from ..selection import select_only
 from ..tool import Objects, Outcome, Tool
 from .backdrops import MAKE_BACKDROP
 from .strands import GROW_STRANDS
@@ -40,16 +40,8 @@ class AddLandscape(Tool[LandscapeSettings]):
                 levels=settings.levels,
                 relief=(1.3, 0.75)[number],
             )
-            plans.append(
-                (
-                    land,
-                    (
-                        yield from portion(
-                            ADD_TERRAIN.compute(None, land, None, limit), number / 2.1, (number + 1) / 2.1
-                        )
-                    ),
-                )
-            )
+            job = nth(ADD_TERRAIN.compute(None, land, None, limit), number, 2)
+            plans.append((land, (yield from portion(job, 0, 0.95))))
         yield 1.0
         scene, here = bpy.context.scene, bpy.context.scene.cursor.location.copy()
         near, far = (

@@ -12,7 +12,7 @@ from ...core.surfaces import NPatchSettings
 from ...core.surfaces.detail import coarser
 from ...core.vectors import transformed
 from .. import catalogue
-from ..build import Plan, commit, compute_all, read_plan, read_surroundings, sharing_key
+from ..build import Plan, compute_all, read_plan, read_surroundings, sharing_key
 from ..catalogue.npatch import LevelSettings
 from ..drift import Drift
 from ..originals import discard, finest_of, other_levels
@@ -39,7 +39,8 @@ class Levels(Tool[LevelSettings]):
     def run(self, objects: Objects, settings: LevelSettings, limit: float) -> Job[Outcome]:
         chains: dict[object, tuple[list[bpy.types.Object], list[Plan]]] = {}
         for obj in objects:
-            key = sharing_key(obj, read_steps(obj))
+            steps = read_steps(obj)
+            key = sharing_key(obj, read_surroundings(obj, steps)[1]), *(step.settings for step in steps)
             chains[key] = chains.get(key) or ([], _plans(obj, settings))
             chains[key][0].append(obj)
         results = iter(
@@ -53,9 +54,8 @@ class Levels(Tool[LevelSettings]):
             for number, plan in enumerate(plans):
                 levels = [_new_level(obj) for obj in sharers] if number else sharers
                 result = next(results)
-                warnings += commit(
-                    levels, replace(plan, edited=False, drift=Drift()) if number else plan, result
-                )
+                fresh = replace(plan, edited=False, drift=Drift()) if number else plan
+                warnings += fresh.commit(levels, result)
                 for obj in () if number else sharers:
                     # They are made afresh, so that they have whatever level 0 has been given since.
                     warnings += [warning for level in other_levels(obj) for warning in discard(level)]

@@ -221,8 +221,8 @@ class PreviewLighting(Tool[Settings]):
         is_on = any(is_preview(slot.material) for obj in objects for slot in obj.material_slots)
         for obj in objects:
             step: Any = BAKE_LIGHTING.step_of(obj)
-            if not (is_on or obj.material_slots):
-                mesh_of(obj).materials.append(None)
+            if not is_on:
+                materials.ensure_a_slot(obj)
             for slot in obj.material_slots:
                 materials.toggle_preview(
                     slot, not is_on, active_layers(mesh_of(obj))[3], bool(step and step.settings.base_colour)

@@ -119,11 +119,9 @@ class AddParticles(Maker[ParticleSystem]):
             name, look, variant = "Flame", materials.flame(on_instances), repr(on_instances)
         else:
             roughness = 0.1 if settings.preset == "FOUNTAIN" else 0.7
-            name, look, variant = (
-                settings.preset.title(),
-                materials.solid(roughness, on_instances),
-                repr(on_instances),
-            )
+            name = settings.preset.title()
+            look = materials.solid(roughness, on_instances)
+            variant = repr(on_instances)
         materials.give_default(obj, materials.default_material(name, look, colour, variant))
         set_player(obj, result, settings, bpy.data.objects.get(settings.instance))
 

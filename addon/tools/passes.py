@@ -11,6 +11,7 @@ from ...core.limits import check_size
 from ...core.noise import white
 from ...core.scene import View, ZBuffer
 from ...core.scene.raster import rasterise_job
+from ...core.scene.view import NOTHING_IN_VIEW
 from .. import catalogue
 from ..catalogue.drawings import PassFiles
 from ..framing import add_camera
@@ -51,9 +52,7 @@ class ExportPasses(Tool[PassFiles]):
 
         with drafts(path) as folder:
             if not any((yield from over_frames(settings.animation, write))):
-                raise InputError(
-                    "There is nothing in the camera's view: aim it at a mesh that is visible in renders"
-                )
+                raise InputError(NOTHING_IN_VIEW)
         return Outcome(f"Wrote {path.stem}_depth, _normal and _id")
 
 
@@ -67,10 +66,8 @@ def _passes(buffer: ZBuffer, is_exact: bool) -> dict[str, Floats]:
     if not is_exact:
         near, far = depths.min(initial=np.inf, where=depths > 0), depths.max()
         depths = np.where(depths > 0, 1 - 0.99 * (depths - min(near, far)) / max(far - near, 1e-9), 0)
-        normals, ids = (
-            (normals @ view.camera.view[:3, :3].T + 1) / 2,
-            0.55 + 0.45 * white(0, 0, ids[:, :1], np.arange(3)),
-        )
+        normals = (normals @ view.camera.view[:3, :3].T + 1) / 2
+        ids = 0.55 + 0.45 * white(0, 0, ids[:, :1], np.arange(3))
     pictures = (
         rows(np.vstack([table, np.zeros(3)]).astype(np.float32), buffer.triangles) for table in (normals, ids)
     )

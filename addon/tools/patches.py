@@ -116,10 +116,8 @@ def _axis_beside(segments: Sequence[Floats]) -> int:
     """An axis in the curve's plane, along which it extends and which it does not cross. Z wins a tie."""
     points, knots = np.concatenate(segments), np.concatenate([segment[[0, -1]] for segment in segments])
     slack = 1e-4 * extent(points)
-    spread, crosses = (
-        np.ptp(points, axis=0) > slack,
-        (knots.min(axis=0) < -slack) & (knots.max(axis=0) > slack),
-    )
+    spread = np.ptp(points, axis=0) > slack
+    crosses = (knots.min(axis=0) < -slack) & (knots.max(axis=0) > slack)
     return max((2, 1, 0), key=lambda axis: (spread[axis], not np.delete(crosses, axis).any()))
 
 

@@ -10,21 +10,12 @@ from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
 from ...core.settings import Settings
 from .. import catalogue
-from ..build import build, commit, read_plan
+from ..build import build, read_plan
 from ..cages import close_cages, open_cage
 from ..catalogue.recipes import StepChoice
 from ..labels import follow_cage, match_shape_keys
 from ..materials import release_unused
-from ..originals import (
-    cages_of,
-    discard,
-    drifted_original,
-    examine,
-    keep_edited,
-    other_levels,
-    own_mesh,
-    release,
-)
+from ..originals import cages_of, discard, drifted_original, examine, keep_edited, other_levels, own_mesh
 from ..reader import read_mesh
 from ..recipe import (
     PROPERTY,
@@ -40,9 +31,11 @@ from ..recipe import (
     stored,
     subject_of,
 )
-from ..scene import select_only, vertex_parents_kept
+from ..scene import vertex_parents_kept
+from ..scratch import release
+from ..selection import select_only
 from ..stamp import Stamp
-from ..tool import Objects, Outcome, S, Tool
+from ..tool import Objects, Outcome, S, Tool, counted
 from ..writer import copy_mesh, has_fixed_normals, storable, write_normals
 
 
@@ -139,7 +132,7 @@ class Restore(RecipeTool[Settings]):
             warnings += maker.discard(obj) if is_made(obj) else discard(obj)
             if source and maker.refinable and not result_of(source):
                 source.display_type, source.hide_render = "TEXTURED", False
-        return Outcome(f"Restored {len(objects)} original{'s' * (len(objects) != 1)}", warnings)
+        return Outcome(f"Restored {counted(len(objects), 'original')}", warnings)
 
 
 def _restore(sharers: Objects) -> list[str]:
@@ -177,7 +170,7 @@ class Apply(RecipeTool[Settings]):
             _drop_recipes(sharers)
         for obj in made:
             obj.property_unset(PROPERTY)
-        return Outcome(f"Applied {count} recipe{'s' * (count != 1)}")
+        return Outcome(f"Applied {counted(count, 'recipe')}")
 
 
 def _by_meshes(objects: Objects) -> list[Objects]:
@@ -212,7 +205,7 @@ class RemoveStep(RecipeTool[StepChoice]):
         result = yield from plan.compute(limit)
         yield 1.0
         removed.tool.undress(obj)
-        return Outcome(f"{result.count('FACE'):,} faces", commit([obj], plan, result))
+        return Outcome(f"{result.count('FACE'):,} faces", plan.commit([obj], result))
 
 
 REBUILD, EDIT_ORIGINAL, FINISH_EDITING = Rebuild(), EditOriginal(), FinishEditing()

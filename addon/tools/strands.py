@@ -18,14 +18,15 @@ from ...core.settings import Settings
 from ...core.vectors import length, transformed
 from .. import catalogue, materials
 from ..attributes import read_array, read_attribute
-from ..build import build
 from ..catalogue.particles import StrandSystem
 from ..fur import Coat, new_curves, read_strands, rooted, set_follower
+from ..generator import for_each_source
 from ..maker import Maker
 from ..properties import rounded
 from ..reader import read_mesh
-from ..recipe import Step, first_source, mesh_of
-from ..scene import find_object, nearest_axes, scale_matrix, select_only
+from ..recipe import first_source, mesh_of
+from ..scene import find_object, nearest_axes, scale_matrix
+from ..selection import select_only
 from ..staging import colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome, Tool
 from ..writer import write_mesh
@@ -114,19 +115,11 @@ class GrowStrands(Maker[StrandSystem]):
         return rooted(settings.source, frame, strands, strands.roots)
 
     def run(self, objects: Objects, settings: StrandSystem, limit: float) -> Job[Outcome]:
-        made, orders = [], []
-        for number, obj in enumerate(objects):
-            own = self.settings_of(obj)
-            chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
-            if own:
-                orders.append((obj, [Step(self, chosen)]))
-                continue
+        def first(obj: bpy.types.Object, chosen: StrandSystem) -> Job[Coat]:
             with about(chosen.source):
-                job = self.compute(None, chosen, None, limit)
-                made.append(
-                    (chosen, (yield from portion(job, number / len(objects), (number + 1) / len(objects))))
-                )
-        outcome = yield from portion(build(orders, limit), float(bool(made)), 1)
+                return (yield from self.compute(None, chosen, None, limit))
+
+        outcome, made = yield from for_each_source(self, objects, settings, first, limit)
         for chosen, coat in made:
             self.add(f"{chosen.source} {chosen.preset.title()}", chosen, coat, emitter_of(chosen))
         return replace(outcome, summary=f"{settings.count * len(objects):,} strands")

@@ -22,11 +22,12 @@ from ..attributes import read_array
 from ..catalogue.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ..generator import Generator, SourcedGenerator
 from ..heightmaps import write_land
-from ..land_material import dress_land, set_sea
+from ..land_material import dress_land
 from ..reader import read_face_offsets
 from ..recipe import mesh_of, original_of, source_of
 from ..refiner import Refiner
 from ..scene import nearest_axes
+from ..sea import set_sea
 from ..tool import Objects, Outcome
 
 _PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}

@@ -15,13 +15,15 @@ from ...core.terrain.engines import ENGINES
 from ...core.terrain.heightfield import check_points
 from ...core.terrain.land import refine_job
 from .. import catalogue
-from ..build import commit, read_plan
+from ..build import read_plan
 from ..catalogue.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
 from ..heightmaps import read_land, write_land
-from ..land_material import dress_land, is_sea
+from ..land_material import dress_land
 from ..reader import read_evaluated
 from ..recipe import Step, subject_of
-from ..scene import nearest_axes, scale_matrix, select_only
+from ..scene import nearest_axes, scale_matrix
+from ..sea import is_sea
+from ..selection import select_only
 from ..tool import Objects, Outcome, Tool, output_path
 from ..writer import write_mesh
 from .terrain import ADD_TERRAIN, ERODE_TERRAIN, shared_range
@@ -52,7 +54,7 @@ class ImportHeightmap(Tool[HeightmapImport]):
         select_only(obj)
         dress_land(obj, "GREEN")
         if result:
-            commit([obj], read_plan(obj, [Step(ERODE_TERRAIN, refining)]), result)
+            read_plan(obj, [Step(ERODE_TERRAIN, refining)]).commit([obj], result)
         _see_as_far_as(3 * max(land.size))
         (width, depth), heights = land.size, land.heights
         return Outcome(

@@ -3,7 +3,7 @@
 import bpy
 
 from ...core.errors import about
-from ...core.jobs import Job, finish, portion
+from ...core.jobs import Job, finish, nth, portion
 from ...core.mesh import Mesh
 from ...core.mesh.dual import dual_job
 from ...core.mesh.health.inspection import Report, inspect_job
@@ -16,8 +16,8 @@ from ..catalogue.topology import FindingChoice
 from ..editor import Editor
 from ..reader import read_mesh
 from ..recipe import mesh_of
-from ..scene import scale_matrix, select_only, world_matrix
-from ..selection import select_elements
+from ..scene import scale_matrix, world_matrix
+from ..selection import select_elements, select_only
 from ..tool import Objects, Outcome, Tool
 
 
@@ -41,9 +41,7 @@ class Inspect(Tool[Settings]):
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         records, defects = [], set()
         for number, obj in enumerate(objects):
-            _, report = yield from portion(
-                _inspected(obj), number / len(objects), (number + 1) / len(objects)
-            )
+            _, report = yield from nth(_inspected(obj), number, len(objects))
             records.append(_record(obj, report))
             defects.update(report.defects)
         yield 1.0

@@ -22,8 +22,9 @@ from ..catalogue.voxels import Voxelising, VoxOutput
 from ..gatherer import Gatherer, members_of
 from ..paints import flat_colour, paint_layers, read_paints, read_picture, with_names
 from ..recipe import mesh_of
-from ..scene import find_image, select_only
+from ..scene import find_image
 from ..scenery import glance, read_shown
+from ..selection import select_only
 from ..stamp import Contents
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 

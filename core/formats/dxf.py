@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..visibility.sheets import DASH, GAP, Sheet
-from ..visibility.strokes import Paths
+from ..visibility.sheets import Sheet
+from ..visibility.strokes import DASH, GAP, Paths
 from .storage import write_whole
 from .svg import printable
 

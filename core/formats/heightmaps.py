@@ -66,10 +66,8 @@ def read_hgt(path: Path) -> Heightfield:
     if len(samples) % 600 != 1:
         raise InputError(f"{path} has {len(samples):,} samples a side, not 1,201 or 3,601: it is cut short")
     heights = without_voids(path, samples, samples == _HGT_VOID)
-    latitude, spacing = (
-        int(name[2]) * (1 if name[1] in "Nn" else -1) + 0.5,
-        METRES_A_DEGREE / (len(samples) - 1),
-    )
+    latitude = int(name[2]) * (1 if name[1] in "Nn" else -1) + 0.5
+    spacing = METRES_A_DEGREE / (len(samples) - 1)
     return Heightfield(heights, (spacing * math.cos(math.radians(latitude)), spacing))
 
 

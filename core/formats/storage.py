@@ -28,11 +28,13 @@ def write_whole(path: Path, contents: bytes) -> None:
 
 @contextmanager
 def drafts(path: Path) -> Iterator[Path]:
-    """A folder whose files move beside `path` at the end, or not at all."""
+    """A folder whose files move beside `path` at the end, or not at all. Its own goes last."""
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".facetry") as name:
             yield Path(name)
-            for file in list(Path(name).iterdir()):
-                file.replace(path.with_name(file.name))
+            files = [file.relative_to(name) for file in Path(name).rglob("*") if file.is_file()]
+            for file in sorted(files, key=lambda file: file == Path(path.name)):
+                (path.parent / file).parent.mkdir(parents=True, exist_ok=True)
+                (name / file).replace(path.parent / file)
     except OSError as error:
         raise InputError(f"{path} could not be written: {error.strerror}") from None

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from ..colours import to_srgb
-from ..visibility.sheets import DASH, GAP, Sheet
-from ..visibility.strokes import Paths
+from ..visibility.sheets import Sheet
+from ..visibility.strokes import DASH, GAP, Paths
 from .storage import write_whole
 
 _NAMESPACES = {

@@ -109,10 +109,8 @@ class _Document:
         frames = [(chunk.number() if name == b"nSHP" else None, chunk.table()) for _ in range(chunk.number())]
         self.is_animated |= len(frames) > 1
         node.model, frame = min(frames, key=lambda each: int(each[1].get("_f", 0)), default=(None, {}))
-        node.turn, node.shift = (
-            _turn(int(frame.get("_r", 4))),
-            np.array([int(part) for part in frame.get("_t", "0 0 0").split()]).reshape(3),
-        )
+        node.turn = _turn(int(frame.get("_r", 4)))
+        node.shift = np.array([int(part) for part in frame.get("_t", "0 0 0").split()]).reshape(3)
         if np.abs(node.shift).max() > _FARTHEST:
             raise InputError(f"it places a model over {_FARTHEST:,} cells away")
         return node

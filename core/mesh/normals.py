@@ -94,10 +94,8 @@ class Fans:
 
         # Nearly every vertex has one small closed fan, and a short walk from its first corner proves it.
         corners, verts = indices(len(mates)), mesh.corner_verts.astype(np.intp)
-        firsts, valences = (
-            np.zeros(len(mesh.positions), np.int32),
-            np.bincount(verts, minlength=len(mesh.positions)),
-        )
+        firsts = np.zeros(len(mesh.positions), np.int32)
+        valences = np.bincount(verts, minlength=len(mesh.positions))
         firsts[verts[::-1]] = corners[::-1]
         walkers, going, closed = firsts, np.ones(len(firsts), bool), np.zeros(len(firsts), bool)
         for steps in range(1, _USUAL_VALENCE + 1 if len(mates) else 0):

@@ -134,11 +134,9 @@ class Recorder:
     def __init__(self, settings: ParticleSettings) -> None:
         room = most_samples(settings)
         self.position, self.velocity = np.zeros((room, 3), np.float32), np.zeros((room, 3), np.float32)
-        self.id, self.successor, self.jolted = (
-            np.zeros(room, np.int32),
-            np.zeros(room, np.int32),
-            np.zeros(room, bool),
-        )
+        self.id = np.zeros(room, np.int32)
+        self.successor = np.zeros(room, np.int32)
+        self.jolted = np.zeros(room, bool)
         self.used, self.row = row_count(settings), 0
         self.successor[0] = self.used
         self._dead: list[Pool] = []
@@ -146,10 +144,8 @@ class Recorder:
     def born(self, pool: Pool) -> None:
         span = slice(self.used, self.used + len(pool))
         for axis in range(3):
-            self.position[span, axis], self.velocity[span, axis] = (
-                pool.position[:, axis],
-                pool.velocity[:, axis],
-            )
+            self.position[span, axis] = pool.position[:, axis]
+            self.velocity[span, axis] = pool.velocity[:, axis]
         self.id[span], pool.sample, self.used = pool.ids, self.used + indices(len(pool)), span.stop
 
     def died(self, pool: Pool) -> None:

@@ -166,11 +166,9 @@ class World:
     ) -> Pool:
         """Those born in this step. A parent's place among the ids gives its offspring theirs."""
         settings, brood = self.settings, self.settings.brood
-        is_parent, begun, ended = (
-            after.ids < settings.count,
-            np.maximum(after.birth, start),
-            np.minimum(after.death, stop),
-        )
+        is_parent = after.ids < settings.count
+        begun = np.maximum(after.birth, start)
+        ended = np.minimum(after.death, stop)
         if settings.spawn == "TRAIL":
             rate = brood / self.particles.lifetime.take(after.ids)
             first, last = (

@@ -82,10 +82,8 @@ class Polygons:
     def fans(self) -> tuple[Ints, Ints]:
         """Triangles that cover them: each one's owner, and its (n, 3) corners."""
         counts = np.maximum(self.sizes - 2, 0)
-        polygons, seconds = (
-            np.repeat(indices(len(counts)), counts),
-            ragged_ranges(self.starts[:-1] + 1, counts),
-        )
+        polygons = np.repeat(indices(len(counts)), counts)
+        seconds = ragged_ranges(self.starts[:-1] + 1, counts)
         return self.owners.take(polygons), np.stack(
             [self.starts.take(polygons), seconds, seconds + 1], axis=1
         )

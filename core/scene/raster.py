@@ -33,10 +33,8 @@ def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tupl
         slopes = (xs.take(stops) - x0) / np.maximum(ys.take(stops) - y0, 1e-200)
         counts, bottom = counts.take(tall), bottom.take(tall)
         for part in ragged_blocks(4 * counts):
-            long, row = (
-                np.repeat(np.arange(part.start, part.stop), counts[part]),
-                ragged_ranges(bottom[part], counts[part]),
-            )
+            long = np.repeat(np.arange(part.start, part.stop), counts[part])
+            row = ragged_ranges(bottom[part], counts[part])
             short = long + len(tall) * (1 + (row >= turning.take(long)))
             one, other = (
                 np.ceil(np.clip(x0.take(side) + (row - y0.take(side)) * slopes.take(side), 0, width)).astype(

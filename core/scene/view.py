@@ -16,6 +16,8 @@ from ..vectors import dot, scaled
 from .polygons import Polygons
 from .scenery import Scenery
 
+NOTHING_IN_VIEW = "There is nothing in the camera's view: aim it at a mesh that is visible in renders"
+
 
 @dataclass(frozen=True, eq=False)
 class Screened:

@@ -195,11 +195,9 @@ class _Baker:
         """Each round halves the edges of the faces that blending gets most wrong, for their size."""
         most = self.surface.mesh.count("FACE") + self.settings.face_budget
         for number in range(_ROUNDS):
-            surface, mesh, spread = (
-                self.surface,
-                self.surface.mesh,
-                self.surface.spread(most=8 if number == 0 else 3),
-            )
+            surface = self.surface
+            mesh = self.surface.mesh
+            spread = self.surface.spread(most=8 if number == 0 else 3)
             share = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
             corners = yield from portion(self._measure(surface.at_corners(), in_brief=True), *share[:2])
             truth = yield from portion(self._measure(surface.at(spread), in_brief=True), *share[1:])

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Ints, blocks, flags, planar, sum_by
-from ..jobs import Job, portion
+from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, unit
 from .lights import Light, spiral
@@ -56,19 +56,15 @@ class Lighting:
             if eye is None
             else unit((eye[:3] - origin * eye[3]).astype(np.float32) - points * np.float32(eye[3]))
         )
-        diffuse, specular, unshadowed = (
-            np.zeros((3, count), np.float32),
-            np.zeros((3, count), np.float32),
-            np.zeros(count, np.float32),
-        )
+        diffuse = np.zeros((3, count), np.float32)
+        specular = np.zeros((3, count), np.float32)
+        unshadowed = np.zeros(count, np.float32)
         for number, light in enumerate(lights if count else ()):
             matt, gloss = self._unshadowed(light, points, towards)
             power = np.array(light.power, np.float32)[:, None]
             unshadowed += matt * power.sum()
             if self.settings.shadows and light.casts_shadows:
-                open_share = yield from portion(
-                    self._open_share(light, matt), number / len(lights), (number + 1) / len(lights)
-                )
+                open_share = yield from nth(self._open_share(light, matt), number, len(lights))
                 matt, gloss = matt * open_share, gloss * open_share
             diffuse += power * matt
             specular += power * gloss
@@ -82,11 +78,9 @@ class Lighting:
         elif light.kind == "AREA" or (light.kind == "SUN" and light.radius > 0.1):
             looks = light.looks(self.samples.sites) * math.pi / max(light.cone, 0.1)
             count = int(np.clip((9 * looks) ** 2, 1, _MOST_SPOTS))
-        matt, gloss, shininess = (
-            np.zeros(len(points), np.float32),
-            np.zeros(len(points), np.float32),
-            self.settings.shininess,
-        )
+        matt = np.zeros(len(points), np.float32)
+        gloss = np.zeros(len(points), np.float32)
+        shininess = self.settings.shininess
         for spot in light.spots(count, light.place - light.back) - self.occluders.origin * (
             light.kind != "SUN"
         ):

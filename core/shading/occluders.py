@@ -96,10 +96,8 @@ class Occluders:
         is_cut, nearness = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
         bounds = []
         for across in x, y:
-            places, is_astride = (
-                across * nearness,
-                is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0),
-            )
+            places = across * nearness
+            is_astride = is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0)
             bounds += [
                 np.where(is_astride, -np.inf, places.min(axis=0)),
                 np.where(is_astride, np.inf, places.max(axis=0)),

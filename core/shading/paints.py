@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Floats, Ints, groups, rows
+from ..arrays import Floats, Ints, groups, offsets, rows
 from ..colours import to_linear
 from ..mesh import Mesh
+from ..scene import Scenery
 from ..vectors import scaled
 
 
@@ -22,10 +23,8 @@ class Picture:
     def at(self, uvs: Floats, nearest: bool = False) -> Floats:
         """(n, channels) linear values. They are blended, unless they must be ones that it really has."""
         height, width, channels = self.pixels.shape
-        table, places = (
-            self.pixels.reshape(-1, channels),
-            np.nan_to_num(uvs) * np.array([width, height], np.float32),
-        )
+        table = self.pixels.reshape(-1, channels)
+        places = np.nan_to_num(uvs) * np.array([width, height], np.float32)
 
         def texels(x: Ints, y: Ints) -> Floats:
             x, y = (x % width, y % height) if self.repeats else (x.clip(0, width - 1), y.clip(0, height - 1))
@@ -35,10 +34,8 @@ class Picture:
             values = texels(*np.floor(places).astype(np.intp).T)
         else:
             corners = np.floor(places - 0.5)
-            (x, y), (s, t) = (
-                corners.astype(np.intp).T,
-                (places - 0.5 - corners).T[..., None].astype(np.float32),
-            )
+            x, y = corners.astype(np.intp).T
+            s, t = (places - 0.5 - corners).T[..., None].astype(np.float32)
             low, high = (texels(x, row) * (1 - s) + texels(x + 1, row) * s for row in (y, y + 1))
             values = low + (high - low) * t
         if self.is_srgb:
@@ -78,11 +75,9 @@ def painted(
         else None
     )
     for chosen in [np.s_[:]] if slots is None else groups(slots.astype(np.int16)):
-        paint, here, shares = (
-            paints[0 if slots is None else slots[chosen][0]],
-            corners[chosen],
-            weights[chosen],
-        )
+        paint = paints[0 if slots is None else slots[chosen][0]]
+        here = corners[chosen]
+        shares = weights[chosen]
         colour = np.array(paint.colour, np.float32)
         if paint.picture or paint.opacity:
             uvs = mesh.attributes.get(paint.uv_map)
@@ -106,4 +101,23 @@ def painted(
                 np.array([0, 0, 0, 1], np.float32),
             )
         colours[chosen] = colour
+    return colours
+
+
+def surface_colours(
+    scenery: Scenery, paints: Sequence[Paint], triangles: Ints, weights: Floats, nearest: bool = False
+) -> Floats:
+    """(n, 4) the paint at blends of the scenery's triangles' corners."""
+    colours = np.empty((len(triangles), 4), np.float32)
+    starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in scenery.models]))
+    numbers = (
+        np.searchsorted(starts, triangles, "right").astype(np.uint16 if len(starts) < 2**16 else np.int32) - 1
+    )
+    for chosen in groups(numbers):
+        model = scenery.models[numbers[chosen[0]]]
+        corners = rows(
+            model.corners, (triangles.take(chosen) - starts[numbers[chosen[0]]]) % len(model.corners)
+        )
+        own = [paints[min(number, len(paints) - 1)] for number in model.materials]
+        colours[chosen] = painted(model.mesh, own, corners, rows(weights, chosen), nearest)
     return colours

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, groups, indices, joined, offsets, renumber, rows, sum_by
+from ..arrays import Floats, Ints, flags, indices, joined, offsets, renumber, rows, sum_by
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
@@ -13,6 +13,7 @@ from ..mesh.normals import Shape
 from ..mesh.smoothing import shading_normals
 from ..scene import Model, Scenery, View
 from ..scene.raster import rasterise_job
+from ..scene.view import NOTHING_IN_VIEW
 from ..settings.shading import RenderSettings
 from ..space import Camera
 from ..vectors import extent, scaled, unit
@@ -20,7 +21,7 @@ from .baking import NO_LIGHT
 from .lighting import Lighting, Samples
 from .lights import Light
 from .occluders import Occluders
-from .paints import Paint, blended, painted
+from .paints import Paint, blended, surface_colours
 from .sampling import rounding_lift
 
 _SAMPLE_BYTES = 120
@@ -45,25 +46,6 @@ def render(
     )
 
 
-def surface_colours(
-    scenery: Scenery, paints: Sequence[Paint], triangles: Ints, weights: Floats, nearest: bool = False
-) -> Floats:
-    """(n, 4) the paint at blends of the scenery's triangles' corners."""
-    colours = np.empty((len(triangles), 4), np.float32)
-    starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in scenery.models]))
-    numbers = (
-        np.searchsorted(starts, triangles, "right").astype(np.uint16 if len(starts) < 2**16 else np.int32) - 1
-    )
-    for chosen in groups(numbers):
-        model = scenery.models[numbers[chosen[0]]]
-        corners = rows(
-            model.corners, (triangles.take(chosen) - starts[numbers[chosen[0]]]) % len(model.corners)
-        )
-        own = [paints[min(number, len(paints) - 1)] for number in model.materials]
-        colours[chosen] = painted(model.mesh, own, corners, rows(weights, chosen), nearest)
-    return colours
-
-
 def corner_normals(scenery: Scenery) -> Floats:
     """(3 * triangles, 3) as they are shaded."""
 
@@ -85,10 +67,8 @@ def render_job(
 ) -> Job[Floats]:
     if not (any(world) or any(any(light.power) for light in lights)):
         raise InputError(NO_LIGHT)
-    fine, shadings = (
-        settings.supersampling,
-        ["FLAT", "GOURAUD", "PHONG"] if settings.shading == "COMPARE" else [settings.shading],
-    )
+    fine = settings.supersampling
+    shadings = ["FLAT", "GOURAUD", "PHONG"] if settings.shading == "COMPARE" else [settings.shading]
     width, height = camera.width * fine, camera.height * fine
     check_size(
         width * height * _SAMPLE_BYTES, limit, "The picture", "lower Supersampling, or the scene's resolution"
@@ -96,7 +76,7 @@ def render_job(
     view = View(scenery, camera, (width, height))
     buffer = yield from portion(rasterise_job(view), 0, 0.1)
     if buffer.triangles.max() < 0:
-        raise InputError("There is nothing in the camera's view: aim it at a mesh that is visible in renders")
+        raise InputError(NOTHING_IN_VIEW)
     pixels, triangles, weights = joined(buffer.covered())
     row, column = np.divmod(pixels, width)
     targets = row // fine * camera.width + column // fine
@@ -168,11 +148,9 @@ class _Shader:
             sum_by(faces, sum(scenery.triangles.corners()[1:], scenery.triangles.corners()[0]), count)
             / np.maximum(3 * np.bincount(faces), 1)[:, None]
         )
-        points, normals = (
-            rows(middles, chosen),
-            scaled(
-                rows(unit(sum_by(faces, scenery.planes[:, :3], count)), chosen), self.sides.take(self.shown)
-            ),
+        points = rows(middles, chosen)
+        normals = scaled(
+            rows(unit(sum_by(faces, scenery.planes[:, :3], count)), chosen), self.sides.take(self.shown)
         )
         bulges = np.zeros(count)
         np.maximum.at(bulges, chosen, np.abs(scenery.heights(self.shown, points)))
@@ -205,10 +183,8 @@ class _Shader:
         return blended(values, 3 * self.ranks[:, None] + indices(3), self.weights)
 
     def _samples(self, triangles: Ints, weights: Floats) -> Samples:
-        corners, weights = (
-            3 * triangles[:, None] + indices(3),
-            weights / weights.sum(axis=1, keepdims=True, dtype=float),
-        )
+        corners = 3 * triangles[:, None] + indices(3)
+        weights = weights / weights.sum(axis=1, keepdims=True, dtype=float)
         points, normals = (
             [rows(values, column) for column in corners.T] for values in (self.points, self.normals)
         )

@@ -35,10 +35,8 @@ def points_in_boxes(points: Floats, lows: Floats, highs: Floats) -> Iterator[tup
         begin = starts.take(row_starts + first[boxes, 0])
         counts = starts.take(row_starts + last[boxes, 0] + 1) - begin
         for part in ragged_blocks(counts):
-            box, point = (
-                np.repeat(boxes[part], counts[part]),
-                order.take(ragged_ranges(begin[part], counts[part])),
-            )
+            box = np.repeat(boxes[part], counts[part])
+            point = order.take(ragged_ranges(begin[part], counts[part]))
             at = rows(points, point)
             inside = ((at >= rows(lows, box)) & (at <= rows(highs, box))).all(axis=1)
             yield box[inside], point[inside]

@@ -49,10 +49,8 @@ class BoxTree:
         near = np.flatnonzero(reduce(np.logical_and, inside))
         for block in blocks(len(near), _FAN):
             asking = near[block]
-            low, high = (
-                self._packed(rows(lows, asking)) - _GUARDS,
-                self._packed(rows(highs, asking)) | _GUARDS,
-            )
+            low = self._packed(rows(lows, asking)) - _GUARDS
+            high = self._packed(rows(highs, asking)) | _GUARDS
             pending = [(0, np.arange(len(asking)), np.zeros(len(asking), np.intp))]
             while pending:
                 level, queries, nodes = pending.pop()
@@ -96,10 +94,8 @@ class BoxTree:
         meet &= _GUARDS
         found = [np.flatnonzero(row) for row in (meet == _GUARDS).reshape(_FAN * _FAN, -1)]
         children, parents = np.repeat(np.arange(_FAN * _FAN), list(map(len, found))), np.concatenate(found)
-        first, second = (
-            _FAN * first.take(parents) + (children >> 2),
-            _FAN * second.take(parents) + (children & 3),
-        )
+        first = _FAN * first.take(parents) + (children >> 2)
+        second = _FAN * second.take(parents) + (children & 3)
         for block in blocks(len(first), _FAN if level + 2 < len(self._levels) else 1):
             yield from self._descend(level + 1, first[block], second[block])
 

@@ -149,10 +149,8 @@ def _patch_needs(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
         corners = mesh.face_offsets[:-1][mesh.face_sizes == sides, None] + indices(sides)
         for block in blocks(len(corners), 32):
             ring = rings(mesh, curves, corners[block])
-            leaving, arriving = (
-                ring[:, 1::3] - ring[:, 0::3],
-                np.roll(ring[:, 2::3], 1, axis=1) - ring[:, 0::3],
-            )
+            leaving = ring[:, 1::3] - ring[:, 0::3]
+            arriving = np.roll(ring[:, 2::3], 1, axis=1) - ring[:, 0::3]
             needs[corners[block]] = segments_for_patches(
                 ring, unit(cross(leaving, arriving)), stencils, tolerance
             )

@@ -171,9 +171,7 @@ def solved(receivers: Ints, shares: Floats, rests: Floats) -> Floats:
     """The z for which z = shares * z[receivers] + rests, where shares are below 1, and 0 at the roots."""
     ahead = receivers.astype(np.intp)
     while shares.max() > 1e-4:
-        rests, shares, ahead = (
-            rests + shares * rests.take(ahead),
-            shares * shares.take(ahead),
-            ahead.take(ahead),
-        )
+        rests = rests + shares * rests.take(ahead)
+        shares = shares * shares.take(ahead)
+        ahead = ahead.take(ahead)
     return rests + shares * rests.take(ahead)

@@ -78,15 +78,11 @@ class Heightfield:
         """Quads about the origin, with UVs from corner to corner, and the masks as attributes."""
         (rows, columns), (width, depth) = self.heights.shape, self.size
         u, v = np.linspace(0, 1, columns), np.linspace(0, 1, rows)[:, None]
-        positions, uvs = (
-            np.empty((rows, columns, 3), np.float32),
-            np.empty((rows - 1, columns - 1, 8), np.float32),
-        )
-        positions[..., 0], positions[..., 1], positions[..., 2] = (
-            (u - 0.5) * width,
-            (v - 0.5) * depth,
-            self.heights,
-        )
+        positions = np.empty((rows, columns, 3), np.float32)
+        uvs = np.empty((rows - 1, columns - 1, 8), np.float32)
+        positions[..., 0] = (u - 0.5) * width
+        positions[..., 1] = (v - 0.5) * depth
+        positions[..., 2] = self.heights
         across, along = (np.stack([t[:-1], t[1:]], axis=1).astype(np.float32) for t in (u, v[:, 0]))
         np.add(
             np.kron(across[:, [0, 1, 1, 0]], np.array([1, 0], np.float32)),

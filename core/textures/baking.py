@@ -91,15 +91,11 @@ class Atlas:
 def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
     """Games often point whole faces at one swatch, or lay many on each other."""
     corners, size = drawn_triangles(mesh), 128
-    places, points = (
-        rows(np.nan_to_num(uvs), corners).astype(float),
-        rows(mesh.positions, mesh.corner_verts.take(corners)).astype(float),
-    )
+    places = rows(np.nan_to_num(uvs), corners).astype(float)
+    points = rows(mesh.positions, mesh.corner_verts.take(corners)).astype(float)
     first, second = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0)
-    on_map, in_space = (
-        np.abs(first[0] * second[1] - first[1] * second[0]),
-        length(cross(*(points[:, 1:] - points[:, :1]).transpose(1, 0, 2))),
-    )
+    on_map = np.abs(first[0] * second[1] - first[1] * second[0])
+    in_space = length(cross(*(points[:, 1:] - points[:, :1]).transpose(1, 0, 2)))
     is_collapsed = on_map * in_space.sum() <= 0.01 * in_space * on_map.sum()
     if in_space[is_collapsed].sum() > 0.02 * in_space.sum() or not 0.02 < on_map.sum() / 2 < _LAYERS:
         return False

@@ -51,10 +51,8 @@ def displace_job(
     if not mesh.count("FACE"):
         raise InputError("It has no faces to displace")
     relief = _Relief(mesh, settings, heights, uv_map if uv_map in mesh.attributes else _PLACES)
-    is_uniform, remedy = (
-        settings.detail == "UNIFORM",
-        "lower Segments" if settings.detail == "UNIFORM" else "raise Tolerance",
-    )
+    is_uniform = settings.detail == "UNIFORM"
+    remedy = "lower Segments" if settings.detail == "UNIFORM" else "raise Tolerance"
     if heights and relief.uv_map == _PLACES:
         mesh = mesh.with_attributes({_PLACES: Attribute("CORNER", "FLOAT2", project(mesh))})
     if settings.vertex_group:
@@ -163,10 +161,8 @@ class _Relief:
             uvs = mesh.attributes[self.uv_map].values
             values, ends = self.picture.at(blended(uvs, corners, shares))[:, 0], self.picture.at(uvs)
         else:
-            values, ends = (
-                self.solid.values(blended(mesh.positions, verts, shares)),
-                rows(self.solid.values(mesh.positions)[:, None], mesh.corner_verts),
-            )
+            values = self.solid.values(blended(mesh.positions, verts, shares))
+            ends = rows(self.solid.values(mesh.positions)[:, None], mesh.corner_verts)
         ends = self._heights(
             ends[:, 0],
             mesh.attributes[_WEIGHTS].values.take(mesh.corner_verts) if _WEIGHTS in mesh.attributes else 1.0,

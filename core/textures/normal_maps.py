@@ -145,27 +145,19 @@ class Detail:
     ) -> None:
         """Each ray that misses its triangle steps across the side that it passed farthest outside."""
         for _ in range(_STEPS):
-            rulers, start, way = (
-                self.rulers.take(triangles, axis=1).reshape(3, 4, -1),
-                rows(points, texels).T,
-                rows(normals, texels).T,
-            )
-            places, rates = (
-                (rulers[:, :3] * start).sum(axis=1) + rulers[:, 3],
-                (rulers[:, :3] * way).sum(axis=1),
-            )
+            rulers = self.rulers.take(triangles, axis=1).reshape(3, 4, -1)
+            start = rows(points, texels).T
+            way = rows(normals, texels).T
+            places = (rulers[:, :3] * start).sum(axis=1) + rulers[:, 3]
+            rates = (rulers[:, :3] * way).sum(axis=1)
             travel = -places[2] / np.maximum(rates[2], np.float32(1e-6))
             u, v = places[:2] + rates[:2] * travel
             shares = np.stack([1 - u - v, u, v])
             least, is_near = shares.min(axis=0), (np.abs(travel) <= self.reach) & (rates[2] > 0)
-            done, going = (
-                np.flatnonzero((least >= -1e-3) & is_near),
-                np.flatnonzero((least < -1e-3) & is_near),
-            )
-            chosen[texels.take(done)], weights[:, texels.take(done)] = (
-                triangles.take(done),
-                shares.take(done, axis=1),
-            )
+            done = np.flatnonzero((least >= -1e-3) & is_near)
+            going = np.flatnonzero((least < -1e-3) & is_near)
+            chosen[texels.take(done)] = triangles.take(done)
+            weights[:, texels.take(done)] = shares.take(done, axis=1)
             texels = texels.take(going)
             triangles = self.neighbours.take(
                 3 * triangles.take(going) + (shares.take(going, axis=1).argmin(axis=0) + 1) % 3

@@ -55,12 +55,10 @@ class Solid:
 
     def _at(self, points: Floats) -> tuple[Floats, Callable[[], Floats]]:
         """The values, and the means to get their gradients by the chain rule."""
-        p, pattern, bend, blur = (
-            (points / self.size).astype(np.float32),
-            self.settings.pattern,
-            self.settings.distortion,
-            self.blur,
-        )
+        p = (points / self.size).astype(np.float32)
+        pattern = self.settings.pattern
+        bend = self.settings.distortion
+        blur = self.blur
         if pattern == "CHECKER":
             angles, sharpness = np.float32(np.pi) * p + np.float32(0.37), 1 / max(2 * blur, 0.02)
             x, y, z = signs = np.tanh(sharpness * np.sin(angles)).T

@@ -56,10 +56,8 @@ def _in_hidden_objects(view: View, shown: Screened, slack: Floats, hides: Flags,
     order = np.argsort(owners, kind="stable")
     firsts = np.flatnonzero(run_starts(owners[order]))
     places = np.searchsorted(owners[order[firsts]], suspects)
-    (x0, y0, _), (x1, y1, z) = (
-        np.minimum.reduceat(low[order], firsts)[places].T,
-        np.maximum.reduceat(high[order], firsts)[places].T,
-    )
+    x0, y0, _ = np.minimum.reduceat(low[order], firsts)[places].T
+    x1, y1, z = np.maximum.reduceat(high[order], firsts)[places].T
     cards = np.array([(x0, y0, z), (x1, y0, z), (x1, y1, z), (x0, y1, z)]).transpose(2, 0, 1).reshape(-1, 3)
     verts = (4 * indices(len(suspects))[:, None] + [0, 1, 2, 0, 2, 3]).reshape(-1, 3)
     both = Screened(

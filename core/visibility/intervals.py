@@ -38,10 +38,8 @@ class Stretches:
         count = len(gaps)
         order = np.argsort(np.append(indices(count), self.lines), kind="stable")
         stop_order = np.argsort(np.append(self.lines, indices(count)), kind="stable")
-        lines, starts = (
-            np.append(indices(count), self.lines)[order],
-            np.append(np.zeros(count), self.stops)[order],
-        )
+        lines = np.append(indices(count), self.lines)[order]
+        starts = np.append(np.zeros(count), self.stops)[order]
         return Stretches(lines, starts, np.append(self.starts, np.ones(count))[stop_order]).longer_than(gaps)
 
     def of(self, starts: Floats, stops: Floats) -> Floats:

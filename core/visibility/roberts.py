@@ -81,10 +81,8 @@ class _Sight:
         lifted = view.lifted(lines.starts), view.lifted(lines.stops)
         starts, stops = map(view.flattened, lifted)
         weights = np.stack([1 / end[:, 3] for end in lifted])
-        blurs, lengths = (
-            2 * view.scenery.owner_blurs.take(lines.owners) * view.scale * weights.min(axis=0),
-            length((stops - starts)[:, :2]),
-        )
+        blurs = 2 * view.scenery.owner_blurs.take(lines.owners) * view.scale * weights.min(axis=0)
+        lengths = length((stops - starts)[:, :2])
         kept = np.flatnonzero(lengths > blurs / 4)
         self.view, self.lines = view, lines.only(kept)
         self.parts_materials, self.has_dashes = settings.material_borders, settings.hidden_lines
@@ -122,10 +120,8 @@ class _Sight:
         """
         lines, triangles = self._astride(lines, triangles)
         scenery, sources = self.view.scenery, self.view.triangles.sources.take(triangles)
-        planes, blur = (
-            rows(scenery.planes, sources),
-            scenery.doubt(sources, self.lines.owners.take(lines)),
-        )
+        planes = rows(scenery.planes, sources)
+        blur = scenery.doubt(sources, self.lines.owners.take(lines))
         depths = np.stack(
             [dot(rows(ends, lines), planes) + planes[:, 3] for ends in (self.lines.starts, self.lines.stops)]
         )

@@ -16,10 +16,8 @@ from ..vectors import transformed, unit
 from .features import Features, find_features
 from .regions import regions_job
 from .roberts import visibility_job
-from .strokes import Paths, chained, dashed, ordered, simplified, without_overlaps
+from .strokes import DASH, GAP, Paths, chained, dashed, ordered, simplified, without_overlaps
 
-DASH, GAP = 12, 3
-"""ISO 128, in widths of the pen."""
 _BACKS = {"FRONT": (0, -1, 0), "TOP": (0, 0, 1), "RIGHT": (1, 0, 0), "ISOMETRIC": (1, -1, 1)}
 _GUTTER = 14.0
 _CAPTION = 8.0
@@ -112,13 +110,11 @@ def _with_view(
 ) -> Job[Sheet]:
     view = View(features.scenery, window.camera, tuple(window.size))
     stretches = yield from portion(visibility_job(view, features), 0, 0.3 if settings.fills else 1)
-    reach, tolerance = (
-        max(
-            _SAME,
-            float(np.median(2 * features.scenery.owner_blurs)) * view.scale * view.camera.is_orthographic,
-        ),
-        max(settings.tolerance, 1e-6),
+    reach = max(
+        _SAME,
+        float(np.median(2 * features.scenery.owner_blurs)) * view.scale * view.camera.is_orthographic,
     )
+    tolerance = max(settings.tolerance, 1e-6)
     visible, hidden = (
         simplified(chained(part[..., :2], reach), tolerance).moved(window.corner)
         for part in without_overlaps(*stretches, reach)

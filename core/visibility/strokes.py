@@ -216,3 +216,7 @@ def _near_pairs(points: Floats) -> Ints:
     return np.concatenate(
         [np.stack([order[:-n], order[n:]], axis=1) for order in orders for n in range(1, _NEIGHBOURS)]
     )
+
+
+DASH, GAP = 12, 3
+"""ISO 128, in widths of the pen."""

@@ -7,8 +7,7 @@ from ..scene.view import View
 from ..settings.drawings import LineSettings
 from .features import find_features
 from .roberts import visibility_job
-from .sheets import DASH, GAP
-from .strokes import Paths, chained, dashed, simplified, without_overlaps
+from .strokes import DASH, GAP, Paths, chained, dashed, simplified, without_overlaps
 
 _SAME = 0.02
 _TOLERANCE = 0.1

@@ -70,11 +70,9 @@ class Warnock:
         self.size, self.hair, self.slack, self.hides = size, _HAIR * float(size.max()), slack, hides
         corners = triangles.corners()
         self.low, self.high = triangles.box
-        self.corners, self.sides, self.slopes = (
-            np.stack(corners, axis=1)[..., :2],
-            sides_of(corners),
-            slopes_of(corners),
-        )
+        self.corners = np.stack(corners, axis=1)[..., :2]
+        self.sides = sides_of(corners)
+        self.slopes = slopes_of(corners)
         places = first_equal(mix(*np.ascontiguousarray(triangles.points[:, :2].T).view(np.uint64))).take(
             triangles.verts
         )
@@ -211,10 +209,8 @@ class Warnock:
         counts, found = np.diff(starts).take(cells), [(entries[:0], entries[:0])]
         for block in ragged_blocks(counts):
             victims = np.repeat(entries[block], counts[block])
-            ours, theirs = (
-                level.triangles.take(victims),
-                level.triangles.take(ragged_ranges(starts.take(cells[block]), counts[block])),
-            )
+            ours = level.triangles.take(victims)
+            theirs = level.triangles.take(ragged_ranges(starts.take(cells[block]), counts[block]))
             near = (ours != theirs) & (
                 self.high[:, 2].take(theirs) >= (self.low[:, 2].take(ours) - 2 * self.slack.take(ours))
             )
@@ -247,10 +243,8 @@ class Warnock:
                 return self._snapped(
                     at(rows(self.sides[number], theirs.take(pieces.of_corners)), pieces.points)
                 ), self.lines[theirs, number]
-            gap, slack = (
-                rows(self.slopes, theirs) - rows(self.slopes, ours),
-                self.slack.take(ours) + self.slack.take(theirs),
-            )
+            gap = rows(self.slopes, theirs) - rows(self.slopes, ours)
+            slack = self.slack.take(ours) + self.slack.take(theirs)
             corners = rows(self.corners, ours)
             is_level = np.max([np.abs(at(gap, corners[:, n])) for n in range(3)], axis=0) <= slack
             lead = at(rows(gap, pieces.of_corners), pieces.points)
@@ -275,8 +269,6 @@ class Warnock:
 
 def _range(functions: Floats, centres: Floats, halves: Floats) -> tuple[Floats, Floats]:
     """The least and the most that each linear function is on its cell."""
-    middle, swing = (
-        at(functions, centres),
-        np.abs(functions[:, 0]) * halves[:, 0] + np.abs(functions[:, 1]) * halves[:, 1],
-    )
+    middle = at(functions, centres)
+    swing = np.abs(functions[:, 0]) * halves[:, 0] + np.abs(functions[:, 1]) * halves[:, 1]
     return middle - swing, middle + swing

@@ -99,11 +99,9 @@ def _rectangles(voxels: Voxels, axis: int, way: int, keys: Ints) -> tuple[Ints, 
     for corner, x, y in zip(
         range(4)[turn], (left, left, right, right), (bottom, top, top, bottom), strict=True
     ):
-        quads[:, corner, along], quads[:, corner, up], quads[:, corner, axis] = (
-            x,
-            y,
-            layer.take(chosen) + voxels.corner[axis] + (way > 0),
-        )
+        quads[:, corner, along] = x
+        quads[:, corner, up] = y
+        quads[:, corner, axis] = layer.take(chosen) + voxels.corner[axis] + (way > 0)
     return quads, (runs.take(chosen) & 255).astype(np.uint8)
 
 

@@ -49,10 +49,8 @@ def _is_inside(cells: Ints, points: Floats, verts: Ints, shape: Ints) -> tuple[F
         found.append((lines * (depth + 1) + heights.clip(0, depth), np.repeat(turns.astype(np.int8), counts)))
     places, turns = joined(found)
     order = np.argsort(places)
-    windings, lines = (
-        np.append(0, np.cumsum(turns.take(order))),
-        (cells[:, 1] * width + cells[:, 0]) * (depth + 1),
-    )
+    windings = np.append(0, np.cumsum(turns.take(order)))
+    lines = (cells[:, 1] * width + cells[:, 0]) * (depth + 1)
     start, here, stop = windings.take(
         np.searchsorted(places.take(order), [lines, lines + cells[:, 2] + 0.5, lines + depth + 0.5])
     )

@@ -48,17 +48,13 @@ def _touched(u: Floats, v: Floats, w: Floats, strides: Ints) -> Iterator[tuple[I
     normal = cross(*(np.stack([x[n] - x[0] for x in (u, v, w)]).T for n in (1, 2))).T
     is_line = np.abs(normal[2]) < 1e-12
     along_u, along_v = -normal[:2] / np.where(is_line, np.inf, normal[2])
-    level, thickness = (
-        w[0] - along_u * u[0] - along_v * v[0],
-        np.where(is_line, np.inf, _REACH * (1 + np.abs(along_u) + np.abs(along_v))),
-    )
+    level = w[0] - along_u * u[0] - along_v * v[0]
+    thickness = np.where(is_line, np.inf, _REACH * (1 + np.abs(along_u) + np.abs(along_v)))
 
     bottom, heights = _whole(v0, v1)
     for block in ragged_blocks(4 * heights * np.ceil(u1 - u0).astype(np.int64)):
-        owners, row = (
-            np.repeat(np.arange(block.start, block.stop), heights[block]),
-            ragged_ranges(bottom[block], heights[block]),
-        )
+        owners = np.repeat(np.arange(block.start, block.stop), heights[block])
+        row = ragged_ranges(bottom[block], heights[block])
         first, widths = _whole(*_within(across.take(owners, axis=2), row, u0.take(owners), u1.take(owners)))
         low, high = _within(by_row.take(owners, axis=2), row, w0.take(owners), w1.take(owners))
         middle = level.take(owners) + along_v.take(owners) * row

@@ -13,7 +13,7 @@ from ..limits import DEFAULT_LIMIT, check_size
 from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
-from ..shading.rendering import surface_colours
+from ..shading.paints import surface_colours
 from ..space.crossings import Triangles
 from ..vectors import cross
 from .grid import Palette, Voxels, coordinates, strides_of

@@ -70,10 +70,8 @@ def part_twins(mesh: Mesh) -> tuple[Mesh, int]:
     )
     if not len(corners):
         return mesh, 0
-    corner_edges, sources = (
-        mesh.corner_edges.copy(),
-        np.append(indices(len(mesh.edges)), mesh.corner_edges[corners]),
-    )
+    corner_edges = mesh.corner_edges.copy()
+    sources = np.append(indices(len(mesh.edges)), mesh.corner_edges[corners])
     corner_edges[corners] = len(mesh.edges) + indices(len(corners))
     parted = replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges)
     return carry(mesh, parted, {"EDGE": sources}), len(np.unique(mesh.corner_faces[corners]))

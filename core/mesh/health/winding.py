@@ -97,10 +97,8 @@ def _winding_numbers(mesh: Mesh, sheets: Ints, enclosing: Flags) -> Ints:
     count = len(enclosing)
     points = mesh.positions.astype(np.float64) @ SKEW
     corners = clip_ears(mesh, enclosing.take(sheets))
-    owners, triangles = (
-        sheets.take(mesh.corner_faces.take(corners[:, 0])),
-        rows(points, mesh.corner_verts.take(corners)),
-    )
+    owners = sheets.take(mesh.corner_faces.take(corners[:, 0]))
+    triangles = rows(points, mesh.corner_verts.take(corners))
 
     askers, probes = np.flatnonzero(enclosing), []
     for axis in range(3):

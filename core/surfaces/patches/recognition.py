@@ -107,10 +107,8 @@ def _across(cage: Mesh, corners: Ints, axis: int) -> Ints:
 def _regular(cage: Mesh) -> Flags:
     """(vertices,) those that a line of edges runs straight through: inside a grid, or along its border."""
     count = len(cage.positions)
-    faces, edges = (
-        np.bincount(cage.corner_verts, minlength=count),
-        np.bincount(cage.edges.ravel(), minlength=count),
-    )
+    faces = np.bincount(cage.corner_verts, minlength=count)
+    edges = np.bincount(cage.edges.ravel(), minlength=count)
     on_rim = flags(cage.edges[cage.edge_face_counts != 2].ravel(), count)
     return np.where(on_rim, (faces == 2) & (edges == 3), (faces == 4) & (edges == 4))
 
