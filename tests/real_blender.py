@@ -1,7 +1,7 @@
 """Install the built zip in a real Blender, with settings of its own, and test it there.
 
 real_blender.py background BLENDER    the Blender-side tests, and the command line
-real_blender.py window BLENDER        clicks and keys in the sidebar
+real_blender.py window BLENDER        clicks and keys in the sidebar, then six whole jobs
 real_blender.py stress BLENDER ACTIONS    random actions
 """
 
@@ -31,8 +31,9 @@ def main(mode, executable, *details):
         if mode == "stress":
             return blender("--background", *script, ROOT / "tests/stress.py", "--", *details)
         if mode == "window":
-            window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000
-            return blender(*window, *script, ROOT / "tests/window/sidebar.py")
+            window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000, *script
+            tests = ROOT / "tests/window"
+            return blender(*window, tests / "sidebar.py") or blender(*window, tests / "jobs.py")
 
         (folder / "in.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
         npatch = "--command", "facetry", "npatch", folder / "in.obj"

@@ -10,11 +10,16 @@ import bpy
 
 
 def window():
-    return bpy.context.window_manager.windows[0]
+    """The file browser's while it is open, and otherwise the main one."""
+    return bpy.context.window_manager.windows[-1]
 
 
 def viewport():
-    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+    return next(area for area in window().screen.areas if area.type in ("VIEW_3D", "FILE_BROWSER"))
+
+
+def is_browsing():
+    return viewport().type == "FILE_BROWSER"
 
 
 def region(kind):
@@ -31,12 +36,14 @@ def active():
 
 _unfolded = []
 _pointer = {"x": 0, "y": 0}
+_DIGITS = "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"
 
 
 def move(x, y):
-    _pointer.update(x=int(x), y=int(y))
-    window().event_simulate("MOUSEMOVE", "NOTHING", **_pointer)
-    yield from (None, None, None)  # One turn leaves the old button, and the next enters the new one.
+    for offset in 1, 0:  # One move leaves the old button, and the next enters the new one.
+        _pointer.update(x=int(x) + offset, y=int(y))
+        window().event_simulate("MOUSEMOVE", "NOTHING", **_pointer)
+    yield from (None, None)
 
 
 def over_viewport():
@@ -57,29 +64,37 @@ def until(condition, what, seconds=30):
         yield
 
 
+def _panels():
+    return "TOOL_PROPS" if is_browsing() else "UI"
+
+
 def _under_pointer():
     """The operator call or the data path of the button under the pointer."""
-    with in_region("UI"):
+    with in_region(_panels()):
         for copy in bpy.ops.ui.copy_python_command_button, bpy.ops.ui.copy_data_path_button:
             if copy.poll():
                 copy()
                 return bpy.context.window_manager.clipboard
-    return ""
+        return bpy.context.property[1] if bpy.context.property else ""  # An operator's setting has no path.
 
 
-def hover(wanted):
-    """Run the pointer down the sidebar until it is on the button whose call or path holds `wanted`."""
-    sidebar = region("UI")
+def _point_at(depth, across=0.62):
+    panels = region(_panels())
+    yield from move(panels.x + across * panels.width, panels.y + panels.height - depth)
+
+
+def hover(wanted, across=0.62):
+    """Run the pointer down the panels until it is on the button whose call or path holds `wanted`."""
     yield
-    for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -15):
-        yield from move(sidebar.x + 0.62 * sidebar.width, y)
+    for depth in range(15, region(_panels()).height, 18):
+        yield from _point_at(depth, across)
         if wanted in _under_pointer():
             return
-    raise AssertionError(f"the sidebar has no button for {wanted}")
+    raise AssertionError(f"there is no button for {wanted}")
 
 
-def click(operator):
-    yield from hover(f"bpy.ops.facetry.{operator}(")
+def click(operator, **where):
+    yield from hover(f"bpy.ops.facetry.{operator}(", **where)
     yield from press("LEFTMOUSE")
 
 
@@ -91,12 +106,45 @@ def enter(path, number):
     yield from press("RET")
 
 
+def tick(path):
+    yield from hover(path)
+    yield from press("LEFTMOUSE")
+
+
+def choose(operator, setting, value, row=None):
+    """Pick from a drop-down. One that runs its operator cannot be found by pointing, so give its row."""
+    items = getattr(bpy.ops.facetry, operator).get_rna_type().properties[setting].enum_items
+    yield from hover(setting) if row is None else _point_at(18 + 21 * row)
+    yield from press("LEFTMOUSE")
+    yield
+    yield from press(_DIGITS[items.keys().index(value)])
+    time.sleep(0.05)  # The item flashes before it acts, and a move of the pointer would cancel it.
+    yield from (None, None, None)
+
+
+def browse(operator, **where):
+    yield from click(operator, **where)
+    yield from until(is_browsing, "the file browser")
+    yield from (None, None, None)
+
+
+def accept(path):
+    """Name the file, and press the browser's button."""
+    params, bar = viewport().spaces.active.params, region("EXECUTE")
+    params.directory, params.filename = bytes(path.parent), path.name
+    yield from move(bar.x + bar.width - 60, bar.y + bar.height / 2)
+    window().event_simulate("LEFTMOUSE", "PRESS", **_pointer)
+    window().event_simulate("LEFTMOUSE", "RELEASE", **_pointer)
+    yield from until(lambda: not is_browsing(), "the file browser to close")
+
+
 def undo(redo=False):
     yield from over_viewport()
     yield from press("Z", ctrl=True, shift=redo)
 
 
 def open_sidebar():
+    bpy.context.preferences.system.viewport_aa = "OFF"  # It is slow without a GPU.
     yield
     yield from over_viewport()
     yield from press("ESC")  # The splash screen.
@@ -107,18 +155,16 @@ def open_sidebar():
     yield
 
 
-def unfold(name):
-    """Show a folded panel open, in place of the last one. A panel's header cannot be found by pointing."""
-    for shown in _unfolded:
-        bpy.utils.unregister_class(shown)
-    panel = getattr(bpy.types, f"FACETRY_PT_{name}")
-    members = {
-        key: value for key, value in vars(panel).items() if key in ("bl_label", "bl_context", "draw", "poll")
-    }
-    _unfolded[:] = [
-        type(f"FACETRY_PT_open_{name}", panel.__bases__, {**members, "bl_options": set(), "bl_order": 0})
-    ]
-    bpy.utils.register_class(_unfolded[0])
+def unfold(name=None):
+    """Show a folded panel open at the top, in place of the last. A header cannot be found by pointing."""
+    while _unfolded:
+        bpy.utils.unregister_class(_unfolded.pop())
+    if name:
+        panel = getattr(bpy.types, f"FACETRY_PT_{name}")
+        members = {key: vars(panel)[key] for key in vars(panel).keys() & {"bl_context", "draw", "poll"}}
+        members.update(bl_label=panel.bl_label, bl_options={"HIDE_HEADER"})
+        _unfolded.append(type(f"FACETRY_PT_open_{name}", panel.__bases__, members))
+        bpy.utils.register_class(_unfolded[0])
     viewport().tag_redraw()
     yield from (None, None, None)
 
