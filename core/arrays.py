@@ -17,11 +17,14 @@ BLOCK = 1 << 16
 
 
 def rows(values: Array, index: Ints) -> Array:
-    """`values[index]`, several times faster when the rows are short. Planar values stay planar."""
+    """`values[index]`, several times faster when the rows are short. Planar values stay planar.
+
+    The indices are trusted, since checking them doubles the time.
+    """
     if values.ndim == 2 and values.strides[0] < values.strides[1]:
-        taken = values.T.take(index, axis=1)
+        taken = values.T.take(index, axis=1, mode="wrap")
         return taken.T if taken.ndim == 2 else np.moveaxis(taken, 0, -1)
-    return values.take(index, axis=0)
+    return values.take(index, axis=0, mode="wrap")
 
 
 def planar(vectors: Floats) -> Floats:
@@ -72,9 +75,22 @@ def run_starts(keys: Array) -> Flags:
     return starts
 
 
+def order_of(keys: Ints) -> Ints:
+    """A stable `argsort`.
+
+    Sorting keys that carry their own index is several times faster, where that fits.
+    """
+    bits = len(keys).bit_length()
+    if keys.itemsize <= 2 or keys.min(initial=0) < 0 or int(keys.max(initial=0)) >> 63 - bits:
+        return np.argsort(keys, kind="stable")
+    packed = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed.sort()
+    return packed & (1 << bits) - 1
+
+
 def groups(keys: Ints) -> Iterator[Ints]:
     """The indices that share each key, in order of key and then of index."""
-    order = np.argsort(keys, kind="stable").astype(np.int32)
+    order = order_of(keys).astype(np.int32)
     cuts = np.flatnonzero(run_starts(keys[order])).tolist()
     return (order[start:stop] for start, stop in pairwise([*cuts, len(keys)]))
 

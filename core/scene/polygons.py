@@ -1,12 +1,12 @@
 """Many convex polygons, clipped together (Sutherland and Hodgman)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, indices, joined, offsets, ragged_ranges, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, indices, joined, offsets, ragged_ranges, rows, sum_by
 from ..mesh.edges import next_corners
 from ..vectors import scaled
 
@@ -22,10 +22,10 @@ class Polygons:
     """(corners,) a name for the line that each corner's side lies on."""
 
     @classmethod
-    def of_triangles(cls, owners: Ints, corners: Floats, lines: Ints | None = None) -> "Polygons":
-        """From (n, 3, any) corners."""
-        names = np.zeros(3 * len(owners), np.int64) if lines is None else lines.ravel()
-        return cls(owners, np.full(len(owners), 3, np.int32), corners.reshape(-1, corners.shape[-1]), names)
+    def of_triangles(cls, owners: Ints, corners: Floats) -> "Polygons":
+        """From (n, 3, any) corners, with no names for their lines."""
+        points = corners.reshape(-1, corners.shape[-1])
+        return cls(owners, np.full(len(owners), 3, np.int32), points, np.zeros(len(points), np.int64))
 
     @classmethod
     def all_of(cls, parts: Sequence["Polygons"]) -> "Polygons":
@@ -42,15 +42,24 @@ class Polygons:
 
     @cached_property
     def following(self) -> Ints:
-        return next_corners(self.starts)
+        return next_corners(self.starts).astype(np.intp)
 
-    def any(self, at_corners: Flags) -> Flags:
-        return np.bincount(self.of_corners[at_corners], minlength=len(self.sizes)) > 0
+    def owned_by(self, owners: Ints) -> "Polygons":
+        return replace(self, owners=owners)
+
+    def box(self) -> list[Floats]:
+        return [
+            combine.reduceat(self.points.T, self.starts[:-1], axis=1).T
+            for combine in (np.minimum, np.maximum)
+        ]
 
     def only(self, chosen: Flags) -> "Polygons":
-        corners = np.flatnonzero(chosen.take(self.of_corners))
+        kept, corners = np.flatnonzero(chosen), np.flatnonzero(rows(chosen, self.of_corners))
         return Polygons(
-            self.owners[chosen], self.sizes[chosen], rows(self.points, corners), self.lines.take(corners)
+            rows(self.owners, kept),
+            rows(self.sizes, kept),
+            rows(self.points, corners),
+            rows(self.lines, corners),
         )
 
     def clipped(self, values: Floats, cuts: Ints | int = 0) -> "Polygons":
@@ -58,17 +67,26 @@ class Polygons:
 
         `cuts` names each one's new side.
         """
-        ahead = values.take(self.following)
-        alive = self.any(values > 0).take(self.of_corners)
-        emitted = np.flatnonzero(np.stack([alive & (values >= 0), values * ahead < 0], axis=1))
+        ahead, is_alive = (
+            rows(values, self.following),
+            flags(self.of_corners.compress(values > 0), len(self.sizes)),
+        )
+        emits = np.empty((len(values), 2), bool)  # Each corner gives itself, and then where its side crosses.
+        emits[:, 0], emits[:, 1] = rows(is_alive, self.of_corners) & (values >= 0), values * ahead < 0
+        emitted = np.flatnonzero(emits)
         corners, is_new = emitted >> 1, (emitted & 1).astype(bool)
-        points, lines, new = rows(self.points, corners), self.lines.take(corners), corners[is_new]
-        start, stop = rows(self.points, new), rows(self.points, self.following.take(new))
-        points[is_new] = start + scaled(stop - start, values.take(new) / (values.take(new) - ahead.take(new)))
-        leaving = np.flatnonzero((ahead.take(corners) < 0) & (is_new | (values.take(corners) == 0)))
-        lines[leaving] = np.broadcast_to(cuts, self.sizes.shape)[self.of_corners.take(corners.take(leaving))]
-        sizes = np.bincount(self.of_corners.take(corners), minlength=len(self.sizes)).astype(np.int32)
-        return Polygons(self.owners[sizes > 0], sizes[sizes > 0], points, lines)
+        points, lines, polygons = (
+            rows(table, corners) for table in (self.points, self.lines, self.of_corners)
+        )
+        new = np.flatnonzero(is_new)
+        crossing = rows(corners, new)
+        start, stop = rows(self.points, crossing), rows(self.points, rows(self.following, crossing))
+        height = rows(values, crossing)
+        points[new] = start + scaled(stop - start, height / (height - rows(ahead, crossing)))
+        leaving = np.flatnonzero(rows(ahead < 0, corners) & (is_new | rows(values == 0, corners)))
+        lines[leaving] = np.broadcast_to(cuts, self.sizes.shape)[rows(polygons, leaving)]
+        sizes = np.bincount(polygons, minlength=len(self.sizes)).astype(np.int32)
+        return Polygons(self.owners.compress(is_alive), sizes.compress(is_alive), points, lines)
 
     def areas(self) -> Floats:
         """In the first two coordinates, and positive if anticlockwise."""

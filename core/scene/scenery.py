@@ -13,6 +13,7 @@ from ..arrays import (
     Ints,
     blocks,
     first_equal,
+    flags,
     indices,
     offsets,
     pair_keys,
@@ -20,6 +21,7 @@ from ..arrays import (
     renumber,
     rows,
 )
+from ..graphs import components
 from ..limits import check_size
 from ..mesh import Mesh
 from ..mesh.seams import find_seams
@@ -216,10 +218,40 @@ class Scenery:
         )
 
     @cached_property
+    def neighbours(self) -> Ints:
+        """(2, wings) the triangle of each."""
+        return (self.wings // 3).astype(np.intp)
+
+    @cached_property
+    def agree(self) -> Flags:
+        """(wings,) whether the two triangles are wound the same way."""
+        mesh, (first, second) = self.mesh, self.wings.astype(np.intp)
+        agree = (rows(mesh.corner_verts, first) != rows(mesh.corner_verts, second)) | (first == second)
+        seams = np.flatnonzero(rows(mesh.corner_edges, first) != rows(mesh.corner_edges, second))
+        agree[seams] = dot(*(np.subtract(*self.ends(sides[seams])) for sides in (first, second))) < 0
+        return agree
+
+    def ends(self, sides: Ints) -> list[Floats]:
+        """Where each starts, and where it stops."""
+        return [rows(self.points, rows(self.mesh.corner_verts, ends)) for ends in (sides, turned(sides, 1))]
+
+    @cached_property
     def is_closed(self) -> Flags:
         """(owners,) whether each has no border."""
         first, second = self.wings
         return np.bincount(self.owners.take(first[first == second] // 3), minlength=len(self.names)) == 0
+
+    @cached_property
+    def convex_shells(self) -> Ints:
+        """(triangles,) a number for the closed, convex shell that each is part of, or -1."""
+        (ours, theirs), count = self.neighbours, len(self.owners)
+        apexes = rows(self.points, rows(self.mesh.corner_verts, turned(self.wings[1], 2)))
+        rises, blurs = self.heights(ours, apexes), rows(self.blurs, ours)
+        is_unsound = (rises > blurs) | (ours == theirs) | ~self.agree
+        is_spoilt = flags(self.neighbours.compress(is_unsound, axis=1), count) | (self.blurs == 0)
+        shells = components(ours, theirs, count)
+        is_convex = flags(shells[ours.compress(rises < -blurs)], count) & ~flags(shells[is_spoilt], count)
+        return np.where(rows(is_convex, shells), shells, -1)
 
     def heights(self, triangles: Ints, points: Floats) -> Floats:
         planes = rows(self.planes, triangles)
@@ -235,3 +267,8 @@ def _vertex_count(model: Model) -> int:
 
 
 _NOTHING = Model(Mesh.from_faces([], []), np.zeros((0, 3), np.int32))
+
+
+def turned(sides: Ints, steps: int) -> Ints:
+    """The corner so many further round the same triangle."""
+    return sides - sides % 3 + (sides + steps) % 3

@@ -93,6 +93,12 @@ class View:
         return (heights > blur).view(np.int8) - (heights < -blur).view(np.int8)
 
     @cached_property
+    def outlines(self) -> Flags:
+        """(wings,) whether the surface turns away there."""
+        ours, theirs = rows(self.facing, self.scenery.neighbours)
+        return ours != theirs * (2 * self.scenery.agree.view(np.int8) - 1)
+
+    @cached_property
     def triangles(self) -> Screened:
         """Those that may be in the frame."""
         verts, lifted = self.scenery.triangles.verts, self.lifted(self.scenery.points)

@@ -166,6 +166,8 @@ def _shading(cut: Subdivision, shape: Shape, normals: Floats, quadratic: bool) -
         along, mean = shape.directions, normals + rows(normals, mesh.next_corners)
         ring = np.stack([normals, unit(mean - scaled(along, 2 * dot(mean, along)))], axis=1)
 
+    ring = np.ascontiguousarray(ring)  # Or each batch would copy all of it.
+
     def mixed(weights: Floats, corners: Ints) -> Floats:
         basis = normal_basis(weights) if quadratic else weights
         return unit(blend(basis, rows(ring, corners).reshape(len(corners), -1, 3)).astype(np.float32))

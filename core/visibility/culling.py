@@ -12,6 +12,7 @@ from ..scene.view import Screened, View
 from ..space.binning import SKEW
 from ..space.crossings import Triangles, crossings
 from ..vectors import scaled, unit
+from .layering import layering
 from .regions import upright
 from .warnock import Warnock
 
@@ -30,8 +31,9 @@ def seen(view: View, hides: Flags | None = None) -> Flags:
 
 def seen_job(view: View, hides: Flags, known: Flags) -> Job[Flags]:
     """A Z-buffer proves most of the visible ones quickly. Warnock's subdivision settles the rest."""
-    shown, slack = upright(view)
-    hides, is_seen = hides.take(shown.sources), known.take(shown.sources)
+    layers = layering(view, hides)
+    shown, slack = upright(view, layers)
+    hides, is_seen = hides.take(shown.sources), (known | layers.is_bare).take(shown.sources)
     solid, zoom = np.flatnonzero(hides), _PIXELS / view.size.max()
     coarse = Screened(shown.points * (zoom, zoom, 1), rows(shown.verts, solid), solid)
     nearest = yield from portion(nearest_job(coarse, *(view.size * zoom).astype(int).tolist()), 0, 0.2)

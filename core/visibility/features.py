@@ -1,10 +1,11 @@
 """Which edges are worth a line."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, joined, planar, rows
+from ..arrays import Flags, Floats, Ints, blocks, flags, indices, joined, planar, rows
 from ..jobs import Job
 from ..scene.intersections import intersections_job
 from ..scene.scenery import Model, Scenery
@@ -12,7 +13,7 @@ from ..scene.view import View
 from ..settings.drawings import LineSettings
 from ..tolerances import ANGLE_SLACK
 from ..vectors import dot
-from .layering import tangled
+from .layering import Layering, sheets_of
 
 MARKS = "freestyle_edge"
 
@@ -40,34 +41,32 @@ class Features:
     is_drawn: Flags
     """(wings,)"""
     is_marked: Flags
-    agree: Flags
-    """Whether the two triangles are wound the same way."""
     loose: Lines
 
-    def seen_in(self, view: View) -> Job[Lines]:
-        scenery, mesh, (first, second) = self.scenery, self.scenery.mesh, self.scenery.wings
-        ours, theirs = view.facing.take(first // 3), view.facing.take(second // 3)
-        is_drawn = self.is_drawn | (
-            (ours != theirs * (2 * self.agree.view(np.int8) - 1)) & self.settings.silhouettes
-        )
+    def seen_in(self, view: View, layers: Layering) -> Job[Lines]:
+        """Less those that the layering shows to be hidden, unless hidden lines are wanted."""
+        scenery, (first, second) = self.scenery, self.scenery.wings
+        chosen = np.flatnonzero(self.is_drawn | (view.outlines & self.settings.silhouettes))
+        if not self.settings.hidden_lines:
+            chosen = chosen[~rows(layers.is_hidden, scenery.neighbours.take(chosen, axis=1)).all(axis=0)]
         parts = [tuple(vars(self.loose).values())]
         if self.settings.intersections:
-            outlines = scenery.wings[:, (ours != theirs) | ~self.agree | (first == second)] // 3
-            among = tangled(view, flags(outlines, len(view.facing)) | (view.facing == 0))
-            starts, stops, a, b = yield from intersections_job(scenery, among)
+            is_settled = layers.is_hidden
+            if self.settings.hidden_lines:
+                is_shown = flags(view.triangles.sources, len(is_settled))
+                is_settled = ~is_shown | sheets_of(view, is_shown, from_behind=True).is_bare
+            starts, stops, a, b = yield from intersections_job(
+                scenery, np.flatnonzero(~(is_settled | layers.is_bare))
+            )
             is_drawn_side = flags(scenery.wings[:, self.is_drawn], 3 * len(view.facing))
             fresh = ~(_rests_on(scenery, a, b, is_drawn_side) | _rests_on(scenery, b, a, is_drawn_side))
             starts, stops, a, b = starts[fresh], stops[fresh], a[fresh], b[fresh]
             a, b = scenery.owners.take(a), scenery.owners.take(b)
             owners = np.where(scenery.owner_blurs.take(a) < scenery.owner_blurs.take(b), a, b)
             parts.append((starts, stops, owners, np.full((len(a), 2), -1)))
-        chosen = np.flatnonzero(is_drawn)
         sides = first.take(chosen)
-        starts, stops = (
-            rows(mesh.positions, mesh.corner_verts.take(ends)) for ends in (sides, turned(sides, 1))
-        )
         wings = np.where(self.is_marked.take(chosen), -1, [sides, second.take(chosen)]).T
-        own = starts, stops, scenery.owners.take(sides // 3), wings
+        own = *scenery.ends(sides), scenery.owners.take(sides // 3), wings
         return Lines(*map(planar, joined([own, *parts])))
 
 
@@ -80,44 +79,34 @@ def _rests_on(scenery: Scenery, ours: Ints, theirs: Ints, is_drawn_side: Flags) 
     )
 
 
-def turned(sides: Ints, steps: int) -> Ints:
-    """The corner so many further round the same triangle."""
-    return sides - sides % 3 + (sides + steps) % 3
-
-
 def find_features(scenery: Scenery, settings: LineSettings) -> Features:
     mesh, (first, second) = scenery.mesh, scenery.wings
-    is_border, ours, theirs = first == second, first // 3, second // 3
-    agree = mesh.corner_verts.take(first) != mesh.corner_verts.take(second)
-    seams = np.flatnonzero(mesh.corner_edges.take(first) != mesh.corner_edges.take(second))
-    ways = (
-        rows(mesh.positions, mesh.corner_verts.take(turned(s, 1)))
-        - rows(mesh.positions, mesh.corner_verts.take(s))
-        for s in (first[seams], second[seams])
-    )
-    agree[seams] = dot(*ways) < 0
-    agree |= is_border
-
+    is_border, (ours, theirs) = first == second, scenery.neighbours
     normals = scenery.planes[:, :3].astype(np.float32)
-    cosines = dot(rows(normals, ours), rows(normals, theirs)) * np.where(agree, np.float32(1), np.float32(-1))
+    cosines = np.empty(len(first), np.float32)
+    for block in blocks(len(first), 2):
+        cosines[block] = dot(rows(normals, ours[block]), rows(normals, theirs[block]))
+    cosines *= 2 * scenery.agree.view(np.int8) - 1
     is_drawn = (cosines < np.cos(min(settings.crease_angle + ANGLE_SLACK, np.pi)) - 1e-6) & ~is_border
     bent = np.flatnonzero(is_drawn)
-    is_edge = scenery.gather(lambda model: np.arange(len(model.wiring[0])) < len(model.mesh.edges))
-    has_area = dot(normals, normals) > 0
-    is_drawn[bent] = (
-        is_edge.take(mesh.corner_edges.take(first[bent])) & has_area[ours[bent]] & has_area[theirs[bent]]
-    )
+    is_edge = scenery.gather(lambda model: indices(len(model.wiring[0])) < len(model.mesh.edges))
+    has_area = [rows(normals, side[bent]).any(axis=1) for side in (ours, theirs)]
+    is_drawn[bent] = is_edge.take(mesh.corner_edges.take(first[bent])) & has_area[0] & has_area[1]
     is_drawn |= is_border & settings.borders
-    if settings.material_borders and scenery.materials.any():
+    if settings.material_borders and any(model.materials.any() for model in scenery.models):
         is_drawn |= scenery.materials.take(ours) != scenery.materials.take(theirs)
     marks = scenery.gather(_marks) & settings.marked_edges
-    is_marked = marks.take(mesh.corner_edges.take(first)) | marks.take(mesh.corner_edges.take(second))
+    is_marked: Any = (
+        marks.take(mesh.corner_edges.take(scenery.wings)).any(axis=0)
+        if marks.any()
+        else np.zeros_like(is_drawn)
+    )
 
     loose = np.flatnonzero((mesh.edge_face_counts == 0) & (marks | settings.borders))
     starts, stops = (rows(mesh.positions, ends) for ends in mesh.edges[loose].T)
     owners = scenery.gather(lambda model: np.zeros(len(model.wiring[0]), np.int32), lambda model: 1)
     wires = Lines(starts, stops, owners.take(loose), np.full((len(loose), 2), -1))
-    return Features(scenery, settings, is_drawn | is_marked, is_marked, agree, wires)
+    return Features(scenery, settings, is_drawn | is_marked, is_marked, wires)
 
 
 def _marks(model: Model) -> Flags:

@@ -1,66 +1,138 @@
-"""Ruling out most of a large smooth model from the search for intersections.
+"""Settling most of a finely meshed surface at a glance, a cell of the screen at a time.
 
-Away from outlines, the surface over a cell of the screen is a number of whole sheets. Where at most
-one faces each way, and those two keep apart in depth, nothing passes through anything.
+Take the small triangles over a cell that reach in front of some depth. If none of them also reaches
+behind it, and none is on an outline, they are whole sheets that span the cell. All behind that depth
+is then hidden. If there is only one sheet, it is seen, and nothing passes through it.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Ints, flags, indices, ragged_ranges
+from ..arrays import Flags, Floats, Ints, flags, ragged_ranges, rows
 from ..scene import View
 from ..scene.raster import spans
 
-_TRIANGLES_A_CELL = 10
+_TRIANGLES_A_CELL = 14
+_FEWEST_CELLS = 8
+_MOSTLY_FINE = 0.1
+"""With this share of the triangles bare, looking for convex solids would cost more than it saves."""
+_DEPTH = 5
+"""How far behind the nearest triangle the depth is, in widths of a cell. A steeper sheet is left in doubt."""
+_CLEAR = 0.1
+"""The share of that by which the sheets must stand clear of the depth, so that rounding cannot matter."""
 
 
-def tangled(view: View, is_outline: Flags) -> Ints:
-    """The scenery's triangles that may meet another in the frame, given those that are on any outline."""
-    shown, (low, high) = view.triangles, view.triangles.box
+@dataclass(frozen=True, eq=False)
+class Layering:
+    """Flags on the scenery's triangles. Those with neither are in doubt."""
+
+    is_hidden: Flags
+    is_bare: Flags
+    """All of it is in the frame with nothing in front, and nothing touches it but its neighbours."""
+
+
+def layering(view: View, hides: Flags | None = None) -> Layering:
+    """Only the triangles that are flagged hide others."""
+    hides = np.ones(len(view.facing), bool) if hides is None else hides
+    found = sheets_of(view, hides)
+    if np.count_nonzero(found.is_bare) > _MOSTLY_FINE * len(hides):
+        return found
+    return Layering(found.is_hidden | _backs_of_solids(view, hides), found.is_bare)
+
+
+def _backs_of_solids(view: View, hides: Flags) -> Flags:
+    """Roberts's first step: a convex solid that lies beyond the near plane hides its own back."""
+    shells, verts = view.scenery.convex_shells, view.scenery.triangles.verts
+    if shells.max(initial=-1) < 0:
+        return np.zeros(len(shells), bool)
+    is_cut = view.lifted(view.scenery.points)[:, 2] <= view.camera.depth_range[0]
+    is_open = flags(np.append(shells[~hides | rows(is_cut, verts.T).any(axis=0)], -1), len(shells) + 1)
+    return (view.facing < 0) & ~rows(is_open, shells)
+
+
+def sheets_of(view: View, hides: Flags, from_behind: bool = False) -> Layering:
+    """What the cells alone show, as seen from the camera or from the far end of each of its rays."""
+    shown, count = view.triangles, len(view.facing)
     side = int(np.sqrt(len(shown.verts) / _TRIANGLES_A_CELL))
-    if side < 8:
-        return np.unique(shown.sources)
-    origin = np.array([max(low[:, axis].min(), 0) for axis in (0, 1)])
-    scale = side / np.maximum([min(high[:, axis].max(), view.size[axis]) for axis in (0, 1)] - origin, 1e-9)
-    (x0, y0), (x1, y1) = (
-        [
-            np.clip((box[:, axis] - origin[axis]) * scale[axis], 0, side - 1).astype(np.int32)
-            for axis in (0, 1)
-        ]
-        for box in (low, high)
-    )
-    is_cut = shown.verts[:, 0] >= len(view.scenery.points)
-    is_odd = is_outline.take(shown.sources) | is_cut | (x1 - x0 > 1) | (y1 - y0 > 1)
-    odd, marks = np.flatnonzero(is_odd), np.zeros((side + 1, side + 1), np.int32)
-    for x, y, sign in (
-        (x0[odd], y0[odd], 1),
-        (x1[odd] + 1, y0[odd], -1),
-        (x0[odd], y1[odd] + 1, -1),
-        (x1[odd] + 1, y1[odd] + 1, 1),
-    ):
-        marks += sign * np.bincount(y * (side + 1) + x, minlength=marks.size).reshape(marks.shape)
-    is_doubtful = marks.cumsum(axis=0).cumsum(axis=1)[:side, :side] > 0
+    if side < _FEWEST_CELLS:
+        return Layering(~flags(shown.sources, count), np.zeros(count, bool))
+    grid = _Grid(view, side)
+    far, near = (-box[:, 2] for box in shown.box[::-1]) if from_behind else (box[:, 2] for box in shown.box)
+    is_small = grid.is_small & (shown.verts[:, 0] < len(view.scenery.points))  # The rest were cut.
 
-    is_back, sheets = view.facing.take(shown.sources) < 0, np.zeros(2 * side * side, int)
-    for chosen, row, first, counts in spans((shown.points[:, :2] - origin) * scale, shown.verts, side, side):
-        sheets += np.bincount(
-            ragged_ranges((is_back.take(chosen) * side + row) * side + first, counts), minlength=len(sheets)
+    is_sheet = is_small & rows(hides & (view.facing != 0), shown.sources)
+    sheets = np.flatnonzero(is_sheet)
+    is_rim = _is_rim(view, flags(rows(shown.sources, sheets), count))
+
+    cells, fronts = grid.cells.take(sheets, axis=1), rows(near, sheets)
+    nearest = np.full(side * side, -np.inf)
+    np.maximum.at(nearest, cells[0], fronts)
+    nearest = np.where(np.isfinite(nearest), nearest, near.max())
+    margin = _DEPTH * grid.width / view.scale * (1 if view.camera.is_orthographic else np.abs(nearest))
+    depth = nearest - margin
+
+    backs = np.where(rows(is_rim, rows(shown.sources, sheets)), -np.inf, rows(far, sheets))
+    is_spanned, clear = np.ones(side * side, bool), depth + _CLEAR * margin
+    for corner in cells:
+        is_spanned[corner[(fronts >= rows(depth, corner)) & (backs < rows(clear, corner))]] = False
+    layers = grid.counts(sheets[(fronts >= rows(depth, cells[3])) & grid.holds_a_node(cells)]) * is_spanned
+
+    is_hidden = is_small & (near < rows(np.where(layers > 0, depth, -np.inf), grid.cells).min(axis=0))
+    is_alone = (layers == 1) & ~grid.under(np.flatnonzero(~(is_sheet | is_hidden)))
+    is_framed = ((shown.box[0][:, :2] >= 0) & (shown.box[1][:, :2] <= view.size)).all(axis=1)
+    is_bare = is_sheet & is_framed & (near >= rows(np.where(is_alone, depth, np.inf), grid.cells).max(axis=0))
+    return Layering(~flags(shown.sources[~is_hidden], count), flags(shown.sources[is_bare], count))
+
+
+def _is_rim(view: View, is_sheet: Flags) -> Flags:
+    """Whether each triangle has a side beyond which its sheet does not carry on."""
+    ours, theirs = view.scenery.neighbours
+    ends = view.outlines | (ours == theirs) | (rows(is_sheet, ours) != rows(is_sheet, theirs))
+    return flags(view.scenery.neighbours.compress(ends, axis=1), len(is_sheet))
+
+
+class _Grid:
+    """Cells over the part of the frame that has triangles. The outermost reach on for ever."""
+
+    def __init__(self, view: View, side: int) -> None:
+        self.shown, self.side, (low, high) = view.triangles, side, view.triangles.box
+        self.origin = np.array([max(low[:, axis].min(), 0) for axis in (0, 1)])
+        stop = np.array([min(high[:, axis].max(), view.size[axis]) for axis in (0, 1)])
+        self.scale = side / np.maximum(stop - self.origin, 1e-9)
+        self.width = float(1 / self.scale.min())
+        self.x0, self.x1, self.y0, self.y1 = (
+            self._lanes(box[:, n], n) for n in (0, 1) for box in (low, high)
         )
-    is_doubtful |= sheets.reshape(2, side, side).max(axis=0) > 1
+        self.is_small = (self.x1 - self.x0 <= 1) & (self.y1 - self.y0 <= 1)
+        self.cells = np.empty((4, len(low)), np.intp)
+        """(4, triangles) those at the corners of each one's box, which for a small one are all that it has.
+        """
+        for row, y in enumerate((side * self.y0, side * self.y1)):
+            self.cells[2 * row], self.cells[2 * row + 1] = y + self.x0, y + self.x1
 
-    # A small triangle is filed under its first cell, and can reach the next each way.
-    cells = (is_back * side + y0) * side + x0
-    apart = []
-    for front, back in (-low[:, 2], high[:, 2]), (high[:, 2], -low[:, 2]):
-        most = np.full(2 * side * side, -np.inf)
-        np.maximum.at(most, cells, np.where(is_back, back, front))
-        apart.append(_spread(most.reshape(2, side, side), 1).sum(axis=0) < 0)
-    is_doubtful |= ~(apart[0] | apart[1])
-    kept = is_odd | _spread(is_doubtful, -1).ravel().take(y0 * side + x0)
-    return np.flatnonzero(flags(shown.sources[kept], len(is_outline)))
+    def _lanes(self, values: Floats, axis: int) -> Ints:
+        places = (values - self.origin[axis]) * self.scale[axis]
+        return places.clip(0, self.side - 1, out=places).astype(np.int32)
 
+    def holds_a_node(self, cells: Ints) -> Flags:
+        """Whether each small box has the first corner of its last cell inside it."""
+        return cells[3] - cells[0] == self.side + 1
 
-def _spread(grids: Flags, way: int) -> Flags:
-    """The greatest of each cell and the three before it, or after it."""
-    for axis in -1, -2:
-        grids = np.maximum(grids, grids.take(indices(grids.shape[axis]) - way, axis=axis, mode="clip"))
-    return grids
+    def counts(self, triangles: Ints) -> Ints:
+        """(cells,) how many of these lie over each one's first corner."""
+        points = (self.shown.points[:, :2] - self.origin) * self.scale + 0.5
+        counts = np.zeros(self.side**2, int)
+        for _, row, first, lengths in spans(points, rows(self.shown.verts, triangles), self.side, self.side):
+            inner = ragged_ranges(row * self.side + first, lengths)
+            counts += np.bincount(inner, minlength=len(counts))
+        counts[: self.side] = counts[:: self.side] = 0
+        return counts
+
+    def under(self, triangles: Ints) -> Flags:
+        """(cells,) whether the box of any of these reaches each."""
+        x0, x1, y0, y1 = (rows(lanes, triangles) for lanes in (self.x0, self.x1, self.y0, self.y1))
+        size = self.side + 1
+        steps = ((x0, y0, 1), (x1 + 1, y0, -1), (x0, y1 + 1, -1), (x1 + 1, y1 + 1, 1))
+        marks = np.sum([sign * np.bincount(y * size + x, minlength=size**2) for x, y, sign in steps], axis=0)
+        return (marks.reshape(size, size).cumsum(axis=0).cumsum(axis=1)[:-1, :-1] > 0).ravel()

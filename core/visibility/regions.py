@@ -2,18 +2,25 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, indices, offsets, ragged_ranges, rows, sum_by
+from ..arrays import Floats, Ints, first_equal, offsets, order_of, ragged_ranges, rows, sum_by
 from ..graphs import cycles
+from ..hashing import mix
 from ..jobs import Job
 from ..scene.polygons import Polygons
 from ..scene.view import Screened, View
+from .layering import Layering, layering
 from .strokes import Paths
 from .warnock import Warnock
 
+_STEPS = 2**33
+"""Corners are one if they are in the same of this many steps across the frame."""
 
-def upright(view: View) -> tuple[Screened, Floats]:
-    """The triangles that have any area, all anticlockwise on the screen, and the doubt in their nearness."""
-    shown = view.triangles.only(np.flatnonzero(view.facing.take(view.triangles.sources)))
+
+def upright(view: View, layers: Layering) -> tuple[Screened, Floats]:
+    """The triangles that may show, all anticlockwise on the screen, and the doubt in their nearness."""
+    shown = view.triangles.only(
+        np.flatnonzero(rows((view.facing != 0) & ~layers.is_hidden, view.triangles.sources))
+    )
     verts = np.where((view.facing.take(shown.sources) > 0)[:, None], shown.verts, shown.verts[:, ::-1])
     shown = Screened(shown.points, verts, shown.sources)
     slant = np.abs(rows(view.scenery.planes, shown.sources) @ view.eye)
@@ -25,14 +32,17 @@ def regions_job(view: View, labels: Ints) -> Job[tuple[dict[int, Paths], Floats]
     """The outlines of each triangle label that shows, anticlockwise with clockwise holes, and the leaf
     cells.
     """
-    shown, slack = upright(view)
-    warnock, found = Warnock(shown, view.size, slack), []
-    for block in warnock.leaves(np.ones(len(slack), bool)):
+    layers = layering(view)
+    shown, slack = upright(view, layers)
+    is_whole = rows(layers.is_bare, shown.sources)
+    warnock = Warnock(shown, view.size, slack)
+    found = [(warnock.whole(np.flatnonzero(is_whole)), np.zeros((0, 2, 2)))]
+    for block in warnock.leaves(~is_whole):
         found.append(block)
         yield 0.9 * min(warnock.share_done, 1)
-    if not found:
-        return {}, np.zeros((0, 2, 2))
     pieces = Polygons.all_of([pieces for pieces, _ in found])
+    if not len(pieces.owners):
+        return {}, np.zeros((0, 2, 2))
     loops, loop_labels = _outlines(pieces, labels.take(shown.sources.take(pieces.owners)))
     regions = {
         int(label): loops.only(np.flatnonzero(loop_labels == label)) for label in np.unique(loop_labels)
@@ -46,34 +56,30 @@ def _outlines(pieces: Polygons, labels: Ints) -> tuple[Paths, Ints]:
     Along each line, a running sum of the sides that start and stop leaves the stretches that do not.
     Those join corners of the pieces themselves, so they always close into loops.
     """
-    here, points = indices(len(pieces.points)), pieces.points
-    corners, labels = np.concatenate([here, pieces.following]), labels.take(pieces.of_corners)
-    line_numbers = np.unique(pieces.lines, return_inverse=True)[1]
-    spread = sum_by(
-        line_numbers, np.abs(rows(points, pieces.following) - points), line_numbers.max(initial=0) + 1
+    points, following, count = pieces.points, pieces.following, len(pieces.points)
+    size, labels = float(np.abs(points).max()), rows(labels, pieces.of_corners)
+    places = np.rint((points / size + 1) * _STEPS).astype(np.int64)
+    lines = first_equal(mix(pieces.lines, labels))
+    spread = sum_by(lines, np.abs(rows(points, following) - points), count)
+    along = np.where(
+        rows(spread[:, 0] >= spread[:, 1], lines), *(np.stack([x, rows(x, following)]) for x in places.T)
     )
-    groups = np.tile(line_numbers * (labels.max(initial=0) + 1) + labels, 2)
-    order = np.lexsort((points[corners, np.tile(spread.argmax(axis=1).take(line_numbers), 2)], groups))
-    flow = np.cumsum(np.where(order < len(here), 1, -1))[:-1]
-    stretches = np.repeat(indices(len(flow)), np.abs(flow))
-    starts, stops = (
-        corners.take(order.take(stretches + (flow.take(stretches) < 0 if n else flow.take(stretches) > 0)))
-        for n in (1, 0)
-    )
-    successors = np.empty(len(starts), np.int32)
-    successors[np.argsort(stops, kind="stable")] = np.argsort(starts, kind="stable")
-    bounds, sides = cycles(successors)
+    order = order_of(along.ravel())
+    order = rows(order, order_of(rows(lines, order)))  # An index past the end wraps round, to its side.
+    flow = np.cumsum(np.where(order < count, 1, -1))[:-1]
 
-    loops = Polygons(
-        labels.take(starts.take(sides.take(bounds[:-1]))),
-        np.diff(bounds),
-        rows(points, starts.take(sides)),
-        sides,
-    )
-    loops = (
-        loops.only(np.abs(loops.areas()) > 1e-12 * np.ptp(points, axis=0).max() ** 2) if len(sides) else loops
-    )
+    nodes = first_equal(mix(*places.T, labels))
+    ends = rows(np.append(nodes, rows(nodes, following)), order)
+    stretches = np.flatnonzero((flow != 0) & (ends[:-1] != ends[1:]))
+    stretches = np.repeat(stretches, np.abs(rows(flow, stretches)))
+    is_backward = rows(flow, stretches) < 0
+    starts, stops = rows(ends, stretches + is_backward), rows(ends, stretches + ~is_backward)
+    successors = np.empty(len(starts), np.int32)
+    successors[order_of(stops)] = order_of(starts)
+    bounds, sides = cycles(successors)
+    corners = rows(starts, sides)
+    loops = Polygons(rows(labels, rows(corners, bounds[:-1])), np.diff(bounds), rows(points, corners), sides)
+    loops = loops.only(np.abs(loops.areas()) > 1e-12 * size**2) if len(sides) else loops
     steps = ragged_ranges(0 * loops.sizes, loops.sizes + 1) % np.repeat(loops.sizes, loops.sizes + 1)
-    return Paths(
-        offsets(loops.sizes + 1), rows(loops.points, np.repeat(loops.starts[:-1], loops.sizes + 1) + steps)
-    ), loops.owners
+    closed = rows(loops.points, np.repeat(loops.starts[:-1], loops.sizes + 1) + steps)
+    return Paths(offsets(loops.sizes + 1), closed), loops.owners

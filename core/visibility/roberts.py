@@ -10,12 +10,14 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, planar, ragged_ranges, rows
 from ..jobs import Job, portion
+from ..scene.scenery import turned
 from ..scene.view import View, at, between, positive_span, sides_of
 from ..settings.drawings import LineSettings
 from ..space.box_tree import BoxTree
 from ..vectors import dot, length
-from .features import Features, Lines, turned
+from .features import Features, Lines
 from .intervals import Stretches
+from .layering import layering
 
 _FEW_LINES = 10_000
 _BATCHES = 0.98, 0.9, 0.6
@@ -25,12 +27,14 @@ _PARALLEL = 1 - 1e-6
 
 def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]:
     """The visible stretches and, if they are wanted, the hidden ones: each (n, 2, 3) screen points."""
-    lines = yield from portion(features.seen_in(view), 0, 0.5)
+    layers = layering(view)
+    lines = yield from portion(features.seen_in(view, layers), 0, 0.5)
     sight = _Sight(view, lines, features.settings)
     if not len(sight.gaps):
         return np.zeros((0, 2, 3)), np.zeros((0, 2, 3))
     low, high = view.triangles.box
-    occluders = np.flatnonzero(view.facing.take(view.triangles.sources))
+    matters = (view.facing != 0) & (features.settings.hidden_lines | ~layers.is_hidden)
+    occluders = np.flatnonzero(rows(matters, view.triangles.sources))
     batches = [occluders]
     if len(sight.gaps) > _FEW_LINES and len(occluders) and not features.settings.hidden_lines:
         sizes = ((high[:, 0] - low[:, 0]) * (high[:, 1] - low[:, 1])).take(occluders)

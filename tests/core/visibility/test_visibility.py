@@ -8,13 +8,16 @@ from facetry.core.jobs import finish
 from facetry.core.mesh import Attribute, Mesh, subdivide
 from facetry.core.scene import Model, Scenery, View, rasterise
 from facetry.core.scene.intersections import intersections_job
+from facetry.core.scene.polygons import Polygons
 from facetry.core.scene.raster import spans
 from facetry.core.space import Camera
 from facetry.core.visibility import LineSettings, SheetSettings, draw_sheet, enclosed, seen
 from facetry.core.visibility.features import find_features
-from facetry.core.visibility.regions import regions_job
+from facetry.core.visibility.layering import Layering, layering
+from facetry.core.visibility.regions import regions_job, upright
 from facetry.core.visibility.roberts import visibility_job
 from facetry.core.visibility.strokes import Paths, chained, dashed, ordered, simplified
+from facetry.core.visibility.warnock import Warnock
 from support.sights import CUBE, SQUARE, boxes, cast, jumble, placed, winding
 
 ISO = np.sqrt(2 / 3)
@@ -83,18 +86,44 @@ def test_a_box_in_or_on_a_floor_has_a_line_there(height):
     assert ink(drawn.visible) == pytest.approx(ISO * (32 + 12 + 3 * (1 - height)), abs=0.01)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_no_intersection_is_ruled_out_on_a_dense_surface(seed):
-    """A wavy ball, dented until its front comes out through its back."""
+def dented(seed):
+    """A ball, dented until its front comes out through its back, with a smaller one in or near it."""
     fine = subdivide(CUBE, 30)
     points = fine.positions / np.linalg.norm(fine.positions, axis=1)[:, None]
+    small = Model.of(replace(fine, positions=points.copy()), placed((0.6, 0, 0.3 * seed - 0.5), 0.35))
     points[:, 2] -= 2.3 * (points[:, 2] > 0) * np.exp(-((points[:, :2] - 0.1 * seed) ** 2).sum(axis=1) * 9)
-    scenery = Scenery([Model.of(replace(fine, positions=points))])
-    view = View(scenery, Camera.looking_at((0.4 * seed, 0.1, 5 * (-1) ** seed), (0, 0, 0), field_of_view=1))
-    lines = finish(find_features(scenery, LineSettings(silhouettes=False, crease_angle=np.pi)).seen_in(view))
-    assert (
-        len(lines.starts) == len(finish(intersections_job(scenery, np.arange(len(scenery.owners))))[0]) > 20
+    scenery = Scenery([Model.of(replace(fine, positions=points)), small])
+    eye, field = (0.4 * seed, 0.1, 5 * (-1) ** seed), 1 - 0.14 * seed
+    if seed == 2:
+        return View(scenery, Camera.orthographic(scenery.points, eye, 0.1, 400, 300))
+    return View(scenery, Camera.looking_at(eye, (0, 0, 0), field_of_view=field, width=400, height=300))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_intersection_is_ruled_out_on_a_dense_surface(seed):
+    view = dented(seed)
+    features = find_features(
+        view.scenery, LineSettings(silhouettes=False, crease_angle=np.pi, hidden_lines=True)
     )
+    lines = finish(features.seen_in(view, layering(view)))
+    assert len(lines.starts) == len(finish(intersections_job(view.scenery, view.triangles.sources))[0]) > 20
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("scene", [dented, lambda seed: View(*jumble(seed))], ids=["dense", "coarse"])
+def test_what_is_settled_at_a_glance_is_what_warnock_finds(scene, seed):
+    view = scene(seed)
+    layers, count = layering(view), len(view.facing)
+    shown, slack = upright(view, Layering(*np.zeros((2, count), bool)))
+    warnock = Warnock(shown, view.size, slack)
+    pieces = Polygons.all_of([pieces for pieces, _ in warnock.leaves(np.ones(len(slack), bool))])
+    seen_areas, areas = (
+        np.bincount(shown.sources[part.owners], part.areas(), count)
+        for part in (pieces, warnock.whole(np.arange(len(slack))))
+    )
+    assert layers.is_hidden[shown.sources].any() and layers.is_bare.any() == (scene is dented)
+    assert seen_areas[layers.is_hidden].max() < 1e-3
+    np.testing.assert_allclose(seen_areas[layers.is_bare], areas[layers.is_bare], rtol=1e-6)
 
 
 def test_a_wall_of_bricks_has_no_lines_inside():
