@@ -24,7 +24,7 @@ from .scene import find_object
 from .scenery import DRAWABLE
 from .writer import write_mesh
 
-_CELLS = "facetry_voxels"
+_CELLS, CELL_SIZE = "facetry_voxels", "facetry_voxel_size"
 _MARK, _LOOK = "facetry_blocks", "facetry_look"
 _POINT_BYTES = 200
 _FIELDS = "shape", "starts", "lengths", "colours", "corner"
@@ -63,7 +63,7 @@ def new_blocks(name: str, blocks: Blocks) -> bpy.types.Mesh:
         finishes=voxels.palette.finishes,
         **{name: getattr(voxels, name) for name in _FIELDS},
     )
-    data[_CELLS] = file.getvalue()
+    data[_CELLS], data[CELL_SIZE] = file.getvalue(), float(blocks.size)
     return data
 
 

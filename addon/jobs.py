@@ -12,6 +12,8 @@ T = TypeVar("T")
 FIRST_SLICE = 0.3
 """Seconds that a job may run before it shows progress. Most finish within it."""
 SLICE = 0.05
+_SURE = 10
+"""Seconds after which a job's pace says how long it has left."""
 
 
 class Progress(Generic[T]):
@@ -23,7 +25,7 @@ class Progress(Generic[T]):
     def __init__(self, label: str, job: Job[T]) -> None:
         self.label, self.share, self._job = label, 0.0, job
         self.result: T
-        self._budget = FIRST_SLICE
+        self._budget, self._start = FIRST_SLICE, time.perf_counter()
 
     def advance(self) -> bool:
         """Work for one slice. True once `result` is ready."""
@@ -41,6 +43,12 @@ class Progress(Generic[T]):
         self._show(self)
         return False
 
+    @property
+    def text(self) -> str:
+        spent = time.perf_counter() - self._start
+        minutes = round(spent * (1 / self.share - 1) / 60) if self.share and spent > _SURE else 0
+        return f"{self.label}: {self.share:.0%}{f', {minutes} min left' * (minutes > 0)}, Esc cancels"
+
     def close(self) -> None:
         self._job.close()
         if Progress.shown is self:
@@ -57,7 +65,7 @@ class Progress(Generic[T]):
 
 def draw_progress(layout: bpy.types.UILayout) -> None:
     if progress := Progress.shown:
-        layout.progress(factor=progress.share, text=f"{progress.label}: {progress.share:.0%}, Esc cancels")
+        layout.progress(factor=progress.share, text=progress.text)
 
 
 def _draw_status(header: bpy.types.Header, context: bpy.types.Context) -> None:

@@ -7,7 +7,8 @@ import bpy
 from ..core.settings import Setting, Settings
 from .catalogue import Entry
 from .properties import blocks_of
-from .recipe import is_made
+from .recipe import is_made, subject_of
+from .tool import focus_of
 
 
 def draw_button(layout: Any, entry: Entry, **details: Any) -> Any:
@@ -21,7 +22,9 @@ def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str 
     """
     layout.use_property_split, layout.use_property_decorate = True, False
     sections: dict[str, list[Setting]] = {"": []}
-    for described in sorted(settings.describe(), key=lambda described: bool(fold) and described.advanced):
+    for described in sorted(
+        settings.describe(), key=lambda described: (described.advanced, not described.leads)
+    ):
         if described.applies(holder) and described.name != "filepath" and (fold or not described.section):
             sections.setdefault(
                 described.section or "Advanced" * bool(fold and described.advanced), []
@@ -36,7 +39,7 @@ def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str 
 
 
 def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
-    obj, name = bpy.context.object, described.name
+    obj, name = subject_of(focus_of(bpy.context)), described.name
     owner = getattr(holder, "source", None) if is_made(obj) else obj
     if described.refers_to == "VERTEX_GROUP" and isinstance(owner, bpy.types.Object) and owner.type == "MESH":
         layout.prop_search(holder, name, owner, "vertex_groups", results_are_suggestions=is_made(obj))
@@ -47,4 +50,5 @@ def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     else:
         row = layout.column()
         row.use_property_split = not isinstance(described.default, bool)  # Or its label would be cut short.
-        row.prop(holder, name)
+        is_automatic = described.zero_is_automatic and not getattr(holder, name)
+        row.prop(holder, name, text=described.label + " (Auto)" * is_automatic)

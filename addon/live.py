@@ -27,6 +27,7 @@ from .recipe import (
 )
 from .stamp import Stamp
 from .tool import is_editable
+from .undoing import reload_everything_next_time
 from .watch import dependants, drop, pending, problems, suspect, suspects
 
 EDITED = "Live is paused, because the result was edited. Rebuild keeps your edits as separate data"
@@ -124,6 +125,7 @@ def _deliver(obj: bpy.types.Object, plan: Order, result: Any) -> None:
         and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj))
     ):
         raise InputError(EDITED)
+    reload_everything_next_time()
     plan.commit([obj], result)
     suspect(dependants.get(obj.session_uid, {}))
 

@@ -99,7 +99,14 @@ def finest_of(obj: bpy.types.Object) -> bpy.types.Object:
     return finest if recipe_of(finest) and finest.users_collection else obj
 
 
+def with_their_levels(objects: Objects) -> list[bpy.types.Object]:
+    """The objects, and then the other levels of detail of each."""
+    chains = {finest_of(obj) for obj in objects if recipe_of(obj)}
+    others = (
+        obj for obj in (bpy.data.objects if chains else ()) if recipe_of(obj) and finest_of(obj) in chains
+    )
+    return list(dict.fromkeys([*objects, *(obj for obj in others if obj.users_collection)]))
+
+
 def other_levels(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    finest = finest_of(obj)
-    chain = (other for other in bpy.data.objects if recipe_of(other) and finest_of(other) == finest)
-    return [other for other in chain if other != obj and other.users_collection]
+    return with_their_levels([obj])[1:]

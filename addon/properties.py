@@ -15,7 +15,13 @@ from .versions import RELATIVE_PATH_OPTIONS
 S = TypeVar("S", bound=Settings)
 Update = Callable[[Any, bpy.types.Context], None]
 
-_LABELS = {"BSPLINE": "B-Spline", "RGB": "RGB", "NPATCH": "N-Patch"}
+_LABELS = {
+    "BSPLINE": "B-Spline",
+    "RGB": "RGB",
+    "NPATCH": "N-Patch",
+    "FIRST_ANGLE": "Four Views, First Angle",
+    "THIRD_ANGLE": "Four Views, Third Angle",
+}
 _SUBTYPES: dict[str, Any] = {"": "NONE", "PIXELS": "PIXEL", "COLOUR": "COLOR"}
 
 

@@ -5,7 +5,8 @@ import bpy
 from ..core.jobs import Job
 from ..core.limits import check_size
 from .build import build
-from .recipe import Step, owner_of, read_steps
+from .originals import with_their_levels
+from .recipe import Step, read_steps, subject_of
 from .tool import Objects, Outcome, S, StepTool
 
 _LEAST_BYTES_A_FACE = 46
@@ -14,10 +15,11 @@ _LEAST_BYTES_A_FACE = 46
 
 class Refiner(StepTool[S]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        """A cage stands for the object that it edits."""
-        return list(dict.fromkeys(owner_of(obj) or obj for obj in super().targets(selected, active)))
+        """A cage or a sketch stands for the object that it shapes, whose recipe the panel shows."""
+        return list(dict.fromkeys(subject_of(obj) for obj in super().targets(selected, active)))
 
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
+        objects = with_their_levels(objects) if self.only_dresses else objects
         if len(objects) > 1 and (faces := self.estimate(objects, settings)):
             check_size(faces * _LEAST_BYTES_A_FACE, limit, f"{faces:,} faces", self.remedy(settings))
         return build([(obj, self.steps_for(obj, settings)) for obj in objects], limit)

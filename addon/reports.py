@@ -1,4 +1,4 @@
-"""The latest inspection, kept where both the panel and scripts can read it."""
+"""The latest inspection, kept where both the panel and scripts can read it, and what each tool last said."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +12,9 @@ from ..core.settings.findings import KINDS
 PROPERTY = "facetry_report"
 _FIGURES = ("vertices", "edges", "faces", "shells", "border_loops", "euler", "genus", "area", "volume")
 _LABELS = {"euler": "Euler Characteristic"}
+
+latest: dict[str, tuple[int, str]] = {}
+"""By tool: the `session_uid` of the scene, and the summary."""
 
 
 class Row(NamedTuple):
@@ -42,6 +45,11 @@ def record_of(obj: bpy.types.Object | None) -> dict[str, Any] | None:
     )
     now = obj.name, *map(len, elements)
     return next((r for r in _stored() if (r["name"], r["vertices"], r["edges"], r["faces"]) == now), None)
+
+
+def summary_of(tool: str) -> str:
+    scene, summary = latest.get(tool, (0, ""))
+    return summary if scene == bpy.context.scene.session_uid else ""
 
 
 def rows_of(record: Mapping[str, Any]) -> Iterator[Row]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ..core.arrays import Floats, rows
 from ..core.errors import InputError, SettingError, about
@@ -101,7 +100,7 @@ def _gravity(frames: Sequence[int]) -> Floats:
 
 
 def read_stage(cast: Cast, frames: range, density: str, limit: float, with_fields: bool = True) -> Job[Stage]:
-    """Objects that nothing animates are evaluated once. With no emitter, the cursor is one."""
+    """Objects that nothing animates are evaluated once."""
     obstacles = [obj.name for obj in colliders_of(cast)]
     solids = [*filter(None, [cast.source]), *obstacles]
     fields = [obj.name for obj in fields_of(cast) if with_fields]
@@ -146,8 +145,7 @@ def read_stage(cast: Cast, frames: range, density: str, limit: float, with_field
             normals=body.normals if len(points) == 1 else None,
         )
     return Stage(
-        bodies.get(cast.source)
-        or Body(matrices=np.array([Matrix.Translation(bpy.context.scene.cursor.location[:])])),
+        bodies.get(cast.source) or Body(),
         [bodies[name] for name in obstacles],
         [
             replace(force, strengths=track(name, "strength"), matrices=track(name, "matrix"))

@@ -73,6 +73,10 @@ class Tool(ABC, Generic[S]):
         """The settings of a call that was given only these."""
         return self.settings(**given)
 
+    def suggestions(self) -> Mapping[str, Any]:
+        """Settings that suit this scene better than their defaults, for the file browser to start with."""
+        return {}
+
     def estimate(self, objects: Objects, settings: S) -> int | None:
         """The faces that a call would make, if that is quick enough to tell while drawing a panel."""
         return None
@@ -153,6 +157,16 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> Path:
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
     return path
+
+
+def focus_of(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The object that the panels are about.
+
+    Importing a character leaves its rig active, and its mesh selected.
+    """
+    if context.object is None or context.object.type in ("ARMATURE", "EMPTY"):
+        return next((obj for obj in context.selected_objects if obj.type == "MESH"), context.object)
+    return context.object
 
 
 def targets_in(tool: Tool[Any], context: bpy.types.Context) -> Objects:

@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers, timers
 
+from . import undoing
 from .jobs import redraw_sidebars
 from .recipe import mesh_of, owner_of, recipe_of
 
@@ -105,7 +106,13 @@ def _forget(*_: Any) -> None:
         table.clear()
 
 
-_HANDLERS: list[tuple[list[Any], Any]] = [
+_ALWAYS: list[tuple[list[Any], Any]] = [
+    (handlers.undo_pre, undoing.before_undo),
+    (handlers.redo_pre, undoing.before_undo),
+    (handlers.undo_post, undoing.after_undo),
+    (handlers.redo_post, undoing.after_undo),
+]
+_WITH_A_WINDOW: list[tuple[list[Any], Any]] = [
     (handlers.depsgraph_update_post, _after_update),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
@@ -115,9 +122,9 @@ _HANDLERS: list[tuple[list[Any], Any]] = [
 
 
 def register() -> None:
+    for handler_list, handler in _ALWAYS if bpy.app.background else _ALWAYS + _WITH_A_WINDOW:
+        handler_list.append(handler)
     if not bpy.app.background:
-        for handler_list, handler in _HANDLERS:
-            handler_list.append(handler)
         timers.register(_after_load)  # The scene is out of reach while an add-on registers.
 
 
@@ -125,6 +132,6 @@ def unregister() -> None:
     _forget()
     for timer in filter(timers.is_registered, (_tick, _after_load)):
         timers.unregister(timer)
-    for handler_list, handler in _HANDLERS:
+    for handler_list, handler in _ALWAYS + _WITH_A_WINDOW:
         if handler in handler_list:
             handler_list.remove(handler)

@@ -1,6 +1,4 @@
-"""Import a rigged glTF, repair and smooth it, make levels of detail, bake occlusion, export it, and play
-it.
-"""
+"""Import a rigged glTF, repair and smooth it, make levels of detail, bake occlusion, export and play it."""
 
 from pathlib import Path
 
@@ -41,8 +39,8 @@ def make(picture: Path) -> None:
     studio.select(*skinned())
     bpy.ops.facetry.repair_mesh()
     bpy.ops.facetry.npatch(segments=4)
-    bpy.ops.facetry.bake_lighting(term="OCCLUSION")
     bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.bake_lighting(term="OCCLUSION")
     bpy.ops.export_scene.gltf(filepath=str(path), export_vertex_color="ACTIVE")
 
     studio.new_scene()

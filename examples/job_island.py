@@ -17,7 +17,7 @@ def make(picture: Path) -> None:
     assert len(list(picture.parent.glob("island_?_?.raw"))) == 4
     bpy.ops.facetry.grow_strands(count=40_000)
 
-    bpy.ops.object.empty_add(type="SINGLE_ARROW", location=(0.3, -1, 4.9), rotation=(1.3, 0, 0.3))
-    water = {"count": 4000, "frame_start": -60, "frame_end": 20, "lifetime": 60, "size": 0.09}
-    bpy.ops.facetry.add_particles(speed=2, collider=land.name, bounce=0.1, friction=0.05, **water)
+    studio.select(land)
+    bpy.context.scene.cursor.location = 0.3, -1.5, 0
+    bpy.ops.facetry.add_particles(preset="WATERFALL", frame_start=-70, frame_end=20)
     studio.photograph(picture, (0, 0, 1.6), width=18, size=studio.GALLERY, rise=0.55)

@@ -13,13 +13,15 @@ from ..addon.catalogue import (
     APPLY,
     EDIT_ORIGINAL,
     EXPORTERS,
+    GROUPS,
     IMPORTERS,
     REBUILD,
     RESTORE,
-    TOOLS,
     Entry,
 )
 from ..addon.layout import draw_button
+
+_GROUPS_A_COLUMN = 5
 
 
 class FacetryMenu(bpy.types.Menu):
@@ -28,12 +30,17 @@ class FacetryMenu(bpy.types.Menu):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
-        for entry in TOOLS:
-            if entry.needs_objects or (entry.takes_scene and not entry.settings.preset_fills):
-                draw_button(self.layout, entry)
-        self.layout.separator()
-        for entry in REBUILD, EDIT_ORIGINAL, RESTORE, APPLY:
-            draw_button(self.layout, entry)
+        row = self.layout.row()
+        groups = {**GROUPS, "Recipe": (REBUILD, EDIT_ORIGINAL, RESTORE, APPLY)}
+        for number, (heading, entries) in enumerate(groups.items()):
+            if number % _GROUPS_A_COLUMN == 0:
+                column = row.column()
+            else:
+                column.separator()
+            column.label(text=heading)
+            for entry in entries:
+                if entry.needs_objects or (entry.takes_scene and not entry.settings.preset_fills):
+                    draw_button(column, entry)
 
 
 def _submenu(menu: Any, context: bpy.types.Context) -> None:

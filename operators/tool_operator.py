@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import bpy
 
-from ..addon import watch
+from ..addon import reports, watch
 from ..addon.catalogue import Entry
 from ..addon.jobs import SLICE, Progress
 from ..addon.layout import draw_settings
@@ -52,6 +52,9 @@ class ToolOperator(bpy.types.Operator):
                 self.filepath = (
                     bpy.path.clean_name(named.name) + self.entry.extensions[0] * self.entry.makes_pictures
                 )
+            for name, value in self.entry.tool.suggestions().items():
+                if not self.properties.is_property_set(name):
+                    setattr(self, name, value)
             context.window_manager.fileselect_add(self)
             self._timer = None
             return {"RUNNING_MODAL"}
@@ -103,6 +106,7 @@ class ToolOperator(bpy.types.Operator):
             space: Any
             for space in (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"):
                 space.shading.color_type = self.entry.tool.viewport_colour
+        reports.latest[self.entry.name] = bpy.context.scene.session_uid, outcome.summary
         self.report({"INFO"}, outcome.summary)
         for warning in outcome.warnings:
             self.report({"WARNING"}, warning)

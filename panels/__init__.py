@@ -8,6 +8,7 @@ register, unregister = bpy.utils.register_classes_factory(
     (
         *recipe.classes,
         *npatch.classes,
+        *topology.classes,
         *patches.classes,
         *terrain.classes,
         *particles.classes,
@@ -15,6 +16,5 @@ register, unregister = bpy.utils.register_classes_factory(
         *lighting.classes,
         *voxels.classes,
         *textures.classes,
-        *topology.classes,
     )
 )

@@ -10,7 +10,7 @@ from ..addon.jobs import Progress, draw_progress
 from ..addon.layout import draw_button, draw_settings
 from ..addon.properties import read_settings
 from ..addon.recipe import is_made
-from ..addon.tool import targets_in
+from ..addon.tool import focus_of, targets_in
 from ..core.errors import FacetryError
 
 _PIXELS_A_LETTER = 6.5
@@ -38,7 +38,8 @@ class MeshPanel(FoldedPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return context.object is None or (context.object.type == "MESH" and not is_made(context.object))
+        obj = focus_of(context)
+        return obj is None or (obj.type == "MESH" and not is_made(obj))
 
 
 def draw_note(layout: Any, text: str, icon: str = "INFO") -> None:

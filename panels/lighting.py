@@ -4,6 +4,8 @@ import bpy
 
 from ..addon.catalogue import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
 from ..addon.layout import draw_button
+from ..addon.recipe import recipe_of, subject_of
+from ..addon.tool import focus_of
 from .common import FoldedPanel, MeshPanel, draw_tool
 
 
@@ -13,10 +15,17 @@ class LightPanel(MeshPanel):
     bl_context = "objectmode"
 
     def draw(self, context: bpy.types.Context) -> None:
-        draw_tool(self.layout, context, BAKE_LIGHTING)
+        from ..addon.paints import is_preview
+
+        obj, body = subject_of(focus_of(context)), self.layout
+        if BAKE_LIGHTING.name in getattr(recipe_of(obj), "steps", ()):  # Its recipe shows the settings.
+            header, body = self.layout.panel("facetry_bake_again", default_closed=True)
+            header.label(text="Bake Again")
+        if body:
+            draw_tool(body, context, BAKE_LIGHTING)
         column = self.layout.column(align=True)
-        for entry in PREVIEW_LIGHTING, AVERAGE_NORMALS:
-            draw_button(column, entry)
+        draw_button(column, PREVIEW_LIGHTING, depress=is_preview(obj and obj.active_material))
+        draw_button(column, AVERAGE_NORMALS)
 
 
 class RenderPanel(FoldedPanel):

@@ -4,6 +4,7 @@ import bpy
 
 from ..addon.catalogue import LEVELS, NPATCH
 from ..addon.recipe import is_generated, recipe_of, subject_of
+from ..addon.tool import focus_of
 from .common import MeshPanel, SidebarPanel, draw_tool
 
 
@@ -15,7 +16,7 @@ class NPatchPanel(SidebarPanel):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         """Once an object has the step, its recipe shows the settings. A patch surface needs none."""
-        recipe = recipe_of(obj := subject_of(context.object))
+        recipe = recipe_of(obj := subject_of(focus_of(context)))
         return MeshPanel.poll(context) and not (recipe and (NPATCH.name in recipe.steps or is_generated(obj)))
 
     def draw(self, context: bpy.types.Context) -> None:

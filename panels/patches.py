@@ -13,6 +13,7 @@ from ..addon.catalogue import (
 )
 from ..addon.layout import draw_button
 from ..addon.overlays import SHOW_SEAM_ANGLES
+from ..addon.recipe import is_made
 from .common import FoldedPanel, SidebarPanel, draw_tool
 
 
@@ -44,7 +45,7 @@ class CurvesPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.object and context.object.type == "CURVE")
+        return bool(context.object and context.object.type == "CURVE" and not is_made(context.object))
 
     def draw(self, context: bpy.types.Context) -> None:
         for entry in REVOLVE, SMOOTH_JOINS:

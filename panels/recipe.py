@@ -13,12 +13,11 @@ from ..addon.recipe import (
     is_generated,
     is_made,
     mesh_of,
-    owner_of,
     recipe_of,
     subject_of,
     tool_of,
 )
-from ..addon.tool import is_editable
+from ..addon.tool import focus_of, is_editable
 from ..core.errors import FacetryError
 from .common import SidebarPanel, draw_note
 
@@ -29,13 +28,13 @@ class RecipePanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(recipe_of(subject_of(context.object)))
+        return bool(recipe_of(subject_of(focus_of(context))))
 
     def draw(self, context: bpy.types.Context) -> None:
         from ..addon.gatherer import Gatherer
         from ..addon.live import problem_of
 
-        obj = subject_of(context.object)
+        obj = subject_of(focus_of(context))
         layout, recipe = self.layout, recipe_of(obj)
         layout.enabled = is_editable(obj)
         for index, entry in enumerate(recipe.steps):
@@ -60,7 +59,7 @@ class RecipePanel(SidebarPanel):
         draw_button(row, REBUILD)
         column = layout.column(align=True)
         if first_source(obj) or not is_generated(obj) or isinstance(tool_of(recipe.steps[0]), Gatherer):
-            draw_button(column, FINISH_EDITING if owner_of(context.object) else EDIT_ORIGINAL)
+            draw_button(column, FINISH_EDITING if obj != focus_of(context) else EDIT_ORIGINAL)
             draw_button(column, RESTORE)
         draw_button(column, APPLY)
 

@@ -11,7 +11,9 @@ from ..addon.catalogue import (
 )
 from ..addon.layout import draw_button
 from ..addon.recipe import is_generated, subject_of
-from .common import FoldedPanel
+from ..addon.reports import summary_of
+from ..addon.tool import focus_of
+from .common import FoldedPanel, draw_note
 
 
 class TerrainPanel(FoldedPanel):
@@ -23,13 +25,15 @@ class TerrainPanel(FoldedPanel):
         layout = self.layout
         layout.operator_menu_enum("facetry.add_terrain", "preset", icon="RNDCURVE")
         draw_button(layout, ADD_LANDSCAPE)
-        if not is_generated(subject_of(context.object)):
+        if not is_generated(subject_of(focus_of(context))):
             column = layout.column(align=True)
             draw_button(column, TERRAIN_FROM_MESH)
             draw_button(column, ERODE_TERRAIN)
         row = layout.row(align=True)
         draw_button(row, IMPORT_HEIGHTMAP, text="Import")
         draw_button(row, EXPORT_HEIGHTMAP, text="Export")
+        if numbers := summary_of(EXPORT_HEIGHTMAP.name):
+            draw_note(layout, numbers)
 
 
 classes = (TerrainPanel,)

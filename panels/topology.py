@@ -8,8 +8,9 @@ from ..addon import reports
 from ..addon.catalogue import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from ..addon.layout import draw_button
 from ..addon.overlays import SHOW_WINGS
+from ..addon.tool import focus_of
 from ..core.settings.findings import KINDS
-from .common import MeshPanel, SidebarPanel, draw_note, draw_tool
+from .common import FoldedPanel, MeshPanel, draw_note, draw_tool
 
 
 class InspectPanel(MeshPanel):
@@ -18,7 +19,7 @@ class InspectPanel(MeshPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, INSPECT)
-        if record := reports.record_of(context.object):
+        if record := reports.record_of(focus_of(context)):
             _draw_report(self.layout, record)
 
 
@@ -46,7 +47,7 @@ class RepairPanel(MeshPanel):
         draw_button(self.layout, DUAL)
 
 
-class WingsPanel(SidebarPanel):
+class WingsPanel(FoldedPanel):
     bl_idname = "FACETRY_PT_wings"
     bl_label = "Winged Edge"
     bl_context = "mesh_edit"

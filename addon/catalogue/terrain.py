@@ -54,12 +54,14 @@ class HeightmapImport(Settings):
         "The width from west to east. Zero takes the file's own, or else a metre a sample",
         low=0.0,
         unit="DISTANCE",
+        zero_is_automatic=True,
     )
     height: float = setting(
         0.0,
         "From black to white, or lowest to highest. Zero takes the file's own, or else 12% of the width",
         low=0.0,
         unit="DISTANCE",
+        zero_is_automatic=True,
     )
     step: int = setting(1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16)
     levels: int = setting(

@@ -107,6 +107,7 @@ class NormalBaking(Mapped, ReliefSettings):
         low=0,
         unit="DISTANCE",
         advanced=True,
+        zero_is_automatic=True,
     )
 
 

@@ -23,12 +23,12 @@ from ..nodes import Graph, own_modifier, set_own_modifier
 from ..originals import own_mesh
 from ..paints import is_clear
 from ..reader import read_geometry, read_mesh
-from ..recipe import is_made, mesh_of
+from ..recipe import is_made, mesh_of, recipe_of
 from ..scene import camera_for, shading_angle, vertex_parents_kept
 from ..scenery import photographed, read_shown
 from ..selection import select_elements
 from ..shots import over_frames
-from ..tool import Objects, Outcome, Tool, is_editable
+from ..tool import Objects, Outcome, Tool, counted, is_editable
 from ..writer import storable, write_mesh
 
 _NUMBERS = "facetry_face"
@@ -62,7 +62,7 @@ class CullHidden(Tool[CullSettings]):
         sharing: dict[Any, list[bpy.types.Object]] = {}
         for obj in candidates:
             sharing.setdefault(obj.data, []).append(obj)
-        found = total = 0
+        found = total = paused = 0
         warnings, inputs = [], _inputs(candidates) if settings.action != "SELECT" else set()
         for data, sharers in sharing.items():
             faces, action = tally.unseen_faces(data), settings.action
@@ -76,6 +76,11 @@ class CullHidden(Tool[CullSettings]):
                 )
                 action = "MASK"
             _act_on_faces(sharers, faces, action)
+            paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
+        if paused:
+            warnings.append(
+                f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
+            )
         return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
 
 

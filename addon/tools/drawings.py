@@ -1,6 +1,6 @@
 """Line drawings: as a curve object in the scene, and as SVG or DXF."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -120,12 +120,19 @@ class ExportDrawing(Tool[DrawingFile]):
     def stage(self) -> None:
         add_camera(is_orthographic=True)
 
+    def suggestions(self) -> Mapping[str, Any]:
+        return {} if find_camera("") else {"view": "THIRD_ANGLE"}
+
     def run(self, objects: Objects, settings: DrawingFile, limit: float) -> Job[Outcome]:
         path = check_suffix(output_path(settings.filepath), self.entry.extensions)
         is_svg = path.suffix.lower() == ".svg"
 
         def draw(frame: int) -> Job[Sheet]:
-            camera = camera_for(settings.camera) if settings.view == "CAMERA" else None
+            camera = (
+                camera_for(settings.camera)
+                if settings.view == "CAMERA" and find_camera(settings.camera)
+                else None
+            )
             shown = read_shown(
                 photographed(settings.collection), edge_marks if settings.marked_edges else None
             )

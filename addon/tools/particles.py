@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-from mathutils import Matrix
+import numpy as np
+from mathutils import Matrix, Vector
 
 from ...core.errors import SettingError
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
-from ...core.particles import Bake, Moment, Stage, particle_preset
+from ...core.particles import Bake, Body, Moment, Stage, particle_preset
 from ...core.particles.bake import SAMPLE_BYTES, most_bytes
 from ...core.particles.simulation import check_bake, simulate_job
 from .. import catalogue, materials
@@ -27,6 +28,8 @@ from ..staging import SURFACES, emitter_of, frame_rate, read_stage, signature, s
 from ..tool import Objects, Outcome
 
 _PLACED, _FILLS = "facetry_emitter_place", "facetry_fills_emitter"
+_STREAM = 0.1
+"""The size that a waterfall is drawn for, as a share of its land's."""
 _KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
 """With the references, what a change of preset leaves alone."""
 
@@ -48,6 +51,10 @@ class AddParticles(Maker[ParticleSystem]):
         """Unless its frames are given, an effect starts early, to be in full flow at the first frame."""
         emitter = find_object(given["source"]) if given.get("source") else next(iter(objects), None)
         preset, scene, across = given.get("preset", "FOUNTAIN"), bpy.context.scene, span_of(emitter)
+        if preset == "WATERFALL" and not given.get("source") and emitter and emitter.type == "MESH":
+            given, emitter = {"collider": emitter.name, **given}, None
+        if preset == "WATERFALL" and given.get("collider") and not (emitter and emitter.type in SURFACES):
+            across = _STREAM * span_of(find_object(given["collider"]))
         drawn = particle_preset(preset, across, frame_rate())
         lead = 0 if given.keys() & {"frame_start", "frame_end"} else math.ceil(drawn.longest_line)
         start = given.get("frame_start", min(scene.frame_start - lead, given.get("frame_end", math.inf)))
@@ -81,16 +88,28 @@ class AddParticles(Maker[ParticleSystem]):
         frames = range(settings.frame_start, math.ceil(settings.last_frame) + settings.store_every + 1)
         density = settings.density * (settings.emit_from == "SURFACE")
         stage: Stage = yield from portion(read_stage(settings, frames, density, limit), 0, 0.2)
+        if not settings.source:  # It is a first build, and its emitter is yet to be added, at that place.
+            stage = replace(stage, emitter=Body(matrices=np.array([Matrix.Translation(surroundings)])))
         bake = yield from portion(simulate_job(settings, stage, limit), 0.2, 1)
         return bake.at(settings.frozen_frame) if settings.freeze else bake
 
     def run(self, objects: Objects, settings: ParticleSystem, limit: float) -> Job[Outcome]:
-        settings = replace(settings, source=settings.source or (objects[0].name if objects else ""))
+        is_spring = (
+            settings.preset == "WATERFALL" and not settings.source and objects and objects[0].type == "MESH"
+        )
+        place = (
+            _spring_on(objects[0], settings.scatter)
+            if is_spring
+            else bpy.context.scene.cursor.location.copy()
+        )
+        settings = replace(
+            settings, source=settings.source or (objects[0].name if objects and not is_spring else "")
+        )
         name = settings.preset.title()
-        result = yield from portion(self.compute(None, settings, None, limit), 0, 0.99)
+        result = yield from portion(self.compute(None, settings, place, limit), 0, 0.99)
         yield 1.0
         if not settings.source:
-            settings = replace(settings, source=_add_emitter(f"{name} Emitter").name)
+            settings = replace(settings, source=_add_emitter(f"{name} Emitter", place).name)
         return Outcome(self.describe(self.add(name, settings, result, emitter_of(settings))))
 
     def new_data(self, name: str, result: Bake | Moment) -> bpy.types.Mesh:
@@ -118,7 +137,7 @@ class AddParticles(Maker[ParticleSystem]):
         elif settings.preset == "FIRE":
             name, look, variant = "Flame", materials.flame(on_instances), repr(on_instances)
         else:
-            roughness = 0.1 if settings.preset == "FOUNTAIN" else 0.7
+            roughness = 0.1 if settings.preset in ("FOUNTAIN", "WATERFALL") else 0.7
             name = settings.preset.title()
             look = materials.solid(roughness, on_instances)
             variant = repr(on_instances)
@@ -130,7 +149,7 @@ class AddParticles(Maker[ParticleSystem]):
         set_aside(first_source(obj) if obj.get(_FILLS) else None, False)
 
 
-_SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0}
+_SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0, "WATERFALL": 0.12}
 """With no surface to come from, these start in a ball. Its radius is this share of their size."""
 
 
@@ -145,9 +164,20 @@ def _keep_with(obj: bpy.types.Object, emitter: bpy.types.Object) -> None:
     obj[_PLACED] = placed
 
 
-def _add_emitter(name: str) -> bpy.types.Object:
+def _spring_on(land: bpy.types.Object, radius: float) -> Vector:
+    """The cursor or, if that is not clear of the land, the place just above it."""
+    place, inverse = bpy.context.scene.cursor.location.copy(), land.matrix_world.inverted_safe()
+    above = place + Vector(
+        (0, 0, (place - land.matrix_world.translation).length + 2 * land.dimensions.length)
+    )
+    is_hit, ground, _, _ = land.ray_cast(inverse @ above, inverse.to_3x3() @ Vector((0, 0, -1)))
+    place.z = max(place.z, (land.matrix_world @ ground).z + 2 * radius) if is_hit else place.z
+    return place
+
+
+def _add_emitter(name: str, place: Vector) -> bpy.types.Object:
     emitter = bpy.data.objects.new(name, None)
-    emitter.empty_display_type, emitter.location = "SINGLE_ARROW", bpy.context.scene.cursor.location
+    emitter.empty_display_type, emitter.location = "SINGLE_ARROW", place
     bpy.context.collection.objects.link(emitter)
     return emitter
 

@@ -104,11 +104,14 @@ class FinishEditing(RecipeTool[Settings]):
     entry = catalogue.FINISH_EDITING
 
     def poll(self, objects: Objects) -> str:
-        return super().poll(objects) or ("" if cages_of(objects[0]) else "Press Edit Original first")
+        is_open = objects and (cages_of(objects[0]) or source_of(objects[0]))
+        return super().poll(objects) or ("" if is_open else "Press Edit Original first")
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         levels = objects[0], *other_levels(objects[0])
         outcome = yield from build([(level, read_steps(level)) for level in levels], limit)
+        if source_of(objects[0]) and objects[0].visible_get():
+            select_only(objects[0])
         return replace(outcome, warnings=[*outcome.warnings, *close_cages(objects[0])])
 
 

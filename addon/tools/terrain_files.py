@@ -20,7 +20,7 @@ from ..catalogue.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapIm
 from ..heightmaps import read_land, write_land
 from ..land_material import dress_land
 from ..reader import read_evaluated
-from ..recipe import Step, subject_of
+from ..recipe import Step, first_source, is_made, subject_of
 from ..scene import nearest_axes, scale_matrix
 from ..sea import is_sea
 from ..selection import select_only
@@ -75,12 +75,13 @@ class ExportHeightmap(Tool[HeightmapExport]):
     entry = catalogue.EXPORT_HEIGHTMAP
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        chosen = [
-            obj
-            for obj in super().targets([*([active] if active in selected else []), *selected], active)
-            if not is_sea(obj)
-        ]
-        return list(dict.fromkeys(map(subject_of, chosen)))
+        """Grass stands for the land that it grows on."""
+        ordered = (
+            first_source(obj) if is_made(obj) else obj
+            for obj in sorted(selected, key=lambda obj: obj != active)
+        )
+        chosen = super().targets(list(filter(None, ordered)), active)
+        return list(dict.fromkeys(subject_of(obj) for obj in chosen if not is_sea(obj)))
 
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
         obj, path = objects[0], output_path(settings.filepath)

@@ -94,6 +94,7 @@ class BakeTexture(Texturer[Baking]):
 class BakeNormalMap(Texturer[NormalBaking]):
     entry = catalogue.BAKE_NORMAL_MAP
     role = "Normal"
+    viewport_colour = ""
 
     def rewinds(self, settings: NormalBaking) -> bool:
         return settings.origin == "RECIPE"

@@ -17,7 +17,16 @@ from ...core.voxels import Voxels
 from ...core.voxels.palettes import distinct
 from ...core.voxels.voxelising import from_scan, voxelize_job
 from .. import catalogue
-from ..blocks import Blocks, blocks_job, dress_blocks, has_cells, new_blocks, read_cells, strip_blocks
+from ..blocks import (
+    CELL_SIZE,
+    Blocks,
+    blocks_job,
+    dress_blocks,
+    has_cells,
+    new_blocks,
+    read_cells,
+    strip_blocks,
+)
 from ..catalogue.voxels import Voxelising, VoxOutput
 from ..gatherer import Gatherer, members_of
 from ..paints import flat_colour, paint_layers, read_paints, read_picture, with_names
@@ -151,7 +160,9 @@ class ExportVox(Tool[VoxOutput]):
         others = [f"Only '{objects[0].name}' was written: voxelise objects together to share a file"] * (
             len(objects) > 1
         )
-        return Outcome(f"{len(voxels):,} voxels", others)
+        size = objects[0].data.get(CELL_SIZE)
+        hint = f". The file holds no size: import it with a Voxel Size of {size:.4g}" if size else ""
+        return Outcome(f"{len(voxels):,} voxels{hint}", others)
 
 
 VOXELIZE, IMPORT_VOX, IMPORT_SCAN, EXPORT_VOX = Voxelize(), ImportVox(), ImportScan(), ExportVox()

@@ -36,6 +36,9 @@ class Setting:
     """What the text names, for a reference. An empty name refers to nothing."""
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
+    zero_is_automatic: bool = False
+    leads: bool = False
+    """Whether it is shown before those that its class inherits."""
     advanced: bool = False
     section: str = ""
     """The heading that it folds away under, for a tool with too many settings for one list."""

@@ -34,6 +34,7 @@ class SheetSettings(LineSettings):
     view: str = setting(
         "CAMERA",
         "What to draw",
+        leads=True,
         choices={
             "CAMERA": "The camera's frame",
             "FRONT": "Everything, from the front",
@@ -47,10 +48,16 @@ class SheetSettings(LineSettings):
     paper: str = setting(
         "A4",
         "The size of the sheet",
+        leads=True,
         choices={name: f"A sheet of {a:g} by {b:g} mm" for name, (a, b) in PAPERS.items()},
     )
     scale: float = setting(
-        0.0, "Draw at one to this: 50 for 1:50, or 0.5 for 2:1. Zero fits the page", low=0, high=1e9
+        0.0,
+        "Draw at one to this: 50 for 1:50, or 0.5 for 2:1. Zero fits the page",
+        low=0,
+        high=1e9,
+        leads=True,
+        zero_is_automatic=True,
     )
     fills: bool = setting(False, "Fill the surfaces with their materials' colours, in an SVG")
     shades: int = setting(
@@ -66,9 +73,17 @@ class SheetSettings(LineSettings):
         choices={"AUTO": "Whichever fits more", "LANDSCAPE": "Wide", "PORTRAIT": "Tall"},
         advanced=True,
     )
-    margin: float = setting(10.0, "Millimetres left clear round the page", low=0, high=60, advanced=True)
+    margin: float = setting(
+        10.0, "Millimetres left clear round the page", label="Margin in mm", low=0, high=60, advanced=True
+    )
     pen: float = setting(
-        0.0, "A visible line's width in millimetres. Zero follows ISO 128", low=0, high=10, advanced=True
+        0.0,
+        "A visible line's width in millimetres. Zero follows ISO 128",
+        label="Pen in mm",
+        low=0,
+        high=10,
+        advanced=True,
+        zero_is_automatic=True,
     )
     tolerance: float = setting(
         0.05, "Millimetres by which simplifying may move a line", low=0, high=10, advanced=True

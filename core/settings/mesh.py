@@ -14,22 +14,31 @@ class RepairSettings(Settings):
         slider_high=0.1,
         unit="DISTANCE",
         when={"stitch_seams": (True,)},
+        zero_is_automatic=True,
     )
     remove_degenerate: bool = setting(
-        True, "Remove edges with no length and faces with no area, leaving no gap"
+        True, "Remove edges with no length and faces with no area, leaving no gap", advanced=True
     )
-    remove_duplicates: bool = setting(True, "Remove faces that repeat another, other than as its back")
+    remove_duplicates: bool = setting(
+        True, "Remove faces that repeat another, other than as its back", advanced=True
+    )
     separate: bool = setting(
         True,
         "Give each surface its own copy of the edges and vertices at which it touches another",
         label="Separate Non-Manifold",
+        advanced=True,
     )
     orient: bool = setting(
-        True, "Wind neighbours alike, and turn closed shells outwards", label="Orient Outwards"
+        True, "Wind neighbours alike, and turn closed shells outwards", label="Orient Outwards", advanced=True
     )
     fill_holes: bool = setting(True, "Cover holes, but never a sheet's outer border")
     hole_sides: int = setting(
-        4, "Fill every hole with up to this many edges", low=0, slider_high=100, when={"fill_holes": (True,)}
+        4,
+        "Fill every hole with up to this many edges",
+        low=0,
+        slider_high=100,
+        when={"fill_holes": (True,)},
+        advanced=True,
     )
     hole_area: float = setting(
         0.1,
@@ -38,13 +47,14 @@ class RepairSettings(Settings):
         high=1.0,
         unit="FACTOR",
         when={"fill_holes": (True,)},
+        advanced=True,
     )
     cap_open_ends: bool = setting(
         False,
         "Fill openings of any size, even a bowl's or a relief's, unless the sheet is flat",
         when={"fill_holes": (True,)},
     )
-    remove_loose: bool = setting(False, "Remove the edges and vertices that belong to no face")
+    remove_loose: bool = setting(False, "Remove the edges and vertices that belong to no face", advanced=True)
 
 
 class NormalSettings(Settings):

@@ -5,12 +5,14 @@ from . import Settings, setting
 CHANNELS = "RED", "GREEN", "BLUE", "ALPHA"
 
 
+_SHADOWS = "Let the whole scene cast shadows"
+_OCCLUSION = "Let the scene shade the world's light too (ambient occlusion)"
+
+
 class LightSettings(Settings):
-    shadows: bool = setting(True, "Let the whole scene cast shadows")
-    occlusion: bool = setting(True, "Let the scene shade the world's light too (ambient occlusion)")
-    specular: float = setting(
-        0.0, "The strength of highlights, as the camera sees them", low=0, high=100, slider_high=1
-    )
+    shadows: bool = setting(True, _SHADOWS)
+    occlusion: bool = setting(False, _OCCLUSION)
+    specular: float = setting(0.25, "The strength of highlights", low=0, high=100, slider_high=1)
     shininess: float = setting(40.0, "How small the highlights are", low=1, high=10_000, advanced=True)
     occlusion_distance: float = setting(
         0.0,
@@ -29,10 +31,21 @@ class LightSettings(Settings):
 
 
 class BakeSettings(LightSettings):
+    shadows: bool = setting(True, _SHADOWS, when={"term": ("LIGHT", "DIRECT", "SHADOW", "SPECULAR")})
+    occlusion: bool = setting(True, _OCCLUSION, when={"term": ("LIGHT",)})
+    specular: float = setting(
+        0.0,
+        "The strength of highlights, as the camera sees them",
+        low=0,
+        high=100,
+        slider_high=1,
+        when={"term": ("LIGHT", "SPECULAR")},
+    )
     term: str = setting(
         "LIGHT",
         "What to bake",
         label="Bake",
+        leads=True,
         choices={
             "LIGHT": "All the light",
             "DIRECT": "The lamps' diffuse light",
@@ -53,7 +66,11 @@ class BakeSettings(LightSettings):
         False, "Split faces where blending misses a highlight or a shadow's edge", label="Refine Where Needed"
     )
     face_budget: int = setting(
-        5000, "The most faces that refining may add", low=0, high=10**8, when={"refine": (True,)}
+        5000,
+        "The most faces that refining may add to each object",
+        low=0,
+        high=10**8,
+        when={"refine": (True,)},
     )
     base_colour: bool = setting(
         False, "Multiply by the material's colour or texture", when={"term": ("LIGHT", "DIRECT")}
@@ -80,8 +97,6 @@ class BakeSettings(LightSettings):
 
 
 class RenderSettings(LightSettings):
-    occlusion: bool = setting(False, "Let the scene shade the world's light too (ambient occlusion)")
-    specular: float = setting(0.25, "The strength of highlights", low=0, high=100, slider_high=1)
     samples: int = setting(
         32,
         "Directions for occlusion. A soft shadow takes up to half as many",

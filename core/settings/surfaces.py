@@ -34,6 +34,7 @@ class DetailSettings(Settings):
         slider_high=0.1,
         unit="DISTANCE",
         when={"detail": ("TOLERANCE",)},
+        zero_is_automatic=True,
     )
     edge_pixels: float = setting(
         12.0,

@@ -23,8 +23,7 @@ class LandSettings(Settings):
     sea: str = setting(
         "AUTO",
         "Whether to add water",
-        choices={"AUTO": "Round an island or a planet", "ON": "Always", "OFF": "Never"},
-        advanced=True,
+        choices={"AUTO": "Only for the Island and Planet presets", "ON": "Always", "OFF": "Never"},
     )
     sea_level: float = setting(
         0.0, "The height of the water", unit="DISTANCE", when={"sea": ("AUTO", "ON")}, advanced=True
@@ -37,7 +36,7 @@ class LandSettings(Settings):
         "A factor on the displacement at each level, coarsest first",
         low=0.0,
         slider_high=2.0,
-        advanced=True,
+        section="Level Scales",
     )
 
     @property

@@ -16,7 +16,11 @@ PATTERNS = {
 class SolidSettings(Settings):
     pattern: str = setting("MARBLE", "The solid texture", choices=PATTERNS)
     scale: float = setting(
-        0.0, "The size of its features. Zero takes a third of the object's", low=0, unit="DISTANCE"
+        0.0,
+        "The size of its features. Zero takes a third of the object's",
+        low=0,
+        unit="DISTANCE",
+        zero_is_automatic=True,
     )
     distortion: float = setting(
         1.0, "How far noise bends it", low=0, high=20, when={"pattern": ("MARBLE", "WOOD")}
@@ -55,7 +59,10 @@ _ADAPTIVE = {"detail": ("TOLERANCE",)}
 class ReliefSettings(SolidSettings):
     pattern: str = setting("CLOUDS", "The solid texture, if there is no image", choices=PATTERNS)
     height: float = setting(
-        0.0, "From the texture's black to its white. Zero suits the size of its features", unit="DISTANCE"
+        0.0,
+        "From the texture's black to its white. Zero suits the size of its features",
+        unit="DISTANCE",
+        zero_is_automatic=True,
     )
 
 
@@ -76,6 +83,7 @@ class DisplaceSettings(ReliefSettings):
         low=0,
         unit="DISTANCE",
         when=_ADAPTIVE,
+        zero_is_automatic=True,
     )
     segments: int = setting(
         8, "Segments on each edge", low=1, high=4096, slider_high=64, when={"detail": ("UNIFORM",)}

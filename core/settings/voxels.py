@@ -9,7 +9,14 @@ MOST_CELLS = 4096
 
 class VoxelSettings(Settings):
     resolution: int = setting(64, "Cells along the longest side", low=1, high=MOST_CELLS, slider_high=256)
-    cell_size: float = setting(0.0, "A cell's width, if not by Resolution", low=0, unit="DISTANCE")
+    cell_size: float = setting(
+        0.0,
+        "A cell's width, if not by Resolution",
+        label="Voxel Size",
+        low=0,
+        unit="DISTANCE",
+        zero_is_automatic=True,
+    )
     mode: str = setting(
         "SOLID",
         "Which cells to fill",

@@ -50,7 +50,7 @@ def voxelize_job(
         np.abs(cross(b - a, c - a)).sum() / 2 * _FACE_BYTES,
         limit,
         "The voxels",
-        "lower Resolution, or raise Cell Size",
+        "lower Resolution, or raise Voxel Size",
     )
     painter = _Painter(
         scenery, triangles, shape, [replace(paint, colour=(*paint.colour[:3], 1.0)) for paint in paints]
@@ -89,7 +89,7 @@ def _grid(triangles: Triangles, settings: VoxelSettings) -> tuple[tuple[int, ...
     counts = np.maximum(np.ceil((high - low) / size - 1e-4), 1)
     if counts.max() > MOST_CELLS:
         raise LimitError(
-            f"The grid would be {counts.max():,.0f} cells long, over {MOST_CELLS:,}: raise Cell Size"
+            f"The grid would be {counts.max():,.0f} cells long, over {MOST_CELLS:,}: raise Voxel Size"
         )
     return tuple(counts.astype(int).tolist()), size, (low + high - counts * size) / 2
 

@@ -35,7 +35,7 @@ def capped():
         ("bake_lighting", {"refine": True, "face_budget": 10**8}, "Face Budget"),
         ("render_shaded", {"supersampling": 8}, "Supersampling"),
         ("voxelize", {"resolution": 4096}, "Resolution"),
-        ("voxelize", {"cell_size": 1e-5}, "Cell Size"),
+        ("voxelize", {"cell_size": 1e-5}, "Voxel Size"),
         ("bake_texture", {"size": 16_384}, "Size"),
         ("bake_normal_map", {"size": 16_384}, "Size"),
         ("displace", {"detail": "UNIFORM", "segments": 4096}, "Segments"),

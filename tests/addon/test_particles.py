@@ -389,3 +389,16 @@ def test_blades_keep_their_colours_through_gltf(tmp_path):
     data = bpy.context.selected_objects[0].data
     assert len(data.polygons) == 20 * 4 * 2 and data.uv_layers
     assert 0.1 < np.ptp(scenes.column(data.color_attributes[0].data, "color", 4)[:, 0]) < 0.8
+
+
+def test_a_waterfall_springs_from_above_the_cursor_and_runs_down_the_land():
+    bpy.ops.mesh.primitive_plane_add(size=40, location=(0, 0, 3), rotation=(0.5, 0, 0))
+    land = bpy.context.object
+    bpy.context.view_layer.update()
+    bpy.ops.facetry.add_particles(preset="WATERFALL", count=200, freeze=True)
+    settings = bpy.context.object.facetry.steps[0].add_particles
+    points = np.array(
+        [land.matrix_world.inverted() @ vertex.co for vertex in bpy.context.object.data.vertices]
+    )
+    assert settings.collider == land and settings.source.type == "EMPTY" and settings.source.location.z > 3
+    assert points[np.abs(points[:, 1]) < 19, 2].min() >= 0 and points[:, 1].min() < -5

@@ -323,3 +323,37 @@ def test_a_failure_in_edit_mode_stays_in_edit_mode():
     with pytest.raises(RuntimeError, match="needs a camera"):
         ops.npatch(detail="CAMERA")
     assert obj.mode == "EDIT"
+
+
+def test_undo_takes_back_what_live_built_between_two_steps():
+    bpy.ops.mesh.primitive_ico_sphere_add()
+    bpy.ops.facetry.voxelize(resolution=4)
+    name, faces = bpy.context.object.name, len(bpy.context.object.data.polygons)
+    for _ in range(4):  # By the last two, Blender sees no difference in the result.
+        bpy.ops.ed.undo_push()
+    bpy.context.object.facetry.steps[0].voxelize.resolution = 9
+    bpy.context.preferences.is_dirty = False
+    bpy.ops.ed.undo()
+    assert len(bpy.data.objects[name].data.polygons) == faces
+    assert bpy.context.preferences.edit.use_global_undo and not bpy.context.preferences.is_dirty
+
+
+def test_a_cage_stands_for_its_surface_and_editing_it_can_be_finished():
+    bpy.ops.facetry.add_patch()
+    surface = bpy.context.object
+    bpy.ops.facetry.edit_original()
+    bpy.ops.facetry.bake_texture(size=8)
+    assert (
+        surface.facetry.steps.keys() == ["patch_surface", "bake_texture"] and not surface.parent.facetry.steps
+    )
+    bpy.ops.facetry.finish_editing()
+    assert bpy.context.object == surface
+
+
+def test_light_and_textures_reach_every_level_of_detail():
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=1)
+    bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.bake_lighting(term="OCCLUSION")
+    bpy.ops.facetry.bake_texture(size=8)
+    levels = list(bpy.data.objects)
+    assert len(levels) == 3 and all("Col" in obj.data.attributes and obj.active_material for obj in levels)

@@ -197,7 +197,7 @@ def test_the_command_line_writes_heightmaps_with_no_mesh(tmp_path):
     assert len(first_row_of_png(tmp_path / "land_x1_y0.png")) == 127
 
 
-def test_a_sketch_and_its_land_make_their_levels_together():
+def test_a_sketch_that_is_selected_with_its_land_gets_no_levels_of_its_own():
     sketch = scenes.cage()
     sketch.name = "Sketch"
     ops.terrain_from_mesh(levels=2, erosion=0)
@@ -205,7 +205,7 @@ def test_a_sketch_and_its_land_make_their_levels_together():
     sketch.hide_set(False)
     sketch.select_set(True)
     ops.make_lods(levels=2)
-    assert (sketch.name, land.name) == ("Sketch_LOD0", "Sketch Terrain_LOD0")
+    assert (sketch.name, land.name) == ("Sketch", "Sketch Terrain_LOD0")
     assert "Sketch Terrain_LOD1" in bpy.data.objects
     assert ops.rebuild() == {"FINISHED"}
 

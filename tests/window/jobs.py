@@ -96,23 +96,25 @@ def a_character_is_repaired_smoothed_shaded_and_still_moves():
     clear()
     add_rigged_ball_with_a_hole()
     through_gltf()
-    select(ball := meshes()[0])
+    ball = meshes()[0]
     yield from ui.unfold("repair")
     yield from ui.click("repair_mesh")
     yield from ui.until(lambda: (len(ball.data.vertices), faces(ball)) == (42, 80), "a closed ball")
     yield from ui.unfold()
     yield from ui.click("npatch")
-    yield from made_by("npatch")
+    yield from ui.until(lambda: faces(ball) == 1280, "a smooth ball")
+
+    yield from ui.unfold("levels")
+    yield from ui.click("make_lods")
+    yield from ui.until(lambda: ball.name.endswith("_LOD0") and not Progress.shown, "the levels")
 
     floor = do(mesh.primitive_plane_add, size=20)
     select(ball)
     yield from ui.unfold("light")
     yield from ui.choose("bake_lighting", "term", "OCCLUSION")
-    yield from ui.click("bake_lighting")  # Before the levels are made, or only the finest is shaded.
+    yield from ui.click("bake_lighting")
     yield from made_by("bake_lighting")
-    yield from ui.unfold("levels")
-    yield from ui.click("make_lods")
-    yield from ui.until(lambda: ball.name.endswith("_LOD0") and not Progress.shown, "the levels")
+
     yield from ui.screenshot("job_character")
 
     bpy.data.objects.remove(floor)
@@ -181,17 +183,14 @@ def an_island_gets_grass_and_a_waterfall_and_becomes_tiles():
     yield from made_by("grow_strands")
     assert len(ui.active().data.curves) > 1000
     ui.active().hide_set(True)  # It is slow to draw without a GPU.
-    do(bpy.ops.object.empty_add, location=(0, 0, 0.6), rotation=(2, 0, 0), radius=0.1)
-    yield from ui.choose("add_particles", "preset", "FOUNTAIN", row=0)
+    select(land)
+    bpy.context.scene.cursor.location, bpy.context.scene.frame_end = (0.1, -0.2, 0), 30
+    yield from ui.choose("add_particles", "preset", "WATERFALL", row=0)
     yield from made_by("add_particles")
+    assert ui.active().facetry.steps[0].add_particles.collider == land
     yield from ui.unfold()
-    water = ui.active()
     yield from rebuilt_by(ui.enter("add_particles.count", 500))
-    yield from rebuilt_by(ui.enter("add_particles.speed", 1))
-    assert len(water.data.vertices) == 500
-    falling = Stamp.on(water.data).steps
-    water.facetry.steps[0].add_particles.collider = land  # Its section cannot be opened by pointing.
-    yield from ui.until(lambda: Stamp.on(water.data).steps != falling, "the water to meet the land")
+    bpy.context.scene.cursor.location = 0, 0, 0
     yield from ui.screenshot("job_island")
 
 

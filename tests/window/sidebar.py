@@ -142,8 +142,25 @@ def a_patch_surface_follows_its_cage_and_then_rests():
     assert len(updates) < 3, "Live keeps waking itself"
     yield from ui.click("make_smooth")
     yield from ui.until(lambda: seam_angles.measure(bpy.data.objects["Vase"])[0].max() < 0.1, "smooth seams")
+    yield from ui.unfold()
+    yield from ui.click("finish_editing")
+    assert (ui.active().name, ui.active().mode) == ("Vase", "OBJECT")
+
+
+def undoing_what_live_has_passed_on_to_a_result_is_safe():
+    def material():
+        return bpy.data.objects["Vase"].active_material
+
     with ui.in_region():
-        bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.ops.ed.undo_push()
+        bpy.data.objects["Vase Cage"].data.materials.append(bpy.data.materials.new("Glaze"))
+        bpy.data.objects["Vase Cage"].data.update()
+        bpy.ops.ed.undo_push()
+    yield from ui.until(material, "the surface to take the material")
+    yield from ui.undo()
+    assert not material() and bpy.context.preferences.edit.use_global_undo
+    yield from ui.undo(redo=True)
+    yield from ui.until(material, "the material to come back")
 
 
 def terrain_follows_its_sketch():
@@ -255,6 +272,7 @@ ui.run(
     a_row_of_the_report_selects_its_elements,
     the_wings_of_a_clicked_edge_are_shown_and_walked,
     a_patch_surface_follows_its_cage_and_then_rests,
+    undoing_what_live_has_passed_on_to_a_result_is_safe,
     terrain_follows_its_sketch,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,
