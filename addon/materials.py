@@ -9,6 +9,9 @@ from .nodes import Graph, Socket
 from .paints import COVERED, colour_input, uncovered
 
 _MARK = "facetry_default"
+_FAINT = 0.15
+"""The opacity in Solid view of what a render shows as a glow."""
+
 Look = Callable[[Graph], dict[str, Socket]]
 """Builds a shader, and gives the inputs of the material's output."""
 
@@ -92,7 +95,7 @@ def default_material(name: str, look: Look, colour: Any, variant: object = "") -
     graph = Graph.material(material)
     graph.end("OutputMaterial", **look(graph))
     if any(node.type == "BSDF_TRANSPARENT" for node in material.node_tree.nodes):
-        material.surface_render_method = "BLENDED"
+        material.surface_render_method, material.diffuse_color[3] = "BLENDED", _FAINT
     return material
 
 

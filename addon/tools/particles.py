@@ -149,7 +149,7 @@ class AddParticles(Maker[ParticleSystem]):
         set_aside(first_source(obj) if obj.get(_FILLS) else None, False)
 
 
-_SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0, "WATERFALL": 0.12}
+_SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0, "WATERFALL": 0.06}
 """With no surface to come from, these start in a ball. Its radius is this share of their size."""
 
 

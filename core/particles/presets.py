@@ -54,9 +54,9 @@ _PARTICLES: dict[str, dict[str, Any]] = {
         brightness=0.5, **_BY_SPEED,
     ),
     "WATERFALL": dict(
-        count=6_000, lifetime=70.0, speed=0.5, size=0.12, spread=math.pi, bounce=0.15, friction=0.02,
-        drag=0.5, size_ramp=(0.6, 1.0, 0.8),
-        **_colours((0.35, 0.6, 0.85), (0.75, 0.88, 0.97), (0.95, 0.97, 1.0)),
+        count=6_000, lifetime=90.0, speed=0.8, size=0.11, spread=math.pi, bounce=0.2, friction=0.0,
+        variation=0.15, drag=0.3, size_ramp=(0.6, 1.0, 0.8),
+        **_colours((0.2, 0.5, 0.85), (0.45, 0.72, 0.95), (0.9, 0.96, 1.0)),
     ),
 }
 _STRANDS: dict[str, dict[str, Any]] = {

@@ -267,3 +267,17 @@ def test_enabling_loads_no_algorithm():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     packages = set(re.findall(r"facetry\.(core\.\w+(?=\.)|addon\.tools)", loaded))
     assert packages == {"core.settings"}
+
+
+def test_any_tool_can_be_the_first_to_load():
+    script = """
+import os, sys, importlib, bpy
+for module in sys.argv[1:]:
+    for name in [name for name in sys.modules if name.startswith("facetry.addon")]:
+        del sys.modules[name]
+    importlib.import_module(f"facetry.addon.tools.{module}")
+os._exit(0)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script, *{entry.module for entry in OPERATORS}], check=True, timeout=200
+    )

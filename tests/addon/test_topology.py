@@ -146,3 +146,15 @@ def test_the_command_line_reports_and_gates(tmp_path, capfd):
     assert cli.run(["inspect", fox, "--strict", "--allow", "seam_edges"]) == 0
     assert cli.run(["repair", fox, mended, "--no-fill-holes"]) == 0
     assert cli.run(["inspect", mended, "--strict"]) == 0
+
+
+def test_a_flat_shaded_import_still_rounds_after_its_hole_is_filled(tmp_path):
+    bpy.ops.mesh.primitive_ico_sphere_add(enter_editmode=True)
+    shape = bmesh.from_edit_mesh(bpy.context.object.data)
+    shape.faces.remove(next(iter(shape.faces)))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "ball.glb"))
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "ball.glb"))
+    bpy.ops.facetry.repair_mesh()
+    bpy.ops.facetry.npatch()
+    assert min(vertex.co.length for vertex in bpy.context.object.data.vertices) > 0.98

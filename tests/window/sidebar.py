@@ -108,6 +108,7 @@ def the_wings_of_a_clicked_edge_are_shown_and_walked():
     yield from ui.move(view.x + view.width / 2, view.y + view.height / 2)
     yield from ui.press("LEFTMOUSE")
     wing = wings.active_record(ui.active()).wings["right_previous"].index
+    yield from ui.unfold("wings")
     yield from ui.screenshot("wings")
     yield from ui.click("walk_wing")
     assert wings.active_record(ui.active()).edge.index == wing

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, offsets, pair_keys, rows, sum_by
 from ...graphs import orbits
-from ...vectors import dot, reciprocal
+from ...tolerances import SAME_NORMAL
+from ...vectors import dot, length, reciprocal
 from ..layers import NORMALS, Attribute
 from ..mesh import Mesh
 from ..normals import Shape
@@ -47,7 +48,10 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
         new = layer.values[corners:]
         if name == NORMALS:
             flat = Shape(caps, caps.positions).flat_normals
-            new[:] = np.where(dot(new, flat)[:, None] > _SHARES_A_NORMAL, new, flat)
+            # Among facets, a cap is one too.
+            is_curved = length(new - rows(layer.values, rims)) > SAME_NORMAL
+            blends = caps.over_faces(np.logical_or, is_curved).take(caps.corner_faces)
+            new[:] = np.where((blends & (dot(new, flat) > _SHARES_A_NORMAL))[:, None], new, flat)
         elif (layer.domain, layer.kind) == ("CORNER", "FLOAT2"):
             new[:] = _one_island(mesh, caps, layer.values, leaving, arriving)
 
