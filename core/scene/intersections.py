@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, blocks, joined, rows
+from ..arrays import Flags, Floats, Ints, blocks, joined, planar, rows
 from ..jobs import Job
 from ..space.crossings import Triangles
 from ..vectors import cross, dot, scaled
@@ -16,9 +16,9 @@ def intersections_job(scenery: Scenery, among: Ints) -> Job[tuple[Floats, Floats
     found = [(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0, int), np.zeros(0, int))]
     triangles, done, waiting = scenery.triangles, 0, []
     chosen = Triangles(triangles.points, rows(triangles.verts, among))
-    columns = np.ascontiguousarray(chosen.verts.T)
+    verts = planar(chosen.verts)
     for first, second in chosen.tree.pairs() if len(among) else ():
-        ours, theirs = columns.take(first, axis=1), columns.take(second, axis=1)
+        ours, theirs = rows(verts, first).T, rows(verts, second).T
         apart = np.flatnonzero((ours[:, None] != theirs).reshape(9, -1).all(axis=0))
         first, second = among.take(first.take(apart)), among.take(second.take(apart))
         for _ in range(2):  # Each must reach above the other's plane, and not lie wholly above it.

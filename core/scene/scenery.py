@@ -174,7 +174,8 @@ class Scenery:
         reaches = [np.abs(model.matrices[:, :3, :3]) @ _reach(model.mesh.positions) for model in models]
         places = np.concatenate([model.matrices[:, :3, 3] for model in models])
         shapes = np.concatenate(reaches)
-        return _PRINTED * shapes + 1e-10 * shapes.max(axis=1, keepdims=True), FLOAT32_STEP * np.abs(places)
+        blurs = _PRINTED * shapes + 1e-10 * shapes.max(axis=1, keepdims=True)
+        return planar(blurs), planar(FLOAT32_STEP * np.abs(places))
 
     @cached_property
     def owner_blurs(self) -> Floats:
@@ -184,11 +185,16 @@ class Scenery:
     @cached_property
     def blurs(self) -> Floats:
         """(triangles,) the doubt in each one's plane."""
-        return dot(np.abs(self.planes[:, :3]), rows(planar(self._rounding[0]), self.owners))
+        return dot(
+            np.abs(self.planes[:, :3]),
+            self._rounding[0] if len(self.names) == 1 else rows(self._rounding[0], self.owners),
+        )
 
     def doubt(self, triangles: Ints, owners: Ints) -> Floats:
         """How far from each triangle's plane a point of an owner can be, and have been meant to lie in it."""
         (shapes, places), ours = self._rounding, self.owners.take(triangles)
+        if len(self.names) == 1:
+            return 2 * rows(self.blurs, triangles)
         slack = rows(shapes, owners) + scaled(rows(places, owners) + rows(places, ours), ours != owners)
         return self.blurs.take(triangles) + dot(np.abs(rows(self.planes[:, :3], triangles)), slack)
 

@@ -31,7 +31,7 @@ class Screened:
 
     def corners(self, chosen: Ints | None = None) -> list[Floats]:
         return [
-            rows(self.points, column if chosen is None else column.take(chosen)) for column in self.verts.T
+            rows(self.points, column if chosen is None else rows(column, chosen)) for column in self.verts.T
         ]
 
     @cached_property

@@ -54,22 +54,20 @@ class BoxTree:
             pending = [(0, np.arange(len(asking)), np.zeros(len(asking), np.intp))]
             while pending:
                 level, queries, nodes = pending.pop()
-                node_lows, node_highs = (table.take(nodes, axis=1) for table in self._levels[level])
-                node_highs -= low.take(queries)
-                node_highs &= np.subtract(high.take(queries), node_lows, out=node_lows)
-                node_highs &= _GUARDS
-                children = [np.flatnonzero(row) for row in node_highs == _GUARDS]
-                nodes = np.concatenate([_FAN * nodes.take(kept) + n for n, kept in enumerate(children)])
-                queries = queries.take(np.concatenate(children))
+                meet, room = (table.take(nodes, axis=1, mode="wrap") for table in self._levels[level][::-1])
+                meet -= rows(low, queries)
+                meet &= np.subtract(rows(high, queries), room, out=room)
+                children, kept = _guarded(meet)
+                nodes, queries = _FAN * rows(nodes, kept) + children, rows(queries, kept)
                 real = nodes < len(self._boxes[level][0])
                 if sieve and len(nodes) > _CROWD * len(asking):
-                    real &= sieve(level, asking.take(queries), np.where(real, nodes, 0))
+                    real &= sieve(level, rows(asking, queries), nodes * real)
                 if not real.all():
-                    queries, nodes = queries[real], nodes[real]
+                    queries, nodes = queries.compress(real), nodes.compress(real)
                 if level + 1 < len(self._levels):
-                    pending += [(level + 1, queries[part], nodes[part]) for part in blocks(len(nodes))]
+                    pending += [(level + 1, queries[part], nodes[part]) for part in blocks(len(nodes), 2)]
                 elif len(nodes):
-                    yield asking.take(queries), self.order.take(nodes)
+                    yield rows(asking, queries), rows(self.order, nodes)
 
     def pairs(self) -> Pairs:
         """Blocks of the boxes that overlap each other, each pair once."""
@@ -85,17 +83,15 @@ class BoxTree:
     def _descend(self, level: int, first: Ints, second: Ints) -> Pairs:
         if level + 1 == len(self._levels):
             real = np.maximum(first, second) < len(self.order)
-            yield self.order.take(first[real]), self.order.take(second[real])
+            yield rows(self.order, first.compress(real)), rows(self.order, second.compress(real))
             return
         lows, highs = self._levels[level + 1]
         low, high = (table.take(first, axis=1, mode="clip")[:, None] for table in (lows, highs))
         meet = (high | _GUARDS) - lows.take(second, axis=1, mode="clip")
         meet &= highs.take(second, axis=1, mode="clip") - (low - _GUARDS)
-        meet &= _GUARDS
-        found = [np.flatnonzero(row) for row in (meet == _GUARDS).reshape(_FAN * _FAN, -1)]
-        children, parents = np.repeat(np.arange(_FAN * _FAN), list(map(len, found))), np.concatenate(found)
-        first = _FAN * first.take(parents) + (children >> 2)
-        second = _FAN * second.take(parents) + (children & 3)
+        children, parents = _guarded(meet.reshape(_FAN * _FAN, -1))
+        first = _FAN * rows(first, parents) + (children >> 2)
+        second = _FAN * rows(second, parents) + (children & 3)
         for block in blocks(len(first), _FAN if level + 2 < len(self._levels) else 1):
             yield from self._descend(level + 1, first[block], second[block])
 
@@ -117,8 +113,19 @@ class BoxTree:
         return [((low + high) / 2, length(high - low) / 2 + rounding) for low, high in self._boxes]
 
     def _packed(self, corners: Floats) -> Ints:
-        fields = np.clip((corners - self.low) * self._scale, 0, 2**_BITS - 1).astype(np.int64)
-        return fields[:, 0] | fields[:, 1] << (_BITS + 1) | fields[:, 2] << 2 * (_BITS + 1)
+        places = np.subtract(corners.T, self.low[:, None], order="C")
+        places *= self._scale[:, None]
+        x, y, z = places.clip(0, 2**_BITS - 1, out=places).astype(np.int64)
+        return x | y << _BITS + 1 | z << 2 * (_BITS + 1)
+
+
+def _guarded(differences: Ints) -> tuple[Ints, Ints]:
+    """The rows and columns of those in which every guard has survived."""
+    differences &= _GUARDS
+    found, (count, width) = np.flatnonzero(differences == _GUARDS), differences.shape
+    starts = np.searchsorted(found, width * np.arange(count + 1))
+    lines = np.arange(count).repeat(starts[1:] - starts[:-1])
+    return lines, found - width * lines
 
 
 def _over_siblings(combine: np.ufunc, corners: Floats) -> Floats:
@@ -128,7 +135,7 @@ def _over_siblings(combine: np.ufunc, corners: Floats) -> Floats:
 
 def _by_parent(corners: Ints, filler: int) -> Ints:
     """(children, parents)"""
-    return np.pad(corners, (0, -len(corners) % _FAN), constant_values=filler).reshape(-1, _FAN).T.copy()
+    return np.append(corners, np.full(-len(corners) % _FAN, filler, np.int64)).reshape(-1, _FAN).T.copy()
 
 
 def _median_order(centres: Floats) -> Ints:
@@ -137,12 +144,12 @@ def _median_order(centres: Floats) -> Ints:
     size = 1 << (count - 1).bit_length()
     places = np.full((centres.shape[1], count + 1), np.nan, np.float32)  # The filler sorts last.
     places[:, :count] = (centres - centres[0]).T
-    order = np.minimum(indices(size), count)
+    order = np.minimum(np.arange(size), count)
     while size > _FAN:
         runs = order[: -(-count // size) * size].reshape(-1, size)
-        sample = places.take(runs[:, :: max(1, size // 32)].T, axis=1)
+        sample = places.take(runs[:, :: max(1, size // 16)].T, axis=1, mode="wrap")
         axes = np.nan_to_num(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)).argmax(axis=0)
-        keys = places.take(runs + axes[:, None] * (count + 1))
-        size //= 2
-        order = np.take_along_axis(runs, np.argpartition(keys, size, axis=1), axis=1).ravel()
+        keys = rows(places.ravel(), runs + axes[:, None] * (count + 1))
+        halves = np.argpartition(keys, size // 2, axis=1) + size * np.arange(len(runs))[:, None]
+        order, size = rows(order, halves.ravel()), size // 2
     return order[order < count]

@@ -25,7 +25,7 @@ def triangle_boxes(points: Floats, verts: Ints) -> tuple[Floats, Floats]:
     for block in blocks(len(verts), 4):
         columns = np.ascontiguousarray(verts[block].T, np.intp)
         for axis, values in enumerate(points.T):
-            corners = values.take(columns)
+            corners = rows(values, columns)
             corners.min(axis=0, out=low[axis, block])
             corners.max(axis=0, out=high[axis, block])
     return low.T, high.T

@@ -143,6 +143,8 @@ class _Sight:
             & (wings[:, 0] // 3 != sources.take(level))
             & (wings[:, 1] // 3 != sources.take(level))
         )
+        if not foreign.any():
+            return [hidden, *[Stretches(lines[:0], np.zeros(0), np.zeros(0))] * 4]
         level, wings = np.tile(level[foreign], 2), np.concatenate([wings[foreign], wings[foreign, ::-1]])
         flush, joined, against = self._contacts(wings, sources.take(level), blur.take(level))
         is_first = indices(len(level)) < len(level) // 2
@@ -157,7 +159,9 @@ class _Sight:
     def _astride(self, lines: Ints, triangles: Ints) -> tuple[Ints, Ints]:
         """The pairs whose triangle is not wholly to one side of the line."""
         across, points = rows(self.across, lines), self.view.triangles.points[:, :2]
-        a, b, c = (at(across, rows(points, column.take(triangles))) for column in self.view.triangles.verts.T)
+        a, b, c = (
+            at(across, rows(points, rows(column, triangles))) for column in self.view.triangles.verts.T
+        )
         blurs = self.blurs.take(lines)
         kept = np.flatnonzero(
             (np.minimum(np.minimum(a, b), c) <= blurs) & (np.maximum(np.maximum(a, b), c) >= -blurs)
@@ -195,11 +199,12 @@ class _Sight:
         if not len(lines):
             return Stretches(lines, np.zeros(0), np.zeros(0))
         sides, blurs = sides_of(self.view.triangles.corners(triangles)), self.blurs.take(lines)
-        first, last = (
-            np.stack([*(at(side, rows(ends, lines)) for side in sides), extra])
-            for ends, extra in zip((self.starts, self.stops), fourth, strict=True)
+        starts, stops = rows(self.starts[:, :2], lines), rows(self.stops[:, :2], lines)
+        first = np.stack([*(at(side, starts) for side in sides), fourth[0]])
+        last = np.stack([*(at(side, stops) for side in sides), fourth[1]])
+        along = np.divmod(
+            np.flatnonzero(np.maximum(np.abs(first[:3]), np.abs(last[:3])) <= blurs), len(lines)
         )
-        along = np.nonzero((np.abs(first[:3]) <= blurs) & (np.abs(last[:3]) <= blurs))
         first[along] = last[along] = 1
         if away_from is not None:
             x, y, _, w = self.view.lifted(away_from).T

@@ -81,7 +81,7 @@ def without_overlaps(visible: Floats, hidden: Floats, reach: float) -> tuple[Flo
     starts, stops = segments[:, 0] * (1, 1, 0), segments[:, 1] * (1, 1, 0)
     lengths, ways = length(stops - starts), unit(stops - starts)
     ranks = np.argsort(np.lexsort((-lengths, indices(len(segments)) >= len(visible))))
-    tree = BoxTree(np.minimum(starts, stops) - reach, np.maximum(starts, stops) + reach)
+    tree = BoxTree(np.minimum(starts, stops) - reach, np.maximum(starts, stops) + reach, axes=2)
     gaps, covered = np.minimum(reach * reciprocal(lengths), 1), []
     for a, b in tree.pairs():
         long, short = np.where(lengths.take(a) >= lengths.take(b), [a, b], [b, a])
