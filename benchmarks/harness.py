@@ -10,7 +10,8 @@ from typing import Any
 
 RUNS = 7
 PATIENCE = 3.0
-"""Seconds after which a slow way is not repeated."""
+LONG = 30.0
+"""Seconds after which a way is not run a third time, and a second. The first run loads code and memory."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def measure(way: Way) -> dict[str, float]:
     """The best time, and the memory that the first run added at its peak."""
     times: list[float] = []
     figures: dict[str, float] = {}
-    while len(times) < RUNS and sum(times) < PATIENCE:
+    while len(times) < RUNS and sum(times) < (PATIENCE if len(times) > 1 else LONG):
         state = way.prepare()
         gc.collect()
         Path("/proc/self/clear_refs").write_text("5")

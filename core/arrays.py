@@ -56,6 +56,17 @@ def ragged_ranges(starts: Ints, counts: Ints) -> Ints:
     return np.repeat(starts - laid[:-1], counts) + indices(laid[-1])
 
 
+def ragged(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """As `ragged_ranges`, after the pair that each value came from. For short runs it beats `np.repeat`."""
+    stops = np.cumsum(counts, dtype=np.intp)
+    total = int(stops[-1]) if len(stops) else 0
+    owners = np.bincount(stops, minlength=total + 1)[:total]
+    np.cumsum(owners, out=owners)
+    values = rows(starts + counts - stops, owners)
+    values += np.arange(total)
+    return owners, values
+
+
 def blocks(count: int, cost: int = 1) -> Iterator[slice]:
     """Slices that cover `count` items, each slice about `BLOCK` rows at `cost` rows an item."""
     step = max(1, BLOCK // max(1, cost))

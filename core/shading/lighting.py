@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, flags, planar, sum_by
+from ..arrays import Floats, Ints, blocks, flags, planar, rows, sum_by
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, unit
@@ -127,20 +127,22 @@ class Lighting:
             [np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights],
             axis=1,
         )
-        is_open = np.ones((2, count, len(self.samples.sites)), bool)
+        is_open = np.ones((count, 2 * len(self.samples.sites)), bool)  # Ahead of each site, then behind.
         for number, way in enumerate(ways if len(self.normals) else ()):
             yield number / count
             for hit, beyond, _ in self.occluders.along(self.sites, way):
-                near = np.abs(beyond) < reach
-                is_open[(beyond[near] < 0).view(np.int8), number, hit[near]] = False
-        shares = np.empty(len(self.normals), np.float32)
-        for block in blocks(len(shares), count // 4):
-            cosines = ways.astype(np.float32) @ self.normals[block].T
-            ahead, behind = is_open.take(self.samples.site_of[block], axis=2)
-            weights = np.abs(cosines)
-            shares[block] = (weights * np.where(cosines > 0, ahead, behind)).sum(axis=0) * reciprocal(
-                weights.sum(axis=0)
-            )
+                places = 2 * hit + (beyond < 0)
+                is_open[number][places.compress(np.abs(beyond) < reach) if reach < np.inf else places] = False
+        # A way counts for a normal by its cosine: ahead if that is positive, and otherwise behind.
+        by_site = np.ascontiguousarray(is_open.reshape(count, -1, 2).transpose(2, 1, 0))
+        shares, ones = np.empty(len(self.normals), np.float32), np.ones(count, np.float32)
+        for block in blocks(len(shares), count // 2):
+            cosines = self.normals[block] @ ways.T.astype(np.float32)
+            ahead, behind = (rows(side, self.samples.site_of[block]) for side in by_site)
+            is_ahead, weights = cosines > 0, np.abs(cosines, out=cosines)
+            total = weights @ ones
+            weights *= (ahead & is_ahead) | (behind & ~is_ahead)
+            shares[block] = weights @ ones * reciprocal(total)
         return shares
 
     def is_buried(self) -> Floats:

@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, offsets, ragged_blocks, ragged_ranges
+from ..arrays import Flags, Floats, Ints, flags, indices, offsets, ragged, ragged_blocks, rows
 from ..vectors import cross, length, unit
 
 _CHUNK = 16
 """Triangles that share a bounding ball."""
-_CELLS_A_POINT = 6
+_CELLS_A_POINT, _CELLS_A_BOX = 6, 4
 _BINS = 4096
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 
@@ -56,12 +56,12 @@ class Occluders:
         for chosen, under in _candidates(
             seen[0], seen[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
         ):
-            spokes = (
-                x.take(chosen, axis=1) - seen[0].take(under),
-                y.take(chosen, axis=1) - seen[1].take(under),
-            )
-            inside, depths, faces = _pierced(*spokes, z, chosen)
-            yield under.take(inside), depths - seen[2].take(under.take(inside)), faces
+            across, up = _of(x, chosen), _of(y, chosen)
+            across -= rows(seen[0], under)
+            up -= rows(seen[1], under)
+            inside, depths, faces = _pierced(across, up, z, chosen)
+            under = rows(under, inside)
+            yield under, depths - rows(seen[2], under), faces
 
     def blocked(self, points: Floats, lamp: Floats) -> Flags:
         """Whether anything lies between each point and the lamp, which is in the scene's space."""
@@ -104,15 +104,15 @@ class Occluders:
             ]
         hit = [indices(0)]
         for chosen, under in _candidates(u, v, *bounds):
-            w = z.take(chosen, axis=1)
+            w = _of(z, chosen)
             inside, depths, _ = _pierced(
-                x.take(chosen, axis=1) - u.take(under) * w,
-                y.take(chosen, axis=1) - v.take(under) * w,
+                _of(x, chosen) - rows(u, under) * w,
+                _of(y, chosen) - rows(v, under) * w,
                 z,
                 chosen,
             )
-            under = under.take(inside)
-            hit.append(under[(depths > 1e-4 * depth.take(under)) & (depths < depth.take(under))])
+            under = rows(under, inside)
+            hit.append(under[(depths > 1e-4 * rows(depth, under)) & (depths < rows(depth, under))])
         return flags(np.concatenate(hit), len(u))
 
     def _in(self, frame: Floats, chunks: Flags) -> Floats:
@@ -126,34 +126,42 @@ def _pierced(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Fl
 
     Two triangles work out their shared side alike, so no line slips between them.
     """
-    areas = np.stack([x[i] * y[j] - y[i] * x[j] for i, j in ((1, 2), (2, 0), (0, 1))])
-    least, most = areas.min(axis=0), areas.max(axis=0)
-    inside = np.flatnonzero((least >= 0) != (most <= 0))
-    areas = areas.take(inside, axis=1)
+    areas = np.empty_like(x)
+    for area, (i, j) in zip(areas, ((1, 2), (2, 0), (0, 1)), strict=True):
+        np.subtract(x[i] * y[j], y[i] * x[j], out=area)
+    inside = np.flatnonzero((areas.min(axis=0) >= 0) != (areas.max(axis=0) <= 0))
+    areas = _of(areas, inside)
     total = areas.sum(axis=0)
-    return inside, (areas * z.take(triangles.take(inside), axis=1)).sum(axis=0) / total, total > 0
+    return inside, (areas * _of(z, rows(triangles, inside))).sum(axis=0) / total, total > 0
+
+
+def _of(corners: Floats, chosen: Ints) -> Floats:
+    """Some columns of a (3, n) array."""
+    return rows(corners.T, chosen).T
 
 
 def _candidates(
     u: Floats, v: Floats, left: Floats, right: Floats, bottom: Floats, top: Floats
 ) -> Iterator[tuple[Ints, Ints]]:
     """Blocks of (box, point) pairs. The grid's lines crowd where the points do."""
-    side = int(np.sqrt(_CELLS_A_POINT * len(u))) + 1
+    side = int(np.sqrt(min(_CELLS_A_POINT * len(u), _CELLS_A_BOX * len(left)))) + 1
     near = np.flatnonzero((right >= u.min()) & (left <= u.max()) & (top >= v.min()) & (bottom <= v.max()))
     (columns, first, last), (lines, lowest, highest) = (
-        _lanes(points, side, low.take(near), high.take(near))
+        _lanes(points, side, rows(low, near), rows(high, near))
         for points, low, high in ((u, left, right), (v, bottom, top))
     )
     cells = lines * side + columns
     order = _by_cell(columns, lines)
     starts, heights = offsets(np.bincount(cells, minlength=side * side)), highest - lowest + 1
     for block in ragged_blocks(8 * heights):
-        row_starts = side * ragged_ranges(lowest[block], heights[block])
-        begin = starts.take(row_starts + np.repeat(first[block], heights[block]))
-        counts = starts.take(row_starts + np.repeat(last[block] + 1, heights[block])) - begin
-        boxes = np.repeat(near[block], heights[block])
+        boxes, lane = ragged(lowest[block], heights[block])
+        lane *= side
+        begin = rows(starts, lane + rows(first[block], boxes))
+        counts = rows(starts[1:], lane + rows(last[block], boxes)) - begin
+        boxes = rows(near[block], boxes)
         for part in ragged_blocks(8 * counts) if counts.sum() > 1 << 17 else [slice(None)]:
-            yield np.repeat(boxes[part], counts[part]), order.take(ragged_ranges(begin[part], counts[part]))
+            runs, places = ragged(begin[part], counts[part])
+            yield rows(boxes[part], runs), rows(order, places)
 
 
 def _by_cell(columns: Ints, lines: Ints) -> Ints:
@@ -170,4 +178,4 @@ def _lanes(points: Floats, count: int, *others: Floats) -> list[Ints]:
     table = (offsets(np.bincount(bins[0], minlength=_BINS))[:-1] * (count / (len(points) + 1))).astype(
         np.intp
     )
-    return [table.take(chosen) for chosen in bins]
+    return [rows(table, chosen) for chosen in bins]
