@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Flags, Ints, indices, offsets, ragged_ranges, renumber, run_starts
+from .arrays import Flags, Ints, indices, offsets, ragged_ranges, renumber, rows, run_starts
 
 _SHORT_CYCLE = 8
 
@@ -15,11 +15,11 @@ def components(a: Ints, b: Ints, count: int) -> Ints:
     leaders = indices(count)
     while len(a):
         np.minimum.at(leaders, np.maximum(a, b), np.minimum(a, b))
-        while not np.array_equal(above := leaders.take(leaders), leaders):
+        while not np.array_equal(above := rows(leaders, leaders), leaders):
             leaders = above
-        a, b = leaders.take(a), leaders.take(b)
+        a, b = rows(leaders, a), rows(leaders, b)
         apart = np.flatnonzero(a != b)
-        a, b = a.take(apart), b.take(apart)
+        a, b = rows(a, apart), rows(b, apart)
     return leaders
 
 
@@ -32,8 +32,8 @@ def orbits(successors: Ints) -> Ints:
     ends = successors < 0
     lowest = np.where(ends, ~items, items)
     ahead = np.where(ends, items, successors).astype(np.intp)
-    while not np.array_equal(further := np.minimum(lowest, lowest.take(ahead)), lowest):
-        lowest, ahead = further, ahead.take(ahead)
+    while not np.array_equal(further := np.minimum(lowest, rows(lowest, ahead)), lowest):
+        lowest, ahead = further, rows(ahead, ahead)
     return np.where(lowest < 0, ~lowest, lowest)
 
 
@@ -55,7 +55,7 @@ def within(successors: Ints, chosen: Ints, count: int) -> Ints:
     """The successors of some of `count` items, as places among those. Any other becomes -1."""
     places = np.full(count + 1, -1, np.int32)
     places[chosen] = indices(len(chosen))
-    return places.take(successors)
+    return rows(places, successors)
 
 
 def cycles(successors: Ints) -> tuple[Ints, Ints]:
@@ -63,11 +63,11 @@ def cycles(successors: Ints) -> tuple[Ints, Ints]:
     numbers, heads = renumber(orbits(successors))
     ahead, remaining = successors.astype(np.intp), np.ones(len(successors), np.int32)
     ahead[heads], remaining[heads] = heads, 0
-    while (further := remaining.take(ahead)).any():
-        remaining, ahead = remaining + further, ahead.take(ahead)
+    while (further := rows(remaining, ahead)).any():
+        remaining, ahead = remaining + further, rows(ahead, ahead)
     sizes = np.bincount(numbers, minlength=len(heads))
     starts, order = offsets(sizes), np.empty(len(successors), np.int32)
-    order[starts.take(numbers) + -remaining % sizes.take(numbers)] = indices(len(successors))
+    order[rows(starts, numbers) + -remaining % rows(sizes, numbers)] = indices(len(successors))
     return starts, order
 
 
@@ -83,20 +83,20 @@ def labelled_cycles(successors: Ints, labels: Ints, firsts: Ints) -> tuple[Ints,
     unsolved = sizes > _SHORT_CYCLE
     for size in np.flatnonzero(np.bincount(sizes)[1 : _SHORT_CYCLE + 1]) + 1:
         owners = np.flatnonzero(sizes == size)
-        places, home = starts.take(owners).astype(np.intp), firsts.take(owners)
+        places, home = rows(starts, owners).astype(np.intp), rows(firsts, owners)
         walkers = home
         for step in range(size):
             order[places + step] = walkers
             if step:
                 unsolved[owners[walkers == home]] = True
-            walkers = successors.take(walkers)
+            walkers = rows(successors, walkers)
     if not unsolved.any():
         return starts, order, indices(0)
 
-    items = np.flatnonzero(unsolved.take(labels))
+    items = np.flatnonzero(rows(unsolved, labels))
     items = items[np.lexsort((items != firsts[labels[items]], labels[items]))]
-    bounds, solved = cycles(within(successors.take(items), items, len(successors)))
+    bounds, solved = cycles(within(rows(successors, items), items, len(successors)))
     places = ragged_ranges(starts[:-1][unsolved], sizes[unsolved])
-    order[places] = items.take(solved)
-    heads = places.take(bounds[:-1])
-    return starts, order, heads[~run_starts(labels.take(order.take(heads)))]
+    order[places] = rows(items, solved)
+    heads = rows(places, bounds[:-1])
+    return starts, order, heads[~run_starts(rows(labels, rows(order, heads)))]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Ints, flags, indices, offsets
+from ..arrays import Ints, flags, indices, offsets, rows
 from ..jobs import Job, finish
 from .health.winding import consistent
 from .layers import NORMALS, SHARP_EDGE, Attribute, Domain
@@ -40,10 +40,10 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     halves = np.stack([np.repeat(beside[borders], 2), rim.ravel()], axis=1)
 
     # A vertex's face goes round its ring. At a border it runs out to the vertex itself, and back in.
-    corner_verts, corner_edges = beside.take(rings ^ 1), rings >> 1
+    corner_verts, corner_edges = rows(beside, rings ^ 1), rings >> 1
     sizes = np.diff(ring_offsets)
     if len(borders):
-        places = np.flatnonzero(flags(borders, len(beside)).take(rings))
+        places = np.flatnonzero(rows(flags(borders, len(beside)), rings))
         out = np.searchsorted(borders, rings[places])
         back = np.searchsorted(borders, edges.previous[rings[places]])
         after = np.repeat(places + 1, 2)
@@ -75,7 +75,8 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     )
     yield 0.8
 
-    point_faces = np.append(mesh.corner_faces, np.int32(-1)).take(of_corners.nearest)
+    outer_faces = rows(np.append(mesh.corner_faces, np.int32(-1)), np.append(across[:, 0], own[staying]))
+    point_faces = np.append(indices(faces), outer_faces)
 
     def swapped(name: str, layer: Attribute) -> Attribute:
         domain: Domain = layer.domain
@@ -90,7 +91,7 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
             source = (
                 of_points
                 if domain == "POINT"
-                else point_faces.take(corner_verts.take(result.face_offsets[:-1]))
+                else rows(point_faces, rows(corner_verts, result.face_offsets[:-1]))
             )
         else:
             domain, source = ("FACE", vertices.source[real]) if domain == "POINT" else ("POINT", point_faces)

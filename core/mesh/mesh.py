@@ -191,7 +191,7 @@ class Mesh:
     @cached_property
     def runs_forward(self) -> Flags:
         """(corners,) whether each side runs from its edge's first vertex to the second."""
-        return self.edges[:, 0].take(self.corner_edges) == self.corner_verts
+        return rows(self.edges[:, 0], self.corner_edges) == self.corner_verts
 
     @cached_property
     def edge_face_counts(self) -> Ints:
@@ -211,4 +211,4 @@ class Mesh:
         """(corners,) the other corner on the same edge, or -1 unless there is exactly one."""
         first, last = self.edge_corners
         both = np.where(self.edge_face_counts == 2, first + last, -1)
-        return np.maximum(both.take(self.corner_edges) - indices(self.count("CORNER")), -1)
+        return np.maximum(rows(both, self.corner_edges) - indices(self.count("CORNER")), -1)

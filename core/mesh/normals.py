@@ -90,7 +90,7 @@ class Fans:
     @classmethod
     def across(cls, mesh: Mesh, mates: Ints, smooth: Flags) -> "Fans":
         """The fans formed by crossing each smooth side to its mate, which must run against it."""
-        around = np.where(smooth, mesh.next_corners.take(mates), -1)
+        around = np.where(smooth, rows(mesh.next_corners, mates), -1)
 
         # Nearly every vertex has one small closed fan, and a short walk from its first corner proves it.
         corners, verts = indices(len(mates)), mesh.corner_verts.astype(np.intp)
@@ -99,14 +99,14 @@ class Fans:
         firsts[verts[::-1]] = corners[::-1]
         walkers, going, closed = firsts, np.ones(len(firsts), bool), np.zeros(len(firsts), bool)
         for steps in range(1, _USUAL_VALENCE + 1 if len(mates) else 0):
-            walkers = around.take(walkers)
+            walkers = rows(around, walkers)
             home = going & (walkers == firsts)
             closed |= home & (valences == steps)
             going &= ~home & (walkers >= 0)
-        leaders = firsts.take(verts)
+        leaders = rows(firsts, verts)
 
-        others = np.flatnonzero(~closed.take(verts))
-        leaders[others] = others.take(orbits(within(around.take(others), others, len(mates))))
+        others = np.flatnonzero(~rows(closed, verts))
+        leaders[others] = rows(others, orbits(within(rows(around, others), others, len(mates))))
         return cls(*renumber(leaders))
 
     def __len__(self) -> int:
@@ -123,7 +123,7 @@ class Fans:
 
 def parted_sides(mesh: Mesh, mates: Ints, normals: Floats) -> Flags:
     """(corners,) whether the faces on either side disagree about the normal at either end."""
-    differs = length(normals - rows(normals, mesh.next_corners.take(mates))) > SAME_NORMAL
+    differs = length(normals - rows(normals, rows(mesh.next_corners, mates))) > SAME_NORMAL
     return (mates >= 0) & (differs | differs.take(mates))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, offsets, rows
 from .edges import find_edges
 
-_MOST_REMEMBERED = 64
+_MOST_REMEMBERED = 24
 _WEIGHT_STEP = 2.0**-28
 """A float32 times a multiple of this is exact in float64. So the two faces at an edge give its
 points the very same UV, in whatever order their sums are taken."""
@@ -132,7 +132,7 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
     )
 
 
-_remembered = lru_cache(maxsize=256)(_pattern)
+_remembered = lru_cache(maxsize=1024)(_pattern)
 
 
 def _snapped(fine: int, coarse: int) -> Ints:

@@ -53,21 +53,21 @@ def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
 def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool = False) -> Seams:
     """`on_inner_edges` also finds the borders that stand on an edge between two faces, as fins do."""
     counts = mesh.edge_face_counts
-    borders = np.flatnonzero(counts.take(mesh.corner_edges) == 1).astype(np.int32)
+    borders = np.flatnonzero(rows(counts == 1, mesh.corner_edges)).astype(np.int32)
     if not len(borders):
         return Seams(borders, borders, np.zeros(0, bool), np.zeros(0, bool), 0.0)
     reach = seam_gap(mesh) if reach is None else reach
     places = indices(len(mesh.positions))
     compared = (
-        places.copy() if on_inner_edges else np.unique(rows(mesh.edges, mesh.corner_edges.take(borders)))
+        places.copy() if on_inner_edges else np.unique(rows(mesh.edges, rows(mesh.corner_edges, borders)))
     )
-    places[compared] = compared.take(coincident(rows(mesh.positions, compared), reach))
+    places[compared] = rows(compared, coincident(rows(mesh.positions, compared), reach))
 
     # One side stands for each edge between shared places. Inner edges come first, to lead bundles.
-    shared = (np.bincount(places) > 1).take(places)
-    inner = np.flatnonzero((counts > 1) & (shared.take(mesh.edges[:, 0]) | shared.take(mesh.edges[:, 1])))
-    sides = np.concatenate([mesh.edge_corners[0].take(inner), borders])
-    starts, stops = places.take(mesh.corner_verts.take(sides)), places.take(mesh.next_verts.take(sides))
+    shared = rows(np.bincount(places) > 1, places)
+    inner = np.flatnonzero((counts > 1) & np.logical_or(*rows(shared, mesh.edges).T))
+    sides = np.concatenate([rows(mesh.edge_corners[0], inner), borders]) if len(inner) else borders
+    starts, stops = rows(places, rows(mesh.corner_verts, sides)), rows(places, rows(mesh.next_verts, sides))
     bundles, rising = first_equal(pair_keys(starts, stops)), starts < stops
     is_border = (indices(len(sides)) >= len(inner)) & (starts != stops)
 
@@ -76,7 +76,7 @@ def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool =
     a, b = a[apart], b[apart]
     partners = bundles.copy()
     partners[a], partners[b] = a, a
-    partners = partners.take(partners)
+    partners = rows(partners, partners)
     following = np.flatnonzero(is_border & (partners != indices(len(sides))))
     partners = partners[following]
     joined = flags(b, len(sides))[following]

@@ -26,7 +26,7 @@ class Mix:
 
     @property
     def nearest(self) -> Ints:
-        return self.sources.take(self.offsets[:-1])
+        return rows(self.sources, self.offsets[:-1])
 
     def at(self, chosen: Ints) -> "Mix":
         """The mixes of these new elements only."""

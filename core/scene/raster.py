@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, ragged_blocks, ragged_ranges, rows
+from ..arrays import Floats, Ints, blocks, ragged, ragged_blocks, ragged_ranges, rows
 from ..jobs import Job, finish
 from ..vectors import cross, dot, scaled
 from .view import Screened, View
@@ -20,7 +20,7 @@ def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tupl
     xs, ys = np.ascontiguousarray(points[:, :2].T) - 0.5
     lines = np.ceil(np.clip(ys, 0, height)).astype(np.int32)
     for block in blocks(len(verts)):
-        a, b, c = (lines.take(column) for column in verts[block].T)
+        a, b, c = (rows(lines, column) for column in verts[block].T)
         bottom = np.minimum(np.minimum(a, b), c)
         counts = np.maximum(np.maximum(a, b), c) - bottom
         tall = np.flatnonzero(counts)
@@ -29,31 +29,31 @@ def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tupl
         middle, high = _ordered(ys, middle, high)
         low, middle = _ordered(ys, low, middle)
         starts, stops = np.concatenate([low, low, middle]), np.concatenate([high, middle, high])
-        x0, y0, turning = xs.take(starts), ys.take(starts), lines.take(middle)
-        slopes = (xs.take(stops) - x0) / np.maximum(ys.take(stops) - y0, 1e-200)
-        counts, bottom = counts.take(tall), bottom.take(tall)
+        x0, y0, turning = rows(xs, starts), rows(ys, starts), rows(lines, middle)
+        slopes = (rows(xs, stops) - x0) / np.maximum(rows(ys, stops) - y0, 1e-200)
+        counts, bottom = rows(counts, tall), rows(bottom, tall)
         for part in ragged_blocks(4 * counts):
-            long = np.repeat(np.arange(part.start, part.stop), counts[part])
-            row = ragged_ranges(bottom[part], counts[part])
-            short = long + len(tall) * (1 + (row >= turning.take(long)))
+            long, row = ragged(bottom[part], counts[part])
+            long += part.start
+            short = long + len(tall) * (1 + (row >= rows(turning, long)))
             one, other = (
-                np.ceil(np.clip(x0.take(side) + (row - y0.take(side)) * slopes.take(side), 0, width)).astype(
-                    np.int32
-                )
+                np.ceil(
+                    np.clip(rows(x0, side) + (row - rows(y0, side)) * rows(slopes, side), 0, width)
+                ).astype(np.int32)
                 for side in (long, short)
             )
             wide = np.flatnonzero(one != other)
-            one, other = one.take(wide), other.take(wide)
+            one, other = rows(one, wide), rows(other, wide)
             yield (
-                block.start + tall.take(long.take(wide)),
-                row.take(wide),
+                block.start + rows(tall, rows(long, wide)),
+                rows(row, wide),
                 np.minimum(one, other),
                 np.abs(one - other),
             )
 
 
 def _ordered(heights: Floats, a: Ints, b: Ints) -> tuple[Ints, Ints]:
-    swap = (b - a) * (heights.take(a) > heights.take(b))
+    swap = (b - a) * (rows(heights, a) > rows(heights, b))
     return a + swap, b - swap
 
 
@@ -107,13 +107,13 @@ class ZBuffer:
         pixels, lifted = np.flatnonzero(flat >= 0), view.lifted(view.scenery.points)
         for block in blocks(len(pixels), 2):
             here = pixels[block]
-            chosen = flat.take(here)
+            chosen = rows(flat, here)
             row, column = np.divmod(here, width)
             x, y = column + 0.5, row + 0.5
             spokes = []
             for verts in rows(view.scenery.triangles.verts, chosen).T:
-                w = lifted[:, 3].take(verts)
-                spokes.append((lifted[:, 0].take(verts) - x * w, lifted[:, 1].take(verts) - y * w))
+                w = rows(lifted[:, 3], verts)
+                spokes.append((rows(lifted[:, 0], verts) - x * w, rows(lifted[:, 1], verts) - y * w))
             areas = np.stack(
                 [
                     spokes[i][0] * spokes[j][1] - spokes[i][1] * spokes[j][0]

@@ -133,20 +133,20 @@ def _crossings(
         start = rows(starts, segments)
         first = now.measure(axis, chosen, start)
         if earlier:
-            waiting = 1 if late is None else 1 - late.take(segments)
+            waiting = 1 if late is None else 1 - rows(late, segments)
             first += (earlier.measure(axis, chosen, start) - first) * waiting
         return first, now.measure(axis, chosen, rows(stops, segments))
 
     for segments, chosen in (_swept(earlier, now) if earlier else now.tree).along(starts, stops):
         h0, h1 = measures(2, segments, chosen)
         through = np.flatnonzero((h0 > 0) != (h1 > 0))
-        segments, chosen, h0, h1 = (values.take(through) for values in (segments, chosen, h0, h1))
+        segments, chosen, h0, h1 = (rows(values, through) for values in (segments, chosen, h0, h1))
         (u0, u1), (v0, v1) = measures(0, segments, chosen), measures(1, segments, chosen)
         shares = h0 / (h0 - h1)
         u, v = u0 + (u1 - u0) * shares, v0 + (v1 - v0) * shares
         inside = np.flatnonzero((u >= -slack) & (v >= -slack) & (u + v <= 1 + slack))
-        ends = (np.stack([x.take(inside) for x in end]).T for end in ((u0, v0, h0), (u1, v1, h1)))
-        yield segments.take(inside), chosen.take(inside), shares.take(inside), next(ends), next(ends)
+        ends = (np.stack([rows(x, inside) for x in end]).T for end in ((u0, v0, h0), (u1, v1, h1)))
+        yield rows(segments, inside), rows(chosen, inside), rows(shares, inside), next(ends), next(ends)
 
 
 def _swept(earlier: Triangles, now: Triangles) -> BoxTree:

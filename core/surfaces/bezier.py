@@ -5,12 +5,13 @@ The functions that take an `axis` work on either: on a net, -3 is the u directio
 """
 
 from math import comb
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from ..vectors import cross, dot, length, reciprocal, unit
+from ..vectors import cross, dot, length, reciprocal, scaled, unit
 
 _NUDGES = 1e-7, 1e-4, 1e-2
 """How far inside a patch to look for a normal that vanishes: as little as rounding allows."""
@@ -106,21 +107,24 @@ def patch_normals(nets: ArrayLike, u: ArrayLike, v: ArrayLike) -> Floats:
     flat = given.reshape(-1, *given.shape[-3:])
     us, vs = np.broadcast_arrays(np.atleast_1d(u).astype(float), np.atleast_1d(v).astype(float))
     du, dv = derivative(flat, -3), derivative(flat, -2)
-    found = np.zeros((len(flat), len(us), 3))
-    patches, samples = np.arange(len(flat)), np.arange(len(us))
-    for nudge in 0, *_NUDGES:
+
+    def nudged(patches: Any, samples: Any, nudge: float) -> Floats:
+        """Zero where they vanish."""
         at = [t[samples] + nudge * (0.5 - t[samples]) for t in (us, vs)]
         a, b = patch_points(du[patches], *at), patch_points(dv[patches], *at)
         product, lengths = cross(a, b), (length(a), length(b))
         # At the point itself a tangent can be mere rounding. Just inside, it is small and true.
-        sound = length(product) > 1e-9 * (lengths[0] * lengths[1] if nudge else np.maximum(*lengths) ** 2)
-        block = np.ix_(patches, samples)
-        wanted = ~found[block].any(axis=2)
-        found[block] += unit(product) * (sound & wanted)[..., None]
-        missing = wanted & ~sound
-        if not missing.any():
+        least = 1e-9 * (lengths[0] * lengths[1] if nudge else np.maximum(*lengths) ** 2)
+        size = length(product)
+        return scaled(product, reciprocal(size * (size > least)))
+
+    found = nudged(np.s_[:], np.s_[:], 0)
+    for nudge in _NUDGES:
+        if not (missing := dot(found, found) == 0).any():
             break
-        patches, samples = patches[missing.any(axis=1)], samples[missing.any(axis=0)]
+        patches, samples = np.flatnonzero(missing.any(axis=1)), np.flatnonzero(missing.any(axis=0))
+        block = np.ix_(patches, samples)
+        found[block] += scaled(nudged(patches, samples, nudge), missing[block])
     return found.reshape(*given.shape[:-3], len(us), 3)
 
 

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, ragged_blocks, ragged_ranges
+from ..arrays import Floats, Ints, blocks, ragged, ragged_blocks, rows
 from ..vectors import cross, unit
-from .grid import keys_in
 
 _NUDGE = 1e-4
 """In cells. A face that lies on a cell's wall belongs to the cell behind it alone."""
@@ -53,28 +52,18 @@ def _touched(u: Floats, v: Floats, w: Floats, strides: Ints) -> Iterator[tuple[I
 
     bottom, heights = _whole(v0, v1)
     for block in ragged_blocks(4 * heights * np.ceil(u1 - u0).astype(np.int64)):
-        owners = np.repeat(np.arange(block.start, block.stop), heights[block])
-        row = ragged_ranges(bottom[block], heights[block])
-        first, widths = _whole(*_within(across.take(owners, axis=2), row, u0.take(owners), u1.take(owners)))
-        low, high = _within(by_row.take(owners, axis=2), row, w0.take(owners), w1.take(owners))
-        middle = level.take(owners) + along_v.take(owners) * row
-        owners, column, low, high, middle, row = (
-            np.repeat(owners, widths),
-            ragged_ranges(first, widths),
-            *(np.repeat(x, widths) for x in (low, high, middle, row)),
-        )
-        middle += along_u.take(owners) * column
-        reach = thickness.take(owners)
-        first, depths = _whole(
-            *_within(
-                by_column.take(owners, axis=2),
-                column,
-                np.maximum(low, middle - reach),
-                np.minimum(high, middle + reach),
-            )
-        )
-        keys = np.repeat(column * strides[0] + row * strides[1], depths) + keys_in(first, depths) * strides[2]
-        yield np.repeat(owners, depths), keys
+        owners, row = ragged(bottom[block], heights[block])
+        owners += block.start
+        first, widths = _whole(*_within(across, owners, row, rows(u0, owners), rows(u1, owners)))
+        low, high = _within(by_row, owners, row, rows(w0, owners), rows(w1, owners))
+        middle = rows(level, owners) + rows(along_v, owners) * row
+        lines, column = ragged(first, widths)
+        owners, low, high, middle, row = (rows(values, lines) for values in (owners, low, high, middle, row))
+        middle += rows(along_u, owners) * column
+        reach = rows(thickness, owners)
+        low, high = np.maximum(low, middle - reach), np.minimum(high, middle + reach)
+        stacks, depth = ragged(*_whole(*_within(by_column, owners, column, low, high)))
+        yield rows(owners, stacks), rows(column * strides[0] + row * strides[1], stacks) + depth * strides[2]
 
 
 def _bands(x: Floats, y: Floats) -> Floats:
@@ -87,7 +76,8 @@ def _bands(x: Floats, y: Floats) -> Floats:
     return np.stack([slopes, np.minimum(side, apex) - reach, np.maximum(side, apex) + reach])
 
 
-def _within(bands: Floats, x: Ints, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+def _within(bands: Floats, owners: Ints, x: Ints, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    bands = bands.take(owners, axis=2, mode="wrap")
     bands[0] *= x
     bands[1:] += bands[0]
     return np.maximum(low, bands[1].max(axis=0)), np.minimum(high, bands[2].min(axis=0))

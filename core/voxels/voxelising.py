@@ -128,15 +128,17 @@ class _Painter:
 
     def colours(self, ranked: Ints) -> tuple[Ints, Ints, Ints]:
         """As `distinct` gives them."""
-        found = np.empty((1 if self.is_plain else len(ranked), 3), np.uint8)
+        if self.is_plain:
+            return self._bytes(np.zeros(1, int), np.eye(3)[:1]), np.zeros(len(ranked), np.uint8), np.ones(1)
+        found = np.empty((len(ranked), 3), np.uint8)
         for block in blocks(len(found)):
-            chosen = ranked[block] & (1 << self.bits) - 1 if self.key_shift else np.zeros(1, int)
-            weights, _ = self._nearest(chosen, ranked[block] >> self.key_shift)
-            found[block] = np.rint(
-                255
-                * to_srgb(surface_colours(self.scenery, self.paints, chosen, weights, nearest=True)[:, :3])
-            )
-        return (found, np.zeros(len(ranked), np.uint8), np.ones(1)) if self.is_plain else distinct(found)
+            chosen = ranked[block] & (1 << self.bits) - 1
+            found[block] = self._bytes(chosen, self._nearest(chosen, ranked[block] >> self.key_shift)[0])
+        return distinct(found)
+
+    def _bytes(self, chosen: Ints, weights: Floats) -> Ints:
+        colours = surface_colours(self.scenery, self.paints, chosen, weights, nearest=True)
+        return np.rint(255 * to_srgb(colours[:, :3])).astype(np.uint8)
 
     def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
         """The weights of a point inside each triangle and near its cell's centre, and how deep it lies."""

@@ -19,7 +19,7 @@ def wire_up(mesh: Mesh) -> tuple[Vertices, Edges, Faces, tuple[Ints, Ints] | Non
     at_sides = corners.astype(np.intp)
 
     def by_side(values: Ints) -> Ints:
-        return values.take(at_sides) if len(values) else np.full(len(corners), -1, np.int32)
+        return rows(values, at_sides) if len(values) else np.full(len(corners), -1, np.int32)
 
     edges = Edges(
         width=2,
@@ -36,16 +36,16 @@ def wire_up(mesh: Mesh) -> tuple[Vertices, Edges, Faces, tuple[Ints, Ints] | Non
     firsts = np.full(len(mesh.positions), -1, np.int32)
     firsts[edges.start] = indices(len(corners))
     starts, rings, extra = labelled_cycles(edges.previous ^ 1, edges.start, firsts)
-    sources = np.concatenate([indices(len(firsts)), edges.start.take(rings.take(extra))])
+    sources = np.concatenate([indices(len(firsts)), rows(edges.start, rows(rings, extra))])
     if len(extra):
         bounds = np.union1d(starts, extra)
-        owners = edges.start.take(rings.take(bounds[:-1]))
+        owners = rows(edges.start, rows(rings, bounds[:-1]))
         owners[np.searchsorted(bounds, extra)] = len(firsts) + indices(len(extra))
         edges.start[rings] = np.repeat(owners, np.diff(bounds))
     vertices = Vertices(
-        position=rows(mesh.positions, sources), side=np.append(firsts, rings.take(extra)), source=sources
+        position=rows(mesh.positions, sources), side=np.append(firsts, rows(rings, extra)), source=sources
     )
-    faces = Faces(side=inner.take(mesh.face_offsets[:-1]), source=indices(mesh.count("FACE")))
+    faces = Faces(side=rows(inner, mesh.face_offsets[:-1]), source=indices(mesh.count("FACE")))
     return vertices, edges, faces, None if len(extra) else (starts, rings)
 
 
@@ -78,9 +78,9 @@ def _link_borders(edges: Edges, vertex_count: int) -> None:
     if not len(borders):
         return
     edges.face[borders] = -1
-    near = np.flatnonzero(flags(edges.start[borders], vertex_count).take(edges.start))
+    near = np.flatnonzero(rows(flags(edges.start[borders], vertex_count), edges.start))
     turns = np.where(edges.face[near] < 0, -1, edges.previous[near] ^ 1)
-    fan_ends = near.take(orbits(within(turns, near, len(edges.start))))
+    fan_ends = rows(near, orbits(within(turns, near, len(edges.start))))
     edges.next[borders] = fan_ends[np.searchsorted(near, borders ^ 1)]
 
     # Loose edges that meet at a vertex are linked round it, in no particular order.

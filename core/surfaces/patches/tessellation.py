@@ -210,7 +210,9 @@ def _on_vertices(cut: Subdivision, nets: Floats, sampler: Sampler, averaged: boo
         for channel, plane in enumerate(np.moveaxis(inner, -1, 0)):
             values[batch.new_vertices, channel] = plane.ravel()
         if averaged:
-            np.add.at(values, cut.outline(batch)[0], outline.astype(np.float32))
+            points = cut.outline(batch)[0].ravel()
+            for column, plane in zip(values.T, outline.reshape(len(points), -1).T, strict=True):
+                np.add.at(column, points, plane.astype(np.float32))
         else:
             values[cut.outline(batch)[0]] = outline
     if averaged:
