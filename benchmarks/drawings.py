@@ -138,7 +138,7 @@ CASES = [
                     for way in ("Roberts", "Warnock", "Z-buffer")
                 ),
                 Way("cull", partial(_stage, name), partial(_operator, name="cull_hidden")),
-            ][: 3 if "36,100" in name else 4],
+            ],
             "triangles",
         )
         for name in SCENES

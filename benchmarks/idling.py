@@ -1,4 +1,7 @@
-"""What the add-on costs when it is not being used."""
+"""What the add-on costs to enable, and when it is not being used."""
+
+import sys
+from importlib import import_module
 
 import bpy
 from harness import Case, Way
@@ -28,7 +31,21 @@ def _drag(obj: bpy.types.Object) -> int:
     return 100
 
 
+def _unloaded() -> None:
+    """The first run compiles the modules, as Blender does once after installing."""
+    sys.dont_write_bytecode = False
+    import_module("facetry").unregister()
+    for name in [name for name in sys.modules if name.startswith("facetry")]:
+        del sys.modules[name]
+
+
+def _enable(_: None) -> int:
+    import_module("facetry").register()
+    return 1
+
+
 CASES = [
+    Case("idle: enabling", [Way("import and register", _unloaded, _enable)], "add-on"),
     Case(
         "idle: dragging one of 10,000 objects",
         [
@@ -36,5 +53,5 @@ CASES = [
             Way("disabled", lambda: _crowd(False), _drag, is_peer=True),
         ],
         "moves",
-    )
+    ),
 ]

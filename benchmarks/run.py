@@ -12,6 +12,7 @@ import lighting
 import npatch
 import particles
 import patches
+import sweep
 import terrain
 import textures
 import topology
@@ -30,6 +31,7 @@ CASES = [
     *lighting.CASES,
     *voxels.CASES,
     *textures.CASES,
+    *sweep.CASES,
     *idling.CASES,
 ]
 
