@@ -144,9 +144,8 @@ def _look(graph: Graph, palette: Palette, on_instances: bool) -> dict[str, Socke
             "Emission_Strength": float(emission.max()),
         }
     if metal.any():
-        _, inputs["Roughness"], inputs["Metallic"] = graph.node(
-            "SeparateColor", strip("Metal", np.stack([0 * metal, roughness, metal], 1), False)
-        ).outputs
+        finishes = strip("Metal", np.stack([0 * metal, roughness, metal], 1), False)
+        _, inputs["Roughness"], inputs["Metallic"] = graph.node("SeparateColor", finishes).outputs
     return {"Surface": graph("BsdfPrincipled", **inputs)}
 
 

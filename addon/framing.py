@@ -34,9 +34,8 @@ def add_camera(is_orthographic: bool) -> None:
         )
     else:
         lens.angle, scene.render.resolution_x, scene.render.resolution_y = _FIELD, 512, 512
-        view[2, 3] -= (
-            np.abs(seen[:, :2]).max(axis=1) * (1 + _MARGIN) / math.tan(_FIELD / 2) + seen[:, 2]
-        ).max()
+        distances = np.abs(seen[:, :2]).max(axis=1) * (1 + _MARGIN) / math.tan(_FIELD / 2)
+        view[2, 3] -= (distances + seen[:, 2]).max()
     lens.clip_start, lens.clip_end = reach / 100, reach * 10
     scene.camera = bpy.data.objects.new("Camera", lens)
     scene.camera.matrix_world = Matrix(np.linalg.inv(view).tolist())

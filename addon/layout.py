@@ -26,9 +26,8 @@ def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str 
         settings.describe(), key=lambda described: (described.advanced, not described.leads)
     ):
         if described.applies(holder) and described.name != "filepath" and (fold or not described.section):
-            sections.setdefault(
-                described.section or "Advanced" * bool(fold and described.advanced), []
-            ).append(described)
+            title = described.section or ("Advanced" if fold and described.advanced else "")
+            sections.setdefault(title, []).append(described)
     for title, members in sections.items():
         body = layout
         if title:

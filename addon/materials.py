@@ -17,9 +17,8 @@ Look = Callable[[Graph], dict[str, Socket]]
 
 
 def _attribute(graph: Graph, name: str, on_instances: bool) -> Any:
-    return graph.node(
-        "Attribute", attribute_name=name, attribute_type="INSTANCER" if on_instances else "GEOMETRY"
-    ).outputs
+    kind = "INSTANCER" if on_instances else "GEOMETRY"
+    return graph.node("Attribute", attribute_name=name, attribute_type=kind).outputs
 
 
 def solid(roughness: float, on_instances: bool = False, gloss: float = 0.5) -> Look:

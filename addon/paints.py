@@ -61,13 +61,9 @@ def colour_input(material: Any) -> Any:
 def flat_colour(material: Any) -> tuple[float, ...]:
     """Where nodes decide it, the viewport's colour stands in."""
     socket = colour_input(material)
-    return tuple(
-        socket.default_value
-        if socket and not socket.is_linked
-        else material.diffuse_color
-        if material
-        else _DEFAULT
-    )
+    if socket and not socket.is_linked:
+        return tuple(socket.default_value)
+    return tuple(material.diffuse_color) if material else _DEFAULT
 
 
 def is_clear(material: Any) -> bool:

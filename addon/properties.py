@@ -123,13 +123,9 @@ def rounded(settings: S) -> S:
     """The settings as they would be after storing, so that a first build and a rebuild agree."""
 
     def single(value: Any) -> Any:
-        return (
-            tuple(map(single, value))
-            if isinstance(value, tuple)
-            else float(np.float32(value))
-            if isinstance(value, float)
-            else value
-        )
+        if isinstance(value, tuple):
+            return tuple(map(single, value))
+        return float(np.float32(value)) if isinstance(value, float) else value
 
     return read_settings(
         type(settings), SimpleNamespace(**{name: single(value) for name, value in vars(settings).items()})

@@ -223,6 +223,5 @@ def _box(obj: Any) -> Floats:
 def span_of(obj: bpy.types.Object | None) -> float:
     """How far across the object is, as presets measure it."""
     is_solid = obj and obj.type in SURFACES
-    return (
-        obj and is_solid and float(max(obj.dimensions[:]))
-    ) or 2.0 / bpy.context.scene.unit_settings.scale_length
+    size = float(max(obj.dimensions[:])) if obj and is_solid else 0.0
+    return size or 2.0 / bpy.context.scene.unit_settings.scale_length

@@ -121,9 +121,7 @@ class StepTool(Tool[S]):
         """Give a result that has just been written whatever a `Mesh` cannot hold, such as materials."""
 
     def rewinds(self, settings: S) -> bool:
-        """Whether `compute` is given a pair: the mesh so far, and the original with only its dressing
-        replayed.
-        """
+        """Whether `compute` is given a pair: the mesh so far, and the original as it is only dressed."""
         return False
 
     def settle(self, obj: bpy.types.Object) -> None:

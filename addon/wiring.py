@@ -48,9 +48,7 @@ def wire(
     layer: str = "",
     flips_green: bool = False,
 ) -> None:
-    """As the "Colour" or the "Normal", in place of whatever had that role: an image, or else a colour
-    attribute.
-    """
+    """Make an image, or else a colour attribute, the "Colour" or the "Normal", in place of any other."""
     for material in _own_copies(obj):
         graph, nodes = Graph(material.node_tree), material.node_tree.nodes
         _disconnect(material, role)

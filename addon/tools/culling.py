@@ -131,9 +131,8 @@ class _Tally:
             shown = read_shown(photographed(), _face_numbers)
         scenery = shown.scenery(self.limit)
         hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
-        one_sided = np.array([bool(m and m.use_backface_culling) for m in shown.materials]).take(
-            scenery.materials
-        )
+        culls_backs = [bool(material and material.use_backface_culling) for material in shown.materials]
+        one_sided = np.take(culls_backs, scenery.materials)
         places = self._places(scenery)
         if camera:
             view = View(scenery, camera)
@@ -155,10 +154,8 @@ class _Tally:
                 return numbers.values.take(model.faces) - 1
             return model.faces if model.names[0] not in self.modified else np.full(len(model.faces), -1)
 
-        starts, counts = np.array(
-            [(span.start, len(span)) if (span := self.users.get(name)) else (0, 0) for name in scenery.names]
-            or [(0, 0)]
-        ).T
+        spans = [self.users.get(name, range(0)) for name in scenery.names] or [range(0)]
+        starts, counts = np.array([(span.start, len(span)) for span in spans]).T
         faces = scenery.gather(own_faces)
         return np.where(
             (faces >= 0) & (faces < counts.take(scenery.owners)), starts.take(scenery.owners) + faces, 0

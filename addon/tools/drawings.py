@@ -31,6 +31,7 @@ from ..scenery import edge_marks, glance, photographed, read_shown
 from ..shots import over_frames
 from ..tool import Objects, Outcome, Tool, check_suffix, output_path
 
+_CROPPED = "At that Scale the camera's frame is larger than the page, and was cropped"
 _EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"
 
 
@@ -57,9 +58,8 @@ class DrawLines(Maker[SceneLines]):
 
     def compute(self, mesh: Any, settings: SceneLines, surroundings: Any, limit: float) -> Job[list[Paths]]:
         camera = camera_for(settings.camera)
-        scenery = read_shown(
-            photographed(settings.collection), edge_marks if settings.marked_edges else None
-        ).scenery(limit)
+        marks = edge_marks if settings.marked_edges else None
+        scenery = read_shown(photographed(settings.collection), marks).scenery(limit)
         layers = yield from traced_job(
             View(scenery, camera, (camera.width, camera.width / camera.aspect)), settings, settings.width
         )
@@ -160,9 +160,7 @@ class ExportDrawing(Tool[DrawingFile]):
             sheets = yield from over_frames(settings.animation, draw)
             if not any(sheet.visible or sheet.fills for sheet in sheets):
                 raise InputError(_EMPTY)
-        warnings = ["At that Scale the camera's frame is larger than the page, and was cropped"] * sheets[
-            0
-        ].is_cropped
+        warnings = [_CROPPED] * sheets[0].is_cropped
         warnings += ["DXF has no fills: write an SVG for those"] * (settings.fills and not is_svg)
         count = sum(len(sheet.visible) + len(sheet.hidden) for sheet in sheets)
         scale = f" at {sheets[0].ratio}" if sheets[0].scale else ""

@@ -56,9 +56,8 @@ class _Casters:
 
     @classmethod
     def read(cls) -> "_Casters":
-        scenery = read_shown([obj for obj in rendered() if obj.visible_shadow and not owner_of(obj)]).scenery(
-            np.inf
-        )
+        objects = [obj for obj in rendered() if obj.visible_shadow and not owner_of(obj)]
+        scenery = read_shown(objects).scenery(np.inf)
         prints = [
             f"{shape} {matrix.tobytes().hex()}"
             for model in scenery.models
@@ -189,9 +188,8 @@ def _is_painted(obj: bpy.types.Object, settings: SceneBake) -> bool:
 
 def _is_painted_over(obj: bpy.types.Object, name: str) -> bool:
     data = mesh_of(obj)
-    return name in data.attributes and fingerprint(read_attribute(data, name)) != Stamp.on(
-        data
-    ).contents.layers.get(name)
+    baked = Stamp.on(data).contents.layers.get(name)
+    return name in data.attributes and fingerprint(read_attribute(data, name)) != baked
 
 
 def _mirrors(obj: bpy.types.Object, matrix: Floats) -> list[Floats]:

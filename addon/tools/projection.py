@@ -44,9 +44,8 @@ class ProjectTexture(Texturer[Projecting]):
         if settings.image and not find_image(settings.image).has_data:
             read_picture(find_image(settings.image))
         if not settings.projector:
-            return fitting_projector(
-                read_geometry(original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj))
-            ), settings.image
+            shape = original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj)
+            return fitting_projector(read_geometry(shape)), settings.image
         empty = find_object(settings.projector)
         is_child = (empty.parent == obj or (empty.parent and empty.get(_ADDED))) and not empty.constraints
         relative = (

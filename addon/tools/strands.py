@@ -53,13 +53,8 @@ class GrowStrands(Maker[StrandSystem]):
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> StrandSystem:
         """On a terrain, grass is short, thick and kept to the gentle slopes."""
-        surface: Any = (
-            find_object(given["source"])
-            if given.get("source")
-            else first_source(objects[0])
-            if self.settings_of(objects[0])
-            else objects[0]
-        )
+        surface: Any = find_object(given["source"]) if given.get("source") else objects[0]
+        surface = first_source(surface) if self.settings_of(surface) else surface
         preset, across, chosen = given.get("preset", "GRASS"), span_of(surface), dict[str, Any]()
         if preset == "GRASS" and surface and "slope" in getattr(surface.data, "attributes", ()):
             across, chosen = across * _LAND_SCALE, {"count": 300_000, "width": across / 2000}

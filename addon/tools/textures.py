@@ -115,16 +115,13 @@ class BakeNormalMap(Texturer[NormalBaking]):
 
     def steps_for(self, obj: bpy.types.Object, settings: NormalBaking) -> list[Step]:
         if settings.origin == "AUTO":
-            settings = replace(
-                settings,
-                origin="IMAGE"
-                if settings.image
-                else "MESH"
-                if settings.source
-                else "RECIPE"
-                if _is_refined(obj)
-                else "SOLID",
-            )
+            origins = {
+                "IMAGE": settings.image,
+                "MESH": settings.source,
+                "RECIPE": _is_refined(obj),
+                "SOLID": True,
+            }
+            settings = replace(settings, origin=next(name for name, is_there in origins.items() if is_there))
         return super().steps_for(obj, settings)
 
     def read(self, obj: bpy.types.Object, settings: NormalBaking) -> tuple[Any, str, float | None]:

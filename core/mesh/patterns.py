@@ -112,9 +112,8 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
     at_poles = np.isin(cells, np.concatenate(on_poles) if on_poles else ())
     pole_corners = np.flatnonzero(at_poles[kept])
     owners = np.nonzero(kept)[0][pole_corners]
-    pole_weights = (grid[cells[owners]] * at_poles[owners, :, None]).sum(axis=1) / at_poles[owners].sum(
-        axis=1
-    )[:, None]
+    shares = at_poles[owners, :, None]
+    pole_weights = (grid[cells[owners]] * shares).sum(axis=1) / shares.sum(axis=1)
     corner_samples = corner_points.copy() if on_poles else corner_points
     corner_samples[pole_corners] = len(weights) + indices(len(owners))
     return Pattern(

@@ -70,9 +70,8 @@ def drawn_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
         flips = dot(cross(b - a, c - a), cross(c - a, d - a)) < 0
     cuts = np.array([(0, 1, 2, 0, 2, 3), (0, 1, 3, 1, 2, 3)], np.int32)[flips.view(np.int8)]
     parts = [firsts[mesh.face_sizes == 3, None] + indices(3), (quads[:, None] + cuts).reshape(-1, 3)]
-    return np.concatenate([*parts, *([clip_ears(mesh, others)] if others.any() else [])]).astype(
-        np.int32, copy=False
-    )
+    parts += [clip_ears(mesh, others)] if others.any() else []
+    return np.concatenate(parts).astype(np.int32, copy=False)
 
 
 def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
@@ -92,9 +91,8 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
         before[starts], after[starts + sizes - 1] = starts + sizes - 1, starts
 
         merit = _merit(rows(points, corners), before, after, polygon)
-        ranks = (merit * 1024).astype(np.int64) << 48 | (
-            mix(mesh.corner_verts.take(corners)) >> np.uint64(16)
-        ).astype(np.int64)
+        luck = (mix(mesh.corner_verts.take(corners)) >> np.uint64(16)).astype(np.int64)
+        ranks = (merit * 1024).astype(np.int64) << 48 | luck
         clipped = (merit > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
         clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even a knot loses a corner.
 

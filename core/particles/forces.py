@@ -34,9 +34,8 @@ class Forces:
         """The (n, 3) or (1, 3) push, and the rate of drag."""
         settings, seconds = self.settings, frame / self.stage.frame_rate
         weight = settings.gravity * (settings.motion == "THROWN")
-        push = (
-            np.array([settings.wind]) + weight * track_at(np.atleast_2d(self.stage.gravity), frame)
-        ).astype(np.float32)
+        gravity = track_at(np.atleast_2d(self.stage.gravity), frame)
+        push = (np.array([settings.wind]) + weight * gravity).astype(np.float32)
         drag: Floats | float = settings.drag
         if settings.turbulence:
             push = settings.turbulence * turbulence(points, seconds, settings.eddy_size, settings.seed) + push

@@ -36,12 +36,10 @@ def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tupl
             long, row = ragged(bottom[part], counts[part])
             long += part.start
             short = long + len(tall) * (1 + (row >= rows(turning, long)))
-            one, other = (
-                np.ceil(
-                    np.clip(rows(x0, side) + (row - rows(y0, side)) * rows(slopes, side), 0, width)
-                ).astype(np.int32)
-                for side in (long, short)
+            crossings = (
+                rows(x0, side) + (row - rows(y0, side)) * rows(slopes, side) for side in (long, short)
             )
+            one, other = (np.ceil(x.clip(0, width)).astype(np.int32) for x in crossings)
             wide = np.flatnonzero(one != other)
             one, other = rows(one, wide), rows(other, wide)
             yield (

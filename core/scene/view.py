@@ -130,9 +130,7 @@ class View:
 
 
 def positive_span(first: Floats, last: Floats) -> tuple[Floats, Floats]:
-    """Between which shares of each segment some linear functions are all positive, given (functions, n) end
-    values.
-    """
+    """The shares of each segment between which linear functions with these end values are all positive."""
     with np.errstate(divide="ignore", invalid="ignore"):
         below, sinks = np.minimum(first, 0), np.minimum(last, 0)
         enter = np.fmax.reduce(below / (below - np.maximum(last, 0)), axis=0, initial=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Floats, flags, indices, max_by, rows, sum_by
+from ..arrays import Floats, Ints, flags, indices, max_by, rows, sum_by
 from ..errors import InputError
 from ..hashing import fingerprint
 from ..jobs import Job, finish, portion
@@ -130,9 +130,7 @@ class _Baker:
             values = yield from self._measure(surface.at_corners(), self._albedo(corners, weights))
             if settings.domain == "CORNER":
                 return values
-            return _means(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values).take(
-                mesh.corner_verts, axis=0
-            )
+            return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
         spread = surface.spread()
         samples = surface.at(spread)
         values = yield from portion(
@@ -142,9 +140,7 @@ class _Baker:
             Lighting(samples, self.occluders, settings).is_buried(), _BURIED_SAY, 1
         )
         if settings.domain == "FACE":
-            return _means(mesh.corner_faces.take(spread.corners[:, 0]), says, values).take(
-                mesh.corner_faces, axis=0
-            )
+            return _averaged(mesh.corner_faces.take(spread.corners[:, 0]), says, values, mesh.corner_faces)
         return (
             yield from fitted(
                 spread, says, values, mesh.corner_verts if settings.domain == "POINT" else surface.alike()
@@ -177,9 +173,8 @@ class _Baker:
                 "SPECULAR": direct.specular * (settings.specular or 1),
             }[term]
         sky = (yield from portion(self._openness(lighting), 0.2, 1))[:, None] if is_occluded else 1
-        return (
-            direct.diffuse + sky * np.array(around.world, np.float32)
-        ) * albedo + direct.specular * settings.specular
+        matt = direct.diffuse + sky * np.array(around.world, np.float32)
+        return matt * albedo + direct.specular * settings.specular
 
     def _openness(self, lighting: Lighting) -> Job[Floats]:
         key = fingerprint(
@@ -201,15 +196,12 @@ class _Baker:
             share = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
             corners = yield from portion(self._measure(surface.at_corners(), in_brief=True), *share[:2])
             truth = yield from portion(self._measure(surface.at(spread), in_brief=True), *share[1:])
-            errors = np.abs(
-                np.sqrt(blended(corners.clip(0, 1), spread.corners, spread.weights))
-                - np.sqrt(truth.clip(0, 1))
-            ).max(axis=1)
+            guess = blended(corners.clip(0, 1), spread.corners, spread.weights)
+            errors = np.abs(np.sqrt(guess) - np.sqrt(truth.clip(0, 1))).max(axis=1)
             errors = max_by(mesh.corner_faces.take(spread.corners[:, 0]), errors, mesh.count("FACE"))
             wanting = np.flatnonzero(errors > _VISIBLE_ERROR)
-            wanting = wanting[np.argsort(-(errors * surface.shape.areas)[wanting], kind="stable")][
-                : (most - mesh.count("FACE")) // 3
-            ]
+            worst_first = np.argsort(-(errors * surface.shape.areas)[wanting], kind="stable")
+            wanting = wanting[worst_first[: (most - mesh.count("FACE")) // 3]]
             # Flat pieces would shade as facets.
             if NORMALS not in mesh.attributes and not mesh.flagged(SHARP_FACE, "FACE").all():
                 mesh = mesh.with_attributes(
@@ -232,9 +224,11 @@ def _split(mesh: Mesh, faces: Floats) -> Mesh:
     return subdivide(mesh, 1 + np.pad(is_cut, (0, len(mesh.edges) - len(is_cut))), np.inf)
 
 
-def _means(labels: Floats, says: Floats, values: Floats) -> Floats:
+def _averaged(labels: Ints, says: Floats, values: Floats, asked: Ints) -> Floats:
+    """The weighted mean of the values that carry each label that is asked for."""
     count = int(labels.max()) + 1
-    return sum_by(labels, values * says[:, None], count) * reciprocal(sum_by(labels, says, count))[:, None]
+    totals = sum_by(labels, values * says[:, None], count)
+    return rows(totals * reciprocal(sum_by(labels, says, count))[:, None], asked)
 
 
 def _written(mesh: Mesh, values: Floats, settings: BakeSettings) -> Mesh:

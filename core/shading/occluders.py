@@ -175,7 +175,6 @@ def _lanes(points: Floats, count: int, *others: Floats) -> list[Ints]:
     low = points.min()
     scale = np.float32((_BINS - 1) / max(float(points.max() - low), 1e-20))
     bins = [np.clip((values - low) * scale, 0, _BINS - 1).astype(np.intp) for values in (points, *others)]
-    table = (offsets(np.bincount(bins[0], minlength=_BINS))[:-1] * (count / (len(points) + 1))).astype(
-        np.intp
-    )
+    below = offsets(np.bincount(bins[0], minlength=_BINS))[:-1]
+    table = (below * (count / (len(points) + 1))).astype(np.intp)
     return [rows(table, chosen) for chosen in bins]

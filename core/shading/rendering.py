@@ -168,9 +168,8 @@ class _Shader:
         """Occlusion changes slowly, so it is always measured at the corners."""
         if not (self.settings.occlusion and self.world.any()):
             return self.world
-        shares = yield from Lighting(
-            self._samples(*self._corners()), self.occluders, self.settings
-        ).openness()
+        lighting = Lighting(self._samples(*self._corners()), self.occluders, self.settings)
+        shares = yield from lighting.openness()
         return self._blended(shares[:, None]) * self.world
 
     def _corners(self) -> tuple[Ints, Floats]:

@@ -93,9 +93,7 @@ class Surface:
         )
 
     def at_corners(self) -> Samples:
-        """A site is drawn in a little from its vertex, so that it is not in the wall that the vertex
-        touches.
-        """
+        """A site is drawn in from its vertex, so that it is not in a wall that the vertex touches."""
         shape, mesh = self.shape, self.mesh
         fans = gentle_fans(shape, _ONE_SITE, across_seams=False)
         inward = shape.directions - mesh.shifted(shape.directions, -1)
@@ -110,9 +108,8 @@ class Surface:
         a, b, c = (rows(self.shape.corner_points, column) for column in self.triangles.T)
         areas = length(cross(b - a, c - a)) / 2
         longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
-        rates = np.clip(longest * _SAMPLES_ACROSS / max(extent(self.shape.positions), 1e-30), 2, most).astype(
-            int
-        )
+        size = max(extent(self.shape.positions), 1e-30)
+        rates = np.clip(longest * _SAMPLES_ACROSS / size, 2, most).astype(int)
         corners, weights, owners = spread_over(self.triangles, rates)
         return Spread(corners, weights, (areas / rates**2).take(owners))
 
@@ -138,17 +135,14 @@ class Surface:
         )
 
     def alike(self) -> Ints:
-        """(corners,) a number that corners share if they must have one colour: one place, normal and
-        material.
-        """
+        """(corners,) a number shared by those with one place, normal and material, and so one colour."""
         slots = self.mesh.attributes.get("material_index")
         keys = [
             *(self.shape.corner_points + np.float32(0)).T.view(np.int32),
             *np.rint(self.normals.T * 50).astype(np.int32),
         ]
-        return renumber(
-            first_equal(mix(*keys, *([slots.values.take(self.mesh.corner_faces)] if slots else [])))
-        )[0]
+        keys += [slots.values.take(self.mesh.corner_faces)] if slots else []
+        return renumber(first_equal(mix(*keys)))[0]
 
 
 def rounding_lift(corners: list[Floats], normals: list[Floats], weights: Floats, points: Floats) -> Floats:

@@ -60,9 +60,8 @@ class EdgeCurves:
         edges, leaders, flipped = twins
         for end in 0, 1:
             far_banks = counts[leaders] == 1
-            self.corners[(end ^ flipped)[far_banks], 1, leaders[far_banks]] = self.corners[
-                end, 0, edges[far_banks]
-            ]
+            own = self.corners[end, 0, edges[far_banks]]
+            self.corners[(end ^ flipped)[far_banks], 1, leaders[far_banks]] = own
         for end in 0, 1:
             self.corners[end, :, edges] = self.corners[end ^ flipped, :, leaders]
             self.strengths[end, edges] = self.strengths[end ^ flipped, leaders]

@@ -116,13 +116,8 @@ def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str 
     check_points(land.heights.size * 4**settings.levels, limit, "lower Levels")
     finer = yield from portion(_refined(land, settings, tiling), 0, 0.95)
     yield 0.95
-    return replace(
-        finer,
-        masks={
-            **finer.masks,
-            "height": normalised(np.maximum(finer.heights, np.float32(settings.waterline))),
-        },
-    ).to_mesh()
+    above_water = normalised(np.maximum(finer.heights, np.float32(settings.waterline)))
+    return replace(finer, masks={**finer.masks, "height": above_water}).to_mesh()
 
 
 def _is_laid_out_as(mesh: Mesh, grid: Mesh) -> bool:

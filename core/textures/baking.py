@@ -41,9 +41,8 @@ class Atlas:
         if not len(order):
             raise InputError("Its UV map has no area: unwrap it, or remove that map")
         self.triangles, self.places = triangles[order], places[order]
-        self.inverses = (
-            np.array([[second[1], -second[0]], [-first[1], first[0]]])[..., order] / areas[order]
-        ).astype(np.float32)
+        adjugates = np.array([[second[1], -second[0]], [-first[1], first[0]]])
+        self.inverses = (adjugates[..., order] / areas[order]).astype(np.float32)
         """(2, 2, triangles) from a step on the picture to steps along two sides."""
         a, b, c = (
             rows(mesh.positions, mesh.corner_verts.take(column)).astype(float) for column in self.triangles.T

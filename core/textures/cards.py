@@ -78,9 +78,7 @@ def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
 
 
 def straightened(pixels: Floats) -> Floats:
-    """From premultiplied alpha to straight, with the colours carried out under the clear part so that no
-    fringe shows.
-    """
+    """From premultiplied alpha to straight. Colours carry on under the clear part, so no fringe shows."""
     alpha = pixels[..., 3].ravel()
     colours = np.ascontiguousarray(pixels.reshape(-1, 4)[:, :3].T) / np.maximum(alpha, 1e-3)
     spread_outwards(colours, alpha > 0.01, pixels.shape[1], _BLEED)

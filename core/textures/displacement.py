@@ -146,9 +146,8 @@ class _Relief:
     def rates(self, mesh: Mesh, places: Ints) -> Ints:
         """A smooth texture's error falls as the square of the rate, which tells how far to go this round."""
         shape, triangles = Shape(mesh, mesh.positions), drawn_triangles(mesh)
-        longest = mesh.over_faces(np.maximum, shape.side_lengths).take(
-            mesh.corner_faces.take(triangles[:, 0])
-        )
+        faces = mesh.corner_faces.take(triangles[:, 0])
+        longest = mesh.over_faces(np.maximum, shape.side_lengths).take(faces)
         probes = np.clip(longest / self.finest, 2, max(np.sqrt(_PROBES / len(triangles)), 2)).astype(int)
         corners, shares, _ = spread_over(triangles, probes)
         verts = mesh.corner_verts.take(corners)

@@ -54,9 +54,8 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
         parts.append(scaled(way, angle(one, other)))
     keys = (np.column_stack([points, normals, uvs, signs]).astype(np.float32) + np.float32(0)).view(np.uint32)
     groups, heads = renumber(first_equal(mix(*keys.T)))
-    return rows(
-        unit(sum_by(groups.take(corners.T.ravel()), np.concatenate(parts), len(heads))), groups
-    ), signs
+    totals = sum_by(groups.take(corners.T.ravel()), np.concatenate(parts), len(heads))
+    return rows(unit(totals), groups), signs
 
 
 def bent_job(

@@ -39,9 +39,7 @@ def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
 
 
 def _shelved(sizes: Floats, share: float) -> tuple[Floats, float]:
-    """Tallest first, in rows of about this share of a square's side: their corners, and the side that holds
-    them.
-    """
+    """Their corners and the side of their square, laid tallest first in rows of this share of that."""
     order = np.argsort(-sizes[:, 1], kind="stable")
     widths, heights = sizes[order].T
     along = np.cumsum(widths) - widths

@@ -81,9 +81,7 @@ def enclosed(scenery: Scenery, hides: Flags | None = None) -> Flags:
 
 
 def enclosed_job(scenery: Scenery, hides: Flags) -> Job[Flags]:
-    """A side is inside a shell if a ray from its middle crosses that an odd number of times, and it never
-    does.
-    """
+    """A side is inside a shell that it does not cut, if a ray from it crosses that an odd number of times."""
     count, (first, second) = len(hides), scenery.wings // 3
     shells = components(first, second, count)
     walls = np.flatnonzero(

@@ -128,9 +128,7 @@ class Overlaps:
         return np.stack([at(functions, rows(corner[:, :2], triangles)) for corner in self.corners])
 
     def _uncovered(self, pieces: Polygons, threats: _Threats) -> Polygons:
-        """What each piece's threat leaves of it: the parts outside each side in turn, and the part in
-        front.
-        """
+        """What each piece's threat leaves of it: the parts outside each side, and the part in front."""
 
         def bound(pieces: Polygons, number: int) -> Floats:
             asked = rows(pieces.owners, pieces.of_corners)

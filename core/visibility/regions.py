@@ -29,9 +29,7 @@ def upright(view: View, layers: Layering) -> tuple[Screened, Floats]:
 
 
 def regions_job(view: View, labels: Ints) -> Job[tuple[dict[int, Paths], Floats]]:
-    """The outlines of each triangle label that shows, anticlockwise with clockwise holes, and the leaf
-    cells.
-    """
+    """The outlines of each label that shows, anticlockwise with clockwise holes, and the leaf cells."""
     layers = layering(view)
     shown, slack = upright(view, layers)
     is_whole = rows(layers.is_bare, shown.sources)

@@ -98,9 +98,7 @@ class _Sight:
         """The share of each that rounding could account for."""
 
     def binned(self, live: Ints) -> tuple[BoxTree, Ints]:
-        """A tree of the lines, with long ones in pieces so that their boxes are tight, and each piece's
-        line.
-        """
+        """A tree of the lines, with long ones in pieces to keep the boxes tight, and each piece's line."""
         lengths = self.lengths.take(live)
         counts = np.ceil(lengths / max(2 * lengths.mean(), self.view.size.max() / 256)).astype(np.int32)
         owners, steps = np.repeat(live, counts), ragged_ranges(0 * counts, counts)
@@ -172,9 +170,7 @@ class _Sight:
         return rows(self.view.scenery.points, self.view.scenery.mesh.corner_verts.take(turned(sides, 2)))
 
     def _contacts(self, wings: Ints, sources: Ints, blur: Floats) -> tuple[Flags, Flags, Flags]:
-        """Of first wings in their triangles' planes: whether the second is behind that, or under it, or
-        neither matters.
-        """
+        """For wings in a triangle's plane: whether it is flush, joins two solids, or lies against one."""
         scenery, ours, facing = self.view.scenery, wings[:, 0] // 3, self.view.facing.take(sources)
         cosines = dot(rows(scenery.planes[:, :3], ours), rows(scenery.planes, sources))
         are_solids = scenery.is_closed.take(scenery.owners.take(ours)) & scenery.is_closed.take(
@@ -208,9 +204,8 @@ class _Sight:
         first[along] = last[along] = 1
         if away_from is not None:
             x, y, _, w = self.view.lifted(away_from).T
-            first[along] = last[along] = -np.stack(
-                [side[:, 0] * x + side[:, 1] * y + side[:, 2] * w for side in sides]
-            )[along]
+            insides = np.stack([side[:, 0] * x + side[:, 1] * y + side[:, 2] * w for side in sides])
+            first[along] = last[along] = -insides[along]
         starts, stops = positive_span(first, last)
         kept = np.flatnonzero(starts < stops)
         return Stretches(lines.take(kept), starts.take(kept), stops.take(kept))

@@ -128,9 +128,8 @@ def _with_view(
         (tuple(palette[label]), simplified(loops, tolerance / 10).moved(window.corner))
         for label, loops in regions.items()
     ]
-    squares = np.stack([cells[:, [0, 1, 1, 0, 0], 0], cells[:, [0, 0, 1, 1, 0], 1]], axis=-1)[
-        : len(cells) * settings.show_quadtree
-    ]
+    cells = cells if settings.show_quadtree else cells[:0]
+    squares = np.stack([cells[:, [0, 1, 1, 0, 0], 0], cells[:, [0, 0, 1, 1, 0], 1]], axis=-1)
     outlines = Paths(offsets(np.full(len(squares), 5)), squares.reshape(-1, 2) + window.corner)
     return replace(sheet, fills=(*sheet.fills, *fills), cells=sheet.cells + outlines)
 
@@ -145,9 +144,8 @@ def _shaded(view: View, shades: int, colours: Floats | None) -> tuple[Ints, Floa
     )
     lit = scenery.planes[:, :3] @ (_LIGHT @ view.camera.view[:3, :3]) * view.facing
     steps = np.clip((0.7 - 0.7 * lit + 1e-4) * shades, 0, shades - 1).astype(int)
-    return scenery.materials * shades + steps, (
-        colours[:, None] * np.linspace(1, 0.25, shades)[:, None] ** 1.3
-    ).reshape(-1, 3)
+    palette = colours[:, None] * np.linspace(1, 0.25, shades)[:, None] ** 1.3
+    return scenery.materials * shades + steps, palette.reshape(-1, 3)
 
 
 def _laid_out(
@@ -197,9 +195,8 @@ def _laid_out(
         windows.append(_Window(cropped, middle - size / 2, size))
     pen = settings.pen or (0.5 if paper.max() < 600 else 0.7)
     true_scale = scale * windows[0].camera.is_orthographic
-    return Sheet(
-        (paper[0], paper[1]), pen, true_scale, margin=settings.margin, is_cropped=is_cropped
-    ), windows
+    sheet = Sheet((paper[0], paper[1]), pen, true_scale, margin=settings.margin, is_cropped=is_cropped)
+    return sheet, windows
 
 
 def _framing(points: Floats, name: str) -> tuple[Camera, Floats]:

@@ -158,9 +158,7 @@ def simplified(paths: Paths, tolerance: float) -> Paths:
 
 
 def _from_corners(paths: Paths) -> Floats:
-    """The points, with each closed path begun at its farthest from where it began, which cannot be in mid-
-    side.
-    """
+    """The points, with each closed path begun at its farthest one, which is sure to be a corner."""
     if not len(paths):
         return paths.points
     firsts, sizes = np.repeat(paths.offsets[:-1], paths.sizes), np.repeat(paths.sizes, paths.sizes)

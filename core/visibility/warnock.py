@@ -61,9 +61,7 @@ class Warnock(Overlaps):
         self.size, self.widths, self.share_done = size, (self.high - self.low)[:, :2].max(axis=1), 0.0
 
     def leaves(self, wanted: Flags) -> Iterator[tuple[Polygons, Floats]]:
-        """Blocks of the visible pieces of the wanted triangles, with the (n, 2, 2) cells that they came
-        from.
-        """
+        """Blocks of the wanted triangles' visible pieces, with the (n, 2, 2) cells that held them."""
         count = len(wanted)
         root = _Cells(
             np.zeros((1, 2)),

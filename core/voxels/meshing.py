@@ -132,9 +132,8 @@ def _welded(quads: Ints) -> tuple[Ints, Ints, Ints]:
     start, stop = ranks[axes, ends], ranks[axes, ends[following]]
     counts = np.abs(stop - start)
     sides = np.repeat(indices(len(counts)), counts)
-    corner_verts = orders[
-        axes[sides], start[sides] + np.sign(stop - start)[sides] * ragged_ranges(0 * counts, counts)
-    ]
+    passed = np.sign(stop - start)[sides] * ragged_ranges(0 * counts, counts)
+    corner_verts = orders[axes[sides], start[sides] + passed]
     face_offsets = offsets(counts)[::4]
 
     # Where two blocks meet only along an edge, four faces share it. Each block's two get a middle vertex of

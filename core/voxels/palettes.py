@@ -43,9 +43,8 @@ def reduced(colours: Ints, counts: Ints, size: int) -> Ints:
         _, _, members, offsets, axis = heapq.heappop(heap)
         for half in offsets[:, axis] > 0, offsets[:, axis] <= 0:
             heapq.heappush(heap, box(members[half]))
-    return colours[
-        np.sort(picks[[members[(offsets**2).sum(axis=1).argmin()] for _, _, members, offsets, _ in heap]])
-    ]
+    middles = [members[(offsets**2).sum(axis=1).argmin()] for _, _, members, offsets, _ in heap]
+    return colours[np.sort(picks[middles])]
 
 
 def nearest(colours: Ints, palette: Ints) -> Ints:
@@ -53,7 +52,6 @@ def nearest(colours: Ints, palette: Ints) -> Ints:
     places, found = (palette * _SENSITIVITY).astype(float), np.empty(len(colours), np.uint8)
     table = np.vstack([-2 * places.T, (places**2).sum(axis=1)])
     for block in blocks(len(colours), 64):
-        found[block] = (
-            np.column_stack([colours[block] * _SENSITIVITY, np.ones(block.stop - block.start)]) @ table
-        ).argmin(axis=1)
+        points = np.column_stack([colours[block] * _SENSITIVITY, np.ones(block.stop - block.start)])
+        found[block] = (points @ table).argmin(axis=1)
     return found

@@ -75,9 +75,8 @@ def voxelize_job(
     corner = -(shape[0] // 2), -(shape[1] // 2), 0
     matrix = np.diag([size, size, size, 1])
     matrix[:3, 3] = origin - size * np.array(corner)
-    return Voxels(
-        shape, keys, lengths, nearest(colours, palette).take(numbers), Palette.of(palette), corner
-    ), matrix
+    numbers = nearest(colours, palette).take(numbers)
+    return Voxels(shape, keys, lengths, numbers, Palette.of(palette), corner), matrix
 
 
 def _grid(triangles: Triangles, settings: VoxelSettings) -> tuple[tuple[int, ...], float, Floats]:

@@ -63,9 +63,8 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
 def _commonest(caps: Mesh, labels: Ints) -> Ints:
     """For each cap, its first corner among those with its commonest label."""
     firsts = first_equal(caps.corner_faces.astype(np.int64) << 32 | labels)
-    return np.lexsort((-np.bincount(firsts, minlength=len(firsts)), caps.corner_faces)).take(
-        caps.face_offsets[:-1]
-    )
+    order = np.lexsort((-np.bincount(firsts, minlength=len(firsts)), caps.corner_faces))
+    return order.take(caps.face_offsets[:-1])
 
 
 def _one_island(mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: Ints) -> Floats:

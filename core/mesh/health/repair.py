@@ -197,9 +197,8 @@ class _Repair:
             return
         openings = Openings.of(WingedMesh(mesh), self.winding.sheets, self.measures.areas)
         caps, (later, earlier) = openings.caps, openings.repeats()
-        in_holes = (~openings.outer & _is_real(mesh, openings, borders, find_seams(mesh))).take(
-            caps.corner_faces[later]
-        )
+        is_hole = ~openings.outer & _is_real(mesh, openings, borders, find_seams(mesh))
+        in_holes = is_hole.take(caps.corner_faces[later])
         if in_holes.any():
             self.mesh = fuse(
                 mesh, caps.corner_verts[later[in_holes]], caps.corner_verts[earlier[in_holes]], 0

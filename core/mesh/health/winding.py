@@ -116,9 +116,8 @@ def _winding_numbers(mesh: Mesh, sheets: Ints, enclosing: Flags) -> Ints:
         weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
         facing = np.sign(weights.sum(axis=1))
         hit = (weights * facing[:, None] > 0).all(axis=1) & (facing * dot(weights, reach[..., 2]) > 0)
-        wraps += np.bincount(ray, facing * (hit & (owners[triangle] != asker[ray])), len(wraps)).astype(
-            np.int64
-        )
+        is_other = owners[triangle] != asker[ray]
+        wraps += np.bincount(ray, facing * (hit & is_other), len(wraps)).astype(np.int64)
     table = wraps.reshape(len(probes), -1)
     numbers = np.zeros(count, np.int64)
     numbers[askers] = np.maximum(table.min(axis=0), 0) + np.minimum(table.max(axis=0), 0)

@@ -52,11 +52,8 @@ def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, lim
     layers = {}
     for name, layer in mixing.items():
         yield 0.7
-        values = control.nets(
-            rows(
-                layer.values, control.cage.elements_at(np.arange(cage.count("CORNER")), layer.domain)
-            ).reshape(cage.count("CORNER"), -1)
-        )
+        elements = control.cage.elements_at(np.arange(cage.count("CORNER")), layer.domain)
+        values = control.nets(rows(layer.values, elements).reshape(len(elements), -1))
         spread = _on_vertices if layer.domain == "POINT" else _on_corners
         layers[name] = layer.holding(spread(cut, values, _points).reshape(-1, *layer.values.shape[1:]))
     yield 0.8
@@ -88,9 +85,8 @@ def quilted(control: Control) -> tuple[Control, Floats, Quilt]:
     if against.any() or not kept.all():
 
         def tidied(values: Floats) -> Floats:
-            return np.where(against.reshape(-1, *[1] * (values.ndim - 1)), values.swapaxes(1, 2), values)[
-                kept
-            ]
+            flips = against.reshape(-1, *[1] * (values.ndim - 1))
+            return np.where(flips, values.swapaxes(1, 2), values)[kept]
 
         given = control.nets
         control = Control(control.cage, lambda values: tidied(given(values)), tidied(control.corners))
