@@ -94,9 +94,7 @@ def begin():
 
 
 def use_a_tool(chance):
-    """A refusal must change nothing, and a success must leave no block unused and no model without its
-    shape.
-    """
+    """A refusal must change nothing. A success must leave no block unused, and remove no object."""
     name = chance.choice(list(TOOLS))
     operator, before = getattr(bpy.ops.facetry, name), census()
     if not operator.poll() or sum(len(data.polygons) for data in bpy.data.meshes) > 20_000:

@@ -15,7 +15,8 @@ from ...core.mesh import Attribute, Mesh
 from ...core.textures import (
     project,
 )
-from ...core.textures.projection import fitting_projector, tile
+from ...core.textures.patterns import tile
+from ...core.textures.projection import fitting_projector
 from .. import catalogue, materials
 from ..catalogue.textures import Projecting
 from ..images import packed_image

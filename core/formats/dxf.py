@@ -31,41 +31,14 @@ def write_dxf(path: str | Path, sheet: Sheet) -> None:
     ]
     entities = [*_polylines("VISIBLE", sheet.visible), *_polylines("HIDDEN", sheet.hidden)]
     if sheet.caption:
-        entities.append(
-            _tags(
-                0,
-                "TEXT",
-                8,
-                "CAPTION",
-                10,
-                sheet.margin,
-                20,
-                sheet.margin + 1,
-                40,
-                2.5,
-                1,
-                _text(sheet.caption),
-            )
-        )
-    header = _tags(
-        9,
-        "$ACADVER",
-        1,
-        "AC1009",
-        9,
-        "$LIMMIN",
-        10,
-        0.0,
-        20,
-        0.0,
-        9,
-        "$LIMMAX",
-        10,
-        sheet.size[0],
-        20,
-        sheet.size[1],
-    )
-    sections = (("HEADER", [header]), ("TABLES", tables), ("ENTITIES", entities))
+        place = _tags(10, sheet.margin, 20, sheet.margin + 1, 40, 2.5)
+        entities.append(_tags(0, "TEXT", 8, "CAPTION") + place + _tags(1, _text(sheet.caption)))
+    header = [
+        _tags(9, "$ACADVER", 1, "AC1009"),
+        _tags(9, "$LIMMIN", 10, 0.0, 20, 0.0),
+        _tags(9, "$LIMMAX", 10, sheet.size[0], 20, sheet.size[1]),
+    ]
+    sections = (("HEADER", header), ("TABLES", tables), ("ENTITIES", entities))
     body = "".join(
         _tags(0, "SECTION", 2, name) + "".join(parts) + _tags(0, "ENDSEC") for name, parts in sections
     )

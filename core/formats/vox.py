@@ -148,9 +148,8 @@ def _turn(code: int) -> Ints:
     first, second = code & 3, code >> 2 & 3
     if first == second or 3 in (first, second):
         raise InputError(f"its rotation {code} is no rotation")
-    return np.eye(3, dtype=int)[[first, second, 3 - first - second]] * [
-        [-1 if code >> bit & 1 else 1] for bit in (4, 5, 6)
-    ]
+    signs = [[-1 if code >> bit & 1 else 1] for bit in (4, 5, 6)]
+    return np.eye(3, dtype=int)[[first, second, 3 - first - second]] * signs
 
 
 def _finish(details: dict[str, str]) -> Floats:

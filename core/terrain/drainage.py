@@ -65,9 +65,8 @@ class Grid:
         differs[0][-1] &= self.wraps
         differs[1][:, -1] &= self.wraps
         north, east = map(np.flatnonzero, differs)
-        return np.append(north, east), np.append(
-            (north + columns) % len(labels), east - east % columns + (east + 1) % columns
-        )
+        above, beside = (north + columns) % len(labels), east - east % columns + (east + 1) % columns
+        return np.append(north, east), np.append(above, beside)
 
     def smoothed(self, values: Floats) -> Floats:
         around = np.pad(values.reshape(self.shape), 1, "wrap" if self.wraps else "edge")

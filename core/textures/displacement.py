@@ -98,6 +98,11 @@ def displace_job(
     return moved.with_attributes(dict.fromkeys((_WAYS, _WEIGHTS, _PLACES)))
 
 
+def _weights(mesh: Mesh) -> Floats:
+    weights = mesh.attributes.get(_WEIGHTS)
+    return weights.values if weights else np.ones(len(mesh.positions), np.float32)
+
+
 def _places(mesh: Mesh, gap: float) -> Ints:
     """Each vertex, or the first that it lies on across a seam which could not be welded."""
     places, border = indices(len(mesh.positions)), np.unique(mesh.edges[mesh.edge_face_counts == 1])
@@ -118,12 +123,12 @@ class _Relief:
             width(mesh.positions) / min(max(picture.pixels.shape), 512) if picture else self.solid.finest
         )
 
-    def _heights(self, values: Floats, weights: Floats | float) -> Floats:
+    def _heights(self, values: Floats, weights: Floats) -> Floats:
         return (values - np.float32(self.settings.midlevel)) * np.float32(self.height) * weights
 
     def at_vertices(self, mesh: Mesh, places: Ints) -> Floats:
         """At a UV seam, a vertex takes the mean of what its corners see."""
-        weights = mesh.attributes[_WEIGHTS].values if _WEIGHTS in mesh.attributes else 1.0
+        weights = _weights(mesh)
         if not self.picture:
             return self._heights(self.solid.values(mesh.positions), weights)
         uvs, verts = mesh.attributes[self.uv_map].values, mesh.corner_verts
@@ -151,22 +156,16 @@ class _Relief:
         probes = np.clip(longest / self.finest, 2, max(np.sqrt(_PROBES / len(triangles)), 2)).astype(int)
         corners, shares, _ = spread_over(triangles, probes)
         verts = mesh.corner_verts.take(corners)
-        weights = (
-            blended(mesh.attributes[_WEIGHTS].values[:, None], verts, shares)[:, 0]
-            if _WEIGHTS in mesh.attributes
-            else 1.0
-        )
+        weights = _weights(mesh)
         if self.picture:
             uvs = mesh.attributes[self.uv_map].values
             values, ends = self.picture.at(blended(uvs, corners, shares))[:, 0], self.picture.at(uvs)
         else:
             values = self.solid.values(blended(mesh.positions, verts, shares))
             ends = rows(self.solid.values(mesh.positions)[:, None], mesh.corner_verts)
-        ends = self._heights(
-            ends[:, 0],
-            mesh.attributes[_WEIGHTS].values.take(mesh.corner_verts) if _WEIGHTS in mesh.attributes else 1.0,
-        )
-        errors = np.abs(self._heights(values, weights) - blended(ends[:, None], corners, shares)[:, 0])
+        ends = self._heights(ends[:, 0], weights.take(mesh.corner_verts))
+        heights = self._heights(values, blended(weights[:, None], verts, shares)[:, 0])
+        errors = np.abs(heights - blended(ends[:, None], corners, shares)[:, 0])
         needs = np.sqrt(
             max_by(mesh.corner_faces.take(corners[:, 0]), errors, mesh.count("FACE")) / self.tolerance
         )

@@ -122,7 +122,7 @@ class Detail:
         first, second = scenery.wings
         self.neighbours = np.empty(3 * len(scenery.owners), np.intp)
         self.neighbours[first], self.neighbours[second] = second // 3, first // 3
-        self.asked = self.found = 0
+        self.found = 0
 
     def __call__(self, points: Floats, normals: Floats) -> Floats:
         chosen, weights = np.full(len(points), -1), np.zeros((3, len(points)), np.float32)
@@ -134,10 +134,9 @@ class Detail:
         lost = np.flatnonzero(chosen < 0)
         guesses = self._traced(rows(points, lost), rows(normals, lost))
         self._walk(lost[guesses >= 0], guesses[guesses >= 0], points, normals, chosen, weights)
-        self.asked, self.found = self.asked + len(points), self.found + int((chosen >= 0).sum())
-        return blended(self.normals, (3 * chosen + indices(3)[:, None]).T, weights.T) + scaled(
-            normals, chosen < 0
-        )
+        self.found += int((chosen >= 0).sum())
+        corners = (3 * chosen + indices(3)[:, None]).T
+        return blended(self.normals, corners, weights.T) + scaled(normals, chosen < 0)
 
     def _walk(
         self, texels: Ints, triangles: Ints, points: Floats, normals: Floats, chosen: Ints, weights: Floats

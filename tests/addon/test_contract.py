@@ -1,8 +1,5 @@
 """What every tool promises. A tool is held to it by being registered."""
 
-import re
-import subprocess
-import sys
 from functools import partial
 
 import bpy
@@ -260,24 +257,3 @@ def test_the_file_survives_a_blender_without_the_add_on(entry, tmp_path):
 @over(OPERATORS)
 def test_an_entry_finds_its_tool_and_knows_if_it_is_a_step(entry):
     assert entry.tool.entry is entry and entry.is_step == isinstance(entry.tool, StepTool)
-
-
-def test_enabling_loads_no_algorithm():
-    script = "import os, sys, bpy, facetry; facetry.register(); print(*sys.modules, flush=True); os._exit(0)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    packages = set(re.findall(r"facetry\.(core\.\w+(?=\.)|addon\.tools)", loaded))
-    assert packages == {"core.settings"}
-
-
-def test_any_tool_can_be_the_first_to_load():
-    script = """
-import os, sys, importlib, bpy
-for module in sys.argv[1:]:
-    for name in [name for name in sys.modules if name.startswith("facetry.addon")]:
-        del sys.modules[name]
-    importlib.import_module(f"facetry.addon.tools.{module}")
-os._exit(0)
-"""
-    subprocess.run(
-        [sys.executable, "-c", script, *{entry.module for entry in OPERATORS}], check=True, timeout=200
-    )

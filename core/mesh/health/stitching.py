@@ -52,9 +52,8 @@ def _hard_edges_kept(mesh: Mesh, a: Ints, b: Ints) -> Mesh:
     normals = Shape(mesh, mesh.positions).face_normals
     cosines = dot(rows(normals, mesh.corner_faces.take(a)), rows(normals, mesh.corner_faces.take(b)))
     cosines[mesh.corner_verts.take(a) == mesh.corner_verts.take(b)] *= -1  # One of the two is flipped.
-    hard = flags(mesh.corner_edges.take(a[cosines < _HARD]), len(mesh.edges)) | mesh.flagged(
-        SHARP_EDGE, "EDGE"
-    )
+    creases = mesh.corner_edges.take(a[cosines < _HARD])
+    hard = flags(creases, len(mesh.edges)) | mesh.flagged(SHARP_EDGE, "EDGE")
     return mesh.with_attributes({SHARP_EDGE: Attribute("EDGE", "BOOLEAN", hard)}) if hard.any() else mesh
 
 

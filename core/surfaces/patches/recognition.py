@@ -47,10 +47,8 @@ def grids(cage: Mesh) -> tuple[Mesh, list[tuple[Ints, tuple[bool, bool]]]]:
         row = [corners[openness[corners].argmax()]]
         while (onward := _across(cage, row[-1], 0)) not in (-1, row[0]) and len(row) <= len(corners):
             row.append(onward)
-        lines = [np.array(row)]
-        while (beyond := _across(cage, lines[-1], 1))[0] not in (-1, row[0]) and len(lines) * len(row) <= len(
-            corners
-        ):
+        lines, most = [np.array(row)], len(corners) // len(row)
+        while (beyond := _across(cage, lines[-1], 1))[0] not in (-1, row[0]) and len(lines) <= most:
             lines.append(beyond)
         cells = np.stack(lines, axis=1)
         if 4 * cells.size != len(corners):
