@@ -52,6 +52,8 @@ TOOLS = {
         )
     },
 }
+UNPUSHED = "use_a_tool", "reopen", "ed.undo", "ed.redo", "change_a_setting"
+"""These make their own undo steps, or none. Live too rebuilds between two steps."""
 BLOCKS = (
     "objects",
     "meshes",
@@ -207,7 +209,7 @@ def run(count, seed):
             for action in chance.choices(actions, k=EPISODE):
                 history.append(action.__name__)
                 history[-1] = action(chance) or history[-1]
-                if action is not use_a_tool and action.__name__ not in ("ed.undo", "ed.redo", "reopen"):
+                if action.__name__ not in UNPUSHED:
                     bpy.ops.ed.undo_push()  # As a click would. A script's call makes no undo step.
                 bpy.context.view_layer.update()
                 assert not [key for key in census() if "facetry scratch" in key[1]], "scratch data was left"
