@@ -92,9 +92,10 @@ def dress_blocks(obj: Any, blocks: Blocks, settings: FormSettings) -> None:
     # Only its palette is renewed, so the user's changes stay.
     if material and material.get(_LOOK) == variant and "Palette" in material.node_tree.nodes:
         material = obj.active_material = material if material.users < 2 + on_instances else material.copy()
-        material.node_tree.nodes["Palette"].image = None
+        strip = _strip("Palette", to_linear(palette.colours[:, :3] / 255))
+        material.node_tree.nodes["Palette"].image = strip
         materials.release_unused()
-        material.node_tree.nodes["Palette"].image = _strip("Palette", to_linear(palette.colours[:, :3] / 255))
+        strip.name = "Palette"
     elif materials.is_default(material) or not material:
         material = materials.default_material(
             "Voxels", lambda graph: _look(graph, palette, on_instances), colour, uuid4()

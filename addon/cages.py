@@ -5,9 +5,10 @@ from typing import Any
 
 import bpy
 
+from .chains import other_levels
 from .drift import Drift
 from .labels import copy_drivers, copy_key_settings, copy_materials, describing, rename
-from .originals import cages_of, examine, other_levels, own_mesh, set_original
+from .originals import cages_of, examine, own_mesh, set_original
 from .reader import key_blocks
 from .recipe import PROPERTY, mesh_of, original_of, read_steps, store_steps, stored
 from .selection import select_only

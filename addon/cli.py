@@ -15,10 +15,10 @@ from ..core.jobs import finish
 from ..core.limits import GIGABYTE
 from .arguments import new_parser, writes_files
 from .catalogue import Entry
+from .chains import finest_of
 from .exporting import stand_ins
 from .files import format_of, new_file, open_model, save_model
 from .images import load_image
-from .originals import finest_of
 from .reports import rows_of
 from .tool import Objects, Outcome, check_suffix, is_editable
 

@@ -8,8 +8,9 @@ from ..core.errors import InputError
 from ..core.jobs import finish
 from ..core.mesh import Mesh
 from ..core.mesh.normals import with_partings_marked
+from .chains import finest_of
 from .maker import is_set_aside
-from .originals import finest_of, own_mesh
+from .originals import own_mesh
 from .reader import key_blocks, read_evaluated
 from .recipe import is_generated, mesh_of, subject_of
 from .writer import storable, write_mesh

@@ -12,7 +12,7 @@ from .build import build
 from .catalogue.shared import Gathered
 from .maker import Maker, set_aside
 from .motion import dependencies
-from .recipe import Step, stored
+from .recipe import Step, stored, subject_of
 from .scene import find_collection
 from .scenery import DRAWABLE
 from .scratch import release
@@ -39,16 +39,12 @@ class Gatherer(Maker[S]):
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """A result stands for itself, so a second call changes it."""
+        selected = list(dict.fromkeys(map(subject_of, selected)))
+        own = [obj for obj in selected if self.settings_of(obj)]
         others = [
-            obj
-            for obj in selected
-            if (obj.type in DRAWABLE or obj.instance_collection) and not self.settings_of(obj)
+            obj for obj in selected if obj not in own and (obj.type in DRAWABLE or obj.instance_collection)
         ]
-        return (
-            [active]
-            if active in selected and self.settings_of(active)
-            else others or [obj for obj in selected if self.settings_of(obj)][:1]
-        )
+        return [active] if active in own else others or own[:1]
 
     def poll(self, objects: Objects) -> str:
         """Sources are only read, so they can come from a library."""

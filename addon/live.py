@@ -27,7 +27,7 @@ from .recipe import (
 )
 from .stamp import Stamp
 from .tool import is_editable
-from .undoing import reload_everything_next_time
+from .undoing import between_steps
 from .watch import dependants, drop, pending, problems, suspect, suspects
 
 EDITED = "Live is paused, because the result was edited. Rebuild keeps your edits as separate data"
@@ -125,8 +125,8 @@ def _deliver(obj: bpy.types.Object, plan: Order, result: Any) -> None:
         and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj))
     ):
         raise InputError(EDITED)
-    reload_everything_next_time()
-    plan.commit([obj], result)
+    with between_steps():
+        plan.commit([obj], result)
     suspect(dependants.get(obj.session_uid, {}))
 
 

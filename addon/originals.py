@@ -91,22 +91,3 @@ def cages_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
     if original is None or original.users < 2:
         return []
     return [other for other in bpy.data.objects if other.data == original and owner_of(other)]
-
-
-def finest_of(obj: bpy.types.Object) -> bpy.types.Object:
-    """Level 0 of the object's chain of levels of detail, or else the object."""
-    finest = recipe_of(obj) and stored(obj).finest
-    return finest if recipe_of(finest) and finest.users_collection else obj
-
-
-def with_their_levels(objects: Objects) -> list[bpy.types.Object]:
-    """The objects, and then the other levels of detail of each."""
-    chains = {finest_of(obj) for obj in objects if recipe_of(obj)}
-    others = (
-        obj for obj in (bpy.data.objects if chains else ()) if recipe_of(obj) and finest_of(obj) in chains
-    )
-    return list(dict.fromkeys([*objects, *(obj for obj in others if obj.users_collection)]))
-
-
-def other_levels(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    return with_their_levels([obj])[1:]

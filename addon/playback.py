@@ -61,11 +61,8 @@ def set_player(
         layers = {name: getattr(result, name) for name in ("position", "velocity", "id", "successor")}
         layers |= {"jolted": result.jolted} if result.jolted.any() else {}
         samples = bpy.data.objects.new("Bake", point_mesh("Bake", **layers))
-        samples.hide_render, samples.hide_select, samples.display_type = (
-            True,
-            True,
-            "BOUNDS",
-        )  # For when it is appended.
+        samples.hide_render = samples.hide_select = True  # For when it is appended.
+        samples.display_type = "BOUNDS"
         points = _alive(
             graph, result, own, graph.node("ObjectInfo", samples, name="Bake").outputs["Geometry"]
         )

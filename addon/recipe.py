@@ -173,10 +173,10 @@ def muted() -> Iterator[None]:
         _muted = before
 
 
-def register(changed: Callable[[bpy.types.Object], None]) -> None:
+def register(changed: Callable[[Any], None]) -> None:
     def update(holder: Any, context: bpy.types.Context) -> None:
         if not _muted:
-            changed(holder.id_data)
+            changed(holder)
 
     def update_preset(holder: Any, context: bpy.types.Context) -> None:
         if not _muted:

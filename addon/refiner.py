@@ -5,7 +5,7 @@ import bpy
 from ..core.jobs import Job
 from ..core.limits import check_size
 from .build import build
-from .originals import with_their_levels
+from .chains import with_their_levels
 from .recipe import Step, read_steps, subject_of
 from .tool import Objects, Outcome, S, StepTool
 
@@ -19,7 +19,7 @@ class Refiner(StepTool[S]):
         return list(dict.fromkeys(subject_of(obj) for obj in super().targets(selected, active)))
 
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
-        objects = with_their_levels(objects) if self.only_dresses else objects
+        objects = with_their_levels(objects) if self.reaches_levels else objects
         if len(objects) > 1 and (faces := self.estimate(objects, settings)):
             check_size(faces * _LEAST_BYTES_A_FACE, limit, f"{faces:,} faces", self.remedy(settings))
         return build([(obj, self.steps_for(obj, settings)) for obj in objects], limit)

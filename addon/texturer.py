@@ -15,7 +15,7 @@ PROJECTED, UNWRAPPED = "Projected", "UVMap"
 
 
 class Texturer(Refiner[S]):
-    only_dresses = True
+    only_dresses = reaches_levels = True
     role = "Colour"
     viewport_colour = "TEXTURE"
 

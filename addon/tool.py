@@ -98,6 +98,8 @@ class StepTool(Tool[S]):
     """Whether it makes its mesh from a source, and so is always a recipe's first step."""
     only_dresses = False
     """Whether it leaves the shape alone, so that a plain edit belongs beneath it."""
+    reaches_levels = False
+    """Whether all of an object's levels of detail have this step, with the same settings."""
     refinable = True
     """Whether its result is a mesh that other steps can follow."""
 

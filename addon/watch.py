@@ -13,6 +13,7 @@ import bpy
 from bpy.app import handlers, timers
 
 from . import undoing
+from .chains import pass_on
 from .jobs import redraw_sidebars
 from .recipe import mesh_of, owner_of, recipe_of
 
@@ -30,13 +31,14 @@ suspended = False
 """Set while an operator's job is under way."""
 
 
-def setting_changed(obj: bpy.types.Object) -> None:
-    if bpy.app.background:  # No timer would fire.
-        from . import live
+def setting_changed(holder: Any) -> None:
+    for obj in holder.id_data, *pass_on(holder):
+        if bpy.app.background:  # No timer would fire.
+            from . import live
 
-        live.rebuild_now(obj)
-    else:
-        suspect({obj.session_uid: False})
+            live.rebuild_now(obj)
+        else:
+            suspect({obj.session_uid: False})
 
 
 def drop(uid: int) -> None:
@@ -111,6 +113,7 @@ _ALWAYS: list[tuple[list[Any], Any]] = [
     (handlers.redo_pre, undoing.before_undo),
     (handlers.undo_post, undoing.after_undo),
     (handlers.redo_post, undoing.after_undo),
+    (handlers.load_post, undoing.after_load),
 ]
 _WITH_A_WINDOW: list[tuple[list[Any], Any]] = [
     (handlers.depsgraph_update_post, _after_update),

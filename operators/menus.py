@@ -13,6 +13,7 @@ from ..addon.catalogue import (
     APPLY,
     EDIT_ORIGINAL,
     EXPORTERS,
+    FINISH_EDITING,
     GROUPS,
     IMPORTERS,
     REBUILD,
@@ -31,7 +32,7 @@ class FacetryMenu(bpy.types.Menu):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
         row = self.layout.row()
-        groups = {**GROUPS, "Recipe": (REBUILD, EDIT_ORIGINAL, RESTORE, APPLY)}
+        groups = {**GROUPS, "Recipe": (REBUILD, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY)}
         for number, (heading, entries) in enumerate(groups.items()):
             if number % _GROUPS_A_COLUMN == 0:
                 column = row.column()

@@ -1,6 +1,5 @@
 """A chain of levels of detail from one N-Patch recipe."""
 
-import re
 from dataclasses import replace
 from itertools import chain, count
 
@@ -14,14 +13,14 @@ from ...core.vectors import transformed
 from .. import catalogue
 from ..build import Plan, compute_all, read_plan, read_surroundings, sharing_key
 from ..catalogue.npatch import LevelSettings
+from ..chains import SUFFIX, finest_of, other_levels
 from ..drift import Drift
-from ..originals import discard, finest_of, other_levels
+from ..originals import discard
 from ..recipe import mesh_of, read_steps, stored
 from ..scene import scale_matrix
 from ..tool import Objects, Outcome, Tool
 from .npatch import NPATCH
 
-_SUFFIX = re.compile(r"_LOD(\d+)(\.\d+)?$")
 _LONGEST_NAME = 63 - len(".001_LOD0")
 """In bytes, beyond which Blender would cut off the suffix."""
 
@@ -88,7 +87,7 @@ def _plans(obj: bpy.types.Object, settings: LevelSettings) -> list[Plan]:
 
 def _free_stem(obj: bpy.types.Object, levels: int, taken: list[str]) -> str:
     """What goes before `_LOD`. Blender would put its `.001` after that, where no engine looks for it."""
-    stem = _SUFFIX.sub(r"\2", obj.name).encode()[:_LONGEST_NAME].decode(errors="ignore")
+    stem = SUFFIX.sub(r"\2", obj.name).encode()[:_LONGEST_NAME].decode(errors="ignore")
     stems = (s for s in chain([stem], (f"{stem}.{number:03}" for number in count(1))) if s not in taken)
     return next(
         s for s in stems if all(bpy.data.objects.get(f"{s}_LOD{n}", obj) == obj for n in range(levels))

@@ -23,10 +23,10 @@ from ...core.shading.baking import bake_job
 from .. import catalogue, materials
 from ..attributes import read_attribute
 from ..catalogue.lighting import SceneBake
+from ..chains import other_levels
 from ..editor import Editor
 from ..lamps import read_lights, read_world
 from ..memory import remembered
-from ..originals import other_levels
 from ..paints import is_preview, read_paints, with_names
 from ..recipe import Step, mesh_of, original_of, owner_of, read_steps, recipe_of
 from ..refiner import Refiner
@@ -83,7 +83,7 @@ def _shape_print(model: Model) -> str:
 
 class BakeLighting(Refiner[SceneBake]):
     entry = catalogue.BAKE_LIGHTING
-    only_dresses = True
+    only_dresses = reaches_levels = True
     viewport_colour = "VERTEX"
 
     def steps_for(self, obj: bpy.types.Object, settings: SceneBake) -> list[Step]:

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...core.errors import SettingError
+from ...core.errors import InputError, SettingError
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
 from ...core.particles import Bake, Body, Moment, Stage, particle_preset
@@ -22,7 +22,7 @@ from ..maker import Maker, set_aside
 from ..motion import definition
 from ..playback import own_data, remove_player, samples_of, set_player
 from ..properties import read_values, rounded
-from ..recipe import first_source, is_made
+from ..recipe import first_source, is_made, subject_of
 from ..scene import find_object
 from ..staging import SURFACES, emitter_of, frame_rate, read_stage, signature, span_of, watched
 from ..tool import Objects, Outcome
@@ -43,16 +43,18 @@ class AddParticles(Maker[ParticleSystem]):
     entry = catalogue.ADD_PARTICLES
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        """Particles stand for their emitter, so that smoke can be added to a fire."""
-        emitter = first_source(active) if is_made(active) else active
-        return [emitter] if emitter else []
+        """Particles stand for their emitter, so that smoke can be added to a fire, and for their land."""
+        earlier = self.settings_of(active)
+        emitter = first_source(active) if is_made(active) else subject_of(active)
+        land = earlier and bpy.data.objects.get(earlier.collider)
+        return [obj for obj in (emitter, land) if obj] if emitter else []
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> ParticleSystem:
         """Unless its frames are given, an effect starts early, to be in full flow at the first frame."""
         emitter = find_object(given["source"]) if given.get("source") else next(iter(objects), None)
         preset, scene, across = given.get("preset", "FOUNTAIN"), bpy.context.scene, span_of(emitter)
-        if preset == "WATERFALL" and not given.get("source") and emitter and emitter.type == "MESH":
-            given, emitter = {"collider": emitter.name, **given}, None
+        if land := _land_below(objects, preset, given.get("source")):
+            given, emitter = {"collider": land.name, **given}, None
         if preset == "WATERFALL" and given.get("collider") and not (emitter and emitter.type in SURFACES):
             across = _STREAM * span_of(find_object(given["collider"]))
         drawn = particle_preset(preset, across, frame_rate())
@@ -94,17 +96,11 @@ class AddParticles(Maker[ParticleSystem]):
         return bake.at(settings.frozen_frame) if settings.freeze else bake
 
     def run(self, objects: Objects, settings: ParticleSystem, limit: float) -> Job[Outcome]:
-        is_spring = (
-            settings.preset == "WATERFALL" and not settings.source and objects and objects[0].type == "MESH"
-        )
-        place = (
-            _spring_on(objects[0], settings.scatter)
-            if is_spring
-            else bpy.context.scene.cursor.location.copy()
-        )
-        settings = replace(
-            settings, source=settings.source or (objects[0].name if objects and not is_spring else "")
-        )
+        place = bpy.context.scene.cursor.location.copy()
+        if land := _land_below(objects, settings.preset, settings.source):
+            place.z = _spring_height(land, place, settings.scatter)
+        elif objects and not settings.source:
+            settings = replace(settings, source=objects[0].name)
         name = settings.preset.title()
         result = yield from portion(self.compute(None, settings, place, limit), 0, 0.99)
         yield 1.0
@@ -164,15 +160,20 @@ def _keep_with(obj: bpy.types.Object, emitter: bpy.types.Object) -> None:
     obj[_PLACED] = placed
 
 
-def _spring_on(land: bpy.types.Object, radius: float) -> Vector:
-    """The cursor or, if that is not clear of the land, the place just above it."""
-    place, inverse = bpy.context.scene.cursor.location.copy(), land.matrix_world.inverted_safe()
-    above = place + Vector(
-        (0, 0, (place - land.matrix_world.translation).length + 2 * land.dimensions.length)
-    )
-    is_hit, ground, _, _ = land.ray_cast(inverse @ above, inverse.to_3x3() @ Vector((0, 0, -1)))
-    place.z = max(place.z, (land.matrix_world @ ground).z + 2 * radius) if is_hit else place.z
-    return place
+def _land_below(objects: Objects, preset: str, source: str | None) -> bpy.types.Object | None:
+    """What a waterfall with no emitter of its own runs down."""
+    is_spring = preset == "WATERFALL" and not source
+    return next((obj for obj in objects if is_spring and obj.type == "MESH"), None)
+
+
+def _spring_height(land: bpy.types.Object, place: Vector, radius: float) -> float:
+    """That of the place or, if that is not clear of the land, just above it."""
+    if not land.visible_get():
+        raise InputError(f"'{land.name}' is hidden: show it, then add the waterfall")
+    inverse, up = land.matrix_world.inverted_safe(), Vector((0, 0, 1))
+    above = place + up * ((place - land.matrix_world.translation).length + 2 * land.dimensions.length)
+    is_hit, ground, _, _ = land.ray_cast(inverse @ above, inverse.to_3x3() @ -up)
+    return max(place.z, (land.matrix_world @ ground).z + 2 * radius) if is_hit else place.z
 
 
 def _add_emitter(name: str, place: Vector) -> bpy.types.Object:

@@ -12,13 +12,12 @@ from ...core.arrays import Floats
 from ...core.jobs import Job
 from ...core.limits import check_size
 from ...core.mesh import Attribute, Mesh
-from ...core.textures import (
-    project,
-)
+from ...core.textures import project
 from ...core.textures.patterns import tile
 from ...core.textures.projection import fitting_projector
 from .. import catalogue, materials
 from ..catalogue.textures import Projecting
+from ..chains import finest_of
 from ..images import packed_image
 from ..paints import read_picture
 from ..reader import read_geometry
@@ -35,7 +34,7 @@ class ProjectTexture(Texturer[Projecting]):
     entry = catalogue.PROJECT_TEXTURE
 
     def steps_for(self, obj: bpy.types.Object, settings: Projecting) -> list[Step]:
-        before: Any = self.step_of(obj)
+        before: Any = self.step_of(obj) or self.step_of(finest_of(obj))
         return super().steps_for(
             obj,
             replace(settings, projector=settings.projector or (before.settings.projector if before else "")),
@@ -76,19 +75,28 @@ class ProjectTexture(Texturer[Projecting]):
 
     def deliver(self, obj: Any, settings: Projecting, goods: Floats) -> None:
         old: Any = bpy.data.objects.get(settings.projector)
-        if not old or (_ADDED in old and old.parent not in (obj, None)):  # A duplicate gets one of its own.
-            empty: Any = bpy.data.objects.new(f"{obj.name} Projector", None)
-            empty[_ADDED] = True
-            empty.empty_display_type, empty.parent, empty.matrix_basis = "CUBE", obj, Matrix(goods.tolist())
-            obj.users_collection[0].objects.link(empty)
+        finest = finest_of(obj)
+        if not old or (_ADDED in old and old.parent not in (obj, finest, None)):  # A duplicate gets its own.
             with muted():
-                stored(obj).steps[self.name].project_texture.projector = empty
+                stored(obj).steps[self.name].project_texture.projector = _projector(finest, goods)
         name = f"Facetry {settings.pattern.title()}"
         image = bpy.data.images.get(settings.image or name) or materials.marked(
             packed_image(name, tile(settings.pattern))
         )
         obj.data.uv_layers.active = obj.data.uv_layers[PROJECTED]
         wire(obj, "Colour", image, PROJECTED)
+
+
+def _projector(obj: bpy.types.Object, matrix: Floats) -> bpy.types.Object:
+    """The one that was added to the object, or a new one."""
+    empty: Any = next((child for child in obj.children if child.get(_ADDED)), None)
+    if not empty:
+        empty = bpy.data.objects.new(f"{obj.name} Projector", None)
+        empty[_ADDED] = True
+        empty.empty_display_type, empty.parent = "CUBE", obj
+        obj.users_collection[0].objects.link(empty)
+    empty.matrix_basis = Matrix(matrix.tolist())
+    return empty
 
 
 PROJECT_TEXTURE = ProjectTexture()

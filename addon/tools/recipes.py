@@ -10,12 +10,13 @@ from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
 from ...core.settings import Settings
 from .. import catalogue
-from ..build import build, read_plan
+from ..build import build, compute_all, read_plan
 from ..cages import close_cages, open_cage
 from ..catalogue.recipes import StepChoice
+from ..chains import counterparts, other_levels, with_their_levels
 from ..labels import follow_cage, match_shape_keys
 from ..materials import release_unused
-from ..originals import cages_of, discard, drifted_original, examine, keep_edited, other_levels, own_mesh
+from ..originals import cages_of, discard, drifted_original, examine, keep_edited, own_mesh
 from ..reader import read_mesh
 from ..recipe import (
     PROPERTY,
@@ -53,7 +54,9 @@ class Rebuild(RecipeTool[Settings]):
     entry = catalogue.REBUILD
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        return build([(obj, read_steps(obj)) for obj in objects], limit)
+        dressed = [obj for obj in objects if any(step.tool.reaches_levels for step in read_steps(obj))]
+        everything = dict.fromkeys([*objects, *with_their_levels(dressed)])
+        return build([(obj, read_steps(obj)) for obj in everything], limit)
 
 
 class EditOriginal(RecipeTool[Settings]):
@@ -204,11 +207,17 @@ class RemoveStep(RecipeTool[StepChoice]):
         removed = steps.pop(settings.index)
         if not steps or removed.tool.generates:
             return (yield from RESTORE.run([obj], settings, limit))
-        plan = read_plan(obj, steps)
-        result = yield from plan.compute(limit)
+        plans = {obj: read_plan(obj, steps)}
+        for level, place in counterparts(obj, settings.index):
+            if kept := [step for number, step in enumerate(read_steps(level)) if number != place]:
+                plans[level] = read_plan(level, kept)
+        results = yield from compute_all(list(plans.values()), limit)
         yield 1.0
-        removed.tool.undress(obj)
-        return Outcome(f"{result.count('FACE'):,} faces", plan.commit([obj], result))
+        warnings = []
+        for (level, plan), result in zip(plans.items(), results, strict=True):
+            removed.tool.undress(level)
+            warnings += plan.commit([level], result)
+        return Outcome(f"{results[0].count('FACE'):,} faces", warnings)
 
 
 REBUILD, EDIT_ORIGINAL, FINISH_EDITING = Rebuild(), EditOriginal(), FinishEditing()

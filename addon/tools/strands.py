@@ -24,7 +24,7 @@ from ..generator import for_each_source
 from ..maker import Maker
 from ..properties import rounded
 from ..reader import read_mesh
-from ..recipe import first_source, mesh_of
+from ..recipe import first_source, mesh_of, subject_of
 from ..scene import find_object, nearest_axes, scale_matrix
 from ..selection import select_only
 from ..staging import colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
@@ -42,8 +42,9 @@ class GrowStrands(Maker[StrandSystem]):
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Strands stand for themselves, so a second call changes them."""
+        meant = dict.fromkeys(map(subject_of, selected))
         return [
-            obj for obj in selected if self.settings_of(obj) or (obj.type == "MESH" and mesh_of(obj).polygons)
+            obj for obj in meant if self.settings_of(obj) or (obj.type == "MESH" and mesh_of(obj).polygons)
         ]
 
     def poll(self, objects: Objects) -> str:

@@ -93,6 +93,7 @@ class BakeTexture(Texturer[Baking]):
 
 class BakeNormalMap(Texturer[NormalBaking]):
     entry = catalogue.BAKE_NORMAL_MAP
+    reaches_levels = False  # It makes up for what one shape lacks.
     role = "Normal"
     viewport_colour = ""
 

@@ -120,6 +120,9 @@ class _Frozen:
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise FrozenInstanceError(f"Use dataclasses.replace to change '{name}'")
 
+    def __delattr__(self, name: str) -> NoReturn:
+        self.__setattr__(name, None)
+
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and vars(self) == vars(other)
 

@@ -219,7 +219,6 @@ class StrandSettings(Settings):
             "FUR": "A short, tufted coat",
             "HAIR": "Long locks that fall over the surface",
             "STREAMLINES": "The paths of a stream round the object, coloured by speed",
-            "WATERFALL": "A spring at the cursor, which runs down the active mesh",
         },
     )
     count: int = setting(20_000, "How many strands", low=1, high=10**8, slider_high=10**6)

@@ -88,6 +88,13 @@ def test_the_operator_has_the_settings_and_explains_them(entry):
     assert all(text[0].isupper() and not text.endswith(".") for text in texts)
 
 
+@over(TOOLS, lambda entry: any(described.name == "preset" for described in entry.settings.describe()))
+def test_every_preset_that_is_offered_exists(entry):
+    (offered,) = (described.choices for described in entry.settings.describe() if described.name == "preset")
+    objects = [subject(entry)]
+    assert [entry.tool.settings_for(objects, {"preset": name}).preset for name in offered] == list(offered)
+
+
 @over(OPERATORS, lambda entry: entry.needs_objects)
 def test_a_disabled_button_says_what_to_select(entry):
     with pytest.raises(RuntimeError, match="Select "):

@@ -402,3 +402,14 @@ def test_a_waterfall_springs_from_above_the_cursor_and_runs_down_the_land():
     )
     assert settings.collider == land and settings.source.type == "EMPTY" and settings.source.location.z > 3
     assert points[np.abs(points[:, 1]) < 19, 2].min() >= 0 and points[:, 1].min() < -5
+
+
+def test_a_second_waterfall_has_a_spring_of_its_own_on_the_same_land():
+    bpy.ops.mesh.primitive_plane_add(size=40)
+    land, springs = bpy.context.object, []
+    for x in -5, 5:
+        bpy.context.scene.cursor.location.x = x
+        bpy.ops.facetry.add_particles(preset="WATERFALL", count=5, frame_end=2)
+        settings = bpy.context.object.facetry.steps[0].add_particles
+        springs.append((settings.source.location.x, settings.collider))
+    assert springs == [(-5, land), (5, land)]

@@ -350,10 +350,83 @@ def test_a_cage_stands_for_its_surface_and_editing_it_can_be_finished():
     assert bpy.context.object == surface
 
 
-def test_light_and_textures_reach_every_level_of_detail():
+def chain_of_levels():
     bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=1)
     bpy.ops.facetry.make_lods()
+    return list(bpy.data.objects)
+
+
+def test_light_and_textures_reach_every_level_of_detail():
+    levels = chain_of_levels()
     bpy.ops.facetry.bake_lighting(term="OCCLUSION")
     bpy.ops.facetry.bake_texture(size=8)
-    levels = list(bpy.data.objects)
     assert len(levels) == 3 and all("Col" in obj.data.attributes and obj.active_material for obj in levels)
+
+
+def test_levels_follow_a_changed_or_removed_texture_but_keep_their_own_detail():
+    levels = chain_of_levels()
+    bpy.ops.facetry.bake_texture(target="VERTICES")
+    before = [scenes.column(obj.data.attributes["Texture"].data, "color", 4) for obj in levels]
+    levels[0].facetry.steps[1].bake_texture.pattern = "WOOD"
+    levels[0].facetry.steps[0].npatch.segments = 5
+    assert [len(obj.data.polygons) for obj in levels] == [500, 80, 20]
+    for obj, marble in zip(levels, before, strict=True):
+        wood = scenes.column(obj.data.attributes["Texture"].data, "color", 4)
+        assert np.abs(wood.mean(axis=0) - marble.mean(axis=0)).max() > 0.05
+    bpy.ops.facetry.remove_step(index=1)
+    assert all(obj.facetry.steps.keys() == ["npatch"] for obj in levels)
+
+
+def test_levels_share_one_projector_even_when_made_again():
+    chain_of_levels()
+    bpy.ops.facetry.project_texture()
+    bpy.ops.facetry.make_lods()
+    (projector,) = (obj for obj in bpy.data.objects if obj.type == "EMPTY")
+    levels = [obj for obj in bpy.data.objects if obj != projector]
+    before = [scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2) for obj in levels]
+    projector.scale *= 2
+    bpy.ops.facetry.rebuild()
+    for obj, uvs in zip(levels, before, strict=True):
+        after = scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2)
+        np.testing.assert_allclose(np.ptp(after, axis=0), np.ptp(uvs, axis=0) / 2, atol=1e-4)
+
+
+def test_a_normal_map_leaves_the_other_levels_alone():
+    levels = chain_of_levels()
+    bpy.ops.facetry.bake_normal_map(size=8)
+    assert [len(obj.data.polygons) for obj in levels] == [20, 80, 20]
+
+
+@pytest.mark.parametrize("name", ["Prop", "Icosphere_LOD1.001"])
+def test_a_duplicate_of_a_level_is_no_level(name):
+    levels = chain_of_levels()
+    copy = levels[1].copy()
+    copy.name = name
+    bpy.context.collection.objects.link(copy)
+    bpy.ops.facetry.bake_texture(size=8)
+    bpy.ops.facetry.make_lods()
+    assert bpy.data.objects[name].facetry.steps.keys() == ["npatch"]
+
+
+@pytest.mark.parametrize("tool", ["voxelize", "grow_strands", "add_particles"])
+def test_what_is_made_from_a_cage_is_made_from_its_surface(tool):
+    bpy.ops.facetry.add_patch()
+    surface = bpy.context.object
+    scenes.select(surface.parent)
+    getattr(bpy.ops.facetry, tool)(**{"voxelize": {"resolution": 4}}.get(tool, {"count": 5}))
+    bpy.ops.facetry.edit_original()
+    assert bpy.context.object == surface
+
+
+def test_jumps_through_the_history_keep_an_image_that_live_has_replaced():
+    bpy.ops.mesh.primitive_ico_sphere_add()
+    bpy.ops.facetry.voxelize(resolution=4)
+    name = bpy.context.object.name
+    for _ in range(5):
+        bpy.ops.ed.undo_push()
+        for resolution in 5, 4:  # The second image can take the address that the step knows.
+            bpy.context.object.facetry.steps[0].voxelize.resolution = resolution
+    for move in [bpy.ops.ed.undo] * 4 + [bpy.ops.ed.redo] * 4:
+        move()
+        image = bpy.data.objects[name].active_material.node_tree.nodes["Palette"].image
+        assert image.as_pointer() in [other.as_pointer() for other in bpy.data.images]
