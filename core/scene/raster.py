@@ -137,4 +137,4 @@ def rasterise(view: View) -> ZBuffer:
 def rasterise_job(view: View) -> Job[ZBuffer]:
     width, height = view.size.astype(int).tolist()
     nearest = yield from nearest_job(view.triangles, width, height)
-    return ZBuffer(view, np.append(view.triangles.sources, -1).astype(np.int32).take(nearest))
+    return ZBuffer(view, np.append(view.triangles.sources, [-1]).astype(np.int32).take(nearest))

@@ -47,7 +47,8 @@ def _backs_of_solids(view: View, hides: Flags) -> Flags:
     if shells.max(initial=-1) < 0:
         return np.zeros(len(shells), bool)
     is_cut = view.lifted(view.scenery.points)[:, 2] <= view.camera.depth_range[0]
-    is_open = flags(np.append(shells[~hides | rows(is_cut, verts.T).any(axis=0)], -1), len(shells) + 1)
+    is_open = flags(shells[~hides | rows(is_cut, verts.T).any(axis=0)], len(shells) + 1)
+    is_open[-1] = True
     return (view.facing < 0) & ~rows(is_open, shells)
 
 

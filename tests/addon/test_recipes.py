@@ -418,15 +418,20 @@ def test_what_is_made_from_a_cage_is_made_from_its_surface(tool):
     assert bpy.context.object == surface
 
 
-def test_jumps_through_the_history_keep_an_image_that_live_has_replaced():
+@pytest.mark.parametrize(
+    ("tool", "setting", "expected"),
+    [("npatch", "segments", [True, False, False]), ("voxelize", "resolution", [True, True, True])],
+)
+def test_later_undos_reload_everything_only_if_live_has_replaced_data(tool, setting, expected):
     bpy.ops.mesh.primitive_ico_sphere_add()
-    bpy.ops.facetry.voxelize(resolution=4)
-    name = bpy.context.object.name
-    for _ in range(5):
+    getattr(bpy.ops.facetry, tool)(**{setting: 2})
+    for _ in range(4):
         bpy.ops.ed.undo_push()
-        for resolution in 5, 4:  # The second image can take the address that the step knows.
-            bpy.context.object.facetry.steps[0].voxelize.resolution = resolution
-    for move in [bpy.ops.ed.undo] * 4 + [bpy.ops.ed.redo] * 4:
-        move()
-        image = bpy.data.objects[name].active_material.node_tree.nodes["Palette"].image
-        assert image.as_pointer() in [other.as_pointer() for other in bpy.data.images]
+    setattr(getattr(bpy.context.object.facetry.steps[0], tool), setting, 3)
+    reloads = []
+    bpy.app.handlers.undo_pre.append(
+        lambda *_: reloads.append(not bpy.context.preferences.edit.use_global_undo)
+    )
+    for _ in expected:
+        bpy.ops.ed.undo()
+    assert reloads == expected

@@ -234,7 +234,7 @@ def test_the_fill_rule_hits_each_pixel_once():
 def test_warnock_agrees_with_the_z_buffer(seed):
     view = View(*jumble(seed))
     regions, cells = finish(regions_job(view, view.scenery.materials))
-    expected = np.append(view.scenery.materials, -1)[rasterise(view).triangles.ravel()[::7]]
+    expected = np.append(view.scenery.materials, [-1])[rasterise(view).triangles.ravel()[::7]]
     assert len(cells) > 4 or seed == 4  # That one has so few triangles in view that one cell will do.
     for label in range(4):
         assert np.array_equal(
