@@ -85,10 +85,8 @@ class Gatherer(Maker[S]):
     def strip(self, obj: bpy.types.Object) -> None:
         holder = getattr(stored(obj).steps[0], self.name)
         listed, holder.sources = holder.sources, None
-        if listed and not any(
-            self.settings_of(other) and self.settings_of(other).sources == listed.name
-            for other in bpy.data.objects
-        ):
+        others = filter(None, map(self.settings_of, bpy.data.objects))
+        if listed and not any(other.sources == listed.name for other in others):
             for member in list(listed.all_objects):
                 set_aside(member, False)
         release(listed)

@@ -31,9 +31,12 @@ class Refiner(StepTool[S]):
     def step_of(self, obj: bpy.types.Object) -> Step | None:
         return next((step for step in reversed(read_steps(obj)) if step.tool is self), None)
 
+    def place_in(self, steps: list[Step], settings: S) -> int:
+        """A second call changes the step that the first made."""
+        return max((number for number, step in enumerate(steps) if step.tool is self), default=len(steps))
+
     def steps_for(self, obj: bpy.types.Object, settings: S) -> list[Step]:
-        """The object's steps with this one added. A second call changes the step that the first made."""
+        """The object's steps with this one among them."""
         steps = read_steps(obj)
-        mine = [number for number, step in enumerate(steps) if step.tool is self]
-        place = mine[-1] if mine else len(steps)
+        place = self.place_in(steps, settings)
         return [*steps[:place], Step(self, settings), *steps[place + 1 :]]

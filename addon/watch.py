@@ -33,12 +33,16 @@ suspended = False
 
 def setting_changed(holder: Any) -> None:
     for obj in holder.id_data, *pass_on(holder):
-        if bpy.app.background:  # No timer would fire.
-            from . import live
+        refresh(obj)
 
-            live.rebuild_now(obj)
-        else:
-            suspect({obj.session_uid: False})
+
+def refresh(obj: bpy.types.Object) -> None:
+    if bpy.app.background:  # No timer would fire.
+        from . import live
+
+        live.rebuild_now(obj)
+    else:
+        suspect({obj.session_uid: False})
 
 
 def drop(uid: int) -> None:

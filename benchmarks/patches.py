@@ -90,7 +90,7 @@ def _in_edit_mode() -> bpy.types.Object:
 def _drag(surface: bpy.types.Object) -> int:
     """What Live's timer does for one step of a drag, and then Blender's own update."""
     next(iter(bmesh.from_edit_mesh(surface.parent.data).verts)).co.z += 0.05
-    watch.setting_changed(surface)
+    watch.refresh(surface)
     bpy.context.view_layer.update()
     return len(surface.data.polygons)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Floats, Ints, blocks
 from .hashing import mix
+from .vectors import on_a_sphere
 
 _SPREAD = np.uint32(0x9E3779B1), np.uint32(0x85EBCA77)
 
@@ -46,10 +47,7 @@ class Waves:
         steps = np.arange(count)
         heights = 2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1
         turns = 2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1]))
-        ways = np.stack(
-            [np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights],
-            axis=1,
-        )
+        ways = on_a_sphere(heights, turns)
         frequencies = 2 ** np.linspace(0, octaves, count)
         amplitudes = frequencies**-falloff / np.sqrt((frequencies ** (-2 * falloff)).sum() / 2)
         return cls(

@@ -69,3 +69,9 @@ def extent(points: Floats) -> float:
 def width(points: Floats) -> float:
     """The longest side of the points' bounding box."""
     return max(float(axis.max()) - float(axis.min()) for axis in points.T) if len(points) else 0.0
+
+
+def on_a_sphere(heights: Floats, turns: Floats) -> Floats:
+    """(n, 3) unit vectors, from their Z and their angles round it."""
+    radii = np.sqrt(1 - heights**2)
+    return np.stack([radii * np.cos(turns), radii * np.sin(turns), heights], axis=1)

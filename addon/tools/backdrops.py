@@ -100,7 +100,7 @@ class MakeBackdrop(Gatherer[BackdropSettings]):
             }
 
         obj.matrix_world, obj.visible_shadow, obj.visible_diffuse = Matrix(card.matrix.tolist()), False, False
-        if materials.is_default(obj.active_material) or not obj.active_material:
+        if not obj.active_material:
             obj.active_material = materials.default_material(
                 "Backdrop", look, (0.4, 0.45, 0.5), image.session_uid
             )

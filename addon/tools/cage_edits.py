@@ -64,7 +64,7 @@ class CageEdit(Editor[S]):
                 mesh_of(cage), new, "EDGE", np.flatnonzero(self.selection(old, edges, new)), keep_mode=True
             )
             for surface in results_of(cage):
-                watch.setting_changed(surface)
+                watch.refresh(surface)
         return Outcome(self.summary(new))
 
 

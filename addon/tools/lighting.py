@@ -28,7 +28,7 @@ from ..editor import Editor
 from ..lamps import read_lights, read_world
 from ..memory import remembered
 from ..paints import is_preview, read_paints, with_names
-from ..recipe import Step, mesh_of, original_of, owner_of, read_steps, recipe_of
+from ..recipe import Step, mesh_of, original_of, owner_of, recipe_of
 from ..refiner import Refiner
 from ..scene import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
 from ..scenery import read_shown, rendered
@@ -86,16 +86,14 @@ class BakeLighting(Refiner[SceneBake]):
     only_dresses = reaches_levels = True
     viewport_colour = "VERTEX"
 
-    def steps_for(self, obj: bpy.types.Object, settings: SceneBake) -> list[Step]:
+    def place_in(self, steps: list[Step], settings: SceneBake) -> int:
         """A bake to another attribute or channel is a step of its own."""
-        steps = read_steps(obj)
         mine = (
             n
             for n, step in enumerate(steps)
             if step.tool is self and _target(step.settings) == _target(settings)
         )
-        place = next(mine, len(steps))
-        return [*steps[:place], Step(self, settings), *steps[place + 1 :]]
+        return next(mine, len(steps))
 
     def read(self, obj: bpy.types.Object, settings: SceneBake) -> tuple[Surroundings, Any, bool]:
         matrix, around = world_matrix(obj), dict[str, Any]()

@@ -62,17 +62,8 @@ class BakeTexture(Texturer[Baking]):
         )
         if settings.target == "IMAGE":
             mesh, name = _with_uvs(mesh, surroundings, settings.uvs, settings.size, limit)
-            return Delivery(
-                mesh,
-                (
-                    (
-                        yield from solid_job(
-                            mesh, mesh.attributes[name].values, settings, settings.size, stops
-                        )
-                    ),
-                    name,
-                ),
-            )
+            pixels = yield from solid_job(mesh, mesh.attributes[name].values, settings, settings.size, stops)
+            return Delivery(mesh, (pixels, name))
         mesh.check_finite()
         spacing = length(np.subtract(*mesh.positions[mesh.edges.T])).sum() / max(len(mesh.edges), 1)
         colours = np.pad(

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints, blocks, flags, planar, rows, sum_by
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
-from ..vectors import dot, reciprocal, unit
+from ..vectors import dot, on_a_sphere, reciprocal, unit
 from .lights import Light, spiral
 from .occluders import Occluders
 
@@ -123,10 +123,7 @@ class Lighting:
         """
         count, reach = self.settings.samples, self.settings.occlusion_distance or np.inf
         heights, turns = spiral(count).T * [[1], [2 * np.pi]]
-        ways = np.stack(
-            [np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights],
-            axis=1,
-        )
+        ways = on_a_sphere(heights, turns)
         is_open = np.ones((count, 2 * len(self.samples.sites)), bool)  # Ahead of each site, then behind.
         for number, way in enumerate(ways if len(self.normals) else ()):
             yield number / count

@@ -52,7 +52,7 @@ def displace_job(
         raise InputError("It has no faces to displace")
     relief = _Relief(mesh, settings, heights, uv_map if uv_map in mesh.attributes else _PLACES)
     is_uniform = settings.detail == "UNIFORM"
-    remedy = "lower Segments" if settings.detail == "UNIFORM" else "raise Tolerance"
+    remedy = "lower Segments" if is_uniform else "raise Tolerance"
     if heights and relief.uv_map == _PLACES:
         mesh = mesh.with_attributes({_PLACES: Attribute("CORNER", "FLOAT2", project(mesh))})
     if settings.vertex_group:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, offsets, run_starts
+from ..arrays import Floats, Ints, order_of, ragged_ranges, run_starts
 from ..settings.voxels import MOST_COLOURS
 
 
@@ -46,7 +46,7 @@ class Voxels:
         low = np.array([axis.min() for axis in cells.T])
         shape = tuple(int(axis.max() - least) + 1 for axis, least in zip(cells.T, low, strict=True))
         keys = ((cells - low) @ strides_of(shape))[::-1]
-        order = np.argsort(keys, kind="stable")
+        order = order_of(keys)
         order = order[run_starts(keys.take(order))]
         return cls(
             shape,
@@ -66,9 +66,8 @@ class Voxels:
 
     def cells(self) -> tuple[Ints, Ints]:
         """(n, 3) every cell, and its place in the palette."""
-        return coordinates(keys_in(self.starts, self.lengths), self.shape) + self.corner, np.repeat(
-            self.colours, self.lengths
-        )
+        keys = ragged_ranges(self.starts, self.lengths)
+        return coordinates(keys, self.shape) + self.corner, np.repeat(self.colours, self.lengths)
 
     def colours_at(self, keys: Ints) -> Ints:
         return self.colours.take(np.searchsorted(self.starts, keys, "right") - 1)
@@ -90,8 +89,3 @@ def coordinates(keys: Ints, shape: tuple[int, ...]) -> Ints:
     columns = keys // (shape[2] + 1)
     x = columns // (shape[1] + 1)
     return np.stack([x, columns - x * (shape[1] + 1), keys - columns * (shape[2] + 1)]).T
-
-
-def keys_in(starts: Ints, lengths: Ints) -> Ints:
-    laid = offsets(lengths)
-    return np.repeat(starts - laid[:-1], lengths) + np.arange(laid[-1])

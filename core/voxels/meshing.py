@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Ints, first_equal, indices, joined, offsets, ragged_ranges, renumber, rows
+from ..arrays import Ints, first_equal, indices, joined, offsets, pair_keys, ragged_ranges, renumber, rows
 from ..jobs import Job, finish
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
 from ..mesh.edges import find_edges, next_corners
 from ..mesh.layers import SHARP_FACE
 from ..vectors import cross
-from .grid import Voxels, coordinates, keys_in
+from .grid import Voxels, coordinates
 
 UV_MAP = "UVMap"
 _QUAD_BYTES = 150
@@ -70,8 +70,8 @@ def _exposed(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
         both.sort(kind="stable")
         is_own = (np.cumsum(~both & 1)[::2] & 1).astype(bool)
         starts, lengths = both[::2] >> 1, (both[1::2] >> 1) - (both[::2] >> 1)
-        yield axis, -1, keys_in(starts[is_own], lengths[is_own])
-        yield axis, 1, keys_in(starts[~is_own] - voxels.strides[axis], lengths[~is_own])
+        yield axis, -1, ragged_ranges(starts[is_own], lengths[is_own])
+        yield axis, 1, ragged_ranges(starts[~is_own] - voxels.strides[axis], lengths[~is_own])
     yield 2, -1, toggles[::2]
     yield 2, 1, toggles[1::2] - 1
 
@@ -139,7 +139,7 @@ def _welded(quads: Ints) -> tuple[Ints, Ints, Ints]:
     # Where two blocks meet only along an edge, four faces share it. Each block's two get a middle vertex of
     # their own.
     ahead = corner_verts.take(next_corners(face_offsets))
-    shared = first_equal(np.minimum(corner_verts, ahead) << 32 | np.maximum(corner_verts, ahead))
+    shared = first_equal(pair_keys(corner_verts, ahead))
     crowded = np.flatnonzero(np.bincount(shared).take(shared) == 4)
     way, inward = steps[sides[crowded]], steps[following[sides[crowded]]]
     blocks = (inward - cross(way, inward) + 1) @ np.array([9, 3, 1])

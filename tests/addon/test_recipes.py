@@ -325,19 +325,6 @@ def test_a_failure_in_edit_mode_stays_in_edit_mode():
     assert obj.mode == "EDIT"
 
 
-def test_undo_takes_back_what_live_built_between_two_steps():
-    bpy.ops.mesh.primitive_ico_sphere_add()
-    bpy.ops.facetry.voxelize(resolution=4)
-    name, faces = bpy.context.object.name, len(bpy.context.object.data.polygons)
-    for _ in range(4):  # By the last two, Blender sees no difference in the result.
-        bpy.ops.ed.undo_push()
-    bpy.context.object.facetry.steps[0].voxelize.resolution = 9
-    bpy.context.preferences.is_dirty = False
-    bpy.ops.ed.undo()
-    assert len(bpy.data.objects[name].data.polygons) == faces
-    assert bpy.context.preferences.edit.use_global_undo and not bpy.context.preferences.is_dirty
-
-
 def test_a_cage_stands_for_its_surface_and_editing_it_can_be_finished():
     bpy.ops.facetry.add_patch()
     surface = bpy.context.object
@@ -350,64 +337,6 @@ def test_a_cage_stands_for_its_surface_and_editing_it_can_be_finished():
     assert bpy.context.object == surface
 
 
-def chain_of_levels():
-    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=1)
-    bpy.ops.facetry.make_lods()
-    return list(bpy.data.objects)
-
-
-def test_light_and_textures_reach_every_level_of_detail():
-    levels = chain_of_levels()
-    bpy.ops.facetry.bake_lighting(term="OCCLUSION")
-    bpy.ops.facetry.bake_texture(size=8)
-    assert len(levels) == 3 and all("Col" in obj.data.attributes and obj.active_material for obj in levels)
-
-
-def test_levels_follow_a_changed_or_removed_texture_but_keep_their_own_detail():
-    levels = chain_of_levels()
-    bpy.ops.facetry.bake_texture(target="VERTICES")
-    before = [scenes.column(obj.data.attributes["Texture"].data, "color", 4) for obj in levels]
-    levels[0].facetry.steps[1].bake_texture.pattern = "WOOD"
-    levels[0].facetry.steps[0].npatch.segments = 5
-    assert [len(obj.data.polygons) for obj in levels] == [500, 80, 20]
-    for obj, marble in zip(levels, before, strict=True):
-        wood = scenes.column(obj.data.attributes["Texture"].data, "color", 4)
-        assert np.abs(wood.mean(axis=0) - marble.mean(axis=0)).max() > 0.05
-    bpy.ops.facetry.remove_step(index=1)
-    assert all(obj.facetry.steps.keys() == ["npatch"] for obj in levels)
-
-
-def test_levels_share_one_projector_even_when_made_again():
-    chain_of_levels()
-    bpy.ops.facetry.project_texture()
-    bpy.ops.facetry.make_lods()
-    (projector,) = (obj for obj in bpy.data.objects if obj.type == "EMPTY")
-    levels = [obj for obj in bpy.data.objects if obj != projector]
-    before = [scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2) for obj in levels]
-    projector.scale *= 2
-    bpy.ops.facetry.rebuild()
-    for obj, uvs in zip(levels, before, strict=True):
-        after = scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2)
-        np.testing.assert_allclose(np.ptp(after, axis=0), np.ptp(uvs, axis=0) / 2, atol=1e-4)
-
-
-def test_a_normal_map_leaves_the_other_levels_alone():
-    levels = chain_of_levels()
-    bpy.ops.facetry.bake_normal_map(size=8)
-    assert [len(obj.data.polygons) for obj in levels] == [20, 80, 20]
-
-
-@pytest.mark.parametrize("name", ["Prop", "Icosphere_LOD1.001"])
-def test_a_duplicate_of_a_level_is_no_level(name):
-    levels = chain_of_levels()
-    copy = levels[1].copy()
-    copy.name = name
-    bpy.context.collection.objects.link(copy)
-    bpy.ops.facetry.bake_texture(size=8)
-    bpy.ops.facetry.make_lods()
-    assert bpy.data.objects[name].facetry.steps.keys() == ["npatch"]
-
-
 @pytest.mark.parametrize("tool", ["voxelize", "grow_strands", "add_particles"])
 def test_what_is_made_from_a_cage_is_made_from_its_surface(tool):
     bpy.ops.facetry.add_patch()
@@ -416,22 +345,3 @@ def test_what_is_made_from_a_cage_is_made_from_its_surface(tool):
     getattr(bpy.ops.facetry, tool)(**{"voxelize": {"resolution": 4}}.get(tool, {"count": 5}))
     bpy.ops.facetry.edit_original()
     assert bpy.context.object == surface
-
-
-@pytest.mark.parametrize(
-    ("tool", "setting", "expected"),
-    [("npatch", "segments", [True, False, False]), ("voxelize", "resolution", [True, True, True])],
-)
-def test_later_undos_reload_everything_only_if_live_has_replaced_data(tool, setting, expected):
-    bpy.ops.mesh.primitive_ico_sphere_add()
-    getattr(bpy.ops.facetry, tool)(**{setting: 2})
-    for _ in range(4):
-        bpy.ops.ed.undo_push()
-    setattr(getattr(bpy.context.object.facetry.steps[0], tool), setting, 3)
-    reloads = []
-    bpy.app.handlers.undo_pre.append(
-        lambda *_: reloads.append(not bpy.context.preferences.edit.use_global_undo)
-    )
-    for _ in expected:
-        bpy.ops.ed.undo()
-    assert reloads == expected

@@ -9,10 +9,12 @@ import numpy as np
 from ...arrays import Flags, Floats, Ints, flags, indices, offsets, pair_keys, rows, sum_by
 from ...errors import ShapeError
 from ...graphs import components
+from ...jobs import finish
 from ...mesh.health.winding import flip_faces
 from ...mesh.layers import NORMALS
 from ...mesh.mesh import Mesh
 from ...mesh.transfer import Mix, carry
+from ...solvers import conjugate_gradients
 from ...vectors import length, reciprocal
 from .. import bezier
 from .cages import assemble
@@ -239,14 +241,9 @@ def _nearest_solution(start: Floats, columns: Sequence[Ints], factors: Sequence[
     def sums(values: Floats) -> Floats:
         return sum_by(rule, factor * values[column], len(sizes))
 
-    solution, residual = start.copy(), -sums(start)
-    direction, error = residual, residual @ residual
-    for _ in range(10 * len(sizes)):
-        if error <= (1e-11 * np.abs(start).max()) ** 2:
-            break
-        move = sum_by(column, factor * direction[rule], len(start))
-        step = error / (move @ move)
-        solution += step * move
-        residual = residual - step * sums(move)
-        direction, error = residual + residual @ residual / error * direction, residual @ residual
-    return solution
+    def move(pulls: Floats) -> Floats:
+        return sum_by(column, factor * pulls[rule], len(start))
+
+    within = 1e-11 * np.abs(start).max()
+    job = conjugate_gradients(lambda pulls: sums(move(pulls)), -sums(start), within, 10 * len(sizes))
+    return start + move(finish(job))
