@@ -5,8 +5,11 @@ from typing import Any
 
 import bpy
 
-from . import preferences, recipe, reports, watch
-from .overlays import SHOW_SEAM_ANGLES, SHOW_WINGS
+from .blender import preferences
+from .live import handlers as watch
+from .recipes import storage as recipe
+from .tools.mesh import reports
+from .ui.overlays import SHOW_SEAM_ANGLES, SHOW_WINGS
 
 _LAST: tuple[Any, ...] = watch, reports, SHOW_WINGS, SHOW_SEAM_ANGLES
 _commands: list[Any] = []

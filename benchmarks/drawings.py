@@ -8,11 +8,11 @@ import numpy as np
 from harness import Case, Way
 from models import command, find, load
 
-from facetry.addon.console import silenced
-from facetry.addon.files import new_file
-from facetry.addon.framing import add_camera
-from facetry.addon.scene import camera_for
-from facetry.addon.scenery import read_shown, rendered
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.default_scene import add_camera
+from facetry.addon.blender.evaluated import read_shown, rendered
+from facetry.addon.blender.objects import camera_for
+from facetry.addon.cli.formats import new_file
 from facetry.core.jobs import finish
 from facetry.core.scene import Scenery, View, rasterise
 from facetry.core.visibility import LineSettings, SheetSettings, draw_sheet

@@ -7,8 +7,8 @@ import bpy
 from harness import Case, Way
 
 import facetry
-from facetry.addon import watch
-from facetry.addon.files import new_file
+from facetry.addon.cli.formats import new_file
+from facetry.addon.live import handlers as watch
 
 
 def _crowd(is_enabled: bool) -> bpy.types.Object:

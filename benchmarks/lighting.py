@@ -10,12 +10,12 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from models import command, find, load
 
-from facetry.addon.attributes import read_attribute
-from facetry.addon.console import silenced
-from facetry.addon.files import new_file
-from facetry.addon.framing import add_camera
-from facetry.addon.reader import read_mesh
-from facetry.addon.tools.lighting import BAKE_LIGHTING
+from facetry.addon.blender.attributes import read_attribute
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.default_scene import add_camera
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.cli.formats import new_file
+from facetry.addon.tools.shading.lighting import BAKE_LIGHTING
 from facetry.core.shading import bake_lighting, baking
 from facetry.core.shading.occluders import Occluders
 

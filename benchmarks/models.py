@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import bpy
 
-from facetry.addon.files import open_model
+from facetry.addon.cli.formats import open_model
 
 FOLDER = Path(os.environ.get("FACETRY_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 

@@ -9,7 +9,7 @@ import bpy
 from harness import Case, Way
 from models import apply, find, load
 
-from facetry.addon.reader import read_mesh
+from facetry.addon.blender.mesh_read import read_mesh
 from facetry.core.surfaces import NPatchSettings, npatch
 
 _PEER_SCRIPT = """

@@ -8,9 +8,9 @@ import numpy as np
 from harness import Case, Way
 from models import command, node_tree
 
-from facetry.addon.files import new_file
-from facetry.addon.staging import read_stage
-from facetry.addon.tools.particles import ADD_PARTICLES
+from facetry.addon.cli.formats import new_file
+from facetry.addon.tools.particles.effects import ADD_PARTICLES
+from facetry.addon.tools.particles.read_scene import read_stage
 from facetry.core.jobs import finish
 from facetry.core.particles import simulate
 

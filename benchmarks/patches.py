@@ -10,9 +10,9 @@ import numpy as np
 from harness import Case, Way
 from models import command, find
 
-from facetry.addon import watch
-from facetry.addon.files import new_file
-from facetry.addon.reader import read_mesh
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.cli.formats import new_file
+from facetry.addon.live import handlers as watch
 from facetry.core.surfaces import SurfaceSettings, patch_surface
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from harness import Case, Way
 from models import apply, command, load
 
-from facetry.addon.files import new_file, silenced
-from facetry.addon.framing import add_camera, add_lights
-from facetry.addon.reader import read_mesh
-from facetry.addon.writer import write_mesh
+from facetry.addon.blender.default_scene import add_camera, add_lights
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.mesh_write import write_mesh
+from facetry.addon.cli.formats import new_file, silenced
 from facetry.core.mesh import Mesh, average_normals, subdivide
 from facetry.core.textures import ProjectionSettings, project
 

@@ -7,7 +7,7 @@ import bpy
 from harness import Case, Way
 from models import apply, command, find, load, node_tree
 
-from facetry.addon.files import new_file
+from facetry.addon.cli.formats import new_file
 from facetry.core.terrain import TerrainSettings, grow_terrain
 
 

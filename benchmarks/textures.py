@@ -8,9 +8,9 @@ import numpy as np
 from harness import Case, Way
 from models import apply, command, find, load
 
-from facetry.addon.console import silenced
-from facetry.addon.nodes import Graph
-from facetry.addon.reader import read_mesh
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.nodes import Graph
 from facetry.core.mesh import Attribute, Mesh
 from facetry.core.mesh.triangulation import drawn_triangles
 from facetry.core.shading import Picture

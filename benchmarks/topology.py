@@ -11,8 +11,8 @@ import numpy as np
 from harness import Case, Way
 from models import apply, command, load, node_tree
 
-from facetry.addon.reader import read_mesh
-from facetry.addon.writer import write_mesh
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.mesh_write import write_mesh
 from facetry.core.mesh import Mesh, WingedMesh, dual, inspect, repair, subdivide
 
 _EDITS = 2000

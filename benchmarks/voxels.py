@@ -8,9 +8,9 @@ import numpy as np
 from harness import Case, Way
 from models import apply, command, find, load
 
-from facetry.addon.attributes import read_array, write_attribute
-from facetry.addon.files import new_file
-from facetry.addon.scenery import read_shown
+from facetry.addon.blender.attributes import read_array, write_attribute
+from facetry.addon.blender.evaluated import read_shown
+from facetry.addon.cli.formats import new_file
 from facetry.core.mesh import Attribute
 from facetry.core.scene import Scenery
 from facetry.core.voxels import VoxelSettings, greedy_mesh, voxelize

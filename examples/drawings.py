@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 import studio
 
-from facetry.addon.paints import flat_colour
-from facetry.addon.scenery import read_shown, rendered
+from facetry.addon.blender.evaluated import read_shown, rendered
+from facetry.addon.blender.material_read import flat_colour
 from facetry.core.visibility import Sheet, SheetSettings, draw_sheet
 
 

@@ -8,7 +8,7 @@ import bpy
 import studio
 
 import facetry
-from facetry.addon.stamp import Stamp
+from facetry.addon.recipes.build_record import Stamp
 
 # Each tool, what it is first called with, and the change.
 CALLS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import studio
 
-from facetry.addon.framing import add_camera, add_lights
+from facetry.addon.blender.default_scene import add_camera, add_lights
 
 
 def make(picture: Path) -> None:

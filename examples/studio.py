@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 from mathutils import Vector
 
-from facetry.addon.console import silenced
+from facetry.addon.blender.console import silenced
 
 Colour = tuple[float, float, float]
 GALLERY = 480, 360

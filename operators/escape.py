@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import watch
+from ..addon.live import handlers as watch
 
 
 class WatchForEscape(bpy.types.Operator):
@@ -23,7 +23,7 @@ class WatchForEscape(bpy.types.Operator):
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type != "ESC":
             return {"PASS_THROUGH"}
-        from ..addon import live
+        from ..addon.live import rebuild as live
 
         live.cancel()
         return {"CANCELLED"}

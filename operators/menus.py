@@ -20,7 +20,7 @@ from ..addon.catalogue import (
     RESTORE,
     Entry,
 )
-from ..addon.layout import draw_button
+from ..addon.ui.layout import draw_button
 
 _GROUPS_A_COLUMN = 5
 

@@ -6,13 +6,14 @@ from typing import Any, ClassVar
 
 import bpy
 
-from ..addon import reports, watch
+from ..addon.blender.preferences import size_limit
+from ..addon.blender.progress import SLICE, Progress
+from ..addon.blender.properties import define, operator_properties, read_values, store_settings
 from ..addon.catalogue import Entry
-from ..addon.jobs import SLICE, Progress
-from ..addon.layout import draw_settings
-from ..addon.preferences import size_limit
-from ..addon.properties import define, operator_properties, read_values, store_settings
-from ..addon.tool import Outcome, targets_in
+from ..addon.live import handlers as watch
+from ..addon.recipes.tool import Outcome, targets_in
+from ..addon.tools.mesh import reports
+from ..addon.ui.layout import draw_settings
 from ..core.errors import FacetryError
 from ..core.jobs import Job, finish
 

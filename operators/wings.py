@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.catalogue.topology import WINGS
+from ..addon.catalogue.mesh import WINGS
 
 
 class WalkWing(bpy.types.Operator):
@@ -20,13 +20,13 @@ class WalkWing(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        from ..addon import wings
+        from ..addon.tools.mesh import wings
 
         cls.poll_message_set("Select an edge in Edit Mode")
         return wings.active_record(context.edit_object) is not None
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        from ..addon import wings
+        from ..addon.tools.mesh import wings
 
         chosen: Any = self.properties
         wings.walk(context.edit_object, wings.active_record(context.edit_object).wings[chosen.wing.lower()])

@@ -2,7 +2,10 @@
 
 import bpy
 
-from . import drawing, lighting, npatch, particles, patches, recipe, terrain, textures, topology, voxels
+from . import mesh as topology
+from . import npatch, particles, patches, recipe, terrain, textures, voxels
+from . import shading as lighting
+from . import visibility as drawing
 
 register, unregister = bpy.utils.register_classes_factory(
     (

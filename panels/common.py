@@ -5,12 +5,12 @@ from typing import Any
 
 import bpy
 
+from ..addon.blender.progress import Progress, draw_progress
+from ..addon.blender.properties import read_settings
 from ..addon.catalogue import Entry
-from ..addon.jobs import Progress, draw_progress
-from ..addon.layout import draw_button, draw_settings
-from ..addon.properties import read_settings
-from ..addon.recipe import is_made
-from ..addon.tool import focus_of, targets_in
+from ..addon.recipes.storage import is_made
+from ..addon.recipes.tool import focus_of, targets_in
+from ..addon.ui.layout import draw_button, draw_settings
 from ..core.errors import FacetryError
 
 _PIXELS_A_LETTER = 6.5

@@ -3,8 +3,8 @@
 import bpy
 
 from ..addon.catalogue import LEVELS, NPATCH
-from ..addon.recipe import is_generated, recipe_of, subject_of
-from ..addon.tool import focus_of
+from ..addon.recipes.storage import is_generated, recipe_of, subject_of
+from ..addon.recipes.tool import focus_of
 from .common import MeshPanel, SidebarPanel, draw_tool
 
 

@@ -6,8 +6,8 @@ import bpy
 
 from ..addon.catalogue import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
 from ..addon.catalogue.particles import FORCES
-from ..addon.layout import draw_button
-from ..addon.tool import targets_in
+from ..addon.recipes.tool import targets_in
+from ..addon.ui.layout import draw_button
 from .common import FoldedPanel, draw_note
 
 

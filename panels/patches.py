@@ -11,9 +11,9 @@ from ..addon.catalogue import (
     SPLIT_PATCHES,
     SURFACE,
 )
-from ..addon.layout import draw_button
-from ..addon.overlays import SHOW_SEAM_ANGLES
-from ..addon.recipe import is_made
+from ..addon.recipes.storage import is_made
+from ..addon.ui.layout import draw_button
+from ..addon.ui.overlays import SHOW_SEAM_ANGLES
 from .common import FoldedPanel, SidebarPanel, draw_tool
 
 
@@ -22,7 +22,7 @@ class PatchesPanel(FoldedPanel):
     bl_label = "Patches"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..addon.seam_angles import active_surface
+        from ..addon.ui.seam_overlay import active_surface
 
         layout = self.layout
         layout.operator_menu_enum("facetry.add_patch", "preset", icon="SURFACE_NSPHERE")

@@ -5,10 +5,9 @@ from typing import Any
 
 import bpy
 
+from ..addon.blender.progress import draw_progress
 from ..addon.catalogue import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
-from ..addon.jobs import draw_progress
-from ..addon.layout import draw_button, draw_settings
-from ..addon.recipe import (
+from ..addon.recipes.storage import (
     first_source,
     is_generated,
     is_made,
@@ -17,7 +16,8 @@ from ..addon.recipe import (
     subject_of,
     tool_of,
 )
-from ..addon.tool import focus_of, is_editable
+from ..addon.recipes.tool import focus_of, is_editable
+from ..addon.ui.layout import draw_button, draw_settings
 from ..core.errors import FacetryError
 from .common import SidebarPanel, draw_note
 
@@ -31,8 +31,8 @@ class RecipePanel(SidebarPanel):
         return bool(recipe_of(subject_of(focus_of(context))))
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..addon.gatherer import Gatherer
-        from ..addon.live import problem_of
+        from ..addon.live.rebuild import problem_of
+        from ..addon.recipes.gatherer import Gatherer
 
         obj = subject_of(focus_of(context))
         layout, recipe = self.layout, recipe_of(obj)

@@ -9,10 +9,10 @@ from ..addon.catalogue import (
     IMPORT_HEIGHTMAP,
     TERRAIN_FROM_MESH,
 )
-from ..addon.layout import draw_button
-from ..addon.recipe import is_generated, subject_of
-from ..addon.reports import summary_of
-from ..addon.tool import focus_of
+from ..addon.recipes.storage import is_generated, subject_of
+from ..addon.recipes.tool import focus_of
+from ..addon.tools.mesh.reports import summary_of
+from ..addon.ui.layout import draw_button
 from .common import FoldedPanel, draw_note
 
 

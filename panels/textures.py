@@ -3,7 +3,7 @@
 import bpy
 
 from ..addon.catalogue import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
-from ..addon.layout import draw_button
+from ..addon.ui.layout import draw_button
 from .common import MeshPanel
 
 

@@ -3,8 +3,8 @@
 import bpy
 
 from ..addon.catalogue import EXPORT_VOX, IMPORT_VOX, VOXELIZE
-from ..addon.layout import draw_button
-from ..addon.recipe import recipe_of
+from ..addon.recipes.storage import recipe_of
+from ..addon.ui.layout import draw_button
 from .common import FoldedPanel, draw_tool
 
 

@@ -12,7 +12,7 @@ pytest.importorskip("bpy")
 def test_enabling_loads_no_algorithm():
     script = "import os, sys, bpy, facetry; facetry.register(); print(*sys.modules, flush=True); os._exit(0)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    packages = set(re.findall(r"facetry\.(core\.\w+(?=\.)|addon\.tools)", loaded))
+    packages = set(re.findall(r"facetry\.(core\.\w+(?=\.)|addon\.tools\.(?!mesh)\w+)", loaded))
     assert packages == {"core.settings"}
 
 

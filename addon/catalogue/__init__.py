@@ -3,9 +3,8 @@
 Being listed here gives a tool an operator, a command, and the contract's tests.
 """
 
-from .drawings import CULL_HIDDEN, DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES
 from .entry import Entry
-from .lighting import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
+from .mesh import DUAL, INSPECT, REPAIR, SELECT_FINDING
 from .npatch import LEVELS, NPATCH
 from .particles import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
 from .patches import (
@@ -21,6 +20,7 @@ from .patches import (
     SURFACE,
 )
 from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
+from .shading import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
 from .terrain import (
     ADD_LANDSCAPE,
     ADD_TERRAIN,
@@ -30,7 +30,7 @@ from .terrain import (
     TERRAIN_FROM_MESH,
 )
 from .textures import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
-from .topology import DUAL, INSPECT, REPAIR, SELECT_FINDING
+from .visibility import CULL_HIDDEN, DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES
 from .voxels import EXPORT_VOX, IMPORT_SCAN, IMPORT_VOX, VOXELIZE
 
 GROUPS: dict[str, tuple[Entry, ...]] = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.settings import Settings
 
 if TYPE_CHECKING:
-    from ..tool import Tool
+    from ..recipes.tool import Tool
 
 
 @dataclass(frozen=True, eq=False)

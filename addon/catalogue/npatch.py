@@ -8,7 +8,7 @@ NPATCH = Entry(
     "npatch",
     "Smooth with N-Patches",
     "Round a low-poly mesh through its own vertices, keeping its UVs, rig and shape keys (PN triangles)",
-    module="npatch",
+    module="surfaces.npatch",
     settings=NPatchSettings,
     icon="MOD_SMOOTH",
     is_step=True,
@@ -33,7 +33,7 @@ LEVELS = Entry(
     "make_lods",
     "Make Levels of Detail",
     "Name the object _LOD0, and add coarser N-Patch copies beside it as _LOD1, _LOD2 and so on",
-    module="levels",
+    module="surfaces.levels",
     settings=LevelSettings,
     icon="DUPLICATE",
 )

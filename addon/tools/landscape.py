@@ -9,14 +9,14 @@ from ...core.jobs import Job, finish, nth, portion
 from ...core.limits import check_size
 from ...core.terrain import TerrainSettings
 from .. import catalogue
+from ..blender.default_scene import add_suns, new_sky
+from ..blender.lights import read_lights, read_world
+from ..blender.selection import select_only
 from ..catalogue.terrain import LandscapeSettings
-from ..framing import add_suns, new_sky
-from ..lamps import read_lights, read_world
-from ..selection import select_only
-from ..tool import Objects, Outcome, Tool
-from .backdrops import MAKE_BACKDROP
-from .strands import GROW_STRANDS
-from .terrain import ADD_TERRAIN
+from ..recipes.tool import Objects, Outcome, Tool
+from .particles.strands import GROW_STRANDS
+from .terrain.land import ADD_TERRAIN
+from .textures.backdrops import MAKE_BACKDROP
 
 _BLADE_BYTES = 250
 _NIGHT = 0.06

@@ -10,15 +10,19 @@ from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
 from ...core.settings import Settings
 from .. import catalogue
-from ..build import build, compute_all, read_plan
-from ..cages import close_cages, open_cage
+from ..blender.materials import release_unused
+from ..blender.mesh_read import read_mesh
+from ..blender.mesh_write import copy_mesh, has_fixed_normals, storable, write_normals
+from ..blender.objects import vertex_parents_kept
+from ..blender.scratch import release
+from ..blender.selection import select_only
 from ..catalogue.recipes import StepChoice
-from ..chains import counterparts, other_levels, with_their_levels
-from ..labels import follow_cage, match_shape_keys
-from ..materials import release_unused
-from ..originals import cages_of, discard, drifted_original, examine, keep_edited, own_mesh
-from ..reader import read_mesh
-from ..recipe import (
+from ..recipes.build import build, compute_all, read_plan
+from ..recipes.build_record import Stamp
+from ..recipes.edit_original import close_cages, open_cage
+from ..recipes.lods import counterparts, other_levels, with_their_levels
+from ..recipes.originals import cages_of, discard, drifted_original, examine, keep_edited, own_mesh
+from ..recipes.storage import (
     PROPERTY,
     is_generated,
     is_made,
@@ -32,12 +36,8 @@ from ..recipe import (
     stored,
     subject_of,
 )
-from ..scene import vertex_parents_kept
-from ..scratch import release
-from ..selection import select_only
-from ..stamp import Stamp
-from ..tool import Objects, Outcome, S, Tool, counted
-from ..writer import copy_mesh, has_fixed_normals, storable, write_normals
+from ..recipes.sync import follow_cage, match_shape_keys
+from ..recipes.tool import Objects, Outcome, S, Tool, counted
 
 
 class RecipeTool(Tool[S]):

@@ -5,9 +5,9 @@ import bpy
 import numpy as np
 import pytest
 
-from facetry.addon.reader import read_mesh
-from facetry.addon.scene import read_camera
-from facetry.addon.writer import storable, write_mesh
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.mesh_write import storable, write_mesh
+from facetry.addon.blender.objects import read_camera
 from facetry.core.hashing import fingerprint
 from facetry.core.jobs import finish
 from facetry.core.mesh import Attribute, Mesh, triangulate

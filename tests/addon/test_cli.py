@@ -1,7 +1,8 @@
 import bpy
 import pytest
 
-from facetry.addon import cli, files
+from facetry.addon import cli
+from facetry.addon.cli import formats as files
 from support import scenes
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"

@@ -14,7 +14,7 @@ from facetry.addon.catalogue import (
     STEP_TOOLS,
     TOOLS,
 )
-from facetry.addon.tool import StepTool, targets_in
+from facetry.addon.recipes.tool import StepTool, targets_in
 from facetry.core import LimitError
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT

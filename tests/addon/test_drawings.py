@@ -9,7 +9,7 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from facetry.addon import cli
-from facetry.addon.images import read_image
+from facetry.addon.blender.images import read_image
 from support import scenes
 
 SVG, LABEL = "{http://www.w3.org/2000/svg}", "{http://www.inkscape.org/namespaces/inkscape}label"

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
-from facetry.addon.console import silenced
-from facetry.addon.images import read_image
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.images import read_image
 from support import scenes
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from mathutils import Euler, kdtree
 
-from facetry.addon.recipe import recipe_of
+from facetry.addon.recipes.storage import recipe_of
 from support import scenes
 
 ops = bpy.ops.facetry

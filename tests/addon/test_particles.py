@@ -4,8 +4,10 @@ import pytest
 from mathutils.bvhtree import BVHTree
 
 import facetry
-from facetry.addon import cli, live, watch
-from facetry.addon.tools.particles import ADD_PARTICLES
+from facetry.addon import cli
+from facetry.addon.live import handlers as watch
+from facetry.addon.live import rebuild as live
+from facetry.addon.tools.particles.effects import ADD_PARTICLES
 from facetry.core.jobs import finish
 from support import scenes
 

@@ -3,8 +3,10 @@ import bpy
 import numpy as np
 import pytest
 
-from facetry.addon import cli, live, seam_angles
-from facetry.addon.curves import read_segments
+from facetry.addon import cli
+from facetry.addon.blender.curves import read_segments
+from facetry.addon.live import rebuild as live
+from facetry.addon.ui import seam_overlay as seam_angles
 from facetry.core.formats import read_patches
 from facetry.core.surfaces import bezier
 from support import scenes

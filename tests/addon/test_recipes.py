@@ -3,10 +3,10 @@ import bpy
 import numpy as np
 import pytest
 
-from facetry.addon import live
-from facetry.addon.build import build
-from facetry.addon.recipe import Step, recipe_of
-from facetry.addon.tools.npatch import NPATCH
+from facetry.addon.live import rebuild as live
+from facetry.addon.recipes.build import build
+from facetry.addon.recipes.storage import Step, recipe_of
+from facetry.addon.tools.surfaces.npatch import NPATCH
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT
 from facetry.core.surfaces import NPatchSettings

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import pytest
 
-from facetry.addon.recipe import read_steps
+from facetry.addon.recipes.storage import read_steps
 from support import scenes
 
 STORED = Path(__file__).parent / "stored"

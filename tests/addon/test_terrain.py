@@ -7,7 +7,7 @@ import pytest
 from mathutils import Matrix
 
 from facetry.addon import cli
-from facetry.addon.images import read_image
+from facetry.addon.blender.images import read_image
 from facetry.core.formats.png import write_png
 from support import scenes
 from support.data import public_file

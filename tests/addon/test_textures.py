@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
-from facetry.addon.console import silenced
-from facetry.addon.images import read_image, write_exr
-from facetry.addon.paints import read_paints, read_picture
-from facetry.addon.reader import read_mesh
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.images import read_image, write_exr
+from facetry.addon.blender.material_read import read_paints, read_picture
+from facetry.addon.blender.mesh_read import read_mesh
 from facetry.core.textures.normal_maps import tangents
 from support import scenes
 

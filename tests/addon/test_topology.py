@@ -5,7 +5,8 @@ import bpy
 import numpy as np
 import pytest
 
-from facetry.addon import cli, reports, wings
+from facetry.addon import cli
+from facetry.addon.tools.mesh import reports, wings
 from support import scenes
 from support.data import public_file
 

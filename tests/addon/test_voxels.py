@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
-from facetry.addon.blocks import read_cells
-from facetry.addon.paints import read_paints
+from facetry.addon.blender.material_read import read_paints
+from facetry.addon.tools.voxels.data import read_cells
 from support import scenes, vox
 from support.data import public_file
 

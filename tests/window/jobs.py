@@ -11,9 +11,9 @@ from pathlib import Path
 import bmesh
 import bpy
 import numpy as np
-from bl_ext.user_default.facetry.addon import live
-from bl_ext.user_default.facetry.addon.jobs import Progress
-from bl_ext.user_default.facetry.addon.stamp import Stamp
+from bl_ext.user_default.facetry.addon.blender.progress import Progress
+from bl_ext.user_default.facetry.addon.live import rebuild as live
+from bl_ext.user_default.facetry.addon.recipes.build_record import Stamp
 
 sys.path.append(str(Path(__file__).parent))
 import driver as ui

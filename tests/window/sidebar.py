@@ -5,8 +5,10 @@ from pathlib import Path
 
 import bmesh
 import bpy
-from bl_ext.user_default.facetry.addon import live, seam_angles, wings
-from bl_ext.user_default.facetry.addon.jobs import Progress
+from bl_ext.user_default.facetry.addon.blender.progress import Progress
+from bl_ext.user_default.facetry.addon.live import rebuild as live
+from bl_ext.user_default.facetry.addon.tools.mesh import wings
+from bl_ext.user_default.facetry.addon.ui import seam_overlay as seam_angles
 
 sys.path.append(str(Path(__file__).parent))
 import driver as ui

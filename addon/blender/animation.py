@@ -1,0 +1,167 @@
+"""What an object depends on, and whether any of that is animated."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.errors import InputError
+from .attributes import get
+from .compat import curves_of, modifier_inputs
+from .curves import read_knots
+from .mesh_read import read_mesh
+
+_TIMED = {
+    *("WAVE", "BUILD", "EXPLODE", "CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "MESH_CACHE"),
+    *("MESH_SEQUENCE_CACHE", "TRANSFORM_CACHE", "INPUT_SCENE_TIME", "SIMULATION_OUTPUT"),
+}
+"""The modifiers, constraints and nodes that change with time, with no keyframes."""
+_CHANNELS = (
+    *(
+        "location",
+        "rotation_euler",
+        "rotation_quaternion",
+        "rotation_axis_angle",
+        "scale",
+        "empty_display_size",
+    ),
+    *("delta_location", "delta_rotation_euler", "delta_scale", "matrix_parent_inverse"),
+)
+_INCIDENTAL = (
+    "open_",
+    "is_",
+    "show_exp",
+    "active",
+    "select",
+    "name",
+    "tag",
+    "use_fake",
+    "use_extra",
+    "texspace",
+    "strip_time",
+)
+_FOLLOWED = bpy.types.Object, bpy.types.NodeTree, bpy.types.Texture
+
+
+def _parts(block: Any) -> list[Any]:
+    """The block's modifiers, constraints or nodes."""
+    if isinstance(block, bpy.types.NodeTree):
+        return list(block.nodes)
+    if not isinstance(block, bpy.types.Object):
+        return []
+    bones = block.pose.bones if block.pose else ()
+    return [*block.modifiers, *block.constraints, *(each for bone in bones for each in bone.constraints)]
+
+
+def _values(part: Any) -> dict[str, Any]:
+    """The part's own settings and inputs, by name."""
+    inherited = bpy.types.Node.bl_rna.properties if isinstance(part, bpy.types.Node) else ()
+    names = [
+        p.identifier for p in part.bl_rna.properties if not p.is_readonly and p.identifier not in inherited
+    ]
+    values = {name: getattr(part, name) for name in names if not name.startswith(_INCIDENTAL)}
+    if isinstance(part, bpy.types.Node):
+        values |= {socket.identifier: getattr(socket, "default_value", None) for socket in part.inputs}
+    return values | (modifier_inputs(part) if isinstance(part, bpy.types.NodesModifier) else {})
+
+
+def pointed_at(block: Any) -> list[Any]:
+    """The data-blocks that its modifiers, constraints or nodes name."""
+    return [
+        value for part in _parts(block) for value in _values(part).values() if isinstance(value, bpy.types.ID)
+    ]
+
+
+def dependencies(objects: Iterable[bpy.types.Object]) -> list[Any]:
+    """The objects, and every data-block that has a say in where they are and what shape they have."""
+    found: list[Any] = list(dict.fromkeys(objects))
+    for block in found:
+        pointed: list[Any] = [value for value in pointed_at(block) if isinstance(value, _FOLLOWED)]
+        drivers = block.animation_data.drivers if getattr(block, "animation_data", None) else ()
+        pointed += [
+            t.id for curve in drivers for variable in curve.driver.variables for t in variable.targets
+        ]
+        pointed += [getattr(block, name, None) for name in ("parent", "data", "shape_keys")]
+        found += [
+            other
+            for other in dict.fromkeys(pointed)
+            if isinstance(other, bpy.types.ID) and other not in found
+        ]
+    return found
+
+
+def animation_curves(block: Any) -> list[Any]:
+    animation = getattr(block, "animation_data", None)
+    if not animation:
+        return []
+    actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
+    return [*animation.drivers, *(curve for action in actions if action for curve in curves_of(action))]
+
+
+def is_animated(obj: bpy.types.Object) -> bool:
+    blocks = dependencies([obj])
+    if falling := [
+        b
+        for b in blocks
+        if getattr(b, "rigid_body", None) and b.rigid_body.type == "ACTIVE" and not b.rigid_body.kinematic
+    ]:
+        raise InputError(
+            f"'{falling[0].name}' is a rigid body: use Object > Rigid Body > Bake to Keyframes first"
+        )
+    return any(
+        animation_curves(block) or any(part.type in _TIMED for part in _parts(block)) for block in blocks
+    )
+
+
+def definition(obj: bpy.types.Object, shapes: bool = True) -> Any:
+    """Plain values that are the same at every frame, and change if the object's shape or motion does."""
+    return [
+        _definition(block) for block in dependencies([obj]) if shapes or isinstance(block, bpy.types.Object)
+    ]
+
+
+def _definition(block: Any) -> Any:
+    curves, animation = animation_curves(block), getattr(block, "animation_data", None)
+    paths = {curve.data_path for curve in curves}
+    animated = {path.rpartition(".")[2].strip('["]') for path in paths}
+    tracks = animation.nla_tracks if animation else ()
+    parts = [*_parts(block), *tracks, *(strip for track in tracks for strip in track.strips)]
+    parts += [modifier for curve in curves for modifier in curve.modifiers]
+    shape: list[Any] = []
+    if isinstance(block, bpy.types.Object):
+        holders: list[Any] = [block, *(block.pose.bones if block.pose else ())]
+        shape = [
+            np.array(getattr(h, name, 0))
+            for h in holders
+            for name in _CHANNELS
+            if not (hasattr(h, name) and h.path_from_id(name) in paths)
+        ]
+        parts += [block.field] if block.field and block.field.type != "NONE" else []
+    elif isinstance(block, bpy.types.Mesh):
+        shape = [read_mesh(block, layers=False)]
+    elif isinstance(block, bpy.types.Curve):
+        parts += [block, *block.splines]
+        shape = [(read_knots(spline), get(spline.points, "co", np.float32, (4,))) for spline in block.splines]
+    elif isinstance(block, bpy.types.Lattice):
+        shape = [get(block.points, "co_deform", np.float32, (3,))]
+    elif isinstance(block, bpy.types.Armature):
+        shape = [block.pose_position, get(block.bones, "matrix_local", np.float32, (16,))]
+    elif isinstance(block, bpy.types.Key | bpy.types.Texture):
+        parts += getattr(block, "key_blocks", [block])
+    plain = [_plain(value) for part in parts for name, value in _values(part).items() if name not in animated]
+    return list(map(_keyframes, curves)), plain, shape
+
+
+def _keyframes(curve: Any) -> Any:
+    points = [
+        get(curve.keyframe_points, name, np.float32, (2,)) for name in ("co", "handle_left", "handle_right")
+    ]
+    ways = curve.extrapolation, get(curve.keyframe_points, "interpolation", np.int32)
+    return curve.data_path, curve.mute, curve.driver and curve.driver.expression, ways, points
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bpy.types.bpy_struct | set):
+        return None
+    return np.array(value) if hasattr(value, "__len__") and not isinstance(value, str) else value

@@ -1,0 +1,79 @@
+"""Blender's curve objects as Bezier segments, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.surfaces import splines
+from .attributes import get, put
+
+_FIELDS = "handle_left", "co", "handle_right"
+
+
+def read_knots(spline: Any) -> Floats:
+    """(3, knots, 3) a Bezier spline's left handles, knots and right handles."""
+    return np.stack([get(spline.bezier_points, field, np.float32, (3,)) for field in _FIELDS]).astype(float)
+
+
+def write_knots(spline: Any, knots: Floats) -> None:
+    """Handles that move become free first, or Blender would put them back."""
+    moved = (read_knots(spline) != knots.astype(np.float32)).any(axis=(0, 2))
+    for point, has_moved in zip(spline.bezier_points, moved, strict=True):
+        if has_moved:
+            point.handle_left_type = point.handle_right_type = "FREE"
+    for field, values in zip(_FIELDS, knots, strict=True):
+        put(spline.bezier_points, field, values, np.float32)
+    spline.id_data.update_tag()
+
+
+def knots_of(chain: Floats, closed: bool) -> Floats:
+    """The knots of a (segments, 4, 3) chain. The spare handles at open ends mirror their partners."""
+    if closed:
+        return np.stack([np.roll(chain[:, 2], 1, axis=0), chain[:, 0], chain[:, 1]])
+    first, last = chain[:1], chain[-1:]
+    left, right = [2 * first[:, 0] - first[:, 1], chain[:, 2]], [chain[:, 1], 2 * last[:, 3] - last[:, 2]]
+    return np.stack([np.concatenate(part) for part in (left, [chain[:, 0], last[:, 3]], right)])
+
+
+def new_curve(name: str, chains: Sequence[tuple[Floats, bool]]) -> bpy.types.Curve:
+    curve = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions = "3D"
+    for chain, closed in chains:
+        spline, knots = curve.splines.new("BEZIER"), knots_of(chain, closed)
+        spline.bezier_points.add(knots.shape[1] - 1)
+        spline.use_cyclic_u = closed
+        write_knots(spline, knots)
+    return curve
+
+
+def read_segments(curve: Any) -> list[Floats]:
+    """Every spline's (degree + 1, 3) Bezier segments."""
+    segments: list[Floats] = []
+    for spline in curve.splines:
+        closed = spline.use_cyclic_u
+        if spline.type == "BEZIER":
+            left, points, right = read_knots(spline)
+            chain = np.stack([points, right, np.roll(left, -1, axis=0), np.roll(points, -1, axis=0)], axis=1)
+        else:
+            weighted = get(spline.points, "co", np.float32, (4,)).astype(float)
+            points = weighted[:, :3]
+            chain = np.stack([points, np.roll(points, -1, axis=0)], axis=1)
+        if spline.type != "NURBS":
+            segments += list(chain if closed and len(chain) > 1 else chain[:-1])
+        elif spline.order_u != 4 or spline.use_bezier_u or np.ptp(weighted[:, 3]):
+            raise InputError(
+                "Only uniform cubic NURBS with equal weights are B-splines: set its type to Bezier"
+            )
+        else:
+            segments += list(
+                splines.to_bezier(
+                    points, "CLOSED" if closed else "CLAMPED" if spline.use_endpoint_u else "OPEN"
+                )
+            )
+    if not np.isfinite(np.concatenate([np.zeros((0, 3)), *segments])).all():
+        raise InputError("The curve has a NaN or infinite coordinate: move or delete that point")
+    return segments

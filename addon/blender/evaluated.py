@@ -1,0 +1,152 @@
+"""Reading all that a render would show: evaluated, with its instances."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.errors import about
+from ...core.mesh import Attribute
+from ...core.mesh.layers import NORMALS
+from ...core.scene import Model, Scenery
+from ...core.visibility.features import MARKS
+from ..recipes.storage import is_made
+from .attributes import get, read_array, read_attribute
+from .material_read import paint_layers, uncovered
+from .mesh_read import FREESTYLE_MARKS, read_geometry, read_triangles
+from .objects import find_collection
+from .scratch_scene import rehearsal
+
+Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]
+"""Reads what a tool needs besides the shape, given an evaluated mesh and its materials."""
+DRAWABLE = "MESH", "CURVE", "SURFACE", "FONT", "META"
+
+
+@dataclass
+class Shown:
+    models: list[Model] = field(default_factory=list)
+    materials: list[Any] = field(default_factory=lambda: [None])
+    """Those that the models' numbers stand for."""
+
+    def scenery(self, limit: float) -> Scenery:
+        return Scenery(self.models, limit)
+
+
+def rendered(collection: str = "") -> list[bpy.types.Object]:
+    """The objects that are in a render, less Facetry's own drawings and particles."""
+
+    def within(layer: Any) -> Iterator[bpy.types.Object]:
+        if not (layer.exclude or layer.collection.hide_render):
+            yield from layer.collection.objects
+            for child in layer.children:
+                yield from within(child)
+
+    objects = (
+        find_collection(collection).all_objects
+        if collection
+        else within(bpy.context.view_layer.layer_collection)
+    )
+    return [
+        obj
+        for obj in dict.fromkeys(objects)
+        if not (obj.hide_render or (obj.type == "CURVE" and is_made(obj)))
+    ]
+
+
+def photographed(collection: str = "") -> list[bpy.types.Object]:
+    return [obj for obj in rendered(collection) if obj.visible_camera]
+
+
+def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]:
+    """The name, evaluated object and matrix of each mesh that these show. Each is good until the next.
+
+    Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
+    """
+    waiting = {obj.name: obj for obj in objects if obj.type in DRAWABLE or obj.is_instancer}
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
+    yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})
+    if unlisted:
+        with rehearsal(unlisted, bpy.context.scene.frame_current) as scene:
+            yield from _listed(scene.depsgraph, {scene[name].original: name for name in unlisted})
+
+
+def _listed(depsgraph: Any, names: dict[Any, str]) -> Iterator[tuple[str, Any, Any]]:
+    for instance in depsgraph.object_instances:
+        obj = instance.object
+        if obj.type != "MESH":
+            continue
+        original = obj.original
+        if instance.is_instance:
+            holder = instance.parent.original
+            if holder in names and (
+                original == holder or not original.hide_render or holder.instance_type == "NONE"
+            ):
+                yield names.get(original, original.name), obj, instance.matrix_world
+        elif original in names and (
+            original.show_instancer_for_render or not original.is_instancer or obj.modifiers
+        ):
+            yield names[original], obj, instance.matrix_world
+
+
+def read_shown(objects: list[bpy.types.Object], layers: Layers | None = None) -> Shown:
+    """Each mesh is read once, however many instances it has."""
+    shown, numbers = Shown(), {None: 0}
+    found: dict[Any, tuple[Model, list[Any], list[str]]] = {}
+    for name, obj, matrix in instances(objects):
+        materials = [slot.material and uncovered(slot.material.original) for slot in obj.material_slots]
+        key = obj.data.as_pointer(), *materials
+        if key not in found:
+            slots = np.array(
+                [numbers.setdefault(material, len(numbers)) for material in materials or [None]], np.int32
+            )
+            with about(name):
+                found[key] = replace(_model(obj, materials, layers), materials=slots), [], []
+        found[key][1].append(_flat(matrix))
+        found[key][2].append(name)
+    shown.materials = list(numbers)
+    shown.models = [
+        replace(model, matrices=np.reshape(matrices, (-1, 4, 4)), names=names)
+        for model, matrices, names in found.values()
+    ]
+    return shown
+
+
+def _flat(matrix: Any) -> tuple[float, ...]:
+    """numpy takes ten times longer over a Matrix."""
+    return (*matrix[0][:], *matrix[1][:], *matrix[2][:], 0, 0, 0, 1)
+
+
+def _model(obj: Any, materials: list[Any], layers: Layers | None) -> Model:
+    data = obj.to_mesh() if obj.mode == "EDIT" else obj.data
+    mesh = read_geometry(data)
+    mesh.check_finite()
+    extras = layers(data, materials) if layers else {}
+    if len(materials) > 1 and "material_index" in data.attributes:
+        extras["material_index"] = read_attribute(data, "material_index")
+    return Model(mesh.with_attributes(extras), read_triangles(data))
+
+
+def edge_marks(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
+    if MARKS in FREESTYLE_MARKS:
+        return {MARKS: Attribute("EDGE", "BOOLEAN", get(data.edges, "use_freestyle_mark", np.bool_))}
+    return {MARKS: read_attribute(data, MARKS)} if MARKS in data.attributes else {}
+
+
+def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
+    normals = Attribute("CORNER", "FLOAT_VECTOR", get(data.corner_normals, "vector", np.float32, (3,)))
+    return paint_layers(data, materials) | {NORMALS: normals}
+
+
+def glance(objects: list[bpy.types.Object]) -> Any:
+    """Enough to tell that any of these has moved or changed shape, and far quicker than reading them."""
+    shapes: dict[int, Any] = {}
+    places: list[float] = []
+    for _, obj, matrix in instances(objects):
+        places += _flat(matrix)
+        if (key := obj.data.as_pointer()) not in shapes:
+            data = obj.to_mesh() if obj.mode == "EDIT" else obj.data
+            shapes[key] = read_array(data, "position", "FLOAT_VECTOR"), len(data.loops)
+    return np.array(places), list(shapes.values())

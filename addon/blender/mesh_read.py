@@ -1,0 +1,112 @@
+"""From a Blender mesh to a `Mesh`."""
+
+from dataclasses import replace
+from itertools import chain
+from operator import methodcaller
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats, Ints, indices
+from ...core.mesh.layers import NORMALS, Attribute, Domain, Weights
+from ...core.mesh.mesh import Mesh
+from . import scratch
+from .attributes import carried_names, get, read_array, read_attribute
+from .compat import HAS_FREESTYLE_PROPERTY
+
+FREESTYLE_MARKS: dict[str, tuple[Domain, str]] = (
+    {"freestyle_edge": ("EDGE", "edges"), "freestyle_face": ("FACE", "polygons")}
+    if HAS_FREESTYLE_PROPERTY
+    else {}
+)
+"""Marks that travel as the attributes which later versions of Blender make of them."""
+
+
+def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
+    """The mesh as it is right now, even in the middle of a drag in Edit Mode.
+
+    Without `layers`, it has no attributes and no weights.
+    """
+    if data.is_editmode:
+        with scratch.temporary(data.copy()) as snapshot:
+            bmesh.from_edit_mesh(data).to_mesh(snapshot)
+            return read_mesh(snapshot, layers=layers)
+    if not layers:
+        return replace(read_geometry(data), shape_keys=read_shape_keys(data))
+
+    attributes = {name: read_attribute(data, name) for name in carried_names(data)}
+    if data.has_custom_normals:
+        normals = get(data.corner_normals, "vector", np.float32, (3,))
+        attributes[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", normals)
+    for name, (domain, collection) in FREESTYLE_MARKS.items():
+        if (marks := get(getattr(data, collection), "use_freestyle_mark", np.bool_)).any():
+            attributes[name] = Attribute(domain, "BOOLEAN", marks)
+    return replace(
+        read_geometry(data),
+        attributes=attributes,
+        weights=read_weights(data),
+        shape_keys=read_shape_keys(data),
+    )
+
+
+def read_geometry(data: bpy.types.Mesh) -> Mesh:
+    return Mesh(
+        read_array(data, "position", "FLOAT_VECTOR"),
+        read_face_offsets(data),
+        read_array(data, ".corner_vert", "INT"),
+        read_array(data, ".edge_verts", "INT32_2D"),
+        read_array(data, ".corner_edge", "INT"),
+    )
+
+
+def read_evaluated(obj: bpy.types.Object) -> Mesh:
+    """The object's mesh with its shape keys and modifiers applied."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    data = bpy.data.meshes.new_from_object(
+        obj.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
+    )
+    with scratch.temporary(data):
+        return read_mesh(data)
+
+
+def read_face_offsets(data: bpy.types.Mesh) -> Ints:
+    starts = get(data.polygons, "loop_start", np.uint32)  # As int32 this takes 100 times longer.
+    return np.append(starts.view(np.int32), np.int32(len(data.loops)))
+
+
+def read_triangles(data: bpy.types.Mesh) -> Ints:
+    """(triangles, 3) corners, cut as Blender cuts them to draw and render."""
+    if len(data.loops) == 3 * len(data.polygons):
+        return indices(len(data.loops)).reshape(-1, 3)
+    return get(data.loop_triangles, "loops", np.uint32, (3,)).view(np.int32)
+
+
+def read_shape_keys(data: bpy.types.Mesh) -> dict[str, Floats]:
+    return {key.name: get(key.points, "co", np.float32, (3,)) for key in key_blocks(data)}
+
+
+def key_blocks(data: bpy.types.Mesh) -> list[bpy.types.ShapeKey]:
+    return list(data.shape_keys.key_blocks) if data.shape_keys else []
+
+
+def group_names(data: bpy.types.Mesh) -> tuple[str, ...]:
+    with scratch.holder(data) as obj:
+        return tuple(group.name for group in obj.vertex_groups)
+
+
+def read_weights(data: bpy.types.Mesh) -> Weights:
+    """Blender offers no way to read weights but one vertex at a time. BMesh's is the quickest."""
+    names = group_names(data)
+    if not names:
+        return Weights()
+    with scratch.as_bmesh(data) as copy:
+        layer: Any = copy.verts.layers.deform.verify()
+        entries = [vertex[layer] for vertex in copy.verts]
+        counts = np.fromiter(map(len, entries), np.intp)
+        group = np.fromiter(chain.from_iterable(map(methodcaller("keys"), entries)), np.int32)
+        values = np.fromiter(chain.from_iterable(map(methodcaller("values"), entries)), np.float32)
+    vertices = np.repeat(indices(len(entries)), counts)
+    named = group < len(names)
+    return Weights(names, vertices[named], group[named], values[named])

@@ -1,0 +1,209 @@
+"""From a `Mesh` into a Blender mesh.
+
+Writing is in place. The data-block keeps its name, materials and users, and its shape keys keep
+their drivers and animation.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats, groups
+from ...core.jobs import Job
+from ...core.mesh.layers import NORMALS, Attribute, Weights
+from ...core.mesh.mesh import Mesh
+from ...core.mesh.normal_space import encode_normals
+from . import scratch
+from .attributes import carried_names, put, read_attribute, write_attribute
+from .compat import HAS_NORMAL_ATTRIBUTE
+from .mesh_read import FREESTYLE_MARKS, group_names, key_blocks, read_shape_keys
+
+_ALWAYS_ENCODED = 500_000
+"""Up to this many corners, normals that follow deformation cost too little to go without."""
+
+
+def write_mesh(data: bpy.types.Mesh, mesh: Mesh, *, keep_topology: bool = False) -> None:
+    """Replace the contents of `data`, which must have the shape keys that `mesh` has.
+
+    Pass a mesh with custom normals through `storable` first. `keep_topology` promises that `data`
+    has these faces, edges and weights already.
+    """
+    with _active_layers_kept(data):
+        if not keep_topology:
+            _resize(data, mesh)
+            _write_weights(data, mesh.weights)
+            _write_topology(data, mesh)
+        _name_groups(data, [f"facetry {number}" for number in range(len(mesh.weights.names))])
+        write_attribute(data, "position", Attribute("POINT", "FLOAT_VECTOR", mesh.positions))
+        _write_shape_keys(data, mesh.shape_keys)
+        for name in [*carried_names(data), NORMALS]:
+            if name not in mesh.attributes and name in data.attributes:
+                data.attributes.remove(data.attributes[name])
+        for name, layer in mesh.attributes.items():
+            if name in FREESTYLE_MARKS:
+                put(getattr(data, FREESTYLE_MARKS[name][1]), "use_freestyle_mark", layer.values, np.bool_)
+            elif name != NORMALS:
+                write_attribute(data, name, layer)
+        for vertex in data.vertices[:1]:
+            vertex.co = vertex.co  # Only this makes Blender before 5.0 forget the old bounds.
+        _name_groups(data, mesh.weights.names)  # Only now, since one may share an attribute's name.
+        data.update()
+        write_normals(data, mesh)
+
+
+def copy_mesh(source: bpy.types.Mesh, data: bpy.types.Mesh) -> None:
+    """Fill `data`, which has the same shape keys, from `source`.
+
+    A BMesh also carries the layers that a `Mesh` does not, such as Multires and the selection.
+    """
+    names, keys = group_names(source), read_shape_keys(source)
+    with _active_layers_kept(data):
+        _refill(data, source)
+        with scratch.holder(data) as obj:
+            for name in names:
+                obj.vertex_groups.new(name=name)
+        write_attribute(data, "position", read_attribute(source, "position"))
+        _write_shape_keys(data, keys)
+    data.update()
+
+
+def storable(mesh: Mesh, deforms: bool = True, in_a_hurry: bool = False) -> Job[Mesh]:
+    """The mesh with its custom normals in the form to store. It does not touch Blender's data.
+
+    Plain vectors are the quickest, but no armature, shape key or mirror turns them. So they are left
+    only on a mesh that nothing `deforms`, and only if it is large or we are in a hurry.
+    """
+    is_plain = NORMALS in mesh.attributes and mesh.attributes[NORMALS].kind == "FLOAT_VECTOR"
+    if (
+        HAS_NORMAL_ATTRIBUTE
+        and is_plain
+        and (deforms or not (in_a_hurry or mesh.count("CORNER") > _ALWAYS_ENCODED))
+    ):
+        return mesh.with_attributes({NORMALS: (yield from encode_normals(mesh))})
+    return mesh
+
+
+def write_normals(data: bpy.types.Mesh, mesh: Mesh) -> None:
+    if NORMALS not in mesh.attributes:
+        return
+    if HAS_NORMAL_ATTRIBUTE:
+        write_attribute(data, NORMALS, mesh.attributes[NORMALS])
+    else:
+        normals: Any = mesh.custom_normals()
+        components = iter(normals.ravel().data)  # Tuples convert much faster than numpy's rows.
+        data.normals_split_custom_set(list(zip(components, components, components, strict=True)))
+    data.update()
+
+
+def has_fixed_normals(data: bpy.types.Mesh) -> bool:
+    """Whether the mesh's custom normals are plain vectors."""
+    layer: Any = data.attributes.get(NORMALS)
+    return HAS_NORMAL_ATTRIBUTE and layer is not None and layer.data_type == "FLOAT_VECTOR"
+
+
+def _resize(data: bpy.types.Mesh, mesh: Mesh) -> None:
+    """Leave `data` with bare vertices, and with shape keys of their length."""
+    if all(len(key.points) == len(mesh.positions) for key in key_blocks(data)):
+        data.clear_geometry()
+        data.vertices.add(len(mesh.positions))
+    else:
+        with scratch.temporary(bpy.data.meshes.new(scratch.NAME)) as bare:
+            bare.vertices.add(len(mesh.positions))
+            _refill(data, bare)
+
+
+def _refill(data: bpy.types.Mesh, source: bpy.types.Mesh) -> None:
+    """Replace the geometry through a BMesh, the only thing that can change the length of shape keys."""
+    data.clear_geometry()
+    if any(len(key.points) for key in key_blocks(data)):
+        data.vertices.add(1)  # Reading one vertex gives the BMesh a layer for each key.
+    with scratch.as_bmesh(data) as copy:
+        copy.from_mesh(source, face_normals=False, vertex_normals=False)
+        if len(data.vertices):
+            copy.verts.remove(next(iter(copy.verts)))
+        data.clear_geometry()
+        copy.to_mesh(data)
+
+
+def _write_topology(data: bpy.types.Mesh, mesh: Mesh) -> None:
+    data.edges.add(mesh.count("EDGE"))
+    data.loops.add(mesh.count("CORNER"))
+    data.polygons.add(mesh.count("FACE"))
+    put(data.polygons, "loop_start", mesh.face_offsets[:-1].view(np.uint32), np.uint32)
+    write_attribute(data, ".edge_verts", Attribute("EDGE", "INT32_2D", mesh.edges))
+    write_attribute(data, ".corner_vert", Attribute("CORNER", "INT", mesh.corner_verts))
+    write_attribute(data, ".corner_edge", Attribute("CORNER", "INT", mesh.corner_edges))
+
+
+def _write_shape_keys(data: bpy.types.Mesh, shape_keys: Mapping[str, Floats]) -> None:
+    for key in key_blocks(data):
+        put(key.points, "co", shape_keys[key.name], np.float32)
+
+
+def _write_weights(data: bpy.types.Mesh, weights: Weights) -> None:
+    """Write each group as an attribute and have Blender convert it, ten times faster than `add`.
+
+    An operator re-evaluates the scene that it runs in, so this one runs in an empty scene.
+    """
+    if not weights.names:
+        return
+    members = {int(weights.groups[run[0]]): run for run in groups(weights.groups.astype(np.uint16))}
+    with (
+        scratch.holder(data) as obj,
+        scratch.temporary(bpy.data.scenes.new(scratch.NAME)) as scene,
+        bpy.context.temp_override(object=obj, edit_object=None, scene=scene, view_layer=scene.view_layers[0]),
+    ):
+        for number in range(len(weights.names)):
+            if number not in members:
+                obj.vertex_groups.new()
+                continue
+            dense = np.zeros(len(data.vertices), np.float32)
+            dense[weights.vertices.take(members[number])] = weights.values.take(members[number])
+            write_attribute(data, "facetry weights", Attribute("POINT", "FLOAT", dense))
+            data.attributes.active = data.attributes["facetry weights"]
+            bpy.ops.geometry.attribute_convert(mode="VERTEX_GROUP")
+            obj.vertex_groups[-1].name = f"facetry {number}"
+
+
+def _name_groups(data: bpy.types.Mesh, names: Sequence[str]) -> None:
+    if names:
+        with scratch.holder(data) as obj:
+            for group, name in zip(obj.vertex_groups, names, strict=True):
+                group.name = name
+
+
+@contextmanager
+def _active_layers_kept(data: bpy.types.Mesh) -> Iterator[None]:
+    """Which UV map, colour and vertex group are active, and which render, outlive the layers."""
+    layers = active_layers(data)
+    with scratch.holder(data) as obj:
+        active_group = obj.vertex_groups.active_index
+        locked = {group.name for group in obj.vertex_groups if group.lock_weight}
+        yield
+        for group in obj.vertex_groups:
+            group.lock_weight = group.name in locked
+        if 0 <= active_group < len(obj.vertex_groups):
+            obj.vertex_groups.active_index = active_group
+    set_active_layers(data, layers)
+
+
+def active_layers(data: bpy.types.Mesh) -> tuple[str, str, str, str]:
+    """The UV map that is active and the one that renders, and the same for colours."""
+    colours: Any = data.color_attributes
+    active_uv = data.uv_layers.active.name if data.uv_layers.active else ""
+    render_uv = next((layer.name for layer in data.uv_layers if layer.active_render), "")
+    return active_uv, render_uv, colours.active_color_name, colours.default_color_name
+
+
+def set_active_layers(data: bpy.types.Mesh, layers: tuple[str, str, str, str]) -> None:
+    colours: Any = data.color_attributes
+    active_uv, render_uv, active_colour, render_colour = layers
+    if uv_maps := data.uv_layers.keys():
+        data.uv_layers.active = data.uv_layers[active_uv if active_uv in uv_maps else 0]
+        data.uv_layers[render_uv if render_uv in uv_maps else 0].active_render = True
+    if names := colours.keys():
+        colours.active_color_name = active_colour if active_colour in names else names[0]
+        colours.default_color_name = render_colour if render_colour in names else names[0]

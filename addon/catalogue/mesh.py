@@ -1,0 +1,50 @@
+"""Inspect, Repair and Dual."""
+
+from ...core.settings import Settings, setting
+from ...core.settings.findings import KINDS
+from ...core.settings.mesh import RepairSettings
+from .entry import Entry
+
+INSPECT = Entry(
+    "inspect_mesh",
+    "Inspect Mesh",
+    "Count the mesh's shells, holes, split seams and other defects, and show where they are (winged edge)",
+    module="mesh.topology",
+    icon="VIEWZOOM",
+    aliases=("inspect",),
+    changes_data=False,
+)
+
+
+class FindingChoice(Settings):
+    kind: str = setting("holes", "What to select", choices={name: kind.help for name, kind in KINDS.items()})
+
+
+SELECT_FINDING = Entry(
+    "select_finding",
+    "Select Finding",
+    "Select these elements in Edit Mode",
+    module="mesh.topology",
+    settings=FindingChoice,
+)
+
+REPAIR = Entry(
+    "repair_mesh",
+    "Repair Mesh",
+    "Stitch seams, part non-manifold joins, orient faces and fill holes, deleting nothing visible",
+    module="mesh.topology",
+    settings=RepairSettings,
+    icon="MODIFIER",
+    aliases=("repair",),
+)
+
+DUAL = Entry(
+    "dual_mesh",
+    "Make Dual",
+    "Turn each face into a vertex and each vertex into a face, so triangles become a honeycomb",
+    module="mesh.topology",
+    icon="SEQ_CHROMA_SCOPE",
+    aliases=("dual",),
+)
+
+WINGS = ("left_previous", "left_next", "right_previous", "right_next")

@@ -1,0 +1,107 @@
+"""The command line's flags, which are derived from the catalogue."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ...core.errors import SettingError
+from ...core.limits import GIGABYTE
+from ...core.settings import Setting
+from ...core.settings.findings import KINDS
+from ..blender.preferences import SIZE_LIMIT_HELP, size_limit
+from ..catalogue import COMMANDS, Entry
+from .formats import FORMATS
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SettingError(f"{message} (see {self.prog} --help)")
+
+
+def writes_files(entry: Entry) -> bool:
+    return entry.changes_data or bool(entry.extensions)
+
+
+def new_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="facetry", description="Run one of Facetry's tools on model files.")
+    commands = parser.add_subparsers(required=True, metavar="TOOL")
+    for entry in COMMANDS:
+        text = entry.description
+        command = commands.add_parser(entry.name, aliases=entry.aliases, help=text, description=text)
+        command.set_defaults(entry=entry, size_limit=size_limit() / GIGABYTE)
+        add = command.add_argument
+        if entry.needs_objects or entry.extensions or entry.takes_scene:
+            add(
+                "inputs",
+                nargs="+" if entry.needs_objects or entry.extensions else "*",
+                type=Path,
+                metavar="INPUT",
+                help=" ".join(FORMATS),
+            )
+            add(
+                "--object",
+                action="append",
+                default=[],
+                dest="objects",
+                metavar="NAME",
+                help="Only this object",
+            )
+        else:
+            command.set_defaults(inputs=[])
+        for described in entry.settings.describe():
+            if described.name != "filepath":
+                _add_setting(command, described)
+        if writes_files(entry):
+            add("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
+            add("--format", type=extension, help="What to write in an output folder, if not each input's own")
+            add("--size-limit", type=gigabytes, default=argparse.SUPPRESS, metavar="GB", help=SIZE_LIMIT_HELP)
+        else:
+            defects = [name for name, kind in KINDS.items() if kind.is_defect]
+            add("--json", action="store_true", help="Print a list with one object for each mesh")
+            add("--closed", action="store_true", help="Exit with code 1 unless every mesh encloses a volume")
+            add("--strict", action="store_true", help="Exit with code 1 if any mesh has a defect")
+            add(
+                "--allow",
+                action="append",
+                default=[],
+                choices=defects,
+                metavar="DEFECT",
+                help=" ".join(defects),
+            )
+    return parser
+
+
+def extension(text: str) -> str:
+    return text.lower().lstrip(".")
+
+
+def gigabytes(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
+
+
+def degrees(text: str) -> float:
+    return math.radians(float(text))
+
+
+def _add_setting(command: argparse.ArgumentParser, described: Setting) -> None:
+    default = described.default
+    details: dict[str, Any] = {"type": type(default), "metavar": "NAME" if isinstance(default, str) else "N"}
+    if isinstance(default, bool):
+        details = {"action": argparse.BooleanOptionalAction}
+    elif isinstance(default, tuple):
+        details = {
+            "type": lambda text: (*map(float, text.split(",")), *default)[: len(default)],
+            "metavar": "N,N...",
+        }
+    elif described.choices:
+        details = {"type": str.upper, "choices": list(described.choices)}
+    elif described.unit == "ANGLE":
+        details = {"type": degrees, "metavar": "DEGREES"}
+    shown = described.show(default) if isinstance(default, float) else default
+    text = f"{described.help} (default: {shown if shown != '' else 'none'})".replace("%", "%%")
+    command.add_argument(
+        f"--{described.name.replace('_', '-')}", default=argparse.SUPPRESS, help=text, **details
+    )

@@ -1,0 +1,125 @@
+"""Opening and saving models with Blender's own importers and exporters."""
+
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import bpy
+
+from ...core.errors import InputError
+from ...core.formats.storage import drafts
+from ..blender.console import silenced
+from ..catalogue.terrain import HEIGHTMAP_SUFFIXES
+from .export_prep import prepare_for_export, select_own
+
+
+@dataclass(frozen=True)
+class _Format:
+    importer: str
+    exporter: str
+    export_options: dict[str, Any] = field(default_factory=dict)
+    has_shape_keys: bool = False
+
+
+_COLOURS = {"export_vertex_color": "ACTIVE"}
+"""By default glTF takes only the colours that a material uses, which would lose baked light."""
+_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True})
+FORMATS = {
+    ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
+    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB", **_COLOURS}, True),
+    ".gltf": _Format(
+        "import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE", **_COLOURS}, True
+    ),
+    ".fbx": _Format(
+        "import_scene.fbx",
+        "export_scene.fbx",
+        {"add_leaf_bones": False, "path_mode": "COPY", "embed_textures": True, "use_mesh_modifiers": False},
+        True,
+    ),
+    ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}),
+    ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
+    ".stl": _Format("wm.stl_import", "wm.stl_export"),
+    ".abc": _Format("wm.alembic_import", "wm.alembic_export"),
+    ".dae": _Format("wm.collada_import", "wm.collada_export"),
+    ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
+    ".npy": _Format("facetry.import_scan", ""),
+    ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
+    **dict.fromkeys((".bez", ".newell", ""), _Format("facetry.import_patches", "")),
+    **dict.fromkeys(HEIGHTMAP_SUFFIXES, _Format("facetry.import_heightmap", "facetry.export_heightmap")),
+    **dict.fromkeys((".hgt", ".asc"), _Format("facetry.import_heightmap", "")),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
+}
+
+
+def format_of(path: Path, to_write: bool) -> _Format:
+    known = {suffix: form for suffix, form in FORMATS.items() if form.exporter or not to_write}
+    if path.suffix.lower() not in known:
+        raise InputError(f"{path}: the name must end in one of {', '.join(filter(None, known))}")
+    return known[path.suffix.lower()]
+
+
+def new_file() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def open_model(path: Path) -> None:
+    """Replace the open file with this one's contents."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file")
+    importer = format_of(path, to_write=False).importer
+    new_file()
+    _call(importer, path, "read", filepath=str(path.resolve()))
+
+
+def save_model(path: Path, inputs: set[Path]) -> None:
+    """Write the scene whole or not at all, and never over an input or a file that one uses."""
+    form = format_of(path, to_write=True)
+    if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
+        _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
+        return
+    if form.exporter.startswith("facetry."):
+        select_own()
+    else:
+        prepare_for_export(apply_modifiers=form.has_shape_keys)
+    textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
+    with drafts(path) as folder:
+        draft = folder.resolve() / path.with_suffix(path.suffix.lower()).name
+        _call(form.exporter, path, "written", filepath=str(draft), **form.export_options)
+        if not draft.is_file():
+            raise InputError(f"{path} could not be written: the exporter made no file")
+        draft = draft.rename(folder / path.name)
+        for file in [file for file in folder.rglob("*") if file != draft]:
+            if not (target := path.resolve().parent / file.relative_to(folder)).is_file():
+                continue
+            if target in textures:
+                file.unlink()
+            elif user := next((model for model in inputs if _uses(model, target)), None):
+                raise InputError(
+                    f"{path} would overwrite {target.name}, which {user.name} uses: choose another output"
+                )
+
+
+def _uses(model: Path, file: Path) -> bool:
+    """Whether a model is this file, or lies beside it and names it, as a .gltf does its .bin."""
+    if not (model.is_file() and file.is_relative_to(model.parent)):
+        return False
+    contents = model.read_bytes() if model.suffix.lower() in (".gltf", ".obj", ".usda", ".dae") else b""
+    return model == file or any(name.encode() in contents for name in (file.name, quote(file.name)))
+
+
+def _call(operator: str, path: Path, verb: str, **options: Any) -> None:
+    try:
+        with silenced():
+            outcome = attrgetter(operator)(bpy.ops)(**options)
+    except AttributeError:
+        raise InputError(f"{path}: this Blender has no support for {path.suffix} files") from None
+    except RuntimeError as error:
+        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
+        reason = lines[-1].removeprefix("Error: ")
+        raise InputError(
+            reason if reason.startswith(str(path.resolve())) else f"{path} could not be {verb}: {reason}"
+        ) from None
+    if "FINISHED" not in outcome:
+        raise InputError(f"{path} could not be {verb}: is it really a {path.suffix} file?")

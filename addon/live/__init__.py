@@ -1,0 +1,1 @@
+"""Keeping results up to date with their settings and sources."""

@@ -1,0 +1,1 @@
+"""Tools and steps, and how a recipe is stored and built."""

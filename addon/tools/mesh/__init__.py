@@ -1,0 +1,1 @@
+"""Inspecting and repairing meshes."""

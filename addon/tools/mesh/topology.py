@@ -1,0 +1,101 @@
+"""Inspect, Repair and Dual."""
+
+import bpy
+
+from ....core.errors import about
+from ....core.jobs import Job, finish, nth, portion
+from ....core.mesh import Mesh
+from ....core.mesh.dual import dual_job
+from ....core.mesh.health.inspection import Report, inspect_job
+from ....core.mesh.health.repair import repair_job
+from ....core.settings import Settings
+from ....core.settings.findings import KINDS
+from ....core.settings.mesh import RepairSettings
+from ... import catalogue
+from ...blender.mesh_read import read_mesh
+from ...blender.objects import scale_matrix, world_matrix
+from ...blender.selection import select_elements, select_only
+from ...catalogue.mesh import FindingChoice
+from ...recipes.edit_tool import Editor
+from ...recipes.storage import mesh_of
+from ...recipes.tool import Objects, Outcome, Tool
+from . import reports
+
+
+def _inspected(obj: bpy.types.Object) -> Job[tuple[Mesh, Report]]:
+    data = mesh_of(obj)
+    mesh = read_mesh(data, layers=False)
+    with about(obj.name):
+        report = yield from inspect_job(mesh, world_matrix(obj))
+        if report.figures["duplicate_faces"] and obj.vertex_groups:  # Other weights would set them apart.
+            report = yield from portion(inspect_job(read_mesh(data), world_matrix(obj)), 0.9, 1)
+    return mesh, report
+
+
+def _record(obj: bpy.types.Object, report: Report) -> dict[str, object]:
+    return {"name": obj.name, **report.figures, "defects": report.defects}
+
+
+class Inspect(Tool[Settings]):
+    entry = catalogue.INSPECT
+
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        records, defects = [], set()
+        for number, obj in enumerate(objects):
+            _, report = yield from nth(_inspected(obj), number, len(objects))
+            records.append(_record(obj, report))
+            defects.update(report.defects)
+        yield 1.0
+        reports.store(records)
+        found = ", ".join(kind.label.lower() for name, kind in KINDS.items() if name in defects)
+        return Outcome(f"Found {found}" if found else "Found no defects", records=records)
+
+
+class SelectFinding(Tool[FindingChoice]):
+    entry = catalogue.SELECT_FINDING
+    mode_after = "EDIT"
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return super().targets([active] if active else [], active)
+
+    def run(self, objects: Objects, settings: FindingChoice, limit: float) -> Job[Outcome]:
+        """It inspects afresh, since any edit can renumber the elements."""
+        obj, kind = objects[0], KINDS[settings.kind]
+        mesh, report = yield from _inspected(obj)
+        yield 1.0
+        reports.update(_record(obj, report))
+        select_only(obj)
+        select_elements(mesh_of(obj), mesh, kind.domain, report.places[settings.kind])
+        return Outcome(f"{kind.label}: {report.figures[settings.kind]:,}")
+
+
+class Repair(Editor[RepairSettings]):
+    entry = catalogue.REPAIR
+    nothing_done = "Found nothing to repair"
+
+    def run(self, objects: Objects, settings: RepairSettings, limit: float) -> Job[Outcome]:
+        """A report that is on show is brought up to date."""
+        shown = [obj for obj in objects if reports.record_of(obj)]
+        outcome = yield from super().run(objects, settings, limit)
+        for obj in shown:
+            reports.update(_record(obj, finish(_inspected(obj))[1]))
+        return outcome
+
+    def read(self, obj: bpy.types.Object) -> float:
+        return float(scale_matrix(obj).diagonal()[:3].max()) or 1.0
+
+    def compute(
+        self, mesh: Mesh, settings: RepairSettings, surroundings: float
+    ) -> Job[tuple[Mesh, dict[str, int]]]:
+        return repair_job(mesh, settings, surroundings)
+
+
+class Dual(Editor[Settings]):
+    entry = catalogue.DUAL
+
+    def compute(self, mesh: Mesh, settings: Settings, surroundings: None) -> Job[tuple[Mesh, dict[str, int]]]:
+        result = yield from dual_job(mesh)
+        return result, {"faces": result.count("FACE")}
+
+
+INSPECT, SELECT_FINDING, REPAIR, DUAL = Inspect(), SelectFinding(), Repair(), Dual()

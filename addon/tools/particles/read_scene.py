@@ -1,0 +1,227 @@
+"""Reading a particle system's emitter, colliders and force fields from the scene, frame by frame."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Floats, rows
+from ....core.errors import InputError, SettingError, about
+from ....core.formats.arrays import read_npy
+from ....core.jobs import Job
+from ....core.limits import check_size
+from ....core.mesh import Mesh
+from ....core.particles import Body, Force, Stage
+from ...blender import scratch
+from ...blender.animation import animation_curves, definition, dependencies, is_animated
+from ...blender.attributes import get, read_array, read_attribute
+from ...blender.mesh_read import read_mesh, read_triangles, read_weights
+from ...blender.objects import find_collection, find_object
+from ...blender.progress import FIRST_SLICE
+from ...blender.scratch_scene import Rehearsal, rehearsal
+from ...catalogue.particles import FORCES, Cast
+from ..terrain.sea import is_sea
+
+_SHORE = 0.03
+"""Of a terrain's height attribute: nothing grows on the beach or under the sea."""
+SURFACES = "MESH", "CURVE", "SURFACE", "FONT"
+
+
+def emitter_of(cast: Cast) -> bpy.types.Object:
+    """Deleting an object only takes it out of the scene, since the recipe still holds it."""
+    if not (cast.source and find_object(cast.source).users_scene):
+        raise InputError("Its emitter is gone: choose another in the recipe, or Apply it to keep the result")
+    return find_object(cast.source)
+
+
+def colliders_of(cast: Cast) -> list[bpy.types.Object]:
+    members = find_collection(cast.colliders).all_objects if cast.colliders else ()
+    chosen = [*([find_object(cast.collider)] if cast.collider else ()), *members]
+    return [obj for obj in dict.fromkeys(chosen) if obj.type in SURFACES and obj.users_scene]
+
+
+def fields_of(cast: Cast) -> list[Any]:
+    objects = (
+        find_collection(cast.force_fields).all_objects if cast.force_fields else bpy.context.scene.objects
+    )
+    return [obj for obj in objects if obj.field and obj.field.type in FORCES and not obj.hide_render]
+
+
+def everyone(cast: Cast) -> list[bpy.types.Object]:
+    return [
+        emitter_of(cast),
+        *colliders_of(cast),
+        *fields_of(cast),
+        *([find_object(cast.domain)] if cast.domain else ()),
+    ]
+
+
+def watched(cast: Cast) -> list[bpy.types.ID]:
+    collections = [find_collection(name) for name in (cast.colliders, cast.force_fields) if name]
+    return [bpy.context.scene, *collections, *dependencies(everyone(cast))]
+
+
+def signature(cast: Cast, density: str) -> Any:
+    """What a stage depends on, in a form that is the same at every frame."""
+    emitter, grid = emitter_of(cast), Path(bpy.path.abspath(cast.velocity_grid))
+    return (
+        [definition(obj) for obj in everyone(cast)],
+        (frame_rate(), _gravity(range(0, 1000, 7))),
+        painted(emitter, density),
+        grid.stat().st_mtime if grid.is_file() else None,
+    )
+
+
+def painted(obj: bpy.types.Object, density: str) -> Any:
+    """The group or attribute of that name, beneath the modifiers."""
+    data: Any = obj.data
+    if not density or obj.type != "MESH" or data.is_editmode:
+        return None
+    if density in obj.vertex_groups:
+        return read_weights(data).dense(density, len(data.vertices))
+    return read_attribute(data, density) if density in data.attributes else None
+
+
+def frame_rate() -> float:
+    return bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
+
+
+def _gravity(frames: Sequence[int]) -> Floats:
+    scene = bpy.context.scene
+    track = np.tile(scene.gravity[:], (len(frames), 1))
+    for curve in animation_curves(scene):
+        if curve.data_path == "gravity":
+            track[:, curve.array_index] = list(map(curve.evaluate, frames))
+    return track * scene.use_gravity
+
+
+def read_stage(cast: Cast, frames: range, density: str, limit: float, with_fields: bool = True) -> Job[Stage]:
+    """Objects that nothing animates are evaluated once."""
+    obstacles = [obj.name for obj in colliders_of(cast)]
+    solids = [*filter(None, [cast.source]), *obstacles]
+    fields = [obj.name for obj in fields_of(cast) if with_fields]
+    names = list(dict.fromkeys([*solids, *fields]))
+    moving = [name for name in names if len(frames) > 1 and is_animated(find_object(name))]
+    with rehearsal([*names, *filter(None, [cast.domain])], frames[0]) as scene:
+        bodies = {name: _body(scene, name, density * (name == cast.source)) for name in dict.fromkeys(solids)}
+        poses = {name: [_pose(scene, name, name in bodies)] for name in names}
+        forces = [_force(scene[name].field) for name in fields]
+        domain = _box(scene[cast.domain]) if cast.domain else None
+
+    waiting, size = list(frames[:0:-1]) if moving else [], 0
+    while waiting:
+        yield 1 - len(waiting) / len(frames)
+        deadline = time.perf_counter() + FIRST_SLICE
+        with rehearsal(moving, waiting[-1]) as scene:
+            while waiting and time.perf_counter() < deadline:
+                scene.go_to(frame := waiting.pop())
+                for name in moving:
+                    pose, last = _pose(scene, name, name in bodies), poses[name][-1]
+                    if pose.points.shape != last.points.shape:
+                        raise InputError(
+                            f"'{name}' gains or loses vertices at frame {frame}: use one that only bends"
+                        )
+                    same = np.array_equal(pose.points, last.points)
+                    poses[name].append(replace(pose, points=last.points) if same else pose)
+                    size += 0 if same else pose.points.nbytes
+                check_size(size, limit, "The deforming meshes", "use lighter ones, or lower Frame End")
+
+    def track(name: str, field: str) -> Floats:
+        values = [getattr(pose, field) for pose in poses[name]]
+        return np.array(
+            values if any(not np.array_equal(value, values[0]) for value in values[1:]) else values[:1]
+        )
+
+    for name, body in bodies.items():
+        points = track(name, "points")
+        bodies[name] = replace(
+            body,
+            points=points,
+            matrices=track(name, "matrix"),
+            normals=body.normals if len(points) == 1 else None,
+        )
+    return Stage(
+        bodies.get(cast.source) or Body(),
+        [bodies[name] for name in obstacles],
+        [
+            replace(force, strengths=track(name, "strength"), matrices=track(name, "matrix"))
+            for name, force in zip(fields, forces, strict=True)
+        ],
+        domain=domain,
+        velocities=read_npy(Path(bpy.path.abspath(cast.velocity_grid)), limit)
+        if cast.velocity_grid
+        else None,
+        gravity=_gravity(frames),
+        frame_rate=frame_rate(),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Pose:
+    matrix: Floats
+    points: Floats
+    strength: float
+
+
+def _pose(scene: Rehearsal, name: str, is_solid: bool) -> _Pose:
+    obj, points = scene[name], np.zeros((0, 3), np.float32)
+    if is_solid and obj.type in SURFACES and (data := obj.to_mesh()):
+        points = read_array(data, "position", "FLOAT_VECTOR")
+        obj.to_mesh_clear()
+    return _Pose(np.array(obj.matrix_world), points, obj.field.strength if obj.field else 0.0)
+
+
+def _body(scene: Rehearsal, name: str, density: str) -> Body:
+    """All but its motion."""
+    obj = scene[name]
+    if obj.type not in SURFACES:
+        return Body()
+    copy = bpy.data.meshes.new_from_object(
+        obj, preserve_all_data_layers=bool(density), depsgraph=scene.depsgraph
+    )
+    with scratch.temporary(copy) as data, about(name):
+        mesh, corners = read_mesh(data, layers=False), read_triangles(data)
+        mesh.check_finite()
+        values = _at_corners(data, mesh, density, corners) if density else None
+        if values is not None and density == "slope" and any(map(is_sea, obj.original.children)):
+            values[_at_corners(data, mesh, "height", corners) < _SHORE] = 1
+        is_smooth = data.normals_domain != "FACE"
+        normals = rows(get(data.corner_normals, "vector", np.float32, (3,)), corners) if is_smooth else None
+    return Body(triangles=mesh.corner_verts.take(corners), density=values, normals=normals)
+
+
+def _at_corners(data: bpy.types.Mesh, mesh: Mesh, name: str, corners: Floats) -> Floats:
+    """A colour counts as its mean."""
+    if name in data.attributes and (layer := read_attribute(data, name)).kind != "STRING":
+        values = layer.values.reshape(len(layer.values), -1)[:, :3].mean(axis=1, dtype=np.float32)
+        return values.take(mesh.elements_at(corners, layer.domain))
+    if name not in (weights := read_weights(data)).names:
+        raise SettingError(f"There is no vertex group or attribute '{name}': choose another Density, or none")
+    return weights.dense(name, len(mesh.positions)).take(mesh.corner_verts.take(corners))
+
+
+def _force(field: Any) -> Force:
+    reach = field.distance_max if field.use_max_distance else np.inf
+    return Force(field.type, np.zeros(1), falloff=field.falloff_power, reach=reach, size=field.size or 1.0)
+
+
+def _box(obj: Any) -> Floats:
+    corners = (
+        np.array(obj.bound_box)
+        if obj.type != "EMPTY"
+        else obj.empty_display_size * np.array([[-1] * 3, [1] * 3])
+    )
+    box = np.diag([*np.ptp(corners, axis=0) / 2, 1])
+    box[:3, 3] = corners.mean(axis=0)
+    return np.array(obj.matrix_world) @ box
+
+
+def span_of(obj: bpy.types.Object | None) -> float:
+    """How far across the object is, as presets measure it."""
+    is_solid = obj and obj.type in SURFACES
+    size = float(max(obj.dimensions[:])) if obj and is_solid else 0.0
+    return size or 2.0 / bpy.context.scene.unit_settings.scale_length

@@ -1,0 +1,1 @@
+"""Vertex light and the software renderer."""

@@ -1,0 +1,45 @@
+"""The flat, Gouraud and Phong renderer."""
+
+import bpy
+
+from ....core.jobs import Job, portion
+from ....core.shading.rendering import render_job
+from ... import catalogue
+from ...blender.default_scene import add_camera, add_lights
+from ...blender.evaluated import photographed, read_shown, shaded_layers
+from ...blender.images import packed_image, save_image, show_image
+from ...blender.lights import read_lights, read_world
+from ...blender.material_read import read_paints, with_names
+from ...blender.objects import camera_for
+from ...catalogue.shading import SceneRender
+from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
+
+IMAGE = "Facetry Render"
+
+
+class RenderShaded(Tool[SceneRender]):
+    entry = catalogue.RENDER_SHADED
+
+    def stage(self) -> None:
+        add_camera(is_orthographic=False)
+        add_lights()
+
+    def run(self, objects: Objects, settings: SceneRender, limit: float) -> Job[Outcome]:
+        path = (
+            check_suffix(output_path(settings.filepath), self.entry.extensions) if settings.filepath else None
+        )
+        camera = camera_for(settings.camera)
+        shown = read_shown(photographed(settings.collection), shaded_layers)
+        paints = with_names(read_paints(shown.materials))
+        job = render_job(shown.scenery(limit), camera, read_lights(), read_world(), settings, paints, limit)
+        pixels = yield from portion(job, 0, 0.99)
+        yield 1.0
+        image = packed_image(IMAGE, pixels, bpy.data.images.get(IMAGE))
+        image.use_fake_user = True
+        if path:
+            save_image(image, path)
+        show_image(image)
+        return Outcome(f"Rendered {pixels.shape[1]} by {pixels.shape[0]}, as the image '{image.name}'")
+
+
+RENDER_SHADED = RenderShaded()

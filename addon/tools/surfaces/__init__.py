@@ -1,0 +1,1 @@
+"""N-patches, levels of detail, Bezier patches and curves."""

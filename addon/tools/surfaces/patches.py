@@ -1,0 +1,155 @@
+"""Patch surfaces, and the tools that make cages for them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ....core.arrays import Floats
+from ....core.errors import InputError, ShapeError, about
+from ....core.formats import read_patches, write_patches
+from ....core.jobs import Job
+from ....core.mesh import Mesh
+from ....core.space import Placement
+from ....core.surfaces import cage_from_nets, nets_of, preset_cage, revolve
+from ....core.surfaces.patches.layout import PATCH, PLACE
+from ....core.surfaces.patches.recognition import read_layout
+from ....core.surfaces.patches.tessellation import surface_job
+from ....core.vectors import extent, transformed
+from ... import catalogue
+from ...blender import objects as scene
+from ...blender.attributes import write_attribute
+from ...blender.curves import read_segments
+from ...blender.mesh_read import read_mesh
+from ...blender.mesh_write import write_mesh
+from ...catalogue.patches import CageSurface, NewCage, PatchExport, PatchImport, PresetCage, Revolution
+from ...recipes.generator import SourcedGenerator
+from ...recipes.storage import mesh_of, source_of
+from ...recipes.tool import Objects, Outcome, Tool, output_path
+
+
+class PatchSurface(SourcedGenerator[CageSurface]):
+    entry = catalogue.SURFACE
+    suffix = "Surface"
+
+    def estimate(self, objects: Objects, settings: CageSurface) -> int | None:
+        cells = sum(len(mesh_of(source_of(obj) or obj).polygons) for obj in objects)
+        return (
+            cells // 9 * settings.segments**2
+            if (settings.detail, settings.basis) == ("UNIFORM", "BEZIER")
+            else None
+        )
+
+    def read(self, obj: bpy.types.Object | None, settings: CageSurface) -> tuple[Mesh, Placement, list[str]]:
+        placement = scene.placement_for(self.source(settings), settings)
+        return self.read_source(obj, settings), placement, self.material_names(settings)
+
+    def sources(self, obj: bpy.types.Object, settings: CageSurface) -> Sequence[bpy.types.ID]:
+        return *super().sources(obj, settings), *scene.camera_sources(settings)
+
+    def compute(self, mesh: Mesh, settings: CageSurface, surroundings: Any, limit: float) -> Job[Mesh]:
+        return surface_job(surroundings[0], settings, surroundings[1], limit)
+
+    def add(self, settings: CageSurface, result: Mesh) -> None:
+        if settings.basis == "BEZIER":
+            _store_layout(mesh_of(self.source(settings)))
+        super().add(settings, result)
+
+
+def _store_layout(data: bpy.types.Mesh) -> None:
+    try:
+        cage = read_layout(read_mesh(data))[0]
+    except ShapeError:  # It is a cage only once its modifiers have been applied.
+        return
+    for name in PATCH, PLACE:
+        write_attribute(data, name, cage.attributes[name])
+
+
+SURFACE = PatchSurface()
+
+
+def _add_cage(name: str, cage: Mesh, settings: NewCage, matrix: Matrix, limit: float) -> Job[Outcome]:
+    surface = CageSurface(segments=settings.segments)
+    result = yield from SURFACE.first_result(surface, (cage, Placement()), limit)
+    yield 1.0
+    obj = bpy.data.objects.new(f"{name} Cage", bpy.data.meshes.new(f"{name} Cage"))
+    obj.matrix_world = matrix
+    write_mesh(mesh_of(obj), cage)
+    bpy.context.collection.objects.link(obj)
+    SURFACE.add_result(name, replace(surface, source=obj.name), result, obj)
+    return Outcome(f"{cage.attributes[PATCH].values.max() + 1:,} patches, {result.count('FACE'):,} faces")
+
+
+class AddPatch(Tool[PresetCage]):
+    entry = catalogue.ADD_PATCH
+
+    def run(self, objects: Objects, settings: PresetCage, limit: float) -> Job[Outcome]:
+        at_cursor = Matrix.Translation(bpy.context.scene.cursor.location[:])
+        return _add_cage(
+            settings.preset.title(), preset_cage(settings.preset, settings.size), settings, at_cursor, limit
+        )
+
+
+class Revolve(Tool[Revolution]):
+    entry = catalogue.REVOLVE
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return [obj for obj in (active, *selected) if obj in selected and obj.type == "CURVE"][:1]
+
+    def poll(self, objects: Objects) -> str:
+        return "" if objects else "Select a curve"
+
+    def run(self, objects: Objects, settings: Revolution, limit: float) -> Job[Outcome]:
+        (curve,) = objects
+        with about(curve.name):
+            if not (segments := read_segments(curve.data)):
+                raise InputError("The curve has no segments: give it two or more points")
+            axis = "XYZ".index(settings.axis) if settings.axis != "AUTO" else _axis_beside(segments)
+            cage = revolve(segments, axis, settings.angle, settings.sections)
+        return _add_cage(f"{curve.name} Revolved", cage, settings, curve.matrix_world.copy(), limit)
+
+
+def _axis_beside(segments: Sequence[Floats]) -> int:
+    """An axis in the curve's plane, along which it extends and which it does not cross. Z wins a tie."""
+    points, knots = np.concatenate(segments), np.concatenate([segment[[0, -1]] for segment in segments])
+    slack = 1e-4 * extent(points)
+    spread = np.ptp(points, axis=0) > slack
+    crosses = (knots.min(axis=0) < -slack) & (knots.max(axis=0) > slack)
+    return max((2, 1, 0), key=lambda axis: (spread[axis], not np.delete(crosses, axis).any()))
+
+
+class ImportPatches(Tool[PatchImport]):
+    entry = catalogue.IMPORT_PATCHES
+
+    def run(self, objects: Objects, settings: PatchImport, limit: float) -> Job[Outcome]:
+        path = Path(bpy.path.abspath(settings.filepath))
+        return _add_cage(path.stem.title(), cage_from_nets(read_patches(path)), settings, Matrix(), limit)
+
+
+class ExportPatches(Tool[PatchExport]):
+    entry = catalogue.EXPORT_PATCHES
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return SURFACE.targets(selected, active)
+
+    def poll(self, objects: Objects) -> str:
+        return "" if objects else "Select a patch surface or its cage"
+
+    def run(self, objects: Objects, settings: PatchExport, limit: float) -> Job[Outcome]:
+        nets: list[Floats] = []
+        for obj in objects:
+            own: Any = SURFACE.settings_of(obj) or CageSurface(source=obj.name)
+            with about(obj.name):
+                found = nets_of(SURFACE.read_source(None, own), own.basis, own.ends)
+            nets += [transformed(net, scene.world_matrix(obj)) for net in found]
+        yield 1.0
+        path = output_path(settings.filepath)
+        write_patches(path if path.suffix else path.with_suffix(".bpt"), nets)
+        return Outcome(f"Wrote {len(nets):,} patches")
+
+
+ADD_PATCH, REVOLVE, IMPORT_PATCHES, EXPORT_PATCHES = AddPatch(), Revolve(), ImportPatches(), ExportPatches()

@@ -1,0 +1,122 @@
+"""Importing and exporting heightmaps."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ....core.arrays import Floats
+from ....core.errors import InputError, SettingError, about
+from ....core.jobs import Job, portion
+from ....core.mesh import Mesh
+from ....core.terrain import ErosionSettings, Heightfield
+from ....core.terrain.engines import ENGINES
+from ....core.terrain.heightfield import check_points
+from ....core.terrain.land import refine_job
+from ... import catalogue
+from ...blender.mesh_read import read_evaluated
+from ...blender.mesh_write import write_mesh
+from ...blender.objects import nearest_axes, scale_matrix
+from ...blender.selection import select_only
+from ...catalogue.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
+from ...recipes.build import read_plan
+from ...recipes.storage import Step, first_source, is_made, subject_of
+from ...recipes.tool import Objects, Outcome, Tool, output_path
+from .heightmaps import read_land, write_land
+from .land import ADD_TERRAIN, ERODE_TERRAIN, shared_range
+from .material import dress_land
+from .sea import is_sea
+
+
+class ImportHeightmap(Tool[HeightmapImport]):
+    entry = catalogue.IMPORT_HEIGHTMAP
+
+    def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
+        path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
+        metres = bpy.context.scene.unit_settings.scale_length
+        land = read_land(path, settings.size * metres, settings.height * metres, settings.columns)
+        if min(land.heights.shape) <= step:
+            raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
+        land = land.resampled(*((size - 1) // step + 1 for size in land.heights.shape))
+        land = Heightfield(land.heights / metres, (land.spacing[0] / metres, land.spacing[1] / metres))
+        check_points(land.heights.size, limit, "raise Step")
+        yield 0.1
+        mesh, result = land.to_mesh(), None
+        refining = ErosionSettings(levels=settings.levels, erosion=settings.erosion)
+        if settings.levels or settings.erosion:
+            result = yield from portion(refine_job(mesh, refining, limit), 0.2, 1)
+        yield 1.0
+        data = bpy.data.meshes.new(path.stem)
+        obj = bpy.data.objects.new(path.stem, data)
+        write_mesh(data, mesh)
+        bpy.context.collection.objects.link(obj)
+        select_only(obj)
+        dress_land(obj, "GREEN")
+        if result:
+            read_plan(obj, [Step(ERODE_TERRAIN, refining)]).commit([obj], result)
+        _see_as_far_as(3 * max(land.size))
+        (width, depth), heights = land.size, land.heights
+        return Outcome(
+            f"{width:,.6g} by {depth:,.6g}, from {heights.min():,.6g} to {heights.max():,.6g} high"
+        )
+
+
+def _see_as_far_as(distance: float) -> None:
+    """Real land reaches far beyond a viewport's usual clipping."""
+    space: Any
+    for area in bpy.context.screen.areas if bpy.context.screen else ():
+        for space in area.spaces:
+            if space.type == "VIEW_3D" and space.clip_end < distance:
+                space.clip_start, space.clip_end = max(space.clip_start, distance / 1e5), distance
+
+
+class ExportHeightmap(Tool[HeightmapExport]):
+    entry = catalogue.EXPORT_HEIGHTMAP
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """Grass stands for the land that it grows on."""
+        ordered = (
+            first_source(obj) if is_made(obj) else obj
+            for obj in sorted(selected, key=lambda obj: obj != active)
+        )
+        chosen = super().targets(list(filter(None, ordered)), active)
+        return list(dict.fromkeys(subject_of(obj) for obj in chosen if not is_sea(obj)))
+
+    def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
+        obj, path = objects[0], output_path(settings.filepath)
+        name = (
+            HEIGHTMAP_SUFFIXES.get(path.suffix.lower(), "UNITY")
+            if settings.engine == "AUTO"
+            else settings.engine
+        )
+        engine = ENGINES[name]
+        if path.suffix.lower() not in engine.extensions:
+            if path.suffix:
+                raise SettingError(
+                    f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}"
+                )
+            path = path.with_suffix(engine.extensions[0])
+        grown, axes = ADD_TERRAIN.settings_of(obj), nearest_axes(obj)
+        metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
+        with about(obj.name):
+            if grown and grown.preset == "PLANET":
+                raise InputError("A planet has no heightmap: choose another Preset, or export a mesh")
+            land = engine.fitted(_heights_of(read_evaluated(obj), metres, axes), settings.tiles)
+        yield 1.0
+        span = [float(height * metres[2] * axes[2, 2]) for height in shared_range(grown)]
+        outcome = write_land(land, path, name, settings.tiles, settings.masks, settings.normal_map, span)
+        others = [f"Only '{obj.name}' was written: export the others one by one"] * (len(objects) > 1)
+        return replace(outcome, warnings=[*outcome.warnings, *others])
+
+
+def _heights_of(mesh: Mesh, scale: Floats, axes: Floats) -> Heightfield:
+    mesh.check_finite()
+    mesh = replace(mesh, positions=mesh.positions * scale.astype("f4"))
+    if axes[2, 2] and (grid := Heightfield.of_grid(mesh)):
+        return grid.turned(axes)
+    side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
+    return Heightfield.seen_from_above(replace(mesh, positions=mesh.positions @ axes.T), side)
+
+
+IMPORT_HEIGHTMAP, EXPORT_HEIGHTMAP = ImportHeightmap(), ExportHeightmap()

@@ -1,0 +1,1 @@
+"""Projected and baked textures, displacement and backdrops."""

@@ -1,0 +1,1 @@
+"""Hidden-line drawings, passes and culling."""

@@ -1,0 +1,236 @@
+"""Finding the faces and objects that are never seen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Flags, flags, indices
+from ....core.errors import InputError
+from ....core.jobs import Job, finish, portion
+from ....core.mesh import Attribute
+from ....core.mesh.transfer import without
+from ....core.scene import Model, Scenery, View
+from ....core.visibility.culling import enclosed_job, seen_job
+from ... import catalogue
+from ...blender.animation import dependencies, pointed_at
+from ...blender.attributes import read_attribute, write_attribute
+from ...blender.evaluated import photographed, read_shown
+from ...blender.frames import over_frames
+from ...blender.material_read import is_clear
+from ...blender.mesh_read import read_geometry, read_mesh
+from ...blender.mesh_write import storable, write_mesh
+from ...blender.nodes import Graph, own_modifier, set_own_modifier
+from ...blender.objects import camera_for, shading_angle, vertex_parents_kept
+from ...blender.selection import select_elements
+from ...catalogue.visibility import CullSettings
+from ...recipes.originals import own_mesh
+from ...recipes.storage import is_made, mesh_of, recipe_of
+from ...recipes.tool import Objects, Outcome, Tool, counted, is_editable
+
+_NUMBERS = "facetry_face"
+_FACE_BY_FACE = "ARMATURE", "LATTICE", "MIRROR", "TRIANGULATE", "EDGE_SPLIT", "WEIGHTED_NORMAL"
+"""The modifiers that make the same shape of a face whatever has become of the others."""
+_MASK = "facetry_unseen"
+
+
+class CullHidden(Tool[CullSettings]):
+    entry = catalogue.CULL_HIDDEN
+    mode_after = ""
+
+    def run(self, objects: Objects, settings: CullSettings, limit: float) -> Job[Outcome]:
+        candidates = [
+            obj
+            for obj in photographed(settings.collection)
+            if obj.type == "MESH" and is_editable(obj) and not (is_made(obj) or obj.is_instancer)
+            if len(mesh_of(obj).polygons) and (obj in objects or not settings.only_selected)
+        ]
+        if not candidates:
+            raise InputError("There is no mesh to cull: select one that is local, and visible in renders")
+        tally = _Tally(candidates, settings, limit)
+        yield from portion(over_frames(settings.mode == "ANIMATION", tally.look), 0, 0.99)
+        if settings.mode != "OUTSIDE" and not tally.saw_anything:
+            raise InputError("There is nothing in the camera's view: aim it at the scene")
+        yield 1.0
+        if settings.elements == "OBJECTS":
+            unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
+            _act_on_objects(unseen, settings.action)
+            return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen")
+        sharing: dict[Any, list[bpy.types.Object]] = {}
+        for obj in candidates:
+            sharing.setdefault(obj.data, []).append(obj)
+        found = total = paused = 0
+        warnings, inputs = [], _inputs(candidates) if settings.action != "SELECT" else set()
+        for data, sharers in sharing.items():
+            faces, action = tally.unseen_faces(data), settings.action
+            found, total = found + int(faces.sum()), total + len(faces)
+            if faces.any() and (used := inputs.intersection(sharers)):
+                warnings.append(f"'{used.pop().name}' shapes another object, so its faces were only selected")
+                action = "SELECT"
+            elif faces.any() and action == "DELETE" and any(map(_needs_its_neighbours, sharers)):
+                warnings.append(
+                    f"The modifiers of '{sharers[0].name}' need all its faces, so those were masked"
+                )
+                action = "MASK"
+            _act_on_faces(sharers, faces, action)
+            paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
+        if paused:
+            warnings.append(
+                f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
+            )
+        return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+
+
+def _inputs(objects: Objects) -> set[bpy.types.Object]:
+    """Those that some modifier reads, directly or through a collection."""
+    read = [
+        value
+        for obj in bpy.data.objects
+        for block in dependencies([obj])
+        if obj.modifiers
+        for value in pointed_at(block)
+        if value != obj
+    ]
+    members = {
+        member
+        for value in read
+        for member in (value.all_objects if isinstance(value, bpy.types.Collection) else [value])
+    }
+    return members.intersection(objects)
+
+
+def _needs_its_neighbours(obj: Any) -> bool:
+    return any(m.type not in _FACE_BY_FACE and m != own_modifier(obj, _MASK) for m in obj.modifiers) and (
+        len(obj.modifiers) > 1 or shading_angle(obj) is None
+    )
+
+
+class _Tally:
+    """What has been seen so far of each object's own faces, beneath its modifiers."""
+
+    def __init__(self, candidates: Objects, settings: CullSettings, limit: float) -> None:
+        self.settings, self.limit, self.saw_anything = settings, limit, False
+        self.met, self.glimpsed = set[str](), set[str]()
+        meshes = list(dict.fromkeys(map(mesh_of, candidates)))
+        starts = np.cumsum([1, *(len(data.polygons) for data in meshes)])
+        self.spans = {
+            data.session_uid: range(*ends) for data, ends in zip(meshes, pairwise(starts), strict=True)
+        }
+        """Of the flags below. Place 0 takes the faces of everything else."""
+        self.is_met, self.is_seen = np.zeros((2, starts[-1]), bool)
+        users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in self.spans]
+        self.users = {obj.name: self.spans[obj.data.session_uid] for obj in users}
+        self.modified = {obj.name for obj in users if obj.modifiers}
+
+    def look(self, frame: int) -> Job[None]:
+        camera = None if self.settings.mode == "OUTSIDE" else camera_for(self.settings.camera)
+        with _numbered([bpy.data.objects[name] for name in self.modified]):
+            shown = read_shown(photographed(), _face_numbers)
+        scenery = shown.scenery(self.limit)
+        hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
+        culls_backs = [bool(material and material.use_backface_culling) for material in shown.materials]
+        one_sided = np.take(culls_backs, scenery.materials)
+        places = self._places(scenery)
+        if camera:
+            view = View(scenery, camera)
+            known = (places > 0) & self.is_seen.take(places)
+            seen = yield from seen_job(view, hides & ~(one_sided & (view.facing < 0)), known)
+        else:
+            seen = ~(yield from enclosed_job(scenery, hides))
+        self.is_met[places], self.is_seen[places[seen]] = True, True
+        self.saw_anything |= bool(seen.any())
+        self.met.update(scenery.names)
+        self.glimpsed.update(
+            scenery.names[owner] for owner in np.flatnonzero(flags(scenery.owners[seen], len(scenery.names)))
+        )
+
+    def _places(self, scenery: Scenery) -> Any:
+        def own_faces(model: Model) -> Any:
+            numbers = model.mesh.attributes.get(_NUMBERS)
+            if numbers:
+                return numbers.values.take(model.faces) - 1
+            return model.faces if model.names[0] not in self.modified else np.full(len(model.faces), -1)
+
+        spans = [self.users.get(name, range(0)) for name in scenery.names] or [range(0)]
+        starts, counts = np.array([(span.start, len(span)) for span in spans]).T
+        faces = scenery.gather(own_faces)
+        return np.where(
+            (faces >= 0) & (faces < counts.take(scenery.owners)), starts.take(scenery.owners) + faces, 0
+        )
+
+    def unseen_faces(self, data: bpy.types.Mesh) -> Flags:
+        """A face counts only if it is in the scene, and no user of its mesh shows it."""
+        span = self.spans[data.session_uid]
+        return self.is_met[span.start : span.stop] & ~self.is_seen[span.start : span.stop]
+
+
+@contextmanager
+def _numbered(objects: Objects) -> Iterator[None]:
+    """Modifiers carry an attribute to the faces that they make, which tells where each came from.
+
+    An earlier mask is lifted meanwhile.
+    """
+    meshes = list(dict.fromkeys(map(mesh_of, objects)))
+    masks = [mask for obj in objects if (mask := own_modifier(obj, _MASK)) and mask.show_viewport]
+    try:
+        for mask in masks:
+            mask.show_viewport = False
+        for data in meshes:
+            write_attribute(data, _NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
+            data.update()
+        yield
+    finally:
+        for mask in masks:
+            mask.show_viewport = True
+        for data in meshes:
+            data.attributes.remove(data.attributes[_NUMBERS])
+
+
+def _face_numbers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
+    is_there = _NUMBERS in data.attributes and data.attributes[_NUMBERS].domain == "FACE"
+    return {_NUMBERS: read_attribute(data, _NUMBERS)} if is_there else {}
+
+
+def _act_on_objects(unseen: Objects, action: str) -> None:
+    if action == "SELECT":
+        chosen = set(unseen)
+        for obj in bpy.context.view_layer.objects:
+            obj.select_set(obj in chosen)
+    elif action == "MASK":
+        for obj in unseen:
+            obj.hide_render = obj.hide_viewport = True
+    else:  # A parent, a cutter or a target still has work to do.
+        users = bpy.data.user_map(subset=unseen, value_types={"OBJECT", "NODETREE"})
+        needed = [obj for obj in unseen if users[obj] - set(unseen)]
+        _act_on_objects(needed, "MASK")
+        bpy.data.batch_remove(set(unseen) - set(needed))
+
+
+def _act_on_faces(sharers: Objects, faces: Flags, action: str) -> None:
+    if action == "SELECT":
+        data = mesh_of(sharers[0])
+        select_elements(data, read_geometry(data), "FACE", np.flatnonzero(faces))
+    elif action == "MASK":
+        write_attribute(mesh_of(sharers[0]), _MASK, Attribute("FACE", "BOOLEAN", faces))
+        for obj in sharers:
+            set_own_modifier(obj, _MASK, _mask_tree() if faces.any() else None, is_first=False)
+    elif faces.any():
+        result = finish(storable(without(read_mesh(mesh_of(sharers[0])), faces)))
+        with vertex_parents_kept(sharers):
+            write_mesh(own_mesh(sharers), result)
+
+
+def _mask_tree() -> Any:
+    if found := next((tree for tree in bpy.data.node_groups if tree.get(_MASK) and not tree.library), None):
+        return found
+    graph = Graph.modifier("Facetry Cull")
+    return graph.end(
+        "GroupOutput",
+        graph("DeleteGeometry", graph("GroupInput"), graph.named(_MASK, "BOOLEAN"), domain="FACE"),
+    )
+
+
+CULL_HIDDEN = CullHidden()

@@ -1,0 +1,1 @@
+"""Voxelising, and voxel files."""

@@ -1,0 +1,1 @@
+"""What the panels, menus and viewport overlays are drawn with."""

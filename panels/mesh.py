@@ -1,0 +1,68 @@
+"""The Inspect, Repair and Winged Edge panels."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.catalogue import DUAL, INSPECT, REPAIR, SELECT_FINDING
+from ..addon.recipes.tool import focus_of
+from ..addon.tools.mesh import reports
+from ..addon.ui.layout import draw_button
+from ..addon.ui.overlays import SHOW_WINGS
+from ..core.settings.findings import KINDS
+from .common import FoldedPanel, MeshPanel, draw_note, draw_tool
+
+
+class InspectPanel(MeshPanel):
+    bl_idname = "FACETRY_PT_inspect"
+    bl_label = "Inspect"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, INSPECT)
+        if record := reports.record_of(focus_of(context)):
+            _draw_report(self.layout, record)
+
+
+def _draw_report(layout: Any, record: dict[str, Any]) -> None:
+    figures, findings = layout.column(align=True), layout.column(align=True)
+    figures.scale_y = 0.8
+    for name, label, value in reports.rows_of(record):
+        if name in KINDS:
+            icon = "ERROR" if KINDS[name].is_defect else "RESTRICT_SELECT_OFF"
+            draw_button(findings, SELECT_FINDING, text=f"{label}: {value}", icon=icon).kind = name
+        else:
+            row = figures.split(factor=0.6)
+            row.label(text=label)
+            row.label(text=value)
+    if not record["defects"]:
+        draw_note(layout, "No defects", "CHECKMARK")
+
+
+class RepairPanel(MeshPanel):
+    bl_idname = "FACETRY_PT_repair"
+    bl_label = "Repair and Dual"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, REPAIR)
+        draw_button(self.layout, DUAL)
+
+
+class WingsPanel(FoldedPanel):
+    bl_idname = "FACETRY_PT_wings"
+    bl_label = "Winged Edge"
+    bl_context = "mesh_edit"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        from ..addon.tools.mesh.wings import active_record
+
+        layout = self.layout
+        layout.prop(context.window_manager, SHOW_WINGS.switch)
+        grid = layout.grid_flow(columns=2, align=True, even_columns=True, row_major=True)
+        for name in "left_next", "right_previous", "left_previous", "right_next":  # As they lie, End up.
+            button: Any = grid.operator("facetry.walk_wing", text=name.replace("_", " ").title())
+            button.wing = name.upper()
+        if active_record(context.edit_object) is None:
+            draw_note(layout, "Click an edge, in edge select mode")
+
+
+classes = (InspectPanel, RepairPanel, WingsPanel)
