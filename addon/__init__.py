@@ -6,22 +6,22 @@ from typing import Any
 import bpy
 
 from .blender import preferences
-from .live import handlers as watch
-from .recipes import storage as recipe
+from .live import handlers
+from .recipes import storage
 from .tools.mesh import reports
 from .ui.overlays import SHOW_SEAM_ANGLES, SHOW_WINGS
 
-_LAST: tuple[Any, ...] = watch, reports, SHOW_WINGS, SHOW_SEAM_ANGLES
+_LAST: tuple[Any, ...] = handlers, reports, SHOW_WINGS, SHOW_SEAM_ANGLES
 _commands: list[Any] = []
 
 
 def is_registered() -> bool:
-    return hasattr(bpy.types.Object, recipe.PROPERTY)
+    return hasattr(bpy.types.Object, storage.PROPERTY)
 
 
 def register() -> None:
     preferences.register()
-    recipe.register(watch.setting_changed)
+    storage.register(handlers.setting_changed)
     for part in _LAST:
         part.register()
     _commands.append(bpy.utils.register_cli_command("facetry", _run_command))
@@ -29,7 +29,7 @@ def register() -> None:
 
 def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
-    for part in *reversed(_LAST), recipe, preferences:
+    for part in *reversed(_LAST), storage, preferences:
         part.unregister()
 
 

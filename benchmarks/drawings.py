@@ -11,7 +11,7 @@ from models import command, find, load
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.default_scene import add_camera
 from facetry.addon.blender.evaluated import read_shown, rendered
-from facetry.addon.blender.objects import camera_for
+from facetry.addon.blender.placement import camera_for
 from facetry.addon.cli.formats import new_file
 from facetry.core.jobs import finish
 from facetry.core.scene import Scenery, View, rasterise

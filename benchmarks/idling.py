@@ -8,7 +8,7 @@ from harness import Case, Way
 
 import facetry
 from facetry.addon.cli.formats import new_file
-from facetry.addon.live import handlers as watch
+from facetry.addon.live import handlers
 
 
 def _crowd(is_enabled: bool) -> bpy.types.Object:
@@ -18,7 +18,7 @@ def _crowd(is_enabled: bool) -> bpy.types.Object:
     for _ in range(9999):
         bpy.context.collection.objects.link(bpy.context.object.copy())
     bpy.context.view_layer.update()
-    bpy.app.handlers.depsgraph_update_post[:] = [watch._after_update] * is_enabled
+    bpy.app.handlers.depsgraph_update_post[:] = [handlers._after_update] * is_enabled
     if not is_enabled:
         facetry.unregister()
     return bpy.context.object

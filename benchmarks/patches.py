@@ -12,7 +12,7 @@ from models import command, find
 
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.cli.formats import new_file
-from facetry.addon.live import handlers as watch
+from facetry.addon.live import handlers
 from facetry.core.surfaces import SurfaceSettings, patch_surface
 
 
@@ -90,7 +90,7 @@ def _in_edit_mode() -> bpy.types.Object:
 def _drag(surface: bpy.types.Object) -> int:
     """What Live's timer does for one step of a drag, and then Blender's own update."""
     next(iter(bmesh.from_edit_mesh(surface.parent.data).verts)).co.z += 0.05
-    watch.refresh(surface)
+    handlers.refresh(surface)
     bpy.context.view_layer.update()
     return len(surface.data.polygons)
 

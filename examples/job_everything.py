@@ -8,7 +8,7 @@ import bpy
 import studio
 
 import facetry
-from facetry.addon.recipes.build_record import Stamp
+from facetry.addon.recipes.build_record import BuildRecord
 
 # Each tool, what it is first called with, and the change.
 CALLS = {
@@ -47,12 +47,12 @@ def build() -> None:
 def change_each() -> None:
     for tool, (_, change) in CALLS.items():
         obj = bpy.data.objects[tool]
-        step, before = obj.facetry.steps[0], Stamp.on(obj.data).steps
+        step, before = obj.facetry.steps[0], BuildRecord.on(obj.data).steps
         for name, value in change.items():
             setattr(getattr(step, step.tool), name, value)
         studio.select(obj)
         bpy.ops.facetry.rebuild()
-        assert Stamp.on(obj.data).steps != before, f"{tool} did not follow its setting"
+        assert BuildRecord.on(obj.data).steps != before, f"{tool} did not follow its setting"
 
 
 def make(picture: Path) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.live import handlers as watch
+from ..addon.live import state
 
 
 class WatchForEscape(bpy.types.Operator):
@@ -19,11 +19,11 @@ class WatchForEscape(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if not watch.pending:
+        if not state.pending:
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type != "ESC":
             return {"PASS_THROUGH"}
-        from ..addon.live import rebuild as live
+        from ..addon.live import rebuild
 
-        live.cancel()
+        rebuild.cancel()
         return {"CANCELLED"}

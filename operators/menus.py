@@ -10,14 +10,10 @@ from ..addon.catalogue import (
     ADD_PARTICLES,
     ADD_PATCH,
     ADD_TERRAIN,
-    APPLY,
-    EDIT_ORIGINAL,
     EXPORTERS,
-    FINISH_EDITING,
     GROUPS,
     IMPORTERS,
-    REBUILD,
-    RESTORE,
+    RECIPE_TOOLS,
     Entry,
 )
 from ..addon.ui.layout import draw_button
@@ -32,7 +28,7 @@ class FacetryMenu(bpy.types.Menu):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
         row = self.layout.row()
-        groups = {**GROUPS, "Recipe": (REBUILD, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY)}
+        groups = {**GROUPS, "Recipe": RECIPE_TOOLS}
         for number, (heading, entries) in enumerate(groups.items()):
             if number % _GROUPS_A_COLUMN == 0:
                 column = row.column()
@@ -40,7 +36,7 @@ class FacetryMenu(bpy.types.Menu):
                 column.separator()
             column.label(text=heading)
             for entry in entries:
-                if entry.needs_objects or (entry.takes_scene and not entry.settings.preset_fills):
+                if entry.takes == "SELECTION" or (entry.takes == "SCENE" and not entry.settings.preset_fills):
                     draw_button(column, entry)
 
 

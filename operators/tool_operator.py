@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import bpy
 
 from ..addon.blender.preferences import size_limit
-from ..addon.blender.progress import SLICE, Progress
+from ..addon.blender.progress import SLICE, Progress, is_blender_busy
 from ..addon.blender.properties import define, operator_properties, read_values, store_settings
 from ..addon.catalogue import Entry
-from ..addon.live import handlers as watch
-from ..addon.recipes.tool import Outcome, targets_in
+from ..addon.live import state as live
+from ..addon.recipes.tool import Outcome, Tool, targets_in, tool_for
 from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_settings
 from ..core.errors import FacetryError
@@ -24,9 +24,17 @@ _NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "
 class ToolOperator(bpy.types.Operator):
     entry: ClassVar[Entry]
 
+    @property
+    def tool(self) -> Tool[Any]:
+        return tool_for(self.entry)
+
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        reason = cls.entry.tool.poll(targets_in(cls.entry.tool, context))
+        tool = tool_for(cls.entry)
+        is_unsafe = cls.entry.makes != "REPORT" and is_blender_busy()
+        reason = (
+            "Wait for the render or bake to finish" if is_unsafe else tool.poll(targets_in(tool, context))
+        )
         if reason:
             cls.poll_message_set(reason)
         return not reason
@@ -43,17 +51,13 @@ class ToolOperator(bpy.types.Operator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if bpy.app.background:
             return self.execute(context)
-        if (
-            self.entry.extensions
-            and self.entry.asks_for_file
-            and not self.properties.is_property_set("filepath")
-        ):
+        if "FILE" in (self.entry.takes, self.entry.makes) and not self.properties.is_property_set("filepath"):
             if not self.entry.changes_data:
-                named = next(iter(targets_in(self.entry.tool, context)), context.scene)
+                named = next(iter(targets_in(self.tool, context)), context.scene)
                 self.filepath = (
                     bpy.path.clean_name(named.name) + self.entry.extensions[0] * self.entry.makes_pictures
                 )
-            for name, value in self.entry.tool.suggestions().items():
+            for name, value in self.tool.suggestions().items():
                 if not self.properties.is_property_set(name):
                     setattr(self, name, value)
             context.window_manager.fileselect_add(self)
@@ -62,7 +66,7 @@ class ToolOperator(bpy.types.Operator):
         self._progress = Progress(self.entry.label, self._job(context))
         state = self._advance()
         if "RUNNING_MODAL" in state:
-            watch.suspended = True
+            live.is_suspended = True
             self._timer = context.window_manager.event_timer_add(SLICE / 10, window=context.window)
             context.window_manager.modal_handler_add(self)
         return state
@@ -82,19 +86,24 @@ class ToolOperator(bpy.types.Operator):
     def cancel(self, context: bpy.types.Context) -> None:
         if self._timer is None:  # It was only the file browser.
             return
-        watch.suspended = False
+        live.is_suspended = False
         context.window_manager.event_timer_remove(self._timer)
         self._progress.close()
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
-        objects, held = targets_in(self.entry.tool, context), read_values(self.entry.settings, self)
+        objects, held = targets_in(self.tool, context), read_values(self.entry.settings, self)
         is_given = self.properties.is_property_set if self.entry.settings.preset_fills else held.__contains__
         given = {name: value for name, value in held.items() if is_given(name)}
-        with _in_object_mode(self.entry.tool.mode_after) if self.entry.changes_data else nullcontext():
-            settings = self.entry.tool.settings_for(objects, given)
+        with _in_object_mode(self.tool.mode_after) if self.entry.changes_data else nullcontext():
+            settings = self.tool.settings_for(objects, given)
             if settings.preset_fills:  # For the redo panel to show.
                 store_settings(settings, self.properties)
-            return (yield from self.entry.tool.run(objects, settings, size_limit()))
+            uids = [obj.session_uid for obj in objects]
+            outcome = yield from self.tool.run(objects, settings, size_limit())
+        for uid in uids if self.entry.changes_data else ():
+            live.problems.pop(uid, None)
+            live.drop(uid)
+        return outcome
 
     def _advance(self) -> set[Any]:
         try:
@@ -103,10 +112,10 @@ class ToolOperator(bpy.types.Operator):
             return self._fail(error)
 
     def _succeed(self, outcome: Outcome) -> set[Any]:
-        for window in bpy.context.window_manager.windows if self.entry.tool.viewport_colour else ():
+        for window in bpy.context.window_manager.windows if self.tool.viewport_colour else ():
             space: Any
             for space in (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"):
-                space.shading.color_type = self.entry.tool.viewport_colour
+                space.shading.color_type = self.tool.viewport_colour
         reports.latest[self.entry.name] = bpy.context.scene.session_uid, outcome.summary
         self.report({"INFO"}, outcome.summary)
         for warning in outcome.warnings:

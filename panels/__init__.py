@@ -2,22 +2,9 @@
 
 import bpy
 
-from . import mesh as topology
-from . import npatch, particles, patches, recipe, terrain, textures, voxels
-from . import shading as lighting
-from . import visibility as drawing
+from . import mesh, particles, recipe, shading, surfaces, terrain, textures, visibility, voxels
 
+_MODULES = recipe, surfaces, mesh, terrain, particles, visibility, shading, voxels, textures
 register, unregister = bpy.utils.register_classes_factory(
-    (
-        *recipe.classes,
-        *npatch.classes,
-        *topology.classes,
-        *patches.classes,
-        *terrain.classes,
-        *particles.classes,
-        *drawing.classes,
-        *lighting.classes,
-        *voxels.classes,
-        *textures.classes,
-    )
+    [cls for module in _MODULES for cls in module.classes]
 )

@@ -8,8 +8,8 @@ import bpy
 from ..addon.blender.progress import Progress, draw_progress
 from ..addon.blender.properties import read_settings
 from ..addon.catalogue import Entry
-from ..addon.recipes.storage import is_made
-from ..addon.recipes.tool import focus_of, targets_in
+from ..addon.recipes.storage import takes_steps
+from ..addon.recipes.tool import focus_of, targets_in, tool_for
 from ..addon.ui.layout import draw_button, draw_settings
 from ..core.errors import FacetryError
 
@@ -39,7 +39,7 @@ class MeshPanel(FoldedPanel):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         obj = focus_of(context)
-        return obj is None or (obj.type == "MESH" and not is_made(obj))
+        return obj is None or takes_steps(obj)
 
 
 def draw_note(layout: Any, text: str, icon: str = "INFO") -> None:
@@ -61,7 +61,7 @@ def draw_tool(layout: Any, context: bpy.types.Context, entry: Entry) -> None:
         draw_progress(row)
     else:
         draw_button(row, entry)
-    tool = entry.tool
+    tool = tool_for(entry)
     objects = targets_in(tool, context)
     try:
         if reason := tool.poll(objects):

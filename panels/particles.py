@@ -6,7 +6,7 @@ import bpy
 
 from ..addon.catalogue import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
 from ..addon.catalogue.particles import FORCES
-from ..addon.recipes.tool import targets_in
+from ..addon.recipes.tool import targets_in, tool_for
 from ..addon.ui.layout import draw_button
 from .common import FoldedPanel, draw_note
 
@@ -34,11 +34,11 @@ class ParticlesPanel(FoldedPanel):
         for entry in ADD_PARTICLES, GROW_STRANDS:
             column.operator_menu_enum(f"facetry.{entry.name}", "preset", icon=entry.icon)
         column.menu(ForcesMenu.bl_idname, icon="FORCE_WIND")
-        emitters = targets_in(ADD_PARTICLES.tool, context)
-        size = most_bytes(ADD_PARTICLES.tool.settings_for(emitters, {})) / 1e6
+        emitters = targets_in(tool_for(ADD_PARTICLES), context)
+        size = most_bytes(tool_for(ADD_PARTICLES).settings_for(emitters, {})) / 1e6
         origin = f"'{emitters[0].name}'" if emitters else "the cursor"
         draw_note(layout, f"Emits from {origin}. A fountain bakes in up to {size:,.0f} MB")
-        if targets_in(CONVERT_TO_MESH.tool, context):
+        if targets_in(tool_for(CONVERT_TO_MESH), context):
             draw_button(layout, CONVERT_TO_MESH)
 
 

@@ -5,18 +5,22 @@ from typing import Any
 
 import bpy
 
+from ..addon.blender.nodes import own_modifier
+from ..addon.blender.objects import is_editable, mesh_of
 from ..addon.blender.progress import draw_progress
-from ..addon.catalogue import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
-from ..addon.recipes.storage import (
-    first_source,
-    is_generated,
-    is_made,
-    mesh_of,
-    recipe_of,
-    subject_of,
-    tool_of,
+from ..addon.catalogue import (
+    APPLY,
+    EDIT_ORIGINAL,
+    FINISH_EDITING,
+    MOVE_STEP,
+    REBUILD,
+    REMOVE_STEP,
+    RESTORE,
+    SHOW_BEFORE,
+    STEPS,
 )
-from ..addon.recipes.tool import focus_of, is_editable
+from ..addon.recipes.storage import BEFORE_VIEW, kind_of, recipe_of, subject_of
+from ..addon.recipes.tool import focus_of, tool_for
 from ..addon.ui.layout import draw_button, draw_settings
 from ..core.errors import FacetryError
 from .common import SidebarPanel, draw_note
@@ -32,47 +36,62 @@ class RecipePanel(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         from ..addon.live.rebuild import problem_of
-        from ..addon.recipes.gatherer import Gatherer
 
         obj = subject_of(focus_of(context))
         layout, recipe = self.layout, recipe_of(obj)
         layout.enabled = is_editable(obj)
-        for index, entry in enumerate(recipe.steps):
-            _draw_step(layout, index, entry)
+        for index in range(len(recipe.steps)):
+            _draw_step(layout, obj, index)
 
-        if is_made(obj):
-            maker: Any = tool_of(recipe.steps[0])
-            with suppress(FacetryError):  # It is shown below, as the problem.
-                draw_note(layout, maker.describe(obj))
-        elif is_generated(obj):
-            draw_note(layout, f"{len(mesh_of(obj).polygons):,} faces", "MESH_DATA")
-        elif recipe.original:
-            before, after = len(recipe.original.polygons), len(mesh_of(obj).polygons)
-            draw_note(layout, f"{after:,} faces, from {before:,}", "MESH_DATA")
+        maker = tool_for(STEPS[recipe.steps[0].tool]) if kind_of(obj) else None
+        with suppress(FacetryError):  # It is shown below, as the problem.
+            if maker:
+                draw_note(layout, maker.describe(obj), "MESH_DATA")
+            elif recipe.original:
+                before, after = len(recipe.original.polygons), len(mesh_of(obj).polygons)
+                draw_note(layout, f"{after:,} faces, from {before:,}", "MESH_DATA")
         if problem := problem_of(obj):
             draw_note(layout.box(), problem, "ERROR")
         draw_progress(layout)
 
         layout.use_property_split = False
-        row = layout.row(align=True)
+        column = layout.column(align=True)
+        row = column.row(align=True)
         row.prop(recipe, "live", toggle=True)
         draw_button(row, REBUILD)
+        if tool_for(SHOW_BEFORE).targets([], obj):
+            draw_button(column, SHOW_BEFORE, depress=bool(own_modifier(obj, BEFORE_VIEW)))
         column = layout.column(align=True)
-        if first_source(obj) or not is_generated(obj) or isinstance(tool_of(recipe.steps[0]), Gatherer):
+        if not maker or any(
+            described.name in ("source", "sources") for described in maker.settings.describe()
+        ):
             draw_button(column, FINISH_EDITING if obj != focus_of(context) else EDIT_ORIGINAL)
             draw_button(column, RESTORE)
         draw_button(column, APPLY)
 
 
-def _draw_step(layout: Any, index: int, entry: Any) -> None:
-    tool = tool_of(entry)
-    if tool is None:
-        draw_note(layout, f"The step '{entry.tool}' needs a newer Facetry", "ERROR")
+def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
+    steps = recipe_of(obj).steps
+    step, first = steps[index], int(bool(kind_of(obj)))  # A generator stays first, and cannot be muted.
+    if not (entry := STEPS.get(step.tool)):
+        draw_note(layout, f"The step '{step.tool}' needs a newer Facetry", "ERROR")
         return
-    header = layout.box().row()
-    header.label(text=tool.entry.label, icon=tool.entry.icon)
-    draw_button(header, REMOVE_STEP, text="", emboss=False).index = index
-    draw_settings(layout, tool.settings, getattr(entry, tool.name), fold=f"step_{index}")
+    row = layout.box().row(align=True)
+    row.use_property_split = False
+    row.prop(step, "expanded", text="", emboss=False, icon="DOWNARROW_HLT" if step.expanded else "RIGHTARROW")
+    name = row.row()
+    name.active = not step.mute
+    name.label(text=entry.title or entry.label)
+    if index >= first:
+        for to, icon in ((index - 1, "TRIA_UP"), (index + 1, "TRIA_DOWN")) if len(steps) > first + 1 else ():
+            arrow = row.row(align=True)
+            arrow.enabled = first <= to < len(steps)
+            button = draw_button(arrow, MOVE_STEP, text="", icon=icon, emboss=False)
+            button.index, button.to = index, max(to, 0)
+        row.prop(step, "mute", text="", emboss=False, icon="HIDE_ON" if step.mute else "HIDE_OFF")
+    draw_button(row, REMOVE_STEP, text="", emboss=False).index = index
+    if step.expanded:
+        draw_settings(layout, entry.settings, getattr(step, entry.name), fold=f"step_{index}")
 
 
 classes = (RecipePanel,)

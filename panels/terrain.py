@@ -9,7 +9,7 @@ from ..addon.catalogue import (
     IMPORT_HEIGHTMAP,
     TERRAIN_FROM_MESH,
 )
-from ..addon.recipes.storage import is_generated, subject_of
+from ..addon.recipes.storage import kind_of, subject_of
 from ..addon.recipes.tool import focus_of
 from ..addon.tools.mesh.reports import summary_of
 from ..addon.ui.layout import draw_button
@@ -25,10 +25,10 @@ class TerrainPanel(FoldedPanel):
         layout = self.layout
         layout.operator_menu_enum("facetry.add_terrain", "preset", icon="RNDCURVE")
         draw_button(layout, ADD_LANDSCAPE)
-        if not is_generated(subject_of(focus_of(context))):
-            column = layout.column(align=True)
+        column = layout.column(align=True)
+        if not kind_of(subject_of(focus_of(context))):
             draw_button(column, TERRAIN_FROM_MESH)
-            draw_button(column, ERODE_TERRAIN)
+        draw_button(column, ERODE_TERRAIN)
         row = layout.row(align=True)
         draw_button(row, IMPORT_HEIGHTMAP, text="Import")
         draw_button(row, EXPORT_HEIGHTMAP, text="Export")

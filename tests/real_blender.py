@@ -2,7 +2,7 @@
 
 real_blender.py background BLENDER    the Blender-side tests, and the command line
 real_blender.py window BLENDER        clicks and keys in the sidebar, then six whole jobs
-real_blender.py stress BLENDER ACTIONS    random actions
+real_blender.py stress BLENDER ACTIONS [SEED]    random actions in its window
 """
 
 import os
@@ -22,14 +22,14 @@ def main(mode, executable, *details):
 
         def blender(*arguments):
             command = [executable, *map(str, arguments)]
-            return subprocess.run(command, env=environment, timeout=3600, check=False).returncode
+            return subprocess.run(command, env=environment, timeout=4 * 3600, check=False).returncode
 
         archive = max((ROOT / "dist").glob("facetry-*.zip"))
         if code := blender("--command", "extension", "install-file", "-r", "user_default", "-e", archive):
             return code
         script = "--python-exit-code", 1, "--python"
         if mode == "stress":
-            return blender("--background", *script, ROOT / "tests/stress.py", "--", *details)
+            return blender(*script, ROOT / "tests/stress.py", "--", *details)
         if mode == "window":
             window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000, *script
             tests = ROOT / "tests/window"

@@ -27,5 +27,5 @@ for module in sys.argv[1:]:
     importlib.import_module(f"facetry.addon.tools.{module}")
 os._exit(0)
 """
-    modules = {entry.module for entry in OPERATORS}
+    modules = {entry.implementation.rpartition(".")[0] for entry in OPERATORS}
     subprocess.run([sys.executable, "-c", script, *modules], check=True, timeout=200)

@@ -1,16 +1,18 @@
-"""What an object depends on, and whether any of that is animated."""
+"""What an object depends on, whether any of that is animated, and doing a job at every frame."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.jobs import Job, T, nth
 from .attributes import get
-from .compat import curves_of, modifier_inputs
+from .compat import curves_of
 from .curves import read_knots
 from .mesh_read import read_mesh
+from .rna import plain, values_of
 
 _TIMED = {
     *("WAVE", "BUILD", "EXPLODE", "CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "MESH_CACHE"),
@@ -28,19 +30,6 @@ _CHANNELS = (
     ),
     *("delta_location", "delta_rotation_euler", "delta_scale", "matrix_parent_inverse"),
 )
-_INCIDENTAL = (
-    "open_",
-    "is_",
-    "show_exp",
-    "active",
-    "select",
-    "name",
-    "tag",
-    "use_fake",
-    "use_extra",
-    "texspace",
-    "strip_time",
-)
 _FOLLOWED = bpy.types.Object, bpy.types.NodeTree, bpy.types.Texture
 
 
@@ -54,27 +43,23 @@ def _parts(block: Any) -> list[Any]:
     return [*block.modifiers, *block.constraints, *(each for bone in bones for each in bone.constraints)]
 
 
-def _values(part: Any) -> dict[str, Any]:
-    """The part's own settings and inputs, by name."""
-    inherited = bpy.types.Node.bl_rna.properties if isinstance(part, bpy.types.Node) else ()
-    names = [
-        p.identifier for p in part.bl_rna.properties if not p.is_readonly and p.identifier not in inherited
-    ]
-    values = {name: getattr(part, name) for name in names if not name.startswith(_INCIDENTAL)}
-    if isinstance(part, bpy.types.Node):
-        values |= {socket.identifier: getattr(socket, "default_value", None) for socket in part.inputs}
-    return values | (modifier_inputs(part) if isinstance(part, bpy.types.NodesModifier) else {})
-
-
 def pointed_at(block: Any) -> list[Any]:
     """The data-blocks that its modifiers, constraints or nodes name."""
     return [
-        value for part in _parts(block) for value in _values(part).values() if isinstance(value, bpy.types.ID)
+        value
+        for part in _parts(block)
+        for value in values_of(part).values()
+        if isinstance(value, bpy.types.ID)
     ]
 
 
-def dependencies(objects: Iterable[bpy.types.Object]) -> list[Any]:
-    """The objects, and every data-block that has a say in where they are and what shape they have."""
+def dependencies(
+    objects: Iterable[bpy.types.Object], also: Callable[[Any], list[Any]] = lambda obj: []
+) -> list[Any]:
+    """The objects, and every data-block that has a say in where they are and what shape they have.
+
+    `also` gives any others that an object depends on.
+    """
     found: list[Any] = list(dict.fromkeys(objects))
     for block in found:
         pointed: list[Any] = [value for value in pointed_at(block) if isinstance(value, _FOLLOWED)]
@@ -83,6 +68,7 @@ def dependencies(objects: Iterable[bpy.types.Object]) -> list[Any]:
             t.id for curve in drivers for variable in curve.driver.variables for t in variable.targets
         ]
         pointed += [getattr(block, name, None) for name in ("parent", "data", "shape_keys")]
+        pointed += also(block) if isinstance(block, bpy.types.Object) else []
         found += [
             other
             for other in dict.fromkeys(pointed)
@@ -149,8 +135,10 @@ def _definition(block: Any) -> Any:
         shape = [block.pose_position, get(block.bones, "matrix_local", np.float32, (16,))]
     elif isinstance(block, bpy.types.Key | bpy.types.Texture):
         parts += getattr(block, "key_blocks", [block])
-    plain = [_plain(value) for part in parts for name, value in _values(part).items() if name not in animated]
-    return list(map(_keyframes, curves)), plain, shape
+    settings = [
+        plain(value) for part in parts for name, value in values_of(part).items() if name not in animated
+    ]
+    return list(map(_keyframes, curves)), settings, shape
 
 
 def _keyframes(curve: Any) -> Any:
@@ -161,7 +149,17 @@ def _keyframes(curve: Any) -> Any:
     return curve.data_path, curve.mute, curve.driver and curve.driver.expression, ways, points
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, bpy.types.bpy_struct | set):
-        return None
-    return np.array(value) if hasattr(value, "__len__") and not isinstance(value, str) else value
+def over_frames(is_animation: bool, job_at: Callable[[int], Job[T]]) -> Job[list[T]]:
+    """At the current frame, or at each of the scene's range. The scene is left at the frame that it had."""
+    scene, results = bpy.context.scene, []
+    now, subframe = scene.frame_current, scene.frame_subframe
+    frames = range(scene.frame_start, scene.frame_end + 1, scene.frame_step) if is_animation else [now]
+    try:
+        for number, frame in enumerate(frames):
+            if is_animation:
+                scene.frame_set(frame)
+            results.append((yield from nth(job_at(frame), number, len(frames))))
+    finally:
+        if is_animation:
+            scene.frame_set(now, subframe=subframe)
+    return results

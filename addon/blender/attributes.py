@@ -8,7 +8,8 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.mesh.layers import NORMALS, Attribute
 
-_LAYOUTS: dict[str, tuple[str, type, tuple[int, ...]]] = {
+Geometry = bpy.types.Mesh | bpy.types.Curves
+LAYOUTS: dict[str, tuple[str, type, tuple[int, ...]]] = {
     "BOOLEAN": ("value", np.bool_, ()),
     "INT8": ("value", np.int8, ()),
     "INT": ("value", np.int32, ()),
@@ -40,7 +41,7 @@ def put(collection: Any, field: str, values: Array, dtype: type) -> None:
     collection.foreach_set(field, np.ascontiguousarray(values, dtype).reshape(-1))
 
 
-def carried_names(data: bpy.types.Mesh) -> list[str]:
+def carried_names(data: Geometry) -> list[str]:
     """The attributes that are the user's data, which excludes positions and custom normals."""
     names = (layer.name for layer in data.attributes if layer.name not in ("position", NORMALS))
     return [name for name in names if not name.startswith(".") or name.startswith(_HIDDEN_BUT_CARRIED)]
@@ -49,23 +50,31 @@ def carried_names(data: bpy.types.Mesh) -> list[str]:
 def is_stored_exactly(attribute: Attribute) -> bool:
     """Whether reading it back would give the very same bytes."""
     kind = attribute.kind
-    return kind in _LAYOUTS and kind != "BYTE_COLOR" and attribute.values.dtype == _LAYOUTS[kind][1]
+    return kind in LAYOUTS and kind != "BYTE_COLOR" and attribute.values.dtype == LAYOUTS[kind][1]
 
 
-def read_attribute(data: bpy.types.Mesh, name: str) -> Attribute:
+def read_attribute(data: Geometry, name: str) -> Attribute:
     layer: Any = data.attributes[name]
     if layer.data_type == "STRING":
         return Attribute(layer.domain, "STRING", np.array([item.value for item in layer.data], object))
-    return Attribute(layer.domain, layer.data_type, get(layer.data, *_LAYOUTS[layer.data_type]))
+    return Attribute(layer.domain, layer.data_type, get(layer.data, *LAYOUTS[layer.data_type]))
 
 
-def read_array(data: bpy.types.Mesh, name: str, kind: str) -> Array:
+def read_array(data: Geometry, name: str, kind: str) -> Array:
     """A built-in attribute, which an empty mesh can lack."""
-    _, dtype, shape = _LAYOUTS[kind]
+    _, dtype, shape = LAYOUTS[kind]
     return read_attribute(data, name).values if name in data.attributes else np.empty((0, *shape), dtype)
 
 
-def write_attribute(data: bpy.types.Mesh, name: str, attribute: Attribute) -> None:
+def material_indices(data: bpy.types.Mesh) -> Array:
+    """(faces,)"""
+    is_there = "material_index" in data.attributes
+    return (
+        read_attribute(data, "material_index").values if is_there else np.zeros(len(data.polygons), np.int32)
+    )
+
+
+def write_attribute(data: Geometry, name: str, attribute: Attribute) -> None:
     layer: Any = data.attributes.get(name)
     if layer and (layer.domain, layer.data_type) != (attribute.domain, attribute.kind):
         data.attributes.remove(layer)
@@ -77,5 +86,5 @@ def write_attribute(data: bpy.types.Mesh, name: str, attribute: Attribute) -> No
             if text:
                 item.value = text
     elif len(attribute.values):
-        field, dtype, _ = _LAYOUTS[kind]
+        field, dtype, _ = LAYOUTS[kind]
         put(layer.data, field, attribute.values, dtype)

@@ -4,6 +4,8 @@ from typing import Any
 
 import bpy
 
+from . import scratch
+
 HAS_NORMAL_ATTRIBUTE = bpy.app.version >= (4, 5)
 """Whether custom normals can be read and written as an attribute. No API reveals this."""
 
@@ -49,3 +51,15 @@ def set_still_format(settings: Any, form: str, channels: str) -> None:
     if hasattr(settings, "media_type"):
         settings.media_type = "IMAGE"
     settings.file_format, settings.color_mode = form, channels
+
+
+def clear_hair(data: Any) -> None:
+    """Blender 4.2 can delete hair only in Edit Mode."""
+    if hasattr(data, "remove_curves"):
+        data.remove_curves()
+    elif len(data.curves):
+        with scratch.operating_on(data):
+            bpy.ops.object.mode_set(mode="EDIT")
+            bpy.ops.curves.select_all(action="SELECT")
+            bpy.ops.curves.delete()
+            bpy.ops.object.mode_set(mode="OBJECT")

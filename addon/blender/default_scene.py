@@ -9,7 +9,7 @@ from mathutils import Matrix, Vector
 
 from ...core.space import Camera
 from ...core.vectors import extent, transformed
-from .evaluated import photographed, read_shown
+from .evaluated import read_shown, rendered
 from .nodes import Graph
 
 _BACK = 0.8, -1.2, 0.7
@@ -20,7 +20,8 @@ _MARGIN = 0.08
 def add_camera(is_orthographic: bool) -> None:
     scene = bpy.context.scene
     scene.camera = scene.camera or next((obj for obj in scene.objects if obj.type == "CAMERA"), None)
-    points = None if scene.camera else read_shown(photographed()).scenery(np.inf).points
+    seen_objects = [obj for obj in rendered() if obj.visible_camera]
+    points = None if scene.camera else read_shown(seen_objects).scenery(np.inf).points
     if points is None or not len(points):
         return
     view = Camera.orthographic(points, _BACK).view

@@ -8,16 +8,16 @@ import bpy
 import numpy as np
 
 from ...core.errors import about
+from ...core.hashing import fingerprint
 from ...core.mesh import Attribute
 from ...core.mesh.layers import NORMALS
 from ...core.scene import Model, Scenery
 from ...core.visibility.features import MARKS
-from ..recipes.storage import is_made
-from .attributes import get, read_array, read_attribute
+from .attributes import get, material_indices, read_array, read_attribute
 from .material_read import paint_layers, uncovered
-from .mesh_read import FREESTYLE_MARKS, read_geometry, read_triangles
+from .mesh_read import PROPERTY_LAYERS, read_geometry, read_triangles
 from .objects import find_collection
-from .scratch_scene import rehearsal
+from .scratch_scene import scratch_scene
 
 Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]
 """Reads what a tool needs besides the shape, given an evaluated mesh and its materials."""
@@ -35,7 +35,7 @@ class Shown:
 
 
 def rendered(collection: str = "") -> list[bpy.types.Object]:
-    """The objects that are in a render, less Facetry's own drawings and particles."""
+    """The objects that are in a render."""
 
     def within(layer: Any) -> Iterator[bpy.types.Object]:
         if not (layer.exclude or layer.collection.hide_render):
@@ -48,15 +48,7 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
         if collection
         else within(bpy.context.view_layer.layer_collection)
     )
-    return [
-        obj
-        for obj in dict.fromkeys(objects)
-        if not (obj.hide_render or (obj.type == "CURVE" and is_made(obj)))
-    ]
-
-
-def photographed(collection: str = "") -> list[bpy.types.Object]:
-    return [obj for obj in rendered(collection) if obj.visible_camera]
+    return [obj for obj in dict.fromkeys(objects) if not obj.hide_render]
 
 
 def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]:
@@ -69,7 +61,7 @@ def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]
     unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
     yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})
     if unlisted:
-        with rehearsal(unlisted, bpy.context.scene.frame_current) as scene:
+        with scratch_scene(unlisted, bpy.context.scene.frame_current) as scene:
             yield from _listed(scene.depsgraph, {scene[name].original: name for name in unlisted})
 
 
@@ -130,7 +122,7 @@ def _model(obj: Any, materials: list[Any], layers: Layers | None) -> Model:
 
 
 def edge_marks(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
-    if MARKS in FREESTYLE_MARKS:
+    if MARKS in PROPERTY_LAYERS:
         return {MARKS: Attribute("EDGE", "BOOLEAN", get(data.edges, "use_freestyle_mark", np.bool_))}
     return {MARKS: read_attribute(data, MARKS)} if MARKS in data.attributes else {}
 
@@ -140,13 +132,14 @@ def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
     return paint_layers(data, materials) | {NORMALS: normals}
 
 
-def glance(objects: list[bpy.types.Object]) -> Any:
-    """Enough to tell that any of these has moved or changed shape, and far quicker than reading them."""
-    shapes: dict[int, Any] = {}
+def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = None) -> object:
+    """It changes when any of these moves or changes shape, and is far quicker than reading them."""
+    shapes: dict[int, str] = {}
     places: list[float] = []
     for _, obj, matrix in instances(objects):
         places += _flat(matrix)
         if (key := obj.data.as_pointer()) not in shapes:
             data = obj.to_mesh() if obj.mode == "EDIT" else obj.data
-            shapes[key] = read_array(data, "position", "FLOAT_VECTOR"), len(data.loops)
+            arrays = read_array(data, "position", "FLOAT_VECTOR"), read_array(data, ".corner_vert", "INT")
+            shapes[key] = fingerprint(arrays, layers and (layers(data, []), material_indices(data)))
     return np.array(places), list(shapes.values())

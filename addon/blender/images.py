@@ -10,9 +10,12 @@ from ...core.arrays import Floats
 from ...core.colours import to_srgb
 from ...core.errors import InputError
 from ...core.formats.png import png_bytes
-from ...core.formats.storage import write_whole
-from . import scratch
+from ...core.hashing import fingerprint
+from . import generated, scratch
 from .compat import set_still_format
+from .links import will_relink
+
+BAKED = "facetry_baked"
 
 
 def load_image(path: Path) -> Any:
@@ -29,12 +32,9 @@ def read_image(path: Path) -> Floats:
     image: Any
     with scratch.temporary(load_image(path)) as image:
         image.colorspace_settings.name, image.alpha_mode = "Non-Color", "CHANNEL_PACKED"
-        columns, rows = image.size
-        if not columns:
+        if not image.size[0]:
             raise InputError(f"{path} could not be read: it is cut short, or is no {path.suffix} file")
-        pixels = np.empty((rows, columns, image.channels), np.float32)
-        image.pixels.foreach_get(pixels.reshape(-1))
-    return pixels
+        return read_pixels(image)
 
 
 def write_exr(path: Path, values: Floats) -> None:
@@ -58,25 +58,67 @@ def write_exr(path: Path, values: Floats) -> None:
             raise InputError(f"{path} could not be written") from None
 
 
-def packed_image(name: str, pixels: Floats, reuse: Any = None, is_colour: bool = True) -> Any:
-    """An 8-bit image of (rows, columns, 3 or 4) linear values, which is saved with the file."""
-    image: Any = bpy.data.images.new(name, 1, 1, alpha=pixels.shape[2] == 4, is_data=not is_colour)
-    if is_colour:
-        pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
-    contents = png_bytes(pixels, depth=8)
-    image.pack(data=contents, data_len=len(contents))
-    image.source = "FILE"
-    if reuse:
-        reuse.user_remap(image)
-        name = reuse.name
-        bpy.data.images.remove(reuse)
-        image.name = name
-    image.filepath_raw = f"//{bpy.path.clean_name(image.name)}.png"
+def new_image(name: str, has_alpha: bool = False, is_colour: bool = True) -> bpy.types.Image:
+    """A generated image for `fill_image`, which until then is one grey pixel."""
+    will_relink()
+    image = generated.mark(bpy.data.images.new(name, 1, 1, alpha=has_alpha, is_data=not is_colour))
+    fill_image(image, np.full((1, 1, 3), 0.5, np.float32))
     return image
 
 
-def save_image(image: Any, path: Path) -> None:
-    write_whole(path, image.packed_file.data)
+def holds(image: Any, pixels: Floats) -> bool:
+    """Whether these are the pixels that it was last filled with. Format 1 noted a ninth of them."""
+    known = image.get(BAKED, "").partition(" ")[0]
+    return any(known == fingerprint(pixels.shape, part) for part in (pixels, pixels[::3, ::3]))
+
+
+def fill_image(image: Any, pixels: Floats) -> None:
+    """Pack (rows, columns, 3 or 4) linear values as 8 bits. The same again leave any paint in place."""
+    if holds(image, pixels):
+        return
+    image[BAKED] = fingerprint(pixels.shape, pixels)
+    if not image.colorspace_settings.is_data:
+        pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
+    contents = png_bytes(pixels, depth=8)
+    image.pack(data=contents, data_len=len(contents))
+    image.source, image.filepath_raw = "FILE", f"//{bpy.path.clean_name(image.name)}.png"
+    image.buffers_free()
+    image.update_tag()
+    generated.seal(image)
+
+
+def fillable(image: Any, pixels: Floats | None, uses: int = 1) -> bpy.types.Image:
+    """The image, or a copy if filling it would wipe out paint or change more than these `uses` of it.
+
+    The pixels are None while they are not known yet.
+    """
+    if pixels is not None and holds(image, pixels):
+        return image
+    if generated.is_shared(image, uses):
+        return generated.copy_of(image)
+    if pixels is None or not generated.is_edited(image):
+        return image
+    name = image.name
+    generated.keep(image)
+    copy = generated.copy_of(image)
+    copy.name = name
+    return copy
+
+
+def read_pixels(image: Any) -> Floats:
+    """(rows, columns, channels)"""
+    pixels = np.empty((*image.size[:][::-1], image.channels), np.float32)
+    image.pixels.foreach_get(pixels.reshape(-1))
+    return pixels
+
+
+def image_signature(image: Any) -> object:
+    """It changes when the pixels do. Only those that are being painted have to be read."""
+    if image.is_dirty:
+        return fingerprint(read_pixels(image))
+    path = Path(bpy.path.abspath(image.filepath, library=image.library))
+    saved = image.packed_file.size if image.packed_file else path.is_file() and path.stat().st_mtime
+    return saved, image.get(BAKED), image.size[:], image.colorspace_settings.name, image.generated_color[:]
 
 
 def show_image(image: bpy.types.Image) -> None:

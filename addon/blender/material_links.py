@@ -1,155 +1,192 @@
-"""Putting a tool's picture into an object's materials.
+"""Wiring a step's picture into an object's materials. It works on copies, and can put the user's own back.
 
-It works on copies, and can put the user's own back.
+Each step has an image node of its own name, so that a rebuild has only to change links between nodes.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
-from ...core.arrays import Floats
-from ...core.hashing import fingerprint
-from . import materials
-from .images import packed_image
+from . import generated
+from .links import may_relink, point, will_relink
 from .material_read import colour_input, uncovered
+from .materials import BEFORE, first_slot
 from .nodes import Graph, Socket
 
-_BEFORE, _BAKED = "facetry_before", "facetry_baked"
+LABEL = "Facetry "
 
 
-def _own_copies(obj: Any) -> list[Any]:
-    materials.ensure_a_slot(obj)
-    copies: dict[Any, Any] = {}
+@dataclass(frozen=True)
+class Wiring:
+    """Where the "Colour" or the "Normal" comes from: a step's image, or else a colour attribute."""
+
+    step: str = ""
+    uv_map: str = ""
+    layer: str = ""
+    flips_green: bool = False
+
+
+def textured_copies(obj: Any) -> list[Any]:
+    materials = dict.fromkeys(uncovered(slot.material) for slot in obj.material_slots)
+    return [material for material in materials if generated.is_generated(material) and BEFORE in material]
+
+
+def untextured(material: Any) -> Any:
+    """The user's own material, for a copy or a preview that stands in for it."""
+    material = uncovered(material)
+    return material[BEFORE] or None if generated.is_generated(material) and BEFORE in material else material
+
+
+def wired_materials(obj: Any) -> list[Any]:
+    """The copies, and any unlit previews of them."""
+    copies = textured_copies(obj)
+    return list(
+        dict.fromkeys([*copies, *(s.material for s in obj.material_slots if uncovered(s.material) in copies)])
+    )
+
+
+def image_of(obj: bpy.types.Object, step: str) -> Any:
+    nodes = (material.node_tree.nodes.get(step) for material in textured_copies(obj))
+    return next((node.image for node in nodes if node), None)
+
+
+def attach_copies(obj: Any, must_own: bool) -> None:
+    """Give each slot a copy to wire. With `must_own`, no other object has it, as a duplicate would."""
+    first_slot(obj)
+    copies = {
+        material: material
+        for material in textured_copies(obj)
+        if not (must_own and _is_shared(obj, material))
+    }
     for slot in obj.material_slots:
         material = uncovered(slot.material)
-        uses = sum(other.material == material for other in obj.material_slots)
         if material not in copies:
-            is_own = material and _BEFORE in material and material.users <= uses
-            copies[material] = material if is_own else _copy(material, obj.name)
-        slot.material = copies[material]
-    return list(copies.values())
+            if material in textured_copies(obj):
+                will_relink("the result shares its materials with another object")
+            elif not may_relink("the materials"):
+                continue
+            copies[material] = _copy(material, obj.name)
+        if copies[material] != material:
+            slot.material = copies[material]
+
+
+def _is_shared(obj: Any, material: Any) -> bool:
+    shown = {slot.material for slot in obj.material_slots if uncovered(slot.material) == material}
+    uses = {each: sum(slot.material == each for slot in obj.material_slots) for each in shown}
+    uses[material] = uses.get(material, 0) + len(shown - {material})
+    return any(generated.is_shared(each, count) for each, count in uses.items())
 
 
 def _copy(material: Any, owner: str) -> Any:
-    copy = materials.marked(material.copy() if material else bpy.data.materials.new(owner))
-    copy[_BEFORE] = material.get(_BEFORE, material) if material else 0
-    copy.name = f"{copy[_BEFORE].name if copy[_BEFORE] else owner} Textured"
+    copy: Any = generated.copy_of(material) if material else bpy.data.materials.new(owner)
+    if BEFORE in copy:
+        return copy
+    generated.mark(copy)[BEFORE] = material or 0
+    copy.name = f"{material.name if material else owner} Textured"
     if not (material and colour_input(copy)):
         graph = Graph.material(copy)
         graph.end("OutputMaterial", graph("BsdfPrincipled", copy.diffuse_color, Roughness=0.4))
+    generated.seal(copy)
     return copy
 
 
-def wire(
-    obj: bpy.types.Object,
-    role: str,
-    image: Any = None,
-    uv_map: str = "",
-    layer: str = "",
-    flips_green: bool = False,
-) -> None:
-    """Make an image, or else a colour attribute, the "Colour" or the "Normal", in place of any other."""
-    for material in _own_copies(obj):
-        graph, nodes = Graph(material.node_tree), material.node_tree.nodes
-        _disconnect(material, role)
-        before, target = set(nodes.keys()), colour_input(material)
+def attach_image(obj: bpy.types.Object, step: str, role: str, image: Any) -> None:
+    """Give the copies a node for the step's image, or with None take it away."""
+    for material in wired_materials(obj):
+        nodes = material.node_tree.nodes
+        if getattr(node := nodes.get(step), "image", None) == image:
+            continue
+        will_relink()
+        if node and not image and node.outputs[0].is_linked:
+            _connect(material, role, None)
+        with generated.rewriting(material):
+            if not image:
+                nodes.remove(node)
+                continue
+            node = node or Graph(material.node_tree).node("TexImage", name=step, label=LABEL + role)
+            node.image, node.location = image, (-1000, 700 if role == "Colour" else -700)
+
+
+def connect(obj: bpy.types.Object, role: str, wiring: Wiring | None) -> None:
+    """Feed the role from this wiring or, with None, from whatever did so before."""
+    for material in wired_materials(obj):
+        if material.get(f"facetry_wiring_{role}") != repr(wiring):
+            _connect(material, role, wiring)
+
+
+def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
+    """Our nodes go on feeding the same sockets, so any that the user has put after them stay in use."""
+    tree, key = material.node_tree, f"facetry_{role}"
+    with generated.rewriting(material):
+        ours = [node for node in tree.nodes if node.label == LABEL + role]
+        links = [link for node in ours for link in node.outputs[0].links if link.to_node not in ours]
+        targets = [link.to_socket for link in links] or _sockets(tree, material.get(f"{key}_targets", ()))
+        for link in links:
+            tree.links.remove(link)
+        for node in [node for node in ours if node.type != "TEX_IMAGE"]:
+            tree.nodes.remove(node)
+        if not targets and (target := colour_input(material)):
+            targets = list(filter(None, [target if role == "Colour" else target.node.inputs.get("Normal")]))
+        if not links:
+            material.pop(key, None)
+            for link in targets[0].links if targets else ():
+                output = link.from_node.outputs[:].index(link.from_socket)
+                material[key] = {"node": link.from_node.name, "output": output}
+        material[f"{key}_targets"] = [target.path_from_id() for target in targets]
+        displaced = material.get(key) and tree.nodes.get(material[key]["node"])
         source = (
-            graph("TexImage", graph("UVMap", uv_map=uv_map), image=image)
-            if image
-            else graph("VertexColor", layer_name=layer)
+            _source(tree, role, wiring)
+            if wiring
+            else displaced and displaced.outputs[material[key]["output"]]
         )
-        if role == "Normal":
-            source, target = _normal(graph, source, uv_map, flips_green), target.node.inputs.get("Normal")
-        if target:
-            for link in target.links:
-                material[f"facetry_{role}"] = {
-                    "node": link.from_node.name,
-                    "output": link.from_node.outputs[:].index(link.from_socket),
-                }
-            graph.tree.links.new(source, target)
-        added = [node for node in nodes if node.name not in before]
-        for number, node in enumerate(reversed(added)):
-            node.label = f"Facetry {role}"
-            node.location = (-700 - 300 * number, 700 if role == "Colour" else -700)
-        nodes.active = next(
-            (node for node in added if node.type == "TEX_IMAGE" and role == "Colour"), nodes.active
+        for target in targets if source else ():
+            tree.links.new(source, target)
+    material[f"facetry_wiring_{role}"] = repr(wiring)
+
+
+def _sockets(tree: Any, paths: Any) -> list[Any]:
+    return [socket for node in tree.nodes for socket in node.inputs if socket.path_from_id() in paths]
+
+
+def _source(tree: Any, role: str, wiring: Wiring) -> Socket:
+    graph, before, picture = Graph(tree), set(tree.nodes.keys()), tree.nodes.get(wiring.step)
+    if picture:
+        tree.links.new(graph("UVMap", uv_map=wiring.uv_map), picture.inputs[0])
+        tree.nodes.active = picture if role == "Colour" else tree.nodes.active  # Solid view shows this one.
+    source = picture.outputs[0] if picture else graph("VertexColor", layer_name=wiring.layer)
+    if wiring.flips_green:  # Blender's green is up.
+        source = graph.vector("MULTIPLY_ADD", source, (1, -1, 1), (0, 1, 0))
+    if role == "Normal":
+        source = graph("NormalMap", Color=source, uv_map=wiring.uv_map)
+    for node in [node for node in tree.nodes if node.name not in before]:
+        node.label = LABEL + role
+        node.location = (
+            {"UVMAP": -1250, "VECT_MATH": -700}.get(node.type, -500),
+            700 if role == "Colour" else -700,
         )
-    materials.release_unused()
+    return source
 
 
-def _normal(graph: Graph, colour: Socket, uv_map: str, flips_green: bool) -> Socket:
-    """Blender's green is up, so a picture that is the other way is turned back."""
-    if flips_green:
-        colour = graph.vector("MULTIPLY_ADD", colour, (1, -1, 1), (0, 1, 0))
-    return graph("NormalMap", Color=colour, uv_map=uv_map)
-
-
-def _disconnect(material: Any, role: str) -> None:
-    """Remove our nodes, and connect whatever they displaced."""
-    nodes, displaced = material.node_tree.nodes, material.get(f"facetry_{role}")
-    ours = [node for node in nodes if node.label == f"Facetry {role}"]
-    targets = [
-        link.to_socket
-        for node in ours
-        for out in node.outputs
-        for link in out.links
-        if link.to_node not in ours
-    ]
-    for node in ours:
-        nodes.remove(node)
-    for target in targets if displaced and displaced["node"] in nodes else ():
-        material.node_tree.links.new(nodes[displaced["node"]].outputs[displaced["output"]], target)
-
-
-def unwire(obj: Any, role: str) -> None:
-    """Once a copy has nothing of ours in it, the user's own material comes back."""
-    for material in _own_copies(obj):
-        _disconnect(material, role)
+def restore_materials(obj: Any) -> None:
+    """Put the user's own materials back. A copy that they have changed is theirs now, and stays."""
+    copies = textured_copies(obj)
     for slot in obj.material_slots:
-        if not any(node.label.startswith("Facetry ") for node in slot.material.node_tree.nodes):
-            slot.material = slot.material[_BEFORE] or None
-    if len(obj.material_slots) == 1 and not obj.active_material:
+        if (material := uncovered(slot.material)) in copies and not generated.is_edited(material):
+            point(slot, "material", untextured(material))
+    adopt_materials(obj)
+    if copies and len(obj.material_slots) == 1 and not obj.active_material:
         obj.data.materials.clear()
-    materials.release_unused()
 
 
-def adopt(obj: Any) -> None:
-    for material in {uncovered(slot.material) for slot in obj.material_slots}:
-        if material and _BEFORE in material:
-            for key in [key for key in material.keys() if key.startswith("facetry_")]:  # noqa: SIM118
-                del material[key]
-            for node in material.node_tree.nodes:
-                node.label = node.label.removeprefix("Facetry ")
-
-
-def baked_image(obj: Any, role: str, name: str, pixels: Floats) -> Any:
-    """The same bake as last time keeps its image, with any painting. Otherwise a painted one is set aside."""
-    trees = (
-        material.node_tree
-        for slot in obj.material_slots
-        if (material := uncovered(slot.material)) and material.node_tree
-    )
-    old = next(
-        (
-            node.image
-            for tree in trees
-            for node in tree.nodes
-            if node.label == f"Facetry {role}" and getattr(node, "image", None)
-        ),
-        None,
-    )
-    contents = fingerprint(pixels.shape, pixels[::3, ::3])
-    if old and old.get(_BAKED, "").startswith(contents):
-        return old
-    if old and _BAKED in old:
-        is_painted = (
-            old.is_dirty or not old.packed_file or not old[_BAKED].endswith(f" {old.packed_file.size}")
-        )
-        if is_painted and old.is_dirty:
-            old.pack()
-        old.use_fake_user |= is_painted
-        if old.users <= len(obj.material_slots) + is_painted:
-            old.name += " (edited)" if is_painted else " (old)"
-    image = materials.marked(packed_image(name, pixels, is_colour=role == "Colour"))
-    image[_BAKED] = f"{contents} {image.packed_file.size}"
-    return image
+def adopt_materials(obj: Any) -> None:
+    """Make the copies the user's own, with whatever is wired into them."""
+    for slot in obj.material_slots:
+        if (material := uncovered(slot.material)) in textured_copies(obj) and _is_shared(obj, material):
+            copy = generated.copy_of(material)
+            for other in [other for other in obj.material_slots if uncovered(other.material) == material]:
+                other.material = copy
+    for material in textured_copies(obj):
+        generated.adopt(material)
+        for node in [node for node in material.node_tree.nodes if node.label.startswith(LABEL)]:
+            node.name, node.label = node.bl_label, node.label.removeprefix(LABEL)

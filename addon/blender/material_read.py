@@ -1,10 +1,11 @@
 """What a material looks like, as far as its nodes can be read without rendering them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -13,7 +14,9 @@ from ...core.mesh import Attribute
 from ...core.shading import Paint, Picture
 from ...core.shading.lights import spiral
 from .attributes import read_attribute
+from .images import image_signature, read_pixels
 from .mesh_write import active_layers
+from .rna import deep_values
 
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 _OWN_UVS, _OWN_COLOURS = ".uvs", ".colours"
@@ -58,6 +61,33 @@ def colour_input(material: Any) -> Any:
     )
 
 
+def material_inputs(materials: Iterable[Any]) -> list[Any]:
+    """The materials, and the node groups and images that they use."""
+    found = list(dict.fromkeys(filter(None, materials)))
+    for block in found:
+        used = (getattr(node, name, None) for node in _nodes(block) for name in ("image", "node_tree"))
+        found += [other for other in dict.fromkeys(used) if other and other not in found]
+    return found
+
+
+def material_signature(block: Any) -> object:
+    """It changes when one of `material_inputs` does."""
+    if isinstance(block, bpy.types.Image):
+        return image_signature(block)
+    return deep_values(block, depth=0), [(deep_values(node), _sources(node)) for node in _nodes(block)]
+
+
+def _nodes(block: Any) -> Any:
+    return getattr(getattr(block, "node_tree", block), "nodes", ())
+
+
+def _sources(node: Any) -> list[Any]:
+    links = [
+        link.from_socket.path_from_id() for socket in node.inputs if socket.is_linked for link in socket.links
+    ]
+    return [*links, getattr(getattr(node, "image", None), "name", "")]
+
+
 def flat_colour(material: Any) -> tuple[float, ...]:
     """Where nodes decide it, the viewport's colour stands in."""
     socket = colour_input(material)
@@ -86,8 +116,7 @@ def read_picture(image: Any) -> Picture:
     columns, rows = image.size
     if not columns:
         raise InputError(f"The image '{image.name}' is missing, at {image.filepath}: find it, or remove it")
-    pixels = np.empty((rows, columns, image.channels), np.float32)
-    image.pixels.foreach_get(pixels.reshape(-1))
+    pixels = read_pixels(image)
     if image.channels != 4:
         pixels = np.concatenate(
             [np.broadcast_to(pixels[..., :3], (rows, columns, 3)), np.ones((rows, columns, 1), np.float32)],

@@ -1,14 +1,19 @@
 """The materials that results start with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import bpy
 
+from ...core.arrays import Floats
+from . import generated
+from .images import fillable, holds
+from .links import point, will_relink
 from .material_read import COVERED, colour_input, uncovered
 from .nodes import Graph, Socket
 
-_MARK = "facetry_default"
+BEFORE = "facetry_before"
+"""On a copy that a texture was wired into: the material that it was copied from."""
 _FAINT = 0.15
 """The opacity in Solid view of what a render shows as a glow."""
 
@@ -21,14 +26,14 @@ def _attribute(graph: Graph, name: str, on_instances: bool) -> Any:
     return graph.node("Attribute", attribute_name=name, attribute_type=kind).outputs
 
 
-def solid(roughness: float, on_instances: bool = False, gloss: float = 0.5) -> Look:
+def solid(roughness: float, on_instances: bool = False, specular: float = 0.5) -> Look:
     def look(graph: Graph) -> dict[str, Socket]:
         colour, glow = (_attribute(graph, name, on_instances) for name in ("colour", "brightness"))
         shader = graph(
             "BsdfPrincipled",
             Base_Color=colour["Color"],
             Roughness=roughness,
-            Specular_IOR_Level=gloss,
+            Specular_IOR_Level=specular,
             Emission_Color=colour["Color"],
             Emission_Strength=glow["Fac"],
         )
@@ -84,40 +89,97 @@ def fog(colour: tuple[float, ...], thickness: float, grain: float, glow: float) 
     return look
 
 
-def default_material(name: str, look: Look, colour: Any, variant: object = "") -> Any:
-    """The one with this name and variant, made if the file lacks it."""
-    key = f"{name} {variant}"
-    if found := next((m for m in bpy.data.materials if m.get(_MARK) == key and not m.library), None):
-        return found
-    material: Any = bpy.data.materials.new(f"Facetry {name}")
-    material[_MARK], material.diffuse_color = key, (*colour[:3], 1)
-    graph = Graph.material(material)
+def new_material(name: str, look: Look, colour: Any, key: str = "") -> Any:
+    will_relink()
+    return _with_look(bpy.data.materials.new(name), name, look, colour, key)
+
+
+def _with_look(material: Any, name: str, look: Look, colour: Any, key: str) -> Any:
+    graph = Graph.material(generated.mark(material, key))
     graph.end("OutputMaterial", **look(graph))
-    if any(node.type == "BSDF_TRANSPARENT" for node in material.node_tree.nodes):
-        material.surface_render_method, material.diffuse_color[3] = "BLENDED", _FAINT
+    is_faint = any(node.type == "BSDF_TRANSPARENT" for node in material.node_tree.nodes)
+    material.name, material.diffuse_color = f"Facetry {name}", (*colour[:3], _FAINT if is_faint else 1)
+    material.surface_render_method = "BLENDED" if is_faint else "DITHERED"
+    shader = material.node_tree.nodes.get("Principled BSDF")
+    material.roughness = shader.inputs["Roughness"].default_value if shader else 0.4
+    generated.seal(material)
     return material
 
 
-def is_default(material: Any) -> bool:
-    return bool(material) and _MARK in material
+def _find(key: str) -> Iterator[Any]:
+    return (m for m in bpy.data.materials if generated.is_generated(m) and m[generated.MARK] == key)
 
 
-def ensure_a_slot(obj: Any) -> None:
+def default_material(name: str, look: Look, colour: Any, variant: object = "", obj: Any = None) -> Any:
+    """The one with this name and variant. A new one is made out of the object's, if that is spare."""
+    key, current = f"{name} {variant}", obj.material_slots[0].material if obj and obj.material_slots else None
+    if current and current.get(generated.MARK) == key:
+        return current
+    if found := next(_find(key), None):
+        return found
+    if generated.is_pristine(current) and not _is_shared(current, obj):
+        return _with_look(current, name, look, colour, key)
+    return new_material(name, look, colour, key)
+
+
+def first_slot(obj: Any, link: str = "") -> Any:
+    """A slot that is linked to the object covers what its nodes make, too."""
     if not obj.material_slots:
         obj.data.materials.append(None)
-
-
-def give_default(obj: Any, material: bpy.types.Material) -> None:
-    """Unless the user has given the object their own.
-
-    The slot is the object's, so it covers what nodes make.
-    """
-    ensure_a_slot(obj)
     slot = obj.material_slots[0]
-    old = slot.material
-    slot.link = "OBJECT"
-    slot.material = old if old and _MARK not in old else material
-    release_unused()
+    if link and slot.link != link:
+        will_relink()
+        material, slot.material = slot.material, None
+        slot.link, slot.material = link, material
+    return slot
+
+
+def give_default(obj: Any, name: str, look: Look, colour: Any, variant: object = "") -> None:
+    """Unless the user has given the object a material of their own."""
+    own = (slot := first_slot(obj, "OBJECT")).material
+    if not own or generated.is_generated(own):
+        point(slot, "material", default_material(name, look, colour, variant, obj))
+
+
+def picture_node(material: Any) -> Any:
+    """The node that shows the generated image which a generated material was made with."""
+    nodes = material.node_tree.nodes if generated.is_generated(material := uncovered(material)) else ()
+    return next((n for n in nodes if generated.is_generated(getattr(n, "image", None)) and not n.label), None)
+
+
+def picture_of(obj: Any) -> Any:
+    return getattr(
+        picture_node(obj.material_slots[0].material) if obj.material_slots else None, "image", None
+    )
+
+
+def attach_picture(obj: Any, pixels: Floats | None) -> None:
+    """Make the picture in the object's first material `fillable` with these pixels."""
+    slot, image = obj.material_slots[0], picture_of(obj)
+    if not image or (pixels is not None and holds(image, pixels)):
+        return
+    if _is_shared(slot.material, obj):
+        slot.material = generated.copy_of(uncovered(slot.material))
+    # A preview and a textured copy show the picture too.
+    stack = [slot.material, material := uncovered(slot.material), material.get(BEFORE)]
+    nodes = list(
+        dict.fromkeys(
+            node
+            for each in stack
+            if each
+            for node in each.node_tree.nodes
+            if getattr(node, "image", None) == image
+        )
+    )
+    if (free := fillable(image, pixels, len(nodes))) != image:
+        for node in nodes if not generated.is_shared(image, len(nodes)) else [picture_node(material)]:
+            node.image = free
+
+
+def _is_shared(material: Any, obj: Any) -> bool:
+    trees = (getattr(modifier, "node_group", None) for modifier in obj.modifiers)
+    held = sum(bool(generated.is_generated(tree) and tree.user_of_id(material)) for tree in trees)
+    return generated.is_shared(material, held + sum(slot.material == material for slot in obj.material_slots))
 
 
 def vertex_coloured(layer: str) -> bpy.types.Material:
@@ -135,21 +197,17 @@ def unlit(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
 
 def toggle_preview(slot: Any, is_on: bool, layer: str, has_colour: bool) -> None:
     """Put an unlit copy in place of a slot's material, or take it away."""
-    own = uncovered(slot.material)
-    key = f"unlit {layer} {has_colour}"
-    found = (
-        other
-        for other in bpy.data.materials
-        if other.get(_MARK) == key and uncovered(other) == own and not other.library
-    )
-    slot.material = (next(found, None) or _unlit_copy(own, key, layer, has_colour)) if is_on else own
-    release_unused()
+    own, key = uncovered(slot.material), f"unlit {layer} {has_colour}"
+    found = next((other for other in _find(key) if uncovered(other) == own), None)
+    point(slot, "material", (found or _unlit_copy(own, key, layer, has_colour)) if is_on else own)
 
 
 def _unlit_copy(own: Any, key: str, layer: str, has_colour: bool) -> bpy.types.Material:
     """Emission that only the camera sees is what glTF takes for unlit."""
-    preview = own.copy() if own else bpy.data.materials.new("Unlit")
-    preview.name, preview[_MARK], preview[COVERED] = f"{own.name if own else 'Facetry'} Unlit", key, own or 0
+    will_relink()
+    preview = generated.mark(own.copy() if own else bpy.data.materials.new("Unlit"), key)
+    preview.name, preview[COVERED] = f"{own.name if own else 'Facetry'} Unlit", own or 0
+    preview.use_fake_user = False
     base = None if has_colour or not own else colour_input(preview)
     graph = Graph(preview.node_tree) if base else Graph.material(preview)
     colour = graph("VertexColor", layer_name=layer)
@@ -162,17 +220,5 @@ def _unlit_copy(own: Any, key: str, layer: str, has_colour: bool) -> bpy.types.M
     graph.node(
         "OutputMaterial", graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
     )
+    generated.seal(preview)
     return preview
-
-
-def marked(block: Any) -> Any:
-    """As something that goes when nothing uses it."""
-    block[_MARK] = ""
-    return block
-
-
-def release_unused() -> None:
-    for blocks in bpy.data.materials, bpy.data.images:
-        unused: Any = [block for block in blocks if not block.users and is_default(block)]
-        if unused:
-            bpy.data.batch_remove(unused)

@@ -13,15 +13,18 @@ from ...core.arrays import Floats, Ints, indices
 from ...core.mesh.layers import NORMALS, Attribute, Domain, Weights
 from ...core.mesh.mesh import Mesh
 from . import scratch
-from .attributes import carried_names, get, read_array, read_attribute
+from .attributes import LAYOUTS, carried_names, get, read_array, read_attribute
 from .compat import HAS_FREESTYLE_PROPERTY
 
-FREESTYLE_MARKS: dict[str, tuple[Domain, str]] = (
-    {"freestyle_edge": ("EDGE", "edges"), "freestyle_face": ("FACE", "polygons")}
-    if HAS_FREESTYLE_PROPERTY
-    else {}
-)
-"""Marks that travel as the attributes which later versions of Blender make of them."""
+PROPERTY_LAYERS: dict[str, tuple[Domain, str, str, str]] = {
+    ".skin_radius": ("POINT", "FLOAT2", "skin_vertices", "radius"),
+    ".skin_root": ("POINT", "BOOLEAN", "skin_vertices", "use_root"),
+    ".skin_loose": ("POINT", "BOOLEAN", "skin_vertices", "use_loose"),
+}
+"""Data that Blender does not show as attributes, but which travels as such: domain, type, list and field."""
+if HAS_FREESTYLE_PROPERTY:
+    PROPERTY_LAYERS["freestyle_edge"] = "EDGE", "BOOLEAN", "edges", "use_freestyle_mark"
+    PROPERTY_LAYERS["freestyle_face"] = "FACE", "BOOLEAN", "polygons", "use_freestyle_mark"
 
 
 def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
@@ -36,19 +39,32 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
     if not layers:
         return replace(read_geometry(data), shape_keys=read_shape_keys(data))
 
-    attributes = {name: read_attribute(data, name) for name in carried_names(data)}
+    attributes = {name: read_attribute(data, name) for name in carried_names(data)} | read_property_layers(
+        data
+    )
     if data.has_custom_normals:
         normals = get(data.corner_normals, "vector", np.float32, (3,))
         attributes[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", normals)
-    for name, (domain, collection) in FREESTYLE_MARKS.items():
-        if (marks := get(getattr(data, collection), "use_freestyle_mark", np.bool_)).any():
-            attributes[name] = Attribute(domain, "BOOLEAN", marks)
     return replace(
         read_geometry(data),
         attributes=attributes,
         weights=read_weights(data),
         shape_keys=read_shape_keys(data),
     )
+
+
+def read_property_layers(data: bpy.types.Mesh) -> dict[str, Attribute]:
+    """Those that hold anything."""
+    layers = {}
+    for name, (domain, kind, collection, field) in PROPERTY_LAYERS.items():
+        if elements := elements_of(data, collection):
+            layers[name] = Attribute(domain, kind, get(elements, field, *LAYOUTS[kind][1:]))
+    return {name: layer for name, layer in layers.items() if layer.values.any()}
+
+
+def elements_of(data: bpy.types.Mesh, collection: str) -> Any:
+    elements = getattr(data, collection)
+    return elements[0].data if elements and collection == "skin_vertices" else elements
 
 
 def read_geometry(data: bpy.types.Mesh) -> Mesh:

@@ -17,41 +17,73 @@ from ...core.mesh.layers import NORMALS, Attribute, Weights
 from ...core.mesh.mesh import Mesh
 from ...core.mesh.normal_space import encode_normals
 from . import scratch
-from .attributes import carried_names, put, read_attribute, write_attribute
+from .attributes import LAYOUTS, carried_names, put, read_attribute, write_attribute
 from .compat import HAS_NORMAL_ATTRIBUTE
-from .mesh_read import FREESTYLE_MARKS, group_names, key_blocks, read_shape_keys
+from .mesh_read import (
+    PROPERTY_LAYERS,
+    elements_of,
+    group_names,
+    key_blocks,
+    read_property_layers,
+    read_shape_keys,
+)
 
 _ALWAYS_ENCODED = 500_000
 """Up to this many corners, normals that follow deformation cost too little to go without."""
 
 
-def write_mesh(data: bpy.types.Mesh, mesh: Mesh, *, keep_topology: bool = False) -> None:
+def write_mesh(
+    data: bpy.types.Mesh, mesh: Mesh, keep_topology: bool = False, keep_weights: bool = False
+) -> None:
     """Replace the contents of `data`, which must have the shape keys that `mesh` has.
 
-    Pass a mesh with custom normals through `storable` first. `keep_topology` promises that `data`
-    has these faces, edges and weights already.
+    Pass a mesh with custom normals through `storable` first. `keep_topology` promises that `data` has
+    these faces and edges already, and then what a `Mesh` cannot hold stays too, such as a Multires sculpt.
     """
     with _active_layers_kept(data):
         if not keep_topology:
             _resize(data, mesh)
+        if not (keep_topology and keep_weights):
             _write_weights(data, mesh.weights)
+        if not keep_topology:
             _write_topology(data, mesh)
         _name_groups(data, [f"facetry {number}" for number in range(len(mesh.weights.names))])
         write_attribute(data, "position", Attribute("POINT", "FLOAT_VECTOR", mesh.positions))
         _write_shape_keys(data, mesh.shape_keys)
-        for name in [*carried_names(data), NORMALS]:
-            if name not in mesh.attributes and name in data.attributes:
-                data.attributes.remove(data.attributes[name])
-        for name, layer in mesh.attributes.items():
-            if name in FREESTYLE_MARKS:
-                put(getattr(data, FREESTYLE_MARKS[name][1]), "use_freestyle_mark", layer.values, np.bool_)
-            elif name != NORMALS:
-                write_attribute(data, name, layer)
+        if NORMALS not in mesh.attributes and data.has_custom_normals:
+            with scratch.operating_on(data):
+                bpy.ops.mesh.customdata_custom_splitnormals_clear()
+        write_layers(data, mesh, is_blank=not keep_topology)
         for vertex in data.vertices[:1]:
             vertex.co = vertex.co  # Only this makes Blender before 5.0 forget the old bounds.
         _name_groups(data, mesh.weights.names)  # Only now, since one may share an attribute's name.
-        data.update()
         write_normals(data, mesh)
+
+
+def write_layers(data: bpy.types.Mesh, mesh: Mesh, is_blank: bool = False) -> None:
+    """Give `data`, which has the mesh's topology, exactly its attributes. Normals are left alone."""
+    active = active_layers(data)
+    for name in carried_names(data):
+        if name not in mesh.attributes and name in data.attributes:
+            data.attributes.remove(data.attributes[name])
+    for name, layer in mesh.attributes.items():
+        if name != NORMALS and name not in PROPERTY_LAYERS:
+            write_attribute(data, name, layer)
+    if ".skin_radius" in mesh.attributes and not data.skin_vertices:
+        with scratch.operating_on(data):
+            bpy.ops.mesh.customdata_skin_add()
+    gone = (
+        {}
+        if is_blank
+        else {
+            name: old.holding(np.zeros_like(old.values)) for name, old in read_property_layers(data).items()
+        }
+    )
+    for name, (_, _, collection, field) in PROPERTY_LAYERS.items():
+        if found := mesh.attributes.get(name, gone.get(name)):
+            put(elements_of(data, collection), field, found.values, LAYOUTS[found.kind][1])
+    set_active_layers(data, active)
+    data.update()
 
 
 def copy_mesh(source: bpy.types.Mesh, data: bpy.types.Mesh) -> None:
@@ -144,18 +176,12 @@ def _write_shape_keys(data: bpy.types.Mesh, shape_keys: Mapping[str, Floats]) ->
 
 
 def _write_weights(data: bpy.types.Mesh, weights: Weights) -> None:
-    """Write each group as an attribute and have Blender convert it, ten times faster than `add`.
-
-    An operator re-evaluates the scene that it runs in, so this one runs in an empty scene.
-    """
-    if not weights.names:
+    """Write each group as an attribute and have Blender convert it, ten times faster than `add`."""
+    if not (weights.names or group_names(data)):
         return
     members = {int(weights.groups[run[0]]): run for run in groups(weights.groups.astype(np.uint16))}
-    with (
-        scratch.holder(data) as obj,
-        scratch.temporary(bpy.data.scenes.new(scratch.NAME)) as scene,
-        bpy.context.temp_override(object=obj, edit_object=None, scene=scene, view_layer=scene.view_layers[0]),
-    ):
+    with scratch.operating_on(data) as obj:
+        obj.vertex_groups.clear()
         for number in range(len(weights.names)):
             if number not in members:
                 obj.vertex_groups.new()

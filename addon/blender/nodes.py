@@ -5,9 +5,14 @@ from typing import Any
 
 import bpy
 
+from . import generated
+from .links import may_relink, will_relink
+
 Socket = Any
 _PREFIXES = "GeometryNode", "FunctionNode", "ShaderNode", "Node"
 _COLUMN, _ROW = 220, 200
+STORE, OBJECT, MATERIAL = _HELD = "Bake", "Object Info", "Material"
+"""The nodes through which a tree reads an object of ours that is in no scene, the user's, or a material."""
 
 
 class Graph:
@@ -17,11 +22,15 @@ class Graph:
         self.tree = tree
 
     @classmethod
-    def modifier(cls, name: str) -> "Graph":
-        tree: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
-        for side in "INPUT", "OUTPUT":
-            tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    def modifier(cls, tree: Any) -> "Graph":
+        """Start the tree afresh, but for the nodes that `hold` has pointed at data-blocks."""
+        for node in [node for node in tree.nodes if node.name not in _HELD]:
+            tree.nodes.remove(node)
         return cls(tree)
+
+    def held(self, name: str) -> Socket:
+        outputs = self.tree.nodes[name].outputs
+        return outputs["Material" if name == MATERIAL else "Geometry"]
 
     @classmethod
     def material(cls, material: Any) -> "Graph":
@@ -71,7 +80,7 @@ class Graph:
     def store(self, geometry: Socket, name: str, kind: str, value: Socket) -> Socket:
         return self("StoreNamedAttribute", geometry, Name=name, Value=value, data_type=kind)
 
-    def end(self, kind: str, *inputs: Any, **details: Any) -> Any:
+    def end(self, kind: str, *inputs: Any, **details: Any) -> None:
         """Add the output node, and lay the tree out in columns behind it."""
         self.node(kind, *inputs, **details)
         feeds: dict[str, list[str]] = {}
@@ -84,7 +93,8 @@ class Graph:
             )
             node.location, node.select = (-_COLUMN * depth, -_ROW * filled[depth]), False
             filled[depth] += 1
-        return self.tree
+        if self.tree.type == "GEOMETRY":
+            generated.seal(self.tree)
 
 
 def own_modifier(obj: bpy.types.Object, mark: str) -> Any:
@@ -93,24 +103,61 @@ def own_modifier(obj: bpy.types.Object, mark: str) -> Any:
     return next((m for m in modifiers if m.type == "NODES" and m.node_group and mark in m.node_group), None)
 
 
-def set_own_modifier(obj: bpy.types.Object, mark: str, tree: Any, is_first: bool = True) -> None:
-    """Put the tree first or last on the object, in place of an earlier one.
+def own_tree(obj: bpy.types.Object, mark: str) -> Any:
+    return getattr(own_modifier(obj, mark), "node_group", None)
 
-    With no tree, only remove that.
-    """
+
+def new_tree(name: str, mark: str) -> Any:
+    """A generated tree that passes its geometry through."""
+    will_relink()
+    tree: Any = generated.mark(bpy.data.node_groups.new(name, "GeometryNodeTree"))
+    tree[mark] = True
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    graph = Graph(tree)
+    graph.end("GroupOutput", graph("GroupInput"))
+    return tree
+
+
+def attach_modifier(obj: Any, mark: str, name: str, is_first: bool = True) -> Any:
+    """The tree of the object's modifier, which is free to be rewritten. Whatever is lacking is made."""
     modifier = own_modifier(obj, mark)
-    old = modifier and modifier.node_group
-    if tree:
-        tree[mark] = True
-        if not modifier:
-            modifier = obj.modifiers.new(tree.name.partition(".")[0], "NODES")
-            if is_first:
-                obj.modifiers.move(len(obj.modifiers) - 1, 0)
+    if not modifier:
+        tree, modifier = new_tree(name, mark), obj.modifiers.new(name, "NODES")
         modifier.node_group = tree
-    elif modifier:
+        obj.modifiers.move(len(obj.modifiers) - 1, 0 if is_first else len(obj.modifiers) - 1)
+    elif generated.is_shared(tree := modifier.node_group) or generated.is_edited(tree):
+        if not generated.is_shared(tree):
+            generated.keep(tree)
+        modifier.node_group = generated.copy_of(tree)
+        modifier.node_group.name = name
+        generated.seal(modifier.node_group)
+    return modifier.node_group
+
+
+def detach_modifier(obj: bpy.types.Object, mark: str) -> None:
+    if modifier := own_modifier(obj, mark):
+        will_relink()
+        generated.mark(modifier.node_group)
         obj.modifiers.remove(modifier)
-    if old and not old.users:
-        name = old.name
-        bpy.data.node_groups.remove(old)
-        if tree:
-            tree.name = name
+
+
+def hold(tree: Any, name: str, block: Any) -> None:
+    """Point the tree's node of this name at a data-block."""
+    node = tree.nodes.get(name)
+    if node and held_by(tree, name) == block:
+        return
+    if node and name == MATERIAL and not may_relink("the material"):
+        return
+    if node or (block and not tree.user_of_id(block)):
+        will_relink()
+    with generated.rewriting(tree):
+        node = node or Graph(tree).node("InputMaterial" if name == MATERIAL else "ObjectInfo", name=name)
+        setattr(*((node, "material") if name == MATERIAL else (node.inputs[0], "default_value")), block)
+
+
+def held_by(tree: Any, name: str) -> Any:
+    node = tree and tree.nodes.get(name)
+    if getattr(node, "type", "") == "OBJECT_INFO":
+        return node.inputs[0].default_value
+    return getattr(node, "material", None)

@@ -1,173 +1,86 @@
-"""What surrounds an object: its camera, its scale, its mirrors and its children."""
+"""Finding, adding and removing objects."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import permutations
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import bpy
-import numpy as np
+from mathutils import Matrix
 
-from ...core.arrays import Floats
-from ...core.errors import InputError, SettingError
-from ...core.settings.surfaces import DetailSettings
-from ...core.space import Camera, MirrorPlane, Placement
-from ...core.vectors import length, unit
-from ..recipes.storage import mesh_of
-from .attributes import read_array
-from .compat import modifier_input
+from ...core.errors import SettingError
+from . import generated
+from .links import will_relink
 
 
-def find_camera(name: str) -> bpy.types.Object | None:
-    """The camera of that name or, for no name, the scene's own."""
-    camera = bpy.data.objects.get(name) if name else bpy.context.scene.camera
-    if name and (camera is None or camera.type != "CAMERA"):
-        raise SettingError(f"There is no camera named '{name}': choose another, or none for the scene's")
-    return camera if camera and camera.type == "CAMERA" else None
+def _find(kind: str, name: str) -> Any:
+    if name not in (blocks := getattr(bpy.data, f"{kind}s")):
+        raise SettingError(f"There is no {kind} named '{name}': choose another")
+    return blocks[name]
 
 
-def find_object(name: str) -> bpy.types.Object:
-    if name not in bpy.data.objects:
-        raise SettingError(f"There is no object named '{name}': choose another")
-    return bpy.data.objects[name]
+find_object: Callable[[str], bpy.types.Object] = partial(_find, "object")
+find_image: Callable[[str], bpy.types.Image] = partial(_find, "image")
+find_collection: Callable[[str], bpy.types.Collection] = partial(_find, "collection")
 
 
-def find_image(name: str) -> bpy.types.Image:
-    if name not in bpy.data.images:
-        raise SettingError(f"There is no image named '{name}': choose another")
-    return bpy.data.images[name]
+def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
+    assert isinstance(obj.data, bpy.types.Mesh)
+    return obj.data
 
 
-def is_in_a_scene(collection: bpy.types.Collection) -> bool:
+def is_editable(obj: bpy.types.Object) -> bool:
+    """Changes to a linked or overridden mesh are not saved."""
+    return all(not (block.library or block.override_library) for block in (obj, obj.data) if block)
+
+
+def add_object(name: str, data: Any, beside: bpy.types.Object | None = None) -> Any:
+    """A new object, in the same collections as another or else in the active one."""
+    will_relink()
+    obj = bpy.data.objects.new(name, data)
+    homes = [c for c in getattr(beside, "users_collection", ()) if _is_in_a_scene(c) and not c.library]
+    for collection in homes or [bpy.context.collection]:
+        collection.objects.link(obj)
+    return obj
+
+
+def remove_objects(objects: Collection[bpy.types.Object]) -> None:
+    """Their children stay where they are, under the nearest ancestor that remains."""
+    doomed = set(objects)
+    orphans = [
+        obj for obj in bpy.data.objects if obj.parent in doomed and obj not in doomed and not obj.library
+    ]
+    if orphans:
+        bpy.context.view_layer.update()
+    for child in orphans:
+        ancestor = child.parent
+        while ancestor in doomed:
+            ancestor = ancestor.parent
+        # The child's own transform may be animated, so the difference goes into its parent inverse.
+        offset = child.matrix_world @ child.matrix_basis.inverted_safe()
+        child.parent, child.parent_type = ancestor, "OBJECT"
+        child.matrix_parent_inverse = ancestor.matrix_world.inverted_safe() @ offset if ancestor else Matrix()
+        if not ancestor:
+            child.matrix_basis = offset @ child.matrix_basis
+    bpy.data.batch_remove(doomed)
+
+
+def own_data(sharers: Sequence[bpy.types.Object]) -> Any:
+    """The one mesh or curve of these objects, copied first if anything else uses it."""
+    data: Any = sharers[0].data
+    if generated.is_shared(data, len(sharers)):
+        data = generated.copy_of(data)
+        for obj in sharers:
+            obj.data = data
+    return data
+
+
+def has_multires(obj: bpy.types.Object) -> bool:
+    """Python cannot read such a sculpt, so it lasts only as long as the mesh's topology does."""
+    return any(getattr(modifier, "total_levels", 0) for modifier in obj.modifiers)
+
+
+def _is_in_a_scene(collection: bpy.types.Collection) -> bool:
     return any(
         collection == scene.collection or collection in scene.collection.children_recursive
         for scene in bpy.data.scenes
     )
-
-
-def find_collection(name: str) -> bpy.types.Collection:
-    if name not in bpy.data.collections:
-        raise SettingError(f"There is no collection named '{name}': choose another")
-    return bpy.data.collections[name]
-
-
-def camera_for(name: str) -> Camera:
-    """For the tools that cannot do without one."""
-    camera: Any = find_camera(name)
-    if camera is None:
-        raise InputError("The scene has no camera: add one")
-    if camera.data.type not in ("PERSP", "ORTHO"):
-        raise InputError(f"'{camera.name}' is panoramic: use a perspective or an orthographic camera")
-    return read_camera(camera)
-
-
-@contextmanager
-def frame_kept() -> Iterator[None]:
-    scene = bpy.context.scene
-    frame, subframe = scene.frame_current, scene.frame_subframe
-    try:
-        yield
-    finally:
-        if (frame, subframe) != (scene.frame_current, scene.frame_subframe):
-            scene.frame_set(frame, subframe=subframe)
-
-
-def read_camera(obj: bpy.types.Object) -> Camera:
-    """The camera as it would render the current frame."""
-    depsgraph, render = bpy.context.evaluated_depsgraph_get(), bpy.context.scene.render
-    camera = obj.evaluated_get(depsgraph)
-    width = max(1, render.resolution_x * render.resolution_percentage // 100)
-    height = max(1, render.resolution_y * render.resolution_percentage // 100)
-    projection = camera.calc_matrix_camera(
-        depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y
-    )
-    placed = np.array(camera.matrix_world)
-    placed[:3, :3] = unit(placed[:3, :3].T).T  # A camera's scale has no effect.
-    lens: Any = camera.data
-    view = np.linalg.inv(placed) if np.linalg.det(placed) else np.eye(4)
-    return Camera(view, np.array(projection), width, height).clipped(lens.clip_start, lens.clip_end)
-
-
-def world_matrix(obj: bpy.types.Object) -> Floats:
-    return np.array(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world)
-
-
-def scale_matrix(obj: bpy.types.Object) -> Floats:
-    """The object's scale alone, rounded, so that moving or turning the object leaves it the same."""
-    scales = np.linalg.norm(world_matrix(obj)[:3, :3], axis=0)
-    return np.diag([*(float(f"{scale:.4g}") for scale in scales), 1.0])
-
-
-def nearest_axes(obj: bpy.types.Object) -> Floats:
-    """The object's turn and mirroring to the nearest quarter turn, as a (3, 3) matrix of 0, 1 and -1."""
-    axes = unit(world_matrix(obj)[:3, :3].T).T
-    order = max(permutations(range(3)), key=lambda order: np.abs(axes[range(3), order]).sum())
-    turn = np.zeros((3, 3), np.float32)
-    turn[range(3), order] = np.where(axes[range(3), order] < 0, -1, 1)
-    return turn
-
-
-def placement_for(obj: bpy.types.Object, settings: DetailSettings) -> Placement:
-    """Only as much of the object's place in the scene as this detail depends on."""
-    if settings.detail == "TOLERANCE":
-        return Placement(scale_matrix(obj))
-    camera = find_camera(settings.camera) if settings.detail == "CAMERA" else None
-    return Placement(world_matrix(obj), read_camera(camera)) if camera else Placement()
-
-
-def camera_sources(settings: DetailSettings) -> list[bpy.types.ID]:
-    if settings.detail != "CAMERA":
-        return []
-    camera = find_camera(settings.camera)
-    return [bpy.context.scene, *([camera, camera.data] if camera else [])]
-
-
-def mirror_modifiers(obj: bpy.types.Object) -> list[Any]:
-    return [m for m in obj.modifiers if m.type == "MIRROR" and (m.show_viewport or m.show_render)]
-
-
-def mirror_planes(obj: bpy.types.Object) -> tuple[MirrorPlane, ...]:
-    planes = []
-    for modifier in mirror_modifiers(obj):
-        to_mirror = np.eye(4)
-        if modifier.mirror_object:
-            to_mirror = np.linalg.pinv(world_matrix(modifier.mirror_object)) @ world_matrix(obj)
-        for axis in np.flatnonzero(list(modifier.use_axis)):
-            row = np.round(to_mirror[axis] / (np.linalg.norm(to_mirror[axis, :3]) or 1), 6) + 0.0
-            # Blender merges a vertex with its image, which is twice as far away as the plane.
-            planes.append(MirrorPlane(unit(row[:3]), float(-row[3]), modifier.merge_threshold / 2))
-    return tuple(planes)
-
-
-def shading_angle(obj: bpy.types.Object) -> float | None:
-    """The angle at which a modifier, such as Shade Auto Smooth adds, makes the object's edges sharp."""
-    modifier: Any
-    for modifier in obj.modifiers:
-        if not modifier.show_viewport:
-            continue
-        if modifier.type == "EDGE_SPLIT" and modifier.use_edge_angle:
-            return modifier.split_angle
-        if modifier.type == "NODES" and modifier.node_group:
-            nodes = {node.bl_idname for node in modifier.node_group.nodes}
-            sockets = [
-                s for s in modifier.node_group.interface.items_tree if getattr(s, "subtype", "") == "ANGLE"
-            ]
-            if sockets and nodes >= {"GeometryNodeSetShadeSmooth", "GeometryNodeInputMeshEdgeAngle"}:
-                return modifier_input(modifier, sockets[0].identifier)
-    return None
-
-
-@contextmanager
-def vertex_parents_kept(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
-    """Children that hang from vertices of these objects' one mesh go to the nearest ones in its successor."""
-    children: list[Any] = [
-        child for obj in objects for child in obj.children if child.parent_type.startswith("VERTEX")
-    ]
-
-    def positions() -> Floats:
-        return read_array(mesh_of(objects[0]), "position", "FLOAT_VECTOR")
-
-    anchors = [positions().take(child.parent_vertices, axis=0, mode="clip") for child in children]
-    yield
-    for child, points in zip(children, anchors, strict=True):
-        child.parent_vertices = [int(length(positions() - point).argmin()) for point in points]

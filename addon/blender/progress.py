@@ -23,7 +23,7 @@ class Progress(Generic[T]):
     """The one in the status bar."""
 
     def __init__(self, label: str, job: Job[T]) -> None:
-        self.label, self.share, self._job = label, 0.0, job
+        self.label, self.fraction, self._job = label, 0.0, job
         self.result: T
         self._budget, self._start = FIRST_SLICE, time.perf_counter()
 
@@ -32,7 +32,7 @@ class Progress(Generic[T]):
         deadline, self._budget = time.perf_counter() + self._budget, SLICE
         try:
             while time.perf_counter() < deadline:
-                self.share = next(self._job)
+                self.fraction = next(self._job)
         except StopIteration as end:
             self.result = end.value
             self.close()
@@ -46,8 +46,8 @@ class Progress(Generic[T]):
     @property
     def text(self) -> str:
         spent = time.perf_counter() - self._start
-        minutes = round(spent * (1 / self.share - 1) / 60) if self.share and spent > _SURE else 0
-        return f"{self.label}: {self.share:.0%}{f', {minutes} min left' * (minutes > 0)}, Esc cancels"
+        minutes = round(spent * (1 / self.fraction - 1) / 60) if self.fraction and spent > _SURE else 0
+        return f"{self.label}: {self.fraction:.0%}{f', {minutes} min left' * (minutes > 0)}, Esc cancels"
 
     def close(self) -> None:
         self._job.close()
@@ -63,9 +63,15 @@ class Progress(Generic[T]):
         redraw_sidebars()
 
 
+def is_blender_busy() -> bool:
+    """Whether a render, a bake or an export is reading the scene from another thread."""
+    jobs: Any = "RENDER", "OBJECT_BAKE", "COMPOSITE"
+    return any(map(bpy.app.is_job_running, jobs)) or bpy.context.window_manager.is_interface_locked
+
+
 def draw_progress(layout: bpy.types.UILayout) -> None:
     if progress := Progress.shown:
-        layout.progress(factor=progress.share, text=progress.text)
+        layout.progress(factor=progress.fraction, text=progress.text)
 
 
 def _draw_status(header: bpy.types.Header, context: bpy.types.Context) -> None:

@@ -121,15 +121,25 @@ def read_settings(settings: type[S], holder: Any) -> S:
 
 def rounded(settings: S) -> S:
     """The settings as they would be after storing, so that a first build and a rebuild agree."""
+    stored = SimpleNamespace(**{name: _single(value) for name, value in vars(settings).items()})
+    return read_settings(type(settings), stored)
 
-    def single(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(single, value))
-        return float(np.float32(value)) if isinstance(value, float) else value
 
-    return read_settings(
-        type(settings), SimpleNamespace(**{name: single(value) for name, value in vars(settings).items()})
-    )
+def _single(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_single, value))
+    return float(np.float32(value)) if isinstance(value, float) else value
+
+
+def in_effect(settings: Settings) -> list[tuple[str, Any]]:
+    """The values that matter, alike before and after storing. References are left out: names can change."""
+    applying = (d.name for d in settings.describe() if d.applies(settings) and not d.is_block)
+    return [(name, _single(getattr(settings, name))) for name in applying]
+
+
+def referenced_blocks(settings: Settings) -> list[bpy.types.ID]:
+    names = ((d, getattr(settings, d.name)) for d in settings.describe() if d.is_block)
+    return [block for d, name in names if (block := getattr(bpy.data, blocks_of(d)).get(name))]
 
 
 def store_settings(settings: Settings, holder: Any) -> None:

@@ -27,6 +27,20 @@ def holder(data: bpy.types.Mesh) -> Iterator[bpy.types.Object]:
 
 
 @contextmanager
+def operating_on(data: Any) -> Iterator[bpy.types.Object]:
+    """A holder for operators to work on. They evaluate the scene that they run in, so it is an empty one."""
+    with holder(data) as obj, temporary(bpy.data.scenes.new(NAME)) as scene:
+        layer = scene.view_layers[0]
+        if not isinstance(data, bpy.types.Mesh):  # Changing mode needs an active object.
+            scene.collection.objects.link(obj)
+            layer.objects.active = obj
+        with bpy.context.temp_override(
+            object=obj, active_object=obj, edit_object=None, scene=scene, view_layer=layer
+        ):
+            yield obj
+
+
+@contextmanager
 def as_bmesh(data: bpy.types.Mesh) -> Iterator[bmesh.types.BMesh]:
     copy = bmesh.new()
     try:

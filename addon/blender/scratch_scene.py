@@ -10,7 +10,7 @@ from . import scratch
 from .objects import find_object
 
 
-class Rehearsal:
+class ScratchScene:
     """Some objects in a scene of their own, where the frame can change and the user's does not."""
 
     def __init__(self, scene: Any, stand_ins: dict[str, bpy.types.Object]) -> None:
@@ -29,7 +29,7 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsal(names: Sequence[str], frame: int, modifiers: int | None = None) -> Iterator[Rehearsal]:
+def scratch_scene(names: Sequence[str], frame: int, modifiers: int | None = None) -> Iterator[ScratchScene]:
     """Blender does not evaluate an object that is disabled in viewports, so a copy stands in for it.
 
     So does one for an object that is wanted with only its first so many modifiers.
@@ -49,4 +49,4 @@ def rehearsal(names: Sequence[str], frame: int, modifiers: int | None = None) ->
             scene.collection.objects.link(obj)
             stand_ins[name] = obj
         scene.frame_set(frame)
-        yield Rehearsal(scene, stand_ins)
+        yield ScratchScene(scene, stand_ins)

@@ -1,6 +1,6 @@
 """Selecting an object, and a mesh's elements by number."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,9 +11,9 @@ from ...core.arrays import Flags, Ints, flags
 from ...core.errors import ShapeError
 from ...core.mesh import Attribute, Mesh
 from ...core.mesh.layers import Domain
-from ..recipes.storage import mesh_of
 from .attributes import read_array, read_attribute, write_attribute
 from .mesh_read import read_mesh
+from .objects import mesh_of
 
 _NAMES: dict[Domain, str] = {"POINT": "vert", "EDGE": "edge", "FACE": "poly"}
 
@@ -50,12 +50,13 @@ def select_elements(
 
 
 @contextmanager
-def showing_the_spot(obj: bpy.types.Object) -> Iterator[None]:
+def showing_the_spot(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
     """Select whatever a refusal complains of, unless modifiers have renumbered it."""
     try:
         yield
     except ShapeError as error:
-        if len(error.elements) and not obj.modifiers and not mesh_of(obj).library:
+        obj = next((obj for obj in objects if str(error).startswith(f"{obj.name}: ")), None)
+        if obj and len(error.elements) and not obj.modifiers and not mesh_of(obj).library:
             select_elements(mesh_of(obj), read_mesh(mesh_of(obj), layers=False), error.domain, error.elements)
             error.args = (f"{error} (selected, to see in Edit Mode)",)
         raise

@@ -5,22 +5,32 @@ Being listed here gives a tool an operator, a command, and the contract's tests.
 
 from .entry import Entry
 from .mesh import DUAL, INSPECT, REPAIR, SELECT_FINDING
-from .npatch import LEVELS, NPATCH
 from .particles import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
-from .patches import (
+from .recipes import (
+    APPLY,
+    EDIT_ORIGINAL,
+    FINISH_EDITING,
+    MOVE_STEP,
+    REBUILD,
+    REMOVE_STEP,
+    RESTORE,
+    SHOW_BEFORE,
+)
+from .shading import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
+from .surfaces import (
     ADD_PATCH,
     CURVE_FROM_EDGES,
     EXPORT_PATCHES,
     EXTEND_PATCHES,
     IMPORT_PATCHES,
+    LEVELS,
     MAKE_SMOOTH,
+    NPATCH,
     REVOLVE,
     SMOOTH_JOINS,
     SPLIT_PATCHES,
     SURFACE,
 )
-from .recipes import APPLY, EDIT_ORIGINAL, FINISH_EDITING, REBUILD, REMOVE_STEP, RESTORE
-from .shading import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
 from .terrain import (
     ADD_LANDSCAPE,
     ADD_TERRAIN,
@@ -45,22 +55,14 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
     "Textures": (PROJECT_TEXTURE, BAKE_TEXTURE, BAKE_NORMAL_MAP, DISPLACE, MAKE_BACKDROP),
 }
 TOOLS = tuple(entry for group in GROUPS.values() for entry in group)
-IMPORTERS: tuple[Entry, ...] = (IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN)
-EXPORTERS: tuple[Entry, ...] = (
-    EXPORT_PATCHES,
-    EXPORT_HEIGHTMAP,
-    EXPORT_DRAWING,
-    EXPORT_PASSES,
-    EXPORT_VOX,
-)
+IMPORTERS = IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN
+EXPORTERS = EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES, EXPORT_VOX
+STEPS = {entry.name: entry for entry in TOOLS if entry.is_step}
 
-STEP_TOOLS = tuple(entry for entry in TOOLS if entry.is_step)
-
-RECIPE_TOOLS: tuple[Entry, ...] = (REBUILD, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY, REMOVE_STEP)
+RECIPE_TOOLS = REBUILD, SHOW_BEFORE, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY
 """Those that act on a recipe, whichever tools made it."""
-
-HELPERS: tuple[Entry, ...] = SELECT_FINDING, PREVIEW_LIGHTING
-"""Those that only a panel calls."""
+HELPERS = REMOVE_STEP, MOVE_STEP, SELECT_FINDING, PREVIEW_LIGHTING
+"""Those that are in a panel and in no menu."""
 
 COMMANDS = (*TOOLS, *IMPORTERS, *EXPORTERS, REBUILD, RESTORE, APPLY)
 OPERATORS = (*TOOLS, *RECIPE_TOOLS, *HELPERS, *IMPORTERS, *EXPORTERS)

@@ -1,14 +1,12 @@
 """What Blender, the command line and the manual know of a tool without loading it."""
 
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from ...core.settings import Settings
 
-if TYPE_CHECKING:
-    from ..recipes.tool import Tool
+GEOMETRY = "MESH", "PARTICLES", "HAIR", "LINES"
+"""What a generator can make. Further steps can follow one that makes a mesh."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,26 +15,30 @@ class Entry:
     """As in `bpy.ops.facetry.<name>` and `facetry <name>`."""
     label: str
     description: str
-    _: KW_ONLY
-    module: str
-    """The one in `addon.tools` that does the work."""
+    implementation: str
+    """Its class, as a dotted path under `addon.tools`."""
     settings: type[Settings] = Settings
+    _: KW_ONLY
+    takes: Literal["SELECTION", "SCENE", "FILE", "NOTHING"] = "SELECTION"
+    makes: Literal["STEP", "MESH", "PARTICLES", "HAIR", "LINES", "EDIT", "REPORT", "FILE", "IMAGE"] = "EDIT"
+    """A step of the selected objects' recipes, a new object of some `GEOMETRY` with a recipe of its own,
+    a single edit to the scene, or something that leaves the scene alone."""
+    title: str = ""
+    """A shorter label, for the step's heading in a recipe."""
     icon: Any = "NONE"
     aliases: tuple[str, ...] = ()
     """Shorter names for the command line."""
-    is_step: bool = False
-    """Whether a recipe can hold it."""
-    changes_data: bool = True
-    needs_objects: bool = True
-    takes_scene: bool = False
-    """Whether, needing no objects, it still works on whatever the scene holds."""
     extensions: tuple[str, ...] = ()
     """Of the files that it reads or writes, through a setting named `filepath`."""
-    asks_for_file: bool = True
-    makes_pictures: bool = False
-    """Whether its output on the command line is one of those files, and not a model."""
 
-    @cached_property
-    def tool(self) -> "Tool[Any]":
-        members = vars(import_module(f"..tools.{self.module}", __package__)).values()
-        return next(m for m in members if getattr(m, "entry", None) is self and not isinstance(m, type))
+    @property
+    def is_step(self) -> bool:
+        return self.makes in ("STEP", *GEOMETRY)
+
+    @property
+    def changes_data(self) -> bool:
+        return self.is_step or self.makes == "EDIT"
+
+    @property
+    def makes_pictures(self) -> bool:
+        return self.takes == "SCENE" and not self.changes_data

@@ -9,10 +9,10 @@ INSPECT = Entry(
     "inspect_mesh",
     "Inspect Mesh",
     "Count the mesh's shells, holes, split seams and other defects, and show where they are (winged edge)",
-    module="mesh.topology",
+    "mesh.topology.Inspect",
+    makes="REPORT",
     icon="VIEWZOOM",
     aliases=("inspect",),
-    changes_data=False,
 )
 
 
@@ -24,16 +24,16 @@ SELECT_FINDING = Entry(
     "select_finding",
     "Select Finding",
     "Select these elements in Edit Mode",
-    module="mesh.topology",
-    settings=FindingChoice,
+    "mesh.topology.SelectFinding",
+    FindingChoice,
 )
 
 REPAIR = Entry(
     "repair_mesh",
     "Repair Mesh",
     "Stitch seams, part non-manifold joins, orient faces and fill holes, deleting nothing visible",
-    module="mesh.topology",
-    settings=RepairSettings,
+    "mesh.topology.Repair",
+    RepairSettings,
     icon="MODIFIER",
     aliases=("repair",),
 )
@@ -42,7 +42,7 @@ DUAL = Entry(
     "dual_mesh",
     "Make Dual",
     "Turn each face into a vertex and each vertex into a face, so triangles become a honeycomb",
-    module="mesh.topology",
+    "mesh.topology.Dual",
     icon="SEQ_CHROMA_SCOPE",
     aliases=("dual",),
 )

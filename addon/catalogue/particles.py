@@ -7,7 +7,7 @@ from .entry import Entry
 FORCES = "WIND", "VORTEX", "FORCE", "TURBULENCE", "DRAG"
 
 
-class Cast(Settings):
+class ParticleObjects(Settings):
     """The settings that name things in the scene."""
 
     source: str = setting(
@@ -40,7 +40,7 @@ class Cast(Settings):
     )
 
 
-class ParticleSystem(Cast, ParticleSettings):
+class ParticleSystem(ParticleObjects, ParticleSettings):
     instance: str = setting(
         "",
         "The object to place at each, if not a ball",
@@ -54,17 +54,16 @@ ADD_PARTICLES = Entry(
     "add_particles",
     "Add Particles",
     "Emit particles from the active object, or else the cursor, and bake them into the file",
-    module="particles.effects",
-    settings=ParticleSystem,
+    "particles.effects.AddParticles",
+    ParticleSystem,
+    takes="SCENE",
+    makes="PARTICLES",
     icon="PARTICLES",
     aliases=("particles",),
-    is_step=True,
-    needs_objects=False,
-    takes_scene=True,
 )
 
 
-class StrandSystem(Cast, StrandSettings):
+class StrandSystem(ParticleObjects, StrandSettings):
     pass
 
 
@@ -72,17 +71,17 @@ GROW_STRANDS = Entry(
     "grow_strands",
     "Grow Strands",
     "Grow grass, fur or hair on the mesh, or trace a stream round it, as a hair Curves object",
-    module="particles.strands",
-    settings=StrandSystem,
+    "particles.strands.GrowStrands",
+    StrandSystem,
+    makes="HAIR",
     icon="OUTLINER_OB_CURVES",
     aliases=("strands",),
-    is_step=True,
 )
 
 CONVERT_TO_MESH = Entry(
     "convert_to_mesh",
     "Convert to Mesh",
     "Copy strands as blades, or frozen particles as crossed cards, with UVs and colours for a game engine",
-    module="particles.strands",
+    "particles.strands.ConvertToMesh",
     icon="OUTLINER_OB_MESH",
 )

@@ -7,15 +7,23 @@ REBUILD = Entry(
     "rebuild",
     "Rebuild",
     "Replay the recipe over the original. A result that you have edited is kept as well",
-    module="recipes",
+    "recipes.Rebuild",
     icon="FILE_REFRESH",
+)
+
+SHOW_BEFORE = Entry(
+    "show_before",
+    "Show Before",
+    "Switch the viewport between the object before its steps and after them. Renders always show after",
+    "recipes.ShowBefore",
+    icon="ARROW_LEFTRIGHT",
 )
 
 EDIT_ORIGINAL = Entry(
     "edit_original",
     "Edit Original",
     "Edit the low-poly mesh as a wire cage, with the result following",
-    module="recipes",
+    "recipes.EditOriginal",
     icon="EDITMODE_HLT",
 )
 
@@ -23,7 +31,7 @@ FINISH_EDITING = Entry(
     "finish_editing",
     "Finish Editing",
     "Put the original away, and bring the result up to date with it",
-    module="recipes",
+    "recipes.FinishEditing",
     icon="CHECKMARK",
 )
 
@@ -31,7 +39,7 @@ RESTORE = Entry(
     "restore_original",
     "Restore Original",
     "Go back to the original mesh and drop the recipe. A result that you have edited is kept",
-    module="recipes",
+    "recipes.Restore",
     icon="LOOP_BACK",
 )
 
@@ -39,7 +47,7 @@ APPLY = Entry(
     "apply_recipe",
     "Apply",
     "Keep the result as an ordinary mesh, and drop the recipe and the original",
-    module="recipes",
+    "recipes.Apply",
     icon="CHECKMARK",
 )
 
@@ -52,7 +60,20 @@ REMOVE_STEP = Entry(
     "remove_step",
     "Remove Step",
     "Take this step out of the recipe, and replay the others",
-    module="recipes",
-    settings=StepChoice,
+    "recipes.RemoveStep",
+    StepChoice,
     icon="X",
+)
+
+
+class StepMove(StepChoice):
+    to: int = setting(0, "Its new place", low=0)
+
+
+MOVE_STEP = Entry(
+    "move_step",
+    "Move Step",
+    "Put this step at another place in the recipe, and replay it",
+    "recipes.MoveStep",
+    StepMove,
 )

@@ -4,7 +4,7 @@ from ...core.settings import setting
 from ...core.settings.mesh import NormalSettings
 from ...core.settings.shading import BakeSettings, RenderSettings
 from .entry import Entry
-from .shared import Shot
+from .shared import CameraSettings
 
 
 class SceneBake(BakeSettings):
@@ -17,18 +17,19 @@ BAKE_LIGHTING = Entry(
     "bake_lighting",
     "Bake Lighting",
     "Light the selected meshes into a colour attribute, with shadows and no noise (Gouraud)",
-    module="shading.lighting",
-    settings=SceneBake,
+    "shading.lighting.BakeLighting",
+    SceneBake,
+    makes="STEP",
+    title="Lighting",
     icon="LIGHT",
     aliases=("light",),
-    is_step=True,
 )
 
 PREVIEW_LIGHTING = Entry(
     "preview_lighting",
     "Toggle Unlit Preview",
     "Show the baked colours over each material's texture with no other light",
-    module="shading.lighting",
+    "shading.lighting.PreviewLighting",
     icon="SHADING_TEXTURE",
 )
 
@@ -36,13 +37,13 @@ AVERAGE_NORMALS = Entry(
     "average_normals",
     "Average Normals",
     "Write custom normals that are averaged within a crease angle, and across split seams",
-    module="shading.lighting",
-    settings=NormalSettings,
+    "shading.lighting.AverageNormals",
+    NormalSettings,
     icon="NORMALS_VERTEX",
 )
 
 
-class SceneRender(Shot, RenderSettings):
+class SceneRender(CameraSettings, RenderSettings):
     filepath: str = setting("", "A .png file to write it to as well", label="File", refers_to="FILE")
 
 
@@ -50,14 +51,11 @@ RENDER_SHADED = Entry(
     "render_shaded",
     "Render Shaded",
     "Render the camera's view to an image, with flat, Gouraud or Phong shading and no GPU",
-    module="shading.rendering",
-    settings=SceneRender,
+    "shading.rendering.RenderShaded",
+    SceneRender,
+    takes="SCENE",
+    makes="IMAGE",
     icon="RENDER_STILL",
     aliases=("render",),
-    changes_data=False,
-    needs_objects=False,
-    takes_scene=True,
     extensions=(".png",),
-    asks_for_file=False,
-    makes_pictures=True,
 )

@@ -6,17 +6,19 @@ from .entry import Entry
 
 HEIGHTMAP_SUFFIXES = {".raw": "UNITY", ".png": "UNREAL", ".r16": "UNREAL", ".exr": "GODOT"}
 """Those that can be written, and the engine that each suggests."""
+SEA = "facetry_sea"
+"""The property by which any tool knows a terrain's sea among its children."""
 
 ADD_TERRAIN = Entry(
     "add_terrain",
     "Add Terrain",
     "Add eroded fractal land at the cursor (midpoint displacement)",
-    module="terrain.land",
-    settings=TerrainSettings,
+    "terrain.land.AddTerrain",
+    TerrainSettings,
+    takes="NOTHING",
+    makes="MESH",
     icon="RNDCURVE",
     aliases=("terrain",),
-    is_step=True,
-    needs_objects=False,
 )
 
 
@@ -30,20 +32,22 @@ TERRAIN_FROM_MESH = Entry(
     "terrain_from_mesh",
     "Grow Terrain from Sketch",
     "Grow fractal land through the vertices of this mesh, and follow them as they move",
-    module="terrain.land",
-    settings=SketchedLand,
+    "terrain.land.TerrainFromMesh",
+    SketchedLand,
+    makes="MESH",
+    title="Sketched Terrain",
     icon="MESH_GRID",
-    is_step=True,
 )
 
 ERODE_TERRAIN = Entry(
     "erode_terrain",
     "Erode Terrain",
     "Carve rivers and scree into this mesh, and give it finer fractal detail (stream power)",
-    module="terrain.land",
-    settings=ErosionSettings,
+    "terrain.land.ErodeTerrain",
+    ErosionSettings,
+    makes="STEP",
+    title="Erosion",
     icon="MOD_OCEAN",
-    is_step=True,
 )
 
 
@@ -77,10 +81,10 @@ IMPORT_HEIGHTMAP = Entry(
     "import_heightmap",
     "Import Heightmap",
     "Load a heightmap or real elevation data as terrain, with north along +Y",
-    module="terrain.files",
-    settings=HeightmapImport,
+    "terrain.files.ImportHeightmap",
+    HeightmapImport,
+    takes="FILE",
     icon="IMPORT",
-    needs_objects=False,
     extensions=(".png", ".exr", ".raw", ".r16", ".hgt", ".asc"),
 )
 
@@ -112,10 +116,10 @@ EXPORT_HEIGHTMAP = Entry(
     "export_heightmap",
     "Export Heightmap",
     "Write the terrain's heights as a game engine takes them, and say what scale to type in",
-    module="terrain.files",
-    settings=HeightmapExport,
+    "terrain.files.ExportHeightmap",
+    HeightmapExport,
+    makes="FILE",
     icon="EXPORT",
-    changes_data=False,
     extensions=tuple(HEIGHTMAP_SUFFIXES),
 )
 
@@ -131,9 +135,9 @@ ADD_LANDSCAPE = Entry(
     "add_landscape",
     "Add Landscape",
     "Add eroded land with grass on its gentle slopes, before a backdrop of far mountains",
-    module="landscape",
-    settings=LandscapeSettings,
+    "landscape.AddLandscape",
+    LandscapeSettings,
+    takes="NOTHING",
     icon="WORLD",
     aliases=("landscape",),
-    needs_objects=False,
 )

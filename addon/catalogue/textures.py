@@ -11,7 +11,7 @@ from ...core.settings.textures import (
     SolidSettings,
 )
 from .entry import Entry
-from .shared import Gathered
+from .shared import SourceSettings
 
 IMAGE_HELP = "An image of heights to use, through the UVs"
 
@@ -28,10 +28,11 @@ PROJECT_TEXTURE = Entry(
     "project_texture",
     "Project Texture",
     "Map a picture onto the mesh as real UVs, which follow an empty",
-    module="textures.projection",
-    settings=Projecting,
+    "textures.projection.ProjectTexture",
+    Projecting,
+    makes="STEP",
+    title="Projection",
     icon="MOD_UVPROJECT",
-    is_step=True,
 )
 
 _SIZE: dict[str, Any] = {"low": 1, "high": 16_384, "slider_high": 4096, "unit": "PIXELS"}
@@ -69,10 +70,11 @@ BAKE_TEXTURE = Entry(
     "bake_texture",
     "Bake Solid Texture",
     "Bake marble, wood or the like to an image, unbroken round corners and across seams",
-    module="textures.baking",
-    settings=Baking,
+    "textures.baking.BakeTexture",
+    Baking,
+    makes="STEP",
+    title="Solid Texture",
     icon="TEXTURE",
-    is_step=True,
 )
 
 
@@ -115,10 +117,11 @@ BAKE_NORMAL_MAP = Entry(
     "bake_normal_map",
     "Bake Normal Map",
     "Bake a normal map from heights, a solid texture, the recipe or a detailed mesh",
-    module="textures.baking",
-    settings=NormalBaking,
+    "textures.baking.BakeNormalMap",
+    NormalBaking,
+    makes="STEP",
+    title="Normal Map",
     icon="NORMALS_FACE",
-    is_step=True,
 )
 
 
@@ -130,14 +133,14 @@ DISPLACE = Entry(
     "displace",
     "Displace",
     "Push the surface out by an image or a solid texture, adding faces only where it needs them",
-    module="textures.displacement",
-    settings=Displacing,
+    "textures.displacement.Displace",
+    Displacing,
+    makes="STEP",
     icon="MOD_DISPLACE",
-    is_step=True,
 )
 
 
-class BackdropSettings(Gathered):
+class BackdropSettings(SourceSettings):
     sharpness: float = setting(1.0, "The card's pixels to one of the render's", low=0.01, high=8)
     samples: int = setting(24, "Render samples for each pixel", low=1, high=4096)
     camera: str = setting("", "The camera, if not the scene's", refers_to="CAMERA", advanced=True)
@@ -147,8 +150,8 @@ MAKE_BACKDROP = Entry(
     "make_backdrop",
     "Make Backdrop",
     "Swap the selected objects for a card that looks the same from the camera",
-    module="textures.backdrops",
-    settings=BackdropSettings,
+    "textures.backdrops.MakeBackdrop",
+    BackdropSettings,
+    makes="MESH",
     icon="IMAGE_PLANE",
-    is_step=True,
 )

@@ -3,10 +3,10 @@
 from ...core.settings import setting
 from ...core.settings.drawings import LineSettings, SheetSettings
 from .entry import Entry
-from .shared import Shot
+from .shared import CameraSettings
 
 
-class SceneLines(Shot, LineSettings):
+class SceneLines(CameraSettings, LineSettings):
     width: float = setting(3.0, "A line's width in the render", low=0, high=1000, unit="PIXELS")
 
 
@@ -14,16 +14,15 @@ DRAW_LINES = Entry(
     "draw_lines",
     "Draw Lines",
     "Trace the lines that the camera sees, exactly, as a curve object (Roberts)",
-    module="visibility.drawings",
-    settings=SceneLines,
+    "visibility.drawings.DrawLines",
+    SceneLines,
+    takes="SCENE",
+    makes="LINES",
     icon="MOD_LINEART",
-    is_step=True,
-    needs_objects=False,
-    takes_scene=True,
 )
 
 
-class DrawingFile(Shot, SheetSettings):
+class DrawingFile(CameraSettings, SheetSettings):
     filepath: str = setting("", "The .svg or .dxf file to write", label="File", refers_to="FILE")
     animation: bool = setting(False, "Write a numbered file for each frame of the scene's range")
 
@@ -32,19 +31,17 @@ EXPORT_DRAWING = Entry(
     "export_drawing",
     "Export Drawing",
     "Write an exact hidden-line drawing, to scale, for print, CAD or a plotter",
-    module="visibility.drawings",
-    settings=DrawingFile,
+    "visibility.drawings.ExportDrawing",
+    DrawingFile,
+    takes="SCENE",
+    makes="FILE",
     icon="EXPORT",
     aliases=("draw",),
-    changes_data=False,
-    needs_objects=False,
-    takes_scene=True,
     extensions=(".svg", ".dxf"),
-    makes_pictures=True,
 )
 
 
-class PassFiles(Shot):
+class PassFiles(CameraSettings):
     filepath: str = setting(
         "", "A .exr or .png name, to which each pass adds its own", label="File", refers_to="FILE"
     )
@@ -55,19 +52,17 @@ EXPORT_PASSES = Entry(
     "export_passes",
     "Export Passes",
     "Write the camera's depth, normal and id pictures, with no renderer or GPU (Z-buffer)",
-    module="visibility.passes",
-    settings=PassFiles,
+    "visibility.passes.ExportPasses",
+    PassFiles,
+    takes="SCENE",
+    makes="FILE",
     icon="RENDERLAYERS",
     aliases=("passes",),
-    changes_data=False,
-    needs_objects=False,
-    takes_scene=True,
     extensions=(".exr", ".png"),
-    makes_pictures=True,
 )
 
 
-class CullSettings(Shot):
+class CullSettings(CameraSettings):
     mode: str = setting(
         "CAMERA",
         "Where they are never seen from",
@@ -96,10 +91,9 @@ CULL_HIDDEN = Entry(
     "cull_hidden",
     "Cull Hidden",
     "Find the faces or objects that are never seen, and never one that is (Z-buffer and Warnock)",
-    module="visibility.culling",
-    settings=CullSettings,
+    "visibility.culling.CullHidden",
+    CullSettings,
+    takes="SCENE",
     icon="HIDE_ON",
     aliases=("cull",),
-    needs_objects=False,
-    takes_scene=True,
 )

@@ -3,7 +3,7 @@
 from ...core.settings import Settings, setting
 from ...core.settings.voxels import VoxelSettings
 from .entry import Entry
-from .shared import Gathered
+from .shared import SourceSettings
 
 
 class FormSettings(Settings):
@@ -24,7 +24,7 @@ class FormSettings(Settings):
     )
 
 
-class Voxelising(Gathered, FormSettings, VoxelSettings):
+class Voxelising(SourceSettings, FormSettings, VoxelSettings):
     palette_image: str = setting(
         "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
     )
@@ -34,10 +34,10 @@ VOXELIZE = Entry(
     "voxelize",
     "Voxelize",
     "Turn the selected objects into coloured blocks, on one grid",
-    module="voxels.voxelize",
-    settings=Voxelising,
+    "voxels.voxelize.Voxelize",
+    Voxelising,
+    makes="MESH",
     icon="MOD_REMESH",
-    is_step=True,
 )
 
 
@@ -50,10 +50,10 @@ IMPORT_VOX = Entry(
     "import_vox",
     "Import MagicaVoxel",
     "Add a .vox file's scene, as a light mesh with a palette material",
-    module="voxels.voxelize",
-    settings=VoxFile,
+    "voxels.voxelize.ImportVox",
+    VoxFile,
+    takes="FILE",
     icon="IMPORT",
-    needs_objects=False,
     extensions=(".vox",),
 )
 
@@ -66,10 +66,10 @@ IMPORT_SCAN = Entry(
     "import_scan",
     "Import Scan",
     "Add the cells of a 3D array that are over a threshold, as voxels",
-    module="voxels.voxelize",
-    settings=ScanFile,
+    "voxels.voxelize.ImportScan",
+    ScanFile,
+    takes="FILE",
     icon="IMPORT",
-    needs_objects=False,
     extensions=(".npy",),
 )
 
@@ -82,9 +82,9 @@ EXPORT_VOX = Entry(
     "export_vox",
     "Export MagicaVoxel",
     "Write every cell of the voxels, the hidden ones too",
-    module="voxels.voxelize",
-    settings=VoxOutput,
+    "voxels.voxelize.ExportVox",
+    VoxOutput,
+    makes="FILE",
     icon="EXPORT",
-    changes_data=False,
     extensions=(".vox",),
 )

@@ -15,12 +15,11 @@ from .formats import FORMATS
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **details: Any) -> None:
+        super().__init__(allow_abbrev=False, **details)  # Or --size could pass for --size-limit.
+
     def error(self, message: str) -> NoReturn:
         raise SettingError(f"{message} (see {self.prog} --help)")
-
-
-def writes_files(entry: Entry) -> bool:
-    return entry.changes_data or bool(entry.extensions)
 
 
 def new_parser() -> argparse.ArgumentParser:
@@ -31,10 +30,10 @@ def new_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(entry.name, aliases=entry.aliases, help=text, description=text)
         command.set_defaults(entry=entry, size_limit=size_limit() / GIGABYTE)
         add = command.add_argument
-        if entry.needs_objects or entry.extensions or entry.takes_scene:
+        if entry.takes != "NOTHING":
             add(
                 "inputs",
-                nargs="+" if entry.needs_objects or entry.extensions else "*",
+                nargs="+" if entry.takes != "SCENE" or entry.extensions else "*",
                 type=Path,
                 metavar="INPUT",
                 help=" ".join(FORMATS),
@@ -50,11 +49,17 @@ def new_parser() -> argparse.ArgumentParser:
         else:
             command.set_defaults(inputs=[])
         for described in entry.settings.describe():
-            if described.name != "filepath":
+            if described.name not in ("filepath", "overwrite"):
                 _add_setting(command, described)
-        if writes_files(entry):
+        if entry.makes != "REPORT":
             add("output", metavar="OUTPUT", help="A file or, for many inputs, a folder")
             add("--format", type=extension, help="What to write in an output folder, if not each input's own")
+            add(
+                "--overwrite",
+                action=argparse.BooleanOptionalAction,
+                default=argparse.SUPPRESS,
+                help=_overwrite_help(entry),
+            )
             add("--size-limit", type=gigabytes, default=argparse.SUPPRESS, metavar="GB", help=SIZE_LIMIT_HELP)
         else:
             defects = [name for name, kind in KINDS.items() if kind.is_defect]
@@ -70,6 +75,11 @@ def new_parser() -> argparse.ArgumentParser:
                 help=" ".join(defects),
             )
     return parser
+
+
+def _overwrite_help(entry: Entry) -> str:
+    also = ", and bake over painted colours" * hasattr(entry.settings, "overwrite")
+    return f"Replace output files that exist already{also}. Inputs, and the files that they use, never are"
 
 
 def extension(text: str) -> str:

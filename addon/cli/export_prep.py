@@ -10,18 +10,19 @@ from ...core.mesh import Mesh
 from ...core.mesh.normals import with_partings_marked
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
+from ..blender.nodes import detach_modifier
+from ..blender.objects import mesh_of, own_data, remove_objects
+from ..recipes.hiding import is_hidden_source
 from ..recipes.lods import finest_of
-from ..recipes.maker import is_set_aside
-from ..recipes.originals import own_mesh
-from ..recipes.storage import is_generated, mesh_of, subject_of
+from ..recipes.storage import BEFORE_VIEW, kind_of, subject_of
 
 
 def select_own() -> None:
     """Our own exporters write what is selected: whatever was generated or, failing that, everything."""
     objects = bpy.context.view_layer.objects
-    any_generated = any(map(is_generated, objects))
+    any_generated = any(map(kind_of, objects))
     for obj in objects:
-        obj.select_set(is_generated(obj) or not any_generated)
+        obj.select_set(bool(kind_of(obj)) or not any_generated)
 
 
 def stand_ins() -> set[bpy.types.Object]:
@@ -33,11 +34,9 @@ def stand_ins() -> set[bpy.types.Object]:
 
 def prepare_for_export(apply_modifiers: bool) -> None:
     """Exporters that write shape keys drop either them or the modifiers, so for those we apply them."""
-    helpers = list(stand_ins().union(filter(is_set_aside, bpy.context.scene.objects)))
-    for child in [child for helper in helpers for child in helper.children]:
-        place = child.matrix_world.copy()
-        child.parent, child.matrix_world = child.parent.parent, place
-    bpy.data.batch_remove(helpers)
+    for obj in bpy.context.scene.objects:
+        detach_modifier(obj, BEFORE_VIEW)
+    remove_objects(stand_ins().union(filter(is_hidden_source, bpy.context.scene.objects)))
     bpy.context.view_layer.update()
     for obj in list(bpy.context.view_layer.objects):
         if finest_of(obj) != obj:
@@ -63,7 +62,7 @@ def _apply_modifiers(obj: bpy.types.Object) -> None:
         raise InputError(
             f"the modifiers of '{obj.name}' give shape key '{uneven[0]}' other vertices: write a .blend"
         )
-    write_mesh(own_mesh([obj]), finish(storable(with_partings_marked(replace(mesh, shape_keys=keys)))))
+    write_mesh(own_data([obj]), finish(storable(with_partings_marked(replace(mesh, shape_keys=keys)))))
     obj.show_only_shape_key = pinned
     for modifier in [modifier for modifier in obj.modifiers if modifier.type != "ARMATURE"]:
         obj.modifiers.remove(modifier)

@@ -4,12 +4,10 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import bpy
 
 from ...core.errors import InputError
-from ...core.formats.storage import drafts
 from ..blender.console import silenced
 from ..catalogue.terrain import HEIGHTMAP_SUFFIXES
 from .export_prep import prepare_for_export, select_own
@@ -73,40 +71,29 @@ def open_model(path: Path) -> None:
     _call(importer, path, "read", filepath=str(path.resolve()))
 
 
-def save_model(path: Path, inputs: set[Path]) -> None:
-    """Write the scene whole or not at all, and never over an input or a file that one uses."""
-    form = format_of(path, to_write=True)
-    if path.suffix.lower() == ".blend":  # Blender does this safely, and must know the real folder.
-        _call(form.exporter, path, "written", filepath=str(path.resolve()), **form.export_options)
-        return
+def save_model(folder: Path, path: Path) -> None:
+    """Write the scene into a draft folder, as the files that belong beside `path`."""
+    form, suffix = format_of(path, to_write=True), path.suffix.lower()
     if form.exporter.startswith("facetry."):
         select_own()
-    else:
+    elif suffix != ".blend":
         prepare_for_export(apply_modifiers=form.has_shape_keys)
-    textures = {Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images}
-    with drafts(path) as folder:
-        draft = folder.resolve() / path.with_suffix(path.suffix.lower()).name
-        _call(form.exporter, path, "written", filepath=str(draft), **form.export_options)
-        if not draft.is_file():
-            raise InputError(f"{path} could not be written: the exporter made no file")
-        draft = draft.rename(folder / path.name)
-        for file in [file for file in folder.rglob("*") if file != draft]:
-            if not (target := path.resolve().parent / file.relative_to(folder)).is_file():
-                continue
-            if target in textures:
-                file.unlink()
-            elif user := next((model for model in inputs if _uses(model, target)), None):
-                raise InputError(
-                    f"{path} would overwrite {target.name}, which {user.name} uses: choose another output"
-                )
-
-
-def _uses(model: Path, file: Path) -> bool:
-    """Whether a model is this file, or lies beside it and names it, as a .gltf does its .bin."""
-    if not (model.is_file() and file.is_relative_to(model.parent)):
-        return False
-    contents = model.read_bytes() if model.suffix.lower() in (".gltf", ".obj", ".usda", ".dae") else b""
-    return model == file or any(name.encode() in contents for name in (file.name, quote(file.name)))
+    # A .blend's paths are relative to where it is saved, so that must be beside its real place.
+    draft = folder.with_name(folder.name + suffix) if suffix == ".blend" else folder / (path.stem + suffix)
+    _call(form.exporter, path, "written", filepath=str(draft.resolve()), **form.export_options)
+    if not draft.is_file():
+        raise InputError(f"{path} could not be written: the exporter made no file")
+    draft.rename(folder / path.name)
+    textures = {
+        Path(bpy.path.abspath(image.filepath)).resolve() for image in bpy.data.images if not image.packed_file
+    }
+    for file in list(folder.rglob("*")):
+        if (
+            (home := path.resolve().parent / file.relative_to(folder)) in textures
+            and home.is_file()
+            and file.name != path.name
+        ):
+            file.unlink()  # It is the exporter's copy of a texture that is there already.
 
 
 def _call(operator: str, path: Path, verb: str, **options: Any) -> None:

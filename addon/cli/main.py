@@ -1,9 +1,11 @@
 """The command line: `facetry TOOL INPUT... OUTPUT --setting value`."""
 
 import json
+import re
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -11,16 +13,22 @@ from typing import Any
 import bpy
 
 from ...core.errors import FacetryError, InputError
-from ...core.jobs import finish
+from ...core.formats.storage import draft_folder, publish
+from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
 from ..blender.images import load_image
+from ..blender.objects import is_editable
 from ..catalogue import Entry
 from ..recipes.lods import finest_of
-from ..recipes.tool import Objects, Outcome, check_suffix, is_editable
+from ..recipes.tool import Objects, Outcome, tool_for
 from ..tools.mesh.reports import rows_of
-from .arguments import new_parser, writes_files
+from .arguments import new_parser
 from .export_prep import stand_ins
-from .formats import format_of, new_file, open_model, save_model
+from .formats import new_file, open_model, save_model
+from .outputs import Guard, named_files, output_paths
+
+INTERRUPTED = 130
+"""The exit code that shells expect after Ctrl-C."""
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -31,70 +39,141 @@ def run(arguments: Sequence[str]) -> int:
         given = {d.name: getattr(options, d.name) for d in entry.settings.describe() if d.name in options}
         for described in entry.settings.describe():
             described.check(given.get(described.name, described.default))
-        options.has_input = bool(options.inputs)
-        options.inputs = options.inputs or [Path(f"{entry.name}.glb")]
-        outputs = (
-            _outputs(options.inputs, options.output, options.format, entry) if writes_files(entry) else []
+        names = options.inputs or [Path(f"{entry.name}.glb")]
+        targets = (
+            [] if entry.makes == "REPORT" else output_paths(names, options.output, options.format, entry)
         )
     except SystemExit:  # Help was printed. Letting this through would close Blender at once.
         return 0
     except FacetryError as error:
         print(f"facetry: {error}", file=sys.stderr)
         return 2
-    code, records = 0, []
-    for source, target in zip_longest(options.inputs, outputs):
+    batch = _Batch(options, given)
+    before = signal.signal(signal.SIGINT, batch.interrupt)
+    try:
+        return batch.run(targets)
+    except KeyboardInterrupt:
+        print("facetry: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGINT, before or signal.SIG_DFL)
+
+
+class _Batch:
+    """Each input's files are drafted in a folder, and moved into place only if that harms nothing."""
+
+    def __init__(self, options: Any, given: dict[str, Any]) -> None:
+        self.options, self.given, self.tool = options, given, tool_for(options.entry)
+        self.limit, self.guard = options.size_limit * GIGABYTE, Guard(getattr(options, "overwrite", False))
+        self.code, self.is_interrupted = 0, False
+
+    def interrupt(self, *_: Any) -> None:
+        """Blender prints what is raised inside its own calls, so the first Ctrl-C waits for a safe moment."""
+        if self.is_interrupted:
+            raise KeyboardInterrupt
+        self.is_interrupted = True
+
+    def _finish(self, job: Job[T]) -> T:
         try:
-            outcome = _convert(source, target, entry, given, options)
-            records += [{"file": str(source), **record} for record in outcome.records]
-            if target:
-                print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
+            while not self.is_interrupted:
+                next(job)
+        except StopIteration as end:
+            return end.value
+        raise KeyboardInterrupt
+
+    def run(self, targets: Sequence[Path]) -> int:
+        inputs, records, waiting = self.options.inputs, [], []
+        named = (d.name for d in self.tool.settings.describe() if d.refers_to in ("IMAGE", "FILE"))
+        self.guard.protect(
+            [*inputs, *(Path(self.given[name]) for name in named if name in self.given)], "it is an input"
+        )
+        for source in inputs if targets else ():
+            self.guard.protect(list(named_files(source)), f"{source.name} uses it")
+        with ExitStack() as folders:
+            for source, target in zip_longest(inputs, targets):
+                with self._reporting(source, target):
+                    if not target:
+                        records += [
+                            {"file": str(source), **record}
+                            for record in self._run_tool(source, self.given).records
+                        ]
+                        continue
+                    with suppress(OSError):  # Making the draft folder will say what is wrong.
+                        target.parent.mkdir(parents=True, exist_ok=True)
+                    self.guard.check(target)
+                    folder = folders.enter_context(draft_folder(target))
+                    waiting.append((source, target, folder, self._draft(source, target, folder)))
+                    if not self.guard.replaced_by(folder, target):
+                        self._publish(*waiting.pop())
+            for draft in waiting:  # Only now is it known which files the later inputs use.
+                with self._reporting(*draft[:2]):
+                    self._publish(*draft)
+        return self.code if targets else max(self.code, _print_reports(records, self.options))
+
+    @contextmanager
+    def _reporting(self, source: Path | None, target: Path | None) -> Iterator[None]:
+        try:
+            yield
         except FacetryError as error:
-            is_plain = str(error).startswith((str(source), str(source.resolve()), str(target)))
-            where = "" if is_plain or not options.has_input else f"{source}: "
-            print(f"facetry: {where}{error}", file=sys.stderr)
-            code = 1
-    return code if writes_files(entry) else max(code, _print_reports(records, options))
+            text = re.sub(r"\.facetry\w+[/\\]", "", str(error))  # The user knows of no draft folder.
+            is_plain = not source or text.startswith((str(source), str(source.resolve()), str(target)))
+            if not self.is_interrupted:
+                print(f"facetry: {'' if is_plain else f'{source}: '}{text}", file=sys.stderr)
+            self.code = 1
+        if self.is_interrupted:
+            raise KeyboardInterrupt
 
-
-def _convert(source: Path, target: Path | None, entry: Entry, given: dict[str, Any], options: Any) -> Outcome:
-    limit = options.size_limit * GIGABYTE
-    if target:
-        with suppress(OSError):  # Writing the file will say what is wrong.
-            target.parent.mkdir(parents=True, exist_ok=True)
-        if outcome := finish(entry.tool.write_directly(target, given, limit)):
+    def _draft(self, source: Path | None, target: Path, folder: Path) -> Outcome:
+        entry, draft = self.tool.entry, folder / target.name
+        if outcome := self._finish(self.tool.write_directly(draft, self.given, self.limit)):
             return outcome
-    if entry.extensions:
-        given = {**given, "filepath": str(source if entry.changes_data else target)}
-    outcome = _run_on(source, entry, given, options)
-    if target and entry.changes_data:
-        save_model(target, {path.resolve() for path in options.inputs})
-    return outcome
+        file = {"filepath": str(source if entry.takes == "FILE" else draft)} if entry.extensions else {}
+        outcome = self._run_tool(source, self.given | file)
+        if entry.changes_data:
+            save_model(folder, target)
+        return outcome
+
+    def _publish(self, source: Path | None, target: Path, folder: Path, outcome: Outcome) -> None:
+        for file in self.guard.replaced_by(folder, target):
+            self.guard.check(file)
+        publish(folder, target)
+        print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
+
+    def _run_tool(self, source: Path | None, given: dict[str, Any]) -> Outcome:
+        tool, objects = self.tool, []
+        if source and tool.entry.takes != "FILE":
+            open_model(source)
+            self.guard.protect(
+                list(map(Path, bpy.utils.blend_paths(absolute=True))), f"{source.name} uses it"
+            )
+            objects, given = self._targets(), given | _images_loaded(tool.settings, given)
+        else:
+            new_file()
+        return self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
+
+    def _targets(self) -> Any:
+        tool, names, takes_scene = self.tool, self.options.objects, self.tool.entry.takes == "SCENE"
+        if bpy.context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        chosen, active = _chosen(names, tool.entry), bpy.context.view_layer.objects.active
+        if takes_scene and active not in chosen:
+            active = next((obj for obj in chosen if names or obj.type == "MESH"), None)
+        tool.stage()
+        if not (objects := tool.targets(chosen, active if takes_scene else None)) and not takes_scene:
+            raise InputError(f"there is nothing in it that {tool.name} can work on")
+        if reason := tool.poll(objects):
+            raise InputError(f"{tool.name} cannot work on it: {reason}")
+        return objects
 
 
-def _run_on(source: Path, entry: Entry, given: dict[str, Any], options: Any) -> Outcome:
-    if not (entry.needs_objects or (entry.takes_scene and options.has_input)):
-        new_file()
-        return finish(entry.tool.run((), entry.tool.settings_for((), given), options.size_limit * GIGABYTE))
-    open_model(source)
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    chosen, active = _chosen(options.objects, entry), bpy.context.view_layer.objects.active
-    if entry.takes_scene and active not in chosen:
-        active = next((obj for obj in chosen if options.objects or obj.type == "MESH"), None)
-    entry.tool.stage()
-    # A model file has none of the user's images, so those are files.
-    for described in entry.settings.describe():
-        name = given.get(described.name)
-        if described.refers_to == "IMAGE" and name and name not in bpy.data.images:
-            given = {**given, described.name: load_image(Path(name)).name}
-    objects = entry.tool.targets(chosen, active if entry.takes_scene else None)
-    if entry.needs_objects and not objects:
-        raise InputError(f"there is nothing in it that {entry.name} can work on")
-    if reason := entry.tool.poll(objects):
-        raise InputError(f"{entry.name} cannot work on it: {reason}")
-    return finish(
-        entry.tool.run(objects, entry.tool.settings_for(objects, given), options.size_limit * GIGABYTE)
-    )
+def _images_loaded(settings: Any, given: dict[str, Any]) -> dict[str, str]:
+    """A model file has none of the user's images, so those are given as files."""
+    names = {d.name: given.get(d.name) for d in settings.describe() if d.refers_to == "IMAGE"}
+    return {
+        key: load_image(Path(name)).name
+        for key, name in names.items()
+        if name and name not in bpy.data.images
+    }
 
 
 def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
@@ -126,28 +205,3 @@ def _chosen(names: Sequence[str], entry: Entry) -> Objects:
     if entry.changes_data:
         models = [obj for obj in models if is_editable(obj) and finest_of(obj) == obj]
     return [objects[name] for name in names] or models
-
-
-def _outputs(inputs: Sequence[Path], output: str, suffix: str | None, entry: Entry) -> list[Path]:
-    place, usual = Path(output), entry.extensions[0] if entry.makes_pictures else None
-    if output.endswith(("/", "\\")) or place.is_dir() or (len(inputs) > 1 and not place.suffix):
-        outputs = [
-            place / (f"{path.stem}.{suffix}" if suffix else path.stem + (usual or path.suffix))
-            for path in inputs
-        ]
-    elif len(inputs) > 1 or suffix:
-        raise InputError(f"{place}: with several inputs or --format, the output must be a folder")
-    else:
-        outputs = [place]
-    taken = set()
-    for path in outputs:
-        if usual:
-            check_suffix(path, entry.extensions)
-        else:
-            format_of(path, to_write=True)
-        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-            raise InputError(f"{path} is an input, and inputs are never overwritten: choose another output")
-        if str(path).casefold() in taken:
-            raise InputError(f"{path} would be written twice: give inputs of one name separate runs")
-        taken.add(str(path).casefold())
-    return outputs

@@ -1,144 +1,140 @@
 """Noticing changes, so that results can follow their settings and sources.
 
-A change only marks objects as suspect and schedules one timer, which loads and runs `live`.
-It pushes no undo step: after an undo or a redo it simply looks again.
+A change only marks objects as dirty and schedules one timer, which loads and runs `rebuild`.
+That pushes no undo step: after an undo or a redo it simply looks again.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
 from bpy.app import handlers, timers
 
-from ..blender.progress import redraw_sidebars
+from ..blender import links
+from ..blender.progress import is_blender_busy, redraw_sidebars
+from ..recipes import appending
+from ..recipes.hiding import sync_hidden_sources
 from ..recipes.lods import pass_on
-from ..recipes.storage import mesh_of, owner_of, recipe_of
-from . import undo_guard as undoing
+from ..recipes.storage import identity, owner_of, recipe_of
+from . import state
+from .state import Change
 
-# Everything is keyed by `session_uid`, since an undo invalidates references.
-suspects: dict[int, bool] = {}
-"""Objects that may be stale, and whether their originals must be read again to tell."""
-dependants: defaultdict[int, dict[int, bool]] = defaultdict(dict)
-"""For each source, the suspects that a change to it makes."""
-pending: dict[int, Any] = {}
-"""The rebuilds that are under way."""
-problems: dict[int, tuple[Any, str, str]] = {}
-"""Why an object was not rebuilt, with its stamp and its steps' fingerprint at the time."""
-_listening = True
-suspended = False
-"""Set while an operator's job is under way."""
+_PATIENCE = 0.2
+"""Seconds between looks at whether a render or another job has ended."""
+_is_listening = True
 
 
 def setting_changed(holder: Any) -> None:
+    from . import rebuild
+
     for obj in holder.id_data, *pass_on(holder):
-        refresh(obj)
+        rebuild.prepare(obj)
+        refresh(obj, Change.SETTING)
 
 
-def refresh(obj: bpy.types.Object) -> None:
+def refresh(obj: bpy.types.Object, change: Change = Change.SOURCE) -> None:
     if bpy.app.background:  # No timer would fire.
-        from . import rebuild as live
+        from . import rebuild
 
-        live.rebuild_now(obj)
+        rebuild.rebuild_now(obj, change | Change.ORIGINAL)
     else:
-        suspect({obj.session_uid: False})
+        _schedule({obj.session_uid: change})
 
 
-def drop(uid: int) -> None:
-    if uid in pending:
-        pending.pop(uid).progress.close()
+def _schedule(objects: dict[int, Change]) -> None:
+    state.mark_dirty(objects)
+    if state.dirty and not bpy.app.background and not timers.is_registered(tick):
+        timers.register(tick)
 
 
-def suspect(objects: dict[int, bool]) -> None:
-    for uid, reread in objects.items():
-        suspects[uid] = reread or suspects.get(uid, False)
-    if suspects and not bpy.app.background and not timers.is_registered(_tick):
-        timers.register(_tick)
+def tick() -> float | None:
+    """Do a slice of Live's work, and return the seconds until the next, if there is more."""
+    from . import rebuild
 
-
-def _tick() -> float | None:
-    from . import rebuild as live
-
-    if suspended:
-        return 0.1
-    with _deaf_to_itself():
-        live.work()
-    redraw_sidebars()
-    return 0.0 if pending or suspects else None
-
-
-@contextmanager
-def _deaf_to_itself() -> Iterator[None]:
-    """Even scratch data makes Blender report updates, which would wake the timer for ever."""
-    global _listening
+    global _is_listening
+    if state.is_suspended or is_blender_busy():
+        return _PATIENCE
     bpy.context.view_layer.update()
-    _listening = False
+    _is_listening = False  # Even scratch data makes Blender report updates, which would wake us for ever.
     try:
-        yield
+        rebuild.work()
     finally:
         bpy.context.view_layer.update()
-        _listening = True
+        _is_listening = True
+    redraw_sidebars()
+    return 0.0 if state.pending or state.dirty else None
 
 
 @handlers.persistent
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    for update in depsgraph.updates if _listening else ():
+    if not _is_listening or scene != bpy.context.scene:
+        return
+    if depsgraph.id_type_updated("COLLECTION"):  # Objects have come or gone.
+        appending.unlink_strays()
+        sync_hidden_sources()
+    for update in depsgraph.updates:
         block = update.id.original
-        suspect(dependants.get(block.session_uid, {}))
+        _schedule(state.dependants.get(block.session_uid, {}))
         if isinstance(block, bpy.types.Object):
             if recipe_of(block):
-                suspect({block.session_uid: False})
+                _schedule({block.session_uid: Change.SOURCE})
             elif owner_of(block) and update.is_updated_geometry:
-                suspect(dependants.get(mesh_of(block).session_uid, {}))
+                _schedule(state.dependants.get(block.data.session_uid, {}))
+
+
+def _review_scene(change: Change) -> None:
+    """Reviewing a recipe is also what finds its sources."""
+    sync_hidden_sources()
+    _schedule({obj.session_uid: change for obj in bpy.context.scene.objects if recipe_of(obj)})
 
 
 @handlers.persistent
 def _after_undo(*_: Any) -> None:
-    suspect({obj.session_uid: True for obj in bpy.context.scene.objects if recipe_of(obj)})
+    for uid in list(state.pending):
+        state.drop(uid)
+    _review_scene(Change.UNDO)
+
+
+@handlers.persistent
+def _before_load(*_: Any) -> None:
+    state.forget()
 
 
 @handlers.persistent
 def _after_load(*_: Any) -> None:
-    """Reviewing each recipe is what finds its sources."""
-    suspect({obj.session_uid: False for obj in bpy.context.scene.objects if recipe_of(obj)})
+    appending.after_load()
+    results = ((obj, scene) for scene in bpy.data.scenes for obj in scene.objects if recipe_of(obj))
+    state.opened.update(identity(obj.data, scene) for obj, scene in results)
+    _review_scene(Change.SOURCE)
 
 
-@handlers.persistent
-def _forget(*_: Any) -> None:
-    for uid in list(pending):
-        drop(uid)
-    for table in suspects, dependants, problems:
-        table.clear()
-
-
-_ALWAYS: list[tuple[list[Any], Any]] = [
-    (handlers.undo_pre, undoing.before_undo),
-    (handlers.redo_pre, undoing.before_undo),
-    (handlers.undo_post, undoing.after_undo),
-    (handlers.redo_post, undoing.after_undo),
-    (handlers.load_post, undoing.after_load),
-]
-_WITH_A_WINDOW: list[tuple[list[Any], Any]] = [
+_HANDLERS: list[tuple[list[Any], Any]] = [
     (handlers.depsgraph_update_post, _after_update),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
-    (handlers.load_pre, _forget),
+    (handlers.load_pre, _before_load),
     (handlers.load_post, _after_load),
+    (handlers.save_pre, appending.before_save),
+    (handlers.save_post, appending.after_save),
+    (handlers.save_post_fail, appending.after_save),
 ]
 
 
 def register() -> None:
-    for handler_list, handler in _ALWAYS if bpy.app.background else _ALWAYS + _WITH_A_WINDOW:
+    for handler_list, handler in _HANDLERS:
         handler_list.append(handler)
     if not bpy.app.background:
-        timers.register(_after_load)  # The scene is out of reach while an add-on registers.
+        timers.register(_after_enabling)  # The scene is out of reach while an add-on registers.
+
+
+def _after_enabling() -> None:
+    with links.changing(frozen=True):
+        _after_load()
 
 
 def unregister() -> None:
-    _forget()
-    for timer in filter(timers.is_registered, (_tick, _after_load)):
+    state.forget()
+    for timer in filter(timers.is_registered, (tick, _after_enabling)):
         timers.unregister(timer)
-    for handler_list, handler in _ALWAYS + _WITH_A_WINDOW:
+    for handler_list, handler in _HANDLERS:
         if handler in handler_list:
             handler_list.remove(handler)

@@ -1,6 +1,7 @@
-"""Rebuilding the results that `watch` suspects, if their fingerprints show that they are stale."""
+"""Rebuilding the results that are marked dirty, if their hashes show that they are stale."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,164 +9,128 @@ import bpy
 
 from ...core.errors import FacetryError, InputError
 from ...core.jobs import finish
-from ...core.mesh import Mesh
+from ..blender import generated, links
+from ..blender.mesh_write import has_fixed_normals
+from ..blender.nodes import own_modifier
+from ..blender.objects import is_editable
 from ..blender.preferences import size_limit
-from ..blender.progress import Progress, redraw_sidebars
+from ..blender.progress import Progress, is_blender_busy, redraw_sidebars
+from ..blender.properties import referenced_blocks
 from ..blender.read_cache import scene_unchanged
-from ..recipes.build import Order, keeps_topology, needs_turning_normals, read_plan
-from ..recipes.build_record import Stamp
-from ..recipes.maker import Making
-from ..recipes.originals import cages_of
+from ..recipes import build_record
+from ..recipes.build import BUILT, attach, commit, undo_step, written_blocks
+from ..recipes.build_record import BuildRecord, hash_topology, hash_weights
+from ..recipes.hiding import sync_hidden_sources
+from ..recipes.originals import follow_edits
+from ..recipes.plan import Plan, Result, Subject, deforms, hash_steps, read_plan
 from ..recipes.storage import (
-    is_made,
-    mesh_of,
+    BEFORE_VIEW,
+    StoredStep,
+    cages_of,
+    identity,
+    kind_of,
     original_of,
     read_steps,
-    read_surroundings,
     recipe_of,
     source_of,
 )
 from ..recipes.sync import describing
-from ..recipes.tool import is_editable
-from .handlers import dependants, drop, pending, problems, suspect, suspects
-from .undo_guard import between_steps
+from ..recipes.user_edits import UserEdits
+from .state import Change, baselines, dependants, dirty, drop, mark_dirty, opened, pending, problems, untold
 
-EDITED = "Live is paused, because the result was edited. Rebuild keeps your edits as separate data"
+EDITED = f"Live is paused, because {generated.EDITED}: press Rebuild"
 CANCELLED = "The rebuild was cancelled, so the result is out of date"
 STALE = "The result is out of date: press Rebuild"
+FOREIGN = "The result was built in other surroundings, and stays as it is until you press Rebuild"
 BUSY = "Live waits until the object is back in Object Mode"
 
 
 @dataclass
 class _Rebuild:
-    plan: Order
-    progress: Progress[Any]
+    plan: Plan
+    progress: Progress[Result]
 
 
 def problem_of(obj: bpy.types.Object) -> str:
     """Why Live has left this result out of date, if it has."""
-    built, _, message = problems.get(obj.session_uid, (None, "", ""))
-    return message if built == Stamp.on(obj.data) else ""
+    record, _, message = problems.get(obj.session_uid, (None, "", ""))
+    return message if record == identity(obj.data) else ""
 
 
-def rebuild_now(obj: bpy.types.Object) -> None:
+def prepare(obj: bpy.types.Object) -> None:
+    """Make the links that a changed setting calls for now, within the undo step of that change.
+
+    Outside Object Mode such a change has no undo step of its own, so there Live asks for Rebuild.
+    """
+    if not (recipe_of(obj).live and is_editable(obj)) or bpy.context.mode != "OBJECT" or is_blender_busy():
+        return
+    with suppress(FacetryError):  # The rebuild will meet it too, and report it.
+        steps = read_steps(obj)
+        if kind_of(obj):
+            sync_hidden_sources()
+        with links.changing(frozen=True) as postponed, suppress(links.NeedsRebuild):
+            attach([obj], steps, {})
+            if not (postponed or BuildRecord.on(obj.data).seems_transformed_or_renamed(obj.data)):
+                return
+        edits = UserEdits.of(obj, check_weights=False)
+        if not (edits.is_edited or any(map(generated.is_edited, written_blocks(obj, steps)))):
+            with undo_step() as notices:
+                if edits.is_whole:
+                    follow_edits([obj], edits)
+                attach([obj], read_steps(obj), {})
+            untold[obj.session_uid] += notices
+
+
+def rebuild_now(obj: bpy.types.Object, change: Change) -> None:
     """A property's callback cannot raise, so problems are printed."""
     try:
-        if plan := _stale_plan(obj, reread=True):
-            _deliver(obj, plan, finish(plan.compute(size_limit())))
+        with scene_unchanged({}):
+            plan = _stale_plan(obj, change)
+        if plan:
+            _commit(obj, plan, finish(plan.compute(size_limit())))
     except FacetryError as error:
         _note(obj, "", str(error))
         print(f"Facetry: {error}", file=sys.stderr)
 
 
+def work() -> None:
+    """Review the dirty objects, and give the rebuilds that are under way a slice of time."""
+    changes = dict(dirty)
+    dirty.clear()
+    with scene_unchanged({}):
+        for obj in _objects(changes):
+            _review(obj, changes[obj.session_uid])
+
+    waiting = _objects(pending)
+    for uid in pending.keys() - {obj.session_uid for obj in waiting}:
+        drop(uid)
+    if not all(map(_advance, waiting)) and not bpy.app.background:
+        with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+            operators: Any = bpy.ops
+            operators.facetry.watch_for_escape("INVOKE_DEFAULT")
+
+
 def cancel() -> None:
     for obj in _objects(pending):
-        _note(obj, pending[obj.session_uid].plan.prints[1], CANCELLED)
+        _note(obj, pending[obj.session_uid].plan.steps_hash, CANCELLED)
     for uid in list(pending):
         drop(uid)
     redraw_sidebars()
 
 
-def _stale_plan(obj: bpy.types.Object, reread: bool) -> Order | None:
-    """The plan that would bring the object up to date, if it needs one and Live may build it."""
-    recipe = recipe_of(obj)
-    if not (recipe and (recipe.live or is_made(obj)) and is_editable(obj)):
-        problems.pop(obj.session_uid, None)
-        return None
-    steps, built = read_steps(obj), Stamp.on(obj.data)
-    if not is_made(obj):
-        dependants[original_of(obj).session_uid][obj.session_uid] = True
-    for step in steps:
-        for source in step.tool.sources(obj, step.settings):
-            dependants[source.session_uid][obj.session_uid] = False
-
-    _, steps_print = read = read_surroundings(obj, steps)
-    if not reread and problems.get(obj.session_uid, ())[:2] == (built, steps_print):
-        return None
-    problems.pop(obj.session_uid, None)
-    if is_made(obj):
-        return None if steps_print == built.steps else _stale_making(obj, steps_print)
-    current = steps_print == built.steps and not needs_turning_normals(obj)
-    if current and not reread:
-        return None
-    if obj.mode != "OBJECT" or mesh_of(obj).is_editmode:
-        if current:
-            return None
-        raise InputError(BUSY)
-    plan = read_plan(obj, steps, check_weights=False, read=read)
-    if current and plan.prints[0] == built.original and not _cage_has_news(obj, built):
-        return None
-    if plan.edited:
-        raise InputError(EDITED)
-    source = source_of(obj)
-    return replace(plan, is_draft=bool(source and source.mode == "EDIT"))
-
-
-def _stale_making(obj: bpy.types.Object, steps_print: str) -> Making | None:
-    if not recipe_of(obj).live:
-        _note(obj, "", STALE)
-        return None
-    if obj.mode != "OBJECT":
-        raise InputError(BUSY)
-    making = Making.of(obj, read_steps(obj), steps_print)
-    if making.edited:
-        raise InputError(EDITED)
-    return making
-
-
-def _cage_has_news(obj: bpy.types.Object, built: Stamp) -> bool:
-    return bool(cages_of(obj)) and describing(built, original_of(obj)) != built
-
-
-def _deliver(obj: bpy.types.Object, plan: Order, result: Any) -> None:
-    """Painted weights are slow to look for, and are at risk only when the topology changes."""
-    if (
-        isinstance(result, Mesh)
-        and not keeps_topology(obj, result)
-        and Stamp.on(mesh_of(obj)).weights_differ(mesh_of(obj))
-    ):
-        raise InputError(EDITED)
-    with between_steps():
-        plan.commit([obj], result)
-    suspect(dependants.get(obj.session_uid, {}))
-
-
-def _note(obj: bpy.types.Object, steps_print: str, message: str) -> None:
-    problems[obj.session_uid] = Stamp.on(obj.data), steps_print, message
-
-
-def _objects(uids: dict[int, Any]) -> list[bpy.types.Object]:
-    return [obj for obj in bpy.context.scene.objects if obj.session_uid in uids] if uids else []
-
-
-def work() -> None:
-    """Review the suspects, and give the rebuilds that are under way a slice of time."""
-    rereads = dict(suspects)
-    suspects.clear()
-    with scene_unchanged({}):
-        for obj in _objects(rereads):
-            _review(obj, rereads[obj.session_uid])
-
-    waiting = _objects(pending)
-    for uid in pending.keys() - {obj.session_uid for obj in waiting}:
-        drop(uid)
-    for obj in waiting:
-        if not _advance(obj):
-            window = bpy.context.window_manager.windows[0]
-            with bpy.context.temp_override(window=window):
-                operators: Any = bpy.ops
-                operators.facetry.watch_for_escape("INVOKE_DEFAULT")
-            break
-
-
-def _review(obj: bpy.types.Object, reread: bool) -> None:
+def _review(obj: bpy.types.Object, change: Change) -> None:
     """Start, restart or drop the object's rebuild."""
     uid, plan = obj.session_uid, None
     try:
-        plan = _stale_plan(obj, reread or uid in pending)
+        plan = _stale_plan(obj, change | Change.ORIGINAL | Change.SETTING if uid in pending else change)
     except FacetryError as error:
         _note(obj, "", str(error))
-    if plan is None or uid not in pending or pending[uid].plan.prints != plan.prints:
+    under_way = pending[uid].plan if uid in pending else None
+    if not (
+        plan
+        and under_way
+        and (plan.original_hash, plan.steps_hash) == (under_way.original_hash, under_way.steps_hash)
+    ):
         drop(uid)
         if plan:
             pending[uid] = _Rebuild(plan, Progress(f"Rebuilding {obj.name}", plan.compute(size_limit())))
@@ -173,12 +138,130 @@ def _review(obj: bpy.types.Object, reread: bool) -> None:
 
 def _advance(obj: bpy.types.Object) -> bool:
     """Give the object's rebuild one slice of time. True if that ended it."""
-    rebuild = pending.pop(obj.session_uid)
+    if not (rebuild := pending.pop(obj.session_uid, None)):
+        return True
     try:
         if not rebuild.progress.advance():
             pending[obj.session_uid] = rebuild
             return False
-        _deliver(obj, rebuild.plan, rebuild.progress.result)
+        _commit(obj, rebuild.plan, rebuild.progress.result)
     except FacetryError as error:
-        _note(obj, rebuild.plan.prints[1], str(error))
+        _note(obj, rebuild.plan.steps_hash, str(error))
     return True
+
+
+def _stale_plan(obj: Any, change: Change) -> Plan | None:
+    """The plan that would bring the object up to date, if it needs one and Live may build it."""
+    if not (recipe_of(obj) and is_editable(obj)):
+        return None
+    steps, record, original = read_steps(obj), BuildRecord.on(obj.data), original_of(obj)
+    watched = _watch(obj, steps)
+    if any(
+        own_modifier(block, BEFORE_VIEW) for block in [obj, *watched] if isinstance(block, bpy.types.Object)
+    ):
+        return None
+    steps_hash = hash_steps(Subject(obj, original), steps)
+    known = problems.pop(obj.session_uid, (None, "", ""))
+    if change == Change.SOURCE and known[:2] == (identity(obj.data), steps_hash):
+        problems[obj.session_uid] = known
+        return None
+
+    if steps_hash == record.steps or Change.SETTING in change:
+        baselines.setdefault(identity(obj.data), record.steps)
+    is_current = steps_hash in (
+        record.steps,
+        _baseline(obj, record, steps_hash, bpy.context.scene in watched),
+    )
+    if Change.UNDO in change:  # It may have restored some of what a build wrote, and not the rest.
+        builds = {recipe_of(obj).built, *(block.get(BUILT, "") for block in written_blocks(obj, steps))}
+        is_current &= builds <= {"", record.steps}
+    is_current &= not (deforms(obj) and has_fixed_normals(obj.data))
+    if is_current and not (
+        original and (Change.ORIGINAL in change or (Change.UNDO in change and cages_of(obj)))
+    ):
+        return None
+    if not recipe_of(obj).live or _is_in_use(obj):
+        if is_current:
+            return None
+        raise InputError(BUSY if recipe_of(obj).live else STALE)
+
+    plan = read_plan(Subject.of(obj, check_weights=False), steps, size_limit(), steps_hash)
+    has_news = original and cages_of(obj) and describing(record, original) != record
+    if is_current and plan.original_hash == record.original and not has_news:
+        return None
+    if plan.edits.is_edited:
+        raise InputError(EDITED)
+    return replace(plan, is_draft=getattr(source_of(obj), "mode", "") == "EDIT")
+
+
+def _is_in_use(obj: Any) -> bool:
+    return obj.mode != "OBJECT" or getattr(obj.data, "is_editmode", False)
+
+
+def _watch(obj: bpy.types.Object, steps: list[StoredStep]) -> set[Any]:
+    watched: set[Any] = set()
+    for step in (step for step in steps if not step.mute):
+        watched.update(referenced_blocks(step.settings), step.tool.dependencies(obj, step.settings))
+    for block in watched - {None}:
+        dependants[block.session_uid][obj.session_uid] = Change.SOURCE
+    if original := original_of(obj):
+        dependants[original.session_uid][obj.session_uid] = Change.ORIGINAL
+    return watched
+
+
+def _baseline(obj: bpy.types.Object, record: BuildRecord, steps_hash: str, follows_scene: bool) -> str:
+    """The hash for which a result stays as it is. Opening, appending or upgrading changes none.
+
+    One that depends on its whole scene, and arrives in another, would be spoilt by the next change there.
+    """
+    key = identity(obj.data)
+    if key in build_record.written:
+        return record.steps
+    is_upgraded = record.layers_only is None and key in opened  # Format 1 had other hashes.
+    if key not in baselines and follows_scene and not is_upgraded:
+        if record.layers_only is None:  # So that it is not trusted when this file is opened again.
+            replace(record, layers_only=False).save(obj.data)
+            build_record.written.discard(identity(obj.data))
+        raise InputError(FOREIGN)
+    return baselines.setdefault(key, steps_hash)
+
+
+def _commit(obj: Any, plan: Plan, result: Result) -> None:
+    record, mesh = BuildRecord.on(obj.data), result.mesh
+    if _is_in_use(obj):  # The user has turned to it since the plan was read.
+        raise InputError(BUSY)
+    # Painted weights are slow to look for, and are at risk only if they are to be written.
+    hashes = hash_topology(mesh), hash_weights(mesh.weights, len(mesh.positions))
+    if obj.type == "MESH" and hashes != (record.topology, record.weights) and record.weights_differ(obj.data):
+        raise InputError(EDITED)
+    sharers = _twins(obj, plan)
+    with links.changing(frozen=True) as notices:
+        commit(sharers, plan, result)
+    for twin in sharers:
+        drop(twin.session_uid)
+        mark_dirty(dependants.get(twin.session_uid, {}))
+        if told := [*untold.pop(twin.session_uid, ()), *notices]:
+            _note(twin, plan.steps_hash, ". ".join(told))
+
+
+def _twins(obj: Any, plan: Plan) -> list[bpy.types.Object]:
+    """The object, and those of its linked duplicates that are due the same result."""
+    users = [other for other in bpy.data.objects if other.data == obj.data] if obj.data.users > 1 else []
+    alike = (
+        o
+        for o in users
+        if o != obj and recipe_of(o) and recipe_of(o).live and original_of(o) == original_of(obj)
+    )
+    with scene_unchanged({}):
+        return [
+            obj,
+            *(o for o in alike if hash_steps(Subject(o, original_of(o)), read_steps(o)) == plan.steps_hash),
+        ]
+
+
+def _note(obj: bpy.types.Object, steps_hash: str, message: str) -> None:
+    problems[obj.session_uid] = identity(obj.data), steps_hash, message
+
+
+def _objects(uids: dict[int, Any]) -> list[bpy.types.Object]:
+    return [obj for obj in bpy.context.scene.objects if obj.session_uid in uids] if uids else []

@@ -1,29 +1,48 @@
-"""The fingerprints on a result: of what it was built from, and of what it held when it was built.
+"""The hashes on a result: of what it was built from, and of what it held when it was built.
 
 They are stored on the mesh and not on the object. Undo can restore one of the two without the
-other, and this way the fingerprints always describe the geometry that they sit beside.
+other, and this way the hashes always describe the geometry that they sit beside.
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats, Ints, groups
+from ...core.arrays import Floats, blocks, groups
 from ...core.hashing import fingerprint
 from ...core.mesh import Mesh, Weights
 from ...core.mesh.layers import NORMALS, SHARP_EDGE, Attribute
-from ..blender.attributes import carried_names, is_stored_exactly, read_array, read_attribute
-from ..blender.mesh_read import group_names, read_shape_keys, read_weights
-from .storage import PROPERTY, stored
+from ..blender.attributes import (
+    carried_names,
+    get,
+    is_stored_exactly,
+    material_indices,
+    read_array,
+    read_attribute,
+)
+from ..blender.mesh_read import (
+    PROPERTY_LAYERS,
+    group_names,
+    key_blocks,
+    read_property_layers,
+    read_shape_keys,
+    read_weights,
+)
+from .storage import identity, peek, stored
 
 _LANDMARKS = 32
 _SAMPLES = 9
 _RENAMED = {".uv_seam": "uv_seam"}
 _ABSENT_WHEN_ZERO = ("material_index", "sharp_edge", "sharp_face", "uv_seam")
-_UNSTABLE = (".", "freestyle_")
-"""Layers that come and go with Blender's modes and versions."""
+_MARKS = (".", "freestyle_")
+"""Layers that Blender's modes and versions add blank, and name in their own ways."""
+_MOMENT_WEIGHTS = np.cos(np.arange(1021) ** 2, dtype=np.float32)
+
+written: set[tuple[int, int]] = set()
+"""The `identity` of each record that has been saved since the file was opened."""
 
 
 @dataclass(frozen=True)
@@ -41,35 +60,59 @@ class Contents:
     faces: int = 0
     slots: dict[str, list[int]] = field(default_factory=dict)
     """Some of the faces that use each material slot."""
+    marks: list[str] | None = None
+    """Freestyle marks, face sets, pins, skin radii and the like. Format 1 did not look at them."""
+    moments: list[list[float]] = field(default_factory=list)
+    """Weighted sums over all the points of each shape. Unlike a hash, these follow a transform."""
 
     @classmethod
-    def of(cls, data: bpy.types.Mesh, written: Mesh | None = None) -> "Contents":
+    def of(cls, data: Any, written: Mesh | None = None) -> "Contents":
         """A mesh that has just been `written` to `data` spares reading most of it back."""
+        if isinstance(data, bpy.types.Curve):
+            points = [get(spline.points, "co", np.float32, (4,)) for spline in data.splines]
+            sample = points[:: len(points) // 1000] if len(points) >= 2000 else points  # As in format 1.
+            whole, part = (np.concatenate([np.zeros((0, 4)), *each]) for each in (points, sample))
+            return cls(fingerprint(len(points), part), layers={"points": fingerprint(whole)})
+        if isinstance(data, bpy.types.Curves):
+            layers = {name: fingerprint(read_attribute(data, name)) for name in carried_names(data)}
+            return cls(fingerprint(read_array(data, "position", "FLOAT_VECTOR")), layers=layers)
 
         def attribute(name: str) -> Attribute:
             known = written.attributes.get(name) if written and name != SHARP_EDGE else None
             return known if known and is_stored_exactly(known) else read_attribute(data, name)
 
         layers = {}
+        marks = (
+            [written.attributes.get(name) for name in PROPERTY_LAYERS]
+            if written
+            else [*read_property_layers(data).values()]
+        )
         for name in carried_names(data):
-            known_as = _RENAMED.get(name, name)
-            if not known_as.startswith(_UNSTABLE):
-                layer = attribute(name)
-                if known_as not in _ABSENT_WHEN_ZERO or layer.values.any():
-                    layers[known_as] = fingerprint(layer)
+            known_as, layer = _RENAMED.get(name, name), attribute(name)
+            if known_as.startswith(_MARKS):
+                marks += [layer] * (name != ".sculpt_face_set" or bool((layer.values != 1).any()))
+            elif known_as not in _ABSENT_WHEN_ZERO or layer.values.any():
+                layers[known_as] = fingerprint(layer)
+        keys = read_shape_keys(data)
         positions = written.positions if written else read_array(data, "position", "FLOAT_VECTOR")
         corners = written.corner_verts if written else read_array(data, ".corner_vert", "INT")
-        slots = material_slots(data)
+        slots = material_indices(data)
         users = groups(slots.astype(np.int16)) if len(data.materials) > 1 else ()
         return cls(
             fingerprint(positions, corners, len(data.edges)),
             fingerprint(attribute(NORMALS)) if NORMALS in data.attributes else "",
             layers,
-            key_prints(data),
+            {name: fingerprint(key) for name, key in keys.items()},
             list(group_names(data)),
             landmarks(positions),
             len(slots),
             {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
+            sorted(
+                fingerprint(layer.values.astype(np.float32))
+                for layer in marks
+                if layer and layer.values.any()
+            ),
+            list(map(_moments, [positions, *keys.values()])),
         )
 
     def differs(self, other: "Contents") -> bool:
@@ -79,57 +122,82 @@ class Contents:
             layers, keys = sorted(contents.layers.values()), sorted(contents.keys.values())
             return contents.geometry, contents.faces, layers, keys, len(contents.groups)
 
-        return nameless(self) != nameless(other) or len({self.normals, other.normals} - {""}) > 1
+        has_other_marks = None not in (self.marks, other.marks) and self.marks != other.marks
+        return (
+            nameless(self) != nameless(other)
+            or len({self.normals, other.normals} - {""}) > 1
+            or has_other_marks
+        )
 
 
 @dataclass(frozen=True)
-class Stamp:
+class BuildRecord:
     original: str = ""
     steps: str = ""
     topology: str = ""
     weights: str = ""
     contents: Contents = field(default_factory=Contents)
+    layers_only: bool | None = None
+    """Whether no build since the first has written more than attributes. Format 1 did not say."""
     # These three describe the original, so that what is done to it through a cage can be passed on.
     materials: str = ""
     keys: dict[str, str] = field(default_factory=dict)
     key_settings: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def on(cls, data: bpy.types.ID) -> "Stamp":
-        fields = json.loads((stored(data).stamp if data.is_property_set(PROPERTY) else "") or "{}")
-        return cls(**{**fields, "contents": Contents(**fields.get("contents", {}))})
+    def on(cls, data: bpy.types.ID) -> "BuildRecord":
+        saved = json.loads(peek(data, "stamp") or "{}")
+        return _known(cls, {**saved, "contents": _known(Contents, saved.get("contents", {}))})
 
-    def put_on(self, data: bpy.types.ID) -> None:
+    def save(self, data: bpy.types.ID) -> None:
         stored(data).stamp = json.dumps(asdict(self))
+        written.add(identity(data))
 
-    def differs(self, data: bpy.types.Mesh) -> bool:
-        """Whether the user has changed the result in any way."""
-        return self.contents.differs(Contents.of(data)) or self.weights_differ(data)
+    def seems_transformed_or_renamed(self, data: Any) -> bool:
+        """A quick look, for whether to take a full one."""
+        then = self.contents
+        if not then.landmarks:
+            return False
+        names = {_RENAMED.get(name, name) for name in carried_names(data)}
+        is_renamed = then.groups != list(group_names(data)) or list(then.keys) != [
+            key.name for key in key_blocks(data)
+        ]
+        return (
+            is_renamed
+            or bool(then.layers.keys() - names)
+            or then.landmarks != landmarks(read_array(data, "position", "FLOAT_VECTOR"))
+        )
 
     def weights_differ(self, data: bpy.types.Mesh) -> bool:
         """Slow, since weights are read one vertex at a time."""
-        return weights_print(read_weights(data), len(data.vertices)) != self.weights
+        return hash_weights(read_weights(data), len(data.vertices)) != self.weights
+
+
+def _known(kind: Any, values: dict[str, Any]) -> Any:
+    """A later format may have more fields."""
+    return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
+
+
+def _moments(points: Floats) -> list[float]:
+    """The sums of x, y, z and 1, each point with a weight that is as good as random."""
+    weights = np.resize(_MOMENT_WEIGHTS, len(points))
+    sums = [
+        np.append(weights[block] @ points[block], weights[block].sum()) for block in blocks(len(points), 16)
+    ]
+    return np.nan_to_num(np.sum([np.zeros(4), *sums], axis=0)).tolist()
 
 
 def landmarks(positions: Floats) -> list[list[float]]:
     return positions[:: max(1, len(positions) // _LANDMARKS)].tolist()
 
 
-def material_slots(data: bpy.types.Mesh) -> Ints:
-    """(faces,)"""
-    present = "material_index" in data.attributes
-    return (
-        read_attribute(data, "material_index").values if present else np.zeros(len(data.polygons), np.int32)
-    )
-
-
-def key_prints(data: bpy.types.Mesh) -> dict[str, str]:
+def hash_keys(data: bpy.types.Mesh) -> dict[str, str]:
     return {name: fingerprint(key) for name, key in read_shape_keys(data).items()}
 
 
-def topology_print(mesh: Mesh) -> str:
+def hash_topology(mesh: Mesh) -> str:
     return fingerprint(len(mesh.positions), mesh.face_offsets, mesh.corner_verts, mesh.edges)
 
 
-def weights_print(weights: Weights, vertex_count: int) -> str:
+def hash_weights(weights: Weights, vertex_count: int) -> str:
     return fingerprint(len(weights.names), weights.signatures(vertex_count)) if weights.names else ""

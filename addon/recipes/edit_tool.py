@@ -2,75 +2,83 @@
 
 from abc import abstractmethod
 from collections import Counter
-from typing import Any
+from typing import Any, Generic, cast
 
 import bpy
 
-from ...core.errors import InputError, about
+from ...core.errors import FacetryError, about
 from ...core.jobs import Job, finish, nth, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
-from ..blender.mesh_read import read_mesh
+from ..blender.mesh_read import read_geometry, read_mesh
 from ..blender.mesh_write import storable, write_mesh
-from ..blender.objects import vertex_parents_kept
-from .build import build
-from .originals import examine, own_mesh, set_original
-from .storage import mesh_of, original_of, read_steps
+from ..blender.objects import has_multires, mesh_of, own_data
+from ..blender.placement import vertex_parents_kept
+from .build import build, check_sculpt
+from .build_record import hash_topology
+from .originals import set_original
+from .step import Inputs
+from .storage import peek, read_steps
 from .tool import Objects, Outcome, S, Tool
-from .user_edits import Drift
+from .user_edits import UserEdits
 
 
-def _is_only_dressed(sharers: Objects) -> bool:
-    """Then the original is edited and the steps replay, or the next bake would set the edit aside."""
-    steps = read_steps(sharers[0])
-    return bool(steps) and all(step.tool.only_dresses for step in steps) and not any(examine(sharers[0]))
-
-
-class Editor(Tool[S]):
+class EditTool(Tool[S], Generic[S, Inputs]):
     mode_after = ""
     nothing_done = "Nothing changed"
 
-    def read(self, obj: bpy.types.Object) -> Any:
+    def read(self, obj: bpy.types.Object) -> Inputs:
         """Whatever `compute` needs besides the mesh."""
+        return cast(Inputs, None)
 
     @abstractmethod
-    def compute(self, mesh: Mesh, settings: S, surroundings: Any) -> Job[tuple[Mesh, dict[str, int]]]:
+    def compute(self, mesh: Mesh, settings: S, inputs: Inputs) -> Job[tuple[Mesh, dict[str, int]]]:
         """The new mesh, or the same one if there is nothing to do, and a count of each thing done."""
 
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
-        sharing: dict[bpy.types.Mesh, list[bpy.types.Object]] = {}
+        sharing: dict[Any, list[bpy.types.Object]] = {}
         for obj in objects:
-            sharing.setdefault(mesh_of(obj), []).append(obj)
-        results, done = {}, Counter[str]()
-        for number, (data, sharers) in enumerate(sharing.items()):
+            sharing.setdefault(obj.data, []).append(obj)
+        edited, done = [], Counter[str]()
+        for number, sharers in enumerate(sharing.values()):
+            original = _original_to_edit(sharers)
             with about(sharers[0].name):
-                job = self._result(sharers[0], settings, limit)
+                job = self._edited(
+                    read_mesh(original or mesh_of(sharers[0])), settings, self.read(sharers[0]), limit
+                )
                 result, counts = yield from nth(job, number, len(sharing))
             done.update(counts)
             if result:
-                results[data] = result
+                check_sculpt(sharers, result)
+                edited.append((sharers, result, original))
         yield 1.0
-        for data, result in results.items():
-            if _is_only_dressed(sharers := sharing[data]):
-                set_original(sharers, Drift())
-                write_mesh(original_of(sharers[0]), result)
-                finish(build([(obj, read_steps(obj)) for obj in sharers], limit))
-                continue
-            with vertex_parents_kept(sharers):
-                write_mesh(own_mesh(sharers), result)
-        return Outcome(
-            ", ".join(f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in done.items())
-            or self.nothing_done
-        )
+        warnings: list[str] = []
+        for sharers, result, original in edited:
+            data = set_original(sharers, original) if original else own_data(sharers)
+            with vertex_parents_kept(() if original else sharers):
+                write_mesh(data, result, hash_topology(result) == hash_topology(read_geometry(data)))
+            try:
+                warnings += (
+                    finish(build(sharers, lambda subject: subject.steps, limit)).warnings if original else []
+                )
+            except FacetryError as error:
+                warnings.append(f"The original was edited, but its steps could not be replayed: {error}")
+        summary = ", ".join(f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in done.items())
+        return Outcome(summary or self.nothing_done, warnings)
 
-    def _result(
-        self, obj: bpy.types.Object, settings: S, limit: float
+    def _edited(
+        self, mesh: Mesh, settings: S, inputs: Inputs, limit: float
     ) -> Job[tuple[Mesh | None, dict[str, int]]]:
-        if any(getattr(modifier, "total_levels", 0) for modifier in obj.modifiers):
-            raise InputError(
-                "new topology would lose its Multires detail: apply or remove that modifier first"
-            )
-        mesh = read_mesh(original_of(obj) if _is_only_dressed([obj]) else mesh_of(obj))
         check_size(mesh.nbytes, limit, "The result", "raise Size Limit, or work on a part of the mesh")
-        result, counts = yield from portion(self.compute(mesh, settings, self.read(obj)), 0, 0.8)
+        result, counts = yield from portion(self.compute(mesh, settings, inputs), 0, 0.8)
         return None if result is mesh else (yield from portion(storable(result), 0.8, 1)), counts
+
+
+def _original_to_edit(sharers: Objects) -> bpy.types.Mesh | None:
+    """Where a recipe only adds layers and materials, the edit goes beneath it, and its steps replay."""
+    steps = read_steps(sharers[0])
+    if not (steps and all(step.tool.keeps_geometry for step in steps)) or any(map(has_multires, sharers)):
+        return None
+    edits, original = UserEdits.of(sharers[0]), peek(sharers[0], "original")
+    is_alike = all(peek(obj, "original") == original for obj in sharers)
+    return original if is_alike and not (edits.is_edited or edits.is_whole) else None

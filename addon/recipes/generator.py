@@ -1,167 +1,121 @@
-"""Tools that make a new object, as the first step of its recipe.
+"""Steps that make a new object, and so come first in its recipe."""
 
-Such a recipe's original is an empty mesh, which remembers only the materials that its source last had.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
-import numpy as np
-from mathutils import Matrix
 
-from ...core.errors import InputError, about
-from ...core.jobs import Job, T, nth, portion
-from ...core.mesh import Mesh
-from ...core.vectors import extent, transformed
-from ..blender.mesh_read import read_evaluated, read_mesh
-from ..blender.mesh_write import active_layers, set_active_layers, storable
-from ..blender.selection import select_only, showing_the_spot
-from .build import build, read_plan
-from .build_record import Contents, Stamp, landmarks
-from .storage import Originator, Step, mesh_of, original_of, read_steps, result_of, source_of, stored
-from .sync import copy_materials
-from .tool import Objects, Outcome, S
+from ...core.jobs import Job
+from ..blender import generated
+from ..blender.evaluated import DRAWABLE
+from ..blender.objects import add_object, is_editable
+from ..blender.read_cache import scene_unchanged
+from ..blender.selection import select_only
+from .build import commit, read_orders, undo_step
+from .plan import Plan, Result, Subject, compute_all, read_inputs
+from .step import Extras, Inputs, Step
+from .storage import StoredStep, settings_of, subject_of
+from .tool import Objects, Outcome, S, counted
 
-
-class Generator(Originator[S]):
-    def add_result(
-        self, name: str, settings: S, result: Mesh, source: bpy.types.Object | None = None
-    ) -> bpy.types.Object:
-        """A new, active object for a computed result. It is a child of any source, which turns to wire."""
-        obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
-        if source:
-            obj.parent, source.display_type, source.hide_render = source, "WIRE", True
-        for collection in (source and source.users_collection) or [bpy.context.collection]:
-            collection.objects.link(obj)
-        select_only(obj)
-        read_plan(obj, [Step(self, settings)]).commit([obj], result)
-        return obj
+_REFERENCES = "source", "sources"
 
 
-class SourcedGenerator(Generator[S]):
-    """It follows a mesh, which its settings name as their `source`."""
+@dataclass(frozen=True)
+class Request:
+    """For one new object."""
 
-    suffix: str
+    name: str
+    settings: Any
+    members: tuple[bpy.types.Object, ...] = ()
+    """The selected objects that it is to be made from."""
+    location: Any = (0, 0, 0)
+
+
+class Generator(Step[S, Inputs, Extras]):
+    """Its settings may name one object as their `source`, or a collection of them as their `sources`."""
+
+    suffix = ""
     """A result is named for its source, with this after it."""
+    source_display = "WIRE"
+
+    def hides(self, settings: Any) -> Iterable[bpy.types.Object]:
+        """The sources that would cover the result, and so are left out of renders while it exists."""
+        group: Any = bpy.data.collections.get(getattr(settings, "sources", ""))
+        return group.all_objects if group else ()
+
+    def describe(self, obj: Any) -> str:
+        """The result's size, for the panel."""
+        return f"{len(obj.data.polygons):,} faces"
+
+    def settings_of(self, obj: bpy.types.Object | None) -> S | None:
+        """This tool's settings, if it made the object."""
+        return settings_of(obj, self.entry)
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        """A source that has a result stands for it, so a second call changes that result."""
-        meshes = super().targets(selected, active)
-        return list(
-            dict.fromkeys(
-                result if (result := result_of(obj)) and self.settings_of(result) else obj for obj in meshes
-            )
+        """A result stands for itself, so a second call changes it."""
+        selected = list(dict.fromkeys(map(subject_of, selected)))
+        own = [obj for obj in selected if self.settings_of(obj)]
+        others = [
+            obj for obj in selected if obj not in own and (obj.type in DRAWABLE or obj.instance_collection)
+        ]
+        return [active] if active in own else others or own[:1]
+
+    def poll(self, objects: Objects) -> str:
+        """Sources are only read, so they can come from a library."""
+        locked = [obj for obj in objects if self.settings_of(obj) and not is_editable(obj)]
+        return super().poll(locked) if locked or not objects else ""
+
+    def requests(self, objects: Objects, settings: Any) -> list[Request]:
+        """What to make of the targets that are no results of this tool."""
+        if hasattr(settings, "source"):
+            chosen = [replace(settings, source=settings.source or obj.name) for obj in objects]
+            return [Request(f"{each.source} {self.suffix or each.preset.title()}", each) for each in chosen]
+        return [Request(f"{objects[0].name} {self.suffix}", settings, tuple(objects))] if objects else []
+
+    def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
+        def changed(subject: Subject) -> list[StoredStep]:
+            own = subject.steps[0].settings
+            kept = {name: getattr(own, name) for name in _REFERENCES if getattr(settings, name, None) == ""}
+            return [StoredStep(self, replace(settings, **kept)), *subject.steps[1:]]
+
+        made = [obj for obj in objects if self.settings_of(obj)]
+        others = [obj for obj in objects if obj not in made]
+        requests = self.requests(others, settings) if others or not made else []
+        orders = yield from read_orders(made, changed, limit)
+        plans = [self.plan_for(request, limit) for request in requests]
+        results = iter((yield from compute_all([*(plan for _, plan in orders), *plans], limit)))
+        yield 1.0
+        with undo_step() as notices:
+            for sharers, plan in orders:
+                commit(sharers, plan, next(results))
+            made += [self.add(request, next(results)) for request in requests]
+        return Outcome(
+            self.describe(made[0]) if len(made) == 1 else f"Made {counted(len(made), 'object')}", notices
         )
 
-    def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
-        def first(obj: bpy.types.Object, chosen: Any) -> Job[Mesh]:
-            with about(obj.name), showing_the_spot(self.source(chosen)):
-                return (yield from self.first_result(chosen, self.read(None, chosen), limit))
+    def plan_for(self, request: Request, limit: float) -> Plan:
+        steps = [StoredStep(self, request.settings)]
+        with scene_unchanged({}):
+            inputs = read_inputs(Subject(members=request.members), steps, limit)
+        return Plan(getattr(request.settings, "source", "") or request.name, steps, inputs)
 
-        outcome, made = yield from for_each_source(self, objects, settings, first, limit)
-        for chosen, result in made:
-            self.add(chosen, result)
-        faces = sum(result.count("FACE") for _, result in made)
-        return replace(outcome, summary=f"{faces:,} faces") if made else outcome
-
-    def first_result(self, settings: S, surroundings: Any, limit: float) -> Job[Mesh]:
-        result = yield from portion(
-            self.compute(Mesh.from_faces([], []), settings, surroundings, limit), 0, 0.9
-        )
-        return (yield from portion(storable(result, deforms=False), 0.9, 1))
-
-    def add(self, settings: S, result: Mesh) -> None:
-        source = self.source(settings)
-        self.add_result(f"{source.name} {self.suffix}", settings, result, source)
-
-    def material_names(self, settings: S) -> list[str]:
-        """For `read` to include, so that a change to them is noticed."""
-        return [material.name if material else "" for material in mesh_of(self.source(settings)).materials]
-
-    def source(self, settings: Any) -> bpy.types.Object:
-        source: Any = bpy.data.objects.get(settings.source)
-        if source is None or source.type != "MESH":
-            raise InputError(
-                "Its source is gone: choose another in the recipe, or Apply it to keep the result"
-            )
-        return source
-
-    def sources(self, obj: bpy.types.Object, settings: S) -> Sequence[bpy.types.ID]:
-        source = self.source(settings)
-        return source, source.data
-
-    def read_source(self, obj: bpy.types.Object | None, settings: S) -> Mesh:
-        """The source as it is evaluated."""
-        source = self.source(settings)
-        if obj and _depends_on(source, obj, set()):
-            raise InputError(f"'{obj.name}' and '{source.name}' each depend on the other: break that cycle")
-        is_plain = not (
-            mesh_of(source).shape_keys or any(modifier.show_viewport for modifier in source.modifiers)
-        )
-        return read_mesh(mesh_of(source)) if is_plain else read_evaluated(source)
-
-    def dress(self, obj: bpy.types.Object, settings: S) -> None:
-        """The result takes the source's materials when those change, and otherwise keeps its own."""
-        source, seen = mesh_of(self.source(settings)), original_of(obj)
-        if list(source.materials) != list(seen.materials):
-            for target in seen, mesh_of(obj):
-                copy_materials(source, target)
-        set_active_layers(mesh_of(obj), active_layers(source))
-        _stay_on(obj, self.source(settings))
-
-
-def for_each_source(
-    tool: Originator[Any],
-    objects: Objects,
-    settings: Any,
-    first: Callable[[bpy.types.Object, Any], Job[T]],
-    limit: float,
-) -> Job[tuple[Outcome, list[tuple[Any, T]]]]:
-    """Rebuild those that the tool has made, and compute a `first` result from each of the others.
-
-    The caller adds those, given their settings.
-    """
-    made, orders = [], []
-    for number, obj in enumerate(objects):
-        own = tool.settings_of(obj)
-        chosen = replace(settings, source=settings.source or (own.source if own else obj.name))
-        if own:
-            orders.append((obj, [Step(tool, chosen), *read_steps(obj)[1:]]))
+    def add(self, request: Request, result: Result) -> bpy.types.Object:
+        """A new, active object for a computed result. Call it within `undo_step`."""
+        name, settings = request.name, request.settings
+        if request.members and not settings.sources:  # The collection is in no scene, and only lists them.
+            group = generated.mark(bpy.data.collections.new(f"{name} Sources"))
+            for member in request.members:
+                group.objects.link(member)
+            settings = replace(settings, sources=group.name)
+        if self.entry.makes == "LINES":
+            data: Any = bpy.data.curves.new(name, "CURVE")
         else:
-            made.append((chosen, (yield from nth(first(obj, chosen), number, len(objects)))))
-    return (yield from portion(build(orders, limit), float(bool(made)), 1)), made
-
-
-def _stay_on(obj: bpy.types.Object, source: bpy.types.Object) -> None:
-    """Applying a source's transform moves its points and its children too, which counts it twice."""
-    if not stored(source).is_source:
-        stored(source).is_source = True
-    if obj.parent and obj.parent != source and stored(obj.parent).is_source:
-        obj.parent, source.display_type, source.hide_render = source, "WIRE", True
-    now = np.array(landmarks(read_mesh(mesh_of(source), layers=False).positions))
-    before = np.array(Stamp.on(original_of(obj)).contents.landmarks)
-    Stamp(contents=Contents(landmarks=now.tolist())).put_on(original_of(obj))
-    if obj.parent == source and before.shape == now.shape and not np.array_equal(before, now):
-        local = np.array(obj.matrix_parent_inverse @ obj.matrix_basis)
-        if np.abs(transformed(before, local) - now).max() <= 1e-5 * (extent(now) + np.abs(now).max()):
-            obj.matrix_parent_inverse = obj.matrix_basis = Matrix()
-
-
-def _depends_on(obj: bpy.types.Object, other: bpy.types.Object, seen: set[bpy.types.Object]) -> bool:
-    """Through recipes, or through modifiers that point at objects."""
-    if obj == other or obj in seen:
-        return obj == other
-    seen.add(obj)
-    pointed = [
-        getattr(modifier, field.identifier)
-        for modifier in obj.modifiers
-        for field in modifier.bl_rna.properties
-        if field.type == "POINTER" and not field.is_readonly
-    ]
-    return any(
-        _depends_on(used, other, seen)
-        for used in [source_of(obj), *pointed]
-        if isinstance(used, bpy.types.Object)
-    )
+            data = (bpy.data.hair_curves if self.entry.makes == "HAIR" else bpy.data.meshes).new(name)
+        obj = add_object(
+            name, data, next(iter(request.members), bpy.data.objects.get(getattr(settings, "source", "")))
+        )
+        obj.location = request.location
+        select_only(obj)
+        commit([obj], Plan(name, [StoredStep(self, settings)], {}), result)
+        return obj

@@ -6,10 +6,17 @@ from typing import Any
 
 import bpy
 
-from .storage import muted, recipe_of, stored, tool_of
-from .tool import Objects
+from ..catalogue import STEPS
+from .storage import quietly, recipe_of, stored
+from .tool import Objects, tool_for
 
 SUFFIX = re.compile(r"_LOD(\d+)(\.\d+)?$")
+_ANY_LEVEL = re.compile(r"[_. ]lod_?\d+", re.IGNORECASE)
+"""As game engines' assets have it, whoever made them. `SUFFIX` is how Facetry names its own."""
+
+
+def without_level(name: str) -> str:
+    return _ANY_LEVEL.sub("", name)
 
 
 def finest_of(obj: bpy.types.Object) -> bpy.types.Object:
@@ -39,23 +46,22 @@ def other_levels(obj: bpy.types.Object) -> list[bpy.types.Object]:
 def counterparts(obj: bpy.types.Object, index: int) -> Iterator[tuple[bpy.types.Object, int]]:
     """The other levels that share this step of the object's, each with the step's place in its recipe."""
     steps = stored(obj).steps
-    name, tool = steps[index].tool, tool_of(steps[index])
+    name = steps[index].tool
     rank = steps.keys()[:index].count(name)
-    for level in other_levels(obj) if tool and tool.reaches_levels else ():
+    for level in other_levels(obj) if name in STEPS and tool_for(STEPS[name]).reaches_levels else ():
         places = [place for place, step in enumerate(stored(level).steps) if step.tool == name]
         if rank < len(places):
             yield level, places[rank]
 
 
 def pass_on(holder: Any) -> Iterator[bpy.types.Object]:
-    """Give a step's stored settings to its counterparts, and yield the levels that have changed."""
-    obj = holder.id_data
-    for index, step in enumerate(stored(obj).steps):
-        if getattr(step, step.tool, None) != holder:
-            continue
-        for level, place in counterparts(obj, index):
-            theirs = getattr(stored(level).steps[place], step.tool)
-            with muted():
-                for described in tool_of(step).settings.describe():
-                    setattr(theirs, described.name, getattr(holder, described.name))
+    """Give a stored step, or its settings, to its counterparts, and yield the levels that have changed."""
+    for index, step in enumerate(stored(holder.id_data).steps):
+        own = getattr(step, step.tool, None)
+        for level, place in counterparts(holder.id_data, index) if holder in (step, own) else ():
+            theirs = stored(level).steps[place]
+            with quietly():
+                theirs.mute = step.mute
+                for described in STEPS[step.tool].settings.describe():
+                    setattr(getattr(theirs, step.tool), described.name, getattr(own, described.name))
             yield level

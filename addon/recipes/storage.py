@@ -1,189 +1,164 @@
-"""How a recipe is stored: on its object, as an original mesh and the steps to replay over it."""
+"""How a recipe is stored: on its object, as an original mesh or a generator, and the steps to replay."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
-import numpy as np
 from bpy import props
 
 from ...core.errors import InputError
-from ...core.hashing import fingerprint
-from ...core.settings import Settings
+from ..blender.objects import mesh_of
 from ..blender.properties import define, read_settings, store_settings, stored_properties
-from ..catalogue import STEP_TOOLS
-from .tool import S, StepTool
+from ..catalogue import STEPS
+from ..catalogue.entry import GEOMETRY, Entry
+from .tool import tool_for
+
+if TYPE_CHECKING:
+    from .step import Step
 
 PROPERTY = "facetry"
-FORMAT_VERSION = 1
-_STAMPED = bpy.types.Mesh, bpy.types.Curve, bpy.types.Curves
+FORMAT_VERSION = 2
+BEFORE_VIEW = "facetry_before_view"
+"""The mark of the modifier that Show Before adds."""
+_RESULTS = bpy.types.Mesh, bpy.types.Curve, bpy.types.Curves
 
-_ENTRIES = {entry.name: entry for entry in STEP_TOOLS}
 _classes: list[type] = []
-_muted = False
+_is_quiet = False
 
 
 @dataclass(frozen=True)
-class Step:
-    tool: StepTool[Any]
-    settings: Settings
-
-
-class Originator(StepTool[S]):
-    """A recipe's first step, which makes the object."""
-
-    generates = True
-
-    def settings_of(self, obj: bpy.types.Object | None) -> Any:
-        """This tool's settings, if it made the object."""
-        return next((step.settings for step in read_steps(obj)[:1] if step.tool is self), None)
-
-
-def read_surroundings(obj: bpy.types.Object, steps: Sequence[Step]) -> tuple[list[Any], str]:
-    """What each step needs from the scene, and a fingerprint of that and of the settings in effect."""
-    surroundings = [step.tool.read(obj, step.settings) for step in steps]
-    in_effect = [
-        (step.tool.name, described.name, _as_stored(getattr(step.settings, described.name)))
-        for step in steps
-        for described in step.settings.describe()
-        if described.applies(step.settings) and not described.is_block
-    ]
-    return surroundings, fingerprint(in_effect, surroundings)
-
-
-def _as_stored(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(float(np.float32(part)) for part in value)
-    return f"{np.float32(value):.5g}" if isinstance(value, float) else value
+class StoredStep:
+    tool: "Step[Any, Any, Any]"
+    settings: Any
+    mute: bool = False
 
 
 def stored(block: bpy.types.ID) -> Any:
-    """What Facetry keeps on an object or a mesh. Asking creates it, so prefer `recipe_of` for a look."""
+    """What Facetry keeps on an object or its data. Asking creates it, so prefer `peek` for a look."""
     return getattr(block, PROPERTY)
+
+
+def peek(block: bpy.types.ID | None, name: str) -> Any:
+    return getattr(stored(block), name) if block and block.is_property_set(PROPERTY) else None
+
+
+def identity(data: bpy.types.ID, scene: bpy.types.Scene | None = None) -> tuple[int, int]:
+    """Of a result's build record, in one scene. A duplicate has the same."""
+    return (scene or bpy.context.scene).session_uid, hash(peek(data, "stamp"))
 
 
 def recipe_of(obj: bpy.types.Object | None) -> Any:
     """The object's recipe, or None."""
-    has_one = obj and obj.is_property_set(PROPERTY) and len(stored(obj).steps)
-    return stored(obj) if obj and has_one else None
+    return stored(obj) if peek(obj, "steps") else None
+
+
+def kind_of(obj: bpy.types.Object | None) -> str:
+    """Which `GEOMETRY` its recipe generates. Nothing, if it has none or one that refines an original."""
+    entry = (steps := peek(obj, "steps")) and STEPS.get(steps[0].tool)
+    return entry.makes if entry and entry.makes in GEOMETRY else ""
+
+
+def takes_steps(obj: bpy.types.Object | None) -> bool:
+    return bool(obj) and obj.type == "MESH" and kind_of(obj) in ("", "MESH")
+
+
+def source_of(obj: bpy.types.Object | None, kinds: Sequence[str] = GEOMETRY) -> bpy.types.Object | None:
+    """The cage, sketch or emitter that it is generated from, if it is of one of these kinds."""
+    first = kind_of(obj) in kinds and stored(obj).steps[0]
+    return getattr(getattr(first, first.tool), "source", None) if first else None
+
+
+def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
+    """The meshes that are generated from a cage or a sketch."""
+    objects = bpy.data.objects if peek(source, "is_source") else ()
+    return [obj for obj in objects if source_of(obj, ["MESH"]) == source and obj.users_collection]
 
 
 def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:
     """The object whose original this one exposes for editing, if it is such a cage."""
-    owner = stored(cage).edits if cage and cage.is_property_set(PROPERTY) else None
-    return owner if cage and recipe_of(owner) and stored(owner).original == cage.data else None
+    owner = peek(cage, "edits")
+    return owner if recipe_of(owner) and stored(owner).original == cage.data else None
 
 
-def source_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
-    """The mesh that this one is generated from, if it is and that still exists."""
-    return None if is_made(obj) else first_source(obj)
-
-
-def first_source(obj: bpy.types.Object | None) -> bpy.types.Object | None:
-    """As `source_of`, but a `Maker`'s emitter counts too."""
-    if not is_generated(obj):
-        return None
-    entry = stored(obj).steps[0]
-    return getattr(getattr(entry, entry.tool), "source", None)
-
-
-def is_generated(obj: bpy.types.Object | None) -> bool:
-    tool = (recipe := recipe_of(obj)) and tool_of(recipe.steps[0])
-    return bool(tool and tool.generates)
-
-
-def is_made(obj: bpy.types.Object | None) -> bool:
-    """Whether it is a `Maker`'s result."""
-    tool = (recipe := recipe_of(obj)) and tool_of(recipe.steps[0])
-    return bool(tool and not tool.refinable)
-
-
-def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
-    """The meshes that are generated from this one, and that it stands for."""
-    is_source = source and source.is_property_set(PROPERTY) and stored(source).is_source
-    return (
-        [obj for obj in bpy.data.objects if source_of(obj) == source and obj.users_collection]
-        if is_source
-        else []
-    )
-
-
-def result_of(source: bpy.types.Object | None) -> bpy.types.Object | None:
-    return next(iter(results_of(source)), None)
+def cages_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """The objects through which this one's original is being edited."""
+    original = peek(obj, "original")
+    objects = bpy.data.objects if original and original.users > 1 else ()
+    return [other for other in objects if other.data == original and owner_of(other)]
 
 
 def subject_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
-    """Whose recipe is meant when this object is chosen: a cage stands for what it shapes."""
-    return owner_of(obj) or result_of(obj) or obj
+    """Whose recipe is meant when this object is chosen: a cage or a sketch stands for what it shapes."""
+    return owner_of(obj) or next(iter(results_of(obj)), obj)
 
 
-def tool_of(step: Any) -> Any:
-    """The `StepTool` of a stored step, or None if it is from a newer Facetry."""
-    return _ENTRIES[step.tool].tool if step.tool in _ENTRIES else None
+def original_of(obj: bpy.types.Object) -> bpy.types.Mesh | None:
+    """The mesh that its steps start from: its own if it has no recipe, and none if it is generated."""
+    if not (recipe := recipe_of(obj)):
+        return mesh_of(obj)
+    if recipe.original is None and not kind_of(obj):
+        raise InputError(f"The original of '{obj.name}' was deleted: Apply the recipe to keep the result")
+    return None if kind_of(obj) else recipe.original
 
 
-def read_steps(obj: bpy.types.Object | None) -> list[Step]:
-    recipe = recipe_of(obj)
-    if recipe is None:
+def read_steps(obj: bpy.types.Object | None) -> list[StoredStep]:
+    if not (recipe := recipe_of(obj)):
         return []
-    if recipe.version > FORMAT_VERSION or any(entry.tool not in _ENTRIES for entry in recipe.steps):
+    if recipe.version > FORMAT_VERSION or any(step.tool not in STEPS for step in recipe.steps):
         raise InputError(f"The recipe of '{obj.name}' is from a newer Facetry: update the add-on")
-    tools = map(tool_of, recipe.steps)
+    tools = (tool_for(STEPS[step.tool]) for step in recipe.steps)
     return [
-        Step(tool, read_settings(tool.settings, getattr(entry, tool.name)))
-        for tool, entry in zip(tools, recipe.steps, strict=True)
+        StoredStep(tool, read_settings(tool.settings, getattr(step, tool.name)), step.mute)
+        for tool, step in zip(tools, recipe.steps, strict=True)
     ]
 
 
-def store_steps(obj: bpy.types.Object, steps: Sequence[Step]) -> None:
+def settings_of(obj: bpy.types.Object | None, entry: Entry) -> Any:
+    """Those of the object's last step of this tool, or None."""
+    steps = read_steps(obj) if entry.name in (peek(obj, "steps") or ()) else []
+    return next((step.settings for step in reversed(steps) if step.tool.entry is entry), None)
+
+
+def store_steps(obj: bpy.types.Object, steps: Sequence[StoredStep]) -> None:
     recipe = stored(obj)
-    recipe.version = FORMAT_VERSION
-    with muted():
+    recipe.version, folded = FORMAT_VERSION, {step.tool for step in recipe.steps if not step.expanded}
+    with quietly():
         while len(recipe.steps) > len(steps):
             recipe.steps.remove(len(steps))
         for number, step in enumerate(steps):
-            entry = recipe.steps[number] if number < len(recipe.steps) else recipe.steps.add()
-            entry.tool = entry.name = step.tool.name
-            store_settings(step.settings, getattr(entry, step.tool.name))
-
-
-def original_of(obj: bpy.types.Object) -> bpy.types.Mesh:
-    """The mesh that the object's steps start from: its own, if it has no recipe yet."""
-    recipe = recipe_of(obj)
-    if recipe and recipe.original is None:
-        raise InputError(f"The original of '{obj.name}' was deleted: Apply the recipe to keep the result")
-    return recipe.original if recipe else mesh_of(obj)
-
-
-def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
-    assert isinstance(obj.data, bpy.types.Mesh)
-    return obj.data
+            slot = recipe.steps[number] if number < len(recipe.steps) else recipe.steps.add()
+            if slot.tool != step.tool.name:
+                if slot.tool:  # Or it would go on holding that tool's images and objects.
+                    slot.property_unset(slot.tool)
+                slot.tool = slot.name = step.tool.name
+                slot.expanded = slot.tool not in folded
+            slot.mute = step.mute
+            store_settings(step.settings, getattr(slot, slot.tool))
 
 
 @contextmanager
-def muted() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Change stored settings without that asking for a rebuild."""
-    global _muted
-    before, _muted = _muted, True
+    global _is_quiet
+    before, _is_quiet = _is_quiet, True
     try:
         yield
     finally:
-        _muted = before
+        _is_quiet = before
 
 
 def register(changed: Callable[[Any], None]) -> None:
     def update(holder: Any, context: bpy.types.Context) -> None:
-        if not _muted:
+        if not _is_quiet:
             changed(holder)
 
     def update_preset(holder: Any, context: bpy.types.Context) -> None:
-        if not _muted:
-            tool: Any = _ENTRIES[holder.path_from_id().rpartition(".")[2]].tool
-            if tool.settings.preset_fills:
-                with muted():
-                    store_settings(tool.with_preset(holder), holder)
+        entry = STEPS[holder.path_from_id().rpartition(".")[2]]
+        if entry.settings.preset_fills and not _is_quiet:
+            with quietly():
+                store_settings(tool_for(entry).with_preset(holder), holder)
         update(holder, context)
 
     def group(name: str, **properties: Any) -> type:
@@ -191,36 +166,45 @@ def register(changed: Callable[[Any], None]) -> None:
         bpy.utils.register_class(_classes[-1])
         return _classes[-1]
 
-    settings = {
-        tool.name: props.PointerProperty(
-            type=group(tool.name.title(), **stored_properties(tool.settings, update, update_preset))
-        )
-        for tool in STEP_TOOLS
-    }
+    def switch(name: str, description: str, **details: Any) -> Any:
+        return props.BoolProperty(name=name, description=description, options=set(), **details)
+
+    step = group(
+        "Step",
+        tool=props.StringProperty(),
+        mute=switch("Mute", "Leave this step out of the result, and keep its settings", update=update),
+        expanded=switch("Expanded", "Show this step's settings", default=True),
+        **{
+            name: props.PointerProperty(
+                type=group(name.title(), **stored_properties(entry.settings, update, update_preset))
+            )
+            for name, entry in STEPS.items()
+        },
+    )
     recipe = group(
         "Recipe",
         version=props.IntProperty(),
         original=props.PointerProperty(type=bpy.types.Mesh),
-        steps=props.CollectionProperty(type=group("Step", tool=props.StringProperty(), **settings)),
-        live=props.BoolProperty(
-            name="Live",
-            description="Rebuild whenever a setting or a source changes",
-            default=True,
-            options=set(),
-            update=update,
-        ),
-        is_source=props.BoolProperty(description="Whether something has been generated from this object"),
+        steps=props.CollectionProperty(type=step),
+        live=switch("Live", "Rebuild whenever a setting or a source changes", default=True, update=update),
+        built=props.StringProperty(description="The build that last wrote to this object"),
         finest=props.PointerProperty(type=bpy.types.Object, description="Level 0 of this level of detail"),
         edits=props.PointerProperty(type=bpy.types.Object, description="Whose original this cage exposes"),
+        is_source=props.BoolProperty(
+            description="Whether a mesh has been generated from this cage or sketch"
+        ),
+        display_before=props.StringProperty(description="How it was displayed before a result hid it"),
+        hide_render_before=props.BoolProperty(),
     )
     setattr(bpy.types.Object, PROPERTY, props.PointerProperty(type=recipe))
-    result = group("Result", stamp=props.StringProperty())
-    for owner in _STAMPED:
+    slot = group("Slot", material=props.PointerProperty(type=bpy.types.Material))
+    result = group("Result", stamp=props.StringProperty(), source_slots=props.CollectionProperty(type=slot))
+    for owner in _RESULTS:
         setattr(owner, PROPERTY, props.PointerProperty(type=result))
 
 
 def unregister() -> None:
-    for owner in bpy.types.Object, *_STAMPED:
+    for owner in bpy.types.Object, *_RESULTS:
         delattr(owner, PROPERTY)
     while _classes:
         bpy.utils.unregister_class(_classes.pop())

@@ -8,14 +8,15 @@ import bpy
 
 from ...core.hashing import fingerprint
 from ..blender import scratch
+from ..blender.links import will_relink
 from ..blender.mesh_read import key_blocks
-from .build_record import Stamp, key_prints
+from .build_record import BuildRecord, hash_keys
 
 _KEY_SETTINGS = ("slider_min", "slider_max", "value", "mute", "vertex_group", "interpolation")
 
 
 def renames(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
-    """The old and new names of the things that were renamed, going by the fingerprints of their contents."""
+    """The old and new names of the things that were renamed, going by the hashes of their contents."""
     newcomers = {name: contents for name, contents in now.items() if then.get(name) != contents}
     found = {}
     for old, contents in then.items():
@@ -36,11 +37,11 @@ def rename(collection: Any, names: Mapping[str, str]) -> None:
         collection[f"facetry {number}"].name = names[old]
 
 
-def copy_materials(source: bpy.types.Mesh, target: bpy.types.Mesh) -> None:
+def copy_materials(materials: Any, target: bpy.types.Mesh) -> None:
     """Slot by slot, since clearing the list would also clear every face's choice from it."""
-    while len(target.materials) > len(source.materials):
+    while len(target.materials) > len(materials):
         target.materials.pop()
-    for slot, material in enumerate(source.materials):
+    for slot, material in enumerate(materials):
         if slot < len(target.materials):
             target.materials[slot] = material
         else:
@@ -55,14 +56,14 @@ def copy_key_settings(source: bpy.types.ShapeKey, target: bpy.types.Mesh) -> Non
             setattr(key, name, getattr(source, name))
 
 
-def describing(built: Stamp, original: bpy.types.Mesh) -> Stamp:
-    """The stamp, with a note of the original's materials and shape keys as they now are."""
+def describing(built: BuildRecord, original: bpy.types.Mesh) -> BuildRecord:
+    """The record, with a note of the original's materials and shape keys as they now are."""
     settings = {
         key.name: fingerprint(key.relative_key.name, [getattr(key, name) for name in _KEY_SETTINGS])
         for key in key_blocks(original)
     }
     materials = fingerprint([material and material.session_uid for material in original.materials])
-    return replace(built, materials=materials, keys=key_prints(original), key_settings=settings)
+    return replace(built, materials=materials, keys=hash_keys(original), key_settings=settings)
 
 
 def match_shape_keys(original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
@@ -70,6 +71,8 @@ def match_shape_keys(original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
     wanted = {key.name: key for key in key_blocks(original)}
     if wanted.keys() == {key.name for key in key_blocks(result)}:
         return
+    if not (result.shape_keys and wanted.keys() & result.shape_keys.key_blocks.keys()):
+        will_relink("the original has gained or lost its shape keys")
     with scratch.holder(result) as obj:
         for key in reversed(key_blocks(result)):
             if key.name not in wanted:
@@ -81,13 +84,14 @@ def match_shape_keys(original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
         copy_key_settings(wanted[name], result)
 
 
-def follow_cage(original: bpy.types.Mesh, result: bpy.types.Mesh, built: Stamp) -> None:
-    """Pass on what has been done to the original's materials and shape keys since the stamp was made."""
+def follow_cage(original: bpy.types.Mesh, result: bpy.types.Mesh, built: BuildRecord) -> None:
+    """Pass on what has been done to the original's materials and shape keys since the record was saved."""
     now = describing(built, original)
-    if now.materials != built.materials:
-        copy_materials(original, result)
+    if now.materials != built.materials and list(original.materials) != list(result.materials):
+        will_relink("the original has other materials")
+        copy_materials(original.materials, result)
     if result.shape_keys:
-        rename(result.shape_keys.key_blocks, renames(key_prints(result), built.contents.keys))
+        rename(result.shape_keys.key_blocks, renames(hash_keys(result), built.contents.keys))
         rename(result.shape_keys.key_blocks, renames(built.keys, now.keys))
     match_shape_keys(original, result)
     for key in key_blocks(original):

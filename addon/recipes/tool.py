@@ -3,18 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import bpy
 
 from ...core.errors import InputError
 from ...core.jobs import Job
 from ...core.settings import Settings
+from ..blender.objects import is_editable
 from ..catalogue import Entry
-
-if TYPE_CHECKING:
-    from ...core.mesh import Mesh
 
 S = TypeVar("S", bound=Settings)
 Objects = Sequence[bpy.types.Object]
@@ -30,24 +30,14 @@ class Outcome:
     """What a tool that only looks has found, as plain values."""
 
 
-@dataclass(frozen=True, eq=False)
-class Delivery:
-    """What a step computes, if that is more than a mesh."""
-
-    mesh: "Mesh"
-    goods: Any
-
-
 class Tool(ABC, Generic[S]):
-    entry: Entry
     mode_after = "OBJECT"
     """The mode that a successful call leaves the active object in. Empty for the one that it was in."""
     viewport_colour = ""
     """What Solid view must be coloured by, for the result to show."""
 
-    @property
-    def name(self) -> str:
-        return self.entry.name
+    def __init__(self, entry: Entry) -> None:
+        self.entry, self.name = entry, entry.name
 
     @property
     def settings(self) -> type[S]:
@@ -59,7 +49,7 @@ class Tool(ABC, Generic[S]):
 
     def poll(self, objects: Objects) -> str:
         """Why the tool cannot run on these targets, or nothing if it can."""
-        if not self.entry.needs_objects:
+        if self.entry.takes != "SELECTION":
             return ""
         if not objects:
             return "Select a mesh object"
@@ -91,58 +81,15 @@ class Tool(ABC, Generic[S]):
         return None
 
 
-class StepTool(Tool[S]):
-    """A tool that can be a step of a recipe, and so can be replayed."""
-
-    generates = False
-    """Whether it makes its mesh from a source, and so is always a recipe's first step."""
-    only_dresses = False
-    """Whether it leaves the shape alone, so that a plain edit belongs beneath it."""
-    reaches_levels = False
-    """Whether all of an object's levels of detail have this step, with the same settings."""
-    refinable = True
-    """Whether its result is a mesh that other steps can follow."""
-
-    def with_preset(self, stored: Any) -> S:
-        """The settings of a stored step whose preset has just been changed, if that fills in the others."""
-        return self.settings_for((), {"preset": stored.preset})
-
-    @abstractmethod
-    def read(self, obj: bpy.types.Object, settings: S) -> Any:
-        """Whatever `compute` needs from the scene, as plain values. They are fingerprinted too."""
-
-    def sources(self, obj: bpy.types.Object, settings: S) -> Sequence[bpy.types.ID]:
-        """The data-blocks, besides the object, that `read` depends on."""
-        return ()
-
-    @abstractmethod
-    def compute(self, mesh: "Mesh", settings: S, surroundings: Any, limit: float) -> Job[Any]:
-        """The step itself. It must not touch Blender, whose data can change while it runs."""
-
-    def dress(self, obj: bpy.types.Object, settings: S) -> None:
-        """Give a result that has just been written whatever a `Mesh` cannot hold, such as materials."""
-
-    def rewinds(self, settings: S) -> bool:
-        """Whether `compute` is given a pair: the mesh so far, and the original as it is only dressed."""
-        return False
-
-    def settle(self, obj: bpy.types.Object) -> None:
-        """Make what was delivered the user's own, because the recipe is being applied."""
-
-    def deliver(self, obj: bpy.types.Object, settings: S, goods: Any) -> None:
-        """Give it the goods, if `compute` returned a `Delivery`."""
-
-    def undress(self, obj: bpy.types.Object) -> None:
-        """Take back what was delivered, because the step is going."""
+@cache
+def tool_for(entry: Entry) -> Any:
+    """A tool's code is loaded at its first use."""
+    module, _, name = entry.implementation.rpartition(".")
+    return getattr(import_module(f"..tools.{module}", __package__), name)(entry)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def is_editable(obj: bpy.types.Object) -> bool:
-    """Changes to a linked or overridden mesh are not saved."""
-    return all(not (block.library or block.override_library) for block in (obj, obj.data) if block)
 
 
 def output_path(filepath: str) -> Path:

@@ -1,28 +1,35 @@
-"""What the user has done to a result as a whole, which its original must follow.
+"""What the user has done to a result since it was built.
 
-Renaming a bone, moving a material slot or applying the scale changes only the object's own mesh.
+Some edits are to the whole of it, such as renaming a bone, moving a material slot or applying the scale.
+The original can follow those. Any other is work that a rebuild would wipe out.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
 from ...core.arrays import Floats
+from ...core.hashing import fingerprint
 from ...core.mesh import Attribute
 from ...core.vectors import extent
 from ..blender import scratch
-from ..blender.attributes import write_attribute
-from .build_record import Contents, Stamp, material_slots
-from .storage import Step
+from ..blender.attributes import material_indices, write_attribute
+from ..blender.mesh_read import read_geometry
+from .build_record import BuildRecord, Contents, hash_topology
+from .migration import upgraded_record
+from .storage import StoredStep, cages_of, kind_of, recipe_of
 from .sync import copy_materials, rename, renames
 
 
 @dataclass(frozen=True, eq=False)
-class Drift:
+class UserEdits:
+    is_edited: bool = False
+    """Whether there is any edit that the original cannot follow."""
     motion: Floats | None = None
     """(4, 4)"""
     slots: dict[int, int] = field(default_factory=dict)
@@ -31,10 +38,24 @@ class Drift:
     layers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: bpy.types.Mesh, built: Stamp, now: Contents) -> "Drift":
+    def of(cls, obj: Any, check_weights: bool = True) -> "UserEdits":
+        """Weights are slow to read. While the original is open in a cage, its own names and places hold."""
+        if not recipe_of(obj):
+            return cls()
+        data, now = obj.data, Contents.of(obj.data)
+        record = upgraded_record(data, now)
+        if obj.type != "MESH":
+            return cls(record.contents.differs(now))
+        whole = cls() if cages_of(obj) else cls._of_the_whole(data, record, now)
+        whole = replace(whole, slots={}) if kind_of(obj) else whole
+        is_edited = record.contents.differs(whole._taken_back(data, record, now))
+        return replace(whole, is_edited=is_edited or (check_weights and record.weights_differ(data)))
+
+    @classmethod
+    def _of_the_whole(cls, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> "UserEdits":
         then, slots = built.contents, {}
         if then.faces == now.faces and then.layers.get("material_index") != now.layers.get("material_index"):
-            used = material_slots(data)
+            used = material_indices(data)
             slots = {
                 int(slot): Counter(used[faces].tolist()).most_common(1)[0][0]
                 for slot, faces in then.slots.items()
@@ -54,19 +75,38 @@ class Drift:
             }
         motion = _motion(np.array(then.landmarks), np.array(now.landmarks))
         return cls(
-            motion, moved_slots, renames(then.keys, now.keys), groups, renames(then.layers, now.layers)
+            False, motion, moved_slots, renames(then.keys, now.keys), groups, renames(then.layers, now.layers)
         )
 
-    def __bool__(self) -> bool:
+    def _taken_back(self, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> Contents:
+        """The contents as they would be without these edits, as far as that can be shown."""
+        then = built.contents
+        if self.slots:
+            used, old = material_indices(data), {new: old for old, new in self.slots.items()}
+            table = np.array([old.get(slot, slot) for slot in range(used.max() + 1)], np.int32)
+            layers = {name: value for name, value in now.layers.items() if name != "material_index"}
+            if (restored := table[used]).any():
+                layers["material_index"] = fingerprint(Attribute("FACE", "INT", restored))
+            now = replace(now, layers=layers)
+        if self.motion is not None and len(then.moments) == len(now.moments):
+            tolerance = 3e-6 * len(data.vertices) ** 0.5 * np.abs(now.landmarks).max()
+            is_rigid = np.abs(then.moments @ self.motion.T - now.moments)[:, :3].max() <= tolerance
+            if is_rigid and hash_topology(read_geometry(data)) == built.topology:
+                now = replace(now, geometry=then.geometry, keys=then.keys, normals=then.normals)
+        return now
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether there is anything for the original to follow."""
         return self.motion is not None or bool(self.slots or self.keys or self.groups or self.layers)
 
     def apply(self, original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
         if self.motion is not None:
             original.transform(Matrix(self.motion.tolist()), shape_keys=True)
         if self.slots:
-            used = material_slots(original)
+            used = material_indices(original)
             table = np.array([self.slots.get(slot, slot) for slot in range(used.max(initial=0) + 1)])
-            copy_materials(result, original)
+            copy_materials(result.materials, original)
             write_attribute(original, "material_index", Attribute("FACE", "INT", table[used]))
         if self.keys:
             rename(original.shape_keys.key_blocks, self.keys)
@@ -74,7 +114,7 @@ class Drift:
         with scratch.holder(original) as obj:
             rename(obj.vertex_groups, self.groups)
 
-    def followed_by(self, steps: Sequence[Step]) -> list[Step]:
+    def followed_by(self, steps: Sequence[StoredStep]) -> list[StoredStep]:
         """The steps, with the vertex groups that they name renamed."""
         followed = []
         for step in steps:

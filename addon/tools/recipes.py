@@ -1,43 +1,65 @@
 """What can be done with any recipe: rebuild it, edit or restore its original, or apply it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import filterfalse
 from typing import Any
 
 import bpy
 
 from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
+from ...core.mesh import Mesh
 from ...core.settings import Settings
 from .. import catalogue
-from ..blender.materials import release_unused
-from ..blender.mesh_read import read_mesh
-from ..blender.mesh_write import copy_mesh, has_fixed_normals, storable, write_normals
-from ..blender.objects import vertex_parents_kept
-from ..blender.scratch import release
+from ..blender import generated
+from ..blender.material_links import untextured
+from ..blender.mesh_read import key_blocks, read_mesh
+from ..blender.mesh_write import (
+    copy_mesh,
+    has_fixed_normals,
+    storable,
+    write_layers,
+    write_mesh,
+    write_normals,
+)
+from ..blender.nodes import STORE, Graph, attach_modifier, detach_modifier, hold, own_modifier
+from ..blender.objects import has_multires, mesh_of, own_data
+from ..blender.placement import vertex_parents_kept
+from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
-from ..catalogue.recipes import StepChoice
-from ..recipes.build import build, compute_all, read_plan
-from ..recipes.build_record import Stamp
-from ..recipes.edit_original import close_cages, open_cage
-from ..recipes.lods import counterparts, other_levels, with_their_levels
-from ..recipes.originals import cages_of, discard, drifted_original, examine, keep_edited, own_mesh
+from ..catalogue.recipes import StepChoice, StepMove
+from ..recipes.build import build, undo_step
+from ..recipes.build_record import BuildRecord
+from ..recipes.edit_original import open_cage
+from ..recipes.hiding import hidden_by
+from ..recipes.lods import counterparts, with_their_levels
+from ..recipes.originals import (
+    apply_steps,
+    close_cages,
+    discard,
+    drop_recipes,
+    followed_original,
+    keep_edited,
+    plain_copy,
+    remove_steps,
+)
+from ..recipes.plan import Result, Subject, compute_all, read_plan
 from ..recipes.storage import (
-    PROPERTY,
-    is_generated,
-    is_made,
-    mesh_of,
+    BEFORE_VIEW,
+    StoredStep,
+    cages_of,
+    kind_of,
     original_of,
-    owner_of,
     read_steps,
     recipe_of,
-    result_of,
     source_of,
     stored,
     subject_of,
+    takes_steps,
 )
-from ..recipes.sync import follow_cage, match_shape_keys
-from ..recipes.tool import Objects, Outcome, S, Tool, counted
+from ..recipes.sync import copy_key_settings, copy_materials, follow_cage, match_shape_keys
+from ..recipes.tool import Objects, Outcome, S, Tool, counted, tool_for
+from ..recipes.user_edits import UserEdits
 
 
 class RecipeTool(Tool[S]):
@@ -51,132 +73,183 @@ class RecipeTool(Tool[S]):
 
 
 class Rebuild(RecipeTool[Settings]):
-    entry = catalogue.REBUILD
+    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+        textured = [obj for obj in objects if any(step.tool.reaches_levels for step in read_steps(obj))]
+        return build(list(dict.fromkeys([*objects, *with_their_levels(textured)])), _same_steps, limit)
+
+
+def _same_steps(subject: Subject) -> Sequence[StoredStep]:
+    return subject.steps
+
+
+class ShowBefore(RecipeTool[Settings]):
+    """A modifier shows the earlier geometry in the viewport alone, so nothing is rebuilt."""
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return [obj for obj in super().targets(selected, active) if has_a_before(obj)]
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        dressed = [obj for obj in objects if any(step.tool.reaches_levels for step in read_steps(obj))]
-        everything = dict.fromkeys([*objects, *with_their_levels(dressed)])
-        return build([(obj, read_steps(obj)) for obj in everything], limit)
+        is_on = not own_modifier(objects[0], BEFORE_VIEW)
+        plans = {}
+        for obj in objects:
+            if is_on and not original_of(obj) and len(steps := read_steps(obj)) > 1:
+                with scene_unchanged({}):
+                    plans[obj] = read_plan(Subject(obj), steps[:1], limit)
+        firsts = dict(zip(plans, (yield from compute_all(list(plans.values()), limit)), strict=True))
+        yield 1.0
+        with undo_step() as notices:
+            for obj in objects:
+                detach_modifier(obj, BEFORE_VIEW)
+                if is_on:
+                    _show_before(obj, firsts.get(obj))
+        return Outcome(f"Showing {'before' if is_on else 'after'}", notices)
+
+
+def has_a_before(obj: bpy.types.Object) -> bool:
+    """An original, a first step that others follow, or sources that the result stands in for."""
+    return takes_steps(obj) and bool(not kind_of(obj) or len(recipe_of(obj).steps) > 1 or hidden_by(obj))
+
+
+def _show_before(obj: Any, first: Result | None) -> None:
+    tree = attach_modifier(obj, BEFORE_VIEW, "Facetry Before", is_first=not kind_of(obj))
+    own_modifier(obj, BEFORE_VIEW).show_render = False
+    graph = Graph.modifier(tree)
+    if first or not kind_of(obj):
+        with followed_original(obj, original_of(obj), UserEdits.of(obj, check_weights=False)) as original:
+            data = generated.mark(plain_copy(original or obj.data))
+        if first:
+            write_mesh(data, first.mesh)
+        copy_materials([untextured(slot.material) for slot in obj.material_slots], data)
+        for key in key_blocks(obj.data):
+            copy_key_settings(key, data)
+        hold(tree, STORE, generated.mark(bpy.data.objects.new(f"{obj.name} (before)", data)))
+        graph.end("GroupOutput", graph.held(STORE))
+    else:
+        parts = [graph.node("ObjectInfo", each, transform_space="RELATIVE") for each in hidden_by(obj)]
+        joined = graph.node("JoinGeometry")
+        for part in parts:
+            tree.links.new(part.outputs["Geometry"], joined.inputs[0])
+        graph.end("GroupOutput", joined.outputs[0])
 
 
 class EditOriginal(RecipeTool[Settings]):
-    entry = catalogue.EDIT_ORIGINAL
     mode_after = "EDIT"
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         obj = objects[0]
-        if not is_made(obj):
-            original_of(obj)
-        if is_generated(obj):
-            source = _source(obj)
-            yield 1.0
-            _reveal(source, obj)
-            return Outcome(f"Editing '{source.name}'")
-        if not obj.visible_get():
+        source = None if original_of(obj) else _source(obj)
+        if not (source or obj.visible_get()):
             raise InputError(f"'{obj.name}' is hidden: show it, then edit its original")
         yield 1.0
-        cage = next((cage for cage in cages_of(obj) if cage.visible_get()), None) or open_cage(obj)
-        select_only(cage)
-        return Outcome(f"Editing the original of '{obj.name}'")
+        with undo_step() as notices:
+            if source:
+                _reveal(source, obj)
+            detach_modifier(obj, BEFORE_VIEW)
+            if not source:
+                select_only(
+                    next((cage for cage in cages_of(obj) if cage.visible_get()), None) or open_cage(obj)
+                )
+        return Outcome(
+            f"Editing '{source.name}'" if source else f"Editing the original of '{obj.name}'", notices
+        )
 
 
 def _source(obj: bpy.types.Object) -> bpy.types.Object:
-    maker: Any = read_steps(obj)[0].tool
-    if (source := maker.origin_of(obj) if is_made(obj) else source_of(obj)) is None:
-        if not hasattr(read_steps(obj)[0].settings, "source"):
-            raise InputError(
-                f"'{obj.name}' grew from its settings alone, and has no original: Apply it, or delete it"
-            )
+    settings = read_steps(obj)[0].settings
+    if not (hasattr(settings, "source") or hasattr(settings, "sources")):
+        raise InputError(
+            f"'{obj.name}' grew from its settings alone, and has no original: Apply it, or delete it"
+        )
+    if (source := source_of(obj) or next(iter(hidden_by(obj)), None)) is None:
         raise InputError(f"The source of '{obj.name}' was deleted: Apply the recipe to keep the result")
+    if source.name in bpy.context.scene.objects and source.name not in bpy.context.view_layer.objects:
+        raise InputError(f"'{source.name}' is in a collection that is switched off: switch it on")
     return source
 
 
 def _reveal(source: bpy.types.Object, beside: bpy.types.Object) -> None:
     """Deleting a source only takes it out of the scene, since the recipe still holds it."""
     if source.name not in bpy.context.scene.objects:
-        beside.users_collection[0].objects.link(source)
+        (beside.users_collection[0] if beside.visible_get() else bpy.context.scene.collection).objects.link(
+            source
+        )
     bpy.context.view_layer.update()
-    if source.name not in bpy.context.view_layer.objects:
-        raise InputError(f"'{source.name}' is in a collection that is switched off: switch it on")
     source.hide_viewport = False
     source.hide_set(False)
     select_only(source)
 
 
 class FinishEditing(RecipeTool[Settings]):
-    entry = catalogue.FINISH_EDITING
-
     def poll(self, objects: Objects) -> str:
-        is_open = objects and (cages_of(objects[0]) or source_of(objects[0]))
+        is_open = objects and (cages_of(objects[0]) or source_of(objects[0], ["MESH"]))
         return super().poll(objects) or ("" if is_open else "Press Edit Original first")
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        levels = objects[0], *other_levels(objects[0])
-        outcome = yield from build([(level, read_steps(level)) for level in levels], limit)
+        levels = with_their_levels(objects[:1])
+        outcome = yield from build(levels, _same_steps, limit)
         if source_of(objects[0]) and objects[0].visible_get():
             select_only(objects[0])
-        return replace(outcome, warnings=[*outcome.warnings, *close_cages(objects[0])])
+        with undo_step() as notices:
+            close_cages(objects[0], levels)
+        return replace(outcome, warnings=[*outcome.warnings, *notices])
 
 
 class Restore(RecipeTool[Settings]):
-    entry = catalogue.RESTORE
-
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        generated = {obj: _source(obj) for obj in objects if is_generated(obj)}
-        sharing = _by_meshes([obj for obj in objects if obj not in generated])
-        for obj in filterfalse(is_made, objects):
-            original_of(obj)
+        sources = {obj: _source(obj) for obj in objects if not original_of(obj)}
+        sharing = _by_meshes([obj for obj in objects if obj not in sources])
         yield 1.0
-        # A source may itself be one of the results that are about to go.
-        remaining = {obj: source for obj, source in generated.items() if source not in generated}
-        for obj, source in remaining.items():
-            _reveal(source, obj)
-        warnings = [warning for sharers in sharing for warning in _restore(sharers)]
-        for obj in generated:
-            source = remaining.get(obj)
-            maker: Any = read_steps(obj)[0].tool
-            warnings += maker.discard(obj) if is_made(obj) else discard(obj)
-            if source and maker.refinable and not result_of(source):
-                source.display_type, source.hide_render = "TEXTURED", False
-        return Outcome(f"Restored {counted(len(objects), 'original')}", warnings)
+        with undo_step() as notices:
+            for obj, source in sources.items():
+                if source not in sources:  # It may itself be one of the results that are about to go.
+                    _reveal(source, obj)
+            for sharers in sharing:
+                _restore(sharers)
+            for obj in sources:
+                discard(obj)
+        return Outcome(f"Restored {counted(len(objects), 'original')}", notices)
 
 
-def _restore(sharers: Objects) -> list[str]:
+def _restore(sharers: Objects) -> None:
     """The original goes back into the object's own data-block, which drivers may point at."""
     first = sharers[0]
-    edited, drift = examine(first)
-    warnings = [keep_edited(first)] if edited else []
-    data = own_mesh(sharers)
-    for step in read_steps(first):
-        step.tool.undress(first)
-    with drifted_original(first, drift) as original, vertex_parents_kept(sharers):
-        if cages_of(first):
-            follow_cage(original, data, Stamp.on(data))
+    edits, record, has_cage = UserEdits.of(first), BuildRecord.on(first.data), bool(cages_of(first))
+    is_sculpted = any(map(has_multires, sharers))
+    keeps_sculpt = is_sculpted and record.layers_only and not (edits.is_edited or has_cage)
+    if edits.is_edited or (is_sculpted and not keeps_sculpt):
+        keep_edited(first)
+    data, own_original = own_data(sharers), original_of(first)
+    with followed_original(first, own_original, edits) as original, vertex_parents_kept(sharers):
+        if has_cage:
+            follow_cage(original, data, record)
         match_shape_keys(original, data)
-        copy_mesh(original, data)
-    _drop_recipes(sharers)
-    return warnings
+        if keeps_sculpt:
+            write_layers(data, read_mesh(original))
+        else:
+            copy_mesh(original, data)
+    for obj in sharers:
+        close_cages(obj, [obj])
+        detach_modifier(obj, BEFORE_VIEW)
+        remove_steps(obj)
+    drop_recipes(sharers)
 
 
 class Apply(RecipeTool[Settings]):
-    entry = catalogue.APPLY
-
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        turning, count = {}, len(objects)
-        made, objects = list(filter(is_made, objects)), list(filterfalse(is_made, objects))
-        for data in filter(has_fixed_normals, dict.fromkeys(map(mesh_of, objects))):
-            turning[data] = yield from storable(read_mesh(data))  # In case the mesh is rigged later.
+        turning: dict[Any, Mesh] = {}
+        for obj in objects:
+            read_steps(obj)  # One from a newer Facetry is refused.
+            if takes_steps(obj) and has_fixed_normals(data := mesh_of(obj)) and data not in turning:
+                turning[data] = yield from storable(read_mesh(data))  # In case the mesh is rigged later.
         yield 1.0
-        for sharers in _by_meshes(objects):
-            mesh, data = turning.get(mesh_of(sharers[0])), own_mesh(sharers)
-            if mesh:
-                write_normals(data, mesh)
-            for step in read_steps(sharers[0]):
-                step.tool.settle(sharers[0])
-            _drop_recipes(sharers)
-        for obj in made:
-            obj.property_unset(PROPERTY)
-        return Outcome(f"Applied {counted(count, 'recipe')}")
+        with undo_step() as notices:
+            for sharers in _by_meshes(objects):
+                if mesh := turning.get(sharers[0].data):
+                    write_normals(own_data(sharers), mesh)
+                for obj in sharers:
+                    detach_modifier(obj, BEFORE_VIEW)
+                apply_steps(sharers)
+        return Outcome(f"Applied {counted(len(objects), 'recipe')}", notices)
 
 
 def _by_meshes(objects: Objects) -> list[Objects]:
@@ -186,39 +259,40 @@ def _by_meshes(objects: Objects) -> list[Objects]:
     return list(sharers.values())
 
 
-def _drop_recipes(sharers: Objects) -> None:
-    original = stored(sharers[0]).original
-    for obj in sharers:
-        if any(owner_of(cage) == obj for cage in cages_of(obj)):
-            close_cages(obj)
-        obj.property_unset(PROPERTY)
-    mesh_of(sharers[0]).property_unset(PROPERTY)
-    release(original)
-    release_unused()
+def _check_places(obj: bpy.types.Object, *places: int) -> None:
+    if max(places) >= (count := len(read_steps(obj))):
+        raise SettingError(f"'{obj.name}' has {counted(count, 'step')}, so a place must be below {count}")
 
 
 class RemoveStep(RecipeTool[StepChoice]):
-    entry = catalogue.REMOVE_STEP
-
     def run(self, objects: Objects, settings: StepChoice, limit: float) -> Job[Outcome]:
-        obj, steps = objects[0], read_steps(objects[0])
-        if settings.index >= len(steps):
-            raise SettingError(f"Index must be below {len(steps)}, the number of steps of '{obj.name}'")
-        removed = steps.pop(settings.index)
-        if not steps or removed.tool.generates:
-            return (yield from RESTORE.run([obj], settings, limit))
-        plans = {obj: read_plan(obj, steps)}
-        for level, place in counterparts(obj, settings.index):
-            if kept := [step for number, step in enumerate(read_steps(level)) if number != place]:
-                plans[level] = read_plan(level, kept)
-        results = yield from compute_all(list(plans.values()), limit)
-        yield 1.0
-        warnings = []
-        for (level, plan), result in zip(plans.items(), results, strict=True):
-            removed.tool.undress(level)
-            warnings += plan.commit([level], result)
-        return Outcome(f"{results[0].count('FACE'):,} faces", warnings)
+        obj = objects[0]
+        _check_places(obj, settings.index)
+        if len(stored(obj).steps) == 1 or (kind_of(obj) and not settings.index):
+            return tool_for(catalogue.RESTORE).run([obj], settings, limit)
+        levels = {
+            level: place for level, place in counterparts(obj, settings.index) if len(stored(level).steps) > 1
+        }
+        places = {obj: settings.index, **levels}
+        return build(
+            list(places), lambda s: [step for n, step in enumerate(s.steps) if n != places[s.obj]], limit
+        )
 
 
-REBUILD, EDIT_ORIGINAL, FINISH_EDITING = Rebuild(), EditOriginal(), FinishEditing()
-RESTORE, APPLY, REMOVE_STEP = Restore(), Apply(), RemoveStep()
+class MoveStep(RecipeTool[StepMove]):
+    def run(self, objects: Objects, settings: StepMove, limit: float) -> Job[Outcome]:
+        def moved(subject: Subject) -> list[StoredStep]:
+            steps = list(subject.steps)
+            steps.insert(settings.to, steps.pop(settings.index))
+            return steps
+
+        obj = objects[0]
+        _check_places(obj, settings.index, settings.to)
+        if kind_of(obj) and 0 in (settings.index, settings.to):
+            raise SettingError(f"The first step makes '{obj.name}', so it must stay first")
+        alike = [
+            level
+            for level in with_their_levels([obj])
+            if stored(level).steps.keys() == stored(obj).steps.keys()
+        ]
+        return build(alike, moved, limit)

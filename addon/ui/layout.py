@@ -7,7 +7,7 @@ import bpy
 from ...core.settings import Setting, Settings
 from ..blender.properties import blocks_of
 from ..catalogue import Entry
-from ..recipes.storage import is_made, subject_of
+from ..recipes.storage import subject_of, takes_steps
 from ..recipes.tool import focus_of
 
 
@@ -39,9 +39,9 @@ def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str 
 
 def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     obj, name = subject_of(focus_of(bpy.context)), described.name
-    owner = getattr(holder, "source", None) if is_made(obj) else obj
+    owner = obj if takes_steps(obj) else getattr(holder, "source", None)
     if described.refers_to == "VERTEX_GROUP" and isinstance(owner, bpy.types.Object) and owner.type == "MESH":
-        layout.prop_search(holder, name, owner, "vertex_groups", results_are_suggestions=is_made(obj))
+        layout.prop_search(holder, name, owner, "vertex_groups", results_are_suggestions=owner != obj)
     elif described.refers_to in ("COLLECTION", "IMAGE") and isinstance(getattr(holder, name), str):
         layout.prop_search(holder, name, bpy.data, blocks_of(described))
     elif described.is_block and isinstance(getattr(holder, name), str):

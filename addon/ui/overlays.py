@@ -50,7 +50,7 @@ SHOW_WINGS = Overlay(
     "facetry_show_wings",
     "Show Wings",
     "Draw the active edge's vertices, faces and four wings in the viewport",
-    "..tools.mesh.wings",
+    ".wing_overlay",
 )
 SHOW_SEAM_ANGLES = Overlay(
     "facetry_show_seam_angles",

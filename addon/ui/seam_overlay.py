@@ -12,10 +12,12 @@ from ...core.surfaces import bezier
 from ...core.surfaces.patches.control import Control
 from ...core.surfaces.patches.quilt import sides_of
 from ...core.surfaces.patches.tessellation import quilted
+from ..blender.objects import mesh_of
 from ..blender.progress import redraw_sidebars
-from ..recipes.build_record import Stamp
-from ..recipes.storage import mesh_of, result_of
-from ..tools.surfaces.patches import SURFACE
+from ..catalogue import SURFACE
+from ..recipes.build_record import BuildRecord
+from ..recipes.control_mesh import read_source
+from ..recipes.storage import settings_of, subject_of
 from .viewport_draw import Canvas
 
 _BANDS = ((0.1, (0.3, 0.9, 0.4)), (5, (1.0, 0.85, 0.2)), (181, (1.0, 0.25, 0.2)))
@@ -26,12 +28,10 @@ _latest: dict[str, tuple[Floats, Floats]] = {}
 
 def measure(surface: bpy.types.Object) -> tuple[Floats, Floats]:
     """(seams,) angles in degrees, and (seams, 9, 3) points along each. They last until the next rebuild."""
-    built = Stamp.on(mesh_of(surface)).steps
+    built = BuildRecord.on(mesh_of(surface)).steps
     if built not in _latest:
-        settings: Any = SURFACE.settings_of(surface)
-        _, nets, quilt = quilted(
-            Control.of(SURFACE.read_source(None, settings), settings.basis, settings.ends)
-        )
+        settings: Any = settings_of(surface, SURFACE)
+        _, nets, quilt = quilted(Control.of(read_source(None, settings)[0], settings.basis, settings.ends))
         angles, seams = np.degrees(quilt.seam_angles(nets)), quilt.edge_face_counts == 2
         curves = sides_of(nets).reshape(-1, *nets.shape[2:])[quilt.edge_corners[0, seams]]
         _latest.clear()
@@ -40,9 +40,8 @@ def measure(surface: bpy.types.Object) -> tuple[Floats, Floats]:
 
 
 def active_surface() -> bpy.types.Object | None:
-    obj = bpy.context.object
-    surface = obj and (result_of(obj) or obj)
-    return surface if surface and SURFACE.settings_of(surface) else None
+    surface = subject_of(bpy.context.object)
+    return surface if settings_of(surface, SURFACE) else None
 
 
 def _measure_soon() -> None:
@@ -56,7 +55,9 @@ def _measure_soon() -> None:
 def draw() -> None:
     if not (surface := active_surface()):
         return
-    if Stamp.on(mesh_of(surface)).steps not in _latest and not bpy.app.timers.is_registered(_measure_soon):
+    if BuildRecord.on(mesh_of(surface)).steps not in _latest and not bpy.app.timers.is_registered(
+        _measure_soon
+    ):
         bpy.app.timers.register(_measure_soon)
     for angles, curves in _latest.values():
         canvas, bands = Canvas(surface.matrix_world), np.searchsorted([most for most, _ in _BANDS], angles)

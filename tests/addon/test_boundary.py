@@ -7,7 +7,7 @@ import pytest
 
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.mesh_write import storable, write_mesh
-from facetry.addon.blender.objects import read_camera
+from facetry.addon.blender.placement import read_camera
 from facetry.core.hashing import fingerprint
 from facetry.core.jobs import finish
 from facetry.core.mesh import Attribute, Mesh, triangulate

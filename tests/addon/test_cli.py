@@ -1,8 +1,12 @@
+import signal
+
 import bpy
+import numpy as np
 import pytest
 
 from facetry.addon import cli
 from facetry.addon.cli import formats as files
+from facetry.core.formats.png import write_png
 from support import scenes
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -64,6 +68,7 @@ def test_only_the_named_objects_are_smoothed(run, tmp_path):
         ("npatch a.obj b.obj --segments 65", 2, "Segments must be a whole number from 1 to 64"),
         ("npatch a.obj b.obj --segments many", 2, "invalid int value"),
         ("npatch a.obj b.obj --size-limit nan", 2, "invalid gigabytes value"),
+        ("npatch a.obj b.obj --size 1024", 2, "unrecognized arguments: --size"),
         ("polish a.obj b.obj", 2, "invalid choice"),
         ("npatch missing.obj b.obj", 1, "missing.obj: there is no such file"),
         ("npatch a.obj b.obj --object Z", 1, "no object named 'Z'"),
@@ -84,7 +89,7 @@ def test_a_file_that_an_input_uses_is_not_overwritten(run, tmp_path):
     (tmp_path / "hero.gltf").rename(tmp_path / "low.gltf")
     before = (tmp_path / "hero.bin").read_bytes()
     code, (line,) = run("npatch low.gltf hero.gltf")
-    assert code == 1 and "hero.bin, which low.gltf uses" in line
+    assert code == 1 and "hero.bin is never overwritten, as low.gltf uses it" in line
     assert (tmp_path / "hero.bin").read_bytes() == before and not (tmp_path / "hero.gltf").exists()
 
 
@@ -111,3 +116,66 @@ def test_every_level_is_written_and_no_cage_is(run, tmp_path):
 def test_help_lists_the_settings(run):
     code, lines = run("npatch --help")
     assert code == 0 and "--crease-angle DEGREES" in "\n".join(lines)
+
+
+def test_an_existing_output_is_replaced_only_when_asked(run, tmp_path):
+    (tmp_path / "b.obj").write_text(TRIANGLE)
+    code, (line,) = run("npatch a.obj b.obj")
+    assert code == 1 and "add --overwrite" in line and (tmp_path / "b.obj").read_text() == TRIANGLE
+    assert run("npatch a.obj b.obj --overwrite")[0] == 0 and faces_in(tmp_path / "b.obj") == 16
+    assert not list(tmp_path.glob(".facetry*"))
+
+
+def test_a_file_beside_the_output_is_replaced_only_when_asked(run, tmp_path):
+    (tmp_path / "b.bin").write_text("mine")
+    code, (line,) = run("npatch a.obj b.gltf")
+    assert code == 1 and "b.bin exists already" in line and not (tmp_path / "b.gltf").exists()
+
+
+@pytest.mark.parametrize("flag", ["", "--overwrite"])
+@pytest.mark.parametrize("user", ["crate.obj", "later.obj", "later.blend"])
+def test_a_thumbnail_never_replaces_a_texture(run, tmp_path, flag, user):
+    write_png(texture := tmp_path / "crate.png", np.ones((2, 2)))
+    (tmp_path / "crate.obj").write_text(TRIANGLE)
+    if user.endswith(".obj"):
+        (tmp_path / user).write_text(f"mtllib wood.mtl\nusemtl wood\n{TRIANGLE}")
+        (tmp_path / "wood.mtl").write_text("newmtl wood\nmap_Kd crate.png\n")
+    else:
+        scenes.textured(scenes.ball(), [1] * 4).node_tree.nodes["Image Texture"].image = bpy.data.images.load(
+            str(texture)
+        )
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / user))
+    before = texture.read_bytes()
+    code, (line,) = run(f"render {' '.join(dict.fromkeys(['crate.obj', user]))} . --supersampling 1 {flag}")
+    assert code == 1 and "crate.png" in line and texture.read_bytes() == before
+
+
+def test_a_side_file_never_replaces_an_input(run, tmp_path):
+    write_png(heights := tmp_path / "a_normal.png", np.eye(9))
+    before = heights.read_bytes()
+    code, (line,) = run("export_heightmap a_normal.png a.raw --normal-map --overwrite")
+    assert code == 1 and "it is an input" in line
+    assert heights.read_bytes() == before and not (tmp_path / "a.raw").exists()
+
+
+def test_a_blend_file_keeps_its_relative_paths(run, tmp_path):
+    write_png(tmp_path / "wood.png", np.ones((2, 2)))
+    scenes.textured(scenes.ball(), [1] * 4).node_tree.nodes["Image Texture"].image = bpy.data.images.load(
+        str(tmp_path / "wood.png")
+    )
+    bpy.data.images["wood.png"].filepath_raw = "//wood.png"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "in.blend"), relative_remap=False)
+    assert run("npatch in.blend out/")[0] == 0
+    files.open_model(tmp_path / "out/in.blend")
+    assert bpy.data.images["wood.png"].size[:] == (2, 2) and len(list((tmp_path / "out").iterdir())) == 1
+
+
+def test_ctrl_c_stops_the_whole_command_with_one_line(run, tmp_path):
+    def interrupt(*_):
+        bpy.app.handlers.load_post.remove(interrupt)
+        signal.raise_signal(signal.SIGINT)
+
+    (tmp_path / "b.obj").write_text(TRIANGLE)
+    bpy.app.handlers.load_post.append(bpy.app.handlers.persistent(interrupt))
+    code, lines = run("npatch a.obj b.obj out/")
+    assert (code, lines) == (130, ["facetry: interrupted"]) and not list((tmp_path / "out").iterdir())

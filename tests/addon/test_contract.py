@@ -11,13 +11,16 @@ from facetry.addon import cli
 from facetry.addon.catalogue import (
     LEVELS,
     OPERATORS,
-    STEP_TOOLS,
+    STEPS,
     TOOLS,
 )
-from facetry.addon.recipes.tool import StepTool, targets_in
+from facetry.addon.live import handlers, rebuild, state
+from facetry.addon.recipes.step import Step
+from facetry.addon.recipes.tool import targets_in, tool_for
 from facetry.core import LimitError
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT
+from facetry.core.surfaces.patches.layout import PATCH, PLACE
 from support import scenes
 
 SUBJECTS = {
@@ -54,7 +57,11 @@ def over(tools, where=lambda entry: True):
 
 
 def takes_meshes(entry):
-    return entry.needs_objects and SUBJECTS.get(entry.name) not in (scenes.zigzag, scenes.fur, scenes.in_view)
+    return entry.takes == "SELECTION" and SUBJECTS.get(entry.name) not in (
+        scenes.zigzag,
+        scenes.fur,
+        scenes.in_view,
+    )
 
 
 every_tool, every_change = over(TOOLS), over(TOOLS, lambda entry: entry.changes_data)
@@ -66,13 +73,15 @@ def subject(entry):
     return SUBJECTS.get(entry.name, lambda: scenes.character(with_hole=True))()
 
 
-def operator(entry):
-    return partial(getattr(bpy.ops.facetry, entry.name), **SMALLER.get(entry.name, {}))
+def operator(entry, **settings):
+    return partial(getattr(bpy.ops.facetry, entry.name), **SMALLER.get(entry.name, {}), **settings)
 
 
 def job(entry, limit=DEFAULT_LIMIT):
-    objects = targets_in(entry.tool, bpy.context)
-    return entry.tool.run(objects, entry.tool.settings_for(objects, SMALLER.get(entry.name, {})), limit)
+    objects = targets_in(tool_for(entry), bpy.context)
+    return tool_for(entry).run(
+        objects, tool_for(entry).settings_for(objects, SMALLER.get(entry.name, {})), limit
+    )
 
 
 @over(OPERATORS)
@@ -92,10 +101,12 @@ def test_the_operator_has_the_settings_and_explains_them(entry):
 def test_every_preset_that_is_offered_exists(entry):
     (offered,) = (described.choices for described in entry.settings.describe() if described.name == "preset")
     objects = [subject(entry)]
-    assert [entry.tool.settings_for(objects, {"preset": name}).preset for name in offered] == list(offered)
+    assert [tool_for(entry).settings_for(objects, {"preset": name}).preset for name in offered] == list(
+        offered
+    )
 
 
-@over(OPERATORS, lambda entry: entry.needs_objects)
+@over(OPERATORS, lambda entry: entry.takes == "SELECTION")
 def test_a_disabled_button_says_what_to_select(entry):
     with pytest.raises(RuntimeError, match="Select "):
         operator(entry)()
@@ -104,7 +115,7 @@ def test_a_disabled_button_says_what_to_select(entry):
 @over(TOOLS, lambda entry: entry.changes_data and entry.name != "add_landscape")
 def test_the_operator_and_the_command_line_agree(entry, tmp_path):
     inputs = []
-    if entry.needs_objects or entry.takes_scene:
+    if entry.takes != "NOTHING":
         subject(entry)
         scenes.reopen(tmp_path / "in.blend")
         inputs.append(str(tmp_path / "in.blend"))
@@ -126,7 +137,9 @@ def test_results_are_valid_and_the_object_is_still_itself(entry):
     assert all(block.users for block in [*bpy.data.meshes, *bpy.data.objects])
 
 
-@over(TOOLS, lambda entry: entry.needs_objects and entry.name not in ("convert_to_mesh", "make_backdrop"))
+@over(
+    TOOLS, lambda entry: entry.takes == "SELECTION" and entry.name not in ("convert_to_mesh", "make_backdrop")
+)
 @pytest.mark.parametrize("size", [1e-3, 1e4])
 def test_defaults_scale_to_the_object(entry, size):
     results = []
@@ -187,7 +200,7 @@ def test_the_limit_is_kept_and_names_a_setting(entry):
     assert any(label in str(raised.value) for label in labels) and scenes.everything() == before
 
 
-@over([*STEP_TOOLS, LEVELS], lambda entry: entry.needs_objects)
+@over([*STEPS.values(), LEVELS], lambda entry: entry.takes == "SELECTION")
 def test_a_repeat_or_a_rebuild_gives_the_same_and_leaks_nothing(entry):
     subject(entry)
     operator(entry)()
@@ -203,10 +216,13 @@ def test_an_unselected_user_of_the_mesh_is_left_alone(entry):
     before = scenes.contents(other)
     scenes.duplicate(other, linked=True)
     operator(entry)()
-    assert scenes.contents(other) == before
+    after = scenes.contents(other)
+    for name in PATCH, PLACE:  # A cage's layout is noted on its mesh, and linked cages stay linked.
+        after["layers"].pop(name, None)
+    assert after == before
 
 
-@over(TOOLS, lambda entry: entry.needs_objects and entry.name not in WORLDLY)
+@over(TOOLS, lambda entry: entry.takes == "SELECTION" and entry.name not in WORLDLY)
 def test_negative_and_uneven_scale_change_nothing(entry):
     results = []
     for scale in (1, 1, 1), (-1, 3, 0.1):
@@ -253,9 +269,11 @@ def test_the_file_survives_a_blender_without_the_add_on(entry, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "farm.blend"))
     facetry.unregister()
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "farm.blend"))
-    assert (posed(), scenes.everything()) == before
+    absent = scenes.everything() | {"census": before[1]["census"]}  # Collections hold the originals.
+    assert (posed(), absent) == before
     scenes.reopen(tmp_path / "farm.blend")
     facetry.register()
+    scenes.reopen(tmp_path / "farm.blend")
     if bpy.ops.facetry.rebuild.poll():
         bpy.ops.facetry.rebuild()
     assert (posed(), scenes.everything()) == before
@@ -263,4 +281,125 @@ def test_the_file_survives_a_blender_without_the_add_on(entry, tmp_path):
 
 @over(OPERATORS)
 def test_an_entry_finds_its_tool_and_knows_if_it_is_a_step(entry):
-    assert entry.tool.entry is entry and entry.is_step == isinstance(entry.tool, StepTool)
+    assert tool_for(entry).entry is entry and entry.is_step == isinstance(tool_for(entry), Step)
+
+
+def _another_value(described, value):
+    """Values for a setting that are not the present one, and are quick to build."""
+    if described.choices:
+        return [choice for choice in described.choices if choice != value]
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int):
+        return [value + 1 if value < described.high else value - 1]
+    return [min(value * 1.25 + 0.01, described.high)] if isinstance(value, float) else []
+
+
+@over(STEPS.values())
+def test_live_changes_no_link_and_gives_what_a_rebuild_gives(entry, monkeypatch):
+    """What a change of setting does to links, it does before Live's timer, in its own undo step."""
+    subject(entry)
+    operator(entry)()
+    obj = bpy.context.object
+    obj.facetry.live = True
+    monkeypatch.setattr(handlers, "refresh", lambda obj, change: state.mark_dirty({obj.session_uid: change}))
+    holder = getattr(obj.facetry.steps[0], entry.name)
+    for described in entry.settings.describe():
+        usual = getattr(holder, described.name)
+        for value in [*_another_value(described, usual), usual] if not described.is_block else ():
+            setattr(holder, described.name, value)
+            for name, small in SMALLER.get(entry.name, {}).items() if described.name == "preset" else ():
+                setattr(holder, name, small)
+            links = scenes.links()
+            scenes.run_live()
+            assert scenes.links() == links, f"{described.name} = {value}"
+            assert "Rebuild" not in rebuild.problem_of(obj), f"{described.name} = {value}"
+            if described.choices and not rebuild.problem_of(obj):
+                live = scenes.everything()
+                bpy.ops.facetry.rebuild()
+                assert scenes.everything() == live, f"{described.name} = {value}"
+
+
+@over(STEPS.values(), lambda entry: entry.makes == "STEP")
+@pytest.mark.parametrize(
+    "first",
+    [entry for entry in STEPS.values() if entry.makes in ("STEP", "MESH")],
+    ids=lambda entry: entry.name,
+)
+def test_any_step_can_follow_one_that_makes_a_mesh_and_be_muted_or_taken_out(first, entry):
+    scenes.lamp()
+    subject(first)
+    operator(first)()
+    obj, before = bpy.context.object, scenes.everything()
+    operator(entry)()
+    if entry is not first:
+        assert obj.facetry.steps.keys() == [first.name, entry.name]
+        obj.facetry.live, after = True, scenes.contents(obj)
+        obj.facetry.steps[1].mute = True
+        assert scenes.contents(obj) | {"materials": 0} == before["meshes"][obj.name] | {"materials": 0}
+        obj.facetry.steps[1].mute = False
+        assert scenes.contents(obj) == after
+        bpy.ops.facetry.remove_step(index=1)
+    assert scenes.everything()["meshes"] == before["meshes"] and scenes.census() == before["census"]
+
+
+@over([*STEPS.values(), LEVELS], lambda entry: entry.makes == "STEP" or entry is LEVELS)
+@pytest.mark.parametrize("first", ["npatch", "project_texture", "bake_lighting", "voxelize", "add_terrain"])
+def test_a_new_tool_builds_on_what_the_user_sees(first, entry):
+    scenes.lamp()
+    scenes.ball()
+    operator(STEPS[first])()
+    obj = bpy.context.object
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.primitive_cube_add(location=(0, 0, 500), size=20)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for action in (
+        operator(entry, **{"overwrite": True} if entry.name == "bake_lighting" != first else {}),
+        bpy.ops.facetry.rebuild,
+    ):
+        action()
+        assert scenes.positions(obj.data)[:, 2].max() > 400
+
+
+@over(STEPS.values())
+@pytest.mark.parametrize("how", ["append", "link"])
+@pytest.mark.parametrize("has_add_on", [True, False])
+def test_a_result_arrives_in_another_file_alone_and_stays_as_it_is(entry, how, has_add_on, tmp_path):
+    subject(entry)
+    operator(entry)()
+    obj = bpy.context.object
+    name, shape, theirs = obj.name, scenes.points_of(obj), set(bpy.context.scene.objects.keys())
+    layers = obj.type == "MESH" and scenes.layers(obj.data)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    if not has_add_on:
+        facetry.unregister()
+    scenes.bring_in(tmp_path / "library.blend", name, how)
+    assert {
+        o.name for o in bpy.context.scene.objects if has_add_on or o.visible_get() or not _is_hidden(o)
+    } <= theirs
+    if has_add_on:
+        scenes.run_live()
+        obj = bpy.context.scene.objects[name]
+        assert np.array_equal(scenes.points_of(obj), shape) and layers == (
+            obj.type == "MESH" and scenes.layers(obj.data)
+        )
+
+
+def _is_hidden(obj):
+    return all(collection.hide_render for collection in obj.users_collection)
+
+
+@over(STEPS.values(), lambda entry: entry.takes == "SELECTION" and entry.makes == "MESH")
+@pytest.mark.parametrize("ending", ["restore", "delete"])
+@pytest.mark.parametrize("flags", [("SOLID", False), ("WIRE", True), ("BOUNDS", False)])
+def test_a_source_is_shown_as_it_was_once_its_result_is_gone(entry, ending, flags):
+    source = subject(entry)
+    name, (source.display_type, source.hide_render) = source.name, flags
+    operator(entry)()
+    assert source.hide_render
+    bpy.ops.ed.undo_push()
+    (bpy.ops.facetry.restore_original if ending == "restore" else bpy.ops.object.delete)("EXEC_DEFAULT", True)
+    for action, is_there in (lambda: None, False), (bpy.ops.ed.undo, True), (bpy.ops.ed.redo, False):
+        action()
+        source = bpy.data.objects[name]
+        assert source.hide_render if is_there else (source.display_type, source.hide_render) == flags

@@ -250,3 +250,27 @@ def test_a_face_that_an_unselected_copy_shows_is_kept():
     scenes.duplicate(shown, linked=True).location.z = 500
     bpy.ops.facetry.cull_hidden(only_selected=True)
     assert len(selected_faces(shown)) == 3
+
+
+@pytest.mark.parametrize("elements", ["OBJECTS", "FACES"])
+@pytest.mark.parametrize("sharing", ["object", "collection", "instance"])
+def test_culling_deletes_nothing_from_another_scene(sharing, elements):
+    scenes.in_view()
+    hidden, other, group = (
+        scenes.ball("Hidden", radius=0.2),
+        bpy.data.scenes.new("Other"),
+        bpy.data.collections.new("Props"),
+    )
+    bpy.context.scene.collection.objects.unlink(hidden)
+    bpy.context.scene.collection.children.link(group)
+    group.objects.link(hidden)
+    if sharing == "instance":
+        (holder := bpy.data.objects.new("Holder", None)).instance_collection = group
+        other.collection.objects.link(holder)
+    elif sharing == "object":
+        other.collection.objects.link(hidden)
+    else:
+        other.collection.children.link(group)
+    bpy.ops.facetry.cull_hidden(elements=elements, action="DELETE")
+    assert len(hidden.data.polygons) == 80 and not hidden.hide_render
+    assert ("Hidden" in group.objects) == (sharing != "object" or elements == "FACES")

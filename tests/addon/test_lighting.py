@@ -26,18 +26,6 @@ def by_cycles(obj):
     return colours(obj, "Judge")
 
 
-def textured(obj, rgba):
-    image = bpy.data.images.new("Skin", 2, 2)
-    image.pixels = rgba * 4
-    image.pack()
-    obj.data.materials.append(material := bpy.data.materials.new("Skin"))
-    material.use_nodes = True
-    node = material.node_tree.nodes.new("ShaderNodeTexImage")
-    node.image = image
-    material.node_tree.links.new(node.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs[0])
-    return material
-
-
 @pytest.mark.parametrize(
     ("kind", "details"),
     [
@@ -107,7 +95,7 @@ def test_light_is_replayed_after_an_earlier_step_and_each_channel_is_a_step():
 def test_the_preview_is_unlit_in_gltf_and_gives_the_material_back(tmp_path):
     scenes.lamp(location=(0, 0, 1), energy=np.pi / 2)
     obj = floor()
-    skin = textured(obj, [1, 0.5, 0, 1])
+    skin = scenes.textured(obj, [1, 0.5, 0, 1])
     bpy.ops.facetry.bake_lighting()
     bpy.ops.facetry.preview_lighting()
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.glb"))
@@ -124,7 +112,7 @@ def test_the_preview_is_unlit_in_gltf_and_gives_the_material_back(tmp_path):
 
 
 def test_the_command_line_bakes_into_gltf_and_makes_thumbnails(tmp_path):
-    textured(scenes.ball(radius=50), [1, 0, 0, 1])
+    scenes.textured(scenes.ball(radius=50), [1, 0, 0, 1])
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.glb"))
     assert cli.run(["light", str(tmp_path / "a.glb"), str(tmp_path / "b.glb"), "--term=occlusion"]) == 0
     assert b"COLOR_0" in (tmp_path / "b.glb").read_bytes()

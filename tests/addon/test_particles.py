@@ -5,10 +5,13 @@ from mathutils.bvhtree import BVHTree
 
 import facetry
 from facetry.addon import cli
-from facetry.addon.live import handlers as watch
+from facetry.addon.catalogue import ADD_PARTICLES
+from facetry.addon.live import handlers
 from facetry.addon.live import rebuild as live
-from facetry.addon.tools.particles.effects import ADD_PARTICLES
+from facetry.addon.recipes.plan import Subject
+from facetry.addon.recipes.tool import tool_for
 from facetry.core.jobs import finish
+from facetry.core.particles import simulate
 from support import scenes
 
 FEW = {"count": 200, "frame_start": 1, "frame_end": 10, "lifetime": 20}
@@ -58,7 +61,9 @@ def test_the_nodes_play_what_the_library_says_in_any_order(settings):
     bpy.ops.mesh.primitive_plane_add(size=30, location=(0, 0, -1))
     scenes.ball()
     obj = add(turbulence=3, **settings)
-    bake = finish(ADD_PARTICLES.compute(None, ADD_PARTICLES.settings_of(obj), None, 1e9))
+    tool = tool_for(ADD_PARTICLES)
+    settings = tool.settings_of(obj)
+    bake = simulate(settings, finish(tool.read(Subject(obj), settings, 1e9))[0])
     for frame in 24, 1, 7.25, 500, 12.5, -3, 10:
         found, expected = shown(frame), bake.at(frame)
         assert list(found["id"]) == list(expected.id)
@@ -184,10 +189,10 @@ def test_these_edits_make_a_bake_stale(edit):
     obj = add()
     obj.facetry.live = False
     bpy.context.scene.frame_set(8)
-    watch.refresh(obj)
+    handlers.refresh(obj)
     assert not live.problem_of(obj)
     edit(emitter)
-    watch.refresh(obj)
+    handlers.refresh(obj)
     assert live.problem_of(obj) == live.STALE
 
 
@@ -261,10 +266,10 @@ def test_a_stale_bake_says_so_and_a_change_of_frame_is_no_change():
     obj.facetry.live = False
     for frame in 2, 9:
         bpy.context.scene.frame_set(frame)
-        watch.refresh(obj)
+        handlers.refresh(obj)
         assert not live.problem_of(obj)
     emitter.keyframe_insert("scale", frame=3)
-    watch.refresh(obj)
+    handlers.refresh(obj)
     assert live.problem_of(obj) == live.STALE
     bpy.ops.facetry.rebuild()
     assert not live.problem_of(obj)

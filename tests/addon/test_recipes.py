@@ -3,10 +3,11 @@ import bpy
 import numpy as np
 import pytest
 
+from facetry.addon.catalogue import NPATCH
 from facetry.addon.live import rebuild as live
 from facetry.addon.recipes.build import build
-from facetry.addon.recipes.storage import Step, recipe_of
-from facetry.addon.tools.surfaces.npatch import NPATCH
+from facetry.addon.recipes.storage import StoredStep, recipe_of
+from facetry.addon.recipes.tool import tool_for
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT
 from facetry.core.surfaces import NPatchSettings
@@ -66,7 +67,8 @@ def test_a_refused_setting_leaves_the_result_and_says_why():
 
 def test_later_steps_replay_over_a_changed_one():
     obj = scenes.ball()
-    finish(build([(obj, [Step(NPATCH, NPatchSettings(segments=n)) for n in (2, 3)])], DEFAULT_LIMIT))
+    steps = [StoredStep(tool_for(NPATCH), NPatchSettings(segments=n)) for n in (2, 3)]
+    finish(build([obj], lambda subject: steps, DEFAULT_LIMIT))
     assert len(obj.data.polygons) == 80 * 4 * 9
     obj.facetry.steps[0].npatch.segments = 4
     assert len(obj.data.polygons) == 80 * 16 * 9
@@ -345,3 +347,43 @@ def test_what_is_made_from_a_cage_is_made_from_its_surface(tool):
     getattr(bpy.ops.facetry, tool)(**{"voxelize": {"resolution": 4}}.get(tool, {"count": 5}))
     bpy.ops.facetry.edit_original()
     assert bpy.context.object == surface
+
+
+def test_steps_can_be_reordered_and_stay_folded():
+    obj = scenes.ball()
+    ops.bake_texture(target="VERTICES")
+    ops.npatch(segments=3)
+    obj.facetry.steps["npatch"].expanded = False
+    ops.move_step(index=1, to=0)
+    assert [(step.tool, step.expanded) for step in obj.facetry.steps] == [
+        ("npatch", False),
+        ("bake_texture", True),
+    ]
+    moved = scenes.contents(obj)
+    ops.restore_original()
+    ops.npatch(segments=3)
+    ops.bake_texture(target="VERTICES")
+    assert scenes.contents(obj) == moved
+
+
+def test_a_generator_stays_first():
+    ops.add_terrain(levels=2)
+    ops.npatch()
+    with pytest.raises(RuntimeError, match="must stay first"):
+        ops.move_step(index=1, to=0)
+
+
+@pytest.mark.parametrize("kind", ["refined", "voxels", "terrain"])
+def test_show_before_changes_the_viewport_alone(kind):
+    obj = scenes.ball(location=(3, 0, 0))
+    if kind == "terrain":
+        ops.add_terrain(levels=3)
+        obj = bpy.context.object
+    before = scenes.positions(obj.data) + obj.location
+    ops.voxelize(resolution=3) if kind == "voxels" else ops.npatch(segments=2)
+    obj, after = bpy.context.object, scenes.everything()
+    ops.show_before()
+    np.testing.assert_allclose(scenes.positions(scenes.evaluated(obj)) + obj.location, before, atol=1e-5)
+    assert scenes.everything()["meshes"] == after["meshes"] and not obj.modifiers[0].show_render
+    ops.show_before()
+    assert scenes.everything() == after

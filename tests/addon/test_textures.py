@@ -130,6 +130,8 @@ def test_painting_and_material_changes_outlast_other_steps_and_applying_makes_th
     assert obj.active_material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value == 1
     assert read_paints([obj.active_material])[0].picture.pixels[0, 0, :3].tolist() == [1, 0, 0]
     obj.facetry.steps[0].bake_texture.seed = 1
+    assert bpy.data.images[:] == [image] and image.pixels[:3] == (1, 0, 0)
+    bpy.ops.facetry.rebuild()
     assert image.name.endswith("(edited)") and image.pixels[:3] == (1, 0, 0)
     bpy.ops.facetry.apply_recipe()
     applied = obj.active_material

@@ -45,7 +45,7 @@ def test_objects_share_a_grid_and_every_form_keeps_its_cells(form, tmp_path):
     )
 
 
-def test_a_rebuild_follows_its_sources_and_restoring_leaves_nothing_behind():
+def test_a_rebuild_follows_its_sources_and_restoring_leaves_only_what_the_user_changed():
     cube = coloured_cube((1, 0, 0))
     before = scenes.census()
     bpy.ops.facetry.voxelize(resolution=4)
@@ -58,7 +58,8 @@ def test_a_rebuild_follows_its_sources_and_restoring_leaves_nothing_behind():
     assert read_paints([material])[0].picture.pixels[0, 0, :3].tolist() == [0, 0, 1]
     assert used_colours(bpy.context.object) == {(0, 0, 255)} and len(bpy.data.images) == 1
     bpy.ops.facetry.restore_original()
-    assert scenes.census() == before and not cube.hide_render
+    kept = {"materials": ["Facetry Voxels (edited)", "Paint"], "images": ["Palette"]}
+    assert scenes.census() == before | kept and not cube.hide_render
 
 
 def test_colours_keep_to_a_palette_image():

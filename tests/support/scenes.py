@@ -132,6 +132,42 @@ def in_view():
     return ball()
 
 
+def textured(obj, rgba, size=2):
+    image = bpy.data.images.new("Skin", size, size)
+    image.pixels = rgba * size**2
+    image.pack()
+    obj.data.materials.append(material := bpy.data.materials.new("Skin"))
+    material.use_nodes = True
+    node = material.node_tree.nodes.new("ShaderNodeTexImage")
+    node.image = image
+    material.node_tree.links.new(node.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs[0])
+    return material
+
+
+def sculpt_multires(obj):
+    """Give the object a Multires modifier if it has none, and push its fine surface about."""
+    select(obj)
+    if "Multires" not in obj.modifiers:
+        obj.modifiers.new("Multires", "MULTIRES")
+        bpy.ops.object.multires_subdivide(modifier="Multires")
+    shape = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    for vertex in shape.vertices:
+        vertex.co *= 1 + 0.1 * (vertex.index % 3)
+    bpy.context.scene.collection.objects.link(target := bpy.data.objects.new("Target", shape))
+    select(obj, target)
+    bpy.ops.object.multires_reshape(modifier="Multires")
+    bpy.data.meshes.remove(shape)
+    select(obj)
+
+
+def mark_freestyle(obj):
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.mark_freestyle_edge()
+    bpy.ops.mesh.mark_freestyle_face()
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
 def scaling(factor):
     return Matrix.Scale(factor, 4)
 
@@ -230,7 +266,76 @@ def contents(obj):
             k.name: column(k.data, "co", 3).tolist() for k in getattr(data.shape_keys, "key_blocks", ())
         },
         "materials": [slot.name for slot in obj.material_slots],
+        "layers": layers(data),
     }
+
+
+_FIELDS = {
+    "FLOAT2": "vector",
+    "FLOAT_VECTOR": "vector",
+    "FLOAT4": "vector",
+    "FLOAT_COLOR": "color",
+    "BYTE_COLOR": "color",
+}
+_TRANSIENT = ".select", ".vs.", ".es.", ".uv_select", ".hide", "custom_normal"
+
+
+def plain(value):
+    if isinstance(value, bpy.types.bpy_struct):
+        return getattr(value, "name", None)
+    return (
+        list(map(plain, value)) if hasattr(value, "__len__") and not isinstance(value, str | bytes) else value
+    )
+
+
+def layers(data):
+    """Every attribute that holds anything, and the data that Blender keeps outside attributes."""
+    found = {
+        layer.name: [plain(getattr(item, _FIELDS.get(layer.data_type, "value"))) for item in layer.data]
+        for layer in data.attributes
+        if not layer.name.startswith(_TRANSIENT)
+    }
+    for name, elements in (
+        ("freestyle_edge", getattr(data, "edges", ())),
+        ("freestyle_face", getattr(data, "polygons", ())),
+    ):
+        found.setdefault(name, [getattr(element, "use_freestyle_mark", False) for element in elements])
+    for skin in getattr(data, "skin_vertices", ()):
+        found["skin"] = [(*vertex.radius, vertex.use_root) for vertex in skin.data]
+    return {name: values for name, values in found.items() if np.any(values)}
+
+
+def nodes(tree):
+    def values(node):
+        inputs = [
+            plain(getattr(socket, "default_value", None)) for socket in node.inputs if not socket.is_linked
+        ]
+        return (
+            node.bl_idname,
+            inputs,
+            [plain(getattr(node, name, None)) for name in ("image", "uv_map", "layer_name", "material")],
+        )
+
+    links = sorted((link.from_socket.path_from_id(), link.to_socket.path_from_id()) for link in tree.links)
+    return {node.name: values(node) for node in tree.nodes}, links
+
+
+def pixels(image):
+    values = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(values)
+    return image.size[:], hash(values.tobytes())
+
+
+def links():
+    """Every data-block, and the blocks that point at it."""
+    return {
+        block.session_uid: sorted(user.session_uid for user in users if not isinstance(user, _INTERFACE))
+        for block, users in bpy.data.user_map().items()
+        if not isinstance(block, _INTERFACE)
+    }
+
+
+_INTERFACE = bpy.types.Screen, bpy.types.WorkSpace, bpy.types.WindowManager
 
 
 def census():
@@ -251,10 +356,47 @@ def census():
 
 
 def everything():
-    curves = {obj.name: points_of(obj).tolist() for obj in bpy.data.objects if "CURVE" in obj.type}
-    return census(), {obj.name: contents(obj) for obj in scene_meshes()}, curves
+    objects = bpy.context.scene.objects
+    return {
+        "census": census(),
+        "meshes": {obj.name: contents(obj) for obj in scene_meshes()},
+        "curves": {obj.name: points_of(obj).tolist() for obj in objects if "CURVE" in obj.type},
+        "unseen meshes": {data.name: hash(positions(data).tobytes()) for data in bpy.data.meshes},
+        "hair": {data.name: layers(data) for data in bpy.data.hair_curves},
+        "objects": {
+            obj.name: (
+                np.round(obj.matrix_basis, 5).tolist(),
+                plain(obj.parent),
+                obj.display_type,
+                obj.hide_render,
+                obj.modifiers.keys(),
+            )
+            for obj in objects
+        },
+        "images": {image.name: pixels(image) for image in bpy.data.images},
+        "materials": {
+            m.name: (m.diffuse_color[:], m.node_tree and nodes(m.node_tree)) for m in bpy.data.materials
+        },
+        "node_groups": {tree.name: nodes(tree) for tree in bpy.data.node_groups},
+    }
 
 
 def reopen(path):
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
     bpy.ops.wm.open_mainfile(filepath=str(path))
+
+
+def bring_in(path, name, how="append", kind="Object"):
+    """Into a new file, as File > Append or File > Link does."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    getattr(bpy.ops.wm, how)(directory=f"{path}/{kind}/", filename=name)
+
+
+def run_live():
+    """What Live's timer does in a window, until it has nothing left to do."""
+    from facetry.addon.live import handlers
+
+    for _ in range(200):
+        if handlers.tick() is None:
+            return
+    raise AssertionError("Live keeps waking itself")

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 from bl_ext.user_default.facetry.addon.blender.progress import Progress
 from bl_ext.user_default.facetry.addon.live import rebuild as live
-from bl_ext.user_default.facetry.addon.recipes.build_record import Stamp
+from bl_ext.user_default.facetry.addon.recipes.build_record import BuildRecord
 
 sys.path.append(str(Path(__file__).parent))
 import driver as ui
@@ -66,9 +66,9 @@ def made_by(tool):
 
 def rebuilt_by(change):
     obj = ui.active()
-    before = Stamp.on(obj.data).steps
+    before = BuildRecord.on(obj.data).steps
     yield from change
-    yield from ui.until(lambda: Stamp.on(obj.data).steps != before, f"'{obj.name}' to rebuild")
+    yield from ui.until(lambda: BuildRecord.on(obj.data).steps != before, f"'{obj.name}' to rebuild")
     assert not live.problem_of(obj)
 
 

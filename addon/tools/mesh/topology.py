@@ -11,13 +11,12 @@ from ....core.mesh.health.repair import repair_job
 from ....core.settings import Settings
 from ....core.settings.findings import KINDS
 from ....core.settings.mesh import RepairSettings
-from ... import catalogue
 from ...blender.mesh_read import read_mesh
-from ...blender.objects import scale_matrix, world_matrix
+from ...blender.objects import mesh_of
+from ...blender.placement import scale_matrix, world_matrix
 from ...blender.selection import select_elements, select_only
 from ...catalogue.mesh import FindingChoice
-from ...recipes.edit_tool import Editor
-from ...recipes.storage import mesh_of
+from ...recipes.edit_tool import EditTool
 from ...recipes.tool import Objects, Outcome, Tool
 from . import reports
 
@@ -37,8 +36,6 @@ def _record(obj: bpy.types.Object, report: Report) -> dict[str, object]:
 
 
 class Inspect(Tool[Settings]):
-    entry = catalogue.INSPECT
-
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         records, defects = [], set()
         for number, obj in enumerate(objects):
@@ -52,7 +49,6 @@ class Inspect(Tool[Settings]):
 
 
 class SelectFinding(Tool[FindingChoice]):
-    entry = catalogue.SELECT_FINDING
     mode_after = "EDIT"
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
@@ -69,8 +65,7 @@ class SelectFinding(Tool[FindingChoice]):
         return Outcome(f"{kind.label}: {report.figures[settings.kind]:,}")
 
 
-class Repair(Editor[RepairSettings]):
-    entry = catalogue.REPAIR
+class Repair(EditTool[RepairSettings, float]):
     nothing_done = "Found nothing to repair"
 
     def run(self, objects: Objects, settings: RepairSettings, limit: float) -> Job[Outcome]:
@@ -85,17 +80,12 @@ class Repair(Editor[RepairSettings]):
         return float(scale_matrix(obj).diagonal()[:3].max()) or 1.0
 
     def compute(
-        self, mesh: Mesh, settings: RepairSettings, surroundings: float
+        self, mesh: Mesh, settings: RepairSettings, inputs: float
     ) -> Job[tuple[Mesh, dict[str, int]]]:
-        return repair_job(mesh, settings, surroundings)
+        return repair_job(mesh, settings, inputs)
 
 
-class Dual(Editor[Settings]):
-    entry = catalogue.DUAL
-
-    def compute(self, mesh: Mesh, settings: Settings, surroundings: None) -> Job[tuple[Mesh, dict[str, int]]]:
+class Dual(EditTool[Settings, None]):
+    def compute(self, mesh: Mesh, settings: Settings, inputs: None) -> Job[tuple[Mesh, dict[str, int]]]:
         result = yield from dual_job(mesh)
         return result, {"faces": result.count("FACE")}
-
-
-INSPECT, SELECT_FINDING, REPAIR, DUAL = Inspect(), SelectFinding(), Repair(), Dual()

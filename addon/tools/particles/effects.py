@@ -1,7 +1,7 @@
 """Adding a particle system, baked."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,24 +11,25 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import InputError, SettingError
 from ....core.hashing import fingerprint
-from ....core.jobs import Job, portion
+from ....core.jobs import Job
+from ....core.mesh import Mesh
 from ....core.particles import Bake, Body, Moment, Stage, particle_preset
 from ....core.particles.bake import SAMPLE_BYTES, most_bytes
 from ....core.particles.simulation import check_bake, simulate_job
-from ... import catalogue
 from ...blender import materials
 from ...blender.animation import definition
-from ...blender.attributes import read_array
-from ...blender.objects import find_object
+from ...blender.nodes import own_tree
+from ...blender.objects import add_object, find_object
 from ...blender.properties import read_values, rounded
 from ...catalogue.particles import ParticleSystem
-from ...recipes.maker import Maker, set_aside
-from ...recipes.storage import first_source, is_made, subject_of
-from ...recipes.tool import Objects, Outcome
-from .playback_nodes import own_data, remove_player, samples_of, set_player
+from ...recipes.generator import Generator, Request
+from ...recipes.plan import Result, Subject
+from ...recipes.storage import kind_of, source_of, subject_of
+from ...recipes.tool import Objects
+from .playback_nodes import MARK, attach_player, point_mesh, samples_of, write_player
 from .read_scene import SURFACES, emitter_of, frame_rate, read_stage, signature, span_of, watched
 
-_PLACED, _FILLS = "facetry_emitter_place", "facetry_fills_emitter"
+_PLACED = "facetry_emitter_place"
 _STREAM = 0.1
 """The size that a waterfall is drawn for, as a share of its land's."""
 _KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
@@ -40,15 +41,20 @@ def kept_by_a_new_preset(settings: Any, holder: Any, also: Sequence[str]) -> dic
     return {name: value for name, value in read_values(settings, holder).items() if name in names}
 
 
-class AddParticles(Maker[ParticleSystem]):
-    entry = catalogue.ADD_PARTICLES
+_Inputs = tuple[Stage, float]
+_Extras = tuple[Bake | Moment, float]
+"""Each with the size of the object to instance, or zero."""
 
+
+class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Particles stand for their emitter, so that smoke can be added to a fire, and for their land."""
         earlier = self.settings_of(active)
-        emitter = first_source(active) if is_made(active) else subject_of(active)
+        emitter = source_of(active, ["PARTICLES", "HAIR"]) or (
+            None if kind_of(active) == "LINES" else subject_of(active)
+        )
         land = earlier and bpy.data.objects.get(earlier.collider)
-        return [obj for obj in (emitter, land) if obj] if emitter else []
+        return [obj for obj in (emitter, land) if obj and not self.settings_of(obj)] if emitter else []
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> ParticleSystem:
         """Unless its frames are given, an effect starts early, to be in full flow at the first frame."""
@@ -75,75 +81,81 @@ class AddParticles(Maker[ParticleSystem]):
     def with_preset(self, stored: Any) -> ParticleSystem:
         return self.settings_for((), kept_by_a_new_preset(self.settings, stored, _KEPT))
 
-    def read(self, obj: bpy.types.Object | None, settings: ParticleSystem) -> Any:
-        shape = find_object(settings.instance).data if settings.instance else None
-        return signature(settings, settings.density), shape and shape.name
+    def requests(self, objects: Objects, settings: ParticleSystem) -> list[Request]:
+        if objects and not (settings.source or _land_below(objects, settings.preset, "")):
+            settings = replace(settings, source=objects[0].name)
+        return [Request(settings.preset.title(), settings)]
 
-    def sources(self, obj: bpy.types.Object, settings: ParticleSystem) -> Sequence[bpy.types.ID]:
+    def dependencies(self, obj: bpy.types.Object, settings: ParticleSystem) -> Iterable[bpy.types.ID | None]:
         return watched(settings)
 
-    def compute(
-        self, mesh: Any, settings: ParticleSystem, surroundings: Any, limit: float
-    ) -> Job[Bake | Moment]:
+    def signature(self, subject: Subject, settings: ParticleSystem) -> object:
+        return signature(settings, settings.density), settings.instance, _instance_size(settings)
+
+    def read(self, subject: Subject, settings: ParticleSystem, limit: float) -> Job[_Inputs]:
         check_bake(settings, limit)
-        if settings.instance and self.settings_of(find_object(settings.instance)):
-            raise SettingError("Instance is a particle system: choose another object")
         frames = range(settings.frame_start, math.ceil(settings.last_frame) + settings.store_every + 1)
-        density = settings.density * (settings.emit_from == "SURFACE")
-        stage: Stage = yield from portion(read_stage(settings, frames, density, limit), 0, 0.2)
-        if not settings.source:  # It is a first build, and its emitter is yet to be added, at that place.
-            stage = replace(stage, emitter=Body(matrices=np.array([Matrix.Translation(surroundings)])))
-        bake = yield from portion(simulate_job(settings, stage, limit), 0.2, 1)
-        return bake.at(settings.frozen_frame) if settings.freeze else bake
+        density, size = settings.density * (settings.emit_from == "SURFACE"), _instance_size(settings)
+        stage = yield from read_stage(settings, frames, density, limit)
+        if not settings.source:  # It is a first build, and its emitter is yet to be added.
+            stage = replace(
+                stage, emitter=Body(matrices=np.array([Matrix.Translation(_spring(settings)[:])]))
+            )
+        return stage, size
 
-    def run(self, objects: Objects, settings: ParticleSystem, limit: float) -> Job[Outcome]:
-        place = bpy.context.scene.cursor.location.copy()
-        if land := _land_below(objects, settings.preset, settings.source):
-            place.z = _spring_height(land, place, settings.scatter)
-        elif objects and not settings.source:
-            settings = replace(settings, source=objects[0].name)
-        name = settings.preset.title()
-        result = yield from portion(self.compute(None, settings, place, limit), 0, 0.99)
-        yield 1.0
-        if not settings.source:
-            settings = replace(settings, source=_add_emitter(f"{name} Emitter", place).name)
-        return Outcome(self.describe(self.add(name, settings, result, emitter_of(settings))))
+    def compute(
+        self, mesh: Mesh, settings: ParticleSystem, inputs: _Inputs, limit: float
+    ) -> Job[tuple[Mesh, _Extras]]:
+        bake = yield from simulate_job(settings, inputs[0], limit)
+        result = bake.at(settings.frozen_frame) if settings.freeze else bake
+        return point_mesh(**vars(result if settings.freeze else bake.particles)), (result, inputs[1])
 
-    def new_data(self, name: str, result: Bake | Moment) -> bpy.types.Mesh:
-        return own_data(name, result)
+    def add(self, request: Request, result: Result) -> bpy.types.Object:
+        if not request.settings.source:
+            emitter = add_object(f"{request.name} Emitter", None)
+            emitter.empty_display_type, emitter.location = "SINGLE_ARROW", _spring(request.settings)
+            request = replace(request, settings=replace(request.settings, source=emitter.name))
+        return super().add(request, result)
 
-    def contents(self, data: bpy.types.Mesh) -> str:
-        return fingerprint(read_array(data, "position", "FLOAT_VECTOR"))
+    def hides(self, settings: ParticleSystem) -> Iterable[bpy.types.Object]:
+        return filter(None, [bpy.data.objects.get(settings.source * (settings.emit_from == "VOLUME"))])
 
-    def describe(self, obj: Any) -> str:
-        samples: Any = samples_of(obj)
-        held = f"in {len(samples.data.vertices) * SAMPLE_BYTES / 1e6:,.1f} MB" if samples else "frozen"
-        most = most_bytes(self.settings_of(obj)) / 1e6
-        return f"{len(obj.data.vertices):,} particles, {held}. These settings take up to {most:,.1f} MB"
-
-    def equip(self, obj: bpy.types.Object, settings: ParticleSystem, result: Bake | Moment) -> None:
-        _keep_with(obj, emitter_of(settings))
-        is_filled = settings.emit_from == "VOLUME"  # It would cover the particles inside it.
-        if is_filled != bool(obj.get(_FILLS)):
-            set_aside(emitter_of(settings), is_filled)
-            obj[_FILLS] = is_filled
+    def attach(self, obj: bpy.types.Object, settings: ParticleSystem, extras: _Extras | None) -> None:
         colour, on_instances = settings.middle_colour, settings.display == "INSTANCES"
         if settings.display == "VOLUME":
-            recipe = colour, 4.0, settings.size, settings.brightness
-            name, look, variant = "Fog", materials.fog(*recipe), repr(recipe)
+            fog = colour, 4.0, settings.size, settings.brightness
+            name, look, variant = "Fog", materials.fog(*fog), repr(fog)
         elif settings.preset == "FIRE":
             name, look, variant = "Flame", materials.flame(on_instances), repr(on_instances)
         else:
             roughness = 0.1 if settings.preset in ("FOUNTAIN", "WATERFALL") else 0.7
-            name = settings.preset.title()
-            look = materials.solid(roughness, on_instances)
-            variant = repr(on_instances)
-        materials.give_default(obj, materials.default_material(name, look, colour, variant))
-        set_player(obj, result, settings, bpy.data.objects.get(settings.instance))
+            name, look, variant = (
+                settings.preset.title(),
+                materials.solid(roughness, on_instances),
+                repr(on_instances),
+            )
+        materials.give_default(obj, name, look, colour, variant)
+        attach_player(obj, bpy.data.objects.get(settings.instance))
 
-    def strip(self, obj: bpy.types.Object) -> None:
-        remove_player(obj)
-        set_aside(first_source(obj) if obj.get(_FILLS) else None, False)
+    def write(self, obj: bpy.types.Object, settings: ParticleSystem, extras: _Extras) -> None:
+        _keep_with(obj, emitter_of(settings))
+        write_player(obj, extras[0], settings, extras[1])
+
+    def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
+        return own_tree(obj, MARK), getattr(samples_of(obj), "data", None)
+
+    def describe(self, obj: Any) -> str:
+        count = len(samples.data.vertices) if (samples := samples_of(obj)) else 0
+        held = f"in {count * SAMPLE_BYTES / 1e6:,.1f} MB" if count else "frozen"
+        most = most_bytes(self.settings_of(obj)) / 1e6
+        return f"{len(obj.data.vertices):,} particles, {held}. These settings take up to {most:,.1f} MB"
+
+
+def _instance_size(settings: ParticleSystem) -> float:
+    shape = find_object(settings.instance) if settings.instance else None
+    if kind_of(shape) == "PARTICLES":
+        raise SettingError("Instance is a particle system: choose another object")
+    return max(float(np.ptp(shape.bound_box, axis=0).max()), 1e-9) if shape else 0.0
 
 
 _SCATTER = {"FIRE": 0.25, "SMOKE": 0.1, "CLOUD": 0.6, "SNOW": 1.0, "WATERFALL": 0.06}
@@ -167,21 +179,16 @@ def _land_below(objects: Objects, preset: str, source: str | None) -> bpy.types.
     return next((obj for obj in objects if is_spring and obj.type == "MESH"), None)
 
 
-def _spring_height(land: bpy.types.Object, place: Vector, radius: float) -> float:
-    """That of the place or, if that is not clear of the land, just above it."""
+def _spring(settings: ParticleSystem) -> Vector:
+    """Where a new emitter goes: at the cursor, or above it if a waterfall's would be in the land."""
+    place = bpy.context.scene.cursor.location.copy()
+    land: Any = bpy.data.objects.get(settings.collider)
+    if settings.preset != "WATERFALL" or not land:
+        return place
     if not land.visible_get():
         raise InputError(f"'{land.name}' is hidden: show it, then add the waterfall")
     inverse, up = land.matrix_world.inverted_safe(), Vector((0, 0, 1))
     above = place + up * ((place - land.matrix_world.translation).length + 2 * land.dimensions.length)
     is_hit, ground, _, _ = land.ray_cast(inverse @ above, inverse.to_3x3() @ -up)
-    return max(place.z, (land.matrix_world @ ground).z + 2 * radius) if is_hit else place.z
-
-
-def _add_emitter(name: str, place: Vector) -> bpy.types.Object:
-    emitter = bpy.data.objects.new(name, None)
-    emitter.empty_display_type, emitter.location = "SINGLE_ARROW", place
-    bpy.context.collection.objects.link(emitter)
-    return emitter
-
-
-ADD_PARTICLES = AddParticles()
+    place.z = max(place.z, (land.matrix_world @ ground).z + 2 * settings.scatter) if is_hit else place.z
+    return place

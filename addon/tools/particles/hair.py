@@ -3,21 +3,23 @@
 Each strand is bound to a triangle of vertices by number, so the surface needs no UVs and is left alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ....core.arrays import Floats, Ints, rows
-from ....core.mesh import Attribute
+from ....core.mesh import Attribute, Mesh
 from ....core.particles import Strands
 from ....core.particles.emitters import Sites
 from ....core.vectors import cross, dot, reciprocal, unit
-from ...blender.attributes import get, read_array, read_attribute, write_attribute
+from ...blender.attributes import carried_names, get, read_array, read_attribute, write_attribute
+from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
-from ...blender.nodes import Graph, Socket, set_own_modifier
-from ...blender.scratch_scene import rehearsal
+from ...blender.mesh_write import active_layers
+from ...blender.nodes import OBJECT, Graph, Socket
+from ...blender.scratch_scene import scratch_scene
 
 MARK = "facetry_fur"
 _RESOLUTION = 2
@@ -25,7 +27,7 @@ _RESOLUTION = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Coat:
+class HairData:
     """Strands in their surface's own space."""
 
     strands: Strands
@@ -34,40 +36,59 @@ class Coat:
     bound_count: int = 0
     """The vertices that the surface must have for the binding to hold, or zero for any number."""
 
+    @property
+    def is_bound(self) -> bool:
+        return "anchor_0" in self.layers
 
-def rooted(name: str, frame: int, strands: Strands, sites: Sites) -> Coat:
-    """The strands with each root's UV and, on a surface that can deform, its binding."""
-    obj, triangles, layers, uv_map = bpy.data.objects[name], sites.triangles[:, 0], {}, ""
-    with rehearsal([name], frame) as scene:
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """The surface that strands are bound to, as it is evaluated."""
+
+    mesh: Mesh
+    corners: Ints
+    """(triangles, 3)"""
+    uv_map: str
+    uvs: Floats | None
+    deforms: bool
+    cage: Mesh | None = None
+    """If the render subdivides otherwise than the viewport: the mesh beneath that modifier."""
+
+
+def read_skin(name: str, frame: int) -> Skin:
+    obj: Any = bpy.data.objects[name]
+    with scratch_scene([name], frame) as scene:
         data = scene[name].to_mesh()
-        mesh, corners = read_mesh(data, layers=False), read_triangles(data)
-        if uv_map := next((layer.name for layer in data.uv_layers if layer.active_render), ""):
-            uvs = read_attribute(data, uv_map).values
-            blend = sites.blend(lambda chosen, corner: rows(uvs, corners[:, corner].take(chosen)))
-            layers["surface_uv_coordinate"] = Attribute("CURVE", "FLOAT2", blend)
-    if not (obj.modifiers or getattr(obj.data, "shape_keys", None)):
-        return Coat(strands, layers, uv_map)
-    anchors = mesh.corner_verts.take(rows(corners, triangles))
-    count = len(mesh.positions)
-    stack: Any = obj.modifiers
+        uv_map = active_layers(data)[1]
+        uvs = read_attribute(data, uv_map).values if uv_map else None
+        deforms = bool(obj.modifiers or getattr(obj.data, "shape_keys", None))
+        skin = Skin(read_mesh(data, layers=False), read_triangles(data), uv_map, uvs, deforms)
     smooth = next(
-        (m for m in stack if m.type in ("SUBSURF", "MULTIRES") and m.show_viewport and m.levels), None
+        (m for m in obj.modifiers if m.type in ("SUBSURF", "MULTIRES") and m.show_viewport and m.levels), None
     )
     if smooth and (smooth.levels != smooth.render_levels or bpy.context.scene.render.use_simplify):
-        # The render has other vertices. Only the cage's own are numbered alike at every level.
-        with rehearsal([name], frame, modifiers=stack.find(smooth.name)) as scene:
+        with scratch_scene([name], frame, modifiers=obj.modifiers.find(smooth.name)) as scene:
             cage = read_mesh(scene[name].to_mesh(), layers=False)
-        if mesh.count("FACE") == cage.count("CORNER") * (share := 4 ** (smooth.levels - 1)):
-            spot, count = mesh.corner_faces.take(corners[triangles, 0]) // share, 0
-            anchors = cage.corner_verts.take(
-                np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
-            )
-    return Coat(
-        strands,
-        layers | _binding(mesh.positions, anchors, rows(strands.positions, strands.offsets[:-1])),
-        uv_map,
-        count,
-    )
+        if skin.mesh.count("FACE") == cage.count("CORNER") * 4 ** (smooth.levels - 1):
+            return replace(skin, cage=cage)
+    return skin
+
+
+def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:
+    """The strands with each root's UV and, on a surface that can deform, its binding."""
+    mesh, corners, triangles, layers = skin.mesh, skin.corners, sites.triangles[:, 0], {}
+    if skin.uvs is not None:
+        blend = sites.blend(lambda chosen, corner: rows(skin.uvs, corners[:, corner].take(chosen)))
+        layers["surface_uv_coordinate"] = Attribute("CURVE", "FLOAT2", blend)
+    if not skin.deforms:
+        return HairData(strands, layers, skin.uv_map)
+    anchors, count = mesh.corner_verts.take(rows(corners, triangles)), len(mesh.positions)
+    if cage := skin.cage:  # Only the cage's own vertices are numbered alike at every level.
+        spot = mesh.corner_faces.take(corners[triangles, 0]) // (mesh.count("FACE") // cage.count("CORNER"))
+        around = np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
+        anchors, count = cage.corner_verts.take(around), 0
+    binding = _binding(mesh.positions, anchors, rows(strands.positions, strands.offsets[:-1]))
+    return HairData(strands, layers | binding, skin.uv_map, count)
 
 
 def _binding(points: Floats, anchors: Ints, roots: Floats) -> dict[str, Attribute]:
@@ -87,9 +108,11 @@ def _binding(points: Floats, anchors: Ints, roots: Floats) -> dict[str, Attribut
     }
 
 
-def new_curves(name: str, coat: Coat) -> Any:
-    data: Any = bpy.data.hair_curves.new(name)
-    strands = coat.strands
+def write_hair(data: Any, hair: HairData) -> None:
+    clear_hair(data)
+    for name in [name for name in carried_names(data) if name in data.attributes]:
+        data.attributes.remove(data.attributes[name])
+    strands = hair.strands
     data.add_curves(np.diff(strands.offsets).tolist())
     layers = {
         "position": Attribute("POINT", "FLOAT_VECTOR", strands.positions),
@@ -97,10 +120,9 @@ def new_curves(name: str, coat: Coat) -> Any:
         "colour": Attribute("POINT", "FLOAT_COLOR", strands.colours),
         "resolution": Attribute("CURVE", "INT", np.full(len(strands.offsets) - 1, _RESOLUTION)),
     }
-    for label, layer in (layers | coat.layers).items():
+    for label, layer in (layers | hair.layers).items():
         write_attribute(data, label, layer)
-    data.surface_uv_map = coat.uv_map
-    return data
+    data.surface_uv_map = hair.uv_map
 
 
 def read_strands(data: Any) -> Strands:
@@ -116,13 +138,13 @@ def read_strands(data: Any) -> Strands:
     return Strands(starts, points, layer("radius", 0.005), layer("colour", (1, 1, 1, 1)))
 
 
-def set_follower(obj: bpy.types.Object, surface: bpy.types.Object | None, bound_count: int = 0) -> None:
+def write_follower(tree: Any, hair: HairData) -> None:
     """Each strand keeps its place on its triangle, and turns with it."""
-    if surface is None:
-        set_own_modifier(obj, MARK, None)
+    graph, bound_count = Graph.modifier(tree), hair.bound_count
+    if not hair.is_bound:
+        graph.end("GroupOutput", graph("GroupInput"))
         return
-    graph = Graph.modifier("Facetry Follow Surface")
-    vector, skin = graph.vector, graph.node("ObjectInfo", surface).outputs["Geometry"]
+    vector, skin = graph.vector, graph.held(OBJECT)
     a, b, c = (
         graph.sample(skin, "position", "FLOAT_VECTOR", graph.named(f"anchor_{n}", "INT")) for n in range(3)
     )
@@ -145,6 +167,4 @@ def set_follower(obj: bpy.types.Object, surface: bpy.types.Object | None, bound_
         is_bound = graph.math(
             "MULTIPLY", is_bound, graph.math("COMPARE", graph("AttributeDomainSize", skin), bound_count, 0.5)
         )
-    set_own_modifier(
-        obj, MARK, graph.end("GroupOutput", graph("SetPosition", graph("GroupInput"), is_bound, place))
-    )
+    graph.end("GroupOutput", graph("SetPosition", graph("GroupInput"), is_bound, place))

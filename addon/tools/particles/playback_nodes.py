@@ -3,17 +3,30 @@
 The object's own mesh has a vertex for each particle. The samples are in an object that is in no scene.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ....core.mesh import Attribute
+from ....core.arrays import Array
+from ....core.mesh import Attribute, Mesh
 from ....core.particles import Bake, Moment, ParticleSettings
-from ...blender.attributes import write_attribute
+from ...blender import generated
 from ...blender.compat import set_choice
-from ...blender.nodes import Graph, Socket, own_modifier, set_own_modifier
-from ...blender.scratch import release
+from ...blender.links import will_relink
+from ...blender.mesh_write import write_mesh
+from ...blender.nodes import (
+    MATERIAL,
+    OBJECT,
+    STORE,
+    Graph,
+    Socket,
+    attach_modifier,
+    held_by,
+    hold,
+    own_tree,
+)
 
 MARK = "facetry_particles"
 _KINDS = {
@@ -26,54 +39,57 @@ _KINDS = {
 _VOXELS_A_PARTICLE = 7
 
 
-def point_mesh(name: str, **layers: Any) -> bpy.types.Mesh:
-    data = bpy.data.meshes.new(name)
-    data.vertices.add(len(next(iter(layers.values()))))
-    for label, values in layers.items():
-        kind = _KINDS[values.dtype.kind, values.shape[1] if values.ndim == 2 else 1]
-        write_attribute(data, label, Attribute("POINT", kind, values))
-    return data
+def point_mesh(**layers: Array) -> Mesh:
+    """Loose vertices with these attributes."""
+    count = len(next(iter(layers.values())))
+    positions = layers.pop("position", np.zeros((count, 3), np.float32))
+    kinds = (
+        _KINDS[values.dtype.kind, values.shape[1] if values.ndim == 2 else 1] for values in layers.values()
+    )
+    attributes = {
+        name: Attribute("POINT", kind, layers[name]) for name, kind in zip(layers, kinds, strict=True)
+    }
+    return replace(Mesh.from_faces([], []), positions=positions, attributes=attributes)
 
 
-def own_data(name: str, result: Bake | Moment) -> bpy.types.Mesh:
-    return point_mesh(name, **vars(result.particles if isinstance(result, Bake) else result))
+def samples_of(obj: bpy.types.Object) -> Any:
+    return held_by(own_tree(obj, MARK), STORE)
 
 
-def samples_of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    modifier = own_modifier(obj, MARK)
-    node = modifier and modifier.node_group.nodes.get("Bake")
-    return node.inputs[0].default_value if node else None
+def attach_player(obj: bpy.types.Object, instance: bpy.types.Object | None) -> None:
+    tree, name = attach_modifier(obj, MARK, "Facetry Particles"), f"{obj.name} Bake"
+    if not (old := samples_of(obj)) or _is_read_elsewhere(old, tree):
+        will_relink()
+        data = generated.mark(samples_of(obj).data.copy() if samples_of(obj) else bpy.data.meshes.new(name))
+        samples = generated.mark(bpy.data.objects.new(name, data))
+        samples.hide_render, samples.display_type, data.name = True, "BOUNDS", name
+        hold(tree, STORE, samples)
+    hold(tree, OBJECT, instance)
+    hold(tree, MATERIAL, obj.material_slots[0].material)
 
 
-def remove_player(obj: bpy.types.Object, successor: Any = None) -> None:
-    samples = samples_of(obj)
-    data = samples and samples.data
-    set_own_modifier(obj, MARK, successor)
-    release(samples, data)
+def _is_read_elsewhere(samples: bpy.types.Object, tree: Any) -> bool:
+    return any(
+        other != tree and other.users and held_by(other, STORE) == samples for other in bpy.data.node_groups
+    )
 
 
-def set_player(
-    obj: bpy.types.Object, result: Bake | Moment, settings: ParticleSettings, instance: Any
+def write_player(
+    obj: bpy.types.Object, result: Bake | Moment, settings: ParticleSettings, instance_size: float
 ) -> None:
-    graph, samples = Graph.modifier("Facetry Particles"), None
-    own = graph("GroupInput")
+    """The size is that of the object to instance, or zero for a ball."""
+    graph, layers = Graph.modifier(own_tree(obj, MARK)), {"position": np.zeros((0, 3), np.float32)}
     if isinstance(result, Bake):
         layers = {name: getattr(result, name) for name in ("position", "velocity", "id", "successor")}
         layers |= {"jolted": result.jolted} if result.jolted.any() else {}
-        samples = bpy.data.objects.new("Bake", point_mesh("Bake", **layers))
-        samples.hide_render = samples.hide_select = True  # For when it is appended.
-        samples.display_type = "BOUNDS"
-        points = _alive(
-            graph, result, own, graph.node("ObjectInfo", samples, name="Bake").outputs["Geometry"]
-        )
+        points = _alive(graph, result, graph("GroupInput"), graph.held(STORE))
     else:
-        points = graph("MeshToPoints", own)
-    shown = _shown(graph, points, settings, instance)
-    if not (instance and settings.display == "INSTANCES"):
-        shown = graph("SetMaterial", shown, Material=obj.active_material)
-    remove_player(obj, graph.end("GroupOutput", shown))
-    if samples:
-        samples.name = samples.data.name = f"{obj.name} Bake"
+        points = graph("MeshToPoints", graph("GroupInput"))
+    write_mesh(samples_of(obj).data, point_mesh(**layers))
+    shown = _shown(graph, points, settings, instance_size)
+    if not (instance_size and settings.display == "INSTANCES"):
+        shown = graph("SetMaterial", shown, Material=graph.held(MATERIAL))
+    graph.end("GroupOutput", shown)
 
 
 def _alive(graph: Graph, bake: Bake, particles: Socket, samples: Socket) -> Socket:
@@ -103,18 +119,18 @@ def _alive(graph: Graph, bake: Bake, particles: Socket, samples: Socket) -> Sock
     stored = math("MULTIPLY", row, settings.store_every)
     start = math("MAXIMUM", birth, stored)
     span = math("SUBTRACT", math("MINIMUM", death, math("ADD", stored, settings.store_every)), start)
-    share = math("DIVIDE", math("SUBTRACT", time, start), span)
+    fraction = math("DIVIDE", math("SUBTRACT", time, start), span)
     there = sample(samples, "successor", "INT", here)
     p0, p1, v0, v1 = (
         sample(samples, name, "FLOAT_VECTOR", at) for name in ("position", "velocity") for at in (here, there)
     )
 
     def between(a: Socket, b: Socket) -> Socket:
-        return graph("Mix", share, a, b, data_type="VECTOR")
+        return graph("Mix", fraction, a, b, data_type="VECTOR")
 
     tangent = vector("SCALE", between(v0, vector("SCALE", v1, -1)), math("DIVIDE", span, bake.frame_rate))
-    bulge = vector("MULTIPLY_ADD", vector("SUBTRACT", p1, p0), math("MULTIPLY_ADD", share, 2, -1), tangent)
-    weight = math("MULTIPLY", share, math("SUBTRACT", 1, share))
+    bulge = vector("MULTIPLY_ADD", vector("SUBTRACT", p1, p0), math("MULTIPLY_ADD", fraction, 2, -1), tangent)
+    weight = math("MULTIPLY", fraction, math("SUBTRACT", 1, fraction))
     weight = graph("Switch", sample(samples, "jolted", "BOOLEAN", here), weight, 0, input_type="FLOAT")
     points = graph("SetPosition", points, Position=vector("MULTIPLY_ADD", bulge, weight, between(p0, p1)))
     points = graph.store(points, "velocity", "FLOAT_VECTOR", between(v0, v1))
@@ -135,16 +151,16 @@ def _alive(graph: Graph, bake: Bake, particles: Socket, samples: Socket) -> Sock
     return graph("RemoveAttribute", points, Name="sample")
 
 
-def _ramp(graph: Graph, stops: Any, share: Socket, kind: str) -> Socket:
+def _ramp(graph: Graph, stops: Any, fraction: Socket, kind: str) -> Socket:
     value = stops[0]
     for number, stop in enumerate(stops[1:]):
         value = graph(
-            "Mix", graph.math("MULTIPLY_ADD", share, len(stops) - 1, -number), value, stop, data_type=kind
+            "Mix", graph.math("MULTIPLY_ADD", fraction, len(stops) - 1, -number), value, stop, data_type=kind
         )
     return value
 
 
-def _shown(graph: Graph, points: Socket, settings: ParticleSettings, instance: Any) -> Socket:
+def _shown(graph: Graph, points: Socket, settings: ParticleSettings, instance_size: float) -> Socket:
     radius = graph.math("DIVIDE", graph.named("size"), 2)
     if settings.display == "POINTS":
         return graph("SetPointRadius", points, Radius=radius)
@@ -155,11 +171,9 @@ def _shown(graph: Graph, points: Socket, settings: ParticleSettings, instance: A
             settings.size * max(settings.size_ramp) / _VOXELS_A_PARTICLE or 1
         )
         return node.outputs[0]
-    if instance:
-        shape = graph.node("ObjectInfo", instance, True).outputs["Geometry"]
-        radius = graph.math(
-            "DIVIDE", graph.named("size"), max(np.ptp(instance.bound_box, axis=0).max(), 1e-9)
-        )
+    if instance_size:
+        shape, radius = graph.held(OBJECT), graph.math("DIVIDE", graph.named("size"), instance_size)
+        shape.node.inputs["As Instance"].default_value = True
     else:
         shape = graph("SetShadeSmooth", graph("MeshIcoSphere", 1.0, 2))
     turn = graph("AlignRotationToVector", Vector=graph.named("velocity", "FLOAT_VECTOR"))

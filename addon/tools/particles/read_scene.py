@@ -22,54 +22,54 @@ from ...blender.attributes import get, read_array, read_attribute
 from ...blender.mesh_read import read_mesh, read_triangles, read_weights
 from ...blender.objects import find_collection, find_object
 from ...blender.progress import FIRST_SLICE
-from ...blender.scratch_scene import Rehearsal, rehearsal
-from ...catalogue.particles import FORCES, Cast
-from ..terrain.sea import is_sea
+from ...blender.scratch_scene import ScratchScene, scratch_scene
+from ...catalogue.particles import FORCES, ParticleObjects
+from ...catalogue.terrain import SEA
 
 _SHORE = 0.03
 """Of a terrain's height attribute: nothing grows on the beach or under the sea."""
 SURFACES = "MESH", "CURVE", "SURFACE", "FONT"
 
 
-def emitter_of(cast: Cast) -> bpy.types.Object:
+def emitter_of(named: ParticleObjects) -> bpy.types.Object:
     """Deleting an object only takes it out of the scene, since the recipe still holds it."""
-    if not (cast.source and find_object(cast.source).users_scene):
+    if not (named.source and find_object(named.source).users_scene):
         raise InputError("Its emitter is gone: choose another in the recipe, or Apply it to keep the result")
-    return find_object(cast.source)
+    return find_object(named.source)
 
 
-def colliders_of(cast: Cast) -> list[bpy.types.Object]:
-    members = find_collection(cast.colliders).all_objects if cast.colliders else ()
-    chosen = [*([find_object(cast.collider)] if cast.collider else ()), *members]
+def colliders_of(named: ParticleObjects) -> list[bpy.types.Object]:
+    members = find_collection(named.colliders).all_objects if named.colliders else ()
+    chosen = [*([find_object(named.collider)] if named.collider else ()), *members]
     return [obj for obj in dict.fromkeys(chosen) if obj.type in SURFACES and obj.users_scene]
 
 
-def fields_of(cast: Cast) -> list[Any]:
+def fields_of(named: ParticleObjects) -> list[Any]:
     objects = (
-        find_collection(cast.force_fields).all_objects if cast.force_fields else bpy.context.scene.objects
+        find_collection(named.force_fields).all_objects if named.force_fields else bpy.context.scene.objects
     )
     return [obj for obj in objects if obj.field and obj.field.type in FORCES and not obj.hide_render]
 
 
-def everyone(cast: Cast) -> list[bpy.types.Object]:
+def everyone(named: ParticleObjects) -> list[bpy.types.Object]:
     return [
-        emitter_of(cast),
-        *colliders_of(cast),
-        *fields_of(cast),
-        *([find_object(cast.domain)] if cast.domain else ()),
+        emitter_of(named),
+        *colliders_of(named),
+        *fields_of(named),
+        *([find_object(named.domain)] if named.domain else ()),
     ]
 
 
-def watched(cast: Cast) -> list[bpy.types.ID]:
-    collections = [find_collection(name) for name in (cast.colliders, cast.force_fields) if name]
-    return [bpy.context.scene, *collections, *dependencies(everyone(cast))]
+def watched(named: ParticleObjects) -> list[bpy.types.ID]:
+    collections = [find_collection(name) for name in (named.colliders, named.force_fields) if name]
+    return [bpy.context.scene, *collections, *dependencies(everyone(named))]
 
 
-def signature(cast: Cast, density: str) -> Any:
+def signature(named: ParticleObjects, density: str) -> Any:
     """What a stage depends on, in a form that is the same at every frame."""
-    emitter, grid = emitter_of(cast), Path(bpy.path.abspath(cast.velocity_grid))
+    emitter, grid = emitter_of(named), Path(bpy.path.abspath(named.velocity_grid))
     return (
-        [definition(obj) for obj in everyone(cast)],
+        [definition(obj) for obj in everyone(named)],
         (frame_rate(), _gravity(range(0, 1000, 7))),
         painted(emitter, density),
         grid.stat().st_mtime if grid.is_file() else None,
@@ -99,24 +99,28 @@ def _gravity(frames: Sequence[int]) -> Floats:
     return track * scene.use_gravity
 
 
-def read_stage(cast: Cast, frames: range, density: str, limit: float, with_fields: bool = True) -> Job[Stage]:
+def read_stage(
+    named: ParticleObjects, frames: range, density: str, limit: float, with_fields: bool = True
+) -> Job[Stage]:
     """Objects that nothing animates are evaluated once."""
-    obstacles = [obj.name for obj in colliders_of(cast)]
-    solids = [*filter(None, [cast.source]), *obstacles]
-    fields = [obj.name for obj in fields_of(cast) if with_fields]
+    obstacles = [obj.name for obj in colliders_of(named)]
+    solids = [*filter(None, [named.source]), *obstacles]
+    fields = [obj.name for obj in fields_of(named) if with_fields]
     names = list(dict.fromkeys([*solids, *fields]))
     moving = [name for name in names if len(frames) > 1 and is_animated(find_object(name))]
-    with rehearsal([*names, *filter(None, [cast.domain])], frames[0]) as scene:
-        bodies = {name: _body(scene, name, density * (name == cast.source)) for name in dict.fromkeys(solids)}
+    with scratch_scene([*names, *filter(None, [named.domain])], frames[0]) as scene:
+        bodies = {
+            name: _body(scene, name, density * (name == named.source)) for name in dict.fromkeys(solids)
+        }
         poses = {name: [_pose(scene, name, name in bodies)] for name in names}
         forces = [_force(scene[name].field) for name in fields]
-        domain = _box(scene[cast.domain]) if cast.domain else None
+        domain = _box(scene[named.domain]) if named.domain else None
 
     waiting, size = list(frames[:0:-1]) if moving else [], 0
     while waiting:
         yield 1 - len(waiting) / len(frames)
         deadline = time.perf_counter() + FIRST_SLICE
-        with rehearsal(moving, waiting[-1]) as scene:
+        with scratch_scene(moving, waiting[-1]) as scene:
             while waiting and time.perf_counter() < deadline:
                 scene.go_to(frame := waiting.pop())
                 for name in moving:
@@ -145,15 +149,15 @@ def read_stage(cast: Cast, frames: range, density: str, limit: float, with_field
             normals=body.normals if len(points) == 1 else None,
         )
     return Stage(
-        bodies.get(cast.source) or Body(),
+        bodies.get(named.source) or Body(),
         [bodies[name] for name in obstacles],
         [
             replace(force, strengths=track(name, "strength"), matrices=track(name, "matrix"))
             for name, force in zip(fields, forces, strict=True)
         ],
         domain=domain,
-        velocities=read_npy(Path(bpy.path.abspath(cast.velocity_grid)), limit)
-        if cast.velocity_grid
+        velocities=read_npy(Path(bpy.path.abspath(named.velocity_grid)), limit)
+        if named.velocity_grid
         else None,
         gravity=_gravity(frames),
         frame_rate=frame_rate(),
@@ -167,7 +171,7 @@ class _Pose:
     strength: float
 
 
-def _pose(scene: Rehearsal, name: str, is_solid: bool) -> _Pose:
+def _pose(scene: ScratchScene, name: str, is_solid: bool) -> _Pose:
     obj, points = scene[name], np.zeros((0, 3), np.float32)
     if is_solid and obj.type in SURFACES and (data := obj.to_mesh()):
         points = read_array(data, "position", "FLOAT_VECTOR")
@@ -175,7 +179,7 @@ def _pose(scene: Rehearsal, name: str, is_solid: bool) -> _Pose:
     return _Pose(np.array(obj.matrix_world), points, obj.field.strength if obj.field else 0.0)
 
 
-def _body(scene: Rehearsal, name: str, density: str) -> Body:
+def _body(scene: ScratchScene, name: str, density: str) -> Body:
     """All but its motion."""
     obj = scene[name]
     if obj.type not in SURFACES:
@@ -187,7 +191,7 @@ def _body(scene: Rehearsal, name: str, density: str) -> Body:
         mesh, corners = read_mesh(data, layers=False), read_triangles(data)
         mesh.check_finite()
         values = _at_corners(data, mesh, density, corners) if density else None
-        if values is not None and density == "slope" and any(map(is_sea, obj.original.children)):
+        if values is not None and density == "slope" and any(SEA in child for child in obj.original.children):
             values[_at_corners(data, mesh, "height", corners) < _SHORE] = 1
         is_smooth = data.normals_domain != "FACE"
         normals = rows(get(data.corner_normals, "vector", np.float32, (3,)), corners) if is_smooth else None

@@ -1,6 +1,6 @@
 """Grass, fur, hair and streamlines, and turning them or frozen particles into meshes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,38 +9,38 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.errors import about
-from ....core.hashing import fingerprint
 from ....core.jobs import Job, portion
-from ....core.particles import strand_preset
+from ....core.mesh import Mesh
+from ....core.particles import Stage, strand_preset
 from ....core.particles.blades import blades, cards
 from ....core.particles.strands import check_strands, strands_job
 from ....core.settings import Settings
 from ....core.vectors import length, transformed
-from ... import catalogue
 from ...blender import materials
-from ...blender.attributes import read_array, read_attribute
+from ...blender.attributes import read_attribute
+from ...blender.links import is_frozen, point
 from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
-from ...blender.objects import find_object, nearest_axes, scale_matrix
+from ...blender.nodes import OBJECT, attach_modifier, hold, own_tree
+from ...blender.objects import add_object, find_object, mesh_of
+from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.properties import rounded
 from ...blender.selection import select_only
 from ...catalogue.particles import StrandSystem
-from ...recipes.generator import for_each_source
-from ...recipes.maker import Maker
-from ...recipes.storage import first_source, mesh_of, subject_of
+from ...recipes.generator import Generator
+from ...recipes.plan import Subject
+from ...recipes.storage import source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool
 from .effects import kept_by_a_new_preset
-from .hair import Coat, new_curves, read_strands, rooted, set_follower
-from .read_scene import colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
+from .hair import MARK, HairData, Skin, read_skin, read_strands, rooted, write_follower, write_hair
+from .read_scene import SURFACES, colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
 
 _GENTLE = 0.42, 0.3
 """The values of a terrain's slope between which its material turns from rock to grass."""
 _LAND_SCALE = 0.06
 
 
-class GrowStrands(Maker[StrandSystem]):
-    entry = catalogue.GROW_STRANDS
-
+class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Strands stand for themselves, so a second call changes them."""
         meant = dict.fromkeys(map(subject_of, selected))
@@ -48,15 +48,10 @@ class GrowStrands(Maker[StrandSystem]):
             obj for obj in meant if self.settings_of(obj) or (obj.type == "MESH" and mesh_of(obj).polygons)
         ]
 
-    def poll(self, objects: Objects) -> str:
-        """A surface is only read, so it can come from a library."""
-        own = [obj for obj in objects if self.settings_of(obj)]
-        return super().poll(own) if own or not objects else ""
-
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> StrandSystem:
         """On a terrain, grass is short, thick and kept to the gentle slopes."""
         surface: Any = find_object(given["source"]) if given.get("source") else objects[0]
-        surface = first_source(surface) if self.settings_of(surface) else surface
+        surface = source_of(surface) if self.settings_of(surface) else surface
         preset, across, chosen = given.get("preset", "GRASS"), span_of(surface), dict[str, Any]()
         if preset == "GRASS" and surface and "slope" in getattr(surface.data, "attributes", ()):
             across, chosen = across * _LAND_SCALE, {"count": 300_000, "width": across / 2000}
@@ -69,8 +64,8 @@ class GrowStrands(Maker[StrandSystem]):
         )
         return self.settings_for([stored.id_data], kept)
 
-    def read(self, obj: bpy.types.Object | None, settings: StrandSystem) -> Any:
-        """A coat is its surface's child, so moving or animating that does not make it stale."""
+    def signature(self, subject: Subject, settings: StrandSystem) -> object:
+        """Strands are their surface's child, so moving or animating that does not make them stale."""
         surface: Any = emitter_of(settings)
         if settings.preset == "STREAMLINES" or colliders_of(settings) or surface.type != "MESH":
             return signature(settings, settings.density)
@@ -85,21 +80,29 @@ class GrowStrands(Maker[StrandSystem]):
         )
         return read_mesh(surface.data, layers=False), stack, size, placed, painted(surface, settings.density)
 
-    def sources(self, obj: bpy.types.Object, settings: StrandSystem) -> Sequence[bpy.types.ID]:
+    def dependencies(self, obj: bpy.types.Object, settings: StrandSystem) -> Iterable[bpy.types.ID | None]:
         surface = emitter_of(settings)
         return (
             watched(settings)
             if settings.preset == "STREAMLINES" or colliders_of(settings)
-            else (surface, surface.data or surface)
+            else (surface, surface.data)
         )
 
-    def compute(self, mesh: Any, settings: StrandSystem, surroundings: Any, limit: float) -> Job[Coat]:
+    def read(self, subject: Subject, settings: StrandSystem, limit: float) -> Job[tuple[Stage, Skin | None]]:
         """They grow on the pose at the scene's first frame."""
         check_strands(settings, limit)
         frame, flows = bpy.context.scene.frame_start, settings.preset == "STREAMLINES"
         stage = yield from read_stage(
             settings, range(frame, frame + 1), settings.density * (not flows), limit, flows
         )
+        return stage, read_skin(settings.source, frame) if not flows and emitter_of(
+            settings
+        ).type in SURFACES else None
+
+    def compute(
+        self, mesh: Mesh, settings: StrandSystem, inputs: tuple[Stage, Skin | None], limit: float
+    ) -> Job[tuple[Mesh, HairData]]:
+        stage, skin = inputs
         strands = yield from portion(strands_job(settings, stage, limit), 0, 0.9)
         matrix = stage.emitter.matrices[0]
         points = transformed(strands.positions, np.linalg.pinv(matrix).astype(np.float32))
@@ -107,47 +110,35 @@ class GrowStrands(Maker[StrandSystem]):
             strands, positions=points, radii=strands.radii / float(length(matrix[:3, :3].T).mean())
         )
         yield 0.95
-        if strands.roots is None:
-            return Coat(strands, {})
-        return rooted(settings.source, frame, strands, strands.roots)
+        return mesh, rooted(skin, strands, strands.roots) if skin and strands.roots else HairData(strands, {})
 
-    def run(self, objects: Objects, settings: StrandSystem, limit: float) -> Job[Outcome]:
-        def first(obj: bpy.types.Object, chosen: StrandSystem) -> Job[Coat]:
-            with about(chosen.source):
-                return (yield from self.compute(None, chosen, None, limit))
+    def attach(self, obj: Any, settings: StrandSystem, extras: HairData | None) -> None:
+        surface, is_rooted = emitter_of(settings), settings.preset != "STREAMLINES"
+        if obj.parent != surface:
+            point(obj, "parent", surface)
+            obj.matrix_parent_inverse = obj.matrix_basis = Matrix()
+        point(obj.data, "surface", surface if surface.type == "MESH" and is_rooted else None)
+        materials.give_default(
+            obj, settings.preset.title(), materials.solid(0.45, specular=0.25), settings.middle_colour
+        )
+        if (
+            not is_frozen() or own_tree(obj, MARK) or (extras and extras.is_bound)
+        ):  # The surface may be rigged later.
+            hold(attach_modifier(obj, MARK, "Facetry Follow Surface"), OBJECT, surface)
 
-        outcome, made = yield from for_each_source(self, objects, settings, first, limit)
-        for chosen, coat in made:
-            self.add(f"{chosen.source} {chosen.preset.title()}", chosen, coat, emitter_of(chosen))
-        return replace(outcome, summary=f"{settings.count * len(objects):,} strands")
+    def write(self, obj: Any, settings: StrandSystem, extras: HairData) -> None:
+        write_hair(obj.data, extras)
+        if tree := own_tree(obj, MARK):
+            write_follower(tree, extras)
 
-    def new_data(self, name: str, result: Coat) -> Any:
-        return new_curves(name, result)
-
-    def contents(self, data: Any) -> str:
-        return fingerprint(read_array(data, "position", "FLOAT_VECTOR"))
+    def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
+        return [own_tree(obj, MARK)]
 
     def describe(self, obj: Any) -> str:
         return f"{len(obj.data.curves):,} strands"
 
-    def equip(self, obj: Any, settings: StrandSystem, result: Coat) -> None:
-        surface = emitter_of(settings)
-        if obj.parent != surface:
-            obj.parent, obj.matrix_parent_inverse, obj.matrix_basis = surface, Matrix(), Matrix()
-        obj.data.surface = surface if surface.type == "MESH" and result.strands.roots else None
-        set_follower(obj, surface if "anchor_0" in result.layers else None, result.bound_count)
-        look = materials.solid(0.45, gloss=0.25)
-        materials.give_default(
-            obj, materials.default_material(settings.preset.title(), look, settings.middle_colour)
-        )
-
-    def strip(self, obj: bpy.types.Object) -> None:
-        set_follower(obj, None)
-
 
 class ConvertToMesh(Tool[Settings]):
-    entry = catalogue.CONVERT_TO_MESH
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return [obj for obj in selected if obj.type == "CURVES" or (obj.type == "MESH" and _is_frozen(obj))]
 
@@ -171,13 +162,11 @@ class ConvertToMesh(Tool[Settings]):
         yield 1.0
         for obj, mesh in zip(objects, meshes, strict=True):
             name = f"{obj.name} Mesh"
-            copy: Any = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+            copy = add_object(name, bpy.data.meshes.new(name), obj)
             write_mesh(copy.data, mesh)
             copy.data.shade_smooth()
             copy.data.materials.append(materials.vertex_coloured("colour"))
             copy.matrix_world = obj.matrix_world
-            for collection in obj.users_collection:
-                collection.objects.link(copy)
             obj.hide_render = True
             select_only(copy)
             obj.hide_set(True)
@@ -189,6 +178,3 @@ _FROZEN = "position", "size", "colour"
 
 def _is_frozen(obj: bpy.types.Object) -> bool:
     return not mesh_of(obj).polygons and all(name in mesh_of(obj).attributes for name in _FROZEN)
-
-
-GROW_STRANDS, CONVERT_TO_MESH = GrowStrands(), ConvertToMesh()

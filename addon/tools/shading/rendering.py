@@ -2,24 +2,24 @@
 
 import bpy
 
+from ....core.formats.storage import write_whole
 from ....core.jobs import Job, portion
 from ....core.shading.rendering import render_job
-from ... import catalogue
+from ...blender import generated, links
 from ...blender.default_scene import add_camera, add_lights
-from ...blender.evaluated import photographed, read_shown, shaded_layers
-from ...blender.images import packed_image, save_image, show_image
+from ...blender.evaluated import read_shown, shaded_layers
+from ...blender.images import fill_image, fillable, new_image, show_image
 from ...blender.lights import read_lights, read_world
 from ...blender.material_read import read_paints, with_names
-from ...blender.objects import camera_for
+from ...blender.placement import camera_for
 from ...catalogue.shading import SceneRender
+from ...recipes.sources import photographed
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 
 IMAGE = "Facetry Render"
 
 
 class RenderShaded(Tool[SceneRender]):
-    entry = catalogue.RENDER_SHADED
-
     def stage(self) -> None:
         add_camera(is_orthographic=False)
         add_lights()
@@ -34,12 +34,14 @@ class RenderShaded(Tool[SceneRender]):
         job = render_job(shown.scenery(limit), camera, read_lights(), read_world(), settings, paints, limit)
         pixels = yield from portion(job, 0, 0.99)
         yield 1.0
-        image = packed_image(IMAGE, pixels, bpy.data.images.get(IMAGE))
+        image = bpy.data.images.get(IMAGE) or new_image(IMAGE, has_alpha=True)
+        with links.changing() as notices:
+            image = fillable(generated.mark(image), pixels, image.users)
+        fill_image(image, pixels)
         image.use_fake_user = True
         if path:
-            save_image(image, path)
+            write_whole(path, image.packed_file.data)
         show_image(image)
-        return Outcome(f"Rendered {pixels.shape[1]} by {pixels.shape[0]}, as the image '{image.name}'")
-
-
-RENDER_SHADED = RenderShaded()
+        return Outcome(
+            f"Rendered {pixels.shape[1]} by {pixels.shape[0]}, as the image '{image.name}'", notices
+        )

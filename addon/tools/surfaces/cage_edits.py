@@ -1,8 +1,6 @@
 """Splitting, extending and smoothing the patches of a Bezier cage."""
 
 from abc import abstractmethod
-from contextlib import nullcontext
-from typing import Any
 
 import bpy
 import numpy as np
@@ -17,23 +15,25 @@ from ....core.surfaces.patches.editing import extend_patches, far_borders, make_
 from ....core.surfaces.patches.tessellation import quilted
 from ... import catalogue
 from ...blender.mesh_read import read_mesh
+from ...blender.objects import mesh_of
 from ...blender.selection import chosen_edges, select_elements, showing_the_spot
-from ...catalogue.patches import Continuity, Cut, Extension
-from ...live import handlers as watch
-from ...recipes.edit_tool import Editor
-from ...recipes.storage import mesh_of, result_of, results_of, source_of
+from ...catalogue.surfaces import Continuity, Cut, Extension
+from ...live.handlers import refresh
+from ...recipes.edit_tool import EditTool
+from ...recipes.storage import results_of, settings_of, source_of
 from ...recipes.tool import Objects, Outcome, S
-from .patches import SURFACE
 
 
-class CageEdit(Editor[S]):
+class CageEdit(EditTool[S, Flags]):
     """It works on the selected edges, or on all of them if none is."""
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        return list(dict.fromkeys(source_of(obj) or obj for obj in super().targets(selected, active)))
+        return list(
+            dict.fromkeys(source_of(obj, ["MESH"]) or obj for obj in super().targets(selected, active))
+        )
 
     def poll(self, objects: Objects) -> str:
-        surfaces = (SURFACE.settings_of(surface) for surface in map(result_of, objects) if surface)
+        surfaces = (settings_of(surface, catalogue.SURFACE) for obj in objects for surface in results_of(obj))
         if any(settings and settings.basis != "BEZIER" for settings in surfaces):
             return "Select a Bezier cage: a B-spline's takes ordinary loop cuts and extrusions"
         return super().poll(objects)
@@ -48,16 +48,16 @@ class CageEdit(Editor[S]):
     def summary(self, cage: Mesh) -> str:
         return f"{len(Control.of(cage, 'BEZIER').corners):,} patches"
 
-    def read(self, obj: bpy.types.Object) -> Any:
+    def read(self, obj: bpy.types.Object) -> Flags:
         return chosen_edges(mesh_of(obj))
 
-    def compute(self, mesh: Mesh, settings: S, surroundings: Any) -> Job[tuple[Mesh, dict[str, int]]]:
+    def compute(self, mesh: Mesh, settings: S, inputs: Flags) -> Job[tuple[Mesh, dict[str, int]]]:
         yield 0.0
-        return self.edited(mesh, surroundings, settings), {}
+        return self.edited(mesh, inputs, settings), {}
 
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
         before = [(read_mesh(mesh_of(cage), layers=False), self.read(cage)) for cage in objects]
-        with showing_the_spot(objects[0]) if len(objects) == 1 else nullcontext():
+        with showing_the_spot(objects):
             yield from super().run(objects, settings, limit)
         for cage, (old, edges) in zip(objects, before, strict=True):
             new = read_mesh(mesh_of(cage))
@@ -65,20 +65,16 @@ class CageEdit(Editor[S]):
                 mesh_of(cage), new, "EDGE", np.flatnonzero(self.selection(old, edges, new)), keep_mode=True
             )
             for surface in results_of(cage):
-                watch.refresh(surface)
+                refresh(surface)
         return Outcome(self.summary(new))
 
 
 class SplitPatches(CageEdit[Cut]):
-    entry = catalogue.SPLIT_PATCHES
-
     def edited(self, cage: Mesh, edges: Flags, settings: Cut) -> Mesh:
         return split_patches(cage, edges, settings.position)
 
 
 class ExtendPatches(CageEdit[Extension]):
-    entry = catalogue.EXTEND_PATCHES
-
     def edited(self, cage: Mesh, edges: Flags, settings: Extension) -> Mesh:
         return extend_patches(cage, edges, settings.reach)
 
@@ -92,8 +88,6 @@ class ExtendPatches(CageEdit[Extension]):
 
 
 class MakeSmooth(CageEdit[Continuity]):
-    entry = catalogue.MAKE_SMOOTH
-
     def edited(self, cage: Mesh, edges: Flags, settings: Continuity) -> Mesh:
         return make_smooth(cage, edges, settings.continuity)
 
@@ -103,6 +97,3 @@ class MakeSmooth(CageEdit[Continuity]):
     def summary(self, cage: Mesh) -> str:
         _, nets, quilt = quilted(Control.of(cage, "BEZIER"))
         return f"The sharpest seam is now {np.degrees(np.nan_to_num(quilt.seam_angles(nets)).max()):.1f}°"
-
-
-SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH = SplitPatches(), ExtendPatches(), MakeSmooth()

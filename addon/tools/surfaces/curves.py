@@ -8,19 +8,16 @@ from ....core.errors import InputError, about
 from ....core.jobs import Job
 from ....core.mesh.chains import chains
 from ....core.surfaces import bezier, splines
-from ... import catalogue
 from ...blender.attributes import get
 from ...blender.curves import knots_of, new_curve, read_knots, write_knots
 from ...blender.mesh_read import read_mesh
+from ...blender.objects import add_object, mesh_of
 from ...blender.selection import chosen_edges, select_only
-from ...catalogue.patches import CurveFit, JoinContinuity
-from ...recipes.storage import mesh_of
+from ...catalogue.surfaces import CurveFit, JoinContinuity
 from ...recipes.tool import Objects, Outcome, Tool, counted
 
 
 class CurveFromEdges(Tool[CurveFit]):
-    entry = catalogue.CURVE_FROM_EDGES
-
     def run(self, objects: Objects, settings: CurveFit, limit: float) -> Job[Outcome]:
         found = []
         for obj in objects:
@@ -34,9 +31,8 @@ class CurveFromEdges(Tool[CurveFit]):
                 )
         yield 1.0
         for obj, fitted in zip(objects, found, strict=True):
-            curve = bpy.data.objects.new(f"{obj.name} Curve", new_curve(f"{obj.name} Curve", fitted))
+            curve = add_object(f"{obj.name} Curve", new_curve(f"{obj.name} Curve", fitted))
             curve.matrix_world = obj.matrix_world
-            bpy.context.collection.objects.link(curve)
             select_only(curve)
         count = sum(map(len, found))
         return Outcome(counted(count, "curve"))
@@ -51,7 +47,6 @@ def _fitted(points: Floats, closed: bool, settings: CurveFit) -> Floats:
 
 
 class SmoothJoins(Tool[JoinContinuity]):
-    entry = catalogue.SMOOTH_JOINS
     mode_after = ""
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
@@ -82,6 +77,3 @@ class SmoothJoins(Tool[JoinContinuity]):
                 )
             write_knots(spline, knots)
         return Outcome(f"Smoothed {counted(len(found), 'spline')}")
-
-
-CURVE_FROM_EDGES, SMOOTH_JOINS = CurveFromEdges(), SmoothJoins()

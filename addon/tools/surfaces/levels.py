@@ -1,6 +1,5 @@
 """A chain of levels of detail from one N-Patch recipe."""
 
-from dataclasses import replace
 from itertools import chain, count
 
 import bpy
@@ -11,23 +10,22 @@ from ....core.surfaces import NPatchSettings
 from ....core.surfaces.detail import coarser
 from ....core.vectors import transformed
 from ... import catalogue
-from ...blender.objects import scale_matrix
-from ...catalogue.npatch import LevelSettings
-from ...recipes.build import Plan, compute_all, read_plan, read_surroundings, sharing_key
+from ...blender.objects import mesh_of
+from ...blender.placement import scale_matrix
+from ...catalogue.surfaces import LevelSettings
+from ...recipes.build import check_sculpt, commit, read_orders, undo_step
 from ...recipes.lods import SUFFIX, finest_of, other_levels
 from ...recipes.originals import discard
-from ...recipes.storage import mesh_of, read_steps, stored
-from ...recipes.tool import Objects, Outcome, Tool
-from ...recipes.user_edits import Drift
-from .npatch import NPATCH
+from ...recipes.plan import Plan, Subject, compute_all
+from ...recipes.storage import StoredStep, stored
+from ...recipes.tool import Objects, Outcome, Tool, tool_for
 
+NPATCH = tool_for(catalogue.NPATCH)
 _LONGEST_NAME = 63 - len(".001_LOD0")
 """In bytes, beyond which Blender would cut off the suffix."""
 
 
 class Levels(Tool[LevelSettings]):
-    entry = catalogue.LEVELS
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Any level stands for its whole chain."""
         return list(dict.fromkeys(finest_of(obj) for obj in NPATCH.targets(selected, active)))
@@ -36,50 +34,58 @@ class Levels(Tool[LevelSettings]):
         return NPATCH.poll(objects)
 
     def run(self, objects: Objects, settings: LevelSettings, limit: float) -> Job[Outcome]:
-        chains: dict[object, tuple[list[bpy.types.Object], list[Plan]]] = {}
-        for obj in objects:
-            steps = read_steps(obj)
-            key = sharing_key(obj, read_surroundings(obj, steps)[1]), *(step.settings for step in steps)
-            chains[key] = chains.get(key) or ([], _plans(obj, settings))
-            chains[key][0].append(obj)
-        results = iter(
-            (yield from compute_all([plan for _, plans in chains.values() for plan in plans], limit))
-        )
+        def finest_steps(subject: Subject) -> list[StoredStep]:
+            own = (step.settings for step in reversed(subject.steps) if step.tool is NPATCH)
+            return NPATCH.added_to(subject, next(own, NPatchSettings(segments=settings.segments)))
+
+        orders = yield from read_orders(objects, finest_steps, limit, as_seen=True)
+        chains = [(sharers, _plans(sharers[0], plan, settings.levels, limit)) for sharers, plan in orders]
+        computed = iter((yield from compute_all([plan for _, plans in chains for plan in plans], limit)))
+        results = [[next(computed) for _ in plans] for _, plans in chains]
+        for (sharers, _), made in zip(chains, results, strict=True):
+            check_sculpt(sharers, made[0].mesh)
         yield 1.0
-        warnings, faces = [], [0] * settings.levels
-        stems: list[str] = []
-        names: dict[bpy.types.Object, str] = {}
-        for sharers, plans in chains.values():
-            for number, plan in enumerate(plans):
-                levels = [_new_level(obj) for obj in sharers] if number else sharers
-                result = next(results)
-                fresh = replace(plan, edited=False, drift=Drift()) if number else plan
-                warnings += fresh.commit(levels, result)
-                for obj in () if number else sharers:
-                    # They are made afresh, so that they have whatever level 0 has been given since.
-                    warnings += [warning for level in other_levels(obj) for warning in discard(level)]
+        faces, stems, names = [0] * settings.levels, list[str](), dict[bpy.types.Object, str]()
+        with undo_step() as notices:
+            for (sharers, plans), made in zip(chains, results, strict=True):
+                commit(sharers, plans[0], made[0])
+                for obj in sharers:
+                    for level in other_levels(obj):  # New ones have whatever level 0 has been given since.
+                        discard(level)
                     stems.append(_free_stem(obj, len(plans), stems))
-                for level, stem in zip(levels, stems[-len(sharers) :], strict=True):
-                    names[level] = f"{stem}_LOD{number}"
-                mesh_of(levels[0]).name = names[levels[0]]
-                faces[number] += result.count("FACE")
+                own = dict(zip(sharers, stems[-len(sharers) :], strict=True))
+                names |= {obj: f"{stem}_LOD0" for obj, stem in own.items()}
+                for number, (plan, result) in enumerate(zip(plans, made, strict=True)):
+                    levels = [_new_level(obj, f"{stem}_LOD{number}") for obj, stem in own.items() if number]
+                    if levels:
+                        commit(levels, plan, result)
+                    mesh_of((levels or sharers)[0]).name = f"{own[sharers[0]]}_LOD{number}"
+                    faces[number] += result.mesh.count("FACE")
         # Last of all, since one object's plan may know another, its source, by name.
         for level, name in names.items():
             level.name = name
-        return Outcome(f"Levels of {', '.join(f'{total:,}' for total in faces if total)} faces", warnings)
+        return Outcome(f"Levels of {', '.join(f'{total:,}' for total in faces if total)} faces", notices)
 
 
-def _plans(obj: bpy.types.Object, settings: LevelSettings) -> list[Plan]:
-    step = NPATCH.step_of(obj)
-    detail = step.settings if step else NPatchSettings(segments=settings.segments)
-    assert isinstance(detail, NPatchSettings)
-    plans = [read_plan(obj, NPATCH.steps_for(obj, detail))]
-    points = transformed(plans[0].original.positions, scale_matrix(obj))
-    while len(plans) < settings.levels and (detail := coarser(detail, points)):
-        steps = NPATCH.steps_for(obj, detail)
-        surroundings, steps_print = read_surroundings(obj, steps)
-        prints = plans[0].prints[0], steps_print
-        plans.append(replace(plans[0], steps=steps, surroundings=surroundings, prints=prints))
+def _plans(obj: bpy.types.Object, finest: Plan, most: int, limit: float) -> list[Plan]:
+    """Each coarser level is a copy of the finest, once that is built, with other settings for N-Patch."""
+    place = max(number for number, step in enumerate(finest.steps) if step.tool is NPATCH)
+    plans, detail = [finest], finest.steps[place].settings
+    points = transformed(finest.original.positions, scale_matrix(obj))
+    while len(plans) < most and (detail := coarser(detail, points)):
+        steps = [*finest.steps[:place], StoredStep(NPATCH, detail), *finest.steps[place + 1 :]]
+        inputs = finest.inputs | {place: NPATCH.read(Subject(obj), detail, limit)}
+        plans.append(
+            Plan(
+                obj.name,
+                steps,
+                inputs,
+                finest.original,
+                finest.original_hash,
+                mirrors=finest.mirrors,
+                deforms=finest.deforms,
+            )
+        )
     if len(plans) == 1:
         raise InputError(f"{obj.name}: there is no level coarser than one segment: raise Segments")
     return plans
@@ -94,15 +100,12 @@ def _free_stem(obj: bpy.types.Object, levels: int, taken: list[str]) -> str:
     )
 
 
-def _new_level(finest: bpy.types.Object) -> bpy.types.Object:
+def _new_level(finest: bpy.types.Object, name: str) -> bpy.types.Object:
     """It is hidden, or it would show through the finest."""
     level = finest.copy()
-    stored(level).finest, level.hide_render = finest, True
+    level.name, stored(level).finest, level.hide_render = name, finest, True
     for collection in finest.users_collection:
         collection.objects.link(level)
     if level.visible_get():
         level.hide_set(True)
     return level
-
-
-LEVELS = Levels()

@@ -1,6 +1,6 @@
 """N-Patch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import bpy
@@ -12,25 +12,28 @@ from ....core.mesh.subdivision import cell_counts
 from ....core.space import Placement
 from ....core.surfaces import NPatchSettings
 from ....core.surfaces.npatch import npatch_job
-from ... import catalogue
-from ...blender import objects as scene
 from ...blender.mesh_read import read_face_offsets
-from ...recipes.refiner import Refiner
-from ...recipes.storage import original_of
+from ...blender.objects import mesh_of
+from ...blender.placement import camera_sources, mirror_modifiers, mirror_planes, placement_for, shading_angle
+from ...recipes.plan import Subject
+from ...recipes.step import Step
+from ...recipes.storage import kind_of, original_of
 from ...recipes.tool import Objects
 
 
-class NPatch(Refiner[NPatchSettings]):
-    entry = catalogue.NPATCH
-
+class NPatch(Step[NPatchSettings, Placement, None]):
     def poll(self, objects: Objects) -> str:
         meshes = (obj.data for obj in objects if isinstance(obj.data, bpy.types.Mesh))
         has_faces = any(data.is_editmode or len(data.polygons) for data in meshes)
         return super().poll(objects) or ("" if has_faces else "Select a mesh that has faces")
 
     def estimate(self, objects: Objects, settings: NPatchSettings) -> int | None:
-        originals = {original_of(obj) for obj in objects}
-        if settings.detail != "UNIFORM" or any(data.is_editmode for data in originals):
+        originals = {original_of(obj) or mesh_of(obj) for obj in objects}
+        if (
+            settings.detail != "UNIFORM"
+            or any(data.is_editmode for data in originals)
+            or any(map(kind_of, objects))
+        ):
             return None
         sizes = (np.diff(read_face_offsets(data)) for data in originals)
         return sum(int(cell_counts(size, settings.segments, settings.segments).sum()) for size in sizes)
@@ -38,18 +41,14 @@ class NPatch(Refiner[NPatchSettings]):
     def remedy(self, settings: NPatchSettings) -> str:
         return f"{settings.remedy}, or {super().remedy(settings)}"
 
-    def read(self, obj: bpy.types.Object, settings: NPatchSettings) -> Placement:
-        placement = scene.placement_for(obj, settings)
-        return replace(placement, mirrors=scene.mirror_planes(obj), shading_angle=scene.shading_angle(obj))
+    def dependencies(self, obj: bpy.types.Object, settings: NPatchSettings) -> Iterable[bpy.types.ID | None]:
+        return *(modifier.mirror_object for modifier in mirror_modifiers(obj)), *camera_sources(settings)
 
-    def sources(self, obj: bpy.types.Object, settings: NPatchSettings) -> Sequence[bpy.types.ID]:
-        planes = (modifier.mirror_object for modifier in scene.mirror_modifiers(obj))
-        return *filter(None, planes), *scene.camera_sources(settings)
+    def read(self, subject: Subject, settings: NPatchSettings, limit: float) -> Placement:
+        obj = subject.obj
+        return replace(
+            placement_for(obj, settings), mirrors=mirror_planes(obj), shading_angle=shading_angle(obj)
+        )
 
-    def compute(
-        self, mesh: Mesh, settings: NPatchSettings, surroundings: Placement, limit: float
-    ) -> Job[Mesh]:
-        return npatch_job(mesh, settings, surroundings, limit)
-
-
-NPATCH = NPatch()
+    def compute(self, mesh: Mesh, settings: NPatchSettings, inputs: Placement, limit: float) -> Job[Mesh]:
+        return npatch_job(mesh, settings, inputs, limit)

@@ -1,6 +1,6 @@
 """Patch surfaces, and the tools that make cages for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,19 +21,25 @@ from ....core.surfaces.patches.recognition import read_layout
 from ....core.surfaces.patches.tessellation import surface_job
 from ....core.vectors import extent, transformed
 from ... import catalogue
-from ...blender import objects as scene
 from ...blender.attributes import write_attribute
 from ...blender.curves import read_segments
 from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
-from ...catalogue.patches import CageSurface, NewCage, PatchExport, PatchImport, PresetCage, Revolution
-from ...recipes.generator import SourcedGenerator
-from ...recipes.storage import mesh_of, source_of
-from ...recipes.tool import Objects, Outcome, Tool, output_path
+from ...blender.objects import add_object, mesh_of
+from ...blender.placement import camera_sources, placement_for, world_matrix
+from ...blender.selection import showing_the_spot
+from ...catalogue.surfaces import CageSurface, NewCage, PatchExport, PatchImport, PresetCage, Revolution
+from ...recipes.build import undo_step
+from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
+from ...recipes.generator import Request
+from ...recipes.plan import Plan, Result, Subject
+from ...recipes.storage import StoredStep, settings_of, source_of
+from ...recipes.tool import Objects, Outcome, Tool, output_path, tool_for
+
+_Inputs = tuple[tuple[Mesh, list[str]], Placement]
 
 
-class PatchSurface(SourcedGenerator[CageSurface]):
-    entry = catalogue.SURFACE
+class PatchSurface(ControlledGenerator[CageSurface, _Inputs]):
     suffix = "Surface"
 
     def estimate(self, objects: Objects, settings: CageSurface) -> int | None:
@@ -44,20 +50,24 @@ class PatchSurface(SourcedGenerator[CageSurface]):
             else None
         )
 
-    def read(self, obj: bpy.types.Object | None, settings: CageSurface) -> tuple[Mesh, Placement, list[str]]:
-        placement = scene.placement_for(self.source(settings), settings)
-        return self.read_source(obj, settings), placement, self.material_names(settings)
+    def dependencies(self, obj: bpy.types.Object, settings: CageSurface) -> Iterable[bpy.types.ID | None]:
+        return *super().dependencies(obj, settings), *camera_sources(settings)
 
-    def sources(self, obj: bpy.types.Object, settings: CageSurface) -> Sequence[bpy.types.ID]:
-        return *super().sources(obj, settings), *scene.camera_sources(settings)
+    def read(self, subject: Subject, settings: CageSurface, limit: float) -> _Inputs:
+        return read_source(subject.obj, settings), placement_for(find_source(settings), settings)
 
-    def compute(self, mesh: Mesh, settings: CageSurface, surroundings: Any, limit: float) -> Job[Mesh]:
-        return surface_job(surroundings[0], settings, surroundings[1], limit)
+    def compute(self, mesh: Mesh, settings: CageSurface, inputs: _Inputs, limit: float) -> Job[Mesh]:
+        (cage, _), placement = inputs
+        return surface_job(cage, settings, placement, limit)
 
-    def add(self, settings: CageSurface, result: Mesh) -> None:
-        if settings.basis == "BEZIER":
-            _store_layout(mesh_of(self.source(settings)))
-        super().add(settings, result)
+    def run(self, objects: Objects, settings: CageSurface, limit: float) -> Job[Outcome]:
+        with showing_the_spot([obj for obj in objects if not self.settings_of(obj)]):
+            return (yield from super().run(objects, settings, limit))
+
+    def add(self, request: Request, result: Result) -> bpy.types.Object:
+        if request.settings.basis == "BEZIER":
+            _store_layout(mesh_of(find_source(request.settings)))
+        return super().add(request, result)
 
 
 def _store_layout(data: bpy.types.Mesh) -> None:
@@ -69,24 +79,21 @@ def _store_layout(data: bpy.types.Mesh) -> None:
         write_attribute(data, name, cage.attributes[name])
 
 
-SURFACE = PatchSurface()
-
-
 def _add_cage(name: str, cage: Mesh, settings: NewCage, matrix: Matrix, limit: float) -> Job[Outcome]:
-    surface = CageSurface(segments=settings.segments)
-    result = yield from SURFACE.first_result(surface, (cage, Placement()), limit)
+    tool, surface = tool_for(catalogue.SURFACE), CageSurface(segments=settings.segments)
+    result = yield from Plan(name, [StoredStep(tool, surface)], {0: ((cage, []), Placement())}).compute(limit)
     yield 1.0
-    obj = bpy.data.objects.new(f"{name} Cage", bpy.data.meshes.new(f"{name} Cage"))
-    obj.matrix_world = matrix
-    write_mesh(mesh_of(obj), cage)
-    bpy.context.collection.objects.link(obj)
-    SURFACE.add_result(name, replace(surface, source=obj.name), result, obj)
-    return Outcome(f"{cage.attributes[PATCH].values.max() + 1:,} patches, {result.count('FACE'):,} faces")
+    with undo_step():
+        obj = add_object(f"{name} Cage", bpy.data.meshes.new(f"{name} Cage"))
+        obj.matrix_world = matrix
+        write_mesh(obj.data, cage)
+        ControlledGenerator.add(tool, Request(name, replace(surface, source=obj.name)), result)
+    return Outcome(
+        f"{cage.attributes[PATCH].values.max() + 1:,} patches, {result.mesh.count('FACE'):,} faces"
+    )
 
 
 class AddPatch(Tool[PresetCage]):
-    entry = catalogue.ADD_PATCH
-
     def run(self, objects: Objects, settings: PresetCage, limit: float) -> Job[Outcome]:
         at_cursor = Matrix.Translation(bpy.context.scene.cursor.location[:])
         return _add_cage(
@@ -95,8 +102,6 @@ class AddPatch(Tool[PresetCage]):
 
 
 class Revolve(Tool[Revolution]):
-    entry = catalogue.REVOLVE
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return [obj for obj in (active, *selected) if obj in selected and obj.type == "CURVE"][:1]
 
@@ -123,18 +128,14 @@ def _axis_beside(segments: Sequence[Floats]) -> int:
 
 
 class ImportPatches(Tool[PatchImport]):
-    entry = catalogue.IMPORT_PATCHES
-
     def run(self, objects: Objects, settings: PatchImport, limit: float) -> Job[Outcome]:
         path = Path(bpy.path.abspath(settings.filepath))
         return _add_cage(path.stem.title(), cage_from_nets(read_patches(path)), settings, Matrix(), limit)
 
 
 class ExportPatches(Tool[PatchExport]):
-    entry = catalogue.EXPORT_PATCHES
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        return SURFACE.targets(selected, active)
+        return tool_for(catalogue.SURFACE).targets(selected, active)
 
     def poll(self, objects: Objects) -> str:
         return "" if objects else "Select a patch surface or its cage"
@@ -142,14 +143,11 @@ class ExportPatches(Tool[PatchExport]):
     def run(self, objects: Objects, settings: PatchExport, limit: float) -> Job[Outcome]:
         nets: list[Floats] = []
         for obj in objects:
-            own: Any = SURFACE.settings_of(obj) or CageSurface(source=obj.name)
+            own: Any = settings_of(obj, catalogue.SURFACE) or CageSurface(source=obj.name)
             with about(obj.name):
-                found = nets_of(SURFACE.read_source(None, own), own.basis, own.ends)
-            nets += [transformed(net, scene.world_matrix(obj)) for net in found]
+                found = nets_of(read_source(None, own)[0], own.basis, own.ends)
+            nets += [transformed(net, world_matrix(obj)) for net in found]
         yield 1.0
         path = output_path(settings.filepath)
         write_patches(path if path.suffix else path.with_suffix(".bpt"), nets)
         return Outcome(f"Wrote {len(nets):,} patches")
-
-
-ADD_PATCH, REVOLVE, IMPORT_PATCHES, EXPORT_PATCHES = AddPatch(), Revolve(), ImportPatches(), ExportPatches()

@@ -5,33 +5,34 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ....core.arrays import Floats
 from ....core.errors import InputError, SettingError, about
+from ....core.hashing import fingerprint
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.terrain import ErosionSettings, Heightfield
 from ....core.terrain.engines import ENGINES
 from ....core.terrain.heightfield import check_points
-from ....core.terrain.land import refine_job
 from ... import catalogue
-from ...blender.mesh_read import read_evaluated
+from ...blender.mesh_read import read_evaluated, read_mesh
 from ...blender.mesh_write import write_mesh
-from ...blender.objects import nearest_axes, scale_matrix
+from ...blender.objects import add_object
+from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.selection import select_only
 from ...catalogue.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
-from ...recipes.build import read_plan
-from ...recipes.storage import Step, first_source, is_made, subject_of
-from ...recipes.tool import Objects, Outcome, Tool, output_path
+from ...recipes.build import commit, undo_step
+from ...recipes.plan import Plan
+from ...recipes.storage import StoredStep, settings_of, source_of, subject_of
+from ...recipes.tool import Objects, Outcome, Tool, output_path, tool_for
 from .heightmaps import read_land, write_land
-from .land import ADD_TERRAIN, ERODE_TERRAIN, shared_range
-from .material import dress_land
+from .land import shared_range
+from .material import attach_land_material
 from .sea import is_sea
 
 
 class ImportHeightmap(Tool[HeightmapImport]):
-    entry = catalogue.IMPORT_HEIGHTMAP
-
     def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
         path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
         metres = bpy.context.scene.unit_settings.scale_length
@@ -44,17 +45,18 @@ class ImportHeightmap(Tool[HeightmapImport]):
         yield 0.1
         mesh, result = land.to_mesh(), None
         refining = ErosionSettings(levels=settings.levels, erosion=settings.erosion)
+        erosion = StoredStep(tool_for(catalogue.ERODE_TERRAIN), refining)
+        plan = Plan(path.name, [erosion], {0: (np.eye(3), "SINGLE")}, mesh)
         if settings.levels or settings.erosion:
-            result = yield from portion(refine_job(mesh, refining, limit), 0.2, 1)
+            result = yield from portion(plan.compute(limit), 0.2, 1)
         yield 1.0
-        data = bpy.data.meshes.new(path.stem)
-        obj = bpy.data.objects.new(path.stem, data)
-        write_mesh(data, mesh)
-        bpy.context.collection.objects.link(obj)
-        select_only(obj)
-        dress_land(obj, "GREEN")
-        if result:
-            read_plan(obj, [Step(ERODE_TERRAIN, refining)]).commit([obj], result)
+        with undo_step():
+            obj = add_object(path.stem, bpy.data.meshes.new(path.stem))
+            write_mesh(obj.data, mesh)
+            select_only(obj)
+            attach_land_material(obj, "GREEN")
+            if result:
+                commit([obj], replace(plan, original_hash=fingerprint(read_mesh(obj.data))), result)
         _see_as_far_as(3 * max(land.size))
         (width, depth), heights = land.size, land.heights
         return Outcome(
@@ -72,15 +74,13 @@ def _see_as_far_as(distance: float) -> None:
 
 
 class ExportHeightmap(Tool[HeightmapExport]):
-    entry = catalogue.EXPORT_HEIGHTMAP
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Grass stands for the land that it grows on."""
         ordered = (
-            first_source(obj) if is_made(obj) else obj
+            source_of(obj, ["HAIR", "PARTICLES"]) or obj
             for obj in sorted(selected, key=lambda obj: obj != active)
         )
-        chosen = super().targets(list(filter(None, ordered)), active)
+        chosen = super().targets(list(ordered), active)
         return list(dict.fromkeys(subject_of(obj) for obj in chosen if not is_sea(obj)))
 
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
@@ -97,7 +97,7 @@ class ExportHeightmap(Tool[HeightmapExport]):
                     f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}"
                 )
             path = path.with_suffix(engine.extensions[0])
-        grown, axes = ADD_TERRAIN.settings_of(obj), nearest_axes(obj)
+        grown, axes = settings_of(obj, catalogue.ADD_TERRAIN), nearest_axes(obj)
         metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
         with about(obj.name):
             if grown and grown.preset == "PLANET":
@@ -117,6 +117,3 @@ def _heights_of(mesh: Mesh, scale: Floats, axes: Floats) -> Heightfield:
         return grid.turned(axes)
     side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
     return Heightfield.seen_from_above(replace(mesh, positions=mesh.positions @ axes.T), side)
-
-
-IMPORT_HEIGHTMAP, EXPORT_HEIGHTMAP = ImportHeightmap(), ExportHeightmap()

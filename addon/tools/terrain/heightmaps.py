@@ -8,7 +8,7 @@ import numpy as np
 from ....core.errors import InputError
 from ....core.formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
 from ....core.formats.png import write_png
-from ....core.formats.storage import drafts
+from ....core.formats.storage import atomic_output
 from ....core.terrain import Heightfield
 from ....core.terrain.engines import ENGINES, instructions
 from ....core.terrain.heightfield import MASKS
@@ -68,7 +68,7 @@ def write_land(
     if normal_map:  # Green is north, which is down the picture in Unreal.
         scale = np.array([0.5, -0.5 if engine == "UNREAL" else 0.5, 0.5], np.float32)
         pictures["_normal"] = land.normals() * scale + np.float32(0.5)
-    with drafts(path) as folder:
+    with atomic_output(path) as folder:
         for tile, part in ENGINES[engine].tiles(land.heights.shape, tiles):
             values = land.heights[part] if suffix == ".exr" else (land.heights[part] - low) / spread
             write = {".png": write_png, ".exr": write_exr}.get(suffix, write_raw)

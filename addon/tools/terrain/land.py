@@ -1,6 +1,6 @@
 """Adding terrain, growing it from a sketch, and refining land that is there already."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,23 +12,25 @@ from ....core.arrays import Floats
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.mesh.subdivision import cell_counts
-from ....core.settings.terrain import LandSettings
 from ....core.terrain import ErosionSettings, TerrainSettings
 from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import grow_job, refine_job, world_range
 from ....core.terrain.sketch import planet_job, sketch_job
 from ... import catalogue
 from ...blender.attributes import read_array
-from ...blender.mesh_read import read_face_offsets
-from ...blender.objects import nearest_axes
+from ...blender.mesh_read import read_face_offsets, read_mesh
+from ...blender.objects import mesh_of
+from ...blender.placement import nearest_axes
 from ...catalogue.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
-from ...recipes.generator import Generator, SourcedGenerator
-from ...recipes.refiner import Refiner
-from ...recipes.storage import mesh_of, original_of, source_of
-from ...recipes.tool import Objects, Outcome
+from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
+from ...recipes.generator import Generator, Request
+from ...recipes.plan import Subject
+from ...recipes.step import Inputs, Step
+from ...recipes.storage import kind_of, original_of, peek, settings_of, source_of
+from ...recipes.tool import Objects, Outcome, S
 from .heightmaps import write_land
-from .material import dress_land
-from .sea import set_sea
+from .material import attach_land_material, palette_of, remove_land_material
+from .sea import attach_sea, place_sea, release_sea, seas_of
 
 _PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
 
@@ -39,7 +41,7 @@ def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
 
 def _upright(obj: bpy.types.Object) -> Floats:
     """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
-    up = np.array([0, 0, 1]) if ADD_TERRAIN.settings_of(obj) else nearest_axes(obj)[2]
+    up = np.array([0, 0, 1]) if settings_of(obj, catalogue.ADD_TERRAIN) else nearest_axes(obj)[2]
     east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
     return np.array([east, np.cross(up, east), up], np.float32)
 
@@ -54,26 +56,58 @@ def _while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]
     return turned((yield from job_for(turned(mesh, turn))), turn.T)
 
 
-def _dress(obj: bpy.types.Object, settings: LandSettings, palette: str, ball: Any = None) -> None:
-    """`ball` is the points that a round sea should fit."""
-    dress_land(obj, palette)
-    if not settings.has_sea:
-        set_sea(obj, None, None, False)
-    elif ball is not None:
-        middle = ball.mean(axis=0)
-        set_sea(obj, middle, [np.linalg.norm(ball - middle, axis=1).mean() + settings.sea_level] * 3, True)
-    else:
-        turn = _upright(source_of(obj) or obj)
-        x, y = turn[:2] @ read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
-        middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
-        set_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), False, turn)
+class _LandStep(Step[S, Inputs, None]):
+    """It gives land its material and its sea, unless an earlier step does."""
 
+    def palette(self, obj: bpy.types.Object, settings: Any) -> str:
+        """Land that has one already keeps it, unless a sea calls for beaches."""
+        own = palette_of(original_of(obj)) or "GREEN"
+        return "WORLD" if settings.has_sea and own == "GREEN" else own
 
-def _dress_mesh(obj: bpy.types.Object, settings: ErosionSettings, base: bpy.types.Mesh) -> None:
-    is_closed = len(base.loops) == 2 * len(base.edges)
-    is_round = settings.direction == "NORMAL" or (settings.direction == "AUTO" and is_closed)
-    ball = read_array(base, "position", "FLOAT_VECTOR") if is_round and not base.is_editmode else None
-    _dress(obj, settings, "WORLD" if settings.has_sea else "GREEN", ball)
+    def globe(self, obj: bpy.types.Object, settings: Any) -> Floats | None:
+        """(points, 3) that a round sea should fit, or None if the land is flat."""
+        base = mesh_of(find_source(settings)) if hasattr(settings, "source") else original_of(obj)
+        is_closed = len(base.loops) == 2 * len(base.edges)
+        is_round = settings.direction == "NORMAL" or (settings.direction == "AUTO" and is_closed)
+        return read_mesh(base, layers=False).positions if is_round else None
+
+    def _is_in_charge(self, obj: bpy.types.Object) -> bool:
+        return not kind_of(obj) or isinstance(self, Generator)
+
+    def attach(self, obj: bpy.types.Object, settings: Any, extras: None) -> None:
+        super().attach(obj, settings, extras)
+        if self._is_in_charge(obj):
+            attach_land_material(obj, self.palette(obj, settings))
+            attach_sea(obj, settings.has_sea, settings.has_sea and self.globe(obj, settings) is not None)
+
+    def write(self, obj: bpy.types.Object, settings: Any, extras: None) -> None:
+        super().write(obj, settings, extras)
+        if not (settings.has_sea and self._is_in_charge(obj)):
+            return
+        if (globe := self.globe(obj, settings)) is not None:
+            middle = globe.mean(axis=0)
+            place_sea(obj, middle, [np.linalg.norm(globe - middle, axis=1).mean() + settings.sea_level] * 3)
+        else:
+            turn = _upright(source_of(obj) or obj)
+            x, y = turn[:2] @ read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
+            middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
+            place_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), turn)
+
+    def mute(self, obj: bpy.types.Object) -> None:
+        if self._is_in_charge(obj):
+            place_sea(obj, (0, 0, 0), (0, 0, 0))
+
+    def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
+        return seas_of(obj)
+
+    def remove(self, obj: bpy.types.Object) -> None:
+        if self._is_in_charge(obj):
+            attach_sea(obj, False)
+            remove_land_material(obj, peek(obj, "original"))
+
+    def release(self, obj: bpy.types.Object) -> None:
+        super().release(obj)
+        release_sea(obj)
 
 
 def _faces(meshes: list[bpy.types.Mesh], levels: int) -> int | None:
@@ -84,16 +118,14 @@ def _faces(meshes: list[bpy.types.Mesh], levels: int) -> int | None:
     )
 
 
-class AddTerrain(Generator[TerrainSettings]):
-    entry = catalogue.ADD_TERRAIN
-
+class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, None, None]):
     def estimate(self, objects: Objects, settings: TerrainSettings) -> int | None:
         return 20 * 4 ** max(settings.levels - 2, 0) if settings.preset == "PLANET" else 4**settings.levels
 
-    def read(self, obj: bpy.types.Object, settings: TerrainSettings) -> None:
+    def read(self, subject: Subject, settings: TerrainSettings, limit: float) -> None:
         """It depends on nothing in the scene."""
 
-    def compute(self, mesh: Any, settings: TerrainSettings, surroundings: None, limit: float) -> Job[Mesh]:
+    def compute(self, mesh: Mesh, settings: TerrainSettings, inputs: None, limit: float) -> Job[Mesh]:
         if settings.preset == "PLANET":
             return (yield from planet_job(settings, limit))
         check_points(
@@ -103,25 +135,23 @@ class AddTerrain(Generator[TerrainSettings]):
         yield 0.95
         return land.to_mesh()
 
-    def dress(self, obj: bpy.types.Object, settings: TerrainSettings) -> None:
-        ball = (
+    def palette(self, obj: bpy.types.Object, settings: TerrainSettings) -> str:
+        return _PALETTES.get(settings.preset, settings.preset)
+
+    def globe(self, obj: bpy.types.Object, settings: TerrainSettings) -> Floats | None:
+        return (
             settings.size / 2 * np.concatenate([np.eye(3), -np.eye(3)])
             if settings.preset == "PLANET"
             else None
         )
-        _dress(obj, settings, _PALETTES.get(settings.preset, settings.preset), ball)
 
-    def run(self, objects: Objects, settings: TerrainSettings, limit: float) -> Job[Outcome]:
-        result = yield from self.compute(None, settings, None, limit)
-        yield 1.0
-        obj = self.add_result(settings.preset.title(), settings, result)
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return []
+
+    def requests(self, objects: Objects, settings: TerrainSettings) -> list[Request]:
         steps = (settings.tile_x, settings.tile_y, 0) if settings.tiling == "ENDLESS" else (0, 0, 0)
-        place: Any = [
-            at + step * settings.size
-            for at, step in zip(bpy.context.scene.cursor.location[:], steps, strict=True)
-        ]
-        obj.location = place
-        return Outcome(f"{result.count('FACE'):,} faces")
+        place = np.array(bpy.context.scene.cursor.location) + np.multiply(steps, settings.size)
+        return [Request(settings.preset.title(), settings, location=place)]
 
     def write_directly(self, path: Path, given: Mapping[str, Any], limit: float) -> Job[Outcome | None]:
         if path.suffix.lower() not in HEIGHTMAP_SUFFIXES:
@@ -131,41 +161,35 @@ class AddTerrain(Generator[TerrainSettings]):
         return write_land(replace(land, masks={}), path, span=shared_range(settings))
 
 
-class TerrainFromMesh(SourcedGenerator[SketchedLand]):
-    entry = catalogue.TERRAIN_FROM_MESH
+_Sketch = tuple[tuple[Mesh, list[str]], Floats]
+
+
+class TerrainFromMesh(_LandStep[SketchedLand, _Sketch], ControlledGenerator[SketchedLand, _Sketch]):
     suffix = "Terrain"
 
     def estimate(self, objects: Objects, settings: SketchedLand) -> int | None:
-        return _faces([mesh_of(source_of(obj) or obj) for obj in objects], settings.levels)
+        return _faces([mesh_of(source_of(obj, ["MESH"]) or obj) for obj in objects], settings.levels)
 
-    def read(self, obj: bpy.types.Object | None, settings: SketchedLand) -> tuple[Mesh, Floats, list[str]]:
-        return self.read_source(obj, settings), _upright(self.source(settings)), self.material_names(settings)
+    def read(self, subject: Subject, settings: SketchedLand, limit: float) -> _Sketch:
+        return read_source(subject.obj, settings), _upright(find_source(settings))
 
-    def compute(self, mesh: Any, settings: SketchedLand, surroundings: Any, limit: float) -> Job[Mesh]:
-        sketch, turn, _ = surroundings
+    def compute(self, mesh: Mesh, settings: SketchedLand, inputs: _Sketch, limit: float) -> Job[Mesh]:
+        (sketch, _), turn = inputs
         return _while_upright(sketch, turn, lambda sketch: sketch_job(sketch, settings, limit))
 
-    def dress(self, obj: bpy.types.Object, settings: SketchedLand) -> None:
-        super().dress(obj, settings)
-        _dress_mesh(obj, settings, mesh_of(self.source(settings)))
 
-
-class ErodeTerrain(Refiner[ErosionSettings]):
-    entry = catalogue.ERODE_TERRAIN
-
+class ErodeTerrain(_LandStep[ErosionSettings, tuple[Floats, str]]):
     def estimate(self, objects: Objects, settings: ErosionSettings) -> int | None:
-        return _faces([original_of(obj) for obj in objects], settings.levels)
+        return (
+            None if any(map(kind_of, objects)) else _faces(list(map(original_of, objects)), settings.levels)
+        )
 
-    def read(self, obj: bpy.types.Object, settings: ErosionSettings) -> tuple[Floats, str]:
-        return _upright(obj), grown.tiling if (grown := ADD_TERRAIN.settings_of(obj)) else "SINGLE"
+    def read(self, subject: Subject, settings: ErosionSettings, limit: float) -> tuple[Floats, str]:
+        grown = (step.settings.tiling for step in subject.steps if step.tool.entry is catalogue.ADD_TERRAIN)
+        return _upright(subject.obj), next(grown, "SINGLE")
 
-    def compute(self, mesh: Mesh, settings: ErosionSettings, surroundings: Any, limit: float) -> Job[Mesh]:
-        turn, tiling = surroundings
+    def compute(
+        self, mesh: Mesh, settings: ErosionSettings, inputs: tuple[Floats, str], limit: float
+    ) -> Job[Mesh]:
+        turn, tiling = inputs
         return _while_upright(mesh, turn, lambda mesh: refine_job(mesh, settings, limit, tiling))
-
-    def dress(self, obj: bpy.types.Object, settings: ErosionSettings) -> None:
-        if len(original_of(obj).vertices):  # Otherwise the step that generated it dresses it.
-            _dress_mesh(obj, settings, original_of(obj))
-
-
-ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN = AddTerrain(), TerrainFromMesh(), ErodeTerrain()

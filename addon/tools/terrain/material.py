@@ -1,11 +1,13 @@
 """The default look of terrain, which its masks drive."""
 
+from functools import partial
 from typing import Any
 
-import bpy
-
+from ...blender import generated
+from ...blender.links import will_relink
+from ...blender.materials import default_material
 from ...blender.nodes import Graph, Socket
-from ...recipes.storage import mesh_of
+from ...recipes.sync import copy_materials
 
 Colour = tuple[float, float, float]
 
@@ -22,15 +24,9 @@ _SAND, _SNOW = (0.55, 0.46, 0.28), (0.85, 0.87, 0.9)
 _ROUGHNESS = 0.9
 
 
-def land_material(palette: str) -> bpy.types.Material:
+def _look(graph: Graph, palette: str) -> dict[str, Socket]:
     """Each layer covers the ones before it, where its masks pass their thresholds."""
-    name = f"Facetry {palette.title()} Land"
-    if name in bpy.data.materials:
-        return bpy.data.materials[name]
     ground, rock, beach, snow_line = _PALETTES[palette]
-    material: Any = bpy.data.materials.new(name)
-    material.diffuse_color = (*(channel**0.5 for channel in ground), 1)  # Solid view has no sun to light it.
-    material.roughness, graph = _ROUGHNESS, Graph.material(material)
 
     def ramp(mask: str, start: float, stop: float) -> Socket:
         values = graph.node("Attribute", attribute_name=mask).outputs["Fac"]
@@ -56,14 +52,32 @@ def land_material(palette: str) -> bpy.types.Material:
     colour: Socket = (*ground, 1)
     for label, (over, cover) in layers.items():
         colour = graph("MixRGB", cover, colour, (*over, 1), label=label)
-    graph.end("OutputMaterial", graph("BsdfPrincipled", colour, Roughness=_ROUGHNESS, Specular_IOR_Level=0.1))
-    return material
+    return {"Surface": graph("BsdfPrincipled", colour, Roughness=_ROUGHNESS, Specular_IOR_Level=0.1)}
 
 
-def dress_land(obj: bpy.types.Object, palette: str) -> None:
+def palette_of(data: Any) -> str | None:
+    """Of a mesh whose first material is one of these. Format 1 knew them by name alone."""
+    material = data.materials[0] if data and data.materials else None
+    name = material.get(generated.MARK, material.name.removeprefix("Facetry ")).strip() if material else ""
+    return next((palette for palette in _PALETTES if name == f"{palette.title()} Land"), None)
+
+
+def attach_land_material(obj: Any, palette: str) -> None:
     """Give the land its default material, unless the user has given it one of their own."""
-    materials: Any = mesh_of(obj).materials
-    if not len(materials):
-        materials.append(land_material(palette))
-    elif materials[0] and materials[0].name in (f"Facetry {other.title()} Land" for other in _PALETTES):
-        materials[0] = land_material(palette)
+    materials = obj.data.materials
+    own = materials[0] if materials else None
+    if not materials or palette_of(obj.data) not in (None, palette):
+        colour = [channel**0.5 for channel in _PALETTES[palette][0]]  # Solid view has no sun to light it.
+        material = default_material(
+            f"{palette.title()} Land", partial(_look, palette=palette), colour, "", obj
+        )
+        if material != own:
+            will_relink()
+            copy_materials([material, *materials[1:]], obj.data)
+
+
+def remove_land_material(obj: Any, original: Any) -> None:
+    """It would be black without the masks. One that the user has changed stays."""
+    materials = obj.data.materials
+    if original and len(materials) == 1 and palette_of(obj.data) and not generated.is_edited(materials[0]):
+        copy_materials(original.materials[:1], obj.data)

@@ -6,46 +6,56 @@ import bmesh
 import bpy
 from mathutils import Matrix
 
-from ...blender.nodes import Graph
-from ...blender.scratch import release
+from ...blender import generated
+from ...blender.links import may_relink, will_relink
+from ...blender.materials import new_material
+from ...blender.objects import add_object, remove_objects
+from ...catalogue.terrain import SEA
 
-_SEA = "facetry_sea"
+_APPLIED = "facetry_applied"
 _WATER = 0.015, 0.09, 0.16, 1
 
 
 def is_sea(obj: bpy.types.Object) -> bool:
-    return obj.get(_SEA) is not None
+    return obj.get(SEA) is not None
 
 
-def set_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, is_ball: bool, turn: Any = None) -> None:
-    """The sea is a child object, so that the land stays a plain grid. With no `middle` there is none."""
-    seas: list[Any] = list(filter(is_sea, obj.children))
-    for sea in [sea for sea in seas if middle is None or sea[_SEA] != is_ball]:
-        seas.remove(sea)
-        data = sea.data
-        bpy.data.objects.remove(sea)
-        release(data)
-    if middle is not None and not seas:
+def seas_of(obj: bpy.types.Object) -> list[Any]:
+    """Those that follow its recipe."""
+    return [sea for sea in obj.children if is_sea(sea) and not sea.get(_APPLIED)]
+
+
+def attach_sea(obj: bpy.types.Object, has_sea: bool, is_round: bool = False) -> None:
+    """The sea is a child object, so that the land stays a plain grid. A new one has no size until placed."""
+    for sea in [sea for sea in seas_of(obj) if not has_sea or sea[SEA] != is_round]:
+        will_relink("the sea must be replaced")
+        generated.mark(sea.data)
+        remove_objects([sea])
+    if has_sea and not any(map(is_sea, obj.children)) and may_relink("the sea"):
         data, shape = bpy.data.meshes.new("Sea"), bmesh.new()
-        if is_ball:
+        if is_round:
             bmesh.ops.create_icosphere(shape, subdivisions=6, radius=1)
         else:
             bmesh.ops.create_grid(shape, x_segments=1, y_segments=1, size=1)
         shape.to_mesh(data)
         data.shade_smooth()
         data.materials.append(bpy.data.materials.get("Facetry Sea") or _water())
-        seas.append(sea := bpy.data.objects.new(f"{obj.name} Sea", data))
-        sea.parent, sea[_SEA] = obj, is_ball
-        for collection in obj.users_collection:
-            collection.objects.link(sea)
-    for sea in seas:
-        placed = Matrix.LocRotScale(middle, None, half_sizes)
+        sea = add_object(f"{obj.name} Sea", data, obj)
+        sea.parent, sea[SEA], sea.scale = obj, is_round, (0, 0, 0)
+
+
+def place_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, turn: Any = None) -> None:
+    placed = Matrix.LocRotScale(middle, None, half_sizes)
+    for sea in seas_of(obj):
         sea.matrix_basis = placed if turn is None else Matrix(turn.T).to_4x4() @ placed
 
 
+def release_sea(obj: bpy.types.Object) -> None:
+    for sea in seas_of(obj):
+        sea[_APPLIED] = True
+
+
 def _water() -> bpy.types.Material:
-    material: Any = bpy.data.materials.new("Facetry Sea")
-    material.diffuse_color, material.roughness = _WATER, 0.2
-    graph = Graph.material(material)
-    graph.end("OutputMaterial", graph("BsdfPrincipled", _WATER, Roughness=material.roughness))
-    return material
+    return new_material(
+        "Sea", lambda graph: {"Surface": graph("BsdfPrincipled", _WATER, Roughness=0.2)}, _WATER
+    )

@@ -1,5 +1,6 @@
 """Distant objects as a picture on a card."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,102 +12,113 @@ from mathutils import Matrix
 
 from ....core.arrays import Floats
 from ....core.errors import InputError
-from ....core.hashing import fingerprint
 from ....core.jobs import Job
 from ....core.limits import check_size
 from ....core.mesh import Attribute, Mesh
 from ....core.textures.cards import Card, card_for, straightened
-from ... import catalogue
-from ...blender import materials, scratch
-from ...blender.attributes import read_array
+from ...blender import generated, materials, scratch
 from ...blender.compat import set_still_format
 from ...blender.console import silenced
-from ...blender.evaluated import glance, read_shown, rendered
-from ...blender.images import packed_image, read_image
+from ...blender.evaluated import read_shown, rendered, shape_signature
+from ...blender.images import fill_image, new_image, read_image
 from ...blender.lights import read_lights, read_world
-from ...blender.mesh_write import write_mesh
+from ...blender.material_read import uncovered
 from ...blender.nodes import Graph, Socket
-from ...blender.objects import camera_for
+from ...blender.placement import camera_for, find_camera
 from ...catalogue.textures import BackdropSettings
-from ...recipes.gatherer import Gatherer, members_of
-from ...recipes.storage import muted, stored
+from ...recipes.generator import Generator, Request
+from ...recipes.plan import Result, Subject
+from ...recipes.sources import members_of
+from ...recipes.storage import quietly, stored
 from ...recipes.tool import Objects
 
 _PIXEL_BYTES = 100
 
 
-class MakeBackdrop(Gatherer[BackdropSettings]):
-    entry = catalogue.MAKE_BACKDROP
+_Photograph = tuple[Card, Floats]
+"""The card, and its (rows, columns, 4) pixels."""
+
+
+class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, float]]):
     suffix = "Backdrop"
     viewport_colour = "TEXTURE"
+    source_display = "BOUNDS"
 
-    def read(self, obj: bpy.types.Object | None, settings: BackdropSettings) -> Any:
-        return camera_for(settings.camera), glance(members_of(settings, obj)), read_lights(), read_world()
+    def dependencies(
+        self, obj: bpy.types.Object, settings: BackdropSettings
+    ) -> Iterable[bpy.types.ID | None]:
+        return bpy.context.scene, find_camera(settings.camera), *members_of(Subject(obj), settings)
 
-    def compute(
-        self, mesh: Any, settings: BackdropSettings, surroundings: Any, limit: float
-    ) -> Job[tuple[Card, Floats]]:
-        members = surroundings or members_of(settings)
+    def signature(self, subject: Subject, settings: BackdropSettings) -> object:
+        return (
+            camera_for(settings.camera),
+            shape_signature(members_of(subject, settings)),
+            read_lights(),
+            read_world(),
+        )
+
+    def read(self, subject: Subject, settings: BackdropSettings, limit: float) -> _Photograph:
+        members = members_of(subject, settings)
         card = card_for(
             read_shown(members).scenery(limit).points, camera_for(settings.camera), settings.sharpness
         )
-        check_size(
-            card.width * card.height * _PIXEL_BYTES,
-            limit,
-            f"A picture of {card.width:,} by {card.height:,}",
-            "lower Sharpness",
-        )
-        pixels = _photograph(members, card, settings.samples)
+        what = f"A picture of {card.width:,} by {card.height:,}"
+        check_size(card.width * card.height * _PIXEL_BYTES, limit, what, "lower Sharpness")
+        return card, _photograph(members, card, settings.samples)
+
+    def compute(
+        self, mesh: Mesh, settings: BackdropSettings, inputs: _Photograph, limit: float
+    ) -> Job[tuple[Mesh, tuple[Card, Floats, float]]]:
+        """The picture has 8 bits, so light brighter than white goes into the material's strength."""
         yield 0.9
-        return card, straightened(pixels)
-
-    def new_data(self, name: str, result: tuple[Card, Floats]) -> bpy.types.Mesh:
-        data, square = bpy.data.meshes.new(name), np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
-        mesh = Mesh.from_faces(np.pad((square - 0.5) * result[0].size, ((0, 0), (0, 1))), [range(4)])
-        write_mesh(data, mesh.with_attributes({"UVMap": Attribute("CORNER", "FLOAT2", square)}))
-        return data
-
-    def contents(self, data: bpy.types.Mesh) -> str:
-        return fingerprint(read_array(data, "position", "FLOAT_VECTOR"))
-
-    def describe(self, obj: Any) -> str:
-        return "One face. Rebuild renders it again"
-
-    def equip(self, obj: Any, settings: BackdropSettings, result: tuple[Card, Floats]) -> None:
-        card, pixels = result
-        super().equip(obj, settings, result)
-        for member in members_of(settings):
-            member.display_type = "BOUNDS"
-        if not obj.material_slots:
-            obj.data.materials.append(None)
-            with muted():
-                stored(obj).live = False  # A render cannot be interrupted.
-        if materials.is_default(obj.active_material):
-            obj.active_material = None
-            materials.release_unused()
+        card, pixels = inputs[0], straightened(inputs[1])
         strength = max(float(np.quantile(pixels[::3, ::3, :3], 0.9999)), 1.0)
-        image = materials.marked(packed_image(obj.name, pixels / np.array([strength] * 3 + [1], np.float32)))
+        square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
+        quad = Mesh.from_faces(np.pad((square - 0.5) * card.size, ((0, 0), (0, 1))), [range(4)])
+        dimmed = pixels / np.array([strength] * 3 + [1], np.float32)
+        return quad.with_attributes({"UVMap": Attribute("CORNER", "FLOAT2", square)}), (
+            card,
+            dimmed,
+            strength,
+        )
 
+    def attach(self, obj: Any, settings: BackdropSettings, extras: tuple[Card, Floats, float] | None) -> None:
         def look(graph: Graph) -> dict[str, Socket]:
-            colour, alpha = graph.node("TexImage", image=image, extension="EXTEND").outputs
+            colour, alpha = graph.node(
+                "TexImage", image=new_image(obj.name, has_alpha=True), extension="EXTEND"
+            ).outputs
             return {
                 "Surface": graph(
-                    "BsdfPrincipled",
-                    (0, 0, 0, 1),
-                    Alpha=alpha,
-                    Specular_IOR_Level=0,
-                    Emission_Color=colour,
-                    Emission_Strength=strength,
+                    "BsdfPrincipled", (0, 0, 0, 1), Alpha=alpha, Specular_IOR_Level=0, Emission_Color=colour
                 )
             }
 
-        obj.matrix_world, obj.visible_shadow, obj.visible_diffuse = Matrix(card.matrix.tolist()), False, False
-        if not obj.active_material:
-            obj.active_material = materials.default_material(
-                "Backdrop", look, (0.4, 0.45, 0.5), image.session_uid
-            )
-            obj.active_material.cycles.emission_sampling = "NONE"
-        materials.release_unused()
+        if not (slot := materials.first_slot(obj)).material:
+            slot.material = materials.new_material("Backdrop", look, (0.4, 0.45, 0.5))
+            slot.material.cycles.emission_sampling = "NONE"
+        materials.attach_picture(obj, extras and extras[1])
+
+    def write(self, obj: Any, settings: BackdropSettings, extras: tuple[Card, Floats, float]) -> None:
+        card, pixels, strength = extras
+        obj.matrix_world = Matrix(card.matrix.tolist())
+        if node := materials.picture_node(material := uncovered(obj.material_slots[0].material)):
+            fill_image(node.image, pixels)
+            with generated.rewriting(material):
+                for shader in (each for each in material.node_tree.nodes if each.type == "BSDF_PRINCIPLED"):
+                    shader.inputs["Emission Strength"].default_value = strength
+
+    def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
+        return [materials.picture_of(obj)]
+
+    def add(self, request: Request, result: Result) -> bpy.types.Object:
+        obj = super().add(request, result)
+        obj.visible_shadow = obj.visible_diffuse = False
+        with quietly():
+            stored(obj).live = False  # A render cannot be interrupted.
+        return obj
+
+    def describe(self, obj: Any) -> str:
+        return "One face. Rebuild renders it again"
 
 
 def _photograph(members: Objects, card: Card, samples: int) -> Floats:
@@ -162,6 +174,3 @@ def _photograph(members: Objects, card: Card, samples: int) -> Floats:
         if not had_result and "Render Result" in bpy.data.images:
             bpy.data.images.remove(bpy.data.images["Render Result"])
         return read_image(folder / "card.exr")
-
-
-MAKE_BACKDROP = MakeBackdrop()

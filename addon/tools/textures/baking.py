@@ -1,8 +1,6 @@
 """Baking solid textures and normal maps."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
@@ -18,14 +16,15 @@ from ....core.textures.baking import Atlas, can_hold_a_bake, solid_job
 from ....core.textures.displacement import relief_height
 from ....core.textures.normal_maps import Detail, bent_job, bumps
 from ....core.vectors import length, width
-from ... import catalogue
 from ...blender.evaluated import read_shown, shaded_layers
-from ...blender.material_links import baked_image, wire
-from ...blender.objects import find_object, shading_angle, world_matrix
+from ...blender.material_links import Wiring
+from ...blender.objects import find_object
+from ...blender.placement import shading_angle, world_matrix
 from ...catalogue.textures import Baking, NormalBaking
-from ...recipes.storage import Step, original_of, read_steps
-from ...recipes.tool import Delivery, Objects
-from .common import Texturer, read_heights, uv_map_of
+from ...recipes.plan import Subject, reshapes
+from ...recipes.storage import StoredStep
+from ...recipes.tool import Objects, Outcome
+from .common import Texture, TextureStep, read_heights, uv_map_of
 
 _FRESH, _VERTICES = "Baked", "Texture"
 _PIXEL_BYTES = 60
@@ -44,22 +43,23 @@ def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tu
     return mesh, name
 
 
-class BakeTexture(Texturer[Baking]):
-    entry = catalogue.BAKE_TEXTURE
+class BakeTexture(TextureStep[Baking, str]):
+    def image_name(self, obj: bpy.types.Object, settings: Baking) -> str:
+        return f"{obj.name} {settings.pattern.title()}" * (settings.target == "IMAGE")
 
-    def read(self, obj: bpy.types.Object, settings: Baking) -> str:
-        return uv_map_of(obj)
+    def read(self, subject: Subject, settings: Baking, limit: float) -> str:
+        return uv_map_of(subject)
 
-    def compute(self, mesh: Mesh, settings: Baking, surroundings: str, limit: float) -> Job[Delivery]:
+    def compute(self, mesh: Mesh, settings: Baking, inputs: str, limit: float) -> Job[tuple[Mesh, Texture]]:
         stops = (
             (settings.first_colour, settings.middle_colour, settings.last_colour)
             if settings.custom_colours
             else None
         )
         if settings.target == "IMAGE":
-            mesh, name = _with_uvs(mesh, surroundings, settings.uvs, settings.size, limit)
+            mesh, name = _with_uvs(mesh, inputs, settings.uvs, settings.size, limit)
             pixels = yield from solid_job(mesh, mesh.attributes[name].values, settings, settings.size, stops)
-            return Delivery(mesh, (pixels, name))
+            return mesh, Texture(Wiring(self.name, name), pixels)
         mesh.check_finite()
         spacing = length(np.subtract(*mesh.positions[mesh.edges.T])).sum() / max(len(mesh.edges), 1)
         colours = np.pad(
@@ -67,30 +67,30 @@ class BakeTexture(Texturer[Baking]):
             ((0, 0), (0, 1)),
             constant_values=1,
         )
-        return Delivery(
-            mesh.with_attributes({_VERTICES: Attribute("POINT", "FLOAT_COLOR", colours)}), (None, "")
-        )
-
-    def deliver(self, obj: bpy.types.Object, settings: Baking, goods: Any) -> None:
-        pixels, uv_map = goods
-        name = f"{obj.name} {settings.pattern.title()}"
-        image = None if pixels is None else baked_image(obj, self.role, name, pixels)
-        wire(obj, "Colour", image, uv_map, _VERTICES)
+        layer = Attribute("POINT", "FLOAT_COLOR", colours)
+        return mesh.with_attributes({_VERTICES: layer}), Texture(Wiring(layer=_VERTICES))
 
 
-class BakeNormalMap(Texturer[NormalBaking]):
-    entry = catalogue.BAKE_NORMAL_MAP
+@dataclass(frozen=True, eq=False)
+class _Relief:
+    source: Picture | list[Model] | None
+    """Heights, a detailed mesh, or nothing for the solid texture."""
+    uv_map: str
+    shading_angle: float | None
+
+
+class BakeNormalMap(TextureStep[NormalBaking, _Relief]):
     reaches_levels = False  # It makes up for what one shape lacks.
     role = "Normal"
     viewport_colour = ""
 
-    def rewinds(self, settings: NormalBaking) -> bool:
-        return settings.origin == "RECIPE"
+    def image_name(self, obj: bpy.types.Object, settings: NormalBaking) -> str:
+        return f"{obj.name} Normal"
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return sorted(super().targets(selected, active), key=lambda obj: obj != active)
 
-    def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Any:
+    def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Job[Outcome]:
         if (
             len(objects) == 2
             and settings.origin in ("AUTO", "MESH")
@@ -101,23 +101,25 @@ class BakeNormalMap(Texturer[NormalBaking]):
             [obj for obj in objects if obj.name != settings.source] or objects, settings, limit
         )
 
-    def steps_for(self, obj: bpy.types.Object, settings: NormalBaking) -> list[Step]:
+    def added_to(self, subject: Subject, settings: NormalBaking) -> list[StoredStep]:
+        is_refined = any(reshapes(step) and not step.mute for step in subject.steps)
+        if settings.origin == "RECIPE" and not is_refined:
+            raise InputError(
+                "No step adds detail to bake: smooth or displace it first, or choose another From"
+            )
         if settings.origin == "AUTO":
             origins = {
                 "IMAGE": settings.image,
                 "MESH": settings.source,
-                "RECIPE": _is_refined(obj),
+                "RECIPE": is_refined,
                 "SOLID": True,
             }
             settings = replace(settings, origin=next(name for name, is_there in origins.items() if is_there))
-        return super().steps_for(obj, settings)
+        return super().added_to(subject, settings)
 
-    def read(self, obj: bpy.types.Object, settings: NormalBaking) -> tuple[Any, str, float | None]:
-        source: Any = None
-        if settings.origin == "RECIPE" and not _is_refined(obj):
-            raise InputError(
-                "Its recipe has nothing to lend: smooth or displace it first, or choose another From"
-            )
+    def read(self, subject: Subject, settings: NormalBaking, limit: float) -> _Relief:
+        obj = subject.obj
+        source: Picture | list[Model] | None = None
         if settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
             source = read_heights(settings.image or _missing("Choose an Image of heights"))
         elif settings.origin == "MESH" or (settings.origin == "AUTO" and settings.source):
@@ -131,15 +133,15 @@ class BakeNormalMap(Texturer[NormalBaking]):
                 replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
                 for model in read_shown([detail], shaded_layers).models
             ]
-        return source, uv_map_of(obj), shading_angle(obj)
+        return _Relief(source, uv_map_of(subject), shading_angle(obj))
 
-    def sources(self, obj: bpy.types.Object, settings: NormalBaking) -> Sequence[bpy.types.ID]:
-        return [find_object(settings.source)] if settings.source else []
+    def rewound(self, settings: NormalBaking, inputs: _Relief, detail: Mesh) -> _Relief | None:
+        return replace(inputs, source=[Model.of(detail)]) if settings.origin == "RECIPE" else None
 
-    def compute(self, mesh: Any, settings: NormalBaking, surroundings: Any, limit: float) -> Job[Delivery]:
-        source, uv_map, angle = surroundings
-        if self.rewinds(settings):
-            source, mesh = [Model.of(mesh[0])], mesh[1]
+    def compute(
+        self, mesh: Mesh, settings: NormalBaking, inputs: _Relief, limit: float
+    ) -> Job[tuple[Mesh, Texture]]:
+        source, uv_map, angle = inputs.source, inputs.uv_map, inputs.shading_angle
         mesh, uv_map = _with_uvs(
             mesh, uv_map, "OWN" if isinstance(source, Picture) else settings.uvs, settings.size, limit
         )
@@ -163,19 +165,8 @@ class BakeNormalMap(Texturer[NormalBaking]):
                 )
         if settings.green == "DOWN":
             pixels[..., 1] = 1 - pixels[..., 1]
-        return Delivery(mesh, (pixels, uv_map))
-
-    def deliver(self, obj: bpy.types.Object, settings: NormalBaking, goods: Any) -> None:
-        image = baked_image(obj, self.role, f"{obj.name} Normal", goods[0])
-        wire(obj, "Normal", image, goods[1], flips_green=settings.green == "DOWN")
-
-
-def _is_refined(obj: bpy.types.Object) -> bool:
-    return bool(original_of(obj).polygons) and not all(step.tool.only_dresses for step in read_steps(obj))
+        return mesh, Texture(Wiring(self.name, uv_map, flips_green=settings.green == "DOWN"), pixels)
 
 
 def _missing(message: str) -> str:
     raise InputError(message)
-
-
-BAKE_TEXTURE, BAKE_NORMAL_MAP = BakeTexture(), BakeNormalMap()

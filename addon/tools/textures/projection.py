@@ -1,6 +1,5 @@
 """Project Texture."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,94 +9,97 @@ from mathutils import Matrix
 
 from ....core.arrays import Floats
 from ....core.jobs import Job
-from ....core.limits import check_size
 from ....core.mesh import Attribute, Mesh
 from ....core.textures import project
 from ....core.textures.patterns import tile
 from ....core.textures.projection import fitting_projector
-from ... import catalogue
-from ...blender import materials
-from ...blender.images import packed_image
-from ...blender.material_links import wire
+from ...blender import generated
+from ...blender.images import fill_image, holds, new_image
+from ...blender.links import may_relink, will_relink
+from ...blender.material_links import Wiring, attach_copies, attach_image, image_of, wired_materials
 from ...blender.material_read import read_picture
 from ...blender.mesh_read import read_geometry
-from ...blender.objects import find_image, find_object, world_matrix
+from ...blender.objects import add_object, find_image, find_object, mesh_of, remove_objects
+from ...blender.placement import world_matrix
 from ...catalogue.textures import Projecting
 from ...recipes.lods import finest_of
-from ...recipes.storage import Step, mesh_of, muted, original_of, stored
-from ...recipes.tool import Delivery
-from .common import PROJECTED, Texturer
+from ...recipes.plan import Subject
+from ...recipes.storage import StoredStep, original_of, settings_of
+from .common import PROJECTED, Texture, TextureStep
 
 _ADDED = "facetry_projector"
 
 
-class ProjectTexture(Texturer[Projecting]):
-    entry = catalogue.PROJECT_TEXTURE
-
-    def steps_for(self, obj: bpy.types.Object, settings: Projecting) -> list[Step]:
-        before: Any = self.step_of(obj) or self.step_of(finest_of(obj))
-        return super().steps_for(
-            obj,
-            replace(settings, projector=settings.projector or (before.settings.projector if before else "")),
+class ProjectTexture(TextureStep[Projecting, tuple[Floats, str]]):
+    def added_to(self, subject: Subject, settings: Projecting) -> list[StoredStep]:
+        before = settings_of(subject.obj, self.entry) or settings_of(finest_of(subject.obj), self.entry)
+        return super().added_to(
+            subject, replace(settings, projector=settings.projector or getattr(before, "projector", ""))
         )
 
-    def read(self, obj: bpy.types.Object, settings: Projecting) -> tuple[Floats, str]:
+    def read(self, subject: Subject, settings: Projecting, limit: float) -> tuple[Floats, str]:
         if settings.image and not find_image(settings.image).has_data:
-            read_picture(find_image(settings.image))
-        if not settings.projector:
-            shape = original_of(obj) if len(original_of(obj).vertices) else mesh_of(obj)
-            return fitting_projector(read_geometry(shape)), settings.image
-        empty = find_object(settings.projector)
-        is_child = (empty.parent == obj or (empty.parent and empty.get(_ADDED))) and not empty.constraints
-        relative = (
-            empty.matrix_parent_inverse @ empty.matrix_basis
-            if is_child
-            else np.linalg.pinv(world_matrix(obj)) @ world_matrix(empty)
-        )
-        return np.array(relative, np.float32), settings.image
+            read_picture(find_image(settings.image))  # It is refused if it is missing.
+        return _placement(subject.obj, subject.original, settings), settings.image
 
-    def sources(self, obj: bpy.types.Object, settings: Projecting) -> Sequence[bpy.types.ID]:
-        return [find_object(settings.projector)] if settings.projector else []
-
-    def compute(self, mesh: Mesh, settings: Projecting, surroundings: Any, limit: float) -> Job[Delivery]:
+    def compute(
+        self, mesh: Mesh, settings: Projecting, inputs: tuple[Floats, str], limit: float
+    ) -> Job[tuple[Mesh, Texture]]:
         mesh.check_finite()
-        check_size(mesh.nbytes, limit, "The result", "raise Size Limit")
         yield 0.0
-        return Delivery(
-            mesh.with_attributes(
-                {PROJECTED: Attribute("CORNER", "FLOAT2", project(mesh, settings, surroundings[0]))}
-            ),
-            surroundings[0],
-        )
+        uvs = Attribute("CORNER", "FLOAT2", project(mesh, settings, inputs[0]))
+        return mesh.with_attributes({PROJECTED: uvs}), Texture(Wiring(self.name, PROJECTED))
 
-    def undress(self, obj: Any) -> None:
-        super().undress(obj)
-        bpy.data.batch_remove([child for child in obj.children if child.get(_ADDED)])
+    def attach(self, obj: bpy.types.Object, settings: Projecting, extras: Texture | None) -> Projecting:
+        own, name = image_of(obj, self.name), f"Facetry {settings.pattern.title()}"
+        if settings.image:
+            image = find_image(settings.image)
+        elif generated.is_generated(own) and holds(own, tile(settings.pattern)):
+            image = own
+        elif not (image := bpy.data.images.get(name)):
+            is_spare = generated.is_pristine(own) and not generated.is_shared(own, len(wired_materials(obj)))
+            image = own if is_spare and own.name.startswith("Facetry ") else new_image(name)
+            image.name = name
+            fill_image(image, tile(settings.pattern))
+        attach_copies(obj, must_own=image != own or extras is None)
+        attach_image(obj, self.name, self.role, image)
 
-    def deliver(self, obj: Any, settings: Projecting, goods: Floats) -> None:
-        old: Any = bpy.data.objects.get(settings.projector)
         finest = finest_of(obj)
-        if not old or (_ADDED in old and old.parent not in (obj, finest, None)):  # A duplicate gets its own.
-            with muted():
-                stored(obj).steps[self.name].project_texture.projector = _projector(finest, goods)
-        name = f"Facetry {settings.pattern.title()}"
-        image = bpy.data.images.get(settings.image or name) or materials.marked(
-            packed_image(name, tile(settings.pattern))
+        empty: Any = bpy.data.objects.get(settings.projector)
+        is_borrowed = (
+            empty and _ADDED in empty and empty.parent and empty.parent.data not in (obj.data, finest.data)
         )
-        obj.data.uv_layers.active = obj.data.uv_layers[PROJECTED]
-        wire(obj, "Colour", image, PROJECTED)
+        if empty and not (is_borrowed and may_relink("its projector")):  # A duplicate gets its own.
+            return settings
+        matrix = Matrix(_placement(obj, original_of(obj), settings).tolist())
+        empty = next(iter(_projectors(finest)), None) or add_object(f"{finest.name} Projector", None, finest)
+        will_relink()
+        empty.empty_display_type, empty.parent, empty.matrix_basis, empty[_ADDED] = (
+            "CUBE",
+            finest,
+            matrix,
+            True,
+        )
+        return replace(settings, projector=empty.name)
+
+    def write(self, obj: Any, settings: Projecting, extras: Texture) -> None:
+        obj.data.uv_layers.active = obj.data.uv_layers.get(PROJECTED, obj.data.uv_layers.active)
+        super().write(obj, settings, extras)
+
+    def remove(self, obj: bpy.types.Object) -> None:
+        super().remove(obj)
+        remove_objects(_projectors(obj))
 
 
-def _projector(obj: bpy.types.Object, matrix: Floats) -> bpy.types.Object:
-    """The one that was added to the object, or a new one."""
-    empty: Any = next((child for child in obj.children if child.get(_ADDED)), None)
-    if not empty:
-        empty = bpy.data.objects.new(f"{obj.name} Projector", None)
-        empty[_ADDED] = True
-        empty.empty_display_type, empty.parent = "CUBE", obj
-        obj.users_collection[0].objects.link(empty)
-    empty.matrix_basis = Matrix(matrix.tolist())
-    return empty
+def _projectors(obj: bpy.types.Object) -> list[Any]:
+    return [child for child in obj.children if child.get(_ADDED)]
 
 
-PROJECT_TEXTURE = ProjectTexture()
+def _placement(obj: bpy.types.Object, original: bpy.types.Mesh | None, settings: Projecting) -> Floats:
+    """(4, 4) the projector in the object's space, or one that fits the mesh."""
+    if not settings.projector:
+        return fitting_projector(read_geometry(original or mesh_of(obj)))
+    empty = find_object(settings.projector)
+    if (empty.parent == obj or (empty.parent and empty.get(_ADDED))) and not empty.constraints:
+        return np.array(empty.matrix_parent_inverse @ empty.matrix_basis, np.float32)
+    return np.array(np.linalg.pinv(world_matrix(obj)) @ world_matrix(empty), np.float32)

@@ -15,21 +15,21 @@ from ....core.mesh import Attribute
 from ....core.mesh.transfer import without
 from ....core.scene import Model, Scenery, View
 from ....core.visibility.culling import enclosed_job, seen_job
-from ... import catalogue
-from ...blender.animation import dependencies, pointed_at
+from ...blender import generated
+from ...blender.animation import dependencies, over_frames, pointed_at
 from ...blender.attributes import read_attribute, write_attribute
-from ...blender.evaluated import photographed, read_shown
-from ...blender.frames import over_frames
+from ...blender.evaluated import read_shown
 from ...blender.material_read import is_clear
 from ...blender.mesh_read import read_geometry, read_mesh
 from ...blender.mesh_write import storable, write_mesh
-from ...blender.nodes import Graph, own_modifier, set_own_modifier
-from ...blender.objects import camera_for, shading_angle, vertex_parents_kept
+from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
+from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
+from ...blender.placement import camera_for, shading_angle, vertex_parents_kept
 from ...blender.selection import select_elements
 from ...catalogue.visibility import CullSettings
-from ...recipes.originals import own_mesh
-from ...recipes.storage import is_made, mesh_of, recipe_of
-from ...recipes.tool import Objects, Outcome, Tool, counted, is_editable
+from ...recipes.sources import photographed
+from ...recipes.storage import recipe_of, takes_steps
+from ...recipes.tool import Objects, Outcome, Tool, counted
 
 _NUMBERS = "facetry_face"
 _FACE_BY_FACE = "ARMATURE", "LATTICE", "MIRROR", "TRIANGULATE", "EDGE_SPLIT", "WEIGHTED_NORMAL"
@@ -38,14 +38,13 @@ _MASK = "facetry_unseen"
 
 
 class CullHidden(Tool[CullSettings]):
-    entry = catalogue.CULL_HIDDEN
     mode_after = ""
 
     def run(self, objects: Objects, settings: CullSettings, limit: float) -> Job[Outcome]:
         candidates = [
             obj
             for obj in photographed(settings.collection)
-            if obj.type == "MESH" and is_editable(obj) and not (is_made(obj) or obj.is_instancer)
+            if obj.type == "MESH" and is_editable(obj) and not obj.is_instancer and takes_steps(obj)
             if len(mesh_of(obj).polygons) and (obj in objects or not settings.only_selected)
         ]
         if not candidates:
@@ -55,10 +54,17 @@ class CullHidden(Tool[CullSettings]):
         if settings.mode != "OUTSIDE" and not tally.saw_anything:
             raise InputError("There is nothing in the camera's view: aim it at the scene")
         yield 1.0
+        elsewhere = _shown_in_other_scenes() if settings.action != "SELECT" else set()
         if settings.elements == "OBJECTS":
             unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
-            _act_on_objects(unseen, settings.action)
-            return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen")
+            _act_on_objects([obj for obj in unseen if obj not in elsewhere], settings.action)
+            stuck = [
+                obj
+                for obj in unseen
+                if obj in elsewhere and not (settings.action == "DELETE" and _unlink(obj))
+            ]
+            warnings = [f"'{obj.name}' is in another scene too, so it was left as it is" for obj in stuck]
+            return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen", warnings)
         sharing: dict[Any, list[bpy.types.Object]] = {}
         for obj in candidates:
             sharing.setdefault(obj.data, []).append(obj)
@@ -70,6 +76,11 @@ class CullHidden(Tool[CullSettings]):
             if faces.any() and (used := inputs.intersection(sharers)):
                 warnings.append(f"'{used.pop().name}' shapes another object, so its faces were only selected")
                 action = "SELECT"
+            elif faces.any() and (used := elsewhere.intersection(sharers)):
+                warnings.append(
+                    f"'{used.pop().name}' is in another scene too, so its faces were only selected"
+                )
+                action = "SELECT"
             elif faces.any() and action == "DELETE" and any(map(_needs_its_neighbours, sharers)):
                 warnings.append(
                     f"The modifiers of '{sharers[0].name}' need all its faces, so those were masked"
@@ -77,11 +88,39 @@ class CullHidden(Tool[CullSettings]):
                 action = "MASK"
             _act_on_faces(sharers, faces, action)
             paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
+        generated.release_unused()
         if paused:
             warnings.append(
                 f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
             )
         return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+
+
+def _shown_in_other_scenes() -> set[bpy.types.Object]:
+    """Directly, or through an instanced collection."""
+    found = [obj for scene in bpy.data.scenes if scene != bpy.context.scene for obj in scene.objects]
+    instanced = set()
+    for obj in found:
+        if obj.instance_collection and obj.instance_collection not in instanced:
+            instanced.add(obj.instance_collection)
+            found += obj.instance_collection.all_objects
+    return set(found)
+
+
+def _unlink(obj: bpy.types.Object) -> bool:
+    """Take it out of this scene alone, if it is here by no collection that anything else has too."""
+    root = bpy.context.scene.collection
+    ours = [root, *root.children_recursive]
+    shared = {
+        c
+        for parent in ours[1:]
+        if parent.users > 1 + parent.use_fake_user
+        for c in (parent, *parent.children_recursive)
+    }
+    homes = [collection for collection in obj.users_collection if collection in ours]
+    for collection in homes if shared.isdisjoint(homes) else ():
+        collection.objects.unlink(obj)
+    return shared.isdisjoint(homes)
 
 
 def _inputs(objects: Objects) -> set[bpy.types.Object]:
@@ -206,31 +245,31 @@ def _act_on_objects(unseen: Objects, action: str) -> None:
         users = bpy.data.user_map(subset=unseen, value_types={"OBJECT", "NODETREE"})
         needed = [obj for obj in unseen if users[obj] - set(unseen)]
         _act_on_objects(needed, "MASK")
-        bpy.data.batch_remove(set(unseen) - set(needed))
+        remove_objects(set(unseen) - set(needed))
 
 
-def _act_on_faces(sharers: Objects, faces: Flags, action: str) -> None:
+def _act_on_faces(sharers: list[Any], faces: Flags, action: str) -> None:
     if action == "SELECT":
         data = mesh_of(sharers[0])
         select_elements(data, read_geometry(data), "FACE", np.flatnonzero(faces))
     elif action == "MASK":
         write_attribute(mesh_of(sharers[0]), _MASK, Attribute("FACE", "BOOLEAN", faces))
         for obj in sharers:
-            set_own_modifier(obj, _MASK, _mask_tree() if faces.any() else None, is_first=False)
+            detach_modifier(obj, _MASK)
+            if faces.any():
+                obj.modifiers.new("Facetry Cull", "NODES").node_group = _mask_tree()
     elif faces.any():
         result = finish(storable(without(read_mesh(mesh_of(sharers[0])), faces)))
         with vertex_parents_kept(sharers):
-            write_mesh(own_mesh(sharers), result)
+            write_mesh(own_data(sharers), result)
 
 
 def _mask_tree() -> Any:
     if found := next((tree for tree in bpy.data.node_groups if tree.get(_MASK) and not tree.library), None):
         return found
-    graph = Graph.modifier("Facetry Cull")
-    return graph.end(
+    graph = Graph.modifier(new_tree("Facetry Cull", _MASK))
+    graph.end(
         "GroupOutput",
         graph("DeleteGeometry", graph("GroupInput"), graph.named(_MASK, "BOOLEAN"), domain="FACE"),
     )
-
-
-CULL_HIDDEN = CullHidden()
+    return graph.tree

@@ -5,28 +5,26 @@ import numpy as np
 from ....core.arrays import Floats, rows
 from ....core.errors import InputError
 from ....core.formats.png import write_png
-from ....core.formats.storage import drafts
+from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.limits import check_size
 from ....core.noise import white
 from ....core.scene import View, ZBuffer
 from ....core.scene.raster import rasterise_job
 from ....core.scene.view import NOTHING_IN_VIEW
-from ... import catalogue
+from ...blender.animation import over_frames
 from ...blender.default_scene import add_camera
-from ...blender.evaluated import photographed, read_shown
-from ...blender.frames import over_frames
+from ...blender.evaluated import read_shown
 from ...blender.images import write_exr
-from ...blender.objects import camera_for
+from ...blender.placement import camera_for
 from ...catalogue.visibility import PassFiles
+from ...recipes.sources import photographed
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _PIXEL_BYTES = 80
 
 
 class ExportPasses(Tool[PassFiles]):
-    entry = catalogue.EXPORT_PASSES
-
     def stage(self) -> None:
         add_camera(is_orthographic=False)
 
@@ -50,7 +48,7 @@ class ExportPasses(Tool[PassFiles]):
                 (write_exr if is_exact else write_png)(folder / f"{stem}{path.suffix}", picture)
             return bool(buffer.triangles.max() >= 0)
 
-        with drafts(path) as folder:
+        with atomic_output(path) as folder:
             if not any((yield from over_frames(settings.animation, write))):
                 raise InputError(NOTHING_IN_VIEW)
         return Outcome(f"Wrote {path.stem}_depth, _normal and _id")
@@ -72,6 +70,3 @@ def _passes(buffer: ZBuffer, is_exact: bool) -> dict[str, Floats]:
         rows(np.vstack([table, np.zeros(3)]).astype(np.float32), buffer.triangles) for table in (normals, ids)
     )
     return {"depth": depths, **dict(zip(("normal", "id"), pictures, strict=True))}
-
-
-EXPORT_PASSES = ExportPasses()

@@ -3,29 +3,38 @@
 import io
 from dataclasses import dataclass
 from typing import Any
-from uuid import uuid4
 
 import bpy
 import numpy as np
 
+from ....core.arrays import Floats
 from ....core.colours import to_linear
 from ....core.errors import SettingError
-from ....core.hashing import fingerprint
 from ....core.jobs import Job
 from ....core.limits import check_size
 from ....core.mesh import Attribute, Mesh
 from ....core.voxels import Palette, Voxels
 from ....core.voxels.meshing import mesh_job, palette_uvs
-from ...blender import materials
+from ...blender import generated, materials
 from ...blender.evaluated import DRAWABLE
-from ...blender.images import packed_image
-from ...blender.mesh_write import write_mesh
-from ...blender.nodes import Graph, Socket, own_modifier, set_own_modifier
+from ...blender.images import fill_image, new_image
+from ...blender.material_read import uncovered
+from ...blender.nodes import (
+    MATERIAL,
+    OBJECT,
+    Graph,
+    Socket,
+    attach_modifier,
+    detach_modifier,
+    hold,
+    own_modifier,
+    own_tree,
+)
 from ...blender.objects import find_object
 from ...catalogue.voxels import FormSettings
 
 _CELLS, CELL_SIZE = "facetry_voxels", "facetry_voxel_size"
-_MARK, _LOOK = "facetry_blocks", "facetry_look"
+MARK = "facetry_blocks"
 _POINT_BYTES = 200
 _FIELDS = "shape", "starts", "lengths", "colours", "corner"
 
@@ -35,11 +44,18 @@ class Blocks:
     voxels: Voxels
     mesh: Mesh
     size: float
+    block_bounds: Floats | None = None
+    """(8, 3) of the object that is instanced, if not a cube."""
+
+    @property
+    def palette(self) -> Floats:
+        return _strip(to_linear(self.voxels.palette.colours[:, :3] / 255))
 
 
-def blocks_job(voxels: Voxels, size: float, settings: FormSettings, limit: float) -> Job[Blocks]:
+def blocks_job(
+    voxels: Voxels, size: float, settings: FormSettings, bounds: Floats | None, limit: float
+) -> Job[Blocks]:
     if settings.form == "INSTANCES":
-        block_of(settings)
         check_size(
             len(voxels) * _POINT_BYTES, limit, f"{len(voxels):,} blocks", "use fewer cells, or another Form"
         )
@@ -50,21 +66,7 @@ def blocks_job(voxels: Voxels, size: float, settings: FormSettings, limit: float
     else:
         mesh = yield from mesh_job(voxels, settings.form == "WATERTIGHT", limit)
     mesh.positions[:] *= size
-    return Blocks(voxels, mesh, size)
-
-
-def new_blocks(name: str, blocks: Blocks) -> bpy.types.Mesh:
-    data: Any = bpy.data.meshes.new(name)
-    write_mesh(data, blocks.mesh)
-    voxels, file = blocks.voxels, io.BytesIO()
-    np.savez(
-        file,
-        palette=voxels.palette.colours,
-        finishes=voxels.palette.finishes,
-        **{name: getattr(voxels, name) for name in _FIELDS},
-    )
-    data[_CELLS], data[CELL_SIZE] = file.getvalue(), float(blocks.size)
-    return data
+    return Blocks(voxels, mesh, size, bounds)
 
 
 def has_cells(obj: Any) -> bool:
@@ -84,58 +86,73 @@ def read_cells(obj: Any) -> Voxels:
         )
 
 
-def dress_blocks(obj: Any, blocks: Blocks, settings: FormSettings) -> None:
-    palette, on_instances = blocks.voxels.palette, settings.form == "INSTANCES"
-    colour = to_linear(palette.colours[np.bincount(blocks.voxels.colours).argmax()] / 255)
-    variant = fingerprint(palette.finishes, on_instances)
-    material = obj.active_material
-    # Only its palette is renewed, so the user's changes stay.
-    if material and material.get(_LOOK) == variant and "Palette" in material.node_tree.nodes:
-        material = obj.active_material = material if material.users < 2 + on_instances else material.copy()
-        strip = _strip("Palette", to_linear(palette.colours[:, :3] / 255))
-        material.node_tree.nodes["Palette"].image = strip
-        materials.release_unused()
-        strip.name = "Palette"
-    elif materials.is_default(material) or not material:
-        material = materials.default_material(
-            "Voxels", lambda graph: _look(graph, palette, on_instances), colour, uuid4()
-        )
-        material[_LOOK] = variant
-        materials.ensure_a_slot(obj)
-        # An object's slot covers its instances.
-        obj.material_slots[0].link = "OBJECT" if on_instances else "DATA"
-        obj.active_material = material
-    set_own_modifier(obj, _MARK, _instancer(obj, blocks.size, block_of(settings)) if on_instances else None)
-    materials.release_unused()
+def attach_blocks(obj: Any, settings: FormSettings, blocks: Blocks | None) -> None:
+    """Only the palette of its material is ever renewed, so the user's changes to the rest stay."""
+    on_instances = settings.form == "INSTANCES"
+    slot = materials.first_slot(obj, "OBJECT" if on_instances else "DATA")
+    if blocks and not slot.material:
+        palette = blocks.voxels.palette
+        commonest = blocks.palette[0, np.bincount(blocks.voxels.colours).argmax()]
+        slot.material = materials.new_material("Voxels", lambda graph: _look(graph, palette), commonest)
+    if on_instances:
+        hold(attach_modifier(obj, MARK, "Facetry Blocks"), OBJECT, block_of(settings))
+    else:
+        detach_modifier(obj, MARK)
+    materials.attach_picture(obj, blocks.palette if blocks else None)
+    if on_instances:
+        hold(own_tree(obj, MARK), MATERIAL, slot.material)
+
+
+def write_blocks(obj: Any, blocks: Blocks) -> None:
+    voxels, file, tree = blocks.voxels, io.BytesIO(), own_tree(obj, MARK)
+    arrays = {name: getattr(voxels, name) for name in _FIELDS}
+    np.savez(file, palette=voxels.palette.colours, finishes=voxels.palette.finishes, **arrays)
+    obj.data.pop(_CELLS, None)  # Blender would cut new bytes short at their first zero.
+    obj.data[_CELLS], obj.data[CELL_SIZE] = file.getvalue(), float(blocks.size)
+    if node := materials.picture_node(material := uncovered(obj.material_slots[0].material)):
+        fill_image(node.image, blocks.palette)
+        if node.inputs[0].is_linked != bool(tree):
+            _place_strips(material, bool(tree))
+    if tree:
+        _instancer(Graph.modifier(tree), blocks.size, blocks.block_bounds)
 
 
 def block_of(settings: FormSettings) -> bpy.types.Object | None:
     block = find_object(settings.block) if settings.block and settings.form == "INSTANCES" else None
-    if block and (block.type not in DRAWABLE or own_modifier(block, _MARK)):
+    if block and (block.type not in DRAWABLE or own_modifier(block, MARK)):
         raise SettingError(f"'{block.name}' has no faces of its own: choose another Block")
     return block
 
 
-def _strip(name: str, values: Any, is_colour: bool = True) -> Any:
-    return materials.marked(packed_image(name, np.pad(values, ((0, 1), (0, 0)))[None], is_colour=is_colour))
+def bounds_of_block(settings: FormSettings) -> Floats | None:
+    return np.array(block.bound_box) if (block := block_of(settings)) else None
 
 
-def strip_blocks(obj: bpy.types.Object) -> None:
-    set_own_modifier(obj, _MARK, None)
+def _strip(values: Floats) -> Floats:
+    """(1, 256, 3) from a value for each of the 255 colours."""
+    return np.pad(values, ((0, 1), (0, 0)))[None]
 
 
-def _look(graph: Graph, palette: Palette, on_instances: bool) -> dict[str, Socket]:
+def _place_strips(material: Any, on_instances: bool) -> None:
+    """Faces find their colour by their UVs, and instances by an attribute of their points."""
+    tree = material.node_tree
+    with generated.rewriting(material):
+        for node in [node for node in tree.nodes if getattr(node, "attribute_name", "") == "palette"]:
+            tree.nodes.remove(node)
+        if on_instances:
+            place = Graph(tree).node(
+                "Attribute", attribute_name="palette", attribute_type="INSTANCER", location=(-900, 0)
+            )
+            for strip in (node for node in tree.nodes if node.name in ("Palette", "Glow", "Metal")):
+                tree.links.new(place.outputs["Vector"], strip.inputs[0])
+
+
+def _look(graph: Graph, palette: Palette) -> dict[str, Socket]:
     """Each picture is wired as the glTF exporter expects."""
-    place = (
-        graph.node("Attribute", attribute_name="palette", attribute_type="INSTANCER").outputs["Vector"]
-        if on_instances
-        else None
-    )
 
-    def strip(name: str, values: Any, is_colour: bool = True) -> Socket:
-        return graph(
-            "TexImage", place, name=name, image=_strip(name, values, is_colour), interpolation="Closest"
-        )
+    def strip(name: str, values: Floats, is_colour: bool = True) -> Socket:
+        fill_image(image := new_image(name, is_colour=is_colour), _strip(values))
+        return graph("TexImage", name=name, image=image, interpolation="Closest")
 
     colours, (emission, metal, roughness) = to_linear(palette.colours[:, :3] / 255), palette.finishes.T
     inputs: dict[str, Any] = {"Base_Color": strip("Palette", colours), "Roughness": 0.8}
@@ -150,12 +167,13 @@ def _look(graph: Graph, palette: Palette, on_instances: bool) -> dict[str, Socke
     return {"Surface": graph("BsdfPrincipled", **inputs)}
 
 
-def _instancer(obj: bpy.types.Object, size: float, block: Any) -> Any:
-    graph = Graph.modifier("Facetry Blocks")
-    shape = graph.node("ObjectInfo", block).outputs["Geometry"] if block else graph("MeshCube")
-    scale = size / max(np.ptp(block.bound_box, axis=0).max(), 1e-9) if block else size
-    shape = graph("SetPosition", shape, Offset=tuple(-np.mean(block.bound_box, axis=0))) if block else shape
-    shape = graph("SetMaterial", shape, Material=obj.active_material)
-    return graph.end(
+def _instancer(graph: Graph, size: float, bounds: Floats | None) -> None:
+    if bounds is None:
+        shape, scale = graph("MeshCube"), size
+    else:
+        shape = graph("SetPosition", graph.held(OBJECT), Offset=tuple(-bounds.mean(axis=0)))
+        scale = size / max(np.ptp(bounds, axis=0).max(), 1e-9)
+    shape = graph("SetMaterial", shape, Material=graph.held(MATERIAL))
+    graph.end(
         "GroupOutput", graph("InstanceOnPoints", graph("GroupInput"), Instance=shape, Scale=(scale,) * 3)
     )

@@ -1,5 +1,7 @@
 """Voxelising, and MagicaVoxel files and scans."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +14,43 @@ from ....core.errors import InputError, about
 from ....core.formats.arrays import read_npy
 from ....core.formats.vox import read_vox, write_vox
 from ....core.jobs import Job, portion
+from ....core.mesh import Mesh
 from ....core.settings.voxels import MOST_COLOURS
+from ....core.shading import Paint
 from ....core.voxels import Voxels
 from ....core.voxels.palettes import distinct
 from ....core.voxels.voxelising import from_scan, voxelize_job
-from ... import catalogue
-from ...blender.evaluated import glance, read_shown
-from ...blender.material_read import flat_colour, paint_layers, read_paints, read_picture, with_names
-from ...blender.objects import find_image
+from ...blender import materials
+from ...blender.evaluated import Shown, read_shown, shape_signature
+from ...blender.material_read import (
+    material_inputs,
+    material_signature,
+    paint_layers,
+    read_paints,
+    read_picture,
+    uncovered,
+    with_names,
+)
+from ...blender.mesh_write import write_mesh
+from ...blender.nodes import own_tree
+from ...blender.objects import add_object, find_image
 from ...blender.selection import select_only
 from ...catalogue.voxels import Voxelising, VoxOutput
-from ...recipes.build_record import Contents
-from ...recipes.gatherer import Gatherer, members_of
-from ...recipes.storage import mesh_of
+from ...recipes.generator import Generator
+from ...recipes.plan import Subject
+from ...recipes.sources import members_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
-from .data import CELL_SIZE, Blocks, blocks_job, dress_blocks, has_cells, new_blocks, read_cells, strip_blocks
+from .data import (
+    CELL_SIZE,
+    MARK,
+    Blocks,
+    attach_blocks,
+    blocks_job,
+    bounds_of_block,
+    has_cells,
+    read_cells,
+    write_blocks,
+)
 
 _PLACED = "facetry_grid_place"
 
@@ -45,62 +69,97 @@ def _palette(name: str) -> Ints | None:
     return colours[np.argsort(np.unique(numbers, return_index=True)[1])][:MOST_COLOURS]
 
 
-class Voxelize(Gatherer[Voxelising]):
-    entry = catalogue.VOXELIZE
+@dataclass(frozen=True, eq=False)
+class _Inputs:
+    shown: Shown
+    paints: list[Paint]
+    palette: Ints | None
+    block_bounds: Floats | None
+    origin: Floats | None
+    """Where the grid's origin was last put, if it must stay there because later steps have read its place."""
+
+
+class Voxelize(Generator[Voxelising, _Inputs, tuple[Blocks, Floats]]):
     suffix = "Voxels"
     viewport_colour = "TEXTURE"
 
-    def read(self, obj: bpy.types.Object | None, settings: Voxelising) -> Any:
-        members = members_of(settings, obj)
-        if obj and obj.name == settings.block:
-            raise InputError(f"'{obj.name}' is its own Block: choose another")
-        used = [slot.material for member in members for slot in member.material_slots]
-        looks = [
-            (material.name, np.array(material.diffuse_color), flat_colour(material))
-            for material in used
-            if material
-        ]
-        return glance(members), looks, _palette(settings.palette_image), settings.block
+    def dependencies(self, obj: bpy.types.Object, settings: Voxelising) -> Iterable[bpy.types.ID | None]:
+        members = members_of(Subject(obj), settings)
+        return *members, *(member.data for member in members), *_paint_inputs(members)
 
-    def compute(
-        self, mesh: Any, settings: Voxelising, surroundings: Any, limit: float
-    ) -> Job[tuple[Blocks, Floats]]:
-        shown = read_shown(surroundings or members_of(settings), paint_layers)
-        paints = with_names(read_paints(shown.materials))
-        job = voxelize_job(shown.scenery(limit), settings, paints, _palette(settings.palette_image), limit)
-        voxels, matrix = yield from portion(job, 0, 0.7)
-        return (yield from portion(blocks_job(voxels, matrix[0, 0], settings, limit), 0.7, 1)), matrix[:3, 3]
-
-    def new_data(self, name: str, result: tuple[Blocks, Floats]) -> bpy.types.Mesh:
-        return new_blocks(name, result[0])
-
-    def contents(self, data: bpy.types.Mesh) -> str:
-        found = Contents.of(data)
-        return "".join([found.geometry, *sorted(found.layers.values())])
-
-    def describe(self, obj: bpy.types.Object) -> str:
+    def signature(self, subject: Subject, settings: Voxelising) -> object:
+        members = members_of(subject, settings)
+        paints = (
+            [slot.name for member in members for slot in member.material_slots],
+            list(map(material_signature, _paint_inputs(members))),
+        )
         return (
-            f"{len(mesh_of(obj).polygons):,} faces"
-            if len(mesh_of(obj).polygons)
-            else f"{len(mesh_of(obj).vertices):,} blocks"
+            shape_signature(members, paint_layers),
+            paints,
+            _palette(settings.palette_image),
+            bounds_of_block(settings),
+            settings.block,
         )
 
-    def equip(self, obj: Any, settings: Voxelising, result: tuple[Blocks, Floats]) -> None:
-        """The object follows its grid, and keeps however far the user has moved it from that."""
-        blocks, place = result
-        # Or its place was applied.
-        moved = np.array(obj.location) - obj.get(_PLACED, (0, 0, 0)) if any(obj.location) else 0
-        obj.location, obj[_PLACED] = place + moved, place
-        dress_blocks(obj, blocks, settings)
-        super().equip(obj, settings, result)
+    def read(self, subject: Subject, settings: Voxelising, limit: float) -> _Inputs:
+        obj: Any = subject.obj
+        if obj and obj.name == settings.block:
+            raise InputError(f"'{obj.name}' is its own Block: choose another")
+        shown = read_shown(members_of(subject, settings), paint_layers)
+        origin = np.array(obj[_PLACED]) if obj and subject.has_later_steps and _PLACED in obj else None
+        return _Inputs(
+            shown,
+            with_names(read_paints(shown.materials)),
+            _palette(settings.palette_image),
+            bounds_of_block(settings),
+            origin,
+        )
 
-    def strip(self, obj: bpy.types.Object) -> None:
-        strip_blocks(obj)
-        super().strip(obj)
+    def compute(
+        self, mesh: Mesh, settings: Voxelising, inputs: _Inputs, limit: float
+    ) -> Job[tuple[Mesh, tuple[Blocks, Floats]]]:
+        job = voxelize_job(inputs.shown.scenery(limit), settings, inputs.paints, inputs.palette, limit)
+        voxels, matrix = yield from portion(job, 0, 0.7)
+        blocks = yield from portion(
+            blocks_job(voxels, matrix[0, 0], settings, inputs.block_bounds, limit), 0.7, 1
+        )
+        if inputs.origin is None:
+            return blocks.mesh, (blocks, matrix[:3, 3])
+        blocks.mesh.positions[:] += matrix[:3, 3] - inputs.origin
+        return blocks.mesh, (blocks, inputs.origin)
+
+    def attach(self, obj: Any, settings: Voxelising, extras: tuple[Blocks, Floats] | None) -> None:
+        attach_blocks(obj, settings, extras and extras[0])
+
+    def write(self, obj: Any, settings: Voxelising, extras: tuple[Blocks, Floats]) -> None:
+        """The object follows its grid, and keeps however far the user has moved it from that."""
+        blocks, place = extras
+        is_applied = not any(obj.location)
+        if is_applied or not np.array_equal(place, obj.get(_PLACED)):
+            moved = 0 if is_applied else np.array(obj.location) - obj.get(_PLACED, (0, 0, 0))
+            obj.location, obj[_PLACED] = place + moved, place
+        write_blocks(obj, blocks)
+
+    def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
+        return materials.picture_of(obj), own_tree(obj, MARK)
+
+    def describe(self, obj: Any) -> str:
+        return super().describe(obj) if obj.data.polygons else f"{len(obj.data.vertices):,} blocks"
+
+
+def _paint_inputs(members: Objects) -> list[Any]:
+    instanced = (
+        obj
+        for member in members
+        if member.instance_collection
+        for obj in member.instance_collection.all_objects
+    )
+    return material_inputs(
+        uncovered(slot.material) for obj in (*members, *instanced) for slot in obj.material_slots
+    )
 
 
 class ImportVox(Tool[Any]):
-    entry = catalogue.IMPORT_VOX
     viewport_colour = "TEXTURE"
 
     def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:
@@ -109,12 +168,15 @@ class ImportVox(Tool[Any]):
     def run(self, objects: Objects, settings: Any, limit: float) -> Job[Outcome]:
         path = Path(bpy.path.abspath(settings.filepath))
         voxels, is_animated = self.load(path, settings, limit)
-        blocks = yield from blocks_job(voxels, settings.voxel_size, settings, limit)
+        blocks = yield from blocks_job(
+            voxels, settings.voxel_size, settings, bounds_of_block(settings), limit
+        )
         yield 1.0
-        obj = bpy.data.objects.new(path.stem, new_blocks(path.stem, blocks))
+        obj = add_object(path.stem, bpy.data.meshes.new(path.stem))
         obj.location = bpy.context.scene.cursor.location
-        bpy.context.collection.objects.link(obj)
-        dress_blocks(obj, blocks, settings)
+        write_mesh(obj.data, blocks.mesh)
+        attach_blocks(obj, settings, blocks)
+        write_blocks(obj, blocks)
         select_only(obj)
         return Outcome(
             f"{len(voxels):,} voxels", [f"{path.name} is animated: this is its first frame"] * is_animated
@@ -122,8 +184,6 @@ class ImportVox(Tool[Any]):
 
 
 class ImportScan(ImportVox):
-    entry = catalogue.IMPORT_SCAN
-
     def load(self, path: Path, settings: Any, limit: float) -> tuple[Voxels, bool]:
         values = read_npy(path, limit)
         with about(path):
@@ -131,8 +191,6 @@ class ImportScan(ImportVox):
 
 
 class ExportVox(Tool[VoxOutput]):
-    entry = catalogue.EXPORT_VOX
-
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return sorted(filter(has_cells, selected), key=lambda obj: obj != active)
 
@@ -154,6 +212,3 @@ class ExportVox(Tool[VoxOutput]):
         size = objects[0].data.get(CELL_SIZE)
         hint = f". The file holds no size: import it with a Voxel Size of {size:.4g}" if size else ""
         return Outcome(f"{len(voxels):,} voxels{hint}", others)
-
-
-VOXELIZE, IMPORT_VOX, IMPORT_SCAN, EXPORT_VOX = Voxelize(), ImportVox(), ImportScan(), ExportVox()

@@ -1,10 +1,51 @@
-"""Patch surfaces, their cages, and curves."""
+"""N-Patch, levels of detail, patch surfaces with their cages, and curves."""
 
 from math import tau
 
 from ...core.settings import Settings, setting
-from ...core.settings.surfaces import MOST_PATCH_SEGMENTS, PRESETS, SurfaceSettings
+from ...core.settings.surfaces import (
+    MOST_PATCH_SEGMENTS,
+    MOST_SEGMENTS,
+    PRESETS,
+    NPatchSettings,
+    SurfaceSettings,
+)
 from .entry import Entry
+
+NPATCH = Entry(
+    "npatch",
+    "Smooth with N-Patches",
+    "Round a low-poly mesh through its own vertices, keeping its UVs, rig and shape keys (PN triangles)",
+    "surfaces.npatch.NPatch",
+    NPatchSettings,
+    makes="STEP",
+    title="N-Patch",
+    icon="MOD_SMOOTH",
+)
+
+
+class LevelSettings(Settings):
+    levels: int = setting(
+        3, "Most levels to make, each with about a quarter of the faces of the one before", low=2, high=7
+    )
+    segments: int = setting(
+        4,
+        "Segments on the finest level, for objects that are not smoothed yet",
+        low=2,
+        high=MOST_SEGMENTS,
+        slider_high=16,
+        advanced=True,
+    )
+
+
+LEVELS = Entry(
+    "make_lods",
+    "Make Levels of Detail",
+    "Name the object _LOD0, and add coarser N-Patch copies beside it as _LOD1, _LOD2 and so on",
+    "surfaces.levels.Levels",
+    LevelSettings,
+    icon="DUPLICATE",
+)
 
 
 class CageSurface(SurfaceSettings):
@@ -17,11 +58,12 @@ SURFACE = Entry(
     "patch_surface",
     "Make Patch Surface",
     "Use a quad mesh as the control cage of a smooth surface that follows it (Bezier or B-spline patches)",
-    module="surfaces.patches",
-    settings=CageSurface,
+    "surfaces.patches.PatchSurface",
+    CageSurface,
+    makes="MESH",
+    title="Patch Surface",
     icon="SURFACE_NSURFACE",
     aliases=("patches",),
-    is_step=True,
 )
 
 
@@ -40,10 +82,10 @@ ADD_PATCH = Entry(
     "add_patch",
     "Add Patch",
     "Add a smooth surface at the cursor, with the cage of control points that shapes it (Bezier patches)",
-    module="surfaces.patches",
-    settings=PresetCage,
+    "surfaces.patches.AddPatch",
+    PresetCage,
+    takes="NOTHING",
     icon="SURFACE_NSPHERE",
-    needs_objects=False,
 )
 
 
@@ -66,8 +108,8 @@ REVOLVE = Entry(
     "revolve_curve",
     "Revolve Curve",
     "Turn a curve about an axis, into a smooth surface with a cage",
-    module="surfaces.patches",
-    settings=Revolution,
+    "surfaces.patches.Revolve",
+    Revolution,
     icon="MOD_SCREW",
 )
 
@@ -80,10 +122,10 @@ IMPORT_PATCHES = Entry(
     "import_patches",
     "Import Bezier Patches",
     "Load .bpt, .bez or Newell's format as an editable cage and its surface",
-    module="surfaces.patches",
-    settings=PatchImport,
+    "surfaces.patches.ImportPatches",
+    PatchImport,
+    takes="FILE",
     icon="IMPORT",
-    needs_objects=False,
     extensions=(".bpt", ".bez", ".newell"),
 )
 
@@ -96,10 +138,10 @@ EXPORT_PATCHES = Entry(
     "export_patches",
     "Export Bezier Patches",
     "Write the selected patch surfaces or cages as .bpt, where they stand in the scene",
-    module="surfaces.patches",
-    settings=PatchExport,
+    "surfaces.patches.ExportPatches",
+    PatchExport,
+    makes="FILE",
     icon="EXPORT",
-    changes_data=False,
     extensions=(".bpt",),
 )
 
@@ -112,8 +154,8 @@ SPLIT_PATCHES = Entry(
     "split_patches",
     "Split Patches",
     "Cut across the selected edges, for more control points on the same shape (de Casteljau)",
-    module="surfaces.cage_edits",
-    settings=Cut,
+    "surfaces.cage_edits.SplitPatches",
+    Cut,
     icon="MOD_EDGESPLIT",
 )
 
@@ -132,8 +174,8 @@ EXTEND_PATCHES = Entry(
     "extend_patches",
     "Extend Patches",
     "Add a patch beyond each selected border, with a smooth join",
-    module="surfaces.cage_edits",
-    settings=Extension,
+    "surfaces.cage_edits.ExtendPatches",
+    Extension,
     icon="FULLSCREEN_ENTER",
 )
 
@@ -150,8 +192,8 @@ MAKE_SMOOTH = Entry(
     "make_smooth",
     "Make Smooth",
     "Take the crease out of the selected seams, moving the control points as little as possible",
-    module="surfaces.cage_edits",
-    settings=Continuity,
+    "surfaces.cage_edits.MakeSmooth",
+    Continuity,
     icon="SMOOTHCURVE",
 )
 
@@ -171,8 +213,8 @@ CURVE_FROM_EDGES = Entry(
     "curve_from_edges",
     "Make Smooth Curve",
     "Add a Bezier curve with no jump in curvature (C2) that follows each selected chain of edges",
-    module="surfaces.curves",
-    settings=CurveFit,
+    "surfaces.curves.CurveFromEdges",
+    CurveFit,
     icon="CURVE_BEZCURVE",
 )
 
@@ -193,7 +235,7 @@ SMOOTH_JOINS = Entry(
     "smooth_joins",
     "Smooth Joins",
     "Take the corners out of a Bezier curve at its selected points, by moving only their handles",
-    module="surfaces.curves",
-    settings=JoinContinuity,
+    "surfaces.curves.SmoothJoins",
+    JoinContinuity,
     icon="SMOOTHCURVE",
 )

@@ -1,20 +1,47 @@
-"""The Patches and Curves panels."""
+"""The N-Patch, Levels of Detail, Patches and Curve panels."""
 
 import bpy
 
 from ..addon.catalogue import (
     CURVE_FROM_EDGES,
     EXTEND_PATCHES,
+    LEVELS,
     MAKE_SMOOTH,
+    NPATCH,
     REVOLVE,
     SMOOTH_JOINS,
     SPLIT_PATCHES,
     SURFACE,
 )
-from ..addon.recipes.storage import is_made
+from ..addon.recipes.storage import kind_of, recipe_of, subject_of
+from ..addon.recipes.tool import focus_of
 from ..addon.ui.layout import draw_button
 from ..addon.ui.overlays import SHOW_SEAM_ANGLES
-from .common import FoldedPanel, SidebarPanel, draw_tool
+from .common import FoldedPanel, MeshPanel, SidebarPanel, draw_tool
+
+
+class NPatchPanel(SidebarPanel):
+    bl_idname = "FACETRY_PT_npatch"
+    bl_label = "N-Patch"
+    bl_context = "objectmode"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        """Once an object has the step, its recipe shows the settings. A patch surface needs none."""
+        recipe = recipe_of(obj := subject_of(focus_of(context)))
+        return MeshPanel.poll(context) and not (recipe and (NPATCH.name in recipe.steps or kind_of(obj)))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, NPATCH)
+
+
+class LevelsPanel(MeshPanel):
+    bl_idname = "FACETRY_PT_levels"
+    bl_label = "Levels of Detail"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, LEVELS)
 
 
 class PatchesPanel(FoldedPanel):
@@ -45,11 +72,11 @@ class CurvesPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.object and context.object.type == "CURVE" and not is_made(context.object))
+        return bool(context.object and context.object.type == "CURVE" and not kind_of(context.object))
 
     def draw(self, context: bpy.types.Context) -> None:
         for entry in REVOLVE, SMOOTH_JOINS:
             draw_tool(self.layout, context, entry)
 
 
-classes = (CurvesPanel, PatchesPanel)
+classes = NPatchPanel, LevelsPanel, CurvesPanel, PatchesPanel

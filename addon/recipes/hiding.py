@@ -1,0 +1,60 @@
+"""Hiding the sources that would cover their results, and showing them again when those go."""
+
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError
+from .storage import kind_of, peek, read_steps, source_of, stored
+
+_FOR_GOOD = "facetry_set_aside"
+"""On the source of an applied result, and in format 1 on any source of voxels: its former display type."""
+
+
+def hidden_by(obj: bpy.types.Object) -> dict[Any, str]:
+    """The sources that the object stands in for, and how each is to be displayed meanwhile."""
+    first: Any = read_steps(obj)[0] if kind_of(obj) and obj.users_collection else None
+    return dict.fromkeys(first.tool.hides(first.settings), first.tool.source_display) if first else {}
+
+
+def is_hidden_source(obj: bpy.types.Object) -> bool:
+    return bool(peek(obj, "display_before") or (obj.get(_FOR_GOOD) and obj.hide_render))
+
+
+def sync_hidden_sources() -> None:
+    """Hide those that a result stands in for, and put back as they were those whose results have gone.
+
+    Only flags change, so this is safe between undo steps.
+    """
+    marked = [obj for obj in bpy.data.objects if obj.is_property_set("facetry")]
+    try:
+        claims = {source: (obj, display) for obj in marked for source, display in hidden_by(obj).items()}
+    except InputError:  # A recipe from a newer Facetry may be hiding any of them.
+        return
+    for source, (obj, display) in claims.items():
+        if not (source.library or peek(source, "display_before")):
+            _hide(source, obj, display)
+    for source in marked:
+        if (state := stored(source)).display_before and source not in claims and not source.library:
+            if source.display_type in ("WIRE", "BOUNDS"):
+                source.display_type = state.display_before
+            source.hide_render, state.display_before = source.hide_render and state.hide_render_before, ""
+
+
+def _hide(source: Any, result: bpy.types.Object, display: str) -> None:
+    state = stored(source)
+    was_ours = source.pop(_FOR_GOOD, "TEXTURED" * state.is_source) * source.hide_render
+    state.display_before = was_ours or source.display_type
+    state.hide_render_before = source.hide_render and not was_ours
+    state.is_source |= source == source_of(result, ["MESH"])
+    if stored(result).version > 1:  # Format 1 hid it already, and the user may have shown it since.
+        source.display_type, source.hide_render = display, True
+
+
+def hide_for_good(result: Any) -> None:
+    """The sources of a result that is being applied stay hidden."""
+    for source in hidden_by(result):
+        if (display := peek(source, "display_before")) and not source.library:
+            stored(source).display_before, stored(source).is_source = "", False
+            if not stored(source).hide_render_before:
+                source[_FOR_GOOD] = display

@@ -1,0 +1,207 @@
+"""The first half of a build: reading all that a recipe needs, and computing from that alone."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+
+from ...core.errors import about
+from ...core.hashing import fingerprint
+from ...core.jobs import Job, nth, portion
+from ...core.limits import check_size
+from ...core.mesh import Mesh
+from ...core.mesh.layers import NORMALS
+from ...core.mesh.normal_space import automatic_along
+from ...core.space import MirrorPlane
+from ..blender.mesh_read import read_mesh
+from ..blender.mesh_write import storable
+from ..blender.objects import has_multires, mesh_of
+from ..blender.placement import mirror_planes
+from ..blender.properties import in_effect
+from ..blender.read_cache import cached
+from .build_record import BuildRecord
+from .originals import followed_original
+from .storage import StoredStep, cages_of, kind_of, original_of, read_steps, recipe_of
+from .user_edits import UserEdits
+
+NOTHING = Mesh.from_faces([], [])
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a step is to work on."""
+
+    obj: bpy.types.Object | None = None
+    """None until a generator's first result has been computed."""
+    original: bpy.types.Mesh | None = None
+    steps: tuple[StoredStep, ...] = ()
+    """The steps so far."""
+    members: tuple[bpy.types.Object, ...] = ()
+    """The sources of a first result, which no collection lists yet."""
+    has_later_steps: bool = False
+    edits: UserEdits = field(default_factory=UserEdits, compare=False)
+    starts_over: bool = False
+    """Whether the edited result is to be the original of a new recipe."""
+
+    @classmethod
+    def of(cls, obj: bpy.types.Object, as_seen: bool = False, check_weights: bool = True) -> "Subject":
+        """With `as_seen`, a result that the user has edited is taken as it is, in place of its recipe."""
+        steps = read_steps(obj)
+        key = obj.data, getattr(recipe_of(obj), "original", None), bool(steps)
+        edits = cached(lambda: UserEdits.of(obj, check_weights), key)
+        if as_seen and (edits.is_edited or (kind_of(obj) and edits.motion is not None)):
+            return cls(obj, mesh_of(obj), starts_over=True)
+        return cls(obj, original_of(obj), tuple(edits.followed_by(steps)), edits=edits)
+
+    def before(self, number: int, steps: Sequence[StoredStep]) -> "Subject":
+        """As one of these steps sees it."""
+        earlier = tuple(step for step in steps[:number] if not step.mute)
+        return replace(self, steps=earlier, has_later_steps=number + 1 < len(steps))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    mesh: Mesh
+    extras: dict[int, Any]
+    """By the step's place in the recipe."""
+    is_layers_only: bool
+    """Whether it is the original with other attributes, so that nothing else need be written."""
+
+
+@dataclass
+class _Reading:
+    """Inputs that take a job to read. It runs once, however often they are asked for."""
+
+    job: Job[Any] | None
+    inputs: Any = None
+
+    def result(self) -> Job[Any]:
+        job, self.job = self.job, None
+        if job:
+            self.inputs = yield from job
+        return self.inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a build needs, with no reference to Blender's data."""
+
+    name: str
+    steps: Sequence[StoredStep]
+    inputs: dict[int, Any]
+    """For each step that is not muted, by its place: its inputs."""
+    original: Mesh = NOTHING
+    original_hash: str = ""
+    steps_hash: str = ""
+    edits: UserEdits = field(default_factory=UserEdits)
+    starts_over: bool = False
+    has_original_shape: bool = False
+    """Whether the object's mesh is still its original, but for attributes."""
+    can_copy_original: bool = False
+    """Whether it can be made so again."""
+    mirrors: Sequence[MirrorPlane] = ()
+    deforms: bool = False
+    is_draft: bool = False
+    """Whether its source is being dragged, so that every millisecond counts."""
+
+    def compute(self, limit: float) -> Job[Result]:
+        extras: dict[int, Any] = {}
+        with about(self.name):
+            mesh = yield from portion(self._replay(list(self.inputs), extras, limit), 0, 0.9)
+        if (self.has_original_shape or self.can_copy_original) and _is_same_shape(mesh, self.original):
+            return Result(mesh, extras, True)
+        job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
+        return Result((yield from portion(job, 0.9, 0.99)), extras, False)
+
+    def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
+        mesh = self.original
+        for done, number in enumerate(numbers):
+            mesh = yield from nth(self._step(number, mesh, numbers[:done], extras, limit), done, len(numbers))
+        return mesh
+
+    def _step(
+        self, number: int, mesh: Mesh, earlier: list[int], extras: dict[int, Any], limit: float
+    ) -> Job[Mesh]:
+        tool, settings, start = self.steps[number].tool, self.steps[number].settings, 0.0
+        inputs = self.inputs[number]
+        if isinstance(inputs, _Reading):
+            inputs = yield from portion(inputs.result(), 0, start := 0.2)
+        if (with_detail := tool.rewound(settings, inputs, mesh)) is not None:
+            coarse = [n for n in earlier if not reshapes(self.steps[n])]
+            mesh, inputs = (
+                (yield from portion(self._replay(coarse, extras, limit), start, start)),
+                with_detail,
+            )
+        made = yield from portion(tool.compute(mesh, settings, inputs, limit), start, 1)
+        mesh, extras[number] = made if isinstance(made, tuple) else (made, None)
+        return mesh
+
+
+def reshapes(step: StoredStep) -> bool:
+    """Whether it changes the shape that it is given."""
+    return step.tool.entry.makes == "STEP" and not step.tool.keeps_geometry
+
+
+def _is_same_shape(mesh: Mesh, original: Mesh) -> bool:
+    parts = "positions", "corner_verts", "edges", "weights", "shape_keys"
+    has_same_normals = mesh.attributes.get(NORMALS) is original.attributes.get(NORMALS)
+    return has_same_normals and all(getattr(mesh, part) is getattr(original, part) for part in parts)
+
+
+def hash_steps(subject: Subject, steps: Sequence[StoredStep]) -> str:
+    """It changes when a setting that is in effect does, or anything that the steps read."""
+    return fingerprint(
+        [
+            (
+                step.tool.name,
+                in_effect(step.settings),
+                step.tool.signature(subject.before(n, steps), step.settings),
+            )
+            for n, step in enumerate(steps)
+            if not step.mute
+        ]
+    )
+
+
+def read_inputs(subject: Subject, steps: Sequence[StoredStep], limit: float) -> dict[int, Any]:
+    def read(seen: Subject, step: StoredStep) -> Any:
+        inputs = cached(lambda: step.tool.read(seen, step.settings, limit), (seen, step.tool, step.settings))
+        return _Reading(inputs) if isinstance(inputs, Generator) else inputs
+
+    return {n: read(subject.before(n, steps), step) for n, step in enumerate(steps) if not step.mute}
+
+
+def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps_hash: str = "") -> Plan:
+    """Call it within `scene_unchanged`, so that nothing is read twice. Give the hash if it is known."""
+    obj, edits, key = subject.obj, subject.edits, ("original", subject.obj.data, subject.original)
+    with followed_original(obj, subject.original, edits) as source:
+        subject, has_original = replace(subject, original=source), bool(source)
+        original = cached(lambda: read_mesh(source), key) if source else NOTHING
+        steps_hash, inputs = steps_hash or hash_steps(subject, steps), read_inputs(subject, steps, limit)
+    original_hash = cached(lambda: fingerprint(original), ("hash", key)) if has_original else ""
+    record = BuildRecord.on(obj.data)
+    is_unchanged = (
+        record.layers_only and not edits.is_edited and (edits.is_whole or record.original == original_hash)
+    )
+    return Plan(
+        *(obj.name, steps, inputs, original, original_hash, steps_hash, edits, subject.starts_over),
+        has_original_shape=subject.starts_over or not recipe_of(obj) or is_unchanged,
+        can_copy_original=has_original and not (cages_of(obj) or has_multires(obj)),
+        mirrors=mirror_planes(obj),
+        deforms=deforms(obj),
+    )
+
+
+def deforms(obj: Any) -> bool:
+    return obj.type == "MESH" and bool(obj.modifiers or obj.vertex_groups or obj.data.shape_keys)
+
+
+def compute_all(plans: Sequence[Plan], limit: float) -> Job[list[Result]]:
+    results, total = [], 0
+    for number, plan in enumerate(plans):
+        results.append((yield from nth(plan.compute(limit), number, len(plans))))
+        total += results[-1].mesh.nbytes
+        what = f"{number + 1} objects together" if number else "The result"
+        check_size(total, limit, what, "select fewer, ask for less detail, or raise Size Limit")
+    return results

@@ -1,0 +1,107 @@
+"""The one model of a step. `plan` reads and computes it, and `build` gives the result to Blender."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
+
+import bpy
+import numpy as np
+
+from ...core.jobs import Job
+from ...core.limits import check_size
+from ...core.mesh import Mesh
+from ..blender.read_cache import cached
+from .build import build
+from .lods import with_their_levels
+from .plan import Subject
+from .storage import StoredStep, subject_of, takes_steps
+from .tool import Objects, Outcome, S, Tool
+
+Inputs = TypeVar("Inputs")
+"""What a step reads from the scene, as plain values."""
+Extras = TypeVar("Extras")
+"""What it computes besides a mesh, such as an image's pixels."""
+
+_LEAST_BYTES_A_FACE = 46
+"""A bare triangle's share of positions, edges, corners and offsets."""
+
+
+class Step(Tool[S], Generic[S, Inputs, Extras]):
+    """A tool that a recipe can replay. As it stands, a call adds it to the selected meshes' recipes."""
+
+    keeps_geometry = False
+    """Whether it only adds layers and materials, so that a plain edit can go beneath it."""
+    reaches_levels = False
+    """Whether all of an object's levels of detail have this step, with the same settings."""
+
+    def dependencies(self, obj: bpy.types.Object, settings: S) -> Iterable[bpy.types.ID | None]:
+        """The data-blocks for Live to watch, besides the object and those that the settings name."""
+        return ()
+
+    def signature(self, subject: Subject, settings: S) -> object:
+        """Plain values that change whenever the inputs do. Override it if `read` is slow."""
+        return cached(lambda: self.read(subject, settings, np.inf), (subject, self, settings))
+
+    @abstractmethod
+    def read(self, subject: Subject, settings: S, limit: float) -> Inputs | Job[Inputs]:
+        """The only place that reads the scene. A job must hold none of Blender's data across a yield."""
+
+    @abstractmethod
+    def compute(
+        self, mesh: Mesh, settings: S, inputs: Inputs, limit: float
+    ) -> Job[Mesh | tuple[Mesh, Extras]]:
+        """The step itself, on the mesh that the earlier ones made. It must not touch Blender."""
+
+    def rewound(self, settings: S, inputs: Inputs, detail: Mesh) -> Inputs | None:
+        """For a step that bakes the mesh so far onto the unrefined one: its inputs, with that detail."""
+        return None
+
+    def attach(self, obj: bpy.types.Object, settings: S, extras: Extras | None) -> S | None:
+        """Create and link the data-blocks that `write` fills, by the rules of `blender.links`.
+
+        It runs before every write, and with no extras when a setting changes. It may return amended settings.
+        """
+        return None
+
+    def write(self, obj: bpy.types.Object, settings: S, extras: Extras) -> None:
+        """Give the object, whose mesh has just been written, the extras. It must change no link."""
+
+    def mute(self, obj: bpy.types.Object) -> None:
+        """Stop showing the extras, but keep them. It must change no link."""
+
+    def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
+        """Those that `write` fills."""
+        return ()
+
+    def remove(self, obj: bpy.types.Object) -> None:
+        """Take back what was attached. The stored recipe no longer has the step."""
+
+    def release(self, obj: bpy.types.Object) -> None:
+        """Make what was attached the user's own, because the step is being applied."""
+
+    def with_preset(self, stored: Any) -> S:
+        """The settings of a stored step whose preset has just been changed, if that fills in the others."""
+        return self.settings_for((), {"preset": stored.preset})
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        return list(dict.fromkeys(map(subject_of, filter(takes_steps, selected))))
+
+    def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
+        objects = with_their_levels(objects) if self.reaches_levels else objects
+        if len(objects) > 1 and (faces := self.estimate(objects, settings)):
+            check_size(faces * _LEAST_BYTES_A_FACE, limit, f"{faces:,} faces", self.remedy(settings))
+        return build(objects, lambda subject: self.added_to(subject, settings), limit, as_seen=True)
+
+    def remedy(self, settings: S) -> str:
+        """How to ask for a smaller result."""
+        return "select fewer objects"
+
+    def replaces(self, step: StoredStep, settings: S) -> bool:
+        """A second call changes the step that the first made."""
+        return step.tool is self
+
+    def added_to(self, subject: Subject, settings: S) -> list[StoredStep]:
+        """The subject's steps with this one among them."""
+        steps = subject.steps
+        place = max((n for n, step in enumerate(steps) if self.replaces(step, settings)), default=len(steps))
+        return [*steps[:place], StoredStep(self, settings), *steps[place + 1 :]]

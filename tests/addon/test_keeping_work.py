@@ -1,0 +1,283 @@
+"""Nothing of the user's is lost: sculpts, marks, paint, changed materials, and edits under a new tool."""
+
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon.live import rebuild as live
+from support import scenes
+
+ops = bpy.ops.facetry
+LAYER_TOOLS = {
+    "bake_lighting": {},
+    "project_texture": {},
+    "bake_texture": {"size": 8},
+    "bake_normal_map": {"size": 8},
+}
+every_layer_tool = pytest.mark.parametrize("tool", LAYER_TOOLS)
+
+
+def use(tool):
+    getattr(ops, tool)(**LAYER_TOOLS[tool])
+
+
+def cube():
+    scenes.lamp()
+    bpy.ops.mesh.primitive_cube_add()
+    return bpy.context.object
+
+
+def shown(obj):
+    return scenes.positions(scenes.evaluated(obj))
+
+
+def kept(blocks):
+    return [block for block in blocks if block.use_fake_user]
+
+
+@every_layer_tool
+def test_a_multires_sculpt_outlasts_a_step_that_keeps_the_topology(tool):
+    obj = cube()
+    scenes.sculpt_multires(obj)
+    sculpt = shown(obj)
+    use(tool)
+    assert np.array_equal(shown(obj), sculpt)
+    scenes.sculpt_multires(obj)  # This one is on the result alone.
+    sculpt = shown(obj)
+    for action in ops.rebuild, lambda: ops.bake_texture(size=4), ops.restore_original:
+        action()
+        assert np.array_equal(shown(obj), sculpt) and not kept(bpy.data.meshes)
+
+
+@pytest.mark.parametrize("tool", ["npatch", "displace", "erode_terrain", "make_lods", "dual_mesh"])
+def test_new_topology_is_refused_under_a_multires_sculpt(tool):
+    scenes.sculpt_multires(obj := cube())
+    sculpt = shown(obj)
+    with pytest.raises(RuntimeError, match="would lose its Multires detail"):
+        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}}.get(tool, {}))
+    assert np.array_equal(shown(obj), sculpt)
+
+
+@pytest.mark.parametrize("action", ["rebuild", "restore_original"])
+def test_a_sculpt_on_a_result_pauses_live_and_is_kept(action):
+    obj = scenes.ball()
+    ops.npatch(segments=2)
+    scenes.sculpt_multires(obj)
+    sculpt = shown(obj)
+    obj.facetry.steps[0].npatch.segments = 3
+    assert np.array_equal(shown(obj), sculpt) and live.problem_of(obj) == live.EDITED
+    getattr(ops, action)()
+    (obj.data,) = kept(bpy.data.meshes)
+    assert np.array_equal(shown(obj), sculpt)
+
+
+def test_a_sculpt_rides_on_a_change_that_keeps_the_topology():
+    obj = scenes.ball()
+    ops.npatch(segments=2)
+    scenes.sculpt_multires(obj)
+    sculpt = shown(obj)
+    for strength in 0.5, 1:
+        obj.facetry.steps[0].npatch.strength = strength
+        assert np.allclose(shown(obj), sculpt, atol=1e-5) == (strength == 1)
+
+
+@pytest.mark.parametrize("tool", [*LAYER_TOOLS, "average_normals"])
+def test_a_skin_modifier_keeps_its_radii(tool):
+    obj = cube()
+    obj.modifiers.new("Skin", "SKIN")
+    obj.data.skin_vertices[0].data[3].radius = 0.6, 0.1
+    skin = shown(obj)
+    getattr(ops, tool)(**LAYER_TOOLS.get(tool, {}))
+    assert np.array_equal(shown(obj), skin) and len(skin) > 8
+
+
+def test_skin_radii_are_carried_to_new_topology():
+    obj = cube()
+    obj.modifiers.new("Skin", "SKIN")
+    obj.data.skin_vertices[0].data[3].radius = 0.75, 0.75
+    ops.npatch(segments=2)
+    assert {vertex.radius[0] for vertex in obj.data.skin_vertices[0].data} == {0.25, 0.375, 0.5, 0.75}
+
+
+@every_layer_tool
+def test_a_step_that_keeps_the_topology_changes_no_other_layer(tool):
+    scenes.lamp()
+    obj = scenes.character()
+    obj.data.normals_split_custom_set_from_vertices([(0, 0.6, 0.8)] * 42)
+    scenes.mark_freestyle(obj)
+    obj.data.polygons[5].hide = True
+    before, normals = scenes.contents(obj), scenes.normals(obj.data)
+    use(tool)
+    ops.rebuild()
+    after = scenes.contents(obj)
+    assert {name: after["layers"][name] for name in before["layers"]} == before["layers"]
+    assert (after["weights"], after["keys"]) == (before["weights"], before["keys"])
+    assert np.array_equal(scenes.normals(obj.data), normals) and obj.data.polygons[5].hide
+
+
+def test_freestyle_marks_on_a_result_are_an_edit():
+    obj = scenes.ball()
+    ops.npatch(segments=2)
+    scenes.mark_freestyle(obj)
+    obj.facetry.steps[0].npatch.segments = 3
+    assert live.problem_of(obj) == live.EDITED and all(scenes.layers(obj.data)["freestyle_edge"])
+    ops.npatch(segments=2)
+    assert any(scenes.layers(obj.data)["freestyle_edge"]) and all(scenes.layers(obj.data)["freestyle_face"])
+
+
+PICTURES = {
+    "bake_texture": {"size": 8},
+    "bake_normal_map": {"size": 8},
+    "project_texture": {},
+    "voxelize": {"resolution": 3},
+    "make_backdrop": {"samples": 1},
+}
+
+
+@pytest.mark.parametrize("tool", PICTURES)
+@pytest.mark.parametrize("ending", ["remove_step", "restore_original", "delete"])
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_painted_image_is_never_deleted(tool, ending, is_saved, tmp_path):
+    scenes.in_view()
+    getattr(ops, tool)(**PICTURES[tool])
+    (image,) = bpy.data.images
+    image.pixels[:4] = 1, 0, 1, 1
+    if is_saved:
+        image.pack()
+    if ending == "delete":
+        data = bpy.context.object.data
+        bpy.ops.object.delete()
+        bpy.data.meshes.remove(data)
+        ops.add_patch()
+    else:
+        getattr(ops, ending)()
+    scenes.reopen(tmp_path / "later.blend")
+    assert [image.pixels[:3] for image in bpy.data.images] == [(1, 0, 1)]
+
+
+def test_paint_survives_muting_and_a_second_texture_over_it():
+    obj = cube()
+    ops.bake_texture(size=8)
+    image, shader = bpy.data.images[0], obj.active_material.node_tree.nodes["Principled BSDF"]
+    image.pixels[:3] = 1, 0, 1
+
+    def feeding():
+        return [link.from_node.image for link in shader.inputs["Base Color"].links]
+
+    for mute in True, False:
+        obj.facetry.steps[0].mute = mute
+        assert feeding() == [image] * (not mute)
+    ops.project_texture()
+    assert feeding() == [bpy.data.images["Facetry Checker"]]
+    ops.remove_step(index=1)
+    assert feeding() == [image] and image.pixels[:3] == (1, 0, 1)
+
+
+def test_changes_to_a_textured_material_stay_in_use():
+    obj = cube()
+    ops.bake_texture(size=8)
+    tree = obj.active_material.node_tree
+    shader, tint = tree.nodes["Principled BSDF"], tree.nodes.new("ShaderNodeHueSaturation")
+    tree.links.new(shader.inputs["Base Color"].links[0].from_socket, tint.inputs["Color"])
+    tree.links.new(tint.outputs[0], shader.inputs["Base Color"])
+    obj.facetry.steps[0].bake_texture.target = "VERTICES"
+    assert tint.inputs["Color"].links[0].from_node.type == "VERTEX_COLOR"
+    ops.restore_original()
+    assert obj.active_material.node_tree == tree and shader.inputs["Base Color"].links[0].from_node == tint
+
+
+def test_a_changed_node_group_pauses_live_and_is_kept():
+    ops.add_particles(count=5, frame_end=2)
+    obj = bpy.context.object
+    (tree := obj.modifiers[0].node_group).nodes.new("GeometryNodeTransform")
+    obj.facetry.steps[0].add_particles.count = 6
+    assert live.problem_of(obj) == live.EDITED
+    ops.rebuild()
+    assert kept(bpy.data.node_groups) == [tree] and len(obj.data.vertices) == 6
+
+
+def _join(obj):
+    bpy.ops.mesh.primitive_monkey_add(location=(5, 0, 0))
+    scenes.select(obj, bpy.context.object)
+    bpy.ops.object.join()
+
+
+def _separate(obj):
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="DESELECT")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    obj.data.polygons[0].select = True
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.separate()
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _extrude(obj):
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.extrude_faces_move(TRANSFORM_OT_shrink_fatten={"value": 0.5})
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _repair(obj):
+    scenes.delete_faces(obj.data, [0])
+    ops.repair_mesh()
+
+
+@pytest.mark.parametrize("edit", [_extrude, _join, _separate, _repair, lambda obj: ops.dual_mesh()])
+@pytest.mark.parametrize("first", ["project_texture", "npatch", "bake_lighting"])
+def test_light_is_baked_on_what_the_user_sees(first, edit):
+    obj = cube()
+    getattr(ops, first)()
+    edit(obj)
+    seen = {each: scenes.contents(each) for each in bpy.context.selected_objects}
+    for action in ops.bake_lighting, ops.rebuild:
+        action()
+        for each, before in seen.items():
+            after = scenes.contents(each)
+            assert [after[part] for part in ("positions", "faces", "uvs")] == [
+                before[part] for part in ("positions", "faces", "uvs")
+            ]
+            assert "Col" in after["colours"] and len(after["materials"]) == len(before["materials"])
+
+
+def test_a_sculpted_terrain_is_eroded_as_it_is():
+    ops.add_terrain(preset="ISLAND", levels=5)
+    land = bpy.context.object
+    for vertex in land.data.vertices[400:600]:
+        vertex.co.z += 50
+    ops.erode_terrain()
+    assert scenes.positions(land.data)[:, 2].max() > 20 and land.facetry.steps.keys() == ["erode_terrain"]
+    assert len(land.children) == 1 and land.data.materials.keys() == ["Facetry Coast Land"]
+
+
+def test_the_low_poly_original_is_kept_when_its_steps_are_applied():
+    obj = scenes.ball()
+    ops.npatch(segments=2)
+    obj.data.vertices[50].co.x = 3
+    ops.bake_texture(size=8)
+    assert [len(data.polygons) for data in kept(bpy.data.meshes)] == [80]
+
+
+@pytest.mark.parametrize("is_sculpted", [False, True])
+def test_applying_the_scale_keeps_the_recipe_unless_it_hides_an_edit(is_sculpted):
+    obj = scenes.character()
+    ops.npatch(segments=4)
+    for key in obj.data.shape_keys.key_blocks if is_sculpted else ():
+        key.data[1].co.x += 0.01
+    obj.scale, obj.location = (2, 3, 2), (7, 0, 0)
+    bpy.ops.object.transform_apply()
+    ops.bake_texture(size=8)
+    assert obj.facetry.steps.keys() == ["npatch", "bake_texture"][is_sculpted:]
+    assert abs(scenes.positions(obj.data)[:, 0].mean() - 7) < 0.1
+
+
+def test_children_stay_where_they_are_when_their_parent_is_restored():
+    ops.add_patch()
+    surface, child = bpy.context.object, scenes.ball(location=(1, 2, 3))
+    child.parent, surface.location.z, surface.parent.location.x, surface.parent.scale.y = surface, 2, 5, 2
+    scenes.select(surface)
+    place, cage = np.array(child.matrix_world), surface.parent
+    ops.restore_original()
+    bpy.context.view_layer.update()
+    assert child.parent == cage and np.allclose(child.matrix_world, place, atol=1e-5)
