@@ -24,6 +24,7 @@ test-window: zip
 	$(RUN) tests/real_blender.py window "$(BLENDER)"
 
 stress: zip
+	$(RUN) tests/stress.py -- $(ACTIONS) > /dev/null
 	$(RUN) tests/real_blender.py stress "$(BLENDER)" $(ACTIONS) > /dev/null
 
 benchmark: .venv/ready

@@ -152,7 +152,8 @@ def let_live_work():
         if bpy.app.background:
             handlers.tick()
         yield
-    assert not (state.dirty or state.pending), "Live keeps waking itself"
+    restless = [obj.name for obj in bpy.data.objects if obj.session_uid in {*state.dirty, *state.pending}]
+    assert not restless, f"Live keeps waking itself, for {restless}"
     assert links() == before, f"Live changed the links {links() ^ before}"
 
 

@@ -125,7 +125,11 @@ def attach_modifier(obj: Any, mark: str, name: str, is_first: bool = True) -> An
     if not modifier:
         tree, modifier = new_tree(name, mark), obj.modifiers.new(name, "NODES")
         modifier.node_group = tree
-        obj.modifiers.move(len(obj.modifiers) - 1, 0 if is_first else len(obj.modifiers) - 1)
+        if is_first:  # As far up as Blender allows.
+            pinned = (
+                n + 1 for n, other in enumerate(obj.modifiers) if other.type in ("MULTIRES", "SOFT_BODY")
+            )
+            obj.modifiers.move(obj.modifiers.find(modifier.name), max(pinned, default=0))
     elif generated.is_shared(tree := modifier.node_group) or generated.is_edited(tree):
         if not generated.is_shared(tree):
             generated.keep(tree)

@@ -71,6 +71,9 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
     if depsgraph.id_type_updated("COLLECTION"):  # Objects have come or gone.
         appending.unlink_strays()
         sync_hidden_sources()
+    if depsgraph.id_type_updated("IMAGE"):  # A brush stroke does not say which.
+        for image in (image for image in bpy.data.images if image.is_dirty):
+            _schedule(state.dependants.get(image.session_uid, {}))
     for update in depsgraph.updates:
         block = update.id.original
         _schedule(state.dependants.get(block.session_uid, {}))

@@ -36,13 +36,27 @@ from ..recipes.storage import (
 )
 from ..recipes.sync import describing
 from ..recipes.user_edits import UserEdits
-from .state import Change, baselines, dependants, dirty, drop, mark_dirty, opened, pending, problems, untold
+from .state import (
+    Change,
+    baselines,
+    dependants,
+    depths,
+    dirty,
+    drop,
+    mark_dirty,
+    opened,
+    pending,
+    problems,
+    untold,
+)
 
 EDITED = f"Live is paused, because {generated.EDITED}: press Rebuild"
 CANCELLED = "The rebuild was cancelled, so the result is out of date"
 STALE = "The result is out of date: press Rebuild"
 FOREIGN = "The result was built in other surroundings, and stays as it is until you press Rebuild"
+CYCLE = "Live is paused, because the result and its sources keep changing each other: break that cycle"
 BUSY = "Live waits until the object is back in Object Mode"
+_LONGEST_CHAIN = 20
 
 
 @dataclass
@@ -83,6 +97,7 @@ def prepare(obj: bpy.types.Object) -> None:
 
 def rebuild_now(obj: bpy.types.Object, change: Change) -> None:
     """A property's callback cannot raise, so problems are printed."""
+    depths.pop(obj.session_uid, None)
     try:
         with scene_unchanged({}):
             plan = _stale_plan(obj, change)
@@ -191,6 +206,8 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
         return None
     if plan.edits.is_edited:
         raise InputError(EDITED)
+    if depths.get(obj.session_uid, 0) > _LONGEST_CHAIN:
+        raise InputError(CYCLE)
     return replace(plan, is_draft=getattr(source_of(obj), "mode", "") == "EDIT")
 
 
@@ -239,7 +256,7 @@ def _commit(obj: Any, plan: Plan, result: Result) -> None:
         commit(sharers, plan, result)
     for twin in sharers:
         drop(twin.session_uid)
-        mark_dirty(dependants.get(twin.session_uid, {}))
+        mark_dirty(dependants.get(twin.session_uid, {}), depths.get(obj.session_uid, 0) + 1)
         if told := [*untold.pop(twin.session_uid, ()), *notices]:
             _note(twin, plan.steps_hash, ". ".join(told))
 

@@ -16,6 +16,8 @@ class Change(Flag):
 
 dirty: defaultdict[int, Change] = defaultdict(lambda: Change.SOURCE)
 """The objects to look at."""
+depths: dict[int, int] = {}
+"""For each, how many rebuilds lie between the user's change and its own."""
 dependants: defaultdict[int, dict[int, Change]] = defaultdict(dict)
 """For each data-block, the objects that a change to it makes dirty."""
 pending: dict[int, Any] = {}
@@ -32,9 +34,10 @@ is_suspended = False
 """Set while an operator's job is under way."""
 
 
-def mark_dirty(objects: dict[int, Change]) -> None:
+def mark_dirty(objects: dict[int, Change], depth: int = 0) -> None:
     for uid, change in objects.items():
         dirty[uid] |= change
+        depths[uid] = depth
 
 
 def drop(uid: int) -> None:
@@ -45,5 +48,5 @@ def drop(uid: int) -> None:
 def forget() -> None:
     for uid in list(pending):
         drop(uid)
-    for table in dirty, dependants, problems, untold, opened, baselines:
+    for table in dirty, depths, dependants, problems, untold, opened, baselines:
         table.clear()

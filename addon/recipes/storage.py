@@ -22,6 +22,7 @@ PROPERTY = "facetry"
 FORMAT_VERSION = 2
 BEFORE_VIEW = "facetry_before_view"
 """The mark of the modifier that Show Before adds."""
+_TYPES = {"HAIR": "CURVES", "LINES": "CURVE"}
 _RESULTS = bpy.types.Mesh, bpy.types.Curve, bpy.types.Curves
 
 _classes: list[type] = []
@@ -41,7 +42,8 @@ def stored(block: bpy.types.ID) -> Any:
 
 
 def peek(block: bpy.types.ID | None, name: str) -> Any:
-    return getattr(stored(block), name) if block and block.is_property_set(PROPERTY) else None
+    is_set = isinstance(block, (bpy.types.Object, *_RESULTS)) and block.is_property_set(PROPERTY)
+    return getattr(stored(block), name) if is_set else None
 
 
 def identity(data: bpy.types.ID, scene: bpy.types.Scene | None = None) -> tuple[int, int]:
@@ -50,13 +52,16 @@ def identity(data: bpy.types.ID, scene: bpy.types.Scene | None = None) -> tuple[
 
 
 def recipe_of(obj: bpy.types.Object | None) -> Any:
-    """The object's recipe, or None."""
-    return stored(obj) if peek(obj, "steps") else None
+    """The object's recipe, or None. Converting an object to another type ends its recipe."""
+    if not (steps := peek(obj, "steps")):
+        return None
+    entry = STEPS.get(steps[0].tool)
+    return stored(obj) if not entry or obj.type == _TYPES.get(entry.makes, "MESH") else None
 
 
 def kind_of(obj: bpy.types.Object | None) -> str:
     """Which `GEOMETRY` its recipe generates. Nothing, if it has none or one that refines an original."""
-    entry = (steps := peek(obj, "steps")) and STEPS.get(steps[0].tool)
+    entry = (recipe := recipe_of(obj)) and STEPS.get(recipe.steps[0].tool)
     return entry.makes if entry and entry.makes in GEOMETRY else ""
 
 

@@ -336,11 +336,22 @@ def test_any_step_can_follow_one_that_makes_a_mesh_and_be_muted_or_taken_out(fir
         assert obj.facetry.steps.keys() == [first.name, entry.name]
         obj.facetry.live, after = True, scenes.contents(obj)
         obj.facetry.steps[1].mute = True
-        assert scenes.contents(obj) | {"materials": 0} == before["meshes"][obj.name] | {"materials": 0}
+        assert _shape(scenes.contents(obj)) == _shape(before["meshes"][obj.name])
         obj.facetry.steps[1].mute = False
         assert scenes.contents(obj) == after
         bpy.ops.facetry.remove_step(index=1)
-    assert scenes.everything()["meshes"] == before["meshes"] and scenes.census() == before["census"]
+    now, then = scenes.contents(obj), before["meshes"][obj.name]
+    assert (_shape(now), now["materials"], scenes.census()) == (
+        _shape(then),
+        then["materials"],
+        before["census"],
+    )
+
+
+def _shape(contents):
+    """New topology has no weights of zero."""
+    weights = [{name: weight for name, weight in vertex.items() if weight} for vertex in contents["weights"]]
+    return contents | {"materials": None, "weights": weights}
 
 
 @over([*STEPS.values(), LEVELS], lambda entry: entry.makes == "STEP" or entry is LEVELS)

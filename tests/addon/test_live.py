@@ -223,3 +223,11 @@ def test_a_reopened_light_bake_goes_on_following(tmp_path):
     scenes.reopen(tmp_path / "a.blend")
     follow(lambda: setattr(bpy.data.lights[0], "color", (0, 1, 0)))
     assert light(bpy.context.object).max(axis=0)[0] == 0
+
+
+def test_voxels_of_a_drawing_of_themselves_come_to_rest():
+    scenes.in_view()
+    ops.draw_lines()
+    ops.voxelize(resolution=3)
+    follow(lambda: None)
+    assert {live.problem_of(obj) for obj in bpy.data.objects if obj.data} <= {"", live.CYCLE}

@@ -387,3 +387,12 @@ def test_show_before_changes_the_viewport_alone(kind):
     assert scenes.everything()["meshes"] == after["meshes"] and not obj.modifiers[0].show_render
     ops.show_before()
     assert scenes.everything() == after
+
+
+def test_a_result_that_is_converted_to_another_type_is_an_ordinary_object():
+    scenes.in_view()
+    ops.draw_lines()
+    bpy.ops.object.convert(target="MESH")
+    assert not ops.rebuild.poll()
+    ops.npatch(segments=1)
+    assert bpy.context.object.facetry.steps.keys() == ["npatch"]

@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
+import facetry
+from facetry.addon.live import rebuild as live
 from facetry.addon.recipes.storage import read_steps
 from support import scenes
 
@@ -42,3 +45,73 @@ def test_every_kind_of_result_of_format_1_opens_unedited_and_follows_a_change():
     fire, blocks = bpy.data.objects["add_particles"], bpy.data.objects["voxelize"]
     fire.facetry.steps[0].add_particles.count, blocks.facetry.steps[0].voxelize.resolution = 77, 1
     assert (len(fire.data.vertices), len(blocks.data.polygons)) == (77, 6)
+
+
+@pytest.mark.parametrize("file", ["format_1", "format_1_everything", "format_1_worked_on"])
+def test_opening_changes_nothing_that_a_blender_without_the_add_on_shows(file):
+    facetry.unregister()
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / f"{file}.blend"))
+    before = scenes.everything()
+    facetry.register()
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / f"{file}.blend"))
+    scenes.run_live()
+    assert scenes.everything() == before
+    assert not [live.problem_of(obj) for obj in bpy.data.objects if obj.data and live.problem_of(obj)]
+
+
+def worked_on(name):
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "format_1_worked_on.blend"))
+    scenes.run_live()
+    scenes.select(bpy.data.objects[name])
+    return bpy.data.objects[name]
+
+
+@pytest.mark.parametrize("name", ["Blocks", "Instances", "Fire", "Fur", "Surface", "Lit"])
+def test_live_follows_the_sources_of_format_1(name):
+    obj = worked_on(name)
+    source, built = bpy.data.objects[f"{name} Source"], obj.data.facetry.stamp
+    if name == "Lit":
+        source.data.energy *= 2
+    else:
+        source.data.vertices[0].co.z -= 1
+        source.data.update()
+    links = scenes.links()
+    scenes.run_live()
+    assert obj.data.facetry.stamp != built and not live.problem_of(obj) and scenes.links() == links
+
+
+@pytest.mark.parametrize("name", ["Blocks", "Surface"])
+def test_deleting_a_result_of_format_1_shows_its_source(name):
+    worked_on(name)
+    bpy.ops.object.delete()
+    source = bpy.data.objects[f"{name} Source"]
+    assert (source.display_type, source.hide_render) == ("TEXTURED", False)
+
+
+def test_paint_on_a_bake_of_format_1_stays_through_a_rebuild_and_is_kept_after():
+    obj, image = worked_on("Painted"), bpy.data.images["Painted Marble"]
+    bpy.ops.facetry.rebuild()
+    shader = obj.active_material.node_tree.nodes["Principled BSDF"]
+    assert shader.inputs["Base Color"].links[0].from_node.image == image and shader.inputs["Normal"].is_linked
+    bpy.ops.facetry.restore_original()
+    assert image.use_fake_user and image.pixels[:3] == (1, 0, 1) and not obj.material_slots
+
+
+def test_a_sculpt_that_format_1_flattened_comes_back_with_its_original():
+    obj = worked_on("Flattened")
+    bpy.ops.facetry.rebuild()
+    bpy.ops.facetry.restore_original()
+    assert np.abs(scenes.positions(scenes.evaluated(obj))).max() > 1.15
+
+
+@pytest.mark.parametrize("how", ["append", "link"])
+@pytest.mark.parametrize("name", ["Lit", "Surface", "Fire"])
+def test_a_result_of_format_1_arrives_with_no_original_and_unchanged(name, how):
+    layers = scenes.layers(worked_on(name).data)
+    scenes.bring_in(STORED / "format_1_worked_on.blend", name, how)
+    assert set(bpy.context.scene.objects.keys()) <= {name, f"{name} Source"}
+    if how == "append" and name == "Lit":
+        scenes.run_live()
+        bpy.data.objects[name].location.x += 1
+    scenes.run_live()
+    assert scenes.layers(bpy.context.scene.objects[name].data) == layers

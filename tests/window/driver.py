@@ -57,6 +57,38 @@ def press(key, **details):
     yield
 
 
+def drag(x, y, distance):
+    yield from move(x, y)
+    window().event_simulate("LEFTMOUSE", "PRESS", **_pointer)
+    for step in range(10, distance, 10):
+        yield from move(x + step, y)
+    window().event_simulate("LEFTMOUSE", "RELEASE", **_pointer)
+    yield
+
+
+def take_a_brush(mode):
+    """Some builds of Blender come with none."""
+    brush = bpy.data.brushes.new("Test", mode=mode)
+    brush.color = 1, 0, 0
+    if bpy.app.version >= (4, 3):
+        brush.asset_mark()
+        paint = bpy.context.scene.tool_settings.image_paint
+
+        def is_taken():  # The list of assets is read in the background.
+            with in_region():
+                bpy.ops.brush.asset_activate(
+                    asset_library_type="LOCAL", relative_asset_identifier="Brush/Test"
+                )
+            return paint.brush
+
+        yield from until(is_taken, "the brush", 10)
+
+
+def from_the_right(icons):
+    """How far across the sidebar the middle of an icon is, in a step's heading."""
+    return 1 - (50 + 20 * icons) / region("UI").width
+
+
 def until(condition, what, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -178,7 +210,8 @@ def screenshot(name):
 
 def run(*scenarios):
     """Step the scenarios from a timer, then end Blender with a code that says whether all passed."""
-    errors = []
+    errors, only = [], os.environ.get("FACETRY_SCENARIO", "")
+    scenarios = [scenario for scenario in scenarios if only in scenario.__name__]
     sys.excepthook = lambda *error: errors.append("".join(traceback.format_exception(*error)))
 
     def everything():

@@ -150,7 +150,7 @@ def a_patch_surface_follows_its_cage_and_then_rests():
     assert (ui.active().name, ui.active().mode) == ("Vase", "OBJECT")
 
 
-def undoing_what_live_has_passed_on_to_a_result_is_safe():
+def new_materials_wait_for_rebuild_and_can_be_undone():
     def material():
         return bpy.data.objects["Vase"].active_material
 
@@ -159,11 +159,12 @@ def undoing_what_live_has_passed_on_to_a_result_is_safe():
         bpy.data.objects["Vase Cage"].data.materials.append(bpy.data.materials.new("Glaze"))
         bpy.data.objects["Vase Cage"].data.update()
         bpy.ops.ed.undo_push()
-    yield from ui.until(material, "the surface to take the material")
-    yield from ui.undo()
-    assert not material() and bpy.context.preferences.edit.use_global_undo
-    yield from ui.undo(redo=True)
-    yield from ui.until(material, "the material to come back")
+    yield from ui.until(lambda: "Rebuild" in live.problem_of(ui.active()), "Live to ask for Rebuild")
+    yield from ui.click("rebuild")
+    assert material()
+    for _ in range(2):
+        yield from ui.undo()
+    assert not material()
 
 
 def terrain_follows_its_sketch():
@@ -190,12 +191,12 @@ def particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does():
     yield from ui.enter("add_particles.count", 900)
     yield from ui.until(lambda: len(fire.data.vertices) == 900, "the rebake")
     yield from ui.screenshot("particles")
-    baked = fire.data.session_uid
+    baked = fire.facetry.built
     bpy.context.scene.frame_set(40)
     yield from (None,) * 5
-    assert fire.data.session_uid == baked
+    assert fire.facetry.built == baked
     emitter.location.x = 1
-    yield from ui.until(lambda: fire.data.session_uid != baked, "the fire to follow")
+    yield from ui.until(lambda: fire.facetry.built != baked, "the fire to follow")
     fire.facetry.live, emitter.location.x = False, 2
     yield from ui.until(lambda: live.problem_of(fire) == live.STALE, "the warning")
 
@@ -245,6 +246,77 @@ def a_projection_follows_its_empty_and_a_drawing_its_camera():
     bpy.data.objects.remove(ui.active())
 
 
+def steps_are_muted_moved_folded_and_compared():
+    def steps():
+        return ui.active().facetry.steps
+
+    yield from ui.unfold()
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    with ui.in_region():
+        bpy.ops.facetry.npatch(segments=2)
+        bpy.ops.facetry.bake_texture(size=256)
+        bpy.ops.facetry.bake_lighting()
+        bpy.ops.ed.undo_push()
+    for number in 0, 2:
+        steps()[number].expanded = False
+    ui.viewport().spaces.active.shading.color_type = "TEXTURE"
+    ui.viewport().tag_redraw()
+    yield from ui.hover("steps[0].mute", across=ui.from_the_right(1))
+    yield from ui.press("LEFTMOUSE")
+    yield from ui.until(lambda: faces() == 500, "the muted step to go")
+    yield from ui.screenshot("muted")
+    yield from ui.undo()
+    yield from ui.until(lambda: faces() == 2000, "it to come back")
+    yield from ui.click("move_step", across=ui.from_the_right(2))
+    assert [step.tool for step in steps()] == ["bake_texture", "npatch", "bake_lighting"]
+    yield from ui.screenshot("after")
+    for shown in 500, 2000:
+        yield from ui.click("show_before")
+        assert len(ui.active().evaluated_get(bpy.context.evaluated_depsgraph_get()).data.polygons) == shown
+        yield from ui.screenshot(f"showing_{shown}")
+
+
+def undo_takes_back_the_pixels_that_live_baked():
+    def pixels():
+        return bpy.data.images["Suzanne Marble"].pixels[:]
+
+    first = pixels()
+    yield from ui.enter("bake_texture.seed", 7)
+    yield from ui.until(lambda: pixels() != first, "the new bake")
+    with ui.in_region():
+        bpy.ops.ed.undo_push()
+    for _ in range(2):
+        yield from ui.undo()
+    yield from ui.until(lambda: pixels() == first, "the first bake")
+
+
+def voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render():
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    source, scene = ui.active(), bpy.context.scene
+    with ui.in_region():
+        bpy.ops.facetry.bake_texture(size=64)
+        bpy.ops.facetry.voxelize(resolution=16)
+        blocks = ui.active()
+        bpy.ops.facetry.edit_original()
+        bpy.ops.object.mode_set(mode="TEXTURE_PAINT")
+    yield from ui.take_a_brush("TEXTURE_PAINT")
+    built, view = blocks.facetry.built, ui.region("WINDOW")
+    yield from ui.drag(view.x + view.width / 2 - 80, view.y + view.height / 2, 160)
+    yield from ui.until(lambda: blocks.facetry.built != built, "the voxels to take the paint")
+    with ui.in_region():
+        bpy.ops.object.mode_set(mode="OBJECT")
+        scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 2, False
+        scene.frame_end, scene.render.resolution_percentage, scene.render.filepath = 12, 5, bpy.app.tempdir
+        bpy.context.preferences.view.render_display_type = "NONE"
+        bpy.ops.render.render("INVOKE_DEFAULT", animation=True)
+    built = blocks.facetry.built
+    while bpy.app.is_job_running("RENDER"):
+        assert blocks.facetry.built == built
+        source.rotation_euler.z += 0.05
+        yield
+    yield from ui.until(lambda: blocks.facetry.built != built, "the voxels to catch up")
+
+
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
     bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
@@ -275,12 +347,15 @@ ui.run(
     a_row_of_the_report_selects_its_elements,
     the_wings_of_a_clicked_edge_are_shown_and_walked,
     a_patch_surface_follows_its_cage_and_then_rests,
-    undoing_what_live_has_passed_on_to_a_result_is_safe,
+    new_materials_wait_for_rebuild_and_can_be_undone,
     terrain_follows_its_sketch,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,
     voxels_follow_their_source,
     a_projection_follows_its_empty_and_a_drawing_its_camera,
+    steps_are_muted_moved_folded_and_compared,
+    undo_takes_back_the_pixels_that_live_baked,
+    voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )

@@ -104,7 +104,7 @@ def read_stage(
 ) -> Job[Stage]:
     """Objects that nothing animates are evaluated once."""
     obstacles = [obj.name for obj in colliders_of(named)]
-    solids = [*filter(None, [named.source]), *obstacles]
+    solids = [*([emitter_of(named).name] if named.source else ()), *obstacles]
     fields = [obj.name for obj in fields_of(named) if with_fields]
     names = list(dict.fromkeys([*solids, *fields]))
     moving = [name for name in names if len(frames) > 1 and is_animated(find_object(name))]

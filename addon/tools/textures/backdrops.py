@@ -29,7 +29,7 @@ from ...catalogue.textures import BackdropSettings
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Result, Subject
 from ...recipes.sources import members_of
-from ...recipes.storage import quietly, stored
+from ...recipes.storage import PROPERTY, quietly, stored
 from ...recipes.tool import Objects
 
 _PIXEL_BYTES = 100
@@ -138,6 +138,7 @@ def _photograph(members: Objects, card: Card, samples: int) -> Floats:
             for child in list(collection):
                 collection.unlink(child)
         for copy in copies:
+            copy.property_unset(PROPERTY)  # Or it would pass for a source that is due to be shown again.
             copy.hide_render = False
         for obj in camera, *copies, *(obj for obj in rendered() if obj.type == "LIGHT"):
             scene.collection.objects.link(obj)
