@@ -86,7 +86,7 @@ def run_starts(keys: Array) -> Flags:
     return starts
 
 
-def order_of(keys: Ints) -> Ints:
+def stable_argsort(keys: Ints) -> Ints:
     """A stable `argsort`.
 
     Sorting keys that carry their own index is several times faster, where that fits.
@@ -101,7 +101,7 @@ def order_of(keys: Ints) -> Ints:
 
 def groups(keys: Ints) -> Iterator[Ints]:
     """The indices that share each key, in order of key and then of index."""
-    order = order_of(keys).astype(np.int32)
+    order = stable_argsort(keys).astype(np.int32)
     cuts = np.flatnonzero(run_starts(keys[order])).tolist()
     return (order[start:stop] for start, stop in pairwise([*cuts, len(keys)]))
 
@@ -155,13 +155,13 @@ def blend(weights: Floats, values: Floats) -> Floats:
     if points * k > 8 * count:
         return np.matmul(weights, values.astype(np.float64, copy=False))
     # One large product beats thousands of tiny ones, even though most of its factors are zero.
-    spread = np.zeros((k, channels, points, channels))
+    expanded = np.zeros((k, channels, points, channels))
     for channel in range(channels):
-        spread[:, channel, :, channel] = weights.T
+        expanded[:, channel, :, channel] = weights.T
     flat = values.reshape(count, k * channels).astype(np.float64, copy=False)
-    return (flat @ spread.reshape(k * channels, -1)).reshape(count, points, channels)
+    return (flat @ expanded.reshape(k * channels, -1)).reshape(count, points, channels)
 
 
-def joined(parts: Iterable[Sequence[Array]]) -> list[Array]:
+def concatenate_columns(parts: Iterable[Sequence[Array]]) -> list[Array]:
     """Blocks that each have the same columns, as one of each column."""
     return [np.concatenate(column) for column in zip(*parts, strict=True)]

@@ -15,11 +15,12 @@ def to_linear(encoded: Floats) -> Floats:
     return np.where(encoded < 0.04045, encoded / 12.92, ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4)
 
 
-def ramp(stops: ArrayLike, shares: Floats) -> Floats:
+def ramp(stops: ArrayLike, fractions: Floats) -> Floats:
     """Straight blends between evenly spaced numbers or colours."""
     table = np.array(stops, np.float32)
     steps = np.clip(
-        shares.astype(np.float32) * (len(table) - 1) - np.arange(len(table) - 1, dtype=np.float32)[:, None],
+        fractions.astype(np.float32) * (len(table) - 1)
+        - np.arange(len(table) - 1, dtype=np.float32)[:, None],
         0,
         1,
     )

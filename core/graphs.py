@@ -31,9 +31,9 @@ def orbits(successors: Ints) -> Ints:
     items = indices(len(successors))
     ends = successors < 0
     lowest = np.where(ends, ~items, items)
-    ahead = np.where(ends, items, successors).astype(np.intp)
-    while not np.array_equal(further := np.minimum(lowest, rows(lowest, ahead)), lowest):
-        lowest, ahead = further, rows(ahead, ahead)
+    jumps = np.where(ends, items, successors).astype(np.intp)
+    while not np.array_equal(further := np.minimum(lowest, rows(lowest, jumps)), lowest):
+        lowest, jumps = further, rows(jumps, jumps)
     return np.where(lowest < 0, ~lowest, lowest)
 
 
@@ -51,7 +51,7 @@ def two_colouring(a: Ints, b: Ints, count: int) -> tuple[Ints, Flags]:
     return hooks >> 1, (hooks & 1).astype(bool)
 
 
-def within(successors: Ints, chosen: Ints, count: int) -> Ints:
+def restrict_successors(successors: Ints, chosen: Ints, count: int) -> Ints:
     """The successors of some of `count` items, as places among those. Any other becomes -1."""
     places = np.full(count + 1, -1, np.int32)
     places[chosen] = indices(len(chosen))
@@ -61,10 +61,10 @@ def within(successors: Ints, chosen: Ints, count: int) -> Ints:
 def cycles(successors: Ints) -> tuple[Ints, Ints]:
     """The cycles of a permutation, end to end and each from its lowest item: offsets, and items."""
     numbers, heads = renumber(orbits(successors))
-    ahead, remaining = successors.astype(np.intp), np.ones(len(successors), np.int32)
-    ahead[heads], remaining[heads] = heads, 0
-    while (further := rows(remaining, ahead)).any():
-        remaining, ahead = remaining + further, rows(ahead, ahead)
+    jumps, remaining = successors.astype(np.intp), np.ones(len(successors), np.int32)
+    jumps[heads], remaining[heads] = heads, 0
+    while (further := rows(remaining, jumps)).any():
+        remaining, jumps = remaining + further, rows(jumps, jumps)
     sizes = np.bincount(numbers, minlength=len(heads))
     starts, order = offsets(sizes), np.empty(len(successors), np.int32)
     order[rows(starts, numbers) + -remaining % rows(sizes, numbers)] = indices(len(successors))
@@ -83,20 +83,20 @@ def labelled_cycles(successors: Ints, labels: Ints, firsts: Ints) -> tuple[Ints,
     unsolved = sizes > _SHORT_CYCLE
     for size in np.flatnonzero(np.bincount(sizes)[1 : _SHORT_CYCLE + 1]) + 1:
         owners = np.flatnonzero(sizes == size)
-        places, home = rows(starts, owners).astype(np.intp), rows(firsts, owners)
-        walkers = home
+        places, origins = rows(starts, owners).astype(np.intp), rows(firsts, owners)
+        cursors = origins
         for step in range(size):
-            order[places + step] = walkers
+            order[places + step] = cursors
             if step:
-                unsolved[owners[walkers == home]] = True
-            walkers = rows(successors, walkers)
+                unsolved[owners[cursors == origins]] = True
+            cursors = rows(successors, cursors)
     if not unsolved.any():
         return starts, order, indices(0)
 
     items = np.flatnonzero(rows(unsolved, labels))
     items = items[np.lexsort((items != firsts[labels[items]], labels[items]))]
-    bounds, solved = cycles(within(rows(successors, items), items, len(successors)))
+    bounds, cycle_items = cycles(restrict_successors(rows(successors, items), items, len(successors)))
     places = ragged_ranges(starts[:-1][unsolved], sizes[unsolved])
-    order[places] = rows(items, solved)
+    order[places] = rows(items, cycle_items)
     heads = rows(places, bounds[:-1])
     return starts, order, heads[~run_starts(rows(labels, rows(order, heads)))]

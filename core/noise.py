@@ -7,9 +7,9 @@ import numpy as np
 
 from .arrays import Floats, Ints, blocks
 from .hashing import mix
-from .vectors import on_a_sphere
+from .vectors import sphere_points
 
-_SPREAD = np.uint32(0x9E3779B1), np.uint32(0x85EBCA77)
+_MULTIPLIERS = np.uint32(0x9E3779B1), np.uint32(0x85EBCA77)
 
 
 def white(seed: int, layer: int, *keys: Ints) -> Floats:
@@ -22,7 +22,7 @@ def white(seed: int, layer: int, *keys: Ints) -> Floats:
     for number, key in enumerate(keys):
         hashed = mix(key.ravel().astype(np.int64).view(np.uint64) + salt + np.uint64(number << 40))
         state = state + (hashed >> np.uint64(32)).astype(np.uint32).reshape(key.shape)
-    for factor in _SPREAD:
+    for factor in _MULTIPLIERS:
         state ^= state >> np.uint32(15)
         state *= factor
     return state.view(np.int32).astype(np.float32) * np.float32(2.0**-31)
@@ -46,17 +46,17 @@ class Waves:
         """Amplitude falls as frequency to the power of `falloff`."""
         steps = np.arange(count)
         heights = 2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1
-        turns = 2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1]))
-        ways = on_a_sphere(heights, turns)
+        azimuths = 2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1]))
+        directions = sphere_points(heights, azimuths)
         frequencies = 2 ** np.linspace(0, octaves, count)
         amplitudes = frequencies**-falloff / np.sqrt((frequencies ** (-2 * falloff)).sum() / 2)
         return cls(
-            (np.pi * frequencies[:, None] * ways).astype(np.float32),
+            (np.pi * frequencies[:, None] * directions).astype(np.float32),
             np.pi * white(seed, 92, steps),
             amplitudes.astype(np.float32),
         )
 
-    def mixed(self, points: Floats, weights: Floats, shifts: Floats | float = 0.0) -> Floats:
+    def evaluate(self, points: Floats, weights: Floats, shifts: Floats | float = 0.0) -> Floats:
         """(n, channels) the sums of the waves by (channels, waves) weights, with their phases shifted."""
         phases = ((self.phases + shifts) % (2 * np.pi)).astype(np.float32)[:, None]
         weights = weights.astype(np.float32)
@@ -68,11 +68,11 @@ class Waves:
             sums[:, block] = weights @ np.sin(angles, out=angles)
         return sums.T
 
-    def values(self, points: Floats, blur: float = 0.0) -> Floats:
-        return self.mixed(points, self._filtered(blur)[None])[:, 0]
+    def values(self, points: Floats, filter_width: float = 0.0) -> Floats:
+        return self.evaluate(points, self._filtered(filter_width)[None])[:, 0]
 
-    def gradients(self, points: Floats, blur: float = 0.0) -> Floats:
-        return self.mixed(points, self.vectors.T * self._filtered(blur), np.pi / 2)
+    def gradients(self, points: Floats, filter_width: float = 0.0) -> Floats:
+        return self.evaluate(points, self.vectors.T * self._filtered(filter_width), np.pi / 2)
 
-    def _filtered(self, blur: float) -> Floats:
-        return self.amplitudes * np.exp(-(self.vectors**2).sum(axis=1) * blur**2 / 8)
+    def _filtered(self, filter_width: float) -> Floats:
+        return self.amplitudes * np.exp(-(self.vectors**2).sum(axis=1) * filter_width**2 / 8)

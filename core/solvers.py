@@ -7,25 +7,28 @@ import numpy as np
 from .arrays import Floats
 from .jobs import Job
 
-_SOLVED = 1e-3
+_RELATIVE_TOLERANCE = 1e-3
 """The share of the first residual that may remain."""
-_MOST_ROUNDS = 600
+_MAX_ITERATIONS = 600
 
 
 def conjugate_gradients(
-    apply: Callable[[Floats], Floats], target: Floats, within: float | None = None, rounds: int = _MOST_ROUNDS
+    apply: Callable[[Floats], Floats],
+    target: Floats,
+    tolerance: float | None = None,
+    max_iterations: int = _MAX_ITERATIONS,
 ) -> Job[Floats]:
-    """What a symmetric, positive linear function takes to the target, or to `within` that distance of it."""
+    """Solve `apply(x) = target` for a symmetric, positive definite linear function."""
     solution, residual, search = np.zeros_like(target), target, target
     error = float(np.square(target).sum())
-    enough = error * _SOLVED**2 if within is None else within**2
-    for done in range(rounds):
-        if error <= enough:
+    threshold = error * _RELATIVE_TOLERANCE**2 if tolerance is None else tolerance**2
+    for iteration in range(max_iterations):
+        if error <= threshold:
             break
         image = apply(search)
         step = error / float((search * image).sum())
         solution, residual = solution + step * search, residual - step * image
         before, error = error, float(np.square(residual).sum())
         search = residual + error / before * search
-        yield done / rounds
+        yield iteration / max_iterations
     return solution

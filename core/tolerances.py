@@ -21,6 +21,6 @@ FOLDED = math.radians(2.0)
 SLIVER = 1e-7
 """A face whose area is below this share of its squared perimeter has only rounding for a normal."""
 
-ANGLE_SLACK = 1e-4
+ANGLE_EPSILON = 1e-4
 """Radians by which an angle must clear a threshold, so that the equal edges of a regular shape
 all fall on one side of it."""

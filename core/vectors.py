@@ -44,7 +44,7 @@ def unit(vectors: Floats) -> Floats:
     return scaled(vectors, reciprocal(length(vectors)))
 
 
-def rejected(vectors: Floats, normals: Floats) -> Floats:
+def project_to_plane(vectors: Floats, normals: Floats) -> Floats:
     """What is left of each vector in the plane of its unit normal."""
     return vectors - scaled(np.broadcast_to(normals, vectors.shape), dot(vectors, normals))
 
@@ -71,7 +71,7 @@ def width(points: Floats) -> float:
     return max(float(axis.max()) - float(axis.min()) for axis in points.T) if len(points) else 0.0
 
 
-def on_a_sphere(heights: Floats, turns: Floats) -> Floats:
+def sphere_points(heights: Floats, azimuths: Floats) -> Floats:
     """(n, 3) unit vectors, from their Z and their angles round it."""
     radii = np.sqrt(1 - heights**2)
-    return np.stack([radii * np.cos(turns), radii * np.sin(turns), heights], axis=1)
+    return np.stack([radii * np.cos(azimuths), radii * np.sin(azimuths), heights], axis=1)

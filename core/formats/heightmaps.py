@@ -8,11 +8,11 @@ import numpy as np
 
 from ..arrays import Flags, Floats
 from ..errors import InputError
-from ..terrain.heightfield import Heightfield, filled
+from ..terrain.heightfield import Heightfield, fill_voids
 from .storage import read_bytes, write_whole
 
 LARGEST_FILE = 600 * 10**6
-METRES_A_DEGREE = 111_195.0
+METRES_PER_DEGREE = 111_195.0
 """On the ball that has the Earth's mean radius."""
 _HGT_VOID, _ASC_VOID = -32768, -9999
 _TILE_NAME = re.compile(r"([NS])(\d\d)[EW]\d{3}", re.IGNORECASE)
@@ -25,7 +25,7 @@ def without_voids(path: Path, heights: Floats, voids: Flags) -> Floats:
         )
     if voids.all():
         raise InputError(f"{path} has no heights: every sample is a void")
-    return filled(np.ascontiguousarray(heights, np.float32), voids)
+    return fill_voids(np.ascontiguousarray(heights, np.float32), voids)
 
 
 def _square(path: Path, dtype: str, columns: int = 0) -> Floats:
@@ -51,10 +51,10 @@ def read_raw(path: Path, columns: int = 0) -> Floats:
     return without_voids(path, samples / np.float32(65535), np.zeros(samples.shape, bool))
 
 
-def write_raw(path: Path, shares: Floats) -> None:
+def write_raw(path: Path, heights: Floats) -> None:
     write_whole(
         path,
-        np.rint(shares[:: 1 if _is_south_first(path) else -1] * np.float32(65535)).astype("<u2").tobytes(),
+        np.rint(heights[:: 1 if _is_south_first(path) else -1] * np.float32(65535)).astype("<u2").tobytes(),
     )
 
 
@@ -67,7 +67,7 @@ def read_hgt(path: Path) -> Heightfield:
         raise InputError(f"{path} has {len(samples):,} samples a side, not 1,201 or 3,601: it is cut short")
     heights = without_voids(path, samples, samples == _HGT_VOID)
     latitude = int(name[2]) * (1 if name[1] in "Nn" else -1) + 0.5
-    spacing = METRES_A_DEGREE / (len(samples) - 1)
+    spacing = METRES_PER_DEGREE / (len(samples) - 1)
     return Heightfield(heights, (spacing * math.cos(math.radians(latitude)), spacing))
 
 
@@ -107,5 +107,5 @@ def read_asc(path: Path) -> Heightfield:
     west, south = (header.get(f"{axis}llcorner", header.get(f"{axis}llcenter", 0)) for axis in "xy")
     if max(spacing) < 0.05 and abs(west) <= 360 and abs(south) + spacing[1] * rows <= 91 and (west or south):
         latitude = math.radians(south + spacing[1] * rows / 2)
-        spacing = [spacing[0] * METRES_A_DEGREE * math.cos(latitude), spacing[1] * METRES_A_DEGREE]
+        spacing = [spacing[0] * METRES_PER_DEGREE * math.cos(latitude), spacing[1] * METRES_PER_DEGREE]
     return Heightfield(without_voids(path, np.where(voids, 0, samples), voids), (spacing[0], spacing[1]))

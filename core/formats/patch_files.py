@@ -20,7 +20,7 @@ LARGEST_FILE = 50 * 10**6
 _SEPARATORS = str.maketrans(",;", "  ")
 
 
-class _Misfit(Exception):
+class _ParseError(Exception):
     """A reading failed at this number."""
 
     def __init__(self, at: int, reason: str) -> None:
@@ -33,7 +33,7 @@ class _Numbers:
 
     def take(self, count: int, what: str) -> Floats:
         if self.at + count > len(self.values):
-            raise _Misfit(len(self.values), f"the file ends before the end of {what}")
+            raise _ParseError(len(self.values), f"the file ends before the end of {what}")
         self.at += count
         return self.values[self.at - count : self.at]
 
@@ -41,17 +41,17 @@ class _Numbers:
         found = self.take(count, what)
         if len(wrong := np.flatnonzero((found < low) | (found > high) | (found % 1 != 0))):
             reason = f"{what} must be a whole number from {low:,} to {high:,}, not {found[wrong[0]]:.12g}"
-            raise _Misfit(self.at - count + int(wrong[0]), reason)
+            raise _ParseError(self.at - count + int(wrong[0]), reason)
         return found.astype(int).tolist()
 
     def count(self, what: str) -> int:
         (found,) = self.whole(1, f"the number of {what}", 1, LARGEST_FILE)
         if found > len(self.values):
-            raise _Misfit(self.at - 1, f"the file is far too short to hold {found:,} {what}")
+            raise _ParseError(self.at - 1, f"the file is far too short to hold {found:,} {what}")
         return found
 
 
-_Reading = Callable[[_Numbers], list[Floats]]
+_Parser = Callable[[_Numbers], list[Floats]]
 
 
 def _bpt(numbers: _Numbers, counts_points: bool) -> list[Floats]:
@@ -100,29 +100,29 @@ def read_patches(path: str | Path) -> list[Floats]:
         raise InputError(f"{path} is empty: it should begin with the number of patches")
     table = np.array(values)
 
-    def refusal(misfit: _Misfit) -> InputError:
-        line = bisect_right(line_ends, min(misfit.at, len(table) - 1)) + 1
-        return InputError(f"{path}, line {line}: {misfit.reason}")
+    def refusal(error: _ParseError) -> InputError:
+        line = bisect_right(line_ends, min(error.at, len(table) - 1)) + 1
+        return InputError(f"{path}, line {line}: {error.reason}")
 
     if len(wild := np.flatnonzero(~(np.abs(table) < 1e30))):
-        raise refusal(_Misfit(int(wild[0]), f"{table[wild[0]]} is not a usable coordinate"))
+        raise refusal(_ParseError(int(wild[0]), f"{table[wild[0]]} is not a usable coordinate"))
 
     # The line after the count shows what the file means to be, and so which complaint is the useful one.
-    bpt: list[_Reading] = [partial(_bpt, counts_points=False), partial(_bpt, counts_points=True)]
-    by_width: dict[int, list[_Reading]] = {2: bpt, 3: [_bez], 12: [_bez], 16: [_newell]}
-    complaints = []
-    for reading in by_width.get(widths[1] if len(widths) > 1 else 0, [_bez, _newell, *bpt]):
+    bpt: list[_Parser] = [partial(_bpt, counts_points=False), partial(_bpt, counts_points=True)]
+    by_width: dict[int, list[_Parser]] = {2: bpt, 3: [_bez], 12: [_bez], 16: [_newell]}
+    errors = []
+    for parser in by_width.get(widths[1] if len(widths) > 1 else 0, [_bez, _newell, *bpt]):
         numbers = _Numbers(table)
         try:
-            nets = reading(numbers)
+            nets = parser(numbers)
             if numbers.at < len(table):
-                raise _Misfit(
+                raise _ParseError(
                     numbers.at, f"there are more numbers than the file's {len(nets):,} patches need"
                 )
             return nets
-        except _Misfit as misfit:
-            complaints.append(misfit)
-    raise refusal(max(complaints, key=lambda misfit: misfit.at))
+        except _ParseError as error:
+            errors.append(error)
+    raise refusal(max(errors, key=lambda error: error.at))
 
 
 def write_patches(path: str | Path, nets: Sequence[Floats]) -> None:

@@ -14,23 +14,23 @@ _KINDS = {1: 0, 3: 2, 4: 6}
 _FROM_ROW_ABOVE = 2
 
 
-def write_png(path: Path, shares: Floats) -> None:
-    write_whole(path, png_bytes(shares))
+def write_png(path: Path, pixels: Floats) -> None:
+    write_whole(path, png_bytes(pixels))
 
 
-def png_bytes(shares: Floats, depth: int = 16) -> bytes:
+def png_bytes(pixels: Floats, depth: int = 16) -> bytes:
     """(rows, columns) greys or (rows, columns, 3 or 4) colours from 0 to 1, with the bottom row first."""
-    rows, columns = shares.shape[:2]
-    shares = shares.reshape(rows, columns, -1)[::-1]
-    samples = np.empty(shares.shape, f">u{depth // 8}")
+    rows, columns = pixels.shape[:2]
+    pixels = pixels.reshape(rows, columns, -1)[::-1]
+    samples = np.empty(pixels.shape, f">u{depth // 8}")
     for block in blocks(rows, columns):
-        for channel in range(shares.shape[2]):
+        for channel in range(pixels.shape[2]):
             samples[block, :, channel] = np.rint(
-                shares[block, :, channel].clip(0, 1) * np.float32(2**depth - 1)
+                pixels[block, :, channel].clip(0, 1) * np.float32(2**depth - 1)
             )
     octets = samples.reshape(rows, -1).view(np.uint8)
     lines = np.insert(np.diff(octets, axis=0, prepend=np.uint8(0)), 0, _FROM_ROW_ABOVE, axis=1)
-    header = struct.pack(">IIBB3x", columns, rows, depth, _KINDS[shares[0, 0].size])
+    header = struct.pack(">IIBB3x", columns, rows, depth, _KINDS[pixels[0, 0].size])
     chunks = b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes(), 1), b"IEND"
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
     return b"".join([b"\x89PNG\r\n\x1a\n", *framed])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats, Ints, groups, joined
+from ..arrays import Floats, Ints, concatenate_columns, groups
 from ..errors import InputError, about
 from ..limits import DEFAULT_LIMIT, check_size
 from ..settings.voxels import MOST_COLOURS
@@ -17,9 +17,9 @@ from .storage import read_bytes, write_whole
 
 _SIDE = 256
 _VOXEL_BYTES = 80
-_FARTHEST = 100_000
-_MOST_PLACES = 100_000
-_DEEPEST = 200
+_MAX_COORDINATE = 100_000
+_MAX_INSTANCES = 100_000
+_MAX_DEPTH = 200
 
 
 def _default_palette() -> Palette:
@@ -69,8 +69,8 @@ class _Reader:
 class _Node:
     children: list[int] = field(default_factory=list)
     model: int | None = None
-    turn: Ints = field(default_factory=lambda: np.eye(3, dtype=int))
-    shift: Ints = field(default_factory=lambda: np.zeros(3, int))
+    rotation: Ints = field(default_factory=lambda: np.eye(3, dtype=int))
+    translation: Ints = field(default_factory=lambda: np.zeros(3, int))
     layer: int = -1
     is_hidden: bool = False
 
@@ -109,42 +109,42 @@ class _Document:
         frames = [(chunk.number() if name == b"nSHP" else None, chunk.table()) for _ in range(chunk.number())]
         self.is_animated |= len(frames) > 1
         node.model, frame = min(frames, key=lambda each: int(each[1].get("_f", 0)), default=(None, {}))
-        node.turn = _turn(int(frame.get("_r", 4)))
-        node.shift = np.array([int(part) for part in frame.get("_t", "0 0 0").split()]).reshape(3)
-        if np.abs(node.shift).max() > _FARTHEST:
-            raise InputError(f"it places a model over {_FARTHEST:,} cells away")
+        node.rotation = _rotation(int(frame.get("_r", 4)))
+        node.translation = np.array([int(part) for part in frame.get("_t", "0 0 0").split()]).reshape(3)
+        if np.abs(node.translation).max() > _MAX_COORDINATE:
+            raise InputError(f"it places a model over {_MAX_COORDINATE:,} cells away")
         return node
 
-    def places(self) -> Iterator[tuple[int, Ints, Ints]]:
+    def instances(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Each model that shows, with its turn and shift.
 
         With no scene graph, further models are later frames.
         """
         if not self.nodes:
             self.is_animated = len(self.models) > 1
-            self.nodes[0] = _Node(model=0, shift=np.array([0, 0, self.sizes[0][2] // 2]))
+            self.nodes[0] = _Node(model=0, translation=np.array([0, 0, self.sizes[0][2] // 2]))
         pending: list[tuple[tuple[int, ...], Ints, Ints]] = [((0,), np.eye(3, dtype=int), np.zeros(3, int))]
         visits = 0
         while pending:
-            path, turn, shift = pending.pop()
+            path, rotation, translation = pending.pop()
             if path[-1] in path[:-1]:
                 raise InputError(f"its scene graph has a cycle, at node {path[-1]}")
             if (node := self.nodes.get(path[-1])) is None:
                 raise InputError(f"its scene graph has no node {path[-1]}")
-            if (visits := visits + len(node.children)) > _MOST_PLACES or len(path) > _DEEPEST:
+            if (visits := visits + len(node.children)) > _MAX_INSTANCES or len(path) > _MAX_DEPTH:
                 raise InputError(
-                    f"its scene graph is over {_DEEPEST} deep, or has over {_MOST_PLACES:,} places"
+                    f"its scene graph is over {_MAX_DEPTH} deep, or has over {_MAX_INSTANCES:,} places"
                 )
             if not (node.is_hidden or node.layer in self.hidden_layers):
-                turn, shift = turn @ node.turn, turn @ node.shift + shift
-                pending += [((*path, child), turn, shift) for child in reversed(node.children)]
+                rotation, translation = rotation @ node.rotation, rotation @ node.translation + translation
+                pending += [((*path, child), rotation, translation) for child in reversed(node.children)]
                 if node.model is not None:
                     if not 0 <= node.model < len(self.models):
                         raise InputError(f"its scene graph names model {node.model}, which it lacks")
-                    yield node.model, turn, shift
+                    yield node.model, rotation, translation
 
 
-def _turn(code: int) -> Ints:
+def _rotation(code: int) -> Ints:
     first, second = code & 3, code >> 2 & 3
     if first == second or 3 in (first, second):
         raise InputError(f"its rotation {code} is no rotation")
@@ -179,22 +179,22 @@ def read_vox(path: str | Path, limit: float = DEFAULT_LIMIT) -> tuple[Voxels, bo
         file.end()
         if not document.models or len(document.models) != len(document.sizes):
             raise InputError("it has no model, or one without a size")
-        if not all(0 < side <= _FARTHEST for size in document.sizes for side in size):
+        if not all(0 < side <= _MAX_COORDINATE for size in document.sizes for side in size):
             raise InputError("one of its models has an impossible size")
-        places = list(document.places())
-        count = sum(len(document.models[model]) for model, _, _ in places)
+        instances = list(document.instances())
+        count = sum(len(document.models[model]) for model, _, _ in instances)
         check_size(count * _VOXEL_BYTES, limit, f"its {count:,} voxels", "raise Size Limit")
         parts = [(np.zeros((0, 3), int), np.zeros(0, np.uint8))]
-        for model, turn, shift in places:
+        for model, rotation, translation in instances:
             voxels = document.models[model][document.models[model][:, 3] > 0]
             # Centres, in half cells.
             doubled = 2 * (voxels[:, :3] - np.array(document.sizes[model]) // 2) + 1
-            parts.append(((doubled @ turn.T >> 1) + shift, voxels[:, 3] - 1))
-        cells, colours = joined(parts)
+            parts.append(((doubled @ rotation.T >> 1) + translation, voxels[:, 3] - 1))
+        cells, colours = concatenate_columns(parts)
         if not len(cells):
             raise InputError("it has no voxels that show")
-        if np.abs(cells).max() > _FARTHEST:
-            raise InputError(f"it places a model over {_FARTHEST:,} cells away")
+        if np.abs(cells).max() > _MAX_COORDINATE:
+            raise InputError(f"it places a model over {_MAX_COORDINATE:,} cells away")
     return Voxels.from_cells(cells, colours, document.palette), document.is_animated
 
 

@@ -25,13 +25,15 @@ def runs(edges: Ints) -> tuple[Ints, Ints]:
         return offsets(indices(0)), indices(0)
     # Going out along each side and on by the other at its end, a line is one cycle there and back.
     starts = edges.ravel()
-    order, other = np.argsort(starts, kind="stable"), indices(len(starts))
+    order, partner = np.argsort(starts, kind="stable"), indices(len(starts))
     seconds = np.flatnonzero(~run_starts(starts[order]))
-    other[order[seconds]], other[order[seconds - 1]] = order[seconds - 1], order[seconds]
-    bounds, sides = cycles(other.take(indices(len(starts)) ^ 1))
+    partner[order[seconds]], partner[order[seconds - 1]] = order[seconds - 1], order[seconds]
+    bounds, sides = cycles(partner.take(indices(len(starts)) ^ 1))
     vertices, sizes = starts.take(sides), np.diff(bounds)
     never = np.iinfo(np.int64).max
-    ends = np.where(other.take(sides) == sides, vertices.astype(np.int64) << 32 | indices(len(sides)), never)
+    ends = np.where(
+        partner.take(sides) == sides, vertices.astype(np.int64) << 32 | indices(len(sides)), never
+    )
     lowest = np.minimum.reduceat(ends, bounds[:-1])
     is_line = lowest < never
     kept = np.flatnonzero(is_line | (sides.take(bounds[:-1]) % 2 == 0))  # A loop is two cycles, one each way.

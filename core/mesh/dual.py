@@ -4,14 +4,14 @@ import numpy as np
 
 from ..arrays import Ints, flags, indices, offsets, rows
 from ..jobs import Job, finish
-from .health.winding import consistent
+from .health.winding import unify_winding
 from .layers import NORMALS, SHARP_EDGE, Attribute, Domain
 from .mesh import Mesh
 from .seams import weld
-from .transfer import Mix, carry, merge_edges, transferred
+from .transfer import Stencils, carry, merge_edges, transferred
 from .winged import WingedMesh
 
-_STAYING = ("material_index", "sharp_face", "freestyle_face", "crease_vert", "bevel_weight_vert", ".")
+_DOMAIN_BOUND = ("material_index", "sharp_face", "freestyle_face", "crease_vert", "bevel_weight_vert", ".")
 """Attributes that mean something to Blender on their own domain only."""
 
 
@@ -23,7 +23,7 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     winged = WingedMesh(mesh := weld(mesh))
     yield 0.4
     if len(winged.cut_edges):  # A face that is only flipped need not tear the dual.
-        winged = WingedMesh(mesh := consistent(mesh))
+        winged = WingedMesh(mesh := unify_winding(mesh))
     edges, vertices, faces = winged.edges, winged.vertices, mesh.count("FACE")
     ring_offsets, rings = winged.vertex_rings()
     open_sides = np.flatnonzero(edges.face < 0)
@@ -31,19 +31,19 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     borders, wires = open_sides[~is_wire], open_sides[is_wire]
 
     # The points: face centres, then the middles of border edges, then the vertices that must stay.
-    staying = np.flatnonzero(flags(edges.start[open_sides], len(vertices)) | (vertices.side < 0))
-    first_staying = faces + len(borders)
-    beside = edges.face.copy()  # The point on the left of each side.
-    beside[borders] = faces + indices(len(borders))
-    beside[wires] = first_staying + np.searchsorted(staying, edges.start[wires])
-    rim = first_staying + np.searchsorted(staying, edges.start[[borders, borders ^ 1]]).T
-    halves = np.stack([np.repeat(beside[borders], 2), rim.ravel()], axis=1)
+    kept_vertices = np.flatnonzero(flags(edges.start[open_sides], len(vertices)) | (vertices.side < 0))
+    first_kept = faces + len(borders)
+    left_points = edges.face.copy()  # The point on the left of each side.
+    left_points[borders] = faces + indices(len(borders))
+    left_points[wires] = first_kept + np.searchsorted(kept_vertices, edges.start[wires])
+    rim = first_kept + np.searchsorted(kept_vertices, edges.start[[borders, borders ^ 1]]).T
+    halves = np.stack([np.repeat(left_points[borders], 2), rim.ravel()], axis=1)
 
     # A vertex's face goes round its ring. At a border it runs out to the vertex itself, and back in.
-    corner_verts, corner_edges = rows(beside, rings ^ 1), rings >> 1
+    corner_verts, corner_edges = rows(left_points, rings ^ 1), rings >> 1
     sizes = np.diff(ring_offsets)
     if len(borders):
-        places = np.flatnonzero(rows(flags(borders, len(beside)), rings))
+        places = np.flatnonzero(rows(flags(borders, len(left_points)), rings))
         out = np.searchsorted(borders, rings[places])
         back = np.searchsorted(borders, edges.previous[rings[places]])
         after = np.repeat(places + 1, 2)
@@ -63,31 +63,35 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     across = edges.corner[[borders ^ 1, edges.next[borders ^ 1]]].T
     own = np.full(len(vertices), -1, np.int32)
     own[edges.start[borders ^ 1]] = across[:, 0]
-    counts = np.concatenate([mesh.face_sizes, np.full(len(borders), 2), np.ones(len(staying), int)])
-    of_corners = Mix.means(
-        counts, np.concatenate([indices(mesh.count("CORNER")), across.ravel(), own[staying]])
+    counts = np.concatenate([mesh.face_sizes, np.full(len(borders), 2), np.ones(len(kept_vertices), int)])
+    of_corners = Stencils.means(
+        counts, np.concatenate([indices(mesh.count("CORNER")), across.ravel(), own[kept_vertices]])
     )
-    sources = np.concatenate([mesh.corner_verts, mesh.corner_verts[across.ravel()], vertices.source[staying]])
-    of_points = Mix(of_corners.offsets, sources, of_corners.shares)
-    all_edges = np.concatenate([beside.reshape(-1, 2), halves.astype(np.int32)])
+    sources = np.concatenate(
+        [mesh.corner_verts, mesh.corner_verts[across.ravel()], vertices.source[kept_vertices]]
+    )
+    of_points = Stencils(of_corners.offsets, sources, of_corners.weights)
+    all_edges = np.concatenate([left_points.reshape(-1, 2), halves.astype(np.int32)])
     result = Mesh(
-        of_points.of_floats(mesh.positions), offsets(sizes[real]), corner_verts, all_edges, corner_edges
+        of_points.interpolate(mesh.positions), offsets(sizes[real]), corner_verts, all_edges, corner_edges
     )
     yield 0.8
 
-    outer_faces = rows(np.append(mesh.corner_faces, np.int32(-1)), np.append(across[:, 0], own[staying]))
+    outer_faces = rows(
+        np.append(mesh.corner_faces, np.int32(-1)), np.append(across[:, 0], own[kept_vertices])
+    )
     point_faces = np.append(indices(faces), outer_faces)
 
     def swapped(name: str, layer: Attribute) -> Attribute:
         domain: Domain = layer.domain
-        source: Ints | Mix
+        source: Ints | Stencils
         if domain == "CORNER":
             layer, source = transferred(layer, of_corners), corner_verts
         elif domain == "EDGE":
             source = np.append(edges.source[::2], np.repeat(edges.source[borders], 2))
         elif domain == "POINT" and layer.kind.endswith("_COLOR"):  # Blender shows no colour on faces.
             domain, source = "CORNER", np.repeat(vertices.source[real], sizes[real])
-        elif name.startswith(_STAYING):
+        elif name.startswith(_DOMAIN_BOUND):
             source = (
                 of_points
                 if domain == "POINT"
@@ -104,7 +108,7 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     }
     result = carry(mesh.with_attributes(dict.fromkeys(mesh.attributes)), result, {"POINT": of_points})
     result = result.with_attributes(layers)
-    return merge_edges(result) if _meet_twice(mesh, edges.corner, beside) else result
+    return merge_edges(result) if _share_two_edges(mesh, edges.corner, left_points) else result
 
 
 def dual(mesh: Mesh) -> Mesh:
@@ -112,8 +116,8 @@ def dual(mesh: Mesh) -> Mesh:
     return finish(dual_job(mesh))
 
 
-def _meet_twice(mesh: Mesh, corners: Ints, beside: Ints) -> bool:
+def _share_two_edges(mesh: Mesh, corners: Ints, left_points: Ints) -> bool:
     """Whether any two faces share two edges, whose duals would be the same edge."""
     neighbours = np.empty(mesh.count("CORNER") + 1, np.int32)
-    neighbours[corners] = beside.reshape(-1, 2)[:, ::-1].ravel()
+    neighbours[corners] = left_points.reshape(-1, 2)[:, ::-1].ravel()
     return bool(len(mesh.repeated_corners(neighbours[:-1])))

@@ -20,10 +20,10 @@ def distinct_edges(pairs: Ints) -> tuple[Ints, Ints]:
 def add_edges(known: Ints, pairs: Ints) -> tuple[Ints, Ints]:
     """The known edges followed by the (n, 2) pairs that are new, and the edge of each pair."""
     used = flags(pairs.ravel(), max(known.max(initial=0), pairs.max(initial=0)) + 1)
-    rivals = np.flatnonzero(used.take(known[:, 0]) & used.take(known[:, 1])).astype(np.int32)
-    firsts = first_equal(pair_keys(*np.concatenate([rows(known, rivals), pairs]).T))[len(rivals) :]
-    is_new = firsts == len(rivals) + indices(len(pairs))
-    numbers = np.concatenate([rivals, len(known) + offsets(is_new)[:-1]])
+    candidates = np.flatnonzero(used.take(known[:, 0]) & used.take(known[:, 1])).astype(np.int32)
+    firsts = first_equal(pair_keys(*np.concatenate([rows(known, candidates), pairs]).T))[len(candidates) :]
+    is_new = firsts == len(candidates) + indices(len(pairs))
+    numbers = np.concatenate([candidates, len(known) + offsets(is_new)[:-1]])
     return np.concatenate([known, pairs[is_new]]), numbers.take(firsts)
 
 

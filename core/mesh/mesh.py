@@ -207,7 +207,7 @@ class Mesh:
         return found
 
     @cached_property
-    def mates(self) -> Ints:
+    def opposite_corners(self) -> Ints:
         """(corners,) the other corner on the same edge, or -1 unless there is exactly one."""
         first, last = self.edge_corners
         both = np.where(self.edge_face_counts == 2, first + last, -1)

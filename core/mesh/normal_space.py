@@ -12,10 +12,10 @@ import numpy as np
 from ..arrays import Floats, Ints, blocks, planar, rows
 from ..jobs import Job
 from ..space import MirrorPlane
-from ..vectors import angle, cross, dot, length, rejected, scaled, unit
+from ..vectors import angle, cross, dot, length, project_to_plane, scaled, unit
 from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from .mesh import Mesh
-from .normals import Fans, Shape
+from .normals import MeshGeometry, SmoothFans
 
 _TURN = 2 * np.pi
 _ALIGNED = 1 - 1e-4
@@ -26,50 +26,56 @@ def encode_normals(mesh: Mesh) -> Job[Attribute]:
     """The mesh's custom normals as int16 angles. They may part only at sharp edges."""
     fans, closing = _fans(mesh)
     yield 0.4
-    directions, pulls = np.empty((2, 3, mesh.count("CORNER")), np.float32).transpose(0, 2, 1)
+    directions, weighted_normals = np.empty((2, 3, mesh.count("CORNER")), np.float32).transpose(0, 2, 1)
     for faces in blocks(mesh.count("FACE"), 8):
-        part = Shape(mesh.face_range(faces), mesh.positions)
+        part = MeshGeometry(mesh.face_range(faces), mesh.positions)
         corners = slice(mesh.face_offsets[faces.start], mesh.face_offsets[faces.stop])
-        directions[corners], pulls[corners] = part.directions, scaled(part.flat_normals, part.corner_angles)
+        directions[corners], weighted_normals[corners] = (
+            part.directions,
+            scaled(part.flat_normals, part.corner_angles),
+        )
         yield 0.4 + 0.3 * faces.stop / mesh.count("FACE")
 
     # The frame: the fan's own normal, and its first edge.
-    up = unit(fans.total(pulls))
-    del pulls
-    right = unit(rejected(rows(directions, fans.leaders), up))
+    up = unit(fans.total(weighted_normals))
+    del weighted_normals
+    right = unit(project_to_plane(rows(directions, fans.leaders), up))
     ahead = cross(up, right)
     yield 0.8
 
     # The scales of the two angles: the mean angle of the fan's edges to its normal, and its sweep.
-    drops = fans.total(angle(directions, rows(up, fans.labels)))
+    polar_sums = fans.total(angle(directions, rows(up, fans.labels)))
     edge_counts = np.bincount(fans.labels, minlength=len(fans)).astype(np.float32)
     sweeps = np.full(len(fans), _TURN, np.float32)
     last_edges, open_fans = -rows(directions, closing[0]), fans.labels.take(closing[1])
-    drops[open_fans] += angle(last_edges, rows(up, open_fans))
+    polar_sums[open_fans] += angle(last_edges, rows(up, open_fans))
     edge_counts[open_fans] += 1
-    sweep = _bearing(last_edges, rows(right, open_fans), rows(ahead, open_fans))
+    sweep = _azimuth(last_edges, rows(right, open_fans), rows(ahead, open_fans))
     sweeps[open_fans] = np.where(np.cos(sweep) < _ALIGNED, sweep, _TURN)
     yield 0.9
 
     normals = mesh.attributes[NORMALS]
     wanted = planar(rows(normals.values, mesh.elements_at(fans.leaders, normals.domain)))
-    tilts = np.arctan2(length(cross(wanted, up)), dot(wanted, up) + np.float32(0))  # Not -0.
-    codes = [_code(tilts, drops / edge_counts), _code(_bearing(wanted, right, ahead), sweeps)]
+    polar_angles = np.arctan2(length(cross(wanted, up)), dot(wanted, up) + np.float32(0))  # Not -0.
+    codes = [
+        _encode_angles(polar_angles, polar_sums / edge_counts),
+        _encode_angles(_azimuth(wanted, right, ahead), sweeps),
+    ]
     return Attribute("CORNER", "INT16_2D", rows(np.stack(codes, axis=1), fans.labels))
 
 
-def _fans(whole: Mesh) -> tuple[Fans, tuple[Ints, Ints]]:
+def _fans(whole: Mesh) -> tuple[SmoothFans, tuple[Ints, Ints]]:
     """Blender's fans. An open one has an extra edge: a sharp side, and the corner at which it ends."""
     mesh = replace(whole)  # A copy, whose cached topology is freed on return.
-    mates = mesh.mates
-    smooth = (mates >= 0) & (mesh.corner_verts.take(mates) != mesh.corner_verts)
+    opposite = mesh.opposite_corners
+    smooth = (opposite >= 0) & (mesh.corner_verts.take(opposite) != mesh.corner_verts)
     if SHARP_EDGE in mesh.attributes:
         smooth &= ~mesh.flagged(SHARP_EDGE, "EDGE").take(mesh.corner_edges)
     if SHARP_FACE in mesh.attributes:
         flat = mesh.flagged(SHARP_FACE, "FACE").take(mesh.corner_faces)
-        smooth &= ~(flat | flat.take(mates))
+        smooth &= ~(flat | flat.take(opposite))
     sharp = np.flatnonzero(~smooth)
-    return Fans.across(mesh, mates, smooth), (sharp, mesh.next_corners.take(sharp))
+    return SmoothFans.across(mesh, opposite, smooth), (sharp, mesh.next_corners.take(sharp))
 
 
 def automatic_along(mesh: Mesh, mirrors: Sequence[MirrorPlane]) -> Mesh:
@@ -85,14 +91,14 @@ def automatic_along(mesh: Mesh, mirrors: Sequence[MirrorPlane]) -> Mesh:
     return mesh.with_attributes({NORMALS: layer.holding(scaled(layer.values, kept))})
 
 
-def _bearing(vectors: Floats, right: Floats, ahead: Floats) -> Floats:
-    bearings = np.arctan2(dot(vectors, ahead), dot(vectors, right))
-    return bearings + (bearings < 0) * np.float32(_TURN)
+def _azimuth(vectors: Floats, right: Floats, ahead: Floats) -> Floats:
+    azimuths = np.arctan2(dot(vectors, ahead), dot(vectors, right))
+    return azimuths + (azimuths < 0) * np.float32(_TURN)
 
 
-def _code(angles: Floats, scales: Floats) -> Ints:
+def _encode_angles(angles: Floats, scales: Floats) -> Ints:
     """Angles up to the scale count up from zero, and the rest of the turn counts down from it."""
     within = angles <= scales
     spans = np.maximum(np.where(within, scales, _TURN - scales), 1e-6)
-    shares = np.where(within, angles, angles - _TURN) / spans
-    return np.rint(np.clip(shares, -1, 1) * np.iinfo(np.int16).max).astype(np.int16)
+    fractions = np.where(within, angles, angles - _TURN) / spans
+    return np.rint(np.clip(fractions, -1, 1) * np.iinfo(np.int16).max).astype(np.int16)

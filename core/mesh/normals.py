@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, flags, indices, planar, renumber, rows, sum_by
-from ..graphs import orbits, within
+from ..graphs import orbits, restrict_successors
 from ..tolerances import SAME_NORMAL, SLIVER
 from ..vectors import angle, cross, length, reciprocal, scaled, unit
 from .layers import SHARP_EDGE, Attribute
@@ -16,7 +16,7 @@ _USUAL_VALENCE = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class MeshGeometry:
     """The measurements of a mesh at one set of positions, each taken when it is first asked for."""
 
     mesh: Mesh
@@ -53,8 +53,8 @@ class Shape:
         if mesh.uniform_size == 4:
             a, b, c = self.sides[0::4], self.sides[1::4], self.sides[2::4]
             return cross(a + b, b + c) / 2
-        spokes = self.corner_points - rows(self.corner_points, mesh.face_offsets.take(mesh.corner_faces))
-        return sum_by(mesh.corner_faces, cross(spokes, self.sides), mesh.count("FACE")) / 2
+        from_first = self.corner_points - rows(self.corner_points, mesh.face_offsets.take(mesh.corner_faces))
+        return sum_by(mesh.corner_faces, cross(from_first, self.sides), mesh.count("FACE")) / 2
 
     @cached_property
     def areas(self) -> Floats:
@@ -62,7 +62,7 @@ class Shape:
         return length(self.area_vectors.astype(np.float64)).astype(self.positions.dtype)
 
     @cached_property
-    def solid(self) -> Flags:
+    def has_area(self) -> Flags:
         """(faces,) whether each face has enough area to have a normal."""
         perimeters = self.mesh.over_faces(np.add, self.side_lengths)
         return self.areas > SLIVER * perimeters**2
@@ -70,7 +70,7 @@ class Shape:
     @cached_property
     def face_normals(self) -> Floats:
         """(faces, 3) of unit length, or zero where the face is not solid."""
-        return scaled(self.area_vectors, self.solid * reciprocal(self.areas))
+        return scaled(self.area_vectors, self.has_area * reciprocal(self.areas))
 
     @cached_property
     def flat_normals(self) -> Floats:
@@ -79,7 +79,7 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class Fans:
+class SmoothFans:
     """The corners round each vertex, in runs with no sharp edge between them."""
 
     labels: Ints
@@ -88,25 +88,27 @@ class Fans:
     """(fans,) the corner whose side is the fan's sharp edge, or the lowest if it has none."""
 
     @classmethod
-    def across(cls, mesh: Mesh, mates: Ints, smooth: Flags) -> "Fans":
+    def across(cls, mesh: Mesh, opposite: Ints, smooth: Flags) -> "SmoothFans":
         """The fans formed by crossing each smooth side to its mate, which must run against it."""
-        around = np.where(smooth, rows(mesh.next_corners, mates), -1)
+        around = np.where(smooth, rows(mesh.next_corners, opposite), -1)
 
         # Nearly every vertex has one small closed fan, and a short walk from its first corner proves it.
-        corners, verts = indices(len(mates)), mesh.corner_verts.astype(np.intp)
+        corners, verts = indices(len(opposite)), mesh.corner_verts.astype(np.intp)
         firsts = np.zeros(len(mesh.positions), np.int32)
         valences = np.bincount(verts, minlength=len(mesh.positions))
         firsts[verts[::-1]] = corners[::-1]
-        walkers, going, closed = firsts, np.ones(len(firsts), bool), np.zeros(len(firsts), bool)
-        for steps in range(1, _USUAL_VALENCE + 1 if len(mates) else 0):
-            walkers = rows(around, walkers)
-            home = going & (walkers == firsts)
+        cursors, going, closed = firsts, np.ones(len(firsts), bool), np.zeros(len(firsts), bool)
+        for steps in range(1, _USUAL_VALENCE + 1 if len(opposite) else 0):
+            cursors = rows(around, cursors)
+            home = going & (cursors == firsts)
             closed |= home & (valences == steps)
-            going &= ~home & (walkers >= 0)
+            going &= ~home & (cursors >= 0)
         leaders = rows(firsts, verts)
 
         others = np.flatnonzero(~rows(closed, verts))
-        leaders[others] = rows(others, orbits(within(rows(around, others), others, len(mates))))
+        leaders[others] = rows(
+            others, orbits(restrict_successors(rows(around, others), others, len(opposite)))
+        )
         return cls(*renumber(leaders))
 
     def __len__(self) -> int:
@@ -116,15 +118,15 @@ class Fans:
         """The sum over each fan of a value on its corners."""
         return sum_by(self.labels, values, len(self))
 
-    def normals(self, shape: Shape, say: Floats | float = 1.0) -> Floats:
-        """(fans, 3) the faces' normals averaged by corner angle, as in Blender, and by `say`."""
-        return unit(self.total(scaled(shape.flat_normals, shape.corner_angles * say)))
+    def normals(self, shape: MeshGeometry, weights: Floats | float = 1.0) -> Floats:
+        """(fans, 3) the faces' normals averaged by corner angle, as in Blender, and by `weights`."""
+        return unit(self.total(scaled(shape.flat_normals, shape.corner_angles * weights)))
 
 
-def parted_sides(mesh: Mesh, mates: Ints, normals: Floats) -> Flags:
+def split_normal_sides(mesh: Mesh, opposite: Ints, normals: Floats) -> Flags:
     """(corners,) whether the faces on either side disagree about the normal at either end."""
-    differs = length(normals - rows(normals, rows(mesh.next_corners, mates))) > SAME_NORMAL
-    return (mates >= 0) & (differs | differs.take(mates))
+    differs = length(normals - rows(normals, rows(mesh.next_corners, opposite))) > SAME_NORMAL
+    return (opposite >= 0) & (differs | differs.take(opposite))
 
 
 def with_partings_marked(mesh: Mesh) -> Mesh:
@@ -132,7 +134,9 @@ def with_partings_marked(mesh: Mesh) -> Mesh:
     normals = mesh.custom_normals()
     if normals is None:
         return mesh
-    parted = flags(mesh.corner_edges[parted_sides(mesh, mesh.mates, normals)], len(mesh.edges))
+    parted = flags(
+        mesh.corner_edges[split_normal_sides(mesh, mesh.opposite_corners, normals)], len(mesh.edges)
+    )
     return mesh.with_attributes(
         {SHARP_EDGE: Attribute("EDGE", "BOOLEAN", parted | mesh.flagged(SHARP_EDGE, "EDGE"))}
     )

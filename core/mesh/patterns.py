@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, offsets, rows
 from .edges import find_edges
 
-_MOST_REMEMBERED = 24
+_MAX_CACHED_RATE = 24
 _WEIGHT_STEP = 2.0**-28
 """A float32 times a multiple of this is exact in float64. So the two faces at an edge give its
 points the very same UV, in whatever order their sums are taken."""
@@ -57,7 +57,7 @@ def pattern(rates: tuple[int, ...]) -> Pattern:
     snaps to the nearest point that the side really has, and the cells that collapse are dropped.
     A quad's side can have rate 0, which makes it a single point: a pole.
     """
-    return (_remembered if max(rates) <= _MOST_REMEMBERED else _pattern)(rates)
+    return (_cached_pattern if max(rates) <= _MAX_CACHED_RATE else _pattern)(rates)
 
 
 def _pattern(rates: tuple[int, ...]) -> Pattern:
@@ -96,7 +96,7 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
     weights = np.concatenate([weights, rows(grid, inside)])
 
     # Only the cells at the rim can collapse. In a quad they are also the only ones whose edges need finding.
-    deep, deep_edges, edges = (
+    interior, interior_edges, edges = (
         grid_topology(size[0] - 1, size[1] - 1) if sides == 4 else (cells[:0], cells[:0], ring[:0])
     )
     at_rim = points[cells]
@@ -106,14 +106,14 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
     edges, corner_edges = find_edges(
         offsets(sizes[sizes > 2]), at_rim[kept], np.concatenate([ring, outline + edges])
     )
-    corner_points = np.append(at_rim[kept], outline + deep.astype(np.int32))
+    corner_points = np.append(at_rim[kept], outline + interior.astype(np.int32))
 
     on_poles = [rim for rim, rate in zip(rims, rates, strict=True) if not rate]
     at_poles = np.isin(cells, np.concatenate(on_poles) if on_poles else ())
     pole_corners = np.flatnonzero(at_poles[kept])
     owners = np.nonzero(kept)[0][pole_corners]
-    shares = at_poles[owners, :, None]
-    pole_weights = (grid[cells[owners]] * shares).sum(axis=1) / shares.sum(axis=1)
+    on_pole = at_poles[owners, :, None]
+    pole_weights = (grid[cells[owners]] * on_pole).sum(axis=1) / on_pole.sum(axis=1)
     corner_samples = corner_points.copy() if on_poles else corner_points
     corner_samples[pole_corners] = len(weights) + indices(len(owners))
     return Pattern(
@@ -121,9 +121,9 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
         rounded(weights),
         on_side,
         steps,
-        offsets(np.append(sizes[sizes > 2], np.full(len(deep), sides))),
+        offsets(np.append(sizes[sizes > 2], np.full(len(interior), sides))),
         corner_points,
-        np.append(corner_edges, outline + deep_edges.astype(np.int32)),
+        np.append(corner_edges, outline + interior_edges.astype(np.int32)),
         edges[outline:],
         size,
         rounded(pole_weights),
@@ -131,7 +131,7 @@ def _pattern(rates: tuple[int, ...]) -> Pattern:
     )
 
 
-_remembered = lru_cache(maxsize=1024)(_pattern)
+_cached_pattern = lru_cache(maxsize=1024)(_pattern)
 
 
 def _snapped(fine: int, coarse: int) -> Ints:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, renumber, rows, run_starts
-from ..graphs import components, within
+from ..graphs import components, restrict_successors
 from ..space.nearness import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
 from ..vectors import cross, dot, extent, length
 from .layers import NORMALS, Attribute
 from .mesh import Mesh
-from .normals import Shape
+from .normals import MeshGeometry
 from .transfer import carry, merge_edges
 
 _WEIGHT_STEPS = 9_600
@@ -29,16 +29,18 @@ class Seams:
     """Whether the two run in opposite directions, as they do in a consistently wound surface."""
     joined: Flags
     """Whether the two are halves of one edge, rather than parts that only touch."""
-    reach: float
+    tolerance: float
     """The widest gap that was bridged."""
 
-    def mates(self, mesh: Mesh) -> Ints:
+    def opposite_corners(self, mesh: Mesh) -> Ints:
         """`mesh.mates` as it would be with every seam closed, less the mates that are wound wrongly."""
-        mates = np.where(mesh.corner_verts.take(mesh.mates) != mesh.corner_verts, mesh.mates, -1)
+        opposite = np.where(
+            mesh.corner_verts.take(mesh.opposite_corners) != mesh.corner_verts, mesh.opposite_corners, -1
+        )
         closing = self.joined & self.opposed
         a, b = self.sides[closing], self.partners[closing]
-        mates[a], mates[b] = b, a
-        return mates
+        opposite[a], opposite[b] = b, a
+        return opposite
 
 
 def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
@@ -50,24 +52,29 @@ def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
     return close_seams(mesh, find_seams(mesh, reach))
 
 
-def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool = False) -> Seams:
+def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bool = False) -> Seams:
     """`on_inner_edges` also finds the borders that stand on an edge between two faces, as fins do."""
     counts = mesh.edge_face_counts
     borders = np.flatnonzero(rows(counts == 1, mesh.corner_edges)).astype(np.int32)
     if not len(borders):
         return Seams(borders, borders, np.zeros(0, bool), np.zeros(0, bool), 0.0)
-    reach = seam_gap(mesh) if reach is None else reach
-    places = indices(len(mesh.positions))
+    tolerance = seam_gap(mesh) if tolerance is None else tolerance
+    position_ids = indices(len(mesh.positions))
     compared = (
-        places.copy() if on_inner_edges else np.unique(rows(mesh.edges, rows(mesh.corner_edges, borders)))
+        position_ids.copy()
+        if on_inner_edges
+        else np.unique(rows(mesh.edges, rows(mesh.corner_edges, borders)))
     )
-    places[compared] = rows(compared, coincident(rows(mesh.positions, compared), reach))
+    position_ids[compared] = rows(compared, coincident(rows(mesh.positions, compared), tolerance))
 
     # One side stands for each edge between shared places. Inner edges come first, to lead bundles.
-    shared = rows(np.bincount(places) > 1, places)
+    shared = rows(np.bincount(position_ids) > 1, position_ids)
     inner = np.flatnonzero((counts > 1) & np.logical_or(*rows(shared, mesh.edges).T))
     sides = np.concatenate([rows(mesh.edge_corners[0], inner), borders]) if len(inner) else borders
-    starts, stops = rows(places, rows(mesh.corner_verts, sides)), rows(places, rows(mesh.next_verts, sides))
+    starts, stops = (
+        rows(position_ids, rows(mesh.corner_verts, sides)),
+        rows(position_ids, rows(mesh.next_verts, sides)),
+    )
     bundles, rising = first_equal(pair_keys(starts, stops)), starts < stops
     is_border = (indices(len(sides)) >= len(inner)) & (starts != stops)
 
@@ -80,7 +87,7 @@ def find_seams(mesh: Mesh, reach: float | None = None, *, on_inner_edges: bool =
     following = np.flatnonzero(is_border & (partners != indices(len(sides))))
     partners = partners[following]
     joined = flags(b, len(sides))[following]
-    return Seams(sides[following], sides[partners], rising[following] != rising[partners], joined, reach)
+    return Seams(sides[following], sides[partners], rising[following] != rising[partners], joined, tolerance)
 
 
 def seam_gap(mesh: Mesh) -> float:
@@ -122,7 +129,10 @@ def _folded(mesh: Mesh, a: Ints, b: Ints) -> Flags:
         return np.zeros(0, bool)
     faces = np.unique(mesh.corner_faces[np.concatenate([a, b])])
     part, corners = mesh.faces_at(faces)
-    shape, (a, b) = Shape(part, mesh.positions), within(np.stack([a, b]), corners, mesh.count("CORNER"))
+    shape, (a, b) = (
+        MeshGeometry(part, mesh.positions),
+        restrict_successors(np.stack([a, b]), corners, mesh.count("CORNER")),
+    )
     inward = [cross(rows(shape.flat_normals, side), rows(shape.directions, side)) for side in (a, b)]
     return dot(*inward) > np.cos(FOLDED)
 
@@ -134,10 +144,10 @@ def close_seams(mesh: Mesh, seams: Seams) -> Mesh:
         return mesh
     ends = np.stack([mesh.corner_verts, mesh.next_verts])
     others = np.where(opposed, ends[::-1, partners], ends[:, partners])
-    return fuse(mesh, ends[:, sides].ravel(), others.ravel(), seams.reach)
+    return merge_vertices(mesh, ends[:, sides].ravel(), others.ravel(), seams.tolerance)
 
 
-def fuse(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Mesh:
+def merge_vertices(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Mesh:
     """Make one vertex of each `a` and `b`, wherever that loses nothing. Corners keep their numbers."""
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
@@ -150,8 +160,8 @@ def fuse(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Mesh:
             mesh = mesh.with_attributes(
                 {name: Attribute("CORNER", layer.kind, rows(layer.values, mesh.corner_verts))}
             )
-    alike = _alike(mesh, a, b, reach)
-    leaders = components(a[alike], b[alike], len(mesh.positions))
+    is_same = _same_data(mesh, a, b, tolerance)
+    leaders = components(a[is_same], b[is_same], len(mesh.positions))
 
     # Fusing two vertices of one face or edge would collapse it.
     at_corners, at_ends = leaders.take(mesh.corner_verts), leaders.take(mesh.edges)
@@ -159,24 +169,24 @@ def fuse(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Mesh:
     pinched[at_ends[at_ends[:, 0] == at_ends[:, 1], 0]] = True
     numbers, kept = renumber(np.where(pinched.take(leaders), indices(len(leaders)), leaders))
 
-    fused = replace(
+    merged = replace(
         mesh,
         positions=rows(mesh.positions, kept),
         corner_verts=numbers.take(mesh.corner_verts),
         edges=numbers.take(mesh.edges),
     )
-    return merge_edges(carry(mesh, fused, {"POINT": kept}))
+    return merge_edges(carry(mesh, merged, {"POINT": kept}))
 
 
-def _alike(mesh: Mesh, a: Ints, b: Ints, reach: float) -> Flags:
+def _same_data(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Flags:
     """Whether the vertices `a` and `b` carry the same data."""
     layers = [layer.values for layer in mesh.attributes.values() if layer.domain == "POINT"]
-    alike = np.ones(len(a), bool)
+    is_same = np.ones(len(a), bool)
     weights = replace(mesh.weights, values=np.round(mesh.weights.values * _WEIGHT_STEPS))
     for values in [*layers, weights.signatures(len(mesh.positions))]:
-        alike &= (rows(values, a) == rows(values, b)).reshape(len(a), -1).all(axis=1)
+        is_same &= (rows(values, a) == rows(values, b)).reshape(len(a), -1).all(axis=1)
     gaps = rows(mesh.positions, a) - rows(mesh.positions, b)
     for key in mesh.shape_keys.values():
         parting = rows(key, a) - rows(key, b) - gaps
-        alike &= dot(parting, parting) <= min(reach, SEAM_GAP * extent(key)) ** 2
-    return alike
+        is_same &= dot(parting, parting) <= min(tolerance, SEAM_GAP * extent(key)) ** 2
+    return is_same

@@ -6,34 +6,38 @@ import numpy as np
 
 from ..arrays import Floats, flags, rows
 from ..settings.mesh import NormalSettings
-from ..tolerances import ANGLE_SLACK
+from ..tolerances import ANGLE_EPSILON
 from ..vectors import dot, scaled, unit
 from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from .mesh import Mesh
-from .normals import Fans, Shape
+from .normals import MeshGeometry, SmoothFans
 from .seams import find_seams
 
 
-def gentle_fans(shape: Shape, angle: float, across_seams: bool, keep_sharp: bool = False) -> Fans:
+def fans_by_angle(
+    shape: MeshGeometry, angle: float, across_seams: bool, keep_sharp: bool = False
+) -> SmoothFans:
     """The corners round each vertex that no edge bending more than this parts."""
     mesh = shape.mesh
-    mates = (
-        find_seams(mesh).mates(mesh)
+    opposite = (
+        find_seams(mesh).opposite_corners(mesh)
         if across_seams
-        else np.where(mesh.corner_verts.take(mesh.mates) != mesh.corner_verts, mesh.mates, -1)
+        else np.where(
+            mesh.corner_verts.take(mesh.opposite_corners) != mesh.corner_verts, mesh.opposite_corners, -1
+        )
     )
-    smooth = mates >= 0
+    smooth = opposite >= 0
     if angle < math.pi:
-        smooth &= dot(shape.flat_normals, rows(shape.flat_normals, mates)) >= math.cos(
-            min(angle + ANGLE_SLACK, math.pi)
+        smooth &= dot(shape.flat_normals, rows(shape.flat_normals, opposite)) >= math.cos(
+            min(angle + ANGLE_EPSILON, math.pi)
         )
     if keep_sharp:
         is_sharp = mesh.flagged(SHARP_EDGE, "EDGE").take(mesh.corner_edges)
-        smooth &= ~(is_sharp | is_sharp.take(mates))
-    return Fans.across(mesh, mates, smooth)
+        smooth &= ~(is_sharp | is_sharp.take(opposite))
+    return SmoothFans.across(mesh, opposite, smooth)
 
 
-def shading_normals(shape: Shape, angle: float | None = None) -> Floats:
+def shading_normals(shape: MeshGeometry, angle: float | None = None) -> Floats:
     """(corners, 3) as Blender would shade them, given the angle of any Smooth by Angle modifier."""
     mesh = shape.mesh
     if (custom := mesh.custom_normals()) is not None:
@@ -46,26 +50,29 @@ def shading_normals(shape: Shape, angle: float | None = None) -> Floats:
         "BOOLEAN",
         mesh.flagged(SHARP_EDGE, "EDGE") | flags(mesh.corner_edges[is_flat], len(mesh.edges)),
     )
-    marked = Shape(mesh.with_attributes({SHARP_EDGE: marks}), shape.positions)
-    fans = gentle_fans(marked, math.pi if angle is None else angle, across_seams=False, keep_sharp=True)
+    marked = MeshGeometry(mesh.with_attributes({SHARP_EDGE: marks}), shape.positions)
+    fans = fans_by_angle(marked, math.pi if angle is None else angle, across_seams=False, keep_sharp=True)
     return rows(fans.normals(marked), fans.labels)
 
 
 def average_normals(mesh: Mesh, settings: NormalSettings | None = None) -> Mesh:
     """The mesh with custom normals, which agree across split seams."""
-    settings, shape = settings or NormalSettings(), Shape(mesh, mesh.positions)
+    settings, shape = settings or NormalSettings(), MeshGeometry(mesh, mesh.positions)
     mesh.check_finite()
-    fans = gentle_fans(shape, settings.crease_angle, across_seams=True, keep_sharp=settings.keep_sharp)
-    say = {
+    fans = fans_by_angle(shape, settings.crease_angle, across_seams=True, keep_sharp=settings.keep_sharp)
+    weights = {
         "EVEN": np.ones(1, np.float32),
         "AREA": shape.areas.take(mesh.corner_faces),
         "ANGLE": shape.corner_angles,
     }[settings.weighting]
     normals = rows(
-        unit(fans.total(scaled(shape.flat_normals, say / max(say.max(initial=0), 1e-30)))), fans.labels
+        unit(fans.total(scaled(shape.flat_normals, weights / max(weights.max(initial=0), 1e-30)))),
+        fans.labels,
     )
-    labels, after = fans.labels, mesh.next_corners.take(mesh.mates)
-    parted = flags(mesh.corner_edges[(mesh.mates >= 0) & (labels != labels.take(after))], len(mesh.edges))
+    labels, after = fans.labels, mesh.next_corners.take(mesh.opposite_corners)
+    parted = flags(
+        mesh.corner_edges[(mesh.opposite_corners >= 0) & (labels != labels.take(after))], len(mesh.edges)
+    )
     return mesh.with_attributes(
         {
             NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals),

@@ -56,8 +56,8 @@ def subdivide(mesh: Mesh, segments: ArrayLike, limit: float = DEFAULT_LIMIT) -> 
     """Cut each edge into its number of segments without curving anything, carrying every layer."""
     rates = np.broadcast_to(np.asarray(segments, np.int32), len(mesh.edges))
     check_subdivision(mesh, rates, limit, "ask for fewer segments")
-    cut = Subdivision(mesh, rates)
-    result = finish(cut.build(cut.flat))
+    subdivision = Subdivision(mesh, rates)
+    result = finish(subdivision.build(subdivision.flat))
     normals = result.attributes.get(NORMALS)
     return result.with_attributes({NORMALS: normals and normals.holding(unit(normals.values))})
 
@@ -130,17 +130,17 @@ class Subdivision:
             keys = keys << 15 | side
         for alike in groups(np.where(sizes > 4, -sizes, keys << 1 | (sizes == 4))):
             corners = parent.face_offsets.take(alike)[:, None] + indices(sizes[alike[0]])
-            cut = pattern(tuple(self.rates[parent.corner_edges[corners[0]]].tolist()))
-            for block in blocks(len(alike), len(cut.weights)):
+            layout = pattern(tuple(self.rates[parent.corner_edges[corners[0]]].tolist()))
+            for block in blocks(len(alike), len(layout.weights)):
                 count = len(alike[block])
                 yield FaceBatch(
                     alike[block],
                     corners[block],
-                    cut,
-                    self._claim("POINT", count * len(cut.inner_weights)),
-                    self._claim("EDGE", count * len(cut.inner_edges)),
-                    self._claim("FACE", count * (len(cut.face_offsets) - 1)),
-                    self._claim("CORNER", count * len(cut.corner_points)),
+                    layout,
+                    self._claim("POINT", count * len(layout.inner_weights)),
+                    self._claim("EDGE", count * len(layout.inner_edges)),
+                    self._claim("FACE", count * (len(layout.face_offsets) - 1)),
+                    self._claim("CORNER", count * len(layout.corner_points)),
                 )
 
     def build(self, place: Callable[[Floats], Floats]) -> Job[Mesh]:
@@ -182,7 +182,7 @@ class Subdivision:
         new = np.empty((self.counts["CORNER"], *like.shape[1:]), like.dtype)
         for faces in self.face_batches:
             values = at_points(faces).astype(like.dtype, copy=False)
-            _spread(values, faces.pattern.corner_samples, new[faces.new_corners])
+            _gather_into(values, faces.pattern.corner_samples, new[faces.new_corners])
         return new
 
     def interpolate(self, layer: Attribute) -> Array:
@@ -203,10 +203,10 @@ class Subdivision:
         if layer.domain == "CORNER":
             return self.at_corners(old, lambda batch: mixed(batch.pattern.sample_weights, batch.corners))
         new = np.zeros((self.counts[layer.domain], *old.shape[1:]), old.dtype)
-        heirs = [(batch.edges, batch.new_edges) for batch in self.edge_batches]
+        child_ranges = [(batch.edges, batch.new_edges) for batch in self.edge_batches]
         if layer.domain == "FACE":
-            heirs = [(batch.faces, batch.new_faces) for batch in self.face_batches]
-        for parents, children in heirs:
+            child_ranges = [(batch.faces, batch.new_faces) for batch in self.face_batches]
+        for parents, children in child_ranges:
             new[children] = np.repeat(rows(old, parents), len(new[children]) // len(parents), axis=0)
         return new
 
@@ -221,7 +221,7 @@ class Subdivision:
         points[:, steps == 0] = parent.corner_verts.take(batch.corners[:, sides[steps == 0]])
         return points, self._first_pieces.take(under).take(sides, axis=1) + ranks
 
-    def _topology(self, share: float) -> Job[tuple[Ints, Ints, Ints, Ints]]:
+    def _topology(self, progress_span: float) -> Job[tuple[Ints, Ints, Ints, Ints]]:
         parent = self.parent
         face_offsets = np.full(self.counts["FACE"] + 1, self.counts["CORNER"], np.int32)
         edges = np.empty((self.counts["EDGE"], 2), np.int32)
@@ -235,16 +235,16 @@ class Subdivision:
             pieces[:, 0, 0], pieces[:, -1, 1] = rows(parent.edges, span.edges).T
 
         for batch in self.face_batches:
-            yield share * batch.new_faces.start / self.counts["FACE"]
-            cut, count = batch.pattern, len(batch.faces)
+            yield progress_span * batch.new_faces.start / self.counts["FACE"]
+            layout, count = batch.pattern, len(batch.faces)
             outline_points, outline_edges = self.outline(batch)
             points = np.concatenate([outline_points, _numbered(batch.new_vertices, count)], axis=1)
             lines = np.concatenate([outline_edges, _numbered(batch.new_edges, count)], axis=1)
-            _spread(points, cut.corner_points, corner_verts[batch.new_corners])
-            _spread(points, cut.inner_edges.ravel(), edges[batch.new_edges])
-            _spread(lines, cut.corner_edges, corner_edges[batch.new_corners])
-            starts = batch.new_corners.start + len(cut.corner_points) * indices(count)
-            face_offsets[batch.new_faces] = (starts[:, None] + cut.face_offsets[:-1]).ravel()
+            _gather_into(points, layout.corner_points, corner_verts[batch.new_corners])
+            _gather_into(points, layout.inner_edges.ravel(), edges[batch.new_edges])
+            _gather_into(lines, layout.corner_edges, corner_edges[batch.new_corners])
+            starts = batch.new_corners.start + len(layout.corner_points) * indices(count)
+            face_offsets[batch.new_faces] = (starts[:, None] + layout.face_offsets[:-1]).ravel()
         return face_offsets, corner_verts, edges, corner_edges
 
     def _weights(self) -> Weights:
@@ -279,7 +279,7 @@ def _numbered(claimed: slice, owners: int) -> Ints:
     return np.arange(claimed.start, claimed.stop, dtype=np.int32).reshape(owners, -1)
 
 
-def _spread(values: Array, points: Ints, out: Array) -> None:
+def _gather_into(values: Array, points: Ints, out: Array) -> None:
     """Write `values[:, points]` straight into `out`. Clipping spares numpy a buffer."""
     shaped = out.reshape(len(values), len(points), *values.shape[2:])
     values.take(points, axis=1, out=shaped, mode="clip")
@@ -287,9 +287,11 @@ def _spread(values: Array, points: Ints, out: Array) -> None:
 
 def _shares_a_wedge(mesh: Mesh) -> bool:
     """Whether two faces share both edges at a corner, and so would cut it off with the same edge."""
-    neighbours = mesh.corner_faces.take(mesh.mates)
-    crowded = (mesh.edge_face_counts > 2).take(mesh.corner_edges)
+    neighbours = mesh.corner_faces.take(mesh.opposite_corners)
+    non_manifold = (mesh.edge_face_counts > 2).take(mesh.corner_edges)
     previous = mesh.previous_corners
-    suspects = np.flatnonzero((neighbours == neighbours.take(previous)) | crowded | crowded.take(previous))
-    wedges = pair_keys(mesh.corner_edges[suspects], mesh.corner_edges[previous[suspects]])
+    candidates = np.flatnonzero(
+        (neighbours == neighbours.take(previous)) | non_manifold | non_manifold.take(previous)
+    )
+    wedges = pair_keys(mesh.corner_edges[candidates], mesh.corner_edges[previous[candidates]])
     return not run_starts(np.sort(wedges)).all()

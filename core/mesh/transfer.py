@@ -12,64 +12,64 @@ from .mesh import Mesh
 
 
 @dataclass(frozen=True, eq=False)
-class Mix:
+class Stencils:
     """New elements, each a weighted sum of old ones. A source of -1 stands for zero."""
 
     offsets: Ints
     """(new + 1,) each new element's range of sources. None is empty, and the nearest source is first."""
     sources: Ints
-    shares: Floats
+    weights: Floats
 
     @classmethod
-    def means(cls, counts: Ints, sources: Ints) -> "Mix":
+    def means(cls, counts: Ints, sources: Ints) -> "Stencils":
         return cls(offsets(counts), sources, np.repeat(np.float32(1) / counts.astype(np.float32), counts))
 
     @property
     def nearest(self) -> Ints:
         return rows(self.sources, self.offsets[:-1])
 
-    def at(self, chosen: Ints) -> "Mix":
+    def at(self, chosen: Ints) -> "Stencils":
         """The mixes of these new elements only."""
         counts = np.diff(self.offsets).take(chosen)
         parts = ragged_ranges(self.offsets.take(chosen), counts)
-        return Mix(offsets(counts), self.sources.take(parts), self.shares.take(parts))
+        return Stencils(offsets(counts), self.sources.take(parts), self.weights.take(parts))
 
-    def of_floats(self, values: Floats) -> Floats:
+    def interpolate(self, values: Floats) -> Floats:
         mixed = np.empty((len(self.offsets) - 1, *values.shape[1:]), values.dtype)
         padded = np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])
         for block in blocks(len(mixed), 4):
             starts = self.offsets[block.start : block.stop + 1]
             parts, counts = slice(starts[0], starts[-1]), np.diff(starts)
-            terms, shares = rows(padded, self.sources[parts]), self.shares[parts]
+            terms, weights = rows(padded, self.sources[parts]), self.weights[parts]
             if counts.min() == counts.max():
                 terms = terms.reshape(len(counts), counts[0], *values.shape[1:])
-                mixed[block] = np.einsum("nk,nk...->n...", shares.reshape(len(counts), -1), terms)
+                mixed[block] = np.einsum("nk,nk...->n...", weights.reshape(len(counts), -1), terms)
             else:
-                mixed[block] = np.add.reduceat((terms.T * shares).T, starts[:-1] - starts[0])
+                mixed[block] = np.add.reduceat((terms.T * weights).T, starts[:-1] - starts[0])
         return mixed
 
-    def of_weights(self, old: Weights) -> Weights:
+    def interpolate_groups(self, old: Weights) -> Weights:
         if not len(old.values):
             return old
         places, entries = old.entries_of(self.sources)
         owners = np.repeat(indices(len(self.offsets) - 1), np.diff(self.offsets)).take(places)
         keys, sums = np.unique(owners.astype(np.int64) << 32 | old.groups.take(entries), return_inverse=True)
-        values = sum_by(sums, old.values.take(entries) * self.shares.take(places), len(keys))
+        values = sum_by(sums, old.values.take(entries) * self.weights.take(places), len(keys))
         return Weights(old.names, (keys >> 32).astype(np.int32), keys.astype(np.int32), values)
 
 
-def transferred(layer: Attribute, source: Ints | Mix) -> Attribute:
+def transferred(layer: Attribute, source: Ints | Stencils) -> Attribute:
     """Floats mix, and the rest take the nearest."""
-    if not isinstance(source, Mix):
+    if not isinstance(source, Stencils):
         return layer.holding(copies(layer.values, source))
     return (
-        layer.holding(source.of_floats(layer.values))
+        layer.holding(source.interpolate(layer.values))
         if layer.interpolates
         else transferred(layer, source.nearest)
     )
 
 
-def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Mix]) -> Mesh:
+def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Stencils]) -> Mesh:
     """`child` with the layers of `parent`.
 
     `sources` gives each element's source in the parent, for the domains that have changed.
@@ -81,7 +81,7 @@ def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Mix]) -> Me
     }
     weights, shape_keys = parent.weights, parent.shape_keys
     if (points := sources.get("POINT")) is not None:
-        weights = points.of_weights(weights) if isinstance(points, Mix) else weights.of(points)
+        weights = points.interpolate_groups(weights) if isinstance(points, Stencils) else weights.of(points)
 
         def carried(values: Floats) -> Floats:
             return transferred(Attribute("POINT", "FLOAT_VECTOR", values), points).values

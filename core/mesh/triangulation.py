@@ -19,7 +19,7 @@ from ..hashing import mix
 from ..vectors import cross, dot, reciprocal, unit
 from .edges import add_edges, next_corners
 from .mesh import Mesh
-from .normals import Shape
+from .normals import MeshGeometry
 from .transfer import carry
 
 _STRAIGHT = 1e-5
@@ -81,7 +81,7 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
     takes a logarithmic number of rounds and ends in no fan of slivers.
     """
     mesh, old_corners = mesh.faces_at(np.flatnonzero(chosen))
-    points, corners = flattened(mesh), indices(len(old_corners))
+    points, corners = to_face_planes(mesh), indices(len(old_corners))
     triangles = [np.empty((0, 3), np.intp)]
     while len(corners):
         starts = np.flatnonzero(run_starts(mesh.corner_faces.take(corners)))
@@ -90,10 +90,10 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
         before, after = indices(len(corners)) - 1, indices(len(corners)) + 1
         before[starts], after[starts + sizes - 1] = starts + sizes - 1, starts
 
-        merit = _merit(rows(points, corners), before, after, polygon)
-        luck = (mix(mesh.corner_verts.take(corners)) >> np.uint64(16)).astype(np.int64)
-        ranks = (merit * 1024).astype(np.int64) << 48 | luck
-        clipped = (merit > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
+        quality = _ear_quality(rows(points, corners), before, after, polygon)
+        tie_breaks = (mix(mesh.corner_verts.take(corners)) >> np.uint64(16)).astype(np.int64)
+        ranks = (quality * 1024).astype(np.int64) << 48 | tie_breaks
+        clipped = (quality > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
         clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even a knot loses a corner.
 
         ears = np.flatnonzero(clipped)
@@ -103,9 +103,9 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
     return old_corners.take(found[np.argsort(mesh.corner_faces.take(found[:, 0]), kind="stable")])
 
 
-def flattened(mesh: Mesh) -> Floats:
+def to_face_planes(mesh: Mesh) -> Floats:
     """(corners, 2) each face laid in its own plane, anticlockwise."""
-    shape = Shape(mesh, mesh.positions.astype(np.float64))
+    shape = MeshGeometry(mesh, mesh.positions.astype(np.float64))
     normals = shape.face_normals
     right = unit(cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     points = rows(shape.positions, mesh.corner_verts)
@@ -113,29 +113,29 @@ def flattened(mesh: Mesh) -> Floats:
     return np.stack([dot(points, rows(axis, mesh.corner_faces)) for axis in axes], axis=1)
 
 
-def _turn(a: Floats, b: Floats) -> Floats:
+def _cross_2d(a: Floats, b: Floats) -> Floats:
     return a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
 
 
-def _merit(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Floats:
+def _ear_quality(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Floats:
     """How good an ear each corner is: from 1 for a sliver to 2 for a regular one, or 0 for none."""
     a, b, c = rows(points, before), points, rows(points, after)
-    convex = _turn(unit(b - a), unit(c - b)) > _STRAIGHT
+    convex = _cross_2d(unit(b - a), unit(c - b)) > _STRAIGHT
     squares = dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c)
-    merit = convex * (1 + 2 * np.sqrt(3) * _turn(b - a, c - b) * reciprocal(squares))
+    quality = convex * (1 + 2 * np.sqrt(3) * _cross_2d(b - a, c - b) * reciprocal(squares))
 
     # Only a corner that is not convex can poke into an ear.
-    dents = np.flatnonzero(~convex)
-    dent_counts = np.bincount(polygon[dents], minlength=polygon[-1] + 1)
-    first_dents = offsets(dent_counts)
-    candidates = np.flatnonzero(convex & (dent_counts > 0)[polygon])
-    for block in ragged_blocks(dent_counts[polygon[candidates]]):
+    reflex = np.flatnonzero(~convex)
+    reflex_counts = np.bincount(polygon[reflex], minlength=polygon[-1] + 1)
+    first_reflex = offsets(reflex_counts)
+    candidates = np.flatnonzero(convex & (reflex_counts > 0)[polygon])
+    for block in ragged_blocks(reflex_counts[polygon[candidates]]):
         owners = polygon[candidates[block]]
-        ears = np.repeat(candidates[block], dent_counts[owners])
-        dent = rows(points, dents[ragged_ranges(first_dents[owners], dent_counts[owners])])
+        ears = np.repeat(candidates[block], reflex_counts[owners])
+        reflex_point = rows(points, reflex[ragged_ranges(first_reflex[owners], reflex_counts[owners])])
         for start, stop in (c, a), (a, b), (b, c):
-            side, reach = rows(stop, ears) - rows(start, ears), dent - rows(start, ears)
-            inside = (_turn(side, reach) >= -_STRAIGHT * dot(side, side)) & (dot(reach, reach) > 0)
-            ears, dent = ears[inside], dent[inside]
-        merit[ears] = 0
-    return merit
+            side, offset = rows(stop, ears) - rows(start, ears), reflex_point - rows(start, ears)
+            inside = (_cross_2d(side, offset) >= -_STRAIGHT * dot(side, side)) & (dot(offset, offset) > 0)
+            ears, reflex_point = ears[inside], reflex_point[inside]
+        quality[ears] = 0
+    return quality

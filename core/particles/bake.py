@@ -19,7 +19,7 @@ def row_count(settings: ParticleSettings) -> int:
     return math.floor((settings.last_frame - settings.frame_start) / settings.store_every) + 1
 
 
-def most_samples(settings: ParticleSettings) -> int:
+def max_samples(settings: ParticleSettings) -> int:
     """A particle has one at birth, one at death, and one at each stored frame between."""
     frames = settings.last_frame - settings.frame_start + settings.store_every
     emitted = settings.count
@@ -35,7 +35,7 @@ def most_samples(settings: ParticleSettings) -> int:
 
 
 def most_bytes(settings: ParticleSettings) -> int:
-    return most_samples(settings) * SAMPLE_BYTES + settings.count * (1 + settings.brood) * PARTICLE_BYTES
+    return max_samples(settings) * SAMPLE_BYTES + settings.count * (1 + settings.brood) * PARTICLE_BYTES
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +91,8 @@ class Bake:
         """What colouring by speed spans. The few extremes, at stagnation points, are left out."""
         speeds = length(self.velocity[self.rows :: max(1, len(self.id) // 50_000)])
         middle = float(np.median(speeds))
-        reach = max(float(np.quantile(np.abs(speeds - middle), 0.95)), 0.01 * middle, 1e-12)
-        return middle - reach, middle + reach
+        half_range = max(float(np.quantile(np.abs(speeds - middle), 0.95)), 0.01 * middle, 1e-12)
+        return middle - half_range, middle + half_range
 
     def at(self, frame: float) -> Moment:
         """Between samples a particle follows a Hermite curve, which is exact in free flight."""
@@ -108,16 +108,18 @@ class Bake:
 
         start = np.maximum(birth, row * settings.store_every)
         span = np.minimum(death, (row + 1) * settings.store_every) - start
-        share = (time - start) / span
+        fraction = (time - start) / span
         p0, p1, v0, v1 = (
             rows(values, at) for values in (self.position, self.velocity) for at in (samples, successors)
         )
-        tangent = scaled(scaled(v0, 1 - share) - scaled(v1, share), span / self.frame_rate)
-        bulge = tangent + scaled(p1 - p0, 2 * share - 1)
+        tangent = scaled(scaled(v0, 1 - fraction) - scaled(v1, fraction), span / self.frame_rate)
+        bulge = tangent + scaled(p1 - p0, 2 * fraction - 1)
         position = (
-            p0 + scaled(p1 - p0, share) + scaled(bulge, share * (1 - share) * ~self.jolted.take(samples))
+            p0
+            + scaled(p1 - p0, fraction)
+            + scaled(bulge, fraction * (1 - fraction) * ~self.jolted.take(samples))
         )
-        velocity, age = v0 + scaled(v1 - v0, share), time - birth
+        velocity, age = v0 + scaled(v1 - v0, fraction), time - birth
 
         tint = (
             age / lifetime
@@ -132,7 +134,7 @@ class Recorder:
     """Writes a bake row by row. Memory that it reserves and never reaches costs nothing."""
 
     def __init__(self, settings: ParticleSettings) -> None:
-        room = most_samples(settings)
+        room = max_samples(settings)
         self.position, self.velocity = np.zeros((room, 3), np.float32), np.zeros((room, 3), np.float32)
         self.id = np.zeros(room, np.int32)
         self.successor = np.zeros(room, np.int32)

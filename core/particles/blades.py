@@ -6,7 +6,7 @@ from ..arrays import Floats, Ints, indices, rows
 from ..limits import check_size
 from ..mesh import Attribute, Mesh
 from ..vectors import cross, scaled, unit
-from .emitters import any_way
+from .emitters import sample_sphere
 from .strands import Strands
 
 _QUAD_BYTES = 170
@@ -20,7 +20,7 @@ def blades(strands: Strands, limit: float) -> Mesh:
     first, last = firsts.take(owners), (firsts + counts - 1).take(owners)
     tangents = unit(rows(points, np.minimum(here + 1, last)) - rows(points, np.maximum(here - 1, first)))
     start, end = rows(tangents, firsts), rows(tangents, firsts + counts - 1)
-    across = unit(cross(start, end + np.float32(0.02) * any_way(0, 0, indices(len(counts)))))
+    across = unit(cross(start, end + np.float32(0.02) * sample_sphere(0, 0, indices(len(counts)))))
     sides = scaled(unit(cross(cross(tangents, rows(across, owners)), tangents)), strands.radii)
     along = (here - first) / np.maximum(last - first, 1)
     return _ribbons(points, sides, along, strands.colours, np.flatnonzero(here < last))

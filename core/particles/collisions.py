@@ -8,16 +8,16 @@ import numpy as np
 
 from ..arrays import Floats, Ints, flags, indices, offsets, planar, rows
 from ..settings.particles import ParticleSettings
-from ..space.crossings import Crossings, Triangles, crossings
+from ..space.segments import SegmentHits, Triangles, intersect_segments
 from ..vectors import dot, length, reciprocal, scaled
 from .pool import LOOSE, Pool
 from .stage import Body
 
-_ROUNDS = 4
+_MAX_BOUNCES = 4
 """Surfaces that a particle may meet in one step. Then it waits where it is."""
 _SKIN = 2e-6
 """The gap left at a surface, as a share of the largest coordinate: many times float32's rounding."""
-_SLACK = 0.02
+_DEFORMING_TOLERANCE = 0.02
 """How much larger the triangles of a deforming collider count as."""
 STILL, MOVING = 0, 1
 
@@ -56,7 +56,7 @@ class _Moves:
     frames: Floats
     """How long it takes."""
 
-    def only(self, chosen: Ints) -> "_Moves":
+    def select(self, chosen: Ints) -> "_Moves":
         return _Moves(*(rows(values, chosen) for values in vars(self).values()))
 
 
@@ -66,25 +66,28 @@ class Colliders:
     def __init__(self, bodies: Sequence[Body], settings: ParticleSettings, frame_rate: float) -> None:
         self.settings, self.frame_rate = settings, frame_rate
         self.movers = [body for body in bodies if body.frames > 1]
-        self.now = [
+        self.current = [
             as_triangles([body for body in bodies if body.frames == 1], 0),
             as_triangles(self.movers, 0),
         ]
-        self.earlier, self.interval = self.now[MOVING], (0.0, 1.0)
-        self.order = self.earlier.tree.order if len(self.earlier.verts) else None
-        self.skin = _SKIN * max(float(np.abs(part.points).max(initial=0)) for part in self.now)
-        self.slack = _SLACK if any(map(_deforms, self.movers)) else 1e-7
-        a, b, _ = self.earlier.corners()
-        self.skins = self.skin, self.skin + self.slack * float(length(b - a).sum()) / max(len(a), 1) / 2
+        self.previous, self.interval = self.current[MOVING], (0.0, 1.0)
+        self.order = self.previous.bvh.order if len(self.previous.verts) else None
+        self.skin = _SKIN * max(float(np.abs(part.points).max(initial=0)) for part in self.current)
+        self.tolerance = _DEFORMING_TOLERANCE if any(map(_deforms, self.movers)) else 1e-7
+        a, b, _ = self.previous.corners()
+        self.skins = self.skin, self.skin + self.tolerance * float(length(b - a).sum()) / max(len(a), 1) / 2
         """Larger triangles leave a lip at each ridge, which a sliding particle must clear."""
         count = settings.count * (1 + settings.brood) if self.movers else 0
-        self.seats, self.grips = np.zeros(count, np.intp), np.zeros((count, 3))
+        self.stuck_triangles, self.stuck_coordinates = np.zeros(count, np.intp), np.zeros((count, 3))
         """By id: the moving triangle that a particle is stuck to, and its place on that."""
 
-    def move_on(self, start: float, stop: float) -> None:
+    def advance_to(self, start: float, stop: float) -> None:
         self.interval = start, stop
         if self.movers:
-            self.earlier, self.now[MOVING] = self.now[MOVING], as_triangles(self.movers, stop, self.order)
+            self.previous, self.current[MOVING] = (
+                self.current[MOVING],
+                as_triangles(self.movers, stop, self.order),
+            )
 
     def resolve(self, before: Pool, after: Pool, frames: Floats) -> list[Impacts]:
         """Correct `after`, which is where free flight for so many frames led."""
@@ -98,25 +101,25 @@ class Colliders:
         )
         if len(held := np.flatnonzero(before.holder != LOOSE)):
             self._hold(before, after, held)
-            moves = moves.only(np.flatnonzero(before.holder == LOOSE))
+            moves = moves.select(np.flatnonzero(before.holder == LOOSE))
         impacts: list[Impacts] = []
-        for number in range(_ROUNDS):
+        for number in range(_MAX_BOUNCES):
             is_first = number == 0 and bool(self.movers)
-            late = (
+            elapsed = (
                 (before.birth.take(moves.particles) - self.interval[0]) / np.ptp(self.interval)
                 if is_first
                 else None
             )
-            found = self._hits(moves, late)
+            found = self._hits(moves, elapsed)
             rest = [
-                self._respond(after, moves.only(hits.segments), hits, part, impacts) for part, hits in found
+                self._respond(after, moves.select(hits.segments), hits, part, impacts) for part, hits in found
             ]
             if not rest:
                 break
             moves = _Moves(
                 *(planar(np.concatenate(f)) for f in zip(*(vars(m).values() for m in rest), strict=True))
             )
-            after.position[moves.particles] = moves.stop if number + 1 < _ROUNDS else moves.start
+            after.position[moves.particles] = moves.stop if number + 1 < _MAX_BOUNCES else moves.start
         return impacts
 
     def _hold(self, before: Pool, after: Pool, held: Ints) -> None:
@@ -124,80 +127,91 @@ class Colliders:
         riders = held[before.holder.take(held) == MOVING]
         if len(riders):
             ids = after.ids.take(riders)
-            after.position[riders] = self.now[MOVING].at(self.seats.take(ids), rows(self.grips, ids))
-            after.velocity[riders] = self._velocity(self.seats.take(ids), rows(self.grips, ids))
+            after.position[riders] = self.current[MOVING].at(
+                self.stuck_triangles.take(ids), rows(self.stuck_coordinates, ids)
+            )
+            after.velocity[riders] = self._velocity(
+                self.stuck_triangles.take(ids), rows(self.stuck_coordinates, ids)
+            )
 
-    def _velocity(self, triangles: Ints, places: Floats) -> Floats:
-        travel = self.now[MOVING].at(triangles, places) - self.earlier.at(triangles, places)
+    def _velocity(self, triangles: Ints, coordinates: Floats) -> Floats:
+        travel = self.current[MOVING].at(triangles, coordinates) - self.previous.at(triangles, coordinates)
         return travel * (self.frame_rate / np.ptp(self.interval))
 
-    def _hits(self, moves: _Moves, late: Floats | None) -> list[tuple[int, Crossings]]:
+    def _hits(self, moves: _Moves, elapsed: Floats | None) -> list[tuple[int, SegmentHits]]:
         """The nearest hit of each move, by the set that it is on.
 
         Only a first move sees that set in motion.
         """
-        still = crossings(self.now[STILL], moves.start, moves.stop).nearest()
+        still = intersect_segments(self.current[STILL], moves.start, moves.stop).nearest()
         found = [still]
         if self.movers:
-            sweep: Any = () if late is None else (self.earlier, late.clip(0, 1), self.slack)
-            found.append(crossings(self.now[MOVING], moves.start, moves.stop, *sweep).nearest())
-            shares = np.full((2, len(moves.start)), np.inf)
-            for row, hits in zip(shares, found, strict=True):
-                row[hits.segments] = hits.shares
-            winners = shares.argmin(axis=0)
-            found = [hits.only(np.flatnonzero(winners[hits.segments] == n)) for n, hits in enumerate(found)]
+            sweep: Any = () if elapsed is None else (self.previous, elapsed.clip(0, 1), self.tolerance)
+            found.append(intersect_segments(self.current[MOVING], moves.start, moves.stop, *sweep).nearest())
+            fractions = np.full((2, len(moves.start)), np.inf)
+            for row, hits in zip(fractions, found, strict=True):
+                row[hits.segments] = hits.fractions
+            winners = fractions.argmin(axis=0)
+            found = [hits.select(np.flatnonzero(winners[hits.segments] == n)) for n, hits in enumerate(found)]
         return [(part, hits) for part, hits in enumerate(found) if len(hits.segments)]
 
     def _respond(
-        self, pool: Pool, moves: _Moves, hits: Crossings, part: int, impacts: list[Impacts]
+        self, pool: Pool, moves: _Moves, hits: SegmentHits, part: int, impacts: list[Impacts]
     ) -> _Moves:
         """Stop each just short of its surface, on the path known to be clear.
 
         Returns the moves that follow.
         """
-        settings, who, shape = self.settings, moves.particles, self.now[part]
+        settings, particles, shape = self.settings, moves.particles, self.current[part]
         fall = hits.starts[:, 2] - hits.stops[:, 2]
-        reached = np.maximum(hits.shares - self.skins[part] / np.abs(fall), 0)
-        places, unspent = hits.places(reached), (1 - reached).astype(np.float32)
-        contact = shape.at(hits.triangles, places).astype(np.float32)
+        reached = np.maximum(hits.fractions - self.skins[part] / np.abs(fall), 0)
+        coordinates, unspent = hits.coordinates_at(reached), (1 - reached).astype(np.float32)
+        contact = shape.at(hits.triangles, coordinates).astype(np.float32)
         normals = scaled(shape.normals(hits.triangles), np.sign(fall)).astype(np.float32)
         left = moves.frames * unspent
-        when = np.minimum(pool.death.take(who), np.float32(self.interval[1])) - left
-        first = np.flatnonzero(~pool.has_hit.take(who))
-        impacts.append(Impacts(who[first], when[first], rows(contact, first), rows(normals, first)))
-        pool.position[who], pool.jolted[who], pool.has_hit[who] = contact, True, True
+        when = np.minimum(pool.death.take(particles), np.float32(self.interval[1])) - left
+        first = np.flatnonzero(~pool.has_hit.take(particles))
+        impacts.append(Impacts(particles[first], when[first], rows(contact, first), rows(normals, first)))
+        pool.position[particles], pool.jolted[particles], pool.has_hit[particles] = contact, True, True
         if settings.on_hit == "DIE":
-            pool.death[who] = when
-            return moves.only(indices(0))
+            pool.death[particles] = when
+            return moves.select(indices(0))
 
         # From here on, velocities are relative to the surface.
         surface = (
-            self._velocity(hits.triangles, places).astype(np.float32) if part == MOVING else np.float32(0)
+            self._velocity(hits.triangles, coordinates).astype(np.float32)
+            if part == MOVING
+            else np.float32(0)
         )
         gain = scaled(moves.final - moves.velocity, unspent)
         arriving = moves.final - gain - surface
-        leaving = _rebound(arriving, normals, settings.bounce, settings.friction)
+        leaving = _collision_response(arriving, normals, settings.bounce, settings.friction)
         final = leaving + gain
         sliding = np.flatnonzero(dot(final + leaving, normals) <= 0)  # It would be back within the step.
-        leaving[sliding] = _rebound(rows(arriving, sliding), rows(normals, sliding), 0, settings.friction)
-        final[sliding] = _rebound(
+        leaving[sliding] = _collision_response(
+            rows(arriving, sliding), rows(normals, sliding), 0, settings.friction
+        )
+        final[sliding] = _collision_response(
             rows(arriving + gain, sliding), rows(normals, sliding), 0, settings.friction
         )
         travel = scaled(leaving + final, left / np.float32(2 * self.frame_rate)) + scaled(
-            normals, np.maximum(self.skins[part] - np.abs(places[:, 2]), self.skin).astype(np.float32)
+            normals, np.maximum(self.skins[part] - np.abs(coordinates[:, 2]), self.skin).astype(np.float32)
         )
 
-        is_held = np.full(len(who), settings.on_hit == "STICK")
+        is_held = np.full(len(particles), settings.on_hit == "STICK")
         if settings.friction and not self.movers:
-            is_held |= flags(sliding, len(who)) & (length(final) == 0)
+            is_held |= flags(sliding, len(particles)) & (length(final) == 0)
         held = np.flatnonzero(is_held)
-        final[held], pool.holder[who[held]] = 0, part
+        final[held], pool.holder[particles[held]] = 0, part
         if part == MOVING:
-            ids = pool.ids.take(who[held])
-            self.seats[ids], self.grips[ids] = hits.triangles[held], rows(places, held)
-        pool.velocity[who] = final + surface
-        following = _Moves(who, contact, contact + travel, leaving + surface, final + surface, left)
-        return following.only(np.flatnonzero(~is_held))
+            ids = pool.ids.take(particles[held])
+            self.stuck_triangles[ids], self.stuck_coordinates[ids] = (
+                hits.triangles[held],
+                rows(coordinates, held),
+            )
+        pool.velocity[particles] = final + surface
+        following = _Moves(particles, contact, contact + travel, leaving + surface, final + surface, left)
+        return following.select(np.flatnonzero(~is_held))
 
 
 def _deforms(body: Body) -> bool:
@@ -206,7 +220,7 @@ def _deforms(body: Body) -> bool:
     )
 
 
-def _rebound(velocity: Floats, normals: Floats, bounce: float, friction: float) -> Floats:
+def _collision_response(velocity: Floats, normals: Floats, bounce: float, friction: float) -> Floats:
     """Coulomb friction takes sideways speed in proportion to the impulse, whatever the frame rate."""
     into = dot(velocity, normals)
     sideways, impact = velocity - scaled(normals, into), np.maximum(-into, 0)

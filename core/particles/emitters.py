@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, indices, planar, rows, sum_by
 from ..errors import InputError
 from ..noise import white
 from ..settings.particles import ParticleSettings
-from ..space.crossings import Crossings, Triangles, crossings
+from ..space.segments import SegmentHits, Triangles, intersect_segments
 from ..vectors import cross, dot, length, scaled, transformed, unit
 from .flow import Domain
 from .stage import Body
@@ -22,16 +22,16 @@ _THINNEST = 1e-3
 _INLET_TRIES = 20_000
 
 
-def chance(seed: int, layer: int, ids: Ints, columns: int = 0) -> Floats:
+def uniform(seed: int, layer: int, ids: Ints, columns: int = 0) -> Floats:
     """From 0 to 1 for each id: (n,), or (n, columns)."""
     values = white(seed, layer, indices(columns)[:, None], ids).T if columns else white(seed, layer, ids)
     return (values + 1) / 2
 
 
-def within_cone(axes: Floats, angle: float, chances: Floats) -> Floats:
+def sample_cone(axes: Floats, angle: float, uniforms: Floats) -> Floats:
     """Unit vectors spread evenly over a cone about each unit axis, from (n, 2) chances."""
-    height = 1 - chances[:, 0] * np.float32(1 - np.cos(angle))
-    radius, turn = np.sqrt(np.maximum(1 - height**2, 0)), np.float32(2 * np.pi) * chances[:, 1]
+    height = 1 - uniforms[:, 0] * np.float32(1 - np.cos(angle))
+    radius, turn = np.sqrt(np.maximum(1 - height**2, 0)), np.float32(2 * np.pi) * uniforms[:, 1]
     upright = np.abs(axes[:, 2:]) > 0.7
     right = unit(cross(axes, planar(np.where(upright, _X, _Z))))
     return (
@@ -41,8 +41,8 @@ def within_cone(axes: Floats, angle: float, chances: Floats) -> Floats:
     )
 
 
-def any_way(seed: int, layer: int, ids: Ints) -> Floats:
-    return within_cone(planar(np.tile(_Z, (len(ids), 1))), np.pi, chance(seed, layer, ids, 2))
+def sample_sphere(seed: int, layer: int, ids: Ints) -> Floats:
+    return sample_cone(planar(np.tile(_Z, (len(ids), 1))), np.pi, uniform(seed, layer, ids, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +80,9 @@ def surface_sites(body: Body, settings: ParticleSettings) -> Sites:
 
     # A density that is linear over a triangle is a sum of three, each of which peaks at one corner.
     ids = indices(settings.count)
-    picks = chance(settings.seed, 0, ids) * totals[-1]
+    picks = uniform(settings.seed, 0, ids) * totals[-1]
     triangles, peaks = np.divmod(np.searchsorted(totals, np.clip(picks, 1e-300, totals[-1])), 3)
-    drawn = -np.log(np.maximum(chance(settings.seed, 1, ids, 4), np.float32(1e-9))) + np.float32(1e-9)
+    drawn = -np.log(np.maximum(uniform(settings.seed, 1, ids, 4), np.float32(1e-9))) + np.float32(1e-9)
     weights = drawn[:, :3] + drawn[:, 3:] * (peaks[:, None] == np.arange(3))
     return Sites(triangles[:, None], (weights / weights.sum(axis=1, keepdims=True))[:, None])
 
@@ -93,38 +93,40 @@ def volume_sites(body: Body, settings: ParticleSettings) -> Sites:
     if not len(body.triangles):
         raise refusal
     shape = Triangles(body.points[0], body.triangles)
-    low, high = shape.tree.low, shape.tree.high
+    low, high = shape.bvh.low, shape.bvh.high
     found: list[tuple[Ints, Floats]] = []
     tried, batch = 0, min(max(2 * settings.count, 4000), _TRIES)
     while sum(len(triangles) for triangles, _ in found) < settings.count:
-        points = low + chance(settings.seed, 2, tried + indices(batch), 3) * (high - low)
-        reach = np.array([0, 0, 1.01 * (high - low)[2]])
-        above, below = (crossings(shape, points, points + way * reach) for way in (1, -1))
+        points = low + uniform(settings.seed, 2, tried + indices(batch), 3) * (high - low)
+        ray = np.array([0, 0, 1.01 * (high - low)[2]])
+        above, below = (intersect_segments(shape, points, points + sign * ray) for sign in (1, -1))
         inside = (_winding(above, batch) != 0) & (_winding(below, batch) != 0)
         if not tried and inside.mean() < _THINNEST:
             raise refusal
-        ends = [hits.only(np.flatnonzero(inside.take(hits.segments))).nearest() for hits in (above, below)]
-        rise = ends[1].shares / np.maximum(ends[0].shares + ends[1].shares, 1e-30)
-        weights = [_weights(end) * share[:, None] for end, share in zip(ends, (rise, 1 - rise), strict=True)]
+        ends = [hits.select(np.flatnonzero(inside.take(hits.segments))).nearest() for hits in (above, below)]
+        rise = ends[1].fractions / np.maximum(ends[0].fractions + ends[1].fractions, 1e-30)
+        weights = [
+            _weights(end) * fraction[:, None] for end, fraction in zip(ends, (rise, 1 - rise), strict=True)
+        ]
         found.append((np.stack([end.triangles for end in ends], axis=1), np.stack(weights, axis=1)))
         tried += batch
     triangles, blends = (np.concatenate(parts)[: settings.count] for parts in zip(*found, strict=True))
     return Sites(triangles, blends.astype(np.float32))
 
 
-def _winding(hits: Crossings, count: int) -> Floats:
+def _winding(hits: SegmentHits, count: int) -> Floats:
     return sum_by(hits.segments, np.sign(hits.stops[:, 2] - hits.starts[:, 2]), count)
 
 
-def _weights(hits: Crossings) -> Floats:
-    u, v, _ = hits.places(hits.shares).T
+def _weights(hits: SegmentHits) -> Floats:
+    u, v, _ = hits.coordinates_at(hits.fractions).T
     return np.stack([1 - u - v, u, v], axis=1)
 
 
-def upstream(domain: Domain, stream: Callable[[Floats], Floats], settings: ParticleSettings) -> Floats:
+def inlet_points(domain: Domain, stream: Callable[[Floats], Floats], settings: ParticleSettings) -> Floats:
     """Points on the domain's walls, as densely as the stream enters. If it enters nowhere, points inside."""
     tries = indices(max(_INLET_TRIES, 6 * settings.count))
-    places, axes = domain.inlet * (2 * chance(settings.seed, 3, tries, 3) - 1), tries % 3
+    places, axes = domain.inlet * (2 * uniform(settings.seed, 3, tries, 3) - 1), tries % 3
     inside = transformed(places[: settings.count], domain.matrix)
     places[tries, axes] = walls = np.where(tries % 2, np.float32(0.9999), np.float32(-0.9999))
     points = transformed(places, domain.matrix).astype(np.float32)
@@ -134,7 +136,7 @@ def upstream(domain: Domain, stream: Callable[[Floats], Floats], settings: Parti
         return inside
     totals = np.cumsum(inflow / domain.sides[axes])
     picks = np.searchsorted(totals, (indices(settings.count) + 0.5) / settings.count * totals[-1])
-    return points[picks[np.argsort(chance(settings.seed, 4, indices(settings.count)), kind="stable")]]
+    return points[picks[np.argsort(uniform(settings.seed, 4, indices(settings.count)), kind="stable")]]
 
 
 def launch(
@@ -147,16 +149,18 @@ def launch(
     travel = np.zeros((1, 3), np.float32)
     if body.frames > 1:
         later = _posed(body, sites, np.minimum(frames + 1, body.frames - 1))
-        travel, share = later[0] - position, (births - frames).astype(np.float32)
+        travel, fraction = later[0] - position, (births - frames).astype(np.float32)
         position, normal, axis = (
-            a + scaled(b - a, share) for a, b in zip((position, normal, axis), later, strict=True)
+            a + scaled(b - a, fraction) for a, b in zip((position, normal, axis), later, strict=True)
         )
     up = np.zeros_like(position) + _Z
-    way = unit({"UP": up, "AXIS": axis, "NORMAL": normal}[settings.aim])
-    speeds = settings.speed * (1 - settings.variation * chance(seed, 5, ids))
-    velocity = scaled(within_cone(way, settings.spread, chance(seed, 6, ids, 2)), speeds)
+    direction = unit({"UP": up, "AXIS": axis, "NORMAL": normal}[settings.aim])
+    speeds = settings.speed * (1 - settings.variation * uniform(seed, 5, ids))
+    velocity = scaled(sample_cone(direction, settings.spread, uniform(seed, 6, ids, 2)), speeds)
     if settings.scatter:
-        position = position + scaled(any_way(seed, 7, ids), settings.scatter * np.cbrt(chance(seed, 8, ids)))
+        position = position + scaled(
+            sample_sphere(seed, 7, ids), settings.scatter * np.cbrt(uniform(seed, 8, ids))
+        )
     return position, velocity + np.float32(settings.inherit * frame_rate) * travel, normal
 
 

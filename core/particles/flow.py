@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..graphs import components
 from ..jobs import Job, portion
 from ..solvers import conjugate_gradients
-from ..space.crossings import Triangles, crossings
+from ..space.segments import Triangles, intersect_segments
 from ..vectors import cross, length, scaled, transformed, unit
 
 _CELLS = 60_000
@@ -33,7 +33,7 @@ class Domain:
             raise InputError("The domain is flat: give it a size along all three axes")
 
     @classmethod
-    def round_about(cls, points: Floats, wind: tuple[float, ...]) -> "Domain":
+    def enclosing(cls, points: Floats, wind: tuple[float, ...]) -> "Domain":
         along = unit(np.array(wind if any(wind) else (1.0, 0, 0), float))
         across = unit(cross(np.eye(3)[2 if abs(along[2]) < 0.9 else 0], along))
         axes = np.stack([along, across, cross(along, across)], axis=1)
@@ -56,7 +56,7 @@ class Domain:
     def local(self, points: Floats) -> Floats:
         return planar(transformed(points, np.linalg.inv(self.matrix)))
 
-    def share_inside(self, starts: Floats, stops: Floats) -> Floats:
+    def exit_fractions(self, starts: Floats, stops: Floats) -> Floats:
         """How far along each segment it leaves the box, or 1."""
         a, b = self.local(starts), self.local(stops)
         beyond, outward = np.abs(b) - 1, np.sign(b) * (b - a)
@@ -86,17 +86,22 @@ class VelocityGrid:
         counts = np.array(self.values.shape[:3])
         places = ((self.domain.local(points).clip(-1, 1) + 1) * ((counts - 1) / 2)).astype(np.float32)
         cells = np.minimum(places.astype(np.int32), counts - 2)
-        shares, strides = (places - cells).astype(np.float32), np.array([counts[1] * counts[2], counts[2], 1])
+        fractions, strides = (
+            (places - cells).astype(np.float32),
+            np.array([counts[1] * counts[2], counts[2], 1]),
+        )
         firsts = cells @ strides
         values = [rows(self._table, firsts + strides @ corner) for corner in product((0, 1), repeat=3)]
         for axis in 2, 1, 0:
             values = [
-                a + scaled(b - a, shares[:, axis]) for a, b in zip(values[::2], values[1::2], strict=True)
+                a + scaled(b - a, fractions[:, axis]) for a, b in zip(values[::2], values[1::2], strict=True)
             ]
         return values[0]
 
 
-def steering(domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Floats]) -> Job[VelocityGrid]:
+def potential_flow(
+    domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Floats]
+) -> Job[VelocityGrid]:
     """What to add to the stream so that it parts round the obstacles, and gathers nowhere.
 
     Neighbouring nodes of a lattice are linked unless a triangle cuts the link. The stream is stopped
@@ -109,19 +114,21 @@ def steering(domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Fl
     cuts, stopped = [], []
     for axis in range(3):
         starts, stops = _ends(nodes, axis)
-        hit = crossings(obstacles, starts.reshape(-1, 3), stops.reshape(-1, 3)).segments
+        hit = intersect_segments(obstacles, starts.reshape(-1, 3), stops.reshape(-1, 3)).segments
         cuts.append(flags(hit, starts[..., 0].size).reshape(starts.shape[:3]))
         flux = np.zeros(starts.shape[:3], np.float32)
         flux[cuts[-1]] = -stream(((starts + stops) / 2)[cuts[-1]].astype(np.float32)) @ domain.axes[axis]
         stopped.append(flux)
         yield 0.05 * (axis + 1)
-    openness = [(~cut / gap).astype(np.float32) for cut, gap in zip(cuts, spacing, strict=True)]
-    for axis, links in enumerate(openness):  # Beyond the walls, pressure falls as the square of the distance.
+    conductance = [(~cut / gap).astype(np.float32) for cut, gap in zip(cuts, spacing, strict=True)]
+    for axis, links in enumerate(
+        conductance
+    ):  # Beyond the walls, pressure falls as the square of the distance.
         np.moveaxis(links, axis, 0)[[0, -1]] *= 4 / (counts[axis] + 4)
 
     def gradient(pressure: Floats) -> list[Floats]:
         padded = np.pad(pressure, 1)
-        return [np.subtract(*_ends(padded, axis)) * openness[axis] for axis in range(3)]
+        return [np.subtract(*_ends(padded, axis)) * conductance[axis] for axis in range(3)]
 
     def outflow(fluxes: list[Floats]) -> Floats:
         x, y, z = (np.diff(flux, axis=axis) / float(spacing[axis]) for axis, flux in enumerate(fluxes))
@@ -130,12 +137,12 @@ def steering(domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Fl
     pressure = yield from portion(
         conjugate_gradients(lambda guess: outflow(gradient(guess)), -outflow(stopped)), 0.15, 1
     )
-    totals, shares = np.zeros((2, *counts, 3), np.float32)
+    totals, link_counts = np.zeros((2, *counts, 3), np.float32)
     for axis, flux in enumerate(gradient(pressure)):
-        for sums, values in (totals, flux), (shares, ~cuts[axis] * np.float32(1)):
+        for sums, values in (totals, flux), (link_counts, ~cuts[axis] * np.float32(1)):
             sums[..., axis] = np.delete(values, 0, axis) + np.delete(values, -1, axis)
-    known = (shares > 0) & _is_outside(cuts, nodes.shape[:3])[..., None]
-    return VelocityGrid(domain, _extended(totals / np.maximum(shares, 1), known))
+    known = (link_counts > 0) & _is_outside(cuts, nodes.shape[:3])[..., None]
+    return VelocityGrid(domain, _extrapolated(totals / np.maximum(link_counts, 1), known))
 
 
 def _is_outside(cuts: list[Flags], shape: tuple[int, ...]) -> Flags:
@@ -145,7 +152,7 @@ def _is_outside(cuts: list[Flags], shape: tuple[int, ...]) -> Flags:
     return (components(a, b, numbers.max() + 1)[1:] == 0).reshape([n - 2 for n in shape])
 
 
-def _extended(values: Floats, known: Flags) -> Floats:
+def _extrapolated(values: Floats, known: Flags) -> Floats:
     """The stream carried a little way into the obstacles, or it would seem to drag along them."""
     for _ in range(2):
         values = values * known

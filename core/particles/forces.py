@@ -20,9 +20,11 @@ def turbulence(points: Floats, seconds: float, size: float, seed: int) -> Floats
     Each wave pushes across its own direction, so none has divergence.
     """
     waves, steps = Waves.of(seed, _WAVES, _OCTAVES, 0.5), indices(_WAVES)
-    pushes = scaled(unit(cross(waves.vectors, white(seed, 93, steps[:, None], indices(3)))), waves.amplitudes)
+    amplitudes = scaled(
+        unit(cross(waves.vectors, white(seed, 93, steps[:, None], indices(3)))), waves.amplitudes
+    )
     drift = white(seed, 94, steps) * length(waves.vectors) * (2 * seconds / np.pi)
-    return waves.mixed(points / np.float32(max(size, 1e-9)), pushes.T, drift)
+    return waves.evaluate(points / np.float32(max(size, 1e-9)), amplitudes.T, drift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,13 @@ class Forces:
         settings, seconds = self.settings, frame / self.stage.frame_rate
         weight = settings.gravity * (settings.motion == "THROWN")
         gravity = track_at(np.atleast_2d(self.stage.gravity), frame)
-        push = (np.array([settings.wind]) + weight * gravity).astype(np.float32)
+        acceleration = (np.array([settings.wind]) + weight * gravity).astype(np.float32)
         drag: Floats | float = settings.drag
         if settings.turbulence:
-            push = settings.turbulence * turbulence(points, seconds, settings.eddy_size, settings.seed) + push
+            acceleration = (
+                settings.turbulence * turbulence(points, seconds, settings.eddy_size, settings.seed)
+                + acceleration
+            )
         for force in self.stage.forces:
             matrix = track_at(force.matrices, frame).astype(np.float32)
             offsets = points - matrix[:3, 3]
@@ -49,8 +54,10 @@ class Forces:
             if force.kind == "DRAG":
                 drag = drag + np.maximum(strength, 0)
             else:
-                push = scaled(self._direction(force, offsets, matrix[:3, :3], seconds), strength) + push
-        return push, drag
+                acceleration = (
+                    scaled(self._direction(force, offsets, matrix[:3, :3], seconds), strength) + acceleration
+                )
+        return acceleration, drag
 
     def _direction(self, force: Force, offsets: Floats, axes: Floats, seconds: float) -> Floats:
         if force.kind == "FORCE":

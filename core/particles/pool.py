@@ -42,5 +42,5 @@ class Pool:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Pool(*(planar(np.concatenate(pair)) for pair in pairs))
 
-    def only(self, chosen: Ints) -> "Pool":
+    def select(self, chosen: Ints) -> "Pool":
         return Pool(*(rows(values, chosen) for values in vars(self).values()))

@@ -94,19 +94,21 @@ def particle_preset(
     preset: str = "FOUNTAIN", across: float = 2.0, frame_rate: float = 24.0, **given: Any
 ) -> ParticleSettings:
     """A preset for an emitter this far across, with any settings that are given in place of its own."""
-    drawn = replace(ParticleSettings(preset=preset), **_PARTICLES[preset])
-    scale = max(across / 2, _SLOWEST**-2) if drawn.gravity else across / 2
-    slowing = min(math.sqrt(scale), _SLOWEST) if drawn.gravity else 1
-    fitted = _scaled(drawn, {name: scale**a * slowing**b for name, (a, b) in _DIMENSIONS.items()})
+    reference = replace(ParticleSettings(preset=preset), **_PARTICLES[preset])
+    scale = max(across / 2, _SLOWEST**-2) if reference.gravity else across / 2
+    slowing = min(math.sqrt(scale), _SLOWEST) if reference.gravity else 1
+    fitted = _scaled(reference, {name: scale**a * slowing**b for name, (a, b) in _DIMENSIONS.items()})
     fitted = _scaled(fitted, dict.fromkeys(("lifetime", "spawn_lifetime"), frame_rate / 24))
-    frames = given.get("frame_end", drawn.frame_end) - given.get("frame_start", drawn.frame_start) + 1
-    return replace(fitted, **{"count": round(drawn.count * max(frames * 24 / frame_rate, 25) / 250), **given})
+    frames = given.get("frame_end", reference.frame_end) - given.get("frame_start", reference.frame_start) + 1
+    return replace(
+        fitted, **{"count": round(reference.count * max(frames * 24 / frame_rate, 25) / 250), **given}
+    )
 
 
 def strand_preset(preset: str = "GRASS", across: float = 2.0, **given: Any) -> StrandSettings:
     """As `particle_preset`."""
-    drawn = replace(StrandSettings(preset=preset), **_STRANDS[preset])
-    fitted = _scaled(drawn, dict.fromkeys(("length", "width", "clump_size"), across / 2))
+    reference = replace(StrandSettings(preset=preset), **_STRANDS[preset])
+    fitted = _scaled(reference, dict.fromkeys(("length", "width", "clump_size"), across / 2))
     return replace(fitted, **given)
 
 

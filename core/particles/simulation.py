@@ -13,8 +13,8 @@ from ..settings.particles import ParticleSettings
 from ..vectors import dot, scaled
 from .bake import Bake, Particles, Recorder, most_bytes, row_count
 from .collisions import Colliders, Impacts, as_triangles
-from .emitters import Sites, any_way, chance, launch, surface_sites, upstream, volume_sites
-from .flow import Domain, VelocityGrid, steering
+from .emitters import Sites, inlet_points, launch, sample_sphere, surface_sites, uniform, volume_sites
+from .flow import Domain, VelocityGrid, potential_flow
 from .forces import Forces
 from .pool import Pool
 from .stage import Stage
@@ -40,19 +40,19 @@ def simulate_job(
     check_bake(settings, limit)
     world = World(settings, stage)
     unborn = world.emit(sites)
-    yield from portion(world.steer(), 0, 0.1)
-    recorder, pool, emitted = Recorder(settings), unborn.only(indices(0)), 0
+    yield from portion(world.solve_flow(), 0, 0.1)
+    recorder, pool, emitted = Recorder(settings), unborn.select(indices(0)), 0
     count, steps = row_count(settings), settings.store_every * settings.substeps
     for row in range(count):
         for start, stop in pairwise(
             (settings.store_every * (row + np.arange(steps + 1) / steps)).astype(np.float32)
         ):
             due = int(np.searchsorted(unborn.birth, stop))
-            newborn, emitted = unborn.only(emitted + indices(due - emitted)), due
+            newborn, emitted = unborn.select(emitted + indices(due - emitted)), due
             recorder.born(newborn)
             if not len(pool := pool + newborn):
                 continue
-            world.colliders.move_on(float(start), float(stop))
+            world.colliders.advance_to(float(start), float(stop))
             moved, impacts = world.advance(pool, start, stop)
             if settings.brood:
                 offspring = world.offspring(pool, moved, impacts, start, stop)
@@ -60,9 +60,9 @@ def simulate_job(
                 moved += world.advance(offspring, start, stop)[0]
             pool = moved
             if len(dead := np.flatnonzero(pool.death <= stop)):
-                recorder.died(pool.only(dead))
+                recorder.died(pool.select(dead))
                 world.particles.death[pool.ids.take(dead)] = pool.death.take(dead)
-                pool = pool.only(np.flatnonzero(pool.death > stop))
+                pool = pool.select(np.flatnonzero(pool.death > stop))
             yield 0.1 + 0.9 * float(stop) / (count * settings.store_every + 1)
         is_over = row + 1 == count or (emitted == len(unborn) and not len(pool))
         recorder.end_row(pool, is_over)
@@ -90,7 +90,7 @@ class World:
         )
 
         ids = indices(settings.count * (1 + settings.brood))
-        life, size, glow = (1 - settings.variation * chance(settings.seed, 9, ids, 3)).T
+        life, size, glow = (1 - settings.variation * uniform(settings.seed, 9, ids, 3)).T
         is_child = ids >= settings.count
         life = np.maximum(life, 0.01) * np.where(
             is_child, *np.array([settings.spawn_lifetime, settings.lifetime], np.float32)
@@ -101,16 +101,16 @@ class World:
         never = np.zeros(len(ids), np.float32)
         self.particles = Particles(never, never.copy(), life, size, glow * np.float32(settings.brightness))
 
-    def steer(self) -> Job[None]:
+    def solve_flow(self) -> Job[None]:
         if self.domain and self.bodies and self.settings.motion == "CARRIED":
             self.grids.append(
-                (yield from steering(self.domain, as_triangles(self.bodies, 0), self.calm_stream))
+                (yield from potential_flow(self.domain, as_triangles(self.bodies, 0), self.steady_velocity))
             )
 
-    def calm_stream(self, points: Floats) -> Floats:
+    def steady_velocity(self, points: Floats) -> Floats:
         """At the first frame, and with no turbulence."""
-        push, _ = Forces(replace(self.settings, turbulence=0), self.stage).at(points, 0)
-        return np.broadcast_to(sum((grid.at(points) for grid in self.grids), push), points.shape)
+        acceleration, _ = Forces(replace(self.settings, turbulence=0), self.stage).at(points, 0)
+        return np.broadcast_to(sum((grid.at(points) for grid in self.grids), acceleration), points.shape)
 
     def emit(self, sites: Sites | None) -> Pool:
         """Every particle that has no parent, in order of birth."""
@@ -120,13 +120,13 @@ class World:
             sites = (surface_sites if settings.emit_from == "SURFACE" else volume_sites)(emitter, settings)
         position, velocity, normal = launch(emitter, sites, births, settings, self.stage.frame_rate)
         if self.domain and settings.emit_from == "UPSTREAM":
-            position = upstream(self.domain, self.calm_stream, settings).astype(np.float32)
+            position = inlet_points(self.domain, self.steady_velocity, settings).astype(np.float32)
         elif self.bodies:  # The emitter may be a collider too.
             position = position + scaled(
                 normal, np.where(dot(normal, velocity) < 0, -2, 2) * self.colliders.skin
             )
         if settings.motion == "CARRIED":
-            velocity = self.calm_stream(position.astype(np.float32))
+            velocity = self.steady_velocity(position.astype(np.float32))
         return self._newborn(ids, position, velocity, births)
 
     def _newborn(self, ids: Ints, position: Floats, velocity: Floats, births: Floats) -> Pool:
@@ -139,26 +139,28 @@ class World:
         frames = np.minimum(pool.death, stop) - np.maximum(pool.birth, start)
         seconds, middle = frames / np.float32(self.stage.frame_rate), float(start + stop) / 2
         halfway = pool.position + scaled(pool.velocity, seconds / 2)
-        push, drag = self.forces.at(halfway, middle)
+        acceleration, drag = self.forces.at(halfway, middle)
         stream = sum((grid.at(halfway) for grid in self.grids), np.float32(0))
         if self.settings.motion == "CARRIED":
-            velocity = np.zeros_like(halfway) + push + stream
+            velocity = np.zeros_like(halfway) + acceleration + stream
             position = pool.position + scaled(velocity, seconds)
         else:
             loss = drag * seconds  # The next line is a Pade approximant of (1 - exp(-loss)) / drag.
-            reach = seconds * (6 + loss) / (6 + loss * (4 + loss))
+            effective_seconds = seconds * (6 + loss) / (6 + loss * (4 + loss))
             slowing = planar((pool.velocity - stream) * np.reshape(drag, (-1, 1)).astype(np.float32))
-            velocity = pool.velocity + scaled(push - slowing, reach)
+            velocity = pool.velocity + scaled(acceleration - slowing, effective_seconds)
             position = pool.position + scaled(pool.velocity + velocity, seconds / 2)
         if not np.isfinite(position).all():
             raise InputError("The particles fly off to infinity: lower the forces")
         moved = replace(pool, position=position, velocity=velocity, death=pool.death.copy())
         impacts = self.colliders.resolve(pool, moved, frames) if self.bodies else []
         if self.domain:
-            shares = self.domain.share_inside(pool.position, moved.position).astype(np.float32)
-            gone = np.flatnonzero(shares < 1)
-            moved.death[gone] = np.minimum(moved.death, np.maximum(pool.birth, start) + frames * shares)[gone]
-            moved.position[gone] = (pool.position + scaled(moved.position - pool.position, shares))[gone]
+            fractions = self.domain.exit_fractions(pool.position, moved.position).astype(np.float32)
+            gone = np.flatnonzero(fractions < 1)
+            moved.death[gone] = np.minimum(moved.death, np.maximum(pool.birth, start) + frames * fractions)[
+                gone
+            ]
+            moved.position[gone] = (pool.position + scaled(moved.position - pool.position, fractions))[gone]
         return moved, impacts
 
     def offspring(
@@ -179,9 +181,9 @@ class World:
             births = np.clip(
                 after.birth[parents] + (numbers + 0.5) / rate[parents], begun[parents], ended[parents]
             )
-            shares = (births - begun[parents]) / (ended - begun)[parents]
+            fractions = (births - begun[parents]) / (ended - begun)[parents]
             origins = rows(before.position, parents) + scaled(
-                rows(after.position - before.position, parents), shares
+                rows(after.position - before.position, parents), fractions
             )
             normals = np.zeros_like(origins)
         else:
@@ -201,7 +203,7 @@ class World:
         ids = (settings.count + after.ids.take(parents) * brood + numbers).astype(np.int32)
         parts = (
             _CARRIED_OVER * rows(after.velocity, parents),
-            settings.spawn_speed * any_way(settings.seed, 10, ids),
+            settings.spawn_speed * sample_sphere(settings.seed, 10, ids),
         )
         velocity = np.add(*(part - scaled(normals, 2 * np.minimum(dot(part, normals), 0)) for part in parts))
         return self._newborn(ids, origins, velocity, np.clip(births, start, np.nextafter(stop, start)))
@@ -215,4 +217,4 @@ def domain_of(settings: ParticleSettings, stage: Stage) -> Domain | None:
         return None
     emitter = stage.emitter.at(0) if len(stage.emitter.triangles) else stage.emitter.matrices[:1, :3, 3]
     others = [] if len(stage.emitter.triangles) and settings.emit_from == "UPSTREAM" else stage.colliders
-    return Domain.round_about(np.concatenate([emitter, *(body.at(0) for body in others)]), settings.wind)
+    return Domain.enclosing(np.concatenate([emitter, *(body.at(0) for body in others)]), settings.wind)

@@ -11,10 +11,10 @@ from ..hashing import mix
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..settings.particles import ParticleSettings, StrandSettings
-from ..space.binning import SKEW
+from ..space.binning import GENERIC_ROTATION
 from ..vectors import dot, length, reciprocal, scaled
 from .bake import Bake
-from .emitters import Sites, chance, surface_sites
+from .emitters import Sites, surface_sites, uniform
 from .simulation import World, simulate_job
 from .stage import Stage
 
@@ -46,10 +46,10 @@ def check_strands(settings: StrandSettings, limit: float) -> None:
 
 def strands_job(settings: StrandSettings, stage: Stage, limit: float) -> Job[Strands]:
     check_strands(settings, limit)
-    return (_streamlines if settings.preset == "STREAMLINES" else _coat)(settings, stage)
+    return (_streamlines if settings.preset == "STREAMLINES" else _hair)(settings, stage)
 
 
-def _coat(settings: StrandSettings, stage: Stage) -> Job[Strands]:
+def _hair(settings: StrandSettings, stage: Stage) -> Job[Strands]:
     """A particle flies for a second, at about a length a second, while drag turns it towards the ground."""
     size, count = settings.length, settings.segments + 1
     flight = ParticleSettings(
@@ -74,18 +74,18 @@ def _coat(settings: StrandSettings, stage: Stage) -> Job[Strands]:
     stage = replace(stage, colliders=colliders, gravity=(0, 0, -1), frame_rate=settings.segments)
     bake = yield from portion(simulate_job(flight, stage, np.inf, roots), 0, 0.7)
     paths = bake.position[bake.rows :].reshape(count, -1, 3)  # All are born together, and die together.
-    shoots = paths - paths[0]
+    from_root = paths - paths[0]
 
-    shorter, darker = (1 - settings.variation * chance(settings.seed, 11, indices(settings.count), 2)).T
+    shorter, darker = (1 - settings.variation * uniform(settings.seed, 11, indices(settings.count), 2)).T
     along = np.linspace(0, 1, count, dtype=np.float32)
     if colliders:
-        shoots = _cut(shoots, shorter)
+        from_root = _cut(from_root, shorter)
     else:
-        shoots *= (size * shorter * reciprocal(length(np.diff(shoots, axis=0)).sum(axis=0)))[:, None]
-    paths = paths[0] + shoots
+        from_root *= (size * shorter * reciprocal(length(np.diff(from_root, axis=0)).sum(axis=0)))[:, None]
+    paths = paths[0] + from_root
     yield 0.8
     if settings.clumping and settings.clump_size:
-        guides = _guides(paths[0], shoots[1], settings.clump_size)
+        guides = _guides(paths[0], from_root[1], settings.clump_size)
         paths += (paths.take(guides, axis=1) - paths) * (settings.clumping * along)[:, None, None]
     yield 0.9
     colours = (
@@ -101,22 +101,24 @@ def _coat(settings: StrandSettings, stage: Stage) -> Job[Strands]:
     )
 
 
-def _cut(paths: Floats, shares: Floats) -> Floats:
+def _cut(paths: Floats, fractions: Floats) -> Floats:
     """The first part of each (points, strands, 3) path. Scaling one that drapes would sink it."""
-    places = np.arange(len(paths), dtype=np.float32)[:, None] * shares
+    places = np.arange(len(paths), dtype=np.float32)[:, None] * fractions
     before = np.minimum(places.astype(np.intp), len(paths) - 2)
-    a, b = (paths[at, indices(len(shares))] for at in (before, before + 1))
+    a, b = (paths[at, indices(len(fractions))] for at in (before, before + 1))
     return a + scaled(b - a, places - before)
 
 
-def _guides(roots: Floats, ways: Floats, size: float) -> Ints:
+def _guides(roots: Floats, directions: Floats, size: float) -> Ints:
     """The strand that each leans to: the nearer of the first ones in its cells of two staggered grids."""
     guides, gaps = indices(len(roots)), np.full(len(roots), np.inf)
-    places = roots @ (SKEW / (1.5 * size))
+    places = roots @ (GENERIC_ROTATION / (1.5 * size))
     for stagger in 0, 0.5:
         firsts = first_equal(mix(*np.floor(places + stagger).astype(np.int64).T))
         gap = length(rows(roots, firsts) - roots)
-        nearer = (gap < gaps) & (dot(rows(ways, firsts), ways) > 0)  # Not on the far side of an ear.
+        nearer = (gap < gaps) & (
+            dot(rows(directions, firsts), directions) > 0
+        )  # Not on the far side of an ear.
         guides, gaps = np.where(nearer, firsts, guides), np.where(nearer, gap, gaps)
     return guides
 
@@ -139,9 +141,9 @@ def _streamlines(settings: StrandSettings, stage: Stage) -> Job[Strands]:
     speed = float(length(world.emit(None).velocity).mean())
     if not (speed and world.domain):
         raise InputError("Nothing flows: set Wind, add a force field, or choose a Velocity Grid")
-    reach = float(world.domain.sides.max())
-    flight = replace(flight, turbulence=speed * settings.turbulence, eddy_size=reach / 4)
-    stage = replace(stage, frame_rate=settings.segments * speed / reach)
+    domain_length = float(world.domain.sides.max())
+    flight = replace(flight, turbulence=speed * settings.turbulence, eddy_size=domain_length / 4)
+    stage = replace(stage, frame_rate=settings.segments * speed / domain_length)
     bake: Bake = yield from simulate_job(flight, stage, np.inf)
     order = bake.rows + np.argsort(bake.id[bake.rows :], kind="stable")
     counts = np.bincount(bake.id[bake.rows :])

@@ -6,7 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, joined, offsets, ragged_ranges, rows, sum_by
+from ..arrays import (
+    Flags,
+    Floats,
+    Ints,
+    concatenate_columns,
+    flags,
+    indices,
+    offsets,
+    ragged_ranges,
+    rows,
+    sum_by,
+)
 from ..mesh.edges import next_corners
 from ..vectors import scaled
 
@@ -29,7 +40,7 @@ class Polygons:
 
     @classmethod
     def all_of(cls, parts: Sequence["Polygons"]) -> "Polygons":
-        return cls(*joined((part.owners, part.sizes, part.points, part.lines) for part in parts))
+        return cls(*concatenate_columns((part.owners, part.sizes, part.points, part.lines) for part in parts))
 
     @cached_property
     def starts(self) -> Ints:
@@ -53,7 +64,7 @@ class Polygons:
             for combine in (np.minimum, np.maximum)
         ]
 
-    def only(self, chosen: Flags) -> "Polygons":
+    def select(self, chosen: Flags) -> "Polygons":
         kept, corners = np.flatnonzero(chosen), np.flatnonzero(rows(chosen, self.of_corners))
         return Polygons(
             rows(self.owners, kept),
@@ -90,14 +101,18 @@ class Polygons:
 
     def areas(self) -> Floats:
         """In the first two coordinates, and positive if anticlockwise."""
-        spokes = self.points[:, :2] - rows(self.points[:, :2], self.starts.take(self.of_corners))
-        ahead = rows(spokes, self.following)
+        from_first = self.points[:, :2] - rows(self.points[:, :2], self.starts.take(self.of_corners))
+        ahead = rows(from_first, self.following)
         return (
-            sum_by(self.of_corners, spokes[:, 0] * ahead[:, 1] - spokes[:, 1] * ahead[:, 0], len(self.sizes))
+            sum_by(
+                self.of_corners,
+                from_first[:, 0] * ahead[:, 1] - from_first[:, 1] * ahead[:, 0],
+                len(self.sizes),
+            )
             / 2
         )
 
-    def fans(self) -> tuple[Ints, Ints]:
+    def triangulate(self) -> tuple[Ints, Ints]:
         """Triangles that cover them: each one's owner, and its (n, 3) corners."""
         counts = np.maximum(self.sizes - 2, 0)
         polygons = np.repeat(indices(len(counts)), counts)

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats, Ints, blocks, ragged, ragged_blocks, ragged_ranges, rows
 from ..jobs import Job, finish
 from ..vectors import cross, dot, scaled
-from .view import Screened, View
+from .view import ScreenTriangles, View
 
 
 def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
@@ -36,10 +36,10 @@ def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tupl
             long, row = ragged(bottom[part], counts[part])
             long += part.start
             short = long + len(tall) * (1 + (row >= rows(turning, long)))
-            crossings = (
+            intercepts = (
                 rows(x0, side) + (row - rows(y0, side)) * rows(slopes, side) for side in (long, short)
             )
-            one, other = (np.ceil(x.clip(0, width)).astype(np.int32) for x in crossings)
+            one, other = (np.ceil(x.clip(0, width)).astype(np.int32) for x in intercepts)
             wide = np.flatnonzero(one != other)
             one, other = rows(one, wide), rows(other, wide)
             yield (
@@ -55,7 +55,7 @@ def _ordered(heights: Floats, a: Ints, b: Ints) -> tuple[Ints, Ints]:
     return a + swap, b - swap
 
 
-def slopes_of(corners: list[Floats]) -> Floats:
+def depth_planes(corners: list[Floats]) -> Floats:
     """(n, 3) functions of x, y and 1 that give each screen triangle's nearness."""
     a, b, c = corners
     normal = cross(b - a, c - a)
@@ -65,18 +65,18 @@ def slopes_of(corners: list[Floats]) -> Floats:
     return np.stack([*gradient.T, a[:, 2] - dot(gradient, a)]).T
 
 
-def nearest_job(triangles: Screened, width: int, height: int) -> Job[Ints]:
+def depth_test_job(triangles: ScreenTriangles, width: int, height: int) -> Job[Ints]:
     """(rows, columns) the nearest triangle's place among these, or -1.
 
     Nearness and number are packed in one integer, so that a maximum is the whole depth test.
     """
     count = len(triangles.verts)
     buffer = np.zeros(width * height, np.int64)
-    bits, nearness = count.bit_length(), triangles.points[:, 2].take(triangles.verts)
-    lowest, steps = nearness.min(initial=np.inf), 2.0 ** min(62 - bits, 46)
-    scale = steps / max(nearness.max(initial=-np.inf) - lowest, 1e-30)
+    bits, inverse_depth = count.bit_length(), triangles.points[:, 2].take(triangles.verts)
+    lowest, steps = inverse_depth.min(initial=np.inf), 2.0 ** min(62 - bits, 46)
+    scale = steps / max(inverse_depth.max(initial=-np.inf) - lowest, 1e-30)
     for chosen, row, first, counts in spans(triangles.points, triangles.verts, width, height):
-        x, y, constant = slopes_of(triangles.corners(chosen)).T
+        x, y, constant = depth_planes(triangles.corners(chosen)).T
         start = (x * (first + 0.5) + y * (row + 0.5) + constant - lowest) * scale
         start, stop = (np.clip(end, 0, steps) for end in (start, start + x * scale * (counts - 1)))
         step = ((stop - start) / np.maximum(counts - 1, 1)).astype(np.int64) << bits
@@ -102,19 +102,19 @@ class ZBuffer:
     def covered(self) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Blocks of pixels, their triangles, and their (n, 3) perspective-correct barycentric weights."""
         view, flat, width = self.view, self.triangles.ravel(), self.triangles.shape[1]
-        pixels, lifted = np.flatnonzero(flat >= 0), view.lifted(view.scenery.points)
+        pixels, clip = np.flatnonzero(flat >= 0), view.to_clip(view.scenery.points)
         for block in blocks(len(pixels), 2):
             here = pixels[block]
             chosen = rows(flat, here)
             row, column = np.divmod(here, width)
             x, y = column + 0.5, row + 0.5
-            spokes = []
+            relative = []
             for verts in rows(view.scenery.triangles.verts, chosen).T:
-                w = rows(lifted[:, 3], verts)
-                spokes.append((rows(lifted[:, 0], verts) - x * w, rows(lifted[:, 1], verts) - y * w))
+                w = rows(clip[:, 3], verts)
+                relative.append((rows(clip[:, 0], verts) - x * w, rows(clip[:, 1], verts) - y * w))
             areas = np.stack(
                 [
-                    spokes[i][0] * spokes[j][1] - spokes[i][1] * spokes[j][0]
+                    relative[i][0] * relative[j][1] - relative[i][1] * relative[j][0]
                     for i, j in ((1, 2), (2, 0), (0, 1))
                 ]
             )
@@ -124,7 +124,7 @@ class ZBuffer:
     def depths(self) -> Floats:
         """(rows, columns) along the camera's axis, and 0 where there is nothing."""
         image, scenery = np.zeros(self.triangles.size, np.float32), self.view.scenery
-        depths = self.view.lifted(scenery.points)[:, 2]
+        depths = self.view.to_clip(scenery.points)[:, 2]
         for pixels, chosen, weights in self.covered():
             image[pixels] = dot(depths.take(rows(scenery.triangles.verts, chosen)), weights)
         return image.reshape(self.triangles.shape)
@@ -136,5 +136,5 @@ def rasterise(view: View) -> ZBuffer:
 
 def rasterise_job(view: View) -> Job[ZBuffer]:
     width, height = view.size.astype(int).tolist()
-    nearest = yield from nearest_job(view.triangles, width, height)
+    nearest = yield from depth_test_job(view.triangles, width, height)
     return ZBuffer(view, np.append(view.triangles.sources, [-1]).astype(np.int32).take(nearest))

@@ -26,12 +26,12 @@ from ..limits import check_size
 from ..mesh import Mesh
 from ..mesh.seams import find_seams
 from ..mesh.triangulation import drawn_triangles
-from ..space.crossings import Triangles
+from ..space.segments import Triangles
 from ..tolerances import FLOAT32_STEP
 from ..vectors import cross, dot, scaled, unit
 
 _TRIANGLE_BYTES = 250
-_PRINTED = 2e-6
+_TEXT_ROUNDING = 2e-6
 """How far six printed digits can move a vertex, as a share of its model's size."""
 
 
@@ -75,7 +75,7 @@ class Model:
         ]
 
     @cached_property
-    def wiring(self) -> tuple[Ints, Ints]:
+    def triangle_edges(self) -> tuple[Ints, Ints]:
         """The mesh's edges and then its diagonals, and the (triangles, 3) edge of each side."""
         mesh, starts, stops = self.mesh, self.corners.ravel(), self.corners[:, [1, 2, 0]].ravel()
         if (
@@ -111,7 +111,7 @@ class Scenery:
     ) -> Array:
         """Each model's values, once for each of its instances. Indices move on by a stride each time."""
         parts, start = [], 0
-        for model in self.models or [_NOTHING]:
+        for model in self.models or [_EMPTY_MODEL]:
             values, count = values_of(model), len(model.matrices)
             if stride_of:
                 shifts = start + stride_of(model) * indices(count)
@@ -130,7 +130,7 @@ class Scenery:
             (model.matrices[:, :3, :3] @ model.mesh.positions.T + model.matrices[:, :3, 3:])
             .transpose(1, 0, 2)
             .reshape(3, -1)
-            for model in self.models or [_NOTHING]
+            for model in self.models or [_EMPTY_MODEL]
         ]
         return np.concatenate(parts, axis=1).T
 
@@ -170,43 +170,47 @@ class Scenery:
     @cached_property
     def _rounding(self) -> tuple[Floats, Floats]:
         """(owners, 3) along each axis: how far rounding may have moved its vertices, and it as a whole."""
-        models = self.models or [_NOTHING]
-        reaches = [np.abs(model.matrices[:, :3, :3]) @ _reach(model.mesh.positions) for model in models]
-        places = np.concatenate([model.matrices[:, :3, 3] for model in models])
-        shapes = np.concatenate(reaches)
-        blurs = _PRINTED * shapes + 1e-10 * shapes.max(axis=1, keepdims=True)
-        return planar(blurs), planar(FLOAT32_STEP * np.abs(places))
+        models = self.models or [_EMPTY_MODEL]
+        half_extents = [
+            np.abs(model.matrices[:, :3, :3]) @ _half_extent(model.mesh.positions) for model in models
+        ]
+        translations = np.concatenate([model.matrices[:, :3, 3] for model in models])
+        shapes = np.concatenate(half_extents)
+        epsilons = _TEXT_ROUNDING * shapes + 1e-10 * shapes.max(axis=1, keepdims=True)
+        return planar(epsilons), planar(FLOAT32_STEP * np.abs(translations))
 
     @cached_property
-    def owner_blurs(self) -> Floats:
+    def owner_epsilons(self) -> Floats:
         """(owners,) the doubt in each one's shape."""
         return self._rounding[0].max(axis=1)
 
     @cached_property
-    def blurs(self) -> Floats:
+    def epsilons(self) -> Floats:
         """(triangles,) the doubt in each one's plane."""
         return dot(
             np.abs(self.planes[:, :3]),
             self._rounding[0] if len(self.names) == 1 else rows(self._rounding[0], self.owners),
         )
 
-    def doubt(self, triangles: Ints, owners: Ints) -> Floats:
+    def plane_tolerance(self, triangles: Ints, owners: Ints) -> Floats:
         """How far from each triangle's plane a point of an owner can be, and have been meant to lie in it."""
-        (shapes, places), ours = self._rounding, self.owners.take(triangles)
+        (shapes, translations), ours = self._rounding, self.owners.take(triangles)
         if len(self.names) == 1:
-            return 2 * rows(self.blurs, triangles)
-        slack = rows(shapes, owners) + scaled(rows(places, owners) + rows(places, ours), ours != owners)
-        return self.blurs.take(triangles) + dot(np.abs(rows(self.planes[:, :3], triangles)), slack)
+            return 2 * rows(self.epsilons, triangles)
+        rounding = rows(shapes, owners) + scaled(
+            rows(translations, owners) + rows(translations, ours), ours != owners
+        )
+        return self.epsilons.take(triangles) + dot(np.abs(rows(self.planes[:, :3], triangles)), rounding)
 
     @cached_property
     def mesh(self) -> Mesh:
         verts = self.triangles.verts
-        edges = self.gather(lambda model: model.wiring[0], _vertex_count)
-        sides = self.gather(lambda model: model.wiring[1], lambda model: len(model.wiring[0]))
+        edges = self.gather(lambda model: model.triangle_edges[0], _vertex_count)
+        sides = self.gather(lambda model: model.triangle_edges[1], lambda model: len(model.triangle_edges[0]))
         return Mesh(self.points, offsets(np.full(len(verts), 3)), verts.ravel(), edges, sides.ravel())
 
     @cached_property
-    def wings(self) -> Ints:
+    def edge_sides(self) -> Ints:
         """(2, n) the two sides on each edge, seams included.
 
         A side with no one partner is paired with itself.
@@ -226,12 +230,12 @@ class Scenery:
     @cached_property
     def neighbours(self) -> Ints:
         """(2, wings) the triangle of each."""
-        return (self.wings // 3).astype(np.intp)
+        return (self.edge_sides // 3).astype(np.intp)
 
     @cached_property
-    def agree(self) -> Flags:
+    def same_winding(self) -> Flags:
         """(wings,) whether the two triangles are wound the same way."""
-        mesh, (first, second) = self.mesh, self.wings.astype(np.intp)
+        mesh, (first, second) = self.mesh, self.edge_sides.astype(np.intp)
         agree = (rows(mesh.corner_verts, first) != rows(mesh.corner_verts, second)) | (first == second)
         seams = np.flatnonzero(rows(mesh.corner_edges, first) != rows(mesh.corner_edges, second))
         agree[seams] = dot(*(np.subtract(*self.ends(sides[seams])) for sides in (first, second))) < 0
@@ -239,32 +243,37 @@ class Scenery:
 
     def ends(self, sides: Ints) -> list[Floats]:
         """Where each starts, and where it stops."""
-        return [rows(self.points, rows(self.mesh.corner_verts, ends)) for ends in (sides, turned(sides, 1))]
+        return [
+            rows(self.points, rows(self.mesh.corner_verts, ends))
+            for ends in (sides, rotate_corners(sides, 1))
+        ]
 
     @cached_property
     def is_closed(self) -> Flags:
         """(owners,) whether each has no border."""
-        first, second = self.wings
+        first, second = self.edge_sides
         return np.bincount(self.owners.take(first[first == second] // 3), minlength=len(self.names)) == 0
 
     @cached_property
     def convex_shells(self) -> Ints:
         """(triangles,) a number for the closed, convex shell that each is part of, or -1."""
         (ours, theirs), count = self.neighbours, len(self.owners)
-        apexes = rows(self.points, rows(self.mesh.corner_verts, turned(self.wings[1], 2)))
-        rises, blurs = self.heights(ours, apexes), rows(self.blurs, ours)
-        is_unsound = (rises > blurs) | (ours == theirs) | ~self.agree
-        is_spoilt = flags(self.neighbours.compress(is_unsound, axis=1), count) | (self.blurs == 0)
+        apexes = rows(self.points, rows(self.mesh.corner_verts, rotate_corners(self.edge_sides[1], 2)))
+        rises, epsilons = self.plane_distances(ours, apexes), rows(self.epsilons, ours)
+        is_concave = (rises > epsilons) | (ours == theirs) | ~self.same_winding
+        breaks_convexity = flags(self.neighbours.compress(is_concave, axis=1), count) | (self.epsilons == 0)
         shells = components(ours, theirs, count)
-        is_convex = flags(shells[ours.compress(rises < -blurs)], count) & ~flags(shells[is_spoilt], count)
+        is_convex = flags(shells[ours.compress(rises < -epsilons)], count) & ~flags(
+            shells[breaks_convexity], count
+        )
         return np.where(rows(is_convex, shells), shells, -1)
 
-    def heights(self, triangles: Ints, points: Floats) -> Floats:
+    def plane_distances(self, triangles: Ints, points: Floats) -> Floats:
         planes = rows(self.planes, triangles)
         return dot(points, planes) + planes[:, 3]
 
 
-def _reach(points: Floats) -> Floats:
+def _half_extent(points: Floats) -> Floats:
     return np.array([max(axis.max(initial=0), -axis.min(initial=0)) for axis in points.T])
 
 
@@ -272,9 +281,9 @@ def _vertex_count(model: Model) -> int:
     return len(model.mesh.positions)
 
 
-_NOTHING = Model(Mesh.from_faces([], []), np.zeros((0, 3), np.int32))
+_EMPTY_MODEL = Model(Mesh.from_faces([], []), np.zeros((0, 3), np.int32))
 
 
-def turned(sides: Ints, steps: int) -> Ints:
+def rotate_corners(sides: Ints, steps: int) -> Ints:
     """The corner so many further round the same triangle."""
     return sides - sides % 3 + (sides + steps) % 3

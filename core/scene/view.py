@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, planar, rows
 from ..space.camera import Camera
-from ..space.crossings import triangle_boxes
+from ..space.segments import triangle_boxes
 from ..vectors import dot, scaled
 from .polygons import Polygons
 from .scenery import Scenery
@@ -20,7 +20,7 @@ NOTHING_IN_VIEW = "There is nothing in the camera's view: aim it at a mesh that 
 
 
 @dataclass(frozen=True, eq=False)
-class Screened:
+class ScreenTriangles:
     """Triangles on the screen, cut to the camera's range of depths."""
 
     points: Floats
@@ -38,8 +38,8 @@ class Screened:
     def box(self) -> tuple[Floats, Floats]:
         return triangle_boxes(self.points, self.verts)
 
-    def only(self, chosen: Ints) -> "Screened":
-        return Screened(self.points, rows(self.verts, chosen), self.sources.take(chosen))
+    def select(self, chosen: Ints) -> "ScreenTriangles":
+        return ScreenTriangles(self.points, rows(self.verts, chosen), self.sources.take(chosen))
 
 
 class View:
@@ -52,28 +52,30 @@ class View:
         """From the scene's space to homogeneous x and y, depth, and w."""
         near, far = camera.depth_range
         x, y, depth, w = np.eye(5)[:4]
-        self.walls = np.array([depth, -depth, x, self.size[0] * w - x, y, self.size[1] * w - y])
+        self.frustum_planes = np.array([depth, -depth, x, self.size[0] * w - x, y, self.size[1] * w - y])
         """(6, 5) affine functions of those four, which are positive inside the frustum."""
-        self.walls[:2, 4] = -near, min(far, 1e30)
+        self.frustum_planes[:2, 4] = -near, min(far, 1e30)
 
-    def lifted(self, points: Floats) -> Floats:
+    def to_clip(self, points: Floats) -> Floats:
         """(n, 4) homogeneous."""
         return (self.matrix[:, :3] @ points.T + self.matrix[:, 3:]).T
 
-    def flattened(self, lifted: Floats) -> Floats:
+    def to_screen(self, clip: Floats) -> Floats:
         """(n, 3) screen points."""
-        x, y, depth, w = lifted.T
+        x, y, depth, w = clip.T
         if self.camera.is_orthographic:
             return np.stack([x, y, -depth]).T
-        nearness = 1 / np.maximum(w, 1e-30)
-        return np.stack([x * nearness, y * nearness, nearness]).T
+        inverse_depth = 1 / np.maximum(w, 1e-30)
+        return np.stack([x * inverse_depth, y * inverse_depth, inverse_depth]).T
 
     def in_scene(self, screen: Floats) -> Floats:
-        x, y, nearness = screen.T
-        lifted = np.stack(
-            [x, y, -nearness] if self.camera.is_orthographic else [x / nearness, y / nearness, 1 / nearness]
+        x, y, inverse_depth = screen.T
+        clip = np.stack(
+            [x, y, -inverse_depth]
+            if self.camera.is_orthographic
+            else [x / inverse_depth, y / inverse_depth, 1 / inverse_depth]
         )
-        return np.linalg.solve(self.matrix[:3, :3], lifted - self.matrix[:3, 3:]).T
+        return np.linalg.solve(self.matrix[:3, :3], clip - self.matrix[:3, 3:]).T
 
     @property
     def scale(self) -> float:
@@ -89,47 +91,50 @@ class View:
     def facing(self) -> Ints:
         """(triangles,) 1 if its front is seen, -1 if its back, and 0 if it is edge on."""
         heights = self.scenery.planes @ self.eye
-        blur = 1e-6 if self.camera.is_orthographic else self.scenery.blurs
-        return (heights > blur).view(np.int8) - (heights < -blur).view(np.int8)
+        epsilon = 1e-6 if self.camera.is_orthographic else self.scenery.epsilons
+        return (heights > epsilon).view(np.int8) - (heights < -epsilon).view(np.int8)
 
     @cached_property
-    def outlines(self) -> Flags:
+    def is_silhouette(self) -> Flags:
         """(wings,) whether the surface turns away there."""
         ours, theirs = rows(self.facing, self.scenery.neighbours)
-        return ours != theirs * (2 * self.scenery.agree.view(np.int8) - 1)
+        return ours != theirs * (2 * self.scenery.same_winding.view(np.int8) - 1)
 
     @cached_property
-    def triangles(self) -> Screened:
+    def triangles(self) -> ScreenTriangles:
         """Those that may be in the frame."""
-        verts, lifted = self.scenery.triangles.verts, self.lifted(self.scenery.points)
-        outside = np.packbits(self.walls[:, :4] @ lifted.T < -self.walls[:, 4:], axis=0, bitorder="little")[0]
+        verts, clip = self.scenery.triangles.verts, self.to_clip(self.scenery.points)
+        outside = np.packbits(
+            self.frustum_planes[:, :4] @ clip.T < -self.frustum_planes[:, 4:], axis=0, bitorder="little"
+        )[0]
         if not outside.any():
-            return Screened(self.flattened(lifted), planar(verts), indices(len(verts)))
+            return ScreenTriangles(self.to_screen(clip), planar(verts), indices(len(verts)))
         a, b, c = (outside.take(column) for column in verts.T)
         is_seen, is_cut = a & b & c == 0, (a | b | c) & 3 != 0
         whole, cut = np.flatnonzero(is_seen & ~is_cut), np.flatnonzero(is_seen & is_cut)
-        pieces = Polygons.of_triangles(cut, lifted[verts[cut]])
-        for wall in self.walls[:2]:
-            pieces = pieces.clipped(pieces.points @ wall[:4] + wall[4])
-        sources, corners = pieces.fans()
-        points = self.flattened(planar(np.concatenate([lifted, pieces.points])))
-        return Screened(
+        pieces = Polygons.of_triangles(cut, clip[verts[cut]])
+        for plane in self.frustum_planes[:2]:
+            pieces = pieces.clipped(pieces.points @ plane[:4] + plane[4])
+        sources, corners = pieces.triangulate()
+        points = self.to_screen(planar(np.concatenate([clip, pieces.points])))
+        return ScreenTriangles(
             points,
-            planar(np.concatenate([rows(verts, whole), len(lifted) + corners])),
+            planar(np.concatenate([rows(verts, whole), len(clip) + corners])),
             np.concatenate([whole, sources]),
         )
 
-    def within(self, starts: Floats, stops: Floats) -> tuple[Flags, Floats, Floats]:
+    def clip_segments(self, starts: Floats, stops: Floats) -> tuple[Flags, Floats, Floats]:
         """Which segments reach into the frustum, and the shares along those at which they enter and leave."""
         first, last = (
-            self.walls[:, :4] @ self.lifted(ends).T + self.walls[:, 4:] for ends in (starts, stops)
+            self.frustum_planes[:, :4] @ self.to_clip(ends).T + self.frustum_planes[:, 4:]
+            for ends in (starts, stops)
         )
-        enter, leave = positive_span(first, last)
+        enter, leave = positive_interval(first, last)
         inside = enter < leave
         return inside, enter[inside], leave[inside]
 
 
-def positive_span(first: Floats, last: Floats) -> tuple[Floats, Floats]:
+def positive_interval(first: Floats, last: Floats) -> tuple[Floats, Floats]:
     """The shares of each segment between which linear functions with these end values are all positive."""
     with np.errstate(divide="ignore", invalid="ignore"):
         below, sinks = np.minimum(first, 0), np.minimum(last, 0)
@@ -137,11 +142,11 @@ def positive_span(first: Floats, last: Floats) -> tuple[Floats, Floats]:
         return enter, 1 - np.fmax.reduce(sinks / (sinks - np.maximum(first, 0)), axis=0, initial=0)
 
 
-def between(starts: Floats, stops: Floats, shares: Floats) -> Floats:
-    return starts + scaled(stops - starts, shares)
+def lerp(starts: Floats, stops: Floats, fractions: Floats) -> Floats:
+    return starts + scaled(stops - starts, fractions)
 
 
-def sides_of(corners: list[Floats]) -> list[Floats]:
+def edge_equations(corners: list[Floats]) -> list[Floats]:
     """Three (n, 3) functions of x, y and 1: the distance inside each side of each screen triangle."""
     a, b, c = corners
     turn = np.sign((b[:, 0] - a[:, 0]) * (c[:, 1] - a[:, 1]) - (b[:, 1] - a[:, 1]) * (c[:, 0] - a[:, 0]))
@@ -154,6 +159,6 @@ def sides_of(corners: list[Floats]) -> list[Floats]:
     return sides
 
 
-def at(functions: Floats, points: Floats) -> Floats:
+def evaluate_linear(functions: Floats, points: Floats) -> Floats:
     """The values of (n, 3) functions of x, y and 1."""
     return dot(points[:, :2], functions) + functions[:, 2]

@@ -19,19 +19,19 @@ from ..vectors import reciprocal, transformed
 from .lighting import Lighting, Samples
 from .lights import Light
 from .occluders import Occluders
-from .paints import Paint, blended, painted
-from .sampling import Surface, fitted
+from .paints import Paint, interpolate_corners, painted
+from .sampling import Surface, fit_least_squares
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
-_BURIED_SAY = 1e-3
+_BURIED_WEIGHT = 1e-3
 _VISIBLE_ERROR = 0.04
 """In the square root of light, which is near enough to how it looks."""
 _ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 _remembered: dict[str, Floats] = {}
 """The latest occlusion of some meshes, which does not change as a lamp moves."""
-_MOST_REMEMBERED = 4_000_000
+_MAX_CACHED = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
 class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
         self.surroundings, self.settings = surroundings, settings
-        self.gap = (
+        self.ray_bias = (
             8
             * FLOAT32_STEP
             * max(np.abs(surroundings.others).max(initial=0), np.abs(surroundings.matrix[:3, 3]).max())
@@ -116,7 +116,7 @@ class _Baker:
         self.occluders, self.soup = Occluders(soup, self.surface.origin), soup
 
     def _surface(self, mesh: Mesh) -> Surface:
-        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.gap)
+        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
 
     def colours(self) -> Job[Floats]:
         """(corners, 3)"""
@@ -131,19 +131,27 @@ class _Baker:
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
-        spread = surface.spread()
-        samples = surface.at(spread)
+        samples_on_faces = surface.face_samples()
+        samples = surface.at(samples_on_faces)
         values = yield from portion(
-            self._measure(samples, self._albedo(spread.corners, spread.weights)), 0, 0.9
+            self._measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)), 0, 0.9
         )
-        says = (spread.areas + 1e-6 * spread.areas.mean() + 1e-30) * np.where(
-            Lighting(samples, self.occluders, settings).is_buried(), _BURIED_SAY, 1
+        sample_weights = (samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30) * np.where(
+            Lighting(samples, self.occluders, settings).is_buried(), _BURIED_WEIGHT, 1
         )
         if settings.domain == "FACE":
-            return _averaged(mesh.corner_faces.take(spread.corners[:, 0]), says, values, mesh.corner_faces)
+            return _averaged(
+                mesh.corner_faces.take(samples_on_faces.corners[:, 0]),
+                sample_weights,
+                values,
+                mesh.corner_faces,
+            )
         return (
-            yield from fitted(
-                spread, says, values, mesh.corner_verts if settings.domain == "POINT" else surface.alike()
+            yield from fit_least_squares(
+                samples_on_faces,
+                sample_weights,
+                values,
+                mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups(),
             )
         )
 
@@ -156,13 +164,15 @@ class _Baker:
         ]
         return painted(self.surface.mesh, paints, corners, weights)[:, :3]
 
-    def _measure(self, samples: Samples, albedo: Floats | float = 1.0, in_brief: bool = False) -> Job[Floats]:
+    def _measure(
+        self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False
+    ) -> Job[Floats]:
         """(n, 3). In brief, the world's light is taken to be even."""
         settings, around = self.settings, self.surroundings
         lighting, term = Lighting(samples, self.occluders, settings), settings.term
         if term == "OCCLUSION":
-            return np.repeat((yield from self._openness(lighting))[:, None], 3, axis=1)
-        is_occluded = term == "LIGHT" and settings.occlusion and any(around.world) and not in_brief
+            return np.repeat((yield from self._ambient_occlusion(lighting))[:, None], 3, axis=1)
+        is_occluded = term == "LIGHT" and settings.occlusion and any(around.world) and not skip_occlusion
         eye = around.eye if settings.specular or term == "SPECULAR" else None
         direct = yield from portion(lighting.direct(around.lights, eye), 0, 0.2 if is_occluded else 1)
         if term != "LIGHT":
@@ -172,44 +182,50 @@ class _Baker:
                 "SHADOW": shadow,
                 "SPECULAR": direct.specular * (settings.specular or 1),
             }[term]
-        sky = (yield from portion(self._openness(lighting), 0.2, 1))[:, None] if is_occluded else 1
-        matt = direct.diffuse + sky * np.array(around.world, np.float32)
-        return matt * albedo + direct.specular * settings.specular
+        sky = (yield from portion(self._ambient_occlusion(lighting), 0.2, 1))[:, None] if is_occluded else 1
+        diffuse = direct.diffuse + sky * np.array(around.world, np.float32)
+        return diffuse * albedo + direct.specular * settings.specular
 
-    def _openness(self, lighting: Lighting) -> Job[Floats]:
+    def _ambient_occlusion(self, lighting: Lighting) -> Job[Floats]:
         key = fingerprint(
             self.soup, lighting.samples, self.settings.samples, self.settings.occlusion_distance
         )
-        shares = _remembered.pop(key) if key in _remembered else (yield from lighting.openness())
-        _remembered[key] = shares
-        while sum(map(len, _remembered.values())) > _MOST_REMEMBERED:
+        ambient = _remembered.pop(key) if key in _remembered else (yield from lighting.ambient_occlusion())
+        _remembered[key] = ambient
+        while sum(map(len, _remembered.values())) > _MAX_CACHED:
             del _remembered[next(iter(_remembered))]
-        return shares
+        return ambient
 
     def refine(self) -> Job[None]:
         """Each round halves the edges of the faces that blending gets most wrong, for their size."""
-        most = self.surface.mesh.count("FACE") + self.settings.face_budget
+        max_faces = self.surface.mesh.count("FACE") + self.settings.face_budget
         for number in range(_ROUNDS):
             surface = self.surface
             mesh = self.surface.mesh
-            spread = self.surface.spread(most=8 if number == 0 else 3)
-            share = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
-            corners = yield from portion(self._measure(surface.at_corners(), in_brief=True), *share[:2])
-            truth = yield from portion(self._measure(surface.at(spread), in_brief=True), *share[1:])
-            guess = blended(corners.clip(0, 1), spread.corners, spread.weights)
-            errors = np.abs(np.sqrt(guess) - np.sqrt(truth.clip(0, 1))).max(axis=1)
-            errors = max_by(mesh.corner_faces.take(spread.corners[:, 0]), errors, mesh.count("FACE"))
-            wanting = np.flatnonzero(errors > _VISIBLE_ERROR)
-            worst_first = np.argsort(-(errors * surface.shape.areas)[wanting], kind="stable")
-            wanting = wanting[worst_first[: (most - mesh.count("FACE")) // 3]]
+            samples_on_faces = self.surface.face_samples(max_rate=8 if number == 0 else 3)
+            span = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
+            corners = yield from portion(self._measure(surface.at_corners(), skip_occlusion=True), *span[:2])
+            measured = yield from portion(
+                self._measure(surface.at(samples_on_faces), skip_occlusion=True), *span[1:]
+            )
+            interpolated = interpolate_corners(
+                corners.clip(0, 1), samples_on_faces.corners, samples_on_faces.weights
+            )
+            errors = np.abs(np.sqrt(interpolated) - np.sqrt(measured.clip(0, 1))).max(axis=1)
+            errors = max_by(
+                mesh.corner_faces.take(samples_on_faces.corners[:, 0]), errors, mesh.count("FACE")
+            )
+            too_coarse = np.flatnonzero(errors > _VISIBLE_ERROR)
+            worst_first = np.argsort(-(errors * surface.shape.areas)[too_coarse], kind="stable")
+            too_coarse = too_coarse[worst_first[: (max_faces - mesh.count("FACE")) // 3]]
             # Flat pieces would shade as facets.
             if NORMALS not in mesh.attributes and not mesh.flagged(SHARP_FACE, "FACE").all():
                 mesh = mesh.with_attributes(
                     {NORMALS: Attribute("CORNER", "FLOAT_VECTOR", surface.own_normals)}
                 )
-            while len(wanting) and (finer := _split(mesh, wanting)).count("FACE") > most:
-                wanting = wanting[: len(wanting) * 2 // 3]
-            if not len(wanting):
+            while len(too_coarse) and (finer := _split(mesh, too_coarse)).count("FACE") > max_faces:
+                too_coarse = too_coarse[: len(too_coarse) * 2 // 3]
+            if not len(too_coarse):
                 return
             self.surface = self._surface(finer)
 
@@ -224,11 +240,11 @@ def _split(mesh: Mesh, faces: Floats) -> Mesh:
     return subdivide(mesh, 1 + np.pad(is_cut, (0, len(mesh.edges) - len(is_cut))), np.inf)
 
 
-def _averaged(labels: Ints, says: Floats, values: Floats, asked: Ints) -> Floats:
+def _averaged(labels: Ints, sample_weights: Floats, values: Floats, wanted_labels: Ints) -> Floats:
     """The weighted mean of the values that carry each label that is asked for."""
     count = int(labels.max()) + 1
-    totals = sum_by(labels, values * says[:, None], count)
-    return rows(totals * reciprocal(sum_by(labels, says, count))[:, None], asked)
+    totals = sum_by(labels, values * sample_weights[:, None], count)
+    return rows(totals * reciprocal(sum_by(labels, sample_weights, count))[:, None], wanted_labels)
 
 
 def _written(mesh: Mesh, values: Floats, settings: BakeSettings) -> Mesh:

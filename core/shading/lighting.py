@@ -10,12 +10,12 @@ import numpy as np
 from ..arrays import Floats, Ints, blocks, flags, planar, rows, sum_by
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
-from ..vectors import dot, on_a_sphere, reciprocal, unit
+from ..vectors import dot, reciprocal, sphere_points, unit
 from .lights import Light, spiral
 from .occluders import Occluders
 
-_SPOTS_A_RADIAN = 100
-_MOST_SPOTS = 256
+_SAMPLES_PER_RADIAN = 100
+_MAX_LIGHT_SAMPLES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +24,13 @@ class Samples:
 
     positions: Floats
     normals: Floats
-    sites: Floats
+    ray_origins: Floats
     """Just clear of the surface."""
-    site_of: Ints
+    origin_indices: Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Direct:
+class DirectLight:
     diffuse: Floats
     """(n, 3)"""
     specular: Floats
@@ -44,14 +44,14 @@ class Lighting:
         self.normals = planar(samples.normals.astype(np.float32, copy=False))
 
     @cached_property
-    def sites(self) -> Floats:
-        return np.ascontiguousarray((self.samples.sites - self.occluders.origin).T, np.float32)
+    def ray_origins(self) -> Floats:
+        return np.ascontiguousarray((self.samples.ray_origins - self.occluders.origin).T, np.float32)
 
-    def direct(self, lights: Sequence[Light], eye: Floats | None) -> Job[Direct]:
+    def direct(self, lights: Sequence[Light], eye: Floats | None) -> Job[DirectLight]:
         """`eye` is homogeneous. Without one there are no highlights."""
         origin, count = self.occluders.origin, len(self.normals)
         points = planar((self.samples.positions - origin).astype(np.float32))
-        towards = (
+        to_eye = (
             None
             if eye is None
             else unit((eye[:3] - origin * eye[3]).astype(np.float32) - points * np.float32(eye[3]))
@@ -60,96 +60,110 @@ class Lighting:
         specular = np.zeros((3, count), np.float32)
         unshadowed = np.zeros(count, np.float32)
         for number, light in enumerate(lights if count else ()):
-            matt, gloss = self._unshadowed(light, points, towards)
+            lambert, highlight = self._unshadowed(light, points, to_eye)
             power = np.array(light.power, np.float32)[:, None]
-            unshadowed += matt * power.sum()
+            unshadowed += lambert * power.sum()
             if self.settings.shadows and light.casts_shadows:
-                open_share = yield from nth(self._open_share(light, matt), number, len(lights))
-                matt, gloss = matt * open_share, gloss * open_share
-            diffuse += power * matt
-            specular += power * gloss
-        return Direct(diffuse.T, specular.T, diffuse.sum(axis=0) * reciprocal(unshadowed))
+                visibility = yield from nth(self._visibility(light, lambert), number, len(lights))
+                lambert, highlight = lambert * visibility, highlight * visibility
+            diffuse += power * lambert
+            specular += power * highlight
+        return DirectLight(diffuse.T, specular.T, diffuse.sum(axis=0) * reciprocal(unshadowed))
 
-    def _unshadowed(self, light: Light, points: Floats, towards: Floats | None) -> tuple[Floats, Floats]:
+    def _unshadowed(self, light: Light, points: Floats, to_eye: Floats | None) -> tuple[Floats, Floats]:
         """Lambert's term, and Blinn's with its energy kept as it narrows."""
         count = 1
         if light.kind == "SPOT" and light.radius:  # Its size softens the edge of its cone.
-            count = int(np.clip(400 * light.looks(self.samples.sites), 1, _MOST_SPOTS / 2))
+            count = int(
+                np.clip(400 * light.angular_size(self.samples.ray_origins), 1, _MAX_LIGHT_SAMPLES / 2)
+            )
         elif light.kind == "AREA" or (light.kind == "SUN" and light.radius > 0.1):
-            looks = light.looks(self.samples.sites) * math.pi / max(light.cone, 0.1)
-            count = int(np.clip((9 * looks) ** 2, 1, _MOST_SPOTS))
-        matt = np.zeros(len(points), np.float32)
-        gloss = np.zeros(len(points), np.float32)
+            angular_size = light.angular_size(self.samples.ray_origins) * math.pi / max(light.cone, 0.1)
+            count = int(np.clip((9 * angular_size) ** 2, 1, _MAX_LIGHT_SAMPLES))
+        diffuse = np.zeros(len(points), np.float32)
+        specular = np.zeros(len(points), np.float32)
         shininess = self.settings.shininess
-        for spot in light.spots(count, light.place - light.back) - self.occluders.origin * (
+        for light_point in light.sample_points(count, light.position - light.back) - self.occluders.origin * (
             light.kind != "SUN"
         ):
-            ways, irradiance = light.arriving(points, spot, 1 / count)
-            lit = irradiance * np.maximum(dot(self.normals, ways), 0) / np.float32(np.pi * count)
-            matt += lit
-            if towards is not None:
-                gloss += lit * np.maximum(dot(self.normals, unit(towards + ways)), 1e-6) ** np.float32(
-                    shininess
-                )
-        return matt, gloss * np.float32((shininess + 8) / 8)
+            directions, irradiance = light.incident(points, light_point, 1 / count)
+            lit = irradiance * np.maximum(dot(self.normals, directions), 0) / np.float32(np.pi * count)
+            diffuse += lit
+            if to_eye is not None:
+                specular += lit * np.maximum(
+                    dot(self.normals, unit(to_eye + directions)), 1e-6
+                ) ** np.float32(shininess)
+        return diffuse, specular * np.float32((shininess + 8) / 8)
 
-    def _open_share(self, light: Light, matt: Floats) -> Job[Floats]:
+    def _visibility(self, light: Light, diffuse: Floats) -> Job[Floats]:
         """A light that looks larger gets more rays. Sites that it does not reach get none."""
-        lit = np.flatnonzero(flags(self.samples.site_of[matt > 0], len(self.samples.sites)))
-        shares, points = np.zeros(len(self.samples.sites), np.float32), self.sites.take(lit, axis=1)
+        lit = np.flatnonzero(flags(self.samples.origin_indices[diffuse > 0], len(self.samples.ray_origins)))
+        fractions, points = (
+            np.zeros(len(self.samples.ray_origins), np.float32),
+            self.ray_origins.take(lit, axis=1),
+        )
         if len(lit):
             middle = points.mean(axis=1) + self.occluders.origin
             count = int(
                 np.clip(
-                    round(_SPOTS_A_RADIAN * light.looks(middle[None]) * self.settings.samples / 64),
+                    round(
+                        _SAMPLES_PER_RADIAN * light.angular_size(middle[None]) * self.settings.samples / 64
+                    ),
                     1,
                     self.settings.samples // 2,
                 )
             )
-            for number, spot in enumerate(light.spots(count, middle)):
+            for number, light_point in enumerate(light.sample_points(count, middle)):
                 yield number / count
                 if light.kind == "SUN":
-                    hits = [hit[beyond > 0] for hit, beyond, _ in self.occluders.along(points, spot)]
+                    hits = [
+                        hit[distances > 0]
+                        for hit, distances, _ in self.occluders.hits_along(points, light_point)
+                    ]
                     blocked = flags(np.concatenate([lit[:0], *hits]), len(lit))
                 else:
-                    blocked = self.occluders.blocked(points, spot)
-                shares[lit] += ~blocked / np.float32(count)
-        return shares.take(self.samples.site_of)
+                    blocked = self.occluders.blocked(points, light_point)
+                fractions[lit] += ~blocked / np.float32(count)
+        return fractions.take(self.samples.origin_indices)
 
-    def openness(self) -> Job[Floats]:
+    def ambient_occlusion(self) -> Job[Floats]:
         """(n,) the share of an even sky's light that arrives.
 
         Every site looks the same ways, so there is no noise.
         """
-        count, reach = self.settings.samples, self.settings.occlusion_distance or np.inf
-        heights, turns = spiral(count).T * [[1], [2 * np.pi]]
-        ways = on_a_sphere(heights, turns)
-        is_open = np.ones((count, 2 * len(self.samples.sites)), bool)  # Ahead of each site, then behind.
-        for number, way in enumerate(ways if len(self.normals) else ()):
+        count, max_distance = self.settings.samples, self.settings.occlusion_distance or np.inf
+        heights, azimuths = spiral(count).T * [[1], [2 * np.pi]]
+        directions = sphere_points(heights, azimuths)
+        is_open = np.ones(
+            (count, 2 * len(self.samples.ray_origins)), bool
+        )  # Ahead of each site, then behind.
+        for number, direction in enumerate(directions if len(self.normals) else ()):
             yield number / count
-            for hit, beyond, _ in self.occluders.along(self.sites, way):
-                places = 2 * hit + (beyond < 0)
-                is_open[number][places.compress(np.abs(beyond) < reach) if reach < np.inf else places] = False
+            for hit, distances, _ in self.occluders.hits_along(self.ray_origins, direction):
+                places = 2 * hit + (distances < 0)
+                is_open[number][
+                    places.compress(np.abs(distances) < max_distance) if max_distance < np.inf else places
+                ] = False
         # A way counts for a normal by its cosine: ahead if that is positive, and otherwise behind.
-        by_site = np.ascontiguousarray(is_open.reshape(count, -1, 2).transpose(2, 1, 0))
-        shares, ones = np.empty(len(self.normals), np.float32), np.ones(count, np.float32)
-        for block in blocks(len(shares), count // 2):
-            cosines = self.normals[block] @ ways.T.astype(np.float32)
-            ahead, behind = (rows(side, self.samples.site_of[block]) for side in by_site)
+        by_origin = np.ascontiguousarray(is_open.reshape(count, -1, 2).transpose(2, 1, 0))
+        fractions, ones = np.empty(len(self.normals), np.float32), np.ones(count, np.float32)
+        for block in blocks(len(fractions), count // 2):
+            cosines = self.normals[block] @ directions.T.astype(np.float32)
+            ahead, behind = (rows(side, self.samples.origin_indices[block]) for side in by_origin)
             is_ahead, weights = cosines > 0, np.abs(cosines, out=cosines)
             total = weights @ ones
             weights *= (ahead & is_ahead) | (behind & ~is_ahead)
-            shares[block] = weights @ ones * reciprocal(total)
-        return shares
+            fractions[block] = weights @ ones * reciprocal(total)
+        return fractions
 
     def is_buried(self) -> Floats:
         """(n,) whether it is inside a solid: every line out from it leaves through more backs than fronts."""
         buried = np.ones(len(self.normals), bool)
-        for way in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
-            exits = np.zeros(2 * len(self.samples.sites))
-            for hit, beyond, faces in self.occluders.along(self.sites, way):
+        for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
+            exits = np.zeros(2 * len(self.samples.ray_origins))
+            for hit, distances, faces in self.occluders.hits_along(self.ray_origins, direction):
                 exits += sum_by(
-                    2 * hit + (beyond > 0), np.where(faces == (beyond > 0), 1.0, -1.0), len(exits)
+                    2 * hit + (distances > 0), np.where(faces == (distances > 0), 1.0, -1.0), len(exits)
                 )
-            buried &= exits.take(2 * self.samples.site_of + (self.normals @ way > 0)) > 0
+            buried &= exits.take(2 * self.samples.origin_indices + (self.normals @ direction > 0)) > 0
         return buried

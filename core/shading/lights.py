@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..vectors import dot, length, reciprocal, scaled, unit
-from .occluders import frame_about
+from .occluders import orthonormal_basis
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -20,8 +20,8 @@ def spiral(count: int) -> Floats:
 
 
 def _disc(count: int) -> Floats:
-    radii, turns = np.sqrt(spiral(count)[:, 0]), 2 * np.pi * spiral(count)[:, 1]
-    points = np.stack([radii * np.cos(turns), radii * np.sin(turns)], axis=1)
+    radii, azimuths = np.sqrt(spiral(count)[:, 0]), 2 * np.pi * spiral(count)[:, 1]
+    points = np.stack([radii * np.cos(azimuths), radii * np.sin(azimuths)], axis=1)
     return points - points.mean(axis=0)
 
 
@@ -44,14 +44,14 @@ class Light:
     casts_shadows: bool = True
 
     @property
-    def place(self) -> Floats:
+    def position(self) -> Floats:
         return self.matrix[:3, 3]
 
     @property
     def back(self) -> Floats:
         return unit(self.matrix[:3, 2])
 
-    def looks(self, points: Floats) -> float:
+    def angular_size(self, points: Floats) -> float:
         """The widest angle that it can cover from any of the points, roughly."""
         if self.kind == "SUN":
             return 2 * self.radius
@@ -60,53 +60,61 @@ class Light:
             if self.kind == "AREA"
             else 2 * self.radius
         )
-        return size / max(float(length(points - self.place).min()), 0.1 * size, 1e-20)
+        return size / max(float(length(points - self.position).min()), 0.1 * size, 1e-20)
 
-    def spots(self, count: int, seen_from: Floats) -> Floats:
+    def sample_points(self, count: int, seen_from: Floats) -> Floats:
         """(count, 3) places spread over it or, for a sun, directions."""
         if self.kind == "AREA":
             flat = _disc(count) / 2 if self.is_round else spiral(count) - spiral(count).mean(axis=0)
-            return self.place + (flat * self.sides) @ self.matrix[:3, :2].T
+            return self.position + (flat * self.sides) @ self.matrix[:3, :2].T
         if self.kind == "SUN":
             return unit(
-                self.back + math.tan(min(self.radius, 1.5)) * _disc(count) @ frame_about(self.back)[:2]
+                self.back + math.tan(min(self.radius, 1.5)) * _disc(count) @ orthonormal_basis(self.back)[:2]
             )
-        way = unit(seen_from - self.place)
-        return self.place + self.radius * _disc(count) @ frame_about(way if way.any() else self.back)[:2]
+        direction = unit(seen_from - self.position)
+        return (
+            self.position
+            + self.radius * _disc(count) @ orthonormal_basis(direction if direction.any() else self.back)[:2]
+        )
 
-    def arriving(self, points: Floats, spot: Floats, share: float) -> tuple[Floats, Floats]:
+    def incident(self, points: Floats, light_point: Floats, area_fraction: float) -> tuple[Floats, Floats]:
         """The way to one spot, and the irradiance across that for unit power, were it all there.
 
         The spot stands for this share of an area.
         """
         if self.kind == "SUN":
-            return np.broadcast_to(spot.astype(points.dtype), points.shape), np.ones(
+            return np.broadcast_to(light_point.astype(points.dtype), points.shape), np.ones(
                 len(points), points.dtype
             )
-        offsets = spot.astype(points.dtype) - points
+        offsets = light_point.astype(points.dtype) - points
         squares = dot(offsets, offsets)
-        ways = scaled(offsets, reciprocal(np.sqrt(squares)))
+        directions = scaled(offsets, reciprocal(np.sqrt(squares)))
         if self.kind == "AREA":
             area = (
                 math.prod(self.sides)
                 * float(length(self.matrix[:3, :2].T).prod())
                 * (math.pi / 4 if self.is_round else 1)
             )
-            cosines = np.maximum(ways @ self.back.astype(points.dtype), 0)
-            return ways, cosines * self._spread(cosines) * reciprocal(
-                np.pi * squares + 0.25 * area * share * (share < 1)
+            cosines = np.maximum(directions @ self.back.astype(points.dtype), 0)
+            return directions, cosines * self._spread(cosines) * reciprocal(
+                np.pi * squares + 0.25 * area * area_fraction * (area_fraction < 1)
             )
         squares = (
-            squares + self.radius**2 * (1 + (share == 1)) / 2
+            squares + self.radius**2 * (1 + (area_fraction == 1)) / 2
             if self.soft_falloff
             else np.maximum(squares, self.radius**2)
         )
-        return ways, reciprocal(4 * np.pi * squares) * (self._cone(ways) if self.kind == "SPOT" else 1)
+        return directions, reciprocal(4 * np.pi * squares) * (
+            self._cone(directions) if self.kind == "SPOT" else 1
+        )
 
-    def _cone(self, ways: Floats) -> Floats:
+    def _cone(self, directions: Floats) -> Floats:
         """Scaling a spot squeezes its cone."""
-        cosines, edge = unit(ways @ np.linalg.pinv(self.matrix[:3, :3]).T)[:, 2], math.cos(self.cone / 2)
-        steps = np.clip((cosines - edge) / max((1 - edge) * self.blend, 1e-9), 0, 1).astype(ways.dtype)
+        cosines, edge = (
+            unit(directions @ np.linalg.pinv(self.matrix[:3, :3]).T)[:, 2],
+            math.cos(self.cone / 2),
+        )
+        steps = np.clip((cosines - edge) / max((1 - edge) * self.blend, 1e-9), 0, 1).astype(directions.dtype)
         return steps * steps * (3 - 2 * steps)
 
     def _spread(self, cosines: Floats) -> Floats | float:

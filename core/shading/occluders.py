@@ -14,7 +14,7 @@ from ..vectors import cross, length, unit
 
 _CHUNK = 16
 """Triangles that share a bounding ball."""
-_CELLS_A_POINT, _CELLS_A_BOX = 6, 4
+_CELLS_PER_POINT, _CELLS_PER_BOX = 6, 4
 _BINS = 4096
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 
@@ -22,12 +22,15 @@ Hits = Iterator[tuple[Ints, Floats, Flags]]
 """Blocks of points, how far beyond each a triangle is, and whether that faces along the line."""
 
 
-def frame_about(way: Floats) -> Floats:
+def orthonormal_basis(direction: Floats) -> Floats:
     """(3, 3) right-handed rows, of which the last is the unit vector."""
     across = unit(
-        cross(np.array([0.31, 0.83, 0.47]) if abs(way[1]) < 0.6 else np.array([0.83, 0.31, 0.47]), way)
+        cross(
+            np.array([0.31, 0.83, 0.47]) if abs(direction[1]) < 0.6 else np.array([0.83, 0.31, 0.47]),
+            direction,
+        )
     )
-    return np.array([across, cross(way, across), way])
+    return np.array([across, cross(direction, across), direction])
 
 
 class Occluders:
@@ -42,35 +45,37 @@ class Occluders:
         """(axes, corners, chunks, triangles)"""
 
     @cached_property
-    def _balls(self) -> tuple[Floats, Floats]:
+    def _spheres(self) -> tuple[Floats, Floats]:
         points = self._soup.transpose(0, 1, 3, 2).reshape(3, 3 * _CHUNK, -1)
         low, high = points.min(axis=1), points.max(axis=1)
         return (low + high) / 2, length((high - low).T) / 2
 
-    def along(self, points: Floats, way: Floats) -> Hits:
+    def hits_along(self, points: Floats, direction: Floats) -> Hits:
         """On the whole line through each point, both ways. Points are (3, n), from the origin."""
-        frame = frame_about(way).astype(np.float32)
-        seen, centres = frame @ points, frame[:2] @ self._balls[0]
-        low, high = seen[:2].min(axis=1, keepdims=True), seen[:2].max(axis=1, keepdims=True)
-        x, y, z = self._in(frame, np.maximum(low - centres, centres - high).max(axis=0) <= self._balls[1])
+        frame = orthonormal_basis(direction).astype(np.float32)
+        local, centres = frame @ points, frame[:2] @ self._spheres[0]
+        low, high = local[:2].min(axis=1, keepdims=True), local[:2].max(axis=1, keepdims=True)
+        x, y, z = self._transformed(
+            frame, np.maximum(low - centres, centres - high).max(axis=0) <= self._spheres[1]
+        )
         for chosen, under in _candidates(
-            seen[0], seen[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
+            local[0], local[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
         ):
             across, up = _of(x, chosen), _of(y, chosen)
-            across -= rows(seen[0], under)
-            up -= rows(seen[1], under)
-            inside, depths, faces = _pierced(across, up, z, chosen)
+            across -= rows(local[0], under)
+            up -= rows(local[1], under)
+            inside, depths, faces = _intersect(across, up, z, chosen)
             under = rows(under, inside)
-            yield under, depths - rows(seen[2], under), faces
+            yield under, depths - rows(local[2], under), faces
 
     def blocked(self, points: Floats, lamp: Floats) -> Flags:
         """Whether anything lies between each point and the lamp, which is in the scene's space."""
         eye = (lamp - self.origin).astype(np.float32)
         rays, is_blocked = points - eye[:, None], np.zeros(points.shape[1], bool)
-        ways = unit(rays.T).T
-        middle = unit(ways.mean(axis=1, dtype=float))
-        if (middle @ ways).min() > 0.5:
-            frames, faces = frame_about(middle)[None], np.zeros(len(is_blocked), int)
+        directions = unit(rays.T).T
+        middle = unit(directions.mean(axis=1, dtype=float))
+        if (middle @ directions).min() > 0.5:
+            frames, faces = orthonormal_basis(middle)[None], np.zeros(len(is_blocked), int)
         else:
             frames, faces = _CUBE, (_CUBE[:, 2] @ rays).argmax(axis=0)
         for number, frame in enumerate(frames.astype(np.float32)):
@@ -78,25 +83,26 @@ class Occluders:
                 is_blocked[chosen] = self._blocked_in(frame, eye, frame @ rays.take(chosen, axis=1))
         return is_blocked
 
-    def _blocked_in(self, frame: Floats, eye: Floats, seen: Floats) -> Flags:
-        depth = np.maximum(seen[2], np.float32(1e-20))
-        u, v = seen[:2] / depth
-        walls = (
+    def _blocked_in(self, frame: Floats, eye: Floats, local: Floats) -> Flags:
+        depth = np.maximum(local[2], np.float32(1e-20))
+        u, v = local[:2] / depth
+        frustum_planes = (
             unit(np.array([[1, 0, -u.min()], [-1, 0, u.max()], [0, 1, -v.min()], [0, -1, v.max()]])) @ frame
         )
-        centres = self._balls[0] - eye[:, None]
+        centres = self._spheres[0] - eye[:, None]
         is_near = (
-            np.minimum((walls @ centres).min(axis=0), depth.max() - frame[2] @ centres) >= -self._balls[1]
+            np.minimum((frustum_planes @ centres).min(axis=0), depth.max() - frame[2] @ centres)
+            >= -self._spheres[1]
         )
-        x, y, z = self._in(frame, is_near) - (frame @ eye)[:, None, None]
+        x, y, z = self._transformed(frame, is_near) - (frame @ eye)[:, None, None]
         ahead = np.flatnonzero(z.max(axis=0) > 0)
         x, y, z = (values.take(ahead, axis=1) for values in (x, y, z))
 
         # A corner behind the lamp is infinitely far out, on a side that only the others can rule out.
-        is_cut, nearness = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
+        is_cut, inverse_depth = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
         bounds = []
         for across in x, y:
-            places = across * nearness
+            places = across * inverse_depth
             is_astride = is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0)
             bounds += [
                 np.where(is_astride, -np.inf, places.min(axis=0)),
@@ -105,7 +111,7 @@ class Occluders:
         hit = [indices(0)]
         for chosen, under in _candidates(u, v, *bounds):
             w = _of(z, chosen)
-            inside, depths, _ = _pierced(
+            inside, depths, _ = _intersect(
                 _of(x, chosen) - rows(u, under) * w,
                 _of(y, chosen) - rows(v, under) * w,
                 z,
@@ -115,13 +121,13 @@ class Occluders:
             hit.append(under[(depths > 1e-4 * rows(depth, under)) & (depths < rows(depth, under))])
         return flags(np.concatenate(hit), len(u))
 
-    def _in(self, frame: Floats, chunks: Flags) -> Floats:
+    def _transformed(self, frame: Floats, chunks: Flags) -> Floats:
         """(axes, corners, triangles) those chunks, turned."""
         soup = self._soup if chunks.all() else self._soup.compress(chunks, axis=2)
         return (frame @ soup.reshape(3, -1)).reshape(3, 3, -1)
 
 
-def _pierced(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Floats, Flags]:
+def _intersect(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Floats, Flags]:
     """Given the (3, pairs) corners about each line: the pairs that meet, where along it, and which way round.
 
     Two triangles work out their shared side alike, so no line slips between them.
@@ -144,7 +150,7 @@ def _candidates(
     u: Floats, v: Floats, left: Floats, right: Floats, bottom: Floats, top: Floats
 ) -> Iterator[tuple[Ints, Ints]]:
     """Blocks of (box, point) pairs. The grid's lines crowd where the points do."""
-    side = int(np.sqrt(min(_CELLS_A_POINT * len(u), _CELLS_A_BOX * len(left)))) + 1
+    side = int(np.sqrt(min(_CELLS_PER_POINT * len(u), _CELLS_PER_BOX * len(left)))) + 1
     near = np.flatnonzero((right >= u.min()) & (left <= u.max()) & (top >= v.min()) & (bottom <= v.max()))
     (columns, first, last), (lines, lowest, highest) = (
         _lanes(points, side, rows(low, near), rows(high, near))

@@ -24,18 +24,18 @@ class Picture:
         """(n, channels) linear values. They are blended, unless they must be ones that it really has."""
         height, width, channels = self.pixels.shape
         table = self.pixels.reshape(-1, channels)
-        places = np.nan_to_num(uvs) * np.array([width, height], np.float32)
+        coordinates = np.nan_to_num(uvs) * np.array([width, height], np.float32)
 
         def texels(x: Ints, y: Ints) -> Floats:
             x, y = (x % width, y % height) if self.repeats else (x.clip(0, width - 1), y.clip(0, height - 1))
             return table.take(y * width + x, axis=0)
 
         if nearest or self.is_blocky:
-            values = texels(*np.floor(places).astype(np.intp).T)
+            values = texels(*np.floor(coordinates).astype(np.intp).T)
         else:
-            corners = np.floor(places - 0.5)
+            corners = np.floor(coordinates - 0.5)
             x, y = corners.astype(np.intp).T
-            s, t = (places - 0.5 - corners).T[..., None].astype(np.float32)
+            s, t = (coordinates - 0.5 - corners).T[..., None].astype(np.float32)
             low, high = (texels(x, row) * (1 - s) + texels(x + 1, row) * s for row in (y, y + 1))
             values = low + (high - low) * t
         if self.is_srgb:
@@ -58,7 +58,7 @@ class Paint:
     """Whether the attribute, where there is one, replaces the colour, as for a mesh with no material."""
 
 
-def blended(values: Floats, corners: Ints, weights: Floats) -> Floats:
+def interpolate_corners(values: Floats, corners: Ints, weights: Floats) -> Floats:
     """Each of (n, 3) corners' values, by its weight."""
     a, b, c = (scaled(rows(values, corners[:, n]), weights[:, n]) for n in range(3))
     return a + b + c
@@ -77,27 +77,29 @@ def painted(
     for chosen in [np.s_[:]] if slots is None else groups(slots.astype(np.int16)):
         paint = paints[0 if slots is None else slots[chosen][0]]
         here = corners[chosen]
-        shares = weights[chosen]
+        chosen_weights = weights[chosen]
         colour = np.array(paint.colour, np.float32)
         if paint.picture or paint.opacity:
             uvs = mesh.attributes.get(paint.uv_map)
-            places = (
-                blended(uvs.values[:, :2], mesh.elements_at(here, uvs.domain), shares)
+            coordinates = (
+                interpolate_corners(uvs.values[:, :2], mesh.elements_at(here, uvs.domain), chosen_weights)
                 if uvs
-                else 0 * shares[:, :2]
+                else 0 * chosen_weights[:, :2]
             )
-            places = places @ paint.mapping[:, :2].T.astype(np.float32) + paint.mapping[:, 2].astype(
-                np.float32
-            )
-            colour = np.tile(colour, (len(places), 1))
-            colour[:, :3] *= paint.picture.at(places, nearest)[:, :3] if paint.picture else 1
-            colour[:, 3:] *= paint.opacity.at(places, nearest) if paint.opacity else 1
+            coordinates = coordinates @ paint.mapping[:, :2].T.astype(np.float32) + paint.mapping[
+                :, 2
+            ].astype(np.float32)
+            colour = np.tile(colour, (len(coordinates), 1))
+            colour[:, :3] *= paint.picture.at(coordinates, nearest)[:, :3] if paint.picture else 1
+            colour[:, 3:] *= paint.opacity.at(coordinates, nearest) if paint.opacity else 1
         if paint.layer is not None and (tints := mesh.attributes.get(paint.layer)) and "COLOR" in tints.kind:
-            shares = (
-                (shares.argmax(axis=1)[:, None] == np.arange(3)).astype(np.float32) if nearest else shares
+            chosen_weights = (
+                (chosen_weights.argmax(axis=1)[:, None] == np.arange(3)).astype(np.float32)
+                if nearest
+                else chosen_weights
             )
             colour = (1 if paint.is_bare else colour) * np.maximum(
-                blended(tints.values, mesh.elements_at(here, tints.domain), shares),
+                interpolate_corners(tints.values, mesh.elements_at(here, tints.domain), chosen_weights),
                 np.array([0, 0, 0, 1], np.float32),
             )
         colours[chosen] = colour

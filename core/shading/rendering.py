@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, indices, joined, offsets, renumber, rows, sum_by
+from ..arrays import Floats, Ints, concatenate_columns, flags, indices, offsets, renumber, rows, sum_by
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..mesh.smoothing import shading_normals
 from ..scene import Model, Scenery, View
 from ..scene.raster import rasterise_job
@@ -21,8 +21,8 @@ from .baking import NO_LIGHT
 from .lighting import Lighting, Samples
 from .lights import Light
 from .occluders import Occluders
-from .paints import Paint, blended, surface_colours
-from .sampling import rounding_lift
+from .paints import Paint, interpolate_corners, surface_colours
+from .sampling import terminator_offset
 
 _SAMPLE_BYTES = 120
 _PIXELS_AT_ONCE = 400_000
@@ -50,7 +50,7 @@ def corner_normals(scenery: Scenery) -> Floats:
     """(3 * triangles, 3) as they are shaded."""
 
     def of(model: Model) -> Floats:
-        normals = rows(shading_normals(Shape(model.mesh, model.mesh.positions)), model.corners.ravel())
+        normals = rows(shading_normals(MeshGeometry(model.mesh, model.mesh.positions)), model.corners.ravel())
         return (normals @ np.linalg.pinv(model.matrices[:, :3, :3]).astype(np.float32)).reshape(-1, 3)
 
     return unit(np.concatenate(list(map(of, scenery.models))))
@@ -77,7 +77,7 @@ def render_job(
     buffer = yield from portion(rasterise_job(view), 0, 0.1)
     if buffer.triangles.max() < 0:
         raise InputError(NOTHING_IN_VIEW)
-    pixels, triangles, weights = joined(buffer.covered())
+    pixels, triangles, weights = concatenate_columns(buffer.covered())
     row, column = np.divmod(pixels, width)
     targets = row // fine * camera.width + column // fine
     yield 0.15
@@ -104,8 +104,8 @@ def render_job(
 
     cover, pictures = sum_by(targets, counts, camera.width * camera.height), []
     for number, shading in enumerate(shadings):
-        share = 0.3 + 0.7 * np.array([number, number + 1]) / len(shadings)
-        diffuse, specular = yield from portion(shader.light(shading), *share)
+        span = 0.3 + 0.7 * np.array([number, number + 1]) / len(shadings)
+        diffuse, specular = yield from portion(shader.light(shading), *span)
         colours = np.minimum((diffuse + sky) * albedo + specular * counts[:, None], counts[:, None])
         means = scaled(sum_by(targets, colours, len(cover)), 1 / np.maximum(cover, 1))
         pictures.append(np.column_stack([means, cover / fine**2]).reshape(camera.height, camera.width, 4))
@@ -130,7 +130,7 @@ class _Shader:
         self.normals = scaled(corner_normals(scenery), np.repeat(self.sides, 3))
         seen = rows(self.points, 3 * self.shown)
         self.occluders = Occluders(np.stack(scenery.triangles.corners()), np.median(seen, axis=0))
-        self.gap = max(
+        self.ray_bias = max(
             _CLEARANCE * extent(np.quantile(seen, (0.05, 0.95), axis=0)), 2e-6 * extent(scenery.points)
         )
 
@@ -140,7 +140,7 @@ class _Shader:
             return (yield from self._measure(self.triangles, self.weights))
         if shading == "GOURAUD":
             diffuse, specular = yield from self._measure(*self._corners())
-            return self._blended(diffuse), self._blended(specular)
+            return self._interpolated(diffuse), self._interpolated(specular)
         scenery = self.view.scenery
         faces = scenery.gather(lambda model: model.faces, lambda model: model.mesh.count("FACE"))
         count, chosen = int(faces.max()) + 1, faces.take(self.shown)
@@ -153,12 +153,12 @@ class _Shader:
             rows(unit(sum_by(faces, scenery.planes[:, :3], count)), chosen), self.sides.take(self.shown)
         )
         bulges = np.zeros(count)
-        np.maximum.at(bulges, chosen, np.abs(scenery.heights(self.shown, points)))
+        np.maximum.at(bulges, chosen, np.abs(scenery.plane_distances(self.shown, points)))
         diffuse, specular = yield from self._lit(
             Samples(
                 points,
                 normals,
-                points + scaled(normals, self.gap + 2 * bulges.take(chosen)),
+                points + scaled(normals, self.ray_bias + 2 * bulges.take(chosen)),
                 indices(len(points)),
             )
         )
@@ -169,8 +169,8 @@ class _Shader:
         if not (self.settings.occlusion and self.world.any()):
             return self.world
         lighting = Lighting(self._samples(*self._corners()), self.occluders, self.settings)
-        shares = yield from lighting.openness()
-        return self._blended(shares[:, None]) * self.world
+        ambient = yield from lighting.ambient_occlusion()
+        return self._interpolated(ambient[:, None]) * self.world
 
     def _corners(self) -> tuple[Ints, Floats]:
         inset = 1e-4
@@ -178,8 +178,8 @@ class _Shader:
             np.eye(3, dtype=np.float32) * (1 - 3 * inset) + inset, (len(self.shown), 1)
         )
 
-    def _blended(self, values: Floats) -> Floats:
-        return blended(values, 3 * self.ranks[:, None] + indices(3), self.weights)
+    def _interpolated(self, values: Floats) -> Floats:
+        return interpolate_corners(values, 3 * self.ranks[:, None] + indices(3), self.weights)
 
     def _samples(self, triangles: Ints, weights: Floats) -> Samples:
         corners = 3 * triangles[:, None] + indices(3)
@@ -187,12 +187,17 @@ class _Shader:
         points, normals = (
             [rows(values, column) for column in corners.T] for values in (self.points, self.normals)
         )
-        places = blended(self.points, corners, weights)
+        places = interpolate_corners(self.points, corners, weights)
         lifts = scaled(
-            rows(self.view.scenery.planes[:, :3], triangles), self.gap * self.sides.take(triangles)
+            rows(self.view.scenery.planes[:, :3], triangles), self.ray_bias * self.sides.take(triangles)
         )
-        sites = places + lifts + rounding_lift(points, normals, weights, places)
-        return Samples(places, unit(blended(self.normals, corners, weights)), sites, indices(len(places)))
+        ray_origins = places + lifts + terminator_offset(points, normals, weights, places)
+        return Samples(
+            places,
+            unit(interpolate_corners(self.normals, corners, weights)),
+            ray_origins,
+            indices(len(places)),
+        )
 
     def _measure(self, triangles: Ints, weights: Floats) -> Job[tuple[Floats, Floats]]:
         parts = []
@@ -202,7 +207,7 @@ class _Shader:
             parts.append(
                 (yield from portion(job, start / len(triangles), min(span.stop / len(triangles), 1)))
             )
-        diffuse, specular = joined(parts)
+        diffuse, specular = concatenate_columns(parts)
         return diffuse, specular
 
     def _lit(self, samples: Samples) -> Job[tuple[Floats, Floats]]:

@@ -6,19 +6,19 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, first_equal, indices, joined, planar, renumber, rows, sum_by
+from ..arrays import Floats, Ints, concatenate_columns, first_equal, indices, planar, renumber, rows, sum_by
 from ..hashing import mix
 from ..jobs import Job, portion
 from ..mesh import Mesh
-from ..mesh.normals import Shape
-from ..mesh.smoothing import gentle_fans, shading_normals
+from ..mesh.normals import MeshGeometry
+from ..mesh.smoothing import fans_by_angle, shading_normals
 from ..mesh.triangulation import drawn_triangles
 from ..solvers import conjugate_gradients
 from ..vectors import cross, dot, extent, length, reciprocal, scaled, transformed, unit
 from .lighting import Samples
-from .paints import blended
+from .paints import interpolate_corners
 
-_ONE_SITE = math.radians(50)
+_SHARED_ORIGIN_ANGLE = math.radians(50)
 """Corners that no sharper edge parts share their shadow rays."""
 _CLEARANCE = 2e-4
 """Of the mesh's size."""
@@ -37,17 +37,17 @@ def _centres(rate: int) -> Floats:
     return np.column_stack([1 - places.sum(axis=1), places]).astype(np.float32)
 
 
-def spread_over(triangles: Ints, rates: Ints) -> list[Floats]:
+def stratified_samples(triangles: Ints, rates: Ints) -> list[Floats]:
     """Each triangle's rate, squared, of even samples: their corners, weights and triangles."""
     parts = []
     for rate in np.unique(rates).tolist():
         chosen = np.repeat(np.flatnonzero(rates == rate), rate * rate)
         parts.append((rows(triangles, chosen), np.tile(_centres(rate), (len(chosen) // rate**2, 1)), chosen))
-    return joined(parts)
+    return concatenate_columns(parts)
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class FaceSamples:
     """Samples across the faces, each a blend of three corners."""
 
     corners: Ints
@@ -59,18 +59,18 @@ class Surface:
     """A mesh where it stands in the scene, relative to an origin in its middle."""
 
     def __init__(
-        self, mesh: Mesh, matrix: Floats, angle: float | None = None, least_gap: float = 0.0
+        self, mesh: Mesh, matrix: Floats, angle: float | None = None, min_ray_bias: float = 0.0
     ) -> None:
         self.mesh, self.matrix, self.angle = mesh, matrix, angle
         points = transformed(mesh.positions.astype(float), matrix)
         self.origin = points.mean(axis=0)
-        self.shape = Shape(mesh, (points - self.origin).astype(np.float32))
+        self.shape = MeshGeometry(mesh, (points - self.origin).astype(np.float32))
         self.handedness = np.float32(1 if np.linalg.det(matrix[:3, :3]) >= 0 else -1)
-        self.gap = max(_CLEARANCE * extent(points), least_gap)
+        self.ray_bias = max(_CLEARANCE * extent(points), min_ray_bias)
 
     @cached_property
     def own_normals(self) -> Floats:
-        return shading_normals(Shape(self.mesh, self.mesh.positions), self.angle)
+        return shading_normals(MeshGeometry(self.mesh, self.mesh.positions), self.angle)
 
     @cached_property
     def normals(self) -> Floats:
@@ -95,46 +95,48 @@ class Surface:
     def at_corners(self) -> Samples:
         """A site is drawn in from its vertex, so that it is not in a wall that the vertex touches."""
         shape, mesh = self.shape, self.mesh
-        fans = gentle_fans(shape, _ONE_SITE, across_seams=False)
+        fans = fans_by_angle(shape, _SHARED_ORIGIN_ANGLE, across_seams=False)
         inward = shape.directions - mesh.shifted(shape.directions, -1)
         inward = scaled(unit(inward), np.sin(shape.corner_angles / 2))
         lifts = (
             self.handedness * fans.normals(shape) + 2 * fans.total(inward) / np.bincount(fans.labels)[:, None]
         )
-        sites = rows(shape.corner_points, fans.leaders) + self.gap * lifts
-        return Samples(shape.corner_points + self.origin, self.normals, sites + self.origin, fans.labels)
+        ray_origins = rows(shape.corner_points, fans.leaders) + self.ray_bias * lifts
+        return Samples(
+            shape.corner_points + self.origin, self.normals, ray_origins + self.origin, fans.labels
+        )
 
-    def spread(self, most: int = 8) -> Spread:
+    def face_samples(self, max_rate: int = 8) -> FaceSamples:
         a, b, c = (rows(self.shape.corner_points, column) for column in self.triangles.T)
         areas = length(cross(b - a, c - a)) / 2
         longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
         size = max(extent(self.shape.positions), 1e-30)
-        rates = np.clip(longest * _SAMPLES_ACROSS / size, 2, most).astype(int)
-        corners, weights, owners = spread_over(self.triangles, rates)
-        return Spread(corners, weights, (areas / rates**2).take(owners))
+        rates = np.clip(longest * _SAMPLES_ACROSS / size, 2, max_rate).astype(int)
+        corners, weights, owners = stratified_samples(self.triangles, rates)
+        return FaceSamples(corners, weights, (areas / rates**2).take(owners))
 
-    def at(self, spread: Spread) -> Samples:
+    def at(self, samples: FaceSamples) -> Samples:
         points, normals = (
-            blended(values, spread.corners, spread.weights)
+            interpolate_corners(values, samples.corners, samples.weights)
             for values in (self.shape.corner_points, self.normals)
         )
-        a, b, c = (rows(self.shape.corner_points, column) for column in spread.corners.T)
-        lifts = self.gap * self.handedness * unit(cross(unit(b - a), unit(c - a))) + self._bulge(
-            spread, points
-        )
+        a, b, c = (rows(self.shape.corner_points, column) for column in samples.corners.T)
+        lifts = self.ray_bias * self.handedness * unit(
+            cross(unit(b - a), unit(c - a))
+        ) + self._terminator_offset(samples, points)
         return Samples(
             points + self.origin, unit(normals), points + lifts + self.origin, indices(len(points))
         )
 
-    def _bulge(self, spread: Spread, points: Floats) -> Floats:
-        return rounding_lift(
-            [rows(self.shape.corner_points, column) for column in spread.corners.T],
-            [rows(self.normals, column) for column in spread.corners.T],
-            spread.weights,
+    def _terminator_offset(self, samples: FaceSamples, points: Floats) -> Floats:
+        return terminator_offset(
+            [rows(self.shape.corner_points, column) for column in samples.corners.T],
+            [rows(self.normals, column) for column in samples.corners.T],
+            samples.weights,
             points,
         )
 
-    def alike(self) -> Ints:
+    def colour_groups(self) -> Ints:
         """(corners,) a number shared by those with one place, normal and material, and so one colour."""
         slots = self.mesh.attributes.get("material_index")
         keys = [
@@ -145,7 +147,9 @@ class Surface:
         return renumber(first_equal(mix(*keys)))[0]
 
 
-def rounding_lift(corners: list[Floats], normals: list[Floats], weights: Floats, points: Floats) -> Floats:
+def terminator_offset(
+    corners: list[Floats], normals: list[Floats], weights: Floats, points: Floats
+) -> Floats:
     """How far the smooth surface that the normals suggest stands off the flat one (Hanika).
 
     Rays from there are not stopped by the next facet, so a shadow's edge is not jagged.
@@ -157,15 +161,17 @@ def rounding_lift(corners: list[Floats], normals: list[Floats], weights: Floats,
     return a + b + c
 
 
-def fitted(spread: Spread, says: Floats, values: Floats, groups: Ints) -> Job[Floats]:
+def fit_least_squares(
+    samples: FaceSamples, sample_weights: Floats, values: Floats, groups: Ints
+) -> Job[Floats]:
     """(corners, channels) the values, one for each group, whose blends are nearest to the samples'."""
-    count, members = int(groups.max()) + 1, groups.take(spread.corners)
+    count, members = int(groups.max()) + 1, groups.take(samples.corners)
     triangles, heads = renumber(
-        first_equal(spread.corners[:, 0].astype(np.int64) << 32 | spread.corners[:, 1])
+        first_equal(samples.corners[:, 0].astype(np.int64) << 32 | samples.corners[:, 1])
     )
-    weighted, members = spread.weights * says[:, None], rows(members, heads)
+    weighted, members = samples.weights * sample_weights[:, None], rows(members, heads)
     masses = (
-        np.stack([sum_by(triangles, scaled(weighted, spread.weights[:, n]), len(heads)) for n in range(3)])
+        np.stack([sum_by(triangles, scaled(weighted, samples.weights[:, n]), len(heads)) for n in range(3)])
         .transpose(0, 2, 1)
         .astype(float)
     )
@@ -181,7 +187,7 @@ def fitted(spread: Spread, says: Floats, values: Floats, groups: Ints) -> Job[Fl
     channels: list[Floats] = []
     for number, channel in enumerate(values.T):
         target = sum_by(
-            groups.take(spread.corners).ravel(), (weighted * channel[:, None]).ravel().astype(float), count
+            groups.take(samples.corners).ravel(), (weighted * channel[:, None]).ravel().astype(float), count
         )
         is_repeat = number and np.array_equal(channel, values[:, number - 1])
         channels.append(

@@ -7,8 +7,8 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, offsets, ragged_blocks, ragged_ranges, rows
 from ..vectors import reciprocal
 
-SKEW = np.linalg.qr(np.array([[0.93, 0.21, -0.31], [-0.17, 0.97, 0.13], [0.29, -0.07, 0.95]]))[0]
-SKEW *= np.sign(np.linalg.det(SKEW))
+GENERIC_ROTATION = np.linalg.qr(np.array([[0.93, 0.21, -0.31], [-0.17, 0.97, 0.13], [0.29, -0.07, 0.95]]))[0]
+GENERIC_ROTATION *= np.sign(np.linalg.det(GENERIC_ROTATION))
 """An arbitrary rotation. Seen through it, a model that was built on the axes has no edges in line."""
 
 

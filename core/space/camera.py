@@ -45,13 +45,13 @@ class Camera:
     ) -> "Camera":
         """An upright camera that sees all the points from the direction `back`, with this share to spare."""
         view = _view(back, (0, 0, 0))
-        seen = transformed(points, view)
-        low, high = seen.min(axis=0), seen.max(axis=0)
-        reach = float(length(high - low)) or 1.0
-        view[:3, 3] -= *(low + high)[:2] / 2, high[2] + reach
-        across = (max((high - low)[0], (high - low)[1] * width / height) or reach) * (1 + margin)
-        projection = np.diag([2 / across, 2 / across * width / height, 0, 1])
-        return cls(view, projection, width, height).clipped(reach / 2, 3 * reach)
+        in_view = transformed(points, view)
+        low, high = in_view.min(axis=0), in_view.max(axis=0)
+        diagonal = float(length(high - low)) or 1.0
+        view[:3, 3] -= *(low + high)[:2] / 2, high[2] + diagonal
+        frame_width = (max((high - low)[0], (high - low)[1] * width / height) or diagonal) * (1 + margin)
+        projection = np.diag([2 / frame_width, 2 / frame_width * width / height, 0, 1])
+        return cls(view, projection, width, height).clipped(diagonal / 2, 3 * diagonal)
 
     def clipped(self, near: float, far: float) -> "Camera":
         projection = self.projection.astype(float)

@@ -23,14 +23,14 @@ def bernstein(degree: int, t: ArrayLike) -> Floats:
     return np.array([float(comb(degree, i)) for i in powers]) * at**powers * (1 - at) ** powers[::-1]
 
 
-def applied(matrix: Floats, control: ArrayLike, axis: int = -2) -> Floats:
+def apply_matrix(matrix: Floats, control: ArrayLike, axis: int = -2) -> Floats:
     """New points, each a row of the matrix times the control points along an axis."""
     return np.moveaxis(matrix @ np.moveaxis(np.asarray(control, float), axis, -2), -2, axis)
 
 
 def points(control: ArrayLike, t: ArrayLike, axis: int = -2) -> Floats:
     """The control points' axis replaced by one point for each `t`."""
-    return applied(bernstein(np.shape(control)[axis] - 1, np.atleast_1d(t)), control, axis)
+    return apply_matrix(bernstein(np.shape(control)[axis] - 1, np.atleast_1d(t)), control, axis)
 
 
 def derivative(control: ArrayLike, axis: int = -2) -> Floats:
@@ -52,8 +52,8 @@ def curvature(control: ArrayLike, t: ArrayLike) -> Floats:
 
 def _curvature_vectors(control: ArrayLike, t: ArrayLike) -> Floats:
     first, second = points(derivative(control), t), points(derivative(derivative(control)), t)
-    slowness = reciprocal(dot(first, first))[..., None]
-    return (second - first * dot(first, second)[..., None] * slowness) * slowness
+    inverse_speed_squared = reciprocal(dot(first, first))[..., None]
+    return (second - first * dot(first, second)[..., None] * inverse_speed_squared) * inverse_speed_squared
 
 
 def split(control: ArrayLike, t: float = 0.5, axis: int = -2) -> tuple[Floats, Floats]:
@@ -76,20 +76,20 @@ def elevate(control: ArrayLike, by: int = 1, axis: int = -2) -> Floats:
         [comb(n, j) * comb(by, i - j) / comb(n + by, i) if i >= j else 0 for j in range(n + 1)]
         for i in range(n + by + 1)
     ]
-    return applied(np.array(table), control, axis)
+    return apply_matrix(np.array(table), control, axis)
 
 
 def to_power(control: ArrayLike, axis: int = -2) -> Floats:
     """The coefficients of 1, t, t^2 and so on."""
     n = np.shape(control)[axis] - 1
     table = [[(-1) ** (i + j) * comb(n, i) * comb(i, j) for j in range(n + 1)] for i in range(n + 1)]
-    return applied(np.array(table, float), control, axis)
+    return apply_matrix(np.array(table, float), control, axis)
 
 
 def from_power(coefficients: ArrayLike, axis: int = -2) -> Floats:
     n = np.shape(coefficients)[axis] - 1
     table = [[comb(i, j) / comb(n, j) for j in range(n + 1)] for i in range(n + 1)]
-    return applied(np.array(table), coefficients, axis)
+    return apply_matrix(np.array(table), coefficients, axis)
 
 
 def patch_points(nets: ArrayLike, u: ArrayLike, v: ArrayLike) -> Floats:

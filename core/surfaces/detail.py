@@ -9,14 +9,14 @@ from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..settings.surfaces import DetailSettings
 from ..space import Camera
-from ..vectors import extent, length, rejected, unit
+from ..vectors import extent, length, project_to_plane, unit
 
 D = TypeVar("D", bound=DetailSettings)
 
 AUTOMATIC_TOLERANCE = 1 / 2000
 """Of the object's size: about half a pixel when it fills the screen."""
 
-_LADDER = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64], np.int32)
+_RATE_STEPS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64], np.int32)
 """Adaptive rates round up to one of these, so that many faces share each pattern."""
 
 
@@ -33,10 +33,10 @@ def coarser(settings: D, points: Floats) -> D | None:
     return replace(settings, segments=settings.segments // 2) if settings.segments > 1 else None
 
 
-def rates_for(settings: DetailSettings, needs: Floats) -> Ints:
+def rates_for(settings: DetailSettings, required: Floats) -> Ints:
     """Whole numbers of segments that meet fractional needs, as far as Max Segments allows."""
-    rungs = np.searchsorted(_LADDER, needs).clip(max=len(_LADDER) - 1)
-    return _LADDER[rungs].clip(max=settings.max_segments)
+    steps = np.searchsorted(_RATE_STEPS, required).clip(max=len(_RATE_STEPS) - 1)
+    return _RATE_STEPS[steps].clip(max=settings.max_segments)
 
 
 def segments_for_tolerance(curves: Floats, tolerance: float) -> Floats:
@@ -47,7 +47,7 @@ def segments_for_tolerance(curves: Floats, tolerance: float) -> Floats:
     """
     degree = curves.shape[1] - 1
     chords = unit(curves[:, -1] - curves[:, 0])[:, None]
-    bending = length(rejected(np.diff(curves, 2, axis=1), chords)).max(axis=1, initial=0)
+    bending = length(project_to_plane(np.diff(curves, 2, axis=1), chords)).max(axis=1, initial=0)
     return np.sqrt(degree * (degree - 1) * bending / (8 * tolerance))
 
 

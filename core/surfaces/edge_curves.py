@@ -10,11 +10,11 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, blend, blocks, flags, planar, rows
 from ..mesh.mesh import Mesh
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..space import MirrorPlane
 from ..tolerances import SAME_NORMAL
-from ..vectors import cross, dot, length, rejected, scaled, unit
-from .restraint import folded_faces, proportions
+from ..vectors import cross, dot, length, project_to_plane, scaled, unit
+from .bend_limits import bend_limits, folded_faces
 
 _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
 """A crease whose direction is this far from its edge's is followed in full, or not at all."""
@@ -22,7 +22,7 @@ _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
 _OFF_THE_CHORD = np.array([[-2, 3, 0, -1], [-1, 0, 3, -2]]) / 3
 """From the thirds of a cubic's chord to its inner control points."""
 
-_RETREATS = (0.6, 0.6, 0.5, 0.5, 0.0, 0.0)
+_UNFOLD_FACTORS = (0.6, 0.6, 0.5, 0.5, 0.0, 0.0)
 """What is left of the bend of a folded patch's edges after each attempt to unfold it."""
 
 
@@ -44,7 +44,7 @@ class EdgeCurves:
         self.corners = np.stack(
             [np.where(forward, corners, following), np.where(forward, following, corners)]
         )
-        self.strengths = strengths.take(mesh.edges.T) * proportions(mesh) * (counts > 0)
+        self.strengths = strengths.take(mesh.edges.T) * bend_limits(mesh) * (counts > 0)
 
         self.beyond = np.full((2, len(counts)), -1, np.int32)
         """The next vertex along the border past each end, where that decides the curve."""
@@ -59,14 +59,14 @@ class EdgeCurves:
 
         edges, leaders, flipped = twins
         for end in 0, 1:
-            far_banks = counts[leaders] == 1
-            own = self.corners[end, 0, edges[far_banks]]
-            self.corners[(end ^ flipped)[far_banks], 1, leaders[far_banks]] = own
+            is_lone_border = counts[leaders] == 1
+            own = self.corners[end, 0, edges[is_lone_border]]
+            self.corners[(end ^ flipped)[is_lone_border], 1, leaders[is_lone_border]] = own
         for end in 0, 1:
             self.corners[end, :, edges] = self.corners[end ^ flipped, :, leaders]
             self.strengths[end, edges] = self.strengths[end ^ flipped, leaders]
 
-    def follow_outline(self, mesh: Mesh, arriving: Ints, leaving: Ints, goes_on: Flags) -> None:
+    def follow_outline(self, mesh: Mesh, arriving: Ints, leaving: Ints, is_smooth: Flags) -> None:
         """Curve these pairs of border sides, of the mesh before triangulation, from the border alone.
 
         Another object that ends at the same border, a head on a body or the next tile, then gets the
@@ -80,15 +80,15 @@ class EdgeCurves:
             edges, ends = mesh.corner_edges[sides], (mesh.runs_forward[sides] == at_end).astype(np.intp)
             alone = ~twinned[edges]
             self.beyond[ends[alone], edges[alone]] = beyond[alone]
-            self.strengths[ends[alone & ~goes_on], edges[alone & ~goes_on]] = 0
+            self.strengths[ends[alone & ~is_smooth], edges[alone & ~is_smooth]] = 0
 
-    def at_rest(self, shape: Shape, normals: Floats) -> Floats:
+    def at_rest(self, shape: MeshGeometry, normals: Floats) -> Floats:
         """As `at`, for the mesh at rest. Edges that would fold a patch are weakened, for every shape."""
         mesh, curves = self.mesh, self.at(self.mesh.positions, normals)
         twins, leaders, _ = self.twins
         bends = np.maximum(*length(blend(_OFF_THE_CHORD, curves)).T)
         candidates = np.ones(mesh.count("FACE"), bool)
-        for kept in _RETREATS:
+        for kept in _UNFOLD_FACTORS:
             folded = folded_faces(shape, curves, bends, candidates)
             if not folded.any():
                 break
@@ -116,16 +116,18 @@ class EdgeCurves:
         far = rows(normals, np.minimum(far_corners, len(normals) - 1))
         mirrored = np.flatnonzero(far_corners >= len(normals))
         far[mirrored] = self.mirror_normals[far_corners[mirrored] - len(normals)]
-        bends = _bends(planar(thirds.astype(np.float32).reshape(-1, 3)), near, far).reshape(ends.shape)
+        bends = _tangent_offsets(planar(thirds.astype(np.float32).reshape(-1, 3)), near, far).reshape(
+            ends.shape
+        )
         beyond = self.beyond[:, edges]
         if len((along := np.nonzero(beyond >= 0))[0]):
             tangents = unit(unit(thirds[along]) + unit(ends[along] - rows(positions, beyond[along])))
-            bends[along] = -rejected(thirds[along], tangents)
+            bends[along] = -project_to_plane(thirds[along], tangents)
         inner = ends + thirds + scaled(bends, self.strengths[:, edges])
         return np.stack([ends[0], inner[0], inner[1], ends[1]], axis=1)
 
 
-def _bends(thirds: Floats, near: Floats, far: Floats) -> Floats:
+def _tangent_offsets(thirds: Floats, near: Floats, far: Floats) -> Floats:
     """How far the control point a third of the way along an edge moves off it.
 
     It drops onto the tangent plane. At a crease there are two, and it drops onto the line in which
@@ -138,10 +140,10 @@ def _bends(thirds: Floats, near: Floats, far: Floats) -> Floats:
     meeting = cross(near, far)
     crease = unit(meeting)
     along = dot(thirds, crease)
-    trust = np.clip((np.abs(dot(unit(thirds), crease)) - _IGNORED) / (_FOLLOWED - _IGNORED), 0, 1)
+    crease_weight = np.clip((np.abs(dot(unit(thirds), crease)) - _IGNORED) / (_FOLLOWED - _IGNORED), 0, 1)
     bends[differing] = np.where(
         length(meeting)[:, None] > SAME_NORMAL,
-        scaled(scaled(crease, along) - thirds, trust),
+        scaled(scaled(crease, along) - thirds, crease_weight),
         scaled(mean, -dot(thirds, mean)),
     )
     return bends

@@ -10,13 +10,14 @@ from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from ..mesh.mesh import Mesh
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..mesh.seams import Seams, close_seams, find_seams
 from ..mesh.subdivision import EdgeBatch, FaceBatch, Subdivision, check_subdivision
 from ..mesh.triangulation import triangulate_faces
 from ..settings.surfaces import NPatchSettings
 from ..space import Placement
 from ..vectors import cross, dot, scaled, transformed, unit
+from .bend_limits import clear_of_mirrors
 from .bezier import bernstein
 from .detail import (
     rates_for,
@@ -27,8 +28,7 @@ from .detail import (
 )
 from .edge_curves import EdgeCurves
 from .patch_normals import PatchNormals
-from .pn_nets import BENDING, normal_basis, position_basis, rings
-from .restraint import clear_of_mirrors
+from .pn_nets import CURVATURE_STENCILS, boundary_points, normal_basis, position_basis
 
 
 def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit: float) -> Job[Mesh]:
@@ -55,7 +55,7 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
     edge_curves = EdgeCurves(mesh, twins, placement.mirrors, _strengths(mesh, settings))
     edge_curves.follow_outline(normals.mesh, *normals.outline())
     rest_normals = rows(normals.at(mesh.positions), old_corners)
-    rest = Shape(mesh, mesh.positions) if to_cut.any() else normals.rest
+    rest = MeshGeometry(mesh, mesh.positions) if to_cut.any() else normals.rest
     rest_curves = edge_curves.at_rest(rest, rest_normals)
     yield 0.3
 
@@ -63,26 +63,26 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
     rates = _rates(mesh, rest_curves, twins, settings, placement)
     if not uniform:
         check_subdivision(mesh, rates, limit, settings.remedy)
-    cut = Subdivision(mesh, rates)
+    subdivision = Subdivision(mesh, rates)
 
     def surface(positions: Floats) -> Floats:
         """The patches are not linear in their normals, so each shape key is curved afresh."""
         curves = rest_curves
         if positions is not mesh.positions:
             curves = edge_curves.at(positions, rows(normals.at(positions), old_corners))
-        points = cut.at_vertices(
+        points = subdivision.at_vertices(
             positions,
             lambda batch: blend(bernstein(3, batch.weights[:, 1]), rows(curves, batch.edges)),
             lambda batch: blend(
-                position_basis(batch.pattern.inner_weights), rings(mesh, curves, batch.corners)
+                position_basis(batch.pattern.inner_weights), boundary_points(mesh, curves, batch.corners)
             ),
         )
-        return clear_of_mirrors(cut, points, placement.mirrors)
+        return clear_of_mirrors(subdivision, points, placement.mirrors)
 
-    result = yield from portion(cut.build(surface), 0.35, 0.85)
+    result = yield from portion(subdivision.build(surface), 0.35, 0.85)
     yield 0.85
     return result.with_attributes(
-        {NORMALS: _shading(cut, rest, rest_normals, settings.normals == "QUADRATIC")}
+        {NORMALS: _shading(subdivision, rest, rest_normals, settings.normals == "QUADRATIC")}
     )
 
 
@@ -128,38 +128,38 @@ def _rates(
     else:
         curves = transformed(curves, placement.to_world)
         if settings.detail == "CAMERA":
-            needs = segments_for_camera(curves, placement.camera, settings.edge_pixels)
+            required = segments_for_camera(curves, placement.camera, settings.edge_pixels)
         else:
             tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
-            needs = np.maximum(
-                segments_for_tolerance(curves, tolerance), _patch_needs(mesh, curves, tolerance)
+            required = np.maximum(
+                segments_for_tolerance(curves, tolerance), _interior_rates(mesh, curves, tolerance)
             )
         edges, leaders, _ = twins
-        np.maximum.at(needs, leaders, needs[edges])
-        needs[edges] = needs[leaders]
-        rates = rates_for(settings, needs)
+        np.maximum.at(required, leaders, required[edges])
+        required[edges] = required[leaders]
+        rates = rates_for(settings, required)
     rates[mesh.edge_face_counts == 0] = 1
     return rates
 
 
-def _patch_needs(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
+def _interior_rates(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
     """(edges,) the segments that keep the insides of the patches beside each edge within tolerance."""
-    needs = np.zeros(mesh.count("CORNER"))
-    for sides, stencils in BENDING.items():
+    required = np.zeros(mesh.count("CORNER"))
+    for sides, stencils in CURVATURE_STENCILS.items():
         corners = mesh.face_offsets[:-1][mesh.face_sizes == sides, None] + indices(sides)
         for block in blocks(len(corners), 32):
-            ring = rings(mesh, curves, corners[block])
+            ring = boundary_points(mesh, curves, corners[block])
             leaving = ring[:, 1::3] - ring[:, 0::3]
             arriving = np.roll(ring[:, 2::3], 1, axis=1) - ring[:, 0::3]
-            needs[corners[block]] = segments_for_patches(
+            required[corners[block]] = segments_for_patches(
                 ring, unit(cross(leaving, arriving)), stencils, tolerance
             )
-    return max_by(mesh.corner_edges, needs, len(curves))
+    return max_by(mesh.corner_edges, required, len(curves))
 
 
-def _shading(cut: Subdivision, shape: Shape, normals: Floats, quadratic: bool) -> Attribute:
+def _shading(subdivision: Subdivision, shape: MeshGeometry, normals: Floats, quadratic: bool) -> Attribute:
     """The result's normals: on its vertices if no two corners at a vertex differ, else on its corners."""
-    mesh = cut.parent
+    mesh = subdivision.parent
     normals[dot(normals, normals) == 0] = 0, 0, 1
     ring = normals[:, None]
     if quadratic:  # A side's middle normal is its ends' mean, mirrored in the plane that bisects it.
@@ -175,7 +175,7 @@ def _shading(cut: Subdivision, shape: Shape, normals: Floats, quadratic: bool) -
     at_vertices = np.tile(np.array([0, 0, 1], np.float32), (len(mesh.positions), 1))
     at_vertices[mesh.corner_verts] = normals
     if not np.array_equal(rows(at_vertices, mesh.corner_verts), normals):
-        values = cut.at_corners(normals, lambda batch: mixed(batch.pattern.weights, batch.corners))
+        values = subdivision.at_corners(normals, lambda batch: mixed(batch.pattern.weights, batch.corners))
         return Attribute("CORNER", "FLOAT_VECTOR", values)
 
     def along_edges(batch: EdgeBatch) -> Floats:
@@ -188,4 +188,6 @@ def _shading(cut: Subdivision, shape: Shape, normals: Floats, quadratic: bool) -
     def inside_faces(batch: FaceBatch) -> Floats:
         return mixed(batch.pattern.inner_weights, batch.corners)
 
-    return Attribute("POINT", "FLOAT_VECTOR", cut.at_vertices(unit(at_vertices), along_edges, inside_faces))
+    return Attribute(
+        "POINT", "FLOAT_VECTOR", subdivision.at_vertices(unit(at_vertices), along_edges, inside_faces)
+    )

@@ -26,7 +26,7 @@ for _side in range(4):
     _turned[1, 1] = np.roll(_QUAD_INNER, 3 * _side)
 
 
-def rings(mesh: Mesh, curves: Floats, corners: Ints) -> Floats:
+def boundary_points(mesh: Mesh, curves: Floats, corners: Ints) -> Floats:
     """(faces, 3 * sides, 3) the control points round the faces that have these (faces, sides) corners."""
     steps = np.where(mesh.runs_forward.take(corners)[..., None], [0, 1, 2], [3, 2, 1])
     points = 4 * mesh.corner_edges.take(corners)[..., None] + steps
@@ -73,6 +73,6 @@ def _triangle_stencils() -> tuple[Floats, Floats]:
     return along, (np.roll(along, 1, axis=0) - np.roll(along, 2, axis=0)) / 2
 
 
-BENDING = {3: _triangle_stencils(), 4: quad_stencils(_QUAD_NET)}
+CURVATURE_STENCILS = {3: _triangle_stencils(), 4: quad_stencils(_QUAD_NET)}
 """By number of sides, two (sides, rows, ring) stencils whose rows bound a patch's second
 derivatives: along each side's direction, and the twist across it."""

@@ -41,8 +41,8 @@ def spans(count: int, ends: Ends) -> tuple[Ints, Floats]:
     for level in range(3):
         at = firsts[:, None, None] + (np.arange(4) > level)[:, None]
         low, high = knots[:, None, level:3], knots[:, None, 3 : 6 - level]
-        share = ((at - low) / (high - low))[..., None]
-        weights = (1 - share) * weights[:, :, :-1] + share * weights[:, :, 1:]
+        fraction = ((at - low) / (high - low))[..., None]
+        weights = (1 - fraction) * weights[:, :, :-1] + fraction * weights[:, :, 1:]
     return firsts[:, None] + np.arange(4), weights[:, :, 0]
 
 
@@ -103,5 +103,5 @@ def smooth_handles(left: Floats, knots: Floats, right: Floats, equal: bool) -> t
     axis = axis * np.where(dot(axis, back + on) < 0, -1, 1)[..., None]
     turns_back = dot(unit(back), unit(on)) < 0.49
     axis = np.where(turns_back[..., None], unit(unit(back) + unit(on)), axis)
-    reaches = [np.where(turns_back, length(arm), dot(arm, axis))[..., None] for arm in (back, on)]
-    return knots - reaches[0] * axis, knots + reaches[1] * axis
+    handle_lengths = [np.where(turns_back, length(arm), dot(arm, axis))[..., None] for arm in (back, on)]
+    return knots - handle_lengths[0] * axis, knots + handle_lengths[1] * axis

@@ -8,11 +8,11 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, indices, sum_by
 from ..noise import white
 
-_WHIM = 0.7
+_JITTER = 0.7
 """How far chance can outweigh steepness. Always taking the steepest way gives rivers that follow the grid."""
 
 
-class Network(Protocol):
+class FlowGraph(Protocol):
     """Points with heights, and their neighbours."""
 
     @property
@@ -22,7 +22,7 @@ class Network(Protocol):
     def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
         """A lower neighbour of each point, or itself in a pit, and the distance to it."""
 
-    def crossings(self, labels: Ints) -> tuple[Ints, Ints]:
+    def boundary_pairs(self, labels: Ints) -> tuple[Ints, Ints]:
         """The pairs of neighbours whose labels differ."""
 
     def smoothed(self, values: Floats) -> Floats:
@@ -43,23 +43,26 @@ class Grid:
         rows, columns = self.shape
         here = heights.reshape(self.shape)
         around = np.pad(here, 1, "wrap") if self.wraps else np.pad(here, 1, constant_values=np.inf)
-        luck = 1 + _WHIM * white(seed, step, indices(columns + 8)[None], indices(rows)[:, None])
+        jitter = 1 + _JITTER * white(seed, step, indices(columns + 8)[None], indices(rows)[:, None])
         steps = np.array([(0, 0), *((y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x)])
         distances = np.hypot(steps[:, 1] * self.spacing[0], steps[:, 0] * self.spacing[1]).astype(np.float32)
         distances[0] = 1
-        best, way = np.zeros(self.shape, np.float32), np.zeros(self.shape, np.int8)
+        best, direction = np.zeros(self.shape, np.float32), np.zeros(self.shape, np.int8)
         for number, (y, x) in enumerate(steps[1:], 1):
             drop = (here - around[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]) / distances[number]
-            drop *= luck[:, number : number + columns]
-            way = np.maximum(way, (drop > best) * np.int8(number))
+            drop *= jitter[:, number : number + columns]
+            direction = np.maximum(direction, (drop > best) * np.int8(number))
             np.maximum(best, drop, out=best)
         ys, xs = steps.T.astype(np.int32)
-        to_rows, to_columns = indices(rows)[:, None] + ys.take(way), indices(columns) + xs.take(way)
+        to_rows, to_columns = (
+            indices(rows)[:, None] + ys.take(direction),
+            indices(columns) + xs.take(direction),
+        )
         to_rows[[0, -1]] %= rows
         to_columns[:, [0, -1]] %= columns
-        return (to_rows * columns + to_columns).ravel(), distances.take(way).ravel()
+        return (to_rows * columns + to_columns).ravel(), distances.take(direction).ravel()
 
-    def crossings(self, labels: Ints) -> tuple[Ints, Ints]:
+    def boundary_pairs(self, labels: Ints) -> tuple[Ints, Ints]:
         table, columns = labels.reshape(self.shape), self.shape[1]
         differs = [table != np.roll(table, -1, axis) for axis in (0, 1)]
         differs[0][-1] &= self.wraps
@@ -74,7 +77,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class Web:
+class MeshGraph:
     """The edges of a mesh."""
 
     edges: Ints
@@ -84,7 +87,7 @@ class Web:
     def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
         a, b = self.edges.T
         drops = (heights.take(a) - heights.take(b)) / self.lengths
-        scores = np.abs(drops) * (1 + _WHIM * white(seed, step, indices(len(a))))
+        scores = np.abs(drops) * (1 + _JITTER * white(seed, step, indices(len(a))))
         upper, best = np.where(drops > 0, a, b), np.zeros(len(heights), np.float32)
         np.maximum.at(best, upper, scores)
         chosen = np.flatnonzero((scores == best.take(upper)) & (scores > 0))
@@ -92,7 +95,7 @@ class Web:
         found[upper[chosen]], distances[upper[chosen]] = (a + b - upper)[chosen], self.lengths[chosen]
         return found, distances
 
-    def crossings(self, labels: Ints) -> tuple[Ints, Ints]:
+    def boundary_pairs(self, labels: Ints) -> tuple[Ints, Ints]:
         a, b = self.edges[labels.take(self.edges[:, 0]) != labels.take(self.edges[:, 1])].T
         return a, b
 
@@ -109,7 +112,9 @@ def roots(receivers: Ints) -> Ints:
     return ends
 
 
-def drain(network: Network, heights: Floats, receivers: Ints, outlets: Flags) -> tuple[Ints, Floats]:
+def route_depressions(
+    graph: FlowGraph, heights: Floats, receivers: Ints, outlets: Flags
+) -> tuple[Ints, Floats]:
     """Receivers by which every pit spills over its lowest saddle, and the level to which each point floods.
 
     The basins are merged in rounds, as in Boruvka's spanning tree, with all the outlets as one basin.
@@ -119,7 +124,7 @@ def drain(network: Network, heights: Floats, receivers: Ints, outlets: Flags) ->
     numbers = np.zeros(len(ends), np.int32)
     numbers[pits] = 1 + indices(len(pits))
     basins = numbers.take(ends)
-    a, b = network.crossings(basins)
+    a, b = graph.boundary_pairs(basins)
     saddles = np.maximum(heights.take(a), heights.take(b))
     order = np.argsort(saddles)
     a, b, saddles = a.take(order), b.take(order), saddles.take(order)
@@ -151,7 +156,7 @@ def drain(network: Network, heights: Floats, receivers: Ints, outlets: Flags) ->
     return receivers, levels.take(basins)
 
 
-def accumulated(receivers: Ints, amounts: Floats) -> Floats:
+def flow_accumulation(receivers: Ints, amounts: Floats) -> Floats:
     """Each point's amount plus all that is upstream of it. Each round doubles the distance covered."""
     totals = amounts.astype(np.float64)
     ahead = np.where(receivers == indices(len(receivers)), -1, receivers)
@@ -166,11 +171,11 @@ def accumulated(receivers: Ints, amounts: Floats) -> Floats:
     return totals.astype(np.float32)
 
 
-def solved(receivers: Ints, shares: Floats, rests: Floats) -> Floats:
+def solve_downstream(receivers: Ints, factors: Floats, constants: Floats) -> Floats:
     """The z for which z = shares * z[receivers] + rests, where shares are below 1, and 0 at the roots."""
     ahead = receivers.astype(np.intp)
-    while shares.max() > 1e-4:
-        rests = rests + shares * rests.take(ahead)
-        shares = shares * shares.take(ahead)
+    while factors.max() > 1e-4:
+        constants = constants + factors * constants.take(ahead)
+        factors = factors * factors.take(ahead)
         ahead = ahead.take(ahead)
-    return rests + shares * rests.take(ahead)
+    return constants + factors * constants.take(ahead)

@@ -8,31 +8,31 @@ import numpy as np
 from ..arrays import Flags, Floats, indices, sum_by
 from ..jobs import Job
 from ..settings.terrain import LandSettings
-from .drainage import Network, accumulated, drain, solved
+from .drainage import FlowGraph, flow_accumulation, route_depressions, solve_downstream
 
 _AREA_EXPONENT = 0.45
-_CUTTING = 0.1
+_INCISION = 0.1
 """F for a point with nothing upstream, in one step of full erosion at the first stage."""
-_FINER_CUTTING = 1.15
+_INCISION_GROWTH = 1.15
 """The second, third and fourth stages each cut this much harder, since they have fewer steps."""
-_SILTING, _SLIDING, _CREEP = 0.6, 0.4, 0.08
+_DEPOSITION, _TALUS_RATE, _DIFFUSION = 0.6, 0.4, 0.08
 """How much of a lake fills, of a slope's excess slides, and of a bump smooths away, in one step."""
 _HEADROOM = 0.05
-_MOST_STEPS, _STEPS_BY_WIDTH = 24, 3200
+_MAX_STEPS, _STEPS_BY_WIDTH = 24, 3200
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """The land at one level of detail, as a flat array."""
 
-    network: Network
+    graph: FlowGraph
     heights: Floats
     outlets: Flags
     """Where water leaves. These points never move."""
-    freedom: Floats | float
+    erodibility: Floats | float
     """From 0 where the land must stay as it is, to 1."""
     from_coarser: Callable[[Floats], Floats]
-    cliffs: Floats | float = 0.0
+    rock_slopes: Floats | float = 0.0
     """The slope up to which rock stands, where that is steeper than scree."""
 
 
@@ -58,13 +58,13 @@ def erode(stages: Sequence[Callable[[], Stage]], settings: LandSettings) -> Job[
         change, sediment = (
             stage.from_coarser(v) if number else np.zeros(count, np.float32) for v in (change, sediment)
         )
-        heights, areas = stage.heights + change, np.broadcast_to(np.float32(stage.network.areas), count)
-        steps = int(np.clip(_STEPS_BY_WIDTH / np.sqrt(count), 2, _MOST_STEPS))
+        heights, areas = stage.heights + change, np.broadcast_to(np.float32(stage.graph.areas), count)
+        steps = int(np.clip(_STEPS_BY_WIDTH / np.sqrt(count), 2, _MAX_STEPS))
         for step in range(steps):
             yield 4.0 ** (number - len(stages)) * (1 + 3 * step / steps)
             heights, flow, settled = _step(stage, heights, areas, settings, 1000 * number + step, number)
             sediment = sediment + settled
-        change = (heights - stage.heights) * stage.freedom
+        change = (heights - stage.heights) * stage.erodibility
     return Erosion(change, flow_mask(flow / areas.mean()), 1 - np.exp(-sediment))
 
 
@@ -77,40 +77,44 @@ def _step(
     stage: Stage, heights: Floats, areas: Floats, settings: LandSettings, step: int, depth: int
 ) -> tuple[Floats, Floats, Floats]:
     """The new heights, the area that drains through each point, and what settled, in cell widths."""
-    network, points = stage.network, indices(len(heights))
-    free = np.where(stage.outlets, 0, stage.freedom).astype(np.float32)
-    downhill, distances = network.receivers(heights, settings.seed, step)
+    graph, points = stage.graph, indices(len(heights))
+    erodibility = np.where(stage.outlets, 0, stage.erodibility).astype(np.float32)
+    downhill, distances = graph.receivers(heights, settings.seed, step)
     downhill = np.where(stage.outlets, points, downhill)
-    receivers, levels = drain(network, heights, downhill, stage.outlets)
-    flow = accumulated(receivers, areas)
+    receivers, levels = route_depressions(graph, heights, downhill, stage.outlets)
+    flow = flow_accumulation(receivers, areas)
 
     # Lakes silt up. Rivers cut towards their receivers: z' = (z + F z'[receiver]) / (1 + F).
-    silt = _SILTING * np.maximum(levels - heights, 0) * free
+    silt = _DEPOSITION * np.maximum(levels - heights, 0) * erodibility
     power = (
-        _CUTTING
-        * _FINER_CUTTING ** min(depth, 3)
+        _INCISION
+        * _INCISION_GROWTH ** min(depth, 3)
         * settings.erosion
         * (flow / areas.mean()) ** np.float32(_AREA_EXPONENT)
         * np.sqrt(areas.mean())
         / distances
     )
-    power *= free * (downhill != points)
+    power *= erodibility * (downhill != points)
     start = heights + silt
-    carved = solved(downhill, power / (1 + power), start / (1 + power))
+    carved = solve_downstream(downhill, power / (1 + power), start / (1 + power))
 
     # Uplift gives back what was taken, evenly by height, so the land stays as tall and its ridges sharpen.
-    lift = (stage.heights - stage.heights.min()) * free
+    uplift = (stage.heights - stage.heights.min()) * erodibility
     lost = max(float((heights - carved).sum(dtype=np.float64)), 0.0)
-    room = max(float(stage.heights.max() + _HEADROOM * lift.max() - carved.max()), 0.0) / (
-        float(lift.max()) or 1
+    room = max(float(stage.heights.max() + _HEADROOM * uplift.max() - carved.max()), 0.0) / (
+        float(uplift.max()) or 1
     )
-    carved += lift * np.float32(min(lost / (float(lift.sum(dtype=np.float64)) or 1), room))
+    carved += uplift * np.float32(min(lost / (float(uplift.sum(dtype=np.float64)) or 1), room))
 
     # Rock that is steeper than scree can lie slides to its receiver.
-    steepest = np.maximum(stage.cliffs, np.tan(settings.scree_angle), dtype=np.float32)
+    steepest = np.maximum(stage.rock_slopes, np.tan(settings.scree_angle), dtype=np.float32)
     excess = np.maximum(carved - carved.take(downhill) - steepest * distances, 0)
-    excess *= free * np.float32(_SLIDING * min(1, 2 * settings.erosion))
-    scree = sum_by(downhill, excess, len(points)) * free
+    excess *= erodibility * np.float32(_TALUS_RATE * min(1, 2 * settings.erosion))
+    scree = sum_by(downhill, excess, len(points)) * erodibility
     carved += scree - excess
-    carved += (network.smoothed(carved) - carved) * free * np.float32(_CREEP * min(1, 2 * settings.erosion))
+    carved += (
+        (graph.smoothed(carved) - carved)
+        * erodibility
+        * np.float32(_DIFFUSION * min(1, 2 * settings.erosion))
+    )
     return carved, flow, (silt + scree) / np.sqrt(areas)

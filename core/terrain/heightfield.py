@@ -14,7 +14,7 @@ from ..mesh.triangulation import clip_ears
 from ..space.binning import points_in_boxes
 from ..vectors import dot
 
-BYTES_A_POINT = 124
+BYTES_PER_POINT = 124
 """As a mesh: a position, two edges, a quad with UVs, and the four masks."""
 MASKS = "height", "slope", "flow", "sediment"
 
@@ -139,8 +139,8 @@ class Heightfield:
         for triangle, sample in points_in_boxes(
             samples, corners.min(axis=1) - 1e-3, corners.max(axis=1) + 1e-3
         ):
-            reach = corners[triangle] - samples[sample, None]
-            a, b = np.roll(reach, -1, axis=1), np.roll(reach, -2, axis=1)
+            relative = corners[triangle] - samples[sample, None]
+            a, b = np.roll(relative, -1, axis=1), np.roll(relative, -2, axis=1)
             weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
             totals = weights.sum(axis=1, keepdims=True)
             hit = np.flatnonzero(((weights * totals >= -1e-3 * totals**2) & (totals != 0)).all(axis=1))
@@ -164,7 +164,7 @@ def _masks_of(mesh: Mesh) -> dict[str, Floats]:
 
 
 def check_points(count: int, limit: float, remedy: str, as_mesh: bool = True) -> None:
-    check_size(count * (BYTES_A_POINT if as_mesh else 16), limit, f"{count:,} points", remedy)
+    check_size(count * (BYTES_PER_POINT if as_mesh else 16), limit, f"{count:,} points", remedy)
 
 
 def normalised(values: Floats) -> Floats:
@@ -177,13 +177,13 @@ def resample(grid: Floats, shape: tuple[int, ...]) -> Floats:
         if count != grid.shape[axis]:
             places = np.arange(count) * (grid.shape[axis] - 1) / max(1, count - 1)
             before = places.astype(int)
-            share = np.expand_dims(places - before, 1 - axis).astype(np.float32)
+            fraction = np.expand_dims(places - before, 1 - axis).astype(np.float32)
             a, b = grid.take(before, axis), grid.take(before + 1, axis, mode="clip")
-            grid = a + (b - a) * share
+            grid = a + (b - a) * fraction
     return grid
 
 
-def filled(heights: Floats, voids: Flags) -> Floats:
+def fill_voids(heights: Floats, voids: Flags) -> Floats:
     """Each void filled smoothly from the land round it, by way of ever coarser copies."""
     if not voids.any():
         return heights
@@ -193,7 +193,7 @@ def filled(heights: Floats, voids: Flags) -> Floats:
         np.pad(v, padding).reshape(-1, 2, (v.shape[1] + 1) // 2, 2).sum(axis=(1, 3), dtype=np.float32)
         for v in (known, ~voids)
     )
-    result = np.where(voids, resample(filled(sums / counts.clip(1), counts == 0), heights.shape), known)
+    result = np.where(voids, resample(fill_voids(sums / counts.clip(1), counts == 0), heights.shape), known)
     rows, columns = np.nonzero(voids)
     neighbours = [
         (np.clip(rows + y, 0, len(voids) - 1), np.clip(columns + x, 0, voids.shape[1] - 1))

@@ -13,11 +13,11 @@ from ..mesh import Mesh
 from ..noise import white
 from ..settings.terrain import ErosionSettings, LandSettings, TerrainSettings
 from ..vectors import extent
-from .drainage import Grid, accumulated, drain
+from .drainage import Grid, flow_accumulation, route_depressions
 from .erosion import Stage, erode, flow_mask
 from .heightfield import MASKS, Heightfield, check_points, normalised, resample
 from .landforms import LANDFORMS
-from .midpoint import MARGIN, displaced, halved, inner, with_margin
+from .midpoint import MARGIN, displace_midpoints, upsample, with_margin, without_margin
 from .sketch import sketch_job
 
 _COARSEST = 64
@@ -73,8 +73,8 @@ def rivers(land: Heightfield) -> Floats:
     grid, heights = Grid((rows, columns), land.spacing, wraps=False), land.heights.ravel()
     outlets = np.pad(np.zeros((rows - 2, columns - 2), bool), 1, constant_values=True).ravel()
     downhill = np.where(outlets, indices(len(heights)), grid.receivers(heights, 0, 0)[0])
-    receivers, _ = drain(grid, heights, downhill, outlets)
-    return flow_mask(accumulated(receivers, np.ones_like(heights))).reshape(rows, columns)
+    receivers, _ = route_depressions(grid, heights, downhill, outlets)
+    return flow_mask(flow_accumulation(receivers, np.ones_like(heights))).reshape(rows, columns)
 
 
 def fractal(settings: TerrainSettings, falloff: float) -> Job[Floats]:
@@ -93,14 +93,16 @@ def fractal(settings: TerrainSettings, falloff: float) -> Job[Floats]:
             * (0.25 if level == 0 else 0.7)
         )
 
-        def amounts(new: Floats, direction: float, scale: float = scale) -> Floats:
+        def amplitudes(new: Floats, direction: float, scale: float = scale) -> Floats:
             across = 0.5 if np.isnan(direction) else np.sin(direction - settings.wind) ** 2
             by_height = 1 + np.float32(settings.peak_roughness) * new.clip(-1, 1)
             return np.float32(scale * (1 - settings.grain * across)) * by_height
 
         corner = tile[0] << level + 1, tile[1] << level + 1
-        heights = displaced(heights, settings.seed, level, amounts, corner, 2 << level if wraps else None)
-    return inner(heights)
+        heights = displace_midpoints(
+            heights, settings.seed, level, amplitudes, corner, 2 << level if wraps else None
+        )
+    return without_margin(heights)
 
 
 def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str = "SINGLE") -> Job[Mesh]:
@@ -133,7 +135,7 @@ def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[H
     """Finer detail that carries on from the land's own, through all its samples, and then erosion."""
     heights = land.heights
     if settings.levels:
-        lumps = np.abs(np.diff(np.pad(heights, 1, "edge"), 2, axis=0)[:, 1:-1]) + np.abs(
+        roughness = np.abs(np.diff(np.pad(heights, 1, "edge"), 2, axis=0)[:, 1:-1]) + np.abs(
             np.diff(np.pad(heights, 1, "edge"), 2, axis=1)[1:-1]
         )
         heights = plain = with_margin(heights)
@@ -141,15 +143,17 @@ def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[H
             yield 0.1 * level / settings.levels
             scale = 0.2 * settings.relief * settings.displacement(level)
 
-            def amounts(new: Floats, _: float, scale: float = scale) -> Floats:
-                return np.float32(scale) * resample(lumps, new.shape)
+            def amplitudes(new: Floats, _: float, scale: float = scale) -> Floats:
+                return np.float32(scale) * resample(roughness, new.shape)
 
-            heights = displaced(heights, settings.seed, level, amounts)
-            plain = plain if tiling == "SINGLE" else halved(plain)
-        heights = np.ascontiguousarray(inner(heights))
+            heights = displace_midpoints(heights, settings.seed, level, amplitudes)
+            plain = plain if tiling == "SINGLE" else upsample(plain)
+        heights = np.ascontiguousarray(without_margin(heights))
         if tiling != "SINGLE":  # The detail fades out over the outermost cells, so the borders still match.
             inside = np.pad(np.ones(np.subtract(land.heights.shape, 2), np.float32), 1)
-            heights = inner(plain) + (heights - inner(plain)) * resample(inside, heights.shape)
+            heights = without_margin(plain) + (heights - without_margin(plain)) * resample(
+                inside, heights.shape
+            )
     finer = Heightfield(heights, (land.spacing[0] / 2**settings.levels, land.spacing[1] / 2**settings.levels))
     return (yield from portion(eroded(finer, settings, tiling), 0.1, 1)) if settings.erosion else finer
 
@@ -191,9 +195,9 @@ def eroded(land: Heightfield, settings: LandSettings, tiling: str) -> Job[Height
 
         def from_coarser(values: Floats) -> Floats:
             coarse = whole(values, shapes[number - 1])
-            finer = resample(inner(halved(with_margin(coarse, wraps))), shape)
+            finer = resample(without_margin(upsample(with_margin(coarse, wraps))), shape)
             return flat(
-                _meandering(finer, settings.seed, number, wraps) if number <= _MEANDERING_STAGES else finer
+                _domain_warp(finer, settings.seed, number, wraps) if number <= _MEANDERING_STAGES else finer
             )
 
         return Stage(grid, flat(heights), flat(outlets), flat(free), from_coarser)
@@ -203,7 +207,7 @@ def eroded(land: Heightfield, settings: LandSettings, tiling: str) -> Job[Height
     return Heightfield(land.heights + change, land.spacing, {"flow": flow, "sediment": sediment.clip(0, 1)})
 
 
-def _meandering(grid: Floats, seed: int, stage: int, wraps: bool) -> Floats:
+def _domain_warp(grid: Floats, seed: int, stage: int, wraps: bool) -> Floats:
     """The grid pushed about by a cell or two, so that a coarse stage's valleys do not run along its rows."""
     rows, columns = grid.shape
     cells = [np.arange(max(2, size // 6) + 1) % max(2, size // 6) for size in grid.shape]

@@ -41,11 +41,11 @@ def _across(fractal: Floats) -> tuple[Floats, Floats]:
 
 def _mountains(fractal: Floats, settings: TerrainSettings) -> Floats:
     """Low ground is flattened, as if it had silted up. A tile on its own is highest in the middle."""
-    lifted = fractal * np.float32(0.8) + np.float32(0.55)
+    raised = fractal * np.float32(0.8) + np.float32(0.55)
     if settings.tiling == "SINGLE":
         x, y = _across(fractal)
-        lifted += np.float32(1.5) * (1 - _smoothstep(np.sqrt(x * x + y * y), 0, 1.3)) - np.float32(0.6)
-    return (lifted + np.sqrt(lifted * lifted + np.float32(0.12))) * np.float32(0.36) - np.float32(0.05)
+        raised += np.float32(1.5) * (1 - _smoothstep(np.sqrt(x * x + y * y), 0, 1.3)) - np.float32(0.6)
+    return (raised + np.sqrt(raised * raised + np.float32(0.12))) * np.float32(0.36) - np.float32(0.05)
 
 
 def _hills(fractal: Floats, settings: TerrainSettings) -> Floats:

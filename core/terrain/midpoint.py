@@ -11,7 +11,7 @@ MARGIN = 2
 """Samples beyond each border. With these, a tile's border is computed just as its neighbour's is."""
 
 
-def halved(heights: Floats) -> Floats:
+def upsample(heights: Floats) -> Floats:
     """A grid with a margin, at half the spacing and with the same margin. The old points keep their heights.
 
     Each midpoint lies on the cubic through four neighbours. The mean of two would crease the first edges.
@@ -24,21 +24,21 @@ def halved(heights: Floats) -> Floats:
     return heights
 
 
-def displaced(
+def displace_midpoints(
     heights: Floats,
     seed: int,
     level: int,
-    amounts: Callable[[Floats, float], Floats | float],
+    amplitudes: Callable[[Floats, float], Floats | float],
     corner: tuple[int, int] = (0, 0),
     period: int | None = None,
 ) -> Floats:
     """Halve a grid and displace its new points, by noise with zero mean that is keyed by their place.
 
-    `amounts` gives the scale of the noise from the points' heights and their edges' direction in radians,
+    `amplitudes` gives the scale of the noise from the points' heights and their edges' direction in radians,
     which is NaN for the middles of cells. `corner` is the (column, row) in the world of the first point
     inside the margin, at the new spacing.
     """
-    finer = halved(heights)
+    finer = upsample(heights)
     xs, ys = (
         start - MARGIN + np.arange(count) for start, count in zip(corner, finer.shape[::-1], strict=True)
     )
@@ -46,11 +46,11 @@ def displaced(
         xs, ys = xs % period, ys % period
     for row, column, direction in (0, 1, 0.0), (1, 0, np.pi / 2), (1, 1, np.nan):
         new = finer[row::2, column::2]
-        new += white(seed, level, xs[None, column::2], ys[row::2, None]) * amounts(new, direction)
+        new += white(seed, level, xs[None, column::2], ys[row::2, None]) * amplitudes(new, direction)
     return finer
 
 
-def inner(heights: Floats) -> Floats:
+def without_margin(heights: Floats) -> Floats:
     return heights[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 

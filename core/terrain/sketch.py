@@ -12,13 +12,13 @@ from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh import Attribute, Mesh, weld
 from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.triangulation import triangulate_faces
 from ..noise import white
 from ..settings.terrain import ErosionSettings, SketchSettings, TerrainSettings
 from ..vectors import dot, length, scaled, unit
-from .drainage import Web
+from .drainage import MeshGraph
 from .erosion import Stage, erode
 from .heightfield import normalised
 
@@ -42,7 +42,7 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
     is_round = settings.direction == "NORMAL" or (
         settings.direction == "AUTO" and not (mesh.edge_face_counts == 1).any()
     )
-    free = (
+    mobility = (
         mesh.weights.dense(settings.vertex_group, len(mesh.positions))
         if settings.vertex_group
         else np.ones(len(mesh.positions), np.float32)
@@ -50,26 +50,26 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
 
     # Each level keeps the points of the one before, and they come first. `smooth` is the land with no noise.
     levels: list[tuple[Mesh, Callable[[Floats], Floats]]] = [(mesh, lambda values: values)]
-    smooth, lumps = mesh.positions, np.zeros(len(free), np.float32)
+    smooth, displacement = mesh.positions, np.zeros(len(mobility), np.float32)
     for level in range(settings.levels):
         yield 0.3 * 4.0 ** (level - settings.levels)
-        cut = Subdivision(mesh, np.where(mesh.edge_face_counts > 0, 2, 1).astype(np.int32))
-        spread = partial(_spread, cut)
-        free = spread(free)
-        smooth, reach = _halved(cut, smooth, _normals(mesh, smooth), is_round, free)
-        noise = white(settings.seed, level, indices(len(smooth))) * reach * free
-        lumps = spread(lumps) + noise * np.float32(
+        subdivision = Subdivision(mesh, np.where(mesh.edge_face_counts > 0, 2, 1).astype(np.int32))
+        upsample = partial(_upsample, subdivision)
+        mobility = upsample(mobility)
+        smooth, edge_lengths = _refine_points(subdivision, smooth, _normals(mesh, smooth), is_round, mobility)
+        noise = white(settings.seed, level, indices(len(smooth))) * edge_lengths * mobility
+        displacement = upsample(displacement) + noise * np.float32(
             _FIRST_DISPLACEMENT * settings.relief * settings.displacement(level) * 2**level
         )
         mesh = yield from portion(
-            cut.build(partial(_moved, cut, smooth)),
+            subdivision.build(partial(_moved, subdivision, smooth)),
             0.3 * 4.0 ** (level - settings.levels),
             0.3 * 4.0 ** (level + 1 - settings.levels),
         )
-        levels.append((mesh, spread))
+        levels.append((mesh, upsample))
 
     ups = _normals(mesh, smooth) if is_round else np.broadcast_to(_UP, smooth.shape)
-    heights = lumps + (_altitudes(smooth, len(levels[0][0].positions)) if is_round else smooth[:, 2])
+    heights = displacement + (_altitudes(smooth, len(levels[0][0].positions)) if is_round else smooth[:, 2])
     flow = sediment = np.zeros(len(smooth), np.float32)
     if settings.erosion:
         first = next(
@@ -79,7 +79,7 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
         if isinstance(settings, SketchSettings) and not is_round:
             cliffs = _CLIFFS * np.tan(np.arccos(np.abs(_normals(mesh, smooth)[:, 2]).clip(0.05, 1)))
         stages = [
-            partial(_stage, *level, heights, free, cliffs, settings.waterline, is_round)
+            partial(_stage, *level, heights, mobility, cliffs, settings.waterline, is_round)
             for level in levels[first:]
         ]
         done = yield from portion(erode(stages, settings), 0.3, 0.95)
@@ -89,10 +89,10 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
             pinned = change[: len(levels[0][0].positions)]
             for _, carry in levels[1:]:
                 pinned = carry(pinned)
-            change = change - pinned * (free > 0)
-        lumps, heights = lumps + change, heights + change
+            change = change - pinned * (mobility > 0)
+        displacement, heights = displacement + change, heights + change
 
-    positions = smooth + scaled(np.ascontiguousarray(ups), lumps)
+    positions = smooth + scaled(np.ascontiguousarray(ups), displacement)
     slope = np.arccos(np.abs(dot(_normals(mesh, positions), ups)).clip(0, 1)) * np.float32(2 / np.pi)
     height = normalised(np.maximum(heights, settings.waterline))
     masks = {"height": height, "slope": slope, "flow": flow, "sediment": sediment}
@@ -132,26 +132,30 @@ def _icosahedron(radius: float) -> Mesh:
     )
 
 
-def _moved(cut: Subdivision, smooth: Floats, shape: Floats) -> Floats:
+def _moved(subdivision: Subdivision, smooth: Floats, shape: Floats) -> Floats:
     """The new points, for the mesh at rest or for a shape key."""
-    offsets = shape - cut.parent.positions
-    return smooth + cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", offsets)) if offsets.any() else smooth
+    offsets = shape - subdivision.parent.positions
+    return (
+        smooth + subdivision.interpolate(Attribute("POINT", "FLOAT_VECTOR", offsets))
+        if offsets.any()
+        else smooth
+    )
 
 
-def _spread(cut: Subdivision, values: Floats) -> Floats:
-    return cut.interpolate(Attribute("POINT", "FLOAT", values))
+def _upsample(subdivision: Subdivision, values: Floats) -> Floats:
+    return subdivision.interpolate(Attribute("POINT", "FLOAT", values))
 
 
 def _normals(mesh: Mesh, positions: Floats) -> Floats:
-    shape = Shape(mesh, positions)
+    shape = MeshGeometry(mesh, positions)
     return unit(sum_by(mesh.corner_verts, scaled(shape.flat_normals, shape.corner_angles), len(positions)))
 
 
-def _halved(
-    cut: Subdivision, points: Floats, normals: Floats, is_round: bool, free: Floats
+def _refine_points(
+    subdivision: Subdivision, points: Floats, normals: Floats, is_round: bool, mobility: Floats
 ) -> tuple[Floats, Floats]:
     """The next level's points, on cubics that suit the normals, and how far noise may move each."""
-    parent = cut.parent
+    parent = subdivision.parent
     a, b = parent.edges.T
     along, at_a, at_b = rows(points, b) - rows(points, a), rows(normals, a), rows(normals, b)
     if is_round:
@@ -162,17 +166,17 @@ def _halved(
     else:
         rises = [dot(along, at) / np.copysign(np.abs(at[:, 2]).clip(0.3), at[:, 2]) for at in (at_a, at_b)]
         bends = np.outer((rises[1] - rises[0]) / 8, _UP)
-    reach = length(along if is_round else along[:, :2])
-    extras = np.column_stack([bends, reach]).astype(np.float32)
-    extras = cut.at_vertices(
+    edge_lengths = length(along if is_round else along[:, :2])
+    extras = np.column_stack([bends, edge_lengths]).astype(np.float32)
+    extras = subdivision.at_vertices(
         np.zeros((len(points), 4), np.float32),
         lambda batch: rows(extras, batch.edges),
         lambda batch: (
             rows(extras, parent.corner_edges.take(batch.corners)).sum(axis=1) * [0.5, 0.5, 0.5, 0.25]
         ),
     )
-    middles = cut.interpolate(Attribute("POINT", "FLOAT_VECTOR", points))
-    return middles + scaled(extras[:, :3], free), extras[:, 3]
+    middles = subdivision.interpolate(Attribute("POINT", "FLOAT_VECTOR", points))
+    return middles + scaled(extras[:, :3], mobility), extras[:, 3]
 
 
 def _altitudes(points: Floats, sketched: int) -> Floats:
@@ -183,14 +187,14 @@ def _altitudes(points: Floats, sketched: int) -> Floats:
 
 def _stage(
     mesh: Mesh,
-    spread: Callable[[Floats], Floats],
+    upsample: Callable[[Floats], Floats],
     heights: Floats,
-    free: Floats,
+    mobility: Floats,
     cliffs: Floats,
     sea: float,
     is_round: bool,
 ) -> Stage:
-    count, shape = len(mesh.positions), Shape(mesh, mesh.positions)
+    count, shape = len(mesh.positions), MeshGeometry(mesh, mesh.positions)
     heights, edges = heights[:count], mesh.edges[mesh.edge_face_counts > 0]
     along = rows(mesh.positions, edges[:, 1]) - rows(mesh.positions, edges[:, 0])
     lengths = length(along if is_round else along[:, :2])
@@ -200,5 +204,7 @@ def _stage(
     outlets = flags(mesh.edges[mesh.edge_face_counts == 1].ravel(), count) | (heights <= sea) | (areas == 0)
     if not outlets.any():
         outlets = heights <= np.quantile(heights, 0.02)
-    web = Web(edges, lengths.clip(1e-3 * lengths.mean() + 1e-20), areas.clip(1e-6 * areas.mean() + 1e-30))
-    return Stage(web, heights, outlets, free[:count], spread, cliffs[:count])
+    graph = MeshGraph(
+        edges, lengths.clip(1e-3 * lengths.mean() + 1e-20), areas.clip(1e-6 * areas.mean() + 1e-30)
+    )
+    return Stage(graph, heights, outlets, mobility[:count], upsample, cliffs[:count])

@@ -20,7 +20,7 @@ _LAYERS = 2.5
 _PADDING = 1 / 128
 """Of the picture's width."""
 
-Blend = Callable[[Floats], Floats]
+Interpolator = Callable[[Floats], Floats]
 """Gives values that are on the mesh's corners at a block of texels."""
 
 
@@ -50,22 +50,22 @@ class Atlas:
         self.footprint = float(np.sqrt(length(cross(b - a, c - a)).sum() / np.abs(areas).sum()))
         """A texel's usual width on the mesh."""
 
-    def paint(self, shade: Callable[[Blend], Floats], blank: Any = None) -> Job[Floats]:
+    def paint(self, shade: Callable[[Interpolator], Floats], blank: Any = None) -> Job[Floats]:
         """(size, size, 3), with each island's edge carried outwards so that no filter finds the blank."""
         picture, is_filled = np.zeros((3, self.size**2), np.float32), np.zeros(self.size**2, bool)
-        for share, texels, blend in self.blocks():
-            for channel, values in zip(picture, shade(blend).T, strict=True):
+        for progress, texels, interpolate in self.blocks():
+            for channel, values in zip(picture, shade(interpolate).T, strict=True):
                 channel[texels] = values
             is_filled[texels] = True
-            yield share
+            yield progress
         if not is_filled.any():
             raise InputError("Its UVs cover no pixel: raise Size, or unwrap it again")
         blank = picture[:, np.flatnonzero(is_filled)[::97]].mean(axis=1) if blank is None else blank
-        is_filled = spread_outwards(picture, is_filled, self.size, max(2, int(_PADDING * self.size)))
+        is_filled = dilate(picture, is_filled, self.size, max(2, int(_PADDING * self.size)))
         np.copyto(picture, np.array(blank, np.float32)[:, None], where=~is_filled)
         return picture.reshape(3, self.size, self.size).transpose(1, 2, 0)
 
-    def blocks(self) -> Iterator[tuple[float, Ints, Blend]]:
+    def blocks(self) -> Iterator[tuple[float, Ints, Interpolator]]:
         size, verts = self.size, indices(3 * len(self.triangles)).reshape(-1, 3)
         for triangles, lines, firsts, counts in spans(self.places.reshape(-1, 2), verts, 3 * size, 3 * size):
             for part in ragged_blocks(8 * counts):
@@ -73,7 +73,7 @@ class Atlas:
                 steps = ragged_ranges(0 * count, count)
                 start = (np.stack([first, line]) + 0.5 - self.places[chosen, 0].T).astype(np.float32)
                 inverses = self.inverses.take(chosen, axis=2)
-                blend = _blender(
+                interpolate = _scanline_interpolator(
                     rows(self.triangles, chosen),
                     (inverses * start).sum(axis=1),
                     inverses[:, 0],
@@ -83,7 +83,7 @@ class Atlas:
                 yield (
                     float(chosen[0] / len(verts)),
                     np.repeat(line % size * size, count) + (np.repeat(first, count) + steps) % size,
-                    blend,
+                    interpolate,
                 )
 
 
@@ -102,31 +102,33 @@ def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
     return len(hits) < _LAYERS * len(np.unique(hits))
 
 
-def _blender(corners: Ints, starts: Floats, slopes: Floats, counts: Ints, steps: Floats) -> Blend:
+def _scanline_interpolator(
+    corners: Ints, starts: Floats, slopes: Floats, counts: Ints, steps: Floats
+) -> Interpolator:
     """Along a scan line, each value is its first plus so many steps."""
 
-    def blend(values: Floats) -> Floats:
+    def interpolate(values: Floats) -> Floats:
         a, b, c = (rows(values, column).T for column in corners.T)
         blended = np.repeat(slopes[0] * (b - a) + slopes[1] * (c - a), counts, axis=1)
         blended *= steps
         blended += np.repeat(a + starts[0] * (b - a) + starts[1] * (c - a), counts, axis=1)
         return blended.T
 
-    return blend
+    return interpolate
 
 
-def spread_outwards(channels: Floats, is_filled: Flags, row: int, reach: int) -> Flags:
+def dilate(channels: Floats, is_filled: Flags, row: int, distance: int) -> Flags:
     """Copy (channels, pixels) values into the empty pixels beside them, so many times.
 
     Returns what is then filled.
     """
-    is_filled, ways = is_filled.copy(), (1, -1, row, -row)
-    front = np.flatnonzero(is_filled & ~np.all([np.roll(is_filled, way) for way in ways], axis=0))
-    for _ in range(reach):
+    is_filled, steps = is_filled.copy(), (1, -1, row, -row)
+    front = np.flatnonzero(is_filled & ~np.all([np.roll(is_filled, step) for step in steps], axis=0))
+    for _ in range(distance):
         reached = []
-        for way in ways:
-            sources = front[~is_filled.take(front + way, mode="wrap")]
-            reached.append(targets := (sources + way) % len(is_filled))
+        for step in steps:
+            sources = front[~is_filled.take(front + step, mode="wrap")]
+            reached.append(targets := (sources + step) % len(is_filled))
             channels[:, targets], is_filled[targets] = channels.take(sources, axis=1), True
         front = np.concatenate(reached)
     return is_filled
@@ -140,4 +142,4 @@ def bake_solid(mesh: Mesh, uvs: Floats, settings: SolidSettings | None = None, s
 def solid_job(mesh: Mesh, uvs: Floats, settings: SolidSettings, size: int, stops: Any = None) -> Job[Floats]:
     atlas, points = Atlas(mesh, uvs, size), rows(mesh.positions, mesh.corner_verts)
     solid = Solid(settings, width(mesh.positions), atlas.footprint)
-    return atlas.paint(lambda blend: solid.colours(blend(points), stops))
+    return atlas.paint(lambda interpolate: solid.colours(interpolate(points), stops))

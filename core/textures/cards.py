@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..space import Camera
 from ..vectors import transformed
-from .baking import spread_outwards
+from .baking import dilate
 
 _WIDEST = 2.0
 """In half frames from the middle: a card covers no more than this."""
@@ -49,12 +49,12 @@ def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
         raise InputError("There are no faces to photograph")
     near, pixels = camera.depth_range[0], np.array([camera.width, camera.height]) * sharpness / 2
     for view in camera.view, Camera.looking_at(np.linalg.inv(camera.view)[:3, 3], points.mean(axis=0)).view:
-        seen = transformed(points, view)
-        clip = np.column_stack([seen, np.ones(len(seen))]) @ camera.projection.T
+        in_view = transformed(points, view)
+        clip = np.column_stack([in_view, np.ones(len(in_view))]) @ camera.projection.T
         places = clip[:, :2] / np.maximum(clip[:, 3:], 1e-9)
-        if ((places.min(axis=0) < 1) & (places.max(axis=0) > -1)).all() and -seen[:, 2].min() > near:
+        if ((places.min(axis=0) < 1) & (places.max(axis=0) > -1)).all() and -in_view[:, 2].min() > near:
             break
-    depth = float(-seen[:, 2].max())
+    depth = float(-in_view[:, 2].max())
     if depth <= near:
         raise InputError(
             "They reach behind the camera, so no card can stand for them: choose more distant objects"
@@ -70,7 +70,7 @@ def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
         np.linalg.inv(view),
         camera.is_orthographic,
         depth,
-        float(-seen[:, 2].min()),
+        float(-in_view[:, 2].min()),
         (low * w - shift) / scale + size / 2,
         size,
         *counts.tolist(),
@@ -81,5 +81,5 @@ def straightened(pixels: Floats) -> Floats:
     """From premultiplied alpha to straight. Colours carry on under the clear part, so no fringe shows."""
     alpha = pixels[..., 3].ravel()
     colours = np.ascontiguousarray(pixels.reshape(-1, 4)[:, :3].T) / np.maximum(alpha, 1e-3)
-    spread_outwards(colours, alpha > 0.01, pixels.shape[1], _BLEED)
+    dilate(colours, alpha > 0.01, pixels.shape[1], _BLEED)
     return np.column_stack([colours.T, alpha]).reshape(pixels.shape)

@@ -14,13 +14,13 @@ from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh import Attribute, Mesh, weld
 from ..mesh.layers import NORMALS, SHARP_FACE
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..mesh.seams import seam_gap
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.triangulation import drawn_triangles, triangulate_faces
 from ..settings.textures import DisplaceSettings, ReliefSettings
-from ..shading.paints import Picture, blended
-from ..shading.sampling import spread_over
+from ..shading.paints import Picture, interpolate_corners
+from ..shading.sampling import stratified_samples
 from ..space import Placement
 from ..space.nearness import coincident
 from ..surfaces import NPatchSettings
@@ -29,9 +29,9 @@ from ..vectors import length, reciprocal, scaled, unit, width
 from .projection import project
 from .solids import Solid
 
-_WAYS, _WEIGHTS, _PLACES = ".ways", ".weights", ".places"
+_DIRECTIONS, _WEIGHTS, _PROJECTED_UVS = ".ways", ".weights", ".places"
 _ROUNDS = 5
-_MOST_A_ROUND = 4
+_MAX_RATE_PER_ROUND = 4
 _PROBES = 300_000
 _HEIGHTS = {"CLOUDS": 0.14, "MARBLE": 0.03, "WOOD": 0.02, "GRANITE": 0.012, "CHECKER": 0.05}
 """The relief that suits each pattern, as a share of the size of its features."""
@@ -50,11 +50,11 @@ def displace_job(
     mesh.check_finite()
     if not mesh.count("FACE"):
         raise InputError("It has no faces to displace")
-    relief = _Relief(mesh, settings, heights, uv_map if uv_map in mesh.attributes else _PLACES)
+    relief = _Relief(mesh, settings, heights, uv_map if uv_map in mesh.attributes else _PROJECTED_UVS)
     is_uniform = settings.detail == "UNIFORM"
     remedy = "lower Segments" if is_uniform else "raise Tolerance"
-    if heights and relief.uv_map == _PLACES:
-        mesh = mesh.with_attributes({_PLACES: Attribute("CORNER", "FLOAT2", project(mesh))})
+    if heights and relief.uv_map == _PROJECTED_UVS:
+        mesh = mesh.with_attributes({_PROJECTED_UVS: Attribute("CORNER", "FLOAT2", project(mesh))})
     if settings.vertex_group:
         mesh = mesh.with_attributes(
             {
@@ -69,33 +69,40 @@ def displace_job(
         )
         mesh = yield from portion(npatch_job(mesh, rounding, Placement(), limit), 0, 0.2)
     mesh = weld(mesh).with_attributes({NORMALS: None, SHARP_FACE: None})
-    gap, shape = seam_gap(mesh), Shape(mesh, mesh.positions)
-    ways = unit(_shared(mesh, _places(mesh, gap), scaled(shape.flat_normals, shape.corner_angles)))
-    mesh = mesh.with_attributes({_WAYS: Attribute("POINT", "FLOAT_VECTOR", ways)})
+    gap, shape = seam_gap(mesh), MeshGeometry(mesh, mesh.positions)
+    directions = unit(
+        _shared(mesh, _position_ids(mesh, gap), scaled(shape.flat_normals, shape.corner_angles))
+    )
+    mesh = mesh.with_attributes({_DIRECTIONS: Attribute("POINT", "FLOAT_VECTOR", directions)})
 
     for number in range((settings.base == "FLAT") if is_uniform else _ROUNDS):
         mesh, _ = triangulate_faces(mesh, mesh.face_sizes > 4)
         rates = (
             np.full(len(mesh.edges), settings.segments, np.int32)
             if is_uniform
-            else relief.rates(mesh, _places(mesh, gap))
+            else relief.rates(mesh, _position_ids(mesh, gap))
         )
         if rates.max() == 1:
             break
         check_subdivision(mesh, rates, limit, remedy)
-        cut = Subdivision(mesh, rates)
+        subdivision = Subdivision(mesh, rates)
         mesh = yield from portion(
-            cut.build(cut.flat), 0.2 + 0.7 * number / _ROUNDS, 0.2 + 0.7 * (number + 1) / _ROUNDS
+            subdivision.build(subdivision.flat),
+            0.2 + 0.7 * number / _ROUNDS,
+            0.2 + 0.7 * (number + 1) / _ROUNDS,
         )
     yield 0.9
-    places = _places(mesh, gap)
-    moves = rows(scaled(unit(mesh.attributes[_WAYS].values), relief.at_vertices(mesh, places)), places)
+    position_ids = _position_ids(mesh, gap)
+    moves = rows(
+        scaled(unit(mesh.attributes[_DIRECTIONS].values), relief.at_vertices(mesh, position_ids)),
+        position_ids,
+    )
     moved = replace(
         mesh,
         positions=mesh.positions + moves,
         shape_keys={name: key + moves for name, key in mesh.shape_keys.items()},
     )
-    return moved.with_attributes(dict.fromkeys((_WAYS, _WEIGHTS, _PLACES)))
+    return moved.with_attributes(dict.fromkeys((_DIRECTIONS, _WEIGHTS, _PROJECTED_UVS)))
 
 
 def _weights(mesh: Mesh) -> Floats:
@@ -103,15 +110,15 @@ def _weights(mesh: Mesh) -> Floats:
     return weights.values if weights else np.ones(len(mesh.positions), np.float32)
 
 
-def _places(mesh: Mesh, gap: float) -> Ints:
+def _position_ids(mesh: Mesh, gap: float) -> Ints:
     """Each vertex, or the first that it lies on across a seam which could not be welded."""
-    places, border = indices(len(mesh.positions)), np.unique(mesh.edges[mesh.edge_face_counts == 1])
-    places[border] = border.take(coincident(rows(mesh.positions, border), gap))
-    return places
+    position_ids, border = indices(len(mesh.positions)), np.unique(mesh.edges[mesh.edge_face_counts == 1])
+    position_ids[border] = border.take(coincident(rows(mesh.positions, border), gap))
+    return position_ids
 
 
-def _shared(mesh: Mesh, places: Ints, at_corners: Floats) -> Floats:
-    return rows(sum_by(places.take(mesh.corner_verts), at_corners, len(places)), places)
+def _shared(mesh: Mesh, position_ids: Ints, at_corners: Floats) -> Floats:
+    return rows(sum_by(position_ids.take(mesh.corner_verts), at_corners, len(position_ids)), position_ids)
 
 
 class _Relief:
@@ -126,13 +133,13 @@ class _Relief:
     def _heights(self, values: Floats, weights: Floats) -> Floats:
         return (values - np.float32(self.settings.midlevel)) * np.float32(self.height) * weights
 
-    def at_vertices(self, mesh: Mesh, places: Ints) -> Floats:
+    def at_vertices(self, mesh: Mesh, position_ids: Ints) -> Floats:
         """At a UV seam, a vertex takes the mean of what its corners see."""
         weights = _weights(mesh)
         if not self.picture:
             return self._heights(self.solid.values(mesh.positions), weights)
         uvs, verts = mesh.attributes[self.uv_map].values, mesh.corner_verts
-        chosen = np.zeros(len(places), np.intp)
+        chosen = np.zeros(len(position_ids), np.intp)
         chosen[verts] = indices(len(verts))
         codes = np.ascontiguousarray(uvs, np.float32).view(np.int64).ravel()
         corners = np.concatenate(
@@ -141,43 +148,48 @@ class _Relief:
                 np.flatnonzero(codes != codes.take(chosen).take(verts)),
             ]
         )
-        owners = places.take(verts.take(corners))
-        totals = sum_by(owners, self.picture.at(rows(uvs, corners))[:, 0], len(places))
+        owners = position_ids.take(verts.take(corners))
+        totals = sum_by(owners, self.picture.at(rows(uvs, corners))[:, 0], len(position_ids))
         return self._heights(
-            (totals * reciprocal(np.bincount(owners, minlength=len(places)).astype(np.float32))).take(places),
+            (totals * reciprocal(np.bincount(owners, minlength=len(position_ids)).astype(np.float32))).take(
+                position_ids
+            ),
             weights,
         )
 
-    def rates(self, mesh: Mesh, places: Ints) -> Ints:
+    def rates(self, mesh: Mesh, position_ids: Ints) -> Ints:
         """A smooth texture's error falls as the square of the rate, which tells how far to go this round."""
-        shape, triangles = Shape(mesh, mesh.positions), drawn_triangles(mesh)
+        shape, triangles = MeshGeometry(mesh, mesh.positions), drawn_triangles(mesh)
         faces = mesh.corner_faces.take(triangles[:, 0])
         longest = mesh.over_faces(np.maximum, shape.side_lengths).take(faces)
         probes = np.clip(longest / self.finest, 2, max(np.sqrt(_PROBES / len(triangles)), 2)).astype(int)
-        corners, shares, _ = spread_over(triangles, probes)
+        corners, barycentric, _ = stratified_samples(triangles, probes)
         verts = mesh.corner_verts.take(corners)
         weights = _weights(mesh)
         if self.picture:
             uvs = mesh.attributes[self.uv_map].values
-            values, ends = self.picture.at(blended(uvs, corners, shares))[:, 0], self.picture.at(uvs)
+            values, ends = (
+                self.picture.at(interpolate_corners(uvs, corners, barycentric))[:, 0],
+                self.picture.at(uvs),
+            )
         else:
-            values = self.solid.values(blended(mesh.positions, verts, shares))
+            values = self.solid.values(interpolate_corners(mesh.positions, verts, barycentric))
             ends = rows(self.solid.values(mesh.positions)[:, None], mesh.corner_verts)
         ends = self._heights(ends[:, 0], weights.take(mesh.corner_verts))
-        heights = self._heights(values, blended(weights[:, None], verts, shares)[:, 0])
-        errors = np.abs(heights - blended(ends[:, None], corners, shares)[:, 0])
-        needs = np.sqrt(
+        heights = self._heights(values, interpolate_corners(weights[:, None], verts, barycentric)[:, 0])
+        errors = np.abs(heights - interpolate_corners(ends[:, None], corners, barycentric)[:, 0])
+        required = np.sqrt(
             max_by(mesh.corner_faces.take(corners[:, 0]), errors, mesh.count("FACE")) / self.tolerance
         )
-        needs = max_by(mesh.corner_edges, needs.take(mesh.corner_faces), len(mesh.edges))
-        if (places != indices(len(places))).any():
-            twins = first_equal(pair_keys(*places.take(mesh.edges.T)))
-            needs = max_by(twins, needs, len(needs)).take(twins)
+        required = max_by(mesh.corner_edges, required.take(mesh.corner_faces), len(mesh.edges))
+        if (position_ids != indices(len(position_ids))).any():
+            twins = first_equal(pair_keys(*position_ids.take(mesh.edges.T)))
+            required = max_by(twins, required, len(required)).take(twins)
         # A step is never within tolerance, and must stop somewhere.
         lengths = length(np.subtract(*rows(mesh.positions, mesh.edges.T)))
         return (
-            np.minimum(np.ceil(needs), np.ceil(2 * lengths / self.finest))
-            .clip(1, _MOST_A_ROUND)
+            np.minimum(np.ceil(required), np.ceil(2 * lengths / self.finest))
+            .clip(1, _MAX_RATE_PER_ROUND)
             .astype(np.int32)
         )
 

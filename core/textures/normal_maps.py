@@ -9,23 +9,23 @@ from ..errors import InputError
 from ..hashing import mix
 from ..jobs import Job, finish
 from ..mesh import Mesh
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..mesh.smoothing import shading_normals
 from ..mesh.triangulation import drawn_triangles
 from ..scene import Scenery
 from ..settings.textures import SolidSettings
-from ..shading.paints import blended
+from ..shading.paints import interpolate_corners
 from ..shading.rendering import corner_normals
-from ..space.crossings import crossings
-from ..vectors import angle, cross, dot, length, rejected, scaled, unit, width
-from .baking import Atlas, Blend
+from ..space.segments import intersect_segments
+from ..vectors import angle, cross, dot, length, project_to_plane, scaled, unit, width
+from .baking import Atlas, Interpolator
 from .solids import Solid
 
 FLAT = 0.5, 0.5, 1.0
 _TRACED = 24
 """One texel in this many is traced. The others walk over the detail from where that landed."""
 _STEPS = 20
-Bend = Callable[[Floats, Floats], Floats]
+NormalField = Callable[[Floats, Floats], Floats]
 """From points and their normals to the normals that they should seem to have."""
 
 
@@ -44,14 +44,15 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
     turns = np.where(
         (q - p)[:, 0] * (r - p)[:, 1] < (q - p)[:, 1] * (r - p)[:, 0], np.float32(-1), np.float32(1)
     )
-    ways = scaled(scaled(b - a, (r - p)[:, 1]) - scaled(c - a, (q - p)[:, 1]), turns)
+    u_directions = scaled(scaled(b - a, (r - p)[:, 1]) - scaled(c - a, (q - p)[:, 1]), turns)
     signs, parts = np.ones(len(points), np.float32), []
     signs[corners] = turns[:, None]
     for column, (here, ahead, behind) in zip(corners.T, ((a, b, c), (b, c, a), (c, a, b)), strict=True):
-        way, one, other = (
-            unit(rejected(vectors, rows(normals, column))) for vectors in (ways, ahead - here, behind - here)
+        direction, one, other = (
+            unit(project_to_plane(vectors, rows(normals, column)))
+            for vectors in (u_directions, ahead - here, behind - here)
         )
-        parts.append(scaled(way, angle(one, other)))
+        parts.append(scaled(direction, angle(one, other)))
     keys = (np.column_stack([points, normals, uvs, signs]).astype(np.float32) + np.float32(0)).view(np.uint32)
     groups, heads = renumber(first_equal(mix(*keys.T)))
     totals = sum_by(groups.take(corners.T.ravel()), np.concatenate(parts), len(heads))
@@ -59,16 +60,23 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
 
 
 def bent_job(
-    mesh: Mesh, atlas: Atlas, uvs: Floats, bend: Bend, shading_angle: float | None = None
+    mesh: Mesh, atlas: Atlas, uvs: Floats, target_normals: NormalField, shading_angle: float | None = None
 ) -> Job[Floats]:
     """A shader sums the blended axes unnormalised, so this solves for what that sum needs."""
-    shape = Shape(mesh, mesh.positions)
+    shape = MeshGeometry(mesh, mesh.positions)
     normals = shading_normals(shape, shading_angle)
-    ways, signs = tangents(mesh, normals, uvs)
+    corner_tangents, signs = tangents(mesh, normals, uvs)
 
-    def shade(blend: Blend) -> Floats:
-        normal, tangent, sign = blend(normals), blend(ways), np.sign(blend(signs[:, None])[:, 0])
-        wanted, across = bend(blend(shape.corner_points), unit(normal)), cross(normal, tangent)
+    def shade(interpolate: Interpolator) -> Floats:
+        normal, tangent, sign = (
+            interpolate(normals),
+            interpolate(corner_tangents),
+            np.sign(interpolate(signs[:, None])[:, 0]),
+        )
+        wanted, across = (
+            target_normals(interpolate(shape.corner_points), unit(normal)),
+            cross(normal, tangent),
+        )
         shared, x, z = dot(normal, tangent), dot(wanted, tangent), dot(wanted, normal)
         parts = (
             x * dot(normal, normal) - z * shared,
@@ -90,8 +98,10 @@ def normals_from_solid(
     )
 
 
-def bumps(solid: Solid, height: float) -> Bend:
-    return lambda points, normals: normals - np.float32(height) * rejected(solid.gradients(points), normals)
+def bumps(solid: Solid, height: float) -> NormalField:
+    return lambda points, normals: (
+        normals - np.float32(height) * project_to_plane(solid.gradients(points), normals)
+    )
 
 
 def normals_from_heights(heights: Floats, relief: float, tiles: bool = True) -> Floats:
@@ -117,9 +127,11 @@ class Detail:
     def __init__(self, scenery: Scenery, reach: float) -> None:
         if not len(scenery.owners):
             raise InputError("The detailed mesh has no faces")
-        self.shape, self.reach, self.normals = scenery.triangles, reach, planar(corner_normals(scenery))
-        self.rulers = np.ascontiguousarray(self.shape.rulers.transpose(0, 2, 1).reshape(12, -1), np.float32)
-        first, second = scenery.wings
+        self.triangles, self.reach, self.normals = scenery.triangles, reach, planar(corner_normals(scenery))
+        self.barycentric_planes = np.ascontiguousarray(
+            self.triangles.barycentric_planes.transpose(0, 2, 1).reshape(12, -1), np.float32
+        )
+        first, second = scenery.edge_sides
         self.neighbours = np.empty(3 * len(scenery.owners), np.intp)
         self.neighbours[first], self.neighbours[second] = second // 3, first // 3
         self.found = 0
@@ -136,29 +148,29 @@ class Detail:
         self._walk(lost[guesses >= 0], guesses[guesses >= 0], points, normals, chosen, weights)
         self.found += int((chosen >= 0).sum())
         corners = (3 * chosen + indices(3)[:, None]).T
-        return blended(self.normals, corners, weights.T) + scaled(normals, chosen < 0)
+        return interpolate_corners(self.normals, corners, weights.T) + scaled(normals, chosen < 0)
 
     def _walk(
         self, texels: Ints, triangles: Ints, points: Floats, normals: Floats, chosen: Ints, weights: Floats
     ) -> None:
         """Each ray that misses its triangle steps across the side that it passed farthest outside."""
         for _ in range(_STEPS):
-            rulers = self.rulers.take(triangles, axis=1).reshape(3, 4, -1)
+            planes = self.barycentric_planes.take(triangles, axis=1).reshape(3, 4, -1)
             start = rows(points, texels).T
-            way = rows(normals, texels).T
-            places = (rulers[:, :3] * start).sum(axis=1) + rulers[:, 3]
-            rates = (rulers[:, :3] * way).sum(axis=1)
-            travel = -places[2] / np.maximum(rates[2], np.float32(1e-6))
-            u, v = places[:2] + rates[:2] * travel
-            shares = np.stack([1 - u - v, u, v])
-            least, is_near = shares.min(axis=0), (np.abs(travel) <= self.reach) & (rates[2] > 0)
+            direction = rows(normals, texels).T
+            coordinates = (planes[:, :3] * start).sum(axis=1) + planes[:, 3]
+            rates = (planes[:, :3] * direction).sum(axis=1)
+            travel = -coordinates[2] / np.maximum(rates[2], np.float32(1e-6))
+            u, v = coordinates[:2] + rates[:2] * travel
+            barycentric = np.stack([1 - u - v, u, v])
+            least, is_near = barycentric.min(axis=0), (np.abs(travel) <= self.reach) & (rates[2] > 0)
             done = np.flatnonzero((least >= -1e-3) & is_near)
             going = np.flatnonzero((least < -1e-3) & is_near)
             chosen[texels.take(done)] = triangles.take(done)
-            weights[:, texels.take(done)] = shares.take(done, axis=1)
+            weights[:, texels.take(done)] = barycentric.take(done, axis=1)
             texels = texels.take(going)
             triangles = self.neighbours.take(
-                3 * triangles.take(going) + (shares.take(going, axis=1).argmin(axis=0) + 1) % 3
+                3 * triangles.take(going) + (barycentric.take(going, axis=1).argmin(axis=0) + 1) % 3
             )
             if not len(texels):
                 break
@@ -171,10 +183,10 @@ class Detail:
         found = np.full(len(points), -1)
         for reach in self.reach / 8, self.reach:
             lost = np.flatnonzero(found < 0)
-            starts, stops = (rows(points, lost) + way * reach * rows(normals, lost) for way in (1, -1))
-            hits = crossings(self.shape, starts, stops)
-            hits = hits.only(np.flatnonzero(hits.starts[:, 2] > 0))
-            order = np.argsort(hits.segments + np.abs(hits.shares - 0.5))
+            starts, stops = (rows(points, lost) + sign * reach * rows(normals, lost) for sign in (1, -1))
+            hits = intersect_segments(self.triangles, starts, stops)
+            hits = hits.select(np.flatnonzero(hits.starts[:, 2] > 0))
+            order = np.argsort(hits.segments + np.abs(hits.fractions - 0.5))
             order = order[run_starts(hits.segments.take(order))]
             found[lost.take(hits.segments.take(order))] = hits.triangles.take(order)
         return found

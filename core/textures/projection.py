@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, indices, rows
 from ..mesh import Mesh
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..settings.textures import ProjectionSettings
 from ..vectors import transformed
 
@@ -20,13 +20,13 @@ _BOX = np.array(
 _ON_AXIS = 1e-4
 
 
-def sides_of_a_box(normals: Floats) -> Floats:
+def box_sides(normals: Floats) -> Floats:
     """From 0 to 5: the side that each looks to most. A tie goes the same way every time."""
     axes = (np.abs(normals) + np.array([0, 1e-4, 2e-4], np.float32)).argmax(axis=1)
     return 2 * axes + (normals[indices(len(axes)), axes] > 0)
 
 
-def on_sides(points: Floats, sides: Floats) -> Floats:
+def project_to_box_sides(points: Floats, sides: Floats) -> Floats:
     return np.einsum("nij,nj->ni", _BOX[sides], points)
 
 
@@ -44,9 +44,9 @@ def project(
     """(corners, 2). The projector's cube, from -1 to 1, is one picture across."""
     settings = settings or ProjectionSettings()
     inverse = np.linalg.pinv(fitting_projector(mesh) if projector is None else projector)
-    shape = Shape(mesh, transformed(mesh.positions, inverse).astype(np.float32))
-    points, sides = shape.corner_points, sides_of_a_box(shape.face_normals).take(mesh.corner_faces)
-    uvs = on_sides(points, 0 * sides + 5 if settings.projection == "PLANAR" else sides) / 2 + 0.5
+    shape = MeshGeometry(mesh, transformed(mesh.positions, inverse).astype(np.float32))
+    points, sides = shape.corner_points, box_sides(shape.face_normals).take(mesh.corner_faces)
+    uvs = project_to_box_sides(points, 0 * sides + 5 if settings.projection == "PLANAR" else sides) / 2 + 0.5
     if settings.projection in ("CYLINDRICAL", "SPHERICAL"):
         x, y, z = points.T
         turns, is_round = _longitudes(mesh, x, y)
@@ -72,10 +72,10 @@ def _longitudes(mesh: Mesh, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """
     radii = np.hypot(x, y)
     is_off = radii > _ON_AXIS
-    ways = np.stack([x, y], axis=1) * (is_off / np.maximum(radii, _ON_AXIS))[:, None]
+    directions = np.stack([x, y], axis=1) * (is_off / np.maximum(radii, _ON_AXIS))[:, None]
     middle, own = (
-        np.arctan2(way[:, 0], -way[:, 1]) / (2 * np.pi)
-        for way in (rows(mesh.over_faces(np.add, ways), mesh.corner_faces), ways)
+        np.arctan2(direction[:, 0], -direction[:, 1]) / (2 * np.pi)
+        for direction in (rows(mesh.over_faces(np.add, directions), mesh.corner_faces), directions)
     )
     turns = np.where(is_off, own - np.rint(own - middle), middle)
     spread = mesh.over_faces(np.maximum, turns) - mesh.over_faces(np.minimum, turns)

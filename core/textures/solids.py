@@ -37,7 +37,7 @@ class Solid:
 
     def __init__(self, settings: SolidSettings, width: float = 2.0, footprint: float = 0.0) -> None:
         self.settings, self.size = settings, settings.scale or width / _ACROSS or 1.0
-        self.blur = footprint / self.size
+        self.filter_width = footprint / self.size
 
     @property
     def finest(self) -> float:
@@ -57,10 +57,10 @@ class Solid:
         """The values, and the means to get their gradients by the chain rule."""
         p = (points / self.size).astype(np.float32)
         pattern = self.settings.pattern
-        bend = self.settings.distortion
-        blur = self.blur
+        distortion = self.settings.distortion
+        filter_width = self.filter_width
         if pattern == "CHECKER":
-            angles, sharpness = np.float32(np.pi) * p + np.float32(0.37), 1 / max(2 * blur, 0.02)
+            angles, sharpness = np.float32(np.pi) * p + np.float32(0.37), 1 / max(2 * filter_width, 0.02)
             x, y, z = signs = np.tanh(sharpness * np.sin(angles)).T
             return (
                 0.5 + x * y * z / 2,
@@ -73,21 +73,26 @@ class Solid:
         noise = Waves.of(self.settings.seed, *_NOISES[pattern])
         if pattern in ("CLOUDS", "GRANITE"):
             zoom, contrast = (_SPECKLES, 1.0) if pattern == "GRANITE" else (1.0, 0.6)
-            level = np.tanh(contrast * noise.values(zoom * p, zoom * blur))
+            level = np.tanh(contrast * noise.values(zoom * p, zoom * filter_width))
             return 0.5 + level / 2, lambda: scaled(
-                noise.gradients(zoom * p, zoom * blur), zoom * contrast / 2 * (1 - level**2)
+                noise.gradients(zoom * p, zoom * filter_width), zoom * contrast / 2 * (1 - level**2)
             )
         if pattern == "MARBLE":
-            phase, thinness = p @ _VEINS + 1.1 * bend * noise.values(p, blur), 1 / (0.3**2 + (4 * blur) ** 2)
+            phase, thinness = (
+                p @ _VEINS + 1.1 * distortion * noise.values(p, filter_width),
+                1 / (0.3**2 + (4 * filter_width) ** 2),
+            )
             vein = 1 / (1 + thinness * np.sin(phase) ** 2)
             return 1 - vein, lambda: scaled(
-                1.1 * bend * noise.gradients(p, blur) + _VEINS, vein**2 * thinness * np.sin(2 * phase)
+                1.1 * distortion * noise.gradients(p, filter_width) + _VEINS,
+                vein**2 * thinness * np.sin(2 * phase),
             )
-        spokes = (p + np.float32(0.6)) * np.array([1, 1, 0], np.float32)
-        radii, contrast = length(spokes), float(np.exp(-((30 * blur) ** 2) / 8)) / 2
-        phase = 30 * radii + 1.8 * bend * noise.values(p * _GRAIN, blur)
+        radials = (p + np.float32(0.6)) * np.array([1, 1, 0], np.float32)
+        radii, contrast = length(radials), float(np.exp(-((30 * filter_width) ** 2) / 8)) / 2
+        phase = 30 * radii + 1.8 * distortion * noise.values(p * _GRAIN, filter_width)
         skewed = phase + 0.8 * np.sin(phase)  # Pale summer wood is the wider.
         return 0.5 - contrast * np.cos(skewed), lambda: scaled(
-            scaled(spokes, 30 * reciprocal(radii)) + 1.8 * bend * _GRAIN * noise.gradients(p * _GRAIN, blur),
+            scaled(radials, 30 * reciprocal(radii))
+            + 1.8 * distortion * _GRAIN * noise.gradients(p * _GRAIN, filter_width),
             contrast * np.sin(skewed) * (1 + 0.8 * np.cos(phase)),
         )

@@ -5,9 +5,9 @@ import numpy as np
 from ..arrays import Floats, indices, max_by, renumber, rows, run_starts, sum_by
 from ..graphs import components
 from ..mesh import Mesh
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..vectors import unit
-from .projection import on_sides, sides_of_a_box
+from .projection import box_sides, project_to_box_sides
 
 _STEEPEST = 0.35
 """The cosine beyond which a face would be too squeezed in its neighbours' chart."""
@@ -15,35 +15,39 @@ _STEEPEST = 0.35
 
 def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
     """(corners, 2) within 0 to 1, with about this gap between charts."""
-    shape = Shape(mesh, mesh.positions)
-    round_about = mesh.over_faces(
+    shape = MeshGeometry(mesh, mesh.positions)
+    smoothed_normals = mesh.over_faces(
         np.add,
         rows(unit(sum_by(mesh.corner_verts, shape.flat_normals, len(mesh.positions))), mesh.corner_verts),
     )
-    sides, own = sides_of_a_box(unit(round_about)), sides_of_a_box(shape.face_normals)
+    sides, own = box_sides(unit(smoothed_normals)), box_sides(shape.face_normals)
     sides = np.where(
         shape.face_normals[indices(len(sides)), sides // 2] * (2 * (sides % 2) - 1) > _STEEPEST, sides, own
     )
-    ours, theirs = mesh.corner_faces, mesh.corner_faces.take(mesh.mates)
-    linked = (mesh.mates >= 0) & (sides.take(ours) == sides.take(theirs))
+    ours, theirs = mesh.corner_faces, mesh.corner_faces.take(mesh.opposite_corners)
+    linked = (mesh.opposite_corners >= 0) & (sides.take(ours) == sides.take(theirs))
     charts, heads = renumber(components(ours[linked], theirs[linked], len(sides)))
-    charts, flat = charts.take(ours), on_sides(shape.corner_points, sides.take(ours)).astype(float)
+    charts, flat = (
+        charts.take(ours),
+        project_to_box_sides(shape.corner_points, sides.take(ours)).astype(float),
+    )
     flat = flat.max() - flat
     flat = np.stack([max_by(charts, axis, len(heads)).take(charts) - axis for axis in flat.T], axis=1)
     sizes = np.stack([max_by(charts, axis, len(heads)) for axis in flat.T], axis=1)
     margin = gap * np.sqrt(2 * sizes.prod(axis=1).sum()) or 1
     corners, span = min(
-        (_shelved(sizes + margin, share) for share in np.linspace(0.5, 1.5, 21)), key=lambda found: found[1]
+        (_shelved(sizes + margin, fraction) for fraction in np.linspace(0.5, 1.5, 21)),
+        key=lambda found: found[1],
     )
     return ((flat + rows(corners, charts) + margin / 2) / span).astype(np.float32)
 
 
-def _shelved(sizes: Floats, share: float) -> tuple[Floats, float]:
+def _shelved(sizes: Floats, fraction: float) -> tuple[Floats, float]:
     """Their corners and the side of their square, laid tallest first in rows of this share of that."""
     order = np.argsort(-sizes[:, 1], kind="stable")
     widths, heights = sizes[order].T
     along = np.cumsum(widths) - widths
-    is_first = run_starts((along + widths / 2) // (share * np.sqrt((widths * heights).sum())))
+    is_first = run_starts((along + widths / 2) // (fraction * np.sqrt((widths * heights).sum())))
     shelves, corners = np.cumsum(is_first) - 1, np.empty_like(sizes)
     corners[order] = np.stack(
         [along - along[is_first][shelves], (np.cumsum(heights[is_first]) - heights[is_first])[shelves]],

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, blocks, flags, indices, joined, planar, rows
+from ..arrays import Flags, Floats, Ints, blocks, concatenate_columns, flags, indices, planar, rows
 from ..jobs import Job
 from ..scene.intersections import intersections_job
 from ..scene.scenery import Model, Scenery
 from ..scene.view import View
 from ..settings.drawings import LineSettings
-from ..tolerances import ANGLE_SLACK
+from ..tolerances import ANGLE_EPSILON
 from ..vectors import dot
-from .layering import Layering, sheets_of
+from .coarse import CoarseVisibility, classify_cells
 
 MARKS = "freestyle_edge"
 
@@ -25,10 +25,10 @@ class Lines:
     starts: Floats
     stops: Floats
     owners: Ints
-    wings: Ints
+    edge_sides: Ints
     """(n, 2) the sides that meet there, or -1 for a line that a flush neighbour does not erase."""
 
-    def only(self, chosen: Ints) -> "Lines":
+    def select(self, chosen: Ints) -> "Lines":
         return Lines(*(rows(values, chosen) for values in vars(self).values()))
 
 
@@ -43,53 +43,56 @@ class Features:
     is_marked: Flags
     loose: Lines
 
-    def seen_in(self, view: View, layers: Layering) -> Job[Lines]:
+    def seen_in(self, view: View, coarse: CoarseVisibility) -> Job[Lines]:
         """Less those that the layering shows to be hidden, unless hidden lines are wanted."""
-        scenery, (first, second) = self.scenery, self.scenery.wings
-        chosen = np.flatnonzero(self.is_drawn | (view.outlines & self.settings.silhouettes))
+        scenery, (first, second) = self.scenery, self.scenery.edge_sides
+        chosen = np.flatnonzero(self.is_drawn | (view.is_silhouette & self.settings.silhouettes))
         if not self.settings.hidden_lines:
-            chosen = chosen[~rows(layers.is_hidden, scenery.neighbours.take(chosen, axis=1)).all(axis=0)]
+            chosen = chosen[~rows(coarse.is_hidden, scenery.neighbours.take(chosen, axis=1)).all(axis=0)]
         parts = [tuple(vars(self.loose).values())]
         if self.settings.intersections:
-            is_settled = layers.is_hidden
+            is_settled = coarse.is_hidden
             if self.settings.hidden_lines:
                 is_shown = flags(view.triangles.sources, len(is_settled))
-                is_settled = ~is_shown | sheets_of(view, is_shown, from_behind=True).is_bare
+                is_settled = ~is_shown | classify_cells(view, is_shown, from_behind=True).is_unoccluded
             starts, stops, a, b = yield from intersections_job(
-                scenery, np.flatnonzero(~(is_settled | layers.is_bare))
+                scenery, np.flatnonzero(~(is_settled | coarse.is_unoccluded))
             )
-            is_drawn_side = flags(scenery.wings[:, self.is_drawn], 3 * len(view.facing))
+            is_drawn_side = flags(scenery.edge_sides[:, self.is_drawn], 3 * len(view.facing))
             fresh = ~(_rests_on(scenery, a, b, is_drawn_side) | _rests_on(scenery, b, a, is_drawn_side))
             starts, stops, a, b = starts[fresh], stops[fresh], a[fresh], b[fresh]
             a, b = scenery.owners.take(a), scenery.owners.take(b)
-            owners = np.where(scenery.owner_blurs.take(a) < scenery.owner_blurs.take(b), a, b)
+            owners = np.where(scenery.owner_epsilons.take(a) < scenery.owner_epsilons.take(b), a, b)
             parts.append((starts, stops, owners, np.full((len(a), 2), -1)))
         sides = first.take(chosen)
-        wings = np.where(self.is_marked.take(chosen), -1, [sides, second.take(chosen)]).T
-        own = *scenery.ends(sides), scenery.owners.take(sides // 3), wings
-        return Lines(*map(planar, joined([own, *parts])))
+        edge_sides = np.where(self.is_marked.take(chosen), -1, [sides, second.take(chosen)]).T
+        own = *scenery.ends(sides), scenery.owners.take(sides // 3), edge_sides
+        return Lines(*map(planar, concatenate_columns([own, *parts])))
 
 
 def _rests_on(scenery: Scenery, ours: Ints, theirs: Ints, is_drawn_side: Flags) -> Flags:
     """Whether a triangle only touches the other with a side that is a line already."""
-    doubt = scenery.doubt(theirs, scenery.owners.take(ours))
-    is_on = [np.abs(scenery.heights(theirs, corner)) <= doubt for corner in scenery.triangles.corners(ours)]
+    tolerance = scenery.plane_tolerance(theirs, scenery.owners.take(ours))
+    is_on = [
+        np.abs(scenery.plane_distances(theirs, corner)) <= tolerance
+        for corner in scenery.triangles.corners(ours)
+    ]
     return np.any(
         [is_on[n] & is_on[(n + 1) % 3] & is_drawn_side.take(3 * ours + n) for n in range(3)], axis=0
     )
 
 
 def find_features(scenery: Scenery, settings: LineSettings) -> Features:
-    mesh, (first, second) = scenery.mesh, scenery.wings
+    mesh, (first, second) = scenery.mesh, scenery.edge_sides
     is_border, (ours, theirs) = first == second, scenery.neighbours
     normals = scenery.planes[:, :3].astype(np.float32)
     cosines = np.empty(len(first), np.float32)
     for block in blocks(len(first), 2):
         cosines[block] = dot(rows(normals, ours[block]), rows(normals, theirs[block]))
-    cosines *= 2 * scenery.agree.view(np.int8) - 1
-    is_drawn = (cosines < np.cos(min(settings.crease_angle + ANGLE_SLACK, np.pi)) - 1e-6) & ~is_border
+    cosines *= 2 * scenery.same_winding.view(np.int8) - 1
+    is_drawn = (cosines < np.cos(min(settings.crease_angle + ANGLE_EPSILON, np.pi)) - 1e-6) & ~is_border
     bent = np.flatnonzero(is_drawn)
-    is_edge = scenery.gather(lambda model: indices(len(model.wiring[0])) < len(model.mesh.edges))
+    is_edge = scenery.gather(lambda model: indices(len(model.triangle_edges[0])) < len(model.mesh.edges))
     has_area = [rows(normals, side[bent]).any(axis=1) for side in (ours, theirs)]
     is_drawn[bent] = is_edge.take(mesh.corner_edges.take(first[bent])) & has_area[0] & has_area[1]
     is_drawn |= is_border & settings.borders
@@ -97,19 +100,19 @@ def find_features(scenery: Scenery, settings: LineSettings) -> Features:
         is_drawn |= scenery.materials.take(ours) != scenery.materials.take(theirs)
     marks = scenery.gather(_marks) & settings.marked_edges
     is_marked: Any = (
-        marks.take(mesh.corner_edges.take(scenery.wings)).any(axis=0)
+        marks.take(mesh.corner_edges.take(scenery.edge_sides)).any(axis=0)
         if marks.any()
         else np.zeros_like(is_drawn)
     )
 
     loose = np.flatnonzero((mesh.edge_face_counts == 0) & (marks | settings.borders))
     starts, stops = (rows(mesh.positions, ends) for ends in mesh.edges[loose].T)
-    owners = scenery.gather(lambda model: np.zeros(len(model.wiring[0]), np.int32), lambda model: 1)
+    owners = scenery.gather(lambda model: np.zeros(len(model.triangle_edges[0]), np.int32), lambda model: 1)
     wires = Lines(starts, stops, owners.take(loose), np.full((len(loose), 2), -1))
     return Features(scenery, settings, is_drawn | is_marked, is_marked, wires)
 
 
 def _marks(model: Model) -> Flags:
-    marks = np.zeros(len(model.wiring[0]), bool)
+    marks = np.zeros(len(model.triangle_edges[0]), bool)
     marks[: len(model.mesh.edges)] = model.mesh.flagged(MARKS, "EDGE")
     return marks

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, indices, joined
+from ..arrays import Floats, Ints, concatenate_columns, indices
 
 
 @dataclass(frozen=True, eq=False)
-class Stretches:
+class Intervals:
     lines: Ints
     starts: Floats
     stops: Floats
 
     @classmethod
-    def union(cls, parts: Sequence["Stretches"], gaps: Floats) -> "Stretches":
+    def union(cls, parts: Sequence["Intervals"], gaps: Floats) -> "Intervals":
         """In order, joined across each line's gap.
 
         Laid end to end, all take one sort and one running maximum.
         """
-        lines, starts, stops = joined(
+        lines, starts, stops = concatenate_columns(
             [(indices(0), np.zeros(0), np.zeros(0)), *(tuple(vars(part).values()) for part in parts)]
         )
         order = np.argsort(4.0 * lines + starts)
@@ -29,21 +29,21 @@ class Stretches:
         firsts = np.flatnonzero(4.0 * lines + starts - gaps.take(lines) > np.append(-np.inf, reached[:-1]))
         return cls(lines.take(firsts), starts.take(firsts), np.maximum.reduceat(stops.take(order), firsts))
 
-    def longer_than(self, gaps: Floats) -> "Stretches":
+    def longer_than(self, gaps: Floats) -> "Intervals":
         kept = self.stops - self.starts > gaps.take(self.lines)
-        return Stretches(self.lines[kept], self.starts[kept], self.stops[kept])
+        return Intervals(self.lines[kept], self.starts[kept], self.stops[kept])
 
-    def complement(self, gaps: Floats) -> "Stretches":
+    def complement(self, gaps: Floats) -> "Intervals":
         """The rest of every line that has a gap, given stretches that are a union."""
         count = len(gaps)
         order = np.argsort(np.append(indices(count), self.lines), kind="stable")
         stop_order = np.argsort(np.append(self.lines, indices(count)), kind="stable")
         lines = np.append(indices(count), self.lines)[order]
         starts = np.append(np.zeros(count), self.stops)[order]
-        return Stretches(lines, starts, np.append(self.starts, np.ones(count))[stop_order]).longer_than(gaps)
+        return Intervals(lines, starts, np.append(self.starts, np.ones(count))[stop_order]).longer_than(gaps)
 
-    def of(self, starts: Floats, stops: Floats) -> Floats:
+    def end_points(self, starts: Floats, stops: Floats) -> Floats:
         """(n, 2, any) their ends on these segments."""
         a, b = starts[self.lines, None], stops[self.lines, None]
-        shares = np.stack([self.starts, self.stops], axis=1)[..., None]
-        return a * (1 - shares) + b * shares
+        fractions = np.stack([self.starts, self.stops], axis=1)[..., None]
+        return a * (1 - fractions) + b * fractions

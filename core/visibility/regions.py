@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, first_equal, offsets, order_of, ragged_ranges, rows, sum_by
+from ..arrays import Floats, Ints, first_equal, offsets, ragged_ranges, rows, stable_argsort, sum_by
 from ..graphs import cycles
 from ..hashing import mix
 from ..jobs import Job
 from ..scene.polygons import Polygons
-from ..scene.view import Screened, View
-from .layering import Layering, layering
+from ..scene.view import ScreenTriangles, View
+from .coarse import CoarseVisibility, coarse_visibility
 from .strokes import Paths
 from .warnock import Warnock
 
@@ -16,34 +16,34 @@ _STEPS = 2**33
 """Corners are one if they are in the same of this many steps across the frame."""
 
 
-def upright(view: View, layers: Layering) -> tuple[Screened, Floats]:
+def front_wound(view: View, coarse: CoarseVisibility) -> tuple[ScreenTriangles, Floats]:
     """The triangles that may show, all anticlockwise on the screen, and the doubt in their nearness."""
-    shown = view.triangles.only(
-        np.flatnonzero(rows((view.facing != 0) & ~layers.is_hidden, view.triangles.sources))
+    shown = view.triangles.select(
+        np.flatnonzero(rows((view.facing != 0) & ~coarse.is_hidden, view.triangles.sources))
     )
     verts = np.where((view.facing.take(shown.sources) > 0)[:, None], shown.verts, shown.verts[:, ::-1])
-    shown = Screened(shown.points, verts, shown.sources)
+    shown = ScreenTriangles(shown.points, verts, shown.sources)
     slant = np.abs(rows(view.scenery.planes, shown.sources) @ view.eye)
     rate = 1 if view.camera.is_orthographic else shown.box[0][:, 2]
-    return shown, np.minimum(1 / slant, 100 * rate) * rate * view.scenery.blurs.take(shown.sources)
+    return shown, np.minimum(1 / slant, 100 * rate) * rate * view.scenery.epsilons.take(shown.sources)
 
 
 def regions_job(view: View, labels: Ints) -> Job[tuple[dict[int, Paths], Floats]]:
     """The outlines of each label that shows, anticlockwise with clockwise holes, and the leaf cells."""
-    layers = layering(view)
-    shown, slack = upright(view, layers)
-    is_whole = rows(layers.is_bare, shown.sources)
-    warnock = Warnock(shown, view.size, slack)
+    coarse = coarse_visibility(view)
+    shown, tolerances = front_wound(view, coarse)
+    is_whole = rows(coarse.is_unoccluded, shown.sources)
+    warnock = Warnock(shown, view.size, tolerances)
     found = [(warnock.whole(np.flatnonzero(is_whole)), np.zeros((0, 2, 2)))]
     for block in warnock.leaves(~is_whole):
         found.append(block)
-        yield 0.9 * min(warnock.share_done, 1)
+        yield 0.9 * min(warnock.progress, 1)
     pieces = Polygons.all_of([pieces for pieces, _ in found])
     if not len(pieces.owners):
         return {}, np.zeros((0, 2, 2))
     loops, loop_labels = _outlines(pieces, labels.take(shown.sources.take(pieces.owners)))
     regions = {
-        int(label): loops.only(np.flatnonzero(loop_labels == label)) for label in np.unique(loop_labels)
+        int(label): loops.select(np.flatnonzero(loop_labels == label)) for label in np.unique(loop_labels)
     }
     return regions, np.concatenate([cells for _, cells in found])
 
@@ -62,22 +62,22 @@ def _outlines(pieces: Polygons, labels: Ints) -> tuple[Paths, Ints]:
     along = np.where(
         rows(spread[:, 0] >= spread[:, 1], lines), *(np.stack([x, rows(x, following)]) for x in places.T)
     )
-    order = order_of(along.ravel())
-    order = rows(order, order_of(rows(lines, order)))  # An index past the end wraps round, to its side.
-    flow = np.cumsum(np.where(order < count, 1, -1))[:-1]
+    order = stable_argsort(along.ravel())
+    order = rows(order, stable_argsort(rows(lines, order)))  # An index past the end wraps round, to its side.
+    coverage = np.cumsum(np.where(order < count, 1, -1))[:-1]
 
     nodes = first_equal(mix(*places.T, labels))
     ends = rows(np.append(nodes, rows(nodes, following)), order)
-    stretches = np.flatnonzero((flow != 0) & (ends[:-1] != ends[1:]))
-    stretches = np.repeat(stretches, np.abs(rows(flow, stretches)))
-    is_backward = rows(flow, stretches) < 0
-    starts, stops = rows(ends, stretches + is_backward), rows(ends, stretches + ~is_backward)
+    intervals = np.flatnonzero((coverage != 0) & (ends[:-1] != ends[1:]))
+    intervals = np.repeat(intervals, np.abs(rows(coverage, intervals)))
+    is_backward = rows(coverage, intervals) < 0
+    starts, stops = rows(ends, intervals + is_backward), rows(ends, intervals + ~is_backward)
     successors = np.empty(len(starts), np.int32)
-    successors[order_of(stops)] = order_of(starts)
+    successors[stable_argsort(stops)] = stable_argsort(starts)
     bounds, sides = cycles(successors)
     corners = rows(starts, sides)
     loops = Polygons(rows(labels, rows(corners, bounds[:-1])), np.diff(bounds), rows(points, corners), sides)
-    loops = loops.only(np.abs(loops.areas()) > 1e-12 * size**2) if len(sides) else loops
+    loops = loops.select(np.abs(loops.areas()) > 1e-12 * size**2) if len(sides) else loops
     steps = ragged_ranges(0 * loops.sizes, loops.sizes + 1) % np.repeat(loops.sizes, loops.sizes + 1)
     closed = rows(loops.points, np.repeat(loops.starts[:-1], loops.sizes + 1) + steps)
     return Paths(offsets(loops.sizes + 1), closed), loops.owners

@@ -18,7 +18,7 @@ from .regions import regions_job
 from .roberts import visibility_job
 from .strokes import DASH, GAP, Paths, chained, dashed, ordered, simplified, without_overlaps
 
-_BACKS = {"FRONT": (0, -1, 0), "TOP": (0, 0, 1), "RIGHT": (1, 0, 0), "ISOMETRIC": (1, -1, 1)}
+_VIEW_DIRECTIONS = {"FRONT": (0, -1, 0), "TOP": (0, 0, 1), "RIGHT": (1, 0, 0), "ISOMETRIC": (1, -1, 1)}
 _GUTTER = 14.0
 _CAPTION = 8.0
 _SAME = 0.004
@@ -83,8 +83,8 @@ def sheet_job(
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
     features = find_features(scenery, settings)
     for number, window in enumerate(windows):
-        share = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
-        sheet = yield from portion(_with_view(sheet, window, features, settings, colours), *share)
+        span = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
+        sheet = yield from portion(_with_view(sheet, window, features, settings, colours), *span)
     hidden = ordered(sheet.hidden)
     if settings.plotter:
         hidden = dashed(hidden, DASH * sheet.pen / 2, GAP * sheet.pen / 2)
@@ -109,15 +109,15 @@ def _with_view(
     sheet: Sheet, window: _Window, features: Features, settings: SheetSettings, colours: Floats | None
 ) -> Job[Sheet]:
     view = View(features.scenery, window.camera, tuple(window.size))
-    stretches = yield from portion(visibility_job(view, features), 0, 0.3 if settings.fills else 1)
-    reach = max(
+    segments = yield from portion(visibility_job(view, features), 0, 0.3 if settings.fills else 1)
+    merge_distance = max(
         _SAME,
-        float(np.median(2 * features.scenery.owner_blurs)) * view.scale * view.camera.is_orthographic,
+        float(np.median(2 * features.scenery.owner_epsilons)) * view.scale * view.camera.is_orthographic,
     )
     tolerance = max(settings.tolerance, 1e-6)
     visible, hidden = (
-        simplified(chained(part[..., :2], reach), tolerance).moved(window.corner)
-        for part in without_overlaps(*stretches, reach)
+        simplified(chained(part[..., :2], merge_distance), tolerance).moved(window.corner)
+        for part in without_overlaps(*segments, merge_distance)
     )
     sheet = replace(sheet, visible=sheet.visible + visible, hidden=sheet.hidden + hidden)
     if not settings.fills:
@@ -168,15 +168,15 @@ def _laid_out(
         )
         flip = settings.view == "FIRST_ANGLE"
         views = {(column ^ flip, row ^ flip): _framing(points, name) for (column, row), name in grid.items()}
-    lanes = np.zeros((2, round(math.sqrt(len(views)))))
+    grid_sizes = np.zeros((2, round(math.sqrt(len(views)))))
     for place, (_, extent) in views.items():
-        lanes[(0, 1), place] = np.maximum(lanes[(0, 1), place], extent)
+        grid_sizes[(0, 1), place] = np.maximum(grid_sizes[(0, 1), place], extent)
 
     gutter, foot = (_GUTTER, _CAPTION) if len(views) > 1 else (0, 0)
     wide = np.array(PAPERS[settings.paper], float)
     papers = {"AUTO": [wide, wide[::-1]], "LANDSCAPE": [wide], "PORTRAIT": [wide[::-1]]}[settings.orientation]
     rooms = [paper - 2 * settings.margin - gutter - (0, foot) for paper in papers]
-    zooms = [float((room / lanes.sum(axis=1)).min()) for room in rooms]
+    zooms = [float((room / grid_sizes.sum(axis=1)).min()) for room in rooms]
     paper, room, zoom = papers[np.argmax(zooms)], rooms[np.argmax(zooms)], max(zooms)
     scale = settings.scale or (_standard(unit_length / zoom) if len(views) > 1 else unit_length / zoom)
     is_cropped, zoom = unit_length / scale > zoom * (1 + 1e-3), unit_length / scale
@@ -186,10 +186,10 @@ def _laid_out(
             f"It does not fit on {settings.paper}: choose larger Paper, or a Scale of {fitting:g}"
         )
 
-    origin = (paper + np.array([0, foot]) - gutter - zoom * lanes.sum(axis=1)) / 2
+    origin = (paper + np.array([0, foot]) - gutter - zoom * grid_sizes.sum(axis=1)) / 2
     windows = []
     for place, (own, extent) in views.items():
-        middle = origin + place * (zoom * lanes[:, 0] + gutter) + zoom * lanes[(0, 1), place] / 2
+        middle = origin + place * (zoom * grid_sizes[:, 0] + gutter) + zoom * grid_sizes[(0, 1), place] / 2
         size = np.minimum(zoom * extent, room) if is_cropped else zoom * extent
         cropped = replace(own, projection=own.projection * np.array([*zoom * extent / size, 1, 1])[:, None])
         windows.append(_Window(cropped, middle - size / 2, size))
@@ -201,7 +201,7 @@ def _laid_out(
 
 def _framing(points: Floats, name: str) -> tuple[Camera, Floats]:
     """A camera whose frame is a hair larger than what it sees, and that frame's size."""
-    camera = Camera.orthographic(points, _BACKS[name])
+    camera = Camera.orthographic(points, _VIEW_DIRECTIONS[name])
     extent = np.ptp(transformed(points, camera.view), axis=0)
     extent = extent[:2] + 1e-4 * (extent.max() or 1)
     projection = camera.projection.copy()

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, offsets, ragged_ranges, renumber, rows, run_starts
 from ..mesh.chains import runs
-from ..space.box_tree import BoxTree
+from ..space.bvh import BVH
 from ..space.nearness import coincident
 from ..vectors import dot, length, reciprocal, scaled, unit
-from .intervals import Stretches
+from .intervals import Intervals
 
 _NEIGHBOURS = 4
 
@@ -54,7 +54,7 @@ class Paths:
         return (self.points[self.offsets[:-1]] == self.points[self.offsets[1:] - 1]).all(axis=1)
 
     @cached_property
-    def mileage(self) -> Floats:
+    def arc_lengths(self) -> Floats:
         """(points,) the distance drawn up to each."""
         steps = length(np.diff(self.points, axis=0, prepend=self.points[:1]))
         steps[self.offsets[:-1]] = 0
@@ -63,56 +63,56 @@ class Paths:
     def moved(self, by: Floats) -> "Paths":
         return Paths(self.offsets, self.points + by)
 
-    def only(self, chosen: Ints, backwards: Flags | bool = False) -> "Paths":
+    def select(self, chosen: Ints, backwards: Flags | bool = False) -> "Paths":
         sizes = self.sizes.take(chosen)
         steps = ragged_ranges(0 * sizes, sizes)
         firsts = self.offsets.take(chosen) + (sizes - 1) * backwards
-        ways = np.broadcast_to(np.where(backwards, -1, 1), sizes.shape)
+        directions = np.broadcast_to(np.where(backwards, -1, 1), sizes.shape)
         return Paths(
-            offsets(sizes), rows(self.points, np.repeat(firsts, sizes) + steps * np.repeat(ways, sizes))
+            offsets(sizes), rows(self.points, np.repeat(firsts, sizes) + steps * np.repeat(directions, sizes))
         )
 
 
-def without_overlaps(visible: Floats, hidden: Floats, reach: float) -> tuple[Floats, Floats]:
+def without_overlaps(visible: Floats, hidden: Floats, distance: float) -> tuple[Floats, Floats]:
     """Of (n, 2, 3) screen segments. A visible one outranks a hidden one, and then the longer wins."""
     segments = np.concatenate([visible, hidden])
     if not len(segments):
         return visible, hidden
     starts, stops = segments[:, 0] * (1, 1, 0), segments[:, 1] * (1, 1, 0)
-    lengths, ways = length(stops - starts), unit(stops - starts)
+    lengths, directions = length(stops - starts), unit(stops - starts)
     ranks = np.argsort(np.lexsort((-lengths, indices(len(segments)) >= len(visible))))
-    tree = BoxTree(np.minimum(starts, stops) - reach, np.maximum(starts, stops) + reach, axes=2)
-    gaps, covered = np.minimum(reach * reciprocal(lengths), 1), []
-    for a, b in tree.pairs():
+    bvh = BVH(np.minimum(starts, stops) - distance, np.maximum(starts, stops) + distance, axes=2)
+    gaps, covered = np.minimum(distance * reciprocal(lengths), 1), []
+    for a, b in bvh.pairs():
         long, short = np.where(lengths.take(a) >= lengths.take(b), [a, b], [b, a])
-        way, origin = rows(ways, long), rows(starts, long)
+        direction, origin = rows(directions, long), rows(starts, long)
         offs = [
-            way[:, 0] * gap[:, 1] - way[:, 1] * gap[:, 0]
+            direction[:, 0] * gap[:, 1] - direction[:, 1] * gap[:, 0]
             for gap in (rows(ends, short) - origin for ends in (starts, stops))
         ]
-        level = np.flatnonzero(np.maximum(*np.abs(offs)) <= reach)
+        level = np.flatnonzero(np.maximum(*np.abs(offs)) <= distance)
         a, b = a.take(level), b.take(level)
         loser, winner = np.where(ranks.take(a) > ranks.take(b), [a, b], [b, a])
-        shares = [
-            dot(rows(ends, winner) - rows(starts, loser), rows(ways, loser)) / lengths.take(loser)
+        fractions = [
+            dot(rows(ends, winner) - rows(starts, loser), rows(directions, loser)) / lengths.take(loser)
             for ends in (starts, stops)
         ]
-        covered.append(Stretches(loser, *np.sort(shares, axis=0).clip(0, 1)).longer_than(gaps))
-    rest = Stretches.union(covered, gaps).complement(gaps / 2)
-    pieces = rest.of(segments[:, 0], segments[:, 1])
+        covered.append(Intervals(loser, *np.sort(fractions, axis=0).clip(0, 1)).longer_than(gaps))
+    rest = Intervals.union(covered, gaps).complement(gaps / 2)
+    pieces = rest.end_points(segments[:, 0], segments[:, 1])
     return pieces[rest.lines < len(visible)], pieces[rest.lines >= len(visible)]
 
 
-def chained(segments: Floats, reach: float) -> Paths:
+def chained(segments: Floats, distance: float) -> Paths:
     """(n, 2, 2 or 3) segments, joined at their ends. At a junction, the straightest pairs carry on."""
     points = segments.reshape(-1, segments.shape[-1])
     if not len(points):
         return Paths.none(points.shape[1])
-    nodes = coincident(np.pad(points - points[0], ((0, 0), (0, 3 - points.shape[1]))), reach)
+    nodes = coincident(np.pad(points - points[0], ((0, 0), (0, 3 - points.shape[1]))), distance)
     ends = np.flatnonzero(np.repeat(nodes[::2] != nodes[1::2], 2))
     outward = points[ends ^ 1, :2] - points[ends, :2]
-    nodes, bearings = nodes.take(ends), np.arctan2(outward[:, 1], outward[:, 0])
-    joints, free = indices(len(ends)), np.lexsort((bearings, nodes))
+    nodes, angles = nodes.take(ends), np.arctan2(outward[:, 1], outward[:, 0])
+    joints, free = indices(len(ends)), np.lexsort((angles, nodes))
     while True:
         firsts = np.flatnonzero(run_starts(nodes.take(free)))
         sizes = np.diff(firsts, append=len(free))
@@ -120,15 +120,17 @@ def chained(segments: Floats, reach: float) -> Paths:
             break
         # Each end proposes to the one half way round its node, and the best proposals are taken.
         first, size = np.repeat(firsts, sizes), np.repeat(sizes, sizes)
-        asking = np.flatnonzero(size > 1)
-        asked = (first + (indices(len(free)) - first + size // 2) % size)[asking]
-        merit = np.argsort(np.argsort(-np.cos(bearings[free[asking]] - bearings[free[asked]]), kind="stable"))
+        proposers = np.flatnonzero(size > 1)
+        partners = (first + (indices(len(free)) - first + size // 2) % size)[proposers]
+        score = np.argsort(
+            np.argsort(-np.cos(angles[free[proposers]] - angles[free[partners]]), kind="stable")
+        )
         best = np.full(len(free), -1)
-        best[asking] = merit
-        best[asked] = np.maximum(best[asked], merit)
-        taken = (best[asking] == merit) & (best[asked] == merit)
-        joints[free[asking[taken]]] = free[asked[taken]]
-        free = np.delete(free, np.concatenate([asking[taken], asked[taken], np.flatnonzero(size == 1)]))
+        best[proposers] = score
+        best[partners] = np.maximum(best[partners], score)
+        taken = (best[proposers] == score) & (best[partners] == score)
+        joints[free[proposers[taken]]] = free[partners[taken]]
+        free = np.delete(free, np.concatenate([proposers[taken], partners[taken], np.flatnonzero(size == 1)]))
     numbers, heads = renumber(joints)
     bounds, vertices = runs(numbers.reshape(-1, 2))
     return Paths(bounds, rows(points, nodes.take(heads.take(vertices))))
@@ -162,8 +164,8 @@ def _from_corners(paths: Paths) -> Floats:
     if not len(paths):
         return paths.points
     firsts, sizes = np.repeat(paths.offsets[:-1], paths.sizes), np.repeat(paths.sizes, paths.sizes)
-    reach, steps = length(paths.points - rows(paths.points, firsts)), indices(len(firsts)) - firsts
-    is_farthest = reach == np.repeat(np.maximum.reduceat(reach, paths.offsets[:-1]), paths.sizes)
+    distance, steps = length(paths.points - rows(paths.points, firsts)), indices(len(firsts)) - firsts
+    is_farthest = distance == np.repeat(np.maximum.reduceat(distance, paths.offsets[:-1]), paths.sizes)
     turns = np.repeat(np.maximum.reduceat(steps * is_farthest, paths.offsets[:-1]), paths.sizes)
     return rows(
         paths.points,
@@ -175,17 +177,22 @@ def dashed(paths: Paths, dash: float, gap: float) -> Paths:
     """The pattern runs on round corners, and is stretched so that each path starts and ends on a dash."""
     if not len(paths):
         return paths
-    miles = paths.mileage + np.repeat(indices(len(paths)), paths.sizes)  # So that no two paths share a value.
-    begin, total = miles[paths.offsets[:-1]], miles[paths.offsets[1:] - 1] - miles[paths.offsets[:-1]]
+    arc_lengths = paths.arc_lengths + np.repeat(
+        indices(len(paths)), paths.sizes
+    )  # So that no two paths share a value.
+    begin, total = (
+        arc_lengths[paths.offsets[:-1]],
+        arc_lengths[paths.offsets[1:] - 1] - arc_lengths[paths.offsets[:-1]],
+    )
     counts = np.maximum(np.rint((total + gap) / (dash + gap)), 1).astype(np.int32)
     stretch = np.repeat(total / (counts * (dash + gap) - gap), counts)
     starts = np.repeat(begin, counts) + ragged_ranges(0 * counts, counts) * (dash + gap) * stretch
     stops = starts + dash * stretch
-    first, last = np.searchsorted(miles, starts + 1e-9), np.searchsorted(miles, stops - 1e-9)
+    first, last = np.searchsorted(arc_lengths, starts + 1e-9), np.searchsorted(arc_lengths, stops - 1e-9)
     sizes = np.maximum(last - first, 0) + 2
-    marks, bounds = miles.take(ragged_ranges(first - 1, sizes), mode="clip"), offsets(sizes)
+    marks, bounds = arc_lengths.take(ragged_ranges(first - 1, sizes), mode="clip"), offsets(sizes)
     marks[bounds[:-1]], marks[bounds[1:] - 1] = starts, stops
-    return Paths(bounds, np.stack([np.interp(marks, miles, axis) for axis in paths.points.T], axis=1))
+    return Paths(bounds, np.stack([np.interp(marks, arc_lengths, axis) for axis in paths.points.T], axis=1))
 
 
 def ordered(paths: Paths) -> Paths:
@@ -204,7 +211,7 @@ def ordered(paths: Paths) -> Paths:
     entries = [int(free[0])]
     while len(entries) < len(paths):
         entries.append(links[entries[-1] ^ 1])
-    return paths.only(np.array(entries) // 2, np.array(entries) % 2 == 1)
+    return paths.select(np.array(entries) // 2, np.array(entries) % 2 == 1)
 
 
 def _near_pairs(points: Floats) -> Ints:

@@ -24,9 +24,9 @@ def traced_job(view: View, settings: LineSettings, width: float) -> Job[list[Pat
     if not len(visible):
         return []
     points = view.in_scene(visible.reshape(-1, 3))
-    pixel = float(view.lifted(points)[:, 3].min()) / view.scale
+    pixel = float(view.to_clip(points)[:, 3].min()) / view.scale
     ink = simplified(
-        chained(points.reshape(-1, 2, 3), max(_SAME * pixel, 2 * view.scenery.owner_blurs.min())),
+        chained(points.reshape(-1, 2, 3), max(_SAME * pixel, 2 * view.scenery.owner_epsilons.min())),
         _TOLERANCE * pixel,
     )
 
@@ -39,9 +39,9 @@ def traced_job(view: View, settings: LineSettings, width: float) -> Job[list[Pat
     return [
         Paths(
             paths.offsets,
-            np.column_stack([paths.points, share * width / view.scale * view.lifted(paths.points)[:, 3]]),
+            np.column_stack([paths.points, factor * width / view.scale * view.to_clip(paths.points)[:, 3]]),
         )
-        for paths, share in ((ink, 1 / 2), (dashes, 1 / 4))
+        for paths, factor in ((ink, 1 / 2), (dashes, 1 / 4))
     ]
 
 

@@ -18,12 +18,12 @@ from ..arrays import (
     rows,
 )
 from ..scene.polygons import Polygons
-from ..scene.view import Screened, at
+from ..scene.view import ScreenTriangles, evaluate_linear
 from .overlaps import Overlaps
 
-_FEW = 24
-_DEEPEST = 18
-_PATIENCE = 3
+_LEAF_TRIANGLES = 24
+_MAX_DEPTH = 18
+_MAX_STALLS = 3
 """Splits that may fail to thin a cell, as at the middle of a fan, before it is solved as it is."""
 _SPLIT = 0.5037
 """Off the middle, so that no wall falls on an edge of a symmetrical model."""
@@ -40,7 +40,7 @@ class _Cells:
     triangles: Ints
     surrounds: Flags
 
-    def only(self, chosen: Flags) -> "_Cells":
+    def select(self, chosen: Flags) -> "_Cells":
         kept = np.flatnonzero(chosen.take(self.cells))
         entries = (
             offsets(chosen).take(self.cells.take(kept)),
@@ -56,9 +56,11 @@ class _Cells:
 
 
 class Warnock(Overlaps):
-    def __init__(self, triangles: Screened, size: Floats, slack: Floats, hides: Flags | None = None) -> None:
-        super().__init__(triangles, size, slack, hides)
-        self.size, self.widths, self.share_done = size, (self.high - self.low)[:, :2].max(axis=1), 0.0
+    def __init__(
+        self, triangles: ScreenTriangles, size: Floats, tolerances: Floats, hides: Flags | None = None
+    ) -> None:
+        super().__init__(triangles, size, tolerances, hides)
+        self.size, self.widths, self.progress = size, (self.high - self.low)[:, :2].max(axis=1), 0.0
 
     def leaves(self, wanted: Flags) -> Iterator[tuple[Polygons, Floats]]:
         """Blocks of the wanted triangles' visible pieces, with the (n, 2, 2) cells that held them."""
@@ -77,17 +79,17 @@ class Warnock(Overlaps):
             level = self._classified(level)
             counts = level.counts()
             matters = level.counts(wanted.take(level.triangles)) > 0
-            is_leaf = (counts <= _FEW) | (level.stalls >= _PATIENCE) | (depth == _DEEPEST)
-            self.share_done += float((is_leaf | ~matters).sum()) / 4**depth
-            if (solved := level.only(is_leaf & matters)).cells.size:
+            is_leaf = (counts <= _LEAF_TRIANGLES) | (level.stalls >= _MAX_STALLS) | (depth == _MAX_DEPTH)
+            self.progress += float((is_leaf | ~matters).sum()) / 4**depth
+            if (leaves := level.select(is_leaf & matters)).cells.size:
                 pieces = self.visible(
-                    solved.lows, solved.highs, solved.cells, solved.triangles, rows(wanted, solved.triangles)
+                    leaves.lows, leaves.highs, leaves.cells, leaves.triangles, rows(wanted, leaves.triangles)
                 )
-                yield pieces, np.stack([solved.lows, solved.highs], axis=1)
+                yield pieces, np.stack([leaves.lows, leaves.highs], axis=1)
             crowded = matters & ~is_leaf
             parts = np.cumsum(counts * crowded) // BLOCK
             pending += [
-                (depth + 1, self._split(level.only(crowded & (parts == part))))
+                (depth + 1, self._split(level.select(crowded & (parts == part))))
                 for part in np.unique(parts[crowded])
             ]
 
@@ -104,7 +106,9 @@ class Warnock(Overlaps):
         counts = level.counts()
         for number, upper in enumerate(((0, 0), (1, 0), (0, 1), (1, 1))):
             inside = reaches[0][upper[0]] & reaches[1][upper[1]]
-            stalls = (level.stalls + 1) * ((level.counts(inside) > 0.9 * counts) & (counts < 40 * _FEW))
+            stalls = (level.stalls + 1) * (
+                (level.counts(inside) > 0.9 * counts) & (counts < 40 * _LEAF_TRIANGLES)
+            )
             walls = np.where(upper, middles, level.lows), np.where(upper, level.highs, middles)
             entries = level.cells + number * len(middles), level.triangles, level.surrounds
             quarters.append((*walls, stalls, *(values.compress(inside) for values in entries)))
@@ -120,35 +124,40 @@ class Warnock(Overlaps):
             ~level.surrounds & (rows(self.widths, level.triangles) > halves[level.cells, 0])
         )
         cells, chosen = level.cells.take(unsure), level.triangles.take(unsure)
-        least, most = zip(
-            *(_range(rows(side, chosen), rows(centres, cells), rows(halves, cells)) for side in self.sides),
+        minima, maxima = zip(
+            *(
+                _range(rows(side, chosen), rows(centres, cells), rows(halves, cells))
+                for side in self.edge_equations
+            ),
             strict=True,
         )
         kept, surrounds = np.ones(len(level.cells), bool), level.surrounds.copy()
-        kept[unsure], surrounds[unsure] = np.min(most, axis=0) > 0, np.min(least, axis=0) >= 0
+        kept[unsure], surrounds[unsure] = np.min(maxima, axis=0) > 0, np.min(minima, axis=0) >= 0
 
         covers = np.flatnonzero(
             surrounds if self.hides is None else surrounds & self.hides.take(level.triangles)
         )
         cells, chosen = level.cells.take(covers), level.triangles.take(covers)
-        order = np.argsort(at(rows(self.slopes, chosen), rows(centres, cells)))
+        order = np.argsort(evaluate_linear(rows(self.depth_planes, chosen), rows(centres, cells)))
         nearest = np.full(len(centres), -1)
         nearest[cells.take(order)] = chosen.take(order)
         under = np.flatnonzero(nearest.take(level.cells) >= 0)
         cells, chosen = level.cells.take(under), level.triangles.take(under)
         cover = nearest.take(cells)
         lead, _ = _range(
-            rows(self.slopes, cover) - rows(self.slopes, chosen), rows(centres, cells), rows(halves, cells)
+            rows(self.depth_planes, cover) - rows(self.depth_planes, chosen),
+            rows(centres, cells),
+            rows(halves, cells),
         )
-        farthest, _ = _range(rows(self.slopes, cover), rows(centres, cells), rows(halves, cells))
+        farthest, _ = _range(rows(self.depth_planes, cover), rows(centres, cells), rows(halves, cells))
         lead = np.maximum(lead, farthest - rows(self.high[:, 2], chosen))
-        kept[under] &= lead <= rows(self.slack, chosen) + rows(self.slack, cover)
+        kept[under] &= lead <= rows(self.tolerances, chosen) + rows(self.tolerances, cover)
         entries = (values.compress(kept) for values in (level.cells, level.triangles, surrounds))
         return _Cells(level.lows, level.highs, level.stalls, *entries)
 
 
 def _range(functions: Floats, centres: Floats, halves: Floats) -> tuple[Floats, Floats]:
     """The least and the most that each linear function is on its cell."""
-    middle = at(functions, centres)
+    middle = evaluate_linear(functions, centres)
     swing = np.abs(functions[:, 0]) * halves[:, 0] + np.abs(functions[:, 1]) * halves[:, 1]
     return middle - swing, middle + swing

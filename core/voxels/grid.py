@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, order_of, ragged_ranges, run_starts
+from ..arrays import Floats, Ints, ragged_ranges, run_starts, stable_argsort
 from ..settings.voxels import MOST_COLOURS
 
 
@@ -46,7 +46,7 @@ class Voxels:
         low = np.array([axis.min() for axis in cells.T])
         shape = tuple(int(axis.max() - least) + 1 for axis, least in zip(cells.T, low, strict=True))
         keys = ((cells - low) @ strides_of(shape))[::-1]
-        order = order_of(keys)
+        order = stable_argsort(keys)
         order = order[run_starts(keys.take(order))]
         return cls(
             shape,

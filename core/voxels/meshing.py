@@ -4,7 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Ints, first_equal, indices, joined, offsets, pair_keys, ragged_ranges, renumber, rows
+from ..arrays import (
+    Ints,
+    concatenate_columns,
+    first_equal,
+    indices,
+    offsets,
+    pair_keys,
+    ragged_ranges,
+    renumber,
+    rows,
+)
 from ..jobs import Job, finish
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
@@ -30,8 +40,8 @@ def watertight_mesh(voxels: Voxels) -> Mesh:
 
 def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
     parts = []
-    for axis, way, keys in _exposed(voxels):
-        parts.append(_rectangles(voxels, axis, way, keys))
+    for axis, sign, keys in _exposed(voxels):
+        parts.append(_rectangles(voxels, axis, sign, keys))
         check_size(
             sum(len(part[1]) for part in parts) * _QUAD_BYTES,
             limit,
@@ -39,7 +49,7 @@ def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
             "use fewer cells or colours, or raise Size Limit",
         )
         yield len(parts) / 8
-    quads, colours = joined(parts)
+    quads, colours = concatenate_columns(parts)
     if is_watertight:
         points, face_offsets, corner_verts = _welded(quads)
         edges, corner_edges = find_edges(face_offsets, corner_verts, np.zeros((0, 2), np.int32))
@@ -76,7 +86,7 @@ def _exposed(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
     yield 2, 1, toggles[1::2] - 1
 
 
-def _rectangles(voxels: Voxels, axis: int, way: int, keys: Ints) -> tuple[Ints, Ints]:
+def _rectangles(voxels: Voxels, axis: int, sign: int, keys: Ints) -> tuple[Ints, Ints]:
     """(n, 4, 3) corners, and colours. Faces join into runs along a row, and equal runs join up the rows."""
     up, along = _ROWS_AND_COLUMNS[axis]
     is_plain, cells = not voxels.colours.any(), coordinates(keys, voxels.shape).T
@@ -95,13 +105,13 @@ def _rectangles(voxels: Voxels, axis: int, way: int, keys: Ints) -> tuple[Ints, 
     quads = np.empty((len(chosen), 4, 3), np.float32)
     left, bottom = column.take(chosen) + voxels.corner[along], row.take(chosen) + voxels.corner[up]
     right, top = left + lengths.take(chosen), bottom + heights
-    turn = np.s_[:: way * (-1 if axis == 1 else 1)]
+    turn = np.s_[:: sign * (-1 if axis == 1 else 1)]
     for corner, x, y in zip(
         range(4)[turn], (left, left, right, right), (bottom, top, top, bottom), strict=True
     ):
         quads[:, corner, along] = x
         quads[:, corner, up] = y
-        quads[:, corner, axis] = layer.take(chosen) + voxels.corner[axis] + (way > 0)
+        quads[:, corner, axis] = layer.take(chosen) + voxels.corner[axis] + (sign > 0)
     return quads, (runs.take(chosen) & 255).astype(np.uint8)
 
 
@@ -140,11 +150,11 @@ def _welded(quads: Ints) -> tuple[Ints, Ints, Ints]:
     # their own.
     ahead = corner_verts.take(next_corners(face_offsets))
     shared = first_equal(pair_keys(corner_verts, ahead))
-    crowded = np.flatnonzero(np.bincount(shared).take(shared) == 4)
-    way, inward = steps[sides[crowded]], steps[following[sides[crowded]]]
-    blocks = (inward - cross(way, inward) + 1) @ np.array([9, 3, 1])
-    middles, firsts = renumber(first_equal(shared[crowded].astype(np.int64) * 27 + blocks))
-    added = (points[corner_verts[crowded[firsts]]] + points[ahead[crowded[firsts]]]) / 2
-    corner_verts = np.insert(corner_verts, crowded + 1, len(points) + middles).astype(np.int32)
-    face_offsets = (face_offsets + np.searchsorted(crowded, face_offsets)).astype(np.int32)
+    non_manifold = np.flatnonzero(np.bincount(shared).take(shared) == 4)
+    direction, inward = steps[sides[non_manifold]], steps[following[sides[non_manifold]]]
+    blocks = (inward - cross(direction, inward) + 1) @ np.array([9, 3, 1])
+    middles, firsts = renumber(first_equal(shared[non_manifold].astype(np.int64) * 27 + blocks))
+    added = (points[corner_verts[non_manifold[firsts]]] + points[ahead[non_manifold[firsts]]]) / 2
+    corner_verts = np.insert(corner_verts, non_manifold + 1, len(points) + middles).astype(np.int32)
+    face_offsets = (face_offsets + np.searchsorted(non_manifold, face_offsets)).astype(np.int32)
     return np.concatenate([points, added]) + low, face_offsets, corner_verts

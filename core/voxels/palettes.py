@@ -20,7 +20,7 @@ def distinct(colours: Ints) -> tuple[Ints, Ints, Ints]:
     return (codes[:, None] >> np.array([16, 8, 0]) & 255).astype(np.uint8), numbers.take(packed), counts
 
 
-def reduced(colours: Ints, counts: Ints, size: int) -> Ints:
+def median_cut(colours: Ints, counts: Ints, size: int) -> Ints:
     """Up to `size` of these distinct colours.
 
     The box with the most error is cut at its mean, again and again.
@@ -28,14 +28,14 @@ def reduced(colours: Ints, counts: Ints, size: int) -> Ints:
     if len(colours) <= size:
         return colours
     totals = np.cumsum(np.sqrt(counts))  # A small detail in a colour of its own still gets a say.
-    picks, says = np.unique(
+    picks, weights = np.unique(
         np.searchsorted(totals, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * totals[-1]), return_counts=True
     )
     places = colours[picks] * _SENSITIVITY
 
     def box(members: Ints) -> tuple[float, int, Ints, Floats, int]:
-        offsets = places[members] - says[members] @ places[members] / says[members].sum()
-        errors = says[members] @ offsets**2
+        offsets = places[members] - weights[members] @ places[members] / weights[members].sum()
+        errors = weights[members] @ offsets**2
         return -float(errors.sum()), int(members[0]), members, offsets, int(errors.argmax())
 
     heap = [box(np.arange(len(picks)))]

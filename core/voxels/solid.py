@@ -6,9 +6,9 @@ on which, both ways along each axis, so a hole in the surface is outvoted.
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, joined, ragged_ranges, rows
+from ..arrays import Flags, Floats, Ints, concatenate_columns, ragged_ranges, rows
 from ..jobs import Job
-from ..scene.raster import slopes_of, spans
+from ..scene.raster import depth_planes, spans
 from .grid import coordinates
 
 _MAJORITY = 4
@@ -42,12 +42,12 @@ def _is_inside(cells: Ints, points: Floats, verts: Ints, shape: Ints) -> tuple[F
     for chosen, row, first, counts in spans(points, verts, width, height):
         a, b, c = corners = [rows(points, column) for column in rows(verts, chosen).T]
         turns = np.sign((b[:, 0] - a[:, 0]) * (c[:, 1] - a[:, 1]) - (b[:, 1] - a[:, 1]) * (c[:, 0] - a[:, 0]))
-        x, y, level = slopes_of(corners).T
+        x, y, level = depth_planes(corners).T
         column = ragged_ranges(first, counts)
         heights = np.repeat(level + y * (row + 0.5), counts) + np.repeat(x, counts) * (column + 0.5)
         lines = np.repeat(row, counts).astype(np.int64) * width + column
         found.append((lines * (depth + 1) + heights.clip(0, depth), np.repeat(turns.astype(np.int8), counts)))
-    places, turns = joined(found)
+    places, turns = concatenate_columns(found)
     order = np.argsort(places)
     windings = np.append(0, np.cumsum(turns.take(order)))
     lines = (cells[:, 1] * width + cells[:, 0]) * (depth + 1)

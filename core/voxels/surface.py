@@ -14,10 +14,12 @@ from ..vectors import cross, unit
 
 _NUDGE = 1e-4
 """In cells. A face that lies on a cell's wall belongs to the cell behind it alone."""
-_REACH = 0.5 - _NUDGE / 2
+_HALF_CELL = 0.5 - _NUDGE / 2
 
 
-def touched(corners: list[Floats], shape: tuple[int, ...], strides: Ints) -> Iterator[tuple[Ints, Ints]]:
+def overlapped_cells(
+    corners: list[Floats], shape: tuple[int, ...], strides: Ints
+) -> Iterator[tuple[Ints, Ints]]:
     """Blocks of triangles and keys, for corners that are measured in cells."""
     for block in blocks(len(corners[0]), 2):
         a, b, c = (corner[block] for corner in corners)
@@ -34,21 +36,21 @@ def touched(corners: list[Floats], shape: tuple[int, ...], strides: Ints) -> Ite
         for axis in range(3):
             chosen, order = np.flatnonzero(facing == axis), [(axis + 1) % 3, (axis + 2) % 3, axis]
             u, v, w = points[order].take(chosen, axis=2)
-            for triangles, keys in _touched(u, v, w, strides[order]):
+            for triangles, keys in _overlapped_cells(u, v, w, strides[order]):
                 yield block.start + chosen.take(triangles), keys
 
 
-def _touched(u: Floats, v: Floats, w: Floats, strides: Ints) -> Iterator[tuple[Ints, Ints]]:
+def _overlapped_cells(u: Floats, v: Floats, w: Floats, strides: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Each coordinate is (3 corners, triangles), with cells' centres on the whole numbers."""
     across, by_row, by_column = _bands(v, u), _bands(v, w), _bands(u, w)
     (u0, u1), (v0, v1), (w0, w1) = (
-        (values.min(axis=0) - _REACH, values.max(axis=0) + _REACH) for values in (u, v, w)
+        (values.min(axis=0) - _HALF_CELL, values.max(axis=0) + _HALF_CELL) for values in (u, v, w)
     )
     normal = cross(*(np.stack([x[n] - x[0] for x in (u, v, w)]).T for n in (1, 2))).T
     is_line = np.abs(normal[2]) < 1e-12
     along_u, along_v = -normal[:2] / np.where(is_line, np.inf, normal[2])
     level = w[0] - along_u * u[0] - along_v * v[0]
-    thickness = np.where(is_line, np.inf, _REACH * (1 + np.abs(along_u) + np.abs(along_v)))
+    thickness = np.where(is_line, np.inf, _HALF_CELL * (1 + np.abs(along_u) + np.abs(along_v)))
 
     bottom, heights = _whole(v0, v1)
     for block in ragged_blocks(4 * heights * np.ceil(u1 - u0).astype(np.int64)):
@@ -60,8 +62,8 @@ def _touched(u: Floats, v: Floats, w: Floats, strides: Ints) -> Iterator[tuple[I
         lines, column = ragged(first, widths)
         owners, low, high, middle, row = (rows(values, lines) for values in (owners, low, high, middle, row))
         middle += rows(along_u, owners) * column
-        reach = rows(thickness, owners)
-        low, high = np.maximum(low, middle - reach), np.minimum(high, middle + reach)
+        margin = rows(thickness, owners)
+        low, high = np.maximum(low, middle - margin), np.minimum(high, middle + margin)
         stacks, depth = ragged(*_whole(*_within(by_column, owners, column, low, high)))
         yield rows(owners, stacks), rows(column * strides[0] + row * strides[1], stacks) + depth * strides[2]
 
@@ -72,8 +74,8 @@ def _bands(x: Floats, y: Floats) -> Floats:
     is_upright = np.abs(run) < 1e-9
     slopes = rise / np.where(is_upright, np.inf, run)
     side, apex = y - slopes * x, np.roll(y, 2, axis=0) - slopes * np.roll(x, 2, axis=0)
-    reach = np.where(is_upright, np.inf, _REACH * (1 + np.abs(slopes)))
-    return np.stack([slopes, np.minimum(side, apex) - reach, np.maximum(side, apex) + reach])
+    margin = np.where(is_upright, np.inf, _HALF_CELL * (1 + np.abs(slopes)))
+    return np.stack([slopes, np.minimum(side, apex) - margin, np.maximum(side, apex) + margin])
 
 
 def _within(bands: Floats, owners: Ints, x: Ints, low: Floats, high: Floats) -> tuple[Floats, Floats]:

@@ -14,12 +14,12 @@ from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
 from ..shading.paints import surface_colours
-from ..space.crossings import Triangles
+from ..space.segments import Triangles
 from ..vectors import cross
 from .grid import Palette, Voxels, coordinates, strides_of
-from .palettes import distinct, nearest, reduced
+from .palettes import distinct, median_cut, nearest
 from .solid import filled_job
-from .surface import touched
+from .surface import overlapped_cells
 
 _FACE_BYTES = 150
 _GREYS = 32
@@ -57,7 +57,7 @@ def voxelize_job(
     )
 
     entries = []
-    for chosen, keys in touched(corners, shape, strides_of(shape)):
+    for chosen, keys in overlapped_cells(corners, shape, strides_of(shape)):
         entries.append(painter.ranked(chosen, keys))
         yield 0.5 * len(entries) / (len(entries) + 20)
     ranked = np.sort(np.concatenate(entries))
@@ -68,7 +68,7 @@ def voxelize_job(
     keys = ranked >> painter.key_shift
     yield 0.5
     colours, numbers, counts = painter.colours(ranked)
-    palette = reduced(colours, counts, settings.palette_size) if palette is None else palette
+    palette = median_cut(colours, counts, settings.palette_size) if palette is None else palette
     lengths = np.ones(len(keys), np.int32)
     if settings.mode == "SOLID":
         lengths = yield from portion(filled_job(keys, shape, triangles.points, triangles.verts), 0.7, 1)
@@ -142,7 +142,9 @@ class _Painter:
     def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
         """The weights of a point inside each triangle and near its cell's centre, and how deep it lies."""
         centres = coordinates(keys, self.shape) + 0.5
-        u, v, height = (self.triangles.measure(axis, chosen, centres).astype(np.float32) for axis in range(3))
+        u, v, height = (
+            self.triangles.coordinate(axis, chosen, centres).astype(np.float32) for axis in range(3)
+        )
         weights = np.maximum(np.stack([1 - u - v, u, v]), np.float32(1e-3))
         total = weights.sum(axis=0)
         return (weights / total).T, np.maximum(0.4 + 0.45 * height, 0) + 0.15 * np.minimum(total - 1, 1)

@@ -8,50 +8,50 @@ from ...space.nearness import coincident
 from ..mesh import Mesh
 
 
-def identities(mesh: Mesh) -> Ints:
+def vertex_identities(mesh: Mesh) -> Ints:
     """For each vertex, the first that is in the same place, however the mesh is posed."""
-    places = coincident(mesh.positions, 0)
+    vertex_ids = coincident(mesh.positions, 0)
     columns = [coincident(key, 0) for key in mesh.shape_keys.values()]
     if len(mesh.weights.values):
-        columns.append(mesh.weights.signatures(len(places)).astype(np.int64))
-    return first_equal(mix(places, *columns)) if columns else places
+        columns.append(mesh.weights.signatures(len(vertex_ids)).astype(np.int64))
+    return first_equal(mix(vertex_ids, *columns)) if columns else vertex_ids
 
 
-def twin_faces(mesh: Mesh, places: Ints) -> Ints:
+def coincident_faces(mesh: Mesh, vertex_ids: Ints) -> Ints:
     """For each face, the first with corners in the same places. One that has collapsed is its own."""
-    at_corners = places.take(mesh.corner_verts)
-    twins = first_equal(mesh.over_faces(np.add, mix(indices(len(places))).take(at_corners)))
+    at_corners = vertex_ids.take(mesh.corner_verts)
+    originals = first_equal(mesh.over_faces(np.add, mix(indices(len(vertex_ids))).take(at_corners)))
     collapsed = mesh.corner_faces[mesh.repeated_corners(at_corners)]
-    twins[collapsed] = collapsed
-    return twins
+    originals[collapsed] = collapsed
+    return originals
 
 
-def duplicate_faces(mesh: Mesh, places: Ints) -> Flags:
+def duplicate_faces(mesh: Mesh, vertex_ids: Ints) -> Flags:
     """(faces,) those that add nothing to the surface.
 
     A face that is wound against its twin can be the back of a card, or the wall of a second solid. It is
     spare only if its edges have more faces that run its way than run back.
     """
-    twins = twin_faces(mesh, places)
-    later = twins != indices(len(twins))
+    originals = coincident_faces(mesh, vertex_ids)
+    later = originals != indices(len(originals))
     if not later.any():
         return later
-    here = places.take(mesh.corner_verts)
-    ahead = mesh.shifted(here, 1)
-    spare = later & (first_equal(mesh.over_faces(np.add, mix(here, ahead))) != indices(len(twins)))
+    starts = vertex_ids.take(mesh.corner_verts)
+    stops = mesh.shifted(starts, 1)
+    redundant = later & (first_equal(mesh.over_faces(np.add, mix(starts, stops))) != indices(len(originals)))
 
     # A patch of such faces is balanced inside, so it is peeled from its rim.
-    paired = np.flatnonzero(flags(twins[later & ~spare], len(twins)).take(twins) & ~spare)
+    paired = np.flatnonzero(flags(originals[later & ~redundant], len(originals)).take(originals) & ~redundant)
     if not len(paired):
-        return spare
-    edges, directions = first_equal(pair_keys(here, ahead)), np.sign(ahead - here)
-    balance = sum_by(edges, directions * ~spare.take(mesh.corner_faces), len(edges))
+        return redundant
+    edges, directions = first_equal(pair_keys(starts, stops)), np.sign(stops - starts)
+    balance = sum_by(edges, directions * ~redundant.take(mesh.corner_faces), len(edges))
     while True:
         part, corners = mesh.faces_at(paired)
         surplus = directions[corners] * balance[edges[corners]]
-        going = (part.over_faces(np.minimum, surplus) >= 0) & (part.over_faces(np.maximum, surplus) > 0)
-        if not going.any():
-            return spare
-        spare[paired[going]], gone = True, corners[going.take(part.corner_faces)]
+        removable = (part.over_faces(np.minimum, surplus) >= 0) & (part.over_faces(np.maximum, surplus) > 0)
+        if not removable.any():
+            return redundant
+        redundant[paired[removable]], gone = True, corners[removable.take(part.corner_faces)]
         np.subtract.at(balance, edges[gone], directions[gone])
-        paired = paired[~np.isin(twins[paired], twins[paired[going]])]
+        paired = paired[~np.isin(originals[paired], originals[paired[removable]])]

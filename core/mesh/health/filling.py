@@ -10,9 +10,9 @@ from ...tolerances import SAME_NORMAL
 from ...vectors import dot, length, reciprocal
 from ..layers import NORMALS, Attribute
 from ..mesh import Mesh
-from ..normals import Shape
+from ..normals import MeshGeometry
 from ..transfer import carry
-from ..triangulation import clip_ears, flattened, triangulate_faces
+from ..triangulation import clip_ears, to_face_planes, triangulate_faces
 from .openings import Openings
 
 _SAME_UV = 1e-5
@@ -31,7 +31,9 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
 
     neighbours = mesh.corner_faces.take(rims)
     materials = mesh.attributes.get("material_index")
-    models = neighbours.take(_commonest(caps, materials.values.take(neighbours) if materials else 0 * rims))
+    templates = neighbours.take(
+        _most_common(caps, materials.values.take(neighbours) if materials else 0 * rims)
+    )
     faces, corners = mesh.count("FACE"), mesh.count("CORNER")
     filled = replace(
         mesh,
@@ -42,12 +44,12 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
     filled = carry(
         mesh,
         filled,
-        {"FACE": np.append(indices(faces), models), "CORNER": np.append(indices(corners), leaving)},
+        {"FACE": np.append(indices(faces), templates), "CORNER": np.append(indices(corners), leaving)},
     )
     for name, layer in filled.attributes.items():
         new = layer.values[corners:]
         if name == NORMALS:
-            flat = Shape(caps, caps.positions).flat_normals
+            flat = MeshGeometry(caps, caps.positions).flat_normals
             # Among facets, a cap is one too.
             is_curved = length(new - rows(layer.values, rims)) > SAME_NORMAL
             blends = caps.over_faces(np.logical_or, is_curved).take(caps.corner_faces)
@@ -55,12 +57,12 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
         elif (layer.domain, layer.kind) == ("CORNER", "FLOAT2"):
             new[:] = _one_island(mesh, caps, layer.values, leaving, arriving)
 
-    among_quads = (caps.face_sizes == 4) & (mesh.face_sizes.take(models) > 3)
+    among_quads = (caps.face_sizes == 4) & (mesh.face_sizes.take(templates) > 3)
     to_cut = (caps.face_sizes > 3) & ~among_quads & ~_would_double_an_edge(mesh, caps)
     return triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut))[0]
 
 
-def _commonest(caps: Mesh, labels: Ints) -> Ints:
+def _most_common(caps: Mesh, labels: Ints) -> Ints:
     """For each cap, its first corner among those with its commonest label."""
     firsts = first_equal(caps.corner_faces.astype(np.int64) << 32 | labels)
     order = np.lexsort((-np.bincount(firsts, minlength=len(firsts)), caps.corner_faces))
@@ -75,13 +77,13 @@ def _one_island(mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: In
     """
     out, back = (uvs[corners, 0] + 1j * uvs[corners, 1].astype(np.float64) for corners in (leaving, arriving))
     unbroken = np.abs(out - back) < _SAME_UV
-    stretches = orbits(np.where(caps.shifted(unbroken, 1), caps.next_corners, -1))
-    longest = _commonest(caps, stretches)
-    sides = stretches == stretches.take(longest).take(caps.corner_faces)
+    runs = orbits(np.where(caps.shifted(unbroken, 1), caps.next_corners, -1))
+    longest = _most_common(caps, runs)
+    sides = runs == runs.take(longest).take(caps.corner_faces)
     known, values = sides | caps.shifted(sides, -1), np.where(sides, out, back)
 
     # A similarity from the cap's plane to UV space, as one complex factor, mirrored if the island is.
-    plane = flattened(caps) @ np.array([1, 1j])
+    plane = to_face_planes(caps) @ np.array([1, 1j])
     at = leaving.take(longest)
     a, b = (
         rows(uvs, corners.take(at)) - rows(uvs, at) for corners in (mesh.next_corners, mesh.previous_corners)

@@ -12,13 +12,13 @@ from ...settings.findings import KINDS
 from ..mesh import Mesh
 from ..seams import close_seams, find_seams
 from ..winged import WingedMesh
-from .duplicates import duplicate_faces, identities
+from .duplicates import duplicate_faces, vertex_identities
 from .measures import Measures
 from .openings import Openings
 from .separation import fan_counts, rejoined
 from .winding import Winding, flip_faces, inside_out
 
-_CROWDED = 8
+_MAX_VALENCE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +40,18 @@ class _Surface:
         self.winged = WingedMesh(mesh)
         if len(self.winged.cut_edges):
             self.winding = Winding.of(mesh, areas)
-            self.winged = WingedMesh(flip_faces(mesh, self.winding.against))
+            self.winged = WingedMesh(flip_faces(mesh, self.winding.is_reversed))
         else:
             self.winding = Winding(self.winged.shells(), np.zeros(len(areas), bool), indices(0))
         self.mesh = self.winged.source
-        self.sheet_count = int(self.winding.sheets.max(initial=-1)) + 1
-        self.openings = Openings.of(self.winged, self.winding.sheets, areas)
+        self.shell_count = int(self.winding.shells.max(initial=-1)) + 1
+        self.openings = Openings.of(self.winged, self.winding.shells, areas)
 
 
 def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
     """`inspect`, as a job."""
     mesh.check_finite()
-    measures, places = Measures.of(mesh, to_world), identities(mesh)
+    measures, vertex_ids = Measures.of(mesh, to_world), vertex_identities(mesh)
     yield 0.25
     mesh = Mesh(mesh.positions, mesh.face_offsets, mesh.corner_verts, mesh.edges, mesh.corner_edges)
     surface, counts = _Surface(mesh, measures.areas), mesh.edge_face_counts
@@ -65,8 +65,8 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
     openings, winding = welded.openings, welded.winding
     holes = ~openings.outer & ~openings.touching(welded.mesh.edge_face_counts > 1)
     hole_edges = flags(openings.caps.corner_edges[holes.take(openings.caps.corner_faces)], len(closed.edges))
-    volumes = np.where(winding.against, -measures.volumes, measures.volumes)
-    inverted = inside_out(welded.mesh, winding.sheets, volumes, openings.enclosing(welded.sheet_count))
+    volumes = np.where(winding.is_reversed, -measures.volumes, measures.volumes)
+    inverted = inside_out(welded.mesh, winding.shells, volumes, openings.enclosing(welded.shell_count))
 
     valences = np.bincount(mesh.edges.ravel(), minlength=len(mesh.positions))
     found = {
@@ -79,12 +79,12 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
         "non_manifold_vertices": flags(
             mesh.corner_verts[(fan_counts(welded.winged) > 1).take(closed.corner_verts)], len(valences)
         ),
-        "flipped_faces": winding.against ^ inverted,
+        "flipped_faces": winding.is_reversed ^ inverted,
         "twisted_edges": flags(surface.winding.twisted, len(counts)),
         "degenerate_faces": measures.degenerate,
         "degenerate_edges": measures.collapsed,
-        "duplicate_faces": duplicate_faces(mesh, places),
-        "duplicate_vertices": places != indices(len(places)),
+        "duplicate_faces": duplicate_faces(mesh, vertex_ids),
+        "duplicate_vertices": vertex_ids != indices(len(vertex_ids)),
         "loose_edges": counts == 0,
         "loose_vertices": valences == 0,
         "poles": _poles(mesh, valences),
@@ -130,14 +130,14 @@ def _loop_count(surface: _Surface) -> int:
 
 def _shell_count(mesh: Mesh, surface: _Surface) -> int:
     """Sheets that share a crowded edge are one shell."""
-    crowd = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
-    sheets = surface.winding.sheets.take(mesh.corner_faces.take(crowd))
-    others = sheets.take(first_equal(mesh.corner_edges.take(crowd)))
-    return len(renumber(components(sheets, others, surface.sheet_count))[1])
+    non_manifold = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
+    shells = surface.winding.shells.take(mesh.corner_faces.take(non_manifold))
+    others = shells.take(first_equal(mesh.corner_edges.take(non_manifold)))
+    return len(renumber(components(shells, others, surface.shell_count))[1])
 
 
 def _poles(mesh: Mesh, valences: Ints) -> Ints:
     count = len(valences)
     inner = (valences > 0) & ~flags(mesh.edges[mesh.edge_face_counts != 2].ravel(), count)
     among_quads = ~flags(mesh.corner_verts[np.repeat(mesh.face_sizes != 4, mesh.face_sizes)], count)
-    return inner & ((among_quads & (valences != 4)) | (valences > _CROWDED))
+    return inner & ((among_quads & (valences != 4)) | (valences > _MAX_VALENCE))

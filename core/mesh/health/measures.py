@@ -8,7 +8,7 @@ from ...arrays import Flags, Floats, blocks, flags, indices
 from ...tolerances import FLOAT32_STEP
 from ...vectors import dot, length
 from ..mesh import Mesh
-from ..normals import Shape
+from ..normals import MeshGeometry
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +41,13 @@ def _measure(mesh: Mesh, positions: Floats, to_world: Floats | None) -> Measures
     linear = np.eye(3) if to_world is None else to_world[:3, :3]
     cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])  # What a matrix does to area vectors.
     for faces in blocks(count, 8):
-        part = Shape(mesh.face_range(faces), positions)
+        part = MeshGeometry(mesh.face_range(faces), positions)
         vectors = part.area_vectors.astype(np.float64)
         centres = part.mesh.over_faces(np.add, part.corner_points - middle)
         in_world = (cofactors @ vectors.T).T
         areas[faces] = np.sqrt(dot(in_world, in_world))
         volumes[faces] = dot(vectors, centres) / (3 * part.mesh.face_sizes)
-        degenerate[faces] = ~part.solid
+        degenerate[faces] = ~part.has_area
         short.append(part.mesh.corner_edges[part.side_lengths <= FLOAT32_STEP * length(part.corner_points)])
     collapsed = flags(np.concatenate(short) if short else indices(0), len(mesh.edges))
     return Measures(areas, volumes * abs(np.linalg.det(linear)), degenerate, collapsed)

@@ -10,12 +10,12 @@ from ...space.nearness import coincident
 from ...vectors import cross, dot, length, reciprocal
 from ..edges import next_corners
 from ..mesh import Mesh
-from ..normals import Shape
+from ..normals import MeshGeometry
 from ..winged import WingedMesh
 
 _CONTINUES, _FOLDS_BACK = 0.5, -0.5
 """Cosines between a cap and the faces round it."""
-_LID = 0.45
+_LID_FRACTION = 0.45
 """A cap of more than this share of its sheet's area is a lid on a bowl, such as half a ball."""
 
 
@@ -25,36 +25,45 @@ class Openings:
     """A face over each opening, on the mesh's own vertices and edges."""
     rims: Ints
     """For each corner of a cap, the mesh's corner on the same edge."""
-    sheets: Ints
-    shares: Floats
+    shells: Ints
+    area_fractions: Floats
     """Each cap's area, as a share of its sheet's."""
     outer: Flags
     """Whether the loop is the outline of its sheet, so that a cap would only double or box it."""
 
     @classmethod
-    def of(cls, winged: WingedMesh, sheets: Ints, areas: Floats) -> "Openings":
-        """`sheets` and `areas` are by face, for a structure that has not been edited."""
+    def of(cls, winged: WingedMesh, shells: Ints, areas: Floats) -> "Openings":
+        """`shells` and `areas` are by face, for a structure that has not been edited."""
         mesh, edges = winged.source, winged.edges
         starts, sides = winged.border_loops()
-        starts, order = _unpinched(starts, winged.vertices.source.take(edges.start.take(sides)))
+        starts, order = _split_pinched_loops(starts, winged.vertices.source.take(edges.start.take(sides)))
         rims = edges.corner.take(sides.take(order) ^ 1)
         caps = Mesh(
             mesh.positions, starts, mesh.next_verts.take(rims), mesh.edges, mesh.corner_edges.take(rims)
         )
 
         neighbours = mesh.corner_faces.take(rims)
-        beside, shape = Shape(mesh.faces_at(neighbours)[0], mesh.positions), Shape(caps, mesh.positions)
-        agreement = caps.over_faces(np.add, dot(beside.face_normals, shape.flat_normals) * shape.side_lengths)
+        adjacent, shape = (
+            MeshGeometry(mesh.faces_at(neighbours)[0], mesh.positions),
+            MeshGeometry(caps, mesh.positions),
+        )
+        agreement = caps.over_faces(
+            np.add, dot(adjacent.face_normals, shape.flat_normals) * shape.side_lengths
+        )
         cosines = agreement * reciprocal(caps.over_faces(np.add, shape.side_lengths))
 
         # The area of a fan from the middle, since a loop that doubles back encloses none.
         middles = caps.over_faces(np.add, shape.corner_points) / caps.face_sizes[:, None]
-        spokes = shape.corner_points - rows(middles, caps.corner_faces)
-        spans = caps.over_faces(np.add, length(cross(spokes, shape.sides))) / 2
-        owners = sheets.take(neighbours.take(starts[:-1]))
-        shares = spans * reciprocal(sum_by(sheets, areas, 0).take(owners))
+        radials = shape.corner_points - rows(middles, caps.corner_faces)
+        fan_areas = caps.over_faces(np.add, length(cross(radials, shape.sides))) / 2
+        owners = shells.take(neighbours.take(starts[:-1]))
+        area_fractions = fan_areas * reciprocal(sum_by(shells, areas, 0).take(owners))
         return cls(
-            caps, rims, owners, shares, (cosines < _FOLDS_BACK) | ((cosines < _CONTINUES) & (shares > _LID))
+            caps,
+            rims,
+            owners,
+            area_fractions,
+            (cosines < _FOLDS_BACK) | ((cosines < _CONTINUES) & (area_fractions > _LID_FRACTION)),
         )
 
     def touching(self, edges: Flags) -> Flags:
@@ -69,12 +78,12 @@ class Openings:
         later = np.flatnonzero(firsts != indices(len(firsts)))
         return later, firsts.take(later)
 
-    def enclosing(self, sheet_count: int) -> Flags:
+    def enclosing(self, shell_count: int) -> Flags:
         """Whether each sheet is closed, but for holes."""
-        return np.bincount(self.sheets[self.outer], minlength=sheet_count) == 0
+        return np.bincount(self.shells[self.outer], minlength=shell_count) == 0
 
 
-def _unpinched(starts: Ints, vertices: Ints) -> tuple[Ints, Ints]:
+def _split_pinched_loops(starts: Ints, vertices: Ints) -> tuple[Ints, Ints]:
     """Loops that pass through a vertex twice, as two holes that touch do, parted there."""
     loops = np.repeat(indices(len(starts) - 1), np.diff(starts))
     keys = loops.astype(np.int64) << 32 | vertices

@@ -11,20 +11,25 @@ from ...settings.mesh import RepairSettings
 from ..layers import Attribute
 from ..mesh import Mesh
 from ..normals import with_partings_marked
-from ..seams import Seams, find_seams, fuse
+from ..seams import Seams, find_seams, merge_vertices
 from ..transfer import merge_edges, without
 from ..winged import WingedMesh
-from .duplicates import duplicate_faces, identities
+from .duplicates import duplicate_faces, vertex_identities
 from .filling import fill
 from .measures import Measures
 from .openings import Openings
-from .separation import pair_crowded_edges, part_doubled_edges, part_fans, part_twins
+from .separation import (
+    split_back_faces,
+    split_doubled_edges,
+    split_non_manifold_edges,
+    split_non_manifold_vertices,
+)
 from .slivers import remove_slivers
 from .stitching import stitch
 from .winding import Winding, flip_faces, inside_out
 
 _ATTEMPTS = 4
-_SIDES_IN_A_SHEET = 8
+_MAX_OPEN_HOLE_SIDES = 8
 _FLAT = 0.98
 """A cap of this share of its sheet's area would only lie on the sheet."""
 _FLIPPED = ".facetry flipped"
@@ -41,7 +46,7 @@ def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[
         start = 0.6 - 0.6 / 4**attempt
         work.remove_duplicates()
         yield from portion(work.stitch(), start, 0.6 - 0.3 / 4**attempt)
-        work.wind_alike()
+        work.unify_winding()
         if attempt == _ATTEMPTS - 1 or not (
             yield from portion(work.remove_slivers(), 0.6 - 0.3 / 4**attempt, 0.6 - 0.15 / 4**attempt)
         ):
@@ -70,7 +75,7 @@ class _Repair:
     def __init__(self, mesh: Mesh, settings: RepairSettings, tolerance: float) -> None:
         self.mesh, self.settings, self.tolerance = mesh, settings, tolerance
         self.done, self.left = Counter[str](), Counter[str]()
-        self.crowded = 0
+        self.non_manifold_count = 0
         self._measured: tuple[Mesh, Measures] | None = None
 
     @property
@@ -82,22 +87,22 @@ class _Repair:
     def remove_duplicates(self) -> None:
         if (
             self.settings.remove_duplicates
-            and (spare := duplicate_faces(self.mesh, identities(self.mesh))).any()
+            and (redundant := duplicate_faces(self.mesh, vertex_identities(self.mesh))).any()
         ):
-            self.mesh = without(self.mesh, spare)
-            self.done["duplicate faces removed"] += int(spare.sum())
+            self.mesh = without(self.mesh, redundant)
+            self.done["duplicate faces removed"] += int(redundant.sum())
 
     def stitch(self) -> Job[None]:
         if self.settings.stitch_seams:
             self.mesh, stitched = yield from stitch(self.mesh, self.tolerance)
             self.done["edges stitched"] += stitched
 
-    def wind_alike(self) -> None:
+    def unify_winding(self) -> None:
         """The later steps need this. A record of it follows the faces, so that it can be undone."""
         self.winding = Winding.of(self.mesh, self.measures.areas)
-        if self.winding.against.any():
-            self.mesh = self._recording(
-                flip_faces(self.mesh, self.winding.against), self.winding.against ^ self._record
+        if self.winding.is_reversed.any():
+            self.mesh = self._with_flip_flags(
+                flip_faces(self.mesh, self.winding.is_reversed), self.winding.is_reversed ^ self._flip_flags
             )
 
     def remove_slivers(self) -> Job[bool]:
@@ -116,24 +121,26 @@ class _Repair:
         """
         settings, measures = self.settings, self.measures
         if settings.fill_holes:
-            self._part_touching_holes()
+            self._split_touching_holes()
         counts = self.mesh.edge_face_counts
-        self.crowded = int((counts > 2).sum())
-        mesh = pair_crowded_edges(self.mesh, self.winding.sheets)
+        self.non_manifold_count = int((counts > 2).sum())
+        mesh = split_non_manifold_edges(self.mesh, self.winding.shells)
         winged = WingedMesh(mesh)
-        sheets = winged.shells() if self.crowded else self.winding.sheets
-        openings = Openings.of(winged, sheets, measures.areas)
+        shells = winged.shells() if self.non_manifold_count else self.winding.shells
+        openings = Openings.of(winged, shells, measures.areas)
         yield 0.4
 
         # Separating can open a closed mesh, such as two rooms with one wall. That counts as a hole too.
         real = np.pad(counts == 1, (0, len(mesh.edges) - len(counts))) | (
             settings.separate and not (counts == 1).any()
         )
-        outer = openings.outer & ~((openings.shares < _FLAT) & settings.fill_holes & settings.cap_open_ends)
-        enclosing = replace(openings, outer=outer).enclosing(sheets.max(initial=-1) + 1)
-        flips = inside_out(mesh, sheets, measures.volumes, enclosing) if settings.orient else self._record
-        self.done["faces flipped"] = int((flips ^ self._record).sum())
-        self.mesh = self._recording(mesh, flips)
+        outer = openings.outer & ~(
+            (openings.area_fractions < _FLAT) & settings.fill_holes & settings.cap_open_ends
+        )
+        enclosing = replace(openings, outer=outer).enclosing(shells.max(initial=-1) + 1)
+        flips = inside_out(mesh, shells, measures.volumes, enclosing) if settings.orient else self._flip_flags
+        self.done["faces flipped"] = int((flips ^ self._flip_flags).sum())
+        self.mesh = self._with_flip_flags(mesh, flips)
         yield 0.6
 
         unstitched = find_seams(mesh, self.tolerance or None)
@@ -150,9 +157,9 @@ class _Repair:
             )
             caps = openings.caps
             holes &= (caps.face_sizes > 2) & ~flags(caps.corner_faces[openings.repeats()[0]], len(holes))
-            no_window = enclosing.take(openings.sheets) | (caps.face_sizes <= _SIDES_IN_A_SHEET)
+            no_window = enclosing.take(openings.shells) | (caps.face_sizes <= _MAX_OPEN_HOLE_SIDES)
             small = (caps.face_sizes <= settings.hole_sides) | (
-                (openings.shares <= settings.hole_area) & no_window
+                (openings.area_fractions <= settings.hole_area) & no_window
             )
             chosen = holes & (small | settings.cap_open_ends)
             self.mesh, self.done["holes filled"] = fill(self.mesh, openings, chosen), int(chosen.sum())
@@ -160,20 +167,20 @@ class _Repair:
 
     def separate(self) -> None:
         if not self.settings.separate:
-            self.mesh = merge_edges(self.mesh) if self.crowded else self.mesh
+            self.mesh = merge_edges(self.mesh) if self.non_manifold_count else self.mesh
             return
-        self.mesh, twins = part_twins(self.mesh)
-        self.mesh, vertices = part_fans(self.mesh)
-        if self.crowded or twins:
-            self.mesh = part_doubled_edges(self.mesh)
+        self.mesh, twins = split_back_faces(self.mesh)
+        self.mesh, vertices = split_non_manifold_vertices(self.mesh)
+        if self.non_manifold_count or twins:
+            self.mesh = split_doubled_edges(self.mesh)
         undone = min(self.done["vertices stitched"], vertices)  # Between holes that were too large to fill.
         self.done["vertices stitched"] -= undone
         self.done.update(
-            {"non-manifold edges separated": self.crowded, "vertices separated": vertices - undone}
+            {"non-manifold edges separated": self.non_manifold_count, "vertices separated": vertices - undone}
         )
 
     def finish(self) -> None:
-        mesh = flip_faces(self.mesh, self._record).with_attributes({_FLIPPED: None})
+        mesh = flip_faces(self.mesh, self._flip_flags).with_attributes({_FLIPPED: None})
         self.mesh = (
             without(mesh, np.zeros(mesh.count("FACE"), bool), loose=True)
             if self.settings.remove_loose
@@ -183,24 +190,24 @@ class _Repair:
         self.done["loose elements removed"] = before - after
 
     @property
-    def _record(self) -> Flags:
+    def _flip_flags(self) -> Flags:
         return self.mesh.flagged(_FLIPPED, "FACE")
 
     @staticmethod
-    def _recording(mesh: Mesh, faces: Flags) -> Mesh:
+    def _with_flip_flags(mesh: Mesh, faces: Flags) -> Mesh:
         return mesh.with_attributes({_FLIPPED: Attribute("FACE", "BOOLEAN", faces)})
 
-    def _part_touching_holes(self) -> None:
+    def _split_touching_holes(self) -> None:
         """Two holes that touch at a split vertex look like one until that vertex is fused."""
         mesh = self.mesh
         if not (borders := mesh.edge_face_counts == 1).any():
             return
-        openings = Openings.of(WingedMesh(mesh), self.winding.sheets, self.measures.areas)
+        openings = Openings.of(WingedMesh(mesh), self.winding.shells, self.measures.areas)
         caps, (later, earlier) = openings.caps, openings.repeats()
         is_hole = ~openings.outer & _is_real(mesh, openings, borders, find_seams(mesh))
         in_holes = is_hole.take(caps.corner_faces[later])
         if in_holes.any():
-            self.mesh = fuse(
+            self.mesh = merge_vertices(
                 mesh, caps.corner_verts[later[in_holes]], caps.corner_verts[earlier[in_holes]], 0
             )
             self.done["vertices stitched"] = len(mesh.positions) - len(self.mesh.positions)

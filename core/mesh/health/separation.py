@@ -9,44 +9,50 @@ from ...graphs import components
 from ...tolerances import FOLDED
 from ...vectors import cross, dot
 from ..mesh import Mesh
-from ..normals import Shape
+from ..normals import MeshGeometry
 from ..transfer import carry
 from ..triangulation import triangulate_faces
 from ..winged import WingedMesh
-from .duplicates import twin_faces
+from .duplicates import coincident_faces
 
 _NEAREST = 8
 """Each face on a crowded edge is tried against this many others, which bounds the work."""
 
 
-def pair_crowded_edges(mesh: Mesh, sheets: Ints) -> Mesh:
+def split_non_manifold_edges(mesh: Mesh, shells: Ints) -> Mesh:
     """The mesh with a copy of each crowded edge for each pair of faces on it, and for each one left over.
 
     Two faces that are wound alike pair up if they are of one sheet already. Failing that, an even crowd
     is solids that touch, and pairs off round the narrowest wedges of solid. An odd one has a fin, and the
     two faces that continue each other most smoothly pair up.
     """
-    crowd = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
-    if not len(crowd):
+    non_manifold = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
+    if not len(non_manifold):
         return mesh
-    crowd = crowd[np.lexsort((sheets[mesh.corner_faces[crowd]], mesh.corner_edges[crowd]))]
-    faces, edges, forward = mesh.corner_faces[crowd], mesh.corner_edges[crowd], mesh.runs_forward[crowd]
-    normals = Shape(mesh.faces_at(faces)[0], mesh.positions).face_normals
-    along = mesh.positions[mesh.next_verts[crowd]] - mesh.positions[mesh.corner_verts[crowd]]
+    non_manifold = non_manifold[
+        np.lexsort((shells[mesh.corner_faces[non_manifold]], mesh.corner_edges[non_manifold]))
+    ]
+    faces, edges, forward = (
+        mesh.corner_faces[non_manifold],
+        mesh.corner_edges[non_manifold],
+        mesh.runs_forward[non_manifold],
+    )
+    normals = MeshGeometry(mesh.faces_at(faces)[0], mesh.positions).face_normals
+    along = mesh.positions[mesh.next_verts[non_manifold]] - mesh.positions[mesh.corner_verts[non_manifold]]
 
-    a = np.repeat(indices(len(crowd)), _NEAREST)
-    b = a + np.tile(indices(_NEAREST) + 1, len(crowd))
-    a, b = a[b < len(crowd)], b[b < len(crowd)]
+    a = np.repeat(indices(len(non_manifold)), _NEAREST)
+    b = a + np.tile(indices(_NEAREST) + 1, len(non_manifold))
+    a, b = a[b < len(non_manifold)], b[b < len(non_manifold)]
     possible = (edges[a] == edges[b]) & (forward[a] != forward[b])
     a, b = a[possible], b[possible]
     convex = dot(cross(rows(normals, a), rows(normals, b)), rows(along, a)) > 0
     cosines = dot(rows(normals, a), rows(normals, b))
-    snugness = np.where(cosines < -np.cos(FOLDED), -1, np.where(convex, 1 - cosines, cosines - 1) / 2)
+    tightness = np.where(cosines < -np.cos(FOLDED), -1, np.where(convex, 1 - cosines, cosines - 1) / 2)
     is_even = mesh.edge_face_counts[edges[a]] % 2 == 0
-    merit = 4 * (sheets[faces[a]] == sheets[faces[b]]) + np.where(is_even, snugness, cosines + 0.1 * convex)
-    order = np.argsort(-merit, kind="stable")
-    a, b, leaders = a[order], b[order], indices(len(crowd))
-    taken = np.zeros(len(crowd), bool)
+    score = 4 * (shells[faces[a]] == shells[faces[b]]) + np.where(is_even, tightness, cosines + 0.1 * convex)
+    order = np.argsort(-score, kind="stable")
+    a, b, leaders = a[order], b[order], indices(len(non_manifold))
+    taken = np.zeros(len(non_manifold), bool)
     while len(a):  # Each round takes the best pair that is left on each edge.
         best = first_equal(edges[a]) == indices(len(a))
         leaders[b[best]], taken[a[best]], taken[b[best]] = a[best], True, True
@@ -56,25 +62,28 @@ def pair_crowded_edges(mesh: Mesh, sheets: Ints) -> Mesh:
     fresh = first_equal(edges[heads]) != indices(len(heads))
     numbers = np.where(fresh, len(mesh.edges) + np.cumsum(fresh) - 1, edges[heads])
     corner_edges, sources = mesh.corner_edges.copy(), np.append(indices(len(mesh.edges)), edges[heads][fresh])
-    corner_edges[crowd] = numbers[copies]
+    corner_edges[non_manifold] = numbers[copies]
     return carry(
         mesh, replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges), {"EDGE": sources}
     )
 
 
-def part_twins(mesh: Mesh) -> tuple[Mesh, int]:
+def split_back_faces(mesh: Mesh) -> tuple[Mesh, int]:
     """Give a face that backs another on the very same vertices its own edges, and count such faces."""
-    twins, mates = twin_faces(mesh, indices(len(mesh.positions))).take(mesh.corner_faces), mesh.mates
+    originals, opposite = (
+        coincident_faces(mesh, indices(len(mesh.positions))).take(mesh.corner_faces),
+        mesh.opposite_corners,
+    )
     corners = np.flatnonzero(
-        (mates >= 0) & (mesh.corner_faces.take(mates) == twins) & (twins != mesh.corner_faces)
+        (opposite >= 0) & (mesh.corner_faces.take(opposite) == originals) & (originals != mesh.corner_faces)
     )
     if not len(corners):
         return mesh, 0
     corner_edges = mesh.corner_edges.copy()
     sources = np.append(indices(len(mesh.edges)), mesh.corner_edges[corners])
     corner_edges[corners] = len(mesh.edges) + indices(len(corners))
-    parted = replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges)
-    return carry(mesh, parted, {"EDGE": sources}), len(np.unique(mesh.corner_faces[corners]))
+    separated = replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges)
+    return carry(mesh, separated, {"EDGE": sources}), len(np.unique(mesh.corner_faces[corners]))
 
 
 def rejoined(winged: WingedMesh) -> Ints:
@@ -100,11 +109,11 @@ def fan_counts(winged: WingedMesh) -> Ints:
     return np.bincount(winged.vertices.source[_fans(winged)], minlength=count)
 
 
-def part_fans(mesh: Mesh) -> tuple[Mesh, int]:
+def split_non_manifold_vertices(mesh: Mesh) -> tuple[Mesh, int]:
     """The mesh with a vertex for each fan, and the number of vertices that had to be copied."""
     winged = WingedMesh(mesh)
-    parted = int((fan_counts(winged) > 1).sum())
-    if parted:
+    separated = int((fan_counts(winged) > 1).sum())
+    if separated:
         fans, sources, edges = _fans(winged), winged.vertices.source, winged.edges
         later = fans[first_equal(sources[fans]) != indices(len(fans))]
         numbers = sources.copy()
@@ -114,10 +123,10 @@ def part_fans(mesh: Mesh) -> tuple[Mesh, int]:
         kept = np.append(indices(len(mesh.positions)), sources[later])
         child = replace(mesh, positions=rows(mesh.positions, kept), corner_verts=corner_verts, edges=ends)
         mesh = carry(mesh, child, {"POINT": kept})
-    return mesh, parted
+    return mesh, separated
 
 
-def part_doubled_edges(mesh: Mesh) -> Mesh:
+def split_doubled_edges(mesh: Mesh) -> Mesh:
     """Where two copies of an edge still share both ends, give one a vertex in its middle."""
     doubled = np.flatnonzero(first_equal(pair_keys(*mesh.edges.T)) != indices(len(mesh.edges)))
     if not len(doubled):

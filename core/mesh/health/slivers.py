@@ -60,8 +60,8 @@ def _dissolve(winged: WingedMesh, face: int) -> None:
         return
 
     # A flip would do, but splitting first gives the neighbour's new corner the right UV.
-    share = length(points[longest - 1] - points[corners.index(start)]) / lengths[longest]
-    _, foot = winged.split_edge(edges[longest], min(float(share), 1))
+    fraction = length(points[longest - 1] - points[corners.index(start)]) / lengths[longest]
+    _, foot = winged.split_edge(edges[longest], min(float(fraction), 1))
     winged.collapse_edge(winged.make_edge_face(face, foot, middle)[0], keep=middle)
     if len(far) == 1:
         winged.make_edge_face(beyond, middle, far[0])

@@ -6,22 +6,22 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, flags, indices, renumber, rows, run_starts, sum_by
 from ...graphs import components, two_colouring
-from ...space.binning import SKEW, points_in_boxes
+from ...space.binning import GENERIC_ROTATION, points_in_boxes
 from ...space.nearness import coincident
 from ...vectors import dot, scaled
 from ..layers import NORMALS, Attribute
 from ..mesh import Mesh
-from ..normals import Shape
+from ..normals import MeshGeometry
 from ..transfer import carry
 from ..triangulation import clip_ears
-from .duplicates import twin_faces
+from .duplicates import coincident_faces
 
 
 @dataclass(frozen=True, eq=False)
 class Winding:
-    sheets: Ints
+    shells: Ints
     """(faces,) a number for each set of faces that are joined by edges with two faces."""
-    against: Flags
+    is_reversed: Flags
     """(faces,) those wound against most of their sheet, by area."""
     twisted: Ints
     """The edges at which a one-sided sheet, such as a Moebius strip, cannot be made to agree."""
@@ -46,9 +46,9 @@ class Winding:
         )
 
 
-def consistent(mesh: Mesh) -> Mesh:
+def unify_winding(mesh: Mesh) -> Mesh:
     """The mesh with each sheet wound the way that most of it is."""
-    return flip_faces(mesh, Winding.of(mesh, Shape(mesh, mesh.positions).areas).against)
+    return flip_faces(mesh, Winding.of(mesh, MeshGeometry(mesh, mesh.positions).areas).is_reversed)
 
 
 def _flipped_corners(mesh: Mesh, faces: Flags) -> Ints:
@@ -68,7 +68,7 @@ def flip_faces(mesh: Mesh, faces: Flags) -> Mesh:
         return mesh
     turning = faces.take(mesh.corner_faces)
     if (normals := mesh.custom_normals()) is not None:
-        agreeing = dot(normals, Shape(mesh, mesh.positions).flat_normals) > 0
+        agreeing = dot(normals, MeshGeometry(mesh, mesh.positions).flat_normals) > 0
         normals = scaled(normals, np.where(turning & agreeing, -1, 1).astype(np.float32))
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
     corners = _flipped_corners(mesh, faces)
@@ -77,48 +77,48 @@ def flip_faces(mesh: Mesh, faces: Flags) -> Mesh:
     return carry(mesh, child, {"CORNER": corners})
 
 
-def inside_out(mesh: Mesh, sheets: Ints, volumes: Floats, enclosing: Flags) -> Flags:
+def inside_out(mesh: Mesh, shells: Ints, volumes: Floats, enclosing: Flags) -> Flags:
     """(faces,) those of the consistently wound, `enclosing` sheets that face into the solid.
 
     A shell that faces inwards inside one that faces outwards is a cavity, and is right as it is.
     So is one that only backs another.
     """
-    inward = enclosing & (sum_by(sheets, volumes, len(enclosing)) < 0)
+    inward = enclosing & (sum_by(shells, volumes, len(enclosing)) < 0)
     if not inward.any() or np.count_nonzero(enclosing) == 1:
-        return inward.take(sheets)
-    around = _winding_numbers(mesh, sheets, enclosing)
-    twins = twin_faces(mesh, coincident(mesh.positions, 0))
-    one_sided = flags(sheets[np.bincount(twins).take(twins) == 1], len(enclosing))
-    return (enclosing & one_sided & ((around < 0) | (inward & (around == 0)))).take(sheets)
+        return inward.take(shells)
+    around = _winding_numbers(mesh, shells, enclosing)
+    twins = coincident_faces(mesh, coincident(mesh.positions, 0))
+    one_sided = flags(shells[np.bincount(twins).take(twins) == 1], len(enclosing))
+    return (enclosing & one_sided & ((around < 0) | (inward & (around == 0)))).take(shells)
 
 
-def _winding_numbers(mesh: Mesh, sheets: Ints, enclosing: Flags) -> Ints:
+def _winding_numbers(mesh: Mesh, shells: Ints, enclosing: Flags) -> Ints:
     """How often the other enclosing sheets wrap the whole of each one, by rays from its extremes."""
     count = len(enclosing)
-    points = mesh.positions.astype(np.float64) @ SKEW
-    corners = clip_ears(mesh, enclosing.take(sheets))
-    owners = sheets.take(mesh.corner_faces.take(corners[:, 0]))
+    points = mesh.positions.astype(np.float64) @ GENERIC_ROTATION
+    corners = clip_ears(mesh, enclosing.take(shells))
+    owners = shells.take(mesh.corner_faces.take(corners[:, 0]))
     triangles = rows(points, mesh.corner_verts.take(corners))
 
-    askers, probes = np.flatnonzero(enclosing), []
+    queried, probes = np.flatnonzero(enclosing), []
     for axis in range(3):
         order = np.lexsort((triangles[:, 0, axis], owners))
         firsts = np.flatnonzero(run_starts(owners[order]))
         probes += [triangles[order[firsts], 0], triangles[order[np.roll(firsts, -1) - 1], 0]]
-    origins, asker = np.concatenate(probes), np.tile(askers, len(probes))
+    origins, ray_shells = np.concatenate(probes), np.tile(queried, len(probes))
 
-    wraps = np.zeros(len(origins), np.int64)
+    windings = np.zeros(len(origins), np.int64)
     for triangle, ray in points_in_boxes(
         origins[:, :2], triangles[..., :2].min(axis=1), triangles[..., :2].max(axis=1)
     ):
-        reach = rows(triangles, triangle) - rows(origins, ray)[:, None]
-        a, b = np.roll(reach, -1, axis=1), np.roll(reach, -2, axis=1)
+        relative = rows(triangles, triangle) - rows(origins, ray)[:, None]
+        a, b = np.roll(relative, -1, axis=1), np.roll(relative, -2, axis=1)
         weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
         facing = np.sign(weights.sum(axis=1))
-        hit = (weights * facing[:, None] > 0).all(axis=1) & (facing * dot(weights, reach[..., 2]) > 0)
-        is_other = owners[triangle] != asker[ray]
-        wraps += np.bincount(ray, facing * (hit & is_other), len(wraps)).astype(np.int64)
-    table = wraps.reshape(len(probes), -1)
+        hit = (weights * facing[:, None] > 0).all(axis=1) & (facing * dot(weights, relative[..., 2]) > 0)
+        is_other = owners[triangle] != ray_shells[ray]
+        windings += np.bincount(ray, facing * (hit & is_other), len(windings)).astype(np.int64)
+    table = windings.reshape(len(probes), -1)
     numbers = np.zeros(count, np.int64)
-    numbers[askers] = np.maximum(table.min(axis=0), 0) + np.minimum(table.max(axis=0), 0)
+    numbers[queried] = np.maximum(table.min(axis=0), 0) + np.minimum(table.max(axis=0), 0)
     return numbers

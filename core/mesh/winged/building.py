@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...arrays import Ints, first_equal, flags, indices, rows, run_starts
-from ...graphs import labelled_cycles, orbits, within
+from ...graphs import labelled_cycles, orbits, restrict_successors
 from ..mesh import Mesh
 from .tables import Edges, Faces, Vertices
 
 
-def wire_up(mesh: Mesh) -> tuple[Vertices, Edges, Faces, tuple[Ints, Ints] | None]:
+def build_tables(mesh: Mesh) -> tuple[Vertices, Edges, Faces, tuple[Ints, Ints] | None]:
     """The three tables, and the sides round each vertex if they came out as a by-product.
 
     Everything keeps its number. The copies that cutting makes come after.
@@ -62,13 +62,13 @@ def _sides(mesh: Mesh) -> tuple[Ints, Ints, Ints]:
     corners[sides] = indices(len(sides))
     if np.count_nonzero(corners >= 0) < len(sides):
         cut = flags(mesh.corner_edges[corners.take(sides) != indices(len(sides))], len(mesh.edges))
-        crowd = np.flatnonzero(cut.take(mesh.corner_edges))
-        moved = crowd[first_equal(mesh.corner_edges[crowd]) != indices(len(crowd))]
-        corners[sides[crowd]] = -1
+        non_manifold = np.flatnonzero(cut.take(mesh.corner_edges))
+        moved = non_manifold[first_equal(mesh.corner_edges[non_manifold]) != indices(len(non_manifold))]
+        corners[sides[non_manifold]] = -1
         sides[moved] = 2 * (len(mesh.edges) + indices(len(moved))) + sides[moved] % 2
         edge_sources = np.append(edge_sources, mesh.corner_edges[moved])
         corners = np.append(corners, np.full(2 * len(moved), -1, np.int32))
-        corners[sides[crowd]] = crowd
+        corners[sides[non_manifold]] = non_manifold
     return sides, corners, edge_sources
 
 
@@ -80,7 +80,7 @@ def _link_borders(edges: Edges, vertex_count: int) -> None:
     edges.face[borders] = -1
     near = np.flatnonzero(rows(flags(edges.start[borders], vertex_count), edges.start))
     turns = np.where(edges.face[near] < 0, -1, edges.previous[near] ^ 1)
-    fan_ends = rows(near, orbits(within(turns, near, len(edges.start))))
+    fan_ends = rows(near, orbits(restrict_successors(turns, near, len(edges.start))))
     edges.next[borders] = fan_ends[np.searchsorted(near, borders ^ 1)]
 
     # Loose edges that meet at a vertex are linked round it, in no particular order.

@@ -158,10 +158,10 @@ class WingedMesh(WingedStructure):
         for first in remaining:
             face, second = self._face(first), self._next(first)
             if face >= 0 and self._next(second) == first:  # Two sides are left, so they become one edge.
-                heir, edges.corner[first] = self._face(second ^ 1), edges.corner[second ^ 1]
+                successor, edges.corner[first] = self._face(second ^ 1), edges.corner[second ^ 1]
                 self._remove_edge(second >> 1)
                 self.faces.free(face)
-                face = edges.face[first] = heir
+                face = edges.face[first] = successor
             if face >= 0:
                 self.faces.side[face] = first
         return kept
@@ -314,14 +314,14 @@ class WingedMesh(WingedStructure):
             self._link(self._previous(side), after)
         self.edges.free(edge)
 
-    def _mixed(self, domain: Domain, ends: Ints, share: float) -> int:
+    def _mixed(self, domain: Domain, ends: Ints, fraction: float) -> int:
         """A source that is `share` of the way from one source to another."""
         a, b = ends.tolist()
         if max(a, b) < 0:
             return -1
         real, mixes = self.source.count(domain), self._mixes[domain]
         mix: dict[int, float] = {}
-        for source, weight in (a if a >= 0 else b, 1 - share), (b if b >= 0 else a, share):
+        for source, weight in (a if a >= 0 else b, 1 - fraction), (b if b >= 0 else a, fraction):
             for part, amount in (mixes[source - real] if source >= real else {source: 1.0}).items():
                 mix[part] = mix.get(part, 0) + weight * amount
         mixes.append(mix)

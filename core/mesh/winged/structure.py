@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Ints, first_equal, indices, offsets, renumber, rows
 from ...errors import TopologyError
-from ...graphs import components, cycles, labelled_cycles, within
+from ...graphs import components, cycles, labelled_cycles, restrict_successors
 from ..layers import Domain
 from ..mesh import Mesh
-from ..transfer import Mix, carry, merge_edges
-from .building import wire_up
+from ..transfer import Stencils, carry, merge_edges
+from .building import build_tables
 from .tables import Table
 
 
@@ -45,7 +45,7 @@ class WingedStructure:
 
     def __init__(self, mesh: Mesh) -> None:
         self.source = mesh
-        self.vertices, self.edges, self.faces, self._rings = wire_up(mesh)
+        self.vertices, self.edges, self.faces, self._rings = build_tables(mesh)
         self.cut_vertices = np.unique(self.vertices.source[len(mesh.positions) :])
         """The vertices of `source` that were copied, because separate fans met at them."""
         self.cut_edges = np.unique(self.edges.source[2 * len(mesh.edges) :])
@@ -107,7 +107,7 @@ class WingedStructure:
         """The sides round each opening. Loose edges border none."""
         sides = self._live_sides()
         sides = sides[self.edges.face.take(sides) < 0]
-        starts, order = cycles(within(self.edges.next.take(sides), sides, len(self.edges.next)))
+        starts, order = cycles(restrict_successors(self.edges.next.take(sides), sides, len(self.edges.next)))
         sides = sides.take(order)
         real = np.logical_or.reduceat(self.edges.face.take(sides ^ 1) >= 0, starts[:-1])
         return Runs(offsets(np.diff(starts)[real]), sides[np.repeat(real, np.diff(starts))])
@@ -144,7 +144,7 @@ class WingedStructure:
             (faces, edges.face, edges.next, "face"),
         ):
             owned = sides[owners[sides] >= 0]
-            starts, order = cycles(within(successors[owned], owned, len(successors)))
+            starts, order = cycles(restrict_successors(successors[owned], owned, len(successors)))
             attached = np.flatnonzero(table.alive & (table.side[: table.size] >= 0))
             holds(
                 np.array_equal(np.sort(owners[owned[order[starts[:-1]]]]), attached),
@@ -188,12 +188,12 @@ class WingedStructure:
         if len(repeats := mesh.repeated_corners(mesh.corner_verts)):
             face = np.flatnonzero(self.faces.alive)[mesh.corner_faces[repeats[0]]]
             raise TopologyError(f"Face {face} passes through a vertex twice: split it, or kill its spur")
-        sources: dict[Domain, Ints | Mix] = {"EDGE": edges.source[::2], "FACE": tidy.faces.source}
+        sources: dict[Domain, Ints | Stencils] = {"EDGE": edges.source[::2], "FACE": tidy.faces.source}
         sources["POINT"] = self._resolved("POINT", vertices.source.take(kept))
         sources["CORNER"] = self._resolved("CORNER", edges.corner.take(sides))
         return merge_edges(carry(self.source, mesh, sources))
 
-    def _resolved(self, domain: Domain, sources: Ints) -> Ints | Mix:
+    def _resolved(self, domain: Domain, sources: Ints) -> Ints | Stencils:
         real = self.source.count(domain)
         mixed = np.flatnonzero(sources >= real)
         if not len(mixed):
@@ -201,16 +201,18 @@ class WingedStructure:
         mixes = [self._mixes[domain][source - real] for source in sources[mixed].tolist()]
         counts = np.ones(len(sources), np.int32)
         counts[mixed] = [len(mix) for mix in mixes]
-        mix = Mix.means(counts, np.repeat(sources, counts))
+        mix = Stencils.means(counts, np.repeat(sources, counts))
         places = mix.sources >= real
         parts = [part for mix in mixes for part in sorted(mix.items(), key=lambda part: -part[1])]
-        mix.sources[places], mix.shares[places] = zip(*parts, strict=True)
+        mix.sources[places], mix.weights[places] = zip(*parts, strict=True)
         return mix
 
     def _runs(self, successors: Ints, owners: Ints, firsts: Ints, table: Table) -> Runs:
         sides = self._live_sides()
         sides = sides[owners.take(sides) >= 0]
-        places = within(np.append(successors.take(sides), firsts[: table.size]), sides, len(successors))
+        places = restrict_successors(
+            np.append(successors.take(sides), firsts[: table.size]), sides, len(successors)
+        )
         starts, order, _ = labelled_cycles(places[: len(sides)], owners.take(sides), places[len(sides) :])
         return Runs(starts, sides.take(order))
 

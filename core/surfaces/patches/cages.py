@@ -11,9 +11,9 @@ from ...errors import InputError
 from ...hashing import mix
 from ...mesh.edges import find_edges
 from ...mesh.health.measures import Measures
-from ...mesh.health.winding import consistent, flip_faces
+from ...mesh.health.winding import flip_faces, unify_winding
 from ...mesh.mesh import Mesh
-from ...mesh.normals import Shape
+from ...mesh.normals import MeshGeometry
 from ...mesh.seams import rounding_gap
 from ...space.nearness import coincident
 from ...vectors import length
@@ -22,7 +22,7 @@ from .control import Control
 from .layout import CELL, HIGHEST_DEGREE, with_layout
 from .recognition import read_layout
 
-_OPENNESS = 0.15
+_MAX_OPEN_FRACTION = 0.15
 """A surface is nearly closed if its openings come to less than this share of its area."""
 
 
@@ -31,16 +31,16 @@ def cage_from_nets(nets: Sequence[ArrayLike]) -> Mesh:
 
     It faces along du x dv, unless it is nearly closed and that is inwards, as with the teapot.
     """
-    return _turned_out(assemble([np.asarray(net, float) for net in nets])[0], if_nearly_closed=True)
+    return _orient_outwards(assemble([np.asarray(net, float) for net in nets])[0], if_nearly_closed=True)
 
 
 def _is_nearly_closed(cage: Mesh) -> bool:
-    shape = Shape(cage, cage.positions)
-    return bool(length(shape.area_vectors.sum(axis=0)) < _OPENNESS * shape.areas.sum())
+    shape = MeshGeometry(cage, cage.positions)
+    return bool(length(shape.area_vectors.sum(axis=0)) < _MAX_OPEN_FRACTION * shape.areas.sum())
 
 
-def _turned_out(cage: Mesh, if_nearly_closed: bool) -> Mesh:
-    cage = consistent(cage)
+def _orient_outwards(cage: Mesh, if_nearly_closed: bool) -> Mesh:
+    cage = unify_winding(cage)
     measures = Measures.of(cage)
     is_inward = measures.volumes.sum() < -1e-6 * measures.areas.sum() ** 1.5
     return flip_faces(
@@ -85,9 +85,11 @@ def assemble(nets: Sequence[Floats]) -> tuple[Mesh, Ints, Ints]:
     leaders = coincident(points, rounding_gap(points) / 10)
     cells = leaders[slots]
     repeats = cells == np.roll(cells, 1, axis=1)
-    ruined = (repeats.sum(axis=1) > 1) | (cells[:, :2] == cells[:, 2:]).any(axis=1)
-    ruined |= first_equal((mix(cells.ravel()).reshape(-1, 4) * ~repeats).sum(axis=1)) != indices(len(cells))
-    loose = np.repeat(flags(patches[ruined], len(nets)), sizes)
+    degenerate = (repeats.sum(axis=1) > 1) | (cells[:, :2] == cells[:, 2:]).any(axis=1)
+    degenerate |= first_equal((mix(cells.ravel()).reshape(-1, 4) * ~repeats).sum(axis=1)) != indices(
+        len(cells)
+    )
+    loose = np.repeat(flags(patches[degenerate], len(nets)), sizes)
     vertices, kept = renumber(first_equal(np.where(loose, -1 - indices(len(loose)), leaders)))
 
     cells = vertices[slots]
@@ -124,7 +126,7 @@ def revolve(curves: Sequence[ArrayLike], axis: int = 2, angle: float = tau, sect
             nets += list(np.where(np.abs(net) < rounding_gap(curve) / 100, 0, net))
     if not nets:
         raise InputError("The curve lies along the axis, and sweeps no surface: choose another Axis")
-    return _turned_out(assemble(nets)[0], if_nearly_closed=False)
+    return _orient_outwards(assemble(nets)[0], if_nearly_closed=False)
 
 
 def _with_handles(curve: ArrayLike) -> Floats:
@@ -143,7 +145,11 @@ def _one_half(curves: list[Floats], plane: list[int]) -> list[Floats]:
     images[:, plane] *= -1
     twins = coincident(np.concatenate([middles, images]), 10 * rounding_gap(middles))[len(curves) :]
     across = middles[:, plane] @ middles[length(middles[:, plane]).argmax(), plane] < 0
-    return [curve for curve, spare in zip(curves, across & (twins < len(curves)), strict=True) if not spare]
+    return [
+        curve
+        for curve, redundant in zip(curves, across & (twins < len(curves)), strict=True)
+        if not redundant
+    ]
 
 
 def preset_cage(preset: str, size: float = 2.0) -> Mesh:

@@ -13,7 +13,7 @@ from ...jobs import finish
 from ...mesh.health.winding import flip_faces
 from ...mesh.layers import NORMALS
 from ...mesh.mesh import Mesh
-from ...mesh.transfer import Mix, carry
+from ...mesh.transfer import Stencils, carry
 from ...solvers import conjugate_gradients
 from ...vectors import length, reciprocal
 from .. import bezier
@@ -135,18 +135,18 @@ def _rebuilt(cage: Mesh, layout: Layout, pieces: Sequence[_Piece]) -> Mesh:
         for table, (patch, u, v) in zip(tables, pieces, strict=True)
     ]
     child, vertex_points, corner_points = assemble(nets)
-    owners, sources, shares = [], [], []
+    owners, sources, weights = [], [], []
     for first, table, (patch, _, _) in zip(
         offsets(np.array([len(t) for t in tables])), tables, pieces, strict=False
     ):
         new, used = np.nonzero(table)
         owners.append(first + new)
         sources.append(old[patch].ravel()[used])
-        shares.append(table[new, used])
-    owner, source, share = map(np.concatenate, (owners, sources, shares))
-    order = np.lexsort((-share, owner))
-    mix = Mix(offsets(np.bincount(owner)), source[order], share[order].astype(np.float32))
-    of_corners, of_points = mix.at(corner_points), mix.at(vertex_points)
+        weights.append(table[new, used])
+    owner, source, weight = map(np.concatenate, (owners, sources, weights))
+    order = np.lexsort((-weight, owner))
+    stencils = Stencils(offsets(np.bincount(owner)), source[order], weight[order].astype(np.float32))
+    of_corners, of_points = stencils.at(corner_points), stencils.at(vertex_points)
     of_points = replace(of_points, sources=cage.corner_verts.take(of_points.sources))
 
     # A face or an edge takes after the one at the nearest old corners.
@@ -189,11 +189,11 @@ def make_smooth(given: Mesh, edges: Flags, continuity: str = "G1") -> Mesh:
     stars = np.unique(triples[usable & irregular[triples[:, 1]], 1])
     triples, seam = (values[usable & ~irregular[triples[:, 1]]] for values in (triples, seam))
     by_degree = np.array([b.degree / (a.degree + b.degree) for a, b in seams])[seam]
-    shares = by_degree if continuity == "C1" else _present_ratios(points, triples, seam, len(seams))
+    ratios = by_degree if continuity == "C1" else _present_ratios(points, triples, seam, len(seams))
 
     # Each rule says that a weighted sum of coordinates is zero.
     columns = [3 * triples + axis for axis in range(3)]
-    factors = [np.stack([1 - shares, -np.ones(len(shares)), shares], axis=1)] * 3
+    factors = [np.stack([1 - ratios, -np.ones(len(ratios)), ratios], axis=1)] * 3
     for star in stars:
         around = np.unique(cage.edges[(cage.edges == star).any(axis=1)])
         normal = np.linalg.svd(points[around] - points[around].mean(axis=0))[2][-1]
@@ -235,15 +235,17 @@ def _present_ratios(points: Floats, triples: Ints, seam: Ints, count: int) -> Fl
 def _nearest_solution(start: Floats, columns: Sequence[Ints], factors: Sequence[Floats]) -> Floats:
     """The point nearest `start` at which each row's weighted sum is zero, by conjugate gradients."""
     sizes = np.concatenate([np.full(len(block), block.shape[1]) for block in columns])
-    rule = np.repeat(indices(len(sizes)), sizes)
+    constraint = np.repeat(indices(len(sizes)), sizes)
     column, factor = (np.concatenate([block.ravel() for block in blocks]) for blocks in (columns, factors))
 
     def sums(values: Floats) -> Floats:
-        return sum_by(rule, factor * values[column], len(sizes))
+        return sum_by(constraint, factor * values[column], len(sizes))
 
-    def move(pulls: Floats) -> Floats:
-        return sum_by(column, factor * pulls[rule], len(start))
+    def move(multipliers: Floats) -> Floats:
+        return sum_by(column, factor * multipliers[constraint], len(start))
 
-    within = 1e-11 * np.abs(start).max()
-    job = conjugate_gradients(lambda pulls: sums(move(pulls)), -sums(start), within, 10 * len(sizes))
+    tolerance = 1e-11 * np.abs(start).max()
+    job = conjugate_gradients(
+        lambda multipliers: sums(move(multipliers)), -sums(start), tolerance, 10 * len(sizes)
+    )
     return start + move(finish(job))

@@ -24,7 +24,7 @@ def sides_of(nets: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Quilt(Mesh):
+class PatchTopology(Mesh):
     """Unlike a mesh's, its edges can share both ends, and can end where they start: as a loop, or a pole."""
 
     forward: Flags = field(kw_only=True)
@@ -36,19 +36,21 @@ class Quilt(Mesh):
         return self.forward
 
     @classmethod
-    def of(cls, nets: Floats) -> "Quilt":
+    def of(cls, nets: Floats) -> "PatchTopology":
         curves = sides_of(nets).reshape(-1, *nets.shape[2:])
         points = curves.reshape(-1, 3)
         places = coincident(points, rounding_gap(points)).reshape(len(curves), -1)
-        there, back = mix(*places.T), mix(*places.T[::-1])
+        forward_keys, backward_keys = mix(*places.T), mix(*places.T[::-1])
         collapsed = (places == places[:, :1]).all(axis=1)
-        leaders = np.where(collapsed, indices(len(curves)), first_equal(np.minimum(there, back)))
+        leaders = np.where(
+            collapsed, indices(len(curves)), first_equal(np.minimum(forward_keys, backward_keys))
+        )
         starts = indices(len(curves))
         stops = starts & ~3 | (starts + 1) & 3
         folded = stops[leaders == leaders.take(stops)]  # Welding these would pinch the cell between them.
         leaders = first_equal(np.where(flags(folded, len(starts)), -1 - starts, leaders))
         corner_edges, firsts = renumber(leaders)
-        forward = there == there.take(leaders)
+        forward = forward_keys == forward_keys.take(leaders)
 
         # Corners are joined only by way of sides, so that patches which touch at a point stay apart.
         heads, tails = np.where(forward, starts, stops), np.where(forward, stops, starts)
@@ -67,16 +69,16 @@ class Quilt(Mesh):
             poles=collapsed[firsts],
         )
 
-    def least_rates(self) -> Ints:
+    def min_rates(self) -> Ints:
         """(edges,) the segments without which an edge would vanish, or would lie on another."""
         firsts = first_equal(pair_keys(*self.edges.T))
-        least = 1 + (np.bincount(firsts).take(firsts) > 1)
+        rates = 1 + (np.bincount(firsts).take(firsts) > 1)
         repeats = np.bincount(
             self.corner_faces[self.repeated_corners(self.corner_verts)], minlength=self.count("FACE")
         )
         has_pole = self.over_faces(np.logical_or, self.poles.take(self.corner_edges))
-        least[self.corner_edges[np.repeat(repeats > has_pole, 4)]] = 3
-        return least.astype(np.int32)
+        rates[self.corner_edges[np.repeat(repeats > has_pole, 4)]] = 3
+        return rates.astype(np.int32)
 
     def seam_angles(self, nets: Floats) -> Floats:
         """(edges,) the widest angle between the two patches' normals along each seam. NaN for no seam."""
@@ -92,27 +94,27 @@ class Quilt(Mesh):
         return np.where(self.edge_face_counts == 2, angles, np.nan)
 
 
-def unfolded(quilt: Quilt, margin: float = 0.1) -> Floats:
+def patch_uvs(topology: PatchTopology, margin: float = 0.1) -> Floats:
     """(corners, 2) UVs that give each patch its own square, joined to its neighbours where they fit."""
-    mates, unit_square = quilt.mates.tolist(), [0, 1, 1 + 1j, 1j]
+    opposites, unit_square = topology.opposite_corners.tolist(), [0, 1, 1 + 1j, 1j]
     turns = [1, 1j, -1, -1j]
     placed: dict[int, tuple[complex, complex]] = {}  # Each first corner, and where its side points.
     islands: list[list[int]] = []
-    for seed in range(quilt.count("FACE")):
+    for seed in range(topology.count("FACE")):
         if seed in placed:
             continue
         island, taken, placed[seed] = [seed], {0.5 + 0.5j}, (0, 1)
         for patch in island:
             origin, heading = placed[patch]
             for side in range(4):
-                mate = mates[4 * patch + side]
-                if mate >= 0 and mate >> 2 not in placed:
-                    aim = -heading * turns[side] / turns[mate & 3]
-                    start = origin + heading * unit_square[(side + 1) % 4] - aim * unit_square[mate & 3]
+                opposite = opposites[4 * patch + side]
+                if opposite >= 0 and opposite >> 2 not in placed:
+                    aim = -heading * turns[side] / turns[opposite & 3]
+                    start = origin + heading * unit_square[(side + 1) % 4] - aim * unit_square[opposite & 3]
                     if (middle := start + aim * (0.5 + 0.5j)) not in taken:
-                        placed[mate >> 2] = start, aim
+                        placed[opposite >> 2] = start, aim
                         taken.add(middle)
-                        island.append(mate >> 2)
+                        island.append(opposite >> 2)
         islands.append(island)
 
     origins, headings = np.array([placed[patch] for patch in range(len(placed))], complex).T

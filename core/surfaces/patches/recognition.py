@@ -13,16 +13,16 @@ from .layout import CELL, PATCH, PLACE, Layout, stored_layout, with_layout
 def read_layout(cage: Mesh) -> tuple[Mesh, Layout]:
     """The cage with a layout that fits it: the stored one, or else that of bicubic patches."""
     _check_faces(cage)
-    complaint = None
+    stored_error = None
     if PATCH in cage.attributes and PLACE in cage.attributes:
         try:
             return cage, stored_layout(cage)
         except ShapeError as error:
-            complaint = error
+            stored_error = error
     try:
         cage = _bicubic(cage)
     except ShapeError as error:
-        raise complaint or error from None
+        raise stored_error or error from None
     return cage, stored_layout(cage)
 
 
@@ -33,18 +33,18 @@ def grids(cage: Mesh) -> tuple[Mesh, list[tuple[Ints, tuple[bool, bool]]]]:
     """
     _check_faces(cage)
     winding = _winding(cage)
-    cage = flip_faces(cage, winding.against)
-    mates, counts = cage.mates, np.bincount(cage.corner_verts)
+    cage = flip_faces(cage, winding.is_reversed)
+    opposite, counts = cage.opposite_corners, np.bincount(cage.corner_verts)
     if (odd := ~_regular(cage) & (counts != 1)).any():
         raise ShapeError(
             "A B-spline needs a plain grid, and this vertex has too many or too few edges",
             "POINT",
             np.flatnonzero(odd),
         )
-    openness = (mates < 0) + 2 * cage.shifted(mates < 0, -1)
+    border_score = (opposite < 0) + 2 * cage.shifted(opposite < 0, -1)
     found = []
-    for corners in groups(winding.sheets.take(cage.corner_faces)):
-        row = [corners[openness[corners].argmax()]]
+    for corners in groups(winding.shells.take(cage.corner_faces)):
+        row = [corners[border_score[corners].argmax()]]
         while (onward := _across(cage, row[-1], 0)) not in (-1, row[0]) and len(row) <= len(corners):
             row.append(onward)
         lines, most = [np.array(row)], len(corners) // len(row)
@@ -57,7 +57,7 @@ def grids(cage: Mesh) -> tuple[Mesh, list[tuple[Ints, tuple[bool, bool]]]]:
             )
         net = np.empty((len(row) + 1, len(lines) + 1), np.int32)
         for turn, (i, j) in enumerate(CELL):
-            net[i : i + len(row), j : j + len(lines)] = _turned(cells, turn)
+            net[i : i + len(row), j : j + len(lines)] = _rotate_corners(cells, turn)
         found.append((net, (bool(onward >= 0), bool(beyond[0] >= 0))))
     return cage, found
 
@@ -91,15 +91,15 @@ def _winding(cage: Mesh) -> Winding:
     return winding
 
 
-def _turned(corners: Ints, turns: int) -> Ints:
+def _rotate_corners(corners: Ints, turns: int) -> Ints:
     """The corner so many places on, in a mesh of quads."""
     return corners & ~3 | (corners + turns) & 3
 
 
 def _across(cage: Mesh, corners: Ints, axis: int) -> Ints:
     """From a cell's first corner to that of the next cell along u or v, or -1."""
-    mates = cage.mates[_turned(corners, 1 + axis)]
-    return np.where((mates < 0) | (corners < 0), -1, _turned(mates, 1 - axis))
+    opposite = cage.opposite_corners[_rotate_corners(corners, 1 + axis)]
+    return np.where((opposite < 0) | (corners < 0), -1, _rotate_corners(opposite, 1 - axis))
 
 
 def _regular(cage: Mesh) -> Flags:
@@ -112,17 +112,17 @@ def _regular(cage: Mesh) -> Flags:
 
 
 def _bicubic(given: Mesh) -> Mesh:
-    against = _winding(given).against
+    against = _winding(given).is_reversed
     cage = flip_faces(given, against)
     corners = indices(cage.count("CORNER"))
     out = 2 * cage.corner_edges + ~cage.runs_forward  # A number for each edge in each direction.
-    back = _turned(corners, 3)
+    back = _rotate_corners(corners, 3)
     phases = _phases(cage, out)
     onward, sideways = phases[out], phases[out[back] ^ 1]
 
     # A patch is the cells that no seam parts. It is walked from the first corner at which both phases are 0.
-    inner = np.flatnonzero((sideways != 0) & (cage.mates >= 0))
-    patches, _ = renumber(components(inner >> 2, cage.mates[inner] >> 2, cage.count("FACE")))
+    inner = np.flatnonzero((sideways != 0) & (cage.opposite_corners >= 0))
+    patches, _ = renumber(components(inner >> 2, cage.opposite_corners[inner] >> 2, cage.count("FACE")))
     origins = np.flatnonzero((onward == 0) & (sideways == 0))
     row = origins[np.unique(patches[origins >> 2], return_index=True)[1]]
     places = np.zeros((len(corners), 2), np.int32)
@@ -130,7 +130,7 @@ def _bicubic(given: Mesh) -> Mesh:
         cells = row
         for i in range(3):
             for turn, step in enumerate(CELL):
-                places[_turned(cells, turn)] = step + (i, j)  # noqa: RUF005
+                places[_rotate_corners(cells, turn)] = step + (i, j)  # noqa: RUF005
             cells = _across(cage, cells, 0)
         row = _across(cage, row, 1)
     laid = flip_faces(with_layout(cage, patches, places), against)
@@ -147,20 +147,20 @@ def _phases(cage: Mesh, out: Ints) -> Ints:
     strips, heads = renumber(
         components(
             np.append(out, out ^ 1),
-            np.append(out[_turned(corners, 2)] ^ 1, out[_turned(corners, 2)]),
+            np.append(out[_rotate_corners(corners, 2)] ^ 1, out[_rotate_corners(corners, 2)]),
             2 * len(cage.edges),
         )
     )
-    regular, back = _regular(cage).take(cage.corner_verts), _turned(corners, 3)
-    through = np.flatnonzero(regular & (cage.mates >= 0))
-    arriving, leaving = out[back[through]], out[_turned(cage.mates[through], 1)]
+    regular, back = _regular(cage).take(cage.corner_verts), _rotate_corners(corners, 3)
+    through = np.flatnonzero(regular & (cage.opposite_corners >= 0))
+    arriving, leaving = out[back[through]], out[_rotate_corners(cage.opposite_corners[through], 1)]
     follows: list[list[tuple[int, int, int]]] = [[(int(strips[head ^ 1]), -1, 2)] for head in heads]
     steps = np.unique(np.stack([strips[arriving], strips[leaving]], axis=1), axis=0)
     for before, after in steps.tolist():
         follows[before].append((after, 1, 1))
         follows[after].append((before, 1, -1))
 
-    rims = cage.mates < 0
+    rims = cage.opposite_corners < 0
     seeds = np.concatenate([out[~regular | rims[back]], out[back[~regular | rims]] ^ 1])
     phases = [-1] * len(heads)
     demands = [(strip, 0) for strip in np.unique(strips[seeds]).tolist()]

@@ -29,7 +29,7 @@ from ..detail import (
 )
 from .control import Control
 from .layout import PATCH, PLACE
-from .quilt import Quilt, sides_of, unfolded
+from .quilt import PatchTopology, patch_uvs, sides_of
 
 _NOT_CARRIED = (PATCH, PLACE, NORMALS, SHARP_FACE)
 _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
@@ -38,30 +38,36 @@ _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
 def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, limit: float) -> Job[Mesh]:
     """`patch_surface`, as a job."""
     ends: Any = settings.ends
-    control, nets, quilt = quilted(Control.of(cage, settings.basis, ends))
+    control, nets, topology = quilted(Control.of(cage, settings.basis, ends))
     yield 0.1
-    rates = _rates(quilt, nets, settings, placement)
-    creases = quilt.seam_angles(nets) > SAME_NORMAL
-    coarse, mixing = _with_layers(quilt, control, creases)
+    rates = _rates(topology, nets, settings, placement)
+    creases = topology.seam_angles(nets) > SAME_NORMAL
+    coarse, interpolated = _with_layers(topology, control, creases)
     check_subdivision(
-        replace(coarse, attributes={**coarse.attributes, **mixing}), rates, limit, settings.remedy
+        replace(coarse, attributes={**coarse.attributes, **interpolated}), rates, limit, settings.remedy
     )
-    cut = Subdivision(coarse, rates)
-    result = yield from portion(cut.build(lambda _: _on_vertices(cut, nets, _points)), 0.2, 0.7)
+    subdivision = Subdivision(coarse, rates)
+    result = yield from portion(
+        subdivision.build(lambda _: _on_vertices(subdivision, nets, _points)), 0.2, 0.7
+    )
 
     layers = {}
-    for name, layer in mixing.items():
+    for name, layer in interpolated.items():
         yield 0.7
         elements = control.cage.elements_at(np.arange(cage.count("CORNER")), layer.domain)
         values = control.nets(rows(layer.values, elements).reshape(len(elements), -1))
         spread = _on_vertices if layer.domain == "POINT" else _on_corners
-        layers[name] = layer.holding(spread(cut, values, _points).reshape(-1, *layer.values.shape[1:]))
+        layers[name] = layer.holding(
+            spread(subdivision, values, _points).reshape(-1, *layer.values.shape[1:])
+        )
     yield 0.8
     if creases.any():
-        layers[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", _on_corners(cut, nets, _normals))
+        layers[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", _on_corners(subdivision, nets, _normals))
     else:
-        layers[NORMALS] = Attribute("POINT", "FLOAT_VECTOR", _on_vertices(cut, nets, _normals, averaged=True))
-    return replace(result.with_attributes(layers), weights=_weights(cut, control))
+        layers[NORMALS] = Attribute(
+            "POINT", "FLOAT_VECTOR", _on_vertices(subdivision, nets, _normals, averaged=True)
+        )
+    return replace(result.with_attributes(layers), weights=_weights(subdivision, control))
 
 
 def patch_surface(
@@ -74,12 +80,12 @@ def patch_surface(
     return finish(surface_job(cage, settings or SurfaceSettings(), placement or Placement(), limit))
 
 
-def quilted(control: Control) -> tuple[Control, Floats, Quilt]:
+def quilted(control: Control) -> tuple[Control, Floats, PatchTopology]:
     """The patches that have any extent, wound alike: their control, their nets and how they fit."""
     nets = control.points
-    quilt = Quilt.of(nets)
-    kept = ~quilt.over_faces(np.logical_and, quilt.poles.take(quilt.corner_edges))
-    against = Winding.of(quilt, np.ones(len(nets))).against
+    topology = PatchTopology.of(nets)
+    kept = ~topology.over_faces(np.logical_and, topology.poles.take(topology.corner_edges))
+    against = Winding.of(topology, np.ones(len(nets))).is_reversed
     if not kept.any():
         raise ShapeError("Every patch has shrunk to a point: spread the cage out")
     if against.any() or not kept.all():
@@ -90,22 +96,22 @@ def quilted(control: Control) -> tuple[Control, Floats, Quilt]:
 
         given = control.nets
         control = Control(control.cage, lambda values: tidied(given(values)), tidied(control.corners))
-        quilt = Quilt.of(nets := control.points)
+        topology = PatchTopology.of(nets := control.points)
 
     # A pole's points must be the very same, or its normal would be made of their rounding.
     for side, row in enumerate([nets[:, :, 0], nets[:, -1], nets[:, :, -1], nets[:, 0]]):
-        collapsed = quilt.poles.take(quilt.corner_edges[side::4])
+        collapsed = topology.poles.take(topology.corner_edges[side::4])
         row[collapsed] = row[collapsed, :1]
-    return control, nets, quilt
+    return control, nets, topology
 
 
-def _rates(quilt: Quilt, nets: Floats, settings: SurfaceSettings, placement: Placement) -> Ints:
-    rates = np.full(len(quilt.edges), settings.segments, np.int32)
+def _rates(topology: PatchTopology, nets: Floats, settings: SurfaceSettings, placement: Placement) -> Ints:
+    rates = np.full(len(topology.edges), settings.segments, np.int32)
     if settings.detail != "UNIFORM":
         nets, size = transformed(nets, placement.to_world), nets.shape[1]
         if settings.detail == "CAMERA":
             lines = np.stack([nets.swapaxes(1, 2), nets], axis=1).reshape(-1, size, 3)
-            needs = np.tile(
+            required = np.tile(
                 segments_for_camera(lines, placement.camera, settings.edge_pixels)
                 .reshape(-1, 2, size)
                 .max(axis=2),
@@ -114,44 +120,46 @@ def _rates(quilt: Quilt, nets: Floats, settings: SurfaceSettings, placement: Pla
         else:
             tolerance = tolerance_for(settings, nets.reshape(-1, 3))
             stencils = quad_stencils(np.eye(size * size).reshape(size, size, -1))
-            needs = np.maximum(
+            required = np.maximum(
                 segments_for_patches(
                     nets.reshape(len(nets), -1, 3), bezier.patch_normals(nets, *_PROBES), stencils, tolerance
                 ),
                 segments_for_tolerance(sides_of(nets).reshape(-1, size, 3), tolerance).reshape(-1, 4),
             )
-        rates = rates_for(settings, max_by(quilt.corner_edges, needs.ravel(), len(rates)))
-    return np.where(quilt.poles, 0, np.maximum(rates, quilt.least_rates()))
+        rates = rates_for(settings, max_by(topology.corner_edges, required.ravel(), len(rates)))
+    return np.where(topology.poles, 0, np.maximum(rates, topology.min_rates()))
 
 
-def _with_layers(quilt: Quilt, control: Control, creases: Floats) -> tuple[Quilt, dict[str, Attribute]]:
+def _with_layers(
+    topology: PatchTopology, control: Control, creases: Floats
+) -> tuple[PatchTopology, dict[str, Attribute]]:
     """The quilt with the layers that are handed down, and those that are mixed as the points are."""
     cage, corners = control.cage, control.corners[:, [0, 1, 1, 0], [0, 0, 1, 1]].ravel()
-    at_vertices = np.empty(len(quilt.positions), np.int32)
-    at_vertices[quilt.corner_verts] = corners
+    at_vertices = np.empty(len(topology.positions), np.int32)
+    at_vertices[topology.corner_verts] = corners
     sources = {"POINT": at_vertices, "FACE": corners[::4], "CORNER": corners}
-    handed, mixing = {}, {}
+    inherited, interpolated = {}, {}
     for name, layer in cage.attributes.items():
         if name in _NOT_CARRIED or layer.domain == "EDGE" or name.startswith("."):
             continue
         if layer.interpolates and layer.domain != "FACE":
-            mixing[name] = layer
+            interpolated[name] = layer
         else:
-            handed[name] = layer.holding(
+            inherited[name] = layer.holding(
                 rows(layer.values, cage.elements_at(sources[layer.domain], layer.domain))
             )
-    if not any((layer.domain, layer.kind) == ("CORNER", "FLOAT2") for layer in mixing.values()):
-        handed["UVMap"] = Attribute("CORNER", "FLOAT2", unfolded(quilt))
+    if not any((layer.domain, layer.kind) == ("CORNER", "FLOAT2") for layer in interpolated.values()):
+        inherited["UVMap"] = Attribute("CORNER", "FLOAT2", patch_uvs(topology))
     if creases.any():
-        handed[SHARP_EDGE] = Attribute("EDGE", "BOOLEAN", creases)
-    return replace(quilt, attributes=handed), mixing
+        inherited[SHARP_EDGE] = Attribute("EDGE", "BOOLEAN", creases)
+    return replace(topology, attributes=inherited), interpolated
 
 
-def _weights(cut: Subdivision, control: Control) -> Weights:
+def _weights(subdivision: Subdivision, control: Control) -> Weights:
     cage, parts = control.cage, []
     for group, name in enumerate(cage.weights.names):
         at_corners = cage.weights.dense(name, len(cage.positions)).take(cage.corner_verts)
-        values = _on_vertices(cut, control.nets(at_corners[:, None]), _points).ravel()
+        values = _on_vertices(subdivision, control.nets(at_corners[:, None]), _points).ravel()
         vertices = np.flatnonzero(values > 0).astype(np.int32)
         parts.append((vertices, np.full(len(vertices), group, np.int32), np.minimum(values[vertices], 1)))
     return Weights(cage.weights.names, *map(np.concatenate, zip(*parts, strict=True)))
@@ -187,39 +195,39 @@ def _normals(nets: Floats, u: Floats, v: Floats, on_grid: bool) -> Floats:
 
 def _samples(batch: FaceBatch, nets: Floats, sampler: Sampler) -> tuple[Floats, Floats, Floats]:
     """The values on a batch's outlines, at its inner points, and at its poles."""
-    cut, nets = batch.pattern, rows(nets, batch.faces)
-    loose = np.concatenate([cut.weights[: len(cut.outline_sides)], cut.pole_weights])
+    pattern, nets = batch.pattern, rows(nets, batch.faces)
+    loose = np.concatenate([pattern.weights[: len(pattern.outline_sides)], pattern.pole_weights])
     at_loose = sampler(nets, loose[:, 1] + loose[:, 2], loose[:, 2] + loose[:, 3], False)
-    u, v = (np.arange(1, rate) / rate for rate in cut.grid)
+    u, v = (np.arange(1, rate) / rate for rate in pattern.grid)
     return (
-        at_loose[:, : len(cut.outline_sides)],
+        at_loose[:, : len(pattern.outline_sides)],
         sampler(nets, u, v, True),
-        at_loose[:, len(cut.outline_sides) :],
+        at_loose[:, len(pattern.outline_sides) :],
     )
 
 
-def _on_vertices(cut: Subdivision, nets: Floats, sampler: Sampler, averaged: bool = False) -> Floats:
+def _on_vertices(subdivision: Subdivision, nets: Floats, sampler: Sampler, averaged: bool = False) -> Floats:
     """Where patches meet, one of them speaks for all, unless their directions are to be `averaged`."""
-    values = np.zeros((cut.counts["POINT"], nets.shape[3]), np.float32)
-    for batch in cut.face_batches:
+    values = np.zeros((subdivision.counts["POINT"], nets.shape[3]), np.float32)
+    for batch in subdivision.face_batches:
         outline, inner, _ = _samples(batch, nets, sampler)
         for channel, plane in enumerate(np.moveaxis(inner, -1, 0)):
             values[batch.new_vertices, channel] = plane.ravel()
         if averaged:
-            points = cut.outline(batch)[0].ravel()
+            points = subdivision.outline(batch)[0].ravel()
             for column, plane in zip(values.T, outline.reshape(len(points), -1).T, strict=True):
                 np.add.at(column, points, plane.astype(np.float32))
         else:
-            values[cut.outline(batch)[0]] = outline
+            values[subdivision.outline(batch)[0]] = outline
     if averaged:
-        shared = slice(cut.face_batches[0].new_vertices.start)
+        shared = slice(subdivision.face_batches[0].new_vertices.start)
         values[shared] = unit(values[shared])
     return values
 
 
-def _on_corners(cut: Subdivision, nets: Floats, sampler: Sampler) -> Floats:
+def _on_corners(subdivision: Subdivision, nets: Floats, sampler: Sampler) -> Floats:
     like = np.empty((0, nets.shape[3]), np.float32)
-    return cut.at_corners(
+    return subdivision.at_corners(
         like,
         lambda batch: np.ascontiguousarray(
             np.concatenate(_samples(batch, nets, sampler), axis=1, dtype=np.float32)

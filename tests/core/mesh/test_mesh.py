@@ -10,12 +10,12 @@ def test_a_cube_has_twelve_edges_and_every_side_has_a_mate():
     cube = shapes.cube()
     assert_valid(cube)
     assert len(cube.edges) == 12
-    assert (cube.corner_verts[cube.mates] == cube.next_verts).all()
+    assert (cube.corner_verts[cube.opposite_corners] == cube.next_verts).all()
 
 
 def test_borders_and_crowded_edges_have_no_mates():
     fin = Mesh.from_faces([(v, v * v, v**3) for v in range(5)], [[0, 1, 2], [1, 0, 3], [0, 1, 4]])
-    assert fin.mates.tolist() == [-1] * 9
+    assert fin.opposite_corners.tolist() == [-1] * 9
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from facetry.core.particles import (
     simulate,
     strand_preset,
 )
-from facetry.core.particles.bake import most_samples
+from facetry.core.particles.bake import max_samples
 from facetry.core.particles.blades import blades, cards
 from facetry.core.particles.forces import turbulence
 from facetry.core.surfaces import NPatchSettings, npatch
@@ -240,7 +240,7 @@ def test_every_offspring_is_born_on_its_parent(spawn, every):
         spawn_speed=0,
     )
     bake = simulate(settings)
-    assert (bake.particles.death > bake.particles.birth).all() and len(bake.id) <= most_samples(settings)
+    assert (bake.particles.death > bake.particles.birth).all() and len(bake.id) <= max_samples(settings)
     now = bake.at(42 if spawn == "DEATH" else 20)
     children = now.id >= 5
     flown = (bake.particles.birth[now.id] - bake.particles.birth[(now.id - 5) // 9] + now.age / 4)[children]

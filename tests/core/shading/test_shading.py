@@ -7,7 +7,7 @@ from facetry.core.scene import Model, Scenery, View, rasterise
 from facetry.core.shading import BakeSettings, Light, RenderSettings, Surroundings, bake_lighting, render
 from facetry.core.shading.occluders import Occluders
 from facetry.core.space import Camera
-from facetry.core.space.crossings import crossings
+from facetry.core.space.segments import intersect_segments
 from support.sights import CUBE, SQUARE, boxes, jumble, placed
 
 FLAT_CUBE = CUBE.with_attributes({"sharp_face": Attribute("FACE", "BOOLEAN", np.ones(6, bool))})
@@ -35,11 +35,15 @@ def test_shadow_rays_agree_with_segments_wherever_the_lamp_is(seed):
         random.normal(size=3) * (0.5 if seed % 2 else 9),
     )
     occluders = Occluders(soup(scenery), np.zeros(3))
-    expected = np.isin(np.arange(3000), crossings(scenery.triangles, points, 0 * points + lamp).segments)
+    expected = np.isin(
+        np.arange(3000), intersect_segments(scenery.triangles, points, 0 * points + lamp).segments
+    )
     assert expected.mean() > 0.05 and (occluders.blocked(points.T, lamp) != expected).sum() == 0
     way = lamp / np.linalg.norm(lamp)
-    found = np.concatenate([hit[beyond > 0] for hit, beyond, _ in occluders.along(points.T, way)])
-    assert len(set(found) ^ set(crossings(scenery.triangles, points, points + 99 * way).segments)) == 0
+    found = np.concatenate([hit[beyond > 0] for hit, beyond, _ in occluders.hits_along(points.T, way)])
+    assert (
+        len(set(found) ^ set(intersect_segments(scenery.triangles, points, points + 99 * way).segments)) == 0
+    )
 
 
 def test_gouraud_blends_down_a_scan_line_as_by_hand():

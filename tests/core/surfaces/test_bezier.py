@@ -79,7 +79,7 @@ def test_splitting_elevating_and_power_form_keep_the_shape(seed, degree, t, axis
     )
     power = bezier.to_power(net, axis)
     np.testing.assert_allclose(
-        bezier.applied(T[:, None] ** np.arange(degree + 1), power, axis),
+        bezier.apply_matrix(T[:, None] ** np.arange(degree + 1), power, axis),
         bezier.points(net, T, axis),
         atol=1e-10,
     )

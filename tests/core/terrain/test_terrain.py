@@ -10,9 +10,9 @@ from facetry.core.formats.heightmaps import read_asc, read_hgt, read_raw
 from facetry.core.mesh import inspect, triangulate
 from facetry.core.noise import white
 from facetry.core.terrain import Heightfield, SketchSettings, TerrainSettings, grow_terrain, terrain_from_mesh
-from facetry.core.terrain.drainage import Grid, accumulated, drain, solved
-from facetry.core.terrain.heightfield import filled
-from facetry.core.terrain.midpoint import halved, inner, with_margin
+from facetry.core.terrain.drainage import Grid, flow_accumulation, route_depressions, solve_downstream
+from facetry.core.terrain.heightfield import fill_voids
+from facetry.core.terrain.midpoint import upsample, with_margin, without_margin
 from support import shapes
 from support.checks import assert_valid, radii
 from support.data import public_file
@@ -35,8 +35,8 @@ def test_noise_has_zero_mean_no_grain_and_depends_only_on_its_keys():
 def test_midpoints_lie_on_cubics_so_the_first_edges_leave_no_crease():
     x, y = np.mgrid[-2:8, -2:7].astype(np.float32)
     u, v = np.mgrid[0:5.1:0.5, 0:4.1:0.5]
-    np.testing.assert_allclose(inner(halved(x**3 - 2 * x * y**2)), u**3 - 2 * u * v**2, atol=1e-4)
-    assert np.array_equal(inner(with_margin(x)), x)
+    np.testing.assert_allclose(without_margin(upsample(x**3 - 2 * x * y**2)), u**3 - 2 * u * v**2, atol=1e-4)
+    assert np.array_equal(without_margin(with_margin(x)), x)
 
 
 @pytest.mark.parametrize("preset", SQUARES)
@@ -95,12 +95,12 @@ def test_every_point_drains_to_an_outlet(seed, wraps):
     random, grid = np.random.default_rng(seed), Grid((9, 11), (1, 2), wraps)
     land, outlets = random.integers(0, 20, 99).astype(np.float32), np.arange(99) % 40 == 0
     downhill = np.where(outlets, np.arange(99), grid.receivers(land, seed, 0)[0])
-    receivers, _ = drain(grid, land, downhill, outlets)
-    flow = accumulated(receivers, np.ones(99))
+    receivers, _ = route_depressions(grid, land, downhill, outlets)
+    flow = flow_accumulation(receivers, np.ones(99))
     assert flow[outlets].sum() == 99
     assert np.array_equal(flow, 1 + np.bincount(receivers[~outlets], flow[~outlets], 99))
     shares = np.where(outlets, 0, random.random(99))
-    z = solved(receivers, shares, land)
+    z = solve_downstream(receivers, shares, land)
     np.testing.assert_allclose(z, shares * z[receivers] + land, rtol=1e-5)
 
 
@@ -178,7 +178,7 @@ def test_voids_take_the_slope_round_them():
     ramp = np.float32(np.add.outer(np.arange(61), np.arange(50)))
     voids = np.zeros(ramp.shape, bool)
     voids[20:40, 10:33] = True
-    found = filled(np.where(voids, np.float32(-32768), ramp), voids)
+    found = fill_voids(np.where(voids, np.float32(-32768), ramp), voids)
     assert np.array_equal(found[~voids], ramp[~voids]) and np.abs(found - ramp).max() < 3
 
 

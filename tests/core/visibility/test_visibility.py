@@ -12,9 +12,9 @@ from facetry.core.scene.polygons import Polygons
 from facetry.core.scene.raster import spans
 from facetry.core.space import Camera
 from facetry.core.visibility import LineSettings, SheetSettings, draw_sheet, enclosed, seen
+from facetry.core.visibility.coarse import CoarseVisibility, coarse_visibility
 from facetry.core.visibility.features import find_features
-from facetry.core.visibility.layering import Layering, layering
-from facetry.core.visibility.regions import regions_job, upright
+from facetry.core.visibility.regions import front_wound, regions_job
 from facetry.core.visibility.roberts import visibility_job
 from facetry.core.visibility.strokes import Paths, chained, dashed, ordered, simplified
 from facetry.core.visibility.warnock import Warnock
@@ -30,7 +30,7 @@ def sheet(scenery, view="ISOMETRIC", **settings):
 
 
 def ink(paths):
-    return paths.mileage[-1] / 10 if len(paths) else 0
+    return paths.arc_lengths[-1] / 10 if len(paths) else 0
 
 
 def segments(paths):
@@ -105,7 +105,7 @@ def test_no_intersection_is_ruled_out_on_a_dense_surface(seed):
     features = find_features(
         view.scenery, LineSettings(silhouettes=False, crease_angle=np.pi, hidden_lines=True)
     )
-    lines = finish(features.seen_in(view, layering(view)))
+    lines = finish(features.seen_in(view, coarse_visibility(view)))
     assert len(lines.starts) == len(finish(intersections_job(view.scenery, view.triangles.sources))[0]) > 20
 
 
@@ -113,17 +113,17 @@ def test_no_intersection_is_ruled_out_on_a_dense_surface(seed):
 @pytest.mark.parametrize("scene", [dented, lambda seed: View(*jumble(seed))], ids=["dense", "coarse"])
 def test_what_is_settled_at_a_glance_is_what_warnock_finds(scene, seed):
     view = scene(seed)
-    layers, count = layering(view), len(view.facing)
-    shown, slack = upright(view, Layering(*np.zeros((2, count), bool)))
+    layers, count = coarse_visibility(view), len(view.facing)
+    shown, slack = front_wound(view, CoarseVisibility(*np.zeros((2, count), bool)))
     warnock = Warnock(shown, view.size, slack)
     pieces = Polygons.all_of([pieces for pieces, _ in warnock.leaves(np.ones(len(slack), bool))])
     seen_areas, areas = (
         np.bincount(shown.sources[part.owners], part.areas(), count)
         for part in (pieces, warnock.whole(np.arange(len(slack))))
     )
-    assert layers.is_hidden[shown.sources].any() and layers.is_bare.any() == (scene is dented)
+    assert layers.is_hidden[shown.sources].any() and layers.is_unoccluded.any() == (scene is dented)
     assert seen_areas[layers.is_hidden].max() < 1e-3
-    np.testing.assert_allclose(seen_areas[layers.is_bare], areas[layers.is_bare], rtol=1e-6)
+    np.testing.assert_allclose(seen_areas[layers.is_unoccluded], areas[layers.is_unoccluded], rtol=1e-6)
 
 
 def test_a_wall_of_bricks_has_no_lines_inside():
@@ -317,5 +317,5 @@ def test_dashes_run_on_round_corners():
     turns = np.linspace(0, 3, 400)
     arc = Paths(np.array([0, 400]), 24 * np.stack([np.cos(turns), np.sin(turns)], axis=1))
     dashes = dashed(arc, 12, 3)
-    assert len(dashes) == 5 and dashes.mileage[-1] == pytest.approx(60, abs=0.01)
+    assert len(dashes) == 5 and dashes.arc_lengths[-1] == pytest.approx(60, abs=0.01)
     np.testing.assert_allclose(dashes.points[[0, -1]], arc.points[[0, -1]], atol=1e-9)

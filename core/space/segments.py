@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, joined, planar, rows, run_starts
+from ..arrays import Floats, Ints, blocks, concatenate_columns, planar, rows, run_starts
 from ..vectors import cross, dot, length, reciprocal, scaled, unit
-from .box_tree import BoxTree
+from .bvh import BVH
 
-_OVERLAP = 1e-9
+_EDGE_TOLERANCE = 1e-9
 """Triangles are this share larger, so that nothing slips between two."""
 
 
@@ -53,11 +53,11 @@ class Triangles:
         return triangle_boxes(self._planar_points, self.verts)
 
     @cached_property
-    def tree(self) -> BoxTree:
-        return BoxTree(*self.box, self.order)
+    def bvh(self) -> BVH:
+        return BVH(*self.box, self.order)
 
     @cached_property
-    def rulers(self) -> Floats:
+    def barycentric_planes(self) -> Floats:
         """(3, triangles, 4) affine functions: the share of the first side, of the second, and the height."""
         a, b, c = self.corners()
         normal = cross(b - a, c - a)
@@ -65,92 +65,92 @@ class Triangles:
         axes = scaled(cross(c - a, normal), scale), scaled(cross(normal, b - a), scale), unit(normal)
         return np.ascontiguousarray([np.column_stack([axis, -dot(axis, a)]) for axis in axes])
 
-    def measure(self, axis: int, chosen: Ints, points: Floats) -> Floats:
-        ruler = rows(self.rulers[axis], chosen)
-        return dot(points, ruler) + ruler[:, 3]
+    def coordinate(self, axis: int, chosen: Ints, points: Floats) -> Floats:
+        plane = rows(self.barycentric_planes[axis], chosen)
+        return dot(points, plane) + plane[:, 3]
 
     def normals(self, chosen: Ints) -> Floats:
-        return planar(rows(self.rulers[2], chosen)[:, :3])
+        return planar(rows(self.barycentric_planes[2], chosen)[:, :3])
 
-    def at(self, chosen: Ints, places: Floats) -> Floats:
+    def at(self, chosen: Ints, coordinates: Floats) -> Floats:
         """The points that have these (n, 3) measures."""
         a, b, c = self.corners(chosen)
-        u, v, height = places.T
+        u, v, height = coordinates.T
         return a + scaled(b - a, u) + scaled(c - a, v) + scaled(self.normals(chosen), height)
 
 
 @dataclass(frozen=True, eq=False)
-class Crossings:
+class SegmentHits:
     segments: Ints
     triangles: Ints
-    shares: Floats
+    fractions: Floats
     """How far along its segment each is."""
     starts: Floats
     """(n, 3) the segment's start, as measured by the triangle."""
     stops: Floats
 
-    def places(self, shares: Floats) -> Floats:
-        return self.starts + scaled(self.stops - self.starts, shares)
+    def coordinates_at(self, fractions: Floats) -> Floats:
+        return self.starts + scaled(self.stops - self.starts, fractions)
 
-    def only(self, chosen: Ints) -> "Crossings":
-        return Crossings(*(rows(values, chosen) for values in vars(self).values()))
+    def select(self, chosen: Ints) -> "SegmentHits":
+        return SegmentHits(*(rows(values, chosen) for values in vars(self).values()))
 
-    def nearest(self) -> "Crossings":
+    def nearest(self) -> "SegmentHits":
         """The first on each segment that has any, in order of segment."""
-        order = np.argsort(self.segments + self.shares / 2)
-        return self.only(order[run_starts(self.segments.take(order))])
+        order = np.argsort(self.segments + self.fractions / 2)
+        return self.select(order[run_starts(self.segments.take(order))])
 
 
-def crossings(
+def intersect_segments(
     triangles: Triangles,
     starts: Floats,
     stops: Floats,
     earlier: Triangles | None = None,
-    late: Floats | None = None,
-    slack: float = _OVERLAP,
-) -> Crossings:
+    elapsed: Floats | None = None,
+    tolerance: float = _EDGE_TOLERANCE,
+) -> SegmentHits:
     """Every crossing of (n, 3) segments. If the triangles move, `earlier` is where they came from.
 
-    `late` is the share of that move which was over before each segment began. Triangles that bend
-    disagree about a segment's path, and need more `slack`.
+    `elapsed` is the share of that move which was over before each segment began. Triangles that bend
+    disagree about a segment's path, and need more `tolerance`.
     """
     none = np.zeros(0, np.intp)
     found = [(none, none, np.zeros(0), planar(np.zeros((0, 3))), planar(np.zeros((0, 3))))]
     if len(triangles.verts):
-        found += _crossings(triangles, planar(starts), planar(stops), earlier, late, slack)
-    return Crossings(*joined(found))
+        found += _intersect_blocks(triangles, planar(starts), planar(stops), earlier, elapsed, tolerance)
+    return SegmentHits(*concatenate_columns(found))
 
 
-def _crossings(
+def _intersect_blocks(
     now: Triangles,
     starts: Floats,
     stops: Floats,
     earlier: Triangles | None,
-    late: Floats | None,
-    slack: float,
+    elapsed: Floats | None,
+    tolerance: float,
 ) -> Iterator[tuple[Ints, Ints, Floats, Floats, Floats]]:
-    def measures(axis: int, segments: Ints, chosen: Ints) -> tuple[Floats, Floats]:
+    def end_coordinates(axis: int, segments: Ints, chosen: Ints) -> tuple[Floats, Floats]:
         start = rows(starts, segments)
-        first = now.measure(axis, chosen, start)
+        first = now.coordinate(axis, chosen, start)
         if earlier:
-            waiting = 1 if late is None else 1 - rows(late, segments)
-            first += (earlier.measure(axis, chosen, start) - first) * waiting
-        return first, now.measure(axis, chosen, rows(stops, segments))
+            remaining = 1 if elapsed is None else 1 - rows(elapsed, segments)
+            first += (earlier.coordinate(axis, chosen, start) - first) * remaining
+        return first, now.coordinate(axis, chosen, rows(stops, segments))
 
-    for segments, chosen in (_swept(earlier, now) if earlier else now.tree).along(starts, stops):
-        h0, h1 = measures(2, segments, chosen)
+    for segments, chosen in (_swept(earlier, now) if earlier else now.bvh).along_segments(starts, stops):
+        h0, h1 = end_coordinates(2, segments, chosen)
         through = np.flatnonzero((h0 > 0) != (h1 > 0))
         segments, chosen, h0, h1 = (rows(values, through) for values in (segments, chosen, h0, h1))
-        (u0, u1), (v0, v1) = measures(0, segments, chosen), measures(1, segments, chosen)
-        shares = h0 / (h0 - h1)
-        u, v = u0 + (u1 - u0) * shares, v0 + (v1 - v0) * shares
-        inside = np.flatnonzero((u >= -slack) & (v >= -slack) & (u + v <= 1 + slack))
+        (u0, u1), (v0, v1) = end_coordinates(0, segments, chosen), end_coordinates(1, segments, chosen)
+        fractions = h0 / (h0 - h1)
+        u, v = u0 + (u1 - u0) * fractions, v0 + (v1 - v0) * fractions
+        inside = np.flatnonzero((u >= -tolerance) & (v >= -tolerance) & (u + v <= 1 + tolerance))
         ends = (np.stack([rows(x, inside) for x in end]).T for end in ((u0, v0, h0), (u1, v1, h1)))
-        yield rows(segments, inside), rows(chosen, inside), rows(shares, inside), next(ends), next(ends)
+        yield rows(segments, inside), rows(chosen, inside), rows(fractions, inside), next(ends), next(ends)
 
 
-def _swept(earlier: Triangles, now: Triangles) -> BoxTree:
+def _swept(earlier: Triangles, now: Triangles) -> BVH:
     """A margin allows for the arcs on which turning triangles move."""
     (low0, high0), (low1, high1) = earlier.box, now.box
     margin = (length(low1 - low0) + length(high1 - high0))[:, None] / 8
-    return BoxTree(np.minimum(low0, low1) - margin, np.maximum(high0, high1) + margin, now.order)
+    return BVH(np.minimum(low0, low1) - margin, np.maximum(high0, high1) + margin, now.order)

@@ -13,8 +13,8 @@ from ..arrays import Flags, Floats, Ints, flags, ragged_ranges, rows
 from ..scene import View
 from ..scene.raster import spans
 
-_TRIANGLES_A_CELL = 14
-_FEWEST_CELLS = 8
+_TRIANGLES_PER_CELL = 14
+_MIN_CELLS = 8
 _MOSTLY_FINE = 0.1
 """With this share of the triangles bare, looking for convex solids would cost more than it saves."""
 _DEPTH = 5
@@ -24,21 +24,21 @@ _CLEAR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Layering:
+class CoarseVisibility:
     """Flags on the scenery's triangles. Those with neither are in doubt."""
 
     is_hidden: Flags
-    is_bare: Flags
+    is_unoccluded: Flags
     """All of it is in the frame with nothing in front, and nothing touches it but its neighbours."""
 
 
-def layering(view: View, hides: Flags | None = None) -> Layering:
+def coarse_visibility(view: View, hides: Flags | None = None) -> CoarseVisibility:
     """Only the triangles that are flagged hide others."""
     hides = np.ones(len(view.facing), bool) if hides is None else hides
-    found = sheets_of(view, hides)
-    if np.count_nonzero(found.is_bare) > _MOSTLY_FINE * len(hides):
+    found = classify_cells(view, hides)
+    if np.count_nonzero(found.is_unoccluded) > _MOSTLY_FINE * len(hides):
         return found
-    return Layering(found.is_hidden | _backs_of_solids(view, hides), found.is_bare)
+    return CoarseVisibility(found.is_hidden | _backs_of_solids(view, hides), found.is_unoccluded)
 
 
 def _backs_of_solids(view: View, hides: Flags) -> Flags:
@@ -46,51 +46,58 @@ def _backs_of_solids(view: View, hides: Flags) -> Flags:
     shells, verts = view.scenery.convex_shells, view.scenery.triangles.verts
     if shells.max(initial=-1) < 0:
         return np.zeros(len(shells), bool)
-    is_cut = view.lifted(view.scenery.points)[:, 2] <= view.camera.depth_range[0]
+    is_cut = view.to_clip(view.scenery.points)[:, 2] <= view.camera.depth_range[0]
     is_open = flags(shells[~hides | rows(is_cut, verts.T).any(axis=0)], len(shells) + 1)
     is_open[-1] = True
     return (view.facing < 0) & ~rows(is_open, shells)
 
 
-def sheets_of(view: View, hides: Flags, from_behind: bool = False) -> Layering:
+def classify_cells(view: View, hides: Flags, from_behind: bool = False) -> CoarseVisibility:
     """What the cells alone show, as seen from the camera or from the far end of each of its rays."""
     shown, count = view.triangles, len(view.facing)
-    side = int(np.sqrt(len(shown.verts) / _TRIANGLES_A_CELL))
-    if side < _FEWEST_CELLS:
-        return Layering(~flags(shown.sources, count), np.zeros(count, bool))
+    side = int(np.sqrt(len(shown.verts) / _TRIANGLES_PER_CELL))
+    if side < _MIN_CELLS:
+        return CoarseVisibility(~flags(shown.sources, count), np.zeros(count, bool))
     grid = _Grid(view, side)
     far, near = (-box[:, 2] for box in shown.box[::-1]) if from_behind else (box[:, 2] for box in shown.box)
     is_small = grid.is_small & (shown.verts[:, 0] < len(view.scenery.points))  # The rest were cut.
 
-    is_sheet = is_small & rows(hides & (view.facing != 0), shown.sources)
-    sheets = np.flatnonzero(is_sheet)
-    is_rim = _is_rim(view, flags(rows(shown.sources, sheets), count))
+    is_layer = is_small & rows(hides & (view.facing != 0), shown.sources)
+    layer_triangles = np.flatnonzero(is_layer)
+    is_rim = _is_rim(view, flags(rows(shown.sources, layer_triangles), count))
 
-    cells, fronts = grid.cells.take(sheets, axis=1), rows(near, sheets)
+    cells, fronts = grid.cells.take(layer_triangles, axis=1), rows(near, layer_triangles)
     nearest = np.full(side * side, -np.inf)
     np.maximum.at(nearest, cells[0], fronts)
     nearest = np.where(np.isfinite(nearest), nearest, near.max())
     margin = _DEPTH * grid.width / view.scale * (1 if view.camera.is_orthographic else np.abs(nearest))
     depth = nearest - margin
 
-    backs = np.where(rows(is_rim, rows(shown.sources, sheets)), -np.inf, rows(far, sheets))
+    backs = np.where(rows(is_rim, rows(shown.sources, layer_triangles)), -np.inf, rows(far, layer_triangles))
     is_spanned, clear = np.ones(side * side, bool), depth + _CLEAR * margin
     for corner in cells:
         is_spanned[corner[(fronts >= rows(depth, corner)) & (backs < rows(clear, corner))]] = False
-    layers = grid.counts(sheets[(fronts >= rows(depth, cells[3])) & grid.holds_a_node(cells)]) * is_spanned
+    layer_counts = (
+        grid.counts(layer_triangles[(fronts >= rows(depth, cells[3])) & grid.holds_a_node(cells)])
+        * is_spanned
+    )
 
-    is_hidden = is_small & (near < rows(np.where(layers > 0, depth, -np.inf), grid.cells).min(axis=0))
-    is_alone = (layers == 1) & ~grid.under(np.flatnonzero(~(is_sheet | is_hidden)))
+    is_hidden = is_small & (near < rows(np.where(layer_counts > 0, depth, -np.inf), grid.cells).min(axis=0))
+    is_alone = (layer_counts == 1) & ~grid.under(np.flatnonzero(~(is_layer | is_hidden)))
     is_framed = ((shown.box[0][:, :2] >= 0) & (shown.box[1][:, :2] <= view.size)).all(axis=1)
-    is_bare = is_sheet & is_framed & (near >= rows(np.where(is_alone, depth, np.inf), grid.cells).max(axis=0))
-    return Layering(~flags(shown.sources[~is_hidden], count), flags(shown.sources[is_bare], count))
+    is_unoccluded = (
+        is_layer & is_framed & (near >= rows(np.where(is_alone, depth, np.inf), grid.cells).max(axis=0))
+    )
+    return CoarseVisibility(
+        ~flags(shown.sources[~is_hidden], count), flags(shown.sources[is_unoccluded], count)
+    )
 
 
-def _is_rim(view: View, is_sheet: Flags) -> Flags:
+def _is_rim(view: View, is_layer: Flags) -> Flags:
     """Whether each triangle has a side beyond which its sheet does not carry on."""
     ours, theirs = view.scenery.neighbours
-    ends = view.outlines | (ours == theirs) | (rows(is_sheet, ours) != rows(is_sheet, theirs))
-    return flags(view.scenery.neighbours.compress(ends, axis=1), len(is_sheet))
+    ends = view.is_silhouette | (ours == theirs) | (rows(is_layer, ours) != rows(is_layer, theirs))
+    return flags(view.scenery.neighbours.compress(ends, axis=1), len(is_layer))
 
 
 class _Grid:
@@ -102,9 +109,7 @@ class _Grid:
         stop = np.array([min(high[:, axis].max(), view.size[axis]) for axis in (0, 1)])
         self.scale = side / np.maximum(stop - self.origin, 1e-9)
         self.width = float(1 / self.scale.min())
-        self.x0, self.x1, self.y0, self.y1 = (
-            self._lanes(box[:, n], n) for n in (0, 1) for box in (low, high)
-        )
+        self.x0, self.x1, self.y0, self.y1 = (self._bins(box[:, n], n) for n in (0, 1) for box in (low, high))
         self.is_small = (self.x1 - self.x0 <= 1) & (self.y1 - self.y0 <= 1)
         self.cells = np.empty((4, len(low)), np.intp)
         """(4, triangles) those at the corners of each one's box, which for a small one are all that it has.
@@ -112,7 +117,7 @@ class _Grid:
         for row, y in enumerate((side * self.y0, side * self.y1)):
             self.cells[2 * row], self.cells[2 * row + 1] = y + self.x0, y + self.x1
 
-    def _lanes(self, values: Floats, axis: int) -> Ints:
+    def _bins(self, values: Floats, axis: int) -> Ints:
         places = (values - self.origin[axis]) * self.scale[axis]
         return places.clip(0, self.side - 1, out=places).astype(np.int32)
 
@@ -132,7 +137,7 @@ class _Grid:
 
     def under(self, triangles: Ints) -> Flags:
         """(cells,) whether the box of any of these reaches each."""
-        x0, x1, y0, y1 = (rows(lanes, triangles) for lanes in (self.x0, self.x1, self.y0, self.y1))
+        x0, x1, y0, y1 = (rows(bins, triangles) for bins in (self.x0, self.x1, self.y0, self.y1))
         size = self.side + 1
         steps = ((x0, y0, 1), (x1 + 1, y0, -1), (x0, y1 + 1, -1), (x1 + 1, y1 + 1, 1))
         marks = np.sum([sign * np.bincount(y * size + x, minlength=size**2) for x, y, sign in steps], axis=0)

@@ -9,19 +9,19 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, blocks, indices, planar, rows
 from ..vectors import dot, length, scaled, unit
 
-_FAN = 4
+_BRANCHING = 4
 _BITS = 20
 _GUARDS = sum(1 << (_BITS + axis * (_BITS + 1)) for axis in range(3))
 """A corner is three fields of one integer, with a guard bit above each. One subtraction then compares
 all three axes: a guard survives where its field had no need to borrow."""
-_CROWD = 3
+_FILTER_ABOVE = 3
 """Nodes a query, beyond which a segment's box is too loose a bound on it."""
 
 Pairs = Iterator[tuple[Ints, Ints]]
-Sieve = Callable[[int, Ints, Ints], Flags]
+NodeFilter = Callable[[int, Ints, Ints], Flags]
 
 
-class BoxTree:
+class BVH:
     """Built over (n, 3) corners. Boxes that have only moved can keep the `order` of an earlier tree.
 
     Boxes are grouped by the first so many `axes`.
@@ -41,43 +41,45 @@ class BoxTree:
             for low, high in self._boxes
         ]
 
-    def overlapping(self, lows: Floats, highs: Floats, sieve: Sieve | None = None) -> Pairs:
+    def overlapping(self, lows: Floats, highs: Floats, node_filter: NodeFilter | None = None) -> Pairs:
         """Blocks of (query, box) pairs: all that overlap, and a few that very nearly do."""
         inside = [
             (highs[:, axis] >= self.low[axis]) & (lows[:, axis] <= self.high[axis]) for axis in range(3)
         ]
         near = np.flatnonzero(reduce(np.logical_and, inside))
-        for block in blocks(len(near), _FAN):
-            asking = near[block]
-            low = self._packed(rows(lows, asking)) - _GUARDS
-            high = self._packed(rows(highs, asking)) | _GUARDS
-            pending = [(0, np.arange(len(asking)), np.zeros(len(asking), np.intp))]
+        for block in blocks(len(near), _BRANCHING):
+            active = near[block]
+            low = self._packed(rows(lows, active)) - _GUARDS
+            high = self._packed(rows(highs, active)) | _GUARDS
+            pending = [(0, np.arange(len(active)), np.zeros(len(active), np.intp))]
             while pending:
                 level, queries, nodes = pending.pop()
-                meet, room = (table.take(nodes, axis=1, mode="wrap") for table in self._levels[level][::-1])
-                meet -= rows(low, queries)
-                meet &= np.subtract(rows(high, queries), room, out=room)
-                children, kept = _guarded(meet)
-                nodes, queries = _FAN * rows(nodes, kept) + children, rows(queries, kept)
+                overlap, child_lows = (
+                    table.take(nodes, axis=1, mode="wrap") for table in self._levels[level][::-1]
+                )
+                overlap -= rows(low, queries)
+                overlap &= np.subtract(rows(high, queries), child_lows, out=child_lows)
+                children, kept = _surviving_guards(overlap)
+                nodes, queries = _BRANCHING * rows(nodes, kept) + children, rows(queries, kept)
                 real = nodes < len(self._boxes[level][0])
-                if sieve and len(nodes) > _CROWD * len(asking):
-                    real &= sieve(level, rows(asking, queries), nodes * real)
+                if node_filter and len(nodes) > _FILTER_ABOVE * len(active):
+                    real &= node_filter(level, rows(active, queries), nodes * real)
                 if not real.all():
                     queries, nodes = queries.compress(real), nodes.compress(real)
                 if level + 1 < len(self._levels):
                     pending += [(level + 1, queries[part], nodes[part]) for part in blocks(len(nodes), 2)]
                 elif len(nodes):
-                    yield rows(asking, queries), rows(self.order, nodes)
+                    yield rows(active, queries), rows(self.order, nodes)
 
     def pairs(self) -> Pairs:
         """Blocks of the boxes that overlap each other, each pair once."""
         for level, (lows, highs) in enumerate(self._levels):
             siblings = []
-            for a, b in combinations(range(_FAN), 2):
-                meet = ((highs[a] | _GUARDS) - lows[b]) & ((highs[b] | _GUARDS) - lows[a]) & _GUARDS
-                siblings.append(_FAN * np.flatnonzero(meet == _GUARDS) + np.array([[a], [b]]))
+            for a, b in combinations(range(_BRANCHING), 2):
+                overlap = ((highs[a] | _GUARDS) - lows[b]) & ((highs[b] | _GUARDS) - lows[a]) & _GUARDS
+                siblings.append(_BRANCHING * np.flatnonzero(overlap == _GUARDS) + np.array([[a], [b]]))
             first, second = np.concatenate(siblings, axis=1)
-            for block in blocks(len(first), _FAN):
+            for block in blocks(len(first), _BRANCHING):
                 yield from self._descend(level, first[block], second[block])
 
     def _descend(self, level: int, first: Ints, second: Ints) -> Pairs:
@@ -87,39 +89,39 @@ class BoxTree:
             return
         lows, highs = self._levels[level + 1]
         low, high = (table.take(first, axis=1, mode="clip")[:, None] for table in (lows, highs))
-        meet = (high | _GUARDS) - lows.take(second, axis=1, mode="clip")
-        meet &= highs.take(second, axis=1, mode="clip") - (low - _GUARDS)
-        children, parents = _guarded(meet.reshape(_FAN * _FAN, -1))
-        first = _FAN * rows(first, parents) + (children >> 2)
-        second = _FAN * rows(second, parents) + (children & 3)
-        for block in blocks(len(first), _FAN if level + 2 < len(self._levels) else 1):
+        overlap = (high | _GUARDS) - lows.take(second, axis=1, mode="clip")
+        overlap &= highs.take(second, axis=1, mode="clip") - (low - _GUARDS)
+        children, parents = _surviving_guards(overlap.reshape(_BRANCHING * _BRANCHING, -1))
+        first = _BRANCHING * rows(first, parents) + (children >> 2)
+        second = _BRANCHING * rows(second, parents) + (children & 3)
+        for block in blocks(len(first), _BRANCHING if level + 2 < len(self._levels) else 1):
             yield from self._descend(level + 1, first[block], second[block])
 
-    def along(self, starts: Floats, stops: Floats) -> Pairs:
+    def along_segments(self, starts: Floats, stops: Floats) -> Pairs:
         """As `overlapping`, for segments. Long ones also skip the nodes that lie far from their line."""
 
         def near_the_line(level: int, queries: Ints, nodes: Ints) -> Flags:
-            centres, radii = self._balls[level]
+            centres, radii = self._spheres[level]
             origins = rows(starts, queries)
-            way, offset = unit(rows(stops, queries) - origins), rows(centres, nodes) - origins
-            offset -= scaled(way, dot(way, offset))
+            direction, offset = unit(rows(stops, queries) - origins), rows(centres, nodes) - origins
+            offset -= scaled(direction, dot(direction, offset))
             return dot(offset, offset) <= radii.take(nodes) ** 2
 
         return self.overlapping(np.minimum(starts, stops), np.maximum(starts, stops), near_the_line)
 
     @cached_property
-    def _balls(self) -> list[tuple[Floats, Floats]]:
+    def _spheres(self) -> list[tuple[Floats, Floats]]:
         rounding = 1e-5 * float(length(self.high - self.low))
         return [((low + high) / 2, length(high - low) / 2 + rounding) for low, high in self._boxes]
 
     def _packed(self, corners: Floats) -> Ints:
-        places = np.subtract(corners.T, self.low[:, None], order="C")
-        places *= self._scale[:, None]
-        x, y, z = places.clip(0, 2**_BITS - 1, out=places).astype(np.int64)
+        quantised = np.subtract(corners.T, self.low[:, None], order="C")
+        quantised *= self._scale[:, None]
+        x, y, z = quantised.clip(0, 2**_BITS - 1, out=quantised).astype(np.int64)
         return x | y << _BITS + 1 | z << 2 * (_BITS + 1)
 
 
-def _guarded(differences: Ints) -> tuple[Ints, Ints]:
+def _surviving_guards(differences: Ints) -> tuple[Ints, Ints]:
     """The rows and columns of those in which every guard has survived."""
     differences &= _GUARDS
     found, (count, width) = np.flatnonzero(differences == _GUARDS), differences.shape
@@ -129,27 +131,31 @@ def _guarded(differences: Ints) -> tuple[Ints, Ints]:
 
 
 def _over_siblings(combine: np.ufunc, corners: Floats) -> Floats:
-    padded = rows(corners, np.minimum(indices(-(-len(corners) // _FAN) * _FAN), len(corners) - 1))
-    return reduce(combine, (padded[child::_FAN] for child in range(_FAN)))
+    padded = rows(corners, np.minimum(indices(-(-len(corners) // _BRANCHING) * _BRANCHING), len(corners) - 1))
+    return reduce(combine, (padded[child::_BRANCHING] for child in range(_BRANCHING)))
 
 
 def _by_parent(corners: Ints, filler: int) -> Ints:
     """(children, parents)"""
-    return np.append(corners, np.full(-len(corners) % _FAN, filler, np.int64)).reshape(-1, _FAN).T.copy()
+    return (
+        np.append(corners, np.full(-len(corners) % _BRANCHING, filler, np.int64))
+        .reshape(-1, _BRANCHING)
+        .T.copy()
+    )
 
 
 def _median_order(centres: Floats) -> Ints:
     """An order in which each aligned run, of any power of two, is compact: halved along its longest axis."""
     count = len(centres)
     size = 1 << (count - 1).bit_length()
-    places = np.full((centres.shape[1], count + 1), np.nan, np.float32)  # The filler sorts last.
-    places[:, :count] = (centres - centres[0]).T
+    coordinates = np.full((centres.shape[1], count + 1), np.nan, np.float32)  # The filler sorts last.
+    coordinates[:, :count] = (centres - centres[0]).T
     order = np.minimum(np.arange(size), count)
-    while size > _FAN:
+    while size > _BRANCHING:
         runs = order[: -(-count // size) * size].reshape(-1, size)
-        sample = places.take(runs[:, :: max(1, size // 16)].T, axis=1, mode="wrap")
+        sample = coordinates.take(runs[:, :: max(1, size // 16)].T, axis=1, mode="wrap")
         axes = np.nan_to_num(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)).argmax(axis=0)
-        keys = rows(places.ravel(), runs + axes[:, None] * (count + 1))
+        keys = rows(coordinates.ravel(), runs + axes[:, None] * (count + 1))
         halves = np.argpartition(keys, size // 2, axis=1) + size * np.arange(len(runs))[:, None]
         order, size = rows(order, halves.ravel()), size // 2
     return order[order < count]

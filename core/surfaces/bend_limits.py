@@ -20,14 +20,14 @@ from ..arrays import (
 )
 from ..mesh.layers import Attribute
 from ..mesh.mesh import Mesh
-from ..mesh.normals import Shape
+from ..mesh.normals import MeshGeometry
 from ..mesh.patterns import pattern
 from ..mesh.subdivision import Subdivision
 from ..space import MirrorPlane
 from ..vectors import cross, dot, length, reciprocal
-from .pn_nets import position_basis, rings
+from .pn_nets import boundary_points, position_basis
 
-_LEVERAGE = 3
+_MAX_LENGTH_RATIO = 3
 """How many times longer than the edges that continue it an edge may be, and still bend in full."""
 _CONTINUES = np.cos(np.radians(72))
 
@@ -37,34 +37,42 @@ _PROBE_RATE = 6
 _CLEARANCE = 1.05
 
 
-def proportions(mesh: Mesh) -> Floats:
+def bend_limits(mesh: Mesh) -> Floats:
     """(2, edges) how much each end of each edge may bend, from 0 to 1.
 
     Where a long edge runs into a small bevel, the normal there describes the bevel. Following it in
     full would blow the whole edge up like a balloon, so the edge bends as one of the bevel's size.
     """
-    hubs, vertices = mesh.edges.T.ravel(), len(mesh.positions)
+    end_vertices, vertices = mesh.edges.T.ravel(), len(mesh.positions)
     along = rows(mesh.positions, mesh.edges[:, 1]) - rows(mesh.positions, mesh.edges[:, 0])
-    spokes, lengths = np.concatenate([along, -along]), np.tile(length(along), 2)
-    closeness = reciprocal(lengths) * np.tile(mesh.edge_face_counts > 0, 2)
-    long = np.flatnonzero(lengths * max_by(hubs, closeness, vertices).take(hubs) > _LEVERAGE)
+    edge_vectors, lengths = np.concatenate([along, -along]), np.tile(length(along), 2)
+    inverse_lengths = reciprocal(lengths) * np.tile(mesh.edge_face_counts > 0, 2)
+    long = np.flatnonzero(
+        lengths * max_by(end_vertices, inverse_lengths, vertices).take(end_vertices) > _MAX_LENGTH_RATIO
+    )
 
-    near = np.flatnonzero(flags(hubs[long], vertices).take(hubs) & (closeness > 0))
-    near = near[np.argsort(hubs[near])]
-    valences = np.bincount(hubs[near], minlength=vertices)
-    firsts, reaches = offsets(valences), np.zeros(len(long), np.float32)
-    for block in ragged_blocks(valences[hubs[long]]):
-        at = hubs[long[block]]
-        asking = np.repeat(indices(len(at)), valences[at])
-        ends, others = long[block][asking], near[ragged_ranges(firsts[at], valences[at])]
-        cosines = -dot(rows(spokes, ends), rows(spokes, others)) * closeness[ends] * closeness[others]
-        reaches[block] = max_by(asking, lengths[others] * (cosines > _CONTINUES), len(at))
-    shares = np.ones(len(hubs), np.float32)
-    shares[long] = np.where(reaches > 0, np.minimum(_LEVERAGE * reaches / lengths[long], 1), 1)
-    return shares.reshape(2, -1)
+    near = np.flatnonzero(flags(end_vertices[long], vertices).take(end_vertices) & (inverse_lengths > 0))
+    near = near[np.argsort(end_vertices[near])]
+    valences = np.bincount(end_vertices[near], minlength=vertices)
+    firsts, continuing_lengths = offsets(valences), np.zeros(len(long), np.float32)
+    for block in ragged_blocks(valences[end_vertices[long]]):
+        at = end_vertices[long[block]]
+        queries = np.repeat(indices(len(at)), valences[at])
+        ends, others = long[block][queries], near[ragged_ranges(firsts[at], valences[at])]
+        cosines = (
+            -dot(rows(edge_vectors, ends), rows(edge_vectors, others))
+            * inverse_lengths[ends]
+            * inverse_lengths[others]
+        )
+        continuing_lengths[block] = max_by(queries, lengths[others] * (cosines > _CONTINUES), len(at))
+    limits = np.ones(len(end_vertices), np.float32)
+    limits[long] = np.where(
+        continuing_lengths > 0, np.minimum(_MAX_LENGTH_RATIO * continuing_lengths / lengths[long], 1), 1
+    )
+    return limits.reshape(2, -1)
 
 
-def folded_faces(shape: Shape, curves: Floats, bends: Floats, candidates: Flags) -> Flags:
+def folded_faces(shape: MeshGeometry, curves: Floats, bends: Floats, candidates: Flags) -> Flags:
     """(faces,) those of the candidates whose patch turns over somewhere, as a sliver's can.
 
     `bends` is how far each edge's control points are from the edge.
@@ -74,10 +82,10 @@ def folded_faces(shape: Shape, curves: Floats, bends: Floats, candidates: Flags)
     bent = mesh.over_faces(np.maximum, bends.take(mesh.corner_edges)) > _SAFE_BEND * widths
     folded = np.zeros(len(starts), bool)
     for sides in 3, 4:
-        faces = np.flatnonzero(candidates & bent & shape.solid & (mesh.face_sizes == sides))
+        faces = np.flatnonzero(candidates & bent & shape.has_area & (mesh.face_sizes == sides))
         on_ring, on_corners = _cell_diagonals(sides)
         for block in blocks(len(faces), len(on_ring)):
-            ring = rings(mesh, curves, starts[faces[block], None] + indices(sides))
+            ring = boundary_points(mesh, curves, starts[faces[block], None] + indices(sides))
             curved, flat = blend(on_ring, ring), blend(on_corners, ring[:, ::3])
             facing = dot(cross(curved[:, ::2], curved[:, 1::2]), cross(flat[:, ::2], flat[:, 1::2]))
             folded[faces[block]] = (facing < 0).any(axis=1)
@@ -94,12 +102,12 @@ def _cell_diagonals(sides: int) -> tuple[Floats, Floats]:
     return curved[heads] - curved[tails], probe.weights[heads] - probe.weights[tails]
 
 
-def clear_of_mirrors(cut: Subdivision, points: Floats, mirrors: Sequence[MirrorPlane]) -> Floats:
+def clear_of_mirrors(subdivision: Subdivision, points: Floats, mirrors: Sequence[MirrorPlane]) -> Floats:
     """Push new points that only come near a mirror just out of its reach, or merging would pinch them."""
-    old = cut.parent.positions
+    old = subdivision.parent.positions
     for plane in mirrors:
         heights = (old @ plane.normal - plane.offset) * ~plane.holds(old)
-        sides = np.sign(cut.interpolate(Attribute("POINT", "FLOAT", heights)))
+        sides = np.sign(subdivision.interpolate(Attribute("POINT", "FLOAT", heights)))
         now = points @ plane.normal - plane.offset
         near = np.flatnonzero((sides != 0) & (np.abs(now) < _CLEARANCE * plane.reach))
         near = near[near >= len(old)]
