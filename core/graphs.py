@@ -7,6 +7,13 @@ from .arrays import Flags, Ints, indices, offsets, ragged_ranges, renumber, rows
 _SHORT_CYCLE = 8
 
 
+def roots(parents: Ints) -> Ints:
+    """(n,) the root of each item's tree, given (n,) parents among which a root is its own."""
+    while not np.array_equal(grandparents := rows(parents, parents), parents):
+        parents = grandparents
+    return parents
+
+
 def components(a: Ints, b: Ints, count: int) -> Ints:
     """The lowest item that each of `count` items is connected to, through the links `a[i]`-`b[i]`.
 
@@ -15,8 +22,7 @@ def components(a: Ints, b: Ints, count: int) -> Ints:
     leaders = indices(count)
     while len(a):
         np.minimum.at(leaders, np.maximum(a, b), np.minimum(a, b))
-        while not np.array_equal(above := rows(leaders, leaders), leaders):
-            leaders = above
+        leaders = roots(leaders)
         a, b = rows(leaders, a), rows(leaders, b)
         apart = np.flatnonzero(a != b)
         a, b = rows(a, apart), rows(b, apart)

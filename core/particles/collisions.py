@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, flags, indices, offsets, planar, rows
 from ..settings.particles import ParticleSettings
-from ..space.segments import SegmentHits, Triangles, intersect_segments
+from ..space.segments import SegmentHits, intersect_segments
+from ..space.triangles import Triangles
 from ..vectors import dot, length, reciprocal, scaled
 from .pool import LOOSE, Pool
 from .stage import Body

@@ -9,7 +9,8 @@ from ..arrays import Floats, Ints, indices, planar, rows, sum_by
 from ..errors import InputError
 from ..noise import white
 from ..settings.particles import ParticleSettings
-from ..space.segments import SegmentHits, Triangles, intersect_segments
+from ..space.segments import SegmentHits, intersect_segments
+from ..space.triangles import Triangles
 from ..vectors import cross, dot, length, scaled, transformed, unit
 from .flow import Domain
 from .stage import Body

@@ -13,7 +13,8 @@ from ..errors import InputError
 from ..graphs import components
 from ..jobs import Job, portion
 from ..solvers import conjugate_gradients
-from ..space.segments import Triangles, intersect_segments
+from ..space.segments import intersect_segments
+from ..space.triangles import Triangles
 from ..vectors import cross, length, scaled, transformed, unit
 
 _CELLS = 60_000

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, blocks, concatenate_columns, planar, rows
 from ..jobs import Job
-from ..space.segments import Triangles
+from ..space.triangles import Triangles
 from ..vectors import cross, dot, scaled
 from .scenery import Scenery
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, blocks, ragged, ragged_blocks, ragged_ranges, rows
 from ..jobs import Job, finish
+from ..space.barycentric import edge_functions
 from ..vectors import cross, dot, scaled
 from .view import ScreenTriangles, View
 
@@ -107,17 +108,9 @@ class ZBuffer:
             here = pixels[block]
             chosen = rows(flat, here)
             row, column = np.divmod(here, width)
-            x, y = column + 0.5, row + 0.5
-            relative = []
-            for verts in rows(view.scenery.triangles.verts, chosen).T:
-                w = rows(clip[:, 3], verts)
-                relative.append((rows(clip[:, 0], verts) - x * w, rows(clip[:, 1], verts) - y * w))
-            areas = np.stack(
-                [
-                    relative[i][0] * relative[j][1] - relative[i][1] * relative[j][0]
-                    for i, j in ((1, 2), (2, 0), (0, 1))
-                ]
-            )
+            verts = rows(view.scenery.triangles.verts, chosen).T
+            x, y, w = (rows(clip[:, axis], verts) for axis in (0, 1, 3))
+            areas = edge_functions(x - (column + 0.5) * w, y - (row + 0.5) * w)
             total = areas.sum(axis=0)
             yield here, chosen, (areas / np.where(total == 0, 1, total)).astype(np.float32).T
 

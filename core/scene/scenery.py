@@ -26,7 +26,7 @@ from ..limits import check_size
 from ..mesh import Mesh
 from ..mesh.seams import find_seams
 from ..mesh.triangulation import drawn_triangles
-from ..space.segments import Triangles
+from ..space.triangles import Triangles
 from ..tolerances import FLOAT32_STEP
 from ..vectors import cross, dot, scaled, unit
 

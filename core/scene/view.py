@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, planar, rows
 from ..space.camera import Camera
-from ..space.segments import triangle_boxes
+from ..space.triangles import triangle_boxes
 from ..vectors import dot, scaled
 from .polygons import Polygons
 from .scenery import Scenery

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, offsets, ragged, ragged_blocks, rows
+from ..arrays import Flags, Floats, Ints, flags, indices, rows
+from ..space.barycentric import edge_functions
+from ..space.binning import candidate_pairs
 from ..vectors import cross, length, unit
 
 _CHUNK = 16
 """Triangles that share a bounding ball."""
-_CELLS_PER_POINT, _CELLS_PER_BOX = 6, 4
-_BINS = 4096
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 
 Hits = Iterator[tuple[Ints, Floats, Flags]]
@@ -58,7 +58,7 @@ class Occluders:
         x, y, z = self._transformed(
             frame, np.maximum(low - centres, centres - high).max(axis=0) <= self._spheres[1]
         )
-        for chosen, under in _candidates(
+        for chosen, under in candidate_pairs(
             local[0], local[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
         ):
             across, up = _of(x, chosen), _of(y, chosen)
@@ -109,7 +109,7 @@ class Occluders:
                 np.where(is_astride, np.inf, places.max(axis=0)),
             ]
         hit = [indices(0)]
-        for chosen, under in _candidates(u, v, *bounds):
+        for chosen, under in candidate_pairs(u, v, *bounds):
             w = _of(z, chosen)
             inside, depths, _ = _intersect(
                 _of(x, chosen) - rows(u, under) * w,
@@ -132,9 +132,7 @@ def _intersect(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, 
 
     Two triangles work out their shared side alike, so no line slips between them.
     """
-    areas = np.empty_like(x)
-    for area, (i, j) in zip(areas, ((1, 2), (2, 0), (0, 1)), strict=True):
-        np.subtract(x[i] * y[j], y[i] * x[j], out=area)
+    areas = edge_functions(x, y)
     inside = np.flatnonzero((areas.min(axis=0) >= 0) != (areas.max(axis=0) <= 0))
     areas = _of(areas, inside)
     total = areas.sum(axis=0)
@@ -144,43 +142,3 @@ def _intersect(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, 
 def _of(corners: Floats, chosen: Ints) -> Floats:
     """Some columns of a (3, n) array."""
     return rows(corners.T, chosen).T
-
-
-def _candidates(
-    u: Floats, v: Floats, left: Floats, right: Floats, bottom: Floats, top: Floats
-) -> Iterator[tuple[Ints, Ints]]:
-    """Blocks of (box, point) pairs. The grid's lines crowd where the points do."""
-    side = int(np.sqrt(min(_CELLS_PER_POINT * len(u), _CELLS_PER_BOX * len(left)))) + 1
-    near = np.flatnonzero((right >= u.min()) & (left <= u.max()) & (top >= v.min()) & (bottom <= v.max()))
-    (columns, first, last), (lines, lowest, highest) = (
-        _lanes(points, side, rows(low, near), rows(high, near))
-        for points, low, high in ((u, left, right), (v, bottom, top))
-    )
-    cells = lines * side + columns
-    order = _by_cell(columns, lines)
-    starts, heights = offsets(np.bincount(cells, minlength=side * side)), highest - lowest + 1
-    for block in ragged_blocks(8 * heights):
-        boxes, lane = ragged(lowest[block], heights[block])
-        lane *= side
-        begin = rows(starts, lane + rows(first[block], boxes))
-        counts = rows(starts[1:], lane + rows(last[block], boxes)) - begin
-        boxes = rows(near[block], boxes)
-        for part in ragged_blocks(8 * counts) if counts.sum() > 1 << 17 else [slice(None)]:
-            runs, places = ragged(begin[part], counts[part])
-            yield rows(boxes[part], runs), rows(order, places)
-
-
-def _by_cell(columns: Ints, lines: Ints) -> Ints:
-    """numpy sorts 16-bit keys by radix, several times faster than any others."""
-    order = np.argsort(columns.astype(np.uint16), kind="stable")
-    return order.take(np.argsort(lines.astype(np.uint16).take(order), kind="stable"))
-
-
-def _lanes(points: Floats, count: int, *others: Floats) -> list[Ints]:
-    """Which of `count` lanes, each with about as many points, every value is in."""
-    low = points.min()
-    scale = np.float32((_BINS - 1) / max(float(points.max() - low), 1e-20))
-    bins = [np.clip((values - low) * scale, 0, _BINS - 1).astype(np.intp) for values in (points, *others)]
-    below = offsets(np.bincount(bins[0], minlength=_BINS))[:-1]
-    table = (below * (count / (len(points) + 1))).astype(np.intp)
-    return [rows(table, chosen) for chosen in bins]

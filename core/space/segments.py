@@ -6,77 +6,16 @@ frames that the triangle has when the segment starts and stops, so only relative
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, concatenate_columns, planar, rows, run_starts
-from ..vectors import cross, dot, length, reciprocal, scaled, unit
+from ..arrays import Floats, Ints, concatenate_columns, planar, rows, run_starts
+from ..vectors import length, scaled
 from .bvh import BVH
+from .triangles import Triangles
 
 _EDGE_TOLERANCE = 1e-9
 """Triangles are this share larger, so that nothing slips between two."""
-
-
-def triangle_boxes(points: Floats, verts: Ints) -> tuple[Floats, Floats]:
-    """The lowest and highest corner of each, worked out a coordinate and a cache's worth at a time."""
-    points = planar(points)
-    low, high = np.empty((2, points.shape[1], len(verts)), points.dtype)
-    for block in blocks(len(verts), 4):
-        columns = np.ascontiguousarray(verts[block].T, np.intp)
-        for axis, values in enumerate(points.T):
-            corners = rows(values, columns)
-            corners.min(axis=0, out=low[axis, block])
-            corners.max(axis=0, out=high[axis, block])
-    return low.T, high.T
-
-
-@dataclass(frozen=True, eq=False)
-class Triangles:
-    points: Floats
-    """(vertices, 3)"""
-    verts: Ints
-    """(triangles, 3)"""
-    order: Ints | None = None
-    """The order of an earlier pose's tree, which saves sorting again."""
-
-    def corners(self, chosen: Ints | None = None) -> list[Floats]:
-        verts = self.verts if chosen is None else rows(self.verts, chosen)
-        return [rows(self._planar_points, column) for column in verts.T]
-
-    @cached_property
-    def _planar_points(self) -> Floats:
-        return planar(self.points.astype(np.float64, copy=False))
-
-    @cached_property
-    def box(self) -> tuple[Floats, Floats]:
-        return triangle_boxes(self._planar_points, self.verts)
-
-    @cached_property
-    def bvh(self) -> BVH:
-        return BVH(*self.box, self.order)
-
-    @cached_property
-    def barycentric_planes(self) -> Floats:
-        """(3, triangles, 4) affine functions: the share of the first side, of the second, and the height."""
-        a, b, c = self.corners()
-        normal = cross(b - a, c - a)
-        scale = reciprocal(dot(normal, normal))
-        axes = scaled(cross(c - a, normal), scale), scaled(cross(normal, b - a), scale), unit(normal)
-        return np.ascontiguousarray([np.column_stack([axis, -dot(axis, a)]) for axis in axes])
-
-    def coordinate(self, axis: int, chosen: Ints, points: Floats) -> Floats:
-        plane = rows(self.barycentric_planes[axis], chosen)
-        return dot(points, plane) + plane[:, 3]
-
-    def normals(self, chosen: Ints) -> Floats:
-        return planar(rows(self.barycentric_planes[2], chosen)[:, :3])
-
-    def at(self, chosen: Ints, coordinates: Floats) -> Floats:
-        """The points that have these (n, 3) measures."""
-        a, b, c = self.corners(chosen)
-        u, v, height = coordinates.T
-        return a + scaled(b - a, u) + scaled(c - a, v) + scaled(self.normals(chosen), height)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, sum_by
+from ..graphs import roots
 from ..noise import white
 
 _JITTER = 0.7
@@ -105,13 +106,6 @@ class MeshGraph:
         return sum_by(ends, values.take(self.edges[:, ::-1].ravel()), len(values)) / counts
 
 
-def roots(receivers: Ints) -> Ints:
-    ends = receivers.astype(np.intp)
-    while not np.array_equal(further := ends.take(ends), ends):
-        ends = further
-    return ends
-
-
 def route_depressions(
     graph: FlowGraph, heights: Floats, receivers: Ints, outlets: Flags
 ) -> tuple[Ints, Floats]:
@@ -119,7 +113,7 @@ def route_depressions(
 
     The basins are merged in rounds, as in Boruvka's spanning tree, with all the outlets as one basin.
     """
-    ends = roots(receivers)
+    ends = roots(receivers.astype(np.intp))
     pits = np.flatnonzero((ends == indices(len(ends))) & ~outlets)
     numbers = np.zeros(len(ends), np.int32)
     numbers[pits] = 1 + indices(len(pits))
@@ -149,7 +143,7 @@ def route_depressions(
         into[spilling[stays]] = spilling[stays]
         spilling, saddle = spilling[~stays], saddle[~stays]
         receivers[pits[spilling - 1]] = np.where(one[saddle] == spilling, b[saddle], a[saddle])
-        merged = roots(into).astype(np.int32)
+        merged = roots(into)
         groups, one, other = merged.take(groups), merged.take(one), merged.take(other)
         apart = np.flatnonzero(one != other)
         a, b, saddles, one, other = (values.take(apart) for values in (a, b, saddles, one, other))

@@ -11,6 +11,7 @@ from ..limits import check_size
 from ..mesh import Attribute, Mesh
 from ..mesh.patterns import grid_topology
 from ..mesh.triangulation import clip_ears
+from ..space.barycentric import edge_functions
 from ..space.binning import points_in_boxes
 from ..vectors import dot
 
@@ -140,8 +141,7 @@ class Heightfield:
             samples, corners.min(axis=1) - 1e-3, corners.max(axis=1) + 1e-3
         ):
             relative = corners[triangle] - samples[sample, None]
-            a, b = np.roll(relative, -1, axis=1), np.roll(relative, -2, axis=1)
-            weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+            weights = edge_functions(*relative.T[:2]).T
             totals = weights.sum(axis=1, keepdims=True)
             hit = np.flatnonzero(((weights * totals >= -1e-3 * totals**2) & (totals != 0)).all(axis=1))
             weights, sample, under = weights[hit] / totals[hit], sample[hit], vertices[triangle[hit]]

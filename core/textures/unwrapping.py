@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Floats, indices, max_by, renumber, rows, run_starts, sum_by
+from ..arrays import Floats, indices, max_by, renumber, rows, sum_by
 from ..graphs import components
 from ..mesh import Mesh
 from ..mesh.normals import MeshGeometry
+from ..space.packing import pack_shelves
 from ..vectors import unit
 from .projection import box_sides, project_to_box_sides
 
@@ -35,22 +36,12 @@ def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
     flat = np.stack([max_by(charts, axis, len(heads)).take(charts) - axis for axis in flat.T], axis=1)
     sizes = np.stack([max_by(charts, axis, len(heads)) for axis in flat.T], axis=1)
     margin = gap * np.sqrt(2 * sizes.prod(axis=1).sum()) or 1
-    corners, span = min(
-        (_shelved(sizes + margin, fraction) for fraction in np.linspace(0.5, 1.5, 21)),
-        key=lambda found: found[1],
-    )
+    corners, span = _packed_square(sizes + margin)
     return ((flat + rows(corners, charts) + margin / 2) / span).astype(np.float32)
 
 
-def _shelved(sizes: Floats, fraction: float) -> tuple[Floats, float]:
-    """Their corners and the side of their square, laid tallest first in rows of this share of that."""
-    order = np.argsort(-sizes[:, 1], kind="stable")
-    widths, heights = sizes[order].T
-    along = np.cumsum(widths) - widths
-    is_first = run_starts((along + widths / 2) // (fraction * np.sqrt((widths * heights).sum())))
-    shelves, corners = np.cumsum(is_first) - 1, np.empty_like(sizes)
-    corners[order] = np.stack(
-        [along - along[is_first][shelves], (np.cumsum(heights[is_first]) - heights[is_first])[shelves]],
-        axis=1,
-    )
-    return corners, float((corners + sizes).max())
+def _packed_square(sizes: Floats) -> tuple[Floats, float]:
+    """The (charts, 2) corners and the side of the smallest square that a range of shelf widths gives."""
+    widths = np.linspace(0.5, 1.5, 21) * np.sqrt(sizes.prod(axis=1).sum())
+    layouts = (pack_shelves(sizes, width, overhang=True) for width in widths)
+    return min(((corners, float((corners + sizes).max())) for corners in layouts), key=lambda found: found[1])

@@ -10,7 +10,8 @@ from ..scene.raster import depth_test_job
 from ..scene.scenery import Scenery
 from ..scene.view import ScreenTriangles, View
 from ..space.binning import GENERIC_ROTATION
-from ..space.segments import Triangles, intersect_segments
+from ..space.segments import intersect_segments
+from ..space.triangles import Triangles
 from ..vectors import scaled, unit
 from .coarse import coarse_visibility
 from .regions import front_wound

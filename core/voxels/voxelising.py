@@ -14,7 +14,7 @@ from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
 from ..shading.paints import surface_colours
-from ..space.segments import Triangles
+from ..space.triangles import Triangles
 from ..vectors import cross
 from .grid import Palette, Voxels, coordinates, strides_of
 from .palettes import distinct, median_cut, nearest

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, flags, indices, renumber, rows, run_starts, sum_by
 from ...graphs import components, two_colouring
+from ...space.barycentric import edge_functions
 from ...space.binning import GENERIC_ROTATION, points_in_boxes
 from ...space.nearness import coincident
 from ...vectors import dot, scaled
@@ -112,8 +113,7 @@ def _winding_numbers(mesh: Mesh, shells: Ints, enclosing: Flags) -> Ints:
         origins[:, :2], triangles[..., :2].min(axis=1), triangles[..., :2].max(axis=1)
     ):
         relative = rows(triangles, triangle) - rows(origins, ray)[:, None]
-        a, b = np.roll(relative, -1, axis=1), np.roll(relative, -2, axis=1)
-        weights = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+        weights = edge_functions(*relative.T[:2]).T
         facing = np.sign(weights.sum(axis=1))
         hit = (weights * facing[:, None] > 0).all(axis=1) & (facing * dot(weights, relative[..., 2]) > 0)
         is_other = owners[triangle] != ray_shells[ray]

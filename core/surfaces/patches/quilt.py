@@ -11,6 +11,7 @@ from ...hashing import mix
 from ...mesh.mesh import Mesh
 from ...mesh.seams import rounding_gap
 from ...space.nearness import coincident
+from ...space.packing import pack_shelves
 from ...vectors import length
 from .. import bezier
 from .layout import CELL
@@ -122,10 +123,8 @@ def patch_uvs(topology: PatchTopology, margin: float = 0.1) -> Floats:
     uvs = np.stack([squares.real, squares.imag], axis=-1)
     sizes = [np.ptp(uvs[island].reshape(-1, 2), axis=0) + margin for island in islands]
     width = max(np.sqrt(sum(size.prod() for size in sizes)), *(size[0] for size in sizes))
-    x = y = shelf = 0.0
-    for island, size in sorted(zip(islands, sizes, strict=True), key=lambda pair: -pair[1][1]):
-        if x + size[0] > 1.2 * width:
-            x, y, shelf = 0.0, y + shelf, 0.0
-        uvs[island] += (x, y) - uvs[island].min(axis=(0, 1))
-        x, shelf = x + size[0], max(shelf, size[1])
+    for island, corner in zip(
+        islands, pack_shelves(np.array(sizes), 1.2 * width, overhang=False), strict=True
+    ):
+        uvs[island] += corner - uvs[island].min(axis=(0, 1))
     return (uvs / uvs.max(axis=(0, 1))).reshape(-1, 2).astype(np.float32)

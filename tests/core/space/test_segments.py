@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from facetry.core.space.bvh import BVH
-from facetry.core.space.segments import Triangles, intersect_segments
+from facetry.core.space.segments import intersect_segments
+from facetry.core.space.triangles import Triangles
 
 
 def pairs(blocks):

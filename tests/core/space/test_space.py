@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from facetry.core.graphs import components
 from facetry.core.space import Camera
+from facetry.core.space.barycentric import barycentric_planes
 from facetry.core.space.binning import points_in_boxes
 from facetry.core.space.nearness import coincident
+from facetry.core.space.packing import pack_shelves
 
 
 @given(st.integers(0, 10**6), st.floats(0.01, 0.3))
@@ -39,3 +41,19 @@ def test_a_right_angled_view_is_twice_as_wide_as_it_is_deep():
     np.testing.assert_allclose(camera.pixels_per_unit(np.array([[0.0, 0, 0], [0, 5, 0]])), [100, 50])
     x, y, _, w = camera.projection @ camera.view @ [5, 0, 0, 1]
     np.testing.assert_allclose([x / w, y / w], [1, 0], atol=1e-12)
+
+
+def test_barycentric_planes_measure_along_two_sides_and_the_normal():
+    a, b, c = np.array([[[1.0, 1, 1]], [[3, 1, 1]], [[2, 5, 1]]])
+    point = a + 0.25 * (b - a) + 0.5 * (c - a) + (0, 0, 7)
+    np.testing.assert_allclose(barycentric_planes(a, b, c)[:, 0] @ np.append(point, 1), [0.25, 0.5, 7])
+    assert not barycentric_planes(a, b, b).any()
+
+
+@given(st.integers(0, 10**6), st.integers(1, 30), st.booleans())
+def test_packed_rectangles_do_not_overlap(seed, count, overhang):
+    sizes = np.random.default_rng(seed).integers(1, 6, (count, 2)).astype(float)
+    lows = pack_shelves(sizes, 9, overhang)
+    highs = lows + sizes
+    assert ((lows[:, None] < highs) & (highs[:, None] > lows)).all(axis=2).sum() == count
+    assert lows.min() == 0 and highs[:, 0].max() <= (14 if overhang else 9)
