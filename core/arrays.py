@@ -17,9 +17,11 @@ BLOCK = 1 << 16
 
 
 def rows(values: Array, index: Ints) -> Array:
-    """`values[index]`, several times faster when the rows are short. Planar values stay planar.
+    """`values[index]` for (n, ...) values and an index of any shape.
 
-    The indices are trusted, since checking them doubles the time.
+    It is several times faster for short rows.
+
+    Planar values stay planar. The indices are trusted, since checking them doubles the time.
     """
     if values.ndim == 2 and values.strides[0] < values.strides[1]:
         taken = values.T.take(index, axis=1, mode="wrap")
@@ -33,31 +35,35 @@ def planar(vectors: Floats) -> Floats:
 
 
 def indices(count: int) -> Ints:
+    """(count,) the numbers from 0, as int32 on every platform."""
     return np.arange(count, dtype=np.int32)
 
 
 def flags(chosen: Ints, count: int) -> Flags:
-    """`count` flags, set at the chosen indices."""
+    """(count,) booleans that are True at the chosen indices, which can have any shape."""
     marked = np.zeros(count, bool)
     marked[chosen] = True
     return marked
 
 
 def offsets(counts: Ints) -> Ints:
-    """Where runs of these lengths start when laid end to end, and then their total."""
+    """(n + 1,) the exclusive prefix sum of (n,) counts: where each run starts, and then their total."""
     starts = np.zeros(len(counts) + 1, np.int32)
     np.cumsum(counts, out=starts[1:])
     return starts
 
 
 def ragged_ranges(starts: Ints, counts: Ints) -> Ints:
-    """`range(start, start + count)` for each pair, end to end."""
+    """(total,) `range(start, start + count)` for each of (n,) starts and counts, end to end."""
     laid = offsets(counts)
     return np.repeat(starts - laid[:-1], counts) + indices(laid[-1])
 
 
 def ragged(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """As `ragged_ranges`, after the pair that each value came from. For short runs it beats `np.repeat`."""
+    """Two (total,) arrays: the range that each value belongs to, and the values of `ragged_ranges`.
+
+    For short ranges this is faster than `np.repeat`.
+    """
     stops = np.cumsum(counts, dtype=np.intp)
     total = int(stops[-1]) if len(stops) else 0
     owners = np.bincount(stops, minlength=total + 1)[:total]
@@ -74,20 +80,20 @@ def blocks(count: int, cost: int = 1) -> Iterator[slice]:
 
 
 def ragged_blocks(costs: Ints) -> Iterator[slice]:
-    """As `blocks`, for items that each have their own cost."""
+    """As `blocks`, for items with (n,) costs of their own."""
     cuts = np.flatnonzero(run_starts(np.cumsum(costs, dtype=np.int64) // (4 * BLOCK)))
     return (slice(*ends) for ends in pairwise([*cuts.tolist(), len(costs)]))
 
 
 def run_starts(keys: Array) -> Flags:
-    """True at the first of each run of equal keys."""
+    """(n,) True at the first of each run of equal keys."""
     starts = np.ones(len(keys), bool)
     starts[1:] = keys[1:] != keys[:-1]
     return starts
 
 
 def stable_argsort(keys: Ints) -> Ints:
-    """A stable `argsort`.
+    """(n,) the order that sorts integer keys, and keeps equal ones as they were.
 
     Sorting keys that carry their own index is several times faster, where that fits.
     """
@@ -100,14 +106,14 @@ def stable_argsort(keys: Ints) -> Ints:
 
 
 def groups(keys: Ints) -> Iterator[Ints]:
-    """The indices that share each key, in order of key and then of index."""
+    """For each distinct value of (n,) keys, from the lowest, the ascending indices that hold it."""
     order = stable_argsort(keys).astype(np.int32)
     cuts = np.flatnonzero(run_starts(keys[order])).tolist()
     return (order[start:stop] for start, stop in pairwise([*cuts, len(keys)]))
 
 
 def first_equal(keys: Array) -> Ints:
-    """For each key, the lowest index that holds the same key."""
+    """(n,) for each key, the lowest index that holds the same key."""
     if not len(keys):
         return indices(0)
     order = np.argsort(keys).astype(np.int32)
@@ -118,12 +124,15 @@ def first_equal(keys: Array) -> Ints:
 
 
 def pair_keys(a: Ints, b: Ints) -> Ints:
-    """One int64 for each unordered pair of indices."""
+    """(n,) one int64 for each unordered pair of indices, such as the ends of an edge."""
     return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
 
 
 def renumber(leaders: Ints) -> tuple[Ints, Ints]:
-    """Number the sets 0, 1, 2..., given each item's leader: the items' numbers, and the leaders."""
+    """Number disjoint sets from 0, given the (n,) item that leads each item's set.
+
+    Returns the (n,) number of each item's set, and the (sets,) leaders.
+    """
     heads = np.flatnonzero(leaders == indices(len(leaders))).astype(np.int32)
     numbers = np.empty(len(leaders), np.int32)
     numbers[heads] = indices(len(heads))
@@ -131,7 +140,7 @@ def renumber(leaders: Ints) -> tuple[Ints, Ints]:
 
 
 def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
-    """The sum of the rows that carry each of `count` labels."""
+    """(count, ...) a segment sum: the total of the (n, ...) values that carry each of the (n,) labels."""
     labels = labels.astype(np.intp, copy=False)
     if values.ndim == 1:
         return np.bincount(labels, values, count).astype(values.dtype, copy=False)
@@ -139,7 +148,7 @@ def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
 
 
 def max_by(labels: Ints, values: Array, count: int) -> Array:
-    """The largest of the values that carry each label, and at least zero."""
+    """(count,) the largest of the (n,) values that carry each label, and at least zero."""
     largest = np.zeros(count, values.dtype)
     np.maximum.at(largest, labels, values)
     return largest
@@ -163,5 +172,5 @@ def blend(weights: Floats, values: Floats) -> Floats:
 
 
 def concatenate_columns(parts: Iterable[Sequence[Array]]) -> list[Array]:
-    """Blocks that each have the same columns, as one of each column."""
+    """Join blocks of results, each a tuple of (rows, ...) arrays, into one array for each column."""
     return [np.concatenate(column) for column in zip(*parts, strict=True)]

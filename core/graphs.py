@@ -15,9 +15,10 @@ def roots(parents: Ints) -> Ints:
 
 
 def components(a: Ints, b: Ints, count: int) -> Ints:
-    """The lowest item that each of `count` items is connected to, through the links `a[i]`-`b[i]`.
+    """(count,) the lowest item that each is connected to, through the (links,) pairs `a` and `b`.
 
-    Each round hooks every tree onto a lower neighbour, then flattens the trees by pointer doubling.
+    Each round hooks every tree onto a lower neighbour, then flattens the trees by pointer doubling, after
+    Shiloach and Vishkin (1982).
     """
     leaders = indices(count)
     while len(a):
@@ -30,7 +31,7 @@ def components(a: Ints, b: Ints, count: int) -> Ints:
 
 
 def orbits(successors: Ints) -> Ints:
-    """A leader for each chain or cycle of successors, by pointer doubling.
+    """(n,) a leader for each item's chain or cycle, given the (n,) successor of each.
 
     A chain ends at an item whose successor is -1, and that item leads it. A cycle's lowest leads.
     """
@@ -44,7 +45,7 @@ def orbits(successors: Ints) -> Ints:
 
 
 def two_colouring(a: Ints, b: Ints, count: int) -> tuple[Ints, Flags]:
-    """As `components`, and a colour for each item that differs across every link of a spanning forest."""
+    """The (count,) leaders of `components`, and (count,) colours that alternate along a spanning forest."""
     hooks = 2 * indices(count)  # Twice the leader, plus one if the colour is not the leader's.
     differ = np.ones(len(a), np.int32)
     while len(a):
@@ -58,14 +59,20 @@ def two_colouring(a: Ints, b: Ints, count: int) -> tuple[Ints, Flags]:
 
 
 def restrict_successors(successors: Ints, chosen: Ints, count: int) -> Ints:
-    """The successors of some of `count` items, as places among those. Any other becomes -1."""
+    """Successors of any shape, renumbered as indices into the (chosen,) subset of `count` items.
+
+    A successor outside the subset becomes -1.
+    """
     places = np.full(count + 1, -1, np.int32)
     places[chosen] = indices(len(chosen))
     return rows(places, successors)
 
 
 def cycles(successors: Ints) -> tuple[Ints, Ints]:
-    """The cycles of a permutation, end to end and each from its lowest item: offsets, and items."""
+    """The cycles of an (n,) permutation, as (cycles + 1,) offsets into (n,) items.
+
+    Each cycle starts from its lowest item.
+    """
     numbers, heads = renumber(orbits(successors))
     jumps, remaining = successors.astype(np.intp), np.ones(len(successors), np.int32)
     jumps[heads], remaining[heads] = heads, 0
@@ -78,11 +85,11 @@ def cycles(successors: Ints) -> tuple[Ints, Ints]:
 
 
 def labelled_cycles(successors: Ints, labels: Ints, firsts: Ints) -> tuple[Ints, Ints, Ints]:
-    """The cycles of a permutation that never leaves a label, in order of label.
+    """The cycles of an (n,) permutation that never leaves a label, in order of the (n,) labels.
 
-    `firsts` gives one item of each label that has any. The result is each label's offset, the items,
-    and the places in them at which a label's second and later cycles begin. Nearly every label is
-    one short cycle, and walking those is many times faster than `cycles`.
+    `firsts` is (labels,) one item of each label that has any. Returns (labels + 1,) offsets, the (n,) items,
+    and the indices into those at which a label's second and later cycles begin. Nearly every label is one
+    short cycle, and walking those is many times faster than `cycles`.
     """
     sizes = np.bincount(labels, minlength=len(firsts))
     starts, order = offsets(sizes), np.empty(len(successors), np.int32)

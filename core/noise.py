@@ -13,7 +13,7 @@ _MULTIPLIERS = np.uint32(0x9E3779B1), np.uint32(0x85EBCA77)
 
 
 def white(seed: int, layer: int, *keys: Ints) -> Floats:
-    """A float32 from -1 to 1 for each combination of integer keys, which are broadcast together.
+    """White noise: a float32 from -1 to 1 for each combination of integer keys, in their broadcast shape.
 
     Each key is hashed at its own size, so a grid's rows and columns cost nothing beside the grid.
     """
@@ -36,14 +36,16 @@ class Waves:
     """
 
     vectors: Floats
-    """(waves, 3) the longest has a half period of 1."""
+    """(waves, 3) wave vectors, in radians a unit. The longest wave has a half period of 1."""
     phases: Floats
+    """(waves,) in radians."""
     amplitudes: Floats
+    """(waves,)"""
 
     @classmethod
     @cache
     def of(cls, seed: int, count: int, octaves: float, falloff: float) -> "Waves":
-        """Amplitude falls as frequency to the power of `falloff`."""
+        """`count` waves over so many octaves. Amplitude is frequency to the power of `-falloff`."""
         steps = np.arange(count)
         heights = 2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1
         azimuths = 2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1]))
@@ -57,7 +59,10 @@ class Waves:
         )
 
     def evaluate(self, points: Floats, weights: Floats, shifts: Floats | float = 0.0) -> Floats:
-        """(n, channels) the sums of the waves by (channels, waves) weights, with their phases shifted."""
+        """(n, channels) sums of the waves at (n, 3) points, by (channels, waves) weights.
+
+        `shifts` is added to the phases, in radians: one number, or (waves,).
+        """
         phases = ((self.phases + shifts) % (2 * np.pi)).astype(np.float32)[:, None]
         weights = weights.astype(np.float32)
         sums = np.empty((len(weights), len(points)), np.float32)
@@ -69,9 +74,11 @@ class Waves:
         return sums.T
 
     def values(self, points: Floats, filter_width: float = 0.0) -> Floats:
+        """(n,) the noise at (n, 3) points, with detail finer than `filter_width` faded out."""
         return self.evaluate(points, self._filtered(filter_width)[None])[:, 0]
 
     def gradients(self, points: Floats, filter_width: float = 0.0) -> Floats:
+        """(n, 3) the exact gradient of `values`."""
         return self.evaluate(points, self.vectors.T * self._filtered(filter_width), np.pi / 2)
 
     def _filtered(self, filter_width: float) -> Floats:

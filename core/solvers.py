@@ -8,7 +8,7 @@ from .arrays import Floats
 from .jobs import Job
 
 _RELATIVE_TOLERANCE = 1e-3
-"""The share of the first residual that may remain."""
+"""The fraction of the first residual that may remain."""
 _MAX_ITERATIONS = 600
 
 
@@ -18,7 +18,11 @@ def conjugate_gradients(
     tolerance: float | None = None,
     max_iterations: int = _MAX_ITERATIONS,
 ) -> Job[Floats]:
-    """Solve `apply(x) = target` for a symmetric, positive definite linear function."""
+    """Solve `apply(x) = target` by conjugate gradients (Hestenes and Stiefel 1952).
+
+    `apply` is linear, symmetric and positive definite. `x` has the shape of `target`, which can be any.
+    `tolerance` is the length of the residual at which to stop.
+    """
     solution, residual, search = np.zeros_like(target), target, target
     error = float(np.square(target).sum())
     threshold = error * _RELATIVE_TOLERANCE**2 if tolerance is None else tolerance**2

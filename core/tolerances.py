@@ -3,7 +3,7 @@
 import math
 
 SEAM_GAP = 1e-5
-"""Widest gap, as a share of a mesh's size, that still counts as a split seam. Exporters that
+"""Widest gap, as a fraction of a mesh's size, that still counts as a split seam. Exporters that
 print six digits leave gaps a tenth of this, and no artist models one on purpose."""
 
 FLOAT32_STEP = 2.0**-23
@@ -19,7 +19,7 @@ FOLDED = math.radians(2.0)
 """Two faces that open less than this about an edge lie on top of each other."""
 
 SLIVER = 1e-7
-"""A face whose area is below this share of its squared perimeter has only rounding for a normal."""
+"""A face whose area is below this fraction of its squared perimeter has only rounding for a normal."""
 
 ANGLE_EPSILON = 1e-4
 """Radians by which an angle must clear a threshold, so that the equal edges of a regular shape

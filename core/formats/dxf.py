@@ -11,6 +11,7 @@ _CLOSED, _DASHES_RUN_ON = 1, 128
 
 
 def write_dxf(path: str | Path, sheet: Sheet) -> None:
+    """Write a sheet as polylines. Visible lines, hidden lines and the caption each have a layer."""
     dash, gap = DASH * sheet.pen / 2, GAP * sheet.pen / 2
     patterns = [
         _tags(0, "LTYPE", 2, "CONTINUOUS", 70, 0, 3, "Solid", 72, 65, 73, 0, 40, 0.0),

@@ -19,6 +19,10 @@ _TILE_NAME = re.compile(r"([NS])(\d\d)[EW]\d{3}", re.IGNORECASE)
 
 
 def without_voids(path: Path, heights: Floats, voids: Flags) -> Floats:
+    """(rows, columns) float32 heights with the flagged voids filled.
+
+    A file with too few samples is refused.
+    """
     if min(heights.shape) < 2:
         raise InputError(
             f"{path} has {heights.shape[1]} by {heights.shape[0]} samples, and land needs 2 by 2"
@@ -46,12 +50,16 @@ def _is_south_first(path: Path) -> bool:
 
 
 def read_raw(path: Path, columns: int = 0) -> Floats:
-    """From 0 to 1, with the southern row first. It is little-endian, and square without `columns`."""
+    """(rows, columns) heights from 0 to 1, southern row first.
+
+    The file is square unless `columns` is given.
+    """
     samples = _square(path, "<u2", columns)[:: 1 if _is_south_first(path) else -1]
     return without_voids(path, samples / np.float32(65535), np.zeros(samples.shape, bool))
 
 
 def write_raw(path: Path, heights: Floats) -> None:
+    """Write (rows, columns) heights from 0 to 1, southern row first, as little-endian 16-bit samples."""
     write_whole(
         path,
         np.rint(heights[:: 1 if _is_south_first(path) else -1] * np.float32(65535)).astype("<u2").tobytes(),
@@ -59,7 +67,10 @@ def write_raw(path: Path, heights: Floats) -> None:
 
 
 def read_hgt(path: Path) -> Heightfield:
-    """One degree each way. The name gives the latitude, which sets the spacing from east to west."""
+    """An SRTM tile of one degree, in metres.
+
+    Its name gives the latitude, which sets the east-west spacing.
+    """
     samples = _square(path, ">i2")[::-1]
     if not (name := _TILE_NAME.search(path.name)):
         raise InputError(f"{path} does not say where it is: name it as SRTM does, such as N44W072.hgt")
@@ -72,6 +83,7 @@ def read_hgt(path: Path) -> Heightfield:
 
 
 def read_asc(path: Path) -> Heightfield:
+    """An ESRI ASCII grid, with its voids filled. Spacings that must be degrees are converted to metres."""
     lines = read_bytes(path, LARGEST_FILE).decode("utf-8-sig", errors="replace").splitlines()
     header: dict[str, float] = {}
     parts = [np.zeros(0)]

@@ -21,7 +21,7 @@ _SEPARATORS = str.maketrans(",;", "  ")
 
 
 class _ParseError(Exception):
-    """A reading failed at this number."""
+    """A parser failed at the number with this index."""
 
     def __init__(self, at: int, reason: str) -> None:
         self.at, self.reason = at, reason
@@ -126,7 +126,7 @@ def read_patches(path: str | Path) -> list[Floats]:
 
 
 def write_patches(path: str | Path, nets: Sequence[Floats]) -> None:
-    """As .bpt, with the fewest digits that give each float32 back."""
+    """Write (u, v, 3) nets as .bpt, with the fewest digits that give each float32 back."""
     lines = [str(len(nets))]
     for net in nets:
         lines.append(f"{net.shape[0] - 1} {net.shape[1] - 1}")

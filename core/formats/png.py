@@ -15,11 +15,12 @@ _FROM_ROW_ABOVE = 2
 
 
 def write_png(path: Path, pixels: Floats) -> None:
+    """Write (rows, columns) or (rows, columns, 3 or 4) values from 0 to 1, bottom row first, in 16 bits."""
     write_whole(path, png_bytes(pixels))
 
 
 def png_bytes(pixels: Floats, depth: int = 16) -> bytes:
-    """(rows, columns) greys or (rows, columns, 3 or 4) colours from 0 to 1, with the bottom row first."""
+    """A PNG of (rows, columns) greys or (rows, columns, 3 or 4) colours from 0 to 1, bottom row first."""
     rows, columns = pixels.shape[:2]
     pixels = pixels.reshape(rows, columns, -1)[::-1]
     samples = np.empty(pixels.shape, f">u{depth // 8}")

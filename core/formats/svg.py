@@ -18,11 +18,12 @@ _NAMESPACES = {
 
 
 def printable(text: str) -> str:
-    """Neither XML nor DXF can hold a control character."""
+    """The text with spaces for control characters, which neither XML nor DXF can hold."""
     return re.sub("[\0-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)
 
 
 def write_svg(path: str | Path, sheet: Sheet) -> None:
+    """Write a sheet in millimetres, with its fills beneath its lines."""
     width, height = sheet.size
     root = Element(
         "svg", _NAMESPACES, width=f"{width:g}mm", height=f"{height:g}mm", viewBox=f"0 0 {width:g} {height:g}"

@@ -116,7 +116,7 @@ class _Document:
         return node
 
     def instances(self) -> Iterator[tuple[int, Ints, Ints]]:
-        """Each model that shows, with its turn and shift.
+        """Each model that shows, with its (3, 3) rotation and (3,) translation in cells.
 
         With no scene graph, further models are later frames.
         """
@@ -164,7 +164,10 @@ def _finish(details: dict[str, str]) -> Floats:
 
 
 def read_vox(path: str | Path, limit: float = DEFAULT_LIMIT) -> tuple[Voxels, bool]:
-    """All that shows, on one grid, and whether that is the first frame of several."""
+    """All the visible models on one grid, and whether that is the first frame of several.
+
+    `limit` is in bytes.
+    """
     contents, document = read_bytes(Path(path), int(limit)), _Document()
     with about(path):
         if contents[:4] != b"VOX " or contents[8:12] != b"MAIN"[: len(contents[8:12])]:
@@ -199,6 +202,10 @@ def read_vox(path: str | Path, limit: float = DEFAULT_LIMIT) -> tuple[Voxels, bo
 
 
 def write_vox(path: str | Path, voxels: Voxels, limit: float = DEFAULT_LIMIT) -> None:
+    """Write the voxels as models of at most 256 cells a side, placed by a scene graph.
+
+    `limit` is in bytes.
+    """
     check_size(
         len(voxels) * _VOXEL_BYTES,
         limit,

@@ -8,7 +8,7 @@ from ..graphs import cycles
 
 
 def chains(edges: Ints) -> list[tuple[Ints, bool]]:
-    """The vertices along each run of these (n, 2) edges, and whether it is a loop."""
+    """For each polyline that (n, 2) edges form, its (vertices,) in order and whether it is a loop."""
     valences = np.bincount(edges.ravel())
     if (valences > 2).any():
         raise ShapeError(
@@ -20,7 +20,10 @@ def chains(edges: Ints) -> list[tuple[Ints, bool]]:
 
 
 def runs(edges: Ints) -> tuple[Ints, Ints]:
-    """Of edges that never branch: offsets, and each run's vertices. A loop ends on its first."""
+    """The polylines of (n, 2) edges that never branch, as (lines + 1,) offsets into their vertices.
+
+    A loop repeats its first vertex at the end.
+    """
     if not len(edges):
         return offsets(indices(0)), indices(0)
     # Going out along each side and on by the other at its end, a line is one cycle there and back.

@@ -6,19 +6,19 @@ from ..arrays import Ints, first_equal, flags, indices, offsets, pair_keys, renu
 
 
 def next_corners(face_offsets: Ints) -> Ints:
-    """(corners,) the corner that follows each one round its face."""
+    """(corners,) the corner that follows each one round its face, given (faces + 1,) offsets."""
     following = indices(face_offsets[-1]) + 1
     following[face_offsets[1:] - 1] = face_offsets[:-1]
     return following
 
 
 def distinct_edges(pairs: Ints) -> tuple[Ints, Ints]:
-    """Of (n, 2) vertex pairs: the number of each one's edge, and the first pair on each edge."""
+    """The (n,) edge number of each of (n, 2) vertex pairs, and the (edges,) first pair on each edge."""
     return renumber(first_equal(pair_keys(pairs[:, 0], pairs[:, 1])))
 
 
 def add_edges(known: Ints, pairs: Ints) -> tuple[Ints, Ints]:
-    """The known edges followed by the (n, 2) pairs that are new, and the edge of each pair."""
+    """The (known, 2) edges followed by those of the (n, 2) pairs that are new, and each pair's (n,) edge."""
     used = flags(pairs.ravel(), max(known.max(initial=0), pairs.max(initial=0)) + 1)
     candidates = np.flatnonzero(used.take(known[:, 0]) & used.take(known[:, 1])).astype(np.int32)
     firsts = first_equal(pair_keys(*np.concatenate([rows(known, candidates), pairs]).T))[len(candidates) :]

@@ -26,13 +26,15 @@ class Attribute:
     kind: str
     """Blender's name for the type, such as FLOAT, FLOAT2, FLOAT_COLOR, INT or BOOLEAN."""
     values: Array
+    """(elements,) or (elements, components)"""
 
     @property
     def interpolates(self) -> bool:
-        """Floats do, except rotations and matrices, whose components cannot be mixed one by one."""
+        """Whether values can be blended. Floats can, except rotations and matrices."""
         return self.values.dtype.kind == "f" and self.kind not in ("QUATERNION", "FLOAT4X4")
 
     def holding(self, values: Array) -> "Attribute":
+        """An attribute of the same domain and kind, with these (elements, ...) values."""
         return replace(self, values=values)
 
 
@@ -42,9 +44,11 @@ class Weights:
 
     names: tuple[str, ...] = ()
     vertices: Ints = field(default_factory=lambda: indices(0))
+    """(entries,)"""
     groups: Ints = field(default_factory=lambda: indices(0))
-    """Indices into `names`."""
+    """(entries,) indices into `names`."""
     values: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """(entries,) from 0 to 1."""
 
     def dense(self, name: str, vertex_count: int) -> Floats:
         """(vertices,) the weights of one group."""
@@ -58,14 +62,14 @@ class Weights:
         return weights
 
     def entries_of(self, vertices: Ints) -> tuple[Ints, Ints]:
-        """The entries of the given vertices: each one's place in `vertices`, and the entry."""
+        """For each entry of these (n,) vertices, its (found,) index among them and in the table."""
         order, starts = self._by_vertex
         first = starts.take(vertices, mode="clip")
         counts = starts.take(vertices + 1, mode="clip") - first
         return np.repeat(indices(len(vertices)), counts), order.take(ragged_ranges(first, counts))
 
     def of(self, vertices: Ints) -> "Weights":
-        """The weights of a mesh whose vertices are copies of these."""
+        """The weights of a mesh whose vertices are copies of these (n,) ones."""
         places, entries = self.entries_of(vertices)
         return Weights(self.names, places, self.groups.take(entries), self.values.take(entries))
 

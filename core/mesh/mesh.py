@@ -18,8 +18,7 @@ from .layers import NORMALS, Attribute, Domain, Weights
 class Mesh:
     """Polygons laid out as Blender's are, in float32 and int32. Nothing changes one in place.
 
-    A corner is a vertex as one face uses it. Its side is the stretch of that face's outline from
-    the corner to the next.
+    A corner is a vertex as one face uses it. Its side is the half-edge from that corner to the face's next.
     """
 
     positions: Floats
@@ -27,7 +26,7 @@ class Mesh:
     face_offsets: Ints
     """(faces + 1,) face `f` has the corners from `face_offsets[f]` up to `face_offsets[f + 1]`."""
     corner_verts: Ints
-    """(corners,)"""
+    """(corners,) the vertex of each."""
     edges: Ints
     """(edges, 2) vertices."""
     corner_edges: Ints
@@ -44,7 +43,10 @@ class Mesh:
         faces: Ints | Sequence[Sequence[int]],
         loose_edges: ArrayLike = (),
     ) -> "Mesh":
-        """A mesh from (vertices, 3) positions and each face's vertices, anticlockwise from outside."""
+        """A mesh from (vertices, 3) positions and each face's vertices, anticlockwise from outside.
+
+        `faces` is a (faces, sides) array, or lists of any lengths. `loose_edges` is (n, 2) vertices.
+        """
         points = np.array(positions, np.float32)
         if points.size and points.shape[1:] != (3,):
             raise InputError(f"Positions must have the shape (vertices, 3), not {points.shape}")
@@ -68,7 +70,7 @@ class Mesh:
         return mesh
 
     def repeated_corners(self, labels: Ints) -> Ints:
-        """The corners whose label an earlier corner of the same face has too."""
+        """(n,) the corners whose label, among (corners,), an earlier corner of their face has too."""
         if size := self.uniform_size:
             repeats = np.zeros(len(labels), bool)
             for earlier, later in combinations(range(size), 2):
@@ -78,6 +80,7 @@ class Mesh:
         return np.flatnonzero(firsts != indices(len(firsts)))
 
     def count(self, domain: Domain) -> int:
+        """The number of elements in the domain POINT, EDGE, FACE or CORNER."""
         return {
             "POINT": len(self.positions),
             "EDGE": len(self.edges),
@@ -90,6 +93,7 @@ class Mesh:
 
     @property
     def nbytes(self) -> int:
+        """The memory that its arrays take, layers included."""
         arrays = [self.positions, self.face_offsets, self.corner_verts, self.edges, self.corner_edges]
         arrays += [layer.values for layer in self.attributes.values()]
         arrays += [self.weights.vertices, self.weights.groups, self.weights.values, *self.shape_keys.values()]
@@ -103,26 +107,26 @@ class Mesh:
         return changed
 
     def flagged(self, name: str, domain: Domain) -> Flags:
-        """A boolean attribute, which is all False where the mesh lacks it."""
+        """(elements,) a boolean attribute's values, which are all False if the mesh lacks it."""
         layer = self.attributes.get(name)
         return np.zeros(self.count(domain), bool) if layer is None else layer.values
 
     def elements_at(self, corners: Ints, domain: Domain) -> Ints:
-        """The vertex, edge, face or corner that each of these corners belongs to."""
+        """The vertex, edge, face or corner of each of these corners, which can have any shape."""
         if domain == "CORNER":
             return corners
         name = {"POINT": "corner_verts", "EDGE": "corner_edges", "FACE": "corner_faces"}[domain]
         return getattr(self, name).take(corners)
 
     def custom_normals(self) -> Floats | None:
-        """(corners, 3), whichever domain they are stored on."""
+        """(corners, 3) the custom normals, whichever domain they are stored on, or None if there are none."""
         layer = self.attributes.get(NORMALS)
         if layer is None:
             return None
         return rows(layer.values, self.elements_at(indices(self.count("CORNER")), layer.domain))
 
     def over_faces(self, combine: np.ufunc, values: Array) -> Array:
-        """(faces, ...) the values on each face's corners, combined by `np.add`, `np.maximum` or the like."""
+        """(faces, ...) each face's (corners, ...) values, combined by `np.add`, `np.maximum` or the like."""
         if size := self.uniform_size:
             return reduce(combine, (values[corner::size] for corner in range(size)))
         return combine.reduceat(values, self.face_offsets[:-1])
@@ -145,13 +149,17 @@ class Mesh:
         return Mesh(self.positions, face_offsets - corners.start, verts, self.edges, edges)
 
     def faces_at(self, faces: Ints) -> tuple["Mesh", Ints]:
-        """As `face_range`, for any faces, and the corners that they had."""
+        """As `face_range`, for any (n,) faces.
+
+        Also gives the (corners,) old number of each of their corners.
+        """
         sizes = self.face_sizes.take(faces)
         corners = ragged_ranges(self.face_offsets.take(faces), sizes)
         verts, edges = self.corner_verts.take(corners), self.corner_edges.take(corners)
         return Mesh(self.positions, offsets(sizes), verts, self.edges, edges), corners
 
     def check_finite(self) -> None:
+        """Raise `InputError` if a position or a shape key has a NaN or infinite coordinate."""
         shapes = {f" of shape key '{name}'": key for name, key in self.shape_keys.items()}
         for where, points in {"": self.positions, **shapes}.items():
             if not np.isfinite(points).all():
@@ -162,6 +170,7 @@ class Mesh:
 
     @cached_property
     def face_sizes(self) -> Ints:
+        """(faces,) the number of corners of each."""
         return np.diff(self.face_offsets)
 
     @cached_property
@@ -171,14 +180,17 @@ class Mesh:
 
     @cached_property
     def corner_faces(self) -> Ints:
+        """(corners,) the face of each."""
         return np.repeat(indices(self.count("FACE")), self.face_sizes)
 
     @cached_property
     def next_corners(self) -> Ints:
+        """(corners,) the one that follows each round its face."""
         return next_corners(self.face_offsets)
 
     @cached_property
     def previous_corners(self) -> Ints:
+        """(corners,) the one that precedes each round its face."""
         previous = indices(self.count("CORNER")) - 1
         previous[self.face_offsets[:-1]] = self.face_offsets[1:] - 1
         return previous
@@ -195,6 +207,7 @@ class Mesh:
 
     @cached_property
     def edge_face_counts(self) -> Ints:
+        """(edges,) the faces on each: 0 if it is loose, 1 on a border, and over 2 if it is non-manifold."""
         return np.bincount(self.corner_edges, minlength=len(self.edges))
 
     @cached_property

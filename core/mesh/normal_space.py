@@ -23,7 +23,7 @@ _ALIGNED = 1 - 1e-4
 
 
 def encode_normals(mesh: Mesh) -> Job[Attribute]:
-    """The mesh's custom normals as int16 angles. They may part only at sharp edges."""
+    """The custom normals as (corners, 2) int16 angles. They may differ only across sharp edges."""
     fans, closing = _fans(mesh)
     yield 0.4
     directions, weighted_normals = np.empty((2, 3, mesh.count("CORNER")), np.float32).transpose(0, 2, 1)
@@ -65,7 +65,7 @@ def encode_normals(mesh: Mesh) -> Job[Attribute]:
 
 
 def _fans(whole: Mesh) -> tuple[SmoothFans, tuple[Ints, Ints]]:
-    """Blender's fans. An open one has an extra edge: a sharp side, and the corner at which it ends."""
+    """Blender's smooth fans, and each open one's extra edge: a sharp side, and the corner at its end."""
     mesh = replace(whole)  # A copy, whose cached topology is freed on return.
     opposite = mesh.opposite_corners
     smooth = (opposite >= 0) & (mesh.corner_verts.take(opposite) != mesh.corner_verts)

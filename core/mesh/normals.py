@@ -21,9 +21,11 @@ class MeshGeometry:
 
     mesh: Mesh
     positions: Floats
+    """(vertices, 3) the mesh's own, or those of a shape key or another space."""
 
     @cached_property
     def corner_points(self) -> Floats:
+        """(corners, 3) the position of each corner."""
         return planar(rows(self.positions, self.mesh.corner_verts))
 
     @cached_property
@@ -33,15 +35,17 @@ class MeshGeometry:
 
     @cached_property
     def side_lengths(self) -> Floats:
+        """(corners,)"""
         return length(self.sides)
 
     @cached_property
     def directions(self) -> Floats:
+        """(corners, 3) the sides at unit length, or zero for one that has none."""
         return scaled(self.sides, reciprocal(self.side_lengths))
 
     @cached_property
     def corner_angles(self) -> Floats:
-        """(corners,) the angle between the two sides that meet at each corner."""
+        """(corners,) the angle between the two sides that meet at each corner, in radians."""
         return np.pi - angle(self.directions, self.mesh.shifted(self.directions, -1))
 
     @cached_property
@@ -58,6 +62,7 @@ class MeshGeometry:
 
     @cached_property
     def areas(self) -> Floats:
+        """(faces,) in square units."""
         # Squaring an area can leave the range of float32.
         return length(self.area_vectors.astype(np.float64)).astype(self.positions.dtype)
 
@@ -69,7 +74,7 @@ class MeshGeometry:
 
     @cached_property
     def face_normals(self) -> Floats:
-        """(faces, 3) of unit length, or zero where the face is not solid."""
+        """(faces, 3) of unit length, or zero where the face has no area."""
         return scaled(self.area_vectors, self.has_area * reciprocal(self.areas))
 
     @cached_property
@@ -89,7 +94,10 @@ class SmoothFans:
 
     @classmethod
     def across(cls, mesh: Mesh, opposite: Ints, smooth: Flags) -> "SmoothFans":
-        """The fans formed by crossing each smooth side to its mate, which must run against it."""
+        """The fans formed by crossing each smooth side to its opposite corner, which must run against it.
+
+        `opposite` and `smooth` are both (corners,).
+        """
         around = np.where(smooth, rows(mesh.next_corners, opposite), -1)
 
         # Nearly every vertex has one small closed fan, and a short walk from its first corner proves it.
@@ -115,28 +123,28 @@ class SmoothFans:
         return len(self.leaders)
 
     def total(self, values: Floats) -> Floats:
-        """The sum over each fan of a value on its corners."""
+        """(fans, ...) the sum of (corners, ...) values over each fan."""
         return sum_by(self.labels, values, len(self))
 
     def normals(self, shape: MeshGeometry, weights: Floats | float = 1.0) -> Floats:
-        """(fans, 3) the faces' normals averaged by corner angle, as in Blender, and by `weights`."""
+        """(fans, 3) the face normals averaged by corner angle, and by any (corners,) weights."""
         return unit(self.total(scaled(shape.flat_normals, shape.corner_angles * weights)))
 
 
 def split_normal_sides(mesh: Mesh, opposite: Ints, normals: Floats) -> Flags:
-    """(corners,) whether the faces on either side disagree about the normal at either end."""
+    """(corners,) whether the two faces at each side have different (corners, 3) normals at either end."""
     differs = length(normals - rows(normals, rows(mesh.next_corners, opposite))) > SAME_NORMAL
     return (opposite >= 0) & (differs | differs.take(opposite))
 
 
 def with_partings_marked(mesh: Mesh) -> Mesh:
-    """The mesh with a sharp edge wherever its custom normals part, which Blender needs to store them."""
+    """The mesh with a sharp edge wherever its custom normals are split, which Blender needs to store them."""
     normals = mesh.custom_normals()
     if normals is None:
         return mesh
-    parted = flags(
+    is_split = flags(
         mesh.corner_edges[split_normal_sides(mesh, mesh.opposite_corners, normals)], len(mesh.edges)
     )
     return mesh.with_attributes(
-        {SHARP_EDGE: Attribute("EDGE", "BOOLEAN", parted | mesh.flagged(SHARP_EDGE, "EDGE"))}
+        {SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_split | mesh.flagged(SHARP_EDGE, "EDGE"))}
     )

@@ -1,4 +1,4 @@
-"""How one face is cut, given the number of segments on each of its sides."""
+"""Tessellation patterns: how one face is cut, given the number of segments on each of its sides."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,18 +16,22 @@ points the very same UV, in whatever order their sums are taken."""
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """A cut-up face. Its points and edges are numbered round the outline first, then inside."""
+    """A tessellated face. Its points and edges are numbered round the outline first, then inside."""
 
     rates: tuple[int, ...]
+    """The number of segments on each side."""
     weights: Floats
     """(points, sides) each point as a mix of the face's corners: barycentric, or bilinear."""
     outline_sides: Ints
-    """(outline,) the side on which each point of the outline lies..."""
+    """(outline,) the side on which each point of the outline lies."""
     outline_steps: Ints
-    """...and how many segments along it. Step 0 is the corner."""
+    """(outline,) how many segments along its side each lies. Step 0 is the corner."""
     face_offsets: Ints
+    """(cells + 1,) where each cell's corners start."""
     corner_points: Ints
+    """(corners,) the point at each corner of a cell."""
     corner_edges: Ints
+    """(corners,) the edge that leaves each."""
     inner_edges: Ints
     """(inner edges, 2) points."""
     grid: tuple[int, int]
@@ -35,18 +39,21 @@ class Pattern:
     pole_weights: Floats
     """(n, sides) one more sample for each cell on a collapsed side, so that each has its own UV there."""
     corner_samples: Ints
-    """As `corner_points`, but with those samples, which are numbered after the points."""
+    """(corners,) as `corner_points`, but with those samples, which are numbered after the points."""
 
     @property
     def inner_weights(self) -> Floats:
+        """(inner points, sides) the rows of `weights` that are not on the outline."""
         return self.weights[len(self.outline_sides) :]
 
     @property
     def sample_weights(self) -> Floats:
+        """(samples, sides) `weights`, followed by `pole_weights`."""
         return np.concatenate([self.weights, self.pole_weights]) if len(self.pole_weights) else self.weights
 
 
 def rounded(weights: Floats) -> Floats:
+    """Weights of any shape, rounded so that their products with float32 values are exact in float64."""
     return np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
 
 

@@ -20,20 +20,24 @@ _WEIGHT_STEPS = 9_600
 
 @dataclass(frozen=True, eq=False)
 class Seams:
-    """Border sides that coincide with another side. All are corners, which welding leaves alone."""
+    """Border sides that coincide with another side.
+
+    Each is given by its corner, whose number survives welding.
+    """
 
     sides: Ints
+    """(n,)"""
     partners: Ints
-    """The side that each lies on."""
+    """(n,) the side that each lies on."""
     opposed: Flags
-    """Whether the two run in opposite directions, as they do in a consistently wound surface."""
+    """(n,) whether the two run in opposite directions, as they do in a consistently wound surface."""
     joined: Flags
-    """Whether the two are halves of one edge, rather than parts that only touch."""
+    """(n,) whether the two are halves of one edge, rather than parts that only touch."""
     tolerance: float
-    """The widest gap that was bridged."""
+    """The widest gap that was bridged, in the mesh's units."""
 
     def opposite_corners(self, mesh: Mesh) -> Ints:
-        """`mesh.mates` as it would be with every seam closed, less the mates that are wound wrongly."""
+        """(corners,) the opposite corners with every seam closed, or -1 where the winding disagrees."""
         opposite = np.where(
             mesh.corner_verts.take(mesh.opposite_corners) != mesh.corner_verts, mesh.opposite_corners, -1
         )
@@ -53,7 +57,10 @@ def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
 
 
 def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bool = False) -> Seams:
-    """`on_inner_edges` also finds the borders that stand on an edge between two faces, as fins do."""
+    """The borders that lie on each other, within a distance that by default allows only for rounding.
+
+    `on_inner_edges` also finds the borders that stand on an edge between two faces, as fins do.
+    """
     counts = mesh.edge_face_counts
     borders = np.flatnonzero(rows(counts == 1, mesh.corner_edges)).astype(np.int32)
     if not len(borders):
@@ -67,7 +74,7 @@ def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bo
     )
     position_ids[compared] = rows(compared, coincident(rows(mesh.positions, compared), tolerance))
 
-    # One side stands for each edge between shared places. Inner edges come first, to lead bundles.
+    # One side stands for each edge between shared positions. Inner edges come first, to lead bundles.
     shared = rows(np.bincount(position_ids) > 1, position_ids)
     inner = np.flatnonzero((counts > 1) & np.logical_or(*rows(shared, mesh.edges).T))
     sides = np.concatenate([rows(mesh.edge_corners[0], inner), borders]) if len(inner) else borders
@@ -91,7 +98,10 @@ def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bo
 
 
 def seam_gap(mesh: Mesh) -> float:
-    """The default reach. It is held well below the borders' own edges, for a small part beside a huge one."""
+    """The default tolerance for seams.
+
+    It stays well below the length of border edges, to spare small parts.
+    """
     ends = rows(mesh.positions, mesh.edges[mesh.edge_face_counts == 1].T)
     lengths = length(ends[1] - ends[0])
     lengths = lengths[lengths > 0]
@@ -101,7 +111,7 @@ def seam_gap(mesh: Mesh) -> float:
 
 
 def rounding_gap(points: Floats) -> float:
-    """How far apart rounding can leave two copies of one of these points."""
+    """How far apart rounding can leave two copies of one of these (n, 3) points."""
     return max(SEAM_GAP * extent(points), 2 * FLOAT32_STEP * float(np.abs(points).max(initial=0)))
 
 
@@ -138,7 +148,7 @@ def _folded(mesh: Mesh, a: Ints, b: Ints) -> Flags:
 
 
 def close_seams(mesh: Mesh, seams: Seams) -> Mesh:
-    """Fuse the vertices at the ends of joined sides."""
+    """Merge the vertices at the ends of joined sides."""
     sides, partners, opposed = (x[seams.joined] for x in (seams.sides, seams.partners, seams.opposed))
     if not len(sides):
         return mesh
@@ -148,7 +158,10 @@ def close_seams(mesh: Mesh, seams: Seams) -> Mesh:
 
 
 def merge_vertices(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Mesh:
-    """Make one vertex of each `a` and `b`, wherever that loses nothing. Corners keep their numbers."""
+    """Merge each of the (n,) vertices `a` with its `b`, wherever that loses nothing.
+
+    Corners keep their numbers.
+    """
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
     for name, layer in mesh.attributes.items():  # Colours that differ can be kept, on the corners.
@@ -163,7 +176,7 @@ def merge_vertices(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Mesh:
     is_same = _same_data(mesh, a, b, tolerance)
     leaders = components(a[is_same], b[is_same], len(mesh.positions))
 
-    # Fusing two vertices of one face or edge would collapse it.
+    # Merging two vertices of one face or edge would collapse it.
     at_corners, at_ends = leaders.take(mesh.corner_verts), leaders.take(mesh.edges)
     pinched = flags(at_corners[mesh.repeated_corners(at_corners)], len(leaders))
     pinched[at_ends[at_ends[:, 0] == at_ends[:, 1], 0]] = True

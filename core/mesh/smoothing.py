@@ -17,7 +17,7 @@ from .seams import find_seams
 def fans_by_angle(
     shape: MeshGeometry, angle: float, across_seams: bool, keep_sharp: bool = False
 ) -> SmoothFans:
-    """The corners round each vertex that no edge bending more than this parts."""
+    """The smooth fans that result from splitting at each edge that bends more than `angle` radians."""
     mesh = shape.mesh
     opposite = (
         find_seams(mesh).opposite_corners(mesh)
@@ -38,7 +38,7 @@ def fans_by_angle(
 
 
 def shading_normals(shape: MeshGeometry, angle: float | None = None) -> Floats:
-    """(corners, 3) as Blender would shade them, given the angle of any Smooth by Angle modifier."""
+    """(corners, 3) as Blender shades them. `angle` is that of any Smooth by Angle modifier, in radians."""
     mesh = shape.mesh
     if (custom := mesh.custom_normals()) is not None:
         return custom
@@ -70,13 +70,13 @@ def average_normals(mesh: Mesh, settings: NormalSettings | None = None) -> Mesh:
         fans.labels,
     )
     labels, after = fans.labels, mesh.next_corners.take(mesh.opposite_corners)
-    parted = flags(
+    is_split = flags(
         mesh.corner_edges[(mesh.opposite_corners >= 0) & (labels != labels.take(after))], len(mesh.edges)
     )
     return mesh.with_attributes(
         {
             NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals),
-            SHARP_EDGE: Attribute("EDGE", "BOOLEAN", parted),
+            SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_split),
             SHARP_FACE: None,
         }
     )

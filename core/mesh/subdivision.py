@@ -27,6 +27,7 @@ class EdgeBatch:
     """Edges of one rate, and the ranges of new vertices and edges that they fill."""
 
     edges: Ints
+    """(n,) edges of the parent."""
     rate: int
     new_vertices: slice
     new_edges: slice
@@ -43,8 +44,9 @@ class FaceBatch:
     """Faces of one pattern, and the ranges of new elements that they fill."""
 
     faces: Ints
+    """(faces,) faces of the parent."""
     corners: Ints
-    """(faces, sides)"""
+    """(faces, sides) their corners."""
     pattern: Pattern
     new_vertices: slice
     new_edges: slice
@@ -53,7 +55,10 @@ class FaceBatch:
 
 
 def subdivide(mesh: Mesh, segments: ArrayLike, limit: float = DEFAULT_LIMIT) -> Mesh:
-    """Cut each edge into its number of segments without curving anything, carrying every layer."""
+    """Cut each edge into its number of segments without curving anything, carrying every layer.
+
+    `segments` is one number or (edges,). `limit` is the largest result allowed, in bytes.
+    """
     rates = np.broadcast_to(np.asarray(segments, np.int32), len(mesh.edges))
     check_subdivision(mesh, rates, limit, "ask for fewer segments")
     subdivision = Subdivision(mesh, rates)
@@ -63,13 +68,13 @@ def subdivide(mesh: Mesh, segments: ArrayLike, limit: float = DEFAULT_LIMIT) -> 
 
 
 def cell_counts(face_sizes: Ints, across: Ints | int, along: Ints | int) -> Ints:
-    """How many faces each face becomes, at most, under a grid. N-gons are triangulated first."""
+    """(faces,) the most cells that each face becomes under a grid. N-gons are triangulated first."""
     cells = np.asarray(across, np.int64) * along
     return np.where((face_sizes == 4) | (cells == 1), 1, face_sizes - 2) * cells
 
 
 def check_subdivision(mesh: Mesh, rates: Ints, limit: float, remedy: str) -> None:
-    """Refuse rates whose result, with its layers and normals, would be over `limit` bytes."""
+    """Refuse (edges,) rates whose result, with its layers and normals, would be over `limit` bytes."""
     if not mesh.count("FACE"):
         return
     quads, sides = mesh.face_sizes == 4, _side_rates(mesh, rates)
@@ -94,7 +99,7 @@ def _side_rates(mesh: Mesh, rates: Ints) -> list[Ints]:
 
 
 class Subdivision:
-    """The layout of a subdivided mesh, and the means to fill it with values."""
+    """The layout of a mesh cut at (edges,) rates, and the means to fill it with values."""
 
     def __init__(self, parent: Mesh, rates: Ints) -> None:
         if (rates < (parent.edges[:, 0] != parent.edges[:, 1])).any() or (rates >> 15).any():
@@ -144,7 +149,7 @@ class Subdivision:
                 )
 
     def build(self, place: Callable[[Floats], Floats]) -> Job[Mesh]:
-        """The new mesh. `place` turns the parent's positions, or a shape key's, into new ones."""
+        """The new mesh. `place` turns (vertices, 3) positions, or a shape key, into (new vertices, 3)."""
         parent = self.parent
         steps = 2 + len(parent.attributes) + len(parent.shape_keys)
         topology = yield from self._topology(1 / steps)
@@ -161,12 +166,16 @@ class Subdivision:
         return merge_edges(mesh) if _shares_a_wedge(parent) else mesh
 
     def flat(self, points: Floats) -> Floats:
+        """(new vertices, 3) the parent's (vertices, 3) points, interpolated linearly."""
         return self.interpolate(Attribute("POINT", "FLOAT_VECTOR", points))
 
     def at_vertices(
         self, old: Array, along: Callable[[EdgeBatch], Array], inside: Callable[[FaceBatch], Array]
     ) -> Array:
-        """A value for each new vertex, from functions that give (edges or faces, points, ...)."""
+        """(new vertices, ...) the old values, and then new ones.
+
+        The functions give (edges or faces, points, ...) for a batch.
+        """
         new = np.empty((self.counts["POINT"], *old.shape[1:]), old.dtype)
         new[: len(old)] = old
         for edges in self.edge_batches:
@@ -178,7 +187,7 @@ class Subdivision:
         return new
 
     def at_corners(self, like: Array, at_points: Callable[[FaceBatch], Array]) -> Array:
-        """A value for each new corner, from a function that gives (faces, pattern's samples, ...)."""
+        """(new corners, ...) values like `like`, from a function that gives (faces, samples, ...)."""
         new = np.empty((self.counts["CORNER"], *like.shape[1:]), like.dtype)
         for faces in self.face_batches:
             values = at_points(faces).astype(like.dtype, copy=False)
@@ -186,7 +195,10 @@ class Subdivision:
         return new
 
     def interpolate(self, layer: Attribute) -> Array:
-        """An attribute's values on the new mesh. Floats mix; the rest take the nearest."""
+        """(new elements, ...) an attribute's values.
+
+        Floats are interpolated, and the rest take the nearest.
+        """
         parent, old = self.parent, layer.values
 
         def mixed(weights: Floats, sources: Ints) -> Array:

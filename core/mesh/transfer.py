@@ -13,28 +13,33 @@ from .mesh import Mesh
 
 @dataclass(frozen=True, eq=False)
 class Stencils:
-    """New elements, each a weighted sum of old ones. A source of -1 stands for zero."""
+    """A sparse matrix: each new element is a weighted sum of old ones. A source of -1 stands for zero."""
 
     offsets: Ints
     """(new + 1,) each new element's range of sources. None is empty, and the nearest source is first."""
     sources: Ints
+    """(terms,) old elements."""
     weights: Floats
+    """(terms,)"""
 
     @classmethod
     def means(cls, counts: Ints, sources: Ints) -> "Stencils":
+        """Stencils that average their sources, given (new,) counts and the (terms,) sources end to end."""
         return cls(offsets(counts), sources, np.repeat(np.float32(1) / counts.astype(np.float32), counts))
 
     @property
     def nearest(self) -> Ints:
+        """(new,) the nearest source of each."""
         return rows(self.sources, self.offsets[:-1])
 
     def at(self, chosen: Ints) -> "Stencils":
-        """The mixes of these new elements only."""
+        """The stencils of these (n,) new elements only."""
         counts = np.diff(self.offsets).take(chosen)
         parts = ragged_ranges(self.offsets.take(chosen), counts)
         return Stencils(offsets(counts), self.sources.take(parts), self.weights.take(parts))
 
     def interpolate(self, values: Floats) -> Floats:
+        """(new, ...) the weighted sums of (old, ...) float values."""
         mixed = np.empty((len(self.offsets) - 1, *values.shape[1:]), values.dtype)
         padded = np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])
         for block in blocks(len(mixed), 4):
@@ -49,6 +54,7 @@ class Stencils:
         return mixed
 
     def interpolate_groups(self, old: Weights) -> Weights:
+        """The vertex groups of the new vertices, as weighted sums of the old."""
         if not len(old.values):
             return old
         places, entries = old.entries_of(self.sources)
@@ -59,7 +65,10 @@ class Stencils:
 
 
 def transferred(layer: Attribute, source: Ints | Stencils) -> Attribute:
-    """Floats mix, and the rest take the nearest."""
+    """An attribute on new elements, from (new,) sources or stencils.
+
+    Only floats blend: the rest take the nearest.
+    """
     if not isinstance(source, Stencils):
         return layer.holding(copies(layer.values, source))
     return (
@@ -72,8 +81,8 @@ def transferred(layer: Attribute, source: Ints | Stencils) -> Attribute:
 def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Stencils]) -> Mesh:
     """`child` with the layers of `parent`.
 
-    `sources` gives each element's source in the parent, for the domains that have changed.
-    A source of -1 marks an element that is new, and its values are zero.
+    `sources` gives stencils or the (new,) source of each element in the parent, for the domains that have
+    changed. A source of -1 marks an element that is new, and its values are zero.
     """
     attributes = {
         name: transferred(layer, sources[layer.domain]) if layer.domain in sources else layer
@@ -93,7 +102,10 @@ def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Stencils]) 
 
 
 def without(mesh: Mesh, faces: Flags, loose: bool = False) -> Mesh:
-    """The mesh less these faces and what only they used, and on request less all loose geometry."""
+    """The mesh less the faces that (faces,) flags mark, and what only they used.
+
+    `loose` drops loose parts too.
+    """
     kept_faces = np.flatnonzero(~faces)
     part, corners = mesh.faces_at(kept_faces)
     edges = flags(part.corner_edges, len(mesh.edges))
@@ -115,7 +127,7 @@ def without(mesh: Mesh, faces: Flags, loose: bool = False) -> Mesh:
 
 
 def copies(values: Array, sources: Ints) -> Array:
-    """The rows at `sources`, and zeros where that is -1."""
+    """(n, ...) the rows at (n,) sources, and zeros where a source is -1."""
     if sources.min(initial=0) >= 0:
         return rows(np.ascontiguousarray(values), sources)
     return rows(np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)]), sources)

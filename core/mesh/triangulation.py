@@ -1,4 +1,4 @@
-"""Cutting polygons into triangles by clipping ears, from all of them at once."""
+"""Triangulating polygons by ear clipping (Meisters 1975), all of them at once."""
 
 from dataclasses import replace
 
@@ -32,7 +32,7 @@ def triangulate(mesh: Mesh) -> Mesh:
 
 
 def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
-    """The mesh with the chosen faces cut up, and the old corner that each new one came from.
+    """The mesh with the faces that (faces,) flags mark cut up, and the (corners,) source of each new corner.
 
     Vertices and edges keep their numbers, and the diagonals follow them.
     """
@@ -57,9 +57,10 @@ def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
 
 
 def drawn_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
-    """(triangles, 3) corners.
+    """(triangles, 3) the corners of the triangles that Blender draws.
 
-    A quad is cut from its first corner, as Blender cuts it, unless that would fold it.
+    A quad is cut from its first corner, unless that would fold it. (quads,) `flips` can choose the other
+    diagonal instead. The triangles are not in order of face.
     """
     if mesh.uniform_size == 3:
         return indices(mesh.count("CORNER")).reshape(-1, 3)
@@ -75,10 +76,10 @@ def drawn_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
 
 
 def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
-    """(triangles, 3) corners that cover the chosen faces.
+    """(triangles, 3) corners that cover the faces that (faces,) flags mark.
 
-    Each round clips every ear that is better shaped than both its neighbours, so a convex polygon
-    takes a logarithmic number of rounds and ends in no fan of slivers.
+    Each round clips every ear that is better shaped than both its neighbours, so a convex polygon takes a
+    logarithmic number of rounds and ends in no fan of slivers.
     """
     mesh, old_corners = mesh.faces_at(np.flatnonzero(chosen))
     points, corners = to_face_planes(mesh), indices(len(old_corners))
@@ -94,7 +95,7 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
         tie_breaks = (mix(mesh.corner_verts.take(corners)) >> np.uint64(16)).astype(np.int64)
         ranks = (quality * 1024).astype(np.int64) << 48 | tie_breaks
         clipped = (quality > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
-        clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even a knot loses a corner.
+        clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even with no ear.
 
         ears = np.flatnonzero(clipped)
         triangles.append(corners[np.stack([before[ears], ears, after[ears]], axis=1)])
@@ -118,7 +119,7 @@ def _cross_2d(a: Floats, b: Floats) -> Floats:
 
 
 def _ear_quality(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Floats:
-    """How good an ear each corner is: from 1 for a sliver to 2 for a regular one, or 0 for none."""
+    """(corners,) how good an ear each is: from 1 for a sliver to 2 for a regular one, or 0 for none."""
     a, b, c = rows(points, before), points, rows(points, after)
     convex = _cross_2d(unit(b - a), unit(c - b)) > _STRAIGHT
     squares = dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c)

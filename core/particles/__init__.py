@@ -1,4 +1,4 @@
-"""Particles: emitters, forces and collisions, baked to play in any order, and strands grown from paths."""
+"""Particle systems (Reeves 1983): emitters, forces and collisions, baked or drawn as strands."""
 
 from ..settings.particles import ParticleSettings, StrandSettings
 from .bake import Bake, Moment

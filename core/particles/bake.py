@@ -16,11 +16,15 @@ PARTICLE_BYTES = 32
 
 
 def row_count(settings: ParticleSettings) -> int:
+    """The number of frames that a bake stores."""
     return math.floor((settings.last_frame - settings.frame_start) / settings.store_every) + 1
 
 
 def max_samples(settings: ParticleSettings) -> int:
-    """A particle has one at birth, one at death, and one at each stored frame between."""
+    """The most samples that a bake can have.
+
+    A particle has one at birth, at death and at each stored frame.
+    """
     frames = settings.last_frame - settings.frame_start + settings.store_every
     emitted = settings.count
     if settings.freeze:
@@ -35,33 +39,46 @@ def max_samples(settings: ParticleSettings) -> int:
 
 
 def most_bytes(settings: ParticleSettings) -> int:
+    """The most memory that a bake can take."""
     return max_samples(settings) * SAMPLE_BYTES + settings.count * (1 + settings.brood) * PARTICLE_BYTES
 
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """The particles that are alive at one time, a row for each. Ages and lifetimes are in frames."""
+    """The particles that are alive at one time, a row for each."""
 
     id: Ints
+    """(n,) a number that a particle keeps for life."""
     position: Floats
+    """(n, 3) in scene units."""
     velocity: Floats
+    """(n, 3) in scene units a second."""
     age: Floats
+    """(n,) in frames."""
     lifetime: Floats
+    """(n,) in frames."""
     size: Floats
+    """(n,) in scene units."""
     colour: Floats
+    """(n, 4) linear RGBA."""
     brightness: Floats
+    """(n,)"""
 
 
 @dataclass(frozen=True, eq=False)
 class Particles:
-    """What does not change over a life, by id. Times count from Frame Start."""
+    """What does not change over a life, by id. Times are in frames, and count from Frame Start."""
 
     birth: Floats
+    """(particles,)"""
     death: Floats
-    """Before the lifetime is over, for one that is killed."""
+    """(particles,) which is before the lifetime is over for one that is killed."""
     lifetime: Floats
+    """(particles,)"""
     size: Floats
+    """(particles,) in scene units."""
     brightness: Floats
+    """(particles,)"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,26 +93,31 @@ class Bake:
     frame_rate: float
     particles: Particles
     position: Floats
+    """(samples, 3) in scene units."""
     velocity: Floats
+    """(samples, 3) in scene units a second."""
     id: Ints
+    """(samples,) the particle of each."""
     successor: Ints
+    """(samples,) the same particle's next sample."""
     jolted: Flags
-    """Whether it meets a collider on the way, so that a curve through the two could dip into that."""
+    """(samples,) whether it collides before its successor, so that no curve may join the two."""
 
     @property
     def rows(self) -> int:
+        """The number of stored frames, which is also the index of the first real sample."""
         return int(self.successor[0])
 
     @property
     def speed_range(self) -> tuple[float, float]:
-        """What colouring by speed spans. The few extremes, at stagnation points, are left out."""
+        """The speeds that colouring by speed spans, in units a second. The few extremes are left out."""
         speeds = length(self.velocity[self.rows :: max(1, len(self.id) // 50_000)])
         middle = float(np.median(speeds))
         half_range = max(float(np.quantile(np.abs(speeds - middle), 0.95)), 0.01 * middle, 1e-12)
         return middle - half_range, middle + half_range
 
     def at(self, frame: float) -> Moment:
-        """Between samples a particle follows a Hermite curve, which is exact in free flight."""
+        """The particles at any frame, whole or not. Between samples each follows a cubic Hermite curve."""
         settings, time = self.settings, np.float32(frame - self.settings.frame_start)
         row = math.floor(time / settings.store_every)
         samples = self.successor[row] + indices(self.id[row]) if 0 <= row < self.rows else indices(0)
@@ -144,6 +166,7 @@ class Recorder:
         self._dead: list[Pool] = []
 
     def born(self, pool: Pool) -> None:
+        """Append a sample for each particle of the pool."""
         span = slice(self.used, self.used + len(pool))
         for axis in range(3):
             self.position[span, axis] = pool.position[:, axis]
@@ -151,10 +174,11 @@ class Recorder:
         self.id[span], pool.sample, self.used = pool.ids, self.used + indices(len(pool)), span.stop
 
     def died(self, pool: Pool) -> None:
+        """Keep these particles until `end_row` writes their last samples."""
         self._dead.append(pool)
 
     def end_row(self, living: Pool, is_last: bool) -> None:
-        """The dead have their last samples after the row, and the living begin the next."""
+        """Close the row. The last samples of the dead follow it, and the living begin the next."""
         self.id[self.row] = self.used - self.successor[self.row]
         for pool in self._dead:
             self._follow(pool)
@@ -170,6 +194,7 @@ class Recorder:
         self.jolted[before[pool.jolted]], pool.jolted = True, np.zeros(len(pool), bool)
 
     def samples(self) -> tuple[Floats, Floats, Ints, Ints, Flags]:
+        """The (samples, 3) positions and velocities, and (samples,) ids, successors and `jolted`."""
         end = self.used
         return (
             self.position[:end],

@@ -13,7 +13,7 @@ _QUAD_BYTES = 170
 
 
 def blades(strands: Strands, limit: float) -> Mesh:
-    """A ribbon for each strand, flat across the way that it bends. U runs across, and V from root to tip."""
+    """A ribbon for each strand, facing the direction of its bend. U runs across, and V from root to tip."""
     points, firsts, counts = strands.positions, strands.offsets[:-1], np.diff(strands.offsets)
     check_size(len(points) * _QUAD_BYTES, limit, "The mesh", "lower Count, or raise Size Limit")
     owners, here = np.repeat(indices(len(counts)), counts), indices(len(points))
@@ -27,7 +27,10 @@ def blades(strands: Strands, limit: float) -> Mesh:
 
 
 def cards(positions: Floats, sizes: Floats, colours: Floats, limit: float) -> Mesh:
-    """Three crossed squares for each particle, each with the whole of a texture on it."""
+    """Three crossed squares for each particle, from (n, 3) positions, (n,) sizes and (n, 4) colours.
+
+    Each square has the whole of a texture on it.
+    """
     check_size(6 * len(positions) * _QUAD_BYTES, limit, "The mesh", "lower Count, or raise Size Limit")
     ups, rights = np.eye(3, dtype=np.float32)[[[2, 2, 1], [0, 1, 0]]]
     radii = (sizes / 2)[:, None, None, None]

@@ -17,13 +17,17 @@ from .stage import Body
 _MAX_BOUNCES = 4
 """Surfaces that a particle may meet in one step. Then it waits where it is."""
 _SKIN = 2e-6
-"""The gap left at a surface, as a share of the largest coordinate: many times float32's rounding."""
+"""The gap left at a surface, as a fraction of the largest coordinate: many times float32's rounding."""
 _DEFORMING_TOLERANCE = 0.02
 """How much larger the triangles of a deforming collider count as."""
 STILL, MOVING = 0, 1
 
 
 def as_triangles(bodies: Sequence[Body], frame: float, order: Ints | None = None) -> Triangles:
+    """The bodies at one frame, as one set of triangles.
+
+    `order` is the (triangles,) order of an earlier BVH.
+    """
     firsts = offsets(np.array([body.points.shape[1] for body in bodies], int))
     verts = [body.triangles + first for body, first in zip(bodies, firsts, strict=False)]
     return Triangles(
@@ -35,12 +39,16 @@ def as_triangles(bodies: Sequence[Body], frame: float, order: Ints | None = None
 
 @dataclass(frozen=True, eq=False)
 class Impacts:
-    """First collisions, by place in the pool."""
+    """The first collision in the life of some particles."""
 
     particles: Ints
+    """(n,) rows of the pool."""
     frames: Floats
+    """(n,) when each happened."""
     positions: Floats
+    """(n, 3)"""
     normals: Floats
+    """(n, 3) of the surface, on the side that was hit."""
 
 
 @dataclass(eq=False)
@@ -62,7 +70,7 @@ class _Moves:
 
 
 class Colliders:
-    """All that stand still are one set of triangles, and all that move are another."""
+    """Continuous collision detection, against one set of triangles that stand still and one that move."""
 
     def __init__(self, bodies: Sequence[Body], settings: ParticleSettings, frame_rate: float) -> None:
         self.settings, self.frame_rate = settings, frame_rate
@@ -80,9 +88,10 @@ class Colliders:
         """Larger triangles leave a lip at each ridge, which a sliding particle must clear."""
         count = settings.count * (1 + settings.brood) if self.movers else 0
         self.stuck_triangles, self.stuck_coordinates = np.zeros(count, np.intp), np.zeros((count, 3))
-        """By id: the moving triangle that a particle is stuck to, and its place on that."""
+        """By id: the moving triangle that a particle is stuck to, and its u, v and height on that."""
 
     def advance_to(self, start: float, stop: float) -> None:
+        """Pose the moving colliders for a step between these two frames."""
         self.interval = start, stop
         if self.movers:
             self.previous, self.current[MOVING] = (
@@ -91,7 +100,10 @@ class Colliders:
             )
 
     def resolve(self, before: Pool, after: Pool, frames: Floats) -> list[Impacts]:
-        """Correct `after`, which is where free flight for so many frames led."""
+        """Correct the pool `after` in place.
+
+        It is where free flight for (particles,) frames led from `before`.
+        """
         moves = _Moves(
             indices(len(after)),
             before.position,
@@ -140,9 +152,9 @@ class Colliders:
         return travel * (self.frame_rate / np.ptp(self.interval))
 
     def _hits(self, moves: _Moves, elapsed: Floats | None) -> list[tuple[int, SegmentHits]]:
-        """The nearest hit of each move, by the set that it is on.
+        """The nearest hit of each move, grouped by the set of triangles that it is on.
 
-        Only a first move sees that set in motion.
+        Only a particle's first move in a step sees the moving set in motion.
         """
         still = intersect_segments(self.current[STILL], moves.start, moves.stop).nearest()
         found = [still]
@@ -159,7 +171,7 @@ class Colliders:
     def _respond(
         self, pool: Pool, moves: _Moves, hits: SegmentHits, part: int, impacts: list[Impacts]
     ) -> _Moves:
-        """Stop each just short of its surface, on the path known to be clear.
+        """Stop each particle just short of the surface, on its clear path, and bounce or slide it.
 
         Returns the moves that follow.
         """
@@ -222,7 +234,7 @@ def _deforms(body: Body) -> bool:
 
 
 def _collision_response(velocity: Floats, normals: Floats, bounce: float, friction: float) -> Floats:
-    """Coulomb friction takes sideways speed in proportion to the impulse, whatever the frame rate."""
+    """(n, 3) velocities after impact. Coulomb friction follows the impulse, whatever the frame rate."""
     into = dot(velocity, normals)
     sideways, impact = velocity - scaled(normals, into), np.maximum(-into, 0)
     speed = length(sideways)

@@ -1,4 +1,4 @@
-"""Where particles start, and which way."""
+"""Where particles start, and with what velocity."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,18 +19,18 @@ _X, _, _Z = np.eye(3, dtype=np.float32)
 _TRIES = 200_000
 """Points to try in an emitter's box at a time."""
 _THINNEST = 1e-3
-"""The share of its box that an emitter must fill to have a volume."""
+"""The fraction of its box that an emitter must fill to have a volume."""
 _INLET_TRIES = 20_000
 
 
 def uniform(seed: int, layer: int, ids: Ints, columns: int = 0) -> Floats:
-    """From 0 to 1 for each id: (n,), or (n, columns)."""
+    """Uniform random numbers from 0 to 1 for (n,) ids: (n,), or (n, columns). Each layer is independent."""
     values = white(seed, layer, indices(columns)[:, None], ids).T if columns else white(seed, layer, ids)
     return (values + 1) / 2
 
 
 def sample_cone(axes: Floats, angle: float, uniforms: Floats) -> Floats:
-    """Unit vectors spread evenly over a cone about each unit axis, from (n, 2) chances."""
+    """(n, 3) unit vectors spread evenly within `angle` radians of (n, 3) unit axes, from (n, 2) uniforms."""
     height = 1 - uniforms[:, 0] * np.float32(1 - np.cos(angle))
     radius, turn = np.sqrt(np.maximum(1 - height**2, 0)), np.float32(2 * np.pi) * uniforms[:, 1]
     upright = np.abs(axes[:, 2:]) > 0.7
@@ -43,20 +43,21 @@ def sample_cone(axes: Floats, angle: float, uniforms: Floats) -> Floats:
 
 
 def sample_sphere(seed: int, layer: int, ids: Ints) -> Floats:
+    """(n, 3) a uniformly random unit vector for each of (n,) ids."""
     return sample_cone(planar(np.tile(_Z, (len(ids), 1))), np.pi, uniform(seed, layer, ids, 2))
 
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """Places that move with a body: each is a blend of the corners of one or more triangles."""
+    """Points that move with a body. Each is a weighted sum of the corners of k triangles."""
 
     triangles: Ints
-    """(n, k)"""
+    """(n, k) triangles of the body."""
     weights: Floats
-    """(n, k, 3)"""
+    """(n, k, 3) the weights of their corners, which add up to one for each site."""
 
     def blend(self, at_corners: Callable[[Ints, int], Floats]) -> Floats:
-        """Of the values that the function gives for one corner of some triangles."""
+        """(n, d) values at the sites. `at_corners` gives (n, d) values at one corner of (n,) triangles."""
         parts = [
             scaled(at_corners(self.triangles[:, k], corner), self.weights[:, k, corner])
             for k in range(self.triangles.shape[1])
@@ -66,7 +67,7 @@ class Sites:
 
 
 def surface_sites(body: Body, settings: ParticleSettings) -> Sites:
-    """By area and density, both measured at whichever of a few frames has the most area."""
+    """Random sites on the surface, by area and density. Area is taken at the largest of a few frames."""
     poses = (Triangles(body.at(frame), body.triangles) for frame in {0, body.frames // 2, body.frames - 1})
     areas = max((length(cross(b - a, c - a)) for a, b, c in map(Triangles.corners, poses)), key=np.sum)
     if not areas.sum() > 0:
@@ -89,7 +90,7 @@ def surface_sites(body: Body, settings: ParticleSettings) -> Sites:
 
 
 def volume_sites(body: Body, settings: ParticleSettings) -> Sites:
-    """Each lies between the surface above it and the surface below, and so follows any deformation."""
+    """Random sites inside. Each is tied to the surface above and below it, so it follows any deformation."""
     refusal = InputError("The emitter encloses no volume: close it, or emit from its Surface")
     if not len(body.triangles):
         raise refusal
@@ -125,7 +126,7 @@ def _weights(hits: SegmentHits) -> Floats:
 
 
 def inlet_points(domain: Domain, stream: Callable[[Floats], Floats], settings: ParticleSettings) -> Floats:
-    """Points on the domain's walls, as densely as the stream enters. If it enters nowhere, points inside."""
+    """(count, 3) points on the domain's walls, as dense as the inflow. With no inflow they are inside it."""
     tries = indices(max(_INLET_TRIES, 6 * settings.count))
     places, axes = domain.inlet * (2 * uniform(settings.seed, 3, tries, 3) - 1), tries % 3
     inside = transformed(places[: settings.count], domain.matrix)
@@ -143,7 +144,10 @@ def inlet_points(domain: Domain, stream: Callable[[Floats], Floats], settings: P
 def launch(
     body: Body, sites: Sites | None, births: Floats, settings: ParticleSettings, frame_rate: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Each particle's position, velocity and surface normal, at its own moment between two frames."""
+    """The (n, 3) positions, velocities and surface normals of particles born at (n,) fractional frames.
+
+    Velocities are in scene units a second.
+    """
     ids, seed = indices(len(births)), settings.seed
     frames = np.minimum(births.astype(np.intp), body.frames - 1)
     position, normal, axis = _posed(body, sites, frames)

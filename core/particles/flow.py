@@ -24,10 +24,12 @@ _MARGINS = np.array([2.4, 1.7, 1.7])
 
 @dataclass(frozen=True, eq=False)
 class Domain:
+    """The box that a flow fills."""
+
     matrix: Floats
     """(4, 4) from the cube between -1 and 1."""
     inlet: float = 1.0
-    """The share of a wall's width through which tracers enter."""
+    """The fraction of a wall's width through which tracers enter."""
 
     def __post_init__(self) -> None:
         if not np.linalg.cond(self.matrix[:3, :3]) < 1e6:
@@ -35,6 +37,7 @@ class Domain:
 
     @classmethod
     def enclosing(cls, points: Floats, wind: tuple[float, ...]) -> "Domain":
+        """A box along the wind, round (n, 3) points and with room for the flow to pass them."""
         along = unit(np.array(wind if any(wind) else (1.0, 0, 0), float))
         across = unit(cross(np.eye(3)[2 if abs(along[2]) < 0.9 else 0], along))
         axes = np.stack([along, across, cross(along, across)], axis=1)
@@ -52,13 +55,15 @@ class Domain:
 
     @cached_property
     def sides(self) -> Floats:
+        """(3,) its length along each axis, in scene units."""
         return 2 * length(self.matrix[:3, :3].T)
 
     def local(self, points: Floats) -> Floats:
+        """(n, 3) points of the scene, in the space where the box runs from -1 to 1."""
         return planar(transformed(points, np.linalg.inv(self.matrix)))
 
     def exit_fractions(self, starts: Floats, stops: Floats) -> Floats:
-        """How far along each segment it leaves the box, or 1."""
+        """(n,) the fraction along each segment with (n, 3) ends at which it leaves the box, or 1."""
         a, b = self.local(starts), self.local(stops)
         beyond, outward = np.abs(b) - 1, np.sign(b) * (b - a)
         lost = np.divide(beyond, outward, out=np.zeros_like(a), where=(beyond > 0) & (outward > 0))
@@ -67,6 +72,8 @@ class Domain:
 
 @dataclass(frozen=True, eq=False)
 class VelocityGrid:
+    """A velocity field, sampled on a regular grid over a domain."""
+
     domain: Domain
     values: Floats
     """(x, y, z, 3) along the domain's axes, from corner to corner."""
@@ -83,7 +90,7 @@ class VelocityGrid:
         return planar((self.values.reshape(-1, 3) @ self.domain.axes).astype(np.float32))
 
     def at(self, points: Floats) -> Floats:
-        """Trilinear."""
+        """(n, 3) the velocity in the scene's space at (n, 3) points, by trilinear interpolation."""
         counts = np.array(self.values.shape[:3])
         places = ((self.domain.local(points).clip(-1, 1) + 1) * ((counts - 1) / 2)).astype(np.float32)
         cells = np.minimum(places.astype(np.int32), counts - 2)
@@ -103,10 +110,11 @@ class VelocityGrid:
 def potential_flow(
     domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Floats]
 ) -> Job[VelocityGrid]:
-    """What to add to the stream so that it parts round the obstacles, and gathers nowhere.
+    """The velocity to add to a stream so that it goes round the obstacles, and has no divergence.
 
-    Neighbouring nodes of a lattice are linked unless a triangle cuts the link. The stream is stopped
-    on the cut links, and a pressure that fades away outside the domain carries that flux round.
+    `stream` gives (n, 3) velocities at (n, 3) points. Neighbouring nodes of a lattice are linked unless a
+    triangle cuts the link. The stream is stopped on the cut links, and a pressure projection carries that
+    flux round. The pressure fades away outside the domain.
     """
     counts = np.maximum(np.rint(domain.sides * (_CELLS / domain.sides.prod()) ** (1 / 3)), 4).astype(int)
     spacing = domain.sides / (counts - 1)

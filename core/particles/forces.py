@@ -1,4 +1,4 @@
-"""The push on each particle."""
+"""The acceleration of each particle."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,9 @@ _OCTAVES = 2.5
 
 
 def turbulence(points: Floats, seconds: float, size: float, seed: int) -> Floats:
-    """A swirling field of mean square 1.
+    """(n, 3) a swirling field of mean square 1 at (n, 3) points, whose largest eddies are `size` across.
 
-    Each wave pushes across its own direction, so none has divergence.
+    Each wave is transverse, so the field has no divergence.
     """
     waves, steps = Waves.of(seed, _WAVES, _OCTAVES, 0.5), indices(_WAVES)
     amplitudes = scaled(
@@ -29,11 +29,16 @@ def turbulence(points: Floats, seconds: float, size: float, seed: int) -> Floats
 
 @dataclass(frozen=True, eq=False)
 class Forces:
+    """Gravity, wind, turbulence and the stage's force fields, together."""
+
     settings: ParticleSettings
     stage: Stage
 
     def at(self, points: Floats, frame: float) -> tuple[Floats, Floats | float]:
-        """The (n, 3) or (1, 3) push, and the rate of drag."""
+        """The acceleration at (n, 3) points in units a second squared, and the rate of drag a second.
+
+        They are (n, 3) and (n,), or (1, 3) and one number where they are the same everywhere.
+        """
         settings, seconds = self.settings, frame / self.stage.frame_rate
         weight = settings.gravity * (settings.motion == "THROWN")
         gravity = track_at(np.atleast_2d(self.stage.gravity), frame)

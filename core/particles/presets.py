@@ -106,7 +106,7 @@ def particle_preset(
 
 
 def strand_preset(preset: str = "GRASS", across: float = 2.0, **given: Any) -> StrandSettings:
-    """As `particle_preset`."""
+    """A preset of strands for an emitter this far across, with any given settings in place of its own."""
     reference = replace(StrandSettings(preset=preset), **_STRANDS[preset])
     fitted = _scaled(reference, dict.fromkeys(("length", "width", "clump_size"), across / 2))
     return replace(fitted, **given)

@@ -20,23 +20,25 @@ from .pool import Pool
 from .stage import Stage
 
 _CARRIED_OVER = 0.25
-"""The share of a parent's velocity that its offspring start with."""
+"""The fraction of a parent's velocity that its offspring start with."""
 
 
 def simulate(
     settings: ParticleSettings | None = None, stage: Stage | None = None, limit: float = DEFAULT_LIMIT
 ) -> Bake:
-    """Run until the last particle has died."""
+    """Run until the last particle has died. `limit` is the largest bake allowed, in bytes."""
     return finish(simulate_job(settings or ParticleSettings(emit_from="POINT"), stage or Stage(), limit))
 
 
 def check_bake(settings: ParticleSettings, limit: float) -> None:
+    """Refuse settings whose bake could be over `limit` bytes."""
     check_size(most_bytes(settings), limit, "The bake", "lower Count or Lifetime, or raise Store Every")
 
 
 def simulate_job(
     settings: ParticleSettings, stage: Stage, limit: float, sites: Sites | None = None
 ) -> Job[Bake]:
+    """`simulate`, as a job. Given `sites`, the particles start from those."""
     check_bake(settings, limit)
     world = World(settings, stage)
     unborn = world.emit(sites)
@@ -102,13 +104,14 @@ class World:
         self.particles = Particles(never, never.copy(), life, size, glow * np.float32(settings.brightness))
 
     def solve_flow(self) -> Job[None]:
+        """Add the potential flow round the colliders, if the particles are carried by a stream."""
         if self.domain and self.bodies and self.settings.motion == "CARRIED":
             self.grids.append(
                 (yield from potential_flow(self.domain, as_triangles(self.bodies, 0), self.steady_velocity))
             )
 
     def steady_velocity(self, points: Floats) -> Floats:
-        """At the first frame, and with no turbulence."""
+        """(n, 3) the stream's velocity at (n, 3) points, at the first frame and with no turbulence."""
         acceleration, _ = Forces(replace(self.settings, turbulence=0), self.stage).at(points, 0)
         return np.broadcast_to(sum((grid.at(points) for grid in self.grids), acceleration), points.shape)
 
@@ -135,7 +138,10 @@ class World:
         return pool
 
     def advance(self, pool: Pool, start: Floats, stop: Floats) -> tuple[Pool, list[Impacts]]:
-        """Forces are taken half way along the step, which keeps orbits closed and parabolas exact."""
+        """The pool after a step between two frames, which are scalars, and its first collisions.
+
+        Forces are taken at the middle of the step, which keeps orbits closed and parabolas exact.
+        """
         frames = np.minimum(pool.death, stop) - np.maximum(pool.birth, start)
         seconds, middle = frames / np.float32(self.stage.frame_rate), float(start + stop) / 2
         halfway = pool.position + scaled(pool.velocity, seconds / 2)
@@ -166,7 +172,7 @@ class World:
     def offspring(
         self, before: Pool, after: Pool, impacts: list[Impacts], start: Floats, stop: Floats
     ) -> Pool:
-        """Those born in this step. A parent's place among the ids gives its offspring theirs."""
+        """The particles spawned between two frames, which are scalars. Ids follow from the parents'."""
         settings, brood = self.settings, self.settings.brood
         is_parent = after.ids < settings.count
         begun = np.maximum(after.birth, start)
@@ -210,7 +216,7 @@ class World:
 
 
 def domain_of(settings: ParticleSettings, stage: Stage) -> Domain | None:
-    """A stream needs one. If none is given, it goes round the emitter and the colliders."""
+    """The box that a stream fills, or None if there is no stream. By default it surrounds the bodies."""
     if stage.domain is not None:
         return Domain(stage.domain)
     if settings.motion == "THROWN" and settings.emit_from != "UPSTREAM" and stage.velocities is None:

@@ -21,7 +21,10 @@ def _still() -> Floats:
 
 
 def track_at(track: Floats, frame: float) -> Floats:
-    """`frame` counts from the simulation's first. A track holds its last value."""
+    """A (frames, ...) track's value at a frame, interpolated linearly.
+
+    Past its end it holds its last value.
+    """
     before = min(int(frame), len(track) - 1)
     after = min(before + 1, len(track) - 1)
     return (
@@ -33,13 +36,14 @@ def track_at(track: Floats, frame: float) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A surface or, by default, just a place."""
+    """An emitter or a collider: a surface or, by default, just a point."""
 
     points: Floats = field(default_factory=lambda: np.zeros((1, 0, 3)))
-    """A track of (vertices, 3), in the body's own space."""
+    """(frames, vertices, 3) a track, in the body's own space."""
     triangles: Ints = field(default_factory=lambda: np.zeros((0, 3), np.int32))
+    """(triangles, 3) vertices."""
     matrices: Floats = field(default_factory=_still)
-    """A track of (4, 4), to the scene's space."""
+    """(frames, 4, 4) a track, to the scene's space."""
     density: Floats | None = None
     """(triangles, 3) the value of the Density setting at each corner."""
     normals: Floats | None = None
@@ -47,10 +51,12 @@ class Body:
 
     @classmethod
     def of(cls, mesh: Mesh) -> "Body":
+        """A mesh that stands still."""
         return cls(mesh.positions[None], triangulate(mesh).corner_verts.reshape(-1, 3))
 
     @property
     def frames(self) -> int:
+        """The length of its longer track, which is 1 if it stands still."""
         return max(len(self.points), len(self.matrices))
 
     def at(self, frame: float) -> Floats:
@@ -60,25 +66,31 @@ class Body:
 
 @dataclass(frozen=True, eq=False)
 class Force:
+    """A force field."""
+
     kind: Literal["WIND", "VORTEX", "FORCE", "TURBULENCE", "DRAG"]
     """Wind blows along the force's Z, a vortex turns round it, and a negative FORCE attracts."""
     strengths: Floats
-    """A track."""
+    """(frames,) a track, in units a second squared. For drag it is a rate a second."""
     matrices: Floats = field(default_factory=_still)
+    """(frames, 4, 4) a track, from the force's own space to the scene's."""
     falloff: float = 0.0
     """Strength is divided by one plus the distance, to this power."""
     reach: float = np.inf
+    """The distance beyond which it has no effect, in scene units."""
     size: float = 1.0
-    """Of turbulence's largest swirls."""
+    """The width of turbulence's largest eddies, in scene units."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
+    """The scene that a simulation runs in."""
+
     emitter: Body = field(default_factory=Body)
     colliders: Sequence[Body] = ()
     forces: Sequence[Force] = ()
     gravity: ArrayLike = (0.0, 0.0, -9.81)
-    """A vector, or a track of them."""
+    """(3,) or a (frames, 3) track, in units a second squared."""
     frame_rate: float = 24.0
     domain: Floats | None = None
     """(4, 4) from the cube between -1 and 1 to the box that particles die on leaving."""

@@ -1,4 +1,4 @@
-"""Strands: each is the whole path of one particle."""
+"""Strands, each of which is the whole path of one particle (Reeves 1983)."""
 
 from dataclasses import dataclass, replace
 
@@ -25,32 +25,39 @@ _DETOUR = 3
 
 @dataclass(frozen=True, eq=False)
 class Strands:
+    """Polylines with a width and a colour, end to end."""
+
     offsets: Ints
     """(strands + 1,) where each one's points start."""
     positions: Floats
+    """(points, 3) in scene units."""
     radii: Floats
+    """(points,) in scene units."""
     colours: Floats
-    """(points, 4)"""
+    """(points, 4) linear RGBA."""
     roots: Sites | None = None
     """Where they stand on the emitter."""
 
 
 def grow_strands(settings: StrandSettings, stage: Stage, limit: float = DEFAULT_LIMIT) -> Strands:
+    """Grass, fur, hair or streamlines from the stage's emitter. `limit` is the largest result, in bytes."""
     return finish(strands_job(settings, stage, limit))
 
 
 def check_strands(settings: StrandSettings, limit: float) -> None:
+    """Refuse settings whose strands could be over `limit` bytes."""
     points = settings.count * (settings.segments + 3) * (_DETOUR if settings.preset == "STREAMLINES" else 1)
     check_size(points * _POINT_BYTES, limit, "The strands", "lower Count or Segments")
 
 
 def strands_job(settings: StrandSettings, stage: Stage, limit: float) -> Job[Strands]:
+    """`grow_strands`, as a job."""
     check_strands(settings, limit)
     return (_streamlines if settings.preset == "STREAMLINES" else _hair)(settings, stage)
 
 
 def _hair(settings: StrandSettings, stage: Stage) -> Job[Strands]:
-    """A particle flies for a second, at about a length a second, while drag turns it towards the ground."""
+    """Each strand's particle flies for a second, at about a length a second, while it droops under drag."""
     size, count = settings.length, settings.segments + 1
     flight = ParticleSettings(
         **{
@@ -110,7 +117,7 @@ def _cut(paths: Floats, fractions: Floats) -> Floats:
 
 
 def _guides(roots: Floats, directions: Floats, size: float) -> Ints:
-    """The strand that each leans to: the nearer of the first ones in its cells of two staggered grids."""
+    """(strands,) the guide that each clumps to: the nearer of the first strands in its cells of two grids."""
     guides, gaps = indices(len(roots)), np.full(len(roots), np.inf)
     places = roots @ (GENERIC_ROTATION / (1.5 * size))
     for stagger in 0, 0.5:

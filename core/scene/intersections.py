@@ -12,7 +12,10 @@ from .scenery import Scenery
 
 
 def intersections_job(scenery: Scenery, among: Ints) -> Job[tuple[Floats, Floats, Ints, Ints]]:
-    """Starts, stops, and the two triangles of each."""
+    """Where any two of the (n,) triangles `among` pass through each other.
+
+    Returns the segments' (segments, 3) starts and stops, and the (segments,) first and second triangles.
+    """
     found = [(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0, int), np.zeros(0, int))]
     triangles, done, waiting = scenery.triangles, 0, []
     chosen = Triangles(triangles.points, rows(triangles.verts, among))
@@ -48,10 +51,12 @@ def intersections_job(scenery: Scenery, among: Ints) -> Job[tuple[Floats, Floats
 def shared_segments(
     ours: list[Floats], our_planes: Floats, theirs: list[Floats], their_planes: Floats, epsilon: Floats
 ) -> tuple[Flags, Floats, Floats]:
-    """Whether each pair meets, and from where to where.
+    """Whether each pair of triangles meets, as (n,) flags, and the (n, 3) starts and stops of where.
 
-    Each triangle's chord across the other's plane is on one line, and they meet where the chords overlap.
-    One of the two may only touch that plane, as a sphere's equator touches the floor that halves it.
+    Each triangle is three (n, 3) corners and an (n, 4) plane, and a point within the (n,) `epsilon` of a
+    plane is on it. Each triangle cuts the other's plane in a chord. Both chords are on one line, and the
+    triangles meet where they overlap (Möller 1997). One of the two may only touch the plane, as a sphere's
+    equator touches the floor that halves it.
     """
     direction = cross(our_planes[:, :3], their_planes[:, :3])
     (a, b, ours_meets, ours_pierces), (c, d, theirs_meets, theirs_pierces) = (

@@ -1,4 +1,4 @@
-"""Many convex polygons, clipped together (Sutherland and Hodgman)."""
+"""Many convex polygons, clipped together (Sutherland and Hodgman 1974)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,26 +24,31 @@ from ..vectors import scaled
 
 @dataclass(frozen=True, eq=False)
 class Polygons:
+    """Convex polygons, with their corners end to end."""
+
     owners: Ints
     """(polygons,) what each is a piece of."""
     sizes: Ints
+    """(polygons,) the number of corners of each."""
     points: Floats
-    """(corners, any)"""
+    """(corners, d)"""
     lines: Ints
-    """(corners,) a name for the line that each corner's side lies on."""
+    """(corners,) an id for the line that each corner's side lies on."""
 
     @classmethod
     def of_triangles(cls, owners: Ints, corners: Floats) -> "Polygons":
-        """From (n, 3, any) corners, with no names for their lines."""
+        """Triangles with (n,) owners and (n, 3, d) corners. Their lines all have id 0."""
         points = corners.reshape(-1, corners.shape[-1])
         return cls(owners, np.full(len(owners), 3, np.int32), points, np.zeros(len(points), np.int64))
 
     @classmethod
     def all_of(cls, parts: Sequence["Polygons"]) -> "Polygons":
+        """Several sets of polygons as one."""
         return cls(*concatenate_columns((part.owners, part.sizes, part.points, part.lines) for part in parts))
 
     @cached_property
     def starts(self) -> Ints:
+        """(polygons + 1,) where each one's corners start."""
         return offsets(self.sizes)
 
     @cached_property
@@ -53,18 +58,22 @@ class Polygons:
 
     @cached_property
     def following(self) -> Ints:
+        """(corners,) the next corner round each one's polygon."""
         return next_corners(self.starts).astype(np.intp)
 
     def owned_by(self, owners: Ints) -> "Polygons":
+        """The same polygons with these (polygons,) owners."""
         return replace(self, owners=owners)
 
     def box(self) -> list[Floats]:
+        """The (polygons, d) low and high corners of their bounding boxes."""
         return [
             combine.reduceat(self.points.T, self.starts[:-1], axis=1).T
             for combine in (np.minimum, np.maximum)
         ]
 
     def select(self, chosen: Flags) -> "Polygons":
+        """The polygons that (polygons,) flags mark."""
         kept, corners = np.flatnonzero(chosen), np.flatnonzero(rows(chosen, self.of_corners))
         return Polygons(
             rows(self.owners, kept),
@@ -74,9 +83,9 @@ class Polygons:
         )
 
     def clipped(self, values: Floats, cuts: Ints | int = 0) -> "Polygons":
-        """Where a linear function is positive, given its value at each corner.
+        """The part of each polygon on which a linear function is positive, given its (corners,) values.
 
-        `cuts` names each one's new side.
+        `cuts` is the id of the line of each one's new side: (polygons,), or one for all.
         """
         ahead, is_alive = (
             rows(values, self.following),
@@ -100,7 +109,7 @@ class Polygons:
         return Polygons(self.owners.compress(is_alive), sizes.compress(is_alive), points, lines)
 
     def areas(self) -> Floats:
-        """In the first two coordinates, and positive if anticlockwise."""
+        """(polygons,) signed areas in the first two coordinates, which are positive if anticlockwise."""
         from_first = self.points[:, :2] - rows(self.points[:, :2], self.starts.take(self.of_corners))
         ahead = rows(from_first, self.following)
         return (
@@ -113,7 +122,7 @@ class Polygons:
         )
 
     def triangulate(self) -> tuple[Ints, Ints]:
-        """Triangles that cover them: each one's owner, and its (n, 3) corners."""
+        """Triangle fans that cover the polygons: their (n,) owners, and their (n, 3) corners."""
         counts = np.maximum(self.sizes - 2, 0)
         polygons = np.repeat(indices(len(counts)), counts)
         seconds = ragged_ranges(self.starts[:-1] + 1, counts)

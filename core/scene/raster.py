@@ -1,7 +1,7 @@
-"""The triangle rasteriser, and a Z-buffer over it. Rows start at the bottom.
+"""A scan-line rasteriser, and a Z-buffer over it (Catmull 1974). Rows start at the bottom.
 
-A pixel belongs to a triangle if its centre is inside, or on a left or bottom side. Both triangles
-at an edge work out its crossing of a row in the same way, so there are no gaps and no double hits.
+A pixel belongs to a triangle if its centre is inside, or on a left or bottom side. Both triangles at an edge
+work out its crossing of a row in the same way, so there are no gaps and no double hits.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ from .view import ScreenTriangles, View
 
 
 def spans(points: Floats, verts: Ints, width: int, height: int) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
-    """Blocks of scan lines across (n, 3) triangles: each one's triangle, row, first column and length."""
+    """Blocks of the scan lines across (n, 3) triangles, whose (points, 2 or 3) vertices are in pixels.
+
+    A block is four (spans,) arrays: each span's triangle, row, first column and length.
+    """
     xs, ys = np.ascontiguousarray(points[:, :2].T) - 0.5
     lines = np.ceil(np.clip(ys, 0, height)).astype(np.int32)
     for block in blocks(len(verts)):
@@ -57,7 +60,7 @@ def _ordered(heights: Floats, a: Ints, b: Ints) -> tuple[Ints, Ints]:
 
 
 def depth_planes(corners: list[Floats]) -> Floats:
-    """(n, 3) functions of x, y and 1 that give each screen triangle's nearness."""
+    """(n, 3) the coefficients of x, y and 1 that give z on screen triangles, from three (n, 3) corners."""
     a, b, c = corners
     normal = cross(b - a, c - a)
     gradient = scaled(
@@ -67,9 +70,9 @@ def depth_planes(corners: list[Floats]) -> Floats:
 
 
 def depth_test_job(triangles: ScreenTriangles, width: int, height: int) -> Job[Ints]:
-    """(rows, columns) the nearest triangle's place among these, or -1.
+    """(rows, columns) the index among these triangles of the nearest at each pixel, or -1.
 
-    Nearness and number are packed in one integer, so that a maximum is the whole depth test.
+    Inverse depth and index are packed in one integer, so that a maximum is the whole depth test.
     """
     count = len(triangles.verts)
     buffer = np.zeros(width * height, np.int64)
@@ -96,12 +99,17 @@ def depth_test_job(triangles: ScreenTriangles, width: int, height: int) -> Job[I
 
 @dataclass(frozen=True, eq=False)
 class ZBuffer:
+    """What a view shows at each pixel."""
+
     view: View
     triangles: Ints
     """(rows, columns) the scenery's triangle at each pixel, or -1."""
 
     def covered(self) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """Blocks of pixels, their triangles, and their (n, 3) perspective-correct barycentric weights."""
+        """Blocks of (n,) flat pixel indices, their (n,) triangles and their (n, 3) barycentric weights.
+
+        The weights are perspective-correct.
+        """
         view, flat, width = self.view, self.triangles.ravel(), self.triangles.shape[1]
         pixels, clip = np.flatnonzero(flat >= 0), view.to_clip(view.scenery.points)
         for block in blocks(len(pixels), 2):
@@ -115,7 +123,7 @@ class ZBuffer:
             yield here, chosen, (areas / np.where(total == 0, 1, total)).astype(np.float32).T
 
     def depths(self) -> Floats:
-        """(rows, columns) along the camera's axis, and 0 where there is nothing."""
+        """(rows, columns) distances along the camera's axis in scene units, and 0 where there is nothing."""
         image, scenery = np.zeros(self.triangles.size, np.float32), self.view.scenery
         depths = self.view.to_clip(scenery.points)[:, 2]
         for pixels, chosen, weights in self.covered():
@@ -124,10 +132,12 @@ class ZBuffer:
 
 
 def rasterise(view: View) -> ZBuffer:
+    """Find the nearest triangle at the centre of each pixel."""
     return finish(rasterise_job(view))
 
 
 def rasterise_job(view: View) -> Job[ZBuffer]:
+    """`rasterise`, as a job."""
     width, height = view.size.astype(int).tolist()
     nearest = yield from depth_test_job(view.triangles, width, height)
     return ZBuffer(view, np.append(view.triangles.sources, [-1]).astype(np.int32).take(nearest))

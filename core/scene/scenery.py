@@ -32,35 +32,40 @@ from ..vectors import cross, dot, scaled, unit
 
 _TRIANGLE_BYTES = 250
 _TEXT_ROUNDING = 2e-6
-"""How far six printed digits can move a vertex, as a share of its model's size."""
+"""How far six printed digits can move a vertex, as a fraction of its model's size."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A mesh, and every place at which it stands."""
+    """A mesh and its instances."""
 
     mesh: Mesh
     corners: Ints
-    """(triangles, 3)"""
+    """(triangles, 3) the mesh's corners that make each triangle."""
     matrices: Floats = field(default_factory=lambda: np.eye(4)[None])
+    """(instances, 4, 4) from the mesh's space to the scene's."""
     names: Sequence[str] = ("",)
-    """Of each place's object."""
+    """The name of each instance's object."""
     materials: Ints = field(default_factory=lambda: indices(1))
-    """The scene's number for each of the mesh's slots."""
+    """(slots,) the scene's number for the material in each of the mesh's slots."""
 
     @classmethod
     def of(cls, mesh: Mesh, matrices: Floats | None = None, name: str = "", material: int = 0) -> "Model":
+        """A model with one material, under a (4, 4) matrix or (instances, 4, 4) matrices."""
         matrices = np.eye(4)[None] if matrices is None else np.reshape(matrices, (-1, 4, 4))
         corners = drawn_triangles(mesh)
         return cls(mesh, corners, matrices, [name] * len(matrices), np.array([material], np.int32))
 
     @cached_property
     def faces(self) -> Ints:
-        """(triangles,)"""
+        """(triangles,) the mesh's face that each is part of."""
         return self.mesh.corner_faces.take(self.corners[:, 0])
 
     def by_handedness(self) -> list["Model"]:
-        """Mirrored instances get their triangles reversed, so that they still face outwards."""
+        """The model split in two if any instances are mirrored.
+
+        Those get reversed triangles, to face outwards.
+        """
         if not (mirrored := np.linalg.det(self.matrices[:, :3, :3]) < 0).any():
             return [self]
         return [
@@ -76,7 +81,7 @@ class Model:
 
     @cached_property
     def triangle_edges(self) -> tuple[Ints, Ints]:
-        """The mesh's edges and then its diagonals, and the (triangles, 3) edge of each side."""
+        """The mesh's edges and then its diagonals as (edges, 2), and the (triangles, 3) edge of each side."""
         mesh, starts, stops = self.mesh, self.corners.ravel(), self.corners[:, [1, 2, 0]].ravel()
         if (
             mesh.uniform_size == 3
@@ -96,7 +101,11 @@ class Model:
 
 
 class Scenery:
-    """Everything is in float64, and is worked out when it is first asked for. An owner is one instance."""
+    """The triangles of every instance of some models. An owner is one instance.
+
+    Side `3 * t + k` is the half-edge that leaves corner `k` of triangle `t`. Every table is in float64, and
+    is built when it is first used. `limit` is in bytes.
+    """
 
     def __init__(self, models: Sequence[Model], limit: float = np.inf) -> None:
         self.models = [part for model in models for part in model.by_handedness()]
@@ -109,7 +118,10 @@ class Scenery:
     def gather(
         self, values_of: Callable[[Model], Array], stride_of: Callable[[Model], int] | None = None
     ) -> Array:
-        """Each model's values, once for each of its instances. Indices move on by a stride each time."""
+        """(total, ...) each model's (n, ...) values, repeated for each of its instances.
+
+        If the values are indices, `stride_of` gives the amount by which they go up for each instance.
+        """
         parts, start = [], 0
         for model in self.models or [_EMPTY_MODEL]:
             values, count = values_of(model), len(model.matrices)
@@ -126,6 +138,7 @@ class Scenery:
 
     @cached_property
     def points(self) -> Floats:
+        """(vertices, 3) in the scene's space."""
         parts = [
             (model.matrices[:, :3, :3] @ model.mesh.positions.T + model.matrices[:, :3, 3:])
             .transpose(1, 0, 2)
@@ -136,18 +149,19 @@ class Scenery:
 
     @cached_property
     def triangles(self) -> Triangles:
+        """Every instance's triangles in turn, indexed into `points`."""
         return Triangles(
             self.points, self.gather(lambda model: model.mesh.corner_verts.take(model.corners), _vertex_count)
         )
 
     @cached_property
     def owners(self) -> Ints:
-        """(triangles,)"""
+        """(triangles,) the instance that each belongs to."""
         return self.gather(lambda model: np.zeros(len(model.corners), np.int32), lambda model: 1)
 
     @cached_property
     def materials(self) -> Ints:
-        """(triangles,)"""
+        """(triangles,) the scene's number for each one's material."""
 
         def of(model: Model) -> Ints:
             slots = model.mesh.attributes.get("material_index")
@@ -159,7 +173,7 @@ class Scenery:
 
     @cached_property
     def planes(self) -> Floats:
-        """(triangles, 4) unit normals, and then what gives a point its height."""
+        """(triangles, 4) plane equations: a unit normal, and the constant that gives signed distance."""
         planes = np.empty((4, len(self.triangles.verts))).T
         for block in blocks(len(planes), 8):
             a, b, c = (rows(self.points, column) for column in self.triangles.verts[block].T)
@@ -169,7 +183,7 @@ class Scenery:
 
     @cached_property
     def _rounding(self) -> tuple[Floats, Floats]:
-        """(owners, 3) along each axis: how far rounding may have moved its vertices, and it as a whole."""
+        """Two (owners, 3) bounds on rounding error: of the vertices, and of the translation."""
         models = self.models or [_EMPTY_MODEL]
         half_extents = [
             np.abs(model.matrices[:, :3, :3]) @ _half_extent(model.mesh.positions) for model in models
@@ -181,19 +195,22 @@ class Scenery:
 
     @cached_property
     def owner_epsilons(self) -> Floats:
-        """(owners,) the doubt in each one's shape."""
+        """(owners,) how far rounding may have moved each one's vertices, in scene units."""
         return self._rounding[0].max(axis=1)
 
     @cached_property
     def epsilons(self) -> Floats:
-        """(triangles,) the doubt in each one's plane."""
+        """(triangles,) how far rounding may have moved each one along its normal, in scene units."""
         return dot(
             np.abs(self.planes[:, :3]),
             self._rounding[0] if len(self.names) == 1 else rows(self._rounding[0], self.owners),
         )
 
     def plane_tolerance(self, triangles: Ints, owners: Ints) -> Floats:
-        """How far from each triangle's plane a point of an owner can be, and have been meant to lie in it."""
+        """(n,) how near a triangle's plane a point must be to count as lying in it.
+
+        `triangles` is (n,), and `owners` is the (n,) instances that the points belong to.
+        """
         (shapes, translations), ours = self._rounding, self.owners.take(triangles)
         if len(self.names) == 1:
             return 2 * rows(self.epsilons, triangles)
@@ -204,6 +221,7 @@ class Scenery:
 
     @cached_property
     def mesh(self) -> Mesh:
+        """All the triangles as one mesh, whose corners are the sides."""
         verts = self.triangles.verts
         edges = self.gather(lambda model: model.triangle_edges[0], _vertex_count)
         sides = self.gather(lambda model: model.triangle_edges[1], lambda model: len(model.triangle_edges[0]))
@@ -211,9 +229,9 @@ class Scenery:
 
     @cached_property
     def edge_sides(self) -> Ints:
-        """(2, n) the two sides on each edge, seams included.
+        """(2, edges) the two sides on each edge, with split seams closed.
 
-        A side with no one partner is paired with itself.
+        A side on a border or on a non-manifold edge is paired with itself.
         """
         mesh, counts = self.mesh, self.mesh.edge_face_counts
         if (counts == 2).all():
@@ -229,12 +247,12 @@ class Scenery:
 
     @cached_property
     def neighbours(self) -> Ints:
-        """(2, wings) the triangle of each."""
+        """(2, edges) the triangle of each of `edge_sides`."""
         return (self.edge_sides // 3).astype(np.intp)
 
     @cached_property
     def same_winding(self) -> Flags:
-        """(wings,) whether the two triangles are wound the same way."""
+        """(edges,) whether the two triangles at each of `edge_sides` are wound alike."""
         mesh, (first, second) = self.mesh, self.edge_sides.astype(np.intp)
         agree = (rows(mesh.corner_verts, first) != rows(mesh.corner_verts, second)) | (first == second)
         seams = np.flatnonzero(rows(mesh.corner_edges, first) != rows(mesh.corner_edges, second))
@@ -242,7 +260,7 @@ class Scenery:
         return agree
 
     def ends(self, sides: Ints) -> list[Floats]:
-        """Where each starts, and where it stops."""
+        """The (n, 3) start points and end points of (n,) sides."""
         return [
             rows(self.points, rows(self.mesh.corner_verts, ends))
             for ends in (sides, rotate_corners(sides, 1))
@@ -269,6 +287,7 @@ class Scenery:
         return np.where(rows(is_convex, shells), shells, -1)
 
     def plane_distances(self, triangles: Ints, points: Floats) -> Floats:
+        """(n,) the signed distance of (n, 3) points from the planes of (n,) triangles."""
         planes = rows(self.planes, triangles)
         return dot(points, planes) + planes[:, 3]
 
@@ -285,5 +304,5 @@ _EMPTY_MODEL = Model(Mesh.from_faces([], []), np.zeros((0, 3), np.int32))
 
 
 def rotate_corners(sides: Ints, steps: int) -> Ints:
-    """The corner so many further round the same triangle."""
+    """(n,) the corner so many steps further round the same triangle."""
     return sides - sides % 3 + (sides + steps) % 3

@@ -30,33 +30,39 @@ _VISIBLE_ERROR = 0.04
 _ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 _remembered: dict[str, Floats] = {}
-"""The latest occlusion of some meshes, which does not change as a lamp moves."""
+"""The latest ambient occlusion of some meshes, which does not change as a lamp moves."""
 _MAX_CACHED = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
+    """All that the light on a mesh depends on, apart from the mesh."""
+
     lights: Sequence[Light] = ()
     world: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """The linear RGB radiance of an even sky."""
     matrix: Floats = field(default_factory=lambda: np.eye(4))
-    """From the mesh's space to the scene's."""
+    """(4, 4) from the mesh's space to the scene's."""
     others: Floats = field(default_factory=lambda: np.zeros((3, 0, 3)), compare=False)
     """(3, triangles, 3) the corners of all else that casts shadows."""
     mirrors: Sequence[Floats] = ()
     """(4, 4) for each copy of the mesh that casts them, in the scene's space."""
     eye: Floats | None = None
-    """(4,) homogeneous, for highlights."""
+    """(4,) the viewer's homogeneous position, for highlights."""
     paints: Sequence[Paint] = (Paint(),)
     shading_angle: float | None = None
+    """The angle of any Smooth by Angle modifier, in radians."""
 
 
 def bake_lighting(
     mesh: Mesh, surroundings: Surroundings, settings: BakeSettings | None = None, limit: float = DEFAULT_LIMIT
 ) -> Mesh:
+    """The mesh with its light in a colour attribute. `limit` is the most memory for samples, in bytes."""
     return finish(bake_job(mesh, surroundings, settings or BakeSettings(), limit))
 
 
 def bake_job(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings, limit: float) -> Job[Mesh]:
+    """`bake_lighting`, as a job."""
     mesh.check_finite()
     if not mesh.count("FACE"):
         return mesh
@@ -119,7 +125,7 @@ class _Baker:
         return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
 
     def colours(self) -> Job[Floats]:
-        """(corners, 3)"""
+        """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
         if not (settings.least_squares or settings.domain == "FACE"):
             # A texture is read a little inside the face, where it is sure to be the face's own.
@@ -167,7 +173,10 @@ class _Baker:
     def _measure(
         self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False
     ) -> Job[Floats]:
-        """(n, 3). In brief, the world's light is taken to be even."""
+        """(n, 3) the term that the settings ask for.
+
+        `skip_occlusion` lets all of the world's light arrive.
+        """
         settings, around = self.settings, self.surroundings
         lighting, term = Lighting(samples, self.occluders, settings), settings.term
         if term == "OCCLUSION":

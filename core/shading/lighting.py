@@ -1,4 +1,7 @@
-"""The light that leaves a white surface. Baking and rendering both come here."""
+"""The light that leaves a white surface, for both baking and rendering.
+
+Diffuse light is Lambert's, and highlights are those of Blinn (1977).
+"""
 
 import math
 from collections.abc import Sequence
@@ -20,35 +23,44 @@ _MAX_LIGHT_SAMPLES = 256
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Places to light, in the scene's space. Those with one site share its shadow rays."""
+    """Points to light, in the scene's space. Those with one ray origin share its shadow rays."""
 
     positions: Floats
+    """(n, 3)"""
     normals: Floats
+    """(n, 3) of unit length."""
     ray_origins: Floats
-    """Just clear of the surface."""
+    """(origins, 3) just clear of the surface."""
     origin_indices: Ints
+    """(n,) each sample's ray origin."""
 
 
 @dataclass(frozen=True, eq=False)
 class DirectLight:
+    """The light that comes straight from the lamps."""
+
     diffuse: Floats
-    """(n, 3)"""
+    """(n, 3) linear RGB."""
     specular: Floats
+    """(n, 3) linear RGB."""
     shadow: Floats
-    """(n,) the share that arrives, of what would with nothing in the way."""
+    """(n,) the fraction that arrives, of what would with no occluders."""
 
 
 class Lighting:
+    """The direct light and the ambient occlusion at some samples."""
+
     def __init__(self, samples: Samples, occluders: Occluders, settings: LightSettings) -> None:
         self.samples, self.occluders, self.settings = samples, occluders, settings
         self.normals = planar(samples.normals.astype(np.float32, copy=False))
 
     @cached_property
     def ray_origins(self) -> Floats:
+        """(3, origins) in float32, relative to the occluders' origin."""
         return np.ascontiguousarray((self.samples.ray_origins - self.occluders.origin).T, np.float32)
 
     def direct(self, lights: Sequence[Light], eye: Floats | None) -> Job[DirectLight]:
-        """`eye` is homogeneous. Without one there are no highlights."""
+        """The lamps' light, with highlights for a (4,) homogeneous `eye` if there is one."""
         origin, count = self.occluders.origin, len(self.normals)
         points = planar((self.samples.positions - origin).astype(np.float32))
         to_eye = (
@@ -71,7 +83,10 @@ class Lighting:
         return DirectLight(diffuse.T, specular.T, diffuse.sum(axis=0) * reciprocal(unshadowed))
 
     def _unshadowed(self, light: Light, points: Floats, to_eye: Floats | None) -> tuple[Floats, Floats]:
-        """Lambert's term, and Blinn's with its energy kept as it narrows."""
+        """The (n,) diffuse and specular terms for unit power.
+
+        The highlight keeps its energy as it narrows.
+        """
         count = 1
         if light.kind == "SPOT" and light.radius:  # Its size softens the edge of its cone.
             count = int(
@@ -96,7 +111,7 @@ class Lighting:
         return diffuse, specular * np.float32((shininess + 8) / 8)
 
     def _visibility(self, light: Light, diffuse: Floats) -> Job[Floats]:
-        """A light that looks larger gets more rays. Sites that it does not reach get none."""
+        """(n,) the fraction of a lamp that each sample sees. One that looks larger gets more shadow rays."""
         lit = np.flatnonzero(flags(self.samples.origin_indices[diffuse > 0], len(self.samples.ray_origins)))
         fractions, points = (
             np.zeros(len(self.samples.ray_origins), np.float32),
@@ -127,16 +142,14 @@ class Lighting:
         return fractions.take(self.samples.origin_indices)
 
     def ambient_occlusion(self) -> Job[Floats]:
-        """(n,) the share of an even sky's light that arrives.
+        """(n,) the fraction of an even sky's light that arrives, which is 1 in the open.
 
-        Every site looks the same ways, so there is no noise.
+        Every sample uses the same directions, so there is no noise.
         """
         count, max_distance = self.settings.samples, self.settings.occlusion_distance or np.inf
         heights, azimuths = spiral(count).T * [[1], [2 * np.pi]]
         directions = sphere_points(heights, azimuths)
-        is_open = np.ones(
-            (count, 2 * len(self.samples.ray_origins)), bool
-        )  # Ahead of each site, then behind.
+        is_open = np.ones((count, 2 * len(self.samples.ray_origins)), bool)  # Ahead of each, then behind.
         for number, direction in enumerate(directions if len(self.normals) else ()):
             yield number / count
             for hit, distances, _ in self.occluders.hits_along(self.ray_origins, direction):
@@ -144,7 +157,7 @@ class Lighting:
                 is_open[number][
                     places.compress(np.abs(distances) < max_distance) if max_distance < np.inf else places
                 ] = False
-        # A way counts for a normal by its cosine: ahead if that is positive, and otherwise behind.
+        # A direction counts for a normal by its cosine: ahead if that is positive, and otherwise behind.
         by_origin = np.ascontiguousarray(is_open.reshape(count, -1, 2).transpose(2, 1, 0))
         fractions, ones = np.empty(len(self.normals), np.float32), np.ones(count, np.float32)
         for block in blocks(len(fractions), count // 2):
@@ -157,7 +170,7 @@ class Lighting:
         return fractions
 
     def is_buried(self) -> Floats:
-        """(n,) whether it is inside a solid: every line out from it leaves through more backs than fronts."""
+        """(n,) whether each sample is inside a solid: its rays all leave through more backs than fronts."""
         buried = np.ones(len(self.normals), bool)
         for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
             exits = np.zeros(2 * len(self.samples.ray_origins))

@@ -14,7 +14,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def spiral(count: int) -> Floats:
-    """(count, 2) spread evenly over the unit square."""
+    """(count, 2) a golden-ratio lattice: points spread evenly over the unit square."""
     steps = np.arange(count)
     return np.stack([(steps + 0.5) / count, (0.5 + steps * _GOLDEN) % 1], axis=1)
 
@@ -27,32 +27,37 @@ def _disc(count: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """It shines down its own -Z."""
+    """A lamp, which shines down its own -Z."""
 
     kind: Literal["SUN", "POINT", "SPOT", "AREA"]
     power: tuple[float, ...] = (1.0, 1.0, 1.0)
-    """Its colour times its energy."""
+    """Its linear RGB colour times its energy: watts, or watts a square metre for a sun."""
     matrix: Floats = field(default_factory=lambda: np.eye(4))
+    """(4, 4) from its own space to the scene's."""
     radius: float = 0.0
-    """For a sun, half the angle that it covers."""
+    """In scene units. For a sun it is half the angle that it covers, in radians."""
     soft_falloff: bool = True
     cone: float = math.pi
-    """A spot's size, or an area's spread."""
+    """A spot's size, or an area's spread, in radians."""
     blend: float = 0.0
+    """The softness of a spot's edge, from 0 to 1."""
     sides: tuple[float, float] = (1.0, 1.0)
+    """An area's width and height, before the matrix scales them."""
     is_round: bool = False
     casts_shadows: bool = True
 
     @property
     def position(self) -> Floats:
+        """(3,) in the scene's space."""
         return self.matrix[:3, 3]
 
     @property
     def back(self) -> Floats:
+        """(3,) the unit vector opposite to the one that it shines along."""
         return unit(self.matrix[:3, 2])
 
     def angular_size(self, points: Floats) -> float:
-        """The widest angle that it can cover from any of the points, roughly."""
+        """Roughly the widest angle that it covers from any of (n, 3) points, in radians."""
         if self.kind == "SUN":
             return 2 * self.radius
         size = (
@@ -63,7 +68,10 @@ class Light:
         return size / max(float(length(points - self.position).min()), 0.1 * size, 1e-20)
 
     def sample_points(self, count: int, seen_from: Floats) -> Floats:
-        """(count, 3) places spread over it or, for a sun, directions."""
+        """(count, 3) points spread over the lamp as it looks from a (3,) position.
+
+        For a sun they are directions.
+        """
         if self.kind == "AREA":
             flat = _disc(count) / 2 if self.is_round else spiral(count) - spiral(count).mean(axis=0)
             return self.position + (flat * self.sides) @ self.matrix[:3, :2].T
@@ -78,9 +86,10 @@ class Light:
         )
 
     def incident(self, points: Floats, light_point: Floats, area_fraction: float) -> tuple[Floats, Floats]:
-        """The way to one spot, and the irradiance across that for unit power, were it all there.
+        """The (n, 3) unit directions from (n, 3) points to a (3,) point of the lamp, and (n,) irradiance.
 
-        The spot stands for this share of an area.
+        The irradiance is across that direction, for unit power that all comes from that point. The point
+        stands for `area_fraction` of the lamp.
         """
         if self.kind == "SUN":
             return np.broadcast_to(light_point.astype(points.dtype), points.shape), np.ones(

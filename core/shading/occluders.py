@@ -1,7 +1,7 @@
-"""Which triangles lie on the lines from many points to one light.
+"""Shadow rays: which triangles lie on the lines from many points to one light.
 
-Lines that meet at a light, or are parallel, are points in its view. So the points are sorted into
-a grid there, and each triangle is tried against those under its box.
+Lines that meet at a light, or are parallel, are points in its view. So the points are sorted into a grid
+there, and each triangle is tried against those under its box.
 """
 
 from collections.abc import Iterator
@@ -15,15 +15,15 @@ from ..space.binning import candidate_pairs
 from ..vectors import cross, length, unit
 
 _CHUNK = 16
-"""Triangles that share a bounding ball."""
+"""Triangles that share a bounding sphere."""
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 
 Hits = Iterator[tuple[Ints, Floats, Flags]]
-"""Blocks of points, how far beyond each a triangle is, and whether that faces along the line."""
+"""Blocks of (hits,) points, signed distances to a triangle, and whether that faces along the line."""
 
 
 def orthonormal_basis(direction: Floats) -> Floats:
-    """(3, 3) right-handed rows, of which the last is the unit vector."""
+    """(3, 3) right-handed unit rows, of which the last is the (3,) unit direction."""
     across = unit(
         cross(
             np.array([0.31, 0.83, 0.47]) if abs(direction[1]) < 0.6 else np.array([0.83, 0.31, 0.47]),
@@ -34,7 +34,10 @@ def orthonormal_basis(direction: Floats) -> Floats:
 
 
 class Occluders:
-    """From (3 corners, triangles, 3) points. They are held in float32, about an origin near the receivers."""
+    """Triangles with (3, triangles, 3) corners.
+
+    They are held in float32, about a (3,) origin near the receivers.
+    """
 
     def __init__(self, corners: Floats, origin: Floats) -> None:
         self.origin, count = origin, corners.shape[1]
@@ -51,7 +54,10 @@ class Occluders:
         return (low + high) / 2, length((high - low).T) / 2
 
     def hits_along(self, points: Floats, direction: Floats) -> Hits:
-        """On the whole line through each point, both ways. Points are (3, n), from the origin."""
+        """Every hit on the lines along a (3,) unit direction through (3, n) points, both ahead and behind.
+
+        The points are relative to `origin`.
+        """
         frame = orthonormal_basis(direction).astype(np.float32)
         local, centres = frame @ points, frame[:2] @ self._spheres[0]
         low, high = local[:2].min(axis=1, keepdims=True), local[:2].max(axis=1, keepdims=True)
@@ -69,7 +75,10 @@ class Occluders:
             yield under, depths - rows(local[2], under), faces
 
     def blocked(self, points: Floats, lamp: Floats) -> Flags:
-        """Whether anything lies between each point and the lamp, which is in the scene's space."""
+        """(n,) whether anything lies between (3, n) points and a (3,) lamp.
+
+        The points are relative to `origin`, and the lamp is in the scene's space.
+        """
         eye = (lamp - self.origin).astype(np.float32)
         rays, is_blocked = points - eye[:, None], np.zeros(points.shape[1], bool)
         directions = unit(rays.T).T
@@ -122,16 +131,13 @@ class Occluders:
         return flags(np.concatenate(hit), len(u))
 
     def _transformed(self, frame: Floats, chunks: Flags) -> Floats:
-        """(axes, corners, triangles) those chunks, turned."""
+        """(axes, corners, triangles) the flagged chunks, rotated into a frame."""
         soup = self._soup if chunks.all() else self._soup.compress(chunks, axis=2)
         return (frame @ soup.reshape(3, -1)).reshape(3, 3, -1)
 
 
 def _intersect(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Floats, Flags]:
-    """Given the (3, pairs) corners about each line: the pairs that meet, where along it, and which way round.
-
-    Two triangles work out their shared side alike, so no line slips between them.
-    """
+    """The pairs that hit, their depths and their facing, from (3, pairs) corners relative to each line."""
     areas = edge_functions(x, y)
     inside = np.flatnonzero((areas.min(axis=0) >= 0) != (areas.max(axis=0) <= 0))
     areas = _of(areas, inside)

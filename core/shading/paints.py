@@ -14,6 +14,8 @@ from ..vectors import scaled
 
 @dataclass(frozen=True, eq=False)
 class Picture:
+    """A texture, and how to sample it."""
+
     pixels: Floats
     """(rows, columns, channels), with the bottom row first."""
     is_srgb: bool = False
@@ -21,7 +23,10 @@ class Picture:
     is_blocky: bool = False
 
     def at(self, uvs: Floats, nearest: bool = False) -> Floats:
-        """(n, channels) linear values. They are blended, unless they must be ones that it really has."""
+        """(n, channels) linear values at (n, 2) UVs.
+
+        Filtering is bilinear, unless it is blocky or `nearest` is set.
+        """
         height, width, channels = self.pixels.shape
         table = self.pixels.reshape(-1, channels)
         coordinates = np.nan_to_num(uvs) * np.array([width, height], np.float32)
@@ -45,6 +50,8 @@ class Picture:
 
 @dataclass(frozen=True, eq=False)
 class Paint:
+    """A material's base colour, which is the product of those parts that it has."""
+
     colour: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     picture: Picture | None = None
     uv_map: str = ""
@@ -59,7 +66,7 @@ class Paint:
 
 
 def interpolate_corners(values: Floats, corners: Ints, weights: Floats) -> Floats:
-    """Each of (n, 3) corners' values, by its weight."""
+    """(n, d) the (corners, d) values at (n, 3) corners, summed by (n, 3) barycentric weights."""
     a, b, c = (scaled(rows(values, corners[:, n]), weights[:, n]) for n in range(3))
     return a + b + c
 
@@ -67,7 +74,10 @@ def interpolate_corners(values: Floats, corners: Ints, weights: Floats) -> Float
 def painted(
     mesh: Mesh, paints: Sequence[Paint], corners: Ints, weights: Floats, nearest: bool = False
 ) -> Floats:
-    """(n, 4) linear colours at blends of (n, 3) corners. `paints` has one for each material slot."""
+    """(n, 4) linear colours at (n, 3) corners and barycentric weights.
+
+    `paints` has one for each material slot.
+    """
     layer, colours = mesh.attributes.get("material_index"), np.empty((len(corners), 4), np.float32)
     slots = (
         layer.values.take(mesh.corner_faces.take(corners[:, 0])).clip(0, len(paints) - 1)
@@ -109,7 +119,7 @@ def painted(
 def surface_colours(
     scenery: Scenery, paints: Sequence[Paint], triangles: Ints, weights: Floats, nearest: bool = False
 ) -> Floats:
-    """(n, 4) the paint at blends of the scenery's triangles' corners."""
+    """(n, 4) linear colours on (n,) triangles of the scenery, at (n, 3) barycentric weights."""
     colours = np.empty((len(triangles), 4), np.float32)
     starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in scenery.models]))
     numbers = (

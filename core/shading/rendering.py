@@ -1,4 +1,4 @@
-"""Flat, Gouraud and Phong shading. They differ only in where the light is measured."""
+"""Flat, Gouraud (1971) and Phong (1975) shading. They differ only in where the light is measured."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ def render(
 
 
 def corner_normals(scenery: Scenery) -> Floats:
-    """(3 * triangles, 3) as they are shaded."""
+    """(3 * triangles, 3) the unit shading normal at each corner, in the scene's space."""
 
     def of(model: Model) -> Floats:
         normals = rows(shading_normals(MeshGeometry(model.mesh, model.mesh.positions)), model.corners.ravel())
@@ -65,6 +65,7 @@ def render_job(
     paints: Sequence[Paint],
     limit: float,
 ) -> Job[Floats]:
+    """`render`, as a job that gives (rows, columns, 4). `limit` is the most memory for samples, in bytes."""
     if not (any(world) or any(any(light.power) for light in lights)):
         raise InputError(NO_LIGHT)
     fine = settings.supersampling
@@ -135,7 +136,7 @@ class _Shader:
         )
 
     def light(self, shading: str) -> Job[tuple[Floats, Floats]]:
-        """Diffuse and specular, for each sample."""
+        """The (samples, 3) diffuse and specular light."""
         if shading == "PHONG":
             return (yield from self._measure(self.triangles, self.weights))
         if shading == "GOURAUD":
@@ -165,7 +166,10 @@ class _Shader:
         return rows(diffuse, self.ranks), rows(specular, self.ranks)
 
     def sky(self) -> Job[Floats]:
-        """Occlusion changes slowly, so it is always measured at the corners."""
+        """(samples, 3) or (3,) the world's light.
+
+        Ambient occlusion changes slowly, so it is measured at corners.
+        """
         if not (self.settings.occlusion and self.world.any()):
             return self.world
         lighting = Lighting(self._samples(*self._corners()), self.occluders, self.settings)

@@ -19,9 +19,9 @@ from .lighting import Samples
 from .paints import interpolate_corners
 
 _SHARED_ORIGIN_ANGLE = math.radians(50)
-"""Corners that no sharper edge parts share their shadow rays."""
+"""The corners at a vertex share their shadow rays, unless an edge sharper than this lies between them."""
 _CLEARANCE = 2e-4
-"""Of the mesh's size."""
+"""The ray bias, as a fraction of the mesh's size."""
 _SAMPLES_ACROSS = 96
 _STIFFNESS = 0.03
 """The pull of each corner towards its face's mean, which stops the fit from ringing at a shadow's edge."""
@@ -38,7 +38,10 @@ def _centres(rate: int) -> Floats:
 
 
 def stratified_samples(triangles: Ints, rates: Ints) -> list[Floats]:
-    """Each triangle's rate, squared, of even samples: their corners, weights and triangles."""
+    """Even samples on (triangles, 3) corners, as many on each as the square of its own of (triangles,) rates.
+
+    Returns their (n, 3) corners, (n, 3) barycentric weights and (n,) triangles.
+    """
     parts = []
     for rate in np.unique(rates).tolist():
         chosen = np.repeat(np.flatnonzero(rates == rate), rate * rate)
@@ -48,15 +51,18 @@ def stratified_samples(triangles: Ints, rates: Ints) -> list[Floats]:
 
 @dataclass(frozen=True, eq=False)
 class FaceSamples:
-    """Samples across the faces, each a blend of three corners."""
+    """Points across the faces, each inside a triangle."""
 
     corners: Ints
+    """(n, 3) the mesh's corners that make that triangle."""
     weights: Floats
+    """(n, 3) barycentric."""
     areas: Floats
+    """(n,) the area that each stands for, in square scene units."""
 
 
 class Surface:
-    """A mesh where it stands in the scene, relative to an origin in its middle."""
+    """A mesh under a (4, 4) matrix to the scene, held relative to an origin in its middle."""
 
     def __init__(
         self, mesh: Mesh, matrix: Floats, angle: float | None = None, min_ray_bias: float = 0.0
@@ -70,11 +76,12 @@ class Surface:
 
     @cached_property
     def own_normals(self) -> Floats:
+        """(corners, 3) the shading normals, in the mesh's own space."""
         return shading_normals(MeshGeometry(self.mesh, self.mesh.positions), self.angle)
 
     @cached_property
     def normals(self) -> Floats:
-        """(corners, 3)"""
+        """(corners, 3) the unit shading normals, in the scene's space."""
         return unit(planar(self.own_normals @ np.linalg.pinv(self.matrix[:3, :3]).astype(np.float32)))
 
     @cached_property
@@ -93,7 +100,7 @@ class Surface:
         )
 
     def at_corners(self) -> Samples:
-        """A site is drawn in from its vertex, so that it is not in a wall that the vertex touches."""
+        """A sample at each corner. Rays start a little inside the faces, clear of any wall there."""
         shape, mesh = self.shape, self.mesh
         fans = fans_by_angle(shape, _SHARED_ORIGIN_ANGLE, across_seams=False)
         inward = shape.directions - mesh.shifted(shape.directions, -1)
@@ -107,6 +114,7 @@ class Surface:
         )
 
     def face_samples(self, max_rate: int = 8) -> FaceSamples:
+        """Stratified samples: from 4 on a small triangle to `max_rate` squared on a large one."""
         a, b, c = (rows(self.shape.corner_points, column) for column in self.triangles.T)
         areas = length(cross(b - a, c - a)) / 2
         longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
@@ -116,6 +124,7 @@ class Surface:
         return FaceSamples(corners, weights, (areas / rates**2).take(owners))
 
     def at(self, samples: FaceSamples) -> Samples:
+        """The positions, normals and ray origins of samples on the faces."""
         points, normals = (
             interpolate_corners(values, samples.corners, samples.weights)
             for values in (self.shape.corner_points, self.normals)
@@ -137,7 +146,7 @@ class Surface:
         )
 
     def colour_groups(self) -> Ints:
-        """(corners,) a number shared by those with one place, normal and material, and so one colour."""
+        """(corners,) a number shared by those with one position, normal and material, and so one colour."""
         slots = self.mesh.attributes.get("material_index")
         keys = [
             *(self.shape.corner_points + np.float32(0)).T.view(np.int32),
@@ -150,9 +159,10 @@ class Surface:
 def terminator_offset(
     corners: list[Floats], normals: list[Floats], weights: Floats, points: Floats
 ) -> Floats:
-    """How far the smooth surface that the normals suggest stands off the flat one (Hanika).
+    """(n, 3) from points on flat triangles to the smooth surface that their normals imply (Hanika 2021).
 
-    Rays from there are not stopped by the next facet, so a shadow's edge is not jagged.
+    `corners` and `normals` are three (n, 3) each, and `weights` and `points` are (n, 3). Shadow rays from
+    that surface clear the next facet, so the terminator is not jagged.
     """
     a, b, c = (
         scaled(normal, weight * np.maximum(dot(corner - points, normal), 0))
@@ -164,7 +174,11 @@ def terminator_offset(
 def fit_least_squares(
     samples: FaceSamples, sample_weights: Floats, values: Floats, groups: Ints
 ) -> Job[Floats]:
-    """(corners, channels) the values, one for each group, whose blends are nearest to the samples'."""
+    """(corners, channels) the values that interpolate best to the samples' (n, channels) values.
+
+    This is the least-squares vertex baking of Kavan, Bargteil and Sloan (2011). `sample_weights` is (n,), and
+    the corners that share one of the (corners,) `groups` get one value.
+    """
     count, members = int(groups.max()) + 1, groups.take(samples.corners)
     triangles, heads = renumber(
         first_equal(samples.corners[:, 0].astype(np.int64) << 32 | samples.corners[:, 1])

@@ -1,4 +1,4 @@
-"""Where things are: cameras, planes and nearness."""
+"""Cameras, planes, and the spatial structures that answer many queries at once."""
 
 from .camera import Camera
 from .placement import MirrorPlane, Placement

@@ -1,4 +1,4 @@
-"""Finding which points lie in which rectangles, without trying every pair."""
+"""2D binning: finding which points lie in which rectangles, without trying every pair."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints, offsets, ragged, ragged_blocks, rows
 
 GENERIC_ROTATION = np.linalg.qr(np.array([[0.93, 0.21, -0.31], [-0.17, 0.97, 0.13], [0.29, -0.07, 0.95]]))[0]
+"""(3, 3) an arbitrary rotation. It puts a model that was built on the axes in general position."""
 GENERIC_ROTATION *= np.sign(np.linalg.det(GENERIC_ROTATION))
 """An arbitrary rotation. Seen through it, a model that was built on the axes has no edges in line."""
 

@@ -1,4 +1,4 @@
-"""A bounding-box hierarchy that answers many queries at once, a level at a time."""
+"""A four-wide bounding volume hierarchy that answers many queries at once, a level at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
@@ -15,16 +15,20 @@ _GUARDS = sum(1 << (_BITS + axis * (_BITS + 1)) for axis in range(3))
 """A corner is three fields of one integer, with a guard bit above each. One subtraction then compares
 all three axes: a guard survives where its field had no need to borrow."""
 _FILTER_ABOVE = 3
-"""Nodes a query, beyond which a segment's box is too loose a bound on it."""
+"""With more nodes than this for each query, it pays to call the node filter."""
 
 Pairs = Iterator[tuple[Ints, Ints]]
+"""Blocks of two (pairs,) arrays of indices."""
 NodeFilter = Callable[[int, Ints, Ints], Flags]
+"""Given a level and (pairs,) queries and nodes, the (pairs,) flags of those that are worth descending."""
 
 
 class BVH:
-    """Built over (n, 3) corners. Boxes that have only moved can keep the `order` of an earlier tree.
+    """A complete tree over boxes with (n, 3) low and high corners, built by median splits. It needs one box.
 
-    Boxes are grouped by the first so many `axes`.
+    The children of node `i` are the nodes from `4 * i` of the next level, and leaf `i` is box `order[i]`.
+    Boxes that have only moved can pass the (n,) `order` of an earlier tree, which saves sorting them. Splits
+    use only the first so many `axes`.
     """
 
     def __init__(self, lows: Floats, highs: Floats, order: Ints | None = None, axes: int = 3) -> None:
@@ -42,7 +46,7 @@ class BVH:
         ]
 
     def overlapping(self, lows: Floats, highs: Floats, node_filter: NodeFilter | None = None) -> Pairs:
-        """Blocks of (query, box) pairs: all that overlap, and a few that very nearly do."""
+        """Blocks of (query, box) pairs that overlap or very nearly do, for (queries, 3) corners."""
         inside = [
             (highs[:, axis] >= self.low[axis]) & (lows[:, axis] <= self.high[axis]) for axis in range(3)
         ]
@@ -72,7 +76,7 @@ class BVH:
                     yield rows(active, queries), rows(self.order, nodes)
 
     def pairs(self) -> Pairs:
-        """Blocks of the boxes that overlap each other, each pair once."""
+        """Blocks of (box, box) pairs that overlap each other, each pair once."""
         for level, (lows, highs) in enumerate(self._levels):
             siblings = []
             for a, b in combinations(range(_BRANCHING), 2):
@@ -98,7 +102,10 @@ class BVH:
             yield from self._descend(level + 1, first[block], second[block])
 
     def along_segments(self, starts: Floats, stops: Floats) -> Pairs:
-        """As `overlapping`, for segments. Long ones also skip the nodes that lie far from their line."""
+        """As `overlapping`, for segments with (queries, 3) ends.
+
+        Long ones skip the nodes far from their line.
+        """
 
         def near_the_line(level: int, queries: Ints, nodes: Ints) -> Flags:
             centres, radii = self._spheres[level]
@@ -122,7 +129,7 @@ class BVH:
 
 
 def _surviving_guards(differences: Ints) -> tuple[Ints, Ints]:
-    """The rows and columns of those in which every guard has survived."""
+    """The rows and columns of the packed differences in which all three guard bits are still set."""
     differences &= _GUARDS
     found, (count, width) = np.flatnonzero(differences == _GUARDS), differences.shape
     starts = np.searchsorted(found, width * np.arange(count + 1))
@@ -136,7 +143,7 @@ def _over_siblings(combine: np.ufunc, corners: Floats) -> Floats:
 
 
 def _by_parent(corners: Ints, filler: int) -> Ints:
-    """(children, parents)"""
+    """(children, parents) packed corners, with `filler` for the children that the last parent lacks."""
     return (
         np.append(corners, np.full(-len(corners) % _BRANCHING, filler, np.int64))
         .reshape(-1, _BRANCHING)
@@ -145,7 +152,10 @@ def _by_parent(corners: Ints, filler: int) -> Ints:
 
 
 def _median_order(centres: Floats) -> Ints:
-    """An order in which each aligned run, of any power of two, is compact: halved along its longest axis."""
+    """(n,) an order of (n, axes) centres in which each aligned run of a power of two is split at its median.
+
+    Each run is split along its own longest axis.
+    """
     count = len(centres)
     size = 1 << (count - 1).bit_length()
     coordinates = np.full((centres.shape[1], count + 1), np.nan, np.float32)  # The filler sorts last.

@@ -12,13 +12,14 @@ from ..vectors import cross, length, transformed, unit
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """It looks down its own -Z with +Y up, as Blender's and OpenGL's do."""
+    """A view and a projection. It looks down its own -Z with +Y up, as Blender's and OpenGL's do."""
 
     view: Floats
     """(4, 4) world space to camera space."""
     projection: Floats
     """(4, 4) camera space to clip space, lens shift and clipping planes included."""
     width: int
+    """In pixels, as is the height."""
     height: int
 
     @classmethod
@@ -33,7 +34,10 @@ class Camera:
         near: float = 0.1,
         far: float = 1000.0,
     ) -> "Camera":
-        """An upright perspective camera. The field of view is across its width."""
+        """An upright perspective camera, from a (3,) eye towards a (3,) target.
+
+        The field of view is across its width, in radians. `near` and `far` are depths in world units.
+        """
         focal = 1 / math.tan(field_of_view / 2)
         projection = np.diag([focal, focal * width / height, 0, 0])
         projection[3, 2] = -1
@@ -43,7 +47,10 @@ class Camera:
     def orthographic(
         cls, points: Floats, back: ArrayLike, margin: float = 0.0, width: int = 1920, height: int = 1080
     ) -> "Camera":
-        """An upright camera that sees all the points from the direction `back`, with this share to spare."""
+        """An upright orthographic camera that frames (n, 3) points, seen from the (3,) direction `back`.
+
+        `margin` is the fraction by which the frame is wider than they need.
+        """
         view = _view(back, (0, 0, 0))
         in_view = transformed(points, view)
         low, high = in_view.min(axis=0), in_view.max(axis=0)
@@ -54,6 +61,7 @@ class Camera:
         return cls(view, projection, width, height).clipped(diagonal / 2, 3 * diagonal)
 
     def clipped(self, near: float, far: float) -> "Camera":
+        """The same camera with its clipping planes at these depths, in world units."""
         projection = self.projection.astype(float)
         depths = (2, far + near) if self.is_orthographic else (far + near, 2 * far * near)
         projection[2, 2:] = np.array(depths) / (near - far)
@@ -61,6 +69,7 @@ class Camera:
 
     @property
     def depth_range(self) -> tuple[float, float]:
+        """The depths of the near and far clipping planes, in world units. The far one can be infinite."""
         a, b = self.projection[2, 2:]
         return (
             ((b + 1) / a, (b - 1) / a)
@@ -75,10 +84,11 @@ class Camera:
 
     @property
     def is_orthographic(self) -> bool:
+        """Whether it projects in parallel, with no perspective."""
         return bool(self.projection[3, 3])
 
     def pixels_per_unit(self, points: Floats) -> Floats:
-        """How large a world unit would look at each point, were the camera turned towards it."""
+        """(n,) how many pixels a world unit would cover at (n, 3) points, were the camera turned to each."""
         scale = self.projection[0, 0] * self.width / 2
         if self.is_orthographic:
             return np.full(len(points), scale)

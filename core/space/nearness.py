@@ -1,4 +1,4 @@
-"""Finding the points that are in the same place."""
+"""Finding coincident points, by spatial hashing."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..vectors import dot
 
 
 def coincident(points: Floats, tolerance: float) -> Ints:
-    """For each point, the lowest point joined to it by steps no longer than `tolerance`."""
+    """(n,) for each of (n, 3) points, the lowest that is joined to it by steps of at most `tolerance`."""
     bits = (points.astype(np.float32) + np.float32(0)).view(np.uint32)  # Adding 0 turns -0 into 0.
     distinct_of, firsts = renumber(first_equal(mix(*bits.T)))
     if tolerance <= 0 or len(firsts) < 2:
@@ -19,10 +19,10 @@ def coincident(points: Floats, tolerance: float) -> Ints:
 
 
 def _near_pairs(points: Floats, tolerance: float) -> tuple[Ints, Ints]:
-    """Every pair of points within reach, some of them more than once.
+    """Every pair of points within the tolerance, some of them more than once.
 
-    Four grids of cells four reaches wide are staggered along the diagonal. Each axis can part a
-    near pair in only one of the grids, so the pair shares a cell in at least one.
+    Four grids of cells four tolerances wide are staggered along the diagonal. Each axis can part a near pair
+    in only one of the grids, so the pair shares a cell in at least one.
     """
     steps = np.floor((points - points[0]) / tolerance).astype(np.int64)
     found = [np.empty((2, 0), np.int32)]

@@ -15,18 +15,22 @@ class MirrorPlane:
     normal: Floats
     """(3,) of unit length."""
     offset: float = 0.0
+    """The plane's distance from the origin along the normal, in the mesh's units."""
     reach: float = 1e-4
-    """Points this near the plane are on it."""
+    """Points within this distance of the plane are on it."""
 
     def holds(self, points: Floats) -> Flags:
+        """(n,) whether each of (n, 3) points is on the plane."""
         return np.abs(points @ self.normal - self.offset) <= self.reach
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
+    """A mesh's transform, camera and mirror planes."""
+
     to_world: Floats = field(default_factory=lambda: np.eye(4))
     """(4, 4) from the mesh's space to the one in which tolerances and cameras are given."""
     camera: Camera | None = None
     mirrors: tuple[MirrorPlane, ...] = ()
     shading_angle: float | None = None
-    """Edges that bend more than this will be shaded as sharp, though the mesh does not mark them."""
+    """In radians: edges that bend more will be shaded as sharp, though the mesh does not mark them."""

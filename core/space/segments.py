@@ -1,7 +1,7 @@
-"""Where segments cross triangles, which may be moving.
+"""Intersecting segments with triangles, which may be moving.
 
-Each triangle is a frame: two of its sides and its unit normal. A segment's ends are measured in the
-frames that the triangle has when the segment starts and stops, so only relative motion matters.
+A segment's ends are expressed in a triangle's own coordinates: barycentric u and v, and height. Each end uses
+the pose that the triangle has at that moment, so only relative motion matters.
 """
 
 from collections.abc import Iterator
@@ -15,27 +15,34 @@ from .bvh import BVH
 from .triangles import Triangles
 
 _EDGE_TOLERANCE = 1e-9
-"""Triangles are this share larger, so that nothing slips between two."""
+"""Triangles count as larger by this much in barycentric terms, so that nothing slips between two."""
 
 
 @dataclass(frozen=True, eq=False)
 class SegmentHits:
+    """A row for each point at which a segment passes through a triangle."""
+
     segments: Ints
+    """(hits,)"""
     triangles: Ints
+    """(hits,)"""
     fractions: Floats
-    """How far along its segment each is."""
+    """(hits,) how far along its segment each is, from 0 to 1."""
     starts: Floats
-    """(n, 3) the segment's start, as measured by the triangle."""
+    """(hits, 3) the u, v and height of the segment's start, against the triangle."""
     stops: Floats
+    """(hits, 3) the same for its end."""
 
     def coordinates_at(self, fractions: Floats) -> Floats:
+        """(hits, 3) the u, v and height at (hits,) fractions along the segments."""
         return self.starts + scaled(self.stops - self.starts, fractions)
 
     def select(self, chosen: Ints) -> "SegmentHits":
+        """The hits at these (chosen,) indices."""
         return SegmentHits(*(rows(values, chosen) for values in vars(self).values()))
 
     def nearest(self) -> "SegmentHits":
-        """The first on each segment that has any, in order of segment."""
+        """The first hit of each segment that has any, in order of segment."""
         order = np.argsort(self.segments + self.fractions / 2)
         return self.select(order[run_starts(self.segments.take(order))])
 
@@ -48,10 +55,11 @@ def intersect_segments(
     elapsed: Floats | None = None,
     tolerance: float = _EDGE_TOLERANCE,
 ) -> SegmentHits:
-    """Every crossing of (n, 3) segments. If the triangles move, `earlier` is where they came from.
+    """Every hit of the segments with (n, 3) starts and stops.
 
-    `elapsed` is the share of that move which was over before each segment began. Triangles that bend
-    disagree about a segment's path, and need more `tolerance`.
+    If the triangles move, `earlier` is their pose at the start of the move, and `elapsed` is the (n,)
+    fraction of it that was over when each segment began. Triangles that deform disagree about a segment's
+    path, and need a larger `tolerance`.
     """
     none = np.zeros(0, np.intp)
     found = [(none, none, np.zeros(0), planar(np.zeros((0, 3))), planar(np.zeros((0, 3))))]
@@ -89,7 +97,7 @@ def _intersect_blocks(
 
 
 def _swept(earlier: Triangles, now: Triangles) -> BVH:
-    """A margin allows for the arcs on which turning triangles move."""
+    """A BVH over the volumes that the triangles sweep, with a margin for the arcs of those that rotate."""
     (low0, high0), (low1, high1) = earlier.box, now.box
     margin = (length(low1 - low0) + length(high1 - high0))[:, None] / 8
     return BVH(np.minimum(low0, low1) - margin, np.maximum(high0, high1) + margin, now.order)

@@ -1,4 +1,4 @@
-"""Holding back the curving where in full it would spoil the surface."""
+"""Limits on how far an N-patch's edges bend, where bending in full would spoil the surface."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -32,7 +32,7 @@ _MAX_LENGTH_RATIO = 3
 _CONTINUES = np.cos(np.radians(72))
 
 _SAFE_BEND = 0.15
-"""No patch folds whose control points stay this near their edges, as a share of its width."""
+"""No patch folds whose control points stay this near their edges, as a fraction of its width."""
 _PROBE_RATE = 6
 _CLEARANCE = 1.05
 
@@ -75,7 +75,7 @@ def bend_limits(mesh: Mesh) -> Floats:
 def folded_faces(shape: MeshGeometry, curves: Floats, bends: Floats, candidates: Flags) -> Flags:
     """(faces,) those of the candidates whose patch turns over somewhere, as a sliver's can.
 
-    `bends` is how far each edge's control points are from the edge.
+    `curves` is (edges, 4, 3), and `bends` is (edges,) how far their control points are from the edges.
     """
     mesh, starts = shape.mesh, shape.mesh.face_offsets[:-1]
     widths = 2 * shape.areas * reciprocal(mesh.over_faces(np.maximum, shape.side_lengths))
@@ -103,7 +103,10 @@ def _cell_diagonals(sides: int) -> tuple[Floats, Floats]:
 
 
 def clear_of_mirrors(subdivision: Subdivision, points: Floats, mirrors: Sequence[MirrorPlane]) -> Floats:
-    """Push new points that only come near a mirror just out of its reach, or merging would pinch them."""
+    """Push the new ones of (vertices, 3) points out of a mirror's merge distance, unless they lie on it.
+
+    Merging would pinch the surface there. The points are changed in place, and returned.
+    """
     old = subdivision.parent.positions
     for plane in mirrors:
         heights = (old @ plane.normal - plane.offset) * ~plane.holds(old)

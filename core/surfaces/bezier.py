@@ -24,29 +24,29 @@ def bernstein(degree: int, t: ArrayLike) -> Floats:
 
 
 def apply_matrix(matrix: Floats, control: ArrayLike, axis: int = -2) -> Floats:
-    """New points, each a row of the matrix times the control points along an axis."""
+    """The control points times a (new, old) matrix, along an axis: (..., old, d) becomes (..., new, d)."""
     return np.moveaxis(matrix @ np.moveaxis(np.asarray(control, float), axis, -2), -2, axis)
 
 
 def points(control: ArrayLike, t: ArrayLike, axis: int = -2) -> Floats:
-    """The control points' axis replaced by one point for each `t`."""
+    """The points at (n,) parameters `t` from 0 to 1: (..., degree + 1, d) becomes (..., n, d)."""
     return apply_matrix(bernstein(np.shape(control)[axis] - 1, np.atleast_1d(t)), control, axis)
 
 
 def derivative(control: ArrayLike, axis: int = -2) -> Floats:
-    """The control points of the derivative, which is a curve or patch of one degree less."""
+    """(..., degree, d) the control points of the derivative, which is a curve or patch of one degree less."""
     given = np.asarray(control, float)
     degree = given.shape[axis] - 1
     return degree * np.diff(given, axis=axis) if degree else np.zeros_like(given)
 
 
 def normals(control: ArrayLike, t: ArrayLike) -> Floats:
-    """A curve's principal normals, which point to the centre of curvature. Zero where it is straight."""
+    """(..., n, d) a curve's principal normals at (n,) parameters, or zero where it is straight."""
     return unit(_curvature_vectors(control, t))
 
 
 def curvature(control: ArrayLike, t: ArrayLike) -> Floats:
-    """One over the radius."""
+    """(..., n) a curve's curvature at (n,) parameters, which is one over the radius."""
     return length(_curvature_vectors(control, t))
 
 
@@ -57,7 +57,7 @@ def _curvature_vectors(control: ArrayLike, t: ArrayLike) -> Floats:
 
 
 def split(control: ArrayLike, t: float = 0.5, axis: int = -2) -> tuple[Floats, Floats]:
-    """The parts before and after `t`, by de Casteljau's construction."""
+    """The (..., degree + 1, d) parts before and after `t`, by de Casteljau's construction."""
     level = np.moveaxis(np.asarray(control, float), axis, 0)
     before, after = [], []
     while len(level):
@@ -68,7 +68,7 @@ def split(control: ArrayLike, t: float = 0.5, axis: int = -2) -> tuple[Floats, F
 
 
 def elevate(control: ArrayLike, by: int = 1, axis: int = -2) -> Floats:
-    """The same shape at a higher degree."""
+    """(..., degree + 1 + by, d) the same shape at a higher degree."""
     n = np.shape(control)[axis] - 1
     if not by:
         return np.asarray(control, float)
@@ -80,13 +80,14 @@ def elevate(control: ArrayLike, by: int = 1, axis: int = -2) -> Floats:
 
 
 def to_power(control: ArrayLike, axis: int = -2) -> Floats:
-    """The coefficients of 1, t, t^2 and so on."""
+    """(..., degree + 1, d) the coefficients of 1, t, t^2 and so on."""
     n = np.shape(control)[axis] - 1
     table = [[(-1) ** (i + j) * comb(n, i) * comb(i, j) for j in range(n + 1)] for i in range(n + 1)]
     return apply_matrix(np.array(table, float), control, axis)
 
 
 def from_power(coefficients: ArrayLike, axis: int = -2) -> Floats:
+    """(..., degree + 1, d) the control points, from the coefficients of 1, t, t^2 and so on."""
     n = np.shape(coefficients)[axis] - 1
     table = [[comb(i, j) / comb(n, j) for j in range(n + 1)] for i in range(n + 1)]
     return apply_matrix(np.array(table), coefficients, axis)
@@ -102,7 +103,10 @@ def patch_points(nets: ArrayLike, u: ArrayLike, v: ArrayLike) -> Floats:
 
 
 def patch_normals(nets: ArrayLike, u: ArrayLike, v: ArrayLike) -> Floats:
-    """Unit normals, along du x dv. Where that vanishes, as on a collapsed edge, its limit from inside."""
+    """(..., n, 3) unit normals along du x dv, at n pairs of parameters.
+
+    Where that product vanishes, as on a collapsed edge, the normal is its limit from inside.
+    """
     given = np.asarray(nets, float)
     flat = given.reshape(-1, *given.shape[-3:])
     us, vs = np.broadcast_arrays(np.atleast_1d(u).astype(float), np.atleast_1d(v).astype(float))
@@ -129,7 +133,10 @@ def patch_normals(nets: ArrayLike, u: ArrayLike, v: ArrayLike) -> Floats:
 
 
 def patch_curvatures(nets: ArrayLike, u: ArrayLike, v: ArrayLike) -> tuple[Floats, Floats]:
-    """The Gaussian and the mean curvature. The mean is positive where a patch bends towards its normal."""
+    """The (..., n) Gaussian and mean curvatures at n pairs of parameters.
+
+    The mean is positive where a patch bends towards its normal.
+    """
     du, dv, normal = derivative(nets, -3), derivative(nets, -2), patch_normals(nets, u, v)
     a, b = patch_points(du, u, v), patch_points(dv, u, v)
     e, f, g = dot(a, a), dot(a, b), dot(b, b)

@@ -14,18 +14,19 @@ from ..vectors import extent, length, project_to_plane, unit
 D = TypeVar("D", bound=DetailSettings)
 
 AUTOMATIC_TOLERANCE = 1 / 2000
-"""Of the object's size: about half a pixel when it fills the screen."""
+"""As a fraction of the object's size: about half a pixel when it fills the screen."""
 
 _RATE_STEPS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64], np.int32)
 """Adaptive rates round up to one of these, so that many faces share each pattern."""
 
 
 def tolerance_for(settings: DetailSettings, points: Floats) -> float:
+    """The distance that Tolerance gives or, if that is zero, one that suits the size of (n, 3) points."""
     return settings.tolerance or AUTOMATIC_TOLERANCE * extent(points) or 1.0
 
 
 def coarser(settings: D, points: Floats) -> D | None:
-    """The settings for about a quarter of the faces, or None if these are the coarsest."""
+    """The settings for about a quarter of the faces on (n, 3) points, or None if these are the coarsest."""
     if settings.detail == "TOLERANCE":
         return replace(settings, tolerance=4 * tolerance_for(settings, points))
     if settings.detail == "CAMERA":
@@ -34,16 +35,16 @@ def coarser(settings: D, points: Floats) -> D | None:
 
 
 def rates_for(settings: DetailSettings, required: Floats) -> Ints:
-    """Whole numbers of segments that meet fractional needs, as far as Max Segments allows."""
+    """(edges,) whole numbers of segments, at least the (edges,) required as far as Max Segments allows."""
     steps = np.searchsorted(_RATE_STEPS, required).clip(max=len(_RATE_STEPS) - 1)
     return _RATE_STEPS[steps].clip(max=settings.max_segments)
 
 
 def segments_for_tolerance(curves: Floats, tolerance: float) -> Floats:
-    """What (curves, degree + 1, 3) Bezier curves need to stay within `tolerance` of their chords.
+    """(curves,) the segments that keep (curves, degree + 1, 3) Bezier curves within `tolerance`.
 
-    A chord over 1/n of a curve strays at most |B''| / 8n^2, and the second differences of the
-    control points bound B''. Their part along the chord only moves points along the curve.
+    A chord over 1/n of a curve strays at most |B''| / 8n^2, and the second differences of the control points
+    bound B''. Their part along the chord only moves points along the curve.
     """
     degree = curves.shape[1] - 1
     chords = unit(curves[:, -1] - curves[:, 0])[:, None]
@@ -52,7 +53,7 @@ def segments_for_tolerance(curves: Floats, tolerance: float) -> Floats:
 
 
 def segments_for_camera(curves: Floats, camera: Camera | None, edge_pixels: float) -> Floats:
-    """What (curves, degree + 1, 3) Bezier curves need for no segment to look longer than `edge_pixels`."""
+    """(curves,) the segments that look `edge_pixels` long, on (curves, degree + 1, 3) Bezier curves."""
     if camera is None:
         raise InputError("Detail by camera needs a camera: add one to the scene, or choose another Detail")
     scales = camera.pixels_per_unit(curves.reshape(-1, 3)).reshape(curves.shape[:2]).max(axis=1)

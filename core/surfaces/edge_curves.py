@@ -32,15 +32,15 @@ class EdgeCurves:
     def __init__(
         self, mesh: Mesh, twins: tuple[Ints, Ints, Ints], mirrors: Sequence[MirrorPlane], strengths: Floats
     ) -> None:
-        """`twins` are border edges, the edges that they lie on, and whether the two point apart.
+        """`twins` is three (n,) arrays: border edges, the edges they lie on, and whether the two point apart.
 
-        `strengths` scales the curving at each vertex.
+        `strengths` is (vertices,), and scales the curving at each.
         """
         self.mesh, self.twins = mesh, twins
         self.mirror_normals = np.array([plane.normal for plane in mirrors], np.float32).reshape(-1, 3)
         corners, counts = mesh.edge_corners, mesh.edge_face_counts
         following, forward = mesh.next_corners.take(corners), mesh.runs_forward.take(corners)
-        # (ends, banks, edges) the corner at each end of an edge, in the face on each bank.
+        # (ends, faces, edges) the corner at each end of an edge, in each of its two faces.
         self.corners = np.stack(
             [np.where(forward, corners, following), np.where(forward, following, corners)]
         )
@@ -49,10 +49,10 @@ class EdgeCurves:
         self.beyond = np.full((2, len(counts)), -1, np.int32)
         """The next vertex along the border past each end, where that decides the curve."""
 
-        # An edge with three or more faces has no two that speak for it, and stays straight.
+        # An edge with three or more faces has no one pair of normals, and stays straight.
         self.strengths[:, counts > 2] = 0
 
-        # Along a mirror, the far bank is the plane itself, which keeps the curve in the plane.
+        # Along a mirror, the second normal is the plane's own, which keeps the curve in the plane.
         for number, plane in enumerate(mirrors):
             within = plane.holds(mesh.positions).take(mesh.edges).all(axis=1)
             self.corners[:, 1, within] = mesh.count("CORNER") + number
@@ -67,10 +67,10 @@ class EdgeCurves:
             self.strengths[end, edges] = self.strengths[end ^ flipped, leaders]
 
     def follow_outline(self, mesh: Mesh, arriving: Ints, leaving: Ints, is_smooth: Flags) -> None:
-        """Curve these pairs of border sides, of the mesh before triangulation, from the border alone.
+        """Curve (n,) pairs of border sides, of the mesh before triangulation, from the border alone.
 
-        Another object that ends at the same border, a head on a body or the next tile, then gets the
-        same curve, although its normals differ.
+        Another object that ends at the same border, a head on a body or the next tile, then gets the same
+        curve, although its normals differ.
         """
         twinned = flags(np.concatenate(self.twins[:2]), len(self.mesh.edges))
         for sides, at_end, beyond in (
@@ -83,7 +83,10 @@ class EdgeCurves:
             self.strengths[ends[alone & ~is_smooth], edges[alone & ~is_smooth]] = 0
 
     def at_rest(self, shape: MeshGeometry, normals: Floats) -> Floats:
-        """As `at`, for the mesh at rest. Edges that would fold a patch are weakened, for every shape."""
+        """(edges, 4, 3) as `at`, for the rest pose.
+
+        Edges that would fold a patch are weakened, in every pose.
+        """
         mesh, curves = self.mesh, self.at(self.mesh.positions, normals)
         twins, leaders, _ = self.twins
         bends = np.maximum(*length(blend(_OFF_THE_CHORD, curves)).T)
@@ -102,7 +105,7 @@ class EdgeCurves:
         return curves
 
     def at(self, positions: Floats, normals: Floats) -> Floats:
-        """(edges, 4, 3) float64 control points, from positions and (corners, 3) normals."""
+        """(edges, 4, 3) float64 control points, from (vertices, 3) positions and (corners, 3) normals."""
         curves = np.empty((len(self.mesh.edges), 4, 3))
         for block in blocks(len(curves), 4):
             curves[block] = self._curves(block, positions, normals)

@@ -1,6 +1,7 @@
 """N-patches: each face becomes a cubic patch through its own vertices, shaped by their normals.
 
-They are the curved PN triangles of Vlachos, Peters, Boyd and Mitchell, and their kin for quads.
+They are the curved PN triangles of Vlachos, Peters, Boyd and Mitchell (2001), and their counterpart for
+quads.
 """
 
 import numpy as np
@@ -92,7 +93,10 @@ def npatch(
     placement: Placement | None = None,
     limit: float = DEFAULT_LIMIT,
 ) -> Mesh:
-    """A rounder mesh through the same vertices, with every layer carried and with custom normals."""
+    """A rounder mesh through the same vertices, with every layer carried and with custom normals.
+
+    `limit` is the largest result allowed, in bytes.
+    """
     return finish(npatch_job(mesh, settings or NPatchSettings(), placement or Placement(), limit))
 
 

@@ -1,6 +1,6 @@
 """The normals that N-patches curve to.
 
-Where the fans part, and how much say each face has, is decided once, on the mesh at rest. Any shape
+Where the fans split, and how much weight each face has, is decided once, on the mesh at rest. Any shape
 key is then given its normals on those same terms.
 """
 
@@ -18,11 +18,13 @@ from ..tolerances import ANGLE_EPSILON, COPLANAR, SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, reciprocal, scaled, unit
 
 _ZERO_WEIGHT_AREA, _FULL_WEIGHT_AREA = 1 / 8, 1 / 3
-"""A flat stretch of surface has no say in a normal when it is this small beside the largest there.
-That keeps a panel flat up to its fillet or bevel."""
+"""A flat panel's weight in a normal rises from 0 to 1 between these fractions of the largest area there.
+
+That keeps a panel flat up to its fillet or bevel.
+"""
 
 _MACHINED = 1 / 5
-"""A mesh is a machined part if this share of its gentle edges only divide flat panels."""
+"""A mesh is a machined part if this fraction of its uncreased edges only divide flat panels."""
 _MIN_CHAMFER = np.radians(29)
 
 _BORDER_TURN = np.radians(59)
@@ -82,7 +84,7 @@ class PatchNormals:
             self.at_rest = self._across_mirrors(self.fans.total(self.custom))
 
     def at(self, positions: Floats) -> Floats:
-        """(corners, 3) the normals when the vertices are at `positions`."""
+        """(corners, 3) the normals when the vertices are at these (vertices, 3) positions."""
         if positions is self.mesh.positions:
             return rows(self.at_rest, self.fans.labels)
         shape = MeshGeometry(self.mesh, positions)
@@ -97,8 +99,11 @@ class PatchNormals:
         return rows(np.where(moved, self._across_mirrors(turned), turned), self.fans.labels)
 
     def outline(self) -> tuple[Ints, Ints, Flags]:
-        """Where a curved surface with no custom normals ends: the border corners that arrive at and leave
-        each fan there, and whether the border goes on through it or turns a corner."""
+        """The borders of a curved surface that has no custom normals, as three (fans,) arrays.
+
+        They are the border corner that arrives at each fan, the one that leaves it, and whether the border
+        runs smoothly through it rather than turning a corner.
+        """
         mesh, labels, count = self.mesh, self.fans.labels, len(self.fans)
         is_open = (self.opposite_corners < 0) & (mesh.edge_face_counts == 1).take(mesh.corner_edges)
         arriving = np.flatnonzero(is_open & (self.custom is None))
@@ -112,7 +117,7 @@ class PatchNormals:
 
     @property
     def sharp_edges(self) -> Flags:
-        """(edges,) those that are marked sharp, and those across which the normals part."""
+        """(edges,) those that are marked sharp, and those across which the normals are split."""
         sharp = self.marked | ((self.opposite_corners >= 0) & ~self.smooth)
         loose = self.mesh.flagged(SHARP_EDGE, "EDGE") & (self.mesh.edge_face_counts == 0)
         return flags(self.mesh.corner_edges[sharp], len(self.mesh.edges)) | loose

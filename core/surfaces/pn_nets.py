@@ -1,8 +1,8 @@
-"""The control nets of PN triangles and PN quads, as constant matrices.
+"""The control nets of PN triangles (Vlachos et al. 2001) and PN quads, as constant matrices.
 
-A patch is fixed by its ring: for each side in turn, the corner and the two control points along
-that side. The inner control points are mixes of the ring, so any point or derivative of a patch is
-one row of weights times its ring. Normals have a ring too: each corner's, then its side's middle.
+A patch is fixed by its ring: for each side in turn, the corner and the two control points along that side.
+The inner control points are mixes of the ring, so any point or derivative of a patch is one row of weights
+times its ring. Normals have a ring too: each corner's, then its side's middle.
 """
 
 import numpy as np

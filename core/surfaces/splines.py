@@ -47,13 +47,14 @@ def spans(count: int, ends: Ends) -> tuple[Ints, Floats]:
 
 
 def to_bezier(control: ArrayLike, ends: Ends = "CLAMPED") -> Floats:
+    """(..., segments, 4, d) the Bezier chain of a B-spline with (..., points, d) control points."""
     given = np.asarray(control, float)
     windows, weights = spans(given.shape[-2], ends)
     return weights @ given.take(windows, axis=-2, mode="wrap")
 
 
 def from_bezier(chain: ArrayLike, ends: Ends = "CLAMPED") -> Floats:
-    """The control points of the B-spline that a C2 chain is."""
+    """(..., points, d) the B-spline control points of a (..., segments, 4, d) chain, which must be C2."""
     given = np.asarray(chain, float)
     _, weights = spans(given.shape[-3] + 3 * (ends != "CLOSED"), ends)
     windows = np.linalg.inv(weights) @ given
@@ -63,7 +64,7 @@ def from_bezier(chain: ArrayLike, ends: Ends = "CLAMPED") -> Floats:
 
 
 def points(control: ArrayLike, t: ArrayLike, ends: Ends = "CLAMPED", derivative: int = 0) -> Floats:
-    """Points, or derivatives by `t`, which runs from 0 to 1 along the whole spline."""
+    """(..., n, d) points, or derivatives by `t`, at (n,) parameters from 0 to 1 along the whole spline."""
     chain = to_bezier(control, ends)
     count = chain.shape[-3]
     for _ in range(derivative):
@@ -75,7 +76,10 @@ def points(control: ArrayLike, t: ArrayLike, ends: Ends = "CLAMPED", derivative:
 
 
 def through(knots: ArrayLike, closed: bool = False) -> Floats:
-    """The C2 chain through these points. An open one has no curvature at its ends."""
+    """(..., segments, 4, d) the C2 chain through (..., points, d) knots.
+
+    An open one is straight at its ends.
+    """
     given = np.asarray(knots, float)
     if given.shape[-2] < 2 + closed:
         raise InputError(f"A curve needs {2 + closed} points, and this has {given.shape[-2]}")
@@ -92,7 +96,7 @@ def through(knots: ArrayLike, closed: bool = False) -> Floats:
 
 
 def smooth_handles(left: Floats, knots: Floats, right: Floats, equal: bool) -> tuple[Floats, Floats]:
-    """The (..., 3) handles, moved as little as puts each pair in line (G1), and at `equal` lengths (C1)."""
+    """The (..., 3) handles, moved the least that makes them collinear (G1), or also `equal` (C1)."""
     back, on = knots - left, right - knots
     if equal:
         return knots - (back + on) / 2, knots + (back + on) / 2

@@ -1,4 +1,4 @@
-"""Where water goes: each point's receiver, on a grid or on any mesh, with every pit drained."""
+"""Flow routing: the neighbour that receives each point's water, on a grid or any mesh, with pits drained."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,37 +10,41 @@ from ..graphs import roots
 from ..noise import white
 
 _JITTER = 0.7
-"""How far chance can outweigh steepness. Always taking the steepest way gives rivers that follow the grid."""
+"""How far noise can outweigh steepness. Always taking the steepest descent gives rivers along the grid."""
 
 
 class FlowGraph(Protocol):
-    """Points with heights, and their neighbours."""
+    """The points that water flows between, and which are neighbours."""
 
     @property
     def areas(self) -> Floats | float:
-        """Of the land round each point."""
+        """The area of the land round each point: (points,), or one for all."""
 
     def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
-        """A lower neighbour of each point, or itself in a pit, and the distance to it."""
+        """A (points,) lower neighbour of each point, or itself in a pit, and the (points,) distance to it."""
 
     def boundary_pairs(self, labels: Ints) -> tuple[Ints, Ints]:
-        """The pairs of neighbours whose labels differ."""
+        """Two (pairs,) arrays: the neighbours whose (points,) labels differ."""
 
     def smoothed(self, values: Floats) -> Floats:
-        """The mean of each point's neighbours."""
+        """(points,) the mean of the values at each point's neighbours."""
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
+    """A `FlowGraph` of (rows, columns) points, numbered row by row."""
+
     shape: tuple[int, int]
     spacing: tuple[float, float]
     wraps: bool
 
     @property
     def areas(self) -> float:
+        """The area of one cell."""
         return self.spacing[0] * self.spacing[1]
 
     def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
+        """The (points,) steepest of eight neighbours, with some noise, and the (points,) distances."""
         rows, columns = self.shape
         here = heights.reshape(self.shape)
         around = np.pad(here, 1, "wrap") if self.wraps else np.pad(here, 1, constant_values=np.inf)
@@ -64,6 +68,7 @@ class Grid:
         return (to_rows * columns + to_columns).ravel(), distances.take(direction).ravel()
 
     def boundary_pairs(self, labels: Ints) -> tuple[Ints, Ints]:
+        """Two (pairs,) arrays: the neighbours in a row or a column whose (points,) labels differ."""
         table, columns = labels.reshape(self.shape), self.shape[1]
         differs = [table != np.roll(table, -1, axis) for axis in (0, 1)]
         differs[0][-1] &= self.wraps
@@ -73,19 +78,24 @@ class Grid:
         return np.append(north, east), np.append(above, beside)
 
     def smoothed(self, values: Floats) -> Floats:
+        """(points,) the mean of the values at the four nearest neighbours."""
         around = np.pad(values.reshape(self.shape), 1, "wrap" if self.wraps else "edge")
         return ((around[:-2, 1:-1] + around[2:, 1:-1] + around[1:-1, :-2] + around[1:-1, 2:]) / 4).ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class MeshGraph:
-    """The edges of a mesh."""
+    """A `FlowGraph` along the edges of a mesh."""
 
     edges: Ints
+    """(edges, 2) points."""
     lengths: Floats
+    """(edges,)"""
     areas: Floats
+    """(points,)"""
 
     def receivers(self, heights: Floats, seed: int, step: int) -> tuple[Ints, Floats]:
+        """The (points,) far ends of the steepest edges, with some noise, and their (points,) lengths."""
         a, b = self.edges.T
         drops = (heights.take(a) - heights.take(b)) / self.lengths
         scores = np.abs(drops) * (1 + _JITTER * white(seed, step, indices(len(a))))
@@ -97,10 +107,12 @@ class MeshGraph:
         return found, distances
 
     def boundary_pairs(self, labels: Ints) -> tuple[Ints, Ints]:
+        """Two (pairs,) arrays: the ends of the edges across which the (points,) labels differ."""
         a, b = self.edges[labels.take(self.edges[:, 0]) != labels.take(self.edges[:, 1])].T
         return a, b
 
     def smoothed(self, values: Floats) -> Floats:
+        """(points,) the mean of the values at the far ends of each point's edges."""
         ends = self.edges.ravel()
         counts = np.bincount(ends, minlength=len(values)).clip(1).astype(np.float32)
         return sum_by(ends, values.take(self.edges[:, ::-1].ravel()), len(values)) / counts
@@ -109,9 +121,10 @@ class MeshGraph:
 def route_depressions(
     graph: FlowGraph, heights: Floats, receivers: Ints, outlets: Flags
 ) -> tuple[Ints, Floats]:
-    """Receivers by which every pit spills over its lowest saddle, and the level to which each point floods.
+    """New (points,) receivers by which every pit spills over its lowest saddle, and (points,) lake levels.
 
-    The basins are merged in rounds, as in Boruvka's spanning tree, with all the outlets as one basin.
+    `outlets` flags the (points,) at which water leaves. The basins are merged in rounds, as in Boruvka's
+    minimum spanning tree, with all the outlets as one basin (after Cordonnier, Bovy and Braun 2019).
     """
     ends = roots(receivers.astype(np.intp))
     pits = np.flatnonzero((ends == indices(len(ends))) & ~outlets)
@@ -151,7 +164,7 @@ def route_depressions(
 
 
 def flow_accumulation(receivers: Ints, amounts: Floats) -> Floats:
-    """Each point's amount plus all that is upstream of it. Each round doubles the distance covered."""
+    """(points,) each one's own amount plus all that is upstream of it, by pointer doubling."""
     totals = amounts.astype(np.float64)
     ahead = np.where(receivers == indices(len(receivers)), -1, receivers)
     moving = np.flatnonzero(ahead >= 0)
@@ -166,7 +179,10 @@ def flow_accumulation(receivers: Ints, amounts: Floats) -> Floats:
 
 
 def solve_downstream(receivers: Ints, factors: Floats, constants: Floats) -> Floats:
-    """The z for which z = shares * z[receivers] + rests, where shares are below 1, and 0 at the roots."""
+    """The (points,) z for which `z = factors * z[receivers] + constants`, by pointer doubling.
+
+    The factors must be below 1, and 0 at the roots.
+    """
     ahead = receivers.astype(np.intp)
     while factors.max() > 1e-4:
         constants = constants + factors * constants.take(ahead)

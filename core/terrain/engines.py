@@ -10,6 +10,8 @@ from .heightfield import Heightfield
 
 @dataclass(frozen=True)
 class Engine:
+    """The files, sizes and tile names that one engine imports."""
+
     extensions: tuple[str, ...]
     sides: tuple[int, ...]
     """The square sizes that it takes. With none, it takes any."""
@@ -26,7 +28,7 @@ class Engine:
         return land.resampled(rows, columns)
 
     def tiles(self, shape: tuple[int, ...], count: int) -> Iterator[tuple[str, tuple[slice, slice]]]:
-        """Each tile's suffix and its part of the grid. Neighbours share their border."""
+        """Each tile's suffix and its slices of a (rows, columns) grid. Neighbours share their border."""
         rows, columns = ((size - 1) // count for size in shape)
         for y, x in np.ndindex(count, count):
             suffix = self.tile_name.format(x=x, north=y, south=count - 1 - y) if count > 1 else ""

@@ -1,4 +1,8 @@
-"""River erosion by the implicit stream-power law, and thermal erosion, from coarse to fine."""
+"""River erosion and thermal erosion, from coarse to fine.
+
+Rivers follow the stream-power law, solved implicitly as by Braun and Willett (2013). Slopes collapse to the
+angle of scree as in Musgrave, Kolb and Mace (1989).
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +16,7 @@ from .drainage import FlowGraph, flow_accumulation, route_depressions, solve_dow
 
 _AREA_EXPONENT = 0.45
 _INCISION = 0.1
-"""F for a point with nothing upstream, in one step of full erosion at the first stage."""
+"""The factor F in `_step` for a point with nothing upstream, at full erosion in the first stage."""
 _INCISION_GROWTH = 1.15
 """The second, third and fourth stages each cut this much harder, since they have fewer steps."""
 _DEPOSITION, _TALUS_RATE, _DIFFUSION = 0.6, 0.4, 0.08
@@ -27,22 +31,27 @@ class Stage:
 
     graph: FlowGraph
     heights: Floats
+    """(points,)"""
     outlets: Flags
-    """Where water leaves. These points never move."""
+    """(points,) where water leaves. These points never move."""
     erodibility: Floats | float
-    """From 0 where the land must stay as it is, to 1."""
+    """(points,) or one for all, from 0 where the land must stay as it is, to 1."""
     from_coarser: Callable[[Floats], Floats]
+    """Upsamples values on the stage before to (points,)."""
     rock_slopes: Floats | float = 0.0
-    """The slope up to which rock stands, where that is steeper than scree."""
+    """(points,) or one for all: the steepest rise over run of rock, where that exceeds scree's."""
 
 
 @dataclass(frozen=True, eq=False)
 class Erosion:
+    """What erosion did to each point."""
+
     change: Floats
+    """(points,) to add to the heights."""
     flow: Floats
-    """From 0 on a ridge to 1 in the largest river, by the logarithm of the area that drains through."""
+    """(points,) from 0 on a ridge to 1 in the largest river, by the logarithm of the drainage area."""
     sediment: Floats
-    """From 0 to 1, where silt and scree have settled."""
+    """(points,) from 0 to 1, where silt and scree have settled."""
 
 
 def erode(stages: Sequence[Callable[[], Stage]], settings: LandSettings) -> Job[Erosion]:
@@ -69,7 +78,7 @@ def erode(stages: Sequence[Callable[[], Stage]], settings: LandSettings) -> Job[
 
 
 def flow_mask(cells: Floats) -> Floats:
-    """From 0 to 1, for the number of cells that drain through each point."""
+    """(points,) from 0 to 1, by the logarithm of the (points,) number of cells that drain through each."""
     return np.log(cells.clip(1)) / np.float32(np.log(len(cells)))
 
 

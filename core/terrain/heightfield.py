@@ -22,20 +22,26 @@ MASKS = "height", "slope", "flow", "sediment"
 
 @dataclass(frozen=True, eq=False)
 class Heightfield:
+    """Heights on a level grid, in the same units as its spacing."""
+
     heights: Floats
     """(rows, columns) float32. The first row is the southern one, and north is +Y."""
     spacing: tuple[float, float]
-    """Between columns, and between rows."""
+    """The distance between columns, and between rows."""
     masks: Mapping[str, Floats] = field(default_factory=dict)
-    """Any of `MASKS`, each from 0 to 1 and shaped like the heights."""
+    """Any of `MASKS`, each (rows, columns) from 0 to 1."""
 
     @property
     def size(self) -> tuple[float, float]:
+        """The distance from west to east, and from south to north."""
         rows, columns = self.heights.shape
         return (columns - 1) * self.spacing[0], (rows - 1) * self.spacing[1]
 
     def gradient(self) -> tuple[Floats, Floats]:
-        """The rise to the north and to the east. Land that repeats has the same on opposite borders."""
+        """The (rows, columns) slopes to the north and to the east.
+
+        Land that tiles gets the same on opposite borders.
+        """
         heights, spacing = self.heights, np.array(self.spacing[::-1], np.float32)
         north, east = np.gradient(heights, *spacing)
         if np.array_equal(heights[0], heights[-1]) and np.array_equal(heights[:, 0], heights[:, -1]):
@@ -44,6 +50,7 @@ class Heightfield:
         return north, east
 
     def normals(self) -> Floats:
+        """(rows, columns, 3) of unit length."""
         north, east = self.gradient()
         return (
             np.stack([-east, -north, np.ones_like(east)], axis=-1)
@@ -51,7 +58,10 @@ class Heightfield:
         )
 
     def mask(self, name: str) -> Floats:
-        """A stored mask, or else what can be said of it from the heights alone."""
+        """(rows, columns) from 0 to 1.
+
+        If it is not stored, height and slope are worked out, and any other is zero.
+        """
         if name in self.masks:
             return self.masks[name]
         if name == "slope":
@@ -60,6 +70,7 @@ class Heightfield:
         return normalised(self.heights) if name == "height" else np.zeros_like(self.heights)
 
     def resampled(self, rows: int, columns: int) -> "Heightfield":
+        """The same land and masks on a grid of another size, by bilinear interpolation."""
         width, depth = self.size
         masks = {name: resample(mask, (rows, columns)) for name, mask in self.masks.items()}
         return Heightfield(
@@ -67,7 +78,7 @@ class Heightfield:
         )
 
     def turned(self, axes: Floats) -> "Heightfield":
-        """Under quarter turns about Z and mirrorings, given as a (3, 3) matrix."""
+        """The land under a (3, 3) matrix of quarter turns about Z and mirrorings."""
         swaps, (east, north, up) = not axes[0, 0], axes.sum(axis=1).astype(int).tolist()
         heights, *masks = (
             (grid.T if swaps else grid)[::north, ::east] for grid in (self.heights * up, *self.masks.values())
@@ -164,15 +175,20 @@ def _masks_of(mesh: Mesh) -> dict[str, Floats]:
 
 
 def check_points(count: int, limit: float, remedy: str, as_mesh: bool = True) -> None:
+    """Refuse a terrain of `count` points that would be over `limit` bytes."""
     check_size(count * (BYTES_PER_POINT if as_mesh else 16), limit, f"{count:,} points", remedy)
 
 
 def normalised(values: Floats) -> Floats:
+    """Values of any shape, scaled to run from 0 to 1."""
     return (values - values.min()) / np.float32(np.ptp(values) or 1)
 
 
 def resample(grid: Floats, shape: tuple[int, ...]) -> Floats:
-    """Bilinear, corner to corner. A sample that falls on an old one is exactly that one."""
+    """A (rows, columns) grid at a new shape, bilinearly and corner to corner.
+
+    Samples that coincide are exact.
+    """
     for axis, count in enumerate(shape):
         if count != grid.shape[axis]:
             places = np.arange(count) * (grid.shape[axis] - 1) / max(1, count - 1)
@@ -184,7 +200,7 @@ def resample(grid: Floats, shape: tuple[int, ...]) -> Floats:
 
 
 def fill_voids(heights: Floats, voids: Flags) -> Floats:
-    """Each void filled smoothly from the land round it, by way of ever coarser copies."""
+    """(rows, columns) heights with the flagged voids filled smoothly, from a pyramid of coarser copies."""
     if not voids.any():
         return heights
     known = np.where(voids, np.float32(0), heights)

@@ -24,7 +24,7 @@ _COARSEST = 64
 """Cells across the first stage of erosion."""
 _MEANDERING_STAGES = 3
 _FADE = 0.06
-"""The share of a tile's side over which erosion fades out towards its border."""
+"""The fraction of a tile's side over which erosion fades out towards its border."""
 
 
 def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
@@ -55,7 +55,7 @@ def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
 
 
 def grow_terrain(settings: TerrainSettings | None = None, limit: float = DEFAULT_LIMIT) -> Heightfield:
-    """A square of land. `to_mesh` makes a mesh of it."""
+    """A square of land, of which `to_mesh` makes a mesh. `limit` is the largest result allowed, in bytes."""
     return finish(grow_job(settings or TerrainSettings(), limit))
 
 
@@ -68,7 +68,7 @@ def world_range(settings: TerrainSettings) -> tuple[float, float]:
 
 
 def rivers(land: Heightfield) -> Floats:
-    """The flow mask of land that erosion has not given one."""
+    """(rows, columns) a flow mask for land that erosion has not given one."""
     rows, columns = land.heights.shape
     grid, heights = Grid((rows, columns), land.spacing, wraps=False), land.heights.ravel()
     outlets = np.pad(np.zeros((rows - 2, columns - 2), bool), 1, constant_values=True).ravel()
@@ -78,7 +78,7 @@ def rivers(land: Heightfield) -> Floats:
 
 
 def fractal(settings: TerrainSettings, falloff: float) -> Job[Floats]:
-    """Heights of about -1 to 1, by recursive midpoint displacement from the corners of the world's tiles."""
+    """(side, side) heights of about -1 to 1, by midpoint displacement from the tiles' corners."""
     tile = (settings.tile_x, settings.tile_y) if settings.tiling == "ENDLESS" else (0, 0)
     wraps, steps = settings.tiling == "WRAP", np.arange(-MARGIN, MARGIN + 2)
     # The first levels are held down, so that one tile has several ranges on it and not one slope.
@@ -159,6 +159,7 @@ def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[H
 
 
 def eroded(land: Heightfield, settings: LandSettings, tiling: str) -> Job[Heightfield]:
+    """The land after erosion, with its flow and sediment masks. `tiling` is SINGLE, WRAP or ENDLESS."""
     wraps, (width, depth) = tiling == "WRAP", land.size
     shapes = [land.heights.shape]
     while max(shapes[0]) > _COARSEST * 1.5 and min(shapes[0]) > 4:

@@ -10,20 +10,23 @@ from ..settings.terrain import TerrainSettings
 
 _SLIP_FACE = np.tan(np.radians(33))
 _LEE = 0.22
-"""The share of a dune's length that its slip face takes."""
+"""The fraction of a dune's length that its slip face takes."""
 _DUNES_HEIGHT = 0.03
 _CREST_LOSS = 1.6  # the fractal takes this much of the height, so the crests stand closer to stay as steep
 
 
 @dataclass(frozen=True)
 class Landform:
+    """One preset's shaping of the fractal, and its weather."""
+
     shape: Callable[[Floats, TerrainSettings], Floats]
-    """From the fractal to heights of about 0 to 1."""
+    """From the (side, side) fractal to heights of about 0 to 1."""
     height: float
-    """As a share of the side."""
+    """As a fraction of the terrain's side."""
     falloff: float
-    """Of each level's displacement, beside the one before."""
+    """The ratio of each level's displacement to that of the one before."""
     rain: float = 1.0
+    """A factor on the strength of erosion."""
     firmness: float = 1.0
     """A factor on the angle of scree."""
 

@@ -1,4 +1,7 @@
-"""Midpoint displacement on a square grid. Rows run south to north, and columns west to east."""
+"""Midpoint displacement on a square grid (Fournier, Fussell and Carpenter 1982).
+
+Rows run south to north, and columns west to east.
+"""
 
 from collections.abc import Callable
 
@@ -12,9 +15,10 @@ MARGIN = 2
 
 
 def upsample(heights: Floats) -> Floats:
-    """A grid with a margin, at half the spacing and with the same margin. The old points keep their heights.
+    """A (rows, columns) grid with a margin, at half the spacing: (2 * rows - 5, 2 * columns - 5).
 
-    Each midpoint lies on the cubic through four neighbours. The mean of two would crease the first edges.
+    The margin keeps its width, and the old points their heights. Each midpoint lies on the cubic through four
+    neighbours, since the mean of two would crease the first edges.
     """
     for _ in range(2):
         a, b, c, d = heights[:-3], heights[1:-2], heights[2:-1], heights[3:]
@@ -32,7 +36,7 @@ def displace_midpoints(
     corner: tuple[int, int] = (0, 0),
     period: int | None = None,
 ) -> Floats:
-    """Halve a grid and displace its new points, by noise with zero mean that is keyed by their place.
+    """`upsample` a (rows, columns) grid, and displace its new points by zero-mean noise keyed by position.
 
     `amplitudes` gives the scale of the noise from the points' heights and their edges' direction in radians,
     which is NaN for the middles of cells. `corner` is the (column, row) in the world of the first point
@@ -51,11 +55,12 @@ def displace_midpoints(
 
 
 def without_margin(heights: Floats) -> Floats:
+    """(rows - 4, columns - 4) a view of the grid inside its margin."""
     return heights[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
 def with_margin(heights: Floats, wraps: bool = False) -> Floats:
-    """The land carried on past its borders: round to the far side, or else straight on."""
+    """(rows + 4, columns + 4) the land continued past its borders: from the far side, or else straight on."""
     if wraps:
         return np.pad(heights[:-1, :-1], (MARGIN, MARGIN + 1), "wrap")
     return np.pad(heights, MARGIN, "reflect", reflect_type="odd")

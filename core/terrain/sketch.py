@@ -23,7 +23,7 @@ from .erosion import Stage, erode
 from .heightfield import normalised
 
 _FIRST_DISPLACEMENT = 0.11
-"""As a share of the edge's length."""
+"""As a fraction of the edge's length."""
 _CLIFFS = 2
 """Rock stands this many times as steep as it was sketched, so scree does not plane a steep peak flat."""
 _COARSEST = 2500
@@ -104,7 +104,10 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
 def terrain_from_mesh(
     sketch: Mesh, settings: SketchSettings | None = None, limit: float = DEFAULT_LIMIT
 ) -> Mesh:
-    """Land that passes through the sketch's vertices, with its layers and the four masks."""
+    """Land that passes through the sketch's vertices, with its layers and the four masks.
+
+    `limit` is the largest result allowed, in bytes.
+    """
     return finish(sketch_job(sketch, settings or SketchSettings(), limit))
 
 
@@ -154,7 +157,7 @@ def _normals(mesh: Mesh, positions: Floats) -> Floats:
 def _refine_points(
     subdivision: Subdivision, points: Floats, normals: Floats, is_round: bool, mobility: Floats
 ) -> tuple[Floats, Floats]:
-    """The next level's points, on cubics that suit the normals, and how far noise may move each."""
+    """The next level's points, on cubics that suit the normals, and the edge length at each."""
     parent = subdivision.parent
     a, b = parent.edges.T
     along, at_a, at_b = rows(points, b) - rows(points, a), rows(normals, a), rows(normals, b)

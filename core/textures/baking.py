@@ -18,14 +18,17 @@ from .solids import Solid
 _LAYERS = 2.5
 """Faces to a texel: a little more than a mirror gives."""
 _PADDING = 1 / 128
-"""Of the picture's width."""
+"""How far islands are dilated, as a fraction of the picture's width."""
 
 Interpolator = Callable[[Floats], Floats]
-"""Gives values that are on the mesh's corners at a block of texels."""
+"""Takes (corners, d) values on the mesh, and gives them at a block of texels as (texels, d)."""
 
 
 class Atlas:
-    """Where UVs overlap, one face wins, and it is not a mirrored one if there is a choice."""
+    """A mesh rasterised through its (corners, 2) UVs, onto a square `size` texels wide.
+
+    Where UVs overlap one face wins, and it is not a mirrored one if there is a choice.
+    """
 
     def __init__(self, mesh: Mesh, uvs: Floats, size: int) -> None:
         if not np.isfinite(uvs).all():
@@ -51,7 +54,10 @@ class Atlas:
         """A texel's usual width on the mesh."""
 
     def paint(self, shade: Callable[[Interpolator], Floats], blank: Any = None) -> Job[Floats]:
-        """(size, size, 3), with each island's edge carried outwards so that no filter finds the blank."""
+        """(size, size, 3) a picture of the (texels, 3) colours that `shade` gives for each block.
+
+        Each island is dilated, so that no filter reaches the `blank` colour. That is by default the mean.
+        """
         picture, is_filled = np.zeros((3, self.size**2), np.float32), np.zeros(self.size**2, bool)
         for progress, texels, interpolate in self.blocks():
             for channel, values in zip(picture, shade(interpolate).T, strict=True):
@@ -66,6 +72,7 @@ class Atlas:
         return picture.reshape(3, self.size, self.size).transpose(1, 2, 0)
 
     def blocks(self) -> Iterator[tuple[float, Ints, Interpolator]]:
+        """Blocks of covered texels: the progress, their (texels,) flat indices, and their interpolator."""
         size, verts = self.size, indices(3 * len(self.triangles)).reshape(-1, 3)
         for triangles, lines, firsts, counts in spans(self.places.reshape(-1, 2), verts, 3 * size, 3 * size):
             for part in ragged_blocks(8 * counts):
@@ -88,7 +95,10 @@ class Atlas:
 
 
 def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
-    """Games often point whole faces at one swatch, or lay many on each other."""
+    """Whether (corners, 2) UVs give the faces room of their own.
+
+    Games often point whole faces at one swatch, or lay many on each other.
+    """
     corners, size = drawn_triangles(mesh), 128
     places = rows(np.nan_to_num(uvs), corners).astype(float)
     points = rows(mesh.positions, mesh.corner_verts.take(corners)).astype(float)
@@ -118,9 +128,9 @@ def _scanline_interpolator(
 
 
 def dilate(channels: Floats, is_filled: Flags, row: int, distance: int) -> Flags:
-    """Copy (channels, pixels) values into the empty pixels beside them, so many times.
+    """Grow the filled pixels of (channels, pixels) values outwards by `distance` pixels, in place.
 
-    Returns what is then filled.
+    `row` is the picture's width. Returns the (pixels,) flags of what is then filled.
     """
     is_filled, steps = is_filled.copy(), (1, -1, row, -row)
     front = np.flatnonzero(is_filled & ~np.all([np.roll(is_filled, step) for step in steps], axis=0))
@@ -135,11 +145,15 @@ def dilate(channels: Floats, is_filled: Flags, row: int, distance: int) -> Flags
 
 
 def bake_solid(mesh: Mesh, uvs: Floats, settings: SolidSettings | None = None, size: int = 1024) -> Floats:
-    """(size, size, 3) linear colours, with the bottom row first."""
+    """(size, size, 3) a solid texture's linear colours through (corners, 2) UVs, bottom row first."""
     return finish(solid_job(mesh, uvs, settings or SolidSettings(), size))
 
 
 def solid_job(mesh: Mesh, uvs: Floats, settings: SolidSettings, size: int, stops: Any = None) -> Job[Floats]:
+    """`bake_solid`, as a job that gives (size, size, 3).
+
+    `stops` are colours in place of the pattern's own.
+    """
     atlas, points = Atlas(mesh, uvs, size), rows(mesh.positions, mesh.corner_verts)
     solid = Solid(settings, width(mesh.positions), atlas.footprint)
     return atlas.paint(lambda interpolate: solid.colours(interpolate(points), stops))

@@ -1,4 +1,4 @@
-"""Where a card must stand to take the place of some points, and readying its picture."""
+"""Billboards: where a card must stand to take the place of some points, and readying its picture."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ _BLEED = 16
 
 @dataclass(frozen=True, eq=False)
 class Card:
+    """A rectangle that faces a camera. Lengths are in scene units, and `width` and `height` in pixels."""
+
     eye: Floats
     """(4, 4) the camera that photographs it, to which it is square."""
     is_orthographic: bool
@@ -26,24 +28,28 @@ class Card:
     middle: Floats
     """(2,) off the camera's axis."""
     size: Floats
+    """(2,) across and up."""
     width: int
     height: int
 
     @property
     def matrix(self) -> Floats:
+        """(4, 4) from the card's own space to the scene's."""
         placed = np.eye(4)
         placed[:3, 3] = *self.middle, -self.depth
         return self.eye @ placed
 
     @property
     def pixel_aspect(self) -> float:
+        """The width of one of its pixels over the height."""
         return float(self.size[0] / self.width * self.height / self.size[1])
 
 
 def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
-    """It stands at the nearest of them, with its pixels on the camera's own.
+    """A card that covers (n, 3) points, at the depth of the nearest.
 
-    It turns to those that are out of frame.
+    It has `sharpness` pixels across each of the camera's, in line with them. If the points are out of frame,
+    it turns to face them.
     """
     if not len(points):
         raise InputError("There are no faces to photograph")
@@ -78,7 +84,10 @@ def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
 
 
 def straightened(pixels: Floats) -> Floats:
-    """From premultiplied alpha to straight. Colours carry on under the clear part, so no fringe shows."""
+    """(rows, columns, 4) pixels, from premultiplied alpha to straight.
+
+    Colours are dilated under the clear part, so that no fringe shows.
+    """
     alpha = pixels[..., 3].ravel()
     colours = np.ascontiguousarray(pixels.reshape(-1, 4)[:, :3].T) / np.maximum(alpha, 1e-3)
     dilate(colours, alpha > 0.01, pixels.shape[1], _BLEED)

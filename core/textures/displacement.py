@@ -34,19 +34,20 @@ _ROUNDS = 5
 _MAX_RATE_PER_ROUND = 4
 _PROBES = 300_000
 _HEIGHTS = {"CLOUDS": 0.14, "MARBLE": 0.03, "WOOD": 0.02, "GRANITE": 0.012, "CHECKER": 0.05}
-"""The relief that suits each pattern, as a share of the size of its features."""
+"""The relief that suits each pattern, as a fraction of the size of its features."""
 
 
 def displace(
     mesh: Mesh, settings: DisplaceSettings | None = None, heights: Picture | None = None, uv_map: str = ""
 ) -> Mesh:
-    """By a one-channel picture through a UV map, or else by the settings' solid texture."""
+    """The mesh subdivided and displaced, by a one-channel picture or else by a solid texture."""
     return finish(displace_job(mesh, settings or DisplaceSettings(), heights, uv_map, DEFAULT_LIMIT))
 
 
 def displace_job(
     mesh: Mesh, settings: DisplaceSettings, heights: Picture | None, uv_map: str, limit: float
 ) -> Job[Mesh]:
+    """`displace`, as a job. `limit` is the largest result allowed, in bytes."""
     mesh.check_finite()
     if not mesh.count("FACE"):
         raise InputError("It has no faces to displace")
@@ -158,7 +159,7 @@ class _Relief:
         )
 
     def rates(self, mesh: Mesh, position_ids: Ints) -> Ints:
-        """A smooth texture's error falls as the square of the rate, which tells how far to go this round."""
+        """(edges,) the segments for this round. A smooth texture's error falls as the rate squared."""
         shape, triangles = MeshGeometry(mesh, mesh.positions), drawn_triangles(mesh)
         faces = mesh.corner_faces.take(triangles[:, 0])
         longest = mesh.over_faces(np.maximum, shape.side_lengths).take(faces)
@@ -195,4 +196,5 @@ class _Relief:
 
 
 def relief_height(settings: ReliefSettings, mesh: Mesh) -> float:
+    """The distance from a texture's 0 to its 1: the Height setting, or one that suits the pattern."""
     return settings.height or _HEIGHTS[settings.pattern] * Solid(settings, width(mesh.positions)).size

@@ -1,4 +1,4 @@
-"""Normal maps, in the tangent space that Blender and the game engines use (MikkTSpace). Green is up."""
+"""Normal maps in MikkTSpace (Mikkelsen 2008), which Blender and the game engines use. Green is up."""
 
 from collections.abc import Callable
 
@@ -26,13 +26,14 @@ _TRACED = 24
 """One texel in this many is traced. The others walk over the detail from where that landed."""
 _STEPS = 20
 NormalField = Callable[[Floats, Floats], Floats]
-"""From points and their normals to the normals that they should seem to have."""
+"""From (n, 3) points and their normals to the (n, 3) normals that they should seem to have."""
 
 
 def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
-    """(corners, 3) the way that U grows, and (corners,) whether the map is mirrored, as -1 or 1.
+    """The (corners, 3) unit directions in which U grows, and (corners,) signs that are -1 if mirrored.
 
-    Triangles' tangents are averaged by angle over the corners that agree in place, normal, UV and side.
+    `normals` is (corners, 3), and `uvs` is (corners, 2). Triangles' tangents are averaged by angle over the
+    corners that agree in position, normal, UV and sign.
     """
     points, quads = rows(mesh.positions, mesh.corner_verts), mesh.face_offsets[:-1][mesh.face_sizes == 4]
     on_map, in_space = (
@@ -62,7 +63,10 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
 def bent_job(
     mesh: Mesh, atlas: Atlas, uvs: Floats, target_normals: NormalField, shading_angle: float | None = None
 ) -> Job[Floats]:
-    """A shader sums the blended axes unnormalised, so this solves for what that sum needs."""
+    """(size, size, 3) the normal map that gives a mesh with (corners, 2) UVs these target normals.
+
+    A shader does not normalise the interpolated tangent frame, so this inverts the frame as it is.
+    """
     shape = MeshGeometry(mesh, mesh.positions)
     normals = shading_normals(shape, shading_angle)
     corner_tangents, signs = tangents(mesh, normals, uvs)
@@ -99,13 +103,17 @@ def normals_from_solid(
 
 
 def bumps(solid: Solid, height: float) -> NormalField:
+    """Bump mapping (Blinn 1978): the normals of a surface displaced by `height` times a solid texture."""
     return lambda points, normals: (
         normals - np.float32(height) * project_to_plane(solid.gradients(points), normals)
     )
 
 
 def normals_from_heights(heights: Floats, relief: float, tiles: bool = True) -> Floats:
-    """(rows, columns, 3) by central differences. `relief` is the height of 1, in widths of the UV square."""
+    """(rows, columns, 3) the normal map of (rows, columns) heights, by central differences.
+
+    `relief` is how high a value of 1 stands, in widths of the UV square.
+    """
     padded = np.pad(heights, 1, "wrap") if tiles else np.pad(heights, 1, "reflect", reflect_type="odd")
     rises = (
         (padded[1:-1, :-2] - padded[1:-1, 2:]) * heights.shape[1],
@@ -119,11 +127,16 @@ def normals_from_heights(heights: Floats, relief: float, tiles: bool = True) -> 
 
 
 def normals_from_detail(mesh: Mesh, uvs: Floats, detail: Scenery, reach: float, size: int = 1024) -> Floats:
-    """(size, size, 3) the normals of the detail that lies within `reach` along each of the mesh's own."""
+    """(size, size, 3) a normal map of the detailed scenery, through the mesh's (corners, 2) UVs.
+
+    Each texel looks along its own normal in both directions, as far as the distance `reach`.
+    """
     return finish(bent_job(mesh, Atlas(mesh, uvs, size), uvs, Detail(detail, reach)))
 
 
 class Detail:
+    """A `NormalField` that takes its normals from detailed scenery. `found` counts the texels that hit it."""
+
     def __init__(self, scenery: Scenery, reach: float) -> None:
         if not len(scenery.owners):
             raise InputError("The detailed mesh has no faces")

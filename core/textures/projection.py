@@ -16,17 +16,21 @@ _BOX = np.array(
     + [[(1, 0, 0), (0, s, 0)] for s in (-1, 1)],
     np.float32,
 )
-"""For faces towards -X, +X, -Y and so on: the ways in which U and V grow, so that no side reads backwards."""
+"""(6, 2, 3) the U and V axes for -X, +X, -Y and so on, such that no side reads backwards."""
 _ON_AXIS = 1e-4
 
 
 def box_sides(normals: Floats) -> Floats:
-    """From 0 to 5: the side that each looks to most. A tie goes the same way every time."""
+    """(n,) the side of a box, from 0 to 5, that each of (n, 3) normals faces most.
+
+    Ties always break alike.
+    """
     axes = (np.abs(normals) + np.array([0, 1e-4, 2e-4], np.float32)).argmax(axis=1)
     return 2 * axes + (normals[indices(len(axes)), axes] > 0)
 
 
 def project_to_box_sides(points: Floats, sides: Floats) -> Floats:
+    """(n, 2) the coordinates of (n, 3) points on their (n,) sides of a box."""
     return np.einsum("nij,nj->ni", _BOX[sides], points)
 
 
@@ -41,7 +45,10 @@ def fitting_projector(mesh: Mesh) -> Floats:
 def project(
     mesh: Mesh, settings: ProjectionSettings | None = None, projector: Floats | None = None
 ) -> Floats:
-    """(corners, 2). The projector's cube, from -1 to 1, is one picture across."""
+    """(corners, 2) projected UVs.
+
+    The (4, 4) projector places a cube from -1 to 1, which is one picture across.
+    """
     settings = settings or ProjectionSettings()
     inverse = np.linalg.pinv(fitting_projector(mesh) if projector is None else projector)
     shape = MeshGeometry(mesh, transformed(mesh.positions, inverse).astype(np.float32))

@@ -1,4 +1,4 @@
-"""Solid textures: a value from 0 to 1 at every point of space, and its gradient."""
+"""Solid textures (Peachey 1985, Perlin 1985): a value from 0 to 1 at every point, and its gradient."""
 
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +33,7 @@ _ACROSS = 3
 
 
 class Solid:
-    """It is blurred over `footprint`, the distance between samples. `width` is the object's."""
+    """A texture for an object `width` across, filtered over `footprint`, the distance between samples."""
 
     def __init__(self, settings: SolidSettings, width: float = 2.0, footprint: float = 0.0) -> None:
         self.settings, self.size = settings, settings.scale or width / _ACROSS or 1.0
@@ -45,12 +45,15 @@ class Solid:
         return self.size / (40 if self.settings.pattern == "GRANITE" else 16)
 
     def values(self, points: Floats) -> Floats:
+        """(n,) from 0 to 1, at (n, 3) points."""
         return self._at(points)[0]
 
     def gradients(self, points: Floats) -> Floats:
+        """(n, 3) the exact gradient of `values`, for each unit of distance."""
         return self._at(points)[1]() / np.float32(self.size)
 
     def colours(self, points: Floats, stops: Any = None) -> Floats:
+        """(n, 3) linear colours at (n, 3) points, from the pattern's ramp or from (stops, 3) others."""
         return ramp(stops or RAMPS[self.settings.pattern], self.values(points))
 
     def _at(self, points: Floats) -> tuple[Floats, Callable[[], Floats]]:

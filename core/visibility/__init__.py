@@ -1,4 +1,4 @@
-"""Hidden lines (Roberts), hidden surfaces (Warnock), and what no camera sees."""
+"""Hidden lines (Roberts 1963), hidden surfaces (Warnock 1969), and occlusion culling."""
 
 from ..settings.drawings import LineSettings, SheetSettings
 from .culling import enclosed, seen

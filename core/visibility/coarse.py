@@ -1,8 +1,8 @@
-"""Settling most of a finely meshed surface at a glance, a cell of the screen at a time.
+"""A conservative pass that settles most of a finely meshed surface, one cell of the screen at a time.
 
-Take the small triangles over a cell that reach in front of some depth. If none of them also reaches
-behind it, and none is on an outline, they are whole sheets that span the cell. All behind that depth
-is then hidden. If there is only one sheet, it is seen, and nothing passes through it.
+Take the small triangles over a cell that reach in front of some depth. If none of them also reaches behind
+it, and none is on a silhouette, they form whole layers that span the cell. Everything behind that depth is
+then hidden. If there is only one layer, it is visible, and nothing passes through it.
 """
 
 from dataclasses import dataclass
@@ -16,24 +16,28 @@ from ..scene.raster import spans
 _TRIANGLES_PER_CELL = 14
 _MIN_CELLS = 8
 _MOSTLY_FINE = 0.1
-"""With this share of the triangles bare, looking for convex solids would cost more than it saves."""
+"""With this fraction of the triangles unoccluded, looking for convex solids would cost more than it saves."""
 _DEPTH = 5
-"""How far behind the nearest triangle the depth is, in widths of a cell. A steeper sheet is left in doubt."""
+"""How far behind the nearest triangle the depth is, in widths of a cell.
+
+A steeper layer is left undecided.
+"""
 _CLEAR = 0.1
-"""The share of that by which the sheets must stand clear of the depth, so that rounding cannot matter."""
+"""The fraction of that by which the layers must stand clear of the depth, so that rounding cannot matter."""
 
 
 @dataclass(frozen=True, eq=False)
 class CoarseVisibility:
-    """Flags on the scenery's triangles. Those with neither are in doubt."""
+    """What is certain about the scenery's triangles. Those with neither flag are undecided."""
 
     is_hidden: Flags
+    """(triangles,) none of it can be seen."""
     is_unoccluded: Flags
-    """All of it is in the frame with nothing in front, and nothing touches it but its neighbours."""
+    """(triangles,) all of it is in the frame with nothing in front, and only its neighbours touch it."""
 
 
 def coarse_visibility(view: View, hides: Flags | None = None) -> CoarseVisibility:
-    """Only the triangles that are flagged hide others."""
+    """Classify by cells, and cull the backs of convex solids. (triangles,) `hides` flags the occluders."""
     hides = np.ones(len(view.facing), bool) if hides is None else hides
     found = classify_cells(view, hides)
     if np.count_nonzero(found.is_unoccluded) > _MOSTLY_FINE * len(hides):
@@ -53,7 +57,10 @@ def _backs_of_solids(view: View, hides: Flags) -> Flags:
 
 
 def classify_cells(view: View, hides: Flags, from_behind: bool = False) -> CoarseVisibility:
-    """What the cells alone show, as seen from the camera or from the far end of each of its rays."""
+    """What the cells alone prove, given (triangles,) flags for the occluders.
+
+    `from_behind` reverses depth, as if each ray were followed from its far end.
+    """
     shown, count = view.triangles, len(view.facing)
     side = int(np.sqrt(len(shown.verts) / _TRIANGLES_PER_CELL))
     if side < _MIN_CELLS:
@@ -94,7 +101,7 @@ def classify_cells(view: View, hides: Flags, from_behind: bool = False) -> Coars
 
 
 def _is_rim(view: View, is_layer: Flags) -> Flags:
-    """Whether each triangle has a side beyond which its sheet does not carry on."""
+    """Whether each triangle has a side beyond which its layer does not carry on."""
     ours, theirs = view.scenery.neighbours
     ends = view.is_silhouette | (ours == theirs) | (rows(is_layer, ours) != rows(is_layer, theirs))
     return flags(view.scenery.neighbours.compress(ends, axis=1), len(is_layer))

@@ -19,19 +19,25 @@ from .warnock import Warnock
 
 _PIXELS = 1000
 _LARGE = 1e-3
-"""A triangle whose box has this share of the frame is tried against whole objects."""
+"""A triangle whose box has this fraction of the frame is tried against whole objects."""
 _CLEARANCE = 8
-"""In blurs: how far off a triangle its two sides are probed."""
+"""How far off a triangle its two sides are probed, as a multiple of its epsilon."""
 
 
 def seen(view: View, hides: Flags | None = None) -> Flags:
-    """(triangles,) whether any part of each is visible, however small. Only those flagged hide others."""
+    """(triangles,) whether any part of each is visible, however small.
+
+    If (triangles,) `hides` is given, only those that it flags are occluders.
+    """
     everything = np.ones(len(view.scenery.owners), bool)
     return finish(seen_job(view, everything if hides is None else hides, ~everything))
 
 
 def seen_job(view: View, hides: Flags, known: Flags) -> Job[Flags]:
-    """A Z-buffer proves most of the visible ones quickly. Warnock's subdivision settles the rest."""
+    """`seen`, as a job, which skips the (triangles,) that are `known` to be visible.
+
+    A Z-buffer proves most of the visible ones quickly, and Warnock's subdivision settles the rest.
+    """
     coarse = coarse_visibility(view, hides)
     shown, tolerances = front_wound(view, coarse)
     hides, is_seen = hides.take(shown.sources), (known | coarse.is_unoccluded).take(shown.sources)
@@ -83,12 +89,19 @@ def _in_hidden_objects(
 
 
 def enclosed(scenery: Scenery, hides: Flags | None = None) -> Flags:
-    """(triangles,) whether each of a triangle's two sides is wholly inside some closed shell."""
+    """(triangles,) whether both sides of each are wholly inside some closed shell.
+
+    If (triangles,) `hides` is given, a shell counts only if all its triangles are flagged.
+    """
     return finish(enclosed_job(scenery, np.ones(len(scenery.owners), bool) if hides is None else hides))
 
 
 def enclosed_job(scenery: Scenery, hides: Flags) -> Job[Flags]:
-    """A side is inside a shell that it does not cut, if a ray from it crosses that an odd number of times."""
+    """`enclosed`, as a job, with (triangles,) flags.
+
+    A side is inside a shell if it does not intersect that, and a ray from it crosses that an odd number of
+    times.
+    """
     count, (first, second) = len(hides), scenery.edge_sides // 3
     shells = components(first, second, count)
     walls = np.flatnonzero(

@@ -1,4 +1,4 @@
-"""Which edges are worth a line."""
+"""Feature lines: silhouettes, creases, borders, marked edges and intersections."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,28 +23,36 @@ class Lines:
     """Segments in the scene's space."""
 
     starts: Floats
+    """(n, 3)"""
     stops: Floats
+    """(n, 3)"""
     owners: Ints
+    """(n,) the instance that each is on."""
     edge_sides: Ints
     """(n, 2) the sides that meet there, or -1 for a line that a flush neighbour does not erase."""
 
     def select(self, chosen: Ints) -> "Lines":
+        """The lines at these (chosen,) indices."""
         return Lines(*(rows(values, chosen) for values in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """All that is the same from every side."""
+    """The feature lines that do not depend on the view."""
 
     scenery: Scenery
     settings: LineSettings
     is_drawn: Flags
-    """(wings,)"""
+    """(edges,) whether each of the scenery's `edge_sides` is a line from every direction."""
     is_marked: Flags
+    """(edges,) whether the user marked it."""
     loose: Lines
 
     def seen_in(self, view: View, coarse: CoarseVisibility) -> Job[Lines]:
-        """Less those that the layering shows to be hidden, unless hidden lines are wanted."""
+        """These lines with a view's silhouettes and intersections.
+
+        Those that `coarse` shows to be hidden are left out, unless hidden lines are wanted.
+        """
         scenery, (first, second) = self.scenery, self.scenery.edge_sides
         chosen = np.flatnonzero(self.is_drawn | (view.is_silhouette & self.settings.silhouettes))
         if not self.settings.hidden_lines:
@@ -83,6 +91,7 @@ def _rests_on(scenery: Scenery, ours: Ints, theirs: Ints, is_drawn_side: Flags) 
 
 
 def find_features(scenery: Scenery, settings: LineSettings) -> Features:
+    """The creases, borders, material boundaries and marked edges that the settings ask for."""
     mesh, (first, second) = scenery.mesh, scenery.edge_sides
     is_border, (ours, theirs) = first == second, scenery.neighbours
     normals = scenery.planes[:, :3].astype(np.float32)

@@ -1,4 +1,4 @@
-"""Stretches of many lines, each from 0 to 1."""
+"""Sets of intervals on many lines, each of which runs from 0 to 1."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +10,20 @@ from ..arrays import Floats, Ints, concatenate_columns, indices
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
+    """A row for each interval. A line's gap is the fraction of it that is too short to matter."""
+
     lines: Ints
+    """(n,) the line that each is on."""
     starts: Floats
+    """(n,) fractions along it."""
     stops: Floats
+    """(n,)"""
 
     @classmethod
     def union(cls, parts: Sequence["Intervals"], gaps: Floats) -> "Intervals":
-        """In order, joined across each line's gap.
+        """Disjoint intervals in order, which cover the parts and are joined across the (lines,) gaps.
 
-        Laid end to end, all take one sort and one running maximum.
+        With the lines laid end to end, all of them take one sort and one running maximum.
         """
         lines, starts, stops = concatenate_columns(
             [(indices(0), np.zeros(0), np.zeros(0)), *(tuple(vars(part).values()) for part in parts)]
@@ -30,11 +35,12 @@ class Intervals:
         return cls(lines.take(firsts), starts.take(firsts), np.maximum.reduceat(stops.take(order), firsts))
 
     def longer_than(self, gaps: Floats) -> "Intervals":
+        """The intervals that are longer than their own of the (lines,) gaps."""
         kept = self.stops - self.starts > gaps.take(self.lines)
         return Intervals(self.lines[kept], self.starts[kept], self.stops[kept])
 
     def complement(self, gaps: Floats) -> "Intervals":
-        """The rest of every line that has a gap, given stretches that are a union."""
+        """What a `union` leaves uncovered of all the lines, less pieces shorter than the (lines,) gaps."""
         count = len(gaps)
         order = np.argsort(np.append(indices(count), self.lines), kind="stable")
         stop_order = np.argsort(np.append(self.lines, indices(count)), kind="stable")
@@ -43,7 +49,7 @@ class Intervals:
         return Intervals(lines, starts, np.append(self.starts, np.ones(count))[stop_order]).longer_than(gaps)
 
     def end_points(self, starts: Floats, stops: Floats) -> Floats:
-        """(n, 2, any) their ends on these segments."""
+        """(n, 2, d) the ends of the intervals, on lines with (lines, d) starts and stops."""
         a, b = starts[self.lines, None], stops[self.lines, None]
         fractions = np.stack([self.starts, self.stops], axis=1)[..., None]
         return a * (1 - fractions) + b * fractions

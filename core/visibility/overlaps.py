@@ -23,7 +23,7 @@ from ..scene.raster import depth_planes
 from ..scene.view import ScreenTriangles, edge_equations, evaluate_linear
 
 _EPSILON = 1e-10
-"""As a share of the frame: a point this near a line is on it."""
+"""As a fraction of the frame: a point this near a line is on it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +33,22 @@ class _OccluderPairs:
     occludees: Ints
     triangles: Ints
     depth_differences: Floats
-    """(n, 3) the fourth bound, after the three sides: how far in front of its victim each is."""
+    """(n, 3) the fourth bound, after the three sides: how far in front of its occludee each is."""
     tolerances: Floats
     creases: Ints
-    """A name for the line on which the two planes meet."""
+    """An id for the line on which the two planes meet."""
 
 
 class Overlaps:
+    """Exact visibility among a few screen triangles, by polygon clipping."""
+
     def __init__(
         self, triangles: ScreenTriangles, size: Floats, tolerances: Floats, hides: Flags | None
     ) -> None:
-        """`tolerances` is the doubt in each triangle's nearness.
+        """`size` is the frame's (2,), and `tolerances` the (triangles,) rounding error in inverse depth.
 
-        Without `hides`, the first of two in one plane shows. With it, both do, and only those flagged hide.
+        Without `hides`, the first of two coplanar triangles shows. With those (triangles,) flags both show,
+        and only the flagged triangles are occluders.
         """
         self.epsilon, self.tolerances, self.hides = _EPSILON * float(size.max()), tolerances, hides
         self.corners, (self.low, self.high) = triangles.corners(), triangles.box
@@ -55,14 +58,16 @@ class Overlaps:
         self.lines = np.ascontiguousarray(pair_keys(places, places[:, [1, 2, 0]]))
 
     def whole(self, triangles: Ints) -> Polygons:
+        """These (n,) triangles as 2D polygons, unclipped."""
         corners = np.stack([rows(corner[:, :2], triangles).T for corner in self.corners], axis=2)
         sizes = np.full(len(triangles), 3, np.int32)
         return Polygons(triangles, sizes, corners.reshape(2, -1).T, rows(self.lines, triangles).ravel())
 
     def visible(self, lows: Floats, highs: Floats, cells: Ints, triangles: Ints, wanted: Flags) -> Polygons:
-        """The pieces that show of the wanted entries.
+        """The visible pieces of the wanted entries, in cells with (cells, 2) low and high corners.
 
-        An entry is one triangle in one cell, in order of cell.
+        An entry is one triangle in one cell. `cells`, `triangles` and `wanted` are (entries,), in order of
+        cell.
         """
         entries = np.flatnonzero(wanted)
         pieces = self.whole(rows(triangles, entries)).owned_by(entries)
@@ -73,7 +78,7 @@ class Overlaps:
                 inside = sign * (pieces.points[:, axis] - rows(wall, pieces.of_corners))
                 pieces = pieces.clipped(_snapped(inside, self.epsilon), name)
 
-        # Each piece meets its threats in turn. Its owner is the next of those.
+        # Each piece meets its occluders in turn. Its owner is the next of those.
         occluders = self._find_occluders(cells, triangles, pieces)
         counts = np.bincount(occluders.occludees, minlength=len(cells))
         is_safe = rows(counts, pieces.owners) == 0
@@ -90,7 +95,10 @@ class Overlaps:
         return pieces.owned_by(rows(triangles, pieces.owners))
 
     def _find_occluders(self, cells: Ints, triangles: Ints, pieces: Polygons) -> _OccluderPairs:
-        """In order of victim. The largest come first, since they leave the fewest scraps."""
+        """The pairs in order of occludee.
+
+        The largest overlaps come first, since they leave the fewest pieces.
+        """
         starts, piece_cells = offsets(np.bincount(cells)), rows(cells, pieces.owners)
         counts, found = rows(np.diff(starts), piece_cells), [(cells[:0], cells[:0], np.zeros(0))]
         low, high = pieces.box()
@@ -137,7 +145,7 @@ class Overlaps:
         )
 
     def _subtract_occluders(self, pieces: Polygons, occluders: _OccluderPairs) -> Polygons:
-        """What each piece's threat leaves of it: the parts outside each side, and the part in front."""
+        """What each piece's occluder leaves of it: the parts outside each side, and the part in front."""
 
         def bound(pieces: Polygons, number: int) -> Floats:
             pairs = rows(pieces.owners, pieces.of_corners)

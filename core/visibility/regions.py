@@ -17,7 +17,7 @@ _STEPS = 2**33
 
 
 def front_wound(view: View, coarse: CoarseVisibility) -> tuple[ScreenTriangles, Floats]:
-    """The triangles that may show, all anticlockwise on the screen, and the doubt in their nearness."""
+    """The triangles that may show, all anticlockwise on the screen, and their (n,) error in inverse depth."""
     shown = view.triangles.select(
         np.flatnonzero(rows((view.facing != 0) & ~coarse.is_hidden, view.triangles.sources))
     )
@@ -29,7 +29,10 @@ def front_wound(view: View, coarse: CoarseVisibility) -> tuple[ScreenTriangles, 
 
 
 def regions_job(view: View, labels: Ints) -> Job[tuple[dict[int, Paths], Floats]]:
-    """The outlines of each label that shows, anticlockwise with clockwise holes, and the leaf cells."""
+    """The outlines of each of the (triangles,) labels that shows, and Warnock's (cells, 2, 2) leaves.
+
+    Outlines run anticlockwise, and holes clockwise. A leaf is its low and its high corner.
+    """
     coarse = coarse_visibility(view)
     shown, tolerances = front_wound(view, coarse)
     is_whole = rows(coarse.is_unoccluded, shown.sources)
@@ -49,9 +52,10 @@ def regions_job(view: View, labels: Ints) -> Job[tuple[dict[int, Paths], Floats]
 
 
 def _outlines(pieces: Polygons, labels: Ints) -> tuple[Paths, Ints]:
-    """Where two pieces of one label touch, their sides run opposite ways along one line, and cancel.
+    """The boundary loops of the pieces of each label, and each loop's label.
 
-    Along each line, a running sum of the sides that start and stop leaves the stretches that do not.
+    Where two pieces of one label touch, their sides run in opposite directions along one line, and cancel.
+    Along each line, a running sum of the sides that start and stop leaves the intervals that do not cancel.
     Those join corners of the pieces themselves, so they always close into loops.
     """
     points, following, count = pieces.points, pieces.following, len(pieces.points)

@@ -1,7 +1,7 @@
-"""Roberts's hidden lines.
+"""Hidden-line removal, after Roberts (1963).
 
-A triangle hides the stretch of a line that is inside its three sides and behind its plane.
-All four are linear along the line on the screen, so each stretch is solved for and none is sampled.
+A triangle hides the interval of a line that is inside its three sides and behind its plane. All four
+conditions are linear along the line on the screen, so each interval is solved for and none is sampled.
 """
 
 from dataclasses import replace
@@ -26,7 +26,7 @@ _PARALLEL = 1 - 1e-6
 
 
 def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]:
-    """The visible stretches and, if they are wanted, the hidden ones: each (n, 2, 3) screen points."""
+    """The visible segments and, if they are wanted, the hidden ones: each (n, 2, 3) screen points."""
     coarse = coarse_visibility(view)
     lines = yield from portion(features.seen_in(view, coarse), 0, 0.5)
     screen_lines = _ScreenLines(view, lines, features.settings)
@@ -101,10 +101,10 @@ class _ScreenLines:
         x, y = (self.stops - self.starts)[:, :2].T / self.lengths
         self.line_equations = np.stack([-y, x, y * self.starts[:, 0] - x * self.starts[:, 1]]).T
         self.gaps = np.minimum(self.epsilons / self.lengths, 0.25)
-        """The share of each that rounding could account for."""
+        """(lines,) the fraction of each that rounding could account for."""
 
     def build_bvh(self, live: Ints) -> tuple[BVH, Ints]:
-        """A tree of the lines, with long ones in pieces to keep the boxes tight, and each piece's line."""
+        """A BVH of (n,) lines, with long ones cut up to keep boxes tight, and each piece's line."""
         lengths = self.lengths.take(live)
         counts = np.ceil(lengths / max(2 * lengths.mean(), self.view.size.max() / 256)).astype(np.int32)
         owners, steps = np.repeat(live, counts), ragged_ranges(0 * counts, counts)
@@ -120,11 +120,12 @@ class _ScreenLines:
         return BVH(np.minimum(a, b) - margin, np.maximum(a, b) + margin, axes=2), owners
 
     def classify(self, lines: Ints, triangles: Ints) -> list[Intervals]:
-        """Of pairs, five kinds of stretch.
+        """What each of (pairs,) triangles does to its line, as five sets of intervals.
 
-        Where the triangle hides the line. Where it carries on flush from a wing, so that no edge is to
-        be seen. The same between two solids, seen or not. And where another solid lies against the
-        first wing, or the second.
+        The first is where the triangle hides the line. The second is where it continues one of the line's own
+        faces in the same plane, so that there is no edge to see. The third is the same between two solids,
+        visible or not. The fourth and fifth are where another solid lies against the line's first face, and
+        against its second.
         """
         lines, triangles = self._straddling(lines, triangles)
         scenery, sources = self.view.scenery, self.view.triangles.sources.take(triangles)
@@ -182,7 +183,7 @@ class _ScreenLines:
         )
 
     def _contacts(self, edge_sides: Ints, sources: Ints, tolerance: Floats) -> tuple[Flags, Flags, Flags]:
-        """For wings in a triangle's plane: whether it is flush, joins two solids, or lies against one."""
+        """For faces in a triangle's plane: whether it is flush, joins two solids, or lies against one."""
         scenery, ours, facing = self.view.scenery, edge_sides[:, 0] // 3, self.view.facing.take(sources)
         cosines = dot(rows(scenery.planes[:, :3], ours), rows(scenery.planes, sources))
         are_solids = scenery.is_closed.take(scenery.owners.take(ours)) & scenery.is_closed.take(
@@ -200,9 +201,10 @@ class _ScreenLines:
     def _inside(
         self, lines: Ints, triangles: Ints, fourth: Floats, away_from: Floats | None = None
     ) -> Intervals:
-        """A line along a side counts as inside, or it would show between two triangles.
+        """The interval of each line that is inside its triangle, and has a positive (2, pairs) `fourth`.
 
-        Given points to keep away from, it counts only if the triangle is on its other side.
+        A line along a side counts as inside, or it would show between two triangles. Given points
+        `away_from`, it counts only if the triangle is on the other side of the line from its point.
         """
         if not len(lines):
             return Intervals(lines, np.zeros(0), np.zeros(0))

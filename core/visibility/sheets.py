@@ -29,7 +29,10 @@ _LIGHT = unit(np.array([-0.35, 0.75, 0.55]))
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
+    """A drawing, ready to be written."""
+
     size: tuple[float, float]
+    """The paper's width and height."""
     pen: float
     """The width of a visible line. A hidden one has half that."""
     scale: float
@@ -41,6 +44,7 @@ class Sheet:
     fills: tuple[tuple[tuple[float, ...], Paths], ...] = ()
     """Linear colours, and their outlines."""
     cells: Paths = field(default_factory=Paths.none)
+    """The outlines of Warnock's quadtree, if they were asked for."""
     title: str = ""
     caption: str = ""
     margin: float = 0.0
@@ -48,6 +52,7 @@ class Sheet:
 
     @property
     def ratio(self) -> str:
+        """The scale as a caption gives it, such as 1:50 or 2:1."""
         return f"1:{self.scale:.4g}" if self.scale >= 1 else f"{1 / self.scale:.4g}:1"
 
 
@@ -65,7 +70,11 @@ def draw_sheet(
     unit_length: float = 1000.0,
     colours: Floats | None = None,
 ) -> Sheet:
-    """`unit_length` is a scene unit in millimetres, and `colours` has a row for each material."""
+    """A line drawing of the scenery, laid out on paper.
+
+    `unit_length` is a scene unit in millimetres, and `colours` is (materials, 3 or 4) linear colours for
+    fills.
+    """
     return finish(sheet_job(scenery, settings or SheetSettings(), camera, unit_length, colours))
 
 
@@ -77,7 +86,7 @@ def sheet_job(
     colours: Floats | None,
     framed: Floats | None = None,
 ) -> Job[Sheet]:
-    """A standard view holds the points that are `framed`, or else the scenery."""
+    """`draw_sheet`, as a job. A standard view fits the (n, 3) points `framed`, or else the scenery."""
     if not len(scenery.points):
         raise InputError("There is nothing to draw: no mesh is visible in renders")
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
@@ -200,7 +209,7 @@ def _laid_out(
 
 
 def _framing(points: Floats, name: str) -> tuple[Camera, Floats]:
-    """A camera whose frame is a hair larger than what it sees, and that frame's size."""
+    """A camera whose frame is slightly larger than what it sees, and that frame's size."""
     camera = Camera.orthographic(points, _VIEW_DIRECTIONS[name])
     extent = np.ptp(transformed(points, camera.view), axis=0)
     extent = extent[:2] + 1e-4 * (extent.max() or 1)

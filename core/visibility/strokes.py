@@ -21,10 +21,13 @@ class Paths:
     """Polylines. A closed one ends on its first point."""
 
     offsets: Ints
+    """(paths + 1,) where each one's points start."""
     points: Floats
+    """(points, d)"""
 
     @classmethod
     def none(cls, dimensions: int = 2) -> "Paths":
+        """An empty set of paths."""
         return cls(offsets(indices(0)), np.zeros((0, dimensions)))
 
     def __len__(self) -> int:
@@ -47,23 +50,27 @@ class Paths:
 
     @cached_property
     def sizes(self) -> Ints:
+        """(paths,) the number of points in each."""
         return np.diff(self.offsets)
 
     @cached_property
     def is_closed(self) -> Flags:
+        """(paths,) whether each ends on its first point."""
         return (self.points[self.offsets[:-1]] == self.points[self.offsets[1:] - 1]).all(axis=1)
 
     @cached_property
     def arc_lengths(self) -> Floats:
-        """(points,) the distance drawn up to each."""
+        """(points,) the distance drawn up to each, through all the paths before it."""
         steps = length(np.diff(self.points, axis=0, prepend=self.points[:1]))
         steps[self.offsets[:-1]] = 0
         return np.cumsum(steps)
 
     def moved(self, by: Floats) -> "Paths":
+        """The paths translated by a (d,) vector."""
         return Paths(self.offsets, self.points + by)
 
     def select(self, chosen: Ints, backwards: Flags | bool = False) -> "Paths":
+        """The paths at these (n,) indices, each reversed if its own of the (n,) `backwards` flags is set."""
         sizes = self.sizes.take(chosen)
         steps = ragged_ranges(0 * sizes, sizes)
         firsts = self.offsets.take(chosen) + (sizes - 1) * backwards
@@ -74,7 +81,10 @@ class Paths:
 
 
 def without_overlaps(visible: Floats, hidden: Floats, distance: float) -> tuple[Floats, Floats]:
-    """Of (n, 2, 3) screen segments. A visible one outranks a hidden one, and then the longer wins."""
+    """Visible and hidden (n, 2, 3) screen segments, less the parts within `distance` of a collinear one.
+
+    A visible segment outranks a hidden one, and otherwise the longer stays.
+    """
     segments = np.concatenate([visible, hidden])
     if not len(segments):
         return visible, hidden
@@ -104,7 +114,10 @@ def without_overlaps(visible: Floats, hidden: Floats, distance: float) -> tuple[
 
 
 def chained(segments: Floats, distance: float) -> Paths:
-    """(n, 2, 2 or 3) segments, joined at their ends. At a junction, the straightest pairs carry on."""
+    """(n, 2, 2 or 3) segments, joined where their ends are within `distance`.
+
+    At a junction, the straightest pairs continue each other.
+    """
     points = segments.reshape(-1, segments.shape[-1])
     if not len(points):
         return Paths.none(points.shape[1])
@@ -137,7 +150,7 @@ def chained(segments: Floats, distance: float) -> Paths:
 
 
 def simplified(paths: Paths, tolerance: float) -> Paths:
-    """Douglas and Peucker's method, on every span at once."""
+    """The paths with fewer points, within `tolerance` of the old (Douglas and Peucker 1973)."""
     points, kept = _from_corners(paths), np.zeros(len(paths.points), bool)
     firsts, lasts = paths.offsets[:-1], paths.offsets[1:] - 1
     kept[firsts] = kept[lasts] = True
@@ -174,7 +187,10 @@ def _from_corners(paths: Paths) -> Floats:
 
 
 def dashed(paths: Paths, dash: float, gap: float) -> Paths:
-    """The pattern runs on round corners, and is stretched so that each path starts and ends on a dash."""
+    """The paths cut into dashes, with lengths in the paths' own units.
+
+    The pattern continues round corners, and is stretched so that each path starts and ends on a dash.
+    """
     if not len(paths):
         return paths
     arc_lengths = paths.arc_lengths + np.repeat(
@@ -196,7 +212,7 @@ def dashed(paths: Paths, dash: float, gap: float) -> Paths:
 
 
 def ordered(paths: Paths) -> Paths:
-    """For little travel with the pen up: the nearest ends are linked first, unless that closes a loop."""
+    """The paths reordered and reversed for little pen-up travel, by greedily linking the nearest ends."""
     if len(paths) < 2:
         return paths
     tips = paths.points[np.stack([paths.offsets[:-1], paths.offsets[1:] - 1], axis=1).ravel()]

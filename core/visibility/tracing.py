@@ -15,7 +15,7 @@ _TOLERANCE = 0.1
 
 
 def traced_job(view: View, settings: LineSettings, width: float) -> Job[list[Paths]]:
-    """Visible and hidden paths of x, y, z, and the radius that looks `width` across.
+    """The visible and hidden paths, as (points, 4): x, y, z and a radius that looks `width` pixels wide.
 
     The dashes are brought forward to a plane before all the rest, or no render would show them.
     """
@@ -46,6 +46,6 @@ def traced_job(view: View, settings: LineSettings, width: float) -> Job[list[Pat
 
 
 def _nearest(view: View) -> float:
-    """The nearness at which a line is still clear of the near clipping plane."""
+    """The inverse depth at which a line is still clear of the near clipping plane."""
     depth = 1.5 * view.camera.depth_range[0]
     return -depth if view.camera.is_orthographic else 1 / depth

@@ -1,7 +1,7 @@
-"""Warnock's area subdivision, a level at a time.
+"""The area subdivision of Warnock (1969), a level of the quadtree at a time.
 
-A cell keeps the triangles that surround or intersect it, less those behind a surrounder. It is
-split until few are left. Those are then clipped to it and to each other, so the pieces are exact.
+A cell keeps the triangles that surround or intersect it, less those behind a surrounder. It is split until
+few are left. Those are then clipped to it and to each other, so the pieces are exact.
 """
 
 from collections.abc import Iterator
@@ -56,6 +56,8 @@ class _Cells:
 
 
 class Warnock(Overlaps):
+    """A quadtree over the frame, whose leaves are solved by `Overlaps`. `progress` runs from 0 to 1."""
+
     def __init__(
         self, triangles: ScreenTriangles, size: Floats, tolerances: Floats, hides: Flags | None = None
     ) -> None:
@@ -63,7 +65,7 @@ class Warnock(Overlaps):
         self.size, self.widths, self.progress = size, (self.high - self.low)[:, :2].max(axis=1), 0.0
 
     def leaves(self, wanted: Flags) -> Iterator[tuple[Polygons, Floats]]:
-        """Blocks of the wanted triangles' visible pieces, with the (n, 2, 2) cells that held them."""
+        """Blocks of the visible pieces of the (triangles,) that are `wanted`, with their (n, 2, 2) cells."""
         count = len(wanted)
         root = _Cells(
             np.zeros((1, 2)),
@@ -115,7 +117,7 @@ class Warnock(Overlaps):
         return _Cells(*map(np.concatenate, zip(*quarters, strict=True)))
 
     def _classified(self, level: _Cells) -> _Cells:
-        """Less the triangles that are disjoint or hidden.
+        """The cells without the triangles that are disjoint from them, or hidden behind a surrounder.
 
         A surrounder of a cell surrounds its quarters, untested.
         """

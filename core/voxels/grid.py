@@ -11,6 +11,8 @@ from ..settings.voxels import MOST_COLOURS
 
 @dataclass(frozen=True, eq=False)
 class Palette:
+    """The colours and materials that voxels choose from."""
+
     colours: Ints
     """(255, 4) sRGB bytes."""
     finishes: Floats = field(
@@ -20,7 +22,7 @@ class Palette:
 
     @classmethod
     def of(cls, colours: Ints) -> "Palette":
-        """From (n, 3) bytes."""
+        """A palette that starts with (n, 3) sRGB bytes, and is black after them."""
         padded = np.full((MOST_COLOURS, 4), (0, 0, 0, 255), np.uint8)
         padded[: len(colours), :3] = colours
         return cls(padded)
@@ -28,21 +30,29 @@ class Palette:
 
 @dataclass(frozen=True, eq=False)
 class Voxels:
-    """A key counts cells in the order x, y, z, with a spare one at the end of each row. So no run wraps."""
+    """Run-length encoded cells.
+
+    A cell's key is its flat index, with z varying fastest. Each axis has one empty cell at its end, so that
+    no run wraps into the next column.
+    """
 
     shape: tuple[int, ...]
     starts: Ints
-    """(runs,) keys, in order."""
+    """(runs,) the key of each one's first cell, in order."""
     lengths: Ints
+    """(runs,) in cells."""
     colours: Ints
-    """(runs,) places in the palette."""
+    """(runs,) indices into the palette."""
     palette: Palette
     corner: tuple[int, ...] = (0, 0, 0)
     """Where the first cell is, in cells."""
 
     @classmethod
     def from_cells(cls, cells: Ints, colours: Ints, palette: Palette) -> "Voxels":
-        """Of (n, 3) cells that are given twice, the later counts."""
+        """Voxels from (n, 3) integer cells and their (n,) palette indices.
+
+        If a cell repeats, the later counts.
+        """
         low = np.array([axis.min() for axis in cells.T])
         shape = tuple(int(axis.max() - least) + 1 for axis, least in zip(cells.T, low, strict=True))
         keys = ((cells - low) @ strides_of(shape))[::-1]
@@ -62,30 +72,33 @@ class Voxels:
 
     @cached_property
     def strides(self) -> Ints:
+        """(3,) the change in key for a step along each axis."""
         return strides_of(self.shape)
 
     def cells(self) -> tuple[Ints, Ints]:
-        """(n, 3) every cell, and its place in the palette."""
+        """The (n, 3) coordinates of every solid cell, and their (n,) palette indices."""
         keys = ragged_ranges(self.starts, self.lengths)
         return coordinates(keys, self.shape) + self.corner, np.repeat(self.colours, self.lengths)
 
     def colours_at(self, keys: Ints) -> Ints:
+        """(n,) the palette indices of the solid cells that have these (n,) keys."""
         return self.colours.take(np.searchsorted(self.starts, keys, "right") - 1)
 
     @cached_property
     def toggles(self) -> Ints:
-        """The keys at which solid starts and stops in turn, whatever its colour."""
+        """(2 * n,) the keys at which solid starts and stops in turn, whatever its colour."""
         stops = self.starts + self.lengths
         apart = self.starts[1:] != stops[:-1]
         return np.stack([self.starts[np.append(True, apart)], stops[np.append(apart, True)]], axis=1).ravel()
 
 
 def strides_of(shape: tuple[int, ...]) -> Ints:
+    """(3,) the change in key for a step along each axis, in a grid of this shape."""
     return np.array([(shape[1] + 1) * (shape[2] + 1), shape[2] + 1, 1], np.int64)
 
 
 def coordinates(keys: Ints, shape: tuple[int, ...]) -> Ints:
-    """(n, 3)"""
+    """(n, 3) the cells that have (n,) keys, in a grid of this shape."""
     columns = keys // (shape[2] + 1)
     x = columns // (shape[1] + 1)
     return np.stack([x, columns - x * (shape[1] + 1), keys - columns * (shape[2] + 1)]).T

@@ -1,4 +1,4 @@
-"""The faces between solid and empty, merged into rectangles of one colour."""
+"""Greedy meshing: the faces between solid and empty, merged into rectangles of one colour."""
 
 from collections.abc import Iterator
 
@@ -39,6 +39,7 @@ def watertight_mesh(voxels: Voxels) -> Mesh:
 
 
 def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
+    """`greedy_mesh` or `watertight_mesh`, as a job. `limit` is the largest result allowed, in bytes."""
     parts = []
     for axis, sign, keys in _exposed(voxels):
         parts.append(_rectangles(voxels, axis, sign, keys))
@@ -67,15 +68,15 @@ def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
 
 
 def palette_uvs(colours: Ints) -> Ints:
+    """(n, 2) the UVs of (n,) palette indices, in a picture that is 256 pixels wide."""
     return np.stack([(colours + np.float32(0.5)) / 256, np.full(len(colours), 0.5, np.float32)], axis=1)
 
 
 def _exposed(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
-    """For each axis and each way along it, the solid cells whose neighbour that way is empty."""
+    """For each axis and each sign along it, the keys of the solid cells whose neighbour there is empty."""
     toggles = voxels.toggles
     for axis in 0, 1:
-        # Between the merged toggles of the solid and of its shifted copy, alternate stretches are in only
-        # one.
+        # Merge the toggles of the solid and of its shifted copy. Every other interval is in only one.
         both = np.concatenate([toggles << 1, (toggles + voxels.strides[axis]) << 1 | 1])
         both.sort(kind="stable")
         is_own = (np.cumsum(~both & 1)[::2] & 1).astype(bool)
@@ -123,7 +124,10 @@ def _runs(codes: Ints, alike: Ints | None = None) -> tuple[Ints, Ints]:
 
 
 def _welded(quads: Ints) -> tuple[Ints, Ints, Ints]:
-    """Sorted along an axis, the vertices on a side are those between its ends."""
+    """The points, face offsets and corner vertices of the quads, joined with no T-junctions.
+
+    Sorted along an axis, the vertices on a side are those between its ends.
+    """
     low = quads.min(axis=(0, 1))
     places = (quads.reshape(-1, 3) - low).astype(np.int64)
     spans = places.max(axis=0) + 1

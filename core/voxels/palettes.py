@@ -12,7 +12,7 @@ _SAMPLE = 6000
 
 
 def distinct(colours: Ints) -> tuple[Ints, Ints, Ints]:
-    """Of (n, 3) bytes: the different ones, which of those each is, and how often each occurs."""
+    """The (k, 3) different colours among (n, 3) bytes, the (n,) index of each among them, and (k,) counts."""
     packed = colours.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
     codes, counts = np.unique(packed, return_counts=True)
     numbers = np.empty(1 << 24, np.int32)  # Only the pages that are used are ever touched.
@@ -21,13 +21,13 @@ def distinct(colours: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def median_cut(colours: Ints, counts: Ints, size: int) -> Ints:
-    """Up to `size` of these distinct colours.
+    """(at most size, 3) a palette from (n, 3) distinct colours with (n,) counts, after Heckbert (1982).
 
-    The box with the most error is cut at its mean, again and again.
+    The box with the most error is cut again and again, at its mean rather than its median.
     """
     if len(colours) <= size:
         return colours
-    totals = np.cumsum(np.sqrt(counts))  # A small detail in a colour of its own still gets a say.
+    totals = np.cumsum(np.sqrt(counts))  # A small detail in a colour of its own still counts.
     picks, weights = np.unique(
         np.searchsorted(totals, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * totals[-1]), return_counts=True
     )
@@ -48,7 +48,7 @@ def median_cut(colours: Ints, counts: Ints, size: int) -> Ints:
 
 
 def nearest(colours: Ints, palette: Ints) -> Ints:
-    """Each colour's place in the palette."""
+    """(n,) the index of the nearest of a (k, 3) palette to each of (n, 3) colours. Both are sRGB bytes."""
     places, found = (palette * _SENSITIVITY).astype(float), np.empty(len(colours), np.uint8)
     table = np.vstack([-2 * places.T, (places**2).sum(axis=1)])
     for block in blocks(len(colours), 64):

@@ -1,7 +1,7 @@
-"""Filling the inside.
+"""Solid voxelisation: filling the inside, by ray voting after Nooruddin and Turk (2003).
 
-A gap between two surface cells of a column is all inside or all outside. Rays from its middle vote
-on which, both ways along each axis, so a hole in the surface is outvoted.
+A gap between two surface cells of a column is all inside or all outside. Rays from its middle vote on which,
+in both directions along each axis, so a hole in the surface is outvoted.
 """
 
 import numpy as np
@@ -15,7 +15,10 @@ _MAJORITY = 4
 
 
 def filled_job(keys: Ints, shape: tuple[int, ...], points: Floats, verts: Ints) -> Job[Ints]:
-    """The length of the run that each surface cell starts."""
+    """(n,) the length of the solid run that starts at each of the (n,) sorted keys of surface cells.
+
+    The surface has (vertices, 3) points, measured in cells, and (triangles, 3) verts.
+    """
     lengths, columns = np.ones(len(keys), np.int32), keys // (shape[2] + 1)
     gaps = np.flatnonzero((columns[1:] == columns[:-1]) & (np.diff(keys) > 1))
     middles = coordinates((keys[gaps] + keys[gaps + 1]) // 2, shape)
@@ -32,10 +35,10 @@ def filled_job(keys: Ints, shape: tuple[int, ...], points: Floats, verts: Ints) 
 
 
 def _is_inside(cells: Ints, points: Floats, verts: Ints, shape: Ints) -> tuple[Flags, Flags]:
-    """By the ray down the last axis, and by the ray up it.
+    """Whether each of (n, 3) cells is inside: by the ray down the last axis, and by the ray up it.
 
-    The winding number sees through overlapping shells. It is trusted if the whole line balances,
-    and parity serves where faces are flipped.
+    The winding number sees through overlapping shells. It is trusted if the whole line balances, and parity
+    serves where faces are flipped.
     """
     width, height, depth = shape.tolist()
     found = [(np.zeros(0), np.zeros(0, np.int8))]

@@ -1,7 +1,7 @@
-"""The cells that triangles touch.
+"""Conservative voxelisation: the cells that triangles touch.
 
-A triangle and a cell overlap unless one of 13 axes parts them. With the coordinates named so that
-the triangle faces w the most, each axis bounds u along a row or w up a column. So the cells are
+A triangle and a cell overlap unless one of 13 axes separates them (Akenine-Möller 2001). With the coordinates
+named so that the triangle faces w the most, each axis bounds u along a row or w up a column. So the cells are
 listed outright, and none is tried and rejected.
 """
 
@@ -20,7 +20,7 @@ _HALF_CELL = 0.5 - _NUDGE / 2
 def overlapped_cells(
     corners: list[Floats], shape: tuple[int, ...], strides: Ints
 ) -> Iterator[tuple[Ints, Ints]]:
-    """Blocks of triangles and keys, for corners that are measured in cells."""
+    """Blocks of (pairs,) triangles and the keys of cells they touch. Corners are three (n, 3), in cells."""
     for block in blocks(len(corners[0]), 2):
         a, b, c = (corner[block] for corner in corners)
         normals = unit(cross(b - a, c - a))

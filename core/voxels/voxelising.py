@@ -41,6 +41,7 @@ def voxelize(
 def voxelize_job(
     scenery: Scenery, settings: VoxelSettings, paints: Sequence[Paint], palette: Ints | None, limit: float
 ) -> Job[tuple[Voxels, Floats]]:
+    """`voxelize`, as a job that gives the voxels and their (4, 4) matrix. `limit` is in bytes."""
     if not len(scenery.owners):
         raise InputError("There are no faces to voxelise")
     shape, size, origin = _grid(scenery.triangles, settings)

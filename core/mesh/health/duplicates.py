@@ -9,7 +9,7 @@ from ..mesh import Mesh
 
 
 def vertex_identities(mesh: Mesh) -> Ints:
-    """For each vertex, the first that is in the same place, however the mesh is posed."""
+    """(vertices,) the first vertex with the same position, shape keys and weights as each."""
     vertex_ids = coincident(mesh.positions, 0)
     columns = [coincident(key, 0) for key in mesh.shape_keys.values()]
     if len(mesh.weights.values):
@@ -18,7 +18,7 @@ def vertex_identities(mesh: Mesh) -> Ints:
 
 
 def coincident_faces(mesh: Mesh, vertex_ids: Ints) -> Ints:
-    """For each face, the first with corners in the same places. One that has collapsed is its own."""
+    """(faces,) the first face with the same set of (vertices,) ids as each. A collapsed face is its own."""
     at_corners = vertex_ids.take(mesh.corner_verts)
     originals = first_equal(mesh.over_faces(np.add, mix(indices(len(vertex_ids))).take(at_corners)))
     collapsed = mesh.corner_faces[mesh.repeated_corners(at_corners)]
@@ -27,10 +27,10 @@ def coincident_faces(mesh: Mesh, vertex_ids: Ints) -> Ints:
 
 
 def duplicate_faces(mesh: Mesh, vertex_ids: Ints) -> Flags:
-    """(faces,) those that add nothing to the surface.
+    """(faces,) whether each adds nothing to the surface, given the (vertices,) `vertex_identities`.
 
-    A face that is wound against its twin can be the back of a card, or the wall of a second solid. It is
-    spare only if its edges have more faces that run its way than run back.
+    A face that is wound against its copy can be the back of a card, or the wall of a second solid. It is
+    redundant only if its edges have more faces that run in its direction than in the other.
     """
     originals = coincident_faces(mesh, vertex_ids)
     later = originals != indices(len(originals))

@@ -20,7 +20,7 @@ _SHARES_A_NORMAL = np.cos(np.radians(50))
 
 
 def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
-    """Cap the chosen openings: with a quad where one is missing among quads, and else with triangles."""
+    """Cap the openings that (openings,) flags mark: with a quad among quads, and else with triangles."""
     if not chosen.any():
         return mesh
     caps, kept = openings.caps.faces_at(np.flatnonzero(chosen))
@@ -50,7 +50,7 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
         new = layer.values[corners:]
         if name == NORMALS:
             flat = MeshGeometry(caps, caps.positions).flat_normals
-            # Among facets, a cap is one too.
+            # A cap among flat-shaded faces is flat-shaded too.
             is_curved = length(new - rows(layer.values, rims)) > SAME_NORMAL
             blends = caps.over_faces(np.logical_or, is_curved).take(caps.corner_faces)
             new[:] = np.where((blends & (dot(new, flat) > _SHARES_A_NORMAL))[:, None], new, flat)
@@ -70,10 +70,10 @@ def _most_common(caps: Mesh, labels: Ints) -> Ints:
 
 
 def _one_island(mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: Ints) -> Floats:
-    """UVs for the caps' corners: their neighbours', wherever those agree.
+    """(cap corners, 2) UVs that continue those of the neighbouring faces, wherever they agree.
 
-    A hole that a UV seam runs into would smear the whole texture across its cap. There the longest
-    unbroken stretch of the rim is kept, and the rest of the cap is unfolded from it.
+    A hole that a UV seam runs into would smear the whole texture across its cap. There the longest unbroken
+    run of the rim is kept, and the rest of the cap is unfolded from it.
     """
     out, back = (uvs[corners, 0] + 1j * uvs[corners, 1].astype(np.float64) for corners in (leaving, arriving))
     unbroken = np.abs(out - back) < _SAME_UV

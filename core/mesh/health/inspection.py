@@ -23,13 +23,16 @@ _MAX_VALENCE = 8
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """What `inspect` found."""
+
     figures: dict[str, Any]
     """Plain numbers, with None where one is undefined. There is a count for each of `KINDS`."""
     places: dict[str, Ints]
-    """For each of `KINDS`, the elements in question."""
+    """For each of `KINDS`, the (found,) indices of the elements in question."""
 
     @property
     def defects(self) -> list[str]:
+        """The names of the findings that are faults, and that the mesh has."""
         return [name for name, kind in KINDS.items() if kind.is_defect and self.figures[name]]
 
 
@@ -49,7 +52,7 @@ class _Surface:
 
 
 def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
-    """`inspect`, as a job."""
+    """`inspect`, as a job, with the same (4, 4) matrix."""
     mesh.check_finite()
     measures, vertex_ids = Measures.of(mesh, to_world), vertex_identities(mesh)
     yield 0.25
@@ -129,7 +132,7 @@ def _loop_count(surface: _Surface) -> int:
 
 
 def _shell_count(mesh: Mesh, surface: _Surface) -> int:
-    """Sheets that share a crowded edge are one shell."""
+    """The number of shells, counting as one those that share a non-manifold edge."""
     non_manifold = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
     shells = surface.winding.shells.take(mesh.corner_faces.take(non_manifold))
     others = shells.take(first_equal(mesh.corner_edges.take(non_manifold)))

@@ -13,9 +13,15 @@ from ..normals import MeshGeometry
 
 @dataclass(frozen=True, eq=False)
 class Measures:
+    """The sizes of a mesh's faces, and which faces and edges have none."""
+
     areas: Floats
+    """(faces,) in square units."""
     volumes: Floats
-    """Signed, of the cone from the mesh's middle to each face. Over a closed shell they add up."""
+    """(faces,) the signed volume of the cone from the mesh's middle to each.
+
+    A closed shell's add up to its own.
+    """
     degenerate: Flags
     """(faces,) those with no area, at rest and in every shape key."""
     collapsed: Flags
@@ -23,7 +29,7 @@ class Measures:
 
     @classmethod
     def of(cls, mesh: Mesh, to_world: Floats | None = None) -> "Measures":
-        """`to_world` scales the areas and volumes."""
+        """Measure a mesh. A (4, 4) `to_world` scales the areas and volumes."""
         rest = _measure(mesh, mesh.positions, to_world)
         degenerate, collapsed = rest.degenerate, rest.collapsed
         for key in mesh.shape_keys.values():

@@ -1,4 +1,4 @@
-"""The loops round a mesh's openings, and telling a hole from the outer border of a sheet."""
+"""A mesh's boundary loops, and telling a hole from the outer border of an open shell."""
 
 from dataclasses import dataclass
 
@@ -16,24 +16,27 @@ from ..winged import WingedMesh
 _CONTINUES, _FOLDS_BACK = 0.5, -0.5
 """Cosines between a cap and the faces round it."""
 _LID_FRACTION = 0.45
-"""A cap of more than this share of its sheet's area is a lid on a bowl, such as half a ball."""
+"""A cap of more than this fraction of its shell's area is a lid on a bowl, such as half a ball."""
 
 
 @dataclass(frozen=True, eq=False)
 class Openings:
+    """The boundary loops of a mesh, a row for each."""
+
     caps: Mesh
     """A face over each opening, on the mesh's own vertices and edges."""
     rims: Ints
-    """For each corner of a cap, the mesh's corner on the same edge."""
+    """(cap corners,) the mesh's corner on the same edge as each corner of a cap."""
     shells: Ints
+    """(openings,) the shell that each is in."""
     area_fractions: Floats
-    """Each cap's area, as a share of its sheet's."""
+    """(openings,) each cap's area, as a fraction of its shell's."""
     outer: Flags
-    """Whether the loop is the outline of its sheet, so that a cap would only double or box it."""
+    """(openings,) whether the loop is its shell's outline, where a cap would only double or box it."""
 
     @classmethod
     def of(cls, winged: WingedMesh, shells: Ints, areas: Floats) -> "Openings":
-        """`shells` and `areas` are by face, for a structure that has not been edited."""
+        """The openings of a winged mesh that has not been edited, given its (faces,) shells and areas."""
         mesh, edges = winged.source, winged.edges
         starts, sides = winged.border_loops()
         starts, order = _split_pinched_loops(starts, winged.vertices.source.take(edges.start.take(sides)))
@@ -67,11 +70,13 @@ class Openings:
         )
 
     def touching(self, edges: Flags) -> Flags:
-        """Whether each loop runs along any of these edges."""
+        """(openings,) whether each loop runs along any edge that the (edges,) flags mark."""
         return self.caps.over_faces(np.logical_or, edges.take(self.caps.corner_edges))
 
     def repeats(self) -> tuple[Ints, Ints]:
-        """The caps' corners that are in the very place of an earlier corner, and those earlier ones."""
+        """The (n,) cap corners that coincide with an earlier one of their cap, and those (n,)
+        earlier ones.
+        """
         caps = self.caps
         places = coincident(rows(caps.positions, caps.corner_verts), 0)
         firsts = first_equal(caps.corner_faces.astype(np.int64) << 32 | places)
@@ -79,12 +84,12 @@ class Openings:
         return later, firsts.take(later)
 
     def enclosing(self, shell_count: int) -> Flags:
-        """Whether each sheet is closed, but for holes."""
+        """(shells,) whether each is closed, apart from holes."""
         return np.bincount(self.shells[self.outer], minlength=shell_count) == 0
 
 
 def _split_pinched_loops(starts: Ints, vertices: Ints) -> tuple[Ints, Ints]:
-    """Loops that pass through a vertex twice, as two holes that touch do, parted there."""
+    """Split each loop that passes through a vertex twice, as two holes that touch do."""
     loops = np.repeat(indices(len(starts) - 1), np.diff(starts))
     keys = loops.astype(np.int64) << 32 | vertices
     visits = np.argsort(keys, kind="stable").astype(np.int32)

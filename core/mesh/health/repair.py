@@ -31,7 +31,7 @@ from .winding import Winding, flip_faces, inside_out
 _ATTEMPTS = 4
 _MAX_OPEN_HOLE_SIDES = 8
 _FLAT = 0.98
-"""A cap of this share of its sheet's area would only lie on the sheet."""
+"""A cap of this fraction of its shell's area would only lie on the shell."""
 _FLIPPED = ".facetry flipped"
 
 
@@ -40,7 +40,7 @@ def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[
     mesh.check_finite()
     work = _Repair(mesh, settings, settings.tolerance / scale)
 
-    # Duplicates go first, since a spare face would take its twin's place in a seam. Removing a sliver can
+    # Duplicates go first, since a copy would take its original's place in a seam. Removing a sliver can
     # free a seam to be stitched, or leave another sliver beside it.
     for attempt in range(_ATTEMPTS):
         start = 0.6 - 0.6 / 4**attempt
@@ -55,7 +55,7 @@ def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[
     yield from portion(work.orient_and_fill(), 0.6, 0.85)
     work.separate()
     if work.done["holes filled"]:
-        yield from portion(work.remove_slivers(), 0.9, 0.95)  # The cap of a slit is one.
+        yield from portion(work.remove_slivers(), 0.9, 0.95)  # The cap of a slit is a sliver.
     yield 0.95
     work.finish()
     result = with_partings_marked(work.mesh) if +work.done else mesh
@@ -98,7 +98,10 @@ class _Repair:
             self.done["edges stitched"] += stitched
 
     def unify_winding(self) -> None:
-        """The later steps need this. A record of it follows the faces, so that it can be undone."""
+        """Wind each shell one way, as later steps need.
+
+        An attribute records the flips, so they can be undone.
+        """
         self.winding = Winding.of(self.mesh, self.measures.areas)
         if self.winding.is_reversed.any():
             self.mesh = self._with_flip_flags(
@@ -198,7 +201,7 @@ class _Repair:
         return mesh.with_attributes({_FLIPPED: Attribute("FACE", "BOOLEAN", faces)})
 
     def _split_touching_holes(self) -> None:
-        """Two holes that touch at a split vertex look like one until that vertex is fused."""
+        """Two holes that touch at a split vertex look like one until that vertex is merged."""
         mesh = self.mesh
         if not (borders := mesh.edge_face_counts == 1).any():
             return
@@ -214,7 +217,7 @@ class _Repair:
 
 
 def _is_real(mesh: Mesh, openings: Openings, borders: Flags, seams: Seams | None) -> Flags:
-    """Whether each loop runs only along these borders, and along no open seam."""
+    """(openings,) whether each loop runs only along these borders, and along no open seam."""
     others = ~borders
     if seams:
         others[mesh.corner_edges[np.append(seams.sides, seams.partners)]] = True

@@ -1,4 +1,4 @@
-"""Parting a non-manifold mesh into surfaces, with every face kept."""
+"""Splitting a non-manifold mesh into manifold surfaces, with every face kept."""
 
 from dataclasses import replace
 
@@ -16,15 +16,15 @@ from ..winged import WingedMesh
 from .duplicates import coincident_faces
 
 _NEAREST = 8
-"""Each face on a crowded edge is tried against this many others, which bounds the work."""
+"""Each face on a non-manifold edge is tried against this many others, which bounds the work."""
 
 
 def split_non_manifold_edges(mesh: Mesh, shells: Ints) -> Mesh:
-    """The mesh with a copy of each crowded edge for each pair of faces on it, and for each one left over.
+    """Copy each edge of three or more faces, once for each pair of them and for each one left over.
 
-    Two faces that are wound alike pair up if they are of one sheet already. Failing that, an even crowd
-    is solids that touch, and pairs off round the narrowest wedges of solid. An odd one has a fin, and the
-    two faces that continue each other most smoothly pair up.
+    Two faces that are wound alike pair up if the (faces,) `shells` already put them together. Failing that,
+    an even number of faces means solids that touch, and they pair off round the narrowest wedges of solid. An
+    odd number means a fin, and the two faces that continue each other most smoothly pair up.
     """
     non_manifold = np.flatnonzero((mesh.edge_face_counts > 2).take(mesh.corner_edges))
     if not len(non_manifold):
@@ -69,7 +69,7 @@ def split_non_manifold_edges(mesh: Mesh, shells: Ints) -> Mesh:
 
 
 def split_back_faces(mesh: Mesh) -> tuple[Mesh, int]:
-    """Give a face that backs another on the very same vertices its own edges, and count such faces."""
+    """Give its own edges to each face that backs another on the same vertices. Also counts those faces."""
     originals, opposite = (
         coincident_faces(mesh, indices(len(mesh.positions))).take(mesh.corner_faces),
         mesh.opposite_corners,
@@ -87,7 +87,7 @@ def split_back_faces(mesh: Mesh) -> tuple[Mesh, int]:
 
 
 def rejoined(winged: WingedMesh) -> Ints:
-    """A leader for each vertex, with the fans that only a cut edge parted put together again."""
+    """(winged vertices,) a leader for each, which is shared by the fans that only a cut edge separated."""
     edges = winged.edges
     copies = np.arange(2 * len(winged.source.edges), len(edges.start))
     originals = 2 * edges.source[copies] + copies % 2
@@ -102,7 +102,7 @@ def _fans(winged: WingedMesh) -> Ints:
 
 
 def fan_counts(winged: WingedMesh) -> Ints:
-    """For each vertex of the source, the sets of faces that meet there with no edge in common."""
+    """(vertices,) how many separate fans of faces meet at each vertex of the source. A manifold has one."""
     count = len(winged.source.positions)
     if not len(winged.cut_vertices):
         return np.ones(count, np.int32)
@@ -110,7 +110,7 @@ def fan_counts(winged: WingedMesh) -> Ints:
 
 
 def split_non_manifold_vertices(mesh: Mesh) -> tuple[Mesh, int]:
-    """The mesh with a vertex for each fan, and the number of vertices that had to be copied."""
+    """The mesh with a vertex for each fan of faces, and the number of vertices that had to be copied."""
     winged = WingedMesh(mesh)
     separated = int((fan_counts(winged) > 1).sum())
     if separated:

@@ -20,7 +20,7 @@ _COLLINEAR = np.cos(np.radians(5))
 
 
 def stitch(mesh: Mesh, tolerance: float) -> Job[tuple[Mesh, int]]:
-    """The mesh with its seams closed, and the number of edges that were."""
+    """The mesh with its seams closed across gaps of up to `tolerance`, and the number of edges stitched."""
     stitched, max_gaps = 0, list(_increasing_gaps(seam_gap(mesh), tolerance))
     for number, max_gap in enumerate([*max_gaps, max_gaps[-1]]):
         yield number / (len(max_gaps) + 1)
@@ -37,7 +37,7 @@ def stitch(mesh: Mesh, tolerance: float) -> Job[tuple[Mesh, int]]:
 
 
 def _increasing_gaps(smallest: float, largest: float) -> Iterator[float]:
-    """A wide reach would lump whole small faces together, so narrow gaps are closed first."""
+    """The gaps to close in turn. The widest alone would merge whole small faces, so narrow ones go first."""
     max_gap = min(smallest, largest) if largest else smallest
     while 0 < max_gap < largest:
         yield max_gap
@@ -76,7 +76,7 @@ def _split_t_junctions(mesh: Mesh, max_gap: float) -> Mesh:
 
 
 def _t_junctions(segments: Floats, max_gap: float) -> tuple[Ints, Floats]:
-    """Of (n, 2, 3) segments: those on which another that is in line ends, and where, in order."""
+    """Those of (n, 2, 3) segments on which a collinear one ends, and the fractions along them."""
     ends, along = segments.reshape(-1, 3), segments[:, 1] - segments[:, 0]
     lengths, flat = length(along), segments @ GENERIC_ROTATION[:, :2]
     found = [np.empty((2, 0))]

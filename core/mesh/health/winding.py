@@ -20,15 +20,18 @@ from .duplicates import coincident_faces
 
 @dataclass(frozen=True, eq=False)
 class Winding:
+    """How far a mesh's faces agree about which side is the front."""
+
     shells: Ints
     """(faces,) a number for each set of faces that are joined by edges with two faces."""
     is_reversed: Flags
-    """(faces,) those wound against most of their sheet, by area."""
+    """(faces,) whether each is wound against most of its shell, by area."""
     twisted: Ints
-    """The edges at which a one-sided sheet, such as a Moebius strip, cannot be made to agree."""
+    """(n,) the edges at which a non-orientable shell, such as a Moebius strip, cannot be made to agree."""
 
     @classmethod
     def of(cls, mesh: Mesh, areas: Floats) -> "Winding":
+        """The winding of a mesh, in which faces vote by their (faces,) areas."""
         shared = np.flatnonzero(mesh.edge_face_counts == 2)
         corners = mesh.edge_corners.take(shared, axis=1)
         (a, b), (forward, back) = mesh.corner_faces.take(corners), mesh.runs_forward.take(corners)
@@ -48,7 +51,7 @@ class Winding:
 
 
 def unify_winding(mesh: Mesh) -> Mesh:
-    """The mesh with each sheet wound the way that most of it is."""
+    """The mesh with each shell wound as most of it is."""
     return flip_faces(mesh, Winding.of(mesh, MeshGeometry(mesh, mesh.positions).areas).is_reversed)
 
 
@@ -64,7 +67,10 @@ def _flipped_corners(mesh: Mesh, faces: Flags) -> Ints:
 
 
 def flip_faces(mesh: Mesh, faces: Flags) -> Mesh:
-    """A custom normal turns over with its face, unless it was facing the new way already."""
+    """Reverse the faces that the (faces,) flags mark.
+
+    A custom normal turns over with its face, unless it already pointed to the new front.
+    """
     if not faces.any():
         return mesh
     turning = faces.take(mesh.corner_faces)
@@ -79,10 +85,11 @@ def flip_faces(mesh: Mesh, faces: Flags) -> Mesh:
 
 
 def inside_out(mesh: Mesh, shells: Ints, volumes: Floats, enclosing: Flags) -> Flags:
-    """(faces,) those of the consistently wound, `enclosing` sheets that face into the solid.
+    """(faces,) whether each belongs to an enclosing shell that faces into the solid.
 
-    A shell that faces inwards inside one that faces outwards is a cavity, and is right as it is.
-    So is one that only backs another.
+    `shells` and the signed `volumes` are (faces,), `enclosing` is (shells,), and each shell must be wound
+    consistently. A shell that faces inwards inside one that faces outwards is a cavity, and is right as it
+    is. So is one that only backs another.
     """
     inward = enclosing & (sum_by(shells, volumes, len(enclosing)) < 0)
     if not inward.any() or np.count_nonzero(enclosing) == 1:
@@ -94,7 +101,7 @@ def inside_out(mesh: Mesh, shells: Ints, volumes: Floats, enclosing: Flags) -> F
 
 
 def _winding_numbers(mesh: Mesh, shells: Ints, enclosing: Flags) -> Ints:
-    """How often the other enclosing sheets wrap the whole of each one, by rays from its extremes."""
+    """(shells,) how often the other enclosing shells wind round each, by rays from its extremes."""
     count = len(enclosing)
     points = mesh.positions.astype(np.float64) @ GENERIC_ROTATION
     corners = clip_ears(mesh, enclosing.take(shells))

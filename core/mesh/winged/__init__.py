@@ -1,4 +1,4 @@
-"""Baumgart's winged-edge mesh, held in arrays."""
+"""The winged-edge mesh of Baumgart (1972), held in arrays."""
 
 from .euler import WingedMesh
 

@@ -1,4 +1,4 @@
-"""Wiring up a winged-edge mesh from a `Mesh`, cutting it apart wherever it is not a surface."""
+"""Building a winged-edge mesh from a `Mesh`, cutting it apart wherever it is not a manifold."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .tables import Edges, Faces, Vertices
 
 
 def build_tables(mesh: Mesh) -> tuple[Vertices, Edges, Faces, tuple[Ints, Ints] | None]:
-    """The three tables, and the sides round each vertex if they came out as a by-product.
+    """The three tables and, if they came as a by-product, `vertex_rings` as (vertices + 1,) and (sides,).
 
     Everything keeps its number. The copies that cutting makes come after.
     """

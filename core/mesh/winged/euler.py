@@ -1,4 +1,4 @@
-"""Euler operators: the local edits that leave a winged-edge mesh valid.
+"""Euler operators (Baumgart 1972): the local edits that leave a winged-edge mesh valid.
 
 Each checks first and edits after, so one that is refused changes nothing.
 """
@@ -18,11 +18,14 @@ class WingedMesh(WingedStructure):
     """A mesh that can be walked and edited one element at a time."""
 
     def make_vertex(self, position: ArrayLike) -> int:
-        """A vertex with no edges, for `add_face` to use."""
+        """A vertex at a (3,) position with no edges, for `add_face` to use."""
         return self._new_vertex(_point(position), -1)
 
     def make_edge_vertex(self, vertex: int, face: int, position: ArrayLike) -> tuple[int, int]:
-        """MEV: a spur from a vertex into one of its faces, or into the open for face -1."""
+        """MEV: a spur from a vertex to a (3,) position, in one of its faces or in the open for face -1.
+
+        Returns the new edge and the new vertex.
+        """
         point, leaving = _point(position), self._leaving(vertex)
         out = self._side_in(vertex, face) if leaving or face != -1 else -1
         tip = self._new_vertex(point, self._mixed("POINT", self.vertices.source[[vertex, vertex]], 0))
@@ -47,7 +50,7 @@ class WingedMesh(WingedStructure):
         self.vertices.free(tip)
 
     def make_edge_face(self, face: int, a: int, b: int) -> tuple[int, int]:
-        """MEF: an edge across a face, from `a` to `b`. The new face is on its right."""
+        """MEF: an edge across a face from `a` to `b`. Returns it, and the new face on its right."""
         self._require(self.faces, face)
         from_a, from_b = self._side_in(a, face), self._side_in(b, face)
         if a == b or self.edge_between(a, b) is not None:
@@ -71,7 +74,10 @@ class WingedMesh(WingedStructure):
         return left
 
     def split_face(self, face: int, a: int, b: int, via: Sequence[ArrayLike] = ()) -> int:
-        """Cut a face from `a` to `b`, through new vertices at the positions `via`. Returns the new face."""
+        """Cut a face from `a` to `b`, through new vertices at (n, 3) positions `via`.
+
+        Returns the new face.
+        """
         points = [_point(position) for position in via]
         self._require(self.faces, face)
         if self._side_in(a, face) == self._side_in(b, face):
@@ -97,7 +103,10 @@ class WingedMesh(WingedStructure):
         return joined
 
     def split_edge(self, edge: int, share: float = 0.5) -> tuple[int, int]:
-        """Put a vertex `share` of the way along an edge. Returns the edge from there on, and the vertex."""
+        """Put a vertex at the fraction `share` along an edge.
+
+        Returns the edge from there on, and the vertex.
+        """
         start, end, *_ = self.wings(edge)
         if not 0 <= share <= 1:
             raise TopologyError(f"The share must be from 0 to 1, not {share}")
@@ -217,7 +226,7 @@ class WingedMesh(WingedStructure):
                 raise TopologyError(f"Face {face} passes through a vertex twice: split it, or kill its spur")
 
     def _check_link(self, edge: int) -> None:
-        """The link condition: the two ends may share only what lies on the edge itself.
+        """The link condition (Dey et al. 1999): the two ends may share only what lies on the edge itself.
 
         All the open space beyond the borders counts as one more face.
         """
@@ -315,7 +324,7 @@ class WingedMesh(WingedStructure):
         self.edges.free(edge)
 
     def _mixed(self, domain: Domain, ends: Ints, fraction: float) -> int:
-        """A source that is `share` of the way from one source to another."""
+        """A source that lies this fraction of the way from one source to another."""
         a, b = ends.tolist()
         if max(a, b) < 0:
             return -1

@@ -37,7 +37,9 @@ class Runs(NamedTuple):
     """One run of sides for each vertex, face or loop. A side's edge is `side // 2`."""
 
     offsets: Ints
+    """(runs + 1,) where each run starts in `sides`."""
     sides: Ints
+    """(n,)"""
 
 
 class WingedStructure:
@@ -56,6 +58,7 @@ class WingedStructure:
     # One element at a time, in time proportional to the answer.
 
     def wings(self, edge: int) -> Wings:
+        """An edge's two vertices, two faces and four neighbouring edges."""
         self._require(self.edges, edge)
         both, edges = slice(2 * edge, 2 * edge + 2), self.edges
         (left_back, right_back), (left_on, right_on) = edges.previous[both] >> 1, edges.next[both] >> 1
@@ -64,19 +67,23 @@ class WingedStructure:
         )
 
     def edges_at(self, vertex: int) -> list[int]:
-        """Anticlockwise, as are `neighbours` and `faces_at`."""
+        """The edges at a vertex, anticlockwise."""
         return [side >> 1 for side in self._leaving(vertex)]
 
     def neighbours(self, vertex: int) -> list[int]:
+        """The vertices that share an edge with this one, anticlockwise."""
         return [self._start(side ^ 1) for side in self._leaving(vertex)]
 
     def faces_at(self, vertex: int) -> list[int]:
+        """The faces round a vertex, anticlockwise."""
         return [face for side in self._leaving(vertex) if (face := self._face(side)) >= 0]
 
     def edges_of(self, face: int) -> list[int]:
+        """The edges round a face, anticlockwise."""
         return [side >> 1 for side in self._outline(face)]
 
     def vertices_of(self, face: int) -> list[int]:
+        """The vertices round a face, anticlockwise."""
         return [self._start(side) for side in self._outline(face)]
 
     def border_from(self, edge: int) -> list[int]:
@@ -87,6 +94,7 @@ class WingedStructure:
         return [side >> 1 for side in self._loop(2 * edge + (wings.left >= 0))]
 
     def edge_between(self, a: int, b: int) -> int | None:
+        """The edge that joins two vertices, or None."""
         return next((side >> 1 for side in self._leaving(a) if self._start(side ^ 1) == b), None)
 
     # The whole mesh at once.
@@ -155,8 +163,11 @@ class WingedStructure:
         holds(len(attached) == len(faces) and (np.diff(starts) >= 3).all(), "a face must have three sides")
 
     def compact(self) -> tuple[Ints, Ints, Ints]:
-        """Close the gaps that killed elements left. Returns the new numbers of the old vertices, edges
-        and faces, with -1 for those that are gone."""
+        """Close the gaps that killed elements left.
+
+        Returns the new numbers of the old (vertices,), (edges,) and (faces,), with -1 for those that are
+        gone.
+        """
         vertex, edge, face = (table.compact() for table in (self.vertices, self.edges, self.faces))
         side = np.append(2 * edge[:-1, None] + indices(2), np.int32(-1))
         edges = self.edges

@@ -25,6 +25,7 @@ class Table:
 
     @property
     def alive(self) -> Flags:
+        """(size,) whether each record is in use."""
         return self._alive[: self.size]
 
     def add(self) -> int:
@@ -45,11 +46,12 @@ class Table:
             setattr(self, name, np.pad(column, [(0, records * self._width)] + [(0, 0)] * (column.ndim - 1)))
 
     def free(self, record: int) -> None:
+        """Put a record on the free list, for `add` to reuse."""
         self._alive[record] = False
         self._free.append(record)
 
     def compact(self) -> Ints:
-        """Close the gaps. Returns each old record's new number, or -1, with one more -1 at the end."""
+        """Close the gaps. Returns (size + 1,) each old record's new number or -1, and then one more -1."""
         alive = self.alive
         kept = np.flatnonzero(np.repeat(alive, self._width))
         for name in self._names:
@@ -61,27 +63,32 @@ class Table:
 
 class Vertices(Table):
     position: Array
+    """(records, 3)"""
     side: Ints
-    """One side that leaves the vertex, or -1 if it has no edge."""
+    """(records,) one side that leaves the vertex, or -1 if it has no edge."""
     source: Ints
+    """(records,) the vertex of the source mesh whose data it has."""
 
 
 class Edges(Table):
     """Each edge has two sides, `2 * edge` and `2 * edge + 1`, which run along it in opposite directions."""
 
     start: Ints
-    """The vertex that the side leaves."""
+    """(sides,) the vertex that the side leaves."""
     face: Ints
-    """The face on the side's left, or -1 on a border."""
+    """(sides,) the face on the side's left, or -1 on a border."""
     next: Ints
-    """With `previous`, on both sides, the four wings. On a border they lead round the opening."""
+    """(sides,) the side that follows round that face, or round the opening on a border."""
     previous: Ints
+    """(sides,) the side that precedes. An edge's two next and two previous sides are its four wings."""
     source: Ints
-    """The edge of the first mesh, on both sides alike."""
+    """(sides,) the edge of the source mesh, on both sides alike."""
     corner: Ints
-    """The corner of the first mesh whose data the side's own corner has."""
+    """(sides,) the corner of the source mesh whose data the side's own corner has."""
 
 
 class Faces(Table):
     side: Ints
+    """(records,) one side of the face."""
     source: Ints
+    """(records,) the face of the source mesh whose data it has."""

@@ -23,7 +23,7 @@ from .layout import CELL, HIGHEST_DEGREE, with_layout
 from .recognition import read_layout
 
 _MAX_OPEN_FRACTION = 0.15
-"""A surface is nearly closed if its openings come to less than this share of its area."""
+"""A surface is nearly closed if its openings come to less than this fraction of its area."""
 
 
 def cage_from_nets(nets: Sequence[ArrayLike]) -> Mesh:
@@ -61,9 +61,10 @@ def nets_of(cage: Mesh, basis: str = "BEZIER", ends: splines.Ends = "CLAMPED") -
 
 
 def assemble(nets: Sequence[Floats]) -> tuple[Mesh, Ints, Ints]:
-    """A cage wound along du x dv, and the control point that each of its vertices and corners is.
+    """A cage for (u, v, 3) nets, wound along du x dv.
 
-    Control points are counted through all the nets, row by row.
+    Also returns the control point that each of its (vertices,) and (corners,) is. Control points are counted
+    through all the nets, row by row.
     """
     if not nets or any(net.ndim != 3 or net.shape[2] != 3 or min(net.shape[:2]) < 2 for net in nets):
         raise InputError("A cage needs one or more nets, each of at least 2 by 2 points in 3D")
@@ -115,7 +116,7 @@ def _arcs(sections: int, angle: float = tau, start: float = 0) -> Floats:
 def revolve(curves: Sequence[ArrayLike], axis: int = 2, angle: float = tau, sections: int = 4) -> Mesh:
     """A cage that sweeps (degree + 1, 3) Bezier segments about an axis, in cubic arcs.
 
-    Quarter arcs are within 0.03% of the circle.
+    `angle` is in radians. Quarter arcs are within 0.03% of the circle.
     """
     plane, arcs, nets = [(axis + 1) % 3, (axis + 2) % 3], _arcs(sections, angle), []
     for curve in _one_half([_with_handles(curve) for curve in curves], plane):

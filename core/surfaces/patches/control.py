@@ -14,6 +14,8 @@ from .recognition import grids, read_layout
 
 @dataclass(frozen=True, eq=False)
 class Control:
+    """A cage, and the linear map from values on it to the control nets of its patches."""
+
     cage: Mesh
     nets: Callable[[Floats], Floats]
     """From (corners, channels) on the cage to (patches, rows, rows, channels), wound as its faces are."""
@@ -22,10 +24,12 @@ class Control:
 
     @property
     def points(self) -> Floats:
+        """(patches, rows, rows, 3) the Bezier nets of the cage's positions."""
         return self.nets(rows(self.cage.positions, self.cage.corner_verts))
 
     @classmethod
     def of(cls, cage: Mesh, basis: str, ends: splines.Ends = "CLAMPED") -> "Control":
+        """Read a cage as Bezier patches if `basis` is BEZIER, and otherwise as a uniform cubic B-spline."""
         return _bezier(cage) if basis == "BEZIER" else _bspline(cage, ends)
 
 

@@ -33,11 +33,12 @@ class _Side:
     at_end: bool
     """Whether it is the last row across that direction, and not the first."""
     row: Ints
+    """(points,) the vertices along it, in the order in which its neighbour has them."""
     inner: Ints
-    """The vertices along it and those just inside it, in the order in which its neighbour has them."""
+    """(points,) the vertices of the next row in, likewise."""
     reversed: bool
     degree: int
-    """Of its patch, across it."""
+    """The degree of its patch in the direction across it."""
 
 
 def _seams(cage: Mesh, layout: Layout) -> list[list[_Side]]:
@@ -64,7 +65,7 @@ def _chosen(cage: Mesh, seams: Sequence[list[_Side]], edges: Flags) -> Iterator[
 
 
 def split_patches(given: Mesh, edges: Flags, position: float = 0.5) -> Mesh:
-    """Cut across the chosen edges, leaving the shape as it is.
+    """Cut across the edges that (edges,) flags mark, at the parameter `position`, leaving the shape as it is.
 
     A cut goes on through the neighbours as a loop cut does, since a T-junction would crack.
     """
@@ -104,7 +105,10 @@ def split_patches(given: Mesh, edges: Flags, position: float = 0.5) -> Mesh:
 
 
 def extend_patches(given: Mesh, edges: Flags, reach: float = 1.0) -> Mesh:
-    """Add a patch beyond each chosen border, straight on along its tangents. At reach 1 the join is C1."""
+    """Add a patch beyond each border that (edges,) flags mark, straight on along its tangents.
+
+    `reach` scales those tangents, and at 1 the join is C1.
+    """
     cage, layout = read_layout(given)
     pieces = [(patch, np.eye(u + 1), np.eye(v + 1)) for patch, (u, v) in enumerate(layout.degrees)]
     for side, *others in _chosen(cage, _seams(cage, layout), edges):
@@ -120,7 +124,10 @@ def extend_patches(given: Mesh, edges: Flags, reach: float = 1.0) -> Mesh:
 
 
 def far_borders(cage: Mesh, is_old: Flags) -> Flags:
-    """(edges,) the open sides of patches that have no old vertex: the far ends of what was just added."""
+    """(edges,) the far ends of patches that were just added.
+
+    Those are the open sides that have no vertex which the (vertices,) flags mark as old.
+    """
     sides = (sides[0].row for sides in _seams(*read_layout(cage)) if len(sides) == 1)
     keys = [pair_keys(row[:-1], row[1:]) for row in sides if not is_old[row].any()]
     return np.isin(pair_keys(*cage.edges.T), np.concatenate(keys) if keys else ())
@@ -149,7 +156,7 @@ def _rebuilt(cage: Mesh, layout: Layout, pieces: Sequence[_Piece]) -> Mesh:
     of_corners, of_points = stencils.at(corner_points), stencils.at(vertex_points)
     of_points = replace(of_points, sources=cage.corner_verts.take(of_points.sources))
 
-    # A face or an edge takes after the one at the nearest old corners.
+    # A face or an edge copies the one at the nearest old corners.
     nearest = of_corners.nearest
     parents = np.array([patch for patch, _, _ in pieces])
     faces = cage.corner_faces.take(nearest.take(child.face_offsets[:-1]))
@@ -165,11 +172,11 @@ def _rebuilt(cage: Mesh, layout: Layout, pieces: Sequence[_Piece]) -> Mesh:
 
 
 def make_smooth(given: Mesh, edges: Flags, continuity: str = "G1") -> Mesh:
-    """The cage moved as little as possible, by least squares, for the chosen seams to be smooth.
+    """The cage moved by least squares, so that the seams that (edges,) flags mark are smooth.
 
-    Each point on a seam must lie between the two beside it, in one ratio along the seam: that of the
-    degrees for C1, and the present one for G1. Where other than four patches meet that would shrink the
-    corner to nothing, so there its neighbours are only brought into one plane.
+    Each point on a seam must lie between the two beside it, in one ratio along the seam: that of the degrees
+    for C1, and the present one for G1. Where other than four patches meet that would shrink the corner to
+    nothing, so there its neighbours are only brought into one plane.
     """
     cage, layout = read_layout(given)
     every = _seams(cage, layout)
@@ -191,7 +198,7 @@ def make_smooth(given: Mesh, edges: Flags, continuity: str = "G1") -> Mesh:
     by_degree = np.array([b.degree / (a.degree + b.degree) for a, b in seams])[seam]
     ratios = by_degree if continuity == "C1" else _present_ratios(points, triples, seam, len(seams))
 
-    # Each rule says that a weighted sum of coordinates is zero.
+    # Each constraint says that a weighted sum of coordinates is zero.
     columns = [3 * triples + axis for axis in range(3)]
     factors = [np.stack([1 - ratios, -np.ones(len(ratios)), ratios], axis=1)] * 3
     for star in stars:

@@ -24,19 +24,22 @@ CELL = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.int32)
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """Where each patch's control points are in a cage."""
+
     degrees: Ints
-    """(patches, 2)"""
+    """(patches, 2) along u and along v."""
     corners: Ints
-    """A corner of the cage for each control point, patch by patch and row by row."""
+    """(control points,) a corner of the cage for each, patch by patch and row by row."""
     flipped: Flags
     """(patches,) whether the faces are wound against du x dv."""
 
     @property
     def starts(self) -> Ints:
+        """(patches + 1,) where each one's control points start in `corners`."""
         return offsets((self.degrees + 1).prod(axis=1))
 
     def by_degree(self) -> Iterator[tuple[Ints, Ints]]:
-        """The patches of each pair of degrees, and their (patches, u, v) corners."""
+        """For each pair of degrees, its (patches,) and their (patches, u, v) corners."""
         starts = self.starts
         for patches in groups(self.degrees @ np.array([1 << 16, 1])):
             shape = self.degrees[patches[0]] + 1
@@ -49,6 +52,7 @@ class Layout:
 
 
 def with_layout(cage: Mesh, patches: Ints, places: Ints) -> Mesh:
+    """The cage with a layout stored on it: (faces,) patch numbers, and (corners, 2) places in their nets."""
     layers = {
         PATCH: Attribute("FACE", "INT", patches.astype(np.int32)),
         PLACE: Attribute("CORNER", "INT32_2D", places.astype(np.int32)),

@@ -26,18 +26,24 @@ def sides_of(nets: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class PatchTopology(Mesh):
-    """Unlike a mesh's, its edges can share both ends, and can end where they start: as a loop, or a pole."""
+    """A quad for each patch.
+
+    Unlike a mesh's, its edges can share both ends, and can end where they start: as a loop, or a pole.
+    """
 
     forward: Flags = field(kw_only=True)
+    """(corners,) whether each side runs along its edge, which the vertices of a loop cannot tell."""
     poles: Flags = field(kw_only=True)
     """(edges,) those that are collapsed to a point."""
 
     @cached_property
     def runs_forward(self) -> Flags:
+        """(corners,) the stored `forward`."""
         return self.forward
 
     @classmethod
     def of(cls, nets: Floats) -> "PatchTopology":
+        """The topology of (patches, rows, rows, 3) nets, joined where whole sides coincide."""
         curves = sides_of(nets).reshape(-1, *nets.shape[2:])
         points = curves.reshape(-1, 3)
         places = coincident(points, rounding_gap(points)).reshape(len(curves), -1)
@@ -71,7 +77,7 @@ class PatchTopology(Mesh):
         )
 
     def min_rates(self) -> Ints:
-        """(edges,) the segments without which an edge would vanish, or would lie on another."""
+        """(edges,) the fewest segments with which an edge neither vanishes nor lies on another."""
         firsts = first_equal(pair_keys(*self.edges.T))
         rates = 1 + (np.bincount(firsts).take(firsts) > 1)
         repeats = np.bincount(
@@ -82,7 +88,10 @@ class PatchTopology(Mesh):
         return rates.astype(np.int32)
 
     def seam_angles(self, nets: Floats) -> Floats:
-        """(edges,) the widest angle between the two patches' normals along each seam. NaN for no seam."""
+        """(edges,) the widest angle between the two patches' normals along each seam, in radians.
+
+        NaN for no seam.
+        """
         u, v = (
             (CELL[:, None] + _SEAM_SAMPLES[:, None] * (np.roll(CELL, -1, axis=0) - CELL)[:, None])
             .reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""Seeing the control nets in a plain mesh of quads."""
+"""Recognising the control nets in a plain mesh of quads."""
 
 import numpy as np
 

@@ -76,12 +76,15 @@ def patch_surface(
     placement: Placement | None = None,
     limit: float = DEFAULT_LIMIT,
 ) -> Mesh:
-    """The surface, with the cage's layers, with UVs if it has none, and with custom normals."""
+    """The surface, with the cage's layers, with UVs if it has none, and with custom normals.
+
+    `limit` is the largest result allowed, in bytes.
+    """
     return finish(surface_job(cage, settings or SurfaceSettings(), placement or Placement(), limit))
 
 
 def quilted(control: Control) -> tuple[Control, Floats, PatchTopology]:
-    """The patches that have any extent, wound alike: their control, their nets and how they fit."""
+    """The control, (patches, rows, rows, 3) nets and topology of the patches with any extent, wound alike."""
     nets = control.points
     topology = PatchTopology.of(nets)
     kept = ~topology.over_faces(np.logical_and, topology.poles.take(topology.corner_edges))
@@ -133,7 +136,7 @@ def _rates(topology: PatchTopology, nets: Floats, settings: SurfaceSettings, pla
 def _with_layers(
     topology: PatchTopology, control: Control, creases: Floats
 ) -> tuple[PatchTopology, dict[str, Attribute]]:
-    """The quilt with the layers that are handed down, and those that are mixed as the points are."""
+    """The topology with the layers that patches inherit, and the layers that interpolate as the points do."""
     cage, corners = control.cage, control.corners[:, [0, 1, 1, 0], [0, 0, 1, 1]].ravel()
     at_vertices = np.empty(len(topology.positions), np.int32)
     at_vertices[topology.corner_verts] = corners
@@ -207,7 +210,10 @@ def _samples(batch: FaceBatch, nets: Floats, sampler: Sampler) -> tuple[Floats, 
 
 
 def _on_vertices(subdivision: Subdivision, nets: Floats, sampler: Sampler, averaged: bool = False) -> Floats:
-    """Where patches meet, one of them speaks for all, unless their directions are to be `averaged`."""
+    """(new vertices, channels) samples.
+
+    Where patches meet one gives the value, unless they are `averaged`.
+    """
     values = np.zeros((subdivision.counts["POINT"], nets.shape[3]), np.float32)
     for batch in subdivision.face_batches:
         outline, inner, _ = _samples(batch, nets, sampler)
