@@ -92,6 +92,12 @@ def run_starts(keys: Array) -> Flags:
     return starts
 
 
+def run_minima(keys: Array, values: Floats) -> Floats:
+    """(n,) the least of the (n,) values in each one's run of equal keys. There must be at least one."""
+    starts = np.flatnonzero(run_starts(keys))
+    return np.repeat(np.minimum.reduceat(values, starts), np.diff(starts, append=len(keys)))
+
+
 def stable_argsort(keys: Ints) -> Ints:
     """(n,) the order that sorts integer keys, and keeps equal ones as they were.
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from .arrays import Floats, Ints, blocks
+from .arrays import Floats, Ints, blocks, indices
 from .hashing import mix
 from .vectors import sphere_points
 
@@ -26,6 +26,12 @@ def white(seed: int, layer: int, *keys: Ints) -> Floats:
         state ^= state >> np.uint32(15)
         state *= factor
     return state.view(np.int32).astype(np.float32) * np.float32(2.0**-31)
+
+
+def uniform(seed: int, layer: int, ids: Ints, columns: int = 0) -> Floats:
+    """Uniform random numbers from 0 to 1 for (n,) ids: (n,), or (n, columns). Each layer is independent."""
+    values = white(seed, layer, indices(columns)[:, None], ids).T if columns else white(seed, layer, ids)
+    return (values + 1) / 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from .health.inspection import Report, inspect
 from .health.repair import repair
 from .layers import Attribute, Weights
 from .mesh import Mesh
+from .queries import MeshBVH, SurfaceHits, SurfacePoints, closest_point, raycast, sample_surface
 from .seams import weld
 from .smoothing import average_normals
 from .subdivision import subdivide
@@ -15,15 +16,21 @@ from .winged import WingedMesh
 __all__ = [
     "Attribute",
     "Mesh",
+    "MeshBVH",
     "NormalSettings",
     "RepairSettings",
     "Report",
+    "SurfaceHits",
+    "SurfacePoints",
     "Weights",
     "WingedMesh",
     "average_normals",
+    "closest_point",
     "dual",
     "inspect",
+    "raycast",
     "repair",
+    "sample_surface",
     "subdivide",
     "triangulate",
     "weld",

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints, indices, planar, rows, sum_by
 from ..errors import InputError
-from ..noise import white
+from ..noise import uniform
 from ..settings.particles import ParticleSettings
+from ..space.area_sampling import AreaDistribution
 from ..space.segments import SegmentHits, intersect_segments
 from ..space.triangles import Triangles
 from ..vectors import cross, dot, length, scaled, transformed, unit
@@ -21,12 +22,6 @@ _TRIES = 200_000
 _THINNEST = 1e-3
 """The fraction of its box that an emitter must fill to have a volume."""
 _INLET_TRIES = 20_000
-
-
-def uniform(seed: int, layer: int, ids: Ints, columns: int = 0) -> Floats:
-    """Uniform random numbers from 0 to 1 for (n,) ids: (n,), or (n, columns). Each layer is independent."""
-    values = white(seed, layer, indices(columns)[:, None], ids).T if columns else white(seed, layer, ids)
-    return (values + 1) / 2
 
 
 def sample_cone(axes: Floats, angle: float, uniforms: Floats) -> Floats:
@@ -74,19 +69,16 @@ def surface_sites(body: Body, settings: ParticleSettings) -> Sites:
         raise InputError("The emitter has no area: give it faces, or emit from a Point")
     density = np.ones((len(areas), 3), np.float32)
     if body.density is not None:
-        none, most = settings.density_range
-        density = np.clip((body.density - none) / ((most - none) or 1e-9), 0, 1)
-    totals = np.cumsum(density * areas[:, None])
-    if not totals[-1] > 0:
+        low, high = settings.density_range
+        density = np.clip((body.density - low) / ((high - low) or 1e-9), 0, 1)
+    distribution = AreaDistribution(areas, density)
+    if distribution.is_empty:
         raise InputError(f"'{settings.density}' leaves the emitter no area: paint it, or widen Density Range")
-
-    # A density that is linear over a triangle is a sum of three, each of which peaks at one corner.
     ids = indices(settings.count)
-    picks = uniform(settings.seed, 0, ids) * totals[-1]
-    triangles, peaks = np.divmod(np.searchsorted(totals, np.clip(picks, 1e-300, totals[-1])), 3)
-    drawn = -np.log(np.maximum(uniform(settings.seed, 1, ids, 4), np.float32(1e-9))) + np.float32(1e-9)
-    weights = drawn[:, :3] + drawn[:, 3:] * (peaks[:, None] == np.arange(3))
-    return Sites(triangles[:, None], (weights / weights.sum(axis=1, keepdims=True))[:, None])
+    triangles, weights = distribution.sample(
+        uniform(settings.seed, 0, ids), uniform(settings.seed, 1, ids, 4)
+    )
+    return Sites(triangles[:, None], weights[:, None])
 
 
 def volume_sites(body: Body, settings: ParticleSettings) -> Sites:

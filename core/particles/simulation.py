@@ -9,11 +9,12 @@ from ..arrays import Floats, Ints, indices, planar, ragged_ranges, rows
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
+from ..noise import uniform
 from ..settings.particles import ParticleSettings
 from ..vectors import dot, scaled
 from .bake import Bake, Particles, Recorder, most_bytes, row_count
 from .collisions import Colliders, Impacts, as_triangles
-from .emitters import Sites, inlet_points, launch, sample_sphere, surface_sites, uniform, volume_sites
+from .emitters import Sites, inlet_points, launch, sample_sphere, surface_sites, volume_sites
 from .flow import Domain, VelocityGrid, potential_flow
 from .forces import Forces
 from .pool import Pool

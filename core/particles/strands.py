@@ -10,11 +10,12 @@ from ..errors import InputError
 from ..hashing import mix
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
+from ..noise import uniform
 from ..settings.particles import ParticleSettings, StrandSettings
 from ..space.binning import GENERIC_ROTATION
 from ..vectors import dot, length, reciprocal, scaled
 from .bake import Bake
-from .emitters import Sites, surface_sites, uniform
+from .emitters import Sites, surface_sites
 from .simulation import World, simulate_job
 from .stage import Stage
 

@@ -34,15 +34,19 @@ class BVH:
     def __init__(self, lows: Floats, highs: Floats, order: Ints | None = None, axes: int = 3) -> None:
         self.order = _median_order((lows + highs)[:, :axes]) if order is None else order
         low, high = rows(planar(lows), self.order), rows(planar(highs), self.order)
-        self._boxes: list[tuple[Floats, Floats]] = []
-        while len(low) > 1 or not self._boxes:
-            self._boxes.insert(0, (low, high))
+        self.boxes: list[tuple[Floats, Floats]] = []
+        """For each level below the root, the (nodes, 3) low and high corners. The last is the leaves."""
+        while len(low) > 1 or not self.boxes:
+            self.boxes.insert(0, (low, high))
             low, high = _over_siblings(np.minimum, low), _over_siblings(np.maximum, high)
         self.low, self.high = low[0].astype(float), high[0].astype(float)
         self._scale = (2**_BITS - 1) / np.maximum(self.high - self.low, 1e-30)
-        self._levels = [
+
+    @cached_property
+    def _levels(self) -> list[tuple[Ints, Ints]]:
+        return [
             (_by_parent(self._packed(low), _GUARDS - (_GUARDS >> _BITS)), _by_parent(self._packed(high), 0))
-            for low, high in self._boxes
+            for low, high in self.boxes
         ]
 
     def overlapping(self, lows: Floats, highs: Floats, node_filter: NodeFilter | None = None) -> Pairs:
@@ -65,7 +69,7 @@ class BVH:
                 overlap &= np.subtract(rows(high, queries), child_lows, out=child_lows)
                 children, kept = _surviving_guards(overlap)
                 nodes, queries = _BRANCHING * rows(nodes, kept) + children, rows(queries, kept)
-                real = nodes < len(self._boxes[level][0])
+                real = nodes < len(self.boxes[level][0])
                 if node_filter and len(nodes) > _FILTER_ABOVE * len(active):
                     real &= node_filter(level, rows(active, queries), nodes * real)
                 if not real.all():
@@ -119,7 +123,7 @@ class BVH:
     @cached_property
     def _spheres(self) -> list[tuple[Floats, Floats]]:
         rounding = 1e-5 * float(length(self.high - self.low))
-        return [((low + high) / 2, length(high - low) / 2 + rounding) for low, high in self._boxes]
+        return [((low + high) / 2, length(high - low) / 2 + rounding) for low, high in self.boxes]
 
     def _packed(self, corners: Floats) -> Ints:
         quantised = np.subtract(corners.T, self.low[:, None], order="C")

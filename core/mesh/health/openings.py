@@ -74,9 +74,7 @@ class Openings:
         return self.caps.over_faces(np.logical_or, edges.take(self.caps.corner_edges))
 
     def repeats(self) -> tuple[Ints, Ints]:
-        """The (n,) cap corners that coincide with an earlier one of their cap, and those (n,)
-        earlier ones.
-        """
+        """The (n,) cap corners that coincide with an earlier one of their cap, and the earlier ones."""
         caps = self.caps
         places = coincident(rows(caps.positions, caps.corner_verts), 0)
         firsts = first_equal(caps.corner_faces.astype(np.int64) << 32 | places)
