@@ -4,6 +4,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 
+_CACHED_TOTALS = 1 << 17
+"""A longer table misses the cache, unless it is searched in order."""
+
 
 class AreaDistribution:
     """A distribution over triangles with (triangles,) areas and a (triangles, 3) density at their corners.
@@ -23,7 +26,14 @@ class AreaDistribution:
     def sample(self, picks: Floats, draws: Floats) -> tuple[Ints, Floats]:
         """(n,) triangles and (n, 3) barycentric weights, from (n,) and (n, 4) uniform numbers from 0 to 1."""
         total = self._totals[-1]
-        triangles, peaks = np.divmod(np.searchsorted(self._totals, np.clip(picks * total, 1e-300, total)), 3)
+        triangles, peaks = np.divmod(self._search(np.clip(picks * total, 1e-300, total)), 3)
         exponentials = -np.log(np.maximum(draws, np.float32(1e-9))) + np.float32(1e-9)
         weights = exponentials[:, :3] + exponentials[:, 3:] * (peaks[:, None] == np.arange(3))
         return triangles, weights / weights.sum(axis=1, keepdims=True)
+
+    def _search(self, targets: Floats) -> Ints:
+        if len(self._totals) <= _CACHED_TOTALS:
+            return np.searchsorted(self._totals, targets)
+        order, found = np.argsort(targets), np.empty(len(targets), np.intp)
+        found[order] = np.searchsorted(self._totals, targets.take(order))
+        return found

@@ -10,6 +10,8 @@ from .nearest_first import SearchTree, lower_limits, per_child
 _FARTHEST = 1e7
 """In the tree's unit space. Beyond this, float64 could not tell the triangles' distances apart, so a point is
 moved in to here. That changes its distance from the answer by less than float32 rounds the mesh."""
+_SINGLE_PRECISION = 16
+"""Points within this distance are tested against cylinders in float32."""
 _CULL_ABOVE = 2
 """With more nodes than this for each query, it pays to test their cylinders."""
 
@@ -70,7 +72,8 @@ class _Points:
     first_width, later_width = 1.5, np.inf
 
     def __init__(self, tree: SearchTree, points: Floats, max_distances: Floats) -> None:
-        self._tree, self._rounded = tree, points.astype(np.float32)
+        self._tree = tree
+        self._rounded = points.astype(np.float32) if np.abs(points).max() < _SINGLE_PRECISION else points
         self._points, self._clamped = points, planar(np.clip(points, -tree.half_size, tree.half_size))
         self._outside = points - self._clamped
         self._table = per_child(np.concatenate([self._clamped.T, 2 * np.abs(self._outside.T)]))

@@ -12,8 +12,7 @@ from .bvh import BVH
 from .triangles import Triangles
 
 _PADDING = 2e-6
-_RELATIVE_PADDING = 4e-6
-"""Both are many times what float32 can round by, for triangles within 1 of the origin."""
+"""Many times what float32 can round by, for triangles within 1 of the origin."""
 
 _CENTRE, _AXIS, _SAMPLE = slice(0, 3), slice(3, 6), slice(6, 9)
 _RADIUS, _HALF_DEPTH = 9, 10
@@ -30,17 +29,22 @@ class Cylinders:
             self._levels.insert(0, _parent_cylinders(self._levels[0], lows, highs))
 
     def distance_bounds(self, level: int, nodes: Ints, points: Floats) -> tuple[Floats, Floats]:
-        """(n,) lower and upper bounds on the squared distance from (n, 3) points to (n,) nodes' triangles."""
-        table = np.asfortranarray(rows(self._levels[level], nodes))
+        """(n,) lower and upper bounds on the squared distance from (n, 3) points to (n,) nodes' triangles.
+
+        The bounds have the precision of the points. float32 is quicker, but loose for those far outside.
+        """
+        table = np.asfortranarray(rows(self._levels[level], nodes), points.dtype)
+        axes = table[:, _AXIS] if points.dtype == np.float32 else unit(table[:, _AXIS])
+        rounding = 32 * float(np.finfo(points.dtype).eps)
         offsets, to_sample = points - table[:, _CENTRE], points - table[:, _SAMPLE]
-        along = np.abs(dot(offsets, table[:, _AXIS]))
+        along = np.abs(dot(offsets, axes))
         across = np.sqrt(np.maximum(dot(offsets, offsets) - along * along, 0))
         along, across = (
             np.maximum(along - table[:, _HALF_DEPTH], 0),
             np.maximum(across - table[:, _RADIUS], 0),
         )
-        upper = length(to_sample) * np.float32(1 + _RELATIVE_PADDING) + np.float32(_PADDING)
-        return (along * along + across * across) * np.float32(1 - 2 * _RELATIVE_PADDING), upper * upper
+        upper = length(to_sample) * (1 + rounding) + _PADDING
+        return (along * along + across * across) * (1 - 2 * rounding), upper * upper
 
 
 def _table(

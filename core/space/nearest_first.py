@@ -76,7 +76,7 @@ class _Best:
     """Each query's cheapest triangle so far."""
 
     def __init__(self, limits: Floats) -> None:
-        self.triangles, self.costs = np.full(len(limits), _NONE, np.int32), np.minimum(limits, _MAX_LIMIT)
+        self.triangles, self.costs = np.full(len(limits), _NONE, np.int32), limits.clip(-1, _MAX_LIMIT)
         self.limits = np.repeat(self.costs.astype(np.float32), 4).reshape(-1, 4)
         """(queries, 4) the costs again, once for each child of a node."""
 
@@ -112,10 +112,9 @@ class SearchTree:
         self.scale = 2.0 ** int(np.frexp((high - low).max() / 2)[1])
         """The length of a unit. It is a power of two, so that dividing by it rounds nothing."""
         self.half_size = (high - low) / 2 / self.scale
-        self.triangles = Triangles(
-            self.to_unit(columns.T).clip(-1, 1), verts
-        )  # Only loose points are clipped.
-        self.bvh = BVH(*triangle_boxes(self.triangles.points.astype(np.float32), verts))
+        unit_points = self.to_unit(columns.T).clip(-1, 1)  # Only points that no triangle uses are clipped.
+        self.triangles = Triangles(unit_points, verts)
+        self.bvh = BVH(*triangle_boxes(unit_points.astype(np.float32), verts))
         self._levels = [_child_boxes(*corners) for corners in self.bvh.boxes]
 
     @cached_property

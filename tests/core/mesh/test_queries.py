@@ -133,7 +133,7 @@ def test_rays_agree_with_trying_every_triangle(seed, count):
     assert_consistent(mesh, hits)
 
 
-@given(SEEDS, st.sampled_from([1, 40, 600]), st.sampled_from([0.01, 1, 30, 1e4]))
+@given(SEEDS, st.sampled_from([1, 40, 600]), st.sampled_from([0.01, 1, 5, 30, 1e4]))
 def test_closest_points_agree_with_trying_every_triangle(seed, count, spread):
     mesh, points = some_mesh(seed), np.random.default_rng(seed).normal(0, spread, (count, 3))
     bvh, expected = MeshBVH(mesh), every_distance(mesh, points)
@@ -176,6 +176,7 @@ def test_queries_from_far_outside(far):
     close(hits.position, [(0.3, 0.4, 1)])
     close(found.position, [(1, -1, 1)], 1e-6)
     np.testing.assert_allclose([*hits.distance, *found.distance], [far - 1, 6**0.5 * (far - 2 / 3)], 1e-6)
+    assert not raycast(moved(cube(), 1e-20), (0, 0, far), DOWN, max_distance=1).hit.any()
 
 
 def test_a_small_part_beside_a_vast_one_and_a_stray_vertex():
@@ -221,6 +222,13 @@ def test_samples_are_uniform_by_area():
     counts = np.histogram2d(*points.position.T[:2], bins=(12, 8), range=((0, 3), (0, 2)))[0]
     assert np.count_nonzero(counts) == 80 and points.face.max() == 4 and (points.normal == (0, 0, 1)).all()
     assert ((counts[counts > 0] - 625) ** 2 / 625).sum() < 125  # Chi-squared, at one in a thousand.
+
+
+def test_samples_of_a_large_mesh_keep_their_order():
+    mesh = grid(160, 160)
+    many, few = sample_surface(mesh, 5000), sample_surface(mesh, 50)
+    assert (many.face[:50] == few.face).all()
+    close(many.position[:1000].mean(axis=0), (80, 80, 0), 5)
 
 
 def test_density_by_vertex_group_array_or_face():
