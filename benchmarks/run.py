@@ -12,6 +12,7 @@ import lighting
 import npatch
 import particles
 import patches
+import queries
 import sweep
 import terrain
 import textures
@@ -24,6 +25,7 @@ import facetry
 CASES = [
     *npatch.CASES,
     *topology.CASES,
+    *queries.CASES,
     *patches.CASES,
     *terrain.CASES,
     *particles.CASES,
