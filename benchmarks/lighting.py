@@ -39,7 +39,7 @@ def _bunny(segments: int = 1) -> bpy.types.Object:
         bpy.ops.facetry.apply_recipe()
     bpy.ops.object.shade_smooth()
     _lamps(1, 3, 0)
-    baking._remembered.clear()
+    baking._occlusion_cache.clear()
     return obj
 
 

@@ -12,7 +12,7 @@ from facetry.addon.blender.console import silenced
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.nodes import Graph
 from facetry.core.mesh import Attribute, Mesh
-from facetry.core.mesh.triangulation import drawn_triangles
+from facetry.core.mesh.triangulation import loop_triangles
 from facetry.core.shading import Picture
 from facetry.core.textures import DisplaceSettings, bake_solid, displace
 
@@ -105,7 +105,7 @@ def savings() -> None:
 
     def measured(**settings: object) -> tuple[int, float]:
         mesh = displace(square, DisplaceSettings(height=0.1, midlevel=0, **settings), bumps, "uv")
-        middles = mesh.positions[mesh.corner_verts[drawn_triangles(mesh)]].mean(axis=1)
+        middles = mesh.positions[mesh.corner_verts[loop_triangles(mesh)]].mean(axis=1)
         return len(middles), float(np.abs(middles[:, 2] - 0.1 * bumps.at(middles[:, :2])[:, 0]).max())
 
     count, error = measured(tolerance=0.001)

@@ -12,7 +12,7 @@ from .vectors import sphere_points
 _MULTIPLIERS = np.uint32(0x9E3779B1), np.uint32(0x85EBCA77)
 
 
-def white(seed: int, layer: int, *keys: Ints) -> Floats:
+def white_noise(seed: int, layer: int, *keys: Ints) -> Floats:
     """White noise: a float32 from -1 to 1 for each combination of integer keys, in their broadcast shape.
 
     Each key is hashed at its own size, so a grid's rows and columns cost nothing beside the grid.
@@ -30,7 +30,11 @@ def white(seed: int, layer: int, *keys: Ints) -> Floats:
 
 def uniform(seed: int, layer: int, ids: Ints, columns: int = 0) -> Floats:
     """Uniform random numbers from 0 to 1 for (n,) ids: (n,), or (n, columns). Each layer is independent."""
-    values = white(seed, layer, indices(columns)[:, None], ids).T if columns else white(seed, layer, ids)
+    values = (
+        white_noise(seed, layer, indices(columns)[:, None], ids).T
+        if columns
+        else white_noise(seed, layer, ids)
+    )
     return (values + 1) / 2
 
 
@@ -53,14 +57,14 @@ class Waves:
     def of(cls, seed: int, count: int, octaves: float, falloff: float) -> "Waves":
         """`count` waves over so many octaves. Amplitude is frequency to the power of `-falloff`."""
         steps = np.arange(count)
-        heights = 2 * ((steps * 0.7548776662 + white(seed, 90, steps[:1])) % 1) - 1
-        azimuths = 2 * np.pi * (steps * 0.5698402910 + white(seed, 91, steps[:1]))
+        heights = 2 * ((steps * 0.7548776662 + white_noise(seed, 90, steps[:1])) % 1) - 1
+        azimuths = 2 * np.pi * (steps * 0.5698402910 + white_noise(seed, 91, steps[:1]))
         directions = sphere_points(heights, azimuths)
         frequencies = 2 ** np.linspace(0, octaves, count)
         amplitudes = frequencies**-falloff / np.sqrt((frequencies ** (-2 * falloff)).sum() / 2)
         return cls(
             (np.pi * frequencies[:, None] * directions).astype(np.float32),
-            np.pi * white(seed, 92, steps),
+            np.pi * white_noise(seed, 92, steps),
             amplitudes.astype(np.float32),
         )
 

@@ -27,7 +27,7 @@ class ParticlesPanel(FoldedPanel):
     bl_context = "objectmode"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..core.particles.bake import most_bytes
+        from ..core.particles.bake import max_bytes
 
         layout = self.layout
         column = layout.column(align=True)
@@ -35,7 +35,7 @@ class ParticlesPanel(FoldedPanel):
             column.operator_menu_enum(f"facetry.{entry.name}", "preset", icon=entry.icon)
         column.menu(ForcesMenu.bl_idname, icon="FORCE_WIND")
         emitters = targets_in(tool_for(ADD_PARTICLES), context)
-        size = most_bytes(tool_for(ADD_PARTICLES).settings_for(emitters, {})) / 1e6
+        size = max_bytes(tool_for(ADD_PARTICLES).settings_for(emitters, {})) / 1e6
         origin = f"'{emitters[0].name}'" if emitters else "the cursor"
         draw_note(layout, f"Emits from {origin}. A fountain bakes in up to {size:,.0f} MB")
         if targets_in(tool_for(CONVERT_TO_MESH), context):

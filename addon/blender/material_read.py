@@ -12,7 +12,7 @@ from mathutils import Matrix
 from ...core.errors import InputError
 from ...core.mesh import Attribute
 from ...core.shading import Paint, Picture
-from ...core.shading.lights import spiral
+from ...core.shading.lights import golden_lattice
 from .attributes import read_attribute
 from .images import image_signature, read_pixels
 from .mesh_write import active_layers
@@ -128,7 +128,7 @@ def read_picture(image: Any) -> Picture:
 def mean_colour(image: Any) -> Any:
     """Of a panorama, whose rows near the poles count for less."""
     picture = read_picture(image)
-    across, heights = spiral(20_000).T
+    across, heights = golden_lattice(20_000).T
     return (
         picture.at(np.stack([across, 0.5 + np.arcsin(2 * heights - 1) / np.pi], axis=1), nearest=True)
         .mean(axis=0)
@@ -144,7 +144,7 @@ def read_paints(materials: Sequence[Any]) -> list[Paint]:
 
 def _paint(material: Any, picture_of: Callable[[Any], Picture]) -> Paint:
     if material is None:
-        return Paint(layer="", is_bare=True)
+        return Paint(layer="", has_no_material=True)
     socket, found = colour_input(material), dict[str, Any]()
     colour = follow_colour(socket, found) if socket else None
     opacity = socket and socket.node.inputs.get("Alpha")

@@ -76,7 +76,8 @@ def write_layers(data: bpy.types.Mesh, mesh: Mesh, is_blank: bool = False) -> No
         {}
         if is_blank
         else {
-            name: old.holding(np.zeros_like(old.values)) for name, old in read_property_layers(data).items()
+            name: old.with_values(np.zeros_like(old.values))
+            for name, old in read_property_layers(data).items()
         }
     )
     for name, (_, _, collection, field) in PROPERTY_LAYERS.items():

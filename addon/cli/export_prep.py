@@ -7,7 +7,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.jobs import finish
 from ...core.mesh import Mesh
-from ...core.mesh.normals import with_partings_marked
+from ...core.mesh.normals import mark_split_normals_sharp
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
 from ..blender.nodes import detach_modifier
@@ -62,7 +62,7 @@ def _apply_modifiers(obj: bpy.types.Object) -> None:
         raise InputError(
             f"the modifiers of '{obj.name}' give shape key '{uneven[0]}' other vertices: write a .blend"
         )
-    write_mesh(own_data([obj]), finish(storable(with_partings_marked(replace(mesh, shape_keys=keys)))))
+    write_mesh(own_data([obj]), finish(storable(mark_split_normals_sharp(replace(mesh, shape_keys=keys)))))
     obj.show_only_shape_key = pinned
     for modifier in [modifier for modifier in obj.modifiers if modifier.type != "ARMATURE"]:
         obj.modifiers.remove(modifier)

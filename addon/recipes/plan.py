@@ -12,7 +12,7 @@ from ...core.jobs import Job, nth, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
 from ...core.mesh.layers import NORMALS
-from ...core.mesh.normal_space import automatic_along
+from ...core.mesh.normal_space import clear_normals_on_mirrors
 from ...core.space import MirrorPlane
 from ..blender.mesh_read import read_mesh
 from ..blender.mesh_write import storable
@@ -111,7 +111,7 @@ class Plan:
             mesh = yield from portion(self._replay(list(self.inputs), extras, limit), 0, 0.9)
         if (self.has_original_shape or self.can_copy_original) and _is_same_shape(mesh, self.original):
             return Result(mesh, extras, True)
-        job = storable(automatic_along(mesh, self.mirrors), self.deforms, self.is_draft)
+        job = storable(clear_normals_on_mirrors(mesh, self.mirrors), self.deforms, self.is_draft)
         return Result((yield from portion(job, 0.9, 0.99)), extras, False)
 
     def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:

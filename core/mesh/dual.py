@@ -8,7 +8,7 @@ from .health.winding import unify_winding
 from .layers import NORMALS, SHARP_EDGE, Attribute, Domain
 from .mesh import Mesh
 from .seams import weld
-from .transfer import Stencils, carry, merge_edges, transferred
+from .transfer import Stencils, merge_edges, transfer_layers, transferred
 from .winged import WingedMesh
 
 _DOMAIN_BOUND = ("material_index", "sharp_face", "freestyle_face", "crease_vert", "bevel_weight_vert", ".")
@@ -106,7 +106,9 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
         for name, layer in mesh.attributes.items()
         if name not in (NORMALS, SHARP_EDGE)
     }
-    result = carry(mesh.with_attributes(dict.fromkeys(mesh.attributes)), result, {"POINT": of_points})
+    result = transfer_layers(
+        mesh.with_attributes(dict.fromkeys(mesh.attributes)), result, {"POINT": of_points}
+    )
     result = result.with_attributes(layers)
     return merge_edges(result) if _share_two_edges(mesh, edges.corner, left_points) else result
 

@@ -33,7 +33,7 @@ class Attribute:
         """Whether values can be blended. Floats can, except rotations and matrices."""
         return self.values.dtype.kind == "f" and self.kind not in ("QUATERNION", "FLOAT4X4")
 
-    def holding(self, values: Array) -> "Attribute":
+    def with_values(self, values: Array) -> "Attribute":
         """An attribute of the same domain and kind, with these (elements, ...) values."""
         return replace(self, values=values)
 

@@ -78,7 +78,7 @@ def _fans(whole: Mesh) -> tuple[SmoothFans, tuple[Ints, Ints]]:
     return SmoothFans.across(mesh, opposite, smooth), (sharp, mesh.next_corners.take(sharp))
 
 
-def automatic_along(mesh: Mesh, mirrors: Sequence[MirrorPlane]) -> Mesh:
+def clear_normals_on_mirrors(mesh: Mesh, mirrors: Sequence[MirrorPlane]) -> Mesh:
     """The mesh with zero normals, which Blender works out for itself, where mirrored halves merge.
 
     Merging changes the fans there, and with them the meaning of any stored angles.
@@ -88,7 +88,7 @@ def automatic_along(mesh: Mesh, mirrors: Sequence[MirrorPlane]) -> Mesh:
         return mesh
     off_plane = ~np.any([plane.holds(mesh.positions) for plane in mirrors], axis=0)
     kept = off_plane if layer.domain == "POINT" else off_plane.take(mesh.corner_verts)
-    return mesh.with_attributes({NORMALS: layer.holding(scaled(layer.values, kept))})
+    return mesh.with_attributes({NORMALS: layer.with_values(scaled(layer.values, kept))})
 
 
 def _azimuth(vectors: Floats, right: Floats, ahead: Floats) -> Floats:

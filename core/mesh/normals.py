@@ -137,7 +137,7 @@ def split_normal_sides(mesh: Mesh, opposite: Ints, normals: Floats) -> Flags:
     return (opposite >= 0) & (differs | differs.take(opposite))
 
 
-def with_partings_marked(mesh: Mesh) -> Mesh:
+def mark_split_normals_sharp(mesh: Mesh) -> Mesh:
     """The mesh with a sharp edge wherever its custom normals are split, which Blender needs to store them."""
     normals = mesh.custom_normals()
     if normals is None:

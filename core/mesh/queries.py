@@ -19,7 +19,7 @@ from ..space.triangles import Triangles
 from ..vectors import cross, length, scaled, unit
 from .layers import Attribute
 from .mesh import Mesh
-from .triangulation import drawn_triangles
+from .triangulation import loop_triangles
 
 _SAMPLE_BYTES = 88
 _LARGEST = float(np.finfo(np.float32).max)
@@ -172,7 +172,7 @@ class _Triangulation:
 
     def __init__(self, mesh: Mesh) -> None:
         mesh.check_finite()
-        self.mesh, self.corners = mesh, drawn_triangles(mesh)
+        self.mesh, self.corners = mesh, loop_triangles(mesh)
         self.triangles = Triangles(mesh.positions, mesh.corner_verts.take(self.corners))
 
     def areas(self) -> Floats:

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, renumber, rows, run_starts
 from ..graphs import components, restrict_successors
-from ..space.nearness import coincident
+from ..space.coincidence import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
 from ..vectors import cross, dot, extent, length
 from .layers import NORMALS, Attribute
 from .mesh import Mesh
 from .normals import MeshGeometry
-from .transfer import carry, merge_edges
+from .transfer import merge_edges, transfer_layers
 
 _WEIGHT_STEPS = 9_600
 """Weights are compared in this many steps, on which halves, thirds, fifths and the like fall exactly."""
@@ -106,11 +106,13 @@ def seam_gap(mesh: Mesh) -> float:
     lengths = length(ends[1] - ends[0])
     lengths = lengths[lengths > 0]
     return (
-        min(rounding_gap(ends.reshape(-1, 3)), float(np.quantile(lengths, 0.05)) / 8) if len(lengths) else 0.0
+        min(rounding_tolerance(ends.reshape(-1, 3)), float(np.quantile(lengths, 0.05)) / 8)
+        if len(lengths)
+        else 0.0
     )
 
 
-def rounding_gap(points: Floats) -> float:
+def rounding_tolerance(points: Floats) -> float:
     """How far apart rounding can leave two copies of one of these (n, 3) points."""
     return max(SEAM_GAP * extent(points), 2 * FLOAT32_STEP * float(np.abs(points).max(initial=0)))
 
@@ -188,7 +190,7 @@ def merge_vertices(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Mesh:
         corner_verts=numbers.take(mesh.corner_verts),
         edges=numbers.take(mesh.edges),
     )
-    return merge_edges(carry(mesh, merged, {"POINT": kept}))
+    return merge_edges(transfer_layers(mesh, merged, {"POINT": kept}))
 
 
 def _same_data(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Flags:

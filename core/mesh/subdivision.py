@@ -64,7 +64,7 @@ def subdivide(mesh: Mesh, segments: ArrayLike, limit: float = DEFAULT_LIMIT) -> 
     subdivision = Subdivision(mesh, rates)
     result = finish(subdivision.build(subdivision.flat))
     normals = result.attributes.get(NORMALS)
-    return result.with_attributes({NORMALS: normals and normals.holding(unit(normals.values))})
+    return result.with_attributes({NORMALS: normals and normals.with_values(unit(normals.values))})
 
 
 def cell_counts(face_sizes: Ints, across: Ints | int, along: Ints | int) -> Ints:
@@ -158,7 +158,7 @@ class Subdivision:
         shape_keys: dict[str, Floats] = {}
         for name, layer in parent.attributes.items():
             yield (2 + len(attributes)) / steps
-            attributes[name] = layer.holding(self.interpolate(layer))
+            attributes[name] = layer.with_values(self.interpolate(layer))
         for name, key in parent.shape_keys.items():
             yield (2 + len(attributes) + len(shape_keys)) / steps
             shape_keys[name] = positions if np.array_equal(key, parent.positions) else place(key)

@@ -70,15 +70,15 @@ def transferred(layer: Attribute, source: Ints | Stencils) -> Attribute:
     Only floats blend: the rest take the nearest.
     """
     if not isinstance(source, Stencils):
-        return layer.holding(copies(layer.values, source))
+        return layer.with_values(copies(layer.values, source))
     return (
-        layer.holding(source.interpolate(layer.values))
+        layer.with_values(source.interpolate(layer.values))
         if layer.interpolates
         else transferred(layer, source.nearest)
     )
 
 
-def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Stencils]) -> Mesh:
+def transfer_layers(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Stencils]) -> Mesh:
     """`child` with the layers of `parent`.
 
     `sources` gives stencils or the (new,) source of each element in the parent, for the domains that have
@@ -101,7 +101,7 @@ def carry(parent: Mesh, child: Mesh, sources: Mapping[Domain, Ints | Stencils]) 
     return replace(child, attributes=attributes, weights=weights, shape_keys=shape_keys)
 
 
-def without(mesh: Mesh, faces: Flags, loose: bool = False) -> Mesh:
+def without_faces(mesh: Mesh, faces: Flags, loose: bool = False) -> Mesh:
     """The mesh less the faces that (faces,) flags mark, and what only they used.
 
     `loose` drops loose parts too.
@@ -123,7 +123,7 @@ def without(mesh: Mesh, faces: Flags, loose: bool = False) -> Mesh:
         edge_numbers.take(part.corner_edges),
     )
     sources: dict[Domain, Ints] = {"POINT": np.flatnonzero(vertices), "EDGE": np.flatnonzero(edges)}
-    return carry(mesh, child, {**sources, "FACE": kept_faces, "CORNER": corners})
+    return transfer_layers(mesh, child, {**sources, "FACE": kept_faces, "CORNER": corners})
 
 
 def copies(values: Array, sources: Ints) -> Array:
@@ -143,7 +143,7 @@ def merge_edges(mesh: Mesh) -> Mesh:
         values = rows(layer.values, kept)
         marked = np.flatnonzero((layer.values != 0).any(axis=tuple(range(1, values.ndim))))[::-1]
         values[numbers[marked]] = layer.values[marked]
-        return layer.holding(values)
+        return layer.with_values(values)
 
     return replace(
         mesh,

@@ -20,7 +20,7 @@ from ..vectors import cross, dot, reciprocal, unit
 from .edges import add_edges, next_corners
 from .mesh import Mesh
 from .normals import MeshGeometry
-from .transfer import carry
+from .transfer import transfer_layers
 
 _STRAIGHT = 1e-5
 """A corner that turns by less than this many radians is no ear."""
@@ -53,10 +53,10 @@ def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
     old_edges = indices(len(edges))
     old_edges[len(mesh.edges) :] = -1
     faces = mesh.corner_faces.take(corners.take(face_offsets[:-1]))
-    return carry(mesh, cut, {"EDGE": old_edges, "FACE": faces, "CORNER": corners}), corners
+    return transfer_layers(mesh, cut, {"EDGE": old_edges, "FACE": faces, "CORNER": corners}), corners
 
 
-def drawn_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
+def loop_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
     """(triangles, 3) the corners of the triangles that Blender draws.
 
     A quad is cut from its first corner, unless that would fold it. (quads,) `flips` can choose the other

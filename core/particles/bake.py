@@ -38,7 +38,7 @@ def max_samples(settings: ParticleSettings) -> int:
     return row_count(settings) + emitted * (parent + settings.brood * child)
 
 
-def most_bytes(settings: ParticleSettings) -> int:
+def max_bytes(settings: ParticleSettings) -> int:
     """The most memory that a bake can take."""
     return max_samples(settings) * SAMPLE_BYTES + settings.count * (1 + settings.brood) * PARTICLE_BYTES
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, indices
-from ..noise import Waves, white
+from ..noise import Waves, white_noise
 from ..settings.particles import ParticleSettings
 from ..vectors import cross, length, scaled, unit
 from .stage import Force, Stage, track_at
@@ -21,9 +21,9 @@ def turbulence(points: Floats, seconds: float, size: float, seed: int) -> Floats
     """
     waves, steps = Waves.of(seed, _WAVES, _OCTAVES, 0.5), indices(_WAVES)
     amplitudes = scaled(
-        unit(cross(waves.vectors, white(seed, 93, steps[:, None], indices(3)))), waves.amplitudes
+        unit(cross(waves.vectors, white_noise(seed, 93, steps[:, None], indices(3)))), waves.amplitudes
     )
-    drift = white(seed, 94, steps) * length(waves.vectors) * (2 * seconds / np.pi)
+    drift = white_noise(seed, 94, steps) * length(waves.vectors) * (2 * seconds / np.pi)
     return waves.evaluate(points / np.float32(max(size, 1e-9)), amplitudes.T, drift)
 
 

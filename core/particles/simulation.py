@@ -12,7 +12,7 @@ from ..limits import DEFAULT_LIMIT, check_size
 from ..noise import uniform
 from ..settings.particles import ParticleSettings
 from ..vectors import dot, scaled
-from .bake import Bake, Particles, Recorder, most_bytes, row_count
+from .bake import Bake, Particles, Recorder, max_bytes, row_count
 from .collisions import Colliders, Impacts, as_triangles
 from .emitters import Sites, inlet_points, launch, sample_sphere, surface_sites, volume_sites
 from .flow import Domain, VelocityGrid, potential_flow
@@ -33,7 +33,7 @@ def simulate(
 
 def check_bake(settings: ParticleSettings, limit: float) -> None:
     """Refuse settings whose bake could be over `limit` bytes."""
-    check_size(most_bytes(settings), limit, "The bake", "lower Count or Lifetime, or raise Store Every")
+    check_size(max_bytes(settings), limit, "The bake", "lower Count or Lifetime, or raise Store Every")
 
 
 def simulate_job(

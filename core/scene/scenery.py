@@ -25,7 +25,7 @@ from ..graphs import components
 from ..limits import check_size
 from ..mesh import Mesh
 from ..mesh.seams import find_seams
-from ..mesh.triangulation import drawn_triangles
+from ..mesh.triangulation import loop_triangles
 from ..space.triangles import Triangles
 from ..tolerances import FLOAT32_STEP
 from ..vectors import cross, dot, scaled, unit
@@ -53,7 +53,7 @@ class Model:
     def of(cls, mesh: Mesh, matrices: Floats | None = None, name: str = "", material: int = 0) -> "Model":
         """A model with one material, under a (4, 4) matrix or (instances, 4, 4) matrices."""
         matrices = np.eye(4)[None] if matrices is None else np.reshape(matrices, (-1, 4, 4))
-        corners = drawn_triangles(mesh)
+        corners = loop_triangles(mesh)
         return cls(mesh, corners, matrices, [name] * len(matrices), np.array([material], np.int32))
 
     @cached_property

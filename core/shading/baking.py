@@ -29,7 +29,7 @@ _VISIBLE_ERROR = 0.04
 """In the square root of light, which is near enough to how it looks."""
 _ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
-_remembered: dict[str, Floats] = {}
+_occlusion_cache: dict[str, Floats] = {}
 """The latest ambient occlusion of some meshes, which does not change as a lamp moves."""
 _MAX_CACHED = 4_000_000
 
@@ -199,10 +199,14 @@ class _Baker:
         key = fingerprint(
             self.soup, lighting.samples, self.settings.samples, self.settings.occlusion_distance
         )
-        ambient = _remembered.pop(key) if key in _remembered else (yield from lighting.ambient_occlusion())
-        _remembered[key] = ambient
-        while sum(map(len, _remembered.values())) > _MAX_CACHED:
-            del _remembered[next(iter(_remembered))]
+        ambient = (
+            _occlusion_cache.pop(key)
+            if key in _occlusion_cache
+            else (yield from lighting.ambient_occlusion())
+        )
+        _occlusion_cache[key] = ambient
+        while sum(map(len, _occlusion_cache.values())) > _MAX_CACHED:
+            del _occlusion_cache[next(iter(_occlusion_cache))]
         return ambient
 
     def refine(self) -> Job[None]:

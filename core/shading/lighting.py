@@ -14,7 +14,7 @@ from ..arrays import Floats, Ints, blocks, flags, planar, rows, sum_by
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, sphere_points, unit
-from .lights import Light, spiral
+from .lights import Light, golden_lattice
 from .occluders import Occluders
 
 _SAMPLES_PER_RADIAN = 100
@@ -147,7 +147,7 @@ class Lighting:
         Every sample uses the same directions, so there is no noise.
         """
         count, max_distance = self.settings.samples, self.settings.occlusion_distance or np.inf
-        heights, azimuths = spiral(count).T * [[1], [2 * np.pi]]
+        heights, azimuths = golden_lattice(count).T * [[1], [2 * np.pi]]
         directions = sphere_points(heights, azimuths)
         is_open = np.ones((count, 2 * len(self.samples.ray_origins)), bool)  # Ahead of each, then behind.
         for number, direction in enumerate(directions if len(self.normals) else ()):

@@ -13,14 +13,14 @@ from .occluders import orthonormal_basis
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def spiral(count: int) -> Floats:
+def golden_lattice(count: int) -> Floats:
     """(count, 2) a golden-ratio lattice: points spread evenly over the unit square."""
     steps = np.arange(count)
     return np.stack([(steps + 0.5) / count, (0.5 + steps * _GOLDEN) % 1], axis=1)
 
 
 def _disc(count: int) -> Floats:
-    radii, azimuths = np.sqrt(spiral(count)[:, 0]), 2 * np.pi * spiral(count)[:, 1]
+    radii, azimuths = np.sqrt(golden_lattice(count)[:, 0]), 2 * np.pi * golden_lattice(count)[:, 1]
     points = np.stack([radii * np.cos(azimuths), radii * np.sin(azimuths)], axis=1)
     return points - points.mean(axis=0)
 
@@ -73,7 +73,11 @@ class Light:
         For a sun they are directions.
         """
         if self.kind == "AREA":
-            flat = _disc(count) / 2 if self.is_round else spiral(count) - spiral(count).mean(axis=0)
+            flat = (
+                _disc(count) / 2
+                if self.is_round
+                else golden_lattice(count) - golden_lattice(count).mean(axis=0)
+            )
             return self.position + (flat * self.sides) @ self.matrix[:3, :2].T
         if self.kind == "SUN":
             return unit(

@@ -61,7 +61,7 @@ class Paint:
     """A colour attribute's name."""
     opacity: Picture | None = None
     """One channel, through the same UVs."""
-    is_bare: bool = False
+    has_no_material: bool = False
     """Whether the attribute, where there is one, replaces the colour, as for a mesh with no material."""
 
 
@@ -108,7 +108,7 @@ def painted(
                 if nearest
                 else chosen_weights
             )
-            colour = (1 if paint.is_bare else colour) * np.maximum(
+            colour = (1 if paint.has_no_material else colour) * np.maximum(
                 interpolate_corners(tints.values, mesh.elements_at(here, tints.domain), chosen_weights),
                 np.array([0, 0, 0, 1], np.float32),
             )

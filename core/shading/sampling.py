@@ -12,7 +12,7 @@ from ..jobs import Job, portion
 from ..mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..mesh.smoothing import fans_by_angle, shading_normals
-from ..mesh.triangulation import drawn_triangles
+from ..mesh.triangulation import loop_triangles
 from ..solvers import conjugate_gradients
 from ..vectors import cross, dot, extent, length, reciprocal, scaled, transformed, unit
 from .lighting import Samples
@@ -87,7 +87,7 @@ class Surface:
     @cached_property
     def triangles(self) -> Ints:
         """(n, 3) corners."""
-        return drawn_triangles(self.mesh)
+        return loop_triangles(self.mesh)
 
     def soup(self) -> Floats:
         """(3, triangles, 3) facing outwards, in the scene's space."""

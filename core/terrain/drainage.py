@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, sum_by
 from ..graphs import roots
-from ..noise import white
+from ..noise import white_noise
 
 _JITTER = 0.7
 """How far noise can outweigh steepness. Always taking the steepest descent gives rivers along the grid."""
@@ -48,7 +48,7 @@ class Grid:
         rows, columns = self.shape
         here = heights.reshape(self.shape)
         around = np.pad(here, 1, "wrap") if self.wraps else np.pad(here, 1, constant_values=np.inf)
-        jitter = 1 + _JITTER * white(seed, step, indices(columns + 8)[None], indices(rows)[:, None])
+        jitter = 1 + _JITTER * white_noise(seed, step, indices(columns + 8)[None], indices(rows)[:, None])
         steps = np.array([(0, 0), *((y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x)])
         distances = np.hypot(steps[:, 1] * self.spacing[0], steps[:, 0] * self.spacing[1]).astype(np.float32)
         distances[0] = 1
@@ -98,7 +98,7 @@ class MeshGraph:
         """The (points,) far ends of the steepest edges, with some noise, and their (points,) lengths."""
         a, b = self.edges.T
         drops = (heights.take(a) - heights.take(b)) / self.lengths
-        scores = np.abs(drops) * (1 + _JITTER * white(seed, step, indices(len(a))))
+        scores = np.abs(drops) * (1 + _JITTER * white_noise(seed, step, indices(len(a))))
         upper, best = np.where(drops > 0, a, b), np.zeros(len(heights), np.float32)
         np.maximum.at(best, upper, scores)
         chosen = np.flatnonzero((scores == best.take(upper)) & (scores > 0))

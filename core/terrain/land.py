@@ -10,7 +10,7 @@ from ..errors import SettingError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh import Mesh
-from ..noise import white
+from ..noise import white_noise
 from ..settings.terrain import ErosionSettings, LandSettings, TerrainSettings
 from ..vectors import extent
 from .drainage import Grid, flow_accumulation, route_depressions
@@ -67,7 +67,7 @@ def world_range(settings: TerrainSettings) -> tuple[float, float]:
     return low - 0.6 * (high - low), high + 0.6 * (high - low)
 
 
-def rivers(land: Heightfield) -> Floats:
+def flow_from_heights(land: Heightfield) -> Floats:
     """(rows, columns) a flow mask for land that erosion has not given one."""
     rows, columns = land.heights.shape
     grid, heights = Grid((rows, columns), land.spacing, wraps=False), land.heights.ravel()
@@ -82,9 +82,9 @@ def fractal(settings: TerrainSettings, falloff: float) -> Job[Floats]:
     tile = (settings.tile_x, settings.tile_y) if settings.tiling == "ENDLESS" else (0, 0)
     wraps, steps = settings.tiling == "WRAP", np.arange(-MARGIN, MARGIN + 2)
     # The first levels are held down, so that one tile has several ranges on it and not one slope.
-    heights = white(settings.seed, -1, (tile[0] + steps)[None], (tile[1] + steps)[:, None]) * np.float32(
-        0.15 * (not wraps)
-    )
+    heights = white_noise(
+        settings.seed, -1, (tile[0] + steps)[None], (tile[1] + steps)[:, None]
+    ) * np.float32(0.15 * (not wraps))
     for level in range(settings.levels):
         yield 4.0 ** (level - settings.levels)
         scale = (
@@ -214,7 +214,7 @@ def _domain_warp(grid: Floats, seed: int, stage: int, wraps: bool) -> Floats:
     cells = [np.arange(max(2, size // 6) + 1) % max(2, size // 6) for size in grid.shape]
     places = []
     for axis, (size, plain) in enumerate(zip(grid.shape, np.indices(grid.shape, np.float32), strict=True)):
-        push = resample(white(seed, -10 * stage - axis, cells[1][None], cells[0][:, None]), grid.shape)
+        push = resample(white_noise(seed, -10 * stage - axis, cells[1][None], cells[0][:, None]), grid.shape)
         moved = plain + np.float32(2.5) * push
         places.append(moved % (size - 1) if wraps else moved.clip(0, size - 1))
     (y, north), (x, east) = (np.divmod(place, 1) for place in places)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Floats
-from ..noise import white
+from ..noise import white_noise
 
 MARGIN = 2
 """Samples beyond each border. With these, a tile's border is computed just as its neighbour's is."""
@@ -50,7 +50,7 @@ def displace_midpoints(
         xs, ys = xs % period, ys % period
     for row, column, direction in (0, 1, 0.0), (1, 0, np.pi / 2), (1, 1, np.nan):
         new = finer[row::2, column::2]
-        new += white(seed, level, xs[None, column::2], ys[row::2, None]) * amplitudes(new, direction)
+        new += white_noise(seed, level, xs[None, column::2], ys[row::2, None]) * amplitudes(new, direction)
     return finer
 
 

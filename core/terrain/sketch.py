@@ -15,7 +15,7 @@ from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
 from ..mesh.normals import MeshGeometry
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.triangulation import triangulate_faces
-from ..noise import white
+from ..noise import white_noise
 from ..settings.terrain import ErosionSettings, SketchSettings, TerrainSettings
 from ..vectors import dot, length, scaled, unit
 from .drainage import MeshGraph
@@ -57,7 +57,7 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
         upsample = partial(_upsample, subdivision)
         mobility = upsample(mobility)
         smooth, edge_lengths = _refine_points(subdivision, smooth, _normals(mesh, smooth), is_round, mobility)
-        noise = white(settings.seed, level, indices(len(smooth))) * edge_lengths * mobility
+        noise = white_noise(settings.seed, level, indices(len(smooth))) * edge_lengths * mobility
         displacement = upsample(displacement) + noise * np.float32(
             _FIRST_DISPLACEMENT * settings.relief * settings.displacement(level) * 2**level
         )
@@ -87,8 +87,8 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
         if isinstance(settings, SketchSettings):
             # Take back, smoothly, what was done at the sketch's own vertices.
             pinned = change[: len(levels[0][0].positions)]
-            for _, carry in levels[1:]:
-                pinned = carry(pinned)
+            for _, transfer_layers in levels[1:]:
+                pinned = transfer_layers(pinned)
             change = change - pinned * (mobility > 0)
         displacement, heights = displacement + change, heights + change
 

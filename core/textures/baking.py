@@ -9,7 +9,7 @@ from ..arrays import Flags, Floats, Ints, indices, ragged_blocks, ragged_ranges,
 from ..errors import InputError
 from ..jobs import Job, finish
 from ..mesh import Mesh
-from ..mesh.triangulation import drawn_triangles
+from ..mesh.triangulation import loop_triangles
 from ..scene.raster import spans
 from ..settings.textures import SolidSettings
 from ..vectors import cross, length, width
@@ -33,7 +33,7 @@ class Atlas:
     def __init__(self, mesh: Mesh, uvs: Floats, size: int) -> None:
         if not np.isfinite(uvs).all():
             raise InputError("Its UV map has NaN or infinite values: unwrap it again")
-        self.size, triangles = size, drawn_triangles(mesh)
+        self.size, triangles = size, loop_triangles(mesh)
         places = rows(uvs, triangles).astype(float)
         # In the middle of nine tiles.
         places = (places - np.floor(places.mean(axis=1, keepdims=True)) + 1) * size
@@ -99,7 +99,7 @@ def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
 
     Games often point whole faces at one swatch, or lay many on each other.
     """
-    corners, size = drawn_triangles(mesh), 128
+    corners, size = loop_triangles(mesh), 128
     places = rows(np.nan_to_num(uvs), corners).astype(float)
     points = rows(mesh.positions, mesh.corner_verts.take(corners)).astype(float)
     first, second = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0)

@@ -83,7 +83,7 @@ def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
     )
 
 
-def straightened(pixels: Floats) -> Floats:
+def unpremultiply(pixels: Floats) -> Floats:
     """(rows, columns, 4) pixels, from premultiplied alpha to straight.
 
     Colours are dilated under the clear part, so that no fringe shows.

@@ -17,12 +17,12 @@ from ..mesh.layers import NORMALS, SHARP_FACE
 from ..mesh.normals import MeshGeometry
 from ..mesh.seams import seam_gap
 from ..mesh.subdivision import Subdivision, check_subdivision
-from ..mesh.triangulation import drawn_triangles, triangulate_faces
+from ..mesh.triangulation import loop_triangles, triangulate_faces
 from ..settings.textures import DisplaceSettings, ReliefSettings
 from ..shading.paints import Picture, interpolate_corners
 from ..shading.sampling import stratified_samples
 from ..space import Placement
-from ..space.nearness import coincident
+from ..space.coincidence import coincident
 from ..surfaces import NPatchSettings
 from ..surfaces.npatch import npatch_job
 from ..vectors import length, reciprocal, scaled, unit, width
@@ -160,7 +160,7 @@ class _Relief:
 
     def rates(self, mesh: Mesh, position_ids: Ints) -> Ints:
         """(edges,) the segments for this round. A smooth texture's error falls as the rate squared."""
-        shape, triangles = MeshGeometry(mesh, mesh.positions), drawn_triangles(mesh)
+        shape, triangles = MeshGeometry(mesh, mesh.positions), loop_triangles(mesh)
         faces = mesh.corner_faces.take(triangles[:, 0])
         longest = mesh.over_faces(np.maximum, shape.side_lengths).take(faces)
         probes = np.clip(longest / self.finest, 2, max(np.sqrt(_PROBES / len(triangles)), 2)).astype(int)

@@ -11,7 +11,7 @@ from ..jobs import Job, finish
 from ..mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..mesh.smoothing import shading_normals
-from ..mesh.triangulation import drawn_triangles
+from ..mesh.triangulation import loop_triangles
 from ..scene import Scenery
 from ..settings.textures import SolidSettings
 from ..shading.paints import interpolate_corners
@@ -40,7 +40,7 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
         length(values[quads + 3] - values[quads + 1]) - length(values[quads + 2] - values[quads])
         for values in (uvs, points)
     )
-    corners = drawn_triangles(mesh, np.where(on_map == 0, in_space, on_map) < 0)  # By the shorter diagonal.
+    corners = loop_triangles(mesh, np.where(on_map == 0, in_space, on_map) < 0)  # By the shorter diagonal.
     (a, b, c), (p, q, r) = ([rows(values, column) for column in corners.T] for values in (points, uvs))
     turns = np.where(
         (q - p)[:, 0] * (r - p)[:, 1] < (q - p)[:, 1] * (r - p)[:, 0], np.float32(-1), np.float32(1)
@@ -60,7 +60,7 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
     return rows(unit(totals), groups), signs
 
 
-def bent_job(
+def normal_map_job(
     mesh: Mesh, atlas: Atlas, uvs: Floats, target_normals: NormalField, shading_angle: float | None = None
 ) -> Job[Floats]:
     """(size, size, 3) the normal map that gives a mesh with (corners, 2) UVs these target normals.
@@ -98,7 +98,9 @@ def normals_from_solid(
     """(size, size, 3) as if the mesh were displaced by `height` from the texture's 0 to its 1."""
     atlas = Atlas(mesh, uvs, size)
     return finish(
-        bent_job(mesh, atlas, uvs, bumps(Solid(settings, width(mesh.positions), atlas.footprint), height))
+        normal_map_job(
+            mesh, atlas, uvs, bumps(Solid(settings, width(mesh.positions), atlas.footprint), height)
+        )
     )
 
 
@@ -131,7 +133,7 @@ def normals_from_detail(mesh: Mesh, uvs: Floats, detail: Scenery, reach: float, 
 
     Each texel looks along its own normal in both directions, as far as the distance `reach`.
     """
-    return finish(bent_job(mesh, Atlas(mesh, uvs, size), uvs, Detail(detail, reach)))
+    return finish(normal_map_job(mesh, Atlas(mesh, uvs, size), uvs, Detail(detail, reach)))
 
 
 class Detail:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..noise import white
+from ..noise import white_noise
 
 
 def tile(name: str, size: int = 512) -> Floats:
@@ -12,7 +12,7 @@ def tile(name: str, size: int = 512) -> Floats:
     if name == "BRICKS":
         courses = np.floor(8 * v).astype(int)
         along = 4 * u + courses % 2 / 2
-        tints = 1 + 0.3 * white(0, 0, courses, np.floor(along).astype(int) % 4)
+        tints = 1 + 0.3 * white_noise(0, 0, courses, np.floor(along).astype(int) % 4)
         colours = np.where(
             ((8 * v % 1 < 0.125) | (along % 1 < 0.0625))[..., None],
             (0.5, 0.48, 0.44),

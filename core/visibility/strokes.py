@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, indices, offsets, ragged_ranges, renumber, rows, run_starts
 from ..mesh.chains import runs
 from ..space.bvh import BVH
-from ..space.nearness import coincident
+from ..space.coincidence import coincident
 from ..vectors import dot, length, reciprocal, scaled, unit
 from .intervals import Intervals
 

@@ -14,7 +14,7 @@ _TOLERANCE = 0.1
 """Both in pixels."""
 
 
-def traced_job(view: View, settings: LineSettings, width: float) -> Job[list[Paths]]:
+def scene_lines_job(view: View, settings: LineSettings, width: float) -> Job[list[Paths]]:
     """The visible and hidden paths, as (points, 4): x, y, z and a radius that looks `width` pixels wide.
 
     The dashes are brought forward to a plane before all the rest, or no render would show them.

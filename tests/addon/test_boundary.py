@@ -38,7 +38,7 @@ def test_every_type_of_attribute_is_smoothed_on_every_domain(domain):
     for kind in set(KINDS) - {"STRING"}:
         data.attributes.new(kind, kind, domain)
     mesh = read_mesh(data)
-    ones = {n: a.holding(np.ones_like(a.values)) for n, a in mesh.attributes.items() if n in KINDS}
+    ones = {n: a.with_values(np.ones_like(a.values)) for n, a in mesh.attributes.items() if n in KINDS}
     write_mesh(data, npatch(mesh.with_attributes(ones)))
     result = read_mesh(data)
     for name in ones:

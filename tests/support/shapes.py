@@ -6,7 +6,7 @@ from itertools import combinations, pairwise, product
 import numpy as np
 
 from facetry.core.mesh import Attribute, Mesh, Weights
-from facetry.core.mesh.transfer import carry
+from facetry.core.mesh.transfer import transfer_layers
 
 
 def faces_of(mesh):
@@ -87,7 +87,7 @@ def soup(mesh):
     """Every face on its own vertices, as an importer leaves a flat-shaded model."""
     faces = [range(a, b) for a, b in pairwise(mesh.face_offsets)]
     split = Mesh.from_faces(mesh.positions[mesh.corner_verts], faces)
-    return carry(mesh, split, {"POINT": mesh.corner_verts, "EDGE": mesh.corner_edges})
+    return transfer_layers(mesh, split, {"POINT": mesh.corner_verts, "EDGE": mesh.corner_edges})
 
 
 def flat(mesh):

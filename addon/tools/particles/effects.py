@@ -14,7 +14,7 @@ from ....core.hashing import fingerprint
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.particles import Bake, Body, Moment, Stage, particle_preset
-from ....core.particles.bake import SAMPLE_BYTES, most_bytes
+from ....core.particles.bake import SAMPLE_BYTES, max_bytes
 from ....core.particles.simulation import check_bake, simulate_job
 from ...blender import materials
 from ...blender.animation import definition
@@ -147,7 +147,7 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
     def describe(self, obj: Any) -> str:
         count = len(samples.data.vertices) if (samples := samples_of(obj)) else 0
         held = f"in {count * SAMPLE_BYTES / 1e6:,.1f} MB" if count else "frozen"
-        most = most_bytes(self.settings_of(obj)) / 1e6
+        most = max_bytes(self.settings_of(obj)) / 1e6
         return f"{len(obj.data.vertices):,} particles, {held}. These settings take up to {most:,.1f} MB"
 
 

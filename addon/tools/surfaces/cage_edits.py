@@ -8,11 +8,11 @@ import numpy as np
 from ....core.arrays import Flags
 from ....core.jobs import Job
 from ....core.mesh import Mesh
-from ....core.mesh.seams import rounding_gap
-from ....core.space.nearness import coincident
+from ....core.mesh.seams import rounding_tolerance
+from ....core.space.coincidence import coincident
 from ....core.surfaces.patches.control import Control
 from ....core.surfaces.patches.editing import extend_patches, far_borders, make_smooth, split_patches
-from ....core.surfaces.patches.tessellation import quilted
+from ....core.surfaces.patches.tessellation import patch_topology
 from ... import catalogue
 from ...blender.mesh_read import read_mesh
 from ...blender.objects import mesh_of
@@ -82,7 +82,7 @@ class ExtendPatches(CageEdit[Extension]):
         """The new far borders, ready to be dragged or extended again."""
         count = len(before.positions)
         places = coincident(
-            np.concatenate([before.positions, after.positions]), rounding_gap(before.positions)
+            np.concatenate([before.positions, after.positions]), rounding_tolerance(before.positions)
         )
         return far_borders(after, places[count:] < count)
 
@@ -95,5 +95,5 @@ class MakeSmooth(CageEdit[Continuity]):
         return edges
 
     def summary(self, cage: Mesh) -> str:
-        _, nets, quilt = quilted(Control.of(cage, "BEZIER"))
-        return f"The sharpest seam is now {np.degrees(np.nan_to_num(quilt.seam_angles(nets)).max()):.1f}°"
+        _, nets, topology = patch_topology(Control.of(cage, "BEZIER"))
+        return f"The sharpest seam is now {np.degrees(np.nan_to_num(topology.seam_angles(nets)).max()):.1f}°"

@@ -12,7 +12,7 @@ from ....core.formats.storage import atomic_output
 from ....core.terrain import Heightfield
 from ....core.terrain.engines import ENGINES, instructions
 from ....core.terrain.heightfield import MASKS
-from ....core.terrain.land import rivers
+from ....core.terrain.land import flow_from_heights
 from ...blender.images import read_image, write_exr
 from ...catalogue.terrain import HEIGHTMAP_SUFFIXES
 from ...recipes.tool import Outcome
@@ -63,7 +63,7 @@ def write_land(
         warnings.append("This tile is beyond its world's range of heights, so it has a scale of its own")
     pictures = {f"_{name}": land.mask(name) for name in MASKS[1:] if masks}
     if masks and not pictures["_flow"].any():
-        pictures["_flow"] = rivers(land)
+        pictures["_flow"] = flow_from_heights(land)
         warnings.append("The sediment mask is black, as this land is not eroded")
     if normal_map:  # Green is north, which is down the picture in Unreal.
         scale = np.array([0.5, -0.5 if engine == "UNREAL" else 0.5, 0.5], np.float32)

@@ -15,7 +15,7 @@ from ....core.errors import InputError
 from ....core.jobs import Job
 from ....core.limits import check_size
 from ....core.mesh import Attribute, Mesh
-from ....core.textures.cards import Card, card_for, straightened
+from ....core.textures.cards import Card, card_for, unpremultiply
 from ...blender import generated, materials, scratch
 from ...blender.compat import set_still_format
 from ...blender.console import silenced
@@ -71,7 +71,7 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
     ) -> Job[tuple[Mesh, tuple[Card, Floats, float]]]:
         """The picture has 8 bits, so light brighter than white goes into the material's strength."""
         yield 0.9
-        card, pixels = inputs[0], straightened(inputs[1])
+        card, pixels = inputs[0], unpremultiply(inputs[1])
         strength = max(float(np.quantile(pixels[::3, ::3, :3], 0.9999)), 1.0)
         square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
         quad = Mesh.from_faces(np.pad((square - 0.5) * card.size, ((0, 0), (0, 1))), [range(4)])

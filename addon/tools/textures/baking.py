@@ -14,7 +14,7 @@ from ....core.shading import Picture
 from ....core.textures import Solid, normals_from_heights, unwrap
 from ....core.textures.baking import Atlas, can_hold_a_bake, solid_job
 from ....core.textures.displacement import relief_height
-from ....core.textures.normal_maps import Detail, bent_job, bumps
+from ....core.textures.normal_maps import Detail, bumps, normal_map_job
 from ....core.vectors import length, width
 from ...blender.evaluated import read_shown, shaded_layers
 from ...blender.material_links import Wiring
@@ -155,10 +155,12 @@ class BakeNormalMap(TextureStep[NormalBaking, _Relief]):
             )
         elif source is None:
             solid = Solid(settings, width(mesh.positions), atlas.footprint)
-            pixels = yield from bent_job(mesh, atlas, uvs, bumps(solid, relief_height(settings, mesh)), angle)
+            pixels = yield from normal_map_job(
+                mesh, atlas, uvs, bumps(solid, relief_height(settings, mesh)), angle
+            )
         else:
             detail = Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)
-            pixels = yield from bent_job(mesh, atlas, uvs, detail, angle)
+            pixels = yield from normal_map_job(mesh, atlas, uvs, detail, angle)
             if not detail.found:
                 raise InputError(
                     "The detailed mesh is nowhere near it: put the two in one place, or raise Reach"

@@ -12,7 +12,7 @@ from ....core.arrays import Flags, flags, indices
 from ....core.errors import InputError
 from ....core.jobs import Job, finish, portion
 from ....core.mesh import Attribute
-from ....core.mesh.transfer import without
+from ....core.mesh.transfer import without_faces
 from ....core.scene import Model, Scenery, View
 from ....core.visibility.culling import enclosed_job, seen_job
 from ...blender import generated
@@ -259,7 +259,7 @@ def _act_on_faces(sharers: list[Any], faces: Flags, action: str) -> None:
             if faces.any():
                 obj.modifiers.new("Facetry Cull", "NODES").node_group = _mask_tree()
     elif faces.any():
-        result = finish(storable(without(read_mesh(mesh_of(sharers[0])), faces)))
+        result = finish(storable(without_faces(read_mesh(mesh_of(sharers[0])), faces)))
         with vertex_parents_kept(sharers):
             write_mesh(own_data(sharers), result)
 

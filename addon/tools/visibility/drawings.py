@@ -18,7 +18,7 @@ from ....core.space import Camera
 from ....core.visibility import Sheet
 from ....core.visibility.sheets import sheet_job
 from ....core.visibility.strokes import Paths
-from ....core.visibility.tracing import traced_job
+from ....core.visibility.tracing import scene_lines_job
 from ...blender import materials
 from ...blender.animation import over_frames
 from ...blender.default_scene import add_camera
@@ -64,7 +64,7 @@ class DrawLines(Generator[SceneLines, tuple[Shown, Camera], list[Paths]]):
     ) -> Job[tuple[Mesh, list[Paths]]]:
         shown, camera = inputs
         view = View(shown.scenery(limit), camera, (camera.width, camera.width / camera.aspect))
-        if not any(layers := (yield from traced_job(view, settings, settings.width))):
+        if not any(layers := (yield from scene_lines_job(view, settings, settings.width))):
             raise InputError(_EMPTY)
         return mesh, layers
 

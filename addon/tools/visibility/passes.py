@@ -8,7 +8,7 @@ from ....core.formats.png import write_png
 from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.limits import check_size
-from ....core.noise import white
+from ....core.noise import white_noise
 from ....core.scene import View, ZBuffer
 from ....core.scene.raster import rasterise_job
 from ....core.scene.view import NOTHING_IN_VIEW
@@ -65,7 +65,7 @@ def _passes(buffer: ZBuffer, is_exact: bool) -> dict[str, Floats]:
         near, far = depths.min(initial=np.inf, where=depths > 0), depths.max()
         depths = np.where(depths > 0, 1 - 0.99 * (depths - min(near, far)) / max(far - near, 1e-9), 0)
         normals = (normals @ view.camera.view[:3, :3].T + 1) / 2
-        ids = 0.55 + 0.45 * white(0, 0, ids[:, :1], np.arange(3))
+        ids = 0.55 + 0.45 * white_noise(0, 0, ids[:, :1], np.arange(3))
     pictures = (
         rows(np.vstack([table, np.zeros(3)]).astype(np.float32), buffer.triangles) for table in (normals, ids)
     )

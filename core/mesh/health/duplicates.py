@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Flags, Ints, first_equal, flags, indices, pair_keys, sum_by
 from ...hashing import mix
-from ...space.nearness import coincident
+from ...space.coincidence import coincident
 from ..mesh import Mesh
 
 

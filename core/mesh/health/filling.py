@@ -11,7 +11,7 @@ from ...vectors import dot, length, reciprocal
 from ..layers import NORMALS, Attribute
 from ..mesh import Mesh
 from ..normals import MeshGeometry
-from ..transfer import carry
+from ..transfer import transfer_layers
 from ..triangulation import clip_ears, to_face_planes, triangulate_faces
 from .openings import Openings
 
@@ -41,7 +41,7 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
         corner_verts=np.append(mesh.corner_verts, caps.corner_verts),
         corner_edges=np.append(mesh.corner_edges, caps.corner_edges),
     )
-    filled = carry(
+    filled = transfer_layers(
         mesh,
         filled,
         {"FACE": np.append(indices(faces), templates), "CORNER": np.append(indices(corners), leaving)},

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, first_equal, indices, offsets, rows, run_starts, sum_by
 from ...graphs import cycles
-from ...space.nearness import coincident
+from ...space.coincidence import coincident
 from ...vectors import cross, dot, length, reciprocal
 from ..edges import next_corners
 from ..mesh import Mesh

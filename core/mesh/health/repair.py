@@ -10,9 +10,9 @@ from ...jobs import Job, finish, portion
 from ...settings.mesh import RepairSettings
 from ..layers import Attribute
 from ..mesh import Mesh
-from ..normals import with_partings_marked
+from ..normals import mark_split_normals_sharp
 from ..seams import Seams, find_seams, merge_vertices
-from ..transfer import merge_edges, without
+from ..transfer import merge_edges, without_faces
 from ..winged import WingedMesh
 from .duplicates import duplicate_faces, vertex_identities
 from .filling import fill
@@ -58,7 +58,7 @@ def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[
         yield from portion(work.remove_slivers(), 0.9, 0.95)  # The cap of a slit is a sliver.
     yield 0.95
     work.finish()
-    result = with_partings_marked(work.mesh) if +work.done else mesh
+    result = mark_split_normals_sharp(work.mesh) if +work.done else mesh
     return result, {**+work.done, **+work.left}
 
 
@@ -89,7 +89,7 @@ class _Repair:
             self.settings.remove_duplicates
             and (redundant := duplicate_faces(self.mesh, vertex_identities(self.mesh))).any()
         ):
-            self.mesh = without(self.mesh, redundant)
+            self.mesh = without_faces(self.mesh, redundant)
             self.done["duplicate faces removed"] += int(redundant.sum())
 
     def stitch(self) -> Job[None]:
@@ -185,7 +185,7 @@ class _Repair:
     def finish(self) -> None:
         mesh = flip_faces(self.mesh, self._flip_flags).with_attributes({_FLIPPED: None})
         self.mesh = (
-            without(mesh, np.zeros(mesh.count("FACE"), bool), loose=True)
+            without_faces(mesh, np.zeros(mesh.count("FACE"), bool), loose=True)
             if self.settings.remove_loose
             else mesh
         )

@@ -10,7 +10,7 @@ from ...tolerances import FOLDED
 from ...vectors import cross, dot
 from ..mesh import Mesh
 from ..normals import MeshGeometry
-from ..transfer import carry
+from ..transfer import transfer_layers
 from ..triangulation import triangulate_faces
 from ..winged import WingedMesh
 from .duplicates import coincident_faces
@@ -63,7 +63,7 @@ def split_non_manifold_edges(mesh: Mesh, shells: Ints) -> Mesh:
     numbers = np.where(fresh, len(mesh.edges) + np.cumsum(fresh) - 1, edges[heads])
     corner_edges, sources = mesh.corner_edges.copy(), np.append(indices(len(mesh.edges)), edges[heads][fresh])
     corner_edges[non_manifold] = numbers[copies]
-    return carry(
+    return transfer_layers(
         mesh, replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges), {"EDGE": sources}
     )
 
@@ -83,7 +83,7 @@ def split_back_faces(mesh: Mesh) -> tuple[Mesh, int]:
     sources = np.append(indices(len(mesh.edges)), mesh.corner_edges[corners])
     corner_edges[corners] = len(mesh.edges) + indices(len(corners))
     separated = replace(mesh, edges=rows(mesh.edges, sources), corner_edges=corner_edges)
-    return carry(mesh, separated, {"EDGE": sources}), len(np.unique(mesh.corner_faces[corners]))
+    return transfer_layers(mesh, separated, {"EDGE": sources}), len(np.unique(mesh.corner_faces[corners]))
 
 
 def rejoined(winged: WingedMesh) -> Ints:
@@ -122,7 +122,7 @@ def split_non_manifold_vertices(mesh: Mesh) -> tuple[Mesh, int]:
         corner_verts = ends[mesh.corner_edges, (~mesh.runs_forward).astype(np.intp)]
         kept = np.append(indices(len(mesh.positions)), sources[later])
         child = replace(mesh, positions=rows(mesh.positions, kept), corner_verts=corner_verts, edges=ends)
-        mesh = carry(mesh, child, {"POINT": kept})
+        mesh = transfer_layers(mesh, child, {"POINT": kept})
     return mesh, separated
 
 

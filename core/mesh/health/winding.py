@@ -8,12 +8,12 @@ from ...arrays import Flags, Floats, Ints, flags, indices, renumber, rows, run_s
 from ...graphs import components, two_colouring
 from ...space.barycentric import edge_functions
 from ...space.binning import GENERIC_ROTATION, points_in_boxes
-from ...space.nearness import coincident
+from ...space.coincidence import coincident
 from ...vectors import dot, scaled
 from ..layers import NORMALS, Attribute
 from ..mesh import Mesh
 from ..normals import MeshGeometry
-from ..transfer import carry
+from ..transfer import transfer_layers
 from ..triangulation import clip_ears
 from .duplicates import coincident_faces
 
@@ -81,7 +81,7 @@ def flip_faces(mesh: Mesh, faces: Flags) -> Mesh:
     corners = _flipped_corners(mesh, faces)
     edges = np.where(turning, mesh.shifted(mesh.corner_edges, -1), mesh.corner_edges)
     child = replace(mesh, corner_verts=mesh.corner_verts.take(corners), corner_edges=edges.take(corners))
-    return carry(mesh, child, {"CORNER": corners})
+    return transfer_layers(mesh, child, {"CORNER": corners})
 
 
 def inside_out(mesh: Mesh, shells: Ints, volumes: Floats, enclosing: Flags) -> Flags:

@@ -12,7 +12,7 @@ from ...errors import TopologyError
 from ...graphs import components, cycles, labelled_cycles, restrict_successors
 from ..layers import Domain
 from ..mesh import Mesh
-from ..transfer import Stencils, carry, merge_edges
+from ..transfer import Stencils, merge_edges, transfer_layers
 from .building import build_tables
 from .tables import Table
 
@@ -202,7 +202,7 @@ class WingedStructure:
         sources: dict[Domain, Ints | Stencils] = {"EDGE": edges.source[::2], "FACE": tidy.faces.source}
         sources["POINT"] = self._resolved("POINT", vertices.source.take(kept))
         sources["CORNER"] = self._resolved("CORNER", edges.corner.take(sides))
-        return merge_edges(carry(self.source, mesh, sources))
+        return merge_edges(transfer_layers(self.source, mesh, sources))
 
     def _resolved(self, domain: Domain, sources: Ints) -> Ints | Stencils:
         real = self.source.count(domain)

@@ -14,8 +14,8 @@ from ...mesh.health.measures import Measures
 from ...mesh.health.winding import flip_faces, unify_winding
 from ...mesh.mesh import Mesh
 from ...mesh.normals import MeshGeometry
-from ...mesh.seams import rounding_gap
-from ...space.nearness import coincident
+from ...mesh.seams import rounding_tolerance
+from ...space.coincidence import coincident
 from ...vectors import length
 from .. import bezier, splines
 from .control import Control
@@ -83,7 +83,7 @@ def assemble(nets: Sequence[Floats]) -> tuple[Mesh, Ints, Ints]:
     slots = offsets(sizes)[patches, None] + places[..., 0] * (degrees[patches, 1:] + 1) + places[..., 1]
 
     # Welding must leave every cell a face of its own. A patch where it would not stays loose.
-    leaders = coincident(points, rounding_gap(points) / 10)
+    leaders = coincident(points, rounding_tolerance(points) / 10)
     cells = leaders[slots]
     repeats = cells == np.roll(cells, 1, axis=1)
     degenerate = (repeats.sum(axis=1) > 1) | (cells[:, :2] == cells[:, 2:]).any(axis=1)
@@ -123,8 +123,8 @@ def revolve(curves: Sequence[ArrayLike], axis: int = 2, angle: float = tau, sect
         swept = arcs[:, :, None] * (curve[:, plane] @ np.array([1, 1j]))
         net = np.empty((*swept.shape, 3))
         net[..., axis], net[..., plane[0]], net[..., plane[1]] = curve[:, axis], swept.real, swept.imag
-        if np.abs(swept).max() > rounding_gap(curve):  # A segment along the axis sweeps nothing.
-            nets += list(np.where(np.abs(net) < rounding_gap(curve) / 100, 0, net))
+        if np.abs(swept).max() > rounding_tolerance(curve):  # A segment along the axis sweeps nothing.
+            nets += list(np.where(np.abs(net) < rounding_tolerance(curve) / 100, 0, net))
     if not nets:
         raise InputError("The curve lies along the axis, and sweeps no surface: choose another Axis")
     return _orient_outwards(assemble(nets)[0], if_nearly_closed=False)
@@ -134,7 +134,7 @@ def _with_handles(curve: ArrayLike) -> Floats:
     """At least a cubic, with no handle of zero length, whose ring of faces in the cage would have no area."""
     points = bezier.elevate(curve, max(0, 4 - np.shape(curve)[0])).copy()
     for end, handle, beyond in (0, 1, -1), (-1, -2, 0):
-        if length(points[handle] - points[end]) <= rounding_gap(points):
+        if length(points[handle] - points[end]) <= rounding_tolerance(points):
             points[handle] += 1e-3 * (points[beyond] - points[end])
     return points
 
@@ -144,7 +144,7 @@ def _one_half(curves: list[Floats], plane: list[int]) -> list[Floats]:
     middles = np.array([bezier.points(curve, 0.5)[0] for curve in curves])
     images = middles.copy()
     images[:, plane] *= -1
-    twins = coincident(np.concatenate([middles, images]), 10 * rounding_gap(middles))[len(curves) :]
+    twins = coincident(np.concatenate([middles, images]), 10 * rounding_tolerance(middles))[len(curves) :]
     across = middles[:, plane] @ middles[length(middles[:, plane]).argmax(), plane] < 0
     return [
         curve

@@ -13,7 +13,7 @@ from ...jobs import finish
 from ...mesh.health.winding import flip_faces
 from ...mesh.layers import NORMALS
 from ...mesh.mesh import Mesh
-from ...mesh.transfer import Stencils, carry
+from ...mesh.transfer import Stencils, transfer_layers
 from ...solvers import conjugate_gradients
 from ...vectors import length, reciprocal
 from .. import bezier
@@ -164,7 +164,7 @@ def _rebuilt(cage: Mesh, layout: Layout, pieces: Sequence[_Piece]) -> Mesh:
     ends = pair_keys(*of_points.nearest.take(child.edges).T).tolist()
     edge_sources = np.array([known.get(key, -1) for key in ends])
     plain = cage.with_attributes(dict.fromkeys((PATCH, PLACE, NORMALS)))
-    carried = carry(
+    carried = transfer_layers(
         plain, child, {"POINT": of_points, "EDGE": edge_sources, "FACE": faces, "CORNER": of_corners}
     )
     flipped = layout.flipped.take(parents).take(child.attributes[PATCH].values)

@@ -29,7 +29,7 @@ from ..detail import (
 )
 from .control import Control
 from .layout import PATCH, PLACE
-from .quilt import PatchTopology, patch_uvs, sides_of
+from .topology import PatchTopology, patch_uvs, sides_of
 
 _NOT_CARRIED = (PATCH, PLACE, NORMALS, SHARP_FACE)
 _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
@@ -38,7 +38,7 @@ _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
 def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, limit: float) -> Job[Mesh]:
     """`patch_surface`, as a job."""
     ends: Any = settings.ends
-    control, nets, topology = quilted(Control.of(cage, settings.basis, ends))
+    control, nets, topology = patch_topology(Control.of(cage, settings.basis, ends))
     yield 0.1
     rates = _rates(topology, nets, settings, placement)
     creases = topology.seam_angles(nets) > SAME_NORMAL
@@ -57,7 +57,7 @@ def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, lim
         elements = control.cage.elements_at(np.arange(cage.count("CORNER")), layer.domain)
         values = control.nets(rows(layer.values, elements).reshape(len(elements), -1))
         spread = _on_vertices if layer.domain == "POINT" else _on_corners
-        layers[name] = layer.holding(
+        layers[name] = layer.with_values(
             spread(subdivision, values, _points).reshape(-1, *layer.values.shape[1:])
         )
     yield 0.8
@@ -83,7 +83,7 @@ def patch_surface(
     return finish(surface_job(cage, settings or SurfaceSettings(), placement or Placement(), limit))
 
 
-def quilted(control: Control) -> tuple[Control, Floats, PatchTopology]:
+def patch_topology(control: Control) -> tuple[Control, Floats, PatchTopology]:
     """The control, (patches, rows, rows, 3) nets and topology of the patches with any extent, wound alike."""
     nets = control.points
     topology = PatchTopology.of(nets)
@@ -148,7 +148,7 @@ def _with_layers(
         if layer.interpolates and layer.domain != "FACE":
             interpolated[name] = layer
         else:
-            inherited[name] = layer.holding(
+            inherited[name] = layer.with_values(
                 rows(layer.values, cage.elements_at(sources[layer.domain], layer.domain))
             )
     if not any((layer.domain, layer.kind) == ("CORNER", "FLOAT2") for layer in interpolated.values()):

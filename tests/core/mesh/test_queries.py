@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from facetry.core import InputError, LimitError
 from facetry.core.mesh import Attribute, Mesh, MeshBVH, closest_point, raycast, sample_surface, subdivide
-from facetry.core.mesh.triangulation import drawn_triangles
+from facetry.core.mesh.triangulation import loop_triangles
 from support.data import public_file
 from support.shapes import cube, grid, icosphere, jittered, joined, soup, tangle, torus, with_weights
 
@@ -26,7 +26,7 @@ def moved(mesh, scale=1.0, by=0.0):
 
 
 def corners_of(mesh):
-    return mesh.positions[mesh.corner_verts[drawn_triangles(mesh)]].astype(float).transpose(1, 0, 2)
+    return mesh.positions[mesh.corner_verts[loop_triangles(mesh)]].astype(float).transpose(1, 0, 2)
 
 
 def every_ray(mesh, origins, directions):
@@ -299,7 +299,7 @@ def test_blenders_tree_agrees_on_real_models(name):
     from mathutils.bvhtree import BVHTree
 
     mesh, random = read_obj(name), np.random.default_rng(0)
-    triangles = drawn_triangles(mesh)
+    triangles = loop_triangles(mesh)
     judge = BVHTree.FromPolygons(mesh.positions.tolist(), mesh.corner_verts[triangles].tolist())
     low, high = mesh.positions.min(axis=0), mesh.positions.max(axis=0)
     points = random.uniform(1.2 * low - 0.2 * high, 1.2 * high - 0.2 * low, (3000, 3)).astype(np.float32)

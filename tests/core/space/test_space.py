@@ -8,7 +8,7 @@ from facetry.core.graphs import components
 from facetry.core.space import Camera
 from facetry.core.space.barycentric import barycentric_planes
 from facetry.core.space.binning import points_in_boxes
-from facetry.core.space.nearness import coincident
+from facetry.core.space.coincidence import coincident
 from facetry.core.space.packing import pack_shelves
 
 

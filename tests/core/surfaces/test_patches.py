@@ -22,7 +22,7 @@ from facetry.core.surfaces import (
 )
 from facetry.core.surfaces.patches.control import Control
 from facetry.core.surfaces.patches.editing import extend_patches, make_smooth, split_patches
-from facetry.core.surfaces.patches.tessellation import quilted
+from facetry.core.surfaces.patches.tessellation import patch_topology
 from support import shapes
 from support.checks import area_vectors, assert_valid, distance_to, farthest, open_edges, radii, volume
 from support.data import public_file
@@ -37,8 +37,8 @@ def surface(cage, placement=None, **settings):
 
 
 def seam_angles(cage):
-    _, nets, quilt = quilted(Control.of(cage, "BEZIER"))
-    return np.degrees(quilt.seam_angles(nets)[quilt.edge_face_counts == 2])
+    _, nets, topology = patch_topology(Control.of(cage, "BEZIER"))
+    return np.degrees(topology.seam_angles(nets)[topology.edge_face_counts == 2])
 
 
 def every_edge(cage):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from facetry.core import InputError
 from facetry.core.formats.heightmaps import read_asc, read_hgt, read_raw
 from facetry.core.mesh import inspect, triangulate
-from facetry.core.noise import white
+from facetry.core.noise import white_noise
 from facetry.core.terrain import Heightfield, SketchSettings, TerrainSettings, grow_terrain, terrain_from_mesh
 from facetry.core.terrain.drainage import Grid, flow_accumulation, route_depressions, solve_downstream
 from facetry.core.terrain.heightfield import fill_voids
@@ -26,10 +26,12 @@ def heights(**settings):
 
 def test_noise_has_zero_mean_no_grain_and_depends_only_on_its_keys():
     x, y = np.arange(-200, 200)[None], np.arange(400)[:, None]
-    values = white(7, 3, x, y)
+    values = white_noise(7, 3, x, y)
     assert abs(values.mean()) < 0.005 and values.std() == pytest.approx(3**-0.5, rel=0.01)
     assert max(abs((values * np.roll(values, 1, axis)).mean()) for axis in (0, 1)) < 0.005
-    assert white(7, 3, np.array([-150]), np.array([9])) == values[9, 50] != white(8, 3, x, y)[9, 50]
+    assert (
+        white_noise(7, 3, np.array([-150]), np.array([9])) == values[9, 50] != white_noise(8, 3, x, y)[9, 50]
+    )
 
 
 def test_midpoints_lie_on_cubics_so_the_first_edges_leave_no_crease():

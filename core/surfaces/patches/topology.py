@@ -9,8 +9,8 @@ from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_key
 from ...graphs import components
 from ...hashing import mix
 from ...mesh.mesh import Mesh
-from ...mesh.seams import rounding_gap
-from ...space.nearness import coincident
+from ...mesh.seams import rounding_tolerance
+from ...space.coincidence import coincident
 from ...space.packing import pack_shelves
 from ...vectors import length
 from .. import bezier
@@ -46,7 +46,7 @@ class PatchTopology(Mesh):
         """The topology of (patches, rows, rows, 3) nets, joined where whole sides coincide."""
         curves = sides_of(nets).reshape(-1, *nets.shape[2:])
         points = curves.reshape(-1, 3)
-        places = coincident(points, rounding_gap(points)).reshape(len(curves), -1)
+        places = coincident(points, rounding_tolerance(points)).reshape(len(curves), -1)
         forward_keys, backward_keys = mix(*places.T), mix(*places.T[::-1])
         collapsed = (places == places[:, :1]).all(axis=1)
         leaders = np.where(
