@@ -17,12 +17,15 @@ def read_npy(path: Path, limit: float) -> Floats:
     """
     try:
         mapped = np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise InputError(f"{path} could not be read: {error.strerror}") from None
-    except (ValueError, SyntaxError, OverflowError, TypeError, TokenError):
-        raise InputError(
-            f"{path} could not be read: it is cut short, or is no .npy file of numbers"
-        ) from None
+    except (OSError, ValueError, SyntaxError, OverflowError, TypeError, TokenError) as error:
+        # On Windows, mapping past the end is an OSError too, but one that names no file.
+        is_unopened = isinstance(error, OSError) and error.filename
+        reason = (
+            getattr(error, "strerror", "")
+            if is_unopened
+            else "it is cut short, or is no .npy file of numbers"
+        )
+        raise InputError(f"{path} could not be read: {reason}") from None
     if mapped.dtype.kind not in "biuf":
         raise InputError(f"{path} holds {mapped.dtype}: save an array of real numbers")
     check_size(4 * mapped.size, limit, str(path), "save a coarser array")
