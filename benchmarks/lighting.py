@@ -14,8 +14,10 @@ from facetry.addon.blender.attributes import read_attribute
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.default_scene import add_camera
 from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.catalogue import BAKE_LIGHTING
 from facetry.addon.cli.formats import new_file
-from facetry.addon.tools.shading.lighting import BAKE_LIGHTING
+from facetry.addon.recipes.plan import Subject
+from facetry.addon.recipes.tool import tool_for
 from facetry.core.shading import bake_lighting, baking
 from facetry.core.shading.occluders import Occluders
 
@@ -60,7 +62,11 @@ def _cycles(obj: bpy.types.Object, job: str, samples: int, seed: int = 0) -> int
 
 def _read(job: str) -> tuple[object, ...]:
     obj, settings = _bunny(), BAKE_LIGHTING.settings(**OURS[job])
-    return read_mesh(obj.data), BAKE_LIGHTING.read(obj, settings)[0], settings
+    return (
+        read_mesh(obj.data),
+        tool_for(BAKE_LIGHTING).read(Subject.of(obj), settings, 1e9).surroundings,
+        settings,
+    )
 
 
 def _case(job: str, *counts: int) -> Case:

@@ -8,8 +8,9 @@ import numpy as np
 from harness import Case, Way
 from models import command, node_tree
 
+from facetry.addon.catalogue import ADD_PARTICLES
 from facetry.addon.cli.formats import new_file
-from facetry.addon.tools.particles.effects import ADD_PARTICLES
+from facetry.addon.recipes.tool import tool_for
 from facetry.addon.tools.particles.read_scene import read_stage
 from facetry.core.jobs import finish
 from facetry.core.particles import simulate
@@ -46,7 +47,7 @@ def _operator(_: None, job: str, count: int) -> int:
 
 def _staged(job: str, count: int) -> tuple[object, object]:
     _scene(job)
-    settings = ADD_PARTICLES.settings_for((), {"source": "Plane", **_settings(job, count)})
+    settings = tool_for(ADD_PARTICLES).settings_for((), {"source": "Plane", **_settings(job, count)})
     return settings, finish(read_stage(settings, range(1, 2), "", 1e9))
 
 

@@ -62,3 +62,16 @@ def _checksum(values: Array) -> bytes:
         row_sums.append(block.sum(axis=1).tobytes())
         column_sums += block.sum(axis=0)
     return b"".join([repr(values.shape).encode(), *row_sums, column_sums.tobytes(), memory[whole:].tobytes()])
+
+
+def renames(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
+    """The old and new names of the things that were renamed, going by the hashes of their contents."""
+    newcomers = {name: contents for name, contents in now.items() if then.get(name) != contents}
+    found = {}
+    for old, contents in then.items():
+        new = next((name for name, other in newcomers.items() if other == contents), None)
+        if new and now.get(old) != contents:
+            found[old] = new
+            del newcomers[new]
+    # A name that its old holder still has was copied to, and not moved.
+    return {old: new for old, new in found.items() if new not in then or new in found}

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.surfaces import splines
+from ...core.surfaces.splines import knots_of
 from .attributes import get, put
 
 _FIELDS = "handle_left", "co", "handle_right"
@@ -28,15 +29,6 @@ def write_knots(spline: Any, knots: Floats) -> None:
     for field, values in zip(_FIELDS, knots, strict=True):
         put(spline.bezier_points, field, values, np.float32)
     spline.id_data.update_tag()
-
-
-def knots_of(chain: Floats, closed: bool) -> Floats:
-    """The knots of a (segments, 4, 3) chain. The spare handles at open ends mirror their partners."""
-    if closed:
-        return np.stack([np.roll(chain[:, 2], 1, axis=0), chain[:, 0], chain[:, 1]])
-    first, last = chain[:1], chain[-1:]
-    left, right = [2 * first[:, 0] - first[:, 1], chain[:, 2]], [chain[:, 1], 2 * last[:, 3] - last[:, 2]]
-    return np.stack([np.concatenate(part) for part in (left, [chain[:, 0], last[:, 3]], right)])
 
 
 def new_curve(name: str, chains: Sequence[tuple[Floats, bool]]) -> bpy.types.Curve:

@@ -1,8 +1,6 @@
 """Inspect, Repair and Dual."""
 
-from ...core.settings import Settings, setting
-from ...core.settings.findings import KINDS
-from ...core.settings.mesh import RepairSettings
+from ...core.settings.mesh import FindingChoice, RepairSettings
 from .entry import Entry
 
 INSPECT = Entry(
@@ -14,10 +12,6 @@ INSPECT = Entry(
     icon="VIEWZOOM",
     aliases=("inspect",),
 )
-
-
-class FindingChoice(Settings):
-    kind: str = setting("holes", "What to select", choices={name: kind.help for name, kind in KINDS.items()})
 
 
 SELECT_FINDING = Entry(

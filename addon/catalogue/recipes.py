@@ -1,6 +1,6 @@
 """What can be done with any recipe."""
 
-from ...core.settings import Settings, setting
+from ...core.settings.scene import StepChoice, StepMove
 from .entry import Entry
 
 REBUILD = Entry(
@@ -52,10 +52,6 @@ APPLY = Entry(
 )
 
 
-class StepChoice(Settings):
-    index: int = setting(0, "The step's place in the recipe, from 0", low=0)
-
-
 REMOVE_STEP = Entry(
     "remove_step",
     "Remove Step",
@@ -64,10 +60,6 @@ REMOVE_STEP = Entry(
     StepChoice,
     icon="X",
 )
-
-
-class StepMove(StepChoice):
-    to: int = setting(0, "Its new place", low=0)
 
 
 MOVE_STEP = Entry(

@@ -1,17 +1,8 @@
 """Vertex light, normals and rendering."""
 
-from ...core.settings import setting
 from ...core.settings.mesh import NormalSettings
-from ...core.settings.shading import BakeSettings, RenderSettings
+from ...core.settings.shading import SceneBake, SceneRender
 from .entry import Entry
-from .shared import CameraSettings
-
-
-class SceneBake(BakeSettings):
-    camera: str = setting(
-        "", "The viewpoint for highlights, if not the scene's camera", refers_to="CAMERA", advanced=True
-    )
-
 
 BAKE_LIGHTING = Entry(
     "bake_lighting",
@@ -41,10 +32,6 @@ AVERAGE_NORMALS = Entry(
     NormalSettings,
     icon="NORMALS_VERTEX",
 )
-
-
-class SceneRender(CameraSettings, RenderSettings):
-    filepath: str = setting("", "A .png file to write it to as well", label="File", refers_to="FILE")
 
 
 RENDER_SHADED = Entry(

@@ -1,14 +1,18 @@
 """N-Patch, levels of detail, patch surfaces with their cages, and curves."""
 
-from math import tau
-
-from ...core.settings import Settings, setting
 from ...core.settings.surfaces import (
-    MOST_PATCH_SEGMENTS,
-    MOST_SEGMENTS,
-    PRESETS,
+    CageSurface,
+    Continuity,
+    CurveFit,
+    Cut,
+    Extension,
+    JoinContinuity,
+    LevelSettings,
     NPatchSettings,
-    SurfaceSettings,
+    PatchExport,
+    PatchImport,
+    PresetCage,
+    Revolution,
 )
 from .entry import Entry
 
@@ -24,20 +28,6 @@ NPATCH = Entry(
 )
 
 
-class LevelSettings(Settings):
-    levels: int = setting(
-        3, "Most levels to make, each with about a quarter of the faces of the one before", low=2, high=7
-    )
-    segments: int = setting(
-        4,
-        "Segments on the finest level, for objects that are not smoothed yet",
-        low=2,
-        high=MOST_SEGMENTS,
-        slider_high=16,
-        advanced=True,
-    )
-
-
 LEVELS = Entry(
     "make_lods",
     "Make Levels of Detail",
@@ -46,12 +36,6 @@ LEVELS = Entry(
     LevelSettings,
     icon="DUPLICATE",
 )
-
-
-class CageSurface(SurfaceSettings):
-    source: str = setting(
-        "", "The cage, if not the selected mesh", label="Cage", refers_to="MESH", advanced=True
-    )
 
 
 SURFACE = Entry(
@@ -67,17 +51,6 @@ SURFACE = Entry(
 )
 
 
-class NewCage(Settings):
-    segments: int = setting(
-        8, "Segments along each side of a patch", low=1, high=MOST_PATCH_SEGMENTS, slider_high=32
-    )
-
-
-class PresetCage(NewCage):
-    preset: str = setting("VASE", "The shape to start from", choices=PRESETS)
-    size: float = setting(2.0, "How far it is across", low=1e-6, high=1e6, slider_high=100.0, unit="DISTANCE")
-
-
 ADD_PATCH = Entry(
     "add_patch",
     "Add Patch",
@@ -89,21 +62,6 @@ ADD_PATCH = Entry(
 )
 
 
-class Revolution(NewCage):
-    axis: str = setting(
-        "AUTO",
-        "The curve's own axis to turn it about",
-        choices={
-            "AUTO": "The one that the curve lies beside",
-            "X": "Its X axis",
-            "Y": "Its Y axis",
-            "Z": "Its Z axis",
-        },
-    )
-    angle: float = setting(tau, "How far to turn it", low=0.01, high=tau, unit="ANGLE")
-    sections: int = setting(4, "Patches round the axis", low=3, high=256, slider_high=16)
-
-
 REVOLVE = Entry(
     "revolve_curve",
     "Revolve Curve",
@@ -112,10 +70,6 @@ REVOLVE = Entry(
     Revolution,
     icon="MOD_SCREW",
 )
-
-
-class PatchImport(NewCage):
-    filepath: str = setting("", "A .bpt, .bez or Newell file", label="File", refers_to="FILE")
 
 
 IMPORT_PATCHES = Entry(
@@ -130,10 +84,6 @@ IMPORT_PATCHES = Entry(
 )
 
 
-class PatchExport(Settings):
-    filepath: str = setting("", "The .bpt file to write", label="File", refers_to="FILE")
-
-
 EXPORT_PATCHES = Entry(
     "export_patches",
     "Export Bezier Patches",
@@ -146,10 +96,6 @@ EXPORT_PATCHES = Entry(
 )
 
 
-class Cut(Settings):
-    position: float = setting(0.5, "How far across the patches to cut", low=0.01, high=0.99, unit="FACTOR")
-
-
 SPLIT_PATCHES = Entry(
     "split_patches",
     "Split Patches",
@@ -158,16 +104,6 @@ SPLIT_PATCHES = Entry(
     Cut,
     icon="MOD_EDGESPLIT",
 )
-
-
-class Extension(Settings):
-    reach: float = setting(
-        1.0,
-        "The new patch's length. At 1 it starts at its neighbour's speed",
-        low=0.01,
-        high=100.0,
-        slider_high=3.0,
-    )
 
 
 EXTEND_PATCHES = Entry(
@@ -180,14 +116,6 @@ EXTEND_PATCHES = Entry(
 )
 
 
-class Continuity(Settings):
-    continuity: str = setting(
-        "G1",
-        "How smooth to make each seam",
-        choices={"G1": "No crease", "C1": "No crease, and no jump in the spacing of a texture either"},
-    )
-
-
 MAKE_SMOOTH = Entry(
     "make_smooth",
     "Make Smooth",
@@ -198,17 +126,6 @@ MAKE_SMOOTH = Entry(
 )
 
 
-class CurveFit(Settings):
-    fit: str = setting(
-        "THROUGH",
-        "How the curve follows the vertices",
-        choices={
-            "THROUGH": "It passes through every one",
-            "ALONG": "It is their B-spline, and meets only the ends",
-        },
-    )
-
-
 CURVE_FROM_EDGES = Entry(
     "curve_from_edges",
     "Make Smooth Curve",
@@ -217,18 +134,6 @@ CURVE_FROM_EDGES = Entry(
     CurveFit,
     icon="CURVE_BEZCURVE",
 )
-
-
-class JoinContinuity(Settings):
-    continuity: str = setting(
-        "G1",
-        "How smooth to make each join",
-        choices={
-            "G1": "The handles are in line",
-            "C1": "They are of equal length too",
-            "C2": "The curvature does not jump either. This moves every handle of the spline",
-        },
-    )
 
 
 SMOOTH_JOINS = Entry(

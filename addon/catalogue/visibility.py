@@ -1,14 +1,7 @@
 """Drawings, passes and culling."""
 
-from ...core.settings import setting
-from ...core.settings.drawings import LineSettings, SheetSettings
+from ...core.settings.visibility import CullSettings, DrawingFile, PassFiles, SceneLines
 from .entry import Entry
-from .shared import CameraSettings
-
-
-class SceneLines(CameraSettings, LineSettings):
-    width: float = setting(3.0, "A line's width in the render", low=0, high=1000, unit="PIXELS")
-
 
 DRAW_LINES = Entry(
     "draw_lines",
@@ -20,11 +13,6 @@ DRAW_LINES = Entry(
     makes="LINES",
     icon="MOD_LINEART",
 )
-
-
-class DrawingFile(CameraSettings, SheetSettings):
-    filepath: str = setting("", "The .svg or .dxf file to write", label="File", refers_to="FILE")
-    animation: bool = setting(False, "Write a numbered file for each frame of the scene's range")
 
 
 EXPORT_DRAWING = Entry(
@@ -41,13 +29,6 @@ EXPORT_DRAWING = Entry(
 )
 
 
-class PassFiles(CameraSettings):
-    filepath: str = setting(
-        "", "A .exr or .png name, to which each pass adds its own", label="File", refers_to="FILE"
-    )
-    animation: bool = setting(False, "Write numbered files for each frame of the scene's range")
-
-
 EXPORT_PASSES = Entry(
     "export_passes",
     "Export Passes",
@@ -60,31 +41,6 @@ EXPORT_PASSES = Entry(
     aliases=("passes",),
     extensions=(".exr", ".png"),
 )
-
-
-class CullSettings(CameraSettings):
-    mode: str = setting(
-        "CAMERA",
-        "Where they are never seen from",
-        choices={
-            "CAMERA": "The camera, at this frame",
-            "ANIMATION": "The camera, at any frame of the scene's range",
-            "OUTSIDE": "Any direction, because they are inside closed shells",
-        },
-    )
-    elements: str = setting(
-        "FACES", "What to find", choices={"FACES": "Single faces", "OBJECTS": "Whole objects"}
-    )
-    action: str = setting(
-        "SELECT",
-        "What to do with them",
-        choices={
-            "SELECT": "Select them",
-            "MASK": "Hide them in a way that can be switched off",
-            "DELETE": "Delete them",
-        },
-    )
-    only_selected: bool = setting(False, "Leave the other objects alone, though they still hide these")
 
 
 CULL_HIDDEN = Entry(

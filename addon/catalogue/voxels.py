@@ -1,34 +1,7 @@
 """Voxels and their files."""
 
-from ...core.settings import Settings, setting
-from ...core.settings.voxels import VoxelSettings
+from ...core.settings.voxels import ScanFile, Voxelising, VoxFile, VoxOutput
 from .entry import Entry
-from .shared import SourceSettings
-
-
-class FormSettings(Settings):
-    form: str = setting(
-        "GREEDY",
-        "What to make of the cells",
-        choices={
-            "GREEDY": "As few quads as is quick, for games",
-            "WATERTIGHT": "One closed skin with no T-junctions, for printing and modifiers",
-            "INSTANCES": "A point for each, which instances a block",
-        },
-    )
-    block: str = setting(
-        "",
-        "The object to place in each cell, if not a cube",
-        refers_to="OBJECT",
-        when={"form": ("INSTANCES",)},
-    )
-
-
-class Voxelising(SourceSettings, FormSettings, VoxelSettings):
-    palette_image: str = setting(
-        "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
-    )
-
 
 VOXELIZE = Entry(
     "voxelize",
@@ -39,11 +12,6 @@ VOXELIZE = Entry(
     makes="MESH",
     icon="MOD_REMESH",
 )
-
-
-class VoxFile(FormSettings):
-    filepath: str = setting("", "The file to read", label="File", refers_to="FILE")
-    voxel_size: float = setting(0.1, "A cell's width", low=1e-6, unit="DISTANCE")
 
 
 IMPORT_VOX = Entry(
@@ -58,10 +26,6 @@ IMPORT_VOX = Entry(
 )
 
 
-class ScanFile(VoxFile):
-    threshold: float = setting(0.5, "Values over this are solid")
-
-
 IMPORT_SCAN = Entry(
     "import_scan",
     "Import Scan",
@@ -72,10 +36,6 @@ IMPORT_SCAN = Entry(
     icon="IMPORT",
     extensions=(".npy",),
 )
-
-
-class VoxOutput(Settings):
-    filepath: str = setting("", "The .vox file to write", label="File", refers_to="FILE")
 
 
 EXPORT_VOX = Entry(

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ...core.errors import InputError
+from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
-from ..catalogue.terrain import HEIGHTMAP_SUFFIXES
 from .export_prep import prepare_for_export, select_own
 
 

@@ -11,10 +11,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats, blocks, groups
+from ...core.arrays import groups
 from ...core.hashing import fingerprint
 from ...core.mesh import Mesh, Weights
 from ...core.mesh.layers import NORMALS, SHARP_EDGE, Attribute
+from ...core.space.registration import landmarks, moments
 from ..blender.attributes import (
     carried_names,
     get,
@@ -33,13 +34,11 @@ from ..blender.mesh_read import (
 )
 from .storage import identity, peek, stored
 
-_LANDMARKS = 32
 _SAMPLES = 9
 _RENAMED = {".uv_seam": "uv_seam"}
 _ABSENT_WHEN_ZERO = ("material_index", "sharp_edge", "sharp_face", "uv_seam")
 _MARKS = (".", "freestyle_")
 """Layers that Blender's modes and versions add blank, and name in their own ways."""
-_MOMENT_WEIGHTS = np.cos(np.arange(1021) ** 2, dtype=np.float32)
 
 written: set[tuple[int, int]] = set()
 """The `identity` of each record that has been saved since the file was opened."""
@@ -112,7 +111,7 @@ class Contents:
                 for layer in marks
                 if layer and layer.values.any()
             ),
-            list(map(_moments, [positions, *keys.values()])),
+            list(map(moments, [positions, *keys.values()])),
         )
 
     def differs(self, other: "Contents") -> bool:
@@ -176,19 +175,6 @@ class BuildRecord:
 def _known(kind: Any, values: dict[str, Any]) -> Any:
     """A later format may have more fields."""
     return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
-
-
-def _moments(points: Floats) -> list[float]:
-    """The sums of x, y, z and 1, each point with a weight that is as good as random."""
-    weights = np.resize(_MOMENT_WEIGHTS, len(points))
-    sums = [
-        np.append(weights[block] @ points[block], weights[block].sum()) for block in blocks(len(points), 16)
-    ]
-    return np.nan_to_num(np.sum([np.zeros(4), *sums], axis=0)).tolist()
-
-
-def landmarks(positions: Floats) -> list[list[float]]:
-    return positions[:: max(1, len(positions) // _LANDMARKS)].tolist()
 
 
 def hash_keys(data: bpy.types.Mesh) -> dict[str, str]:

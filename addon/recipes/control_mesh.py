@@ -9,12 +9,12 @@ from mathutils import Matrix
 
 from ...core.errors import InputError
 from ...core.mesh import Mesh
+from ...core.space.registration import landmarks
 from ...core.vectors import extent, transformed
 from ..blender.links import may_relink, point
 from ..blender.mesh_read import read_evaluated, read_mesh
 from ..blender.mesh_write import active_layers, set_active_layers
 from ..blender.objects import mesh_of
-from .build_record import landmarks
 from .generator import Generator
 from .migration import SOURCE_POINTS
 from .sources import check_no_cycle

@@ -6,26 +6,13 @@ from typing import Any
 
 import bpy
 
-from ...core.hashing import fingerprint
+from ...core.hashing import fingerprint, renames
 from ..blender import scratch
 from ..blender.links import will_relink
 from ..blender.mesh_read import key_blocks
 from .build_record import BuildRecord, hash_keys
 
 _KEY_SETTINGS = ("slider_min", "slider_max", "value", "mute", "vertex_group", "interpolation")
-
-
-def renames(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
-    """The old and new names of the things that were renamed, going by the hashes of their contents."""
-    newcomers = {name: contents for name, contents in now.items() if then.get(name) != contents}
-    found = {}
-    for old, contents in then.items():
-        new = next((name for name, other in newcomers.items() if other == contents), None)
-        if new and now.get(old) != contents:
-            found[old] = new
-            del newcomers[new]
-    # A name that its old holder still has was copied to, and not moved.
-    return {old: new for old, new in found.items() if new not in then or new in found}
 
 
 def rename(collection: Any, names: Mapping[str, str]) -> None:

@@ -14,16 +14,16 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.arrays import Floats
-from ...core.hashing import fingerprint
+from ...core.hashing import fingerprint, renames
 from ...core.mesh import Attribute
-from ...core.vectors import extent
+from ...core.space.registration import fit_affine
 from ..blender import scratch
 from ..blender.attributes import material_indices, write_attribute
 from ..blender.mesh_read import read_geometry
 from .build_record import BuildRecord, Contents, hash_topology
 from .migration import upgraded_record
 from .storage import StoredStep, cages_of, kind_of, recipe_of
-from .sync import copy_materials, rename, renames
+from .sync import copy_materials, rename
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class UserEdits:
             groups = {
                 old: new for old, new in groups.items() if old not in now.groups and new not in then.groups
             }
-        motion = _motion(np.array(then.landmarks), np.array(now.landmarks))
+        motion = fit_affine(np.array(then.landmarks), np.array(now.landmarks))
         return cls(
             False, motion, moved_slots, renames(then.keys, now.keys), groups, renames(then.layers, now.layers)
         )
@@ -124,17 +124,3 @@ class UserEdits:
             }
             followed.append(replace(step, settings=replace(step.settings, **changes)))
         return followed
-
-
-def _motion(before: Floats, after: Floats) -> Floats | None:
-    """The one matrix that has moved all these points, if they have moved and there is one."""
-    if before.shape != after.shape or np.array_equal(before, after) or not np.isfinite(after).all():
-        return None
-    centre = before.mean(axis=0)
-    points = np.column_stack([before - centre, np.ones(len(before))])
-    shift = np.linalg.lstsq(points, after - before, rcond=1e-6)[0]
-    if np.abs(points @ shift - (after - before)).max() > 1e-5 * (extent(after) + np.abs(after).max()):
-        return None
-    matrix = np.eye(4)
-    matrix[:3] += np.column_stack([shift[:3].T, shift[3] - centre @ shift[:3]])
-    return matrix

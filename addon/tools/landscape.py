@@ -7,13 +7,13 @@ from mathutils import Vector
 
 from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
+from ...core.settings.terrain import LandscapeSettings
 from ...core.terrain import TerrainSettings
 from .. import catalogue
 from ..blender.default_scene import add_suns, new_sky
 from ..blender.lights import read_lights, read_world
 from ..blender.objects import add_object
 from ..blender.selection import select_only
-from ..catalogue.terrain import LandscapeSettings
 from ..recipes.build import undo_step
 from ..recipes.generator import Request
 from ..recipes.plan import compute_all

@@ -10,6 +10,7 @@ from ...core.errors import InputError, SettingError
 from ...core.jobs import Job
 from ...core.mesh import Mesh
 from ...core.settings import Settings
+from ...core.settings.scene import StepChoice, StepMove
 from .. import catalogue
 from ..blender import generated
 from ..blender.material_links import untextured
@@ -27,7 +28,6 @@ from ..blender.objects import has_multires, mesh_of, own_data
 from ..blender.placement import vertex_parents_kept
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
-from ..catalogue.recipes import StepChoice, StepMove
 from ..recipes.build import build, undo_step
 from ..recipes.build_record import BuildRecord
 from ..recipes.edit_original import open_cage

@@ -3,6 +3,7 @@
 import math
 
 from . import Settings, setting
+from .findings import KINDS
 
 
 class RepairSettings(Settings):
@@ -71,3 +72,7 @@ class NormalSettings(Settings):
         math.radians(60), "Edges that bend more than this stay sharp", low=0, high=math.pi, unit="ANGLE"
     )
     keep_sharp: bool = setting(False, "Edges that are marked sharp stay so too")
+
+
+class FindingChoice(Settings):
+    kind: str = setting("holes", "What to select", choices={name: kind.help for name, kind in KINDS.items()})

@@ -1,6 +1,7 @@
 """The settings of baked and rendered light."""
 
 from . import Settings, setting
+from .scene import CameraSettings
 
 CHANNELS = "RED", "GREEN", "BLUE", "ALPHA"
 
@@ -115,3 +116,13 @@ class RenderSettings(LightSettings):
         },
     )
     supersampling: int = setting(2, "Samples each way in a pixel", low=1, high=8)
+
+
+class SceneBake(BakeSettings):
+    camera: str = setting(
+        "", "The viewpoint for highlights, if not the scene's camera", refers_to="CAMERA", advanced=True
+    )
+
+
+class SceneRender(CameraSettings, RenderSettings):
+    filepath: str = setting("", "A .png file to write it to as well", label="File", refers_to="FILE")

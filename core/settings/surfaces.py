@@ -1,6 +1,7 @@
 """The settings of N-patches and of patch surfaces."""
 
 import math
+from math import tau
 
 from . import Settings, setting
 
@@ -141,3 +142,102 @@ PRESETS = {
     "RING": "A torus of sixteen patches",
     "VASE": "A vase with a closed foot",
 }
+
+
+class LevelSettings(Settings):
+    levels: int = setting(
+        3, "Most levels to make, each with about a quarter of the faces of the one before", low=2, high=7
+    )
+    segments: int = setting(
+        4,
+        "Segments on the finest level, for objects that are not smoothed yet",
+        low=2,
+        high=MOST_SEGMENTS,
+        slider_high=16,
+        advanced=True,
+    )
+
+
+class CageSurface(SurfaceSettings):
+    source: str = setting(
+        "", "The cage, if not the selected mesh", label="Cage", refers_to="MESH", advanced=True
+    )
+
+
+class NewCage(Settings):
+    segments: int = setting(
+        8, "Segments along each side of a patch", low=1, high=MOST_PATCH_SEGMENTS, slider_high=32
+    )
+
+
+class PresetCage(NewCage):
+    preset: str = setting("VASE", "The shape to start from", choices=PRESETS)
+    size: float = setting(2.0, "How far it is across", low=1e-6, high=1e6, slider_high=100.0, unit="DISTANCE")
+
+
+class Revolution(NewCage):
+    axis: str = setting(
+        "AUTO",
+        "The curve's own axis to turn it about",
+        choices={
+            "AUTO": "The one that the curve lies beside",
+            "X": "Its X axis",
+            "Y": "Its Y axis",
+            "Z": "Its Z axis",
+        },
+    )
+    angle: float = setting(tau, "How far to turn it", low=0.01, high=tau, unit="ANGLE")
+    sections: int = setting(4, "Patches round the axis", low=3, high=256, slider_high=16)
+
+
+class PatchImport(NewCage):
+    filepath: str = setting("", "A .bpt, .bez or Newell file", label="File", refers_to="FILE")
+
+
+class PatchExport(Settings):
+    filepath: str = setting("", "The .bpt file to write", label="File", refers_to="FILE")
+
+
+class Cut(Settings):
+    position: float = setting(0.5, "How far across the patches to cut", low=0.01, high=0.99, unit="FACTOR")
+
+
+class Extension(Settings):
+    reach: float = setting(
+        1.0,
+        "The new patch's length. At 1 it starts at its neighbour's speed",
+        low=0.01,
+        high=100.0,
+        slider_high=3.0,
+    )
+
+
+class Continuity(Settings):
+    continuity: str = setting(
+        "G1",
+        "How smooth to make each seam",
+        choices={"G1": "No crease", "C1": "No crease, and no jump in the spacing of a texture either"},
+    )
+
+
+class CurveFit(Settings):
+    fit: str = setting(
+        "THROUGH",
+        "How the curve follows the vertices",
+        choices={
+            "THROUGH": "It passes through every one",
+            "ALONG": "It is their B-spline, and meets only the ends",
+        },
+    )
+
+
+class JoinContinuity(Settings):
+    continuity: str = setting(
+        "G1",
+        "How smooth to make each join",
+        choices={
+            "G1": "The handles are in line",
+            "C1": "They are of equal length too",
+            "C2": "The curvature does not jump either. This moves every handle of the spline",
+        },
+    )

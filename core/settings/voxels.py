@@ -1,6 +1,7 @@
 """The settings of voxelising."""
 
 from . import Settings, setting
+from .scene import SourceSettings
 
 MOST_COLOURS = 255
 
@@ -23,3 +24,40 @@ class VoxelSettings(Settings):
         choices={"SOLID": "The inside too", "SURFACE": "Only those that a face touches"},
     )
     palette_size: int = setting(MOST_COLOURS, "The most colours to keep", low=1, high=MOST_COLOURS)
+
+
+class FormSettings(Settings):
+    form: str = setting(
+        "GREEDY",
+        "What to make of the cells",
+        choices={
+            "GREEDY": "As few quads as is quick, for games",
+            "WATERTIGHT": "One closed skin with no T-junctions, for printing and modifiers",
+            "INSTANCES": "A point for each, which instances a block",
+        },
+    )
+    block: str = setting(
+        "",
+        "The object to place in each cell, if not a cube",
+        refers_to="OBJECT",
+        when={"form": ("INSTANCES",)},
+    )
+
+
+class Voxelising(SourceSettings, FormSettings, VoxelSettings):
+    palette_image: str = setting(
+        "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
+    )
+
+
+class VoxFile(FormSettings):
+    filepath: str = setting("", "The file to read", label="File", refers_to="FILE")
+    voxel_size: float = setting(0.1, "A cell's width", low=1e-6, unit="DISTANCE")
+
+
+class ScanFile(VoxFile):
+    threshold: float = setting(0.5, "Values over this are solid")
+
+
+class VoxOutput(Settings):
+    filepath: str = setting("", "The .vox file to write", label="File", refers_to="FILE")

@@ -1,5 +1,6 @@
 """What surrounds a mesh, as far as the tools that refine it care."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,3 +35,13 @@ class Placement:
     mirrors: tuple[MirrorPlane, ...] = ()
     shading_angle: float | None = None
     """In radians: edges that bend more will be shaded as sharp, though the mesh does not mark them."""
+
+
+def mirror_images(planes: Sequence[MirrorPlane], matrix: Floats) -> list[Floats]:
+    """(4, 4) for each copy that these planes make of a mesh, in the space that `matrix` takes it to."""
+    copies = [np.eye(4)]
+    for plane in planes:
+        reflection = np.eye(4)
+        reflection[:3] -= 2 * np.outer(plane.normal, [*plane.normal, -plane.offset])
+        copies += [reflection @ copy for copy in copies]
+    return [matrix @ copy @ np.linalg.pinv(matrix) for copy in copies[1:]]

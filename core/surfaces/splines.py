@@ -109,3 +109,21 @@ def smooth_handles(left: Floats, knots: Floats, right: Floats, equal: bool) -> t
     axis = np.where(turns_back[..., None], unit(unit(back) + unit(on)), axis)
     handle_lengths = [np.where(turns_back, length(arm), dot(arm, axis))[..., None] for arm in (back, on)]
     return knots - handle_lengths[0] * axis, knots + handle_lengths[1] * axis
+
+
+def fitted_chain(points: Floats, closed: bool, passes_through: bool) -> Floats:
+    """(segments, 4, 3) a C2 curve through (points, 3), or else their B-spline."""
+    if passes_through:
+        return through(points, closed)
+    if len(points) < 4 and not closed:  # Too few for a cubic, so it is their own Bezier curve.
+        return bezier.elevate(points, 4 - len(points))[None]
+    return to_bezier(points, "CLOSED" if closed else "CLAMPED")
+
+
+def knots_of(chain: Floats, closed: bool) -> Floats:
+    """The knots of a (segments, 4, 3) chain. The spare handles at open ends mirror their partners."""
+    if closed:
+        return np.stack([np.roll(chain[:, 2], 1, axis=0), chain[:, 0], chain[:, 1]])
+    first, last = chain[:1], chain[-1:]
+    left, right = [2 * first[:, 0] - first[:, 1], chain[:, 2]], [chain[:, 1], 2 * last[:, 3] - last[:, 2]]
+    return np.stack([np.concatenate(part) for part in (left, [chain[:, 0], last[:, 3]], right)])

@@ -1,5 +1,6 @@
 """Square terrain: grown from nothing, or refined from heights that there are already."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -222,3 +223,15 @@ def _domain_warp(grid: Floats, seed: int, stage: int, wraps: bool) -> Floats:
     above, beside = np.minimum(y + 1, rows - 1), np.minimum(x + 1, columns - 1)
     low, high = (grid[row, x] + (grid[row, beside] - grid[row, x]) * east for row in (y, above))
     return low + (high - low) * north
+
+
+def while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]]) -> Job[Mesh]:
+    """Do a job on the mesh as a (3, 3) quarter turn stands it up, and turn the result back."""
+
+    def turned(mesh: Mesh, by: Floats) -> Mesh:
+        keys = {name: key @ by.T for name, key in mesh.shape_keys.items()}
+        return replace(mesh, positions=mesh.positions @ by.T, shape_keys=keys)
+
+    if turn[2, 2] == 1:
+        return (yield from job_for(mesh))
+    return turned((yield from job_for(turned(mesh, turn))), turn.T)

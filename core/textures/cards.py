@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
+from ..mesh import Attribute, Mesh
 from ..space import Camera
 from ..vectors import transformed
 from .baking import dilate
@@ -43,6 +44,12 @@ class Card:
     def pixel_aspect(self) -> float:
         """The width of one of its pixels over the height."""
         return float(self.size[0] / self.width * self.height / self.size[1])
+
+    def mesh(self) -> Mesh:
+        """One quad with UVs, in the card's own space."""
+        square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
+        quad = Mesh.from_faces(np.pad((square - 0.5) * self.size, ((0, 0), (0, 1))), [range(4)])
+        return quad.with_attributes({"UVMap": Attribute("CORNER", "FLOAT2", square)})
 
 
 def card_for(points: Floats, camera: Camera, sharpness: float) -> Card:
@@ -92,3 +99,9 @@ def unpremultiply(pixels: Floats) -> Floats:
     colours = np.ascontiguousarray(pixels.reshape(-1, 4)[:, :3].T) / np.maximum(alpha, 1e-3)
     dilate(colours, alpha > 0.01, pixels.shape[1], _BLEED)
     return np.column_stack([colours.T, alpha]).reshape(pixels.shape)
+
+
+def within_white(pixels: Floats) -> tuple[Floats, float]:
+    """(rows, columns, 4) pixels dimmed to fit 8 bits, and the strength that brings their light back."""
+    strength = max(float(np.quantile(pixels[::3, ::3, :3], 0.9999)), 1.0)
+    return pixels / np.array([strength] * 3 + [1], np.float32), strength

@@ -1,6 +1,6 @@
 """Hidden lines (Roberts 1963), hidden surfaces (Warnock 1969), and occlusion culling."""
 
-from ..settings.drawings import LineSettings, SheetSettings
+from ..settings.visibility import LineSettings, SheetSettings
 from .culling import enclosed, seen
 from .sheets import Sheet, draw_sheet
 

@@ -10,7 +10,7 @@ from ..jobs import Job
 from ..scene.intersections import intersections_job
 from ..scene.scenery import Model, Scenery
 from ..scene.view import View
-from ..settings.drawings import LineSettings
+from ..settings.visibility import LineSettings
 from ..tolerances import ANGLE_EPSILON
 from ..vectors import dot
 from .coarse import CoarseVisibility, classify_cells

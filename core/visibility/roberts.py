@@ -12,7 +12,7 @@ from ..arrays import Flags, Floats, Ints, indices, planar, ragged_ranges, rows
 from ..jobs import Job, portion
 from ..scene.scenery import rotate_corners
 from ..scene.view import View, edge_equations, evaluate_linear, lerp, positive_interval
-from ..settings.drawings import LineSettings
+from ..settings.visibility import LineSettings
 from ..space.bvh import BVH
 from ..vectors import dot, length
 from .coarse import coarse_visibility

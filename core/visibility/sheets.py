@@ -10,7 +10,7 @@ from ..errors import InputError, SettingError
 from ..jobs import Job, finish, portion
 from ..scene.scenery import Scenery
 from ..scene.view import View
-from ..settings.drawings import PAPERS, SheetSettings
+from ..settings.visibility import PAPERS, SheetSettings
 from ..space import Camera
 from ..vectors import transformed, unit
 from .features import Features, find_features

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..jobs import Job, portion
 from ..scene.view import View
-from ..settings.drawings import LineSettings
+from ..settings.visibility import LineSettings
 from .features import find_features
 from .roberts import visibility_job
 from .strokes import DASH, GAP, Paths, chained, dashed, simplified, without_overlaps

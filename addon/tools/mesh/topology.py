@@ -10,12 +10,11 @@ from ....core.mesh.health.inspection import Report, inspect_job
 from ....core.mesh.health.repair import repair_job
 from ....core.settings import Settings
 from ....core.settings.findings import KINDS
-from ....core.settings.mesh import RepairSettings
+from ....core.settings.mesh import FindingChoice, RepairSettings
 from ...blender.mesh_read import read_mesh
 from ...blender.objects import mesh_of
 from ...blender.placement import scale_matrix, world_matrix
 from ...blender.selection import select_elements, select_only
-from ...catalogue.mesh import FindingChoice
 from ...recipes.edit_tool import EditTool
 from ...recipes.tool import Objects, Outcome, Tool
 from . import reports

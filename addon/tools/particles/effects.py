@@ -13,20 +13,21 @@ from ....core.errors import InputError, SettingError
 from ....core.hashing import fingerprint
 from ....core.jobs import Job
 from ....core.mesh import Mesh
+from ....core.mesh.points import point_mesh
 from ....core.particles import Bake, Body, Moment, Stage, particle_preset
 from ....core.particles.bake import SAMPLE_BYTES, max_bytes
 from ....core.particles.simulation import check_bake, simulate_job
+from ....core.settings.particles import ParticleSystem
 from ...blender import materials
 from ...blender.animation import definition
 from ...blender.nodes import own_tree
 from ...blender.objects import add_object, find_object
 from ...blender.properties import read_values, rounded
-from ...catalogue.particles import ParticleSystem
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Result, Subject
 from ...recipes.storage import kind_of, source_of, subject_of
 from ...recipes.tool import Objects
-from .playback_nodes import MARK, attach_player, point_mesh, samples_of, write_player
+from .playback_nodes import MARK, attach_player, samples_of, write_player
 from .read_scene import SURFACES, emitter_of, frame_rate, read_stage, signature, span_of, watched
 
 _PLACED = "facetry_emitter_place"

@@ -3,17 +3,16 @@
 Each strand is bound to a triangle of vertices by number, so the surface needs no UVs and is left alone.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats, Ints, rows
-from ....core.mesh import Attribute, Mesh
+from ....core.arrays import Floats
+from ....core.mesh import Attribute
 from ....core.particles import Strands
-from ....core.particles.emitters import Sites
-from ....core.vectors import cross, dot, reciprocal, unit
+from ....core.particles.binding import HairData, Skin
 from ...blender.attributes import carried_names, get, read_array, read_attribute, write_attribute
 from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
@@ -24,35 +23,6 @@ from ...blender.scratch_scene import scratch_scene
 MARK = "facetry_fur"
 _RESOLUTION = 2
 """Points that Blender evaluates for each segment. Its usual 12 cost more than growing the strands."""
-
-
-@dataclass(frozen=True, eq=False)
-class HairData:
-    """Strands in their surface's own space."""
-
-    strands: Strands
-    layers: dict[str, Attribute]
-    uv_map: str = ""
-    bound_count: int = 0
-    """The vertices that the surface must have for the binding to hold, or zero for any number."""
-
-    @property
-    def is_bound(self) -> bool:
-        return "anchor_0" in self.layers
-
-
-@dataclass(frozen=True, eq=False)
-class Skin:
-    """The surface that strands are bound to, as it is evaluated."""
-
-    mesh: Mesh
-    corners: Ints
-    """(triangles, 3)"""
-    uv_map: str
-    uvs: Floats | None
-    deforms: bool
-    cage: Mesh | None = None
-    """If the render subdivides otherwise than the viewport: the mesh beneath that modifier."""
 
 
 def read_skin(name: str, frame: int) -> Skin:
@@ -72,40 +42,6 @@ def read_skin(name: str, frame: int) -> Skin:
         if skin.mesh.count("FACE") == cage.count("CORNER") * 4 ** (smooth.levels - 1):
             return replace(skin, cage=cage)
     return skin
-
-
-def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:
-    """The strands with each root's UV and, on a surface that can deform, its binding."""
-    mesh, corners, triangles, layers = skin.mesh, skin.corners, sites.triangles[:, 0], {}
-    if skin.uvs is not None:
-        blend = sites.blend(lambda chosen, corner: rows(skin.uvs, corners[:, corner].take(chosen)))
-        layers["surface_uv_coordinate"] = Attribute("CURVE", "FLOAT2", blend)
-    if not skin.deforms:
-        return HairData(strands, layers, skin.uv_map)
-    anchors, count = mesh.corner_verts.take(rows(corners, triangles)), len(mesh.positions)
-    if cage := skin.cage:  # Only the cage's own vertices are numbered alike at every level.
-        spot = mesh.corner_faces.take(corners[triangles, 0]) // (mesh.count("FACE") // cage.count("CORNER"))
-        around = np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
-        anchors, count = cage.corner_verts.take(around), 0
-    binding = _binding(mesh.positions, anchors, rows(strands.positions, strands.offsets[:-1]))
-    return HairData(strands, layers | binding, skin.uv_map, count)
-
-
-def _binding(points: Floats, anchors: Ints, roots: Floats) -> dict[str, Attribute]:
-    a, b, c = (rows(points, column).astype(np.float64) for column in anchors.T)
-    normal = cross(b - a, c - a)
-    scale = reciprocal(dot(normal, normal))
-    u, v = dot(roots - a, cross(c - a, normal)) * scale, dot(roots - a, cross(normal, b - a)) * scale
-    vectors = {
-        "rest_share": np.stack([u, v, 0 * u], axis=1),
-        "rest_foot": a + u[:, None] * (b - a) + v[:, None] * (c - a),
-        "rest_side": unit(b - a),
-        "rest_normal": unit(normal),
-    }
-    return {
-        **{f"anchor_{n}": Attribute("CURVE", "INT", column) for n, column in enumerate(anchors.T)},
-        **{name: Attribute("CURVE", "FLOAT_VECTOR", values) for name, values in vectors.items()},
-    }
 
 
 def write_hair(data: Any, hair: HairData) -> None:

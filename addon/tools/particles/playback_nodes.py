@@ -3,14 +3,12 @@
 The object's own mesh has a vertex for each particle. The samples are in an object that is in no scene.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ....core.arrays import Array
-from ....core.mesh import Attribute, Mesh
+from ....core.mesh.points import point_mesh
 from ....core.particles import Bake, Moment, ParticleSettings
 from ...blender import generated
 from ...blender.compat import set_choice
@@ -29,27 +27,7 @@ from ...blender.nodes import (
 )
 
 MARK = "facetry_particles"
-_KINDS = {
-    ("f", 1): "FLOAT",
-    ("f", 3): "FLOAT_VECTOR",
-    ("f", 4): "FLOAT_COLOR",
-    ("i", 1): "INT",
-    ("b", 1): "BOOLEAN",
-}
 _VOXELS_A_PARTICLE = 7
-
-
-def point_mesh(**layers: Array) -> Mesh:
-    """Loose vertices with these attributes."""
-    count = len(next(iter(layers.values())))
-    positions = layers.pop("position", np.zeros((count, 3), np.float32))
-    kinds = (
-        _KINDS[values.dtype.kind, values.shape[1] if values.ndim == 2 else 1] for values in layers.values()
-    )
-    attributes = {
-        name: Attribute("POINT", kind, layers[name]) for name, kind in zip(layers, kinds, strict=True)
-    }
-    return replace(Mesh.from_faces([], []), positions=positions, attributes=attributes)
 
 
 def samples_of(obj: bpy.types.Object) -> Any:

@@ -16,6 +16,7 @@ from ....core.jobs import Job
 from ....core.limits import check_size
 from ....core.mesh import Mesh
 from ....core.particles import Body, Force, Stage
+from ....core.settings.particles import ParticleObjects
 from ...blender import scratch
 from ...blender.animation import animation_curves, definition, dependencies, is_animated
 from ...blender.attributes import get, read_array, read_attribute
@@ -23,7 +24,7 @@ from ...blender.mesh_read import read_mesh, read_triangles, read_weights
 from ...blender.objects import find_collection, find_object
 from ...blender.progress import FIRST_SLICE
 from ...blender.scratch_scene import ScratchScene, scratch_scene
-from ...catalogue.particles import FORCES, ParticleObjects
+from ...catalogue.particles import FORCES
 from ...catalogue.terrain import SEA
 
 _SHORE = 0.03

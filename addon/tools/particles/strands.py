@@ -12,9 +12,11 @@ from ....core.errors import about
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.particles import Stage, strand_preset
+from ....core.particles.binding import HairData, Skin, rooted
 from ....core.particles.blades import blades, cards
 from ....core.particles.strands import check_strands, strands_job
 from ....core.settings import Settings
+from ....core.settings.particles import StrandSystem
 from ....core.vectors import length, transformed
 from ...blender import materials
 from ...blender.attributes import read_attribute
@@ -26,13 +28,12 @@ from ...blender.objects import add_object, find_object, mesh_of
 from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.properties import rounded
 from ...blender.selection import select_only
-from ...catalogue.particles import StrandSystem
 from ...recipes.generator import Generator
 from ...recipes.plan import Subject
 from ...recipes.storage import source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool
 from .effects import kept_by_a_new_preset
-from .hair import MARK, HairData, Skin, read_skin, read_strands, rooted, write_follower, write_hair
+from .hair import MARK, read_skin, read_strands, write_follower, write_hair
 from .read_scene import SURFACES, colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
 
 _GENTLE = 0.42, 0.3

@@ -16,9 +16,10 @@ from ....core.mesh.smoothing import average_normals
 from ....core.scene import Model, Scenery, View
 from ....core.settings import Settings
 from ....core.settings.mesh import NormalSettings
-from ....core.settings.shading import CHANNELS
+from ....core.settings.shading import CHANNELS, SceneBake
 from ....core.shading import Surroundings
 from ....core.shading.baking import bake_job
+from ....core.space.placement import mirror_images
 from ... import catalogue
 from ...blender import materials
 from ...blender.attributes import read_attribute
@@ -30,7 +31,6 @@ from ...blender.mesh_write import active_layers
 from ...blender.objects import mesh_of
 from ...blender.placement import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
 from ...blender.read_cache import cached
-from ...catalogue.shading import SceneBake
 from ...recipes.build import undo_step
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
@@ -152,7 +152,10 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
                 colours,
             )
         surroundings = Surroundings(
-            matrix=matrix, mirrors=_mirrors(obj, matrix), shading_angle=shading_angle(obj), **around
+            matrix=matrix,
+            mirrors=mirror_images(mirror_planes(obj), matrix),
+            shading_angle=shading_angle(obj),
+            **around,
         )
         return _Inputs(surroundings, hashes, bool(original) and _is_painted(original, settings))
 
@@ -198,15 +201,6 @@ def _is_painted_over(data: bpy.types.Mesh, name: str) -> bool:
     record = BuildRecord.on(data)
     is_comparable = name in data.attributes and hash_topology(read_geometry(data)) == record.topology
     return is_comparable and fingerprint(read_attribute(data, name)) != record.contents.layers.get(name)
-
-
-def _mirrors(obj: bpy.types.Object, matrix: Floats) -> list[Floats]:
-    copies = [np.eye(4)]
-    for plane in mirror_planes(obj):
-        reflection = np.eye(4)
-        reflection[:3] -= 2 * np.outer(plane.normal, [*plane.normal, -plane.offset])
-        copies += [reflection @ copy for copy in copies]
-    return [matrix @ copy @ np.linalg.pinv(matrix) for copy in copies[1:]]
 
 
 class PreviewLighting(Tool[Settings]):

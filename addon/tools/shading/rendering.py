@@ -4,6 +4,7 @@ import bpy
 
 from ....core.formats.storage import write_whole
 from ....core.jobs import Job, portion
+from ....core.settings.shading import SceneRender
 from ....core.shading.rendering import render_job
 from ...blender import generated, links
 from ...blender.default_scene import add_camera, add_lights
@@ -12,7 +13,6 @@ from ...blender.images import fill_image, fillable, new_image, show_image
 from ...blender.lights import read_lights, read_world
 from ...blender.material_read import read_paints, with_names
 from ...blender.placement import camera_for
-from ...catalogue.shading import SceneRender
 from ...recipes.sources import photographed
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 

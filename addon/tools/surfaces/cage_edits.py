@@ -9,6 +9,7 @@ from ....core.arrays import Flags
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.mesh.seams import rounding_tolerance
+from ....core.settings.surfaces import Continuity, Cut, Extension
 from ....core.space.coincidence import coincident
 from ....core.surfaces.patches.control import Control
 from ....core.surfaces.patches.editing import extend_patches, far_borders, make_smooth, split_patches
@@ -17,7 +18,6 @@ from ... import catalogue
 from ...blender.mesh_read import read_mesh
 from ...blender.objects import mesh_of
 from ...blender.selection import chosen_edges, select_elements, showing_the_spot
-from ...catalogue.surfaces import Continuity, Cut, Extension
 from ...live.handlers import refresh
 from ...recipes.edit_tool import EditTool
 from ...recipes.storage import results_of, settings_of, source_of

@@ -3,17 +3,17 @@
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
 from ....core.errors import InputError, about
 from ....core.jobs import Job
 from ....core.mesh.chains import chains
-from ....core.surfaces import bezier, splines
+from ....core.settings.surfaces import CurveFit, JoinContinuity
+from ....core.surfaces import splines
+from ....core.surfaces.splines import fitted_chain, knots_of
 from ...blender.attributes import get
-from ...blender.curves import knots_of, new_curve, read_knots, write_knots
+from ...blender.curves import new_curve, read_knots, write_knots
 from ...blender.mesh_read import read_mesh
 from ...blender.objects import add_object, mesh_of
 from ...blender.selection import chosen_edges, select_only
-from ...catalogue.surfaces import CurveFit, JoinContinuity
 from ...recipes.tool import Objects, Outcome, Tool, counted
 
 
@@ -27,7 +27,10 @@ class CurveFromEdges(Tool[CurveFit]):
                 if not (runs := chains(mesh.edges[chosen_edges(mesh_of(obj))])):
                     raise InputError("It has no edges for a curve to follow")
                 found.append(
-                    [(_fitted(mesh.positions[run], closed, settings), closed) for run, closed in runs]
+                    [
+                        (fitted_chain(mesh.positions[run], closed, settings.fit == "THROUGH"), closed)
+                        for run, closed in runs
+                    ]
                 )
         yield 1.0
         for obj, fitted in zip(objects, found, strict=True):
@@ -36,14 +39,6 @@ class CurveFromEdges(Tool[CurveFit]):
             select_only(curve)
         count = sum(map(len, found))
         return Outcome(counted(count, "curve"))
-
-
-def _fitted(points: Floats, closed: bool, settings: CurveFit) -> Floats:
-    if settings.fit == "THROUGH":
-        return splines.through(points, closed)
-    if len(points) < 4 and not closed:  # Too few for a cubic, so it is their own Bezier curve.
-        return bezier.elevate(points, 4 - len(points))[None]
-    return splines.to_bezier(points, "CLOSED" if closed else "CLAMPED")
 
 
 class SmoothJoins(Tool[JoinContinuity]):

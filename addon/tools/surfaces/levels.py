@@ -6,13 +6,13 @@ import bpy
 
 from ....core.errors import InputError
 from ....core.jobs import Job
+from ....core.settings.surfaces import LevelSettings
 from ....core.surfaces import NPatchSettings
 from ....core.surfaces.detail import coarser
 from ....core.vectors import transformed
 from ... import catalogue
 from ...blender.objects import mesh_of
 from ...blender.placement import scale_matrix
-from ...catalogue.surfaces import LevelSettings
 from ...recipes.build import check_sculpt, commit, read_orders, undo_step
 from ...recipes.lods import SUFFIX, finest_of, other_levels
 from ...recipes.originals import discard

@@ -1,12 +1,11 @@
 """Patch surfaces, and the tools that make cages for them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 from mathutils import Matrix
 
 from ....core.arrays import Floats
@@ -14,12 +13,14 @@ from ....core.errors import InputError, ShapeError, about
 from ....core.formats import read_patches, write_patches
 from ....core.jobs import Job
 from ....core.mesh import Mesh
+from ....core.settings.surfaces import CageSurface, NewCage, PatchExport, PatchImport, PresetCage, Revolution
 from ....core.space import Placement
 from ....core.surfaces import cage_from_nets, nets_of, preset_cage, revolve
+from ....core.surfaces.patches.cages import axis_beside
 from ....core.surfaces.patches.layout import PATCH, PLACE
 from ....core.surfaces.patches.recognition import read_layout
 from ....core.surfaces.patches.tessellation import surface_job
-from ....core.vectors import extent, transformed
+from ....core.vectors import transformed
 from ... import catalogue
 from ...blender.attributes import write_attribute
 from ...blender.curves import read_segments
@@ -28,7 +29,6 @@ from ...blender.mesh_write import write_mesh
 from ...blender.objects import add_object, mesh_of
 from ...blender.placement import camera_sources, placement_for, world_matrix
 from ...blender.selection import showing_the_spot
-from ...catalogue.surfaces import CageSurface, NewCage, PatchExport, PatchImport, PresetCage, Revolution
 from ...recipes.build import undo_step
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
 from ...recipes.generator import Request
@@ -113,18 +113,9 @@ class Revolve(Tool[Revolution]):
         with about(curve.name):
             if not (segments := read_segments(curve.data)):
                 raise InputError("The curve has no segments: give it two or more points")
-            axis = "XYZ".index(settings.axis) if settings.axis != "AUTO" else _axis_beside(segments)
+            axis = "XYZ".index(settings.axis) if settings.axis != "AUTO" else axis_beside(segments)
             cage = revolve(segments, axis, settings.angle, settings.sections)
         return _add_cage(f"{curve.name} Revolved", cage, settings, curve.matrix_world.copy(), limit)
-
-
-def _axis_beside(segments: Sequence[Floats]) -> int:
-    """An axis in the curve's plane, along which it extends and which it does not cross. Z wins a tie."""
-    points, knots = np.concatenate(segments), np.concatenate([segment[[0, -1]] for segment in segments])
-    slack = 1e-4 * extent(points)
-    spread = np.ptp(points, axis=0) > slack
-    crosses = (knots.min(axis=0) < -slack) & (knots.max(axis=0) > slack)
-    return max((2, 1, 0), key=lambda axis: (spread[axis], not np.delete(crosses, axis).any()))
 
 
 class ImportPatches(Tool[PatchImport]):

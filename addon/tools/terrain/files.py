@@ -7,26 +7,25 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
 from ....core.errors import InputError, SettingError, about
 from ....core.hashing import fingerprint
 from ....core.jobs import Job, portion
-from ....core.mesh import Mesh
+from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
 from ....core.terrain import ErosionSettings, Heightfield
 from ....core.terrain.engines import ENGINES
+from ....core.terrain.files import heights_of, read_land, write_land
 from ....core.terrain.heightfield import check_points
 from ... import catalogue
+from ...blender.images import read_image, write_exr
 from ...blender.mesh_read import read_evaluated, read_mesh
 from ...blender.mesh_write import write_mesh
 from ...blender.objects import add_object
 from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.selection import select_only
-from ...catalogue.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
 from ...recipes.build import commit, undo_step
 from ...recipes.plan import Plan
 from ...recipes.storage import StoredStep, settings_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool, output_path, tool_for
-from .heightmaps import read_land, write_land
 from .land import shared_range
 from .material import attach_land_material
 from .sea import is_sea
@@ -36,7 +35,7 @@ class ImportHeightmap(Tool[HeightmapImport]):
     def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
         path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
         metres = bpy.context.scene.unit_settings.scale_length
-        land = read_land(path, settings.size * metres, settings.height * metres, settings.columns)
+        land = read_land(path, settings.size * metres, settings.height * metres, settings.columns, read_image)
         if min(land.heights.shape) <= step:
             raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
         land = land.resampled(*((size - 1) // step + 1 for size in land.heights.shape))
@@ -102,18 +101,11 @@ class ExportHeightmap(Tool[HeightmapExport]):
         with about(obj.name):
             if grown and grown.preset == "PLANET":
                 raise InputError("A planet has no heightmap: choose another Preset, or export a mesh")
-            land = engine.fitted(_heights_of(read_evaluated(obj), metres, axes), settings.tiles)
+            land = engine.fitted(heights_of(read_evaluated(obj), metres, axes), settings.tiles)
         yield 1.0
         span = [float(height * metres[2] * axes[2, 2]) for height in shared_range(grown)]
-        outcome = write_land(land, path, name, settings.tiles, settings.masks, settings.normal_map, span)
+        summary, warnings = write_land(
+            land, path, write_exr, name, settings.tiles, settings.masks, settings.normal_map, span
+        )
         others = [f"Only '{obj.name}' was written: export the others one by one"] * (len(objects) > 1)
-        return replace(outcome, warnings=[*outcome.warnings, *others])
-
-
-def _heights_of(mesh: Mesh, scale: Floats, axes: Floats) -> Heightfield:
-    mesh.check_finite()
-    mesh = replace(mesh, positions=mesh.positions * scale.astype("f4"))
-    if axes[2, 2] and (grid := Heightfield.of_grid(mesh)):
-        return grid.turned(axes)
-    side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
-    return Heightfield.seen_from_above(replace(mesh, positions=mesh.positions @ axes.T), side)
+        return Outcome(summary, [*warnings, *others])

@@ -1,6 +1,6 @@
 """Adding terrain, growing it from a sketch, and refining land that is there already."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,23 +12,24 @@ from ....core.arrays import Floats
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.mesh.subdivision import cell_counts
+from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ....core.terrain import ErosionSettings, TerrainSettings
+from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
-from ....core.terrain.land import grow_job, refine_job, world_range
+from ....core.terrain.land import grow_job, refine_job, while_upright, world_range
 from ....core.terrain.sketch import planet_job, sketch_job
 from ... import catalogue
 from ...blender.attributes import read_array
+from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import mesh_of
 from ...blender.placement import nearest_axes
-from ...catalogue.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
 from ...recipes.step import Inputs, Step
 from ...recipes.storage import kind_of, original_of, peek, settings_of, source_of
 from ...recipes.tool import Objects, Outcome, S
-from .heightmaps import write_land
 from .material import attach_land_material, palette_of, remove_land_material
 from .sea import attach_sea, place_sea, release_sea, seas_of
 
@@ -44,16 +45,6 @@ def _upright(obj: bpy.types.Object) -> Floats:
     up = np.array([0, 0, 1]) if settings_of(obj, catalogue.ADD_TERRAIN) else nearest_axes(obj)[2]
     east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
     return np.array([east, np.cross(up, east), up], np.float32)
-
-
-def _while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]]) -> Job[Mesh]:
-    def turned(mesh: Mesh, by: Floats) -> Mesh:
-        keys = {name: key @ by.T for name, key in mesh.shape_keys.items()}
-        return replace(mesh, positions=mesh.positions @ by.T, shape_keys=keys)
-
-    if turn[2, 2] == 1:
-        return (yield from job_for(mesh))
-    return turned((yield from job_for(turned(mesh, turn))), turn.T)
 
 
 class _LandStep(Step[S, Inputs, None]):
@@ -158,7 +149,7 @@ class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, No
             return None
         settings = self.settings(**given)
         land = yield from grow_job(settings, limit)
-        return write_land(replace(land, masks={}), path, span=shared_range(settings))
+        return Outcome(*write_land(replace(land, masks={}), path, write_exr, span=shared_range(settings)))
 
 
 _Sketch = tuple[tuple[Mesh, list[str]], Floats]
@@ -175,7 +166,7 @@ class TerrainFromMesh(_LandStep[SketchedLand, _Sketch], ControlledGenerator[Sket
 
     def compute(self, mesh: Mesh, settings: SketchedLand, inputs: _Sketch, limit: float) -> Job[Mesh]:
         (sketch, _), turn = inputs
-        return _while_upright(sketch, turn, lambda sketch: sketch_job(sketch, settings, limit))
+        return while_upright(sketch, turn, lambda sketch: sketch_job(sketch, settings, limit))
 
 
 class ErodeTerrain(_LandStep[ErosionSettings, tuple[Floats, str]]):
@@ -192,4 +183,4 @@ class ErodeTerrain(_LandStep[ErosionSettings, tuple[Floats, str]]):
         self, mesh: Mesh, settings: ErosionSettings, inputs: tuple[Floats, str], limit: float
     ) -> Job[Mesh]:
         turn, tiling = inputs
-        return _while_upright(mesh, turn, lambda mesh: refine_job(mesh, settings, limit, tiling))
+        return while_upright(mesh, turn, lambda mesh: refine_job(mesh, settings, limit, tiling))

@@ -7,15 +7,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
-import numpy as np
 from mathutils import Matrix
 
 from ....core.arrays import Floats
 from ....core.errors import InputError
 from ....core.jobs import Job
 from ....core.limits import check_size
-from ....core.mesh import Attribute, Mesh
-from ....core.textures.cards import Card, card_for, unpremultiply
+from ....core.mesh import Mesh
+from ....core.settings.textures import BackdropSettings
+from ....core.textures.cards import Card, card_for, unpremultiply, within_white
 from ...blender import generated, materials, scratch
 from ...blender.compat import set_still_format
 from ...blender.console import silenced
@@ -25,7 +25,6 @@ from ...blender.lights import read_lights, read_world
 from ...blender.material_read import uncovered
 from ...blender.nodes import Graph, Socket
 from ...blender.placement import camera_for, find_camera
-from ...catalogue.textures import BackdropSettings
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Result, Subject
 from ...recipes.sources import members_of
@@ -69,18 +68,8 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
     def compute(
         self, mesh: Mesh, settings: BackdropSettings, inputs: _Photograph, limit: float
     ) -> Job[tuple[Mesh, tuple[Card, Floats, float]]]:
-        """The picture has 8 bits, so light brighter than white goes into the material's strength."""
         yield 0.9
-        card, pixels = inputs[0], unpremultiply(inputs[1])
-        strength = max(float(np.quantile(pixels[::3, ::3, :3], 0.9999)), 1.0)
-        square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
-        quad = Mesh.from_faces(np.pad((square - 0.5) * card.size, ((0, 0), (0, 1))), [range(4)])
-        dimmed = pixels / np.array([strength] * 3 + [1], np.float32)
-        return quad.with_attributes({"UVMap": Attribute("CORNER", "FLOAT2", square)}), (
-            card,
-            dimmed,
-            strength,
-        )
+        return inputs[0].mesh(), (inputs[0], *within_white(unpremultiply(inputs[1])))
 
     def attach(self, obj: Any, settings: BackdropSettings, extras: tuple[Card, Floats, float] | None) -> None:
         def look(graph: Graph) -> dict[str, Socket]:

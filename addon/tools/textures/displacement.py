@@ -2,9 +2,9 @@
 
 from ....core.jobs import Job
 from ....core.mesh import Mesh
+from ....core.settings.textures import Displacing
 from ....core.shading import Picture
 from ....core.textures.displacement import displace_job
-from ...catalogue.textures import Displacing
 from ...recipes.plan import Subject
 from ...recipes.step import Step
 from .common import read_heights, uv_map_of

@@ -10,6 +10,7 @@ from mathutils import Matrix
 from ....core.arrays import Floats
 from ....core.jobs import Job
 from ....core.mesh import Attribute, Mesh
+from ....core.settings.textures import Projecting
 from ....core.textures import project
 from ....core.textures.patterns import tile
 from ....core.textures.projection import fitting_projector
@@ -21,7 +22,6 @@ from ...blender.material_read import read_picture
 from ...blender.mesh_read import read_geometry
 from ...blender.objects import add_object, find_image, find_object, mesh_of, remove_objects
 from ...blender.placement import world_matrix
-from ...catalogue.textures import Projecting
 from ...recipes.lods import finest_of
 from ...recipes.plan import Subject
 from ...recipes.storage import StoredStep, original_of, settings_of

@@ -14,6 +14,7 @@ from ....core.jobs import Job, finish, portion
 from ....core.mesh import Attribute
 from ....core.mesh.transfer import without_faces
 from ....core.scene import Model, Scenery, View
+from ....core.settings.visibility import CullSettings
 from ....core.visibility.culling import enclosed_job, seen_job
 from ...blender import generated
 from ...blender.animation import dependencies, over_frames, pointed_at
@@ -26,7 +27,6 @@ from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
 from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
 from ...blender.placement import camera_for, shading_angle, vertex_parents_kept
 from ...blender.selection import select_elements
-from ...catalogue.visibility import CullSettings
 from ...recipes.sources import photographed
 from ...recipes.storage import recipe_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool, counted

@@ -14,6 +14,7 @@ from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.scene import View
+from ....core.settings.visibility import DrawingFile, SceneLines
 from ....core.space import Camera
 from ....core.visibility import Sheet
 from ....core.visibility.sheets import sheet_job
@@ -25,7 +26,6 @@ from ...blender.default_scene import add_camera
 from ...blender.evaluated import Shown, edge_marks, read_shown, shape_signature
 from ...blender.material_read import flat_colour
 from ...blender.placement import camera_for, find_camera
-from ...catalogue.visibility import DrawingFile, SceneLines
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
 from ...recipes.sources import photographed

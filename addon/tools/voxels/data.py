@@ -1,7 +1,5 @@
 """Voxels as an object: its mesh, its palette material, and the cells that it keeps for export."""
 
-import io
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -10,11 +8,9 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.colours import to_linear
 from ....core.errors import SettingError
-from ....core.jobs import Job
-from ....core.limits import check_size
-from ....core.mesh import Attribute, Mesh
+from ....core.settings.voxels import FormSettings
 from ....core.voxels import Palette, Voxels
-from ....core.voxels.meshing import mesh_job, palette_uvs
+from ....core.voxels.blocks import Blocks, pack_cells, palette_strip, unpack_cells
 from ...blender import generated, materials
 from ...blender.evaluated import DRAWABLE
 from ...blender.images import fill_image, new_image
@@ -31,42 +27,9 @@ from ...blender.nodes import (
     own_tree,
 )
 from ...blender.objects import find_object
-from ...catalogue.voxels import FormSettings
 
 _CELLS, CELL_SIZE = "facetry_voxels", "facetry_voxel_size"
 MARK = "facetry_blocks"
-_POINT_BYTES = 200
-_FIELDS = "shape", "starts", "lengths", "colours", "corner"
-
-
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    voxels: Voxels
-    mesh: Mesh
-    size: float
-    block_bounds: Floats | None = None
-    """(8, 3) of the object that is instanced, if not a cube."""
-
-    @property
-    def palette(self) -> Floats:
-        return _strip(to_linear(self.voxels.palette.colours[:, :3] / 255))
-
-
-def blocks_job(
-    voxels: Voxels, size: float, settings: FormSettings, bounds: Floats | None, limit: float
-) -> Job[Blocks]:
-    if settings.form == "INSTANCES":
-        check_size(
-            len(voxels) * _POINT_BYTES, limit, f"{len(voxels):,} blocks", "use fewer cells, or another Form"
-        )
-        cells, colours = voxels.cells()
-        mesh = Mesh.from_faces(cells + 0.5, []).with_attributes(
-            {"palette": Attribute("POINT", "FLOAT2", palette_uvs(colours))}
-        )
-    else:
-        mesh = yield from mesh_job(voxels, settings.form == "WATERTIGHT", limit)
-    mesh.positions[:] *= size
-    return Blocks(voxels, mesh, size, bounds)
 
 
 def has_cells(obj: Any) -> bool:
@@ -74,16 +37,7 @@ def has_cells(obj: Any) -> bool:
 
 
 def read_cells(obj: Any) -> Voxels:
-    with np.load(io.BytesIO(obj.data[_CELLS])) as stored:
-        shape, starts, lengths, colours, corner = (stored[name] for name in _FIELDS)
-        return Voxels(
-            tuple(shape.tolist()),
-            starts,
-            lengths,
-            colours,
-            Palette(stored["palette"], stored["finishes"]),
-            tuple(corner.tolist()),
-        )
+    return unpack_cells(obj.data[_CELLS])
 
 
 def attach_blocks(obj: Any, settings: FormSettings, blocks: Blocks | None) -> None:
@@ -104,11 +58,9 @@ def attach_blocks(obj: Any, settings: FormSettings, blocks: Blocks | None) -> No
 
 
 def write_blocks(obj: Any, blocks: Blocks) -> None:
-    voxels, file, tree = blocks.voxels, io.BytesIO(), own_tree(obj, MARK)
-    arrays = {name: getattr(voxels, name) for name in _FIELDS}
-    np.savez(file, palette=voxels.palette.colours, finishes=voxels.palette.finishes, **arrays)
+    tree = own_tree(obj, MARK)
     obj.data.pop(_CELLS, None)  # Blender would cut new bytes short at their first zero.
-    obj.data[_CELLS], obj.data[CELL_SIZE] = file.getvalue(), float(blocks.size)
+    obj.data[_CELLS], obj.data[CELL_SIZE] = pack_cells(blocks.voxels), float(blocks.size)
     if node := materials.picture_node(material := uncovered(obj.material_slots[0].material)):
         fill_image(node.image, blocks.palette)
         if node.inputs[0].is_linked != bool(tree):
@@ -126,11 +78,6 @@ def block_of(settings: FormSettings) -> bpy.types.Object | None:
 
 def bounds_of_block(settings: FormSettings) -> Floats | None:
     return np.array(block.bound_box) if (block := block_of(settings)) else None
-
-
-def _strip(values: Floats) -> Floats:
-    """(1, 256, 3) from a value for each of the 255 colours."""
-    return np.pad(values, ((0, 1), (0, 0)))[None]
 
 
 def _place_strips(material: Any, on_instances: bool) -> None:
@@ -151,7 +98,7 @@ def _look(graph: Graph, palette: Palette) -> dict[str, Socket]:
     """Each picture is wired as the glTF exporter expects."""
 
     def strip(name: str, values: Floats, is_colour: bool = True) -> Socket:
-        fill_image(image := new_image(name, is_colour=is_colour), _strip(values))
+        fill_image(image := new_image(name, is_colour=is_colour), palette_strip(values))
         return graph("TexImage", name=name, image=image, interpolation="Closest")
 
     colours, (emission, metal, roughness) = to_linear(palette.colours[:, :3] / 255), palette.finishes.T

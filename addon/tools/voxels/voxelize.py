@@ -9,16 +9,15 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Floats, Ints
-from ....core.colours import to_srgb
 from ....core.errors import InputError, about
 from ....core.formats.arrays import read_npy
 from ....core.formats.vox import read_vox, write_vox
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
-from ....core.settings.voxels import MOST_COLOURS
+from ....core.settings.voxels import Voxelising, VoxOutput
 from ....core.shading import Paint
 from ....core.voxels import Voxels
-from ....core.voxels.palettes import distinct
+from ....core.voxels.blocks import Blocks, blocks_job, colours_in
 from ....core.voxels.voxelising import from_scan, voxelize_job
 from ...blender import materials
 from ...blender.evaluated import Shown, read_shown, shape_signature
@@ -35,38 +34,18 @@ from ...blender.mesh_write import write_mesh
 from ...blender.nodes import own_tree
 from ...blender.objects import add_object, find_image
 from ...blender.selection import select_only
-from ...catalogue.voxels import Voxelising, VoxOutput
 from ...recipes.generator import Generator
 from ...recipes.plan import Subject
 from ...recipes.sources import members_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
-from .data import (
-    CELL_SIZE,
-    MARK,
-    Blocks,
-    attach_blocks,
-    blocks_job,
-    bounds_of_block,
-    has_cells,
-    read_cells,
-    write_blocks,
-)
+from .data import CELL_SIZE, MARK, attach_blocks, bounds_of_block, has_cells, read_cells, write_blocks
 
 _PLACED = "facetry_grid_place"
 
 
 def _palette(name: str) -> Ints | None:
-    if not name:
-        return None
-    picture = read_picture(find_image(name))
-    pixels = picture.pixels[::-1].reshape(-1, 4)
-    pixels = pixels[pixels[:, 3] > 0, :3]
-    colours, numbers, _ = distinct(np.rint(255 * (pixels if picture.is_srgb else to_srgb(pixels))))
-    if not 0 < len(colours) <= MOST_COLOURS + 1:
-        raise InputError(
-            f"'{name}' has {len(colours):,} colours: choose a Palette Image with up to {MOST_COLOURS + 1}"
-        )
-    return colours[np.argsort(np.unique(numbers, return_index=True)[1])][:MOST_COLOURS]
+    with about(name):
+        return colours_in(read_picture(find_image(name))) if name else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from ...mesh.mesh import Mesh
 from ...mesh.normals import MeshGeometry
 from ...mesh.seams import rounding_tolerance
 from ...space.coincidence import coincident
-from ...vectors import length
+from ...vectors import extent, length
 from .. import bezier, splines
 from .control import Control
 from .layout import CELL, HIGHEST_DEGREE, with_layout
@@ -172,3 +172,12 @@ def preset_cage(preset: str, size: float = 2.0) -> Mesh:
         ),
     }[preset] * (size / 2)
     return revolve(list(np.stack([outline.real, 0 * outline.real, outline.imag], axis=-1)))
+
+
+def axis_beside(segments: Sequence[Floats]) -> int:
+    """An axis in the curve's plane, along which it extends and which it does not cross. Z wins a tie."""
+    points, knots = np.concatenate(segments), np.concatenate([segment[[0, -1]] for segment in segments])
+    slack = 1e-4 * extent(points)
+    spread = np.ptp(points, axis=0) > slack
+    crosses = (knots.min(axis=0) < -slack) & (knots.max(axis=0) > slack)
+    return max((2, 1, 0), key=lambda axis: (spread[axis], not np.delete(crosses, axis).any()))

@@ -3,6 +3,7 @@
 import math
 
 from . import Settings, setting
+from .scene import CameraSettings
 
 PAPERS = {
     **{
@@ -88,3 +89,44 @@ class SheetSettings(LineSettings):
     tolerance: float = setting(
         0.05, "Millimetres by which simplifying may move a line", low=0, high=10, advanced=True
     )
+
+
+class SceneLines(CameraSettings, LineSettings):
+    width: float = setting(3.0, "A line's width in the render", low=0, high=1000, unit="PIXELS")
+
+
+class DrawingFile(CameraSettings, SheetSettings):
+    filepath: str = setting("", "The .svg or .dxf file to write", label="File", refers_to="FILE")
+    animation: bool = setting(False, "Write a numbered file for each frame of the scene's range")
+
+
+class PassFiles(CameraSettings):
+    filepath: str = setting(
+        "", "A .exr or .png name, to which each pass adds its own", label="File", refers_to="FILE"
+    )
+    animation: bool = setting(False, "Write numbered files for each frame of the scene's range")
+
+
+class CullSettings(CameraSettings):
+    mode: str = setting(
+        "CAMERA",
+        "Where they are never seen from",
+        choices={
+            "CAMERA": "The camera, at this frame",
+            "ANIMATION": "The camera, at any frame of the scene's range",
+            "OUTSIDE": "Any direction, because they are inside closed shells",
+        },
+    )
+    elements: str = setting(
+        "FACES", "What to find", choices={"FACES": "Single faces", "OBJECTS": "Whole objects"}
+    )
+    action: str = setting(
+        "SELECT",
+        "What to do with them",
+        choices={
+            "SELECT": "Select them",
+            "MASK": "Hide them in a way that can be switched off",
+            "DELETE": "Delete them",
+        },
+    )
+    only_selected: bool = setting(False, "Leave the other objects alone, though they still hide these")

@@ -1,6 +1,6 @@
-"""Settings that several tools share."""
+"""Settings that several tools share, which name things in a scene."""
 
-from ...core.settings import Settings, setting
+from . import Settings, setting
 
 
 class CameraSettings(Settings):
@@ -14,3 +14,11 @@ class SourceSettings(Settings):
     sources: str = setting(
         "", "A collection to work on, if not the selected objects", refers_to="COLLECTION", advanced=True
     )
+
+
+class StepChoice(Settings):
+    index: int = setting(0, "The step's place in the recipe, from 0", low=0)
+
+
+class StepMove(StepChoice):
+    to: int = setting(0, "Its new place", low=0)

@@ -1,27 +1,30 @@
-"""Heightmap files of every kind, as `Heightfield`s."""
+"""Heightmap files of every kind, as `Heightfield`s. The caller supplies the codecs that numpy lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ....core.errors import InputError
-from ....core.formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
-from ....core.formats.png import write_png
-from ....core.formats.storage import atomic_output
-from ....core.terrain import Heightfield
-from ....core.terrain.engines import ENGINES, instructions
-from ....core.terrain.heightfield import MASKS
-from ....core.terrain.land import flow_from_heights
-from ...blender.images import read_image, write_exr
-from ...catalogue.terrain import HEIGHTMAP_SUFFIXES
-from ...recipes.tool import Outcome
+from ..arrays import Floats
+from ..errors import InputError
+from ..formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
+from ..formats.png import write_png
+from ..formats.storage import atomic_output
+from ..mesh import Mesh
+from ..settings.terrain import HEIGHTMAP_SUFFIXES
+from . import Heightfield
+from .engines import ENGINES, instructions
+from .heightfield import MASKS
+from .land import flow_from_heights
 
 _USUAL_HEIGHT = 0.12
 """Of a map that does not say, as a share of its width."""
 
 
-def read_land(path: Path, size: float, height: float, columns: int) -> Heightfield:
+def read_land(
+    path: Path, size: float, height: float, columns: int, read_image: Callable[[Path], Floats]
+) -> Heightfield:
     """A `size` or `height` of zero means the file's own, or else a usual one."""
     suffix = path.suffix.lower()
     if suffix in (".hgt", ".asc"):
@@ -44,15 +47,17 @@ def read_land(path: Path, size: float, height: float, columns: int) -> Heightfie
 def write_land(
     land: Heightfield,
     path: Path,
+    write_exr: Callable[[Path, Floats], None],
     engine: str = "",
     tiles: int = 1,
     masks: bool = False,
     normal_map: bool = False,
     span: Sequence[float] = (),
-) -> Outcome:
+) -> tuple[str, list[str]]:
     """Write it on the grid that it has. All the files appear together, or none does.
 
-    `span` is the range of heights that it shares with the other tiles of its world.
+    `span` is the range of heights that it shares with the other tiles of its world. Returns what to type
+    into the engine, and any warnings.
     """
     suffix = path.suffix.lower()
     engine = engine or HEIGHTMAP_SUFFIXES[suffix]
@@ -75,4 +80,14 @@ def write_land(
             write(folder / f"{path.stem}{tile}{path.suffix}", values)
             for kind, picture in pictures.items():
                 write_png(folder / f"{path.stem}{kind}{tile}.png", picture[part])
-    return Outcome(instructions(engine, land, low, low + spread, tiles, suffix == ".exr"), warnings)
+    return instructions(engine, land, low, low + spread, tiles, suffix == ".exr"), warnings
+
+
+def heights_of(mesh: Mesh, scale: Floats, axes: Floats) -> Heightfield:
+    """A mesh's heights, after a (3,) scale and a (3, 3) quarter turn. One that is no grid is sampled."""
+    mesh.check_finite()
+    mesh = replace(mesh, positions=mesh.positions * scale.astype("f4"))
+    if axes[2, 2] and (grid := Heightfield.of_grid(mesh)):
+        return grid.turned(axes)
+    side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
+    return Heightfield.seen_from_above(replace(mesh, positions=mesh.positions @ axes.T), side)

@@ -1,0 +1,74 @@
+"""Binding strands to the triangles of a surface, so that they can follow it as it deforms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, rows
+from ..mesh import Attribute, Mesh
+from ..space.barycentric import barycentric_axes
+from ..vectors import dot, unit
+from . import Strands
+from .emitters import Sites
+
+
+@dataclass(frozen=True, eq=False)
+class HairData:
+    """Strands in their surface's own space."""
+
+    strands: Strands
+    layers: dict[str, Attribute]
+    uv_map: str = ""
+    bound_count: int = 0
+    """The vertices that the surface must have for the binding to hold, or zero for any number."""
+
+    @property
+    def is_bound(self) -> bool:
+        return "anchor_0" in self.layers
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """The surface that strands are bound to, as it is evaluated."""
+
+    mesh: Mesh
+    corners: Ints
+    """(triangles, 3)"""
+    uv_map: str
+    uvs: Floats | None
+    deforms: bool
+    cage: Mesh | None = None
+    """If the render subdivides otherwise than the viewport: the mesh beneath that modifier."""
+
+
+def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:
+    """The strands with each root's UV and, on a surface that can deform, its binding."""
+    mesh, corners, triangles, layers = skin.mesh, skin.corners, sites.triangles[:, 0], {}
+    if (uvs := skin.uvs) is not None:
+        blend = sites.blend(lambda chosen, corner: rows(uvs, corners[:, corner].take(chosen)))
+        layers["surface_uv_coordinate"] = Attribute("CURVE", "FLOAT2", blend)
+    if not skin.deforms:
+        return HairData(strands, layers, skin.uv_map)
+    anchors, count = mesh.corner_verts.take(rows(corners, triangles)), len(mesh.positions)
+    if cage := skin.cage:  # Only the cage's own vertices are numbered alike at every level.
+        spot = mesh.corner_faces.take(corners[triangles, 0]) // (mesh.count("FACE") // cage.count("CORNER"))
+        around = np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
+        anchors, count = cage.corner_verts.take(around), 0
+    binding = _binding(mesh.positions, anchors, rows(strands.positions, strands.offsets[:-1]))
+    return HairData(strands, layers | binding, skin.uv_map, count)
+
+
+def _binding(points: Floats, anchors: Ints, roots: Floats) -> dict[str, Attribute]:
+    a, b, c = (rows(points, column).astype(np.float64) for column in anchors.T)
+    along_b, along_c, normal = barycentric_axes(a, b, c)
+    u, v = dot(roots - a, along_b), dot(roots - a, along_c)
+    vectors = {
+        "rest_share": np.stack([u, v, 0 * u], axis=1),
+        "rest_foot": a + u[:, None] * (b - a) + v[:, None] * (c - a),
+        "rest_side": unit(b - a),
+        "rest_normal": normal,
+    }
+    return {
+        **{f"anchor_{n}": Attribute("CURVE", "INT", column) for n, column in enumerate(anchors.T)},
+        **{name: Attribute("CURVE", "FLOAT_VECTOR", values) for name, values in vectors.items()},
+    }

@@ -1,0 +1,101 @@
+"""Whole bakes: choosing or making the UVs, then a colour map, vertex colours or a normal map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..jobs import Job
+from ..limits import check_size
+from ..mesh import Attribute, Mesh
+from ..scene import Model, Scenery
+from ..settings.textures import Baking, NormalBaking
+from ..shading import Picture
+from ..vectors import length, width
+from . import unwrap
+from .baking import Atlas, can_hold_a_bake, solid_job
+from .displacement import relief_height
+from .normal_maps import Detail, bumps, normal_map_job, normals_from_heights
+from .solids import Solid
+
+_FRESH = "Baked"
+
+
+_PIXEL_BYTES = 60
+
+
+def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tuple[Mesh, str]:
+    """The mesh with a UV map that can hold a bake, and that map's name."""
+    mesh.check_finite()
+    check_size(size * size * _PIXEL_BYTES, limit, f"A picture of {size:,} by {size:,}", "lower Size")
+    if not mesh.count("FACE"):
+        raise InputError("It has no faces to bake")
+    own = mesh.attributes.get(name)
+    if choice == "FRESH" or (choice == "AUTO" and own and not can_hold_a_bake(mesh, own.values)):
+        name = _FRESH
+    if name not in mesh.attributes:
+        mesh = mesh.with_attributes({name: Attribute("CORNER", "FLOAT2", unwrap(mesh, min(8 / size, 0.03)))})
+    return mesh, name
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    source: Picture | list[Model] | None
+    """Heights, a detailed mesh, or nothing for the solid texture."""
+    uv_map: str
+    shading_angle: float | None
+
+
+def _stops(settings: Baking) -> tuple[tuple[float, ...], ...] | None:
+    return (
+        (settings.first_colour, settings.middle_colour, settings.last_colour)
+        if settings.custom_colours
+        else None
+    )
+
+
+def colour_map_job(mesh: Mesh, settings: Baking, uv_map: str, limit: float) -> Job[tuple[Mesh, str, Floats]]:
+    """The mesh, the UV map that was used, and the solid texture as (size, size, 3) pixels."""
+    mesh, uv_map = _with_uvs(mesh, uv_map, settings.uvs, settings.size, limit)
+    uvs = mesh.attributes[uv_map].values
+    return mesh, uv_map, (yield from solid_job(mesh, uvs, settings, settings.size, _stops(settings)))
+
+
+def vertex_colours(mesh: Mesh, settings: Baking) -> Attribute:
+    """The solid texture at each vertex, filtered to the mean length of an edge."""
+    mesh.check_finite()
+    spacing = length(np.subtract(*mesh.positions[mesh.edges.T])).sum() / max(len(mesh.edges), 1)
+    colours = Solid(settings, width(mesh.positions), spacing / 2).colours(mesh.positions, _stops(settings))
+    return Attribute("POINT", "FLOAT_COLOR", np.pad(colours, ((0, 0), (0, 1)), constant_values=1))
+
+
+def relief_job(
+    mesh: Mesh, settings: NormalBaking, relief: Relief, limit: float
+) -> Job[tuple[Mesh, str, Floats]]:
+    """The mesh, the UV map that was used, and a normal map as (rows, columns, 3) pixels."""
+    source, uv_map, angle = relief.source, relief.uv_map, relief.shading_angle
+    mesh, uv_map = _with_uvs(
+        mesh, uv_map, "OWN" if isinstance(source, Picture) else settings.uvs, settings.size, limit
+    )
+    uvs = mesh.attributes[uv_map].values
+    atlas = Atlas(mesh, uvs, settings.size)
+    if isinstance(source, Picture):
+        pixels = normals_from_heights(
+            source.pixels[..., 0],
+            relief_height(settings, mesh) / (atlas.footprint * settings.size or 1),
+            settings.tiling,
+        )
+    elif source is None:
+        solid = Solid(settings, width(mesh.positions), atlas.footprint)
+        pixels = yield from normal_map_job(
+            mesh, atlas, uvs, bumps(solid, relief_height(settings, mesh)), angle
+        )
+    else:
+        detail = Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)
+        pixels = yield from normal_map_job(mesh, atlas, uvs, detail, angle)
+        if not detail.found:
+            raise InputError("The detailed mesh is nowhere near it: put the two in one place, or raise Reach")
+    if settings.green == "DOWN":
+        pixels[..., 1] = 1 - pixels[..., 1]
+    return mesh, uv_map, pixels
