@@ -8,17 +8,14 @@ from harness import Case, Way
 
 import facetry
 from facetry.addon.cli.formats import new_file
-from facetry.addon.live import handlers
 
 
 def _crowd(is_enabled: bool) -> bpy.types.Object:
-    """Live listens only where there is a window, so its handler is put in by hand."""
     new_file()
     bpy.ops.mesh.primitive_cube_add()
     for _ in range(9999):
         bpy.context.collection.objects.link(bpy.context.object.copy())
     bpy.context.view_layer.update()
-    bpy.app.handlers.depsgraph_update_post[:] = [handlers._after_update] * is_enabled
     if not is_enabled:
         facetry.unregister()
     return bpy.context.object

@@ -16,6 +16,7 @@ from . import scratch
 from .attributes import LAYOUTS, carried_names, get, read_array, read_attribute
 from .compat import HAS_FREESTYLE_PROPERTY
 
+FREESTYLE = "freestyle_"
 PROPERTY_LAYERS: dict[str, tuple[Domain, str, str, str]] = {
     ".skin_radius": ("POINT", "FLOAT2", "skin_vertices", "radius"),
     ".skin_root": ("POINT", "BOOLEAN", "skin_vertices", "use_root"),
@@ -53,11 +54,11 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
     )
 
 
-def read_property_layers(data: bpy.types.Mesh) -> dict[str, Attribute]:
-    """Those that hold anything."""
+def read_property_layers(data: bpy.types.Mesh, prefix: str = "") -> dict[str, Attribute]:
+    """Those that hold anything. Freestyle marks are slow to read, even where there are none."""
     layers = {}
     for name, (domain, kind, collection, field) in PROPERTY_LAYERS.items():
-        if elements := elements_of(data, collection):
+        if name.startswith(prefix) and (elements := elements_of(data, collection)):
             layers[name] = Attribute(domain, kind, get(elements, field, *LAYOUTS[kind][1:]))
     return {name: layer for name, layer in layers.items() if layer.values.any()}
 

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats, groups
+from ...core.arrays import Array, Floats, groups
 from ...core.jobs import Job
 from ...core.mesh.layers import NORMALS, Attribute, Weights
 from ...core.mesh.mesh import Mesh
@@ -20,6 +20,7 @@ from . import scratch
 from .attributes import LAYOUTS, carried_names, put, read_attribute, write_attribute
 from .compat import HAS_NORMAL_ATTRIBUTE
 from .mesh_read import (
+    FREESTYLE,
     PROPERTY_LAYERS,
     elements_of,
     group_names,
@@ -53,14 +54,14 @@ def write_mesh(
         if NORMALS not in mesh.attributes and data.has_custom_normals:
             with scratch.operating_on(data):
                 bpy.ops.mesh.customdata_custom_splitnormals_clear()
-        write_layers(data, mesh, is_blank=not keep_topology)
+        write_layers(data, mesh)
         for vertex in data.vertices[:1]:
             vertex.co = vertex.co  # Only this makes Blender before 5.0 forget the old bounds.
         _name_groups(data, mesh.weights.names)  # Only now, since one may share an attribute's name.
         write_normals(data, mesh)
 
 
-def write_layers(data: bpy.types.Mesh, mesh: Mesh, is_blank: bool = False) -> None:
+def write_layers(data: bpy.types.Mesh, mesh: Mesh) -> None:
     """Give `data`, which has the mesh's topology, exactly its attributes. Normals are left alone."""
     active = active_layers(data)
     for name in carried_names(data):
@@ -72,19 +73,21 @@ def write_layers(data: bpy.types.Mesh, mesh: Mesh, is_blank: bool = False) -> No
     if ".skin_radius" in mesh.attributes and not data.skin_vertices:
         with scratch.operating_on(data):
             bpy.ops.mesh.customdata_skin_add()
-    gone = (
-        {}
-        if is_blank
-        else {
-            name: old.with_values(np.zeros_like(old.values))
-            for name, old in read_property_layers(data).items()
-        }
-    )
-    for name, (_, _, collection, field) in PROPERTY_LAYERS.items():
-        if found := mesh.attributes.get(name, gone.get(name)):
-            put(elements_of(data, collection), field, found.values, LAYOUTS[found.kind][1])
+    for name in PROPERTY_LAYERS.keys() & mesh.attributes.keys():
+        _write_property_layer(data, name, mesh.attributes[name].values)
     set_active_layers(data, active)
     data.update()
+
+
+def _write_property_layer(data: bpy.types.Mesh, name: str, values: Array) -> None:
+    _, kind, collection, field = PROPERTY_LAYERS[name]
+    put(elements_of(data, collection), field, values, LAYOUTS[kind][1])
+
+
+def clear_freestyle_marks(data: bpy.types.Mesh) -> None:
+    """Those that are no attributes, and so outlast `write_layers`."""
+    for name, layer in read_property_layers(data, FREESTYLE).items():
+        _write_property_layer(data, name, np.zeros_like(layer.values))
 
 
 def copy_mesh(source: bpy.types.Mesh, data: bpy.types.Mesh) -> None:

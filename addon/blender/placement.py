@@ -16,6 +16,7 @@ from ...core.vectors import length, unit
 from .attributes import read_array
 from .compat import modifier_input
 from .objects import mesh_of
+from .read_cache import cached
 
 
 def find_camera(name: str) -> bpy.types.Object | None:
@@ -53,7 +54,7 @@ def read_camera(obj: bpy.types.Object) -> Camera:
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:
-    return np.array(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world)
+    return np.array(obj.evaluated_get(cached(bpy.context.evaluated_depsgraph_get, "depsgraph")).matrix_world)
 
 
 def scale_matrix(obj: bpy.types.Object) -> Floats:

@@ -19,7 +19,7 @@ from ..blender.properties import referenced_blocks
 from ..blender.read_cache import scene_unchanged
 from ..recipes import build_record
 from ..recipes.build import BUILT, attach, commit, undo_step, written_blocks
-from ..recipes.build_record import BuildRecord, hash_topology, hash_weights
+from ..recipes.build_record import BuildRecord
 from ..recipes.hiding import sync_hidden_sources
 from ..recipes.originals import follow_edits
 from ..recipes.plan import Plan, Result, Subject, deforms, hash_steps, read_plan
@@ -86,7 +86,7 @@ def prepare(obj: bpy.types.Object) -> None:
             attach([obj], steps, {})
             if not (postponed or BuildRecord.on(obj.data).seems_transformed_or_renamed(obj.data)):
                 return
-        edits = UserEdits.of(obj, check_weights=False)
+        edits = UserEdits.of(obj, is_quick=True)
         if not (edits.is_edited or any(map(generated.is_edited, written_blocks(obj, steps)))):
             with undo_step() as notices:
                 if edits.is_whole:
@@ -200,7 +200,7 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
             return None
         raise InputError(BUSY if recipe_of(obj).live else STALE)
 
-    plan = read_plan(Subject.of(obj, check_weights=False), steps, size_limit(), steps_hash)
+    plan = read_plan(Subject.of(obj, is_quick=True), steps, size_limit(), steps_hash)
     has_news = original and cages_of(obj) and describing(record, original) != record
     if is_current and plan.original_hash == record.original and not has_news:
         return None
@@ -244,12 +244,12 @@ def _baseline(obj: bpy.types.Object, record: BuildRecord, steps_hash: str, follo
 
 
 def _commit(obj: Any, plan: Plan, result: Result) -> None:
-    record, mesh = BuildRecord.on(obj.data), result.mesh
+    record = BuildRecord.on(obj.data)
     if _is_in_use(obj):  # The user has turned to it since the plan was read.
         raise InputError(BUSY)
-    # Painted weights are slow to look for, and are at risk only if they are to be written.
-    hashes = hash_topology(mesh), hash_weights(mesh.weights, len(mesh.positions))
-    if obj.type == "MESH" and hashes != (record.topology, record.weights) and record.weights_differ(obj.data):
+    # What the quick look missed is at risk only if the topology or the weights are to be written.
+    is_at_risk = obj.type == "MESH" and result.hashes != (record.topology, record.weights)
+    if is_at_risk and record.differs_beyond_a_quick_look(obj.data):
         raise InputError(EDITED)
     sharers = _twins(obj, plan)
     with links.changing(frozen=True) as notices:

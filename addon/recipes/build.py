@@ -9,9 +9,10 @@ import bpy
 
 from ...core.errors import InputError
 from ...core.jobs import Job
+from ...core.mesh.layers import NORMALS
 from ..blender import generated, links
 from ..blender.mesh_read import read_geometry
-from ..blender.mesh_write import copy_mesh, write_layers, write_mesh
+from ..blender.mesh_write import clear_freestyle_marks, copy_mesh, write_layers, write_mesh
 from ..blender.nodes import detach_modifier
 from ..blender.objects import has_multires, own_data
 from ..blender.placement import vertex_parents_kept
@@ -131,8 +132,11 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
         if cages_of(first):
             follow_cage(original, data, record)
         match_shape_keys(original, data)
-    topology, weights = hash_topology(mesh), hash_weights(mesh.weights, len(mesh.positions))
+    if first.type == "MESH" and (plan.edits.is_edited or record.contents.freestyle):
+        clear_freestyle_marks(data)
+    topology, weights = result.hashes
     if result.is_layers_only:
+        mesh = mesh.with_attributes({NORMALS: None})  # They stay as Blender has them.
         if not plan.has_original_shape:
             with vertex_parents_kept(sharers):
                 copy_mesh(original, data)

@@ -25,6 +25,7 @@ from ..blender.attributes import (
     read_attribute,
 )
 from ..blender.mesh_read import (
+    FREESTYLE,
     PROPERTY_LAYERS,
     group_names,
     key_blocks,
@@ -37,8 +38,6 @@ from .storage import identity, peek, stored
 _SAMPLES = 9
 _RENAMED = {".uv_seam": "uv_seam"}
 _ABSENT_WHEN_ZERO = ("material_index", "sharp_edge", "sharp_face", "uv_seam")
-_MARKS = (".", "freestyle_")
-"""Layers that Blender's modes and versions add blank, and name in their own ways."""
 
 written: set[tuple[int, int]] = set()
 """The `identity` of each record that has been saved since the file was opened."""
@@ -60,13 +59,17 @@ class Contents:
     slots: dict[str, list[int]] = field(default_factory=dict)
     """Some of the faces that use each material slot."""
     marks: list[str] | None = None
-    """Freestyle marks, face sets, pins, skin radii and the like. Format 1 did not look at them."""
+    """Face sets, pins, skin radii and the like, which Blender adds blank. Format 1 did not look at them."""
+    freestyle: list[str] | None = None
     moments: list[list[float]] = field(default_factory=list)
     """Weighted sums over all the points of each shape. Unlike a hash, these follow a transform."""
 
     @classmethod
-    def of(cls, data: Any, written: Mesh | None = None) -> "Contents":
-        """A mesh that has just been `written` to `data` spares reading most of it back."""
+    def of(cls, data: Any, written: Mesh | None = None, is_quick: bool = False) -> "Contents":
+        """A mesh that has just been `written` to `data` spares reading most of it back.
+
+        A quick look passes over Freestyle marks, where those are slow to read.
+        """
         if isinstance(data, bpy.types.Curve):
             points = [get(spline.points, "co", np.float32, (4,)) for spline in data.splines]
             sample = points[:: len(points) // 1000] if len(points) >= 2000 else points  # As in format 1.
@@ -80,18 +83,25 @@ class Contents:
             known = written.attributes.get(name) if written and name != SHARP_EDGE else None
             return known if known and is_stored_exactly(known) else read_attribute(data, name)
 
-        layers = {}
-        marks = (
-            [written.attributes.get(name) for name in PROPERTY_LAYERS]
+        found = {_RENAMED.get(name, name): attribute(name) for name in carried_names(data)}
+        found |= read_property_layers(data, "." if written or is_quick else "")
+        found |= (
+            {name: layer for name, layer in written.attributes.items() if name in PROPERTY_LAYERS}
             if written
-            else [*read_property_layers(data).values()]
+            else {}
         )
-        for name in carried_names(data):
-            known_as, layer = _RENAMED.get(name, name), attribute(name)
-            if known_as.startswith(_MARKS):
-                marks += [layer] * (name != ".sculpt_face_set" or bool((layer.values != 1).any()))
-            elif known_as not in _ABSENT_WHEN_ZERO or layer.values.any():
-                layers[known_as] = fingerprint(layer)
+        if ".sculpt_face_set" in found and (found[".sculpt_face_set"].values == 1).all():
+            del found[".sculpt_face_set"]
+        layers = {
+            name: fingerprint(layer)
+            for name, layer in found.items()
+            if not name.startswith((".", FREESTYLE)) and (name not in _ABSENT_WHEN_ZERO or layer.values.any())
+        }
+
+        def marks(prefix: str) -> list[str]:
+            held = (layer.values for name, layer in found.items() if name.startswith(prefix))
+            return sorted(fingerprint(values.astype(np.float32)) for values in held if values.any())
+
         keys = read_shape_keys(data)
         positions = written.positions if written else read_array(data, "position", "FLOAT_VECTOR")
         corners = written.corner_verts if written else read_array(data, ".corner_vert", "INT")
@@ -106,11 +116,8 @@ class Contents:
             landmarks(positions),
             len(slots),
             {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
-            sorted(
-                fingerprint(layer.values.astype(np.float32))
-                for layer in marks
-                if layer and layer.values.any()
-            ),
+            marks("."),
+            marks(FREESTYLE),
             list(map(moments, [positions, *keys.values()])),
         )
 
@@ -119,14 +126,10 @@ class Contents:
 
         def nameless(contents: Contents) -> object:
             layers, keys = sorted(contents.layers.values()), sorted(contents.keys.values())
-            return contents.geometry, contents.faces, layers, keys, len(contents.groups)
+            marks = None if None in (self.marks, other.marks) else (contents.marks, contents.freestyle)
+            return contents.geometry, contents.faces, layers, keys, len(contents.groups), marks
 
-        has_other_marks = None not in (self.marks, other.marks) and self.marks != other.marks
-        return (
-            nameless(self) != nameless(other)
-            or len({self.normals, other.normals} - {""}) > 1
-            or has_other_marks
-        )
+        return nameless(self) != nameless(other) or len({self.normals, other.normals} - {""}) > 1
 
 
 @dataclass(frozen=True)
@@ -166,6 +169,10 @@ class BuildRecord:
             or bool(then.layers.keys() - names)
             or then.landmarks != landmarks(read_array(data, "position", "FLOAT_VECTOR"))
         )
+
+    def differs_beyond_a_quick_look(self, data: bpy.types.Mesh) -> bool:
+        has_first_marks = self.contents.freestyle == [] and bool(read_property_layers(data, FREESTYLE))
+        return has_first_marks or self.weights_differ(data)
 
     def weights_differ(self, data: bpy.types.Mesh) -> bool:
         """Slow, since weights are read one vertex at a time."""

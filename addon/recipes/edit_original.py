@@ -17,7 +17,7 @@ from .user_edits import UserEdits
 
 def open_cage(obj: bpy.types.Object) -> bpy.types.Object:
     close_cages(obj, levels := with_their_levels([obj]))
-    follow_edits(levels, edits := UserEdits.of(obj, check_weights=False))  # Duplicates part ways here.
+    follow_edits(levels, edits := UserEdits.of(obj, is_quick=True))  # Duplicates part ways here.
     original = original_of(obj)
     copy_materials(mesh_of(obj).materials, original)
     for key in key_blocks(mesh_of(obj)):

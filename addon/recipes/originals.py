@@ -74,7 +74,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
         elif edits.motion is not None and obj.data != first.data:  # It is another level of detail.
             obj.matrix_basis = first.matrix_basis
     for sharers in users.values():  # The record must not show the same edits a second time.
-        is_edited = edits.is_edited if first in sharers else UserEdits.of(sharers[0], False).is_edited
+        is_edited = edits.is_edited if first in sharers else UserEdits.of(sharers[0], is_quick=True).is_edited
         data, record = own_data(sharers), BuildRecord.on(sharers[0].data)
         if not original:
             data.transform(motion.inverted_safe())
@@ -82,7 +82,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
             record = replace(record, original=fingerprint(read_mesh(original)))
         elif data.shape_keys and hash_keys(data) == record.contents.keys:
             rename(data.shape_keys.key_blocks, edits.keys)
-        now = Contents.of(data)
+        now = Contents.of(data, is_quick=not record.contents.freestyle)
         replace(record, contents=replace(now, geometry="edited") if is_edited else now).save(data)
 
 

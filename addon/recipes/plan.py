@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -20,7 +21,7 @@ from ..blender.objects import has_multires, mesh_of
 from ..blender.placement import mirror_planes
 from ..blender.properties import in_effect
 from ..blender.read_cache import cached
-from .build_record import BuildRecord
+from .build_record import BuildRecord, hash_topology, hash_weights
 from .originals import followed_original
 from .storage import StoredStep, cages_of, kind_of, original_of, read_steps, recipe_of
 from .user_edits import UserEdits
@@ -45,11 +46,11 @@ class Subject:
     """Whether the edited result is to be the original of a new recipe."""
 
     @classmethod
-    def of(cls, obj: bpy.types.Object, as_seen: bool = False, check_weights: bool = True) -> "Subject":
+    def of(cls, obj: bpy.types.Object, as_seen: bool = False, is_quick: bool = False) -> "Subject":
         """With `as_seen`, a result that the user has edited is taken as it is, in place of its recipe."""
         steps = read_steps(obj)
         key = obj.data, getattr(recipe_of(obj), "original", None), bool(steps)
-        edits = cached(lambda: UserEdits.of(obj, check_weights), key)
+        edits = cached(lambda: UserEdits.of(obj, is_quick), key)
         if as_seen and (edits.is_edited or (kind_of(obj) and edits.motion is not None)):
             return cls(obj, mesh_of(obj), starts_over=True)
         return cls(obj, original_of(obj), tuple(edits.followed_by(steps)), edits=edits)
@@ -67,6 +68,11 @@ class Result:
     """By the step's place in the recipe."""
     is_layers_only: bool
     """Whether it is the original with other attributes, so that nothing else need be written."""
+
+    @cached_property
+    def hashes(self) -> tuple[str, str]:
+        """Of its topology and of its weights."""
+        return hash_topology(self.mesh), hash_weights(self.mesh.weights, len(self.mesh.positions))
 
 
 @dataclass

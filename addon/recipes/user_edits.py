@@ -38,18 +38,22 @@ class UserEdits:
     layers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, obj: Any, check_weights: bool = True) -> "UserEdits":
-        """Weights are slow to read. While the original is open in a cage, its own names and places hold."""
+    def of(cls, obj: Any, is_quick: bool = False) -> "UserEdits":
+        """A quick look misses painted weights, and the first Freestyle marks.
+
+        While the original is open in a cage, its own names and places hold.
+        """
         if not recipe_of(obj):
             return cls()
-        data, now = obj.data, Contents.of(obj.data)
+        data = obj.data
+        now = Contents.of(data, is_quick=is_quick and not BuildRecord.on(data).contents.freestyle)
         record = upgraded_record(data, now)
         if obj.type != "MESH":
             return cls(record.contents.differs(now))
         whole = cls() if cages_of(obj) else cls._of_the_whole(data, record, now)
         whole = replace(whole, slots={}) if kind_of(obj) else whole
         is_edited = record.contents.differs(whole._taken_back(data, record, now))
-        return replace(whole, is_edited=is_edited or (check_weights and record.weights_differ(data)))
+        return replace(whole, is_edited=is_edited or (not is_quick and record.weights_differ(data)))
 
     @classmethod
     def _of_the_whole(cls, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> "UserEdits":

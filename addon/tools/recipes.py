@@ -115,7 +115,7 @@ def _show_before(obj: Any, first: Result | None) -> None:
     own_modifier(obj, BEFORE_VIEW).show_render = False
     graph = Graph.modifier(tree)
     if first or not kind_of(obj):
-        with followed_original(obj, original_of(obj), UserEdits.of(obj, check_weights=False)) as original:
+        with followed_original(obj, original_of(obj), UserEdits.of(obj, is_quick=True)) as original:
             data = generated.mark(plain_copy(original or obj.data))
         if first:
             write_mesh(data, first.mesh)

@@ -1,11 +1,14 @@
 """Pictures that repeat, to put through a projection."""
 
+from functools import cache
+
 import numpy as np
 
 from ..arrays import Floats
 from ..noise import white_noise
 
 
+@cache
 def tile(name: str, size: int = 512) -> Floats:
     """(size, size, 4) linear colours that repeat."""
     v, u = (np.mgrid[:size, :size] + 0.5) / size

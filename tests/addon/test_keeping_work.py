@@ -113,6 +113,7 @@ def test_a_step_that_keeps_the_topology_changes_no_other_layer(tool):
     assert {name: after["layers"][name] for name in before["layers"]} == before["layers"]
     assert (after["weights"], after["keys"]) == (before["weights"], before["keys"])
     assert np.array_equal(scenes.normals(obj.data), normals) and obj.data.polygons[5].hide
+    assert not kept(bpy.data.meshes)
 
 
 def test_freestyle_marks_on_a_result_are_an_edit():
@@ -281,3 +282,25 @@ def test_children_stay_where_they_are_when_their_parent_is_restored():
     ops.restore_original()
     bpy.context.view_layer.update()
     assert child.parent == cage and np.allclose(child.matrix_world, place, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "file", ["KayKit_Knight.glb", "CesiumMilkTruck.glb", "Horse.glb", "male02.obj", "slotted_disk.stl"]
+)
+def test_on_real_models_no_step_takes_another_s_result_for_an_edit(file):
+    meshes = scenes.imported(file)
+    before = [scenes.contents(obj) for obj in meshes[:3]]
+    steps = {
+        "project_texture": {},
+        "npatch": {"segments": 2},
+        "bake_texture": {"size": 16},
+        "bake_lighting": {"term": "OCCLUSION", "samples": 2, "attribute": "Shade"},
+    }
+    for tool, settings in steps.items():
+        getattr(ops, tool)(**settings)
+    assert all(obj.facetry.steps.keys() == list(steps) for obj in meshes)
+    for mute in True, False:
+        meshes[0].facetry.steps["npatch"].mute = mute
+        assert not live.problem_of(meshes[0])
+    ops.restore_original()
+    assert [scenes.contents(obj) for obj in meshes[:3]] == before and not kept(bpy.data.meshes)
