@@ -29,7 +29,9 @@ def main(mode, executable, *details):
             return code
         script = "--python-exit-code", 1, "--python"
         if mode == "stress":
-            return blender(*script, ROOT / "tests/stress.py", "--", *details)
+            return blender(
+                "--window-geometry", 0, 0, 500, 400, *script, ROOT / "tests/stress.py", "--", *details
+            )
         if mode == "window":
             window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000, *script
             tests = ROOT / "tests/window"

@@ -164,6 +164,7 @@ def to_object_mode():
 
 def begin():
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+    yield  # Until the next timer, there is no window.
     bpy.ops.object.light_add(type="SUN")
     bpy.ops.object.camera_add(location=(0, 0, 12))
     bpy.context.scene.camera, bpy.context.scene.render.resolution_percentage = bpy.context.object, 1
@@ -173,6 +174,7 @@ def begin():
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
     scene.frame_end, scene.render.filepath = 4, str(FOLDER / "frame")
     bpy.context.preferences.view.render_display_type = "NONE"
+    bpy.context.preferences.system.viewport_aa = "OFF"  # It is slow without a GPU.
     bpy.context.preferences.filepaths.save_version = 0
     bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "library.blend"), copy=True)
     bpy.ops.ed.undo_push()
@@ -391,6 +393,7 @@ def reopen(chance):
     if is_absent:
         switch(False)
     bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False)
+    yield
     if is_absent:
         switch(True)
     assert shapes.items() <= {
@@ -438,9 +441,8 @@ def run(count, seed):
         chance, history = random.Random(episode), []
         print(f"episode {episode}", file=sys.stderr, flush=True)
         work.__init__()
-        begin()
-        yield
         try:
+            yield from begin()
             for action in chance.choices(ACTIONS, k=EPISODE):
                 yield from act(action, chance, history)
                 yield
@@ -462,7 +464,6 @@ def run(count, seed):
 
 
 def step_in_the_window():
-    """Opening a file replaces the window, so it is looked up afresh for each step."""
     next(steps)
     return 0.0
 
