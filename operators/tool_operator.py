@@ -9,8 +9,9 @@ import bpy
 from ..addon.blender.preferences import size_limit
 from ..addon.blender.progress import SLICE, Progress, is_blender_busy
 from ..addon.blender.properties import define, operator_properties, read_values, store_settings
-from ..addon.catalogue import Entry
+from ..addon.catalogue import SHOW_BEFORE, Entry
 from ..addon.live import state as live
+from ..addon.recipes.before_view import showing_after
 from ..addon.recipes.tool import Outcome, Tool, targets_in, tool_for
 from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_settings
@@ -99,7 +100,8 @@ class ToolOperator(bpy.types.Operator):
             if settings.preset_fills:  # For the redo panel to show.
                 store_settings(settings, self.properties)
             uids = [obj.session_uid for obj in objects]
-            outcome = yield from self.tool.run(objects, settings, size_limit())
+            with nullcontext() if self.entry is SHOW_BEFORE else showing_after():
+                outcome = yield from self.tool.run(objects, settings, size_limit())
         for uid in uids if self.entry.changes_data else ():
             live.problems.pop(uid, None)
             live.drop(uid)

@@ -5,7 +5,6 @@ from typing import Any
 
 import bpy
 
-from ..addon.blender.nodes import own_modifier
 from ..addon.blender.objects import is_editable, mesh_of
 from ..addon.blender.progress import draw_progress
 from ..addon.catalogue import (
@@ -19,7 +18,8 @@ from ..addon.catalogue import (
     SHOW_BEFORE,
     STEPS,
 )
-from ..addon.recipes.storage import BEFORE_VIEW, kind_of, recipe_of, subject_of
+from ..addon.recipes.before_view import is_showing_before
+from ..addon.recipes.storage import kind_of, recipe_of, subject_of
 from ..addon.recipes.tool import focus_of, tool_for
 from ..addon.ui.layout import draw_button, draw_settings
 from ..core.errors import FacetryError
@@ -60,7 +60,9 @@ class RecipePanel(SidebarPanel):
         row.prop(recipe, "live", toggle=True)
         draw_button(row, REBUILD)
         if tool_for(SHOW_BEFORE).targets([], obj):
-            draw_button(column, SHOW_BEFORE, depress=bool(own_modifier(obj, BEFORE_VIEW)))
+            draw_button(column, SHOW_BEFORE, depress=is_showing_before(obj))
+            if is_showing_before(obj):
+                draw_note(layout, "Exports that apply modifiers take what the viewport shows")
         column = layout.column(align=True)
         if not maker or any(
             described.name in ("source", "sources") for described in maker.settings.describe()

@@ -61,7 +61,7 @@ TOOLS = {
         )
     },
 }
-UNPUSHED = "use_a_tool", "reopen", "ed.undo", "ed.redo", "undo_without_the_add_on"
+UNPUSHED = "use_a_tool", "reopen", "ed.undo", "ed.redo", "undo_without_the_add_on", "a cancelled drag"
 """These make their own undo steps, or none."""
 FACETRYS = "use_a_tool", "change_a_setting", "render"
 """Nothing of the user's may go in these, nor in what Live does after any action."""
@@ -244,7 +244,12 @@ def change_a_setting(chance):
             "BOOLEAN": lambda: [True, False],
             "INT": lambda: [2, 3],
         }
+        usual = getattr(holder, field.identifier)
         setattr(holder, field.identifier, chance.choice(values[field.type]()))
+        if field.type == "INT" and chance.random() < 0.3:
+            setattr(holder, field.identifier, usual)
+            return "a cancelled drag"
+    return None
 
 
 SMALL_NUMBERS = "seed", "resolution", "segments", "count"
@@ -425,7 +430,7 @@ def act(action, chance, history):
         history[-1] = outcome
     elif outcome:
         yield from outcome
-    if action.__name__ not in UNPUSHED:
+    if action.__name__ not in UNPUSHED and history[-1] not in UNPUSHED:
         bpy.ops.ed.undo_push()  # As a click would. A script's call makes no undo step.
     if action.__name__ not in FACETRYS or history[-1] in DESTRUCTIVE:
         now = work.found()

@@ -16,7 +16,7 @@ from ...core.visibility.features import MARKS
 from .attributes import get, material_indices, read_array, read_attribute
 from .material_read import paint_layers, uncovered
 from .mesh_read import PROPERTY_LAYERS, read_geometry, read_triangles
-from .objects import find_collection
+from .objects import find_collection, reference
 from .scratch_scene import scratch_scene
 
 Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]
@@ -56,7 +56,7 @@ def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]
 
     Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
     """
-    waiting = {obj.name: obj for obj in objects if obj.type in DRAWABLE or obj.is_instancer}
+    waiting = {reference(obj): obj for obj in objects if obj.type in DRAWABLE or obj.is_instancer}
     depsgraph = bpy.context.evaluated_depsgraph_get()
     unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
     yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})

@@ -5,15 +5,20 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import bpy
+import numpy as np
 
 from ...core.hashing import fingerprint
-from .links import notify, will_relink
+from .links import notify, will_relink, will_set_edits_aside
 from .rna import deep_values
 
 T = TypeVar("T", bound=bpy.types.ID)
 MARK, SEAL = "facetry_default", "facetry_seal"
-EDITED = "the result was edited (Rebuild keeps your edits as separate data)"
 _VERSION = "{}.{} ".format(*bpy.app.version)
+GRID = 220, 200
+"""The spacing of the nodes in a generated tree."""
+_packed: dict[int, int] = {}
+"""For each image whose paint was packed here, by `session_uid`: the size that it packed to."""
+_is_sharing_safe = False
 
 
 def mark(block: T, key: str = "") -> T:
@@ -37,7 +42,9 @@ def _contents(block: Any) -> str:
         return "painted" if block.is_dirty or not block.packed_file else str(block.packed_file.size)
     tree = block if isinstance(block, bpy.types.NodeTree) else block.node_tree
     links = sorted((link.from_socket.path_from_id(), link.to_socket.path_from_id()) for link in tree.links)
-    settings = None if tree is block else deep_values(block, depth=0)
+    own_keys = sorted(key for key in block.keys() if not key.startswith(("facetry", "cycles")))  # noqa: SIM118
+    animated = [bool(each.animation_data) for each in (block, tree)]
+    settings = None if tree is block else deep_values(block, depth=0), own_keys, animated
     return _VERSION + fingerprint(settings, {node.name: deep_values(node) for node in tree.nodes}, links)
 
 
@@ -45,10 +52,22 @@ def is_pristine(block: Any) -> bool:
     return is_generated(block) and block.get(SEAL) == _contents(block)
 
 
+def is_comparable(block: Any) -> bool:
+    """Nodes change between releases of Blender, so the seal of another one proves nothing."""
+    return isinstance(block, bpy.types.Image) or block.get(SEAL, "").startswith(_VERSION)
+
+
 def is_edited(block: Any) -> bool:
-    """Nodes that another release of Blender sealed are neither edited nor pristine, as nodes change."""
-    can_tell = isinstance(block, bpy.types.Image) or block.get(SEAL, "").startswith(_VERSION)
-    return is_generated(block) and can_tell and not is_pristine(block)
+    """Without a seal to go by, a node that is selected or off the grid shows the user's hand.
+
+    The nodes that Blender inserts when it upgrades a tree are selected too, but lie just beside the grid.
+    """
+    if not is_generated(block) or is_comparable(block):
+        return is_generated(block) and not is_pristine(block)
+    nodes = [node for node in getattr(getattr(block, "node_tree", block), "nodes", ()) if not node.label]
+    places = np.reshape([node.location[:] for node in nodes], (-1, 2))
+    strays = np.abs(places - np.round(places / GRID) * GRID).sum(axis=1)
+    return any(stray > 20 or (node.select and not stray) for node, stray in zip(nodes, strays, strict=True))
 
 
 @contextmanager
@@ -61,7 +80,18 @@ def rewriting(block: Any) -> Iterator[None]:
 
 
 def is_shared(block: bpy.types.ID, uses: int = 1) -> bool:
-    return block.users - block.use_fake_user > uses
+    return block.users - block.use_fake_user > uses and not (_is_sharing_safe and is_generated(block))
+
+
+@contextmanager
+def shared_by_choice(is_safe: bool) -> Iterator[None]:
+    """Promise that all who share a generated block want the same contents in it."""
+    global _is_sharing_safe
+    _is_sharing_safe = is_safe
+    try:
+        yield
+    finally:
+        _is_sharing_safe = False
 
 
 def copy_of(block: Any) -> Any:
@@ -74,7 +104,7 @@ def copy_of(block: Any) -> Any:
 
 def keep(block: Any) -> None:
     """Save a block that the user has worked on with the file, used or not, and say where it is."""
-    will_relink(EDITED)
+    will_set_edits_aside()
     _save_paint(block)
     name, block.use_fake_user = block.name, True
     block.name += "" if "(edited)" in name else " (edited)"
@@ -85,6 +115,15 @@ def _save_paint(block: Any) -> None:
     """Until it is packed, paint is only in memory."""
     if isinstance(block, bpy.types.Image) and block.is_dirty:
         block.pack()
+        _packed[block.session_uid] = block.packed_file.size
+
+
+def after_undo() -> None:
+    """Undoing that packing leaves the paint in memory, with nothing to say that it is unsaved."""
+    image: Any
+    for image in (image for image in bpy.data.images if image.session_uid in _packed and image.has_data):
+        if not image.is_dirty and getattr(image.packed_file, "size", 0) != _packed[image.session_uid]:
+            image.pixels[0] = image.pixels[0]
 
 
 def adopt(block: Any) -> None:

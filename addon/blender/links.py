@@ -11,6 +11,7 @@ from typing import Any
 
 from ...core.errors import InputError
 
+EDITED = "Live is paused, as you edited the result. Apply keeps your edits, and Rebuild sets them aside"
 _is_frozen = False
 _notices: list[str] = []
 
@@ -43,6 +44,11 @@ def will_relink(why: str = "the result needs data of its own") -> None:
     """Call this before creating, freeing or repointing a data-block."""
     if _is_frozen:
         raise NeedsRebuild(f"Live is paused, because {why}: press Rebuild")
+
+
+def will_set_edits_aside() -> None:
+    if _is_frozen:
+        raise NeedsRebuild(EDITED)
 
 
 def may_relink(what: str) -> bool:

@@ -8,11 +8,13 @@ from typing import Any
 
 import bpy
 
-from . import generated
+from ...core.hashing import fingerprint
+from . import generated, scratch
 from .links import may_relink, point, will_relink
 from .material_read import colour_input, uncovered
 from .materials import BEFORE, first_slot
 from .nodes import Graph, Socket
+from .rna import deep_values
 
 LABEL = "Facetry "
 
@@ -171,12 +173,24 @@ def _source(tree: Any, role: str, wiring: Wiring) -> Socket:
 def restore_materials(obj: Any) -> None:
     """Put the user's own materials back. A copy that they have changed is theirs now, and stays."""
     copies = textured_copies(obj)
+    unchanged = [copy for copy in copies if not _is_changed(copy)]
     for slot in obj.material_slots:
-        if (material := uncovered(slot.material)) in copies and not generated.is_edited(material):
+        if (material := uncovered(slot.material)) in unchanged:
             point(slot, "material", untextured(material))
+    for copy in unchanged:
+        generated.seal(copy)
     adopt_materials(obj)
     if copies and len(obj.material_slots) == 1 and not obj.active_material:
         obj.data.materials.clear()
+
+
+def _is_changed(copy: Any) -> bool:
+    """Without a seal to go by, it is compared with a fresh copy."""
+    if generated.is_comparable(copy):
+        return generated.is_edited(copy)
+    with scratch.temporary(_copy(untextured(copy), "")) as fresh:
+        nodes = [{node.name: deep_values(node) for node in each.node_tree.nodes} for each in (copy, fresh)]
+    return fingerprint(nodes[0]) != fingerprint(nodes[1])
 
 
 def adopt_materials(obj: Any) -> None:

@@ -9,7 +9,7 @@ from ...core.arrays import Floats
 from . import generated
 from .images import fillable, holds
 from .links import point, will_relink
-from .material_read import COVERED, colour_input, uncovered
+from .material_read import COVERED, colour_input, is_preview, uncovered
 from .nodes import Graph, Socket
 
 BEFORE = "facetry_before"
@@ -199,6 +199,8 @@ def toggle_preview(slot: Any, is_on: bool, layer: str, has_colour: bool) -> None
     """Put an unlit copy in place of a slot's material, or take it away."""
     own, key = uncovered(slot.material), f"unlit {layer} {has_colour}"
     found = next((other for other in _find(key) if uncovered(other) == own), None)
+    if is_preview(slot.material) and not generated.is_comparable(slot.material):
+        generated.seal(slot.material)  # Its nodes were never on the grid.
     point(slot, "material", (found or _unlit_copy(own, key, layer, has_colour)) if is_on else own)
 
 

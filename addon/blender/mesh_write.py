@@ -70,13 +70,26 @@ def write_layers(data: bpy.types.Mesh, mesh: Mesh) -> None:
     for name, layer in mesh.attributes.items():
         if name != NORMALS and name not in PROPERTY_LAYERS:
             write_attribute(data, name, layer)
-    if ".skin_radius" in mesh.attributes and not data.skin_vertices:
-        with scratch.operating_on(data):
-            bpy.ops.mesh.customdata_skin_add()
+    if ".skin_radius" in mesh.attributes:
+        ensure_skin(data)
     for name in PROPERTY_LAYERS.keys() & mesh.attributes.keys():
         _write_property_layer(data, name, mesh.attributes[name].values)
     set_active_layers(data, active)
     data.update()
+
+
+def ensure_skin(data: bpy.types.Mesh) -> None:
+    """The layer without which a Skin modifier does nothing."""
+    if data.vertices and not data.skin_vertices:
+        with scratch.operating_on(data):
+            bpy.ops.mesh.customdata_skin_add()
+
+
+def clear_negative_zeros(data: bpy.types.Mesh) -> None:
+    """Edit Mode does so to shape keys, which would otherwise pass for an edit."""
+    for key, points in zip(key_blocks(data), read_shape_keys(data).values(), strict=True):
+        if np.signbit(points[points == 0]).any():
+            put(key.points, "co", points + 0, np.float32)
 
 
 def _write_property_layer(data: bpy.types.Mesh, name: str, values: Array) -> None:

@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 
 from . import generated
+from .generated import GRID
 from .links import may_relink, will_relink
 
 Socket = Any
 _PREFIXES = "GeometryNode", "FunctionNode", "ShaderNode", "Node"
-_COLUMN, _ROW = 220, 200
 STORE, OBJECT, MATERIAL = _HELD = "Bake", "Object Info", "Material"
 """The nodes through which a tree reads an object of ours that is in no scene, the user's, or a material."""
 
@@ -91,7 +91,7 @@ class Graph:
             depth = depths[node.name] = max(
                 (depths[name] + 1 for name in feeds.get(node.name, ())), default=0
             )
-            node.location, node.select = (-_COLUMN * depth, -_ROW * filled[depth]), False
+            node.location, node.select = (-GRID[0] * depth, -GRID[1] * filled[depth]), False
             filled[depth] += 1
         if self.tree.type == "GEOMETRY":
             generated.seal(self.tree)
@@ -131,9 +131,11 @@ def attach_modifier(obj: Any, mark: str, name: str, is_first: bool = True) -> An
             )
             obj.modifiers.move(obj.modifiers.find(modifier.name), max(pinned, default=0))
     elif generated.is_shared(tree := modifier.node_group) or generated.is_edited(tree):
-        if not generated.is_shared(tree):
+        if is_kept := not generated.is_shared(tree):
             generated.keep(tree)
         modifier.node_group = generated.copy_of(tree)
+        if is_kept and held_by(tree, STORE):  # It is large, and goes on with the copy.
+            hold(tree, STORE, None)
         modifier.node_group.name = name
         generated.seal(modifier.node_group)
     return modifier.node_group
@@ -156,7 +158,11 @@ def hold(tree: Any, name: str, block: Any) -> None:
     if node or (block and not tree.user_of_id(block)):
         will_relink()
     with generated.rewriting(tree):
-        node = node or Graph(tree).node("InputMaterial" if name == MATERIAL else "ObjectInfo", name=name)
+        kind, place = (
+            "InputMaterial" if name == MATERIAL else "ObjectInfo",
+            (GRID[0], GRID[1] * _HELD.index(name)),
+        )
+        node = node or Graph(tree).node(kind, name=name, location=place, select=False)
         setattr(*((node, "material") if name == MATERIAL else (node.inputs[0], "default_value")), block)
 
 

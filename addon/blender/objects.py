@@ -5,17 +5,32 @@ from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ...core.errors import SettingError
 from . import generated
 from .links import will_relink
 
+_PUT = "facetry_placed"
+
+
+def reference(block: bpy.types.ID) -> str:
+    """The name by which settings know it. A linked block needs its library's too, if another has its name."""
+    kind = "objects" if isinstance(block, bpy.types.Object) else f"{type(block).__name__.lower()}s"
+    return block.name_full if block.library and lookup(block.name, kind) != block else block.name
+
+
+def lookup(name: str, kind: str = "objects") -> Any:
+    blocks = getattr(bpy.data, kind)
+    linked = (block for block in blocks if block.library and block.name_full == name)
+    return blocks.get(name) or (next(linked, None) if name.endswith("]") else None)
+
 
 def _find(kind: str, name: str) -> Any:
-    if name not in (blocks := getattr(bpy.data, f"{kind}s")):
+    if not (block := lookup(name, f"{kind}s")):
         raise SettingError(f"There is no {kind} named '{name}': choose another")
-    return blocks[name]
+    return block
 
 
 find_object: Callable[[str], bpy.types.Object] = partial(_find, "object")
@@ -84,3 +99,15 @@ def _is_in_a_scene(collection: bpy.types.Collection) -> bool:
         collection == scene.collection or collection in scene.collection.children_recursive
         for scene in bpy.data.scenes
     )
+
+
+def is_moved(obj: Any) -> bool:
+    """Since `move_unless_moved` last placed it."""
+    return _PUT in obj and not np.allclose(np.ravel(obj.matrix_basis), obj[_PUT], rtol=1e-4, atol=1e-5)
+
+
+def move_unless_moved(obj: Any, matrix: Matrix) -> None:
+    """An object that the user has put somewhere else stays there."""
+    if not is_moved(obj):
+        obj.matrix_basis = matrix
+        obj[_PUT] = np.ravel(obj.matrix_basis).tolist()

@@ -15,13 +15,13 @@ from ...core.space import Camera, MirrorPlane, Placement
 from ...core.vectors import length, unit
 from .attributes import read_array
 from .compat import modifier_input
-from .objects import mesh_of
+from .objects import lookup, mesh_of
 from .read_cache import cached
 
 
 def find_camera(name: str) -> bpy.types.Object | None:
     """The camera of that name or, for no name, the scene's own."""
-    camera = bpy.data.objects.get(name) if name else bpy.context.scene.camera
+    camera = lookup(name) if name else bpy.context.scene.camera
     if name and (camera is None or camera.type != "CAMERA"):
         raise SettingError(f"There is no camera named '{name}': choose another, or none for the scene's")
     return camera if camera and camera.type == "CAMERA" else None
@@ -54,7 +54,8 @@ def read_camera(obj: bpy.types.Object) -> Camera:
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:
-    return np.array(obj.evaluated_get(cached(bpy.context.evaluated_depsgraph_get, "depsgraph")).matrix_world)
+    depsgraph = cached(bpy.context.evaluated_depsgraph_get, "depsgraph")
+    return cached(lambda: np.array(obj.evaluated_get(depsgraph).matrix_world), ("world", obj))
 
 
 def scale_matrix(obj: bpy.types.Object) -> Floats:

@@ -11,6 +11,7 @@ from bpy import props
 
 from ...core.settings import Setting, Settings
 from .compat import RELATIVE_PATH_OPTIONS
+from .objects import lookup, reference
 
 S = TypeVar("S", bound=Settings)
 Update = Callable[[Any, bpy.types.Context], None]
@@ -48,7 +49,7 @@ def operator_properties(settings: type[Settings]) -> dict[str, Any]:
     }
 
 
-def stored_properties(settings: type[Settings], update: Update, update_preset: Update) -> dict[str, Any]:
+def stored_properties(settings: type[Settings], update_for: Callable[[Setting], Update]) -> dict[str, Any]:
     """Stored references are pointers, which survive renaming."""
     return {
         described.name: props.PointerProperty(
@@ -56,10 +57,10 @@ def stored_properties(settings: type[Settings], update: Update, update_preset: U
             name=described.label,
             description=described.help,
             poll=_is_a(described.refers_to),
-            update=update,
+            update=update_for(described),
         )
         if described.is_block
-        else _property(described, update=update_preset if described.name == "preset" else update)
+        else _property(described, update=update_for(described))
         for described in settings.describe()
     }
 
@@ -110,7 +111,7 @@ def read_values(settings: type[Settings], holder: Any) -> dict[str, Any]:
             return tuple(value)
         if isinstance(value, float):  # Blender holds float32, in which a full turn is not quite one.
             return default if np.float32(value) == np.float32(default) else value
-        return value.name if isinstance(value, bpy.types.ID) else "" if value is None else value
+        return reference(value) if isinstance(value, bpy.types.ID) else "" if value is None else value
 
     return {d.name: plain(getattr(holder, d.name), d.default) for d in settings.describe()}
 
@@ -139,7 +140,7 @@ def in_effect(settings: Settings) -> list[tuple[str, Any]]:
 
 def referenced_blocks(settings: Settings) -> list[bpy.types.ID]:
     names = ((d, getattr(settings, d.name)) for d in settings.describe() if d.is_block)
-    return [block for d, name in names if (block := getattr(bpy.data, blocks_of(d)).get(name))]
+    return [block for d, name in names if (block := lookup(name, blocks_of(d)))]
 
 
 def store_settings(settings: Settings, holder: Any) -> None:
@@ -147,5 +148,5 @@ def store_settings(settings: Settings, holder: Any) -> None:
     for described in settings.describe():
         value = getattr(settings, described.name)
         if holder.bl_rna.properties[described.name].type == "POINTER":
-            value = getattr(bpy.data, blocks_of(described)).get(value)
+            value = lookup(value, blocks_of(described))
         setattr(holder, described.name, value)

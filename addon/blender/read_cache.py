@@ -25,3 +25,8 @@ def cached(read: Callable[[], T], key: Hashable = None) -> T:
     if (key := key or read) not in _results:
         _results[key] = read()
     return _results[key]
+
+
+def assume(key: Hashable, value: Any) -> None:
+    """Have `cached` give this, as what it is going to be by the time that a result is written."""
+    _results[key] = value

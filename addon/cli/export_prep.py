@@ -10,11 +10,11 @@ from ...core.mesh import Mesh
 from ...core.mesh.normals import mark_split_normals_sharp
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
-from ..blender.nodes import detach_modifier
 from ..blender.objects import mesh_of, own_data, remove_objects
+from ..recipes.before_view import detach_before_view
 from ..recipes.hiding import is_hidden_source
 from ..recipes.lods import finest_of
-from ..recipes.storage import BEFORE_VIEW, kind_of, subject_of
+from ..recipes.storage import kind_of, subject_of
 
 
 def select_own() -> None:
@@ -35,7 +35,7 @@ def stand_ins() -> set[bpy.types.Object]:
 def prepare_for_export(apply_modifiers: bool) -> None:
     """Exporters that write shape keys drop either them or the modifiers, so for those we apply them."""
     for obj in bpy.context.scene.objects:
-        detach_modifier(obj, BEFORE_VIEW)
+        detach_before_view(obj)
     remove_objects(stand_ins().union(filter(is_hidden_source, bpy.context.scene.objects)))
     bpy.context.view_layer.update()
     for obj in list(bpy.context.view_layer.objects):

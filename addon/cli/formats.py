@@ -78,6 +78,17 @@ def save_model(folder: Path, path: Path) -> None:
         select_own()
     elif suffix != ".blend":
         prepare_for_export(apply_modifiers=form.has_shape_keys)
+    for image in bpy.data.images if suffix == ".obj" else ():  # Its exporter only names the files.
+        if image.packed_file and image.users:
+            ending = (
+                ".jpg"
+                if image.file_format == "JPEG"
+                else f".{image.file_format.lower().removeprefix('open_')}"
+            )
+            file = folder.resolve() / f"{path.stem}_{bpy.path.clean_name(image.name)}{ending}"
+            file.write_bytes(image.packed_file.data)
+            image.unpack(method="REMOVE")
+            image.filepath = str(file)
     # A .blend's paths are relative to where it is saved, so that must be beside its real place.
     draft = folder.with_name(folder.name + suffix) if suffix == ".blend" else folder / (path.stem + suffix)
     _call(form.exporter, path, "written", filepath=str(draft.resolve()), **form.export_options)

@@ -19,6 +19,7 @@ from ...core.limits import GIGABYTE
 from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import Entry
+from ..recipes.before_view import showing_after
 from ..recipes.lods import finest_of
 from ..recipes.tool import Objects, Outcome, tool_for
 from ..tools.mesh.reports import rows_of
@@ -149,7 +150,8 @@ class _Batch:
             objects, given = self._targets(), given | _images_loaded(tool.settings, given)
         else:
             new_file()
-        return self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
+        with showing_after():
+            return self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
 
     def _targets(self) -> Any:
         tool, names, takes_scene = self.tool, self.options.objects, self.tool.entry.takes == "SCENE"

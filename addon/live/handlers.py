@@ -9,9 +9,10 @@ from typing import Any
 import bpy
 from bpy.app import handlers, timers
 
-from ..blender import links
+from ..blender import generated, links
 from ..blender.progress import is_blender_busy, redraw_sidebars
 from ..recipes import appending
+from ..recipes.before_view import showing_after
 from ..recipes.hiding import sync_hidden_sources
 from ..recipes.lods import pass_on
 from ..recipes.storage import identity, owner_of, recipe_of
@@ -23,11 +24,15 @@ _PATIENCE = 0.2
 _is_listening = True
 
 
-def setting_changed(holder: Any) -> None:
+def setting_changed(holder: Any, is_dragged: bool) -> None:
     from . import rebuild
 
-    for obj in holder.id_data, *pass_on(holder):
-        rebuild.prepare(obj)
+    objects = [holder.id_data, *pass_on(holder)]
+    has_relinked = [rebuild.prepare(obj) for obj in objects]
+    undo: Any = bpy.ops.ed.undo
+    if is_dragged and any(has_relinked) and (not bpy.app.background or undo.poll()):
+        bpy.ops.ed.undo_push(message="Facetry Setting")  # A drag that is cancelled pushes no step of its own.
+    for obj in objects:
         refresh(obj, Change.SETTING)
 
 
@@ -56,7 +61,8 @@ def tick() -> float | None:
     bpy.context.view_layer.update()
     _is_listening = False  # Even scratch data makes Blender report updates, which would wake us for ever.
     try:
-        rebuild.work()
+        with showing_after():
+            rebuild.work()
     finally:
         bpy.context.view_layer.update()
         _is_listening = True
@@ -92,6 +98,7 @@ def _review_scene(change: Change) -> None:
 
 @handlers.persistent
 def _after_undo(*_: Any) -> None:
+    generated.after_undo()
     for uid in list(state.pending):
         state.drop(uid)
     _review_scene(Change.UNDO)

@@ -10,6 +10,7 @@ import bpy
 from ...core.errors import FacetryError, InputError
 from ...core.jobs import finish
 from ..blender import generated, links
+from ..blender.links import EDITED
 from ..blender.mesh_write import has_fixed_normals
 from ..blender.nodes import own_modifier
 from ..blender.objects import is_editable
@@ -18,18 +19,19 @@ from ..blender.progress import Progress, is_blender_busy, redraw_sidebars
 from ..blender.properties import referenced_blocks
 from ..blender.read_cache import scene_unchanged
 from ..recipes import build_record
+from ..recipes.before_view import BEFORE_VIEW, showing_after
 from ..recipes.build import BUILT, attach, commit, undo_step, written_blocks
 from ..recipes.build_record import BuildRecord
 from ..recipes.hiding import sync_hidden_sources
 from ..recipes.originals import follow_edits
 from ..recipes.plan import Plan, Result, Subject, deforms, hash_steps, read_plan
 from ..recipes.storage import (
-    BEFORE_VIEW,
     StoredStep,
     cages_of,
     identity,
     kind_of,
     original_of,
+    peek,
     read_steps,
     recipe_of,
     source_of,
@@ -50,7 +52,6 @@ from .state import (
     untold,
 )
 
-EDITED = f"Live is paused, because {generated.EDITED}: press Rebuild"
 CANCELLED = "The rebuild was cancelled, so the result is out of date"
 STALE = "The result is out of date: press Rebuild"
 FOREIGN = "The result was built in other surroundings, and stays as it is until you press Rebuild"
@@ -71,13 +72,15 @@ def problem_of(obj: bpy.types.Object) -> str:
     return message if record == identity(obj.data) else ""
 
 
-def prepare(obj: bpy.types.Object) -> None:
+def prepare(obj: bpy.types.Object) -> bool:
     """Make the links that a changed setting calls for now, within the undo step of that change.
 
-    Outside Object Mode such a change has no undo step of its own, so there Live asks for Rebuild.
+    True if there were any. Outside Object Mode a change has no undo step, so there Live asks for Rebuild.
     """
     if not (recipe_of(obj).live and is_editable(obj)) or bpy.context.mode != "OBJECT" or is_blender_busy():
-        return
+        return False
+    if view := own_modifier(obj, BEFORE_VIEW):
+        view.show_viewport = False
     with suppress(FacetryError):  # The rebuild will meet it too, and report it.
         steps = read_steps(obj)
         if kind_of(obj):
@@ -85,24 +88,27 @@ def prepare(obj: bpy.types.Object) -> None:
         with links.changing(frozen=True) as postponed, suppress(links.NeedsRebuild):
             attach([obj], steps, {})
             if not (postponed or BuildRecord.on(obj.data).seems_transformed_or_renamed(obj.data)):
-                return
+                return False
         edits = UserEdits.of(obj, is_quick=True)
         if not (edits.is_edited or any(map(generated.is_edited, written_blocks(obj, steps)))):
-            with undo_step() as notices:
+            with undo_step() as notices, suppress(FacetryError):
                 if edits.is_whole:
                     follow_edits([obj], edits)
                 attach([obj], read_steps(obj), {})
             untold[obj.session_uid] += notices
+            return True
+    return False
 
 
 def rebuild_now(obj: bpy.types.Object, change: Change) -> None:
     """A property's callback cannot raise, so problems are printed."""
     depths.pop(obj.session_uid, None)
     try:
-        with scene_unchanged({}):
-            plan = _stale_plan(obj, change)
-        if plan:
-            _commit(obj, plan, finish(plan.compute(size_limit())))
+        with showing_after():
+            with scene_unchanged({}):
+                plan = _stale_plan(obj, change)
+            if plan:
+                _commit(obj, plan, finish(plan.compute(size_limit())))
     except FacetryError as error:
         _note(obj, "", str(error))
         print(f"Facetry: {error}", file=sys.stderr)
@@ -171,10 +177,6 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
         return None
     steps, record, original = read_steps(obj), BuildRecord.on(obj.data), original_of(obj)
     watched = _watch(obj, steps)
-    if any(
-        own_modifier(block, BEFORE_VIEW) for block in [obj, *watched] if isinstance(block, bpy.types.Object)
-    ):
-        return None
     steps_hash = hash_steps(Subject(obj, original), steps)
     known = problems.pop(obj.session_uid, (None, "", ""))
     if change == Change.SOURCE and known[:2] == (identity(obj.data), steps_hash):
@@ -248,11 +250,14 @@ def _commit(obj: Any, plan: Plan, result: Result) -> None:
     if _is_in_use(obj):  # The user has turned to it since the plan was read.
         raise InputError(BUSY)
     # What the quick look missed is at risk only if the topology or the weights are to be written.
-    is_at_risk = obj.type == "MESH" and result.hashes != (record.topology, record.weights)
-    if is_at_risk and record.differs_beyond_a_quick_look(obj.data):
+    is_replaced = result.hashes != (record.topology, record.weights) or (
+        result.is_layers_only and not plan.has_original_shape
+    )
+    if obj.type == "MESH" and is_replaced and record.differs_beyond_a_quick_look(obj.data):
         raise InputError(EDITED)
-    sharers = _twins(obj, plan)
-    with links.changing(frozen=True) as notices:
+    duplicates = _duplicates(obj, record.steps, plan.steps_hash)
+    sharers = [obj, *(other for other in duplicates or () if other.data == obj.data)]
+    with links.changing(frozen=True) as notices, generated.shared_by_choice(bool(duplicates)):
         commit(sharers, plan, result)
     for twin in sharers:
         drop(twin.session_uid)
@@ -261,19 +266,29 @@ def _commit(obj: Any, plan: Plan, result: Result) -> None:
             _note(twin, plan.steps_hash, ". ".join(told))
 
 
-def _twins(obj: Any, plan: Plan) -> list[bpy.types.Object]:
-    """The object, and those of its linked duplicates that are due the same result."""
-    users = [other for other in bpy.data.objects if other.data == obj.data] if obj.data.users > 1 else []
-    alike = (
-        o
-        for o in users
-        if o != obj and recipe_of(o) and recipe_of(o).live and original_of(o) == original_of(obj)
-    )
+def _duplicates(obj: Any, built: str, due: str) -> list[bpy.types.Object] | None:
+    """The others of the same build, if all are due one result, so that what they share can be rewritten."""
+    blocks = [
+        obj.data,
+        *written_blocks(obj, read_steps(obj)),
+        *(slot.material for slot in obj.material_slots),
+    ]
+    if not any(
+        block and block.users > 1 and (block == obj.data or generated.is_generated(block)) for block in blocks
+    ):
+        return None
+    others = [
+        o for o in bpy.data.objects if o != obj and (o.data == obj.data or peek(o, "built") in (built, due))
+    ]
     with scene_unchanged({}):
-        return [
-            obj,
-            *(o for o in alike if hash_steps(Subject(o, original_of(o)), read_steps(o)) == plan.steps_hash),
-        ]
+        is_alike = all(
+            recipe_of(o)
+            and recipe_of(o).live
+            and original_of(o) == original_of(obj)
+            and hash_steps(Subject(o, original_of(o)), read_steps(o)) == due
+            for o in others
+        )
+    return others if is_alike else None
 
 
 def _note(obj: bpy.types.Object, steps_hash: str, message: str) -> None:

@@ -12,26 +12,24 @@ from ...core.jobs import Job
 from ...core.mesh.layers import NORMALS
 from ..blender import generated, links
 from ..blender.mesh_read import read_geometry
-from ..blender.mesh_write import clear_freestyle_marks, copy_mesh, write_layers, write_mesh
-from ..blender.nodes import detach_modifier
+from ..blender.mesh_write import (
+    clear_freestyle_marks,
+    clear_negative_zeros,
+    copy_mesh,
+    ensure_skin,
+    write_layers,
+    write_mesh,
+)
 from ..blender.objects import has_multires, own_data
 from ..blender.placement import vertex_parents_kept
 from ..blender.read_cache import scene_unchanged
+from .before_view import detach_before_view
 from .build_record import BuildRecord, Contents, hash_topology, hash_weights
 from .hiding import sync_hidden_sources
 from .migration import upgrade
 from .originals import apply_steps, follow_edits, keep_edited, set_original
 from .plan import Plan, Result, Subject, compute_all, hash_steps, read_plan
-from .storage import (
-    BEFORE_VIEW,
-    StoredStep,
-    cages_of,
-    original_of,
-    read_steps,
-    recipe_of,
-    store_steps,
-    stored,
-)
+from .storage import StoredStep, cages_of, original_of, read_steps, recipe_of, store_steps, stored
 from .sync import describing, follow_cage, match_shape_keys
 from .tool import Objects, Outcome, counted
 
@@ -108,7 +106,8 @@ def attach(sharers: Objects, steps: Sequence[StoredStep], extras: dict[int, Any]
     amended = list(steps)
     for obj in sharers:
         upgrade(obj)
-        detach_modifier(obj, BEFORE_VIEW)
+        if not links.is_frozen():
+            detach_before_view(obj)
         for number, step in enumerate(amended):
             if not step.mute and (settings := step.tool.attach(obj, step.settings, extras.get(number))):
                 amended[number] = replace(step, settings=settings)
@@ -149,7 +148,11 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
         keeps_weights = keeps_topology and weights == held and not plan.edits.is_edited
         with vertex_parents_kept(() if keeps_topology else sharers):
             write_mesh(data, mesh, keeps_topology, keeps_weights)
+    if first.type == "MESH":
+        clear_negative_zeros(data)
     for obj in sharers:
+        if any(modifier.type == "SKIN" for modifier in obj.modifiers):
+            ensure_skin(data)
         for number, step in enumerate(steps):
             if step.mute:
                 step.tool.mute(obj)

@@ -24,6 +24,7 @@ from ..blender.attributes import (
     read_array,
     read_attribute,
 )
+from ..blender.compat import HAS_NORMAL_ATTRIBUTE
 from ..blender.mesh_read import (
     FREESTYLE,
     PROPERTY_LAYERS,
@@ -61,6 +62,8 @@ class Contents:
     marks: list[str] | None = None
     """Face sets, pins, skin radii and the like, which Blender adds blank. Format 1 did not look at them."""
     freestyle: list[str] | None = None
+    normal_sums: list[float] = field(default_factory=list)
+    """In place of `normals`, where Blender shows only the normals that it computes."""
     moments: list[list[float]] = field(default_factory=list)
     """Weighted sums over all the points of each shape. Unlike a hash, these follow a transform."""
 
@@ -72,9 +75,13 @@ class Contents:
         """
         if isinstance(data, bpy.types.Curve):
             points = [get(spline.points, "co", np.float32, (4,)) for spline in data.splines]
+            radii = [get(spline.points, "radius", np.float32) for spline in data.splines]
             sample = points[:: len(points) // 1000] if len(points) >= 2000 else points  # As in format 1.
             whole, part = (np.concatenate([np.zeros((0, 4)), *each]) for each in (points, sample))
-            return cls(fingerprint(len(points), part), layers={"points": fingerprint(whole)})
+            return cls(
+                fingerprint(len(points), part),
+                layers={"points": fingerprint(whole, np.concatenate([[], *radii]))},
+            )
         if isinstance(data, bpy.types.Curves):
             layers = {name: fingerprint(read_attribute(data, name)) for name in carried_names(data)}
             return cls(fingerprint(read_array(data, "position", "FLOAT_VECTOR")), layers=layers)
@@ -118,6 +125,9 @@ class Contents:
             {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
             marks("."),
             marks(FREESTYLE),
+            moments(get(data.corner_normals, "vector", np.float32, (3,)))
+            if data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE
+            else [],
             list(map(moments, [positions, *keys.values()])),
         )
 
@@ -129,7 +139,11 @@ class Contents:
             marks = None if None in (self.marks, other.marks) else (contents.marks, contents.freestyle)
             return contents.geometry, contents.faces, layers, keys, len(contents.groups), marks
 
-        return nameless(self) != nameless(other) or len({self.normals, other.normals} - {""}) > 1
+        has_other_normals = len({self.normals, other.normals} - {""}) > 1
+        if None not in (self.marks, other.marks) and not (self.normals or other.normals):
+            ours, theirs = (contents.normal_sums or [np.inf] * 4 for contents in (self, other))
+            has_other_normals = not np.allclose(ours, theirs, rtol=0, atol=0.02)
+        return nameless(self) != nameless(other) or has_other_normals
 
 
 @dataclass(frozen=True)
@@ -166,7 +180,7 @@ class BuildRecord:
         ]
         return (
             is_renamed
-            or bool(then.layers.keys() - names)
+            or bool(then.layers.keys() - names or set(data.color_attributes.keys()) - then.layers.keys())
             or then.landmarks != landmarks(read_array(data, "position", "FLOAT_VECTOR"))
         )
 

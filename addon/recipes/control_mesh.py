@@ -14,7 +14,7 @@ from ...core.vectors import extent, transformed
 from ..blender.links import may_relink, point
 from ..blender.mesh_read import read_evaluated, read_mesh
 from ..blender.mesh_write import active_layers, set_active_layers
-from ..blender.objects import mesh_of
+from ..blender.objects import lookup, mesh_of
 from .generator import Generator
 from .migration import SOURCE_POINTS
 from .sources import check_no_cycle
@@ -33,8 +33,8 @@ class ControlledGenerator(Generator[S, Inputs, None]):
     def poll(self, objects: Objects) -> str:
         return Tool.poll(self, objects)  # The source is marked, so it must be local too.
 
-    def hides(self, settings: Any) -> Iterable[bpy.types.Object]:
-        return filter(None, [bpy.data.objects.get(settings.source)])
+    def hides(self, obj: bpy.types.Object, settings: Any) -> Iterable[bpy.types.Object]:
+        return filter(None, [lookup(settings.source)])
 
     def dependencies(self, obj: bpy.types.Object, settings: S) -> Iterable[bpy.types.ID | None]:
         return [find_source(settings).data]
@@ -71,7 +71,7 @@ class ControlledGenerator(Generator[S, Inputs, None]):
 
 
 def find_source(settings: Any) -> bpy.types.Object:
-    source: Any = bpy.data.objects.get(settings.source)
+    source: Any = lookup(settings.source)
     if source is None or source.type != "MESH":
         raise InputError("Its source is gone: choose another in the recipe, or Apply it to keep the result")
     return source

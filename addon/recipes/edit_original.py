@@ -8,6 +8,7 @@ import bpy
 from ..blender.mesh_read import key_blocks
 from ..blender.objects import mesh_of
 from .build_record import BuildRecord
+from .hiding import show_as_cage
 from .lods import with_their_levels
 from .originals import close_cages, follow_edits
 from .storage import PROPERTY, original_of, stored
@@ -29,8 +30,7 @@ def open_cage(obj: bpy.types.Object) -> bpy.types.Object:
     cage: Any = obj.copy()
     cage.property_unset(PROPERTY)
     cage.name, cage.data, stored(cage).edits = f"{obj.name} (original)", original, obj
-    cage.display_type, cage.show_in_front, cage.hide_render = "WIRE", True, True
-    cage.lock_location = cage.lock_rotation = cage.lock_scale = True, True, True
+    show_as_cage(cage, True)
     for modifier in cage.modifiers:  # A sculpt belongs on the result, which keeps it.
         modifier.show_viewport &= modifier.type != "MULTIRES"
     for collection in obj.users_collection:

@@ -9,13 +9,14 @@ import bpy
 from ...core.jobs import Job
 from ..blender import generated
 from ..blender.evaluated import DRAWABLE
-from ..blender.objects import add_object, is_editable
+from ..blender.objects import add_object, is_editable, lookup, reference
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
 from .build import commit, read_orders, undo_step
+from .hiding import listed_members
 from .plan import Plan, Result, Subject, compute_all, read_inputs
 from .step import Extras, Inputs, Step
-from .storage import StoredStep, settings_of, subject_of
+from .storage import StoredStep, settings_of, stored, subject_of
 from .tool import Objects, Outcome, S, counted
 
 _REFERENCES = "source", "sources"
@@ -39,10 +40,9 @@ class Generator(Step[S, Inputs, Extras]):
     """A result is named for its source, with this after it."""
     source_display = "WIRE"
 
-    def hides(self, settings: Any) -> Iterable[bpy.types.Object]:
+    def hides(self, obj: bpy.types.Object, settings: Any) -> Iterable[bpy.types.Object]:
         """The sources that would cover the result, and so are left out of renders while it exists."""
-        group: Any = bpy.data.collections.get(getattr(settings, "sources", ""))
-        return group.all_objects if group else ()
+        return listed_members(obj, settings) if hasattr(settings, "sources") else ()
 
     def describe(self, obj: Any) -> str:
         """The result's size, for the panel."""
@@ -69,7 +69,7 @@ class Generator(Step[S, Inputs, Extras]):
     def requests(self, objects: Objects, settings: Any) -> list[Request]:
         """What to make of the targets that are no results of this tool."""
         if hasattr(settings, "source"):
-            chosen = [replace(settings, source=settings.source or obj.name) for obj in objects]
+            chosen = [replace(settings, source=settings.source or reference(obj)) for obj in objects]
             return [Request(f"{each.source} {self.suffix or each.preset.title()}", each) for each in chosen]
         return [Request(f"{objects[0].name} {self.suffix}", settings, tuple(objects))] if objects else []
 
@@ -112,10 +112,10 @@ class Generator(Step[S, Inputs, Extras]):
             data: Any = bpy.data.curves.new(name, "CURVE")
         else:
             data = (bpy.data.hair_curves if self.entry.makes == "HAIR" else bpy.data.meshes).new(name)
-        obj = add_object(
-            name, data, next(iter(request.members), bpy.data.objects.get(getattr(settings, "source", "")))
-        )
+        obj = add_object(name, data, next(iter(request.members), lookup(getattr(settings, "source", ""))))
         obj.location = request.location
+        for member in request.members if settings != request.settings else ():
+            stored(obj).members.add().obj = member
         select_only(obj)
         commit([obj], Plan(name, [StoredStep(self, settings)], {}), result)
         return obj

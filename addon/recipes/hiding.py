@@ -5,16 +5,33 @@ from typing import Any
 import bpy
 
 from ...core.errors import InputError
-from .storage import kind_of, peek, read_steps, source_of, stored
+from ..blender import generated
+from ..blender.objects import find_collection
+from .storage import kind_of, owner_of, peek, read_steps, source_of, stored
 
 _FOR_GOOD = "facetry_set_aside"
 """On the source of an applied result, and in format 1 on any source of voxels: its former display type."""
 
 
+def listed_members(obj: bpy.types.Object | None, settings: Any) -> list[bpy.types.Object]:
+    """Those of a generator's `sources`.
+
+    Duplicating a result with its sources, or copying their scene, repoints only what the object itself holds.
+    So where Facetry made the collection, the recipe's own list counts.
+    """
+    group = find_collection(settings.sources) if settings.sources else None
+    own = peek(obj, "members") if group and generated.MARK in group.keys() else ()  # noqa: SIM118
+    return [member.obj for member in own if member.obj] if own else list(group.all_objects if group else ())
+
+
 def hidden_by(obj: bpy.types.Object) -> dict[Any, str]:
     """The sources that the object stands in for, and how each is to be displayed meanwhile."""
-    first: Any = read_steps(obj)[0] if kind_of(obj) and obj.users_collection else None
-    return dict.fromkeys(first.tool.hides(first.settings), first.tool.source_display) if first else {}
+    if not ((kind_of(obj) or peek(obj, "members")) and obj.users_collection):
+        return {}
+    if not kind_of(obj):
+        return {member.obj: "WIRE" for member in stored(obj).members if member.obj}
+    first: Any = read_steps(obj)[0]
+    return dict.fromkeys(first.tool.hides(obj, first.settings), first.tool.source_display)
 
 
 def is_hidden_source(obj: bpy.types.Object) -> bool:
@@ -26,7 +43,7 @@ def sync_hidden_sources() -> None:
 
     Only flags change, so this is safe between undo steps.
     """
-    marked = [obj for obj in bpy.data.objects if obj.is_property_set("facetry")]
+    marked: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("facetry")]
     try:
         claims = {source: (obj, display) for obj in marked for source, display in hidden_by(obj).items()}
     except InputError:  # A recipe from a newer Facetry may be hiding any of them.
@@ -34,6 +51,10 @@ def sync_hidden_sources() -> None:
     for source, (obj, display) in claims.items():
         if not (source.library or peek(source, "display_before")):
             _hide(source, obj, display)
+    for cage in (obj for obj in marked if stored(obj).edits and not obj.library):
+        is_cage = bool(owner_of(cage))  # Not if it was separated from one, or its result was deleted.
+        if is_cage != all(cage.lock_scale):
+            show_as_cage(cage, is_cage)
     for source in marked:
         if (state := stored(source)).display_before and source not in claims and not source.library:
             if source.display_type in ("WIRE", "BOUNDS"):
@@ -47,14 +68,23 @@ def _hide(source: Any, result: bpy.types.Object, display: str) -> None:
     state.display_before = was_ours or source.display_type
     state.hide_render_before = source.hide_render and not was_ours
     state.is_source |= source == source_of(result, ["MESH"])
-    if stored(result).version > 1:  # Format 1 hid it already, and the user may have shown it since.
+    if stored(result).version != 1:  # Format 1 hid it already, and the user may have shown it since.
         source.display_type, source.hide_render = display, True
 
 
-def hide_for_good(result: Any) -> None:
+def hide_for_good(result: Any, until_deleted: bool) -> None:
     """The sources of a result that is being applied stay hidden."""
-    for source in hidden_by(result):
-        if (display := peek(source, "display_before")) and not source.library:
+    sources, members = list(hidden_by(result)), stored(result).members
+    members.clear()
+    for source in sources:
+        if until_deleted:
+            members.add().obj = source
+        elif (display := peek(source, "display_before")) and not source.library:
             stored(source).display_before, stored(source).is_source = "", False
             if not stored(source).hide_render_before:
                 source[_FOR_GOOD] = display
+
+
+def show_as_cage(obj: Any, is_cage: bool) -> None:
+    obj.display_type, obj.show_in_front, obj.hide_render = "WIRE" if is_cage else "TEXTURED", is_cage, is_cage
+    obj.lock_location = obj.lock_rotation = obj.lock_scale = (is_cage,) * 3

@@ -4,8 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ...core.arrays import Floats
 from ...core.hashing import fingerprint
+from ...core.space.registration import fit_affine, rank_of
 from ..blender import generated
 from ..blender.attributes import read_array
 from ..blender.images import BAKED
@@ -28,6 +31,13 @@ def upgraded_record(data: Any, now: Contents) -> BuildRecord:
     if isinstance(data, bpy.types.Mesh):
         hashes.append(fingerprint(read_array(data, "position", "FLOAT_VECTOR")))
     return replace(record, contents=now) if record.topology in hashes else record
+
+
+def format_1_motion(data: Any, then: Contents) -> Floats | None:
+    """Its landmarks were evenly spaced, and on a grid can fall in one plane though the mesh does not."""
+    positions, before = read_array(data, "position", "FLOAT_VECTOR"), np.array(then.landmarks)
+    motion = fit_affine(before, positions[:: max(1, len(positions) // 32)].astype(float))
+    return motion if motion is not None and rank_of(before) >= rank_of(positions) else None
 
 
 def upgrade(obj: Any) -> None:

@@ -10,10 +10,10 @@ from mathutils import Matrix
 
 from ...core.hashing import fingerprint
 from ..blender import generated, links, scratch
-from ..blender.mesh_read import read_mesh
+from ..blender.mesh_read import read_mesh, read_weights
 from ..blender.objects import has_multires, mesh_of, own_data, remove_objects
 from ..blender.selection import select_only
-from .build_record import BuildRecord, Contents, hash_keys
+from .build_record import BuildRecord, Contents, hash_keys, hash_weights
 from .hiding import hide_for_good
 from .migration import upgrade
 from .storage import PROPERTY, cages_of, original_of, owner_of, read_steps, store_steps, stored
@@ -58,7 +58,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
 
     A generated object has no original to take a transform, and gets it back instead.
     """
-    links.will_relink("the result was renamed or transformed as a whole")
+    links.will_relink("the result was transformed, or has new names or layers")
     first, original = objects[0], original_of(objects[0])
     motion = Matrix() if edits.motion is None else Matrix(edits.motion.tolist())
     if original:
@@ -82,13 +82,15 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
             record = replace(record, original=fingerprint(read_mesh(original)))
         elif data.shape_keys and hash_keys(data) == record.contents.keys:
             rename(data.shape_keys.key_blocks, edits.keys)
+        if edits.empty_groups:
+            record = replace(record, weights=hash_weights(read_weights(data), len(data.vertices)))
         now = Contents.of(data, is_quick=not record.contents.freestyle)
         replace(record, contents=replace(now, geometry="edited") if is_edited else now).save(data)
 
 
 def keep_edited(obj: bpy.types.Object) -> None:
     """Keep a copy of a result that the user has worked on."""
-    links.will_relink(generated.EDITED)
+    links.will_set_edits_aside()
     kept = plain_copy(obj.data)
     kept.name, kept.use_fake_user = f"{obj.name} (edited)", True
     links.notify(f"Your edits to '{obj.name}' are kept as '{kept.name}', in the Data tab's list")
@@ -101,14 +103,15 @@ def apply_steps(sharers: Objects, because_edited: bool = False) -> None:
     if because_edited:
         names = ", ".join(step.tool.entry.label for step in steps)
         text = f"'{sharers[0].name}' was edited, so its earlier steps are now applied: {names}"
-        if original and original.vertices and not all(step.tool.keeps_geometry for step in steps):
+        is_shown = all(step.tool.keeps_geometry for step in steps) and not cages_of(sharers[0])
+        if original and original.vertices and not is_shown:
             kept = plain_copy(original)
             kept.name, kept.use_fake_user = f"{sharers[0].name} (before edits)", True
             text += f". Their original is kept as '{kept.name}'"
         links.notify(text)
     for obj in sharers:
         upgrade(obj)
-        hide_for_good(obj)
+        hide_for_good(obj, until_deleted=because_edited)
         for step in steps:
             step.tool.release(obj)
     drop_recipes(sharers)

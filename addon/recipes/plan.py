@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.errors import about
 from ...core.hashing import fingerprint
@@ -20,7 +21,7 @@ from ..blender.mesh_write import storable
 from ..blender.objects import has_multires, mesh_of
 from ..blender.placement import mirror_planes
 from ..blender.properties import in_effect
-from ..blender.read_cache import cached
+from ..blender.read_cache import assume, cached
 from .build_record import BuildRecord, hash_topology, hash_weights
 from .originals import followed_original
 from .storage import StoredStep, cages_of, kind_of, original_of, read_steps, recipe_of
@@ -51,8 +52,10 @@ class Subject:
         steps = read_steps(obj)
         key = obj.data, getattr(recipe_of(obj), "original", None), bool(steps)
         edits = cached(lambda: UserEdits.of(obj, is_quick), key)
-        if as_seen and (edits.is_edited or (kind_of(obj) and edits.motion is not None)):
+        if as_seen and edits.is_edited:
             return cls(obj, mesh_of(obj), starts_over=True)
+        if kind_of(obj) and edits.motion is not None:  # It is to get its transform back.
+            assume(("world", obj), np.array(obj.matrix_world) @ edits.motion)
         return cls(obj, original_of(obj), tuple(edits.followed_by(steps)), edits=edits)
 
     def before(self, number: int, steps: Sequence[StoredStep]) -> "Subject":

@@ -7,7 +7,7 @@ import bpy
 from ...core.errors import InputError
 from ..blender import evaluated
 from ..blender.animation import dependencies
-from ..blender.objects import find_collection
+from .hiding import listed_members
 from .plan import Subject
 from .storage import kind_of, source_of
 
@@ -30,7 +30,7 @@ def check_no_cycle(obj: bpy.types.Object | None, sources: list[bpy.types.Object]
 
 def members_of(subject: Subject, settings: Any) -> list[bpy.types.Object]:
     """The objects that a generator's `sources` stand for."""
-    listed = find_collection(settings.sources).all_objects if settings.sources else subject.members
+    listed = listed_members(subject.obj, settings) if settings.sources else subject.members
     if not (members := [obj for obj in listed if obj.users_scene]):
         raise InputError("Its sources are gone: choose others in the recipe, or Apply it to keep the result")
     check_no_cycle(subject.obj, members)

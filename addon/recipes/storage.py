@@ -9,6 +9,7 @@ import bpy
 from bpy import props
 
 from ...core.errors import InputError
+from ...core.settings import Setting
 from ..blender.objects import mesh_of
 from ..blender.properties import define, read_settings, store_settings, stored_properties
 from ..catalogue import STEPS
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 PROPERTY = "facetry"
 FORMAT_VERSION = 2
-BEFORE_VIEW = "facetry_before_view"
-"""The mark of the modifier that Show Before adds."""
 _TYPES = {"HAIR": "CURVES", "LINES": "CURVE"}
 _RESULTS = bpy.types.Mesh, bpy.types.Curve, bpy.types.Curves
 
@@ -84,7 +83,9 @@ def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
 def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:
     """The object whose original this one exposes for editing, if it is such a cage."""
     owner = peek(cage, "edits")
-    return owner if recipe_of(owner) and stored(owner).original == cage.data else None
+    return (
+        owner if recipe_of(owner) and owner.users_collection and stored(owner).original == cage.data else None
+    )
 
 
 def cages_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -154,17 +155,21 @@ def quietly() -> Iterator[None]:
         _is_quiet = before
 
 
-def register(changed: Callable[[Any], None]) -> None:
-    def update(holder: Any, context: bpy.types.Context) -> None:
-        if not _is_quiet:
-            changed(holder)
+def register(changed: Callable[[Any, bool], None]) -> None:
+    """`changed` is given what holds the property, and whether that is of a kind that can be dragged."""
 
-    def update_preset(holder: Any, context: bpy.types.Context) -> None:
-        entry = STEPS[holder.path_from_id().rpartition(".")[2]]
-        if entry.settings.preset_fills and not _is_quiet:
-            with quietly():
-                store_settings(tool_for(entry).with_preset(holder), holder)
-        update(holder, context)
+    def update_for(described: Setting | None = None) -> Callable[[Any, bpy.types.Context], None]:
+        def update(holder: Any, context: bpy.types.Context) -> None:
+            if _is_quiet:
+                return
+            if described and described.name == "preset":
+                entry = STEPS[holder.path_from_id().rpartition(".")[2]]
+                with quietly():
+                    if entry.settings.preset_fills:
+                        store_settings(tool_for(entry).with_preset(holder), holder)
+            changed(holder, bool(described) and not isinstance(described.default, bool | str))
+
+        return update
 
     def group(name: str, **properties: Any) -> type:
         _classes.append(define(f"Facetry{name}", bpy.types.PropertyGroup, properties))
@@ -177,11 +182,11 @@ def register(changed: Callable[[Any], None]) -> None:
     step = group(
         "Step",
         tool=props.StringProperty(),
-        mute=switch("Mute", "Leave this step out of the result, and keep its settings", update=update),
+        mute=switch("Mute", "Leave this step out of the result, and keep its settings", update=update_for()),
         expanded=switch("Expanded", "Show this step's settings", default=True),
         **{
             name: props.PointerProperty(
-                type=group(name.title(), **stored_properties(entry.settings, update, update_preset))
+                type=group(name.title(), **stored_properties(entry.settings, update_for))
             )
             for name, entry in STEPS.items()
         },
@@ -191,7 +196,9 @@ def register(changed: Callable[[Any], None]) -> None:
         version=props.IntProperty(),
         original=props.PointerProperty(type=bpy.types.Mesh),
         steps=props.CollectionProperty(type=step),
-        live=switch("Live", "Rebuild whenever a setting or a source changes", default=True, update=update),
+        live=switch(
+            "Live", "Rebuild whenever a setting or a source changes", default=True, update=update_for()
+        ),
         built=props.StringProperty(description="The build that last wrote to this object"),
         finest=props.PointerProperty(type=bpy.types.Object, description="Level 0 of this level of detail"),
         edits=props.PointerProperty(type=bpy.types.Object, description="Whose original this cage exposes"),
@@ -199,6 +206,9 @@ def register(changed: Callable[[Any], None]) -> None:
             description="Whether a mesh has been generated from this cage or sketch"
         ),
         display_before=props.StringProperty(description="How it was displayed before a result hid it"),
+        members=props.CollectionProperty(
+            type=group("Member", obj=props.PointerProperty(type=bpy.types.Object))
+        ),
         hide_render_before=props.BoolProperty(),
     )
     setattr(bpy.types.Object, PROPERTY, props.PointerProperty(type=recipe))

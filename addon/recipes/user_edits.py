@@ -16,12 +16,13 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.hashing import fingerprint, renames
 from ...core.mesh import Attribute
+from ...core.mesh.layers import Weights
 from ...core.space.registration import fit_affine
 from ..blender import scratch
-from ..blender.attributes import material_indices, write_attribute
-from ..blender.mesh_read import read_geometry
-from .build_record import BuildRecord, Contents, hash_topology
-from .migration import upgraded_record
+from ..blender.attributes import material_indices, read_attribute, write_attribute
+from ..blender.mesh_read import read_geometry, read_weights
+from .build_record import BuildRecord, Contents, hash_topology, hash_weights
+from .migration import format_1_motion, upgraded_record
 from .storage import StoredStep, cages_of, kind_of, recipe_of
 from .sync import copy_materials, rename
 
@@ -36,6 +37,9 @@ class UserEdits:
     keys: dict[str, str] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)
     layers: dict[str, str] = field(default_factory=dict)
+    blank_colours: dict[str, Attribute] = field(default_factory=dict)
+    """New and all white, such as entering Vertex Paint adds."""
+    empty_groups: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, obj: Any, is_quick: bool = False) -> "UserEdits":
@@ -51,9 +55,17 @@ class UserEdits:
         if obj.type != "MESH":
             return cls(record.contents.differs(now))
         whole = cls() if cages_of(obj) else cls._of_the_whole(data, record, now)
-        whole = replace(whole, slots={}) if kind_of(obj) else whole
+        if kind_of(obj):  # It has no original, and its transform can take no shear.
+            placed = Matrix() if whole.motion is None else obj.matrix_basis @ Matrix(whole.motion.tolist())
+            is_plain = np.allclose(
+                np.array(Matrix.LocRotScale(*placed.decompose())), np.array(placed), rtol=1e-4, atol=1e-4
+            )
+            whole = replace(whole, motion=whole.motion if is_plain else None, slots={}, empty_groups=[])
         is_edited = record.contents.differs(whole._taken_back(data, record, now))
-        return replace(whole, is_edited=is_edited or (not is_quick and record.weights_differ(data)))
+        return replace(
+            whole,
+            is_edited=is_edited or (not (is_quick or whole.empty_groups) and record.weights_differ(data)),
+        )
 
     @classmethod
     def _of_the_whole(cls, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> "UserEdits":
@@ -77,14 +89,38 @@ class UserEdits:
             groups = {
                 old: new for old, new in groups.items() if old not in now.groups and new not in then.groups
             }
-        motion = fit_affine(np.array(then.landmarks), np.array(now.landmarks))
+        motion = (
+            fit_affine(np.array(then.landmarks), np.array(now.landmarks))
+            if then.moments
+            else format_1_motion(data, then)
+        )
+        layers = renames(then.layers, now.layers)
+        new_layers = [c.name for c in data.color_attributes if c.name not in {*then.layers, *layers.values()}]
+        blanks = {
+            name: layer for name in new_layers if ((layer := read_attribute(data, name)).values == 1).all()
+        }
+        added = now.groups[len(then.groups) :]
+        weights = read_weights(data) if added else Weights()
+        old = hash_weights(replace(weights, names=tuple(then.groups)), len(data.vertices))
+        are_empty = old == built.weights and not (weights.groups >= len(then.groups)).any()
         return cls(
-            False, motion, moved_slots, renames(then.keys, now.keys), groups, renames(then.layers, now.layers)
+            False,
+            motion,
+            moved_slots,
+            renames(then.keys, now.keys),
+            groups,
+            layers,
+            blanks,
+            added if are_empty else [],
         )
 
     def _taken_back(self, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> Contents:
         """The contents as they would be without these edits, as far as that can be shown."""
-        then = built.contents
+        then, layers = (
+            built.contents,
+            {name: value for name, value in now.layers.items() if name not in self.blank_colours},
+        )
+        now = replace(now, layers=layers, groups=now.groups[: len(now.groups) - len(self.empty_groups)])
         if self.slots:
             used, old = material_indices(data), {new: old for old, new in self.slots.items()}
             table = np.array([old.get(slot, slot) for slot in range(used.max() + 1)], np.int32)
@@ -96,13 +132,20 @@ class UserEdits:
             tolerance = 3e-6 * len(data.vertices) ** 0.5 * np.abs(now.landmarks).max()
             is_rigid = np.abs(then.moments @ self.motion.T - now.moments)[:, :3].max() <= tolerance
             if is_rigid and hash_topology(read_geometry(data)) == built.topology:
-                now = replace(now, geometry=then.geometry, keys=then.keys, normals=then.normals)
+                now = replace(
+                    now,
+                    geometry=then.geometry,
+                    keys=then.keys,
+                    normals=then.normals,
+                    normal_sums=then.normal_sums,
+                )
         return now
 
     @property
     def is_whole(self) -> bool:
         """Whether there is anything for the original to follow."""
-        return self.motion is not None or bool(self.slots or self.keys or self.groups or self.layers)
+        parts = self.slots, self.keys, self.groups, self.layers, self.blank_colours, self.empty_groups
+        return self.motion is not None or any(parts)
 
     def apply(self, original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
         if self.motion is not None:
@@ -117,6 +160,11 @@ class UserEdits:
         rename(original.attributes, self.layers)
         with scratch.holder(original) as obj:
             rename(obj.vertex_groups, self.groups)
+            for name in self.empty_groups:
+                obj.vertex_groups.new(name=name)
+        for name, layer in self.blank_colours.items():
+            count = len(original.vertices if layer.domain == "POINT" else original.loops)
+            write_attribute(original, name, layer.with_values(np.ones((count, 4))))
 
     def followed_by(self, steps: Sequence[StoredStep]) -> list[StoredStep]:
         """The steps, with the vertex groups that they name renamed."""

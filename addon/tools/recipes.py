@@ -17,17 +17,19 @@ from ..blender.material_links import untextured
 from ..blender.mesh_read import key_blocks, read_mesh
 from ..blender.mesh_write import (
     copy_mesh,
+    ensure_skin,
     has_fixed_normals,
     storable,
     write_layers,
     write_mesh,
     write_normals,
 )
-from ..blender.nodes import STORE, Graph, attach_modifier, detach_modifier, hold, own_modifier
+from ..blender.nodes import STORE, Graph, attach_modifier, hold, own_modifier
 from ..blender.objects import has_multires, mesh_of, own_data
 from ..blender.placement import vertex_parents_kept
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
+from ..recipes.before_view import BEFORE_VIEW, SAFE_COPY, detach_before_view, is_showing_before
 from ..recipes.build import build, undo_step
 from ..recipes.build_record import BuildRecord
 from ..recipes.edit_original import open_cage
@@ -45,7 +47,6 @@ from ..recipes.originals import (
 )
 from ..recipes.plan import Result, Subject, compute_all, read_plan
 from ..recipes.storage import (
-    BEFORE_VIEW,
     StoredStep,
     cages_of,
     kind_of,
@@ -89,7 +90,7 @@ class ShowBefore(RecipeTool[Settings]):
         return [obj for obj in super().targets(selected, active) if has_a_before(obj)]
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        is_on = not own_modifier(objects[0], BEFORE_VIEW)
+        is_on = not is_showing_before(objects[0])
         plans = {}
         for obj in objects:
             if is_on and not original_of(obj) and len(steps := read_steps(obj)) > 1:
@@ -99,7 +100,7 @@ class ShowBefore(RecipeTool[Settings]):
         yield 1.0
         with undo_step() as notices:
             for obj in objects:
-                detach_modifier(obj, BEFORE_VIEW)
+                detach_before_view(obj)
                 if is_on:
                     _show_before(obj, firsts.get(obj))
         return Outcome(f"Showing {'before' if is_on else 'after'}", notices)
@@ -113,9 +114,12 @@ def has_a_before(obj: bpy.types.Object) -> bool:
 def _show_before(obj: Any, first: Result | None) -> None:
     tree = attach_modifier(obj, BEFORE_VIEW, "Facetry Before", is_first=not kind_of(obj))
     own_modifier(obj, BEFORE_VIEW).show_render = False
-    graph = Graph.modifier(tree)
+    graph, edits = Graph.modifier(tree), UserEdits.of(obj)
+    if edits.is_edited:  # Applying the modifier, as Convert to Mesh does, would wipe the edits out.
+        tree[SAFE_COPY] = copy = plain_copy(obj.data)
+        copy.name, copy.use_fake_user = f"{obj.name} (edited)", True
     if first or not kind_of(obj):
-        with followed_original(obj, original_of(obj), UserEdits.of(obj, is_quick=True)) as original:
+        with followed_original(obj, original_of(obj), edits) as original:
             data = generated.mark(plain_copy(original or obj.data))
         if first:
             write_mesh(data, first.mesh)
@@ -144,7 +148,7 @@ class EditOriginal(RecipeTool[Settings]):
         with undo_step() as notices:
             if source:
                 _reveal(source, obj)
-            detach_modifier(obj, BEFORE_VIEW)
+            detach_before_view(obj)
             if not source:
                 select_only(
                     next((cage for cage in cages_of(obj) if cage.visible_get()), None) or open_cage(obj)
@@ -228,8 +232,10 @@ def _restore(sharers: Objects) -> None:
         else:
             copy_mesh(original, data)
     for obj in sharers:
+        if any(modifier.type == "SKIN" for modifier in obj.modifiers):
+            ensure_skin(data)
         close_cages(obj, [obj])
-        detach_modifier(obj, BEFORE_VIEW)
+        detach_before_view(obj)
         remove_steps(obj)
     drop_recipes(sharers)
 
@@ -247,7 +253,7 @@ class Apply(RecipeTool[Settings]):
                 if mesh := turning.get(sharers[0].data):
                     write_normals(own_data(sharers), mesh)
                 for obj in sharers:
-                    detach_modifier(obj, BEFORE_VIEW)
+                    detach_before_view(obj)
                 apply_steps(sharers)
         return Outcome(f"Applied {counted(len(objects), 'recipe')}", notices)
 

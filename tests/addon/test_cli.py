@@ -179,3 +179,9 @@ def test_ctrl_c_stops_the_whole_command_with_one_line(run, tmp_path):
     bpy.app.handlers.load_post.append(bpy.app.handlers.persistent(interrupt))
     code, lines = run("npatch a.obj b.obj out/")
     assert (code, lines) == (130, ["facetry: interrupted"]) and not list((tmp_path / "out").iterdir())
+
+
+def test_a_baked_texture_is_written_beside_an_obj(run, tmp_path):
+    assert run("bake_texture a.obj out/ --size 8")[0] == 0
+    files.open_model(tmp_path / "out/a.obj")
+    assert [image.size[:] for image in bpy.data.images] == [(8, 8)]

@@ -304,3 +304,107 @@ def test_on_real_models_no_step_takes_another_s_result_for_an_edit(file):
         assert not live.problem_of(meshes[0])
     ops.restore_original()
     assert [scenes.contents(obj) for obj in meshes[:3]] == before and not kept(bpy.data.meshes)
+
+
+def test_paint_is_kept_again_after_an_undo():
+    scenes.ball()
+    ops.bake_texture(size=8)
+    bpy.data.images[0].pixels[:3] = 1, 0, 1
+    bpy.ops.ed.undo_push()
+    for seed in 1, 2:  # As the redo panel does.
+        ops.bake_texture("EXEC_DEFAULT", True, size=8, seed=seed)
+        assert [image.pixels[:3] for image in kept(bpy.data.images)] == [(1, 0, 1)]
+        bpy.ops.ed.undo()
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_changes_to_nodes_are_seen_with_no_seal_to_go_by(is_changed):
+    obj = scenes.ball()
+    ops.bake_texture(size=8)
+    ops.add_particles(count=5, frame_end=2)
+    material, tree = obj.active_material, bpy.data.node_groups[0]
+    for block in material, tree:
+        block["facetry_seal"] = "3.6 of another Blender"
+    if is_changed:
+        tree.nodes.new("GeometryNodeTransform")
+        material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value = 1
+    ops.rebuild()
+    scenes.select(obj)
+    ops.restore_original()
+    assert len(kept(bpy.data.node_groups)) == len(obj.material_slots) == is_changed
+
+
+def test_muting_a_step_does_not_wipe_painted_weights():
+    bpy.ops.mesh.primitive_grid_add()
+    obj = bpy.context.object
+    obj.vertex_groups.new().add([0], 1, "REPLACE")
+    ops.erode_terrain()
+    obj.vertex_groups[0].add([5], 0.5, "REPLACE")
+    obj.facetry.steps[0].mute = True
+    assert obj.vertex_groups[0].weight(5) == 0.5 and live.problem_of(obj) == live.EDITED
+
+
+def test_work_on_the_sea_stays():
+    ops.add_terrain(preset="ISLAND", levels=3)
+    settings, (sea,) = bpy.context.object.facetry.steps[0].add_terrain, bpy.context.object.children
+    sea.scale = 99, 99, 1
+    settings.seed, settings.preset = 1, "MOUNTAINS"
+    assert sea.users_scene and sea.scale.x == 99
+
+
+def test_custom_normals_on_a_result_are_an_edit():
+    obj = scenes.ball()
+    ops.npatch(segments=2)
+    obj.data.normals_split_custom_set_from_vertices([(0, 0.6, 0.8)] * len(obj.data.vertices))
+    obj.facetry.steps[0].npatch.strength = 0.5
+    assert live.problem_of(obj) == live.EDITED
+
+
+def test_a_skin_modifier_on_a_result_goes_on_working():
+    obj = cube()
+    ops.bake_lighting()
+    obj.modifiers.new("Skin", "SKIN")
+    count = len(shown(obj))
+    for action in ops.rebuild, ops.restore_original:
+        action()
+        assert len(shown(obj)) == count > 8
+
+
+def test_a_level_with_a_modifier_of_its_own_is_kept_when_levels_are_made_again():
+    scenes.ball()
+    ops.make_lods()
+    bpy.data.objects["Ball_LOD2"].modifiers.new("Mine", "DECIMATE")
+    ops.make_lods()
+    assert bpy.data.objects.keys() == ["Ball_LOD0", "Ball_LOD1", "Ball_LOD2", "Ball_LOD2 (edited)"]
+
+
+def test_a_duplicate_keeps_the_projector_when_the_first_is_restored():
+    first = cube()
+    ops.project_texture()
+    first.children[0].location.x = 0.3
+    ops.rebuild()
+    second, before = scenes.duplicate(first, linked=False), scenes.contents(first)["uvs"]
+    scenes.select(first)
+    ops.restore_original()
+    scenes.select(second)
+    ops.rebuild()
+    np.testing.assert_allclose(scenes.contents(second)["uvs"]["Projected"], before["Projected"], atol=1e-6)
+
+
+def test_light_that_was_applied_on_the_way_is_no_paint():
+    obj = cube()
+    ops.bake_lighting()
+    obj.data.vertices[0].co.z -= 1
+    ops.project_texture()
+    ops.bake_lighting()
+    assert obj.facetry.steps.keys() == ["project_texture", "bake_lighting"]
+
+
+def test_edited_voxels_that_took_a_step_still_give_their_source_back():
+    source = cube()
+    ops.voxelize(resolution=2)
+    bpy.context.object.data.vertices[0].co.z -= 1
+    ops.bake_lighting()
+    assert source.hide_render
+    bpy.ops.object.delete()
+    assert not source.hide_render

@@ -231,3 +231,47 @@ def test_voxels_of_a_drawing_of_themselves_come_to_rest():
     ops.voxelize(resolution=3)
     follow(lambda: None)
     assert {live.problem_of(obj) for obj in bpy.data.objects if obj.data} <= {"", live.CYCLE}
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_undo_is_safe_after_a_drag_that_is_cancelled_and_so_pushes_no_step(is_linked):
+    obj = scenes.ball()
+    ops.bake_texture(size=8)
+    name = scenes.duplicate(obj, is_linked).name
+    for _ in range(3):
+        bpy.ops.ed.undo_push()
+    before = scenes.everything()
+    for seed in 1, 0:
+        bpy.context.object.facetry.steps[0].bake_texture.seed = seed
+    bpy.ops.ed.undo()
+    scenes.run_live()
+    assert scenes.everything() == before and bpy.data.objects[name].active_material in bpy.data.materials[:]
+
+
+def test_duplicated_voxels_follow_their_source_together():
+    source = scenes.ball()
+    ops.voxelize(resolution=4)
+    first = bpy.context.object
+    second = scenes.duplicate(first, linked=False)
+    follow(lambda: (setattr(source.scale, "z", 3), scenes.textured(source, [1, 0, 0, 1])))
+    assert first.dimensions.z == second.dimensions.z == pytest.approx(6)
+
+
+def test_voxels_that_are_copied_with_their_source_follow_the_copy():
+    source = scenes.ball()
+    ops.voxelize(resolution=4)
+    source.select_set(True)
+    bpy.ops.object.duplicate()
+    source, blocks = sorted(bpy.context.selected_objects, key=lambda obj: "Voxels" in obj.name)
+    follow(lambda: setattr(source.scale, "z", 3))
+    assert blocks.dimensions.z == pytest.approx(6) and source.hide_render
+
+
+def test_linking_a_result_leaves_a_namesake_of_its_source_alone(tmp_path):
+    scenes.cage()
+    ops.patch_surface()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    mine = scenes.cage()
+    bpy.ops.wm.link(directory=f"{tmp_path}/library.blend/Object/", filename="Grid Surface")
+    assert (mine.name, mine.display_type, mine.hide_render) == ("Grid", "TEXTURED", False)

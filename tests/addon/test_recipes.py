@@ -144,7 +144,7 @@ def test_a_renamed_bone_survives_beside_a_new_group():
     obj.parent.data.bones["top"].name = "head"
     obj.vertex_groups.new(name="extra")
     ops.rebuild()
-    assert obj.vertex_groups.keys() == ["head", "unused", "bottom"] and len(kept_meshes()) == 1
+    assert obj.vertex_groups.keys() == ["head", "unused", "bottom", "extra"] and not kept_meshes()
 
 
 def test_a_vertex_group_may_have_an_attribute_s_name():
@@ -396,3 +396,67 @@ def test_a_result_that_is_converted_to_another_type_is_an_ordinary_object():
     assert not ops.rebuild.poll()
     ops.npatch(segments=1)
     assert bpy.context.object.facetry.steps.keys() == ["npatch"]
+
+
+@pytest.mark.parametrize("subdivisions", [1, 32, 64])
+def test_a_flat_grid_s_original_follows_an_applied_transform_exactly(subdivisions):
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=subdivisions, y_subdivisions=subdivisions)
+    obj = bpy.context.object
+    ops.project_texture()
+    obj.scale, obj.rotation_euler = (2, 3, 1), (0.3, 0.2, 1)
+    bpy.ops.object.transform_apply()
+    placed = scenes.positions(obj.data)
+    ops.restore_original()
+    np.testing.assert_allclose(scenes.positions(obj.data), placed, atol=1e-5)
+    assert not kept_meshes()
+
+
+@pytest.mark.parametrize("then", ["setting", "tool"])
+def test_terrain_gets_an_applied_transform_back(then):
+    ops.add_terrain(preset="ISLAND", levels=6)
+    land = bpy.context.object
+    land.rotation_euler.z, land.scale = 0.7, (2, 2, 2)
+    bpy.context.view_layer.update()
+    placed, sea = np.array(land.matrix_world), np.array(land.children[0].matrix_world)
+    bpy.ops.object.transform_apply()
+    if then == "tool":
+        ops.bake_texture(size=8)
+    else:
+        land.facetry.steps[0].add_terrain.seed = 1
+    bpy.context.view_layer.update()
+    np.testing.assert_allclose([land.matrix_world, land.children[0].matrix_world], [placed, sea], atol=1e-3)
+    assert land.facetry.steps[0].tool == "add_terrain" and not live.problem_of(land) and not kept_meshes()
+
+
+@pytest.mark.parametrize("mode", ["EDIT", "SCULPT", "VERTEX_PAINT", "WEIGHT_PAINT", "TEXTURE_PAINT"])
+def test_visiting_a_mode_and_adding_an_empty_group_is_no_edit(mode):
+    obj = scenes.ball()
+    obj.shape_key_add()
+    obj.shape_key_add().data[0].co.x = -0.0
+    ops.project_texture()
+    for each in mode, "OBJECT":
+        bpy.ops.object.mode_set(mode=each)
+    obj.vertex_groups.new(name="later")
+    ops.npatch(segments=2)
+    assert len(obj.facetry.steps) == 2 and obj.vertex_groups.keys() == ["later"] and not kept_meshes()
+
+
+def test_other_tools_see_the_result_while_it_shows_before():
+    obj, _ = smoothed(scenes.ball, segments=4)
+    ops.voxelize(resolution=16)
+    expected = scenes.positions(bpy.context.object.data)
+    ops.restore_original()
+    ops.show_before()
+    ops.voxelize(resolution=16)
+    assert np.array_equal(scenes.positions(bpy.context.object.data), expected)
+    assert len(scenes.evaluated(obj).polygons) == 80
+
+
+def test_a_cage_whose_result_is_deleted_is_an_ordinary_object():
+    obj, _ = smoothed(scenes.ball)
+    ops.edit_original()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    cage = bpy.context.object
+    scenes.select(obj)
+    bpy.ops.object.delete()
+    assert not (cage.hide_render or any(cage.lock_location)) and cage.display_type == "TEXTURED"

@@ -94,7 +94,7 @@ def test_paint_on_a_bake_of_format_1_stays_through_a_rebuild_and_is_kept_after()
     shader = obj.active_material.node_tree.nodes["Principled BSDF"]
     assert shader.inputs["Base Color"].links[0].from_node.image == image and shader.inputs["Normal"].is_linked
     bpy.ops.facetry.restore_original()
-    assert image.use_fake_user and image.pixels[:3] == (1, 0, 1) and not obj.material_slots
+    assert image.use_fake_user and image.pixels[:3] == (1, 0, 1) and image.users == 1
 
 
 def test_a_sculpt_that_format_1_flattened_comes_back_with_its_original():

@@ -21,7 +21,7 @@ from ....core.settings.particles import ParticleSystem
 from ...blender import materials
 from ...blender.animation import definition
 from ...blender.nodes import own_tree
-from ...blender.objects import add_object, find_object
+from ...blender.objects import add_object, find_object, lookup, reference
 from ...blender.properties import read_values, rounded
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Result, Subject
@@ -54,7 +54,7 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
         emitter = source_of(active, ["PARTICLES", "HAIR"]) or (
             None if kind_of(active) == "LINES" else subject_of(active)
         )
-        land = earlier and bpy.data.objects.get(earlier.collider)
+        land = earlier and lookup(earlier.collider)
         return [obj for obj in (emitter, land) if obj and not self.settings_of(obj)] if emitter else []
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> ParticleSystem:
@@ -84,7 +84,7 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
 
     def requests(self, objects: Objects, settings: ParticleSystem) -> list[Request]:
         if objects and not (settings.source or _land_below(objects, settings.preset, "")):
-            settings = replace(settings, source=objects[0].name)
+            settings = replace(settings, source=reference(objects[0]))
         return [Request(settings.preset.title(), settings)]
 
     def dependencies(self, obj: bpy.types.Object, settings: ParticleSystem) -> Iterable[bpy.types.ID | None]:
@@ -118,8 +118,8 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
             request = replace(request, settings=replace(request.settings, source=emitter.name))
         return super().add(request, result)
 
-    def hides(self, settings: ParticleSystem) -> Iterable[bpy.types.Object]:
-        return filter(None, [bpy.data.objects.get(settings.source * (settings.emit_from == "VOLUME"))])
+    def hides(self, obj: bpy.types.Object, settings: ParticleSystem) -> Iterable[bpy.types.Object]:
+        return filter(None, [lookup(settings.source * (settings.emit_from == "VOLUME"))])
 
     def attach(self, obj: bpy.types.Object, settings: ParticleSystem, extras: _Extras | None) -> None:
         colour, on_instances = settings.middle_colour, settings.display == "INSTANCES"
@@ -136,7 +136,7 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
                 repr(on_instances),
             )
         materials.give_default(obj, name, look, colour, variant)
-        attach_player(obj, bpy.data.objects.get(settings.instance))
+        attach_player(obj, lookup(settings.instance))
 
     def write(self, obj: bpy.types.Object, settings: ParticleSystem, extras: _Extras) -> None:
         _keep_with(obj, emitter_of(settings))
@@ -183,7 +183,7 @@ def _land_below(objects: Objects, preset: str, source: str | None) -> bpy.types.
 def _spring(settings: ParticleSystem) -> Vector:
     """Where a new emitter goes: at the cursor, or above it if a waterfall's would be in the land."""
     place = bpy.context.scene.cursor.location.copy()
-    land: Any = bpy.data.objects.get(settings.collider)
+    land: Any = lookup(settings.collider)
     if settings.preset != "WATERFALL" or not land:
         return place
     if not land.visible_get():

@@ -18,6 +18,7 @@ from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
 from ...blender.mesh_write import active_layers
 from ...blender.nodes import OBJECT, Graph, Socket
+from ...blender.objects import find_object
 from ...blender.scratch_scene import scratch_scene
 
 MARK = "facetry_fur"
@@ -26,7 +27,7 @@ _RESOLUTION = 2
 
 
 def read_skin(name: str, frame: int) -> Skin:
-    obj: Any = bpy.data.objects[name]
+    obj: Any = find_object(name)
     with scratch_scene([name], frame) as scene:
         data = scene[name].to_mesh()
         uv_map = active_layers(data)[1]

@@ -21,7 +21,7 @@ from ...blender import scratch
 from ...blender.animation import animation_curves, definition, dependencies, is_animated
 from ...blender.attributes import get, read_array, read_attribute
 from ...blender.mesh_read import read_mesh, read_triangles, read_weights
-from ...blender.objects import find_collection, find_object
+from ...blender.objects import find_collection, find_object, reference
 from ...blender.progress import FIRST_SLICE
 from ...blender.scratch_scene import ScratchScene, scratch_scene
 from ...catalogue.particles import FORCES
@@ -104,9 +104,9 @@ def read_stage(
     named: ParticleObjects, frames: range, density: str, limit: float, with_fields: bool = True
 ) -> Job[Stage]:
     """Objects that nothing animates are evaluated once."""
-    obstacles = [obj.name for obj in colliders_of(named)]
-    solids = [*([emitter_of(named).name] if named.source else ()), *obstacles]
-    fields = [obj.name for obj in fields_of(named) if with_fields]
+    obstacles = list(map(reference, colliders_of(named)))
+    solids = [*([reference(emitter_of(named))] if named.source else ()), *obstacles]
+    fields = [reference(obj) for obj in fields_of(named) if with_fields]
     names = list(dict.fromkeys([*solids, *fields]))
     moving = [name for name in names if len(frames) > 1 and is_animated(find_object(name))]
     with scratch_scene([*names, *filter(None, [named.domain])], frames[0]) as scene:

@@ -41,6 +41,7 @@ from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of
 from ...recipes.tool import Objects, Outcome, Tool
 
 _PAINTED = "'{}' has been painted: choose another Attribute, or switch on Overwrite"
+_APPLIED = "facetry_applied_light"
 _HASHED_POINTS = 4096
 
 
@@ -180,6 +181,14 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
         if settings.attribute in colours:
             colours.active_color_name = colours.default_color_name = settings.attribute
 
+    def release(self, obj: Any) -> None:
+        """Note which layers are only light, so that baking over them later needs no Overwrite."""
+        for name in {step.settings.attribute for step in read_steps(obj) if step.tool is self}:
+            if name in obj.data.attributes and not _is_painted_over(obj.data, name):
+                obj.data[_APPLIED] = (
+                    f"{obj.data.get(_APPLIED, '')} {fingerprint(read_attribute(obj.data, name))}"
+                )
+
     def remove(self, obj: bpy.types.Object) -> None:
         for slot in obj.material_slots:
             materials.toggle_preview(slot, False, "", False)
@@ -189,8 +198,8 @@ def _is_painted(data: bpy.types.Mesh, settings: SceneBake) -> bool:
     """All white or all black is how a new attribute starts."""
     if settings.attribute not in data.attributes:
         return False
-    values = read_attribute(data, settings.attribute).values
-    if values.ndim != 2 or values.shape[1] != 4:
+    values = (layer := read_attribute(data, settings.attribute)).values
+    if fingerprint(layer) in data.get(_APPLIED, "") or values.ndim != 2 or values.shape[1] != 4:
         return False
     values = values[:, :3] if settings.channel == "RGB" else values[:, CHANNELS.index(settings.channel)]
     return not ((values == 1).all() or (values == 0).all())

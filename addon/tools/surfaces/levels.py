@@ -1,6 +1,7 @@
 """A chain of levels of detail from one N-Patch recipe."""
 
 from itertools import chain, count
+from typing import Any
 
 import bpy
 
@@ -11,6 +12,8 @@ from ....core.surfaces import NPatchSettings
 from ....core.surfaces.detail import coarser
 from ....core.vectors import transformed
 from ... import catalogue
+from ...blender.links import notify
+from ...blender.material_links import untextured
 from ...blender.objects import mesh_of
 from ...blender.placement import scale_matrix
 from ...recipes.build import check_sculpt, commit, read_orders, undo_step
@@ -51,7 +54,7 @@ class Levels(Tool[LevelSettings]):
                 commit(sharers, plans[0], made[0])
                 for obj in sharers:
                     for level in other_levels(obj):  # New ones have whatever level 0 has been given since.
-                        discard(level)
+                        _retire(level, obj)
                     stems.append(_free_stem(obj, len(plans), stems))
                 own = dict(zip(sharers, stems[-len(sharers) :], strict=True))
                 names |= {obj: f"{stem}_LOD0" for obj, stem in own.items()}
@@ -65,6 +68,20 @@ class Levels(Tool[LevelSettings]):
         for level, name in names.items():
             level.name = name
         return Outcome(f"Levels of {', '.join(f'{total:,}' for total in faces if total)} faces", notices)
+
+
+def _retire(level: Any, finest: bpy.types.Object) -> None:
+    """Delete a level, unless the user has given it something of its own, or pointed something at it."""
+
+    def own(obj: Any) -> set[Any]:
+        materials = (untextured(slot.material) for slot in obj.material_slots)
+        return {*obj.modifiers.keys(), *obj.constraints.keys(), *obj.keys(), *materials}
+
+    if own(level) <= own(finest) and not bpy.data.user_map(subset=[level], value_types={"OBJECT"})[level]:
+        discard(level)
+    else:
+        level.name += " (edited)"
+        notify(f"A level had changes of its own, and is kept as '{level.name}'")
 
 
 def _plans(obj: bpy.types.Object, finest: Plan, most: int, limit: float) -> list[Plan]:

@@ -7,9 +7,9 @@ import bpy
 from mathutils import Matrix
 
 from ...blender import generated
-from ...blender.links import may_relink, will_relink
+from ...blender.links import may_relink, notify, will_relink
 from ...blender.materials import new_material
-from ...blender.objects import add_object, remove_objects
+from ...blender.objects import add_object, is_moved, move_unless_moved, remove_objects
 from ...catalogue.terrain import SEA
 
 _APPLIED = "facetry_applied"
@@ -29,8 +29,12 @@ def attach_sea(obj: bpy.types.Object, has_sea: bool, is_round: bool = False) -> 
     """The sea is a child object, so that the land stays a plain grid. A new one has no size until placed."""
     for sea in [sea for sea in seas_of(obj) if not has_sea or sea[SEA] != is_round]:
         will_relink("the sea must be replaced")
-        generated.mark(sea.data)
-        remove_objects([sea])
+        if _is_worked_on(sea):
+            sea[_APPLIED] = True
+            notify(f"'{sea.name}' has your changes, so it stays, and no longer follows the land")
+        else:
+            generated.mark(sea.data)
+            remove_objects([sea])
     if has_sea and not any(map(is_sea, obj.children)) and may_relink("the sea"):
         data, shape = bpy.data.meshes.new("Sea"), bmesh.new()
         if is_round:
@@ -44,10 +48,19 @@ def attach_sea(obj: bpy.types.Object, has_sea: bool, is_round: bool = False) -> 
         sea.parent, sea[SEA], sea.scale = obj, is_round, (0, 0, 0)
 
 
+def _is_worked_on(sea: Any) -> bool:
+    has_own_shape = len(sea.data.vertices) != (10_242 if sea[SEA] else 4) or sea.modifiers or sea.children
+    return bool(
+        has_own_shape
+        or is_moved(sea)
+        or any(not slot.name.startswith("Facetry Sea") for slot in sea.material_slots)
+    )
+
+
 def place_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, turn: Any = None) -> None:
     placed = Matrix.LocRotScale(middle, None, half_sizes)
     for sea in seas_of(obj):
-        sea.matrix_basis = placed if turn is None else Matrix(turn.T).to_4x4() @ placed
+        move_unless_moved(sea, placed if turn is None else Matrix(turn.T).to_4x4() @ placed)
 
 
 def release_sea(obj: bpy.types.Object) -> None:

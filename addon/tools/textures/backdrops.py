@@ -24,6 +24,7 @@ from ...blender.images import fill_image, new_image, read_image
 from ...blender.lights import read_lights, read_world
 from ...blender.material_read import uncovered
 from ...blender.nodes import Graph, Socket
+from ...blender.objects import move_unless_moved
 from ...blender.placement import camera_for, find_camera
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Result, Subject
@@ -89,7 +90,7 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
 
     def write(self, obj: Any, settings: BackdropSettings, extras: tuple[Card, Floats, float]) -> None:
         card, pixels, strength = extras
-        obj.matrix_world = Matrix(card.matrix.tolist())
+        move_unless_moved(obj, Matrix(card.matrix.tolist()))
         if node := materials.picture_node(material := uncovered(obj.material_slots[0].material)):
             fill_image(node.image, pixels)
             with generated.rewriting(material):

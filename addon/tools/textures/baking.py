@@ -14,7 +14,7 @@ from ....core.shading import Picture
 from ....core.textures.maps import Relief, colour_map_job, relief_job, vertex_colours
 from ...blender.evaluated import read_shown, shaded_layers
 from ...blender.material_links import Wiring
-from ...blender.objects import find_object
+from ...blender.objects import find_object, reference
 from ...blender.placement import shading_angle, world_matrix
 from ...recipes.plan import Subject, reshapes
 from ...recipes.storage import StoredStep
@@ -57,7 +57,7 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
             and settings.origin in ("AUTO", "MESH")
             and not (settings.source or settings.image)
         ):
-            objects, settings = objects[:1], replace(settings, source=objects[1].name)
+            objects, settings = objects[:1], replace(settings, source=reference(objects[1]))
         return super().run(
             [obj for obj in objects if obj.name != settings.source] or objects, settings, limit
         )

@@ -20,7 +20,7 @@ from ...blender.links import may_relink, will_relink
 from ...blender.material_links import Wiring, attach_copies, attach_image, image_of, wired_materials
 from ...blender.material_read import read_picture
 from ...blender.mesh_read import read_geometry
-from ...blender.objects import add_object, find_image, find_object, mesh_of, remove_objects
+from ...blender.objects import add_object, find_image, find_object, lookup, mesh_of, remove_objects
 from ...blender.placement import world_matrix
 from ...recipes.lods import finest_of
 from ...recipes.plan import Subject
@@ -65,7 +65,7 @@ class ProjectTexture(TextureStep[Projecting, tuple[Floats, str]]):
         attach_image(obj, self.name, self.role, image)
 
         finest = finest_of(obj)
-        empty: Any = bpy.data.objects.get(settings.projector)
+        empty: Any = lookup(settings.projector)
         is_borrowed = (
             empty and _ADDED in empty and empty.parent and empty.parent.data not in (obj.data, finest.data)
         )
@@ -88,7 +88,16 @@ class ProjectTexture(TextureStep[Projecting, tuple[Floats, str]]):
 
     def remove(self, obj: bpy.types.Object) -> None:
         super().remove(obj)
-        remove_objects(_projectors(obj))
+        for empty in _projectors(obj):  # A duplicate may still be using it.
+            users = (
+                o
+                for o in bpy.data.objects
+                if getattr(settings_of(o, self.entry), "projector", "") == empty.name
+            )
+            if heir := next(users, None):
+                empty.parent = heir
+            else:
+                remove_objects([empty])
 
 
 def _projectors(obj: bpy.types.Object) -> list[Any]:
