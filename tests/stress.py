@@ -16,7 +16,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-import bpy
+import bpy  # isort: skip
+import bmesh
 import numpy as np
 
 EXTENSION = "bl_ext.user_default.facetry"
@@ -63,6 +64,7 @@ TOOLS = {
 }
 UNPUSHED = "use_a_tool", "reopen", "ed.undo", "ed.redo", "undo_without_the_add_on", "a cancelled drag"
 """These make their own undo steps, or none."""
+UNDOING = "ed.undo", "ed.redo", "undo_without_the_add_on"
 FACETRYS = "use_a_tool", "change_a_setting", "render"
 """Nothing of the user's may go in these, nor in what Live does after any action."""
 DESTRUCTIVE = "apply_recipe", "dual_mesh", "repair_mesh", "split_patches"
@@ -111,7 +113,13 @@ class Work:
         for data in (data for data in bpy.data.meshes if data.users):
             heights = column(data.vertices, "co", 3)[:, 2]
             pieces.update(("sculpt", n) for n in set((heights - np.float32(1.0001221)) * 64))
-            if "Paint" in data.color_attributes:
+            if data.is_editmode:
+                mesh = bmesh.from_edit_mesh(data)
+                loops = [loop for face in mesh.faces for loop in face.loops]
+                for elements, layers in (mesh.verts, mesh.verts.layers), (loops, mesh.loops.layers):
+                    layer = layers.float_color.get("Paint")
+                    pieces.update({("vertex paint", element[layer][0]) for element in elements if layer})
+            elif "Paint" in data.color_attributes:
                 pieces.update(
                     ("vertex paint", n) for n in set(column(data.attributes["Paint"].data, "color", 4)[:, 0])
                 )
@@ -433,6 +441,9 @@ def act(action, chance, history):
     if action.__name__ not in UNPUSHED and history[-1] not in UNPUSHED:
         bpy.ops.ed.undo_push()  # As a click would. A script's call makes no undo step.
     if action.__name__ not in FACETRYS or history[-1] in DESTRUCTIVE:
+        for image in bpy.data.images if action.__name__ in UNDOING else ():
+            if not image.is_dirty:  # Blender goes on showing packed paint that was undone.
+                image.buffers_free()
         now = work.found()
         work.owed = {piece for piece in now if now[piece] >= before[piece]}
     yield from let_live_work()

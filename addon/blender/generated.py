@@ -12,12 +12,14 @@ from .links import notify, will_relink, will_set_edits_aside
 from .rna import deep_values
 
 T = TypeVar("T", bound=bpy.types.ID)
-MARK, SEAL = "facetry_default", "facetry_seal"
+MARK, SEAL, BAKED = "facetry_default", "facetry_seal", "facetry_baked"
 _VERSION = "{}.{} ".format(*bpy.app.version)
 GRID = 220, 200
 """The spacing of the nodes in a generated tree."""
 _packed: dict[int, int] = {}
 """For each image whose paint was packed here, by `session_uid`: the size that it packed to."""
+in_memory: dict[int, str] = {}
+"""For each image that was filled here: the hash of the pixels that Blender has loaded."""
 _is_sharing_safe = False
 
 
@@ -119,11 +121,15 @@ def _save_paint(block: Any) -> None:
 
 
 def after_undo() -> None:
-    """Undoing that packing leaves the paint in memory, with nothing to say that it is unsaved."""
+    """Undo restores an image's packed file, and leaves the pixels in memory as they are."""
     image: Any
-    for image in (image for image in bpy.data.images if image.session_uid in _packed and image.has_data):
-        if not image.is_dirty and getattr(image.packed_file, "size", 0) != _packed[image.session_uid]:
-            image.pixels[0] = image.pixels[0]
+    for image in (image for image in bpy.data.images if not image.is_dirty):
+        uid, size = image.session_uid, getattr(image.packed_file, "size", 0)
+        if image.has_data and _packed.get(uid, size) != size:
+            image.pixels[0] = image.pixels[0]  # They hold paint, which is unsaved again.
+        elif in_memory.get(uid, image.get(BAKED)) != image.get(BAKED):
+            in_memory[uid] = image.get(BAKED)
+            image.buffers_free()
 
 
 def adopt(block: Any) -> None:

@@ -13,9 +13,8 @@ from ...core.formats.png import png_bytes
 from ...core.hashing import fingerprint
 from . import generated, scratch
 from .compat import set_still_format
+from .generated import BAKED
 from .links import will_relink
-
-BAKED = "facetry_baked"
 
 
 def load_image(path: Path) -> Any:
@@ -76,7 +75,7 @@ def fill_image(image: Any, pixels: Floats) -> None:
     """Pack (rows, columns, 3 or 4) linear values as 8 bits. The same again leave any paint in place."""
     if holds(image, pixels):
         return
-    image[BAKED] = fingerprint(pixels.shape, pixels)
+    image[BAKED] = generated.in_memory[image.session_uid] = fingerprint(pixels.shape, pixels)
     if not image.colorspace_settings.is_data:
         pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
     contents = png_bytes(pixels, depth=8)

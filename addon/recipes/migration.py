@@ -11,7 +11,7 @@ from ...core.hashing import fingerprint
 from ...core.space.registration import fit_affine, rank_of
 from ..blender import generated
 from ..blender.attributes import read_array
-from ..blender.images import BAKED
+from ..blender.generated import BAKED
 from ..blender.material_links import LABEL, wired_materials
 from ..blender.material_read import material_inputs
 from ..blender.nodes import STORE, held_by

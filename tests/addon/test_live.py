@@ -275,3 +275,15 @@ def test_linking_a_result_leaves_a_namesake_of_its_source_alone(tmp_path):
     mine = scenes.cage()
     bpy.ops.wm.link(directory=f"{tmp_path}/library.blend/Object/", filename="Grid Surface")
     assert (mine.name, mine.display_type, mine.hide_render) == ("Grid", "TEXTURED", False)
+
+
+def test_undo_and_redo_show_the_pixels_of_each_bake():
+    scenes.ball()
+    bpy.ops.ed.undo_push()
+    seen = []
+    for seed in 1, 2:
+        ops.bake_texture("EXEC_DEFAULT", True, size=8, seed=seed)
+        seen.append(scenes.pixels(bpy.data.images[0]))
+    for action, expected in zip((bpy.ops.ed.undo, bpy.ops.ed.redo), seen, strict=True):
+        action()
+        assert scenes.pixels(bpy.data.images[0]) == expected
