@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, blocks
+from ..arrays import Floats
 from ..hashing import mix
 from ..vectors import extent
 
@@ -11,12 +11,12 @@ _MOMENT_WEIGHTS = np.cos(np.arange(1021) ** 2, dtype=np.float32)
 
 
 def moments(points: Floats) -> list[float]:
-    """The sums of x, y, z and 1, each point with a weight that is as good as random."""
-    weights = np.resize(_MOMENT_WEIGHTS, len(points))
-    sums = [
-        np.append(weights[block] @ points[block], weights[block].sum()) for block in blocks(len(points), 16)
-    ]
-    return np.nan_to_num(np.sum([np.zeros(4), *sums], axis=0)).tolist()
+    """The sums of x, y, z and 1 over (n, 3) points, each with a weight that is as good as random."""
+    rounds, rest = divmod(len(points), len(_MOMENT_WEIGHTS))
+    sums = np.full((len(_MOMENT_WEIGHTS), 4), float(rounds))
+    sums[:, :3] = points[rest:].reshape(rounds, len(sums), 3).sum(axis=0, dtype=float)
+    sums[:rest] += np.column_stack([points[:rest], np.ones(rest)])
+    return np.nan_to_num((_MOMENT_WEIGHTS[:, None] * sums).sum(axis=0)).tolist()
 
 
 def landmarks(positions: Floats) -> list[list[float]]:

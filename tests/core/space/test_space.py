@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,6 +11,7 @@ from facetry.core.space.barycentric import barycentric_planes
 from facetry.core.space.binning import points_in_boxes
 from facetry.core.space.coincidence import coincident
 from facetry.core.space.packing import pack_shelves
+from facetry.core.space.registration import fit_affine, landmarks, moments
 
 
 @given(st.integers(0, 10**6), st.floats(0.01, 0.3))
@@ -57,3 +59,16 @@ def test_packed_rectangles_do_not_overlap(seed, count, overhang):
     highs = lows + sizes
     assert ((lows[:, None] < highs) & (highs[:, None] > lows)).all(axis=2).sum() == count
     assert lows.min() == 0 and highs[:, 0].max() <= (14 if overhang else 9)
+
+
+@pytest.mark.parametrize("flatness", [1, 0])
+def test_an_affine_transform_is_recognised_from_landmarks_and_moments(flatness):
+    points = np.random.default_rng(0).normal(size=(3000, 3)) * (1, 1, flatness)
+    matrix = np.array([[0, -2, 0, 5], [2, 0, 0, 0], [0, 0, 2, 1], [0, 0, 0, 1.0]])
+    moved = points @ matrix[:3, :3].T + matrix[:3, 3]
+    np.testing.assert_allclose(
+        fit_affine(*(np.array(landmarks(each)) for each in (points, moved))), matrix, atol=1e-9
+    )
+    np.testing.assert_allclose(matrix @ moments(points), moments(moved))
+    moved[7, 0] += 1
+    assert not np.allclose(matrix @ moments(points), moments(moved))
