@@ -6,13 +6,22 @@ BLENDER ?= blender
 ACTIONS ?= 10000
 RUN = .venv/bin/python
 
-.PHONY: demo test zip test-blender test-window stress lint benchmark docs
+.PHONY: demo test corpus zip test-blender test-window stress lint benchmark docs
 
 demo: .venv/ready
 	$(RUN) examples/demo.py build/demo
 
 test: .venv/ready
 	$(RUN) -m pytest -q
+
+# PART=quick is what CI runs.
+corpus: .venv/ready .venv/judges
+	$(RUN) -m pytest -q tests/corpus -m "$(PART)"
+
+.venv/judges: .venv/ready
+	$(RUN) -m pip install -q -e ".[blender,corpus]"
+	npm install --silent --no-save --prefix .venv gltf-validator@2.0.0-dev.3.10
+	touch $@
 
 zip: .venv/ready
 	$(RUN) scripts/build_zip.py

@@ -111,8 +111,13 @@ def _flat(matrix: Any) -> tuple[float, ...]:
     return (*matrix[0][:], *matrix[1][:], *matrix[2][:], 0, 0, 0, 1)
 
 
+def _mesh_of(evaluated: Any) -> Any:
+    """In Edit Mode its data has no arrays, and nor has that of its linked duplicates."""
+    return evaluated.to_mesh() if evaluated.data.is_editmode else evaluated.data
+
+
 def _model(obj: Any, materials: list[Any], layers: Layers | None) -> Model:
-    data = obj.to_mesh() if obj.mode == "EDIT" else obj.data
+    data = _mesh_of(obj)
     mesh = read_geometry(data)
     mesh.check_finite()
     extras = layers(data, materials) if layers else {}
@@ -139,7 +144,7 @@ def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = Non
     for _, obj, matrix in instances(objects):
         places += _flat(matrix)
         if (key := obj.data.as_pointer()) not in shapes:
-            data = obj.to_mesh() if obj.mode == "EDIT" else obj.data
+            data = _mesh_of(obj)
             arrays = read_array(data, "position", "FLOAT_VECTOR"), read_array(data, ".corner_vert", "INT")
             shapes[key] = fingerprint(arrays, layers and (layers(data, []), material_indices(data)))
     return np.array(places), list(shapes.values())

@@ -287,3 +287,17 @@ def test_undo_and_redo_show_the_pixels_of_each_bake():
     for action, expected in zip((bpy.ops.ed.undo, bpy.ops.ed.redo), seen, strict=True):
         action()
         assert scenes.pixels(bpy.data.images[0]) == expected
+
+
+def test_a_linked_duplicate_of_a_mesh_in_edit_mode_casts_its_shadow():
+    scenes.lamp(location=(0, 0, 9))
+    lit = scenes.ball()
+    ops.bake_lighting()
+    bright = light(lit).max()
+
+    def shade():
+        scenes.duplicate(scenes.ball(location=(0, 0, 5), radius=3), linked=True).location.x = 50
+        bpy.ops.object.mode_set(mode="EDIT")
+
+    follow(shade)
+    assert light(lit).max() == 0 < bright

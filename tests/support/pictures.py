@@ -1,0 +1,104 @@
+"""Small pictures of the scene from Cycles, as (rows, columns, 4) linear values with the top row first."""
+
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from facetry.addon.blender.console import silenced
+
+from . import scenes
+
+SIZE = 256
+
+
+def aim_camera(back=(0.8, -1.2, 0.7), size=SIZE):
+    """Give the scene a square orthographic camera that frames all its meshes, from this direction."""
+    scene, back = bpy.context.scene, Vector(back).normalized()
+    turn, points = back.to_track_quat("Z", "Y"), []
+    for obj in scenes.scene_meshes():
+        matrix = np.array(turn.to_matrix().transposed().to_4x4() @ obj.matrix_world)
+        points.append(scenes.positions(scenes.evaluated(obj)) @ matrix[:3, :3].T + matrix[:3, 3])
+    low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
+    reach = float((high - low).max())
+    width = 1.06 * float((high - low)[:2].max())
+    camera = scenes.camera(type="ORTHO", ortho_scale=width, clip_start=reach / 100, clip_end=4 * reach)
+    camera.location, camera.rotation_euler = turn @ Vector((low + high) / 2) + reach * back, turn.to_euler()
+    scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = size, size, 100
+    bpy.context.view_layer.update()
+    return camera
+
+
+def render(samples=8, material=None):
+    """Through the scene's camera and in its own light. A material replaces all others."""
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.film_transparent = "CYCLES", True
+    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = samples, False, 1
+    scene.render.use_compositing, bpy.context.view_layer.material_override = False, material
+    if hasattr(scene.render.image_settings, "media_type"):
+        scene.render.image_settings.media_type = "IMAGE"
+    scene.render.image_settings.file_format, scene.render.image_settings.color_mode = "OPEN_EXR", "RGBA"
+    with TemporaryDirectory() as folder, silenced():
+        scene.render.filepath = str(Path(folder) / "picture.exr")
+        bpy.ops.render.render(write_still=True)
+        image = bpy.data.images.load(scene.render.filepath)
+        pixels = np.empty((*image.size[:][::-1], 4), np.float32)
+        image.pixels.foreach_get(pixels.ravel())
+        bpy.data.images.remove(image)
+    bpy.context.view_layer.material_override = None
+    return pixels[::-1]
+
+
+@contextmanager
+def _sky(brightness):
+    scene, world = bpy.context.scene, bpy.data.worlds.new("Studio")
+    before, scene.world, world.use_nodes = scene.world, world, True
+    world.node_tree.nodes["Background"].inputs[0].default_value = (*[brightness] * 3, 1)
+    yield
+    scene.world = before
+    bpy.data.worlds.remove(world)
+
+
+def photograph(samples=8):
+    """With its own materials, under an even white sky."""
+    with _sky(1.0):
+        return render(samples)
+
+
+def clay(culls_backs=False):
+    """Its shape alone, shaded by its normals with no noise. Back faces are red, unless they are left out."""
+    material = bpy.data.materials.new("Clay")
+    material.use_nodes = True
+    nodes, link = material.node_tree.nodes, material.node_tree.links.new
+    geometry, facing = nodes.new("ShaderNodeNewGeometry"), nodes.new("ShaderNodeVectorMath")
+    light = bpy.context.scene.camera.matrix_world.to_3x3() @ Vector((-0.35, 0.45, 0.82))
+    facing.operation, facing.inputs[1].default_value = "DOT_PRODUCT", light * 0.7
+    front, mix = nodes.new("ShaderNodeEmission"), nodes.new("ShaderNodeMixShader")
+    back = nodes.new("ShaderNodeBsdfTransparent" if culls_backs else "ShaderNodeEmission")
+    back.inputs[0].default_value = (1, 1, 1, 1) if culls_backs else (0.5, 0.02, 0.02, 1)
+    link(geometry.outputs["Normal"], facing.inputs[0])
+    link(facing.outputs["Value"], front.inputs["Strength"])
+    for source, target in zip(
+        (geometry.outputs["Backfacing"], front.outputs[0], back.outputs[0]), mix.inputs, strict=True
+    ):
+        link(source, target)
+    link(mix.outputs[0], nodes["Material Output"].inputs["Surface"])
+    material.cycles.emission_sampling, bpy.context.scene.cycles.transparent_max_bounces = "NONE", 64
+    pixels = render(4, material)
+    bpy.data.materials.remove(material)
+    return pixels
+
+
+def over_grey(picture):
+    """(rows, columns, 3) sRGB from 0 to 1, to look at. The picture's colours are premultiplied."""
+    linear = (picture[..., :3] + (1 - picture[..., 3:]) * (0.25, 0.3, 0.38)).clip(0, 1)
+    return np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def changed_share(first, second, by=0.1):
+    """Of the pixels that show anything, those that look different."""
+    differs = np.abs(over_grey(first) - over_grey(second)).max(axis=2) > by
+    return differs.sum() / max(np.count_nonzero(np.maximum(first[..., 3], second[..., 3]) > 0.5), 1)
