@@ -1,14 +1,23 @@
 """The scene's lamps and its world."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...core.hashing import fingerprint
+from ...core.mesh import Attribute, Mesh
+from ...core.mesh.layers import SHARP_FACE
 from ...core.shading import Light
 from ...core.vectors import length
+from . import cycles, scratch
 from .evaluated import rendered
-from .material_read import follow_colour, mean_colour, upstream
+from .material_read import material_inputs, material_signature, output_node, source_of
+
+_measured: dict[str, tuple[float, ...]] = {}
+"""What Cycles found, by the hash of a world's or a lamp's nodes."""
+_PROBE_SIZE = 1e-3
 
 
 def read_lights() -> list[Light]:
@@ -58,19 +67,49 @@ def read_world() -> tuple[float, ...]:
 
 
 def _emitted(block: Any, plain: tuple[float, ...]) -> tuple[float, ...]:
-    """What a lamp's or a world's nodes give.
-
-    A picture counts as its mean, and other nodes as the plain colour.
-    """
-    output = block.node_tree and getattr(block, "use_nodes", True) and block.node_tree.get_output_node("ALL")
-    if not output:
+    """What a lamp's or a world's nodes give. All but a bare colour is for Cycles to measure."""
+    if not (output := output_node(block)):
         return plain
-    shader = next(
-        (node for node in upstream(output.inputs["Surface"]) if node.type in ("BACKGROUND", "EMISSION")), None
-    )
-    if shader is None:
+    if not (source := source_of(output.inputs["Surface"])):
         return 0.0, 0.0, 0.0
-    socket, strength = shader.inputs[:2]
-    image = next((node.image for node in upstream(socket) if getattr(node, "image", None)), None)
-    colour = mean_colour(image) if image else follow_colour(socket, {})
-    return tuple(float(strength.default_value * part) for part in (plain if colour is None else colour)[:3])
+    if source.node.type in ("BACKGROUND", "EMISSION") and not any(map(source_of, source.node.inputs)):
+        colour, strength = (socket.default_value for socket in source.node.inputs[:2])
+        return tuple(strength * part for part in colour[:3])
+    key = fingerprint(list(map(material_signature, material_inputs([block.node_tree]))))
+    if key not in _measured:
+        _measured[key] = _measure(block.original)
+    return _measured[key]
+
+
+def _measure(block: Any) -> tuple[float, ...]:
+    """The mean light on a small white octahedron under a world, or on a flat one beneath a lamp."""
+    is_world = isinstance(block, bpy.types.World)
+    signs = np.indices((2, 2, 2)).reshape(3, 8).T
+    faces = np.arange(3) + 3 * signs
+    faces = np.where(signs.sum(axis=1, keepdims=True) % 2, faces[:, ::-1], faces)
+    points = _PROBE_SIZE * np.concatenate([np.eye(3), -np.eye(3)]) * (1, 1, 1 if is_world else 1e-3)
+    uvs = (np.arange(8)[:, None, None] * np.array([1, 0]) + [[0.1, 0.1], [0.9, 0.1], [0.5, 0.9]]) / (8, 1)
+    probe = Mesh.from_faces(points, faces).with_attributes(
+        {
+            "uv": Attribute("CORNER", "FLOAT2", uvs.reshape(-1, 2)),
+            SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(8, bool)),
+        }
+    )
+    with ExitStack() as stack:
+        obj = cycles.subject(stack, probe)
+        obj.data.materials[0] = cycles.white(stack)
+        if is_world:
+            light = cycles.bake(obj, "DIFFUSE", (8, 1), 4096, block)[0]
+        else:
+            lamp = stack.enter_context(scratch.temporary(block.copy()))
+            lamp.animation_data_clear()
+            lamp.type = "POINT"
+            lamp = lamp.type_recast()
+            lamp.energy, lamp.color, lamp.shadow_soft_size = 4 * np.pi**2, (1, 1, 1), 0
+            for name, value in ("exposure", 0), ("use_temperature", False), ("normalize", True):
+                if hasattr(lamp, name):
+                    setattr(lamp, name, value)
+            holder = stack.enter_context(scratch.holder(lamp))
+            holder.location.z = 1
+            light = cycles.bake(obj, "DIFFUSE", (8, 1), 16, others=[holder])[0, ::2]
+    return tuple(light[:, :3].mean(axis=0).tolist())

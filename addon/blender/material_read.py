@@ -1,25 +1,21 @@
-"""What a material looks like, as far as its nodes can be read without rendering them."""
+"""Finding one's way among a material's nodes, and the images and attributes that they use."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core.errors import InputError
 from ...core.mesh import Attribute
-from ...core.shading import Paint, Picture
-from ...core.shading.lights import golden_lattice
-from .attributes import read_attribute
+from ...core.shading import Picture
+from .attributes import carried_names, read_attribute
 from .images import image_signature, read_pixels
 from .mesh_write import active_layers
 from .rna import deep_values
 
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
-_OWN_UVS, _OWN_COLOURS = ".uvs", ".colours"
+OWN_UVS, OWN_COLOURS = "facetry_uvs", "facetry_colours"
 COVERED = "facetry_covered"
 _DEFAULT = 0.8, 0.8, 0.8, 1.0
 
@@ -43,12 +39,28 @@ def upstream(socket: Any) -> list[Any]:
     return nodes
 
 
+def source_of(socket: Any) -> Any:
+    """The output that feeds an input, through any reroutes and muted nodes."""
+    link = socket.links[0] if socket.is_linked else None
+    if not link or link.is_muted or not link.is_valid:
+        return None
+    node = link.from_node
+    if node.type == "REROUTE":
+        return source_of(node.inputs[0])
+    if node.mute:
+        bypasses = (each.from_socket for each in node.internal_links if each.to_socket == link.from_socket)
+        return next(map(source_of, bypasses), None)
+    return link.from_socket
+
+
+def output_node(block: Any) -> Any:
+    """Of a material, a world or a lamp. None if it does not use nodes."""
+    tree = block and block.node_tree and getattr(block, "use_nodes", True) and block.node_tree
+    return (tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE")) if tree else None
+
+
 def _surface(material: Any) -> list[Any] | None:
-    """None for a material that has no nodes."""
-    has_nodes = material and material.node_tree and getattr(material, "use_nodes", True)
-    output = has_nodes and (
-        material.node_tree.get_output_node("ALL") or material.node_tree.get_output_node("CYCLES")
-    )
+    output = output_node(material)
     return upstream(output.inputs["Surface"]) if output else None
 
 
@@ -125,110 +137,19 @@ def read_picture(image: Any) -> Picture:
     return Picture(pixels, is_srgb=not image.is_float and image.colorspace_settings.name == "sRGB")
 
 
-def mean_colour(image: Any) -> Any:
-    """Of a panorama, whose rows near the poles count for less."""
-    picture = read_picture(image)
-    across, heights = golden_lattice(20_000).T
-    return (
-        picture.at(np.stack([across, 0.5 + np.arcsin(2 * heights - 1) / np.pi], axis=1), nearest=True)
-        .mean(axis=0)
-        .tolist()
-    )
-
-
-def read_paints(materials: Sequence[Any]) -> list[Paint]:
-    """An empty name stands for the UV map or the colour attribute that a mesh renders with."""
-    picture_of = cache(read_picture)
-    return [_paint(uncovered(material), picture_of) for material in materials or [None]]
-
-
-def _paint(material: Any, picture_of: Callable[[Any], Picture]) -> Paint:
-    if material is None:
-        return Paint(layer="", has_no_material=True)
-    socket, found = colour_input(material), dict[str, Any]()
-    colour = follow_colour(socket, found) if socket else None
-    opacity = socket and socket.node.inputs.get("Alpha")
-    alpha = opacity.default_value if opacity and not opacity.is_linked else 1.0
-    paint = Paint(
-        (*(material.diffuse_color if colour is None else colour)[:3], alpha), layer=found.get("layer")
-    )
-    mask, channel, is_inverse = _mask(material, opacity)
-    if (node := found.get("image", mask)) is None:
-        return paint
-    placing = {other.type: other for other in upstream(node.inputs["Vector"])}
-    mapping: Any = np.eye(4)
-    if mapper := placing.get("MAPPING"):
-        place, turn, scale = (mapper.inputs[name].default_value for name in ("Location", "Rotation", "Scale"))
-        mapping = np.array(Matrix.LocRotScale(place, turn, scale))
-        mapping = np.linalg.pinv(mapping) if mapper.vector_type == "TEXTURE" else mapping
-    shares = picture_of(mask.image).pixels[..., channel, None] if mask else np.ones(0)
-    picture = replace(
-        picture_of(node.image), repeats=node.extension == "REPEAT", is_blocky=node.interpolation == "Closest"
-    )
-    return replace(
-        paint,
-        picture=picture if "image" in found else None,
-        uv_map=getattr(placing.get("UVMAP"), "uv_map", ""),
-        mapping=mapping[:2, [0, 1, 3]],
-        opacity=replace(picture, pixels=1 - shares if is_inverse else shares.copy(), is_srgb=False)
-        if mask
-        else None,
-    )
-
-
-def _mask(material: Any, alpha: Any) -> tuple[Any, int, bool]:
-    """The image node that cuts holes in it, the channel that does so, and whether white is the holes."""
-    sockets = [(alpha, False)] if alpha else []
-    for mix in (node for node in _surface(material) or () if node.type == "MIX_SHADER"):
-        clear = [
-            any(link.from_node.type == "BSDF_TRANSPARENT" for link in each.links) for each in mix.inputs[1:]
-        ]
-        sockets += [(mix.inputs[0], clear[1])] * any(clear)
-    for socket, is_inverse in sockets:
-        if node := next((node for node in upstream(socket) if node.type == "TEX_IMAGE" and node.image), None):
-            return node, 3 if node.outputs["Alpha"].is_linked else 1, is_inverse
-    return None, 0, False
-
-
-def follow_colour(socket: Any, found: dict[str, Any]) -> Any:
-    """The constant factor in a colour, or None if its nodes cannot be read.
-
-    Any picture or attribute goes in `found`.
-    """
-    if not socket.is_linked:
-        return np.array(socket.default_value)
-    node = socket.links[0].from_node
-    colours = [each for each in node.inputs if each.enabled and each.type == "RGBA"]
-    if node.type == "RGB":
-        return np.array(node.outputs[0].default_value)
-    if node.type == "VERTEX_COLOR" or (
-        node.type == "ATTRIBUTE" and socket.links[0].from_socket.type == "RGBA"
-    ):
-        found["layer"] = getattr(node, "layer_name", getattr(node, "attribute_name", ""))
-        return np.ones(4)
-    if node.type == "REROUTE" or getattr(node, "blend_type", "") == "MULTIPLY":
-        factors = [follow_colour(each, found) for each in colours]
-        return np.prod(known, axis=0) if (known := [each for each in factors if each is not None]) else None
-    image = next((other for other in upstream(socket) if other.type == "TEX_IMAGE" and other.image), None)
-    if image is None:
-        return None
-    found.setdefault("image", image)
-    return np.ones(4)
-
-
 def paint_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
-    """The mesh's UV maps and colours. Those that it renders with go by the names that `with_names` uses."""
-    layers = {
-        layer.name: read_attribute(data, layer.name) for layer in (*data.uv_layers, *data.color_attributes)
-    }
-    _, uv_map, _, colours = active_layers(data)
-    return layers | {
-        alias: layers[name] for alias, name in ((_OWN_UVS, uv_map), (_OWN_COLOURS, colours)) if name in layers
-    }
+    """The attributes that a material can read. Those that the mesh renders with have a second, fixed name."""
+    layers = {name: read_attribute(data, name) for name in carried_names(data) if _is_for_shading(data, name)}
+    return with_own_layers(layers, *active_layers(data)[1::2])
 
 
-def with_names(paints: Sequence[Paint], uv_map: str = _OWN_UVS, colours: str = _OWN_COLOURS) -> list[Paint]:
-    return [
-        replace(paint, uv_map=paint.uv_map or uv_map, layer=colours if paint.layer == "" else paint.layer)
-        for paint in paints
-    ]
+def _is_for_shading(data: Any, name: str) -> bool:
+    kind = data.attributes[name].data_type
+    return not name.startswith(".") and kind.endswith(
+        ("FLOAT", "FLOAT2", "VECTOR", "COLOR", "INT", "BOOLEAN")
+    )
+
+
+def with_own_layers(layers: Mapping[str, Attribute], uv_map: str, colours: str) -> dict[str, Attribute]:
+    aliases = (OWN_UVS, uv_map), (OWN_COLOURS, colours)
+    return {**layers, **{alias: layers[name] for alias, name in aliases if name in layers}}

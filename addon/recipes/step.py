@@ -50,7 +50,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
     def compute(
         self, mesh: Mesh, settings: S, inputs: Inputs, limit: float
     ) -> Job[Mesh | tuple[Mesh, Extras]]:
-        """The step itself, on the mesh that the earlier ones made. It must not touch Blender."""
+        """The step itself, on the mesh that the earlier ones made. It must not read the scene.
+
+        Only a material may be looked up, by its name, to be read or baked on that mesh.
+        """
 
     def rewound(self, settings: S, inputs: Inputs, detail: Mesh) -> Inputs | None:
         """For a step that bakes the mesh so far onto the unrefined one: its inputs, with that detail."""

@@ -97,6 +97,16 @@ def depth_test_job(triangles: ScreenTriangles, width: int, height: int) -> Job[I
     return ((buffer & (1 << bits) - 1) - 1).astype(np.int32).reshape(height, width)
 
 
+def barycentric_weights(view: View, clip: Floats, pixels: Ints, triangles: Ints) -> Floats:
+    """(n, 3) perspective-correct, at (n,) flat pixels on (n,) triangles. `clip` is the scenery's points."""
+    row, column = np.divmod(pixels, int(view.size[0]))
+    verts = rows(view.scenery.triangles.verts, triangles).T
+    x, y, w = (rows(clip[:, axis], verts) for axis in (0, 1, 3))
+    areas = edge_functions(x - (column + 0.5) * w, y - (row + 0.5) * w)
+    total = areas.sum(axis=0)
+    return (areas / np.where(total == 0, 1, total)).astype(np.float32).T
+
+
 @dataclass(frozen=True, eq=False)
 class ZBuffer:
     """What a view shows at each pixel."""
@@ -110,17 +120,11 @@ class ZBuffer:
 
         The weights are perspective-correct.
         """
-        view, flat, width = self.view, self.triangles.ravel(), self.triangles.shape[1]
+        view, flat = self.view, self.triangles.ravel()
         pixels, clip = np.flatnonzero(flat >= 0), view.to_clip(view.scenery.points)
         for block in blocks(len(pixels), 2):
-            here = pixels[block]
-            chosen = rows(flat, here)
-            row, column = np.divmod(here, width)
-            verts = rows(view.scenery.triangles.verts, chosen).T
-            x, y, w = (rows(clip[:, axis], verts) for axis in (0, 1, 3))
-            areas = edge_functions(x - (column + 0.5) * w, y - (row + 0.5) * w)
-            total = areas.sum(axis=0)
-            yield here, chosen, (areas / np.where(total == 0, 1, total)).astype(np.float32).T
+            chosen = rows(flat, pixels[block])
+            yield pixels[block], chosen, barycentric_weights(view, clip, pixels[block], chosen)
 
     def depths(self) -> Floats:
         """(rows, columns) distances along the camera's axis in scene units, and 0 where there is nothing."""

@@ -61,6 +61,11 @@ class Model:
         """(triangles,) the mesh's face that each is part of."""
         return self.mesh.corner_faces.take(self.corners[:, 0])
 
+    def instances(self) -> list["Model"]:
+        """A model for each instance."""
+        pairs = zip(self.matrices, self.names, strict=True)
+        return [replace(self, matrices=matrix[None], names=[name]) for matrix, name in pairs]
+
     def by_handedness(self) -> list["Model"]:
         """The model split in two if any instances are mirrored.
 
@@ -290,6 +295,18 @@ class Scenery:
         """(n,) the signed distance of (n, 3) points from the planes of (n,) triangles."""
         planes = rows(self.planes, triangles)
         return dot(points, planes) + planes[:, 3]
+
+
+def extent_of(models: Sequence[Model]) -> float:
+    """About the longest side of the box round all their instances, found without placing any vertex."""
+    ends = [np.zeros((0, 3))]
+    for model in (model for model in models if len(model.corners)):
+        low, high = model.mesh.positions.min(axis=0), model.mesh.positions.max(axis=0)
+        linear, places = model.matrices[:, :3, :3], model.matrices[:, :3, 3]
+        ends += [
+            places + linear @ (low + high) / 2 + side * np.abs(linear) @ (high - low) for side in (-0.5, 0.5)
+        ]
+    return float(np.ptp(np.concatenate(ends), axis=0).max()) if len(ends) > 1 else 0.0
 
 
 def _half_extent(points: Floats) -> Floats:

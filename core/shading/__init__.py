@@ -3,7 +3,8 @@
 from ..settings.shading import BakeSettings, RenderSettings
 from .baking import Surroundings, bake_lighting
 from .lights import Light
-from .paints import Paint, Picture
+from .paints import Paint
+from .picture import Picture
 from .rendering import render
 
 __all__ = [

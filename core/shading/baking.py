@@ -1,7 +1,7 @@
 """Light, baked into a colour attribute."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from ..mesh.triangulation import triangulate_faces
 from ..settings.shading import CHANNELS, BakeSettings
 from ..tolerances import FLOAT32_STEP
 from ..vectors import reciprocal, transformed
+from .expressions import ShadingPoints, interpolate_corners
 from .lighting import Lighting, Samples
 from .lights import Light
 from .occluders import Occluders
-from .paints import Paint, interpolate_corners, painted
+from .paints import Paint, on_mesh
 from .sampling import Surface, fit_least_squares
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
@@ -61,8 +62,14 @@ def bake_lighting(
     return finish(bake_job(mesh, surroundings, settings or BakeSettings(), limit))
 
 
-def bake_job(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings, limit: float) -> Job[Mesh]:
-    """`bake_lighting`, as a job."""
+def bake_job(
+    mesh: Mesh,
+    surroundings: Surroundings,
+    settings: BakeSettings,
+    limit: float,
+    paints_for: Callable[[Mesh], Job[Sequence[Paint]]] | None = None,
+) -> Job[Mesh]:
+    """`bake_lighting`, as a job. `paints_for` gives paints that hold for one mesh only: the refined one."""
     mesh.check_finite()
     if not mesh.count("FACE"):
         return mesh
@@ -79,7 +86,10 @@ def bake_job(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings, lim
     baker = _Baker(mesh, surroundings, settings)
     if settings.refine:
         yield from portion(baker.refine(), 0, 0.5)
-    colours = yield from portion(baker.colours(), 0.5 * settings.refine, 1)
+    start = 0.5 * settings.refine
+    if paints_for:
+        baker.paints = yield from portion(paints_for(baker.surface.mesh), start, start + 0.1)
+    colours = yield from portion(baker.colours(), start + 0.1, 1)
     return _written(baker.surface.mesh, colours, settings)
 
 
@@ -107,7 +117,7 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
 
 class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
-        self.surroundings, self.settings = surroundings, settings
+        self.surroundings, self.settings, self.paints = surroundings, settings, surroundings.paints
         self.ray_bias = (
             8
             * FLOAT32_STEP
@@ -128,12 +138,8 @@ class _Baker:
         """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
         if not (settings.least_squares or settings.domain == "FACE"):
-            # A texture is read a little inside the face, where it is sure to be the face's own.
-            corners = np.stack(
-                [indices(mesh.count("CORNER")), mesh.next_corners, mesh.previous_corners], axis=1
-            )
-            weights = np.broadcast_to(np.array([0.96, 0.02, 0.02], np.float32), corners.shape)
-            values = yield from self._measure(surface.at_corners(), self._albedo(corners, weights))
+            albedo = self._albedo(*surface.inside_corners()) if settings.base_colour else 1.0
+            values = yield from self._measure(surface.at_corners(), albedo)
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
@@ -164,11 +170,8 @@ class _Baker:
     def _albedo(self, corners: Floats, weights: Floats) -> Floats | float:
         if not self.settings.base_colour:
             return 1.0
-        paints = [
-            replace(paint, layer=None) if paint.layer == self.settings.attribute else paint
-            for paint in self.surroundings.paints
-        ]
-        return painted(self.surface.mesh, paints, corners, weights)[:, :3]
+        points = ShadingPoints(self.surface.mesh, corners, weights)
+        return on_mesh(points, [paint.albedo for paint in self.paints])
 
     def _measure(
         self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False

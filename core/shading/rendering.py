@@ -5,24 +5,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, concatenate_columns, flags, indices, offsets, renumber, rows, sum_by
+from ..arrays import (
+    Floats,
+    Ints,
+    concatenate_columns,
+    first_equal,
+    flags,
+    indices,
+    offsets,
+    renumber,
+    rows,
+    sum_by,
+)
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh.normals import MeshGeometry
 from ..mesh.smoothing import shading_normals
 from ..scene import Model, Scenery, View
-from ..scene.raster import rasterise_job
 from ..scene.view import NOTHING_IN_VIEW
 from ..settings.shading import RenderSettings
 from ..space import Camera
-from ..vectors import extent, scaled, unit
+from ..vectors import extent, reciprocal, scaled, unit
 from .baking import NO_LIGHT
+from .expressions import Value, interpolate_corners, is_constant
 from .lighting import Lighting, Samples
 from .lights import Light
 from .occluders import Occluders
-from .paints import Paint, interpolate_corners, surface_colours
+from .paints import Paint, on_scenery
 from .sampling import terminator_offset
+from .transparency import fragments_job, shadow_casters
 
 _SAMPLE_BYTES = 120
 _PIXELS_AT_ONCE = 400_000
@@ -66,7 +78,8 @@ def render_job(
     limit: float,
 ) -> Job[Floats]:
     """`render`, as a job that gives (rows, columns, 4). `limit` is the most memory for samples, in bytes."""
-    if not (any(world) or any(any(light.power) for light in lights)):
+    glows = not all(is_constant(paint.emission, 0) for paint in paints)
+    if not (glows or any(world) or any(any(light.power) for light in lights)):
         raise InputError(NO_LIGHT)
     fine = settings.supersampling
     shadings = ["FLAT", "GOURAUD", "PHONG"] if settings.shading == "COMPARE" else [settings.shading]
@@ -75,40 +88,48 @@ def render_job(
         width * height * _SAMPLE_BYTES, limit, "The picture", "lower Supersampling, or the scene's resolution"
     )
     view = View(scenery, camera, (width, height))
-    buffer = yield from portion(rasterise_job(view), 0, 0.1)
-    if buffer.triangles.max() < 0:
+    pixels, triangles, weights, alphas, through = yield from portion(fragments_job(view, paints), 0, 0.1)
+    if not len(pixels):
         raise InputError(NOTHING_IN_VIEW)
-    pixels, triangles, weights = concatenate_columns(buffer.covered())
     row, column = np.divmod(pixels, width)
-    targets = row // fine * camera.width + column // fine
+    targets, shares = row // fine * camera.width + column // fine, alphas * through
     yield 0.15
-    albedo = surface_colours(scenery, paints, triangles, weights)[:, :3]
 
     # The samples of one triangle in one pixel share their light, which is measured at their mean.
-    places = np.full(width * height, -1, np.int32)
-    places[pixels] = indices(len(pixels))
-    firsts = places.take(row // fine * fine * width + column // fine * fine)
-    numbers, heads = renumber(
-        np.where((firsts >= 0) & (triangles.take(firsts) == triangles), firsts, indices(len(pixels)))
-    )
-    counts = np.bincount(numbers).astype(np.float32)
+    if (shares < 1).any():
+        leaders = first_equal(targets.astype(np.int64) << 32 | triangles)
+    else:
+        places = np.full(width * height, -1, np.int32)
+        places[pixels] = indices(len(pixels))
+        firsts = places.take(row // fine * fine * width + column // fine * fine)
+        leaders = np.where(
+            (firsts >= 0) & (triangles.take(firsts) == triangles), firsts, indices(len(pixels))
+        )
+    numbers, heads = renumber(leaders)
+
+    def total(values: list[Value], scales: Floats) -> Floats:
+        return sum_by(numbers, scaled(on_scenery(scenery, values, triangles, weights), scales), len(heads))
+
+    albedo = total([paint.albedo for paint in paints], shares)
+    glow = total([paint.emission for paint in paints], through) if glows else 0
+    shares, targets = sum_by(numbers, shares, len(heads)), targets.take(heads)
     shader = _Shader(
         view,
+        shadow_casters(scenery, paints),
         lights,
         np.array(world, np.float32),
         settings,
         triangles.take(heads),
-        sum_by(numbers, weights, len(heads)) / counts[:, None],
+        sum_by(numbers, weights, len(heads)) / np.bincount(numbers).astype(np.float32)[:, None],
     )
-    albedo, targets = sum_by(numbers, albedo, len(heads)), targets.take(heads)
     sky = yield from portion(shader.sky(), 0.2, 0.3)
 
-    cover, pictures = sum_by(targets, counts, camera.width * camera.height), []
+    cover, pictures = sum_by(targets, shares, camera.width * camera.height), []
     for number, shading in enumerate(shadings):
         span = 0.3 + 0.7 * np.array([number, number + 1]) / len(shadings)
         diffuse, specular = yield from portion(shader.light(shading), *span)
-        colours = np.minimum((diffuse + sky) * albedo + specular * counts[:, None], counts[:, None])
-        means = scaled(sum_by(targets, colours, len(cover)), 1 / np.maximum(cover, 1))
+        colours = np.minimum((diffuse + sky) * albedo + specular * shares[:, None] + glow, shares[:, None])
+        means = scaled(sum_by(targets, colours, len(cover)), reciprocal(cover))
         pictures.append(np.column_stack([means, cover / fine**2]).reshape(camera.height, camera.width, 4))
     return np.concatenate(pictures, axis=1)
 
@@ -116,6 +137,7 @@ def render_job(
 @dataclass(eq=False)
 class _Shader:
     view: View
+    casters: Floats
     lights: Sequence[Light]
     world: Floats
     settings: RenderSettings
@@ -130,7 +152,7 @@ class _Shader:
         self.sides = np.where(self.view.facing < 0, -1, 1).astype(np.float32)
         self.normals = scaled(corner_normals(scenery), np.repeat(self.sides, 3))
         seen = rows(self.points, 3 * self.shown)
-        self.occluders = Occluders(np.stack(scenery.triangles.corners()), np.median(seen, axis=0))
+        self.occluders = Occluders(self.casters, np.median(seen, axis=0))
         self.ray_bias = max(
             _CLEARANCE * extent(np.quantile(seen, (0.05, 0.95), axis=0)), 2e-6 * extent(scenery.points)
         )

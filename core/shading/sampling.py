@@ -15,8 +15,8 @@ from ..mesh.smoothing import fans_by_angle, shading_normals
 from ..mesh.triangulation import loop_triangles
 from ..solvers import conjugate_gradients
 from ..vectors import cross, dot, extent, length, reciprocal, scaled, transformed, unit
+from .expressions import interpolate_corners
 from .lighting import Samples
-from .paints import interpolate_corners
 
 _SHARED_ORIGIN_ANGLE = math.radians(50)
 """The corners at a vertex share their shadow rays, unless an edge sharper than this lies between them."""
@@ -112,6 +112,12 @@ class Surface:
         return Samples(
             shape.corner_points + self.origin, self.normals, ray_origins + self.origin, fans.labels
         )
+
+    def inside_corners(self) -> tuple[Ints, Floats]:
+        """A point just inside each corner's face, as (corners, 3) a triangle's corners and their weights."""
+        places = np.zeros(self.mesh.count("CORNER"), np.intp)
+        places[self.triangles.ravel()] = np.arange(self.triangles.size)
+        return rows(self.triangles, places // 3), (0.02 + 0.94 * np.eye(3, dtype=np.float32))[places % 3]
 
     def face_samples(self, max_rate: int = 8) -> FaceSamples:
         """Stratified samples: from 4 on a small triangle to `max_rate` squared on a large one."""

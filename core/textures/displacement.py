@@ -19,7 +19,8 @@ from ..mesh.seams import seam_gap
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.triangulation import loop_triangles, triangulate_faces
 from ..settings.textures import DisplaceSettings, ReliefSettings
-from ..shading.paints import Picture, interpolate_corners
+from ..shading import Picture
+from ..shading.expressions import interpolate_corners
 from ..shading.sampling import stratified_samples
 from ..space import Placement
 from ..space.coincidence import coincident

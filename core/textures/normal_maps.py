@@ -14,7 +14,7 @@ from ..mesh.smoothing import shading_normals
 from ..mesh.triangulation import loop_triangles
 from ..scene import Scenery
 from ..settings.textures import SolidSettings
-from ..shading.paints import interpolate_corners
+from ..shading.expressions import interpolate_corners
 from ..shading.rendering import corner_normals
 from ..space.segments import intersect_segments
 from ..vectors import angle, cross, dot, length, project_to_plane, scaled, unit, width

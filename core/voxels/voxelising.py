@@ -1,7 +1,6 @@
 """From painted triangles, or a scan, to coloured cells."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from ..limits import DEFAULT_LIMIT, check_size
 from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
-from ..shading.paints import surface_colours
+from ..shading.expressions import ZERO, Value
+from ..shading.paints import on_scenery
 from ..space.triangles import Triangles
 from ..vectors import cross
 from .grid import Palette, Voxels, coordinates, strides_of
@@ -53,9 +53,7 @@ def voxelize_job(
         "The voxels",
         "lower Resolution, or raise Voxel Size",
     )
-    painter = _Painter(
-        scenery, triangles, shape, [replace(paint, colour=(*paint.colour[:3], 1.0)) for paint in paints]
-    )
+    painter = _Painter(scenery, triangles, shape, paints)
 
     entries = []
     for chosen, keys in overlapped_cells(corners, shape, strides_of(shape)):
@@ -65,7 +63,7 @@ def voxelize_job(
     del entries
     ranked = ranked[run_starts(ranked >> painter.key_shift)]
     if not len(ranked):
-        raise InputError("Every face is cut out by its texture's alpha")
+        raise InputError("Every face is cut out by its material's alpha")
     keys = ranked >> painter.key_shift
     yield 0.5
     colours, numbers, counts = painter.colours(ranked)
@@ -94,6 +92,12 @@ def _grid(triangles: Triangles, settings: VoxelSettings) -> tuple[tuple[int, ...
     return tuple(counts.astype(int).tolist()), size, (low + high - counts * size) / 2
 
 
+def _holes(paint: Paint) -> Value:
+    """An even transparency is a pane of glass, which keeps its cells unless it is quite invisible."""
+    is_pane = isinstance(paint.transparency, tuple) and paint.transparency[0] < 1
+    return ZERO if is_pane else paint.transparency
+
+
 class _Painter:
     """A cell takes its colour from the triangle that is farthest out in it, which is the one that shows.
 
@@ -103,12 +107,12 @@ class _Painter:
     def __init__(
         self, scenery: Scenery, triangles: Triangles, shape: tuple[int, ...], paints: Sequence[Paint]
     ) -> None:
-        self.scenery, self.triangles, self.shape, self.paints = scenery, triangles, shape, paints
-        used = [(model, paints[min(n, len(paints) - 1)]) for model in scenery.models for n in model.materials]
-        self.is_plain = len({paint.colour for _, paint in used}) == 1 and not any(
-            paint.picture or paint.opacity or paint.layer in model.mesh.attributes for model, paint in used
-        )
-        self.has_holes = any(paint.opacity for _, paint in used)
+        self.scenery, self.triangles, self.shape = scenery, triangles, shape
+        self.looks, self.holes = [paint.appearance for paint in paints], list(map(_holes, paints))
+        used = {min(n, len(paints) - 1) for model in scenery.models for n in model.materials.tolist()}
+        self.has_holes = any(self.holes[n] != ZERO for n in used)
+        first, *others = {self.looks[n] for n in used}
+        self.is_plain = isinstance(first, tuple) and not (others or self.has_holes)
         self.bits = len(triangles.verts).bit_length()
         self.key_shift = (
             0 if self.is_plain else min(self.bits + 6, 63 - int(strides_of(shape)[0] * shape[0]).bit_length())
@@ -120,11 +124,9 @@ class _Painter:
         weights, distances = self._nearest(chosen, keys)
         steps = (np.minimum(distances, 0.999) * (1 << self.key_shift - self.bits)).astype(np.int64)
         ranked = keys << self.key_shift | steps << self.bits | chosen
-        return (
-            ranked[surface_colours(self.scenery, self.paints, chosen, weights, nearest=True)[:, 3] >= 0.5]
-            if self.has_holes
-            else ranked
-        )
+        if not self.has_holes:
+            return ranked
+        return ranked[on_scenery(self.scenery, self.holes, chosen, weights, 1, nearest=True)[:, 0] <= 0.5]
 
     def colours(self, ranked: Ints) -> tuple[Ints, Ints, Ints]:
         """As `distinct` gives them."""
@@ -137,8 +139,8 @@ class _Painter:
         return distinct(found)
 
     def _bytes(self, chosen: Ints, weights: Floats) -> Ints:
-        colours = surface_colours(self.scenery, self.paints, chosen, weights, nearest=True)
-        return np.rint(255 * to_srgb(colours[:, :3])).astype(np.uint8)
+        colours = on_scenery(self.scenery, self.looks, chosen, weights, nearest=True)
+        return np.rint(255 * to_srgb(colours)).astype(np.uint8)
 
     def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
         """The weights of a point inside each triangle and near its cell's centre, and how deep it lies."""

@@ -5,7 +5,7 @@ import pytest
 from facetry.addon import cli
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.images import read_image, write_exr
-from facetry.addon.blender.material_read import read_paints, read_picture
+from facetry.addon.blender.material_read import read_picture
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.core.textures.normal_maps import tangents
 from support import scenes
@@ -90,20 +90,13 @@ def test_a_bake_unwraps_and_is_packed_and_leaves_a_shared_material_alone(tmp_pat
     bpy.ops.facetry.bake_texture(pattern="WOOD", size=32)
     obj.facetry.steps[0].bake_texture.size = 48
     scenes.reopen(tmp_path / "a.blend")
-    wood, plain = read_paints([bpy.data.objects[name].active_material for name in ("Ball", "Other")])
-    assert (
-        wood.picture.pixels.shape == (48, 48, 4)
-        and wood.uv_map in bpy.data.meshes["Ball"].uv_layers
-        and not plain.picture
-    )
-    assert (
-        bpy.data.images.keys() == ["Ball Wood"]
-        and (wood.picture.pixels[..., 0] > wood.picture.pixels[..., 2]).all()
-    )
+    wood, plain = (scenes.colour_source(bpy.data.objects[name].active_material) for name in ("Ball", "Other"))
+    pixels, uv_map = read_picture(wood.image).pixels, wood.inputs[0].links[0].from_node.uv_map
+    assert pixels.shape == (48, 48, 4) and uv_map in bpy.data.meshes["Ball"].uv_layers and not plain
+    assert bpy.data.images.keys() == ["Ball Wood"] and (pixels[..., 0] > pixels[..., 2]).all()
     bpy.ops.facetry.bake_texture(target="VERTICES")
-    assert (
-        read_paints([bpy.context.object.active_material])[0].layer in bpy.context.object.data.color_attributes
-    )
+    obj = bpy.context.object
+    assert scenes.colour_source(obj.active_material).layer_name in obj.data.color_attributes
 
 
 def test_lending_shading_keeps_the_earlier_textures():
@@ -128,7 +121,7 @@ def test_painting_and_material_changes_outlast_other_steps_and_applying_makes_th
     bpy.ops.facetry.bake_normal_map(size=16)
     bpy.ops.facetry.remove_step(index=1)
     assert obj.active_material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value == 1
-    assert read_paints([obj.active_material])[0].picture.pixels[0, 0, :3].tolist() == [1, 0, 0]
+    assert scenes.colour_source(obj.active_material).image.pixels[:3] == (1, 0, 0)
     obj.facetry.steps[0].bake_texture.seed = 1
     assert bpy.data.images[:] == [image] and image.pixels[:3] == (1, 0, 0)
     bpy.ops.facetry.rebuild()

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
-from facetry.addon.blender.material_read import read_paints
+from facetry.addon.blender.material_read import read_picture
 from facetry.addon.tools.voxels.data import read_cells
 from support import scenes, vox
 from support.data import public_file
@@ -55,7 +55,7 @@ def test_a_rebuild_follows_its_sources_and_restoring_leaves_only_what_the_user_c
     bpy.ops.facetry.rebuild()
     material = bpy.context.object.active_material
     assert material.node_tree.nodes["Principled BSDF"].inputs["Roughness"].default_value == 0.125
-    assert read_paints([material])[0].picture.pixels[0, 0, :3].tolist() == [0, 0, 1]
+    assert scenes.colour_source(material).image.pixels[:3] == (0, 0, 1)
     assert used_colours(bpy.context.object) == {(0, 0, 255)} and len(bpy.data.images) == 1
     bpy.ops.facetry.restore_original()
     kept = {"materials": ["Facetry Voxels (edited)", "Paint"], "images": ["Palette"]}
@@ -76,13 +76,13 @@ def test_the_truck_goes_to_vox_and_on_to_gltf_in_its_own_colours(tmp_path):
     expected = used_colours(bpy.context.object)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
     obj = bpy.context.object
-    (paint,) = read_paints(obj.data.materials[:])
-    texels = paint.picture.pixels[
+    texture = scenes.colour_source(obj.active_material)
+    texels = read_picture(texture.image).pixels[
         0, (256 * scenes.column(obj.data.uv_layers[0].data, "uv", 2)[:, 0]).astype(int), :3
     ]
     shown = set(map(tuple, np.rint(255 * texels).tolist()))
     assert (
-        paint.picture.is_blocky
+        texture.interpolation == "Closest"
         and len(shown) > 30
         and shown <= expected
         and any(g > 1.3 * max(r, b) > 40 for r, g, b in shown)

@@ -92,6 +92,13 @@ def clay(culls_backs=False):
     return pixels
 
 
+def of_image(image):
+    """An sRGB image with straight alpha, as a picture like the others."""
+    pixels = np.array(image.pixels[:], np.float32).reshape(*image.size[:][::-1], 4)[::-1]
+    linear = np.where(pixels < 0.04045, pixels / 12.92, ((pixels + 0.055) / 1.055) ** 2.4)
+    return np.concatenate([linear[..., :3] * pixels[..., 3:], pixels[..., 3:]], axis=2)
+
+
 def over_grey(picture):
     """(rows, columns, 3) sRGB from 0 to 1, to look at. The picture's colours are premultiplied."""
     linear = (picture[..., :3] + (1 - picture[..., 3:]) * (0.25, 0.3, 0.38)).clip(0, 1)

@@ -144,6 +144,12 @@ def textured(obj, rgba, size=2):
     return material
 
 
+def colour_source(material):
+    """The node that is plugged into its base colour, if any."""
+    shader = material.node_tree and material.node_tree.nodes.get("Principled BSDF")
+    return shader and next((link.from_node for link in shader.inputs["Base Color"].links), None)
+
+
 def sculpt_multires(obj):
     """Give the object a Multires modifier if it has none, and push its fine surface about."""
     select(obj)

@@ -1,23 +1,25 @@
 """Baking light into vertex colours, previewing it, and averaging normals."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, indices
 from ....core.errors import InputError
 from ....core.hashing import fingerprint
 from ....core.jobs import Job
-from ....core.mesh import Mesh
+from ....core.mesh import Attribute, Mesh
 from ....core.mesh.smoothing import average_normals
 from ....core.scene import Model, Scenery, View
+from ....core.scene.scenery import extent_of
 from ....core.settings import Settings
 from ....core.settings.mesh import NormalSettings
 from ....core.settings.shading import CHANNELS, SceneBake
-from ....core.shading import Surroundings
+from ....core.shading import Paint, Surroundings
 from ....core.shading.baking import bake_job
 from ....core.space.placement import mirror_images
 from ... import catalogue
@@ -25,10 +27,18 @@ from ...blender import materials
 from ...blender.attributes import read_attribute
 from ...blender.evaluated import read_shown, rendered
 from ...blender.lights import read_lights, read_world
-from ...blender.material_read import is_preview, material_inputs, read_paints, with_names
+from ...blender.material_bake import paints_job
+from ...blender.material_paint import PaintReader
+from ...blender.material_read import (
+    is_preview,
+    material_inputs,
+    material_signature,
+    uncovered,
+    with_own_layers,
+)
 from ...blender.mesh_read import read_geometry
 from ...blender.mesh_write import active_layers
-from ...blender.objects import mesh_of
+from ...blender.objects import lookup, mesh_of, reference
 from ...blender.placement import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
 from ...blender.read_cache import cached
 from ...recipes.build import undo_step
@@ -43,6 +53,7 @@ from ...recipes.tool import Objects, Outcome, Tool
 _PAINTED = "'{}' has been painted: choose another Attribute, or switch on Overwrite"
 _APPLIED = "facetry_applied_light"
 _HASHED_POINTS = 4096
+_TEXELS_ACROSS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +97,42 @@ def _shape_hash(model: Model) -> str:
 
 
 @dataclass(frozen=True, eq=False)
+class _Materials:
+    """An object's materials. They are read late, since Cycles may have to bake them on the computed mesh."""
+
+    owner: str = field(compare=False)
+    names: list[str] = field(compare=False)
+    signature: str
+    layers: tuple[str, ...]
+    """The UV map and the colour attribute that it renders with."""
+
+    @classmethod
+    def of(cls, obj: bpy.types.Object, data: bpy.types.Mesh) -> "_Materials":
+        own = [uncovered(slot.material) for slot in obj.material_slots] or [None]
+        signatures = [list(map(material_signature, material_inputs([material]))) for material in own]
+        names = [reference(material) if material else "" for material in own]
+        return cls(reference(obj), names, fingerprint(signatures), active_layers(data)[1::2])
+
+    def paints(self, matrix: Floats, target: str, limit: float, mesh: Mesh) -> Job[list[Paint]]:
+        """The attribute that is being baked counts as white, or each bake would darken the next."""
+        white = Attribute("POINT", "FLOAT_COLOR", np.ones((len(mesh.positions), 4), np.float32))
+        layers = self.layers[0], self.layers[1] or target
+        mesh = mesh.with_attributes(with_own_layers({**mesh.attributes, target: white}, *layers))
+        model = replace(Model.of(mesh, matrix, self.owner), materials=indices(len(self.names)))
+        own = [lookup(name, "materials") for name in self.names]
+        detail = _TEXELS_ACROSS / (extent_of([model]) or 1)
+        reader = PaintReader(*layers, white=target)
+        (model,), paints = yield from paints_job([model], own, detail, limit, ["colour"], reader)
+        return [paints[number] for number in model.materials]
+
+
+@dataclass(frozen=True, eq=False)
 class _Inputs:
     surroundings: Surroundings
     casters: list[str]
     """The hashes of what is in `surroundings.others`, which is too large to hash for every object."""
     is_painted: bool
+    materials: _Materials | None
 
 
 class BakeLighting(Step[SceneBake, _Inputs, None]):
@@ -145,25 +187,21 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
             around |= {"lights": cached(read_lights), "world": cached(read_world)}
         if (settings.specular or settings.term == "SPECULAR") and (camera := find_camera(settings.camera)):
             around["eye"] = View(Scenery([]), read_camera(camera)).eye
-        if settings.base_colour:
-            _, uv_map, _, colours = active_layers(original or mesh_of(obj))
-            around["paints"] = with_names(
-                read_paints([slot.material for slot in obj.material_slots]),
-                uv_map,
-                colours,
-            )
         surroundings = Surroundings(
             matrix=matrix,
             mirrors=mirror_images(mirror_planes(obj), matrix),
             shading_angle=shading_angle(obj),
             **around,
         )
-        return _Inputs(surroundings, hashes, bool(original) and _is_painted(original, settings))
+        own = _Materials.of(obj, original or mesh_of(obj)) if settings.base_colour else None
+        return _Inputs(surroundings, hashes, bool(original) and _is_painted(original, settings), own)
 
     def compute(self, mesh: Mesh, settings: SceneBake, inputs: _Inputs, limit: float) -> Job[Mesh]:
         if inputs.is_painted and not settings.overwrite:
             raise InputError(_PAINTED.format(settings.attribute))
-        return bake_job(mesh, inputs.surroundings, settings, limit)
+        around, own = inputs.surroundings, inputs.materials
+        paints_for = partial(own.paints, around.matrix, settings.attribute, limit) if own else None
+        return bake_job(mesh, around, settings, limit, paints_for)
 
     def attach(self, obj: bpy.types.Object, settings: SceneBake, extras: None) -> None:
         """A preview shows the last bake of a whole colour."""

@@ -4,6 +4,7 @@ import bpy
 
 from ....core.formats.storage import write_whole
 from ....core.jobs import Job, portion
+from ....core.scene import Scenery, View
 from ....core.settings.shading import SceneRender
 from ....core.shading.rendering import render_job
 from ...blender import generated, links
@@ -11,7 +12,7 @@ from ...blender.default_scene import add_camera, add_lights
 from ...blender.evaluated import read_shown, shaded_layers
 from ...blender.images import fill_image, fillable, new_image, show_image
 from ...blender.lights import read_lights, read_world
-from ...blender.material_read import read_paints, with_names
+from ...blender.material_bake import paints_job
 from ...blender.placement import camera_for
 from ...recipes.sources import photographed
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
@@ -30,9 +31,11 @@ class RenderShaded(Tool[SceneRender]):
         )
         camera = camera_for(settings.camera)
         shown = read_shown(photographed(settings.collection), shaded_layers)
-        paints = with_names(read_paints(shown.materials))
-        job = render_job(shown.scenery(limit), camera, read_lights(), read_world(), settings, paints, limit)
-        pixels = yield from portion(job, 0, 0.99)
+        lights, world = read_lights(), read_world()
+        baking = paints_job(shown.models, shown.materials, View(Scenery([]), camera), limit)
+        models, paints = yield from portion(baking, 0, 0.2)
+        job = render_job(Scenery(models, limit), camera, lights, world, settings, paints, limit)
+        pixels = yield from portion(job, 0.2, 0.99)
         yield 1.0
         image = bpy.data.images.get(IMAGE) or new_image(IMAGE, has_alpha=True)
         with links.changing() as notices:

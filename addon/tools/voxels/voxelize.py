@@ -14,21 +14,22 @@ from ....core.formats.arrays import read_npy
 from ....core.formats.vox import read_vox, write_vox
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
+from ....core.scene import Model, Scenery
+from ....core.scene.scenery import extent_of
 from ....core.settings.voxels import Voxelising, VoxOutput
 from ....core.shading import Paint
 from ....core.voxels import Voxels
 from ....core.voxels.blocks import Blocks, blocks_job, colours_in
 from ....core.voxels.voxelising import from_scan, voxelize_job
 from ...blender import materials
-from ...blender.evaluated import Shown, read_shown, shape_signature
+from ...blender.evaluated import read_shown, shape_signature
+from ...blender.material_bake import paints_job
 from ...blender.material_read import (
     material_inputs,
     material_signature,
     paint_layers,
-    read_paints,
     read_picture,
     uncovered,
-    with_names,
 )
 from ...blender.mesh_write import write_mesh
 from ...blender.nodes import own_tree
@@ -41,6 +42,7 @@ from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 from .data import CELL_SIZE, MARK, attach_blocks, bounds_of_block, has_cells, read_cells, write_blocks
 
 _PLACED = "facetry_grid_place"
+_TEXELS_A_CELL = 3
 
 
 def _palette(name: str) -> Ints | None:
@@ -50,7 +52,7 @@ def _palette(name: str) -> Ints | None:
 
 @dataclass(frozen=True, eq=False)
 class _Inputs:
-    shown: Shown
+    models: list[Model]
     paints: list[Paint]
     palette: Ints | None
     block_bounds: Floats | None
@@ -80,24 +82,27 @@ class Voxelize(Generator[Voxelising, _Inputs, tuple[Blocks, Floats]]):
             settings.block,
         )
 
-    def read(self, subject: Subject, settings: Voxelising, limit: float) -> _Inputs:
+    def read(self, subject: Subject, settings: Voxelising, limit: float) -> Job[_Inputs]:
         obj: Any = subject.obj
         if obj and obj.name == settings.block:
             raise InputError(f"'{obj.name}' is its own Block: choose another")
         shown = read_shown(members_of(subject, settings), paint_layers)
         origin = np.array(obj[_PLACED]) if obj and subject.has_later_steps and _PLACED in obj else None
-        return _Inputs(
-            shown,
-            with_names(read_paints(shown.materials)),
-            _palette(settings.palette_image),
-            bounds_of_block(settings),
-            origin,
+        palette, bounds = _palette(settings.palette_image), bounds_of_block(settings)
+        detail = _TEXELS_A_CELL / (settings.cell_size or extent_of(shown.models) / settings.resolution or 1)
+        baking = paints_job(
+            shown.models, shown.materials, detail, limit, ("colour", "emission", "transparency")
         )
+
+        def inputs() -> Job[_Inputs]:
+            return _Inputs(*(yield from baking), palette, bounds, origin)
+
+        return inputs()
 
     def compute(
         self, mesh: Mesh, settings: Voxelising, inputs: _Inputs, limit: float
     ) -> Job[tuple[Mesh, tuple[Blocks, Floats]]]:
-        job = voxelize_job(inputs.shown.scenery(limit), settings, inputs.paints, inputs.palette, limit)
+        job = voxelize_job(Scenery(inputs.models, limit), settings, inputs.paints, inputs.palette, limit)
         voxels, matrix = yield from portion(job, 0, 0.7)
         blocks = yield from portion(
             blocks_job(voxels, matrix[0, 0], settings, inputs.block_bounds, limit), 0.7, 1

@@ -8,6 +8,7 @@ from facetry.core.formats import read_vox, write_vox
 from facetry.core.mesh import Attribute, Mesh, inspect, subdivide
 from facetry.core.scene import Model, Scenery
 from facetry.core.shading import Paint, Picture
+from facetry.core.shading.expressions import attribute, complement, texture
 from facetry.core.voxels import Palette, Voxels, VoxelSettings, greedy_mesh, voxelize, watertight_mesh
 from facetry.core.voxels.voxelising import from_scan
 from support import vox
@@ -83,14 +84,8 @@ def test_colours_are_the_textures_own_and_alpha_cuts_out():
     pixels = np.random.default_rng(0).integers(0, 256, (8, 8, 4)) / np.float32(255)
     pixels[..., 3] = np.arange(8) >= 2
     sheet = SQUARE.with_attributes({"uv": Attribute("CORNER", "FLOAT2", (SQUARE.positions[:, :2] + 1) / 2)})
-    scenery, paints = (
-        Scenery([Model.of(sheet)]),
-        [
-            Paint(
-                (1, 1, 1, 1), Picture(pixels.astype(np.float32), True), "uv", opacity=Picture(pixels[..., 3:])
-            )
-        ],
-    )
+    colour, alpha = texture(Picture(pixels.astype(np.float32), True), attribute("uv")[0])
+    scenery, paints = Scenery([Model.of(sheet)]), [Paint(colour, transparency=complement(alpha))]
     own = np.rint(255 * pixels[..., :3])
     voxels = voxelize(scenery, VoxelSettings(resolution=8), paints)[0]
     cells, colours = voxels.cells()

@@ -1,0 +1,194 @@
+"""A material's nodes as a `Paint`. Only what can be followed exactly is read, and the rest is unknown."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+from mathutils import Euler, Matrix
+
+from ...core.shading import Paint
+from ...core.shading import expressions as ex
+from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
+from ...core.shading.node_maths import BLENDS, LUMINANCE, MATHS, MEAN, combine
+from ...core.shading.paints import CHANNELS
+from .material_read import OWN_COLOURS, OWN_UVS, output_node, read_picture, source_of, uncovered, upstream
+
+_GLASS = "BSDF_GLASS", "BSDF_REFRACTION"
+NOTHING = "BSDF_TRANSPARENT", "HOLDOUT", "BSDF_RAY_PORTAL"
+_PLAIN_SPACES = "sRGB", "Linear Rec.709", "Non-Color"
+
+
+def factors(shader: Any, channel: str) -> list[Any]:
+    """The sockets and constants whose product is one channel of a shader's output socket.
+
+    For transparency it is that of alpha. A colour that is plugged in as a shader glows.
+    """
+    node, inputs = shader.node, shader.node.inputs
+    if shader.type != "SHADER":
+        found = {"emission": [shader]}
+    elif node.type == "BSDF_PRINCIPLED":
+        found = {
+            "colour": [inputs["Base Color"]],
+            "emission": [inputs["Emission Strength"], inputs["Emission Color"], inputs["Alpha"]],
+            "transparency": [inputs["Alpha"]],
+            "transmission": [inputs["Transmission Weight"]],
+        }
+    elif node.type in ("EMISSION", "BACKGROUND"):
+        found = {"emission": [inputs["Strength"], inputs["Color"]]}
+    elif node.type in NOTHING:
+        found = {"transparency": [ZERO]}
+    else:
+        colour = next((each for each in inputs if each.type == "RGBA"), ZERO)
+        found = {"colour": [colour], "transmission": [ONE if node.type in _GLASS else ZERO]}
+    return found.get(channel, [ONE if channel == "transparency" else ZERO])
+
+
+class PaintReader:
+    """Reads each node and each image once.
+
+    The names are of the layers that a mesh renders with, and of one that is to count as white.
+    """
+
+    def __init__(self, uv_map: str = OWN_UVS, colours: str = OWN_COLOURS, white: str | None = None) -> None:
+        self._uv_map, self._colours, self._white = uv_map, colours, white
+        self._picture, self._outputs = cache(read_picture), cache(self._read_outputs)
+
+    def paint(self, material: Any) -> Paint:
+        if not (material := uncovered(material)):
+            has_colours = self._colours not in ("", self._white)
+            return Paint(ex.attribute(self._colours, (0.8, 0.8, 0.8))[0]) if has_colours else Paint()
+        plain, output = material.diffuse_color[:], output_node(material)
+        if not output or any(_is_from_instancer(node) for node in upstream(output.inputs["Surface"])):
+            return Paint(plain, transparency=(1 - plain[3],))
+        if not source_of(output.inputs["Surface"]) and source_of(output.inputs["Volume"]):
+            return Paint(plain, transmission=ONE)
+        found: Any = {channel: self.shader(output.inputs["Surface"], channel) for channel in CHANNELS}
+        return Paint(**found)
+
+    def shader(self, socket: Any, channel: str) -> Value:
+        """One channel of what is plugged into a shader input."""
+        if not (source := source_of(socket)):
+            return ZERO
+        node = source.node
+        if node.type == "GROUP":
+            return UNKNOWN
+        if node.type not in ("MIX_SHADER", "ADD_SHADER"):
+            product: Value = ONE
+            for part in factors(source, channel):
+                if not ex.is_constant(product, 0):
+                    product = ex.multiply(product, part if isinstance(part, tuple) else self._value(part))
+            return ex.complement(product) if channel == "transparency" else product
+        sides = [self.shader(each, channel) for each in coloured_sides(node, channel)]
+        if node.type == "ADD_SHADER":
+            return reduce(ex.add, sides)
+        return ex.mix(ex.saturate(self._value(node.inputs[0])), sides[0], sides[-1])
+
+    def _value(self, socket: Any) -> Value:
+        source = socket if socket.is_output else source_of(socket)
+        if not source:
+            return _constant(socket)
+        value = self._outputs(source.node).get(source.name, UNKNOWN)
+        if socket.type == "VALUE" and source.type in ("RGBA", "VECTOR"):
+            return ex.transform(value, LUMINANCE if source.type == "RGBA" else MEAN)
+        return value
+
+    def _read_outputs(self, node: Any) -> dict[str, Value]:
+        """Those that can be read, by name."""
+        kind, names = node.type, [socket.name for socket in node.outputs if socket.enabled]
+
+        def inputs() -> list[Value]:
+            return [self._value(socket) for socket in node.inputs if socket.enabled]
+
+        if kind in ("RGB", "VALUE"):
+            return {names[0]: _constant(node.outputs[0])}
+        if kind in ("UVMAP", "TEX_COORD") and not node.from_instancer:
+            return {"UV": ex.attribute(getattr(node, "uv_map", "") or self._uv_map)[0]}
+        if kind == "VERTEX_COLOR":
+            return dict(zip(names, self._attribute(node.layer_name or self._colours), strict=True))
+        if kind == "ATTRIBUTE" and node.attribute_type == "GEOMETRY":
+            vector, alpha = self._attribute(node.attribute_name)
+            is_built_in = node.attribute_name in ("position", "normal", "generated", "N", "uv")
+            values = vector, vector, ex.transform(vector, MEAN), alpha
+            return {} if is_built_in else dict(zip(names, values, strict=True))
+        if kind == "LIGHT_PATH":
+            return {name: ONE if "Camera" in name else ZERO for name in names if name.startswith("Is ")}
+        if kind == "TEX_IMAGE":
+            return self._image(node)
+        if kind == "MAPPING":
+            return {"Vector": _mapped(node.vector_type, *inputs())}
+        if kind == "SEPXYZ" or (kind == "SEPARATE_COLOR" and node.mode == "RGB"):
+            return {name: ex.transform(inputs()[0], np.eye(4)[[axis]]) for axis, name in enumerate(names)}
+        if kind == "COMBXYZ" or (kind == "COMBINE_COLOR" and node.mode == "RGB"):
+            return {names[0]: ex.apply(combine, *inputs())}
+        if kind == "MATH" and node.operation in MATHS:
+            return {"Value": _clamped(ex.apply(MATHS[node.operation], *inputs()), node.use_clamp)}
+        if kind in ("MIX", "MIX_RGB") and (blend := _blend(node)):
+            factor, first, second = inputs()
+            mixed = ex.mix(_clamped(factor, getattr(node, "clamp_factor", True)), first, blend(first, second))
+            clamps = node.use_clamp if kind == "MIX_RGB" else node.clamp_result and node.data_type == "RGBA"
+            return {names[0]: _clamped(mixed, clamps)}
+        return {}
+
+    def _attribute(self, name: str) -> tuple[Value, Value]:
+        return (ONE, ONE) if name == self._white else ex.attribute(name)
+
+    def _image(self, node: Any) -> dict[str, Value]:
+        image, legacy = node.image, node.texture_mapping
+        if (
+            not image
+            or image.source not in ("FILE", "GENERATED")
+            or not (image.is_float or image.colorspace_settings.name in _PLAIN_SPACES)
+            or node.projection != "FLAT"
+            or node.interpolation not in ("Linear", "Closest")
+            or (*legacy.translation, *legacy.rotation, *legacy.scale) != (0, 0, 0, 0, 0, 0, 1, 1, 1)
+        ):
+            return {}
+        picture = self._picture(image)
+        if image.alpha_mode != "NONE" and image.depth in (32, 128) and (picture.pixels[..., 3] < 1).any():
+            is_plain = image.alpha_mode == "CHANNEL_PACKED" or image.colorspace_settings.is_data
+            if not is_plain and (image.is_float or image.alpha_mode == "PREMUL"):
+                return {}
+            # Cycles leaves colours premultiplied unless their alpha is used.
+            picture = replace(picture, premultiplies=not (is_plain or node.outputs["Alpha"].is_linked))
+            has_alpha = True
+        else:
+            has_alpha = node.extension == "CLIP"
+        place = self._value(node.inputs[0]) if source_of(node.inputs[0]) else ex.attribute(self._uv_map)[0]
+        colour, alpha = ex.texture(
+            replace(picture, extension=node.extension, is_blocky=node.interpolation == "Closest"), place
+        )
+        return {"Color": colour, "Alpha": alpha if has_alpha else ONE}
+
+
+def coloured_sides(mixer: Any, channel: str) -> list[Any]:
+    """A Mix or Add Shader's inputs. A hole has no colour, so it does not darken what it is mixed with."""
+    sides = [socket for socket in mixer.inputs if socket.type == "SHADER"]
+    solid = [each for each in sides if not (source_of(each) and source_of(each).node.type in NOTHING)]
+    return solid if channel == "colour" and solid else sides
+
+
+def _is_from_instancer(node: Any) -> bool:
+    """Python cannot read such attributes, and a bake has no instancer."""
+    return getattr(node, "attribute_type", "") == "INSTANCER"
+
+
+def _constant(socket: Any) -> Value:
+    return tuple(np.atleast_1d(socket.default_value).tolist()[:3])
+
+
+def _clamped(value: Value, clamps: bool) -> Value:
+    return ex.saturate(value) if clamps else value
+
+
+def _blend(node: Any) -> Callable[[Value, Value], Value] | None:
+    return BLENDS.get(node.blend_type if getattr(node, "data_type", "RGBA") == "RGBA" else "MIX")
+
+
+def _mapped(kind: str, vector: Value, *placing: Any) -> Value:
+    if kind == "NORMAL" or not all(isinstance(each, tuple) for each in placing):
+        return UNKNOWN
+    *place, turn, scale = (np.broadcast_to(each, 3).tolist() for each in placing)
+    matrix = np.array(Matrix.LocRotScale(place[0] if place else None, Euler(turn), scale))
+    return ex.transform(vector, (np.linalg.pinv(matrix) if kind == "TEXTURE" else matrix)[:3])
