@@ -17,7 +17,7 @@ from ...core.limits import check_size
 from ...core.mesh import Attribute, Mesh
 from ...core.scene import Model, View
 from ...core.shading import Paint
-from ...core.shading.atlas import ATLAS_UVS, Atlas
+from ...core.shading.atlas import ATLAS_UVS, TriangleAtlas
 from ...core.shading.expressions import UNKNOWN
 from ...core.shading.paints import CHANNELS
 from . import cycles, scratch
@@ -26,16 +26,12 @@ from .material_paint import PaintReader, coloured_sides, factors
 from .material_read import OWN_COLOURS, OWN_UVS, output_node, source_of, uncovered, upstream
 from .mesh_write import set_active_layers, write_mesh
 from .nodes import Graph, Socket
-from .objects import lookup, reference
+from .objects import lookup, only_deforms, reference
 
 _MOST_TEXELS = 6_000_000
 _TEXEL_BYTES = 100
 _PASSING = "MIX_SHADER", "ADD_SHADER", "REROUTE", "GROUP", "GROUP_INPUT"
 _PLACED = "NEW_GEOMETRY", "OBJECT_INFO", "VECT_TRANSFORM"
-_DEFORMING = (
-    *("ARMATURE", "CAST", "CLOTH", "CURVE", "DEFORM", "DISPLACE", "HOOK", "LATTICE", "MESH_CACHE"),
-    *("SHRINKWRAP", "SMOOTH", "SOFT_BODY", "WARP", "WAVE"),
-)
 _GENERATED = "facetry_generated"
 _SAME_HASH = ".facetry 0EOBDQI"
 """Cycles draws an object's Random from a hash of its name, and this prefix leaves that hash as it is."""
@@ -51,8 +47,8 @@ def paints_job(
 ) -> Job[tuple[list[Model], list[Paint]]]:
     """The paints that the models' material numbers stand for, and the models as they must be for those.
 
-    A bake is a paint of one model's own, or of one instance's if its place matters. `detail` is `Atlas`'s.
-    The materials are read at once, and the job holds none of Blender's data.
+    A bake is a paint of one model's own, or of one instance's if its place matters. `detail` is as for a
+    `TriangleAtlas`. The materials are read at once, and the job holds none of Blender's data.
     """
     reader, materials = reader or PaintReader(), list(map(uncovered, materials))
     paints = list(map(reader.paint, materials))
@@ -67,9 +63,9 @@ def paints_job(
             if not (len(model.corners) and any(unknown[number] for number in model.materials)):
                 done.append(model)
             elif any(is_placed[number] for number in model.materials):
-                atlases += [Atlas(instance, detail) for instance in model.instances()]
+                atlases += [TriangleAtlas(instance, detail) for instance in model.instances()]
             else:
-                atlases.append(Atlas(model, detail))
+                atlases.append(TriangleAtlas(model, detail))
         wanted = sum(atlas.wanted.prod(axis=1).sum() for atlas in atlases)
         sizes = [atlas.lay_out(min(1, np.sqrt(_MOST_TEXELS / max(wanted, 1)))) for atlas in atlases]
         texels = [columns * lines for columns, lines in sizes]
@@ -100,7 +96,7 @@ def _is_placed(material: Any) -> bool:
     )
 
 
-def _bake(atlas: Atlas, slots: list[tuple[str, set[str]]], is_namesake: bool) -> dict[str, Any]:
+def _bake(atlas: TriangleAtlas, slots: list[tuple[str, set[str]]], is_namesake: bool) -> dict[str, Any]:
     """Each channel that any slot lacks. A slot is its material's name, and the channels that it lacks."""
     found = {}
     with ExitStack() as stack:
@@ -114,7 +110,7 @@ def _bake(atlas: Atlas, slots: list[tuple[str, set[str]]], is_namesake: bool) ->
     return found
 
 
-def _stand_in(stack: ExitStack, atlas: Atlas, is_namesake: bool) -> Any:
+def _stand_in(stack: ExitStack, atlas: TriangleAtlas, is_namesake: bool) -> Any:
     """An object with the atlas's triangles, which looks to a material like the model's own."""
     original = lookup(name := atlas.model.names[0])
     mesh = atlas.mesh(_generated(original, len(atlas.model.mesh.positions)) if original else {})
@@ -142,7 +138,7 @@ def _generated(obj: Any, count: int) -> dict[str, Attribute]:
         return {}
     with scratch.temporary(obj.copy()) as rest:
         rest.show_only_shape_key, rest.active_shape_key_index = True, 0
-        for modifier in [each for each in rest.modifiers if each.type.endswith(_DEFORMING)]:
+        for modifier in list(filter(only_deforms, rest.modifiers)):
             rest.modifiers.remove(modifier)
         shapes = [model.mesh.positions for model in read_shown([rest]).models[:1]]
     if not shapes or len(shapes[0]) != count:

@@ -11,7 +11,7 @@ import bpy
 from ...core.hashing import fingerprint
 from . import generated, scratch
 from .links import may_relink, point, will_relink
-from .material_read import colour_input, uncovered
+from .material_read import colour_input, normal_input, source_of, uncovered
 from .materials import BEFORE, first_slot
 from .nodes import Graph, Socket
 from .rna import deep_values
@@ -128,8 +128,8 @@ def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
             tree.links.remove(link)
         for node in [node for node in ours if node.type != "TEX_IMAGE"]:
             tree.nodes.remove(node)
-        if not targets and (target := colour_input(material)):
-            targets = list(filter(None, [target if role == "Colour" else target.node.inputs.get("Normal")]))
+        if not targets and (target := (colour_input if role == "Colour" else normal_input)(material)):
+            targets = [target]
         if not links:
             material.pop(key, None)
             for link in targets[0].links if targets else ():
@@ -145,6 +145,17 @@ def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
         for target in targets if source else ():
             tree.links.new(source, target)
     material[f"facetry_wiring_{role}"] = repr(wiring)
+
+
+def authored_normal(material: Any) -> Any:
+    """The output that gives a material its own normals, even while a bake has taken that place."""
+    material = uncovered(material)
+    source = (socket := normal_input(material)) and source_of(socket)
+    if not (source and source.node.label.startswith(LABEL)):
+        return source
+    displaced = material.get("facetry_Normal")
+    node = displaced and material.node_tree.nodes.get(displaced["node"])
+    return node and node.outputs[displaced["output"]]
 
 
 def _sockets(tree: Any, paths: Any) -> list[Any]:

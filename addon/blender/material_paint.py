@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from mathutils import Euler, Matrix
 
+from ...core.errors import InputError
 from ...core.shading import Paint
 from ...core.shading import expressions as ex
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
 from ...core.shading.node_maths import BLENDS, LUMINANCE, MATHS, MEAN, combine
 from ...core.shading.paints import CHANNELS
+from ...core.textures.normal_maps import NormalMap
 from .material_read import OWN_COLOURS, OWN_UVS, output_node, read_picture, source_of, uncovered, upstream
 
 _GLASS = "BSDF_GLASS", "BSDF_REFRACTION"
@@ -84,6 +86,23 @@ class PaintReader:
         if node.type == "ADD_SHADER":
             return reduce(ex.add, sides)
         return ex.mix(ex.saturate(self._value(node.inputs[0])), sides[0], sides[-1])
+
+    def normal_map(self, source: Any) -> NormalMap | None:
+        """What an output gives a Normal input. A Normal Map node with no picture gives nothing."""
+        if not source or (source.node.type == "NORMAL_MAP" and not source_of(source.node.inputs["Color"])):
+            return None
+        node = source.node
+        if node.type == "NORMAL_MAP" and node.space in ("TANGENT", "OBJECT"):
+            colour, strength = (self._value(node.inputs[name]) for name in ("Color", "Strength"))
+            if getattr(node, "convention", "") == "DIRECTX":
+                colour = ex.transform(colour, np.array([[1, 0, 0, 0], [0, -1, 0, 1], [0, 0, 1, 0]]))
+            if UNKNOWN not in (colour, strength):
+                return NormalMap(
+                    colour, (node.uv_map or self._uv_map) if node.space == "TANGENT" else None, strength
+                )
+        raise InputError(
+            f"The normals from '{node.name}' cannot be read: bake them to an image, or switch off Combine"
+        )
 
     def _value(self, socket: Any) -> Value:
         source = socket if socket.is_output else source_of(socket)

@@ -73,6 +73,14 @@ def colour_input(material: Any) -> Any:
     )
 
 
+def normal_input(material: Any) -> Any:
+    """The socket that takes its normal map, if it has one. That comes before any Bump or Bevel node."""
+    socket = (colour := colour_input(material)) and colour.node.inputs.get("Normal")
+    while socket and (source := source_of(socket)) and source.node.type in ("BUMP", "BEVEL"):
+        socket = source.node.inputs["Normal"]
+    return socket
+
+
 def material_inputs(materials: Iterable[Any]) -> list[Any]:
     """The materials, and the node groups and images that they use."""
     found = list(dict.fromkeys(filter(None, materials)))
@@ -87,6 +95,12 @@ def material_signature(block: Any) -> object:
     if isinstance(block, bpy.types.Image):
         return image_signature(block)
     return deep_values(block, depth=0), [(deep_values(node), _sources(node)) for node in _nodes(block)]
+
+
+def node_signature(node: Any) -> object:
+    """It changes when a node, the links into it or its image do."""
+    image = getattr(node, "image", None)
+    return deep_values(node), _sources(node), image and image_signature(image)
 
 
 def _nodes(block: Any) -> Any:

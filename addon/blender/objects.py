@@ -13,6 +13,10 @@ from . import generated
 from .links import will_relink
 
 _PUT = "facetry_placed"
+_DEFORMING = (
+    *("ARMATURE", "CAST", "CLOTH", "CURVE", "DEFORM", "DISPLACE", "HOOK", "LATTICE", "MESH_CACHE"),
+    *("SHRINKWRAP", "SMOOTH", "SOFT_BODY", "WARP", "WAVE"),
+)
 
 
 def reference(block: bpy.types.ID) -> str:
@@ -41,6 +45,11 @@ find_collection: Callable[[str], bpy.types.Collection] = partial(_find, "collect
 def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
     assert isinstance(obj.data, bpy.types.Mesh)
     return obj.data
+
+
+def only_deforms(modifier: Any) -> bool:
+    """Whether it moves vertices, and neither adds nor removes any."""
+    return modifier.type.endswith(_DEFORMING)
 
 
 def is_editable(obj: bpy.types.Object) -> bool:

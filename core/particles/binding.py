@@ -39,6 +39,8 @@ class Skin:
     deforms: bool
     cage: Mesh | None = None
     """If the render subdivides otherwise than the viewport: the mesh beneath that modifier."""
+    is_cage: bool = False
+    """Whether it is subdivided only in renders, where its vertices keep their numbers."""
 
 
 def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:
@@ -50,6 +52,7 @@ def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:
     if not skin.deforms:
         return HairData(strands, layers, skin.uv_map)
     anchors, count = mesh.corner_verts.take(rows(corners, triangles)), len(mesh.positions)
+    count *= not skin.is_cage
     if cage := skin.cage:  # Only the cage's own vertices are numbered alike at every level.
         spot = mesh.corner_faces.take(corners[triangles, 0]) // (mesh.count("FACE") // cage.count("CORNER"))
         around = np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)

@@ -119,7 +119,7 @@ class Mapped(Settings):
         "The UV map to bake through",
         label="UVs",
         choices={
-            "AUTO": "The mesh's own, unless it is collapsed or overlaps more than a mirror does",
+            "AUTO": "The mesh's own, unless it is cramped, stretched or overlaps more than a mirror does",
             "OWN": "The mesh's own, if it has one",
             "FRESH": "A new one, named Baked",
         },
@@ -161,7 +161,9 @@ class NormalBaking(Mapped, ReliefSettings):
         refers_to="MESH",
         when={"origin": ("AUTO", "MESH")},
     )
-    size: int = setting(1024, "The map's width and height, unless it is from an image", **_SIZE)
+    size: int = setting(
+        1024, "The map's size, if not an image's. It starts as large as the material's own", **_SIZE
+    )
     green: str = setting(
         "UP", "Which way green points", choices={"UP": "For Blender, Unity and Godot", "DOWN": "For Unreal"}
     )
@@ -173,6 +175,7 @@ class NormalBaking(Mapped, ReliefSettings):
         advanced=True,
         zero_is_automatic=True,
     )
+    combine: bool = setting(True, "Keep the relief of the material's own normal map, in the new one")
 
 
 class Displacing(DisplaceSettings):

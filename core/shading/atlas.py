@@ -29,7 +29,7 @@ _LARGEST_PIECE = 96
 """In texels. Where the detail that is wanted varies across a triangle, it is split down to this."""
 
 
-class Atlas:
+class TriangleAtlas:
     """The layout for one model. `detail` is texels to a scene unit, or a view to give a texel a pixel in."""
 
     def __init__(self, model: Model, detail: float | View) -> None:

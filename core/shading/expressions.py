@@ -49,6 +49,19 @@ class ShadingPoints:
     """Whether to take texels and vertex colours as they are, so that no new colour is blended."""
     _known: dict[Expression, Floats] = field(default_factory=dict)
 
+    @property
+    def slots(self) -> Ints:
+        """(n,) the material slot at each."""
+        layer, faces = (
+            self.mesh.attributes.get("material_index"),
+            self.mesh.corner_faces.take(self.corners[:, 0]),
+        )
+        return (layer.values.take(faces) if layer else 0 * faces).astype(np.int16)
+
+    def select(self, chosen: Ints) -> "ShadingPoints":
+        """The points at these indices."""
+        return ShadingPoints(self.mesh, rows(self.corners, chosen), rows(self.weights, chosen), self.nearest)
+
     def evaluate(self, value: Value) -> Floats:
         """(n or 1, channels)"""
         if isinstance(value, tuple):

@@ -90,12 +90,9 @@ def on_scenery(
 
 def on_mesh(points: ShadingPoints, values: Sequence[Value]) -> Floats:
     """(n, 3) each material slot's value, at these points."""
-    mesh, found = points.mesh, np.empty((len(points.corners), 3), np.float32)
-    layer, faces = mesh.attributes.get("material_index"), mesh.corner_faces.take(points.corners[:, 0])
-    slots = (layer.values.take(faces) if layer else 0 * faces).clip(0, len(values) - 1).astype(np.int16)
+    slots, found = points.slots.clip(0, len(values) - 1), np.empty((len(points.corners), 3), np.float32)
     for chosen in groups(slots):
-        part = ShadingPoints(mesh, rows(points.corners, chosen), rows(points.weights, chosen))
-        found[chosen] = part.evaluate(values[slots[chosen[0]]])
+        found[chosen] = points.select(chosen).evaluate(values[slots[chosen[0]]])
     return found
 
 

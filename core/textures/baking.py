@@ -1,27 +1,60 @@
 """Filling a picture through a mesh's UVs."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, indices, ragged_blocks, ragged_ranges, rows
+from ..arrays import Flags, Floats, Ints, flags, indices, ragged_blocks, ragged_ranges, rows
 from ..errors import InputError
 from ..jobs import Job, finish
 from ..mesh import Mesh
 from ..mesh.triangulation import loop_triangles
 from ..scene.raster import spans
 from ..settings.textures import SolidSettings
-from ..vectors import cross, length, width
+from ..shading.expressions import ShadingPoints
+from ..vectors import cross, length, scaled, width
 from .solids import Solid
 
-_LAYERS = 2.5
-"""Faces to a texel: a little more than a mirror gives."""
+_LAYERS = 1.2
+"""Faces to a texel, besides their mirror images."""
+_COARSEST = 3, 5
+"""How many times wider than on a perfect unwrap texels may be: on half the surface, and on nearly all."""
 _PADDING = 1 / 128
 """How far islands are dilated, as a fraction of the picture's width."""
 
-Interpolator = Callable[[Floats], Floats]
-"""Takes (corners, d) values on the mesh, and gives them at a block of texels as (texels, d)."""
+
+@dataclass(frozen=True, eq=False)
+class Interpolator:
+    """A block of texels, in scan lines. Along one, each value is its first plus so many steps."""
+
+    corners: Ints
+    """(lines, 3) the mesh's corners that make each line's triangle."""
+    starts: Floats
+    """(2, lines) the weights of the second and third corners at the first texel."""
+    slopes: Floats
+    """(2, lines) their change from one texel to the next."""
+    counts: Ints
+    """(lines,) of texels."""
+    steps: Floats
+    """(texels,) how far along its line each is."""
+
+    def __call__(self, values: Floats) -> Floats:
+        """(texels, d) from (corners, d) values on the mesh."""
+        a, b, c = (rows(values, column).T for column in self.corners.T)
+        blended = np.repeat(self.slopes[0] * (b - a) + self.slopes[1] * (c - a), self.counts, axis=1)
+        blended *= self.steps
+        blended += np.repeat(a + self.starts[0] * (b - a) + self.starts[1] * (c - a), self.counts, axis=1)
+        return blended.T
+
+    def points_on(self, mesh: Mesh) -> ShadingPoints:
+        """The texels, as points at which to evaluate a material."""
+        starts, slopes = (np.repeat(values, self.counts, axis=1) for values in (self.starts, self.slopes))
+        u, v = starts + slopes * self.steps
+        return ShadingPoints(
+            mesh, np.repeat(self.corners, self.counts, axis=0), np.stack([1 - u - v, u, v]).T
+        )
 
 
 class Atlas:
@@ -80,7 +113,7 @@ class Atlas:
                 steps = ragged_ranges(0 * count, count)
                 start = (np.stack([first, line]) + 0.5 - self.places[chosen, 0].T).astype(np.float32)
                 inverses = self.inverses.take(chosen, axis=2)
-                interpolate = _scanline_interpolator(
+                interpolate = Interpolator(
                     rows(self.triangles, chosen),
                     (inverses * start).sum(axis=1),
                     inverses[:, 0],
@@ -95,36 +128,31 @@ class Atlas:
 
 
 def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
-    """Whether (corners, 2) UVs give the faces room of their own.
+    """Whether (corners, 2) UVs give the faces room of their own, which only a mirror image may share.
 
-    Games often point whole faces at one swatch, or lay many on each other.
+    Games often point whole faces at one swatch of a palette, or lay many on each other.
     """
     corners, size = loop_triangles(mesh), 128
     places = rows(np.nan_to_num(uvs), corners).astype(float)
     points = rows(mesh.positions, mesh.corner_verts.take(corners)).astype(float)
-    first, second = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0)
-    on_map = np.abs(first[0] * second[1] - first[1] * second[0])
-    in_space = length(cross(*(points[:, 1:] - points[:, :1]).transpose(1, 0, 2)))
-    is_collapsed = on_map * in_space.sum() <= 0.01 * in_space * on_map.sum()
-    if in_space[is_collapsed].sum() > 0.02 * in_space.sum() or not 0.02 < on_map.sum() / 2 < _LAYERS:
+    (first, second), sides = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0), points[:, 1:] - points[:, :1]
+    on_map, in_space = first[0] * second[1] - first[1] * second[0], length(cross(sides[:, 0], sides[:, 1]))
+    # The mean stretch of Sander, Snyder, Gortler and Hoppe (2001), times the area on the map.
+    along_u, along_v = (
+        length(scaled(sides[:, 0], second[axis]) - scaled(sides[:, 1], first[axis])) for axis in (1, 0)
+    )
+    stretch = np.hypot(along_u, along_v) / np.sqrt(2 * in_space.sum() or 1)
+    usual, worst = (in_space[stretch >= most * np.abs(on_map)].sum() for most in _COARSEST)
+    if usual >= in_space.sum() / 2 or worst > in_space.sum() / 20 or np.abs(on_map).sum() / 2 > 2 * _LAYERS:
         return False
-    hits = np.concatenate([texels for _, texels, _ in Atlas(mesh, uvs, size).blocks()])
+    is_mirrored = flags(corners[on_map < 0, 1], len(uvs))
+    hits = np.concatenate(
+        [
+            2 * texels + np.repeat(is_mirrored.take(lines.corners[:, 1]), lines.counts)
+            for _, texels, lines in Atlas(mesh, uvs, size).blocks()
+        ]
+    )
     return len(hits) < _LAYERS * len(np.unique(hits))
-
-
-def _scanline_interpolator(
-    corners: Ints, starts: Floats, slopes: Floats, counts: Ints, steps: Floats
-) -> Interpolator:
-    """Along a scan line, each value is its first plus so many steps."""
-
-    def interpolate(values: Floats) -> Floats:
-        a, b, c = (rows(values, column).T for column in corners.T)
-        blended = np.repeat(slopes[0] * (b - a) + slopes[1] * (c - a), counts, axis=1)
-        blended *= steps
-        blended += np.repeat(a + starts[0] * (b - a) + starts[1] * (c - a), counts, axis=1)
-        return blended.T
-
-    return interpolate
 
 
 def dilate(channels: Floats, is_filled: Flags, row: int, distance: int) -> Flags:

@@ -1,6 +1,7 @@
 """Whole bakes: choosing or making the UVs, then a colour map, vertex colours or a normal map."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,16 +13,15 @@ from ..mesh import Attribute, Mesh
 from ..scene import Model, Scenery
 from ..settings.textures import Baking, NormalBaking
 from ..shading import Picture
+from ..shading.expressions import attribute, texture
 from ..vectors import length, width
 from . import unwrap
 from .baking import Atlas, can_hold_a_bake, solid_job
 from .displacement import relief_height
-from .normal_maps import Detail, bumps, normal_map_job, normals_from_heights
+from .normal_maps import Detail, NormalField, NormalMap, bumps, normal_map_job, normals_from_heights
 from .solids import Solid
 
 _FRESH = "Baked"
-
-
 _PIXEL_BYTES = 60
 
 
@@ -41,10 +41,14 @@ def _with_uvs(mesh: Mesh, name: str, choice: str, size: int, limit: float) -> tu
 
 @dataclass(frozen=True, eq=False)
 class Relief:
+    """What a normal map is baked from."""
+
     source: Picture | list[Model] | None
     """Heights, a detailed mesh, or nothing for the solid texture."""
     uv_map: str
     shading_angle: float | None
+    authored: Sequence[NormalMap | None] = field(default=(), compare=False)
+    """The normal map that each material slot has of its own."""
 
 
 def _stops(settings: Baking) -> tuple[tuple[float, ...], ...] | None:
@@ -74,28 +78,32 @@ def relief_job(
     mesh: Mesh, settings: NormalBaking, relief: Relief, limit: float
 ) -> Job[tuple[Mesh, str, Floats]]:
     """The mesh, the UV map that was used, and a normal map as (rows, columns, 3) pixels."""
-    source, uv_map, angle = relief.source, relief.uv_map, relief.shading_angle
-    mesh, uv_map = _with_uvs(
-        mesh, uv_map, "OWN" if isinstance(source, Picture) else settings.uvs, settings.size, limit
-    )
-    uvs = mesh.attributes[uv_map].values
-    atlas = Atlas(mesh, uvs, settings.size)
+    source, layers = relief.source, [relief.authored] * any(relief.authored)
+    is_image = isinstance(source, Picture)
     if isinstance(source, Picture):
-        pixels = normals_from_heights(
-            source.pixels[..., 0],
-            relief_height(settings, mesh) / (atlas.footprint * settings.size or 1),
-            settings.tiling,
-        )
-    elif source is None:
-        solid = Solid(settings, width(mesh.positions), atlas.footprint)
-        pixels = yield from normal_map_job(
-            mesh, atlas, uvs, bumps(solid, relief_height(settings, mesh)), angle
-        )
-    else:
-        detail = Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)
-        pixels = yield from normal_map_job(mesh, atlas, uvs, detail, angle)
-        if not detail.found:
+        mesh, uv_map = _with_uvs(mesh, relief.uv_map, "OWN", settings.size, limit)
+        footprint = Atlas(mesh, mesh.attributes[uv_map].values, settings.size).footprint
+        height = relief_height(settings, mesh) / (footprint * settings.size or 1)
+        pixels = normals_from_heights(source.pixels[..., 0], height, settings.tiling)
+        layers.insert(0, [NormalMap(texture(Picture(pixels), attribute(uv_map)[0])[0], uv_map)])
+    if not is_image or any(relief.authored):
+        mesh, uv_map = _with_uvs(mesh, relief.uv_map, settings.uvs, settings.size, limit)
+        uvs = mesh.attributes[uv_map].values
+        atlas = Atlas(mesh, uvs, settings.size)
+        target = _target_normals(mesh, settings, source, atlas.footprint, limit)
+        pixels = yield from normal_map_job(mesh, atlas, uvs, target, relief.shading_angle, layers)
+        if isinstance(target, Detail) and not target.found:
             raise InputError("The detailed mesh is nowhere near it: put the two in one place, or raise Reach")
     if settings.green == "DOWN":
         pixels[..., 1] = 1 - pixels[..., 1]
     return mesh, uv_map, pixels
+
+
+def _target_normals(
+    mesh: Mesh, settings: NormalBaking, source: Picture | list[Model] | None, footprint: float, limit: float
+) -> NormalField:
+    if isinstance(source, Picture):
+        return lambda points, normals: normals
+    if source is None:
+        return bumps(Solid(settings, width(mesh.positions), footprint), relief_height(settings, mesh))
+    return Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)

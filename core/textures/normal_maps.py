@@ -1,10 +1,11 @@
 """Normal maps in MikkTSpace (Mikkelsen 2008), which Blender and the game engines use. Green is up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, first_equal, indices, planar, renumber, rows, run_starts, sum_by
+from ..arrays import Floats, Ints, first_equal, groups, indices, planar, renumber, rows, run_starts, sum_by
 from ..errors import InputError
 from ..hashing import mix
 from ..jobs import Job, finish
@@ -14,7 +15,7 @@ from ..mesh.smoothing import shading_normals
 from ..mesh.triangulation import loop_triangles
 from ..scene import Scenery
 from ..settings.textures import SolidSettings
-from ..shading.expressions import interpolate_corners
+from ..shading.expressions import ShadingPoints, Value, interpolate_corners
 from ..shading.rendering import corner_normals
 from ..space.segments import intersect_segments
 from ..vectors import angle, cross, dot, length, project_to_plane, scaled, unit, width
@@ -55,21 +56,78 @@ def tangents(mesh: Mesh, normals: Floats, uvs: Floats) -> tuple[Floats, Floats]:
         )
         parts.append(scaled(direction, angle(one, other)))
     keys = (np.column_stack([points, normals, uvs, signs]).astype(np.float32) + np.float32(0)).view(np.uint32)
-    groups, heads = renumber(first_equal(mix(*keys.T)))
-    totals = sum_by(groups.take(corners.T.ravel()), np.concatenate(parts), len(heads))
-    return rows(unit(totals), groups), signs
+    labels, heads = renumber(first_equal(mix(*keys.T)))
+    totals = sum_by(labels.take(corners.T.ravel()), np.concatenate(parts), len(heads))
+    return rows(unit(totals), labels), signs
+
+
+@dataclass(frozen=True, eq=False)
+class NormalMap:
+    """What a material's Normal Map node is given."""
+
+    colour: Value
+    uv_map: str | None
+    """The attribute that gives its tangents, or None for a map in the mesh's own space."""
+    strength: Value = (1.0,)
+
+
+class _MappedNormals:
+    """The normals that a mesh shows under one normal map, or none, for each of its material slots."""
+
+    def __init__(self, mesh: Mesh, normals: Floats, maps: Sequence[NormalMap | None]) -> None:
+        self.mesh, self.normals, self.maps = mesh, normals, maps
+        self.frames = {
+            name: np.column_stack(tangents(mesh, normals, mesh.attributes[name].values))
+            for name in {each.uv_map for each in maps if each and each.uv_map} & mesh.attributes.keys()
+        }
+
+    def __call__(self, points: ShadingPoints) -> Floats:
+        """(n, 3) of unit length."""
+        normals, slots = interpolate_corners(self.normals, points.corners, points.weights), points.slots
+        for chosen in groups(slots.clip(0, len(self.maps) - 1)):
+            own = self.maps[min(slots[chosen[0]], len(self.maps) - 1)]
+            if not own or (own.uv_map is not None and own.uv_map not in self.frames):
+                continue
+            here, normal = points.select(chosen), rows(normals, chosen)
+            mapped = np.broadcast_to(2 * here.evaluate(own.colour) - 1, normal.shape)
+            strength = here.evaluate(own.strength)
+            if own.uv_map is None:
+                normals[chosen] = unit(normal) + (unit(mapped) - unit(normal)) * strength
+                continue
+            frame = interpolate_corners(self.frames[own.uv_map], here.corners, here.weights)
+            across = scaled(cross(normal, frame[:, :3]), np.sign(frame[:, 3]))
+            sideways = (scaled(frame[:, :3], mapped[:, 0]) + scaled(across, mapped[:, 1])) * strength
+            normals[chosen] = sideways + normal * (1 + (mapped[:, 2:] - 1) * strength.clip(0, 1))
+        return unit(normals)
+
+
+def _reoriented(detail: Floats, old: Floats, new: Floats) -> Floats:
+    """(n, 3) unit normals, turned along the shortest arc that takes the old base normals to the new."""
+    between = old + new
+    return (
+        detail
+        - scaled(between, dot(between, detail) / np.maximum(1 + dot(old, new), 1e-6))
+        + scaled(new, 2 * dot(old, detail))
+    )
 
 
 def normal_map_job(
-    mesh: Mesh, atlas: Atlas, uvs: Floats, target_normals: NormalField, shading_angle: float | None = None
+    mesh: Mesh,
+    atlas: Atlas,
+    uvs: Floats,
+    target_normals: NormalField,
+    shading_angle: float | None = None,
+    layers: Sequence[Sequence[NormalMap | None]] = (),
 ) -> Job[Floats]:
     """(size, size, 3) the normal map that gives a mesh with (corners, 2) UVs these target normals.
 
+    Each of the `layers` has a normal map for each material slot, whose relief is laid over them.
     A shader does not normalise the interpolated tangent frame, so this inverts the frame as it is.
     """
     shape = MeshGeometry(mesh, mesh.positions)
     normals = shading_normals(shape, shading_angle)
     corner_tangents, signs = tangents(mesh, normals, uvs)
+    reliefs = [_MappedNormals(mesh, normals, maps) for maps in layers]
 
     def shade(interpolate: Interpolator) -> Floats:
         normal, tangent, sign = (
@@ -81,6 +139,8 @@ def normal_map_job(
             target_normals(interpolate(shape.corner_points), unit(normal)),
             cross(normal, tangent),
         )
+        for relief in reliefs:
+            wanted = _reoriented(relief(interpolate.points_on(mesh)), unit(normal), unit(wanted))
         shared, x, z = dot(normal, tangent), dot(wanted, tangent), dot(wanted, normal)
         parts = (
             x * dot(normal, normal) - z * shared,

@@ -33,6 +33,24 @@ def test_fur_stays_on_a_deforming_surface(render_levels):
     assert np.ptp(roots(fur), axis=0).max() > 3.3
 
 
+def test_fur_follows_a_surface_that_is_subdivided_only_in_renders():
+    skin = scenes.character()
+    smooth = skin.modifiers.new("Smooth", "SUBSURF")
+    smooth.levels = 0
+    bpy.ops.facetry.grow_strands(preset="FUR", count=200)
+    fur = bpy.context.object
+    skin.parent.pose.bones["top"].location, smooth.levels = (1, 0, 0), 2
+    bpy.context.scene.frame_set(11)
+    tree = BVHTree.FromObject(skin, bpy.context.evaluated_depsgraph_get())
+    assert max(tree.find_nearest(root)[3] for root in roots(fur)) < 0.15
+
+
+def test_fur_that_could_not_follow_in_a_render_is_refused():
+    scenes.character().modifiers.new("Thick", "SOLIDIFY").show_viewport = False
+    with pytest.raises(RuntimeError, match=r"'Thick' gives .* other vertices in renders"):
+        bpy.ops.facetry.grow_strands(preset="FUR", count=20)
+
+
 def test_roots_have_the_surfaces_uvs():
     bpy.ops.mesh.primitive_plane_add(location=(3, 0, 0), rotation=(0, 0, 1))
     bpy.ops.facetry.grow_strands(count=50)

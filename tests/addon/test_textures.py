@@ -8,7 +8,7 @@ from facetry.addon.blender.images import read_image, write_exr
 from facetry.addon.blender.material_read import read_picture
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.core.textures.normal_maps import tangents
-from support import scenes
+from support import materials, pictures, scenes
 
 
 def sphere(**details):
@@ -97,6 +97,67 @@ def test_a_bake_unwraps_and_is_packed_and_leaves_a_shared_material_alone(tmp_pat
     bpy.ops.facetry.bake_texture(target="VERTICES")
     obj = bpy.context.object
     assert scenes.colour_source(obj.active_material).layer_name in obj.data.color_attributes
+
+
+def authored_ball(through_a_bump=False):
+    """With a normal map of ripples, twice as strong as its picture."""
+    bpy.ops.mesh.primitive_uv_sphere_add()
+    bpy.ops.object.shade_smooth()
+    image, waves = bpy.data.images.new("Ripples", 128, 128, is_data=True), np.sin(np.arange(128) * np.pi / 8)
+    x, y = np.meshgrid(0.1 * waves, 0.15 * waves)
+    image.pixels = np.stack([0.5 + x, 0.5 + y, 1 + 0 * x, 1 + 0 * x], axis=2).ravel().tolist()
+    image.pack()
+
+    def look(graph):
+        normal = graph("NormalMap", 2.0, graph("TexImage", image=image))
+        return graph("BsdfPrincipled", Normal=graph("Bump", Normal=normal) if through_a_bump else normal)
+
+    bpy.context.object.data.materials.append(materials.made(look))
+    pictures.aim_camera(size=64)
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("settings", [{}, {"uvs": "FRESH"}, {"green": "DOWN"}, {"image": "Ripples"}])
+def test_a_normal_map_keeps_the_relief_that_the_material_had(settings):
+    authored_ball()
+    authored = pictures.normals()
+    bpy.ops.facetry.bake_normal_map(size=512, height=1e-6, combine=False, **settings)
+    bare = pictures.normals()
+    bpy.ops.facetry.bake_normal_map(size=512, height=1e-6, **settings)
+    assert np.abs(authored - bare).mean() > 10 * np.abs(authored - pictures.normals()).mean()
+    height = 0.2 if "image" in settings else 0.03
+    bpy.ops.facetry.bake_normal_map(size=512, height=height, combine=False, **settings)
+    added = pictures.normals() - bare
+    bpy.ops.facetry.bake_normal_map(size=512, height=height, **settings)
+    assert np.abs(pictures.normals() - authored - added).mean() < 0.4 * np.abs(added).mean()
+
+
+def test_a_bump_node_stays_after_the_baked_map_and_the_authored_one_is_followed():
+    obj = authored_ball(through_a_bump=True)
+    bpy.ops.facetry.bake_normal_map(size=32)
+    nodes, before = obj.active_material.node_tree.nodes, scenes.pixels(bpy.data.images["Sphere Normal"])
+    assert nodes["Principled BSDF"].inputs["Normal"].links[0].from_node == nodes["Bump"]
+    assert nodes["Bump"].inputs["Normal"].links[0].from_node.label == "Facetry Normal"
+    nodes["Normal Map"].inputs["Strength"].default_value = 0.5
+    scenes.run_live()
+    assert scenes.pixels(bpy.data.images["Sphere Normal"]) != before
+
+
+def test_normals_that_cannot_be_read_are_not_dropped_unasked():
+    obj = scenes.ball()
+    obj.data.materials.append(materials.made(lambda graph: graph("BsdfPrincipled", Normal=graph("TexNoise"))))
+    with pytest.raises(RuntimeError, match="switch off Combine"):
+        bpy.ops.facetry.bake_normal_map(size=16)
+    assert bpy.ops.facetry.bake_normal_map(size=16, combine=False) == {"FINISHED"}
+
+
+@pytest.mark.parametrize("scale", [(0.15, 0.15), (1, 0.03)])
+def test_the_uvs_of_a_palette_are_passed_over(scale):
+    bpy.ops.mesh.primitive_uv_sphere_add()
+    uvs = bpy.context.object.data.uv_layers
+    uvs[0].data.foreach_set("uv", (scenes.column(uvs[0].data, "uv", 2) * scale).ravel())
+    bpy.ops.facetry.bake_texture(size=16)
+    assert bpy.context.object.data.uv_layers.keys() == ["UVMap", "Baked"]
 
 
 def test_lending_shading_keeps_the_earlier_textures():

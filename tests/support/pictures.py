@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Vector
 
 from facetry.addon.blender.console import silenced
+from facetry.addon.blender.nodes import Graph
 
 from . import scenes
 
@@ -66,6 +67,64 @@ def photograph(samples=8):
     """With its own materials, under an even white sky."""
     with _sky(1.0):
         return render(samples)
+
+
+@contextmanager
+def _other_materials(change):
+    """Every slot holds a copy of its material, whose Principled shaders have been through a function."""
+    slots = [(slot, slot.material) for obj in scenes.scene_meshes() for slot in obj.material_slots]
+    copies = {material: material.copy() for _, material in slots if material and material.node_tree}
+    for tree in (copy.node_tree for copy in copies.values()):
+        for shader in [node for node in tree.nodes if node.type == "BSDF_PRINCIPLED"]:
+            change(Graph(tree), shader)
+    for slot, material in slots:
+        slot.material = copies.get(material, material)
+    yield
+    for slot, material in slots:
+        slot.material = material
+    bpy.data.batch_remove(copies.values())
+
+
+def colours(samples=8, glass=0.0):
+    """Base colour and emission, with no shading. Glass lets this share through."""
+
+    def matt(graph, shader):
+        inputs = shader.inputs
+        alpha, clear = (
+            each.links[0].from_socket if each.links else each.default_value
+            for each in (inputs["Alpha"], inputs["Transmission Weight"])
+        )
+        for name in "Metallic", "Specular IOR Level", "Transmission Weight", "Coat Weight", "Normal":
+            for link in inputs[name].links:
+                graph.tree.links.remove(link)
+            inputs[name].default_value = (0, 0, 0) if name == "Normal" else 0
+        solid = graph.math("MULTIPLY", alpha, graph.math("MULTIPLY_ADD", clear, -glass, 1))
+        graph.tree.links.new(solid, inputs["Alpha"])
+
+    def let_light_by(passes):
+        for obj in bpy.context.scene.objects:
+            obj.visible_shadow = obj.visible_diffuse = not passes
+
+    let_light_by(True)
+    bpy.context.scene.cycles.transparent_max_bounces = 64
+    with _other_materials(matt):
+        pixels = photograph(samples)
+    let_light_by(False)
+    return pixels
+
+
+def normals():
+    """The shading normals under its normal maps, as colours."""
+
+    def glow(graph, shader):
+        links = shader.inputs["Normal"].links
+        normal = links[0].from_socket if links else graph.node("NewGeometry").outputs["Normal"]
+        light = graph("Emission", graph.vector("MULTIPLY_ADD", normal, (0.5,) * 3, (0.5,) * 3))
+        for link in shader.outputs[0].links:
+            graph.tree.links.new(light, link.to_socket)
+
+    with _other_materials(glow):
+        return render(8)
 
 
 def clay(culls_backs=False):

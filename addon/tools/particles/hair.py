@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Floats
+from ....core.errors import InputError
 from ....core.mesh import Attribute
 from ....core.particles import Strands
 from ....core.particles.binding import HairData, Skin
@@ -18,26 +19,40 @@ from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
 from ...blender.mesh_write import active_layers
 from ...blender.nodes import OBJECT, Graph, Socket
-from ...blender.objects import find_object
+from ...blender.objects import find_object, only_deforms
 from ...blender.scratch_scene import scratch_scene
 
 MARK = "facetry_fur"
+_REMESHING = (
+    *("ARRAY", "BEVEL", "BOOLEAN", "DECIMATE", "EDGE_SPLIT", "MASK"),
+    *("MIRROR", "REMESH", "SCREW", "SOLIDIFY", "WELD", "WIREFRAME"),
+)
 _RESOLUTION = 2
 """Points that Blender evaluates for each segment. Its usual 12 cost more than growing the strands."""
 
 
 def read_skin(name: str, frame: int) -> Skin:
     obj: Any = find_object(name)
+    if getattr(obj.data, "shape_keys", None) or any(map(only_deforms, obj.modifiers)):
+        for modifier in obj.modifiers:
+            if modifier.show_viewport != modifier.show_render and modifier.type in _REMESHING:
+                raise InputError(
+                    f"'{modifier.name}' gives '{name}' other vertices in renders, where strands could not "
+                    "follow it: switch it on or off for both the viewport and the render"
+                )
     with scratch_scene([name], frame) as scene:
         data = scene[name].to_mesh()
         uv_map = active_layers(data)[1]
         uvs = read_attribute(data, uv_map).values if uv_map else None
         deforms = bool(obj.modifiers or getattr(obj.data, "shape_keys", None))
         skin = Skin(read_mesh(data, layers=False), read_triangles(data), uv_map, uvs, deforms)
-    smooth = next(
-        (m for m in obj.modifiers if m.type in ("SUBSURF", "MULTIRES") and m.show_viewport and m.levels), None
-    )
-    if smooth and (smooth.levels != smooth.render_levels or bpy.context.scene.render.use_simplify):
+    subdividing = [m for m in obj.modifiers if m.type in ("SUBSURF", "MULTIRES")]
+    smooth = next((m for m in subdividing if m.show_viewport and m.levels), None)
+    if subdividing and not smooth:
+        return replace(skin, is_cage=True)
+    if smooth and (
+        smooth.levels != smooth.render_levels * smooth.show_render or bpy.context.scene.render.use_simplify
+    ):
         with scratch_scene([name], frame, modifiers=obj.modifiers.find(smooth.name)) as scene:
             cage = read_mesh(scene[name].to_mesh(), layers=False)
         if skin.mesh.count("FACE") == cage.count("CORNER") * 4 ** (smooth.levels - 1):

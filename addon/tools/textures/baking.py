@@ -1,11 +1,13 @@
 """Baking solid textures and normal maps."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import bpy
 import numpy as np
 
-from ....core.errors import InputError
+from ....core.errors import InputError, about
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.scene import Model
@@ -13,15 +15,20 @@ from ....core.settings.textures import Baking, NormalBaking
 from ....core.shading import Picture
 from ....core.textures.maps import Relief, colour_map_job, relief_job, vertex_colours
 from ...blender.evaluated import read_shown, shaded_layers
-from ...blender.material_links import Wiring
-from ...blender.objects import find_object, reference
+from ...blender.material_links import Wiring, authored_normal
+from ...blender.material_paint import PaintReader
+from ...blender.material_read import node_signature, upstream
+from ...blender.mesh_write import active_layers
+from ...blender.objects import find_object, mesh_of, reference
 from ...blender.placement import shading_angle, world_matrix
+from ...blender.read_cache import cached
 from ...recipes.plan import Subject, reshapes
 from ...recipes.storage import StoredStep
 from ...recipes.tool import Objects, Outcome
 from .common import Texture, TextureStep, read_heights, uv_map_of
 
 _VERTICES = "Texture"
+_LARGEST_DEFAULT = 4096
 
 
 class BakeTexture(TextureStep[Baking, str]):
@@ -51,6 +58,21 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return sorted(super().targets(selected, active), key=lambda obj: obj != active)
 
+    def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> NormalBaking:
+        """A smaller map would lose some of the one that it takes in."""
+        images = [getattr(node, "image", None) for obj in objects for node in _authored_nodes(obj)]
+        sizes = [max(image.size) for image in images if image and given.get("combine", True)]
+        return NormalBaking(**{"size": min(max([NormalBaking().size, *sizes]), _LARGEST_DEFAULT), **given})
+
+    def dependencies(self, obj: Any, settings: NormalBaking) -> Iterable[bpy.types.ID | None]:
+        images = (getattr(node, "image", None) for node in _authored_nodes(obj))
+        return *images, *(slot.material for slot in obj.material_slots)
+
+    def signature(self, subject: Subject, settings: NormalBaking) -> object:
+        nodes = _authored_nodes(subject.obj) if settings.combine else []
+        relief = cached(lambda: self._relief(subject, settings), (subject, settings))
+        return (relief, list(map(node_signature, nodes))) if nodes else relief
+
     def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Job[Outcome]:
         if (
             len(objects) == 2
@@ -79,6 +101,13 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
         return super().added_to(subject, settings)
 
     def read(self, subject: Subject, settings: NormalBaking, limit: float) -> Relief:
+        relief = cached(lambda: self._relief(subject, settings), (subject, settings))
+        reader = PaintReader(*active_layers(subject.original or mesh_of(subject.obj))[1::2])
+        with about(subject.obj.name):
+            slots = subject.obj.material_slots if settings.combine else ()
+            return replace(relief, authored=[reader.normal_map(authored_normal(s.material)) for s in slots])
+
+    def _relief(self, subject: Subject, settings: NormalBaking) -> Relief:
         obj = subject.obj
         source: Picture | list[Model] | None = None
         if settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
@@ -104,6 +133,13 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
     ) -> Job[tuple[Mesh, Texture]]:
         mesh, uv_map, pixels = yield from relief_job(mesh, settings, inputs, limit)
         return mesh, Texture(Wiring(self.name, uv_map, flips_green=settings.green == "DOWN"), pixels)
+
+
+def _authored_nodes(obj: Any) -> list[Any]:
+    """Those that make its materials' own normals."""
+    sources = filter(None, (authored_normal(slot.material) for slot in obj.material_slots))
+    last = [source.node for source in sources]
+    return [*last, *(node for each in last for socket in each.inputs for node in upstream(socket))]
 
 
 def _missing(message: str) -> str:
