@@ -67,7 +67,7 @@ class PaintReader:
         if not source_of(output.inputs["Surface"]) and source_of(output.inputs["Volume"]):
             return Paint(plain, transmission=ONE)
         found: Any = {channel: self.shader(output.inputs["Surface"], channel) for channel in CHANNELS}
-        return Paint(**found)
+        return Paint(**found, culls_backs=material.use_backface_culling)
 
     def shader(self, socket: Any, channel: str) -> Value:
         """One channel of what is plugged into a shader input."""

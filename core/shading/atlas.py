@@ -12,9 +12,8 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, blocks, indices, offsets, rows
 from ..mesh import Attribute, Mesh
-from ..mesh.layers import NORMALS, SHARP_FACE, Weights
-from ..mesh.normals import MeshGeometry
-from ..mesh.smoothing import shading_normals
+from ..mesh.edges import find_edges
+from ..mesh.layers import NORMALS, Weights
 from ..mesh.transfer import Stencils, transfer_layers
 from ..scene import Model, View
 from ..space.packing import pack_shelves
@@ -78,10 +77,11 @@ class TriangleAtlas:
         return int(columns), int(lines)
 
     def mesh(self, extras: Mapping[str, Attribute]) -> Mesh:
-        """The triangles to bake, with UVs in `ATLAS_UVS`, the model's normals and attributes, and these."""
-        old, roots = self.model.mesh.with_attributes(extras), self.pieces.roots[self.leaves]
-        normals = Attribute("CORNER", "FLOAT_VECTOR", shading_normals(MeshGeometry(old, old.positions)))
-        layers = {name: layer for name, layer in old.attributes.items() if layer.domain != "EDGE"}
+        """The triangles to bake, with the model's attributes, these extra ones, and UVs in `ATLAS_UVS`."""
+        old, roots = (
+            self.model.mesh.with_attributes({**extras, NORMALS: None}),
+            self.pieces.roots[self.leaves],
+        )
         sources = np.repeat(rows(self.model.corners, roots), 3, axis=0)
         corners = Stencils(
             offsets(np.full(len(sources), 3)), sources.ravel(), self.pieces.weights[self.leaves].ravel()
@@ -96,22 +96,21 @@ class TriangleAtlas:
             np.concatenate([np.ones(count, np.float32), corners.weights[3 * whole :]]),
         )
         added = count + indices(len(own))
-        faces = np.concatenate([old.corner_verts.take(sources[:whole:3]).ravel(), added]).reshape(-1, 3)
+        verts = np.concatenate([old.corner_verts.take(sources[:whole:3]).ravel(), added])
+        starts = corners.offsets[: len(roots) + 1]
         ties = np.concatenate([old.edges, np.stack([own[:, 0], added], axis=1)])
+        mesh = Mesh(points.interpolate(old.positions), starts, verts, *find_edges(starts, verts, ties))
+        edges = np.pad(indices(len(old.edges)), (0, len(mesh.edges) - len(old.edges)), constant_values=-1)
         mesh = transfer_layers(
-            replace(old, attributes=layers | {NORMALS: normals}, weights=Weights(), shape_keys={}),
-            Mesh.from_faces(points.interpolate(old.positions), faces, ties),
-            {"POINT": points, "CORNER": corners, "FACE": self.model.faces.take(roots)},
+            replace(old, weights=Weights(), shape_keys={}),
+            mesh,
+            {"POINT": points, "EDGE": edges, "CORNER": corners, "FACE": self.model.faces.take(roots)},
         )
         on_axis = self.axes[:, None] == indices(3)[:, None]
         overhang = _OVERHANG * (on_axis * (2 + self.steps / self.steps[:, ::-1])[:, None] - 1)
         uvs = (self.origins[:, None] + 0.5 + on_axis * self.steps[:, None] + overhang) / self.size
-        return mesh.with_attributes(
-            {
-                ATLAS_UVS: Attribute("CORNER", "FLOAT2", uvs.reshape(-1, 2).astype(np.float32)),
-                SHARP_FACE: None,
-            }
-        )
+        layer = Attribute("CORNER", "FLOAT2", uvs.reshape(-1, 2).astype(np.float32))
+        return mesh.with_attributes({ATLAS_UVS: layer})
 
     def lookup(self, pixels: Floats) -> Expression:
         """The value that was baked into (rows, columns, channels) pixels."""

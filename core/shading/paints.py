@@ -40,6 +40,8 @@ class Paint:
     """One minus alpha: how much of the surface is not there."""
     transmission: Value = ZERO
     """How much of it is glass."""
+    culls_backs: bool = False
+    """Whether its faces cannot be seen from behind."""
 
     @property
     def albedo(self) -> Value:
@@ -60,6 +62,11 @@ class Paint:
         """How much it hides of what is behind."""
         glass = multiply(saturate(self.transmission), _THROUGH_GLASS)
         return multiply(complement(saturate(self.transparency)), complement(glass))
+
+
+def one_sided(scenery: Scenery, paints: Sequence[Paint]) -> Flags:
+    """(triangles,) whether each cannot be seen from behind."""
+    return np.array([paint.culls_backs for paint in paints]).take(scenery.materials, mode="clip")
 
 
 def on_scenery(

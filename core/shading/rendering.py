@@ -18,7 +18,7 @@ from ..arrays import (
     sum_by,
 )
 from ..errors import InputError
-from ..jobs import Job, finish, portion
+from ..jobs import Job, finish, nth, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh.normals import MeshGeometry
 from ..mesh.smoothing import shading_normals
@@ -32,7 +32,7 @@ from .expressions import Value, interpolate_corners, is_constant
 from .lighting import Lighting, Samples
 from .lights import Light
 from .occluders import Occluders
-from .paints import Paint, on_scenery
+from .paints import Paint, on_scenery, one_sided
 from .sampling import terminator_offset
 from .transparency import fragments_job, shadow_casters
 
@@ -115,7 +115,7 @@ def render_job(
     shares, targets = sum_by(numbers, shares, len(heads)), targets.take(heads)
     shader = _Shader(
         view,
-        shadow_casters(scenery, paints),
+        paints,
         lights,
         np.array(world, np.float32),
         settings,
@@ -137,7 +137,7 @@ def render_job(
 @dataclass(eq=False)
 class _Shader:
     view: View
-    casters: Floats
+    paints: Sequence[Paint]
     lights: Sequence[Light]
     world: Floats
     settings: RenderSettings
@@ -152,6 +152,7 @@ class _Shader:
         self.sides = np.where(self.view.facing < 0, -1, 1).astype(np.float32)
         self.normals = scaled(corner_normals(scenery), np.repeat(self.sides, 3))
         seen = rows(self.points, 3 * self.shown)
+        self.casters, self.sources = shadow_casters(scenery, self.paints)
         self.occluders = Occluders(self.casters, np.median(seen, axis=0))
         self.ray_bias = max(
             _CLEARANCE * extent(np.quantile(seen, (0.05, 0.95), axis=0)), 2e-6 * extent(scenery.points)
@@ -237,6 +238,22 @@ class _Shader:
         return diffuse, specular
 
     def _lit(self, samples: Samples) -> Job[tuple[Floats, Floats]]:
-        lighting = Lighting(samples, self.occluders, self.settings)
-        direct = yield from lighting.direct(self.lights, self.view.eye if self.settings.specular else None)
-        return direct.diffuse, direct.specular * np.float32(self.settings.specular)
+        eye, total = (
+            self.view.eye if self.settings.specular else None,
+            np.zeros((2, len(samples.normals), 3), np.float32),
+        )
+        for number, light in enumerate(self.lights):
+            lighting = Lighting(samples, self._occluders_of(light), self.settings)
+            direct = yield from nth(lighting.direct([light], eye), number, len(self.lights))
+            total[0] += direct.diffuse
+            total[1] += direct.specular
+        return total[0], total[1] * np.float32(self.settings.specular)
+
+    def _occluders_of(self, light: Light) -> Occluders:
+        """A face that cannot be seen from behind lets light through from behind, as in a game engine."""
+        scenery = self.view.scenery
+        if not (culls := one_sided(scenery, self.paints)).any():
+            return self.occluders
+        place = light.matrix[:, 2 if light.kind == "SUN" else 3]
+        casts = ~(culls & (scenery.planes @ place < 0)).take(self.sources)
+        return Occluders(self.casters.compress(casts, axis=1), self.occluders.origin)

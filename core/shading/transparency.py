@@ -11,7 +11,7 @@ from ..scene.raster import barycentric_weights, depth_planes, depth_test_job, sp
 from ..space.quartering import Quartering, longest_sides
 from ..vectors import dot
 from .expressions import Value, apply, is_constant
-from .paints import Paint, constants, on_scenery
+from .paints import Paint, constants, on_scenery, one_sided
 
 _FAINTEST = 1 / 500
 """A fragment that gives less than this of a pixel is left out."""
@@ -36,6 +36,8 @@ def fragments_job(view: View, paints: Sequence[Paint]) -> Job[tuple[Ints, Ints, 
     own alpha and (n,) how much of it those in front let through.
     """
     scenery, screen, (width, height) = view.scenery, view.triangles, view.size.astype(int).tolist()
+    if (culls := one_sided(scenery, paints)).any():
+        screen = screen.select(np.flatnonzero(~(culls & (view.facing < 0)).take(screen.sources)))
     coverages = list(map(_coverage, paints))
     is_opaque = (constants(coverages)[0][:, 0] == 1).take(scenery.materials.take(screen.sources), mode="clip")
     opaque, clear = (screen.select(np.flatnonzero(is_opaque == kind)) for kind in (True, False))
@@ -86,8 +88,8 @@ def _transmittance(pixels: Ints, alphas: Floats) -> Floats:
     return np.exp(before - before[is_first].take(np.cumsum(is_first) - 1)).astype(np.float32)
 
 
-def shadow_casters(scenery: Scenery, paints: Sequence[Paint]) -> Floats:
-    """(3, triangles, 3) the corners of all that is more than half opaque.
+def shadow_casters(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Floats, Ints]:
+    """The (3, n, 3) corners of all that is more than half opaque, and the (n,) triangles that they are of.
 
     A triangle that is only partly so is cut into small ones, of which the opaque are kept.
     """
@@ -95,7 +97,7 @@ def shadow_casters(scenery: Scenery, paints: Sequence[Paint]) -> Floats:
     table, is_varying = constants(opacities)
     is_solid = (table[:, 0] > 0.5).take(scenery.materials, mode="clip")
     if not len(cut := np.flatnonzero(is_varying.take(scenery.materials, mode="clip"))):
-        return corners if is_solid.all() else corners.compress(is_solid, axis=1)
+        return corners if is_solid.all() else corners.compress(is_solid, axis=1), np.flatnonzero(is_solid)
     triangles = corners[:, cut].transpose(1, 0, 2)
     sides = longest_sides(triangles)
     longest = max(np.sqrt((sides**2).sum() / _SHADOW_PIECES) * 1.5, 1e-30)
@@ -106,4 +108,5 @@ def shadow_casters(scenery: Scenery, paints: Sequence[Paint]) -> Floats:
     is_solid[cut[~has_holes]] = True
     is_kept &= has_holes.take(roots)
     kept = (weights[is_kept] @ triangles[roots[is_kept]]).transpose(1, 0, 2)
-    return np.concatenate([corners.compress(is_solid, axis=1), kept], axis=1)
+    sources = np.concatenate([np.flatnonzero(is_solid), cut.take(roots[is_kept])])
+    return np.concatenate([corners.compress(is_solid, axis=1), kept], axis=1), sources

@@ -4,58 +4,48 @@ A gap between two surface cells of a column is all inside or all outside. Rays f
 in both directions along each axis, so a hole in the surface is outvoted.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, concatenate_columns, ragged_ranges, rows
-from ..jobs import Job
-from ..scene.raster import depth_planes, spans
+from ..arrays import Ints
+from .crossings import Crossings
 from .grid import coordinates
 
 _MAJORITY = 4
+_OPEN_SHARE = 0.02
+"""A room is open if more of it than this sees the outside."""
 
 
-def filled_job(keys: Ints, shape: tuple[int, ...], points: Floats, verts: Ints) -> Job[Ints]:
+def solid_runs(keys: Ints, shape: tuple[int, ...], crossings: Sequence[Crossings]) -> Ints:
     """(n,) the length of the solid run that starts at each of the (n,) sorted keys of surface cells.
 
-    The surface has (vertices, 3) points, measured in cells, and (triangles, 3) verts.
+    What is enclosed by faces that look into it is a solid turned inside out if it is closed, and otherwise a
+    room, which stays empty.
     """
     lengths, columns = np.ones(len(keys), np.int32), keys // (shape[2] + 1)
     gaps = np.flatnonzero((columns[1:] == columns[:-1]) & (np.diff(keys) > 1))
     middles = coordinates((keys[gaps] + keys[gaps + 1]) // 2, shape)
-    votes = np.zeros(len(gaps), int)
-    for axis in range(3) if len(gaps) else ():
-        yield axis / 3
-        order = [(axis + 1) % 3, (axis + 2) % 3, axis]
-        votes += np.add(
-            *_is_inside(middles[:, order], points[:, order], verts, np.array(shape)[order]), dtype=int
-        )
-    inside = gaps[votes >= _MAJORITY]
-    lengths[inside] = keys[inside + 1] - keys[inside]
+    inside, fronts, escapes = np.sum([_votes(middles, each) for each in crossings], axis=0)
+    is_room = (inside >= _MAJORITY) & (fronts >= _MAJORITY)
+    is_room &= np.count_nonzero(escapes[is_room]) > _OPEN_SHARE * is_room.sum()
+    filled = gaps[(inside >= _MAJORITY) & ~is_room]
+    lengths[filled] = keys[filled + 1] - keys[filled]
     return lengths
 
 
-def _is_inside(cells: Ints, points: Floats, verts: Ints, shape: Ints) -> tuple[Flags, Flags]:
-    """Whether each of (n, 3) cells is inside: by the ray down the last axis, and by the ray up it.
+def _votes(cells: Ints, crossings: Crossings) -> Ints:
+    """(3, n) of the two rays from each of (n, 3) cells, how many say inside, meet a front first, and escape.
 
     The winding number sees through overlapping shells. It is trusted if the whole line balances, and parity
     serves where faces are flipped.
     """
-    width, height, depth = shape.tolist()
-    found = [(np.zeros(0), np.zeros(0, np.int8))]
-    for chosen, row, first, counts in spans(points, verts, width, height):
-        a, b, c = corners = [rows(points, column) for column in rows(verts, chosen).T]
-        turns = np.sign((b[:, 0] - a[:, 0]) * (c[:, 1] - a[:, 1]) - (b[:, 1] - a[:, 1]) * (c[:, 0] - a[:, 0]))
-        x, y, level = depth_planes(corners).T
-        column = ragged_ranges(first, counts)
-        heights = np.repeat(level + y * (row + 0.5), counts) + np.repeat(x, counts) * (column + 0.5)
-        lines = np.repeat(row, counts).astype(np.int64) * width + column
-        found.append((lines * (depth + 1) + heights.clip(0, depth), np.repeat(turns.astype(np.int8), counts)))
-    places, turns = concatenate_columns(found)
-    order = np.argsort(places)
-    windings = np.append(0, np.cumsum(turns.take(order)))
-    lines = (cells[:, 1] * width + cells[:, 0]) * (depth + 1)
-    start, here, stop = windings.take(
-        np.searchsorted(places.take(order), [lines, lines + cells[:, 2] + 0.5, lines + depth + 0.5])
+    starts, centres = crossings.places_of(cells)
+    first, middle, last = found = np.searchsorted(
+        crossings.places, [starts, centres, starts + crossings.pitch]
     )
-    is_wound = (start == stop) & (here != start)
-    return is_wound | ((here - start) % 2 == 1), is_wound | ((stop - here) % 2 == 1)
+    start, here, stop = np.append(0, np.cumsum(crossings.turns)).take(found)
+    is_wound, turns = (start == stop) & (here != start), np.append(crossings.turns, 0)
+    below = is_wound | ((here - start) % 2 == 1), (middle > first) & (turns[middle - 1] > 0), middle == first
+    above = is_wound | ((stop - here) % 2 == 1), (middle < last) & (turns[middle] < 0), middle == last
+    return np.add(below, above, dtype=int)

@@ -1,28 +1,32 @@
 """From painted triangles, or a scan, to coloured cells."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, run_starts
+from ..arrays import Flags, Floats, Ints, blocks, rows, run_starts
 from ..colours import to_srgb
 from ..errors import InputError, LimitError
-from ..jobs import Job, finish, portion
+from ..jobs import Job, finish
 from ..limits import DEFAULT_LIMIT, check_size
 from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
 from ..shading.expressions import ZERO, Value
-from ..shading.paints import on_scenery
+from ..shading.paints import on_scenery, one_sided
 from ..space.triangles import Triangles
 from ..vectors import cross
+from .crossings import Crossings
 from .grid import Palette, Voxels, coordinates, strides_of
 from .palettes import distinct, median_cut, nearest
-from .solid import filled_job
+from .solid import solid_runs
 from .surface import overlapped_cells
 
 _FACE_BYTES = 150
 _GREYS = 32
+_DEEPEST = 2.0
+"""In cells: how far behind a wall to look for its colour."""
 
 
 def voxelize(
@@ -65,12 +69,14 @@ def voxelize_job(
     if not len(ranked):
         raise InputError("Every face is cut out by its material's alpha")
     keys = ranked >> painter.key_shift
-    yield 0.5
-    colours, numbers, counts = painter.colours(ranked)
+    crossings = []
+    for axis in range(3) if settings.mode == "SOLID" or not painter.is_plain else ():
+        yield 0.5 + axis / 8
+        crossings.append(Crossings(triangles, shape, axis, painter.is_there if painter.has_holes else None))
+    lengths = solid_runs(keys, shape, crossings) if settings.mode == "SOLID" else np.ones(len(keys), np.int32)
+    yield 0.9
+    colours, numbers, counts = painter.colours(ranked, lengths, crossings)
     palette = median_cut(colours, counts, settings.palette_size) if palette is None else palette
-    lengths = np.ones(len(keys), np.int32)
-    if settings.mode == "SOLID":
-        lengths = yield from portion(filled_job(keys, shape, triangles.points, triangles.verts), 0.7, 1)
     corner = -(shape[0] // 2), -(shape[1] // 2), 0
     matrix = np.diag([size, size, size, 1])
     matrix[:3, 3] = origin - size * np.array(corner)
@@ -99,9 +105,10 @@ def _holes(paint: Paint) -> Value:
 
 
 class _Painter:
-    """A cell takes its colour from the triangle that is farthest out in it, which is the one that shows.
+    """A cell takes the colour of what is nearest behind the middle of any of its open walls.
 
-    Key, depth and triangle are packed in one integer, so that one sort finds that.
+    With nothing there it takes that of the triangle that is farthest out in it. Key, depth and triangle are
+    packed in one integer, so that one sort finds that.
     """
 
     def __init__(
@@ -109,6 +116,7 @@ class _Painter:
     ) -> None:
         self.scenery, self.triangles, self.shape = scenery, triangles, shape
         self.looks, self.holes = [paint.appearance for paint in paints], list(map(_holes, paints))
+        self.is_one_sided = one_sided(scenery, paints)
         used = {min(n, len(paints) - 1) for model in scenery.models for n in model.materials.tolist()}
         self.has_holes = any(self.holes[n] != ZERO for n in used)
         first, *others = {self.looks[n] for n in used}
@@ -121,30 +129,46 @@ class _Painter:
     def ranked(self, chosen: Ints, keys: Ints) -> Ints:
         if self.is_plain:
             return keys
-        weights, distances = self._nearest(chosen, keys)
+        weights, distances = self._nearest(chosen, coordinates(keys, self.shape) + 0.5)
         steps = (np.minimum(distances, 0.999) * (1 << self.key_shift - self.bits)).astype(np.int64)
         ranked = keys << self.key_shift | steps << self.bits | chosen
-        if not self.has_holes:
-            return ranked
-        return ranked[on_scenery(self.scenery, self.holes, chosen, weights, 1, nearest=True)[:, 0] <= 0.5]
+        return ranked[self._is_solid(chosen, weights)] if self.has_holes else ranked
 
-    def colours(self, ranked: Ints) -> tuple[Ints, Ints, Ints]:
-        """As `distinct` gives them."""
+    def is_there(self, chosen: Ints, points: Floats) -> Flags:
+        """(n,) whether triangles are whole at (n, 3) points on them, and not cut out."""
+        return self._is_solid(chosen, self._nearest(chosen, points)[0])
+
+    def _is_solid(self, chosen: Ints, weights: Floats) -> Flags:
+        return on_scenery(self.scenery, self.holes, chosen, weights, 1, nearest=True)[:, 0] <= 0.5
+
+    def colours(self, ranked: Ints, lengths: Ints, crossings: Sequence[Crossings]) -> tuple[Ints, Ints, Ints]:
+        """As `distinct` gives them, for runs of these (n,) lengths."""
         if self.is_plain:
             return self._bytes(np.zeros(1, int), np.eye(3)[:1]), np.zeros(len(ranked), np.uint8), np.ones(1)
+        keys, chosen = ranked >> self.key_shift, ranked & (1 << self.bits) - 1
+        cells, least = coordinates(keys, self.shape), np.full(len(keys), _DEEPEST)
+        points, stops = cells + 0.5, keys + lengths
+        for lines, side in product(crossings, (1, -1)):
+            beside = keys + side * strides_of(self.shape)[lines.axis]
+            runs = np.searchsorted(keys, beside, "right") - 1
+            exposed = np.flatnonzero((runs < 0) | (beside >= stops.take(runs)))
+            is_shown = (lines.turns == side) | ~self.is_one_sided.take(lines.triangles)
+            hits, depths = lines.seen_through(rows(cells, exposed), side, is_shown)
+            is_nearer = depths < least.take(exposed)
+            exposed, hits = exposed[is_nearer], hits[is_nearer]
+            least[exposed], chosen[exposed] = depths[is_nearer], lines.triangles.take(hits)
+            points[exposed] = lines.points_at(lines.places.take(hits))
         found = np.empty((len(ranked), 3), np.uint8)
         for block in blocks(len(found)):
-            chosen = ranked[block] & (1 << self.bits) - 1
-            found[block] = self._bytes(chosen, self._nearest(chosen, ranked[block] >> self.key_shift)[0])
+            found[block] = self._bytes(chosen[block], self._nearest(chosen[block], points[block])[0])
         return distinct(found)
 
     def _bytes(self, chosen: Ints, weights: Floats) -> Ints:
         colours = on_scenery(self.scenery, self.looks, chosen, weights, nearest=True)
         return np.rint(255 * to_srgb(colours)).astype(np.uint8)
 
-    def _nearest(self, chosen: Ints, keys: Ints) -> tuple[Floats, Floats]:
-        """The weights of a point inside each triangle and near its cell's centre, and how deep it lies."""
-        centres = coordinates(keys, self.shape) + 0.5
+    def _nearest(self, chosen: Ints, centres: Floats) -> tuple[Floats, Floats]:
+        """The weights of a point inside each triangle and near each of (n, 3), and how deep it lies."""
         u, v, height = (
             self.triangles.coordinate(axis, chosen, centres).astype(np.float32) for axis in range(3)
         )

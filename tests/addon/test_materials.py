@@ -165,6 +165,29 @@ def test_a_cut_out_casts_its_own_shape():
     assert_alike(shaded(), theirs, 0.9)
 
 
+def outlined_ball():
+    """Red, inside a black hull that looks inwards and culls its backs, as a cartoon's outline is made."""
+    for radius, colour in (0.97, (1, 0, 0, 1)), (1, (0, 0, 0, 1)):
+        bpy.ops.mesh.primitive_uv_sphere_add(radius=radius)
+        paint = materials.made(lambda graph, colour=colour: graph("BsdfDiffuse", colour))
+        bpy.context.object.data.materials.append(paint)
+    bpy.context.object.data.flip_normals()
+    paint.use_backface_culling = True
+    bpy.ops.object.select_all(action="SELECT")
+
+
+def test_an_outline_hull_neither_hides_nor_shades_what_is_in_it():
+    outlined_ball()
+    bpy.ops.facetry.voxelize(resolution=16, mode="SURFACE")
+    voxels = read_cells(bpy.context.object)
+    assert (voxels.palette.colours[voxels.colours, 0] == 255).mean() > 0.75
+    bpy.ops.facetry.restore_original()
+    from_above()
+    sky((0, 0, 0, 1))
+    scenes.lamp(location=(0, 0, 4), energy=np.pi)
+    assert np.allclose(shaded()[SIZE // 2, SIZE // 2], (1, 0, 0, 1), atol=0.03)
+
+
 def test_a_toon_material_is_taken_as_fully_lit():
     def toon(graph):
         return graph("Emission", graph("ShaderToRGB", graph("BsdfDiffuse", (1, 0, 0, 1))))

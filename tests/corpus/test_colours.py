@@ -13,18 +13,19 @@ def blurred(picture, size=8):
 
 
 def colour_errors(ours, theirs, size):
-    """In sRGB, over the blocks of pixels that both fill."""
+    """In sRGB, over the blocks of pixels that both mostly fill."""
     ours, theirs = blurred(ours, size), blurred(theirs, size)
-    both = (ours[..., 3] > 0.99) & (theirs[..., 3] > 0.99)
-    return np.abs(pictures.over_grey(ours) - pictures.over_grey(theirs))[both].max(axis=1)
+    both = (ours[..., 3] > 0.5) & (theirs[..., 3] > 0.5)
+    ours, theirs = (pictures.over_grey(each[both] / each[both, 3:]) for each in (ours, theirs))
+    return np.abs(ours - theirs).max(axis=1)
 
 
-def white_sky():
+def white_sky(strength=1):
     for lamp in [obj for obj in bpy.data.objects if obj.type == "LIGHT"]:
         bpy.data.objects.remove(lamp)
     bpy.context.scene.world = world = bpy.data.worlds.new("White")
     graph = Graph.material(world)
-    graph.end("OutputWorld", graph("Background", (1, 1, 1, 1)))
+    graph.end("OutputWorld", graph("Background", (1, 1, 1, 1), strength))
 
 
 def assert_rendered_as_by_cycles(show, caption=""):
@@ -35,7 +36,9 @@ def assert_rendered_as_by_cycles(show, caption=""):
     bpy.ops.facetry.render_shaded()
     ours, theirs = pictures.of_image(bpy.data.images["Facetry Render"]), pictures.colours(16, glass=0.8)
     show(theirs, ours, lit, caption=f"{caption}: Cycles, Render Shaded, and that under a sun")
-    assert pictures.changed_share(blurred(ours, 4), blurred(theirs, 4), by=0.08) < 0.03
+    # Cycles cannot cull one of two faces that lie back to back, so a model of those is judged unculled.
+    judges = theirs, pictures.colours(16, glass=0.8, culls_backs=False)
+    assert min(pictures.changed_share(blurred(ours, 4), blurred(each, 4), by=0.08) for each in judges) < 0.03
 
 
 @corpus.every_model
@@ -59,30 +62,40 @@ def test_voxels(path, show):
     corpus.opened(path)
     white_sky()
     pictures.aim_camera()
-    theirs = pictures.colours()
+    theirs, both_sides = pictures.colours(), pictures.colours(culls_backs=False)
     bpy.ops.facetry.voxelize()
     ours = pictures.colours()
     show(theirs, ours, pictures.photograph(), caption="Cycles, voxels, and those shaded")
     assert (ours[..., 3] > 0.5)[theirs[..., 3] > 0.9].mean() > 0.97
-    errors = colour_errors(ours, theirs, 8)
-    assert len(errors) and np.median(errors) < 0.08
+    # A block has six sides, so it shows the wall of a room even from behind.
+    assert min(np.median(colour_errors(ours, each, 16)) for each in (theirs, both_sides)) < 0.08
 
 
-@pytest.mark.parametrize("base_colour", [False, True])
 @corpus.every_model
-def test_baked_light(path, base_colour, show):
-    """A vertex cannot hold what falls between vertices, so the whole picture's level is what is held."""
-    meshes = corpus.opened(path)
-    white_sky()
+def test_baked_light(path, show):
+    """Of the largest meshes, at rest and in the whole scene's shadow, as Cycles bakes it to their corners."""
+    largest = sorted(corpus.opened(path), key=lambda obj: -len(obj.data.polygons))[:3]
+    white = materials.made(lambda graph: graph("BsdfDiffuse", (1, 1, 1, 1)))
+    for obj in scenes.scene_meshes():
+        obj.modifiers.clear()
+        obj.shape_key_clear()
+        obj.data = obj.data.copy()
+        obj.data.materials.clear()
+        obj.data.materials.append(white)
+    white_sky(0.3)
     pictures.aim_camera()
-    albedo = pictures.colours()
-    bpy.context.scene.world.node_tree.nodes["Background"].inputs["Strength"].default_value = 0.3
     scenes.lamp(location=(1, -3, 4), energy=2)
-    bpy.context.scene.cycles.max_bounces = 0
-    theirs = pictures.render(16, materials.made(lambda graph: graph("BsdfDiffuse", (1, 1, 1, 1))))
-    theirs[..., :3] *= albedo[..., :3] / np.maximum(albedo[..., 3:], 0.01) if base_colour else 1
-    scenes.select(*meshes)
-    bpy.ops.facetry.bake_lighting(base_colour=base_colour, attribute="Light")
-    ours = pictures.render(4, materials.made(lambda graph: graph("VertexColor", layer_name="Light")))
-    show(theirs, ours, caption="Cycles, and light at the vertices")
-    assert np.median(colour_errors(ours, theirs, 4)) < 0.15
+    scenes.select(*largest)
+    bpy.ops.facetry.bake_lighting()
+    for layers in (obj.data.color_attributes for obj in largest):
+        layers.active_color = layers.new("Cycles", "FLOAT_COLOR", "CORNER")
+    bpy.context.scene.render.engine, bpy.context.scene.cycles.samples = "CYCLES", 16
+    bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT"}, target="VERTEX_COLORS")
+    names = "Cycles", "Col"
+    looks = (materials.made(lambda graph, name=name: graph("VertexColor", layer_name=name)) for name in names)
+    show(*(pictures.render(4, look) for look in looks), caption="Cycles' bake, and ours")
+    theirs, ours = (
+        np.concatenate([scenes.column(obj.data.attributes[name].data, "color", 4)[:, 0] for obj in largest])
+        for name in names
+    )
+    assert np.median(np.abs(ours - theirs)) < 0.03 and abs(ours.mean() - theirs.mean()) < 0.05

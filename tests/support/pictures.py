@@ -74,7 +74,8 @@ def _other_materials(change):
     """Every slot holds a copy of its material, whose Principled shaders have been through a function."""
     slots = [(slot, slot.material) for obj in scenes.scene_meshes() for slot in obj.material_slots]
     copies = {material: material.copy() for _, material in slots if material and material.node_tree}
-    for tree in (copy.node_tree for copy in copies.values()):
+    for copy in copies.values():
+        tree, copy.cycles.emission_sampling = copy.node_tree, "NONE"
         for shader in [node for node in tree.nodes if node.type == "BSDF_PRINCIPLED"]:
             change(Graph(tree), shader)
     for slot, material in slots:
@@ -85,21 +86,32 @@ def _other_materials(change):
     bpy.data.batch_remove(copies.values())
 
 
-def colours(samples=8, glass=0.0):
-    """Base colour and emission, with no shading. Glass lets this share through."""
+def _stand_in_for(graph, shader, output):
+    for link in shader.outputs[0].links:
+        graph.tree.links.new(output, link.to_socket)
 
-    def matt(graph, shader):
-        inputs = shader.inputs
-        alpha, clear = (
-            each.links[0].from_socket if each.links else each.default_value
-            for each in (inputs["Alpha"], inputs["Transmission Weight"])
+
+def colours(samples=8, glass=0.0, culls_backs=True):
+    """Base colour and emission, with no shading. Glass lets this share through.
+
+    Cycles knows nothing of a material's Backface Culling, so nodes do that.
+    """
+
+    def glow(graph, shader):
+        names = "Base Color", "Emission Color", "Emission Strength", "Alpha", "Transmission Weight"
+        base, emission, strength, alpha, clear = (
+            each.links[0].from_socket if each.links else np.ravel(each.default_value)[:3].squeeze().tolist()
+            for each in map(shader.inputs.get, names)
         )
-        for name in "Metallic", "Specular IOR Level", "Transmission Weight", "Coat Weight", "Normal":
-            for link in inputs[name].links:
-                graph.tree.links.remove(link)
-            inputs[name].default_value = (0, 0, 0) if name == "Normal" else 0
         solid = graph.math("MULTIPLY", alpha, graph.math("MULTIPLY_ADD", clear, -glass, 1))
-        graph.tree.links.new(solid, inputs["Alpha"])
+        if (
+            culls_backs
+            and next(m for m in bpy.data.materials if m.node_tree == graph.tree).use_backface_culling
+        ):
+            is_front = graph.math("SUBTRACT", 1, graph.node("NewGeometry").outputs["Backfacing"])
+            solid = graph.math("MULTIPLY", solid, is_front)
+        light = graph("Emission", graph.vector("ADD", base, graph.vector("SCALE", emission, strength)))
+        _stand_in_for(graph, shader, graph("MixShader", solid, graph("BsdfTransparent"), light))
 
     def let_light_by(passes):
         for obj in bpy.context.scene.objects:
@@ -107,7 +119,7 @@ def colours(samples=8, glass=0.0):
 
     let_light_by(True)
     bpy.context.scene.cycles.transparent_max_bounces = 64
-    with _other_materials(matt):
+    with _other_materials(glow):
         pixels = photograph(samples)
     let_light_by(False)
     return pixels
@@ -120,8 +132,7 @@ def normals():
         links = shader.inputs["Normal"].links
         normal = links[0].from_socket if links else graph.node("NewGeometry").outputs["Normal"]
         light = graph("Emission", graph.vector("MULTIPLY_ADD", normal, (0.5,) * 3, (0.5,) * 3))
-        for link in shader.outputs[0].links:
-            graph.tree.links.new(light, link.to_socket)
+        _stand_in_for(graph, shader, light)
 
     with _other_materials(glow):
         return render(8)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -117,6 +118,24 @@ def test_the_outer_of_two_close_skins_gives_the_colour():
     scenery = Scenery([Model.of(CUBE), Model.of(CUBE, placed(scale=0.93), material=1)])
     voxels = voxelize(scenery, VoxelSettings(resolution=16), [Paint((1, 0, 0, 1)), Paint((0, 0, 1, 1))])[0]
     assert (voxels.palette.colours[voxels.colours, 0] == 255).all()
+
+
+def test_a_lining_that_faces_inwards_does_not_show():
+    lining = Model.of(CUBE, placed(scale=0.96), material=1)
+    scenery = Scenery([Model.of(CUBE), replace(lining, corners=lining.corners[:, ::-1])])
+    voxels = voxelize(scenery, VoxelSettings(resolution=16), [Paint((1, 0, 0)), Paint((0, 0, 1))])[0]
+    assert (voxels.palette.colours[voxels.colours, 0] == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("is_inward", "is_open", "count"),
+    [(False, True, 8**3), (True, False, 8**3), (True, True, 8**3 - 6 * 6 * 7)],
+)
+def test_a_room_with_an_open_side_stays_empty(is_inward, is_open, count):
+    box = Model.of(CUBE)
+    kept = box.corners[(CUBE.positions[CUBE.corner_verts[box.corners], 1] > 0).any(axis=1) | (not is_open)]
+    scenery = Scenery([replace(box, corners=kept[:, ::-1] if is_inward else kept)])
+    assert len(voxelize(scenery, VoxelSettings(resolution=8))[0]) == count
 
 
 def test_a_scan_is_cut_at_its_threshold():
