@@ -299,6 +299,9 @@ def paint_an_image(chance):
 def change_a_material(chance):
     if (obj := own_mesh()) and obj.active_material and obj.active_material.is_editable:
         obj.active_material.pass_index = work.next_number("material")
+        tree = obj.active_material.node_tree
+        if chance.random() < 0.5 and (shader := tree and tree.nodes.get("Principled BSDF")):
+            tree.links.new(tree.nodes.new("ShaderNodeTexNoise").outputs[1], shader.inputs["Base Color"])
 
 
 def add_multires(chance):

@@ -98,4 +98,5 @@ def test_baked_light(path, show):
         np.concatenate([scenes.column(obj.data.attributes[name].data, "color", 4)[:, 0] for obj in largest])
         for name in names
     )
-    assert np.median(np.abs(ours - theirs)) < 0.03 and abs(ours.mean() - theirs.mean()) < 0.05
+    # In Cycles, two faces that lie back to back shade each other, so ours may be the brighter.
+    assert np.median(np.abs(ours - theirs)) < 0.03 and -0.03 < ours.mean() - theirs.mean() < 0.1
