@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats, Ints, concatenate_columns, groups
+from ..arrays import Flags, Floats, Ints, concatenate_columns, groups
 from ..errors import InputError, about
 from ..limits import DEFAULT_LIMIT, check_size
 from ..settings.voxels import MOST_COLOURS
@@ -16,6 +16,9 @@ from ..voxels.grid import Palette, Voxels
 from .storage import read_bytes, write_whole
 
 _SIDE = 256
+_WORLD = 1000
+"""MagicaVoxel keeps a model's position from minus this to one short of it."""
+_MOST_FLUX = 4
 _VOXEL_BYTES = 80
 _MAX_COORDINATE = 100_000
 _MAX_INSTANCES = 100_000
@@ -51,6 +54,9 @@ class _Reader:
 
     def number(self) -> int:
         return self.numbers(1)[0]
+
+    def real(self) -> float:
+        return struct.unpack("<f", self.take(4))[0]
 
     def table(self) -> dict[str, str]:
         texts = [str(self.take(self.number()), "utf-8", "replace") for _ in range(2 * self.number())]
@@ -92,6 +98,8 @@ class _Document:
             self.palette.colours[:] = np.frombuffer(chunk.take(4 * MOST_COLOURS), np.uint8).reshape(-1, 4)
         elif name == b"MATL" and 0 < (number := chunk.number()) <= MOST_COLOURS:
             self.palette.finishes[number - 1] = _finish(chunk.table())
+        elif name == b"MATT" and 0 < (number := chunk.number()) <= MOST_COLOURS:
+            self.palette.finishes[number - 1] = _finish(_old_material(chunk))
         elif name == b"LAYR":
             number, details = chunk.number(), chunk.table()
             self.hidden_layers |= {number} if details.get("_hidden") == "1" else set()
@@ -152,6 +160,16 @@ def _rotation(code: int) -> Ints:
     return np.eye(3, dtype=int)[[first, second, 3 - first - second]] * signs
 
 
+def _old_material(chunk: _Reader) -> dict[str, str]:
+    """A MATT chunk in MATL's words. Each of its bits that is set has a value from 0 to 1 after them."""
+    kind, weight, bits = chunk.number(), chunk.real(), chunk.number()
+    names = "_plastic", "_rough", "_spec", "_ior", "_att", "_flux"
+    values = {name: chunk.real() for bit, name in enumerate(names) if bits >> bit & 1}
+    values |= {"_weight": weight, "_flux": _MOST_FLUX * min(values.get("_flux", 0), 1)}
+    details = {name: str(value) for name, value in values.items()}
+    return details | {"_type": {1: "_metal", 2: "_glass", 3: "_emit"}.get(kind, "_diffuse")}
+
+
 def _finish(details: dict[str, str]) -> Floats:
     """Older files give the strength of each kind as its weight."""
     kind, weight = details.get("_type"), details.get("_weight", "0")
@@ -204,7 +222,7 @@ def read_vox(path: str | Path, limit: float = DEFAULT_LIMIT) -> tuple[Voxels, bo
 def write_vox(path: str | Path, voxels: Voxels, limit: float = DEFAULT_LIMIT) -> None:
     """Write the voxels as models of at most 256 cells a side, placed by a scene graph.
 
-    `limit` is in bytes.
+    A grid that is outside MagicaVoxel's world is moved to its middle. `limit` is in bytes.
     """
     check_size(
         len(voxels) * _VOXEL_BYTES,
@@ -216,13 +234,15 @@ def write_vox(path: str | Path, voxels: Voxels, limit: float = DEFAULT_LIMIT) ->
     tiles = np.ravel_multi_index(
         tuple(((cells - voxels.corner) // _SIDE).T), np.array(voxels.shape) // _SIDE + 1
     )
-    models, nodes = [], []
-    for number, chosen in enumerate(groups(tiles)):
+    models, nodes, centres = [], [], []
+    for chosen in groups(tiles):
         own = cells[chosen]
         low, size = own.min(axis=0), np.ptp(own, axis=0) + 1
         body = np.column_stack([own - low, colours[chosen] + 1]).astype(np.uint8).tobytes()
         models += [_chunk(b"SIZE", *size.tolist()), _chunk(b"XYZI", len(own), body)]
-        place = {"_t": " ".join(map(str, low + size // 2))}
+        centres.append(low + size // 2)
+    for number, centre in enumerate(_within_the_world(np.reshape(centres, (-1, 3)), voxels)):
+        place = {"_t": " ".join(map(str, centre))}
         nodes += [
             _chunk(b"nTRN", 2 * number + 2, {}, 2 * number + 3, -1, 0, 1, place),
             _chunk(b"nSHP", 2 * number + 3, {}, 1, number, {}),
@@ -251,6 +271,21 @@ def write_vox(path: str | Path, voxels: Voxels, limit: float = DEFAULT_LIMIT) ->
     rest = _chunk(b"LAYR", 0, {}, -1), _chunk(b"RGBA", voxels.palette.colours.tobytes(), 0)
     children = b"".join([*models, *root, *nodes, *rest, *finishes])
     write_whole(Path(path), b"VOX " + struct.pack("<i4sii", 150, b"MAIN", 0, len(children)) + children)
+
+
+def _within_the_world(centres: Ints, voxels: Voxels) -> Ints:
+    """The (models, 3) positions, centred along each axis on which any is out of MagicaVoxel's range."""
+
+    def is_outside(places: Ints) -> Flags:
+        return ((places < -_WORLD) | (places >= _WORLD)).any(axis=0)
+
+    centres = centres - is_outside(centres) * (np.array(voxels.shape) // 2 + voxels.corner)
+    if is_outside(centres).any():
+        raise InputError(
+            f"The grid is {max(voxels.shape):,} cells long, and MagicaVoxel's world is {2 * _WORLD:,}: "
+            "lower Resolution, or export the mesh"
+        )
+    return centres
 
 
 def _chunk(name: bytes, *fields: int | bytes | dict[str, str]) -> bytes:

@@ -169,6 +169,31 @@ def test_a_large_grid_is_written_as_placed_models(tmp_path):
     )
 
 
+@pytest.mark.parametrize("start", [0, -1800, 5000])
+def test_a_long_grid_is_moved_into_magicavoxel_s_world(start, tmp_path):
+    cells = np.arange(1800)[:, None] * [1, 0, 0] + [start, 3, 0]
+    write_vox(tmp_path / "a.vox", Voxels.from_cells(cells, np.zeros(1800, np.uint8), PALETTE))
+    assert sorted(vox.read(tmp_path / "a.vox")[0]) == [(x, 3, 0) for x in range(-900, 900)]
+
+
+def test_a_grid_that_is_longer_than_that_world_is_refused(tmp_path):
+    voxels = Voxels.from_cells(np.array([[0, 0, 0], [0, 0, 2999]]), np.zeros(2, np.uint8), PALETTE)
+    with pytest.raises(InputError, match=r"3,000 cells long.*lower Resolution"):
+        write_vox(tmp_path / "a.vox", voxels)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_older_file_keeps_its_emission_and_metal(tmp_path):
+    def real(value):
+        return np.array(value, "<f4").tobytes()
+
+    glowing = b"MATT", 1, 3, real(0.5), 0b11100000, real(0.25), real(0.9)
+    shiny = b"MATT", 2, 1, real(0.75), 0b111, real(0), real(0.125), real(1)
+    (tmp_path / "a.vox").write_bytes(vox.file_of(*MODEL, glowing, shiny, version=150))
+    finishes = read_vox(tmp_path / "a.vox")[0].palette.finishes
+    np.testing.assert_allclose(finishes[:3], [(1, 0, 0.8), (0, 0.75, 0.125), (0, 0, 0.8)])
+
+
 def test_the_scene_graph_turns_hides_and_gives_the_first_frame(tmp_path):
     def moved(node, details, layer, *frames):
         return b"nTRN", node, details, 9, -1, layer, len(frames), *frames
