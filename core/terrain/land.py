@@ -19,13 +19,11 @@ from .erosion import Stage, erode, flow_mask
 from .heightfield import MASKS, Heightfield, check_points, normalised, resample
 from .landforms import LANDFORMS
 from .midpoint import MARGIN, displace_midpoints, upsample, with_margin, without_margin
-from .sketch import sketch_job
+from .sketch import BORDER_FADE, sketch_job
 
 _COARSEST = 64
 """Cells across the first stage of erosion."""
 _MEANDERING_STAGES = 3
-_FADE = 0.06
-"""The fraction of a tile's side over which erosion fades out towards its border."""
 
 
 def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
@@ -115,7 +113,7 @@ def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str 
     land = Heightfield.of_grid(mesh) if is_plain and settings.direction != "NORMAL" else None
     same = land and land.to_mesh(with_masks=False)
     if not (land and same and _is_laid_out_as(mesh, same)):
-        return (yield from sketch_job(mesh, settings, limit))
+        return (yield from sketch_job(mesh, settings, limit, is_tile=tiling != "SINGLE"))
     check_points(land.heights.size * 4**settings.levels, limit, "lower Levels")
     finer = yield from portion(_refined(land, settings, tiling), 0, 0.95)
     yield 0.95
@@ -139,7 +137,7 @@ def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[H
         roughness = np.abs(np.diff(np.pad(heights, 1, "edge"), 2, axis=0)[:, 1:-1]) + np.abs(
             np.diff(np.pad(heights, 1, "edge"), 2, axis=1)[1:-1]
         )
-        heights = plain = with_margin(heights)
+        heights = with_margin(heights)
         for level in range(settings.levels):
             yield 0.1 * level / settings.levels
             scale = 0.2 * settings.relief * settings.displacement(level)
@@ -148,13 +146,11 @@ def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[H
                 return np.float32(scale) * resample(roughness, new.shape)
 
             heights = displace_midpoints(heights, settings.seed, level, amplitudes)
-            plain = plain if tiling == "SINGLE" else upsample(plain)
         heights = np.ascontiguousarray(without_margin(heights))
         if tiling != "SINGLE":  # The detail fades out over the outermost cells, so the borders still match.
             inside = np.pad(np.ones(np.subtract(land.heights.shape, 2), np.float32), 1)
-            heights = without_margin(plain) + (heights - without_margin(plain)) * resample(
-                inside, heights.shape
-            )
+            plain = resample(land.heights, heights.shape)
+            heights = plain + (heights - plain) * resample(inside, heights.shape)
     finer = Heightfield(heights, (land.spacing[0] / 2**settings.levels, land.spacing[1] / 2**settings.levels))
     return (yield from portion(eroded(finer, settings, tiling), 0.1, 1)) if settings.erosion else finer
 
@@ -192,7 +188,7 @@ def eroded(land: Heightfield, settings: LandSettings, tiling: str) -> Job[Height
         may_leave = np.ones(shape, bool) if wraps else inward == 0
         low = np.inf if tiling == "ENDLESS" else np.quantile(heights[may_leave], 0.01 if wraps else 0.4)
         outlets = (may_leave & (heights <= low)) | (heights <= settings.waterline)
-        free = np.minimum(inward / _FADE, 1) if tiling == "ENDLESS" else np.ones(shape, np.float32)
+        free = np.minimum(inward / BORDER_FADE, 1) if tiling == "ENDLESS" else np.ones(shape, np.float32)
         grid = Grid((rows - wraps, columns - wraps), (width / (columns - 1), depth / (rows - 1)), wraps)
 
         def from_coarser(values: Floats) -> Floats:

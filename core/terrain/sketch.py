@@ -21,6 +21,7 @@ from ..vectors import dot, length, scaled, unit
 from .drainage import MeshGraph
 from .erosion import Stage, erode
 from .heightfield import normalised
+from .summits import excess_over_peaks
 
 _FIRST_DISPLACEMENT = 0.11
 """As a fraction of the edge's length."""
@@ -28,11 +29,13 @@ _CLIFFS = 2
 """Rock stands this many times as steep as it was sketched, so scree does not plane a steep peak flat."""
 _COARSEST = 2500
 """Erosion starts at the first level with this many points."""
+BORDER_FADE = 0.06
+"""The fraction of a tile's side over which erosion fades out towards its border."""
 _UP = np.array([0, 0, 1], np.float32)
 
 
-def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mesh]:
-    """`terrain_from_mesh`, as a job."""
+def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: bool = False) -> Job[Mesh]:
+    """`terrain_from_mesh`, as a job. A tile's borders stay where they are."""
     sketch.check_finite()
     if not sketch.count("FACE"):
         raise InputError("A sketch needs faces, and this mesh has none")
@@ -47,6 +50,10 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
         if settings.vertex_group
         else np.ones(len(mesh.positions), np.float32)
     )
+    if is_tile:
+        plan = mesh.positions[:, :2]
+        inward = np.minimum(plan - plan.min(axis=0), plan.max(axis=0) - plan).min(axis=1)
+        mobility = mobility * np.minimum(inward / np.float32(BORDER_FADE * np.ptp(plan) or 1), 1)
 
     # Each level keeps the points of the one before, and they come first. `smooth` is the land with no noise.
     levels: list[tuple[Mesh, Callable[[Floats], Floats]]] = [(mesh, lambda values: values)]
@@ -91,6 +98,9 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float) -> Job[Mes
                 pinned = transfer_layers(pinned)
             change = change - pinned * (mobility > 0)
         displacement, heights = displacement + change, heights + change
+    if isinstance(settings, SketchSettings) and not is_round:
+        excess = excess_over_peaks(levels[0][0], heights, [upsample for _, upsample in levels[1:]])
+        displacement, heights = displacement - excess * (mobility > 0), heights - excess * (mobility > 0)
 
     positions = smooth + scaled(np.ascontiguousarray(ups), displacement)
     slope = np.arccos(np.abs(dot(_normals(mesh, positions), ups)).clip(0, 1)) * np.float32(2 / np.pi)

@@ -34,6 +34,8 @@ from .material import attach_land_material, palette_of, remove_land_material
 from .sea import attach_sea, place_sea, release_sea, seas_of
 
 _PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
+_TILING = "facetry_tiling"
+"""On a tile's mesh, so that Erode Terrain keeps its borders after its recipe has been applied too."""
 
 
 def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
@@ -126,6 +128,12 @@ class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, No
         yield 0.95
         return land.to_mesh()
 
+    def write(self, obj: Any, settings: TerrainSettings, extras: None) -> None:
+        super().write(obj, settings, extras)
+        obj.data.pop(_TILING, None)
+        if settings.tiling != "SINGLE" and settings.preset != "PLANET":
+            obj.data[_TILING] = settings.tiling
+
     def palette(self, obj: bpy.types.Object, settings: TerrainSettings) -> str:
         return _PALETTES.get(settings.preset, settings.preset)
 
@@ -176,8 +184,9 @@ class ErodeTerrain(_LandStep[ErosionSettings, tuple[Floats, str]]):
         )
 
     def read(self, subject: Subject, settings: ErosionSettings, limit: float) -> tuple[Floats, str]:
-        grown = (step.settings.tiling for step in subject.steps if step.tool.entry is catalogue.ADD_TERRAIN)
-        return _upright(subject.obj), next(grown, "SINGLE")
+        grown = (step.settings for step in subject.steps if step.tool.entry is catalogue.ADD_TERRAIN)
+        tilings = ("SINGLE" if each.preset == "PLANET" else each.tiling for each in grown)
+        return _upright(subject.obj), next(tilings, mesh_of(subject.obj).get(_TILING, "SINGLE"))
 
     def compute(
         self, mesh: Mesh, settings: ErosionSettings, inputs: tuple[Floats, str], limit: float

@@ -5,8 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facetry.core import InputError
-from facetry.core.formats.heightmaps import read_asc, read_hgt, read_raw
 from facetry.core.mesh import inspect, triangulate
 from facetry.core.noise import white_noise
 from facetry.core.terrain import Heightfield, SketchSettings, TerrainSettings, grow_terrain, terrain_from_mesh
@@ -15,7 +13,6 @@ from facetry.core.terrain.heightfield import fill_voids
 from facetry.core.terrain.midpoint import upsample, with_margin, without_margin
 from support import shapes
 from support.checks import assert_valid, radii
-from support.data import public_file
 
 SQUARES = ["MOUNTAINS", "HILLS", "DUNES", "ISLAND", "MESA"]
 
@@ -160,6 +157,16 @@ def test_painted_flat_ground_stays_flat_and_the_peak_stays_the_peak():
     )
 
 
+@pytest.mark.parametrize("peak", [0.3, 0.6, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_no_land_rises_above_a_sketched_peak_and_its_top_is_not_cut_flat(peak, seed):
+    points = (sketch := shapes.grid(4, 4)).positions.copy()
+    points[[12, 13], 2] = peak, 0.8 * peak
+    z = terrain_from_mesh(replace(sketch, positions=points), SketchSettings(seed=seed)).positions[:, 2]
+    assert z.argmax() == 12 and z[12] == pytest.approx(peak)
+    assert np.count_nonzero(z > 0.995 * peak) < 20
+
+
 def test_a_heightfield_goes_to_a_mesh_and_back_by_either_way():
     land = Heightfield(np.float32(np.add.outer(np.arange(5), 2 * np.arange(9))), (1.0, 1.0))
     mesh = land.to_mesh()
@@ -182,52 +189,3 @@ def test_voids_take_the_slope_round_them():
     voids[20:40, 10:33] = True
     found = fill_voids(np.where(voids, np.float32(-32768), ramp), voids)
     assert np.array_equal(found[~voids], ramp[~voids]) and np.abs(found - ramp).max() < 3
-
-
-ASC = "ncols 3\nnrows 2\nxllcorner 500\nyllcorner 900\ncellsize 10\nNODATA_value -9\n1 2 3\n4 5 6\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        ASC,
-        "\ufeff" + ASC.upper().replace("\n", "\r\n\r\n"),
-        ASC.replace("corner", "center").replace("3\n4 ", "3\t4\n"),
-        "# note\n" + ASC,
-    ],
-)
-def test_asc_as_people_save_it(text, tmp_path):
-    (tmp_path / "a.asc").write_bytes(text.encode())
-    land = read_asc(tmp_path / "a.asc")
-    assert land.heights.tolist() == [[4, 5, 6], [1, 2, 3]] and land.spacing == (10, 10)
-
-
-@pytest.mark.parametrize(
-    ("reader", "name", "contents", "message"),
-    [
-        (read_asc, "a.asc", ASC[:-3].encode(), "line 8: 5 heights, not 3 by 2: it is cut short"),
-        (read_asc, "a.asc", ASC.replace("5 6", "five 6").encode(), "line 8: expected numbers"),
-        (read_asc, "a.asc", ASC.replace("cellsize 10\n", "").encode(), "needs a header"),
-        (read_asc, "a.asc", b"ncols 2\nnrows 2\ncellsize 1\n" + b"-9999 " * 4, "every sample is a void"),
-        (read_asc, "a.asc", (ASC[:-12] + "-9 " * 6).encode(), "every sample is a void"),
-        (read_raw, "a.raw", bytes(35), "35 bytes, which is not a square"),
-        (read_hgt, "N00E000.hgt", b"\x80\x00" * 601**2, "every sample is a void"),
-        (read_hgt, "N00E000.hgt", bytes(20_000), "100 samples a side.*cut short"),
-        (read_hgt, "hill.hgt", bytes(18), "name it as SRTM does"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_bad_file_names_the_cause(reader, name, contents, message, tmp_path):
-    (tmp_path / name).write_bytes(contents)
-    with pytest.raises(InputError, match=message):
-        reader(tmp_path / name)
-
-
-def test_real_elevation_is_in_metres():
-    vermont, colorado = read_hgt(public_file("N44W072.hgt")), read_asc(public_file("srtm_colorado.asc"))
-    assert (vermont.heights.min(), vermont.heights.max()) == (115, 1908)
-    assert vermont.size == pytest.approx((79_310, 111_195), rel=1e-3)
-    assert np.unravel_index(vermont.heights.argmax(), (1201, 1201)) == pytest.approx(
-        (0.27 * 1200, 0.697 * 1200), abs=3
-    )
-    assert colorado.spacing == pytest.approx((70.8, 92.7), abs=0.1)
