@@ -92,12 +92,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def output_path(filepath: str) -> Path:
-    """The file that an exporter's setting names."""
+def output_path(filepath: str, usual_suffix: str = "") -> Path:
+    """The file that an exporter's setting names. A name with no suffix is given the usual one."""
     path = Path(bpy.path.abspath(filepath))
     if not path.name or path.is_dir():
         raise InputError("Name the file to write")
-    return path
+    return path if path.suffix else path.with_suffix(usual_suffix)
 
 
 def check_suffix(path: Path, suffixes: Sequence[str]) -> Path:

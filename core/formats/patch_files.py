@@ -14,10 +14,10 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..surfaces.patches.layout import HIGHEST_DEGREE
-from .storage import read_bytes, write_whole
+from .storage import write_whole
+from .text import read_number_lines
 
 LARGEST_FILE = 50 * 10**6
-_SEPARATORS = str.maketrans(",;", "  ")
 
 
 class _ParseError(Exception):
@@ -84,11 +84,10 @@ def _newell(numbers: _Numbers) -> list[Floats]:
 
 def read_patches(path: str | Path) -> list[Floats]:
     """Each patch's (u, v, 3) net."""
-    text = read_bytes(Path(path), LARGEST_FILE).decode("utf-8-sig", errors="replace")
     values: list[float] = []
     line_ends, widths = [], []
-    for number, line in enumerate(text.splitlines(), 1):
-        words = line.partition("#")[0].translate(_SEPARATORS).split()
+    for number, line in enumerate(read_number_lines(Path(path), LARGEST_FILE), 1):
+        words = line.split()
         for word in words:
             try:
                 values.append(float(word))

@@ -188,6 +188,28 @@ class HeightmapImport(Settings):
         0.0, "How deeply rivers cut, and how much rock crumbles to scree", low=0.0, high=1.0, unit="FACTOR"
     )
     columns: int = setting(0, "The width in samples of a RAW file that is not square", low=0, advanced=True)
+    units: str = setting(
+        "AUTO",
+        "What the numbers of an .asc measure, where no .prj says",
+        choices={
+            "AUTO": "Whatever its header leaves no doubt of",
+            "METRES": "Cells and heights in metres",
+            "DEGREES": "Cells in degrees, and heights in metres",
+            "FEET": "Cells and heights in feet",
+            "FEET_ACROSS": "Cells in feet, and heights in metres",
+        },
+    )
+    encoding: str = setting(
+        "AUTO",
+        "How the colours of a .png stand for heights",
+        choices={
+            "AUTO": "Whatever its pixels leave no doubt of",
+            "GREY": "Brighter is higher",
+            "TERRAIN_RGB": "Mapbox's code, in tenths of a metre from -10,000",
+            "TERRARIUM": "Mapzen's code, in 256ths of a metre from -32,768",
+        },
+        advanced=True,
+    )
 
 
 class HeightmapExport(Settings):

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
-from ..formats.heightmaps import read_asc, read_hgt, read_raw, without_voids, write_raw
+from ..errors import InputError, about
+from ..formats.asc import read_asc
+from ..formats.height_pictures import decode_heights, tile_width
+from ..formats.heightmaps import is_void, read_hgt, read_raw, without_voids, write_raw
 from ..formats.png import write_png
 from ..formats.storage import atomic_output
 from ..mesh import Mesh
-from ..settings.terrain import HEIGHTMAP_SUFFIXES
+from ..settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapImport
 from . import Heightfield
 from .engines import ENGINES, instructions
 from .heightfield import MASKS
@@ -20,28 +22,57 @@ from .land import flow_from_heights
 
 _USUAL_HEIGHT = 0.12
 """Of a map that does not say, as a share of its width."""
+_FLAT = 0.005
+"""Land that is lower than this share of its width looks level."""
 
 
 def read_land(
-    path: Path, size: float, height: float, columns: int, read_image: Callable[[Path], Floats]
-) -> Heightfield:
-    """A `size` or `height` of zero means the file's own, or else a usual one."""
-    suffix = path.suffix.lower()
+    path: Path, settings: HeightmapImport, read_image: Callable[[Path], Floats]
+) -> tuple[Heightfield, list[str]]:
+    """The land in metres, and any warnings. The Size and Height in the settings are in metres too."""
+    suffix, size, height = path.suffix.lower(), settings.size, settings.height
+    spacing, in_metres, warnings = None, True, []
     if suffix in (".hgt", ".asc"):
-        land = (read_hgt if suffix == ".hgt" else read_asc)(path)
+        land = read_hgt(path) if suffix == ".hgt" else read_asc(path, settings.units)
+        heights, spacing = land.heights, land.spacing
     elif suffix in (".raw", ".r16"):
-        land = Heightfield(read_raw(path, columns), (1, 1))
-    elif suffix in (".png", ".exr"):
-        greys = read_image(path)[..., 0]
-        land = Heightfield(without_voids(path, np.nan_to_num(greys), ~np.isfinite(greys)), (1, 1))
+        heights, in_metres = read_raw(path, settings.columns), False
+    elif suffix == ".exr":
+        samples = read_image(path)[..., 0]
+        voids = is_void(samples)
+        heights = without_voids(path, np.where(voids, 0, samples), voids)
+        is_level = np.ptp(heights) < _FLAT * (size or heights.shape[1] - 1)
+        if not height and is_level and 0 <= heights.min() < heights.max() <= 1:
+            in_metres, warnings = False, [f"{path.name} runs from 0 to 1, so it gives no heights: set Height"]
+    elif suffix == ".png":
+        pixels = read_image(path)
+        with about(path):
+            samples, voids, in_metres = decode_heights(pixels, settings.encoding)
+        heights = without_voids(path, samples, voids)
+        if in_metres and (width := tile_width(path)):
+            spacing = (width / heights.shape[1],) * 2
+    elif suffix in (".tif", ".tiff"):
+        raise InputError(f"{path}: GeoTIFF cannot be read: convert it with gdal_translate -of AAIGrid")
     else:
         raise InputError(f"{path}: the name must end in .png, .exr, .raw, .r16, .hgt or .asc")
-    scale = size / land.size[0] if size else 1.0
-    if suffix in (".png", ".raw", ".r16"):
-        rise = height or _USUAL_HEIGHT * land.size[0] * scale
+
+    cells, spread = heights.shape[1] - 1, float(np.ptp(heights))
+    if spacing:
+        rise = size / (cells * spacing[0]) if size else 1.0
+        spacing = spacing[0] * rise, spacing[1] * rise
     else:
-        rise = height / (float(np.ptp(land.heights)) or 1) if height else 1.0 if suffix == ".exr" else scale
-    return Heightfield(land.heights * np.float32(rise), (land.spacing[0] * scale, land.spacing[1] * scale))
+        rise, width = 1.0, size or cells
+        if in_metres and not (size or height):
+            # At a metre a sample, real mountains would be a bed of nails.
+            if np.abs(np.diff(heights)).mean() > 1:
+                width = max(width, spread / _USUAL_HEIGHT)
+            warnings.append(f"{path.name} gives heights but no width: set Size for true slopes")
+        spacing = width / cells, width / cells
+    if not in_metres:
+        rise = height or _USUAL_HEIGHT * cells * spacing[0]
+    elif height:
+        rise = height / (spread or 1)
+    return Heightfield(heights * np.float32(rise), spacing), warnings
 
 
 def write_land(

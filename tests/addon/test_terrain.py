@@ -7,8 +7,8 @@ import pytest
 from mathutils import Matrix
 
 from facetry.addon import cli
-from facetry.addon.blender.images import read_image
-from facetry.core.formats.png import write_png
+from facetry.addon.blender.images import read_image, write_exr
+from facetry.core.formats.png import png_bytes, write_png
 from support import scenes
 from support.data import public_file
 
@@ -172,6 +172,77 @@ def test_a_real_picture_keeps_its_sixteen_bits_and_takes_detail():
     np.testing.assert_allclose(plain[-1], first_row_of_png(path), atol=0.02)
     ops.erode_terrain(levels=1, erosion=0)
     assert grid().shape == (511, 511) and np.array_equal(grid()[::2, ::2], plain)
+
+
+MOUNTAIN = np.round(900 + 1200 * np.sin(np.arange(48) / 16)[:, None] * np.sin(np.arange(64) / 20), 1)
+
+
+def write_coded(path, heights, code):
+    whole = np.rint((heights + 10_000) * 10 if code == "TERRAIN_RGB" else (heights + 32_768) * 256).astype(
+        int
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(png_bytes((whole[..., None] >> [16, 8, 0] & 255) / 255, depth=8))
+    return str(path)
+
+
+@pytest.mark.parametrize("code", ["TERRAIN_RGB", "TERRARIUM"])
+@pytest.mark.parametrize("heights", [MOUNTAIN, MOUNTAIN / 100], ids=["mountain", "plain"])
+def test_a_colour_coded_picture_gives_true_heights(code, heights, tmp_path):
+    ops.import_heightmap(filepath=write_coded(tmp_path / "tile.png", heights, code))
+    np.testing.assert_allclose(grid(), heights, atol=0.051)
+    assert 0.01 < bpy.context.object.dimensions.z / bpy.context.object.dimensions.x < 0.25
+
+
+def test_a_web_map_s_tile_has_the_width_that_its_numbers_give(tmp_path):
+    ops.import_heightmap(filepath=write_coded(tmp_path / "12/2134/1457.png", MOUNTAIN, "TERRAIN_RGB"))
+    assert bpy.context.object.dimensions.x == pytest.approx(6_800 * 63 / 64, rel=0.005)  # At 46 degrees.
+    np.testing.assert_allclose(grid(), MOUNTAIN, atol=0.051)
+
+
+@pytest.mark.parametrize("colours", [((0.4, 0.5, 0.2), (0.6, 0.7, 0.5)), ((0, 0, 0.3), (0, 1, 1))])
+def test_a_tinted_picture_is_refused_until_its_encoding_is_given(colours, tmp_path):
+    low, high = np.array(colours)
+    (path := tmp_path / "map.png").write_bytes(png_bytes(low + shares(MOUNTAIN)[..., None] * (high - low), 8))
+    with pytest.raises(RuntimeError, match="set Encoding"):
+        ops.import_heightmap(filepath=str(path))
+    ops.import_heightmap(filepath=str(path), encoding="GREY")
+    np.testing.assert_allclose(shares(grid()), shares(MOUNTAIN), atol=0.02)
+
+
+def test_the_voids_of_pictures_are_filled(tmp_path):
+    pixels, heights = np.full((5, 5, 4), 0.5), np.full((5, 5), 40.0)
+    pixels[2, 2], heights[2, 2] = 0, -9999
+    write_png(tmp_path / "a.png", pixels)
+    write_exr(tmp_path / "a.exr", heights)
+    for name in "a.png", "a.exr":
+        ops.import_heightmap(filepath=str(tmp_path / name))
+        assert np.ptp(grid()) < 1e-4 < grid().min()
+
+
+def test_an_exr_from_0_to_1_is_not_flat(tmp_path):
+    write_exr(tmp_path / "a.exr", shares(MOUNTAIN))
+    ops.import_heightmap(filepath=str(tmp_path / "a.exr"), size=1000)
+    assert np.ptp(grid()) == pytest.approx(120)
+
+
+@pytest.mark.parametrize("levels", [0, 1])
+def test_tiles_still_meet_when_eroded_after_being_applied_or_painted(levels):
+    borders = []
+    for number in 0, 1:
+        ops.add_terrain(levels=5, tiling="ENDLESS", tile_x=number)
+        before = grid()
+        if number:
+            bpy.context.object.vertex_groups.new(name="roads").add([500], 1, "REPLACE")
+        else:
+            ops.apply_recipe()
+        ops.erode_terrain(levels=levels)
+        points = scenes.positions(bpy.context.object.data)
+        assert levels or np.abs(grid() - before).max() > 0.05
+        border = points[points[:, 0] == (-10 if number else 10)]
+        borders.append(border[border[:, 1].argsort(), 1:])
+    assert len(borders[0]) == 32 * 2**levels + 1
+    np.testing.assert_allclose(*borders, atol=1e-6)
 
 
 def test_a_truncated_picture_and_a_wrong_engine_are_refused(tmp_path):

@@ -6,7 +6,8 @@ import pytest
 from facetry.core import FacetryError
 from facetry.core.formats import read_patches, write_patches
 from facetry.core.formats.arrays import read_npy
-from facetry.core.formats.heightmaps import read_asc, read_hgt, read_raw
+from facetry.core.formats.asc import read_asc
+from facetry.core.formats.heightmaps import read_hgt, read_raw
 
 ASC = b"ncols 3\nnrows 2\nxllcorner 10\nyllcorner 20\ncellsize 30\nNODATA_value -9999\n1 2 3\n4 -9999 6.5\n"
 READERS = {

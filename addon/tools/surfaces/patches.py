@@ -34,7 +34,7 @@ from ...recipes.control_mesh import ControlledGenerator, find_source, read_sourc
 from ...recipes.generator import Request
 from ...recipes.plan import Plan, Result, Subject
 from ...recipes.storage import StoredStep, settings_of, source_of
-from ...recipes.tool import Objects, Outcome, Tool, output_path, tool_for
+from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path, tool_for
 
 _Inputs = tuple[tuple[Mesh, list[str]], Placement]
 
@@ -139,6 +139,5 @@ class ExportPatches(Tool[PatchExport]):
                 found = nets_of(read_source(None, own)[0], own.basis, own.ends)
             nets += [transformed(net, world_matrix(obj)) for net in found]
         yield 1.0
-        path = output_path(settings.filepath)
-        write_patches(path if path.suffix else path.with_suffix(".bpt"), nets)
+        write_patches(check_suffix(output_path(settings.filepath, ".bpt"), self.entry.extensions), nets)
         return Outcome(f"Wrote {len(nets):,} patches")

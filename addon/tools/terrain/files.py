@@ -25,7 +25,7 @@ from ...blender.selection import select_only
 from ...recipes.build import commit, undo_step
 from ...recipes.plan import Plan
 from ...recipes.storage import StoredStep, settings_of, source_of, subject_of
-from ...recipes.tool import Objects, Outcome, Tool, output_path, tool_for
+from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path, tool_for
 from .land import shared_range
 from .material import attach_land_material
 from .sea import is_sea
@@ -35,7 +35,8 @@ class ImportHeightmap(Tool[HeightmapImport]):
     def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
         path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
         metres = bpy.context.scene.unit_settings.scale_length
-        land = read_land(path, settings.size * metres, settings.height * metres, settings.columns, read_image)
+        in_metres = replace(settings, size=settings.size * metres, height=settings.height * metres)
+        land, warnings = read_land(path, in_metres, read_image)
         if min(land.heights.shape) <= step:
             raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
         land = land.resampled(*((size - 1) // step + 1 for size in land.heights.shape))
@@ -59,7 +60,7 @@ class ImportHeightmap(Tool[HeightmapImport]):
         _see_as_far_as(3 * max(land.size))
         (width, depth), heights = land.size, land.heights
         return Outcome(
-            f"{width:,.6g} by {depth:,.6g}, from {heights.min():,.6g} to {heights.max():,.6g} high"
+            f"{width:,.6g} by {depth:,.6g}, from {heights.min():,.6g} to {heights.max():,.6g} high", warnings
         )
 
 
@@ -83,19 +84,12 @@ class ExportHeightmap(Tool[HeightmapExport]):
         return list(dict.fromkeys(subject_of(obj) for obj in chosen if not is_sea(obj)))
 
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
-        obj, path = objects[0], output_path(settings.filepath)
-        name = (
-            HEIGHTMAP_SUFFIXES.get(path.suffix.lower(), "UNITY")
-            if settings.engine == "AUTO"
-            else settings.engine
-        )
+        usual = ENGINES.get(settings.engine, ENGINES["UNITY"]).extensions[0]
+        obj, path = objects[0], check_suffix(output_path(settings.filepath, usual), self.entry.extensions)
+        name = HEIGHTMAP_SUFFIXES[path.suffix.lower()] if settings.engine == "AUTO" else settings.engine
         engine = ENGINES[name]
         if path.suffix.lower() not in engine.extensions:
-            if path.suffix:
-                raise SettingError(
-                    f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}"
-                )
-            path = path.with_suffix(engine.extensions[0])
+            raise SettingError(f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}")
         grown, axes = settings_of(obj, catalogue.ADD_TERRAIN), nearest_axes(obj)
         metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
         with about(obj.name):

@@ -335,6 +335,7 @@ INDEXED = "1\n" + ",".join("1234" * 4) + "\n4\n0,0,0\n0,1,0\n1,0,0\n1,1,1\n"
         "\ufeff# caf\u00e9\r\n\r\n" + BILINEAR.replace("\n", " # note\r\n"),
         BILINEAR.replace(" ", ";\t").replace("\n", "\r"),
         BILINEAR.replace("\n", " "),
+        BILINEAR.replace("0 1 0", "0,0 1,000 0"),
         BILINEAR.replace("1 1\n0 0 0", "2 2\n0 0 0E0"),
     ],
 )

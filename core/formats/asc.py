@@ -1,0 +1,148 @@
+"""ESRI's ASCII grid: a header of keys and values, and then the heights from the north-west."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError, about
+from ..terrain.heightfield import Heightfield
+from .heightmaps import LARGEST_FILE, MERCATOR_RADIUS, ground_spacing, is_void, without_voids
+from .prj import FOOT, GridUnits, read_prj
+from .text import read_number_lines
+
+_UNITS = {
+    "METRES": GridUnits(1.0, 1.0),
+    "DEGREES": GridUnits(1.0, 1.0, is_geographic=True),
+    "FEET": GridUnits(FOOT, FOOT),
+    "FEET_ACROSS": GridUnits(FOOT, 1.0),
+}
+_VOID_WORDS = {"nan", "null", "na"}
+_SYNONYMS = {"nodata": "nodata_value", "xdim": "dx", "ydim": "dy"}
+_PLACES = {f"{axis}ll{point}" for axis in "xy" for point in ("corner", "center", "centre")}
+_KEYS = {"ncols", "nrows", "cellsize", "dx", "dy", "nodata_value", *_PLACES}
+
+
+def read_asc(path: Path, units: str = "AUTO") -> Heightfield:
+    """The grid in metres, with its voids filled.
+
+    Its units are those of the .prj beside it. `units` says whatever that does not.
+    """
+    header, samples = _parse(path)
+    spacing = np.array([header.get(key, header.get("cellsize")) for key in ("dx", "dy")])
+    corner = np.array(
+        [next((header[key] for key in header if key.startswith(f"{axis}ll")), 0.0) for axis in "xy"]
+    )
+    # The (2, 2) south-western and north-eastern samples, whether the header gives a corner or a centre.
+    box = corner + spacing * np.array([(0.5, 0.5), np.subtract(samples.shape[::-1], 1)])
+    with about(path):
+        known = _declared_units(path, units) or _evident_units(corner, spacing, box)
+        spacing, box = spacing * known.across, box * known.across
+        if known.is_geographic and not _is_on_the_globe(box):
+            raise InputError("as degrees, its cells would be off the globe: correct its .prj, or Units")
+    middle = box[:, 1].mean()
+    if known.is_geographic:
+        spacing = np.array(ground_spacing(*spacing, latitude=middle))
+    elif known.is_web_mercator:
+        spacing = spacing / math.cosh(min(abs(middle) / MERCATOR_RADIUS, math.pi))
+    voids = is_void(samples, header.get("nodata_value"))
+    heights = without_voids(path, np.where(voids, 0, samples) * (known.up or 1.0), voids)
+    return Heightfield(heights, (float(spacing[0]), float(spacing[1])))
+
+
+def _parse(path: Path) -> tuple[dict[str, float], Floats]:
+    """The header, and (rows, columns) samples with the southern row first. A void that is a word is NaN."""
+    lines = read_number_lines(path, LARGEST_FILE)
+    header: dict[str, float] = {}
+    void_words, parts = set(_VOID_WORDS), [np.zeros(0)]
+
+    def number_of(word: str) -> float:
+        try:
+            return math.nan if word.lower() in void_words else float(word)
+        except ValueError:
+            raise InputError(f"{path}, line {line}: expected numbers, not {word[:20]!r}") from None
+
+    for line, words in enumerate(map(str.split, lines), 1):
+        key = words[0].lower() if words else ""
+        if len(parts) == 1 and (key := _SYNONYMS.get(key, key)) in _KEYS:
+            if len(words) != 2 or key in header:
+                raise InputError(f"{path}, line {line}: {words[0]} must be given once, with one value")
+            if key == "nodata_value" and not _is_number(words[1]):
+                void_words.add(words[1].lower())
+            header[key] = number_of(words[1])
+        elif len(parts) == 1 and len(words) == 2 and key[0].isalpha() and key not in void_words:
+            continue  # Some programs add keys of their own, such as a byte order.
+        elif words:
+            try:
+                parts.append(np.array(words, float))
+            except ValueError:
+                parts.append(np.array(list(map(number_of, words))))
+
+    sizes = header.get("nrows", 0), header.get("ncols", 0)
+    spacing = [header.get(key, header.get("cellsize", 0)) for key in ("dx", "dy")]
+    if not all(0 < value < 1e30 for value in (*sizes, *spacing)):
+        raise InputError(f"{path} needs a header with ncols, nrows and cellsize, each above zero")
+    values, (rows, columns) = np.concatenate(parts), map(int, sizes)
+    if len(values) != rows * columns:
+        cause = (
+            "it is cut short"
+            if len(values) < rows * columns
+            else "its header is wrong, or its numbers have thousands separators"
+        )
+        raise InputError(
+            f"{path}, line {len(lines)}: {len(values):,} heights, not {columns:,} by {rows:,}: {cause}"
+        )
+    return header, values.reshape(rows, columns)[::-1]
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def _declared_units(path: Path, choice: str) -> GridUnits | None:
+    """Those that the .prj and the user give between them."""
+    chosen = _UNITS.get(choice)
+    prj = next((file for file in map(path.with_suffix, (".prj", ".PRJ")) if file.is_file()), None)
+    if not (own := prj and read_prj(prj)):
+        if prj and not chosen:
+            raise InputError(f"{prj.name} is cut short, or names no unit that is known: set Units")
+        return chosen
+    if not chosen:
+        if not (own.up or own.is_geographic or own.across == 1):
+            raise InputError(
+                "its .prj gives cells that are not in metres, and no unit for the heights: "
+                "set Units to Feet, or to Feet Across if the heights are in metres"
+            )
+        return own
+    sizes = (own.across, own.up or chosen.up), (chosen.across, chosen.up)
+    if own.is_geographic != chosen.is_geographic or not np.allclose(*np.array(sizes), rtol=1e-4):
+        raise InputError("its .prj gives other units: set Units to Auto, or remove the .prj")
+    return GridUnits(own.across, own.up or chosen.up, own.is_geographic, own.is_web_mercator)
+
+
+def _evident_units(corner: Floats, spacing: Floats, box: Floats) -> GridUnits:
+    """Those that the header leaves no doubt of.
+
+    Cells that divide a minute of arc evenly, as SRTM's do, are in degrees. A grid that is off the globe,
+    coarser than a degree, or at the origin and so not placed at all, is not.
+    """
+    if _is_on_the_globe(box):
+        to_a_minute = 1 / (60 * spacing[1])
+        if to_a_minute > 0.5 and abs(to_a_minute - np.rint(to_a_minute)) < 0.01:
+            return _UNITS["DEGREES"]
+        if corner.any() and spacing.max() <= 1:
+            raise InputError(
+                f"its cell size of {spacing[0]:g} could be in metres or in degrees: "
+                "put its .prj beside it, or set Units"
+            )
+    return _UNITS["METRES"]
+
+
+def _is_on_the_globe(box: Floats) -> bool:
+    """Whether (2, 2) points could be longitudes and latitudes, give or take some rounding."""
+    return bool((np.abs(box) <= (360.01, 90.01)).all())
