@@ -16,3 +16,10 @@ def unregister() -> None:
     if addon.is_registered():
         for part in panels, operators, addon:
             part.unregister()
+
+
+def glTF2ExportUserExtension() -> object:
+    """Blender's glTF exporter asks each add-on for its hooks by this name."""
+    from .addon.gltf import ExportExtension
+
+    return ExportExtension()

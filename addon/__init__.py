@@ -5,13 +5,14 @@ from typing import Any
 
 import bpy
 
+from . import listing
 from .blender import preferences
 from .live import handlers
 from .recipes import storage
 from .tools.mesh import reports
 from .ui.overlays import SHOW_SEAM_ANGLES, SHOW_WINGS
 
-_LAST: tuple[Any, ...] = handlers, reports, SHOW_WINGS, SHOW_SEAM_ANGLES
+_LAST: tuple[Any, ...] = handlers, reports, SHOW_WINGS, SHOW_SEAM_ANGLES, listing
 _commands: list[Any] = []
 
 

@@ -18,8 +18,8 @@ _MARGIN = 0.08
 
 
 def add_camera(is_orthographic: bool) -> None:
+    """For a scene that has no active camera. It frames all that is rendered."""
     scene = bpy.context.scene
-    scene.camera = scene.camera or next((obj for obj in scene.objects if obj.type == "CAMERA"), None)
     seen_objects = [obj for obj in rendered() if obj.visible_camera]
     points = None if scene.camera else read_shown(seen_objects).scenery(np.inf).points
     if points is None or not len(points):

@@ -29,7 +29,7 @@ class FacetryPreferences(bpy.types.AddonPreferences):
 
 
 def size_limit() -> float:
-    """In bytes. The pip package is not on Blender's list of add-ons, and has no preferences."""
+    """In bytes. The pip package need not be on Blender's list of add-ons, and then has no preferences."""
     entry: Any = bpy.context.preferences.addons.get(_ADDON)
     return entry.preferences.size_limit * GIGABYTE if entry else DEFAULT_LIMIT
 

@@ -12,6 +12,7 @@ from ...core.settings.findings import KINDS
 from ..blender.preferences import SIZE_LIMIT_HELP, size_limit
 from ..catalogue import COMMANDS, Entry
 from .formats import FORMATS
+from .units import GRID_UNITS, LENGTHS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,6 +49,16 @@ def new_parser() -> argparse.ArgumentParser:
             )
         else:
             command.set_defaults(inputs=[])
+        if entry.takes in ("SELECTION", "SCENE"):
+            add(
+                "--units",
+                type=str.upper,
+                choices=list(LENGTHS | GRID_UNITS),
+                default="",
+                dest="input_units",
+                metavar="UNIT",
+                help="What 1 is in a file that does not say: mm, cm, m, in or ft, or for an .asc degrees",
+            )
         for described in entry.settings.describe():
             if described.name not in ("filepath", "overwrite"):
                 _add_setting(command, described)

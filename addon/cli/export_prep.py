@@ -11,10 +11,13 @@ from ...core.mesh.normals import mark_split_normals_sharp
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
 from ..blender.objects import mesh_of, own_data, remove_objects
+from ..catalogue import CONVERT_TO_MESH
 from ..recipes.before_view import detach_before_view
 from ..recipes.hiding import is_hidden_source
 from ..recipes.lods import finest_of
 from ..recipes.storage import kind_of, subject_of
+from ..recipes.tool import tool_for
+from ..tools.voxels.data import has_cells
 
 
 def select_own() -> None:
@@ -32,18 +35,62 @@ def stand_ins() -> set[bpy.types.Object]:
     return {obj for obj in objects if obj in widgets or subject_of(obj) != obj}
 
 
+def convert_to_meshes(suffix: str, takes_instances: bool, limit: float) -> list[str]:
+    """Make meshes of strands and frozen particles, and return a warning for each result that has none.
+
+    If that is the active object, which is what the tool has just made, it is refused.
+    """
+    active, tool = bpy.context.view_layer.objects.active, tool_for(CONVERT_TO_MESH)
+    results = [
+        obj for obj in bpy.context.scene.objects if (kind_of(obj) or has_cells(obj)) and not obj.hide_render
+    ]
+    convertible, warnings = tool.targets(results, None), []
+    for obj in results:
+        if obj.type == "MESH" and obj not in convertible and not len(mesh_of(obj).polygons):
+            are_blocks = has_cells(obj)
+            if are_blocks and takes_instances:
+                continue
+            kind, remedy = (
+                ("instanced blocks", "another Form") if are_blocks else ("moving particles", "Freeze")
+            )
+            if obj == active:
+                raise InputError(f"{suffix} cannot hold {kind}: write a .blend, or choose {remedy}")
+            warnings.append(f"'{obj.name}' was left out, as {suffix} cannot hold {kind}")
+    finish(tool.run(convertible, tool.settings(), limit))
+    remove_objects(convertible)
+    return warnings
+
+
 def prepare_for_export(apply_modifiers: bool) -> None:
-    """Exporters that write shape keys drop either them or the modifiers, so for those we apply them."""
-    for obj in bpy.context.scene.objects:
+    """Exporters that write shape keys drop either them or the modifiers, so for those we apply them.
+
+    They also write the meshes that are disabled in both viewports and renders, as culled ones are.
+    """
+    objects = bpy.context.scene.objects
+    for obj in objects:
         detach_before_view(obj)
-    remove_objects(stand_ins().union(filter(is_hidden_source, bpy.context.scene.objects)))
+    unwanted = stand_ins() | {
+        obj
+        for obj in objects
+        if obj.hide_render
+        and (is_hidden_source(obj) or (apply_modifiers and obj.hide_viewport and obj.type == "MESH"))
+        and finest_of(obj) == obj
+    }
     bpy.context.view_layer.update()
-    for obj in list(bpy.context.view_layer.objects):
+    for obj in [obj for obj in bpy.context.view_layer.objects if obj not in unwanted]:
         if finest_of(obj) != obj:
             obj.hide_render = False
             obj.hide_set(False)
         if apply_modifiers and obj.type == "MESH" and any(m.type != "ARMATURE" for m in obj.modifiers):
             _apply_modifiers(obj)
+    # One whose motion carries others along stays, with no shape of its own.
+    moving = {obj for obj in unwanted if obj.type == "MESH" and (obj.animation_data or obj.constraints)}
+    carriers = {obj for obj in moving if not unwanted.issuperset(obj.children_recursive)}
+    for obj in carriers:
+        obj.modifiers.clear()
+        obj.data = bpy.data.meshes.new(obj.name)
+    remove_objects(unwanted - carriers)
+    bpy.context.view_layer.update()
 
 
 def _apply_modifiers(obj: bpy.types.Object) -> None:

@@ -10,7 +10,9 @@ import bpy
 from ...core.errors import InputError
 from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
-from .export_prep import prepare_for_export, select_own
+from .export_prep import convert_to_meshes, prepare_for_export, select_own
+from .land_colours import bake_land_colours
+from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
 
 @dataclass(frozen=True)
@@ -19,17 +21,27 @@ class _Format:
     exporter: str
     export_options: dict[str, Any] = field(default_factory=dict)
     has_shape_keys: bool = False
+    has_hair: bool = False
+    """Whether it holds curves, points and instances as well as meshes."""
+    is_in_metres: bool = False
+    """Whether it must be scaled to be so, as its exporter ignores the scene's unit."""
 
 
-_COLOURS = {"export_vertex_color": "ACTIVE"}
+_GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
-_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True})
+_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, is_in_metres=True)
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
-    ".glb": _Format("import_scene.gltf", "export_scene.gltf", {"export_format": "GLB", **_COLOURS}, True),
-    ".gltf": _Format(
-        "import_scene.gltf", "export_scene.gltf", {"export_format": "GLTF_SEPARATE", **_COLOURS}, True
-    ),
+    **{
+        suffix: _Format(
+            "import_scene.gltf",
+            "export_scene.gltf",
+            {"export_format": kind, **_GLTF},
+            True,
+            is_in_metres=True,
+        )
+        for suffix, kind in ((".glb", "GLB"), (".gltf", "GLTF_SEPARATE"))
+    },
     ".fbx": _Format(
         "import_scene.fbx",
         "export_scene.fbx",
@@ -39,7 +51,7 @@ FORMATS = {
     ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}),
     ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
-    ".abc": _Format("wm.alembic_import", "wm.alembic_export"),
+    ".abc": _Format("wm.alembic_import", "wm.alembic_export", has_hair=True),
     ".dae": _Format("wm.collada_import", "wm.collada_export"),
     ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
     ".npy": _Format("facetry.import_scan", ""),
@@ -49,12 +61,16 @@ FORMATS = {
     **dict.fromkeys((".hgt", ".asc"), _Format("facetry.import_heightmap", "")),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
+_WITH_UNITS = ".blend", ".glb", ".gltf", ".fbx", ".dae", ".hgt", ".asc"
 
 
 def format_of(path: Path, to_write: bool) -> _Format:
     known = {suffix: form for suffix, form in FORMATS.items() if form.exporter or not to_write}
     if path.suffix.lower() not in known:
-        raise InputError(f"{path}: the name must end in one of {', '.join(filter(None, known))}")
+        raise InputError(
+            f"{path}: that kind of file cannot be {'written' if to_write else 'read'}: "
+            f"the name must end in one of {', '.join(filter(None, known))}"
+        )
     return known[path.suffix.lower()]
 
 
@@ -62,22 +78,39 @@ def new_file() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def open_model(path: Path) -> None:
-    """Replace the open file with this one's contents."""
+def open_model(path: Path, units: str = "") -> None:
+    """Replace the open file with this one's contents. `units` is the value of `--units`."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    importer = format_of(path, to_write=False).importer
+    form, is_grid = format_of(path, to_write=False), path.suffix.lower() == ".asc"
+    check_units(units, is_grid)
     new_file()
-    _call(importer, path, "read", filepath=str(path.resolve()))
+    options = {"units": GRID_UNITS[units]} if units and is_grid else {}
+    _call(form.importer, path, "read", filepath=str(path.resolve()), **options)
+    set_units(
+        "" if is_grid else units, path.suffix.lower() in _WITH_UNITS or (form is _USD and _scales_usd())
+    )
 
 
-def save_model(folder: Path, path: Path) -> None:
-    """Write the scene into a draft folder, as the files that belong beside `path`."""
-    form, suffix = format_of(path, to_write=True), path.suffix.lower()
+def _scales_usd() -> bool:
+    """Older importers ignore the unit that a USD file gives."""
+    importer: Any = bpy.ops.wm.usd_import
+    return "apply_unit_conversion_scale" in importer.get_rna_type().properties
+
+
+def save_model(folder: Path, path: Path, limit: float) -> list[str]:
+    """Write the scene into a draft folder, as the files that belong beside `path`. Returns any warnings."""
+    form, suffix, warnings = format_of(path, to_write=True), path.suffix.lower(), []
     if form.exporter.startswith("facetry."):
         select_own()
     elif suffix != ".blend":
+        if not form.has_hair:
+            warnings = convert_to_meshes(suffix, not form.has_shape_keys, limit)
         prepare_for_export(apply_modifiers=form.has_shape_keys)
+        for obj in list(bpy.context.scene.objects) if suffix != ".stl" else ():
+            bake_land_colours(obj)
+        if form.is_in_metres:
+            scale_to_metres()
     for image in bpy.data.images if suffix == ".obj" else ():  # Its exporter only names the files.
         if image.packed_file and image.users:
             ending = (
@@ -105,6 +138,7 @@ def save_model(folder: Path, path: Path) -> None:
             and file.name != path.name
         ):
             file.unlink()  # It is the exporter's copy of a texture that is there already.
+    return warnings
 
 
 def _call(operator: str, path: Path, verb: str, **options: Any) -> None:

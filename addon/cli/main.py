@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,16 @@ from ...core.errors import FacetryError, InputError
 from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
+from ...core.settings.scene import CameraSettings
 from ..blender.images import load_image
 from ..blender.objects import is_editable
-from ..catalogue import Entry
+from ..catalogue import CULL_HIDDEN, Entry
 from ..recipes.before_view import showing_after
 from ..recipes.lods import finest_of
 from ..recipes.tool import Objects, Outcome, tool_for
 from ..tools.mesh.reports import rows_of
 from .arguments import new_parser
+from .cameras import choose_camera
 from .export_prep import stand_ins
 from .formats import new_file, open_model, save_model
 from .outputs import Guard, named_files, output_paths
@@ -129,10 +132,9 @@ class _Batch:
         if outcome := self._finish(self.tool.write_directly(draft, self.given, self.limit)):
             return outcome
         file = {"filepath": str(source if entry.takes == "FILE" else draft)} if entry.extensions else {}
-        outcome = self._run_tool(source, self.given | file)
-        if entry.changes_data:
-            save_model(folder, target)
-        return outcome
+        outcome = self._run_tool(source, _given_for(target, entry, self.given) | file)
+        warnings = save_model(folder, target, self.limit) if entry.changes_data else []
+        return replace(outcome, warnings=[*outcome.warnings, *warnings])
 
     def _publish(self, source: Path | None, target: Path, folder: Path, outcome: Outcome) -> None:
         for file in self.guard.replaced_by(folder, target):
@@ -141,22 +143,28 @@ class _Batch:
         print(f"{target}: {outcome.summary}", *outcome.warnings, sep="\n")
 
     def _run_tool(self, source: Path | None, given: dict[str, Any]) -> Outcome:
-        tool, objects = self.tool, []
+        tool, objects, warnings = self.tool, [], []
         if source and tool.entry.takes != "FILE":
-            open_model(source)
+            open_model(source, self.options.input_units)
             self.guard.protect(
                 list(map(Path, bpy.utils.blend_paths(absolute=True))), f"{source.name} uses it"
             )
+            if bpy.context.mode != "OBJECT":
+                bpy.ops.object.mode_set(mode="OBJECT")
+            if tool.entry.takes == "SCENE" and issubclass(tool.settings, CameraSettings):
+                # Culling is for the file's camera wherever it points, and an animation may come into view.
+                is_still = not given.get("animation") and given.get("view", "CAMERA") == "CAMERA"
+                must_show = is_still and tool.entry is not CULL_HIDDEN
+                warnings = choose_camera(given.get("camera", ""), must_show, self.limit)
             objects, given = self._targets(), given | _images_loaded(tool.settings, given)
         else:
             new_file()
         with showing_after():
-            return self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
+            outcome = self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
+        return replace(outcome, warnings=[*warnings, *outcome.warnings])
 
     def _targets(self) -> Any:
         tool, names, takes_scene = self.tool, self.options.objects, self.tool.entry.takes == "SCENE"
-        if bpy.context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
         chosen, active = _chosen(names, tool.entry), bpy.context.view_layer.objects.active
         if takes_scene and active not in chosen:
             active = next((obj for obj in chosen if names or obj.type == "MESH"), None)
@@ -166,6 +174,15 @@ class _Batch:
         if reason := tool.poll(objects):
             raise InputError(f"{tool.name} cannot work on it: {reason}")
         return objects
+
+
+def _given_for(target: Path, entry: Entry, given: dict[str, Any]) -> dict[str, Any]:
+    """Only a .blend holds a selection, so for any other file culling deletes."""
+    if entry is not CULL_HIDDEN or target.suffix.lower() == ".blend":
+        return given
+    if given.get("action") == "SELECT":
+        raise InputError(f"{target} cannot hold a selection: write a .blend, or choose another --action")
+    return {"action": "DELETE"} | given
 
 
 def _images_loaded(settings: Any, given: dict[str, Any]) -> dict[str, str]:

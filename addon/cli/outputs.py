@@ -21,20 +21,22 @@ _NAMED_IN = {
 
 
 def output_paths(inputs: Sequence[Path], output: str, suffix: str | None, entry: Entry) -> list[Path]:
-    place, usual = Path(output), entry.extensions[0] if entry.makes_pictures else None
+    place, own = Path(output), () if entry.changes_data else entry.extensions
+
+    def usual(path: Path) -> str:
+        """The input's own suffix, unless the tool writes other kinds of file or makes pictures."""
+        return own[0] if own and (entry.makes_pictures or path.suffix.lower() not in own) else path.suffix
+
     if output.endswith(("/", "\\")) or place.is_dir() or (len(inputs) > 1 and not place.suffix):
-        outputs = [
-            place / (f"{path.stem}.{suffix}" if suffix else path.stem + (usual or path.suffix))
-            for path in inputs
-        ]
+        outputs = [place / (path.stem + (f".{suffix}" if suffix else usual(path))) for path in inputs]
     elif len(inputs) > 1 or suffix:
         raise InputError(f"{place}: with several inputs or --format, the output must be a folder")
     else:
         outputs = [place]
     taken, sources = set(), set(map(_identity, inputs)) - {None}
     for path in outputs:
-        if usual:
-            check_suffix(path, entry.extensions)
+        if own:
+            check_suffix(path, own)
         else:
             format_of(path, to_write=True)
         if _identity(path) in sources:

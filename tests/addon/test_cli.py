@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
+from facetry.addon.blender.images import read_image
+from facetry.addon.catalogue import COMMANDS
 from facetry.addon.cli import formats as files
 from facetry.core.formats.png import write_png
 from support import scenes
@@ -185,3 +187,136 @@ def test_a_baked_texture_is_written_beside_an_obj(run, tmp_path):
     assert run("bake_texture a.obj out/ --size 8")[0] == 0
     files.open_model(tmp_path / "out/a.obj")
     assert [image.size[:] for image in bpy.data.images] == [(8, 8)]
+
+
+@pytest.mark.parametrize("name", ["b.step", "b.obj"])
+@pytest.mark.parametrize("entry", [e for e in COMMANDS if e.makes in ("FILE", "IMAGE")], ids=lambda e: e.name)
+def test_no_exporter_writes_under_another_format_s_name(run, tmp_path, entry, name):
+    code, (line,) = run(f"{entry.name} a.obj {name}")
+    assert code == 2 and f"must end in {entry.extensions[0]}" in line
+    bpy.ops.facetry.add_patch()
+    if entry.name == "export_vox":
+        bpy.ops.facetry.voxelize(resolution=2)
+    with pytest.raises(RuntimeError, match=f"must end in {entry.extensions[0]}"):
+        getattr(bpy.ops.facetry, entry.name)(filepath=str(tmp_path / name))
+    assert [path.name for path in tmp_path.iterdir()] == ["a.obj"]
+
+
+def test_an_exporter_writes_its_own_format_into_a_folder(run, tmp_path):
+    assert run("add_patch a.blend")[0] == run("export_patches a.blend out/")[0] == 0
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.bpt"]
+
+
+@pytest.mark.parametrize(
+    ("source", "flag", "system", "length"),
+    [
+        ("a.obj", "", "NONE", 1),
+        ("a.stl", "", "NONE", 1),
+        ("a.stl", "--units mm", "METRIC", 0.001),
+        ("a.ply", "--units in", "IMPERIAL", 0.0254),
+        ("a.glb", "", "METRIC", 1),
+        ("a.fbx", "", "METRIC", 1),
+    ],
+)
+def test_a_scene_has_a_unit_only_if_the_file_or_the_user_gives_one(
+    run, tmp_path, source, flag, system, length
+):
+    run(f"average_normals a.obj {source}")
+    assert run(f"average_normals {source} b.blend {flag}")[0] == 0
+    files.open_model(tmp_path / "b.blend")
+    units = bpy.context.scene.unit_settings
+    assert (units.system, units.scale_length) == (system, pytest.approx(length))
+
+
+@pytest.mark.parametrize(
+    ("name", "width"), [("b.glb", 0.001), ("b.fbx", 0.001), ("b.usda", 0.001), ("b.stl", 1)]
+)
+def test_a_format_with_a_unit_gets_the_true_size(run, tmp_path, name, width):
+    if name == "b.usda" and not bpy.app.build_options.usd:
+        pytest.skip("this Blender has no USD")
+    assert run(f"average_normals a.obj {name} --units mm")[0] == 0
+    files.open_model(tmp_path / name)
+    assert max(scenes.scene_meshes()[0].dimensions) == pytest.approx(width)
+
+
+def test_units_settle_a_grid_that_does_not_give_them(run, tmp_path):
+    (tmp_path / "a.asc").write_text("ncols 2\nnrows 2\nxllcorner 9\nyllcorner 9\ncellsize 0.02\n0 0 0 0")
+    assert "metres or in degrees" in run("erode_terrain a.asc b.glb")[1][0]
+    assert "--units must be one of" in run("erode_terrain a.obj b.glb --units degrees")[1][0]
+    assert run("erode_terrain a.asc b.glb --units m")[0] == 0
+    files.open_model(tmp_path / "b.glb")
+    assert scenes.scene_meshes()[0].dimensions.x == pytest.approx(0.02)
+
+
+def save(path):
+    if path.suffix == ".glb":
+        bpy.ops.export_scene.gltf(filepath=str(path), export_cameras=True)
+    else:
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
+
+
+def covered_share(path):
+    return read_image(path)[..., 0].astype(bool).mean()
+
+
+@pytest.mark.parametrize("name", ["a.glb", "a.blend"])
+@pytest.mark.parametrize("fault", ["far", "turned", "clipped"])
+def test_a_camera_that_shows_next_to_nothing_is_set_aside(run, tmp_path, name, fault):
+    scenes.ball()
+    camera = scenes.camera((0, -300 if fault == "far" else -6, 0), clip_end=2 if fault == "clipped" else 1000)
+    camera.rotation_euler.z += 2 * (fault == "turned")
+    save(tmp_path / name)
+    code, (_, warning) = run(f"passes {name} a.exr")
+    assert code == 0 and "framed anew" in warning and covered_share(tmp_path / "a_depth.exr") > 0.4
+    assert run(f"draw {name} a.svg")[0] == run(f"render {name} a.png --supersampling 1")[0] == 0
+    code, _ = run(f"passes {name} b.exr --camera Camera")
+    assert covered_share(tmp_path / "b_depth.exr") < 0.001 if fault == "far" else code == 1
+
+
+@pytest.mark.parametrize("distance", [0.01, 8])
+def test_a_camera_that_shows_the_model_is_used_from_inside_it_too(run, tmp_path, distance):
+    bpy.ops.mesh.primitive_cube_add()
+    scenes.camera((0, -distance, 0))
+    save(tmp_path / "a.glb")
+    code, (_,) = run("passes a.glb a.exr")
+    assert code == 0 and read_image(tmp_path / "a_depth.exr")[540, 960, 0] == pytest.approx(
+        7 if distance == 8 else 1.01
+    )
+
+
+@pytest.mark.parametrize("name", ["b.glb", "b.obj", "b.fbx"])
+@pytest.mark.parametrize("action", ["", "--action mask"])
+@pytest.mark.parametrize(("elements", "faces"), [("faces", 1), ("objects", 6)])
+def test_what_is_culled_is_not_written(run, tmp_path, name, action, elements, faces):
+    scenes.ball(radius=0.5)
+    bpy.ops.mesh.primitive_cube_add()
+    scenes.camera((0, -8, 0))
+    save(tmp_path / "a.glb")
+    assert run(f"cull a.glb {name} --elements {elements} {action}")[0] == 0
+    assert faces_in(tmp_path / name) == 2 * faces
+    assert "cannot hold a selection" in run("cull a.glb c.glb --action select")[1][0]
+
+
+@pytest.mark.parametrize("command", ["strands --count 50", "particles --freeze"])
+def test_strands_and_frozen_particles_are_written_as_meshes(run, tmp_path, command):
+    assert run(f"{command} a.obj b.glb")[0] == 0
+    assert faces_in(tmp_path / "b.glb") > 50
+
+
+@pytest.mark.parametrize("command", ["particles", "voxelize --form instances"])
+def test_a_result_that_the_format_cannot_hold_is_refused_or_else_named(run, tmp_path, command):
+    code, (line,) = run(f"{command} a.obj b.glb")
+    assert code == 1 and "write a .blend" in line and not (tmp_path / "b.glb").exists()
+    assert run(f"{command} a.obj b.blend")[0] == 0
+    files.open_model(tmp_path / "b.blend")
+    scenes.ball()
+    save(tmp_path / "c.blend")
+    code, (_, warning) = run("npatch c.blend c.glb --object Ball")
+    assert code == 0 and "was left out" in warning
+
+
+def test_terrain_keeps_its_colours(run, tmp_path):
+    assert run("terrain a.glb --levels 5")[0] == 0
+    files.open_model(tmp_path / "a.glb")
+    red, green, blue, _ = scenes.column(scenes.scene_meshes()[0].data.color_attributes[0].data, "color", 4).T
+    assert (green > 2 * blue).mean() > 0.1 and (red > 0.7).any()  # Grass and snow.
