@@ -11,9 +11,11 @@ from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
 from ..mesh import Attribute, Mesh, weld
+from ..mesh.health.duplicates import coincident_faces
 from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
 from ..mesh.normals import MeshGeometry
 from ..mesh.subdivision import Subdivision, check_subdivision
+from ..mesh.transfer import without_faces
 from ..mesh.triangulation import triangulate_faces
 from ..noise import white_noise
 from ..settings.terrain import ErosionSettings, SketchSettings, TerrainSettings
@@ -21,6 +23,7 @@ from ..vectors import dot, length, scaled, unit
 from .drainage import MeshGraph
 from .erosion import Stage, erode
 from .heightfield import normalised
+from .rocks import is_land, rounding_stretch, weathering
 from .summits import excess_over_peaks
 
 _FIRST_DISPLACEMENT = 0.11
@@ -41,10 +44,27 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: b
         raise InputError("A sketch needs faces, and this mesh has none")
     check_subdivision(sketch, np.full(len(sketch.edges), 2**settings.levels), limit, "lower Levels")
     mesh = weld(sketch.with_attributes(dict.fromkeys((NORMALS, SHARP_EDGE, SHARP_FACE))))
+    if len(mesh.positions) < len(sketch.positions):  # Welding can leave two faces on the same vertices.
+        copies = coincident_faces(mesh, indices(len(mesh.positions))) != indices(mesh.count("FACE"))
+        mesh = without_faces(mesh, copies) if copies.any() else mesh
     mesh = triangulate_faces(mesh, (mesh.face_sizes > 4) & (settings.levels > 0))[0]
     is_round = settings.direction == "NORMAL" or (
         settings.direction == "AUTO" and not (mesh.edge_face_counts == 1).any()
     )
+    # A slab would swell into the ball through its corners. A sea is a ball, so it needs the true shape.
+    stretch = rounding_stretch(mesh.positions) if is_round and not settings.has_sea else None
+    mesh = mesh if stretch is None else _stretched(mesh, stretch)
+    land = yield from _grown(mesh, settings, is_round, is_tile)
+    return land if stretch is None else _stretched(land, np.linalg.inv(stretch))
+
+
+def _stretched(mesh: Mesh, matrix: Floats) -> Mesh:
+    keys = {name: (key @ matrix).astype(np.float32) for name, key in mesh.shape_keys.items()}
+    return replace(mesh, positions=(mesh.positions @ matrix).astype(np.float32), shape_keys=keys)
+
+
+def _grown(mesh: Mesh, settings: ErosionSettings, is_round: bool, is_tile: bool) -> Job[Mesh]:
+    """Displace the midpoints level by level, and then erode."""
     mobility = (
         mesh.weights.dense(settings.vertex_group, len(mesh.positions))
         if settings.vertex_group
@@ -97,6 +117,8 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: b
             for _, transfer_layers in levels[1:]:
                 pinned = transfer_layers(pinned)
             change = change - pinned * (mobility > 0)
+        if settings.direction == "AUTO" and not is_land(levels[0][0], is_round):
+            change = weathering(change, smooth)
         displacement, heights = displacement + change, heights + change
     if isinstance(settings, SketchSettings) and not is_round:
         excess = excess_over_peaks(levels[0][0], heights, [upsample for _, upsample in levels[1:]])

@@ -5,11 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from facetry.core.jobs import finish
 from facetry.core.mesh import inspect, triangulate
 from facetry.core.noise import white_noise
-from facetry.core.terrain import Heightfield, SketchSettings, TerrainSettings, grow_terrain, terrain_from_mesh
+from facetry.core.terrain import (
+    ErosionSettings,
+    Heightfield,
+    SketchSettings,
+    TerrainSettings,
+    grow_terrain,
+    terrain_from_mesh,
+)
 from facetry.core.terrain.drainage import Grid, flow_accumulation, route_depressions, solve_downstream
 from facetry.core.terrain.heightfield import fill_voids
+from facetry.core.terrain.land import refine_job
 from facetry.core.terrain.midpoint import upsample, with_margin, without_margin
 from support import shapes
 from support.checks import assert_valid, radii
@@ -142,6 +151,25 @@ def test_land_passes_through_its_sketch(sketch):
 def test_a_smooth_ball_stays_round_and_closed():
     ball = terrain_from_mesh(shapes.icosphere(0), SketchSettings(levels=4, relief=0, erosion=0))
     assert np.abs(radii(ball.positions) - 1).max() < 0.005 and not inspect(ball).defects
+
+
+def test_a_slab_grows_into_a_flat_rock():
+    cube = shapes.cube()
+    slab = replace(cube, positions=cube.positions * np.float32([8, 3, 1]))
+    rock = terrain_from_mesh(slab)
+    np.testing.assert_allclose(rock.positions[:8], slab.positions, atol=1e-5)
+    assert np.ptp(rock.positions[:, 2]) < 2.5 * np.ptp(slab.positions[:, 2])
+
+
+def test_what_is_no_land_is_only_weathered_unless_a_direction_is_given():
+    sheet = shapes.grid(8, 8)
+    x, y, _ = sheet.positions.T
+    tube = replace(sheet, positions=np.stack([np.cos(0.7 * x), y, np.sin(0.7 * x)], axis=1))
+    auto, up = (
+        radii(finish(refine_job(tube, ErosionSettings(direction=way), 1e9)).positions - tube.positions).max()
+        for way in ("AUTO", "UP")
+    )
+    assert 0.01 < auto < 0.1 < 0.3 < up
 
 
 def test_painted_flat_ground_stays_flat_and_the_peak_stays_the_peak():
