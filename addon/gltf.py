@@ -1,13 +1,18 @@
-"""Keeping cages and hidden sources out of what Blender's glTF exporter writes."""
+"""Hooks for Blender's glTF exporter, which leave out cages and hidden sources and give land its colours."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ..core.arrays import Floats
 from ..core.errors import InputError
+from .blender.attributes import read_array
 from .recipes.hiding import hidden_by, is_hidden_source
 from .recipes.storage import owner_of
+from .tools.terrain.material import land_colours
 
 
 class ExportExtension:
@@ -41,6 +46,28 @@ class ExportExtension:
     def gather_node_mesh_hook(self, choice: Any, obj: Any, options: dict[str, Any]) -> None:
         choice.export_mesh &= obj not in self._left_out
 
+    def gather_node_hook(self, node: Any, obj: Any, options: dict[str, Any]) -> None:
+        if obj in self._left_out:  # Blender 4.2 would keep the skin of the mesh that has gone.
+            node.skin = None
+
+    def gather_mesh_hook(self, mesh: Any, data: Any, *others: Any) -> None:
+        """glTF holds no nodes, so the land's material goes as vertex colours."""
+        *_, materials, options = others
+        if (colours := land_colours(data, materials)) is None:
+            return
+        points = read_array(data, "position", "FLOAT_VECTOR")
+        keys = _place_keys(points[:, [0, 2, 1]] * (1, 1, -1) if options["gltf_yup"] else points)
+        order = keys.argsort()
+        for primitive in mesh.primitives:
+            # The exporter has split and reordered the vertices, so each is found by its position.
+            accessor = copy(primitive.attributes["POSITION"])
+            wanted = _place_keys(np.frombuffer(accessor.buffer_view.data, np.float32).reshape(-1, 3))
+            found = order.take(keys.take(order).searchsorted(wanted), mode="clip")
+            if np.array_equal(keys[found], wanted):
+                accessor.buffer_view = copy(accessor.buffer_view)
+                accessor.buffer_view.data, accessor.min, accessor.max = colours[found].tobytes(), None, None
+                primitive.attributes["COLOR_0"] = accessor
+
     def gather_gltf_hook(self, active: int, scenes: Any, animations: Any, options: dict[str, Any]) -> None:
         """A node that has lost its mesh must lose the animation of its shape keys too."""
         for animation in list(animations):
@@ -51,6 +78,12 @@ class ExportExtension:
             ]
             if not animation.channels:
                 animations.remove(animation)
+
+
+def _place_keys(points: Floats) -> Floats:
+    """(n,) a float64 for each of (n, 3) float32 points, which differs wherever they do."""
+    x, y, z = points.T.astype(float)
+    return x + np.e * y + np.pi * z
 
 
 def _superseded(exported: set[bpy.types.Object], is_selection: bool) -> set[bpy.types.Object]:

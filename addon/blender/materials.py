@@ -192,7 +192,11 @@ def vertex_coloured(layer: str) -> bpy.types.Material:
 
 
 def unlit(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
-    return default_material(name, lambda graph: {"Surface": graph("Emission", colour)}, colour)
+    """glTF's exporter would turn a black Emission shader into its default, which is white metal."""
+    inputs: dict[str, Any] = {"Specular_IOR_Level": 0, "Emission_Color": colour, "Emission_Strength": 1}
+    return default_material(
+        name, lambda graph: {"Surface": graph("BsdfPrincipled", (0, 0, 0, 1), **inputs)}, colour
+    )
 
 
 def toggle_preview(slot: Any, is_on: bool, layer: str, has_colour: bool) -> None:

@@ -19,15 +19,14 @@ _LEAST_SHARE, _LEAST_COMPOSED_SHARE = 0.25, 0.04
 
 
 def choose_camera(name: str, must_show: bool, limit: float) -> list[str]:
-    """Make the named camera the scene's, or else the first that shows the model, or else none.
+    """Make the scene's camera the first that shows the model, or none. Returns any warnings.
 
-    Returns any warnings.
+    With a camera that is named, or one that need not show it, any will do.
     """
-    scene = bpy.context.scene
-    own = find_camera(name)
+    scene, own = bpy.context.scene, find_camera("")
     others = (obj for obj in scene.objects if obj.type == "CAMERA" and obj != own)
     cameras = [own, *others] if own else list(others)
-    scene.camera = next(iter(cameras), None)
+    scene.camera = own or find_camera(name) or next(iter(cameras), None)
     if name or not (cameras and must_show):
         return []
     scenery = read_shown(photographed()).scenery(limit)

@@ -10,8 +10,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
-from .export_prep import convert_to_meshes, prepare_for_export, select_own
-from .land_colours import bake_land_colours
+from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
 
@@ -27,6 +26,7 @@ class _Format:
     """Whether it must be scaled to be so, as its exporter ignores the scene's unit."""
 
 
+GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
 _USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, is_in_metres=True)
@@ -40,7 +40,7 @@ FORMATS = {
             True,
             is_in_metres=True,
         )
-        for suffix, kind in ((".glb", "GLB"), (".gltf", "GLTF_SEPARATE"))
+        for suffix, kind in zip(GLTF_SUFFIXES, ("GLB", "GLTF_SEPARATE"), strict=True)
     },
     ".fbx": _Format(
         "import_scene.fbx",
@@ -61,7 +61,7 @@ FORMATS = {
     **dict.fromkeys((".hgt", ".asc"), _Format("facetry.import_heightmap", "")),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
-_WITH_UNITS = ".blend", ".glb", ".gltf", ".fbx", ".dae", ".hgt", ".asc"
+_WITH_UNITS = *GLTF_SUFFIXES, ".blend", ".fbx", ".dae", ".hgt", ".asc"
 
 
 def format_of(path: Path, to_write: bool) -> _Format:
@@ -107,8 +107,8 @@ def save_model(folder: Path, path: Path, limit: float) -> list[str]:
         if not form.has_hair:
             warnings = convert_to_meshes(suffix, not form.has_shape_keys, limit)
         prepare_for_export(apply_modifiers=form.has_shape_keys)
-        for obj in list(bpy.context.scene.objects) if suffix != ".stl" else ():
-            bake_land_colours(obj)
+        if suffix not in GLTF_SUFFIXES:  # Its exporter has a hook that does this.
+            paint_land()
         if form.is_in_metres:
             scale_to_metres()
     for image in bpy.data.images if suffix == ".obj" else ():  # Its exporter only names the files.

@@ -14,10 +14,10 @@ from typing import Any
 import bpy
 
 from ...core.errors import FacetryError, InputError
+from ...core.formats.gltf import copy_animation_order
 from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
-from ...core.settings.scene import CameraSettings
 from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import CULL_HIDDEN, Entry
@@ -28,7 +28,7 @@ from ..tools.mesh.reports import rows_of
 from .arguments import new_parser
 from .cameras import choose_camera
 from .export_prep import stand_ins
-from .formats import new_file, open_model, save_model
+from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
 from .outputs import Guard, named_files, output_paths
 
 INTERRUPTED = 130
@@ -134,6 +134,8 @@ class _Batch:
         file = {"filepath": str(source if entry.takes == "FILE" else draft)} if entry.extensions else {}
         outcome = self._run_tool(source, _given_for(target, entry, self.given) | file)
         warnings = save_model(folder, target, self.limit) if entry.changes_data else []
+        if source and {source.suffix.lower(), target.suffix.lower()} <= {*GLTF_SUFFIXES}:
+            copy_animation_order(source, draft)
         return replace(outcome, warnings=[*outcome.warnings, *warnings])
 
     def _publish(self, source: Path | None, target: Path, folder: Path, outcome: Outcome) -> None:
@@ -151,11 +153,10 @@ class _Batch:
             )
             if bpy.context.mode != "OBJECT":
                 bpy.ops.object.mode_set(mode="OBJECT")
-            if tool.entry.takes == "SCENE" and issubclass(tool.settings, CameraSettings):
-                # Culling is for the file's camera wherever it points, and an animation may come into view.
-                is_still = not given.get("animation") and given.get("view", "CAMERA") == "CAMERA"
-                must_show = is_still and tool.entry is not CULL_HIDDEN
-                warnings = choose_camera(given.get("camera", ""), must_show, self.limit)
+            if tool.entry.takes == "SCENE" and hasattr(tool.settings, "camera"):
+                warnings = choose_camera(
+                    given.get("camera", ""), _needs_a_view(tool.entry, given), self.limit
+                )
             objects, given = self._targets(), given | _images_loaded(tool.settings, given)
         else:
             new_file()
@@ -174,6 +175,12 @@ class _Batch:
         if reason := tool.poll(objects):
             raise InputError(f"{tool.name} cannot work on it: {reason}")
         return objects
+
+
+def _needs_a_view(entry: Entry, given: dict[str, Any]) -> bool:
+    """Whether it makes a still picture through the camera. In an animation, the model may come into view."""
+    is_picture = entry.makes_pictures or entry.makes == "LINES"
+    return is_picture and not given.get("animation") and given.get("view", "CAMERA") == "CAMERA"
 
 
 def _given_for(target: Path, entry: Entry, given: dict[str, Any]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def read_asc(path: Path, units: str = "AUTO") -> Heightfield:
             raise InputError("as degrees, its cells would be off the globe: correct its .prj, or Units")
     middle = box[:, 1].mean()
     if known.is_geographic:
-        spacing = np.array(ground_spacing(*spacing, latitude=middle))
+        spacing = np.array(ground_spacing(spacing[0], spacing[1], middle))
     elif known.is_web_mercator:
         spacing = spacing / math.cosh(min(abs(middle) / MERCATOR_RADIUS, math.pi))
     voids = is_void(samples, header.get("nodata_value"))
@@ -119,8 +119,8 @@ def _declared_units(path: Path, choice: str) -> GridUnits | None:
                 "set Units to Feet, or to Feet Across if the heights are in metres"
             )
         return own
-    sizes = (own.across, own.up or chosen.up), (chosen.across, chosen.up)
-    if own.is_geographic != chosen.is_geographic or not np.allclose(*np.array(sizes), rtol=1e-4):
+    sizes = np.array([(own.across, own.up or chosen.up), (chosen.across, chosen.up)])
+    if own.is_geographic != chosen.is_geographic or not np.allclose(sizes[0], sizes[1], rtol=1e-4):
         raise InputError("its .prj gives other units: set Units to Auto, or remove the .prj")
     return GridUnits(own.across, own.up or chosen.up, own.is_geographic, own.is_web_mercator)
 

@@ -277,7 +277,7 @@ def _within_the_world(centres: Ints, voxels: Voxels) -> Ints:
     """The (models, 3) positions, centred along each axis on which any is out of MagicaVoxel's range."""
 
     def is_outside(places: Ints) -> Flags:
-        return ((places < -_WORLD) | (places >= _WORLD)).any(axis=0)
+        return np.logical_or.reduce((places < -_WORLD) | (places >= _WORLD))
 
     centres = centres - is_outside(centres) * (np.array(voxels.shape) // 2 + voxels.corner)
     if is_outside(centres).any():

@@ -168,7 +168,7 @@ class HeightmapImport(Settings):
     filepath: str = setting("", "A .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE")
     size: float = setting(
         0.0,
-        "The width from west to east. Zero takes the file's own, or else a metre a sample",
+        "The width from west to east. Zero takes the file's own, or else usually a metre a sample",
         low=0.0,
         unit="DISTANCE",
         zero_is_automatic=True,

@@ -315,8 +315,9 @@ def test_a_result_that_the_format_cannot_hold_is_refused_or_else_named(run, tmp_
     assert code == 0 and "was left out" in warning
 
 
-def test_terrain_keeps_its_colours(run, tmp_path):
-    assert run("terrain a.glb --levels 5")[0] == 0
-    files.open_model(tmp_path / "a.glb")
+@pytest.mark.parametrize("name", ["b.glb", "b.ply", "b.obj", "b.fbx"])
+def test_terrain_keeps_its_colours(run, tmp_path, name):
+    assert run(f"terrain {name} --levels 5")[0] == 0
+    files.open_model(tmp_path / name)
     red, green, blue, _ = scenes.column(scenes.scene_meshes()[0].data.color_attributes[0].data, "color", 4).T
     assert (green > 2 * blue).mean() > 0.1 and (red > 0.7).any()  # Grass and snow.

@@ -9,6 +9,7 @@ import pytest
 
 from facetry.addon import cli
 from support import scenes
+from support.data import public_file
 
 ops = bpy.ops.facetry
 
@@ -121,3 +122,29 @@ def test_a_source_is_written_when_it_is_asked_for_and_the_scene_never_changes(tm
     source.hide_render = False
     blender_s_own(path)
     assert meshes_in(path) == ["Ball", "Ball Voxels"]
+
+
+@pytest.mark.parametrize("is_y_up", [True, False])
+def test_land_has_the_colours_that_cycles_gives_it(is_y_up, tmp_path):
+    ops.add_terrain(levels=4, erosion=1)
+    blender_s_own(tmp_path / "a.glb", export_yup=is_y_up)
+    data, scene = bpy.context.object.data, bpy.context.scene
+    data.color_attributes.active_color = data.color_attributes.new("Baked", "FLOAT_COLOR", "POINT")
+    scene.render.engine, scene.cycles.samples = "CYCLES", 1
+    bpy.ops.object.bake(type="DIFFUSE", pass_filter={"COLOR"}, target="VERTEX_COLORS")
+    expected = scenes.column(data.color_attributes[0].data, "color", 4)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
+    copy = bpy.context.object.data
+    found = scenes.column((layer := copy.color_attributes[0]).data, "color", 4)
+    if layer.domain == "CORNER":
+        expected = expected[scenes.column(copy.loops, "vertex_index", dtype=np.int32)]
+    np.testing.assert_allclose(found, expected, atol=0.03)
+
+
+@pytest.mark.parametrize("name", ["a.glb", "a.gltf"])
+def test_animations_keep_their_order_through_a_command(name, tmp_path):
+    path = tmp_path / name
+    assert cli.run(["npatch", str(public_file("Fox.glb")), str(path)]) == 0
+    clips = (document(path) if name == "a.glb" else json.loads(path.read_bytes()))["animations"]
+    assert [clip["name"].partition("_")[0] for clip in clips] == ["Survey", "Walk", "Run"]
+    assert bpy.ops.import_scene.gltf(filepath=str(path)) == {"FINISHED"}
