@@ -37,7 +37,7 @@ def choose_camera(name: str, must_show: bool, limit: float) -> list[str]:
     if scene.camera == cameras[0]:
         return []
     instead = f"'{scene.camera.name}' was used" if scene.camera else "the model was framed anew"
-    return [f"'{cameras[0].name}' shows next to nothing, so {instead}: name it with --camera to use it"]
+    return [f"'{cameras[0].name}' shows too little, so {instead}: name it with --camera to use it"]
 
 
 def _shows(camera: Any, scenery: Scenery, least: float) -> bool:

@@ -1,6 +1,7 @@
 """Readying a scene, which is about to be thrown away, for an exporter."""
 
 from dataclasses import replace
+from typing import Any
 
 import bpy
 import numpy as np
@@ -40,12 +41,12 @@ def stand_ins() -> set[bpy.types.Object]:
     return {obj for obj in objects if obj in widgets or subject_of(obj) != obj}
 
 
-def convert_to_meshes(suffix: str, takes_instances: bool, limit: float) -> list[str]:
+def convert_to_meshes(suffix: str, takes_instances: bool, made: Any, limit: float) -> list[str]:
     """Make meshes of strands and frozen particles, and return a warning for each result that has none.
 
-    If that is the active object, which is what the tool has just made, it is refused.
+    If that is the object that the command has `made`, it is refused.
     """
-    active, tool = bpy.context.view_layer.objects.active, tool_for(CONVERT_TO_MESH)
+    tool = tool_for(CONVERT_TO_MESH)
     results = [
         obj for obj in bpy.context.scene.objects if (kind_of(obj) or has_cells(obj)) and not obj.hide_render
     ]
@@ -58,7 +59,7 @@ def convert_to_meshes(suffix: str, takes_instances: bool, limit: float) -> list[
             kind, remedy = (
                 ("instanced blocks", "another Form") if are_blocks else ("moving particles", "Freeze")
             )
-            if obj == active:
+            if obj == made:
                 raise InputError(f"{suffix} cannot hold {kind}: write a .blend, or choose {remedy}")
             warnings.append(f"'{obj.name}' was left out, as {suffix} cannot hold {kind}")
     finish(tool.run(convertible, tool.settings(), limit))

@@ -98,14 +98,17 @@ def _scales_usd() -> bool:
     return "apply_unit_conversion_scale" in importer.get_rna_type().properties
 
 
-def save_model(folder: Path, path: Path, limit: float) -> list[str]:
-    """Write the scene into a draft folder, as the files that belong beside `path`. Returns any warnings."""
+def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
+    """Write the scene into a draft folder, as the files that belong beside `path`.
+
+    `made` is the command's new object if it has one, which the format must hold. Returns any warnings.
+    """
     form, suffix, warnings = format_of(path, to_write=True), path.suffix.lower(), []
     if form.exporter.startswith("facetry."):
         select_own()
     elif suffix != ".blend":
         if not form.has_hair:
-            warnings = convert_to_meshes(suffix, not form.has_shape_keys, limit)
+            warnings = convert_to_meshes(suffix, not form.has_shape_keys, made, limit)
         prepare_for_export(apply_modifiers=form.has_shape_keys)
         if suffix not in GLTF_SUFFIXES:  # Its exporter has a hook that does this.
             paint_land()

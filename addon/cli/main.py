@@ -21,6 +21,7 @@ from ...core.limits import GIGABYTE
 from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import CULL_HIDDEN, Entry
+from ..catalogue.entry import GEOMETRY
 from ..recipes.before_view import showing_after
 from ..recipes.lods import finest_of
 from ..recipes.tool import Objects, Outcome, tool_for
@@ -133,7 +134,8 @@ class _Batch:
             return outcome
         file = {"filepath": str(source if entry.takes == "FILE" else draft)} if entry.extensions else {}
         outcome = self._run_tool(source, _given_for(target, entry, self.given) | file)
-        warnings = save_model(folder, target, self.limit) if entry.changes_data else []
+        made = bpy.context.view_layer.objects.active if entry.makes in GEOMETRY or file else None
+        warnings = save_model(folder, target, made, self.limit) if entry.changes_data else []
         if source and {source.suffix.lower(), target.suffix.lower()} <= {*GLTF_SUFFIXES}:
             copy_animation_order(source, draft)
         return replace(outcome, warnings=[*outcome.warnings, *warnings])

@@ -25,7 +25,10 @@ def decode_heights(pixels: Floats, encoding: str = "AUTO") -> tuple[Floats, Flag
     """
     red, green, blue, alpha = np.moveaxis(pixels, 2, 0)
     voids = alpha == 0
-    is_grey = all((np.abs(other - red) <= _TINT).all(where=~voids) for other in (green, blue))
+    is_grey = all(
+        np.array_equal(other, red) or (np.abs(other - red) <= _TINT).all(where=~voids)
+        for other in (green, blue)
+    )
     if is_grey and encoding not in _CODES:
         return red, voids, False
     if encoding == "GREY":

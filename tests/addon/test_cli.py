@@ -309,7 +309,8 @@ def test_a_result_that_the_format_cannot_hold_is_refused_or_else_named(run, tmp_
     assert code == 1 and "write a .blend" in line and not (tmp_path / "b.glb").exists()
     assert run(f"{command} a.obj b.blend")[0] == 0
     files.open_model(tmp_path / "b.blend")
-    scenes.ball()
+    result = bpy.context.object
+    scenes.select(result, scenes.ball())
     save(tmp_path / "c.blend")
     code, (_, warning) = run("npatch c.blend c.glb --object Ball")
     assert code == 0 and "was left out" in warning

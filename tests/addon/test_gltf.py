@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
+import facetry
 from facetry.addon import cli
 from support import scenes
 from support.data import public_file
@@ -109,6 +110,15 @@ def test_a_source_s_instances_are_left_out_too(export, tmp_path):
     ops.voxelize(resolution=4)
     export(tmp_path / "a.glb")
     assert meshes_in(tmp_path / "a.glb") == ["Props Voxels"]
+
+
+def test_a_script_that_loads_the_factory_settings_still_gets_no_source(tmp_path):
+    if facetry.__name__ != "facetry":
+        pytest.skip("the factory settings would disable an extension")
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    voxels()
+    blender_s_own(tmp_path / "a.glb")
+    assert meshes_in(tmp_path / "a.glb") == ["Ball Voxels"]
 
 
 def test_a_source_is_written_when_it_is_asked_for_and_the_scene_never_changes(tmp_path):

@@ -72,11 +72,10 @@ RESULTS = [
     "add_landscape --levels 6 --grass 3000, convert_to_mesh",
     "cull_hidden Duck.glb --action delete",
 ]
-_QUICK = "add_patch", "voxelize Duck.glb"
 
 
 @pytest.mark.parametrize(
-    "commands", [pytest.param(line, marks=[pytest.mark.quick] * (line in _QUICK)) for line in RESULTS]
+    "commands", [pytest.param(line, marks=[pytest.mark.quick] * (line == "add_patch")) for line in RESULTS]
 )
 def test_each_kind_of_result_arrives(commands, show, tmp_path):
     """From the command line, and from File > Export at its defaults."""

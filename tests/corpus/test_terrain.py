@@ -99,11 +99,10 @@ def test_an_export_is_the_same_land_the_right_way_up(path, name, tmp_path):
     assert np.abs(found - expected).max() < 1e-3 * np.ptp(heights)
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize(
     ("crs", "west", "north", "cell"),
     [
-        ("EPSG:4326", 10, 60, 0.02),
+        pytest.param("EPSG:4326", 10, 60, 0.02, marks=pytest.mark.quick),
         ("EPSG:32633", 500_000, 5_000_000, 0.02),
         ("EPSG:3857", 800_000, 6_000_000, 30),
         ("EPSG:2263+5703", 1_000_000, 200_000, 3),
