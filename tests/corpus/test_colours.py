@@ -2,7 +2,6 @@
 
 import bpy
 import numpy as np
-import pytest
 
 from facetry.addon.blender.nodes import Graph
 from support import corpus, materials, pictures, scenes
