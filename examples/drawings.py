@@ -52,11 +52,18 @@ def make(picture: Path) -> None:
     shown = read_shown(rendered())
     scenery, colours = shown.scenery(np.inf), np.array(list(map(flat_colour, shown.materials)))
     four = SheetSettings(
-        view="THIRD_ANGLE", hidden_lines=True, plotter=True, scale=36, orientation="LANDSCAPE"
+        view="THIRD_ANGLE",
+        hidden_lines=True,
+        plotter=True,
+        scale=36,
+        merge_parts=True,
+        orientation="LANDSCAPE",
     )
     sheets = (
         draw_sheet(scenery, four),
-        draw_sheet(scenery, SheetSettings(view="ISOMETRIC", fills=True, margin=20), colours=colours),
+        draw_sheet(
+            scenery, SheetSettings(view="ISOMETRIC", fills=True, merge_parts=True, margin=20), colours=colours
+        ),
     )
     studio.new_scene()
     for sheet, x in zip(sheets, (-125, 145), strict=True):

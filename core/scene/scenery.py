@@ -27,12 +27,15 @@ from ..mesh import Mesh
 from ..mesh.seams import find_seams
 from ..mesh.triangulation import loop_triangles
 from ..space.triangles import Triangles
-from ..tolerances import FLOAT32_STEP
-from ..vectors import cross, dot, scaled, unit
+from ..vectors import cross, dot, length, reciprocal, scaled
 
 _TRIANGLE_BYTES = 250
 _TEXT_ROUNDING = 2e-6
-"""How far six printed digits can move a vertex, as a fraction of its model's size."""
+"""How far six printed digits can move a vertex, as a fraction of its model's largest coordinate."""
+_EDGE_ROUNDING = 1e-3
+"""The most that they are taken to have, as a fraction of a typical edge. A file of a model that is far from
+its origin has more digits, or the model would be ruined."""
+_SAMPLED_EDGES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +88,17 @@ class Model:
         ]
 
     @cached_property
+    def rounding(self) -> Floats:
+        """(3,) how far rounding may have moved a vertex along each of the mesh's own axes."""
+        points, edges = self.mesh.positions, self.mesh.edges
+        largest = np.array([max(axis.max(initial=0), -axis.min(initial=0)) for axis in points.T], float)
+        starts, stops = points[edges[:: 1 + len(edges) // _SAMPLED_EDGES].T]
+        lengths = np.sort(length(stops - starts))
+        typical = float(lengths[len(lengths) // 2]) if len(lengths) else 0.0
+        printed = np.minimum(_TEXT_ROUNDING * largest, _EDGE_ROUNDING * typical)
+        return np.maximum(printed, _float32_rounding(largest))
+
+    @cached_property
     def triangle_edges(self) -> tuple[Ints, Ints]:
         """The mesh's edges and then its diagonals as (edges, 2), and the (triangles, 3) edge of each side."""
         mesh, starts, stops = self.mesh, self.corners.ravel(), self.corners[:, [1, 2, 0]].ravel()
@@ -113,7 +127,9 @@ class Scenery:
     """
 
     def __init__(self, models: Sequence[Model], limit: float = np.inf) -> None:
+        self.given = list(models)
         self.models = [part for model in models for part in model.by_handedness()]
+        """Those that were `given`, split by handedness."""
         count = sum(len(model.corners) * len(model.matrices) for model in self.models)
         check_size(
             count * _TRIANGLE_BYTES, limit, f"{count:,} triangles", "choose a Collection, or raise Size Limit"
@@ -177,26 +193,34 @@ class Scenery:
         return self.gather(of)
 
     @cached_property
-    def planes(self) -> Floats:
-        """(triangles, 4) plane equations: a unit normal, and the constant that gives signed distance."""
+    def _planes_and_areas(self) -> tuple[Floats, Floats]:
         planes = np.empty((4, len(self.triangles.verts))).T
+        areas = np.empty(len(planes), np.float32)
         for block in blocks(len(planes), 8):
             a, b, c = (rows(self.points, column) for column in self.triangles.verts[block].T)
-            planes[block, :3] = normals = unit(cross(b - a, c - a))
-            planes[block, 3] = -dot(normals, a)
-        return planes
+            lengths = length(normals := cross(b - a, c - a))
+            planes[block, :3] = normals = scaled(normals, reciprocal(lengths))
+            planes[block, 3], areas[block] = -dot(normals, a), lengths / 2
+        return planes, areas
+
+    @property
+    def planes(self) -> Floats:
+        """(triangles, 4) plane equations: a unit normal, and the constant that gives signed distance."""
+        return self._planes_and_areas[0]
+
+    @property
+    def areas(self) -> Floats:
+        """(triangles,) in float32."""
+        return self._planes_and_areas[1]
 
     @cached_property
     def _rounding(self) -> tuple[Floats, Floats]:
         """Two (owners, 3) bounds on rounding error: of the vertices, and of the translation."""
         models = self.models or [_EMPTY_MODEL]
-        half_extents = [
-            np.abs(model.matrices[:, :3, :3]) @ _half_extent(model.mesh.positions) for model in models
-        ]
+        shapes = np.concatenate([np.abs(model.matrices[:, :3, :3]) @ model.rounding for model in models])
         translations = np.concatenate([model.matrices[:, :3, 3] for model in models])
-        shapes = np.concatenate(half_extents)
-        epsilons = _TEXT_ROUNDING * shapes + 1e-10 * shapes.max(axis=1, keepdims=True)
-        return planar(epsilons), planar(FLOAT32_STEP * np.abs(translations))
+        epsilons = shapes + 5e-5 * shapes.max(axis=1, keepdims=True)  # A flat model's is not zero either.
+        return planar(epsilons), planar(_float32_rounding(translations))
 
     @cached_property
     def owner_epsilons(self) -> Floats:
@@ -241,7 +265,8 @@ class Scenery:
         mesh, counts = self.mesh, self.mesh.edge_face_counts
         if (counts == 2).all():
             return mesh.edge_corners
-        seams = find_seams(mesh)
+        # Seams are found in float32, which is too coarse far from the origin.
+        seams = find_seams(replace(mesh, positions=self.points - self.points[0]))
         joined = np.stack([seams.sides[seams.joined], seams.partners[seams.joined]])
         is_alone = (counts != 2).take(mesh.corner_edges)
         is_alone[joined] = False
@@ -309,8 +334,9 @@ def extent_of(models: Sequence[Model]) -> float:
     return float(np.ptp(np.concatenate(ends), axis=0).max()) if len(ends) > 1 else 0.0
 
 
-def _half_extent(points: Floats) -> Floats:
-    return np.array([max(axis.max(initial=0), -axis.min(initial=0)) for axis in points.T])
+def _float32_rounding(values: Floats) -> Floats:
+    """How far storing each as a float32 can have moved it."""
+    return np.spacing(np.abs(values).astype(np.float32)).astype(float) / 2
 
 
 def _vertex_count(model: Model) -> int:

@@ -24,9 +24,12 @@ class LineSettings(Settings):
     crease_angle: float = setting(
         math.radians(40), "Edges that bend more than this are drawn", low=0, high=math.pi, unit="ANGLE"
     )
+    merge_parts: bool = setting(False, "Draw no line between parts that touch in one plane")
     silhouettes: bool = setting(True, "Draw where a surface turns away", advanced=True)
     borders: bool = setting(True, "Draw where a surface ends, and loose edges", advanced=True)
     marked_edges: bool = setting(True, "Draw the edges that have a Freestyle mark", advanced=True)
+    sharp_edges: bool = setting(True, "Draw the edges that are marked sharp", advanced=True)
+    fillets: bool = setting(True, "Draw where a face ends in a tightly rounded edge", advanced=True)
     material_borders: bool = setting(True, "Draw where materials meet", advanced=True)
     intersections: bool = setting(True, "Draw where surfaces pass through each other", advanced=True)
 

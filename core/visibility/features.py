@@ -1,12 +1,12 @@
-"""Feature lines: silhouettes, creases, borders, marked edges and intersections."""
+"""Feature lines: silhouettes, creases, fillets, borders, marked edges and intersections."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, blocks, concatenate_columns, flags, indices, planar, rows
 from ..jobs import Job
+from ..mesh.layers import SHARP_EDGE
 from ..scene.intersections import intersections_job
 from ..scene.scenery import Model, Scenery
 from ..scene.view import View
@@ -14,6 +14,7 @@ from ..settings.visibility import LineSettings
 from ..tolerances import ANGLE_EPSILON
 from ..vectors import dot
 from .coarse import CoarseVisibility, classify_cells
+from .fillets import tangent_edges
 
 MARKS = "freestyle_edge"
 
@@ -44,8 +45,8 @@ class Features:
     settings: LineSettings
     is_drawn: Flags
     """(edges,) whether each of the scenery's `edge_sides` is a line from every direction."""
-    is_marked: Flags
-    """(edges,) whether the user marked it."""
+    is_erasable: Flags
+    """(edges,) whether it is no line where a flush neighbour continues its face."""
     loose: Lines
 
     def seen_in(self, view: View, coarse: CoarseVisibility) -> Job[Lines]:
@@ -73,7 +74,7 @@ class Features:
             owners = np.where(scenery.owner_epsilons.take(a) < scenery.owner_epsilons.take(b), a, b)
             parts.append((starts, stops, owners, np.full((len(a), 2), -1)))
         sides = first.take(chosen)
-        edge_sides = np.where(self.is_marked.take(chosen), -1, [sides, second.take(chosen)]).T
+        edge_sides = np.where(self.is_erasable.take(chosen), [sides, second.take(chosen)], -1).T
         own = *scenery.ends(sides), scenery.owners.take(sides // 3), edge_sides
         return Lines(*map(planar, concatenate_columns([own, *parts])))
 
@@ -91,7 +92,7 @@ def _rests_on(scenery: Scenery, ours: Ints, theirs: Ints, is_drawn_side: Flags) 
 
 
 def find_features(scenery: Scenery, settings: LineSettings) -> Features:
-    """The creases, borders, material boundaries and marked edges that the settings ask for."""
+    """The creases, fillets, borders, material boundaries and marked edges that the settings ask for."""
     mesh, (first, second) = scenery.mesh, scenery.edge_sides
     is_border, (ours, theirs) = first == second, scenery.neighbours
     normals = scenery.planes[:, :3].astype(np.float32)
@@ -104,24 +105,40 @@ def find_features(scenery: Scenery, settings: LineSettings) -> Features:
     is_edge = scenery.gather(lambda model: indices(len(model.triangle_edges[0])) < len(model.mesh.edges))
     has_area = [rows(normals, side[bent]).any(axis=1) for side in (ours, theirs)]
     is_drawn[bent] = is_edge.take(mesh.corner_edges.take(first[bent])) & has_area[0] & has_area[1]
+    is_sharp = _on_edges(scenery, _flagged(scenery, SHARP_EDGE) & settings.sharp_edges)
+    is_drawn |= is_sharp
+    if settings.fillets:
+        is_drawn[tangent_edges(scenery, cosines, is_drawn, settings.crease_angle)] = True
     is_drawn |= is_border & settings.borders
+    if settings.borders and not settings.merge_parts and len(scenery.names) > 1:
+        is_drawn |= scenery.owners.take(ours) != scenery.owners.take(theirs)
     if settings.material_borders and any(model.materials.any() for model in scenery.models):
         is_drawn |= scenery.materials.take(ours) != scenery.materials.take(theirs)
-    marks = scenery.gather(_marks) & settings.marked_edges
-    is_marked: Any = (
-        marks.take(mesh.corner_edges.take(scenery.edge_sides)).any(axis=0)
-        if marks.any()
-        else np.zeros_like(is_drawn)
-    )
+    marks = _flagged(scenery, MARKS) & settings.marked_edges
+    is_marked = _on_edges(scenery, marks)
+    # Within a part, a border that another face continues is a T-junction, and the surface does not end there.
+    is_erasable = ~is_marked if settings.merge_parts else is_border & ~(is_marked | is_sharp)
 
     loose = np.flatnonzero((mesh.edge_face_counts == 0) & (marks | settings.borders))
     starts, stops = (rows(mesh.positions, ends) for ends in mesh.edges[loose].T)
     owners = scenery.gather(lambda model: np.zeros(len(model.triangle_edges[0]), np.int32), lambda model: 1)
     wires = Lines(starts, stops, owners.take(loose), np.full((len(loose), 2), -1))
-    return Features(scenery, settings, is_drawn | is_marked, is_marked, wires)
+    return Features(scenery, settings, is_drawn | is_marked, is_erasable, wires)
 
 
-def _marks(model: Model) -> Flags:
-    marks = np.zeros(len(model.triangle_edges[0]), bool)
-    marks[: len(model.mesh.edges)] = model.mesh.flagged(MARKS, "EDGE")
-    return marks
+def _flagged(scenery: Scenery, name: str) -> Flags:
+    """A boolean attribute's value on each edge of the scenery's `mesh`."""
+
+    def of(model: Model) -> Flags:
+        marks = np.zeros(len(model.triangle_edges[0]), bool)
+        marks[: len(model.mesh.edges)] = model.mesh.flagged(name, "EDGE")
+        return marks
+
+    return scenery.gather(of)
+
+
+def _on_edges(scenery: Scenery, marks: Flags) -> Flags:
+    """(edges,) whether either of each of `edge_sides` has one of the `_flagged` marks."""
+    if not marks.any():
+        return np.zeros(scenery.edge_sides.shape[1], bool)
+    return np.logical_or(*marks.take(scenery.mesh.corner_edges.take(scenery.edge_sides)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, concatenate_columns, indices
+from ..arrays import Flags, Floats, Ints, concatenate_columns, indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +20,18 @@ class Intervals:
     """(n,)"""
 
     @classmethod
+    def none(cls) -> "Intervals":
+        """An empty set."""
+        return cls(indices(0), np.zeros(0), np.zeros(0))
+
+    @classmethod
     def union(cls, parts: Sequence["Intervals"], gaps: Floats) -> "Intervals":
         """Disjoint intervals in order, which cover the parts and are joined across the (lines,) gaps.
 
         With the lines laid end to end, all of them take one sort and one running maximum.
         """
         lines, starts, stops = concatenate_columns(
-            [(indices(0), np.zeros(0), np.zeros(0)), *(tuple(vars(part).values()) for part in parts)]
+            tuple(vars(part).values()) for part in (cls.none(), *parts)
         )
         order = np.argsort(4.0 * lines + starts)
         lines, starts = lines.take(order), starts.take(order)
@@ -34,10 +39,21 @@ class Intervals:
         firsts = np.flatnonzero(4.0 * lines + starts - gaps.take(lines) > np.append(-np.inf, reached[:-1]))
         return cls(lines.take(firsts), starts.take(firsts), np.maximum.reduceat(stops.take(order), firsts))
 
+    @classmethod
+    def common(cls, ours: Sequence["Intervals"], theirs: Sequence["Intervals"], gaps: Floats) -> "Intervals":
+        """The intersection of two unions, with (lines,) gaps."""
+        if not all(any(len(part.lines) for part in parts) for parts in (ours, theirs)):
+            return cls.none()
+        uncovered = [cls.union(parts, gaps).complement(gaps) for parts in (ours, theirs)]
+        return cls.union(uncovered, gaps).complement(gaps)
+
+    def select(self, chosen: Flags) -> "Intervals":
+        """The intervals that (n,) flags mark."""
+        return Intervals(self.lines[chosen], self.starts[chosen], self.stops[chosen])
+
     def longer_than(self, gaps: Floats) -> "Intervals":
         """The intervals that are longer than their own of the (lines,) gaps."""
-        kept = self.stops - self.starts > gaps.take(self.lines)
-        return Intervals(self.lines[kept], self.starts[kept], self.stops[kept])
+        return self.select(self.stops - self.starts > gaps.take(self.lines))
 
     def complement(self, gaps: Floats) -> "Intervals":
         """What a `union` leaves uncovered of all the lines, less pieces shorter than the (lines,) gaps."""

@@ -2,9 +2,12 @@
 
 A triangle hides the interval of a line that is inside its three sides and behind its plane. All four
 conditions are linear along the line on the screen, so each interval is solved for and none is sampled.
+
+Where a line runs along a triangle's side, rounding decides whether it is inside. Such a line is hidden only
+if it is covered on both its left and its right. So the outermost of several lines on an outline always shows.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +26,38 @@ _FEW_LINES = 10_000
 _BATCHES = 0.98, 0.9, 0.6
 """With many lines, the triangles come in batches from the largest down, and hidden lines drop out between."""
 _PARALLEL = 1 - 1e-6
+_EXACT = 1e-5
+"""The error of the arithmetic itself, as a fraction of a line's epsilon."""
+
+
+@dataclass
+class _Effects:
+    """What triangles do to lines, as lists of intervals."""
+
+    hidden: list[Intervals] = field(default_factory=list)
+    left: list[Intervals] = field(default_factory=list)
+    """Where a triangle in front has a side along the line, and covers what is to the left of it."""
+    right: list[Intervals] = field(default_factory=list)
+    erased: list[Intervals] = field(default_factory=list)
+    """Where one continues a face of the line's own in the same plane, so that there is no edge to see."""
+    joined: list[Intervals] = field(default_factory=list)
+    """The same between two solids, visible or not."""
+    against_first: list[Intervals] = field(default_factory=list)
+    """Where another solid lies against the line's first face."""
+    against_second: list[Intervals] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class _Cover:
+    """The intervals of lines that some triangles cover."""
+
+    across: Intervals
+    """From the triangles that have no side along their line."""
+    barely: Intervals
+    """From the others, where the line is inside even so."""
+    left: Intervals
+    """From the others that lie to its left."""
+    right: Intervals
 
 
 def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]:
@@ -41,37 +76,28 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
         ranks = np.searchsorted(-np.quantile(sizes[:: 1 + len(sizes) // 5000], _BATCHES), -sizes)
         batches = [occluders[ranks == rank] for rank in range(len(_BATCHES) + 1)]
 
-    inner: list[list[Intervals]] = [[], [], []]
-    hidden, erased, live, done = [], [], indices(len(screen_lines.gaps)), 0
+    effects, gaps, live, done = _Effects(), screen_lines.gaps, indices(len(screen_lines.gaps)), 0
     bvh, owners = screen_lines.build_bvh(live)
     for batch in batches:
         lows, highs = rows(low, batch), rows(high, batch)
         lows[:, 2] = -np.inf
         for queries, pieces in bvh.overlapping(lows, highs):
-            behind, flush, *buried = screen_lines.classify(owners.take(pieces), batch.take(queries))
-            hidden.append(behind)
-            erased.append(flush)
-            for parts, part in zip(inner, buried, strict=True):
-                parts.append(part)
+            screen_lines.classify(owners.take(pieces), batch.take(queries), effects)
             yield 0.5 + (done + len(batch) / 2) / len(occluders) / 2
         done += len(batch)
-        gone = Intervals.union([*hidden, *erased], screen_lines.gaps).longer_than(screen_lines.gaps)
-        visible = gone.complement(screen_lines.gaps)
+        flanked = Intervals.common(effects.left, effects.right, gaps)
+        gone = Intervals.union([*effects.hidden, flanked, *effects.erased], gaps).longer_than(gaps)
+        visible = gone.complement(gaps)
         if done < len(occluders):
-            hidden, erased, remaining = [gone], [], np.unique(visible.lines)
+            effects.hidden, effects.erased, remaining = [gone], [], np.unique(visible.lines)
             if not len(remaining):
                 break
             if len(remaining) < 0.7 * len(live):
                 bvh, owners = screen_lines.build_bvh(live := remaining)
     if not features.settings.hidden_lines:
         return visible.end_points(screen_lines.starts, screen_lines.stops), np.zeros((0, 2, 3))
-    exposed = [
-        Intervals.union(contacts, screen_lines.gaps).complement(screen_lines.gaps) for contacts in inner[1:]
-    ]
-    joints = Intervals.union(exposed, screen_lines.gaps).complement(screen_lines.gaps)
-    dashed = Intervals.union([visible, joints, *inner[0], *erased], screen_lines.gaps).complement(
-        screen_lines.gaps
-    )
+    joints = Intervals.common(effects.against_first, effects.against_second, gaps)
+    dashed = Intervals.union([visible, joints, *effects.joined, *effects.erased], gaps).complement(gaps)
     return visible.end_points(screen_lines.starts, screen_lines.stops), dashed.end_points(
         screen_lines.starts, screen_lines.stops
     )
@@ -95,7 +121,7 @@ class _ScreenLines:
         lengths = length((stops - starts)[:, :2])
         kept = np.flatnonzero(lengths > epsilons / 4)
         self.view, self.lines = view, lines.select(kept)
-        self.splits_materials, self.has_dashes = settings.material_borders, settings.hidden_lines
+        self.settings = settings
         self.starts, self.stops, self.inverse_w = rows(starts, kept), rows(stops, kept), inverse_w[:, kept]
         self.epsilons, self.lengths = epsilons[kept], lengths[kept]
         x, y = (self.stops - self.starts)[:, :2].T / self.lengths
@@ -119,14 +145,8 @@ class _ScreenLines:
         margin = planar(np.stack([padding, padding, depth_padding], axis=1))
         return BVH(np.minimum(a, b) - margin, np.maximum(a, b) + margin, axes=2), owners
 
-    def classify(self, lines: Ints, triangles: Ints) -> list[Intervals]:
-        """What each of (pairs,) triangles does to its line, as five sets of intervals.
-
-        The first is where the triangle hides the line. The second is where it continues one of the line's own
-        faces in the same plane, so that there is no edge to see. The third is the same between two solids,
-        visible or not. The fourth and fifth are where another solid lies against the line's first face, and
-        against its second.
-        """
+    def classify(self, lines: Ints, triangles: Ints, effects: _Effects) -> None:
+        """Add what each of (pairs,) triangles does to its line."""
         lines, triangles = self._straddling(lines, triangles)
         scenery, sources = self.view.scenery, self.view.triangles.sources.take(triangles)
         planes = rows(scenery.planes, sources)
@@ -139,30 +159,39 @@ class _ScreenLines:
         past = (depths.take(behind, axis=1) - tolerance.take(behind)) * self.inverse_w.take(
             lines.take(behind), axis=1
         )
-        hidden = self._inside(lines.take(behind), triangles.take(behind), past)
+        cover = self._cover(lines.take(behind), triangles.take(behind), past)
+        effects.hidden += cover.across, cover.barely
+        effects.left.append(cover.left)
+        effects.right.append(cover.right)
 
         level = np.flatnonzero(np.abs(depths).max(axis=0) <= tolerance)
-        edge_sides = rows(self.lines.edge_sides, lines.take(level))
-        foreign = (
-            (edge_sides[:, 0] >= 0)
-            & (edge_sides[:, 0] // 3 != sources.take(level))
-            & (edge_sides[:, 1] // 3 != sources.take(level))
-        )
-        if not foreign.any():
-            return [hidden, *[Intervals(lines[:0], np.zeros(0), np.zeros(0))] * 4]
-        level, edge_sides = (
-            np.tile(level[foreign], 2),
-            np.concatenate([edge_sides[foreign], edge_sides[foreign, ::-1]]),
-        )
-        flush, joined, against = self._contacts(edge_sides, sources.take(level), tolerance.take(level))
-        is_first = indices(len(level)) < len(level) // 2
+        edge_sides, sources = rows(self.lines.edge_sides, lines.take(level)), sources.take(level)
+        is_foreign = (edge_sides[:, 0] >= 0) & (sources != edge_sides.T // 3).all(axis=0)
+        if not self.settings.merge_parts:
+            is_foreign &= scenery.owners.take(sources) == self.lines.owners.take(lines.take(level))
+        if is_foreign.any():
+            pairs = np.tile(level[is_foreign], 2)
+            self._classify_level(lines.take(pairs), triangles.take(pairs), tolerance.take(pairs), effects)
 
-        def inside(chosen: Flags, away_from: Floats | None = None) -> Intervals:
-            pairs = level[chosen]
-            return self._inside(lines.take(pairs), triangles.take(pairs), np.ones((2, len(pairs))), away_from)
-
-        across = [inside(chosen, self._apexes(edge_sides[chosen, 0])) for chosen in (flush, joined)]
-        return [hidden, *across, inside(against & is_first), inside(against & ~is_first)]
+    def _classify_level(self, lines: Ints, triangles: Ints, tolerance: Floats, effects: _Effects) -> None:
+        """The same for lines in their triangle's plane. Each pair comes twice: once for each of its faces."""
+        is_first = indices(len(lines)) < len(lines) // 2
+        edge_sides = rows(self.lines.edge_sides, lines)
+        edge_sides = np.where(is_first[:, None], edge_sides, edge_sides[:, ::-1])
+        flush, joined, against = self._contacts(
+            edge_sides, self.view.triangles.sources.take(triangles), tolerance
+        )
+        for chosen, found in (flush, effects.erased), (joined, effects.joined):
+            x, y, _, w = self.view.to_clip(self._apexes(edge_sides[chosen, 0])).T
+            is_left = dot(rows(self.line_equations, lines[chosen]), np.stack([x, y, w]).T) > 0
+            cover = self._cover(lines[chosen], triangles[chosen], turned=is_left)
+            found += cover.across, cover.left
+        for chosen, found in (
+            (against & is_first, effects.against_first),
+            (against & ~is_first, effects.against_second),
+        ):
+            cover = self._cover(lines[chosen], triangles[chosen])
+            found += cover.across, cover.left, cover.right
 
     def _straddling(self, lines: Ints, triangles: Ints) -> tuple[Ints, Ints]:
         """The pairs whose triangle is not wholly to one side of the line."""
@@ -190,36 +219,57 @@ class _ScreenLines:
             scenery.owners.take(sources)
         )
         rise = scenery.plane_distances(sources, self._apexes(edge_sides[:, 1]))
-        alike = (
-            scenery.materials.take(ours) == scenery.materials.take(sources) if self.splits_materials else True
-        )
+        is_same = scenery.materials.take(ours) == scenery.materials.take(sources)
+        alike = is_same | (not self.settings.material_borders)
         is_level, against = (np.abs(cosines) > _PARALLEL) & alike, are_solids & (cosines < -_PARALLEL)
         flush = is_level & (rise * facing <= tolerance) & ~(against & (facing < 0))
-        for_dashes = are_solids & self.has_dashes
+        for_dashes = are_solids & self.settings.hidden_lines
         return flush, is_level & for_dashes & (cosines > 0) & (rise <= tolerance), against & for_dashes
 
-    def _inside(
-        self, lines: Ints, triangles: Ints, fourth: Floats, away_from: Floats | None = None
-    ) -> Intervals:
-        """The interval of each line that is inside its triangle, and has a positive (2, pairs) `fourth`.
+    def _cover(
+        self, lines: Ints, triangles: Ints, depths: Floats | None = None, turned: Flags | None = None
+    ) -> _Cover:
+        """Where each line is inside its triangle, and its (2, pairs) `depths` are positive.
 
-        A line along a side counts as inside, or it would show between two triangles. Given points
-        `away_from`, it counts only if the triangle is on the other side of the line from its point.
+        Left and right change places for the (pairs,) that are `turned`.
         """
         if not len(lines):
-            return Intervals(lines, np.zeros(0), np.zeros(0))
-        sides, epsilons = edge_equations(self.view.triangles.corners(triangles)), self.epsilons.take(lines)
-        starts, stops = rows(self.starts[:, :2], lines), rows(self.stops[:, :2], lines)
-        first = np.stack([*(evaluate_linear(side, starts) for side in sides), fourth[0]])
-        last = np.stack([*(evaluate_linear(side, stops) for side in sides), fourth[1]])
-        along = np.divmod(
-            np.flatnonzero(np.maximum(np.abs(first[:3]), np.abs(last[:3])) <= epsilons), len(lines)
+            return _Cover(*[Intervals.none()] * 4)
+        corners, epsilons = self.view.triangles.corners(triangles), self.epsilons.take(lines)
+        sides, depths = edge_equations(corners), np.ones((2, len(lines))) if depths is None else depths
+        first, last = (
+            np.stack([*(evaluate_linear(side, end) for side in sides), depth])
+            for end, depth in zip((rows(self.starts, lines), rows(self.stops, lines)), depths, strict=True)
         )
-        first[along] = last[along] = 1
-        if away_from is not None:
-            x, y, _, w = self.view.to_clip(away_from).T
-            insides = np.stack([side[:, 0] * x + side[:, 1] * y + side[:, 2] * w for side in sides])
-            first[along] = last[along] = -insides[along]
+        is_along = np.maximum(np.abs(first[:3]), np.abs(last[:3])) <= epsilons
+        is_grazed = is_along.any(axis=0)
         starts, stops = positive_interval(first, last)
-        kept = np.flatnonzero(starts < stops)
-        return Intervals(lines.take(kept), starts.take(kept), stops.take(kept))
+        across = Intervals(lines, starts, stops).select((starts < stops) & ~is_grazed)
+        if not len(pairs := np.flatnonzero(is_grazed)):
+            return _Cover(across, *[Intervals.none()] * 3)
+
+        lines, epsilons, is_along = lines.take(pairs), epsilons.take(pairs), is_along.take(pairs, axis=1)
+        first, last, noise = first.take(pairs, axis=1), last.take(pairs, axis=1), _EXACT * epsilons
+        first[:3] -= is_along * noise
+        last[:3] -= is_along * noise
+        starts, stops = positive_interval(first, last)
+        barely = Intervals(lines, starts, stops).select(starts < stops)
+
+        # Without the sides along the line a sliver has no ends, so it is cut to the span of its corners.
+        first[:3][is_along] = last[:3][is_along] = 1
+        starts, stops = positive_interval(first, last)
+        x, y, _ = rows(self.line_equations, lines).T
+        offsets = np.stack([(rows(corner, pairs) - rows(self.starts, lines)).T for corner in corners], axis=1)
+        span, lefts = (
+            (y * offsets[0] - x * offsets[1]) / self.lengths.take(lines),
+            x * offsets[0] + y * offsets[1],
+        )
+        beside = Intervals(lines, np.maximum(starts, span.min(axis=0)), np.minimum(stops, span.max(axis=0)))
+        if turned is not None:
+            lefts *= np.where(turned.take(pairs), -1, 1)
+        reaches = lefts.max(axis=0), -lefts.min(axis=0)
+        left, right = (
+            beside.select((beside.starts < beside.stops) & (reach > np.where(other > noise, epsilons, noise)))
+            for reach, other in (reaches, reaches[::-1])
+        )
+        return _Cover(across, barely, left, right)

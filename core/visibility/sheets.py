@@ -9,6 +9,7 @@ from ..arrays import Floats, Ints, offsets
 from ..errors import InputError, SettingError
 from ..jobs import Job, finish, portion
 from ..scene.scenery import Scenery
+from ..scene.twins import single_sided
 from ..scene.view import View
 from ..settings.visibility import PAPERS, SheetSettings
 from ..space import Camera
@@ -36,7 +37,7 @@ class Sheet:
     pen: float
     """The width of a visible line. A hidden one has half that."""
     scale: float
-    """As in 1:50, or zero for a view in perspective."""
+    """As in 1:50, or zero where there is none: in perspective, or for a model of unknown unit."""
     visible: Paths = field(default_factory=Paths.none)
     hidden: Paths = field(default_factory=Paths.none)
     is_dashed: bool = False
@@ -52,7 +53,9 @@ class Sheet:
 
     @property
     def ratio(self) -> str:
-        """The scale as a caption gives it, such as 1:50 or 2:1."""
+        """The scale as a caption gives it, such as 1:50 or 2:1, or nothing if there is none."""
+        if not self.scale:
+            return ""
         return f"1:{self.scale:.4g}" if self.scale >= 1 else f"{1 / self.scale:.4g}:1"
 
 
@@ -67,13 +70,13 @@ def draw_sheet(
     scenery: Scenery,
     settings: SheetSettings | None = None,
     camera: Camera | None = None,
-    unit_length: float = 1000.0,
+    unit_length: float | None = 1000.0,
     colours: Floats | None = None,
 ) -> Sheet:
     """A line drawing of the scenery, laid out on paper.
 
-    `unit_length` is a scene unit in millimetres, and `colours` is (materials, 3 or 4) linear colours for
-    fills.
+    `unit_length` is a scene unit in millimetres. If that is None the drawing fits the page, and has no scale.
+    `colours` is (materials, 3 or 4) linear colours for fills.
     """
     return finish(sheet_job(scenery, settings or SheetSettings(), camera, unit_length, colours))
 
@@ -82,7 +85,7 @@ def sheet_job(
     scenery: Scenery,
     settings: SheetSettings,
     camera: Camera | None,
-    unit_length: float,
+    unit_length: float | None,
     colours: Floats | None,
     framed: Floats | None = None,
 ) -> Job[Sheet]:
@@ -90,7 +93,7 @@ def sheet_job(
     if not len(scenery.points):
         raise InputError("There is nothing to draw: no mesh is visible in renders")
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
-    features = find_features(scenery, settings)
+    features = find_features(single_sided(scenery, settings.merge_parts), settings)
     for number, window in enumerate(windows):
         span = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
         sheet = yield from portion(_with_view(sheet, window, features, settings, colours), *span)
@@ -99,11 +102,8 @@ def sheet_job(
         hidden = dashed(hidden, DASH * sheet.pen / 2, GAP * sheet.pen / 2)
     names = list(dict.fromkeys(scenery.names))
     title = ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8)
-    caption = (
-        f"{title}    Scale {sheet.ratio}    {settings.view.replace('_', ' ').capitalize()}"
-        if len(windows) > 1
-        else ""
-    )
+    labels = title, sheet.ratio and f"Scale {sheet.ratio}", settings.view.replace("_", " ").capitalize()
+    caption = "    ".join(filter(None, labels)) if len(windows) > 1 else ""
     return replace(
         sheet,
         visible=ordered(sheet.visible),
@@ -158,9 +158,14 @@ def _shaded(view: View, shades: int, colours: Floats | None) -> tuple[Ints, Floa
 
 
 def _laid_out(
-    points: Floats, settings: SheetSettings, camera: Camera | None, unit_length: float
+    points: Floats, settings: SheetSettings, camera: Camera | None, unit_length: float | None
 ) -> tuple[Sheet, list[_Window]]:
     """Views stand in a grid of columns and rows, in which related ones line up."""
+    if settings.scale and unit_length is None:
+        raise SettingError(
+            "A Scale needs the model's unit, and the scene's units are None: set them in the scene's "
+            "properties, or give --units on the command line, or set Scale to 0"
+        )
     if settings.view == "CAMERA":
         if camera is None:
             raise InputError("The scene has no camera: add one, or choose another View")
@@ -187,13 +192,15 @@ def _laid_out(
     rooms = [paper - 2 * settings.margin - gutter - (0, foot) for paper in papers]
     zooms = [float((room / grid_sizes.sum(axis=1)).min()) for room in rooms]
     paper, room, zoom = papers[np.argmax(zooms)], rooms[np.argmax(zooms)], max(zooms)
-    scale = settings.scale or (_standard(unit_length / zoom) if len(views) > 1 else unit_length / zoom)
-    is_cropped, zoom = unit_length / scale > zoom * (1 + 1e-3), unit_length / scale
-    if is_cropped and settings.view != "CAMERA":
-        fitting = _standard(unit_length / max(zooms))
-        raise SettingError(
-            f"It does not fit on {settings.paper}: choose larger Paper, or a Scale of {fitting:g}"
-        )
+    scale, is_cropped = 0.0, False
+    if unit_length is not None:
+        fitting = _standard(unit_length / zoom)
+        scale = settings.scale or (fitting if len(views) > 1 else unit_length / zoom)
+        is_cropped, zoom = unit_length / scale > zoom * (1 + 1e-3), unit_length / scale
+        if is_cropped and settings.view != "CAMERA":
+            raise SettingError(
+                f"It does not fit on {settings.paper}: choose larger Paper, or a Scale of {fitting:g}"
+            )
 
     origin = (paper + np.array([0, foot]) - gutter - zoom * grid_sizes.sum(axis=1)) / 2
     windows = []

@@ -80,17 +80,20 @@ class Paths:
         )
 
 
-def without_overlaps(visible: Floats, hidden: Floats, distance: float) -> tuple[Floats, Floats]:
+def without_overlaps(
+    visible: Floats, hidden: Floats, distance: float, keeps_nearer: bool = False
+) -> tuple[Floats, Floats]:
     """Visible and hidden (n, 2, 3) screen segments, less the parts within `distance` of a collinear one.
 
-    A visible segment outranks a hidden one, and otherwise the longer stays.
+    A visible segment outranks a hidden one, and otherwise the longer stays, or else the nearer.
     """
     segments = np.concatenate([visible, hidden])
     if not len(segments):
         return visible, hidden
     starts, stops = segments[:, 0] * (1, 1, 0), segments[:, 1] * (1, 1, 0)
     lengths, directions = length(stops - starts), unit(stops - starts)
-    ranks = np.argsort(np.lexsort((-lengths, indices(len(segments)) >= len(visible))))
+    merits = segments[..., 2].sum(axis=1) if keeps_nearer else lengths
+    ranks = np.argsort(np.lexsort((-merits, indices(len(segments)) >= len(visible))))
     bvh = BVH(np.minimum(starts, stops) - distance, np.maximum(starts, stops) + distance, axes=2)
     gaps, covered = np.minimum(distance * reciprocal(lengths), 1), []
     for a, b in bvh.pairs():

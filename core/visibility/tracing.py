@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..jobs import Job, portion
+from ..scene.twins import single_sided
 from ..scene.view import View
 from ..settings.visibility import LineSettings
 from .features import find_features
@@ -19,8 +20,9 @@ def scene_lines_job(view: View, settings: LineSettings, width: float) -> Job[lis
 
     The dashes are brought forward to a plane before all the rest, or no render would show them.
     """
-    features = find_features(view.scenery, settings)
-    visible, hidden = without_overlaps(*(yield from portion(visibility_job(view, features), 0.1, 1)), _SAME)
+    view = View(single_sided(view.scenery, settings.merge_parts), view.camera, tuple(view.size))
+    segments = yield from portion(visibility_job(view, find_features(view.scenery, settings)), 0.1, 1)
+    visible, hidden = without_overlaps(*segments, _SAME, keeps_nearer=True)
     if not len(visible):
         return []
     points = view.in_scene(visible.reshape(-1, 3))

@@ -63,27 +63,88 @@ def test_a_cubes_front_view_is_one_closed_square():
 
 @pytest.mark.parametrize("view", ["ISOMETRIC", "FRONT", "TOP", "RIGHT"])
 @pytest.mark.parametrize("shift", [0, 0.5, 1])
-def test_flush_boxes_draw_as_one(view, shift):
+def test_flush_boxes_can_draw_as_one(view, shift):
     """Whether they touch, overlap or coincide."""
     two, one = (
-        sheet(boxes(placed((-shift, 0, 0)), placed((shift, 0, 0))), view),
+        sheet(boxes(placed((-shift, 0, 0)), placed((shift, 0, 0))), view, merge_parts=True),
         sheet(boxes(placed(scale=(1 + shift, 1, 1))), view),
     )
     assert (ink(two.visible), ink(two.hidden)) == pytest.approx((ink(one.visible), ink(one.hidden)), abs=1e-3)
 
 
-def test_a_step_flush_with_a_wall_has_no_seam_and_a_change_of_material_has_one():
+def test_a_merged_step_flush_with_a_wall_has_no_seam_and_a_change_of_material_has_one():
     step = placed((1.5, 0, -0.5), (0.5, 1, 0.5))
-    assert ink(sheet(boxes(placed(), step), "FRONT").visible) == pytest.approx(10)
-    assert ink(
-        sheet(Scenery([Model.of(CUBE), Model.of(CUBE, step, material=1)]), "FRONT").visible
-    ) == pytest.approx(11)
+    for material, length in (0, 10), (1, 11):
+        scenery = Scenery([Model.of(CUBE), Model.of(CUBE, step, material=material)])
+        assert ink(sheet(scenery, "FRONT", merge_parts=True).visible) == pytest.approx(length)
 
 
 @pytest.mark.parametrize("height", [0, -1])
 def test_a_box_in_or_on_a_floor_has_a_line_there(height):
     drawn = sheet(Scenery([Model.of(subdivide(CUBE, 2)), Model.of(SQUARE, placed((0, 0, height), 4))]))
     assert ink(drawn.visible) == pytest.approx(ISO * (32 + 12 + 3 * (1 - height)), abs=0.01)
+
+
+def joined(mesh, *matrices):
+    """Copies of a mesh of quads, as one."""
+    points = [mesh.positions @ matrix[:3, :3].T + matrix[:3, 3] for matrix in matrices]
+    faces = [mesh.corner_verts.reshape(-1, 4) + n * len(mesh.positions) for n in range(len(matrices))]
+    return Mesh.from_faces(np.concatenate(points), np.concatenate(faces))
+
+
+def unwelded(mesh):
+    return Mesh.from_faces(mesh.positions[mesh.corner_verts], np.arange(mesh.count("CORNER")).reshape(-1, 4))
+
+
+@pytest.mark.parametrize("form", ["objects", "one mesh", "one mesh with split seams"])
+def test_each_part_of_a_cabinet_has_its_lines(form):
+    """Two sides, a top, a bottom and three drawers, all flush at the front."""
+    sides = [placed((x, 0, 0), (0.5, 2, 4)) for x in (-2.5, 2.5)]
+    boards = [placed((0, 0, z), (2, 2, 0.5)) for z in (-3.5, 3.5)]
+    parts = *sides, *boards, *(placed((0, 0, z), (2, 2, 1)) for z in (-2, 0, 2))
+    mesh = joined(unwelded(CUBE) if "seams" in form else CUBE, *parts)
+    scenery = boxes(*parts) if form == "objects" else Scenery([Model.of(mesh)])
+    assert ink(sheet(scenery, "FRONT").visible) == pytest.approx(28 + 2 * 8 + 4 * 4)
+    assert ink(sheet(scenery, "FRONT", merge_parts=True).visible) == pytest.approx(28)
+
+
+def test_two_tiles_have_a_line_between_them_and_a_t_junction_has_none():
+    tiles = Scenery([Model.of(SQUARE, np.array([placed(), placed((2, 0, 0))]))])
+    assert ink(sheet(tiles, "TOP").visible) == pytest.approx(14)
+    assert ink(sheet(tiles, "TOP", merge_parts=True).visible) == pytest.approx(12)
+    floor = joined(SQUARE, placed(), placed((1.5, 0.5, 0), 0.5), placed((1.5, -0.5, 0), 0.5))
+    assert ink(sheet(Scenery([Model.of(floor)]), "TOP").visible) == pytest.approx(10)
+
+
+@pytest.mark.parametrize("merge_parts", [False, True])
+@pytest.mark.parametrize("form", ["shared vertices", "own vertices", "split seams"])
+@pytest.mark.parametrize("is_round", [False, True])
+def test_reversed_twins_change_no_line(is_round, form, merge_parts):
+    mesh = subdivide(CUBE, 6) if is_round else CUBE
+    points, quads = mesh.positions, mesh.corner_verts.reshape(-1, 4)
+    points = points / np.linalg.norm(points, axis=1)[:, None] ** is_round
+    twins = np.roll(quads[:, ::-1], is_round, axis=1) + len(points) * (form != "shared vertices")
+    doubled = Mesh.from_faces(np.tile(points, (2, 1)), np.concatenate([quads, twins]))
+    meshes = Mesh.from_faces(points, quads), unwelded(doubled) if form == "split seams" else doubled
+    one, two = (
+        sheet(Scenery([Model.of(each, placed(scale=-1))]), merge_parts=merge_parts) for each in meshes
+    )
+    assert (ink(two.visible), ink(two.hidden)) == pytest.approx((ink(one.visible), ink(one.hidden)), abs=1e-3)
+    assert is_round or ink(two.hidden) == pytest.approx(6 * ISO)
+
+
+@pytest.mark.parametrize("view", ["ISOMETRIC", "FRONT"])
+@pytest.mark.parametrize("moved", ["vertices", "object"])
+def test_a_house_500_km_away_keeps_its_lines(moved, view):
+    """Its door and windows stand an eighth of a metre proud, which float32 holds exactly there."""
+    windows = [placed((x, -3, 1), (0.5, 0.125, 0.5)) for x in (-2.5, 2.5)]
+    house = joined(CUBE, placed(scale=(4, 3, 2.5)), placed((0, -3, -1), (0.5, 0.125, 1)), *windows)
+    away = placed((5e5, 5e5, 0))
+    model = Model.of(joined(house, away)) if moved == "vertices" else Model.of(unwelded(house), away)
+    here, there = sheet(Scenery([Model.of(house)]), view), sheet(Scenery([model]), view)
+    assert (ink(there.visible), ink(there.hidden)) == pytest.approx(
+        (ink(here.visible), ink(here.hidden)), rel=0.01
+    )
 
 
 def dented(seed):
@@ -126,10 +187,11 @@ def test_what_is_settled_at_a_glance_is_what_warnock_finds(scene, seed):
     np.testing.assert_allclose(seen_areas[layers.is_unoccluded], areas[layers.is_unoccluded], rtol=1e-6)
 
 
-def test_a_wall_of_bricks_has_no_lines_inside():
+def test_a_merged_wall_of_bricks_has_no_lines_inside():
     bricks = [placed((2 * x + z % 2, 0, 2 * z)) for x in range(3) for z in range(3)]
     courses = [placed((2 + z % 2, 0, 2 * z), (3, 1, 1)) for z in range(3)]
-    assert ink(sheet(boxes(*bricks)).hidden) == pytest.approx(ink(sheet(boxes(*courses)).hidden))
+    inks = [ink(sheet(boxes(*parts), merge_parts=True).hidden) for parts in (bricks, courses)]
+    assert inks[0] == pytest.approx(inks[1])
 
 
 def test_furniture_keeps_its_feet_in_a_room_and_on_a_vast_floor():
@@ -295,6 +357,15 @@ def test_four_views_line_up_at_a_standard_scale(view, way):
         [way, 0],
     ]
     assert (drawn.visible.points > 10).all() and (drawn.visible.points < np.array(drawn.size) - 10).all()
+
+
+@pytest.mark.parametrize("view", ["FRONT", "THIRD_ANGLE"])
+def test_a_model_of_unknown_unit_fills_the_page_and_has_no_scale(view):
+    drawn = draw_sheet(boxes(placed(scale=(7, 3, 2))), SheetSettings(view=view), unit_length=None)
+    assert (drawn.scale, drawn.ratio) == (0, "") and "Scale" not in drawn.caption
+    assert np.ptp(drawn.visible.points[:, 0]) == pytest.approx(277, abs=0.1)
+    with pytest.raises(SettingError, match=r"scene's units.*--units"):
+        draw_sheet(boxes(placed()), SheetSettings(view=view, scale=50), unit_length=None)
 
 
 def test_a_scale_that_cannot_be_is_refused():
