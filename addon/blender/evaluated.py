@@ -1,7 +1,9 @@
 """Reading all that a render would show: evaluated, with its instances."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import bpy
@@ -10,18 +12,21 @@ import numpy as np
 from ...core.errors import about
 from ...core.hashing import fingerprint
 from ...core.mesh import Attribute
-from ...core.mesh.layers import NORMALS
+from ...core.mesh.layers import NORMALS, SHARP_EDGE
 from ...core.scene import Model, Scenery
 from ...core.visibility.features import MARKS
 from .attributes import get, material_indices, read_array, read_attribute
 from .material_read import paint_layers, uncovered
 from .mesh_read import PROPERTY_LAYERS, read_geometry, read_triangles
 from .objects import find_collection, reference
+from .render_settings import at_render_settings
 from .scratch_scene import scratch_scene
 
 Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]
 """Reads what a tool needs besides the shape, given an evaluated mesh and its materials."""
 DRAWABLE = "MESH", "CURVE", "SURFACE", "FONT", "META"
+_MOST_FACET_EDGES = 500
+"""A faceted mesh with more edges than this is no cut gem, and they would only clutter its drawing."""
 
 
 @dataclass
@@ -51,21 +56,34 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
     return [obj for obj in dict.fromkeys(objects) if not obj.hide_render]
 
 
-def instances(objects: list[bpy.types.Object]) -> Iterator[tuple[str, Any, Any]]:
-    """The name, evaluated object and matrix of each mesh that these show. Each is good until the next.
+def instances(objects: list[bpy.types.Object]) -> Generator[tuple[str, Any, Any], None, None]:
+    """The name, evaluated object and matrix of each mesh that these render. Each is good until the next.
 
+    The scene is at its render settings until this ends or is closed.
     Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
     """
     waiting = {reference(obj): obj for obj in objects if obj.type in DRAWABLE or obj.is_instancer}
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
-    yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})
-    if unlisted:
-        with scratch_scene(unlisted, bpy.context.scene.frame_current) as scene:
-            yield from _listed(scene.depsgraph, {scene[name].original: name for name in unlisted})
+    with at_render_settings(objects):
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
+        yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})
+        if unlisted:
+            with scratch_scene(unlisted, bpy.context.scene.frame_current, is_simplified=True) as scene:
+                yield from _listed(scene.depsgraph, {scene[name].original: name for name in unlisted})
+
+
+def _left_out(collection: Any) -> set[bpy.types.Object]:
+    """The members that an instance of it does not render, because of the collections that they are in."""
+    if not collection:
+        return set()
+    reached = [collection]
+    for each in reached:
+        reached += [child for child in each.children if not child.hide_render]
+    return set(collection.all_objects).difference(*(each.objects for each in reached))
 
 
 def _listed(depsgraph: Any, names: dict[Any, str]) -> Iterator[tuple[str, Any, Any]]:
+    left_out = cache(_left_out)
     for instance in depsgraph.object_instances:
         obj = instance.object
         if obj.type != "MESH":
@@ -74,7 +92,9 @@ def _listed(depsgraph: Any, names: dict[Any, str]) -> Iterator[tuple[str, Any, A
         if instance.is_instance:
             holder = instance.parent.original
             if holder in names and (
-                original == holder or not original.hide_render or holder.instance_type == "NONE"
+                original == holder
+                or holder.instance_type == "NONE"
+                or not (original.hide_render or original in left_out(holder.instance_collection))
             ):
                 yield names.get(original, original.name), obj, instance.matrix_world
         elif original in names and (
@@ -87,17 +107,18 @@ def read_shown(objects: list[bpy.types.Object], layers: Layers | None = None) ->
     """Each mesh is read once, however many instances it has."""
     shown, numbers = Shown(), {None: 0}
     found: dict[Any, tuple[Model, list[Any], list[str]]] = {}
-    for name, obj, matrix in instances(objects):
-        materials = [slot.material and uncovered(slot.material.original) for slot in obj.material_slots]
-        key = obj.data.as_pointer(), *materials
-        if key not in found:
-            slots = np.array(
-                [numbers.setdefault(material, len(numbers)) for material in materials or [None]], np.int32
-            )
-            with about(name):
-                found[key] = replace(_model(obj, materials, layers), materials=slots), [], []
-        found[key][1].append(_flat(matrix))
-        found[key][2].append(name)
+    with closing(instances(objects)) as listed:
+        for name, obj, matrix in listed:
+            materials = [slot.material and uncovered(slot.material.original) for slot in obj.material_slots]
+            key = obj.data.as_pointer(), *materials
+            if key not in found:
+                slots = np.array(
+                    [numbers.setdefault(material, len(numbers)) for material in materials or [None]], np.int32
+                )
+                with about(name):
+                    found[key] = replace(_model(obj, materials, layers), materials=slots), [], []
+            found[key][1].append(_flat(matrix))
+            found[key][2].append(name)
     shown.materials = list(numbers)
     shown.models = [
         replace(model, matrices=np.reshape(matrices, (-1, 4, 4)), names=names)
@@ -127,9 +148,17 @@ def _model(obj: Any, materials: list[Any], layers: Layers | None) -> Model:
 
 
 def edge_marks(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
+    """Freestyle's marks and sharp edges.
+
+    An importer marks nearly every edge of a faceted model as sharp, which says no more than flat shading.
+    """
+    marks = {name: read_attribute(data, name) for name in (MARKS, SHARP_EDGE) if name in data.attributes}
     if MARKS in PROPERTY_LAYERS:
-        return {MARKS: Attribute("EDGE", "BOOLEAN", get(data.edges, "use_freestyle_mark", np.bool_))}
-    return {MARKS: read_attribute(data, MARKS)} if MARKS in data.attributes else {}
+        marks[MARKS] = Attribute("EDGE", "BOOLEAN", get(data.edges, "use_freestyle_mark", np.bool_))
+    count = np.count_nonzero(marks[SHARP_EDGE].values) if SHARP_EDGE in marks else 0
+    if data.has_custom_normals and count > max(len(data.edges) / 2, _MOST_FACET_EDGES):
+        del marks[SHARP_EDGE]
+    return marks
 
 
 def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
@@ -141,10 +170,11 @@ def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = Non
     """It changes when any of these moves or changes shape, and is far quicker than reading them."""
     shapes: dict[int, str] = {}
     places: list[float] = []
-    for _, obj, matrix in instances(objects):
-        places += _flat(matrix)
-        if (key := obj.data.as_pointer()) not in shapes:
-            data = _mesh_of(obj)
-            arrays = read_array(data, "position", "FLOAT_VECTOR"), read_array(data, ".corner_vert", "INT")
-            shapes[key] = fingerprint(arrays, layers and (layers(data, []), material_indices(data)))
+    with closing(instances(objects)) as listed:
+        for _, obj, matrix in listed:
+            places += _flat(matrix)
+            if (key := obj.data.as_pointer()) not in shapes:
+                data = _mesh_of(obj)
+                arrays = read_array(data, "position", "FLOAT_VECTOR"), read_array(data, ".corner_vert", "INT")
+                shapes[key] = fingerprint(arrays, layers and (layers(data, []), material_indices(data)))
     return np.array(places), list(shapes.values())

@@ -9,6 +9,8 @@ import bpy
 from . import scratch
 from .objects import find_object
 
+_SIMPLIFY = "use_simplify", "simplify_subdivision", "simplify_child_particles"
+
 
 class ScratchScene:
     """Some objects in a scene of their own, where the frame can change and the user's does not."""
@@ -29,15 +31,18 @@ class ScratchScene:
 
 
 @contextmanager
-def scratch_scene(names: Sequence[str], frame: int, modifiers: int | None = None) -> Iterator[ScratchScene]:
+def scratch_scene(
+    names: Sequence[str], frame: int, modifiers: int | None = None, is_simplified: bool = False
+) -> Iterator[ScratchScene]:
     """Blender does not evaluate an object that is disabled in viewports, so a copy stands in for it.
 
-    So does one for an object that is wanted with only its first so many modifiers.
+    So does one for an object that is wanted with only its first so many modifiers. `is_simplified` gives the
+    scene the Simplify settings of the user's.
     """
     with ExitStack() as stack:
         scene: Any = stack.enter_context(scratch.temporary(bpy.data.scenes.new(scratch.NAME)))
-        scene.render.fps = bpy.context.scene.render.fps
-        scene.render.fps_base = bpy.context.scene.render.fps_base
+        for setting in "fps", "fps_base", *_SIMPLIFY * is_simplified:
+            setattr(scene.render, setting, getattr(bpy.context.scene.render, setting))
         stand_ins = {}
         for name in dict.fromkeys(names):
             obj: Any = find_object(name)

@@ -18,6 +18,7 @@ from ..blender.preferences import size_limit
 from ..blender.progress import Progress, is_blender_busy, redraw_sidebars
 from ..blender.properties import referenced_blocks
 from ..blender.read_cache import scene_unchanged
+from ..blender.render_settings import render_only_inputs
 from ..recipes import build_record
 from ..recipes.before_view import BEFORE_VIEW, showing_after
 from ..recipes.build import BUILT, attach, commit, undo_step, written_blocks
@@ -221,6 +222,7 @@ def _watch(obj: bpy.types.Object, steps: list[StoredStep]) -> set[Any]:
     watched: set[Any] = set()
     for step in (step for step in steps if not step.mute):
         watched.update(referenced_blocks(step.settings), step.tool.dependencies(obj, step.settings))
+    watched.update(render_only_inputs(watched))
     for block in watched - {None}:
         dependants[block.session_uid][obj.session_uid] = Change.SOURCE
     if original := original_of(obj):

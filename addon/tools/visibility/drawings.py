@@ -14,7 +14,7 @@ from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.scene import View
-from ....core.settings.visibility import DrawingFile, SceneLines
+from ....core.settings.visibility import DrawingFile, LineSettings, SceneLines
 from ....core.space import Camera
 from ....core.visibility import Sheet
 from ....core.visibility.sheets import sheet_job
@@ -23,7 +23,7 @@ from ....core.visibility.tracing import scene_lines_job
 from ...blender import materials
 from ...blender.animation import over_frames
 from ...blender.default_scene import add_camera
-from ...blender.evaluated import Shown, edge_marks, read_shown, shape_signature
+from ...blender.evaluated import Layers, Shown, edge_marks, read_shown, shape_signature
 from ...blender.material_read import flat_colour
 from ...blender.placement import camera_for, find_camera
 from ...recipes.generator import Generator, Request
@@ -34,6 +34,10 @@ from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 
 _CROPPED = "At that Scale the camera's frame is larger than the page, and was cropped"
 _EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"
+
+
+def _marks(settings: LineSettings) -> Layers | None:
+    return edge_marks if settings.marked_edges or settings.sharp_edges else None
 
 
 class DrawLines(Generator[SceneLines, tuple[Shown, Camera], list[Paths]]):
@@ -52,12 +56,12 @@ class DrawLines(Generator[SceneLines, tuple[Shown, Camera], list[Paths]]):
         return bpy.context.scene, *photographed(settings.collection), camera, camera and camera.data
 
     def signature(self, subject: Subject, settings: SceneLines) -> object:
-        marks = edge_marks if settings.marked_edges else None
-        return camera_for(settings.camera), shape_signature(photographed(settings.collection), marks)
+        objects = photographed(settings.collection)
+        return camera_for(settings.camera), shape_signature(objects, _marks(settings))
 
     def read(self, subject: Subject, settings: SceneLines, limit: float) -> tuple[Shown, Camera]:
-        camera, marks = camera_for(settings.camera), edge_marks if settings.marked_edges else None
-        return read_shown(photographed(settings.collection), marks), camera
+        camera = camera_for(settings.camera)
+        return read_shown(photographed(settings.collection), _marks(settings)), camera
 
     def compute(
         self, mesh: Mesh, settings: SceneLines, inputs: tuple[Shown, Camera], limit: float
@@ -112,11 +116,10 @@ class ExportDrawing(Tool[DrawingFile]):
                 if settings.view == "CAMERA" and find_camera(settings.camera)
                 else None
             )
-            shown = read_shown(
-                photographed(settings.collection), edge_marks if settings.marked_edges else None
-            )
+            shown = read_shown(photographed(settings.collection), _marks(settings))
             colours = np.array(list(map(flat_colour, shown.materials)))
-            unit_length = 1000 * bpy.context.scene.unit_settings.scale_length
+            units = bpy.context.scene.unit_settings
+            unit_length = None if units.system == "NONE" else 1000 * units.scale_length
             sheet = yield from sheet_job(shown.scenery(limit), settings, camera, unit_length, colours, framed)
             name = f"{path.stem}_{frame:04}{path.suffix}" if settings.animation else path.name
             (write_svg if is_svg else write_dxf)(folder / name, sheet)
