@@ -59,7 +59,7 @@ def test_corners_land_where_blender_projects_them(lens, tmp_path):
 def test_the_lines_in_the_scene_are_on_the_model_and_no_ray_finds_them_hidden():
     bpy.ops.mesh.primitive_monkey_add()
     monkey, eye = bpy.context.object, scenes.camera()
-    monkey.modifiers.new("Smooth", "SUBSURF")
+    monkey.modifiers.new("Smooth", "SUBSURF").render_levels = 1
     bpy.ops.facetry.draw_lines()
     tree = BVHTree.FromObject(monkey, bpy.context.evaluated_depsgraph_get())
     runs = [scenes.column(spline.points, "co", 4)[:, :3] for spline in bpy.context.object.data.splines]
@@ -104,6 +104,75 @@ def test_the_scenes_unit_sets_the_true_scale(tmp_path):
     assert np.ptp(drawn(tmp_path, view="FRONT", scale=50)["1 Visible"][0], axis=0) == pytest.approx(
         (60, 60), abs=0.002
     )
+
+
+def test_a_scene_with_no_units_prints_no_scale(tmp_path):
+    cube()
+    bpy.context.scene.unit_settings.system = "NONE"
+    drawn(tmp_path, view="THIRD_ANGLE")
+    assert ElementTree.parse(tmp_path / "a.svg").findtext(f".//{SVG}text") == "Cube    Third angle"
+    with pytest.raises(RuntimeError, match="--units"):
+        drawn(tmp_path, view="FRONT", scale=50)
+
+
+def ink(path, **settings):
+    """The length of the visible lines, in scene units."""
+    drawn(path, scale=20, **settings)
+    outlines = [each.get("d") for each in ElementTree.parse(path / "a.svg").iter(f"{SVG}path")]
+    runs = zip(layers(path / "a.svg")["1 Visible"], outlines, strict=True)
+    steps = [np.diff(np.vstack([run, run[: "Z" in outline]]), axis=0) for run, outline in runs]
+    return np.linalg.norm(np.concatenate(steps), axis=1).sum() / 50
+
+
+@pytest.mark.parametrize("view", ["ISOMETRIC", "FRONT"])
+def test_a_fine_spheres_outline_is_a_whole_circle(view, tmp_path):
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=128, ring_count=128)
+    assert ink(tmp_path, view=view, tolerance=0.001) == pytest.approx(2 * np.pi, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("width", "segments", "levels"), [(0.02, 3, 0), (0.1, 4, 0), (0.005, 16, 0), (0.02, 3, 2), (0.05, 3, 3)]
+)
+def test_a_bevelled_cube_has_a_line_on_each_side_of_its_edges(width, segments, levels, tmp_path):
+    box = cube()
+    bevel, smooth = box.modifiers.new("Bevel", "BEVEL"), box.modifiers.new("Smooth", "SUBSURF")
+    bevel.width, bevel.segments, smooth.render_levels = width, segments, levels
+    edge = 2 * np.sqrt(2 / 3)
+    assert ink(tmp_path, view="ISOMETRIC", fillets=False) == pytest.approx(6 * edge, rel=0.05)
+    assert ink(tmp_path, view="ISOMETRIC") == pytest.approx((6 + 3 * 4) * edge, rel=0.1)
+
+
+@pytest.mark.parametrize("shape", ["uv_sphere", "torus", "cylinder", "cone", "ico_sphere"])
+def test_an_evenly_curved_shape_has_no_fillets(shape, tmp_path):
+    getattr(bpy.ops.mesh, f"primitive_{shape}_add")()
+    assert ink(tmp_path, view="ISOMETRIC") == ink(tmp_path, view="ISOMETRIC", fillets=False)
+
+
+def test_an_edge_marked_sharp_is_drawn(tmp_path):
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=2, y_subdivisions=2)
+    data = bpy.context.object.data
+    for edge in data.edges:
+        edge.use_edge_sharp = not any(data.vertices[end].co.x for end in edge.vertices)
+    assert ink(tmp_path, view="TOP", marked_edges=False) == pytest.approx(10)
+    assert ink(tmp_path, view="TOP", sharp_edges=False) == pytest.approx(8)
+
+
+def test_an_imported_faceted_model_is_no_wireframe(tmp_path):
+    bpy.ops.mesh.primitive_uv_sphere_add()
+    data = bpy.context.object.data
+    flat = scenes.normals(data)
+    data.shade_smooth()
+    data.normals_split_custom_set(flat)
+    assert scenes.column(data.edges, "use_edge_sharp", dtype=bool).mean() > 0.9
+    assert ink(tmp_path, view="FRONT") == pytest.approx(2 * np.pi, rel=0.01)
+
+
+def test_an_outline_is_drawn_on_the_near_side():
+    cube()
+    scenes.camera((0, 0, 9), type="ORTHO")
+    bpy.ops.facetry.draw_lines()
+    (square,) = bpy.context.object.data.splines
+    assert [point.co.z for point in square.points] == pytest.approx([1] * 4)
 
 
 def test_names_stay_text_and_the_dxf_audits_clean(tmp_path):
@@ -242,6 +311,48 @@ def test_deleting_never_changes_what_modifiers_make():
     bpy.ops.facetry.cull_hidden(action="DELETE")
     assert {tuple(point) for point in scenes.positions(scenes.evaluated(smooth))} <= before
     assert [len(obj.data.polygons) for obj in (smooth, holed, cutter)] == [6, 6, 6]
+
+
+@pytest.mark.parametrize("action", ["MASK", "DELETE"])
+@pytest.mark.parametrize("normals", ["smooth", "sharp equator", "custom"])
+def test_culling_leaves_the_shading_of_what_is_seen(normals, action):
+    def front_normals():
+        data = scenes.evaluated(ball)
+        return scenes.normals(data).reshape(-1, 3, 3)[[face.normal.z > 0.1 for face in data.polygons]]
+
+    ball = scenes.ball()
+    ball.data.shade_smooth()
+    points = scenes.positions(ball.data)
+    if normals == "custom":
+        ball.data.normals_split_custom_set_from_vertices([Vector(p * (1, 2, 3)).normalized() for p in points])
+    for edge in ball.data.edges if normals == "sharp equator" else ():
+        edge.use_edge_sharp = all(abs(points[end, 2]) < 1e-4 for end in edge.vertices)
+    scenes.camera((0, 0, 50))
+    before = front_normals()
+    bpy.ops.facetry.cull_hidden(action=action)
+    np.testing.assert_allclose(front_normals(), before, atol=1e-3)
+    is_refused = (normals, action) == ("custom", "MASK") and bpy.app.version < (4, 5)
+    left = 80 if is_refused else 40 if normals == "sharp equator" else 60
+    assert len(scenes.evaluated(ball).polygons) == left
+
+
+def test_deleting_faces_keeps_shape_keys_and_where_textures_lie():
+    box = cube()
+    box.shape_key_add()
+    box.shape_key_add(name="Tall").data[1].co.z = 5
+    box.data.shape_keys.key_blocks["Tall"].value = 0
+    scenes.camera((0, 0, 9))
+    bpy.ops.facetry.cull_hidden(action="DELETE")
+    assert sorted(point.co.z for point in box.data.shape_keys.key_blocks["Tall"].data) == [1, 1, 1, 5]
+    assert (*box.data.texspace_location, *box.data.texspace_size) == (0, 0, 0, 1, 1, 1)
+
+
+def test_a_face_that_hair_grows_on_is_not_deleted():
+    box = cube()
+    bpy.ops.object.curves_empty_hair_add()
+    scenes.camera()
+    bpy.ops.facetry.cull_hidden(action="DELETE")
+    assert len(scenes.evaluated(box).polygons) == 6
 
 
 def test_a_face_that_an_unselected_copy_shows_is_kept():

@@ -2,30 +2,33 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
+import bmesh
 import bpy
 import numpy as np
 
 from ....core.arrays import Flags, flags, indices
 from ....core.errors import InputError
-from ....core.jobs import Job, finish, portion
+from ....core.jobs import Job, portion
 from ....core.mesh import Attribute
-from ....core.mesh.transfer import without_faces
+from ....core.mesh.layers import SHARP_EDGE, SHARP_FACE
 from ....core.scene import Model, Scenery, View
 from ....core.settings.visibility import CullSettings
 from ....core.visibility.culling import enclosed_job, seen_job
-from ...blender import generated
+from ....core.visibility.smoothing import with_smooth_neighbours
+from ...blender import generated, scratch
 from ...blender.animation import dependencies, over_frames, pointed_at
 from ...blender.attributes import read_attribute, write_attribute
+from ...blender.compat import HAS_NORMAL_ATTRIBUTE
 from ...blender.evaluated import read_shown
 from ...blender.material_read import is_clear
-from ...blender.mesh_read import read_geometry, read_mesh
-from ...blender.mesh_write import storable, write_mesh
+from ...blender.mesh_read import read_geometry
 from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
 from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
 from ...blender.placement import camera_for, shading_angle, vertex_parents_kept
+from ...blender.render_settings import overridden
 from ...blender.selection import select_elements
 from ...recipes.sources import photographed
 from ...recipes.storage import recipe_of, takes_steps
@@ -72,6 +75,7 @@ class CullHidden(Tool[CullSettings]):
         warnings, inputs = [], _inputs(candidates) if settings.action != "SELECT" else set()
         for data, sharers in sharing.items():
             faces, action = tally.unseen_faces(data), settings.action
+            is_masked = action == "MASK" or (action == "DELETE" and any(map(_needs_its_neighbours, sharers)))
             found, total = found + int(faces.sum()), total + len(faces)
             if faces.any() and (used := inputs.intersection(sharers)):
                 warnings.append(f"'{used.pop().name}' shapes another object, so its faces were only selected")
@@ -81,7 +85,13 @@ class CullHidden(Tool[CullSettings]):
                     f"'{used.pop().name}' is in another scene too, so its faces were only selected"
                 )
                 action = "SELECT"
-            elif faces.any() and action == "DELETE" and any(map(_needs_its_neighbours, sharers)):
+            elif faces.any() and is_masked and data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE:
+                warnings.append(
+                    f"Before Blender 4.5 a mask loses custom normals, so the faces of '{sharers[0].name}' "
+                    "were only selected"
+                )
+                action = "SELECT"
+            elif faces.any() and is_masked and action == "DELETE":
                 warnings.append(
                     f"The modifiers of '{sharers[0].name}' need all its faces, so those were masked"
                 )
@@ -124,7 +134,7 @@ def _unlink(obj: bpy.types.Object) -> bool:
 
 
 def _inputs(objects: Objects) -> set[bpy.types.Object]:
-    """Those that some modifier reads, directly or through a collection."""
+    """Those that some modifier reads, directly or through a collection, and those that hair grows on."""
     read = [
         value
         for obj in bpy.data.objects
@@ -138,7 +148,7 @@ def _inputs(objects: Objects) -> set[bpy.types.Object]:
         for value in read
         for member in (value.all_objects if isinstance(value, bpy.types.Collection) else [value])
     }
-    return members.intersection(objects)
+    return members.union(hair.surface for hair in bpy.data.hair_curves).intersection(objects)
 
 
 def _needs_its_neighbours(obj: Any) -> bool:
@@ -159,7 +169,7 @@ class _Tally:
             data.session_uid: range(*ends) for data, ends in zip(meshes, pairwise(starts), strict=True)
         }
         """Of the flags below. Place 0 takes the faces of everything else."""
-        self.is_met, self.is_seen = np.zeros((2, starts[-1]), bool)
+        self.is_met, self.is_seen, self.is_needed = np.zeros((3, starts[-1]), bool)
         users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in self.spans]
         self.users = {obj.name: self.spans[obj.data.session_uid] for obj in users}
         self.modified = {obj.name for obj in users if obj.modifiers}
@@ -167,7 +177,7 @@ class _Tally:
     def look(self, frame: int) -> Job[None]:
         camera = None if self.settings.mode == "OUTSIDE" else camera_for(self.settings.camera)
         with _numbered([bpy.data.objects[name] for name in self.modified]):
-            shown = read_shown(photographed(), _face_numbers)
+            shown = read_shown(photographed(), _layers)
         scenery = shown.scenery(self.limit)
         hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
         culls_backs = [bool(material and material.use_backface_culling) for material in shown.materials]
@@ -180,6 +190,8 @@ class _Tally:
         else:
             seen = ~(yield from enclosed_job(scenery, hides))
         self.is_met[places], self.is_seen[places[seen]] = True, True
+        if self.settings.elements == "FACES":
+            self.is_needed[places[with_smooth_neighbours(scenery, seen)]] = True
         self.saw_anything |= bool(seen.any())
         self.met.update(scenery.names)
         self.glimpsed.update(
@@ -201,9 +213,9 @@ class _Tally:
         )
 
     def unseen_faces(self, data: bpy.types.Mesh) -> Flags:
-        """A face counts only if it is in the scene, and no user of its mesh shows it."""
+        """A face counts only if it is in the scene, and no user of its mesh shows it or is shaded by it."""
         span = self.spans[data.session_uid]
-        return self.is_met[span.start : span.stop] & ~self.is_seen[span.start : span.stop]
+        return self.is_met[span.start : span.stop] & ~self.is_needed[span.start : span.stop]
 
 
 @contextmanager
@@ -213,24 +225,26 @@ def _numbered(objects: Objects) -> Iterator[None]:
     An earlier mask is lifted meanwhile.
     """
     meshes = list(dict.fromkeys(map(mesh_of, objects)))
-    masks = [mask for obj in objects if (mask := own_modifier(obj, _MASK)) and mask.show_viewport]
+    masks = filter(None, (own_modifier(obj, _MASK) for obj in objects))
+    lifted = [(mask, name, False) for mask in masks for name in ("show_viewport", "show_render")]
     try:
-        for mask in masks:
-            mask.show_viewport = False
         for data in meshes:
             write_attribute(data, _NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
             data.update()
-        yield
+        with overridden(lifted):
+            yield
     finally:
-        for mask in masks:
-            mask.show_viewport = True
         for data in meshes:
             data.attributes.remove(data.attributes[_NUMBERS])
 
 
-def _face_numbers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
-    is_there = _NUMBERS in data.attributes and data.attributes[_NUMBERS].domain == "FACE"
-    return {_NUMBERS: read_attribute(data, _NUMBERS)} if is_there else {}
+def _layers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
+    domains = {_NUMBERS: "FACE", SHARP_FACE: "FACE", SHARP_EDGE: "EDGE"}
+    return {
+        name: read_attribute(data, name)
+        for name, domain in domains.items()
+        if name in data.attributes and data.attributes[name].domain == domain
+    }
 
 
 def _act_on_objects(unseen: Objects, action: str) -> None:
@@ -259,9 +273,19 @@ def _act_on_faces(sharers: list[Any], faces: Flags, action: str) -> None:
             if faces.any():
                 obj.modifiers.new("Facetry Cull", "NODES").node_group = _mask_tree()
     elif faces.any():
-        result = finish(storable(without_faces(read_mesh(mesh_of(sharers[0])), faces)))
         with vertex_parents_kept(sharers):
-            write_mesh(own_data(sharers), result)
+            _delete_faces(own_data(sharers), faces)
+
+
+def _delete_faces(data: Any, faces: Flags) -> None:
+    """A BMesh keeps custom normals as they are stored, which is exact for the fans that stay whole."""
+    space = data.texspace_location.copy(), data.texspace_size.copy()
+    with scratch.as_bmesh(data) as copy:
+        bmesh.ops.delete(copy, geom=list(compress(copy.faces, faces.tolist())), context="FACES")
+        copy.to_mesh(data)
+    data.update()
+    data.use_auto_texspace = False  # Or procedural textures would slide as the bounding box shrinks.
+    data.texspace_location, data.texspace_size = space
 
 
 def _mask_tree() -> Any:
