@@ -15,7 +15,7 @@ _STEEPEST = 0.35
 
 
 def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
-    """(corners, 2) within 0 to 1, with about this gap between charts."""
+    """(corners, 2) within 0 to 1, with about this gap between charts, or less if they are very many."""
     shape = MeshGeometry(mesh, mesh.positions)
     smoothed_normals = mesh.over_faces(
         np.add,
@@ -35,9 +35,17 @@ def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
     flat = flat.max() - flat
     flat = np.stack([max_by(charts, axis, len(heads)).take(charts) - axis for axis in flat.T], axis=1)
     sizes = np.stack([max_by(charts, axis, len(heads)) for axis in flat.T], axis=1)
-    margin = gap * np.sqrt(2 * sizes.prod(axis=1).sum()) or 1
+    margin = _margin(sizes, gap) or 1
     corners, span = _packed_square(sizes + margin)
     return ((flat + rows(corners, charts) + margin / 2) / span).astype(np.float32)
+
+
+def _margin(sizes: Floats, gap: float) -> float:
+    """The space between (charts, 2) rectangles. It narrows, to a third, rather than outweigh them."""
+    count, sides, area = len(sizes), float(sizes.sum()), float(sizes.prod(axis=1).sum())
+    as_large_as_the_charts = (np.sqrt(sides**2 + 4 * count * area) - sides) / (2 * count)
+    wanted = gap * np.sqrt(2 * area)
+    return float(np.clip(as_large_as_the_charts, wanted / 3, wanted))
 
 
 def _packed_square(sizes: Floats) -> tuple[Floats, float]:
