@@ -268,3 +268,19 @@ def test_each_part_of_a_landscape_keeps_its_recipe():
         tools == ["add_terrain", "add_terrain", "grow_strands", "make_backdrop"]
         and bpy.data.objects["Mountains"].hide_render
     )
+
+
+@pytest.mark.parametrize(
+    "other", [{"radius": 0.3, "location": (0, 0, 1), "segments": 8}, {"location": (3, 0, 0)}]
+)
+def test_two_parts_of_a_model_each_get_a_normal_map(other):
+    parts = sphere(), sphere(**other)
+    scenes.select(*parts)
+    bpy.ops.facetry.bake_normal_map(size=16)
+    assert [part.facetry.steps[0].bake_normal_map.origin for part in parts] == ["SOLID", "SOLID"]
+
+
+def test_a_detailed_version_that_stands_aside_is_refused():
+    scenes.select(sphere(segments=12), sphere(location=(3, 0, 0)))
+    with pytest.raises(RuntimeError, match="nowhere near"):
+        bpy.ops.facetry.bake_normal_map(size=16)

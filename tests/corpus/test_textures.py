@@ -54,7 +54,7 @@ def test_bake_normal_map(path, show):
     bpy.ops.facetry.bake_normal_map()
     show(before, pictures.photograph(), bumped := pictures.normals())
     bpy.ops.facetry.restore_original()
-    if any(obj.material_slots for obj in scenes.scene_meshes()):
+    if all(obj.active_material for obj in scenes.scene_meshes()):  # Only a material can show its normals.
         authored = pictures.normals()
         assert np.abs(kept - authored).mean() < 0.002 + 0.25 * np.abs(bare - authored).mean()
     assert np.abs(bumped - kept).mean() > 0.001

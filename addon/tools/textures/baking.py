@@ -10,6 +10,7 @@ import numpy as np
 from ....core.errors import InputError, about
 from ....core.jobs import Job
 from ....core.mesh import Mesh
+from ....core.mesh.likeness import is_same_shape
 from ....core.scene import Model
 from ....core.settings.textures import Baking, NormalBaking
 from ....core.shading import Picture
@@ -78,6 +79,7 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
             len(objects) == 2
             and settings.origin in ("AUTO", "MESH")
             and not (settings.source or settings.image)
+            and (settings.origin == "MESH" or _are_versions(objects, limit))
         ):
             objects, settings = objects[:1], replace(settings, source=reference(objects[1]))
         return super().run(
@@ -133,6 +135,13 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
     ) -> Job[tuple[Mesh, Texture]]:
         mesh, uv_map, pixels = yield from relief_job(mesh, settings, inputs, limit)
         return mesh, Texture(Wiring(self.name, uv_map, flips_green=settings.green == "DOWN"), pixels)
+
+
+def _are_versions(pair: Objects, limit: float) -> bool:
+    """Whether they are one shape at two levels of detail, and not two parts of a model."""
+    first, second = (read_shown([obj]).scenery(limit).mesh for obj in pair)
+    counts = {first.count("FACE"), second.count("FACE")}
+    return len(counts) == 2 and all(counts) and is_same_shape(first, second)
 
 
 def _authored_nodes(obj: Any) -> list[Any]:
