@@ -3,13 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 
 
 def to_srgb(linear: Floats) -> Floats:
     """Linear values of any shape, clipped to the range 0 to 1 and encoded with the sRGB curve."""
     linear = np.clip(linear, 0, 1)
     return np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def to_srgb_bytes(linear: Floats) -> Ints:
+    """As an 8-bit image stores them."""
+    return np.rint(255 * to_srgb(linear)).astype(np.uint8)
 
 
 def to_linear(encoded: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import studio
 
 from facetry.addon.blender.evaluated import read_shown, rendered
-from facetry.addon.blender.material_read import flat_colour
+from facetry.addon.blender.material_paint import PaintReader
 from facetry.core.visibility import Sheet, SheetSettings, draw_sheet
 
 
@@ -50,7 +50,7 @@ def _lay(sheet: Sheet, x: float) -> None:
 def make(picture: Path) -> None:
     bracket()
     shown = read_shown(rendered())
-    scenery, colours = shown.scenery(np.inf), np.array(list(map(flat_colour, shown.materials)))
+    scenery, paints = shown.scenery(np.inf), list(map(PaintReader().paint, shown.materials))
     four = SheetSettings(
         view="THIRD_ANGLE",
         hidden_lines=True,
@@ -62,7 +62,7 @@ def make(picture: Path) -> None:
     sheets = (
         draw_sheet(scenery, four),
         draw_sheet(
-            scenery, SheetSettings(view="ISOMETRIC", fills=True, merge_parts=True, margin=20), colours=colours
+            scenery, SheetSettings(view="ISOMETRIC", fills=True, merge_parts=True, margin=20), paints=paints
         ),
     )
     studio.new_scene()

@@ -17,7 +17,6 @@ from .rna import deep_values
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 OWN_UVS, OWN_COLOURS = "facetry_uvs", "facetry_colours"
 COVERED = "facetry_covered"
-_DEFAULT = 0.8, 0.8, 0.8, 1.0
 
 
 def is_preview(material: Any) -> bool:
@@ -112,14 +111,6 @@ def _sources(node: Any) -> list[Any]:
         link.from_socket.path_from_id() for socket in node.inputs if socket.is_linked for link in socket.links
     ]
     return [*links, getattr(getattr(node, "image", None), "name", "")]
-
-
-def flat_colour(material: Any) -> tuple[float, ...]:
-    """Where nodes decide it, the viewport's colour stands in."""
-    socket = colour_input(material)
-    if socket and not socket.is_linked:
-        return tuple(socket.default_value)
-    return tuple(material.diffuse_color) if material else _DEFAULT
 
 
 def is_clear(material: Any) -> bool:

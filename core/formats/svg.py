@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from ..colours import to_srgb
+from ..colours import to_srgb_bytes
 from ..visibility.sheets import Sheet
 from ..visibility.strokes import DASH, GAP, Paths
 from .storage import write_whole
@@ -53,7 +53,7 @@ def write_svg(path: str | Path, sheet: Sheet) -> None:
         group = layer(3, "Fills", stroke_width="0.1", stroke_linejoin="round")
         # A thin stroke hides the hairlines that viewers leave between fills.
         for colour, loops in sheet.fills:
-            code = "#" + bytes(np.rint(255 * to_srgb(np.array(colour))).astype(np.uint8)).hex()
+            code = "#" + bytes(to_srgb_bytes(np.array(colour))).hex()
             SubElement(group, "path", fill=code, stroke=code, d="".join(_outlines(loops, height)))
     strokes(4, "Quadtree", sheet.cells, sheet.pen / 6, "#d04020")
     dashes = (

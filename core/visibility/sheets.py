@@ -1,6 +1,7 @@
 """Views on paper. Everything is in millimetres, from the sheet's bottom left."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,9 +13,11 @@ from ..scene.scenery import Scenery
 from ..scene.twins import single_sided
 from ..scene.view import View
 from ..settings.visibility import PAPERS, SheetSettings
+from ..shading.paints import Paint
 from ..space import Camera
 from ..vectors import transformed, unit
 from .features import Features, find_features
+from .fill_colours import fill_colours
 from .regions import regions_job
 from .roberts import visibility_job
 from .strokes import DASH, GAP, Paths, chained, dashed, ordered, simplified, without_overlaps
@@ -71,14 +74,14 @@ def draw_sheet(
     settings: SheetSettings | None = None,
     camera: Camera | None = None,
     unit_length: float | None = 1000.0,
-    colours: Floats | None = None,
+    paints: Sequence[Paint] = (Paint(),),
 ) -> Sheet:
     """A line drawing of the scenery, laid out on paper.
 
     `unit_length` is a scene unit in millimetres. If that is None the drawing fits the page, and has no scale.
-    `colours` is (materials, 3 or 4) linear colours for fills.
+    `paints` colour the fills, one for each material.
     """
-    return finish(sheet_job(scenery, settings or SheetSettings(), camera, unit_length, colours))
+    return finish(sheet_job(scenery, settings or SheetSettings(), camera, unit_length, paints))
 
 
 def sheet_job(
@@ -86,7 +89,7 @@ def sheet_job(
     settings: SheetSettings,
     camera: Camera | None,
     unit_length: float | None,
-    colours: Floats | None,
+    paints: Sequence[Paint],
     framed: Floats | None = None,
 ) -> Job[Sheet]:
     """`draw_sheet`, as a job. A standard view fits the (n, 3) points `framed`, or else the scenery."""
@@ -94,6 +97,7 @@ def sheet_job(
         raise InputError("There is nothing to draw: no mesh is visible in renders")
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
     features = find_features(single_sided(scenery, settings.merge_parts), settings)
+    colours = fill_colours(features.scenery, paints) if settings.fills else None
     for number, window in enumerate(windows):
         span = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
         sheet = yield from portion(_with_view(sheet, window, features, settings, colours), *span)
@@ -115,7 +119,11 @@ def sheet_job(
 
 
 def _with_view(
-    sheet: Sheet, window: _Window, features: Features, settings: SheetSettings, colours: Floats | None
+    sheet: Sheet,
+    window: _Window,
+    features: Features,
+    settings: SheetSettings,
+    colours: tuple[Ints, Floats] | None,
 ) -> Job[Sheet]:
     view = View(features.scenery, window.camera, tuple(window.size))
     segments = yield from portion(visibility_job(view, features), 0, 0.3 if settings.fills else 1)
@@ -129,9 +137,9 @@ def _with_view(
         for part in without_overlaps(*segments, merge_distance)
     )
     sheet = replace(sheet, visible=sheet.visible + visible, hidden=sheet.hidden + hidden)
-    if not settings.fills:
+    if not colours:
         return sheet
-    labels, palette = _shaded(view, settings.shades, colours)
+    labels, palette = _shaded(view, settings.shades, *colours)
     regions, cells = yield from portion(regions_job(view, labels), 0.3, 1)
     fills = [
         (tuple(palette[label]), simplified(loops, tolerance / 10).moved(window.corner))
@@ -143,18 +151,12 @@ def _with_view(
     return replace(sheet, fills=(*sheet.fills, *fills), cells=sheet.cells + outlines)
 
 
-def _shaded(view: View, shades: int, colours: Floats | None) -> tuple[Ints, Floats]:
-    """Each triangle's place in a palette, and the palette."""
-    scenery = view.scenery
-    colours = (
-        np.full((scenery.materials.max(initial=0) + 1, 3), 0.8)
-        if colours is None
-        else np.asarray(colours)[:, :3]
-    )
-    lit = scenery.planes[:, :3] @ (_LIGHT @ view.camera.view[:3, :3]) * view.facing
+def _shaded(view: View, shades: int, numbers: Ints, colours: Floats) -> tuple[Ints, Floats]:
+    """Each triangle's place in a palette that has so many shades of each colour, and the palette."""
+    lit = view.scenery.planes[:, :3] @ (_LIGHT @ view.camera.view[:3, :3]) * view.facing
     steps = np.clip((0.7 - 0.7 * lit + 1e-4) * shades, 0, shades - 1).astype(int)
     palette = colours[:, None] * np.linspace(1, 0.25, shades)[:, None] ** 1.3
-    return scenery.materials * shades + steps, palette.reshape(-1, 3)
+    return numbers * shades + steps, palette.reshape(-1, 3)
 
 
 def _laid_out(

@@ -11,11 +11,11 @@ from ..errors import InputError
 from ..jobs import Job
 from ..limits import check_size
 from ..mesh import Attribute, Mesh
+from ..palettes import distinct
 from ..settings.voxels import MOST_COLOURS, FormSettings
 from ..shading import Picture
 from .grid import Palette, Voxels
 from .meshing import mesh_job, palette_uvs
-from .palettes import distinct
 
 _POINT_BYTES = 200
 _FIELDS = "shape", "starts", "lengths", "colours", "corner"

@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, blocks, rows, run_starts
-from ..colours import to_srgb
+from ..colours import to_srgb_bytes
 from ..errors import InputError, LimitError
 from ..jobs import Job, finish
 from ..limits import DEFAULT_LIMIT, check_size
+from ..palettes import distinct, median_cut, nearest
 from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
@@ -19,7 +20,6 @@ from ..space.triangles import Triangles
 from ..vectors import cross
 from .crossings import Crossings
 from .grid import Palette, Voxels, coordinates, strides_of
-from .palettes import distinct, median_cut, nearest
 from .solid import solid_runs
 from .surface import overlapped_cells
 
@@ -165,7 +165,7 @@ class _Painter:
 
     def _bytes(self, chosen: Ints, weights: Floats) -> Ints:
         colours = on_scenery(self.scenery, self.looks, chosen, weights, nearest=True)
-        return np.rint(255 * to_srgb(colours)).astype(np.uint8)
+        return to_srgb_bytes(colours)
 
     def _nearest(self, chosen: Ints, centres: Floats) -> tuple[Floats, Floats]:
         """The weights of a point inside each triangle and near each of (n, 3), and how deep it lies."""

@@ -10,7 +10,8 @@ from mathutils.bvhtree import BVHTree
 
 from facetry.addon import cli
 from facetry.addon.blender.images import read_image
-from support import scenes
+from facetry.core.colours import to_linear
+from support import materials, pictures, scenes
 
 SVG, LABEL = "{http://www.w3.org/2000/svg}", "{http://www.inkscape.org/namespaces/inkscape}label"
 
@@ -385,3 +386,20 @@ def test_culling_deletes_nothing_from_another_scene(sharing, elements):
     bpy.ops.facetry.cull_hidden(elements=elements, action="DELETE")
     assert len(hidden.data.polygons) == 80 and not hidden.hide_render
     assert ("Hidden" in group.objects) == (sharing != "object" or elements == "FACES")
+
+
+@pytest.mark.parametrize("look", [materials.two_images, materials.only_emissive, materials.shifted_hue])
+def test_a_fill_has_the_mean_colour_that_cycles_gives_its_face(look, tmp_path):
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.context.object.data.materials.append(materials.made(look))
+    scenes.camera((0, 0, 5), type="ORTHO", ortho_scale=2).rotation_euler = 0, 0, 0
+    bpy.context.scene.render.resolution_x = bpy.context.scene.render.resolution_y = 32
+    drawn(tmp_path, fills=True, shades=1)
+    (fill,) = [
+        path.get("fill")
+        for path in ElementTree.parse(tmp_path / "a.svg").iter()
+        if path.get("fill", "")[:1] == "#"
+    ]
+    *light, coverage = pictures.colours().mean(axis=(0, 1))
+    judged = np.array(light) / coverage / max(1, *light)
+    assert to_linear(np.array(list(bytes.fromhex(fill[1:]))) / 255) == pytest.approx(judged, abs=0.02)

@@ -13,8 +13,10 @@ from ....core.formats import write_dxf, write_svg
 from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
-from ....core.scene import View
+from ....core.scene import Scenery, View
+from ....core.scene.scenery import extent_of
 from ....core.settings.visibility import DrawingFile, LineSettings, SceneLines
+from ....core.shading import Paint
 from ....core.space import Camera
 from ....core.visibility import Sheet
 from ....core.visibility.sheets import sheet_job
@@ -24,7 +26,8 @@ from ...blender import materials
 from ...blender.animation import over_frames
 from ...blender.default_scene import add_camera
 from ...blender.evaluated import Layers, Shown, edge_marks, read_shown, shape_signature
-from ...blender.material_read import flat_colour
+from ...blender.material_bake import paints_job
+from ...blender.material_read import paint_layers
 from ...blender.placement import camera_for, find_camera
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
@@ -32,12 +35,24 @@ from ...recipes.sources import photographed
 from ...recipes.storage import stored
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 
+_TEXELS_ACROSS = 400
 _CROPPED = "At that Scale the camera's frame is larger than the page, and was cropped"
 _EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"
 
 
 def _marks(settings: LineSettings) -> Layers | None:
     return edge_marks if settings.marked_edges or settings.sharp_edges else None
+
+
+def _painted(settings: DrawingFile, limit: float) -> Job[tuple[Scenery, list[Paint]]]:
+    """What is to be drawn, and its materials if it is to be filled."""
+    objects, marks = photographed(settings.collection), _marks(settings)
+    if not settings.fills:
+        return read_shown(objects, marks).scenery(limit), []
+    shown = read_shown(objects, lambda *slots: {**paint_layers(*slots), **(marks(*slots) if marks else {})})
+    detail, channels = _TEXELS_ACROSS / (extent_of(shown.models) or 1), ("colour", "emission", "transparency")
+    models, paints = yield from paints_job(shown.models, shown.materials, detail, limit, channels)
+    return Scenery(models, limit), paints
 
 
 class DrawLines(Generator[SceneLines, tuple[Shown, Camera], list[Paths]]):
@@ -116,11 +131,10 @@ class ExportDrawing(Tool[DrawingFile]):
                 if settings.view == "CAMERA" and find_camera(settings.camera)
                 else None
             )
-            shown = read_shown(photographed(settings.collection), _marks(settings))
-            colours = np.array(list(map(flat_colour, shown.materials)))
+            scenery, paints = yield from portion(_painted(settings, limit), 0, 0)
             units = bpy.context.scene.unit_settings
             unit_length = None if units.system == "NONE" else 1000 * units.scale_length
-            sheet = yield from sheet_job(shown.scenery(limit), settings, camera, unit_length, colours, framed)
+            sheet = yield from sheet_job(scenery, settings, camera, unit_length, paints, framed)
             name = f"{path.stem}_{frame:04}{path.suffix}" if settings.animation else path.name
             (write_svg if is_svg else write_dxf)(folder / name, sheet)
             return sheet

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks
+from .arrays import Floats, Ints, blocks
 
 _SENSITIVITY = np.array([0.8, 1.0, 0.6], np.float32)
 """How much the eye makes of a step in each channel of sRGB, roughly."""

@@ -1,0 +1,49 @@
+"""One flat colour for each face of a drawing, from few enough that neighbours merge into regions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints, rows, sum_by
+from ..colours import to_linear, to_srgb_bytes
+from ..palettes import distinct, median_cut, nearest
+from ..scene import Scenery
+from ..shading.paints import Paint, constants, on_scenery
+
+_MOST_COLOURS = 48
+"""For all the textured materials together. A plain one always keeps its own."""
+_SAMPLES = 400_000
+_MOST_TO_A_TRIANGLE = 256
+_PLASTIC_RATIO = 1.324717957244746
+
+
+def fill_colours(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Ints, Floats]:
+    """Each triangle's place in a palette, and the (colours, 3) linear palette.
+
+    A textured face takes the mean of its colour where it is not cut out.
+    """
+    looks = [paint.appearance for paint in paints]
+    palette, is_textured = constants(looks, 3)
+    numbers = np.minimum(scenery.materials, len(paints) - 1).astype(np.int32)
+    if not len(chosen := np.flatnonzero(is_textured.take(numbers))):
+        return numbers, palette
+    weights = _spread(int(np.clip(_SAMPLES // len(chosen), 3, _MOST_TO_A_TRIANGLE)))
+    triangles, weights = np.repeat(chosen, len(weights)), np.tile(weights, (len(chosen), 1))
+    colours = on_scenery(scenery, looks, triangles, weights)
+    holes = on_scenery(scenery, [paint.transparency for paint in paints], triangles, weights, channels=1)
+    shares = np.clip(1 - holes, 1e-4, 1) * (scenery.areas.take(triangles)[:, None] + 1e-30)
+    faces = scenery.gather(lambda model: model.faces, lambda model: model.mesh.count("FACE"))
+    sums = rows(
+        sum_by(faces.take(triangles), np.hstack([colours * shares, shares]), faces.max() + 1), faces[chosen]
+    )
+    means, places, counts = distinct(to_srgb_bytes(sums[:, :3] / sums[:, 3:]))
+    reduced = median_cut(means, counts, _MOST_COLOURS)
+    numbers[chosen] = len(palette) + nearest(means, reduced).astype(np.int32).take(places)
+    return numbers, np.concatenate([palette, to_linear(reduced / 255)])
+
+
+def _spread(count: int) -> Floats:
+    """(count, 3) barycentric weights that cover a triangle evenly: the R2 sequence, folded into it."""
+    places = (0.5 + np.arange(1, count + 1)[:, None] / _PLASTIC_RATIO ** np.array([1, 2])) % 1
+    places = np.where(places.sum(axis=1, keepdims=True) > 1, 1 - places, places)
+    return np.column_stack([1 - places.sum(axis=1), places]).astype(np.float32)
