@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, concatenate_columns, groups
+from ..arrays import Flags, Ints, concatenate_columns, groups
 from ..errors import InputError, about
 from ..limits import DEFAULT_LIMIT, check_size
 from ..settings.voxels import MOST_COLOURS
@@ -97,9 +97,9 @@ class _Document:
         elif name == b"RGBA":
             self.palette.colours[:] = np.frombuffer(chunk.take(4 * MOST_COLOURS), np.uint8).reshape(-1, 4)
         elif name == b"MATL" and 0 < (number := chunk.number()) <= MOST_COLOURS:
-            self.palette.finishes[number - 1] = _finish(chunk.table())
+            _set_material(self.palette, number - 1, chunk.table())
         elif name == b"MATT" and 0 < (number := chunk.number()) <= MOST_COLOURS:
-            self.palette.finishes[number - 1] = _finish(_old_material(chunk))
+            _set_material(self.palette, number - 1, _old_material(chunk))
         elif name == b"LAYR":
             number, details = chunk.number(), chunk.table()
             self.hidden_layers |= {number} if details.get("_hidden") == "1" else set()
@@ -170,7 +170,7 @@ def _old_material(chunk: _Reader) -> dict[str, str]:
     return details | {"_type": {1: "_metal", 2: "_glass", 3: "_emit"}.get(kind, "_diffuse")}
 
 
-def _finish(details: dict[str, str]) -> Floats:
+def _set_material(palette: Palette, index: int, details: dict[str, str]) -> None:
     """Older files give the strength of each kind as its weight."""
     kind, weight = details.get("_type"), details.get("_weight", "0")
     emission = (
@@ -178,7 +178,9 @@ def _finish(details: dict[str, str]) -> Floats:
     )
     metal = float(details.get("_metal", weight)) if kind in ("_metal", "_blend") else 0
     roughness = float(details.get("_rough", 0.1)) if kind in ("_metal", "_blend", "_glass") else 0.8
-    return np.nan_to_num([emission, metal, roughness]).clip(0, (100, 1, 1))
+    clearness = float(details.get("_trans", details.get("_alpha", weight))) if kind == "_glass" else 0
+    values = np.nan_to_num([emission, metal, roughness, clearness]).clip(0, (100, 1, 1, 1))
+    palette.finishes[index], palette.transparencies[index] = values[:3], values[3]
 
 
 def read_vox(path: str | Path, limit: float = DEFAULT_LIMIT) -> tuple[Voxels, bool]:
@@ -251,26 +253,23 @@ def write_vox(path: str | Path, voxels: Voxels, limit: float = DEFAULT_LIMIT) ->
         _chunk(b"nTRN", 0, {}, 1, -1, -1, 1, {}),
         _chunk(b"nGRP", 1, {}, len(nodes) // 2, *range(2, len(nodes) + 2, 2)),
     )
-    finishes = []
-    for number, (emission, metal, roughness) in enumerate(voxels.palette.finishes.tolist(), 1):
-        flux = max(int(np.ceil(emission)) - 1, 0)
-        if emission:
-            finishes.append(
-                _chunk(
-                    b"MATL",
-                    number,
-                    {"_type": "_emit", "_emit": f"{emission / (1 + flux):g}", "_flux": str(flux)},
-                )
-            )
-        elif metal:
-            finishes.append(
-                _chunk(
-                    b"MATL", number, {"_type": "_metal", "_metal": f"{metal:g}", "_rough": f"{roughness:g}"}
-                )
-            )
+    finishes = [_chunk(b"MATL", number, details) for number, details in _materials(voxels.palette)]
     rest = _chunk(b"LAYR", 0, {}, -1), _chunk(b"RGBA", voxels.palette.colours.tobytes(), 0)
     children = b"".join([*models, *root, *nodes, *rest, *finishes])
     write_whole(Path(path), b"VOX " + struct.pack("<i4sii", 150, b"MAIN", 0, len(children)) + children)
+
+
+def _materials(palette: Palette) -> Iterator[tuple[int, dict[str, str]]]:
+    """The number and details of each colour that is not simply diffuse."""
+    table = np.column_stack([palette.finishes, palette.transparencies]).tolist()
+    for number, (emission, metal, roughness, clearness) in enumerate(table, 1):
+        flux, rough = max(int(np.ceil(emission)) - 1, 0), {"_rough": f"{roughness:g}"}
+        if emission:
+            yield number, {"_type": "_emit", "_emit": f"{emission / (1 + flux):g}", "_flux": str(flux)}
+        elif metal:
+            yield number, {"_type": "_metal", "_metal": f"{metal:g}", **rough}
+        elif clearness:
+            yield number, {"_type": "_glass", "_trans": f"{clearness:g}", "_alpha": f"{clearness:g}", **rough}
 
 
 def _within_the_world(centres: Ints, voxels: Voxels) -> Ints:

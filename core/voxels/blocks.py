@@ -59,6 +59,8 @@ def palette_strip(values: Floats) -> Floats:
 def pack_cells(voxels: Voxels) -> bytes:
     """As an .npz file, which a mesh keeps for export."""
     file, arrays = io.BytesIO(), {name: getattr(voxels, name) for name in _FIELDS}
+    if voxels.is_glass.any():
+        arrays["transparencies"] = voxels.palette.transparencies
     np.savez(file, palette=voxels.palette.colours, finishes=voxels.palette.finishes, **arrays)
     return file.getvalue()
 
@@ -66,7 +68,9 @@ def pack_cells(voxels: Voxels) -> bytes:
 def unpack_cells(contents: bytes) -> Voxels:
     with np.load(io.BytesIO(contents)) as stored:
         shape, starts, lengths, colours, corner = (stored[name] for name in _FIELDS)
-        palette = Palette(stored["palette"], stored["finishes"])
+        palette = Palette(
+            *(stored[name] for name in ("palette", "finishes", "transparencies") if name in stored)
+        )
         return Voxels(tuple(shape.tolist()), starts, lengths, colours, palette, tuple(corner.tolist()))
 
 

@@ -1,11 +1,11 @@
 """Voxels as runs up columns, so that memory follows the surface even when the inside is solid."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, ragged_ranges, run_starts, stable_argsort
+from ..arrays import Flags, Floats, Ints, ragged_ranges, run_starts, stable_argsort
 from ..settings.voxels import MOST_COLOURS
 
 
@@ -19,6 +19,8 @@ class Palette:
         default_factory=lambda: np.tile(np.array([0, 0, 0.8], np.float32), (MOST_COLOURS, 1))
     )
     """(255, 3) each one's emission, metal and roughness."""
+    transparencies: Floats = field(default_factory=lambda: np.zeros(MOST_COLOURS, np.float32))
+    """(255,) above zero for glass."""
 
     @classmethod
     def of(cls, colours: Ints) -> "Palette":
@@ -79,6 +81,15 @@ class Voxels:
         """The (n, 3) coordinates of every solid cell, and their (n,) palette indices."""
         keys = ragged_ranges(self.starts, self.lengths)
         return coordinates(keys, self.shape) + self.corner, np.repeat(self.colours, self.lengths)
+
+    def select(self, runs: Flags) -> "Voxels":
+        """Only these (runs,), on the same grid."""
+        return replace(self, starts=self.starts[runs], lengths=self.lengths[runs], colours=self.colours[runs])
+
+    @cached_property
+    def is_glass(self) -> Flags:
+        """(runs,) whether what is behind each shows through it."""
+        return (self.palette.transparencies > 0).take(self.colours)
 
     def colours_at(self, keys: Ints) -> Ints:
         """(n,) the palette indices of the solid cells that have these (n,) keys."""

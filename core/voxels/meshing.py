@@ -41,7 +41,7 @@ def watertight_mesh(voxels: Voxels) -> Mesh:
 def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
     """`greedy_mesh` or `watertight_mesh`, as a job. `limit` is the largest result allowed, in bytes."""
     parts = []
-    for axis, sign, keys in _exposed(voxels):
+    for axis, sign, keys in _exposed(voxels) if is_watertight else _seen(voxels):
         parts.append(_rectangles(voxels, axis, sign, keys))
         check_size(
             sum(len(part[1]) for part in parts) * _QUAD_BYTES,
@@ -70,6 +70,16 @@ def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
 def palette_uvs(colours: Ints) -> Ints:
     """(n, 2) the UVs of (n,) palette indices, in a picture that is 256 pixels wide."""
     return np.stack([(colours + np.float32(0.5)) / 256, np.full(len(colours), 0.5, np.float32)], axis=1)
+
+
+def _seen(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
+    """The `_exposed` cells, and those that are behind glass."""
+    if voxels.is_glass.all() or not voxels.is_glass.any():
+        yield from _exposed(voxels)
+        return
+    opaque = voxels.select(~voxels.is_glass)
+    for (axis, sign, outer), (_, _, inner) in zip(_exposed(voxels), _exposed(opaque), strict=True):
+        yield axis, sign, np.union1d(outer, inner)
 
 
 def _exposed(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:

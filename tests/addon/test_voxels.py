@@ -5,7 +5,8 @@ import pytest
 from facetry.addon import cli
 from facetry.addon.blender.material_read import read_picture
 from facetry.addon.tools.voxels.data import read_cells
-from support import scenes, vox
+from facetry.core.formats import read_vox
+from support import pictures, scenes, vox
 from support.data import public_file
 
 
@@ -107,6 +108,18 @@ def test_metal_and_emission_reach_the_material(tmp_path):
     bpy.ops.facetry.import_vox(filepath=str(tmp_path / "a.vox"))
     inputs = bpy.context.object.active_material.node_tree.nodes["Principled BSDF"].inputs
     assert inputs["Metallic"].is_linked and inputs["Emission Strength"].default_value == 3
+
+
+def test_what_is_behind_glass_shows_and_the_glass_is_exported(tmp_path):
+    cells, glass = bytes([0, 0, 0, 1, 0, 1, 0, 2]), (b"MATL", 1, {"_type": "_glass", "_trans": "1"})
+    colours = b"RGBA", bytes([0, 0, 0, 255, 255, 0, 0, 255]).ljust(1024, b"\0")
+    (tmp_path / "a.vox").write_bytes(vox.file_of((b"SIZE", 1, 2, 1), (b"XYZI", 2, cells), colours, glass))
+    bpy.ops.facetry.import_vox(filepath=str(tmp_path / "a.vox"))
+    assert len(bpy.context.object.data.polygons) == 11
+    pictures.aim_camera((0, -1, 0), 8)
+    assert pictures.colours(64)[2:6, 2:6].mean(axis=(0, 1)) == pytest.approx((0.85, 0, 0, 1), abs=0.03)
+    bpy.ops.facetry.export_vox(filepath=str(tmp_path / "b.vox"))
+    assert read_vox(tmp_path / "b.vox")[0].palette.transparencies[:2].tolist() == [1, 0]
 
 
 def test_a_separate_mask_cuts_out_and_many_sources_come_back():

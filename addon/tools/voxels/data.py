@@ -9,7 +9,7 @@ from ....core.arrays import Floats
 from ....core.colours import to_linear
 from ....core.errors import SettingError
 from ....core.settings.voxels import FormSettings
-from ....core.voxels import Palette, Voxels
+from ....core.voxels import Voxels
 from ....core.voxels.blocks import Blocks, pack_cells, palette_strip, unpack_cells
 from ...blender import generated, materials
 from ...blender.evaluated import DRAWABLE
@@ -30,6 +30,8 @@ from ...blender.objects import find_object
 
 _CELLS, CELL_SIZE = "facetry_voxels", "facetry_voxel_size"
 MARK = "facetry_blocks"
+_CLEAREST = 0.85
+"""How much the clearest glass lets through."""
 
 
 def has_cells(obj: Any) -> bool:
@@ -45,9 +47,8 @@ def attach_blocks(obj: Any, settings: FormSettings, blocks: Blocks | None) -> No
     on_instances = settings.form == "INSTANCES"
     slot = materials.first_slot(obj, "OBJECT" if on_instances else "DATA")
     if blocks and not slot.material:
-        palette = blocks.voxels.palette
         commonest = blocks.palette[0, np.bincount(blocks.voxels.colours).argmax()]
-        slot.material = materials.new_material("Voxels", lambda graph: _look(graph, palette), commonest)
+        slot.material = materials.new_material("Voxels", lambda graph: _look(graph, blocks.voxels), commonest)
     if on_instances:
         hold(attach_modifier(obj, MARK, "Facetry Blocks"), OBJECT, block_of(settings))
     else:
@@ -90,17 +91,18 @@ def _place_strips(material: Any, on_instances: bool) -> None:
             place = Graph(tree).node(
                 "Attribute", attribute_name="palette", attribute_type="INSTANCER", location=(-900, 0)
             )
-            for strip in (node for node in tree.nodes if node.name in ("Palette", "Glow", "Metal")):
+            for strip in (node for node in tree.nodes if node.name in ("Palette", "Glow", "Metal", "Glass")):
                 tree.links.new(place.outputs["Vector"], strip.inputs[0])
 
 
-def _look(graph: Graph, palette: Palette) -> dict[str, Socket]:
+def _look(graph: Graph, voxels: Voxels) -> dict[str, Socket]:
     """Each picture is wired as the glTF exporter expects."""
 
     def strip(name: str, values: Floats, is_colour: bool = True) -> Socket:
         fill_image(image := new_image(name, is_colour=is_colour), palette_strip(values))
         return graph("TexImage", name=name, image=image, interpolation="Closest")
 
+    palette = voxels.palette
     colours, (emission, metal, roughness) = to_linear(palette.colours[:, :3] / 255), palette.finishes.T
     inputs: dict[str, Any] = {"Base_Color": strip("Palette", colours), "Roughness": 0.8}
     if emission.any():
@@ -108,9 +110,12 @@ def _look(graph: Graph, palette: Palette) -> dict[str, Socket]:
             "Emission_Color": strip("Glow", colours * (emission / emission.max())[:, None]),
             "Emission_Strength": float(emission.max()),
         }
-    if metal.any():
+    if metal.any() or voxels.is_glass.any():
         finishes = strip("Metal", np.stack([0 * metal, roughness, metal], 1), False)
         _, inputs["Roughness"], inputs["Metallic"] = graph.node("SeparateColor", finishes).outputs
+    if voxels.is_glass.any():
+        alphas = np.tile(1 - _CLEAREST * palette.transparencies[:, None], 3)
+        inputs["Alpha"] = graph.node("SeparateColor", strip("Glass", alphas, False)).outputs[0]
     return {"Surface": graph("BsdfPrincipled", **inputs)}
 
 
