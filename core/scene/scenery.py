@@ -25,6 +25,7 @@ from ..graphs import components
 from ..limits import check_size
 from ..mesh import Mesh
 from ..mesh.seams import find_seams
+from ..mesh.transfer import without_faces
 from ..mesh.triangulation import loop_triangles
 from ..space.triangles import Triangles
 from ..vectors import cross, dot, length, reciprocal, scaled
@@ -68,6 +69,14 @@ class Model:
         """A model for each instance."""
         pairs = zip(self.matrices, self.names, strict=True)
         return [replace(self, matrices=matrix[None], names=[name]) for matrix, name in pairs]
+
+    def without_faces(self, faces: Flags) -> "Model":
+        """Less those that (faces,) flags mark."""
+        if not faces.any():
+            return self
+        numbers = offsets(~faces.take(self.mesh.corner_faces))
+        corners = numbers.take(self.corners[~faces.take(self.faces)])
+        return replace(self, mesh=without_faces(self.mesh, faces), corners=corners)
 
     def by_handedness(self) -> list["Model"]:
         """The model split in two if any instances are mirrored.

@@ -1,13 +1,10 @@
 """Twin faces: copies in the same place, such as the reversed ones that make a surface two-sided."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ..arrays import Flags, Ints, first_equal, flags, indices, offsets, rows
+from ..arrays import Flags, Ints, first_equal, flags, indices, rows
 from ..graphs import components
 from ..hashing import mix
-from ..mesh.transfer import without_faces
 from .scenery import Model, Scenery
 
 
@@ -24,19 +21,11 @@ def single_sided(scenery: Scenery, whole_shells: bool = False) -> Scenery:
     spares = list(map(_spare_faces, scenery.given))
     if not any(faces.any() for faces in spares):
         return scenery
-    return Scenery(list(map(_without, scenery.given, spares)))
+    return Scenery(list(map(Model.without_faces, scenery.given, spares)))
 
 
 def _has_repeats(keys: Ints) -> bool:
     return not np.diff(np.sort(keys)).all()
-
-
-def _without(model: Model, faces: Flags) -> Model:
-    if not faces.any():
-        return model
-    numbers = offsets(~faces.take(model.mesh.corner_faces))
-    corners = numbers.take(model.corners[~faces.take(model.faces)])
-    return replace(model, mesh=without_faces(model.mesh, faces), corners=corners)
 
 
 def _spare_faces(model: Model) -> Flags:

@@ -4,27 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints, rows, sum_by
+from ..arrays import Floats, Ints, first_equal, renumber, rows, sum_by
 from ..colours import to_linear, to_srgb_bytes
 from ..palettes import distinct, median_cut, nearest
 from ..scene import Scenery
 from ..shading.paints import Paint, constants, on_scenery
+from ..vectors import length
 
 _MOST_COLOURS = 48
 """For all the textured materials together. A plain one always keeps its own."""
 _SAMPLES = 400_000
 _MOST_TO_A_TRIANGLE = 256
+_ITERATIONS = 8
 _PLASTIC_RATIO = 1.324717957244746
 
 
 def fill_colours(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Ints, Floats]:
     """Each triangle's place in a palette, and the (colours, 3) linear palette.
 
-    A textured face takes the mean of its colour where it is not cut out.
+    A textured face takes its median colour where it is not cut out, so a small emblem does not tint it.
     """
+    numbers = scenery.materials.astype(np.int32)
+    paints = [*paints, *[paints[-1]] * (int(numbers.max(initial=0)) + 1 - len(paints))]
     looks = [paint.appearance for paint in paints]
     palette, is_textured = constants(looks, 3)
-    numbers = np.minimum(scenery.materials, len(paints) - 1).astype(np.int32)
     if not len(chosen := np.flatnonzero(is_textured.take(numbers))):
         return numbers, palette
     weights = _spread(int(np.clip(_SAMPLES // len(chosen), 3, _MOST_TO_A_TRIANGLE)))
@@ -33,13 +36,22 @@ def fill_colours(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Ints, Float
     holes = on_scenery(scenery, [paint.transparency for paint in paints], triangles, weights, channels=1)
     shares = np.clip(1 - holes, 1e-4, 1) * (scenery.areas.take(triangles)[:, None] + 1e-30)
     faces = scenery.gather(lambda model: model.faces, lambda model: model.mesh.count("FACE"))
-    sums = rows(
-        sum_by(faces.take(triangles), np.hstack([colours * shares, shares]), faces.max() + 1), faces[chosen]
-    )
-    means, places, counts = distinct(to_srgb_bytes(sums[:, :3] / sums[:, 3:]))
-    reduced = median_cut(means, counts, _MOST_COLOURS)
-    numbers[chosen] = len(palette) + nearest(means, reduced).astype(np.int32).take(places)
+    places, heads = renumber(first_equal(faces.take(chosen)))
+    medians = _medians(colours, shares, np.repeat(places, len(triangles) // len(chosen)), len(heads))
+    found, places, counts = distinct(to_srgb_bytes(medians)[places])
+    reduced = median_cut(found, counts, _MOST_COLOURS)
+    numbers[chosen] = len(palette) + nearest(found, reduced).astype(np.int32).take(places)
     return numbers, np.concatenate([palette, to_linear(reduced / 255)])
+
+
+def _medians(values: Floats, shares: Floats, groups: Ints, count: int) -> Floats:
+    """(count, 3) the geometric median of each group of (n, 3) values, by Weiszfeld's iteration."""
+    weights = shares
+    for _ in range(_ITERATIONS):
+        sums = sum_by(groups, np.hstack([values * weights, weights]), count)
+        medians = sums[:, :3] / sums[:, 3:]
+        weights = shares / (length(values - rows(medians, groups))[:, None] + 1e-3)
+    return medians
 
 
 def _spread(count: int) -> Floats:

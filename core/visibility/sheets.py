@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from ..scene.scenery import Scenery
 from ..scene.twins import single_sided
 from ..scene.view import View
 from ..settings.visibility import PAPERS, SheetSettings
-from ..shading.paints import Paint
+from ..shading.paints import Paint, one_sided
 from ..space import Camera
 from ..vectors import transformed, unit
+from .culled_backs import without_culled_backs
 from .features import Features, find_features
 from .fill_colours import fill_colours
 from .regions import regions_job
@@ -96,11 +98,18 @@ def sheet_job(
     if not len(scenery.points):
         raise InputError("There is nothing to draw: no mesh is visible in renders")
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
-    features = find_features(single_sided(scenery, settings.merge_parts), settings)
-    colours = fill_colours(features.scenery, paints) if settings.fills else None
+
+    @cache
+    def prepared(shown: Scenery) -> tuple[Features, tuple[Ints, Floats] | None]:
+        features = find_features(single_sided(shown, settings.merge_parts), settings)
+        return features, fill_colours(features.scenery, paints) if settings.fills else None
+
     for number, window in enumerate(windows):
-        span = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows)
-        sheet = yield from portion(_with_view(sheet, window, features, settings, colours), *span)
+        span, shown = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows), scenery
+        if settings.fills:
+            view = View(scenery, window.camera, tuple(window.size))
+            shown = without_culled_backs(view, one_sided(scenery, paints))
+        sheet = yield from portion(_with_view(sheet, window, settings, *prepared(shown)), *span)
     hidden = ordered(sheet.hidden)
     if settings.plotter:
         hidden = dashed(hidden, DASH * sheet.pen / 2, GAP * sheet.pen / 2)
@@ -121,8 +130,8 @@ def sheet_job(
 def _with_view(
     sheet: Sheet,
     window: _Window,
-    features: Features,
     settings: SheetSettings,
+    features: Features,
     colours: tuple[Ints, Floats] | None,
 ) -> Job[Sheet]:
     view = View(features.scenery, window.camera, tuple(window.size))

@@ -389,7 +389,7 @@ def test_culling_deletes_nothing_from_another_scene(sharing, elements):
 
 
 @pytest.mark.parametrize("look", [materials.two_images, materials.only_emissive, materials.shifted_hue])
-def test_a_fill_has_the_mean_colour_that_cycles_gives_its_face(look, tmp_path):
+def test_a_fill_has_the_median_colour_that_cycles_gives_its_face(look, tmp_path):
     bpy.ops.mesh.primitive_plane_add()
     bpy.context.object.data.materials.append(materials.made(look))
     scenes.camera((0, 0, 5), type="ORTHO", ortho_scale=2).rotation_euler = 0, 0, 0
@@ -400,6 +400,22 @@ def test_a_fill_has_the_mean_colour_that_cycles_gives_its_face(look, tmp_path):
         for path in ElementTree.parse(tmp_path / "a.svg").iter()
         if path.get("fill", "")[:1] == "#"
     ]
-    *light, coverage = pictures.colours().mean(axis=(0, 1))
-    judged = np.array(light) / coverage / max(1, *light)
-    assert to_linear(np.array(list(bytes.fromhex(fill[1:]))) / 255) == pytest.approx(judged, abs=0.02)
+    *light, coverage = pictures.colours(64).reshape(-1, 4).T
+    seen = np.transpose(light) / np.maximum(np.max(light, axis=0), coverage + 1e-6)[:, None]
+    judged = seen[(np.linalg.norm(seen[:, None] - seen, axis=2) @ coverage).argmin()]
+    assert to_linear(np.array(list(bytes.fromhex(fill[1:]))) / 255) == pytest.approx(judged, abs=0.03)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_fills_show_through_a_one_sided_hull_and_a_solid_keeps_its_hidden_lines(side, tmp_path):
+    for size, colour in (2, (1, 0, 0, 1)), (2.2, (0, 0, 1, 1)):
+        cube(size=size).data.materials.append(material := bpy.data.materials.new("One side"))
+        material.use_nodes, material.use_backface_culling = True, True
+        material.node_tree.nodes["Principled BSDF"].inputs[0].default_value = colour
+    bpy.context.object.data.flip_normals()
+    bpy.context.object.scale.x = side
+    found = drawn(tmp_path, view="ISOMETRIC", fills=True, shades=1, hidden_lines=True)
+    assert {"#ff0000", "#0000ff"} <= {
+        path.get("fill") for path in ElementTree.parse(tmp_path / "a.svg").iter()
+    }
+    assert found["2 Hidden"]

@@ -8,9 +8,10 @@ import ezdxf
 import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageColor, ImageDraw, ImageFilter
 
 from facetry.addon.blender.images import read_image
+from facetry.core.colours import to_linear
 from support import corpus, pictures, scenes
 
 SIZE = 640
@@ -98,6 +99,42 @@ def test_an_exported_outline_is_inked_all_the_way_round(path, show, tmp_path):
         results[view] = judged([(run - (low + high) / 2) / (1.06 * max(high - low)) for run in paths])
     show(*(picture for picture, _ in results.values()))
     assert not {view: faults for view, (_, faults) in results.items() if faults}
+
+
+def filled(path):
+    """An SVG's fills, over the square frame of its camera."""
+    picture = np.zeros((pictures.SIZE, pictures.SIZE, 4))
+    for element in ElementTree.parse(path).iterfind(".//{*}path[@fill]"):
+        is_inside = np.zeros(picture.shape[:2], bool)
+        for outline in element.get("d").split("M")[1:]:
+            points = np.array(re.findall(r"(-?[\d.]+),(-?[\d.]+)", outline), float)
+            is_inside ^= pixels_within(pictures.SIZE * (0.5 + (points - (148.5, 105)) / 190))
+        picture[is_inside] = *to_linear(np.array(ImageColor.getrgb(element.get("fill"))) / 255), 1
+    return picture
+
+
+def pixels_within(polygon):
+    """By the parity of its crossings to the left of each pixel's centre."""
+    starts, stops = polygon - 0.5, np.roll(polygon, -1, axis=0) - 0.5
+    lines = np.arange(pictures.SIZE)[:, None]
+    row, side = np.nonzero((starts[:, 1] <= lines) != (stops[:, 1] <= lines))
+    (x, y), (dx, dy) = starts[side].T, (stops - starts)[side].T
+    crossings = np.zeros((pictures.SIZE, pictures.SIZE + 1), np.uint8)
+    np.add.at(crossings, (row, np.ceil(x + (row - y) * dx / dy).clip(0, pictures.SIZE).astype(int)), 1)
+    return crossings.cumsum(axis=1, dtype=np.uint8)[:, :-1] % 2 == 1
+
+
+@corpus.every_model
+def test_fills_have_the_colours_that_cycles_shows(path, show, tmp_path):
+    corpus.opened(path)
+    pictures.aim_camera()
+    bpy.ops.facetry.export_drawing(filepath=str(tmp_path / "a.svg"), fills=True, shades=1)
+    ours = filled(tmp_path / "a.svg")
+    # Where a face has a reversed twin, Cycles can only be right with both of them shown.
+    truths = [pictures.colours(culls_backs=culls).clip(0, 1) for culls in (True, False)]
+    errors = [np.median(np.abs(ours - truth)[truth[..., 3] > 0.99].max(axis=1)) for truth in truths]
+    show(truths[np.argmin(errors)], ours, caption=f"{min(errors):.3f}")
+    assert min(errors) < 0.1  # A fill is flat, so only most of a textured face can be right.
 
 
 @corpus.every_model
