@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Ints, flags, indices, offsets, rows
+from ..arrays import Floats, Ints, first_equal, flags, indices, offsets, rows
+from ..hashing import mix
 from ..jobs import Job, finish
 from .health.winding import unify_winding
 from .layers import NORMALS, SHARP_EDGE, Attribute, Domain
@@ -13,6 +14,8 @@ from .winged import WingedMesh
 
 _DOMAIN_BOUND = ("material_index", "sharp_face", "freestyle_face", "crease_vert", "bevel_weight_vert", ".")
 """Attributes that mean something to Blender on their own domain only."""
+_UV_STEPS = 1 << 16
+"""UVs are compared in this many steps across a texture."""
 
 
 def dual_job(mesh: Mesh) -> Job[Mesh]:
@@ -82,21 +85,20 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
     )
     point_faces = np.append(indices(faces), outer_faces)
 
+    seams = _UVSeams(mesh, result, vertices.source[real], point_faces)
+
     def swapped(name: str, layer: Attribute) -> Attribute:
         domain: Domain = layer.domain
         source: Ints | Stencils
         if domain == "CORNER":
-            layer, source = transferred(layer, of_corners), corner_verts
-        elif domain == "EDGE":
+            values = transferred(transferred(layer, of_corners), corner_verts).values
+            return layer.with_values(seams.in_one_island(values, layer.values) if _is_uv(layer) else values)
+        if domain == "EDGE":
             source = np.append(edges.source[::2], np.repeat(edges.source[borders], 2))
         elif domain == "POINT" and layer.kind.endswith("_COLOR"):  # Blender shows no colour on faces.
             domain, source = "CORNER", np.repeat(vertices.source[real], sizes[real])
         elif name.startswith(_DOMAIN_BOUND):
-            source = (
-                of_points
-                if domain == "POINT"
-                else rows(point_faces, rows(corner_verts, result.face_offsets[:-1]))
-            )
+            source = of_points if domain == "POINT" else rows(point_faces, rows(corner_verts, seams.homes))
         else:
             domain, source = ("FACE", vertices.source[real]) if domain == "POINT" else ("POINT", point_faces)
         return Attribute(domain, layer.kind, transferred(layer, source).values)
@@ -116,6 +118,57 @@ def dual_job(mesh: Mesh) -> Job[Mesh]:
 def dual(mesh: Mesh) -> Mesh:
     """The dual, with point and face attributes swapped. Borders keep their outline."""
     return finish(dual_job(mesh))
+
+
+def _is_uv(layer: Attribute) -> bool:
+    return (layer.domain, layer.kind) == ("CORNER", "FLOAT2")
+
+
+class _UVSeams:
+    """The faces of the dual that straddle a UV seam, and would smear the texture between two islands.
+
+    Each stays in the island that has most of its corners. The others take the UV of the vertex that it stands
+    for, which is on that island's edge.
+    """
+
+    def __init__(self, mesh: Mesh, result: Mesh, face_vertices: Ints, point_faces: Ints) -> None:
+        self.homes = result.face_offsets[:-1].copy()
+        """(dual faces,) a corner in the chosen island, which also gives the material."""
+        self._corners = self._sources = self._home_sources = indices(0)
+        maps = [layer.values for layer in mesh.attributes.values() if _is_uv(layer)]
+        if not maps:
+            return
+        labels = mix(*(column for uvs in maps for column in _rounded(uvs).T))
+        any_label = np.zeros(len(mesh.positions), labels.dtype)
+        any_label[mesh.corner_verts] = labels
+        on_seam = flags(mesh.corner_verts[labels != any_label.take(mesh.corner_verts)], len(any_label))
+        faces = np.flatnonzero(on_seam.take(face_vertices))
+        part, self._corners = result.faces_at(faces)
+
+        # For each of their corners, the old corner at that vertex in the face that it came from.
+        old = np.flatnonzero(on_seam.take(mesh.corner_verts))
+        keys = mesh.corner_faces.take(old).astype(np.int64) << 32 | mesh.corner_verts.take(old)
+        wanted = point_faces.take(part.corner_verts).astype(np.int64) << 32
+        wanted |= face_vertices.take(faces).take(part.corner_faces)
+        order = np.argsort(keys)
+        self._sources = old.take(order.take(np.searchsorted(keys, wanted, sorter=order), mode="clip"))
+
+        wedges = first_equal(mix(part.corner_faces, labels.take(self._sources).view(np.int64)))
+        by_size = np.lexsort((-np.bincount(wedges, minlength=len(wedges)), part.corner_faces))
+        homes = by_size.take(part.face_offsets[:-1])
+        self.homes[faces] = self._corners.take(homes)
+        self._home_sources = self._sources.take(homes).take(part.corner_faces)
+
+    def in_one_island(self, uvs: Floats, old_uvs: Floats) -> Floats:
+        """The dual's (corners, 2) UVs with the strays moved, given the same map on the old corners."""
+        anchors = rows(old_uvs, self._home_sources)
+        strays = (_rounded(rows(old_uvs, self._sources)) != _rounded(anchors)).any(axis=1)
+        uvs[self._corners[strays]] = anchors[strays]
+        return uvs
+
+
+def _rounded(uvs: Floats) -> Ints:
+    return np.rint(np.nan_to_num(uvs).clip(-1e9, 1e9) * _UV_STEPS).astype(np.int64)
 
 
 def _share_two_edges(mesh: Mesh, corners: Ints, left_points: Ints) -> bool:

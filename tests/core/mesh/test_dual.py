@@ -57,6 +57,21 @@ def test_attributes_swap_and_the_rig_stays_on_the_points():
     assert np.array_equal(result.shape_keys["big"], 2 * result.positions)
 
 
+def test_a_face_on_a_uv_seam_stays_in_one_island_and_its_material():
+    sheet = triangulate(shapes.grid(4, 4))
+    is_right = sheet.positions[sheet.corner_verts, 0].reshape(-1, 3).mean(axis=1) > 2
+    uvs = sheet.positions[sheet.corner_verts, :2] + np.float32(50) * np.repeat(is_right, 3)[:, None]
+    layers = {
+        "uv": Attribute("CORNER", "FLOAT2", uvs),
+        "material_index": Attribute("FACE", "INT", np.int32(is_right)),
+    }
+    result = dual(sheet.with_attributes(layers))
+    islands = result.attributes["material_index"].values[result.corner_faces]
+    local = result.attributes["uv"].values - 50 * islands[:, None]
+    assert np.abs(local - result.positions[result.corner_verts, :2]).max() < 0.7
+    assert (local[islands == 0, 0] <= 2).all() and (local[islands == 1, 0] >= 2).all()
+
+
 @given(st.integers(0, 10**6), st.integers(1, 14))
 def test_any_tangle_has_a_valid_dual_and_keeps_its_loose_edge(seed, faces):
     tangle = shapes.tangle(seed, faces=faces)
