@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.catalogue import DUAL, INSPECT, REPAIR, SELECT_FINDING
+from ..addon.catalogue import CLOSE, DUAL, INSPECT, REPAIR, SELECT_FINDING
 from ..addon.recipes.tool import focus_of
 from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_button
@@ -36,6 +36,9 @@ def _draw_report(layout: Any, record: dict[str, Any]) -> None:
             row.label(text=value)
     if not record["defects"]:
         draw_note(layout, "No defects", "CHECKMARK")
+    if record["openings"] or record["inward_faces"]:
+        draw_note(layout, "Repair leaves openings and inward faces, as they may be meant")
+        draw_button(layout, CLOSE)
 
 
 class RepairPanel(MeshPanel):

@@ -25,11 +25,20 @@ SELECT_FINDING = Entry(
 REPAIR = Entry(
     "repair_mesh",
     "Repair Mesh",
-    "Stitch seams, part non-manifold joins, orient faces and fill holes, deleting nothing visible",
+    "Stitch seams, part non-manifold joins, orient faces and fill holes, leaving whatever may be meant",
     "mesh.topology.Repair",
     RepairSettings,
     icon="MODIFIER",
     aliases=("repair",),
+)
+
+CLOSE = Entry(
+    "close_mesh",
+    "Close and Turn Outwards",
+    "Repair, and also cap every opening and turn every shell outwards, even those that may be meant",
+    "mesh.topology.Close",
+    icon="MESH_CUBE",
+    aliases=("close",),
 )
 
 DUAL = Entry(

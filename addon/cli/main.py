@@ -217,6 +217,7 @@ def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
             )
         defects = [name for name in record["defects"] if options.strict and name not in options.allow]
         defects += ["an open border"] * (options.closed and record["volume"] is None)
+        defects += ["faces that point inwards"] * bool(options.closed and record["inward_faces"])
         if defects:
             print(f"facetry: {record['file']}: {record['name']} has {', '.join(defects)}", file=sys.stderr)
             code = 1

@@ -12,7 +12,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "border_edges": Kind("Border Edges", "EDGE", False, "Edges with one face, for whatever reason"),
-    "holes": Kind("Holes", "EDGE", True, "Openings that are neither a split seam nor a sheet's outer border"),
+    "holes": Kind("Holes", "EDGE", True, "Missing faces, and the ragged gaps of a scan"),
     "seam_edges": Kind("Split Seams", "EDGE", True, "Border edges that close on welding"),
     "non_manifold_edges": Kind("Non-Manifold Edges", "EDGE", True, "Edges with more than two faces"),
     "non_manifold_vertices": Kind(
@@ -34,5 +34,14 @@ KINDS = {
     "loose_vertices": Kind("Loose Vertices", "POINT", True, "Vertices with no edge"),
     "poles": Kind(
         "Poles", "POINT", False, "Inner vertices with other than four edges among quads, or with over eight"
+    ),
+    "openings": Kind(
+        "Openings", "EDGE", False, "Gaps that may be meant, such as windows and the ends of tubes"
+    ),
+    "inward_faces": Kind(
+        "Inward Faces",
+        "FACE",
+        False,
+        "Shells that face inwards and may be meant to, such as rooms and outlines",
     ),
 }

@@ -30,20 +30,29 @@ class RepairSettings(Settings):
         advanced=True,
     )
     orient: bool = setting(
-        True, "Wind neighbours alike, and turn closed shells outwards", label="Orient Outwards", advanced=True
+        True,
+        "Wind neighbours alike, and turn solids that are inside out",
+        label="Orient Outwards",
+        advanced=True,
     )
-    fill_holes: bool = setting(True, "Cover holes, but never a sheet's outer border")
+    turn_rooms: bool = setting(
+        False,
+        "Also turn shells that may be meant to face inwards, such as rooms and outlines",
+        when={"orient": (True,)},
+        advanced=True,
+    )
+    fill_holes: bool = setting(True, "Cover missing faces and the ragged holes of a scan")
     hole_sides: int = setting(
-        4,
-        "Fill every hole with up to this many edges",
+        0,
+        "Also fill every opening with up to this many edges, even if it may be meant",
         low=0,
         slider_high=100,
         when={"fill_holes": (True,)},
         advanced=True,
     )
     hole_area: float = setting(
-        0.1,
-        "Also fill holes up to this share of a shell's area. In an open sheet, only those of up to 8 edges",
+        0.0,
+        "Also fill every opening under this share of its shell's area, even if it may be meant",
         low=0.0,
         high=1.0,
         unit="FACTOR",

@@ -4,6 +4,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from facetry.addon import cli
 from facetry.addon.tools.mesh import reports, wings
@@ -53,7 +54,7 @@ def test_a_real_tangle_comes_out_manifold_with_its_area():
     mesh = as_bmesh(obj)
     assert all(vertex.is_manifold for vertex in mesh.verts) and scenes.is_valid(obj.data)
     assert all(len(edge.link_faces) <= 2 for edge in mesh.edges)
-    assert before <= sum(face.calc_area() for face in mesh.faces) < 1.002 * before
+    assert sum(face.calc_area() for face in mesh.faces) == pytest.approx(before, rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ["MorphStressTest.gltf", "Fox.glb"])
@@ -81,6 +82,102 @@ def test_a_row_selects_its_elements_and_a_repair_refreshes_the_report():
     assert obj.mode == "EDIT" and reports.record_of(obj)["defects"] == []
     bpy.ops.mesh.primitive_cube_add()
     assert reports.record_of(obj) is None and report()["shells"] == 2
+
+
+def _move_a_vertex(obj):
+    obj.data.vertices[0].co.x += 0.1
+
+
+def _move_a_vertex_in_edit_mode(obj):
+    bpy.ops.object.mode_set(mode="EDIT")
+    next(iter(bmesh.from_edit_mesh(obj.data).verts)).co.x += 0.1
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        _move_a_vertex,
+        _move_a_vertex_in_edit_mode,
+        lambda obj: obj.data.polygons[0].flip(),
+        lambda obj: bpy.ops.transform.resize(value=(2, 1, 1)),
+    ],
+)
+def test_a_report_goes_with_any_edit_and_stays_through_what_is_none(edit):
+    obj = scenes.character(with_hole=True)
+    report()
+    bpy.ops.transform.translate(value=(1, 2, 3))
+    for mode in "EDIT", "OBJECT":
+        bpy.ops.object.mode_set(mode=mode)
+        assert reports.record_of(obj)["holes"] == 1
+    edit(obj)
+    assert reports.record_of(obj) is None
+
+
+def test_eye_sockets_are_left_and_damage_beside_them_is_mended():
+    bpy.ops.mesh.primitive_monkey_add()
+    obj = bpy.context.object
+    assert (report()["defects"], report()["openings"]) == ([], 2)
+    fronts = scenes.column(obj.data.polygons, "normal", 3).round(3).tolist()
+    scenes.delete_faces(obj.data, [100, 301])
+    obj.data.flip_normals()
+    ops.repair_mesh()
+    assert scenes.borders(obj.data) == 42
+    assert sorted(scenes.column(obj.data.polygons, "normal", 3).round(3).tolist()) == sorted(fronts)
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda: scenes.ball(radius=0.95),
+        lambda: scenes.ball(radius=0.1),
+        lambda: scenes.lamp("POINT", (0, 0, 0.5)),
+    ],
+    ids=["hull", "furniture", "lamp"],
+)
+def test_a_shell_round_another_object_may_face_inwards(add):
+    inner, shell = add(), scenes.ball("Shell")
+    shell.data.flip_normals()
+    ops.repair_mesh()
+    assert as_bmesh(shell).calc_volume(signed=True) < 0 and report()["inward_faces"] == 80
+    inner.location.x = 1.5
+    scenes.select(shell)
+    assert report()["flipped_faces"] == 80
+    ops.repair_mesh()
+    assert as_bmesh(shell).calc_volume(signed=True) > 0
+
+
+def test_a_gap_that_another_object_fills_is_no_hole():
+    obj = scenes.ball(location=(3, 1, 2), rotation=(1, 2, 3))
+    patch = scenes.duplicate(obj, linked=False)
+    scenes.delete_faces(patch.data, set(range(80)) - {7})
+    scenes.delete_faces(obj.data, [7, 50])
+    scenes.select(obj)
+    ops.repair_mesh()
+    assert len(obj.data.polygons) == 79 and report()["openings"] == 1
+
+
+@pytest.mark.parametrize("operator", ["repair_mesh", "close_mesh"])
+def test_the_rim_that_a_mirror_modifier_closes_is_no_hole(operator):
+    bpy.ops.mesh.primitive_cube_add()
+    obj = bpy.context.object
+    obj.data.transform(Matrix.Translation((1, 0, 0)))
+    scenes.delete_faces(obj.data, [face.index for face in obj.data.polygons if face.normal.x < -0.5])
+    assert report()["holes"] == 1
+    obj.modifiers.new("Mirror", "MIRROR")
+    assert (report()["holes"], report()["openings"]) == (0, 0)
+    getattr(ops, operator)()
+    assert len(obj.data.polygons) == 5
+
+
+def test_one_step_closes_and_turns_a_room(tmp_path, capfd):
+    box, closed = str(public_file("CornellBox.glb")), str(tmp_path / "closed.obj")
+    assert cli.run(["repair", box, str(tmp_path / "room.obj")]) == 0
+    assert cli.run(["inspect", str(tmp_path / "room.obj"), "--strict"]) == 0
+    assert cli.run(["repair", box, str(tmp_path / "capped.obj"), "--cap-open-ends"]) == 0
+    assert cli.run(["inspect", str(tmp_path / "capped.obj"), "--closed", "--object", "cornell.box"]) == 1
+    assert "faces that point inwards" in capfd.readouterr().err
+    assert cli.run(["close", box, closed]) == 0
+    assert cli.run(["inspect", closed, "--strict", "--closed", "--object", "cornell.box"]) == 0
 
 
 def test_multires_detail_is_not_thrown_away():

@@ -7,7 +7,7 @@ import bmesh
 import bpy
 from bl_ext.user_default.facetry.addon.blender.progress import Progress
 from bl_ext.user_default.facetry.addon.live import rebuild as live
-from bl_ext.user_default.facetry.addon.tools.mesh import wings
+from bl_ext.user_default.facetry.addon.tools.mesh import reports, wings
 from bl_ext.user_default.facetry.addon.ui import seam_overlay as seam_angles
 
 sys.path.append(str(Path(__file__).parent))
@@ -99,6 +99,17 @@ def a_row_of_the_report_selects_its_elements():
     yield from ui.click("select_finding")
     assert ui.active().mode == "EDIT" and ui.active().data.total_edge_sel == 42
     yield from ui.screenshot("report")
+
+
+def a_report_lasts_until_the_mesh_is_edited():
+    yield from ui.click("close_mesh")
+    yield from ui.until(lambda: reports.record_of(ui.active())["border_edges"] == 0, "a closed head")
+    yield from ui.until(lambda: not bpy.app.timers.is_registered(reports._compare_touched), "rest")
+    assert reports.record_of(ui.active())
+    with ui.in_region():
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.transform.translate(value=(0, 0, 0.1))
+    yield from ui.until(lambda: not reports.record_of(ui.active()), "the report to go")
 
 
 def the_wings_of_a_clicked_edge_are_shown_and_walked():
@@ -345,6 +356,7 @@ ui.run(
     the_result_follows_the_camera_after_reopening,
     an_edited_result_pauses_live,
     a_row_of_the_report_selects_its_elements,
+    a_report_lasts_until_the_mesh_is_edited,
     the_wings_of_a_clicked_edge_are_shown_and_walked,
     a_patch_surface_follows_its_cage_and_then_rests,
     new_materials_wait_for_rebuild_and_can_be_undone,

@@ -1,13 +1,17 @@
 """The latest inspection, kept where both the panel and scripts can read it, and what each tool last said."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import bmesh
 import bpy
+from bpy.app import handlers, timers
 
 from ....core.settings.findings import KINDS
+from ...blender.progress import is_blender_busy, redraw_sidebars
+
+if TYPE_CHECKING:
+    from ....core.mesh import Mesh
 
 PROPERTY = "facetry_report"
 _FIGURES = ("vertices", "edges", "faces", "shells", "border_loops", "euler", "genus", "area", "volume")
@@ -15,6 +19,12 @@ _LABELS = {"euler": "Euler Characteristic"}
 
 latest: dict[str, tuple[int, str]] = {}
 """By tool: the `session_uid` of the scene, and the summary."""
+_signatures: dict[int, str] = {}
+"""By `session_uid`: the `signature` of each object whose report still holds."""
+_touched: set[int] = set()
+"""Those of them that Blender has updated since. A change of mode does that too, so each is compared."""
+_PATIENCE = 0.1
+"""Seconds between comparisons."""
 
 
 class Row(NamedTuple):
@@ -23,7 +33,18 @@ class Row(NamedTuple):
     value: str
 
 
-def store(records: Sequence[Mapping[str, Any]]) -> None:
+def signature(obj: bpy.types.Object, mesh: "Mesh") -> str:
+    """It changes with the mesh's shape and topology, and with the object's scale."""
+    from ....core.hashing import fingerprint
+
+    shapes = [points + 0 for points in (mesh.positions, *mesh.shape_keys.values())]  # Edit Mode clears -0.
+    scale = [f"{size:.4g}" for size in obj.matrix_world.to_scale()[:]]
+    return fingerprint(shapes, mesh.face_offsets, mesh.corner_verts, mesh.edges, scale)
+
+
+def store(records: Sequence[Mapping[str, Any]], signatures: Mapping[int, str]) -> None:
+    _signatures.clear()
+    _signatures.update(signatures)
     setattr(bpy.context.window_manager, PROPERTY, json.dumps(records))
 
 
@@ -31,20 +52,72 @@ def _stored() -> list[dict[str, Any]]:
     return json.loads(getattr(bpy.context.window_manager, PROPERTY))
 
 
-def update(record: Mapping[str, Any]) -> None:
-    store([*(other for other in _stored() if other["name"] != record["name"]), record])
+def update(record: Mapping[str, Any], signatures: Mapping[int, str]) -> None:
+    others = (other for other in _stored() if other["name"] != record["name"])
+    store([*others, record], {**_signatures, **signatures})
 
 
 def record_of(obj: bpy.types.Object | None) -> dict[str, Any] | None:
-    """The object's report, unless its counts show that it has been edited since."""
-    if obj is None or not isinstance(data := obj.data, bpy.types.Mesh):
+    """The object's report, unless it has changed since."""
+    if obj is not None and bpy.app.background:  # No timer would fire.
+        _compare(obj)
+    if obj is None or obj.session_uid not in _signatures:
         return None
-    mesh = bmesh.from_edit_mesh(data) if data.is_editmode else None
-    elements: Any = (
-        (mesh.verts, mesh.edges, mesh.faces) if mesh else (data.vertices, data.edges, data.polygons)
-    )
-    now = obj.name, *map(len, elements)
-    return next((r for r in _stored() if (r["name"], r["vertices"], r["edges"], r["faces"]) == now), None)
+    return next((record for record in _stored() if record["name"] == obj.name), None)
+
+
+def _compare(obj: bpy.types.Object) -> None:
+    from ...blender.mesh_read import read_mesh
+
+    if (known := _signatures.get(obj.session_uid)) and not (
+        isinstance(obj.data, bpy.types.Mesh) and known == signature(obj, read_mesh(obj.data, layers=False))
+    ):
+        del _signatures[obj.session_uid]
+
+
+def _compare_touched() -> float | None:
+    """On a timer, since a mesh in Edit Mode cannot be read from a handler or a panel."""
+    if is_blender_busy():
+        return _PATIENCE
+    for obj in [obj for obj in bpy.data.objects if obj.session_uid in _touched]:
+        _compare(obj)
+    _touched.clear()
+    redraw_sidebars()
+    return None
+
+
+def _touch(uids: Iterable[int]) -> None:
+    _touched.update(_signatures.keys() & uids)
+    if _touched and not bpy.app.background and not timers.is_registered(_compare_touched):
+        timers.register(_compare_touched, first_interval=_PATIENCE)
+
+
+@handlers.persistent
+def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if _signatures:
+        changes = (
+            each for each in depsgraph.updates if each.is_updated_geometry or each.is_updated_transform
+        )
+        _touch(change.id.original.session_uid for change in changes)
+
+
+@handlers.persistent
+def _after_undo(*_: Any) -> None:
+    _touch(_signatures)
+
+
+@handlers.persistent
+def _forget(*_: Any) -> None:
+    _signatures.clear()
+    _touched.clear()
+
+
+_HANDLERS: list[tuple[list[Any], Any]] = [
+    (handlers.depsgraph_update_post, _after_update),
+    (handlers.undo_post, _after_undo),
+    (handlers.redo_post, _after_undo),
+    (handlers.load_pre, _forget),
+]
 
 
 def summary_of(tool: str) -> str:
@@ -68,7 +141,15 @@ def register() -> None:
         default="[]", description="The latest inspection, as JSON", options={"SKIP_SAVE"}
     )
     setattr(bpy.types.WindowManager, PROPERTY, text)
+    for handler_list, handler in _HANDLERS:
+        handler_list.append(handler)
 
 
 def unregister() -> None:
+    _forget()
+    if timers.is_registered(_compare_touched):
+        timers.unregister(_compare_touched)
+    for handler_list, handler in _HANDLERS:
+        if handler in handler_list:
+            handler_list.remove(handler)
     delattr(bpy.types.WindowManager, PROPERTY)

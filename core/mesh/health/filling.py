@@ -4,28 +4,46 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, offsets, pair_keys, rows, sum_by
+from ...arrays import (
+    Flags,
+    Floats,
+    Ints,
+    first_equal,
+    flags,
+    groups,
+    indices,
+    offsets,
+    pair_keys,
+    rows,
+    sum_by,
+)
 from ...graphs import orbits
 from ...tolerances import SAME_NORMAL
 from ...vectors import dot, length, reciprocal
-from ..layers import NORMALS, Attribute
+from ..edges import add_edges, next_corners
+from ..layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from ..mesh import Mesh
 from ..normals import MeshGeometry
-from ..transfer import transfer_layers
+from ..transfer import transfer_layers, without_faces
 from ..triangulation import clip_ears, to_face_planes, triangulate_faces
-from .openings import Openings
+from .openings import CONTINUES, Openings
+from .rings import bridged
 
 _SAME_UV = 1e-5
 _SHARES_A_NORMAL = np.cos(np.radians(50))
 
 
-def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
-    """Cap the openings that (openings,) flags mark: with a quad among quads, and else with triangles."""
+def fill(mesh: Mesh, openings: Openings, outlines: Ints, chosen: Flags) -> Mesh:
+    """Cap the openings that (openings,) flags mark: with a quad among quads, and else with triangles.
+
+    Loops that have the same one of the (openings,) `outlines` get one cap between them.
+    """
     if not chosen.any():
         return mesh
-    caps, kept = openings.caps.faces_at(np.flatnonzero(chosen))
+    caps, kept, is_bridge = _polygons(openings, outlines, chosen)
     rims = openings.rims.take(kept)
-    leaving, arriving = mesh.next_corners.take(rims), caps.shifted(rims, -1)  # Beside each cap's corner.
+    # Beside each cap's corner.
+    leaving, arriving = mesh.next_corners.take(rims), openings.caps.shifted(openings.rims, -1).take(kept)
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
 
@@ -39,12 +57,19 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
         mesh,
         face_offsets=offsets(np.append(mesh.face_sizes, caps.face_sizes)),
         corner_verts=np.append(mesh.corner_verts, caps.corner_verts),
+        edges=caps.edges,
         corner_edges=np.append(mesh.corner_edges, caps.corner_edges),
     )
+    old_edges = indices(len(caps.edges))
+    old_edges[len(mesh.edges) :] = -1
     filled = transfer_layers(
         mesh,
         filled,
-        {"FACE": np.append(indices(faces), templates), "CORNER": np.append(indices(corners), leaving)},
+        {
+            "EDGE": old_edges,
+            "FACE": np.append(indices(faces), templates),
+            "CORNER": np.append(indices(corners), leaving),
+        },
     )
     for name, layer in filled.attributes.items():
         new = layer.values[corners:]
@@ -55,11 +80,52 @@ def fill(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
             blends = caps.over_faces(np.logical_or, is_curved).take(caps.corner_faces)
             new[:] = np.where((blends & (dot(new, flat) > _SHARES_A_NORMAL))[:, None], new, flat)
         elif (layer.domain, layer.kind) == ("CORNER", "FLOAT2"):
-            new[:] = _one_island(mesh, caps, layer.values, leaving, arriving)
+            new[:] = _one_island(mesh, caps, layer.values, leaving, arriving, is_bridge)
 
     among_quads = (caps.face_sizes == 4) & (mesh.face_sizes.take(templates) > 3)
     to_cut = (caps.face_sizes > 3) & ~among_quads & ~_would_double_an_edge(mesh, caps)
-    return triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut))[0]
+    keyholes = caps.corner_faces[caps.repeated_corners(caps.corner_verts)]
+    to_cut[keyholes] = True
+    filled = _with_hard_rims(filled, openings, chosen)
+    filled = triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut))[0]
+    if len(keyholes) and len(pinched := filled.repeated_corners(filled.corner_verts)):  # The loops crossed.
+        return without_faces(filled, flags(filled.corner_faces[pinched], filled.count("FACE")))
+    return filled
+
+
+def _polygons(openings: Openings, outlines: Ints, chosen: Flags) -> tuple[Mesh, Ints, Flags]:
+    """A polygon for each cap, with an edge added for each bridge to an island.
+
+    Also gives the (corners,) source of each corner in `openings.caps`, and whether its side is a bridge.
+    """
+    loops, in_ring = openings.caps, np.bincount(outlines, minlength=len(outlines)).take(outlines) > 1
+    discs, kept = loops.faces_at(np.flatnonzero(chosen & ~in_ring))
+    islands = np.flatnonzero(chosen & (outlines != indices(len(outlines))))
+    rings = [
+        part
+        for run in groups(outlines[islands])
+        for part in bridged(openings, outlines[islands[run[0]]], islands[run])
+    ]
+    kept, starts = np.concatenate([kept, *rings]), offsets(np.array([*discs.face_sizes, *map(len, rings)]))
+    verts, ahead = loops.corner_verts.take(kept), kept.take(next_corners(starts))
+    is_bridge = loops.corner_verts.take(ahead) != loops.next_verts.take(kept)
+    edges, corner_edges = loops.edges, loops.corner_edges.take(kept)
+    if rings:
+        bridges = np.stack([verts[is_bridge], loops.corner_verts.take(ahead[is_bridge])], axis=1)
+        edges, corner_edges[is_bridge] = add_edges(edges, bridges)
+    return Mesh(loops.positions, starts, verts, edges, corner_edges), kept, is_bridge
+
+
+def _with_hard_rims(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
+    """The cap on a smooth-shaded tube must not bend the shading of its wall."""
+    caps = openings.caps
+    is_end = chosen & (caps.face_sizes > 4) & (openings.cosines < CONTINUES)
+    if not is_end.any() or NORMALS in mesh.attributes or mesh.flagged(SHARP_FACE, "FACE").all():
+        return mesh
+    hard = flags(caps.corner_edges[is_end.take(caps.corner_faces)], len(mesh.edges))
+    return mesh.with_attributes(
+        {SHARP_EDGE: Attribute("EDGE", "BOOLEAN", hard | mesh.flagged(SHARP_EDGE, "EDGE"))}
+    )
 
 
 def _most_common(caps: Mesh, labels: Ints) -> Ints:
@@ -69,7 +135,9 @@ def _most_common(caps: Mesh, labels: Ints) -> Ints:
     return order.take(caps.face_offsets[:-1])
 
 
-def _one_island(mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: Ints) -> Floats:
+def _one_island(
+    mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: Ints, is_bridge: Flags
+) -> Floats:
     """(cap corners, 2) UVs that continue those of the neighbouring faces, wherever they agree.
 
     A hole that a UV seam runs into would smear the whole texture across its cap. There the longest unbroken
@@ -77,7 +145,7 @@ def _one_island(mesh: Mesh, caps: Mesh, uvs: Floats, leaving: Ints, arriving: In
     """
     out, back = (uvs[corners, 0] + 1j * uvs[corners, 1].astype(np.float64) for corners in (leaving, arriving))
     unbroken = np.abs(out - back) < _SAME_UV
-    runs = orbits(np.where(caps.shifted(unbroken, 1), caps.next_corners, -1))
+    runs = orbits(np.where(caps.shifted(unbroken & ~is_bridge, 1) & ~is_bridge, caps.next_corners, -1))
     longest = _most_common(caps, runs)
     sides = runs == runs.take(longest).take(caps.corner_faces)
     known, values = sides | caps.shifted(sides, -1), np.where(sides, out, back)

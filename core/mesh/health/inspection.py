@@ -1,11 +1,11 @@
 """A report on a mesh: its counts, and what is wrong with it and where."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Ints, first_equal, flags, indices, renumber
+from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, renumber
 from ...graphs import components
 from ...jobs import Job, finish
 from ...settings.findings import KINDS
@@ -13,10 +13,14 @@ from ..mesh import Mesh
 from ..seams import close_seams, find_seams
 from ..winged import WingedMesh
 from .duplicates import duplicate_faces, vertex_identities
+from .facing import find_facing
+from .holes import find_holes
 from .measures import Measures
 from .openings import Openings
 from .separation import fan_counts, rejoined
-from .winding import Winding, flip_faces, inside_out
+from .stitching import seams_to_stitch
+from .surroundings import Surroundings
+from .winding import Winding, flip_faces
 
 _MAX_VALENCE = 8
 
@@ -51,30 +55,37 @@ class _Surface:
         self.openings = Openings.of(self.winged, self.winding.shells, areas)
 
 
-def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
-    """`inspect`, as a job, with the same (4, 4) matrix."""
+def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
+    """`inspect`, as a job."""
     mesh.check_finite()
-    measures, vertex_ids = Measures.of(mesh, to_world), vertex_identities(mesh)
+    measures, vertex_ids = Measures.of(mesh, surroundings.to_world), vertex_identities(mesh)
     yield 0.25
     mesh = Mesh(mesh.positions, mesh.face_offsets, mesh.corner_verts, mesh.edges, mesh.corner_edges)
     surface, counts = _Surface(mesh, measures.areas), mesh.edge_face_counts
     yield 0.6
 
     # Holes, and which way is out, are questions about the surface with its seams closed.
-    seams = find_seams(mesh)
+    seams = seams_to_stitch(mesh)
     closed = close_seams(mesh, seams)
     welded = surface if closed is mesh else _Surface(closed, measures.areas)
     yield 0.8
     openings, winding = welded.openings, welded.winding
-    holes = ~openings.outer & ~openings.touching(welded.mesh.edge_face_counts > 1)
-    hole_edges = flags(openings.caps.corner_edges[holes.take(openings.caps.corner_faces)], len(closed.edges))
-    volumes = np.where(winding.is_reversed, -measures.volumes, measures.volumes)
-    inverted = inside_out(welded.mesh, winding.shells, volumes, openings.enclosing(welded.shell_count))
+    wound = replace(measures, volumes=np.where(winding.is_reversed, -measures.volumes, measures.volumes))
+    is_cut = welded.mesh.edge_face_counts.take(openings.caps.corner_edges) > 1
+    usable = openings.caps.over_faces(np.add, np.where(is_cut, -1, 1)) > 0
+    usable &= ~openings.on_seams(find_seams(welded.mesh)) & ~openings.on_mirrors(surroundings.mirrors)
+    holes = find_holes(openings, usable, winding.shells, wound, surroundings)
+    facing = find_facing(openings, holes, holes.sure, winding.shells, wound, surroundings)
+
+    def rims(loops: Flags) -> Flags:
+        edges = flags(openings.caps.corner_edges[loops.take(openings.caps.corner_faces)], len(closed.edges))
+        return flags(mesh.corner_edges[edges.take(closed.corner_edges)], len(counts))
 
     valences = np.bincount(mesh.edges.ravel(), minlength=len(mesh.positions))
     found = {
         "border_edges": counts == 1,
-        "holes": flags(mesh.corner_edges[hole_edges.take(closed.corner_edges)], len(counts)),
+        "holes": rims(holes.sure),
+        "openings": rims(holes.unclear),
         "seam_edges": flags(
             mesh.corner_edges[np.append(seams.sides[seams.joined], seams.partners[seams.joined])], len(counts)
         ),
@@ -82,7 +93,8 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
         "non_manifold_vertices": flags(
             mesh.corner_verts[(fan_counts(welded.winged) > 1).take(closed.corner_verts)], len(valences)
         ),
-        "flipped_faces": winding.is_reversed ^ inverted,
+        "flipped_faces": winding.is_reversed ^ facing.inside_out,
+        "inward_faces": facing.unclear,
         "twisted_edges": flags(surface.winding.twisted, len(counts)),
         "degenerate_faces": measures.degenerate,
         "degenerate_edges": measures.collapsed,
@@ -98,6 +110,7 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
     is_manifold = not (len(surface.winged.cut_edges) or (fan_counts(surface.winged) > 1).any())
     euler_of_faces = np.count_nonzero(flags(mesh.corner_verts, vertices)) - np.count_nonzero(counts) + faces
     is_closed = faces and not (closed.edge_face_counts % 2).any() and not len(winding.twisted)
+    volume = np.where(facing.inside_out | facing.unclear, -wound.volumes, wound.volumes).sum()
     figures = {
         "vertices": vertices,
         "edges": edges,
@@ -106,18 +119,19 @@ def inspect_job(mesh: Mesh, to_world: Floats | None) -> Job[Report]:
         "border_loops": loops,
         "euler": vertices - edges + faces,
         "genus": shells - (int(euler_of_faces) + loops) // 2 if is_manifold and faces else None,
-        "area": float(measures.areas.sum()),
-        "volume": float(np.where(inverted, -volumes, volumes).sum()) if is_closed else None,
+        "area": measures.world_area,
+        "volume": float(volume * abs(np.linalg.det(surroundings.to_world[:3, :3]))) if is_closed else None,
         **{name: len(elements) for name, elements in where.items()},
-        "holes": int(holes.sum()),
+        "holes": holes.count(holes.sure),
+        "openings": holes.count(holes.unclear),
         "non_manifold_vertices": int((fan_counts(welded.winged) > 1).sum()),
     }
     return Report(figures, where)
 
 
 def inspect(mesh: Mesh, to_world: Floats | None = None) -> Report:
-    """Count and locate everything in `KINDS`. A (4, 4) `to_world` scales the area and the volume."""
-    return finish(inspect_job(mesh, to_world))
+    """Count and locate everything in `KINDS`. A (4, 4) `to_world` places the mesh in its scene."""
+    return finish(inspect_job(mesh, Surroundings() if to_world is None else Surroundings(to_world)))
 
 
 def _loop_count(surface: _Surface) -> int:

@@ -1,21 +1,23 @@
 """Mending a mesh, one step after another."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Flags, flags
+from ...arrays import Flags, Ints, rows, sum_by
 from ...jobs import Job, finish, portion
 from ...settings.mesh import RepairSettings
+from ...vectors import length
 from ..layers import Attribute
 from ..mesh import Mesh
 from ..normals import mark_split_normals_sharp
-from ..seams import Seams, find_seams, merge_vertices
+from ..seams import find_seams, merge_vertices
 from ..transfer import merge_edges, without_faces
 from ..winged import WingedMesh
 from .duplicates import duplicate_faces, vertex_identities
+from .facing import find_facing
 from .filling import fill
+from .holes import Holes, find_holes
 from .measures import Measures
 from .openings import Openings
 from .separation import (
@@ -25,46 +27,55 @@ from .separation import (
     split_non_manifold_vertices,
 )
 from .slivers import remove_slivers
-from .stitching import stitch
-from .winding import Winding, flip_faces, inside_out
+from .stitching import seams_to_stitch, stitch
+from .surroundings import Surroundings
+from .winding import Winding, flip_faces, has_clashes
 
 _ATTEMPTS = 4
-_MAX_OPEN_HOLE_SIDES = 8
+_PASSES = 8
 _FLAT = 0.98
 """A cap of this fraction of its shell's area would only lie on the shell."""
 _FLIPPED = ".facetry flipped"
 
 
-def repair_job(mesh: Mesh, settings: RepairSettings, scale: float = 1.0) -> Job[tuple[Mesh, dict[str, int]]]:
-    """`repair`, as a job. `scale` is the size of the mesh's unit in the scene."""
+def repair_job(
+    mesh: Mesh, settings: RepairSettings, surroundings: Surroundings
+) -> Job[tuple[Mesh, dict[str, int]]]:
+    """`repair`, as a job. One mend can lay another defect bare, so it goes on until there are none."""
     mesh.check_finite()
-    work = _Repair(mesh, settings, settings.tolerance / scale)
-
-    # Duplicates go first, since a copy would take its original's place in a seam. Removing a sliver can
-    # free a seam to be stitched, or leave another sliver beside it.
-    for attempt in range(_ATTEMPTS):
-        start = 0.6 - 0.6 / 4**attempt
-        work.remove_duplicates()
-        yield from portion(work.stitch(), start, 0.6 - 0.3 / 4**attempt)
-        work.unify_winding()
-        if attempt == _ATTEMPTS - 1 or not (
-            yield from portion(work.remove_slivers(), 0.6 - 0.3 / 4**attempt, 0.6 - 0.15 / 4**attempt)
-        ):
+    result, done, left, is_judged = mesh, Counter[str](), Counter[str](), False
+    history = [(result, done)]
+    for number in range(_PASSES):
+        work = _Repair(result, settings, surroundings)
+        start, middle, stop = (1 - rest / 4**number for rest in (1, 0.5, 0.25))
+        yield from portion(work.join(), start, middle)
+        if is_judged and not +work.done:
             break
-    yield 0.6
-    yield from portion(work.orient_and_fill(), 0.6, 0.85)
-    work.separate()
-    if work.done["holes filled"]:
-        yield from portion(work.remove_slivers(), 0.9, 0.95)  # The cap of a slit is a sliver.
-    yield 0.95
-    work.finish()
-    result = mark_split_normals_sharp(work.mesh) if +work.done else mesh
-    return result, {**+work.done, **+work.left}
+        joining = +work.done
+        yield from portion(work.mend(), middle, stop)
+        left, is_judged = +work.left, +work.done == joining
+        if not +work.done:
+            break
+        if earlier := [state for state in history if _is_same_surface(state[0], work.mesh)]:
+            result, done = earlier[0]  # In a tangle, the mends can undo each other and go round in a circle.
+            break
+        result, done = work.mesh, done + work.done
+        history.append((result, done))
+        if work.is_sound_solid():
+            break
+    return mark_split_normals_sharp(result) if done else mesh, {**done, **left}
 
 
 def repair(mesh: Mesh, settings: RepairSettings | None = None) -> tuple[Mesh, dict[str, int]]:
     """The mended mesh, and a count of each thing that was done or left. A sound mesh comes back as it is."""
-    return finish(repair_job(mesh, settings or RepairSettings()))
+    return finish(repair_job(mesh, settings or RepairSettings(), Surroundings()))
+
+
+def _is_same_surface(a: Mesh, b: Mesh) -> bool:
+    """Whether two meshes have the same counts and the same faces, however their vertices are numbered."""
+    if any(a.count(domain) != b.count(domain) for domain in ("POINT", "EDGE", "FACE", "CORNER")):
+        return False
+    return np.array_equal(rows(a.positions, a.corner_verts), rows(b.positions, b.corner_verts))
 
 
 class _Repair:
@@ -72,8 +83,9 @@ class _Repair:
 
     winding: Winding
 
-    def __init__(self, mesh: Mesh, settings: RepairSettings, tolerance: float) -> None:
-        self.mesh, self.settings, self.tolerance = mesh, settings, tolerance
+    def __init__(self, mesh: Mesh, settings: RepairSettings, surroundings: Surroundings) -> None:
+        self.mesh, self.settings, self.surroundings = mesh, settings, surroundings
+        self.tolerance = settings.tolerance / (float(length(surroundings.to_world[:3, :3].T).max()) or 1.0)
         self.done, self.left = Counter[str](), Counter[str]()
         self.non_manifold_count = 0
         self._measured: tuple[Mesh, Measures] | None = None
@@ -83,6 +95,34 @@ class _Repair:
         if self._measured is None or self._measured[0] is not self.mesh:
             self._measured = self.mesh, Measures.of(self.mesh)
         return self._measured[1]
+
+    def join(self) -> Job[None]:
+        """Make one surface of what belongs together."""
+        if self.settings.orient and has_clashes(self.mesh):
+            self.unify_winding()  # A flipped face of a two-sided surface would pass for a duplicate.
+
+        # Duplicates go next, since a copy would take its original's place in a seam. Removing a sliver can
+        # free a seam to be stitched, or leave another sliver beside it.
+        for attempt in range(_ATTEMPTS):
+            start, middle, stop = (1 - rest / 4**attempt for rest in (1, 0.5, 0.25))
+            self.remove_duplicates()
+            yield from portion(self.stitch(), start, middle)
+            self.unify_winding()
+            if attempt == _ATTEMPTS - 1 or not (yield from portion(self.remove_slivers(), middle, stop)):
+                break
+
+    def mend(self) -> Job[None]:
+        """Judge the joined surface, and act on that."""
+        yield from portion(self.orient_and_fill(), 0, 0.7)
+        self.separate()
+        yield 0.9
+        self.finish()
+
+    def is_sound_solid(self) -> bool:
+        """Whether the result is closed and clean, so that another pass would find nothing."""
+        if self.non_manifold_count or (self.mesh.edge_face_counts != 2).any():
+            return False
+        return not (self.measures.degenerate.any() or self.measures.collapsed.any())
 
     def remove_duplicates(self) -> None:
         if (
@@ -137,36 +177,45 @@ class _Repair:
         real = np.pad(counts == 1, (0, len(mesh.edges) - len(counts))) | (
             settings.separate and not (counts == 1).any()
         )
-        outer = openings.outer & ~(
-            (openings.area_fractions < _FLAT) & settings.fill_holes & settings.cap_open_ends
-        )
-        enclosing = replace(openings, outer=outer).enclosing(shells.max(initial=-1) + 1)
-        flips = inside_out(mesh, shells, measures.volumes, enclosing) if settings.orient else self._flip_flags
-        self.done["faces flipped"] = int((flips ^ self._flip_flags).sum())
-        self.mesh = self._with_flip_flags(mesh, flips)
-        yield 0.6
-
-        unstitched = find_seams(mesh, self.tolerance or None)
+        unstitched = seams_to_stitch(mesh, self.tolerance or None)
         if settings.stitch_seams:
             self.left["seam edges left, as stitching would lose data or collapse a face"] = int(
                 (unstitched.joined & real[mesh.corner_edges[unstitched.sides]]).sum()
             )
+        borders, caps = real & (mesh.edge_face_counts == 1), openings.caps
+        usable = ~openings.touching(~borders) & ~(openings.on_seams(unstitched) & (counts == 1).any())
+        usable &= (caps.face_sizes > 2) & caps.over_faces(np.logical_and, openings.shape.side_lengths > 0)
+        usable &= ~openings.on_mirrors(self.surroundings.mirrors)
+        holes = find_holes(openings, usable, shells, measures, self.surroundings)
+        capped = holes.sure | (self._asked_for(openings, holes, usable, shells) & settings.fill_holes)
+        yield 0.6
+
+        flips = self._flip_flags
+        if settings.orient:
+            flips, unclear = find_facing(openings, holes, capped, shells, measures, self.surroundings)
+            if settings.turn_rooms:
+                flips = flips | unclear
+            self.left["faces left facing inwards, as they may be meant to"] = int((unclear & ~flips).sum())
+        self.done["faces flipped"] = int((flips ^ self._flip_flags).sum())
+        self.mesh = self._with_flip_flags(mesh, flips)
+        yield 0.8
+
         if settings.fill_holes:
-            holes = ~outer & _is_real(
-                mesh,
-                openings,
-                real & (mesh.edge_face_counts == 1),
-                unstitched if (counts == 1).any() else None,
-            )
-            caps = openings.caps
-            holes &= (caps.face_sizes > 2) & ~flags(caps.corner_faces[openings.repeats()[0]], len(holes))
-            no_window = enclosing.take(openings.shells) | (caps.face_sizes <= _MAX_OPEN_HOLE_SIDES)
-            small = (caps.face_sizes <= settings.hole_sides) | (
-                (openings.area_fractions <= settings.hole_area) & no_window
-            )
-            chosen = holes & (small | settings.cap_open_ends)
-            self.mesh, self.done["holes filled"] = fill(self.mesh, openings, chosen), int(chosen.sum())
-            self.left["holes left, being over Hole Sides and Hole Area"] = int((holes & ~chosen).sum())
+            self.mesh = fill(self.mesh, openings, holes.outlines, capped)
+            self.done["holes filled"] = holes.count(capped)
+            self.left["openings left, as they may be meant"] = holes.count(holes.unclear & ~capped)
+
+    def _asked_for(self, openings: Openings, holes: Holes, usable: Flags, shells: Ints) -> Flags:
+        """(openings,) those that the settings want filled, whether or not they are damage."""
+        settings, outlines = self.settings, holes.outlines
+        sides = sum_by(outlines, openings.caps.face_sizes, len(outlines))
+        is_small = (sides <= settings.hole_sides) | (openings.area_fractions < settings.hole_area)
+        is_open_end = holes.unclear | (usable & (openings.area_fractions < _FLAT))
+        wanted = (holes.unclear & is_small) | (is_open_end & settings.cap_open_ends)
+        if wanted.any():  # A cap on a bent sheet with no inner vertex would only lie on it.
+            triangles = sum_by(shells, openings.mesh.face_sizes - 2, 0).take(openings.shells)
+            wanted &= (triangles != openings.caps.face_sizes - 2) & openings.shape.has_area
+        return wanted.take(outlines)
 
     def separate(self) -> None:
         if not self.settings.separate:
@@ -207,18 +256,20 @@ class _Repair:
             return
         openings = Openings.of(WingedMesh(mesh), self.winding.shells, self.measures.areas)
         caps, (later, earlier) = openings.caps, openings.repeats()
-        is_hole = ~openings.outer & _is_real(mesh, openings, borders, find_seams(mesh))
+        if not len(later):
+            return
+        is_hole = ~openings.outer & ~openings.touching(~borders) & ~openings.on_seams(find_seams(mesh))
         in_holes = is_hole.take(caps.corner_faces[later])
-        if in_holes.any():
-            self.mesh = merge_vertices(
-                mesh, caps.corner_verts[later[in_holes]], caps.corner_verts[earlier[in_holes]], 0
-            )
-            self.done["vertices stitched"] = len(mesh.positions) - len(self.mesh.positions)
-
-
-def _is_real(mesh: Mesh, openings: Openings, borders: Flags, seams: Seams | None) -> Flags:
-    """(openings,) whether each loop runs only along these borders, and along no open seam."""
-    others = ~borders
-    if seams:
-        others[mesh.corner_edges[np.append(seams.sides, seams.partners)]] = True
-    return ~openings.touching(others)
+        ends = caps.corner_verts.take([later[in_holes], earlier[in_holes]])
+        while ends.size:
+            # Where that would bring two edges together, it is no touch, but surfaces that have been parted.
+            merged = merge_vertices(mesh, ends[0], ends[1], 0)
+            before, after = (each.edge_face_counts.take(each.corner_edges) for each in (mesh, merged))
+            parted = np.isin(ends, mesh.edges[mesh.corner_edges[before != after]]).any(axis=0)
+            if not parted.any():
+                self.mesh, self.done["vertices stitched"] = (
+                    merged,
+                    len(mesh.positions) - len(merged.positions),
+                )
+                break
+            ends = ends[:, ~parted]

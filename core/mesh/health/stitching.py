@@ -1,17 +1,19 @@
 """Closing seams, nearest first, and the T-junctions along them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints, flags, rows
+from ...arrays import Floats, Ints, first_equal, flags, rows
+from ...hashing import mix
 from ...jobs import Job
 from ...space.binning import GENERIC_ROTATION, points_in_boxes
 from ...vectors import dot, length, reciprocal, unit
 from ..layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from ..mesh import Mesh
 from ..normals import MeshGeometry
-from ..seams import close_seams, find_seams, seam_gap
+from ..seams import Seams, close_seams, find_seams, seam_gap
 from ..triangulation import triangulate_faces
 from ..winged import WingedMesh
 
@@ -28,12 +30,29 @@ def stitch(mesh: Mesh, tolerance: float) -> Job[tuple[Mesh, int]]:
             if (split := _split_t_junctions(mesh, max_gap)) is mesh:
                 break
             mesh = split
-        seams = find_seams(mesh, max_gap)
+        seams = seams_to_stitch(mesh, max_gap)
         closed = close_seams(mesh, seams)
         stitched += len(mesh.edges) - len(closed.edges)
         if closed is not mesh:
             mesh = _hard_edges_kept(closed, seams.sides[seams.joined], seams.partners[seams.joined])
     return mesh, stitched
+
+
+def seams_to_stitch(mesh: Mesh, tolerance: float | None = None) -> Seams:
+    """As `find_seams`, but the front of a two-sided surface is never joined to its back.
+
+    Where two sides of a seam run the same way, one face is flipped, unless the faces about it have backs.
+    """
+    seams = find_seams(mesh, tolerance)
+    clashes = np.flatnonzero(seams.joined & ~seams.opposed)
+    if not len(clashes):
+        return seams
+    places = mix(*(mesh.positions + np.float32(0)).view(np.uint32).T)  # Adding 0 turns -0 into 0.
+    copies = first_equal(mesh.over_faces(np.add, places.take(mesh.corner_verts)))
+    has_twin = (np.bincount(copies) > 1).take(copies)
+    ends = places.take(rows(mesh.edges, mesh.corner_edges.take(seams.sides[clashes])))
+    is_backed = np.isin(ends, places.take(mesh.corner_verts[has_twin.take(mesh.corner_faces)])).all(axis=1)
+    return replace(seams, joined=seams.joined & ~flags(clashes[is_backed], len(seams.joined)))
 
 
 def _increasing_gaps(smallest: float, largest: float) -> Iterator[float]:

@@ -45,17 +45,18 @@ def mended(mesh, **settings):
         (BOWL, {"border_loops": 1, "holes": 0}, []),
         (CARD, {"shells": 2, "duplicate_vertices": 16}, []),
         (HOLLOW, {"volume": 7, "shells": 2}, []),
-        (shapes.holed(shapes.grid(), 4), {"border_loops": 2, "holes": 1, "genus": 0}, ["holes"]),
+        (shapes.holed(shapes.grid(5, 5), 12), {"border_loops": 2, "holes": 1, "genus": 0}, ["holes"]),
+        (shapes.holed(shapes.grid(), 4), {"border_loops": 2, "holes": 0, "openings": 1}, []),
         (shapes.holed(CUBE, 0), {"holes": 1, "border_edges": 4}, ["holes"]),
         (
             shapes.holed(shapes.grid(4, 4), 5, 10),
-            {"holes": 2, "border_loops": 3, "genus": None},
-            ["holes", "non_manifold_vertices"],
+            {"openings": 2, "border_loops": 3, "genus": None},
+            ["non_manifold_vertices"],
         ),
         (shapes.soup(CUBE), {"seam_edges": 24, "shells": 6, "holes": 0, "volume": 8}, ["seam_edges"]),
         (shapes.flipped(BALL, 3, 40), {"flipped_faces": 2, "genus": 0, "border_loops": 0}, ["flipped_faces"]),
         (shapes.flipped(CUBE), {"flipped_faces": 6, "volume": 8}, ["flipped_faces"]),
-        (shapes.flipped(HOLLOW), {"flipped_faces": 12, "volume": 7}, ["flipped_faces"]),
+        (shapes.flipped(HOLLOW), {"inward_faces": 6, "volume": 9}, []),
         (shapes.moebius(), {"border_loops": 1, "genus": None, "euler": 0}, ["twisted_edges"]),
         (
             EDGE_TO_EDGE,
@@ -153,6 +154,14 @@ def test_any_tangle_is_mended_to_a_valid_mesh(seed, faces, is_split, switches):
         assert (
             result.edge_face_counts.max(initial=0) <= 2 and fan_counts(WingedMesh(result)).max(initial=0) <= 1
         )
+
+
+@pytest.mark.parametrize("seed", [10, 40, 171, 244, 452, 877, 923])
+def test_a_tangle_whose_mends_undo_each_other_comes_to_rest(seed):
+    mesh = shapes.tangle(seed, faces=1 + seed % 14)
+    result, _ = mended(mesh := shapes.soup(mesh) if seed % 3 == 0 else mesh)
+    assert repair(result)[0] is result
+    mended(mesh, cap_open_ends=True, turn_rooms=True)
 
 
 @pytest.mark.parametrize(
@@ -281,21 +290,19 @@ def test_a_hole_across_a_uv_seam_is_unfolded_from_one_island(mirror):
     uvs = sheet.attributes["uv"].values
     uvs[np.isin(sheet.corner_faces, [4, 6, 7])] += 50
     uvs[:, 0] *= mirror
-    result, _ = mended(sheet)
+    result, _ = mended(sheet, hole_sides=4)
     offsets = (
         result.attributes["uv"].values[-4:] * [mirror, 1] - result.positions[result.corner_verts[-4:], :2]
     )
     assert np.ptp(offsets, axis=0).max() < 1e-4
 
 
-def test_holes_are_filled_up_to_a_size():
-    ball = shapes.icosphere(3)
-    heights = ball.positions[ball.corner_verts[::3], 2]
-    capless = shapes.holed(ball, *np.flatnonzero(np.abs(heights - 0.1) > 0.95))
-    assert list(mended(capless, hole_area=0.02)[1]) == ["holes left, being over Hole Sides and Hole Area"]
-    assert not open_edges(mended(capless)[0]) and not open_edges(
-        mended(capless, hole_area=0, hole_sides=100)[0]
-    )
+def test_openings_are_filled_up_to_a_size_on_request():
+    tube = shapes.holed(shapes.cylinder(12, 5), 12, 13)  # Each end is 4.8% of the wall.
+    for settings in {}, {"hole_area": 0.04}, {"hole_sides": 11}:
+        assert mended(tube, **settings)[1] == {"openings left, as they may be meant": 2}
+    for settings in {"hole_area": 0.05}, {"hole_sides": 12}:
+        assert mended(tube, **settings)[1] == {"holes filled": 2}
 
 
 def test_custom_normals_turn_over_only_if_they_were_wrong_too():
