@@ -13,11 +13,12 @@ from ...limits import DEFAULT_LIMIT
 from ...mesh.health.winding import Winding
 from ...mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute, Weights
 from ...mesh.mesh import Mesh
+from ...mesh.normals import mark_split_normals_sharp
 from ...mesh.subdivision import FaceBatch, Subdivision, check_subdivision
 from ...settings.surfaces import SurfaceSettings
 from ...space import Placement
 from ...tolerances import SAME_NORMAL
-from ...vectors import cross, dot, transformed, unit
+from ...vectors import cross, dot, length, transformed, unit
 from .. import bezier
 from ..detail import (
     quad_stencils,
@@ -27,11 +28,14 @@ from ..detail import (
     segments_for_tolerance,
     tolerance_for,
 )
+from .conforming import conforming
 from .control import Control
-from .layout import PATCH, PLACE
+from .layout import CELL, PATCH, PLACE
 from .topology import PatchTopology, patch_uvs, sides_of
 
 _NOT_CARRIED = (PATCH, PLACE, NORMALS, SHARP_FACE)
+_TIP = np.radians(5)
+"""A pole is a tip if its normal turns this much along one patch."""
 _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
 
 
@@ -61,13 +65,15 @@ def surface_job(cage: Mesh, settings: SurfaceSettings, placement: Placement, lim
             spread(subdivision, values, _points).reshape(-1, *layer.values.shape[1:])
         )
     yield 0.8
-    if creases.any():
+    has_tips = _has_tips(topology, nets)
+    if creases.any() or has_tips:
         layers[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", _on_corners(subdivision, nets, _normals))
     else:
         layers[NORMALS] = Attribute(
             "POINT", "FLOAT_VECTOR", _on_vertices(subdivision, nets, _normals, averaged=True)
         )
-    return replace(result.with_attributes(layers), weights=_weights(subdivision, control))
+    result = replace(result.with_attributes(layers), weights=_weights(subdivision, control))
+    return mark_split_normals_sharp(result) if has_tips else result
 
 
 def patch_surface(
@@ -85,8 +91,7 @@ def patch_surface(
 
 def patch_topology(control: Control) -> tuple[Control, Floats, PatchTopology]:
     """The control, (patches, rows, rows, 3) nets and topology of the patches with any extent, wound alike."""
-    nets = control.points
-    topology = PatchTopology.of(nets)
+    control, nets, topology = conforming(control)
     kept = ~topology.over_faces(np.logical_and, topology.poles.take(topology.corner_edges))
     against = Winding.of(topology, np.ones(len(nets))).is_reversed
     if not kept.any():
@@ -106,6 +111,20 @@ def patch_topology(control: Control) -> tuple[Control, Floats, PatchTopology]:
         collapsed = topology.poles.take(topology.corner_edges[side::4])
         row[collapsed] = row[collapsed, :1]
     return control, nets, topology
+
+
+def _has_tips(topology: PatchTopology, nets: Floats) -> bool:
+    """Whether any pole is the tip of a cone, where each face needs a normal of its own."""
+    patches, sides = np.divmod(np.flatnonzero(topology.poles.take(topology.corner_edges)), 4)
+    if not len(patches):
+        return False
+    u, v = (
+        (CELL[:, None] + np.array([[0.1], [0.9]]) * (np.roll(CELL, -1, axis=0) - CELL)[:, None])
+        .reshape(-1, 2)
+        .T
+    )
+    normals = bezier.patch_normals(nets[patches], u, v).reshape(-1, 4, 2, 3)[np.arange(len(sides)), sides]
+    return bool((length(normals[:, 0] - normals[:, 1]) > _TIP).any())
 
 
 def _rates(topology: PatchTopology, nets: Floats, settings: SurfaceSettings, placement: Placement) -> Ints:

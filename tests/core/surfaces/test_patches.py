@@ -366,3 +366,19 @@ def test_a_bad_file_names_its_line(text, message, tmp_path):
     (tmp_path / "patch").write_text(text)
     with pytest.raises(InputError, match=message):
         read_patches(tmp_path / "patch")
+
+
+@pytest.mark.parametrize("detail", ["UNIFORM", "TOLERANCE"])
+@pytest.mark.parametrize("axis", [-3, -2])
+def test_a_side_welds_to_a_part_of_another(detail, axis):
+    ring = preset_cage("RING")
+    first, *others = nets_of(ring)
+    result = surface(cage_from_nets([*bezier.split(first, 0.3, axis), *others]), detail=detail)
+    assert open_edges(result) == 0
+    assert volume(result) == pytest.approx(volume(surface(ring, segments=32)), rel=0.02)
+
+
+def test_the_tip_of_a_cone_shades_as_its_sides_do():
+    cone = surface(revolve([[(1, 0, 0), (0, 0, 1)]]))
+    np.testing.assert_allclose(cone.custom_normals()[:, 2], 0.5**0.5, atol=0.01)
+    assert cone.attributes["sharp_edge"].values.sum() == 4 * 8
