@@ -86,7 +86,7 @@ def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bo
     is_border = (indices(len(sides)) >= len(inner)) & (starts != stops)
 
     a, b = _pair_up(np.flatnonzero(is_border), bundles, rising)
-    apart = ~_folded(mesh, sides[a], sides[b])
+    apart = ~_folded(mesh, sides[a], sides[b], tolerance)
     a, b = a[apart], b[apart]
     partners = bundles.copy()
     partners[a], partners[b] = a, a
@@ -135,7 +135,7 @@ def _pair_up(candidates: Ints, bundles: Ints, rising: Flags) -> tuple[Ints, Ints
     return ordered[lower], ordered[lower + half[lower]]
 
 
-def _folded(mesh: Mesh, a: Ints, b: Ints) -> Flags:
+def _folded(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Flags:
     """Whether the faces of two coincident sides lie on each other, as a two-sided card's do."""
     if not len(a):
         return np.zeros(0, bool)
@@ -146,7 +146,10 @@ def _folded(mesh: Mesh, a: Ints, b: Ints) -> Flags:
         restrict_successors(np.stack([a, b]), corners, mesh.count("CORNER")),
     )
     inward = [cross(rows(shape.flat_normals, side), rows(shape.directions, side)) for side in (a, b)]
-    return dot(*inward) > np.cos(FOLDED)
+    # Faces with no area have no direction, so they are known by being in one place.
+    sums, (first, second) = part.over_faces(np.add, shape.corner_points), part.corner_faces.take([a, b])
+    are_twins = ~shape.has_area.take(first) & (length(rows(sums, first) - rows(sums, second)) <= tolerance)
+    return (dot(*inward) > np.cos(FOLDED)) | are_twins
 
 
 def close_seams(mesh: Mesh, seams: Seams) -> Mesh:

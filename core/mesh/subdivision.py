@@ -11,15 +11,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Floats, Ints, blend, blocks, groups, indices, pair_keys, rows, run_starts
+from ..arrays import Array, Flags, Floats, Ints, blend, blocks, groups, indices, pair_keys, rows, run_starts
 from ..errors import InputError
 from ..jobs import Job, finish
 from ..limits import DEFAULT_LIMIT, check_size
-from ..vectors import unit
+from ..vectors import cross, dot, unit
 from .layers import NORMALS, Attribute, Weights
 from .mesh import Mesh
+from .normals import MeshGeometry
 from .patterns import Pattern, pattern, rounded
 from .transfer import merge_edges
+
+_SLIGHT_DENT = 1 / 50
+"""A quad's Jacobian may be this far below zero, over its mean, and fold no cell of a grid 50 across."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,15 @@ def subdivide(mesh: Mesh, segments: ArrayLike, limit: float = DEFAULT_LIMIT) -> 
     result = finish(subdivision.build(subdivision.flat))
     normals = result.attributes.get(NORMALS)
     return result.with_attributes({NORMALS: normals and normals.with_values(unit(normals.values))})
+
+
+def takes_a_grid(shape: MeshGeometry) -> Flags:
+    """(faces,) the triangles and the convex quads. A grid on a concave quad folds over near its dent."""
+    mesh = shape.mesh
+    if mesh.uniform_size == 3:
+        return np.ones(mesh.count("FACE"), bool)
+    jacobians = dot(cross(mesh.shifted(shape.sides, -1), shape.sides), shape.flat_normals)
+    return (mesh.face_sizes <= 4) & (mesh.over_faces(np.minimum, jacobians) >= -_SLIGHT_DENT * shape.areas)
 
 
 def cell_counts(face_sizes: Ints, across: Ints | int, along: Ints | int) -> Ints:

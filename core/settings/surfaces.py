@@ -93,7 +93,7 @@ class NPatchSettings(DetailSettings):
     )
     keep_chamfers: bool = setting(
         True,
-        "On a flat-shaded machined part, also keep the edges that bend far more than its curves do",
+        "On a flat-shaded part or building, also keep the edges that are no steps of a curve",
         advanced=True,
     )
     normals: str = setting(

@@ -8,7 +8,6 @@ import numpy as np
 from ..arrays import (
     Flags,
     Floats,
-    blend,
     blocks,
     flags,
     indices,
@@ -31,17 +30,26 @@ _MAX_LENGTH_RATIO = 3
 """How many times longer than the edges that continue it an edge may be, and still bend in full."""
 _CONTINUES = np.cos(np.radians(72))
 
+_SADDLE_DEPTH = 0.08
+"""How far an edge may sink into a knife-edged part, as a fraction of that part's radius of curvature."""
+
 _SAFE_BEND = 0.15
 """No patch folds whose control points stay this near their edges, as a fraction of its width."""
-_PROBE_RATE = 6
+_PROBE_RATES = 2, 4, 6
+"""A coarse grid can turn over where the patch itself only comes near to it."""
+_UPRIGHT = np.cos(np.radians(80))
+"""A cell that tilts further from its face than this is a fin, and as bad as one that has turned over."""
+_MOST_GROWTH, _OPENED = 4, 2e-4
+"""A sliver has opened into a fin if its area grows this many times, plus this much of its length squared."""
 _CLEARANCE = 1.05
 
 
-def bend_limits(mesh: Mesh) -> Floats:
-    """(2, edges) how much each end of each edge may bend, from 0 to 1.
+def bevel_limits(mesh: Mesh, bends: Floats) -> Floats:
+    """(2, edges) how much each end of each edge may bend, from 0 to 1, given the (2, edges) full `bends`.
 
     Where a long edge runs into a small bevel, the normal there describes the bevel. Following it in
-    full would blow the whole edge up like a balloon, so the edge bends as one of the bevel's size.
+    full would blow the whole edge up like a balloon, so the edge bends as one of the bevel's size. It may
+    always bend as far as the short edges beside it do, which the diagonals of a long cylinder need.
     """
     end_vertices, vertices = mesh.edges.T.ravel(), len(mesh.positions)
     along = rows(mesh.positions, mesh.edges[:, 1]) - rows(mesh.positions, mesh.edges[:, 0])
@@ -54,7 +62,8 @@ def bend_limits(mesh: Mesh) -> Floats:
     near = np.flatnonzero(flags(end_vertices[long], vertices).take(end_vertices) & (inverse_lengths > 0))
     near = near[np.argsort(end_vertices[near])]
     valences = np.bincount(end_vertices[near], minlength=vertices)
-    firsts, continuing_lengths = offsets(valences), np.zeros(len(long), np.float32)
+    firsts, bends = offsets(valences), bends.ravel()
+    continuing_lengths, short_bends = np.zeros((2, len(long)), np.float32)
     for block in ragged_blocks(valences[end_vertices[long]]):
         at = end_vertices[long[block]]
         queries = np.repeat(indices(len(at)), valences[at])
@@ -65,41 +74,85 @@ def bend_limits(mesh: Mesh) -> Floats:
             * inverse_lengths[others]
         )
         continuing_lengths[block] = max_by(queries, lengths[others] * (cosines > _CONTINUES), len(at))
+        is_short = _MAX_LENGTH_RATIO * lengths[others] < lengths[ends]
+        short_bends[block] = max_by(queries, bends[others] * is_short, len(at))
     limits = np.ones(len(end_vertices), np.float32)
-    limits[long] = np.where(
-        continuing_lengths > 0, np.minimum(_MAX_LENGTH_RATIO * continuing_lengths / lengths[long], 1), 1
+    allowed = np.maximum(
+        _MAX_LENGTH_RATIO * continuing_lengths / lengths[long], short_bends / np.maximum(bends[long], 1e-20)
     )
+    limits[long] = np.where(continuing_lengths > 0, np.minimum(allowed, 1), 1)
     return limits.reshape(2, -1)
 
 
+def saddle_limits(shape: MeshGeometry, normals: Floats, weights: Floats) -> Floats:
+    """(2, edges) as `bevel_limits`.
+
+    On the inside of a bent twig or blade, a long edge would sink further than the part is thick. So an edge
+    bends by only a part of the tightest radius that curves the other way at its vertex. A tube of six or more
+    sides keeps its section as it bends, so gentle slopes count for little. `normals` is (corners, 3), and
+    `weights` is (corners,) each face's say in them.
+    """
+    mesh, following = shape.mesh, shape.mesh.next_corners
+    slopes = np.stack([dot(shape.directions, normals), -dot(shape.directions, rows(normals, following))])
+    slots, slopes = 2 * np.stack([mesh.corner_verts, mesh.next_verts]) + (slopes > 0), np.abs(slopes)
+    curvatures = 2 * slopes * np.stack([weights, weights.take(following)]) * reciprocal(shape.side_lengths)
+    tightest = max_by(
+        slots.ravel(), (curvatures * np.square(slopes * slopes)).ravel(), 2 * len(shape.positions)
+    )
+    depths = slopes * shape.side_lengths * tightest.take(slots ^ 1) / (3 * _SADDLE_DEPTH)
+    at_stop, corners = np.nonzero(depths > 1)
+    limits = np.ones((2, len(mesh.edges)), np.float32)
+    ends = at_stop ^ ~mesh.runs_forward[corners]
+    np.minimum.at(limits, (ends, mesh.corner_edges[corners]), 1 / depths[at_stop, corners])
+    return limits
+
+
 def folded_faces(shape: MeshGeometry, curves: Floats, bends: Floats, candidates: Flags) -> Flags:
-    """(faces,) those of the candidates whose patch turns over somewhere, as a sliver's can.
+    """(faces,) those of the candidates whose patch turns over somewhere, or opens out if it is a sliver.
 
     `curves` is (edges, 4, 3), and `bends` is (edges,) how far their control points are from the edges.
     """
     mesh, starts = shape.mesh, shape.mesh.face_offsets[:-1]
-    widths = 2 * shape.areas * reciprocal(mesh.over_faces(np.maximum, shape.side_lengths))
+    longest = mesh.over_faces(np.maximum, shape.side_lengths).astype(np.float64)
+    widths = 2 * shape.areas * reciprocal(longest)
     bent = mesh.over_faces(np.maximum, bends.take(mesh.corner_edges)) > _SAFE_BEND * widths
     folded = np.zeros(len(starts), bool)
     for sides in 3, 4:
-        faces = np.flatnonzero(candidates & bent & shape.has_area & (mesh.face_sizes == sides))
+        faces = np.flatnonzero(candidates & bent & (mesh.face_sizes == sides))
         on_ring, on_corners = _cell_diagonals(sides)
-        for block in blocks(len(faces), len(on_ring)):
+        for block in blocks(len(faces), 2 * on_ring.shape[2]):
             ring = boundary_points(mesh, curves, starts[faces[block], None] + indices(sides))
-            curved, flat = blend(on_ring, ring), blend(on_corners, ring[:, ::3])
-            facing = dot(cross(curved[:, ::2], curved[:, 1::2]), cross(flat[:, ::2], flat[:, 1::2]))
-            folded[faces[block]] = (facing < 0).any(axis=1)
+            ring = np.ascontiguousarray(ring.transpose(2, 0, 1), np.float64)
+            curved = _cell_normals(ring, on_ring)
+            flat = _cell_normals(ring[..., ::3], on_corners[..., :1] if sides == 3 else on_corners)
+            some, areas = faces[block], length(curved)
+            tilted = (dot(curved, flat) < _UPRIGHT * areas * length(flat)).any(axis=1)
+            area = areas.sum(axis=1) / (2 * len(_PROBE_RATES))
+            opened = area > _MOST_GROWTH * shape.areas[some] + _OPENED * longest[some] ** 2
+            folded[some] = (tilted & shape.has_area[some]) | opened
     return folded
+
+
+def _cell_normals(points: Floats, diagonals: Floats) -> Floats:
+    """(faces, cells, 3) doubled area vectors, from (3, faces, k) points and (2, k, cells) weights."""
+    first, second = (np.moveaxis(points @ weights, 0, -1) for weights in diagonals)
+    return cross(first, second)
 
 
 @cache
 def _cell_diagonals(sides: int) -> tuple[Floats, Floats]:
-    """Two vectors that span each cell of a probing grid: on a patch's ring, and on its flat face."""
-    probe = pattern((_PROBE_RATE,) * sides)
-    cells = probe.corner_points.reshape(-1, sides)
-    heads, tails = cells[:, [2, 3 % sides]].ravel(), cells[:, :2].ravel()
-    curved = position_basis(probe.weights)
-    return curved[heads] - curved[tails], probe.weights[heads] - probe.weights[tails]
+    """Two vectors that span each cell of the probing grids.
+
+    They are (2, k, cells) weights: on a patch's ring, and on the corners of its flat face.
+    """
+    probes = [pattern((rate,) * sides) for rate in _PROBE_RATES]
+    cells = np.concatenate([probe.weights[probe.corner_points.reshape(-1, sides)] for probe in probes])
+    heads, tails = cells[:, [2, 3 % sides]].reshape(-1, sides), cells[:, :2].reshape(-1, sides)
+    on_ring, on_corners = (
+        np.ascontiguousarray(weights.reshape(len(cells), 2, -1).transpose(1, 2, 0))
+        for weights in (position_basis(heads) - position_basis(tails), heads - tails)
+    )
+    return on_ring, on_corners
 
 
 def clear_of_mirrors(subdivision: Subdivision, points: Floats, mirrors: Sequence[MirrorPlane]) -> Floats:

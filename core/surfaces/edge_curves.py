@@ -5,6 +5,7 @@ and is made once from the normals on both sides of it.
 """
 
 from collections.abc import Sequence
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ..mesh.normals import MeshGeometry
 from ..space import MirrorPlane
 from ..tolerances import SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
-from .bend_limits import bend_limits, folded_faces
+from .bend_limits import bevel_limits, folded_faces, saddle_limits
 
 _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
 """A crease whose direction is this far from its edge's is followed in full, or not at all."""
@@ -22,8 +23,8 @@ _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
 _OFF_THE_CHORD = np.array([[-2, 3, 0, -1], [-1, 0, 3, -2]]) / 3
 """From the thirds of a cubic's chord to its inner control points."""
 
-_UNFOLD_FACTORS = (0.6, 0.6, 0.5, 0.5, 0.0, 0.0)
-"""What is left of the bend of a folded patch's edges after each attempt to unfold it."""
+_UNFOLD_FACTORS = (0.6, 0.6, 0.5, 0.5)
+"""What is left of the bend of a folded patch's edges after each attempt to unfold it. Then none is."""
 
 
 class EdgeCurves:
@@ -44,7 +45,7 @@ class EdgeCurves:
         self.corners = np.stack(
             [np.where(forward, corners, following), np.where(forward, following, corners)]
         )
-        self.strengths = strengths.take(mesh.edges.T) * bend_limits(mesh) * (counts > 0)
+        self.strengths = strengths.take(mesh.edges.T) * (counts > 0)
 
         self.beyond = np.full((2, len(counts)), -1, np.int32)
         """The next vertex along the border past each end, where that decides the curve."""
@@ -82,23 +83,57 @@ class EdgeCurves:
             self.beyond[ends[alone], edges[alone]] = beyond[alone]
             self.strengths[ends[alone & ~is_smooth], edges[alone & ~is_smooth]] = 0
 
-    def at_rest(self, shape: MeshGeometry, normals: Floats) -> Floats:
+    def straighten(self, edges: Ints) -> None:
+        """Keep these (n,) edges straight in every pose, and any that lie on them."""
+        self.strengths[:, self._with_twins(edges)] = 0
+
+    def _with_twins(self, edges: Ints) -> Flags:
+        twins, leaders, _ = self.twins
+        chosen = flags(edges, len(self.mesh.edges))
+        chosen[leaders[chosen[twins]]] = True
+        chosen[twins] = chosen[leaders]
+        return chosen
+
+    def at_rest(self, shape: MeshGeometry, normals: Floats, weights: Floats) -> Floats:
         """(edges, 4, 3) as `at`, for the rest pose.
 
-        Edges that would fold a patch are weakened, in every pose.
+        Edges that would balloon, sink through a thin part or fold a patch are weakened, in every pose.
+        `weights` is (corners,) each face's say in the normals.
         """
         mesh, curves = self.mesh, self.at(self.mesh.positions, normals)
-        twins, leaders, _ = self.twins
-        bends = np.maximum(*length(blend(_OFF_THE_CHORD, curves)).T)
-        candidates = np.ones(mesh.count("FACE"), bool)
-        for kept in _UNFOLD_FACTORS:
+        twins, leaders, flipped = self.twins
+        bends = _bends(curves)
+        limits = np.minimum(bevel_limits(mesh, bends), saddle_limits(shape, normals, weights))
+        for end in 0, 1:
+            np.minimum.at(limits, (end ^ flipped, leaders), limits[end, twins])
+        for end in 0, 1:
+            limits[end, twins] = limits[end ^ flipped, leaders]
+        self.strengths *= limits
+        limited = np.flatnonzero(np.minimum(*limits) < 1)
+        curves[limited] = self._curves(limited, mesh.positions, normals)
+        return self._unfolded(
+            shape, normals, curves, np.maximum(*(bends * limits)), np.ones(mesh.count("FACE"), bool)
+        )
+
+    def straightened(self, shape: MeshGeometry, normals: Floats, curves: Floats, edges: Ints) -> Floats:
+        """The (edges, 4, 3) curves that `at_rest` gave, changed in place to have these (n,) straight too."""
+        self.straighten(edges)
+        changed = self._with_twins(edges)
+        curves[changed] = self._curves(np.flatnonzero(changed), self.mesh.positions, normals)
+        beside = self.mesh.over_faces(np.logical_or, changed.take(self.mesh.corner_edges))
+        return self._unfolded(shape, normals, curves, np.maximum(*_bends(curves)), beside)
+
+    def _unfolded(
+        self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, candidates: Flags
+    ) -> Floats:
+        """The curves, weakened in place until neither the (faces,) candidates nor their neighbours fold."""
+        mesh = self.mesh
+        for kept in chain(_UNFOLD_FACTORS, repeat(0.0)):
             folded = folded_faces(shape, curves, bends, candidates)
-            if not folded.any():
+            weak = self._with_twins(mesh.corner_edges[folded.take(mesh.corner_faces)])
+            edges = np.flatnonzero(weak & self.strengths.any(axis=0))
+            if not len(edges):
                 break
-            weak = flags(mesh.corner_edges[folded.take(mesh.corner_faces)], len(curves))
-            weak[leaders[weak[twins]]] = True
-            weak[twins] = weak[leaders]
-            edges = np.flatnonzero(weak)
             self.strengths[:, edges] *= kept
             curves[edges] = self._curves(edges, mesh.positions, normals)
             candidates = mesh.over_faces(np.logical_or, weak.take(mesh.corner_edges))
@@ -128,6 +163,11 @@ class EdgeCurves:
             bends[along] = -project_to_plane(thirds[along], tangents)
         inner = ends + thirds + scaled(bends, self.strengths[:, edges])
         return np.stack([ends[0], inner[0], inner[1], ends[1]], axis=1)
+
+
+def _bends(curves: Floats) -> Floats:
+    """(2, edges) how far the inner control points of (edges, 4, 3) cubics are from their chords."""
+    return length(blend(_OFF_THE_CHORD, curves)).T.astype(np.float32)
 
 
 def _tangent_offsets(thirds: Floats, near: Floats, far: Floats) -> Floats:

@@ -9,17 +9,17 @@ import numpy as np
 from ..arrays import Floats, Ints, blend, blocks, indices, max_by, rows
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
-from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
+from ..mesh.layers import NORMALS, Attribute
 from ..mesh.mesh import Mesh
+from ..mesh.neighbours import Surroundings
 from ..mesh.normals import MeshGeometry
-from ..mesh.seams import Seams, close_seams, find_seams
 from ..mesh.subdivision import EdgeBatch, FaceBatch, Subdivision, check_subdivision
-from ..mesh.triangulation import triangulate_faces
 from ..settings.surfaces import NPatchSettings
 from ..space import Placement
 from ..vectors import cross, dot, scaled, transformed, unit
 from .bend_limits import clear_of_mirrors
 from .bezier import bernstein
+from .control_nets import control_nets
 from .detail import (
     rates_for,
     segments_for_camera,
@@ -27,13 +27,17 @@ from .detail import (
     segments_for_tolerance,
     tolerance_for,
 )
-from .edge_curves import EdgeCurves
-from .patch_normals import PatchNormals
 from .pn_nets import CURVATURE_STENCILS, boundary_points, normal_basis, position_basis
 
 
-def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit: float) -> Job[Mesh]:
-    """`npatch`, as a job."""
+def npatch_job(
+    mesh: Mesh,
+    settings: NPatchSettings,
+    placement: Placement,
+    limit: float,
+    surroundings: Surroundings | None = None,
+) -> Job[Mesh]:
+    """`npatch`, as a job. The borders that it shares with its `surroundings` stay closed."""
     mesh.check_finite()
     if not mesh.count("FACE"):
         return mesh
@@ -41,36 +45,17 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
     if uniform:
         check_subdivision(mesh, np.full(len(mesh.edges), settings.segments), limit, settings.remedy)
 
-    # Make one surface of whatever an importer split, and give each of its corners a normal.
-    seams = find_seams(mesh, on_inner_edges=True)
-    yield 0.05
-    mesh = close_seams(mesh, seams)
-    yield 0.1
-    normals = PatchNormals(mesh, seams, settings, placement)
-    yield 0.2
-
-    # Triangles and quads are patches as they stand. Each edge gets one cubic, which both sides use.
-    twins = _twin_edges(mesh, seams)
-    to_cut = (mesh.face_sizes > 4) & (not uniform or settings.segments > 1)
-    mesh, old_corners = triangulate_faces(_with_patch_shading(mesh, normals), to_cut)
-    edge_curves = EdgeCurves(mesh, twins, placement.mirrors, _strengths(mesh, settings))
-    edge_curves.follow_outline(normals.mesh, *normals.outline())
-    rest_normals = rows(normals.at(mesh.positions), old_corners)
-    rest = MeshGeometry(mesh, mesh.positions) if to_cut.any() else normals.rest
-    rest_curves = edge_curves.at_rest(rest, rest_normals)
-    yield 0.3
+    nets = yield from portion(control_nets(mesh, settings, placement, surroundings or Surroundings()), 0, 0.3)
+    mesh = nets.mesh
 
     # Rates belong to edges too, so there are no T-junctions.
-    rates = _rates(mesh, rest_curves, twins, settings, placement)
+    rates = _rates(mesh, nets.rest_curves, nets.edge_curves.twins, settings, placement)
     if not uniform:
         check_subdivision(mesh, rates, limit, settings.remedy)
     subdivision = Subdivision(mesh, rates)
 
     def surface(positions: Floats) -> Floats:
-        """The patches are not linear in their normals, so each shape key is curved afresh."""
-        curves = rest_curves
-        if positions is not mesh.positions:
-            curves = edge_curves.at(positions, rows(normals.at(positions), old_corners))
+        curves = nets.curves(positions)
         points = subdivision.at_vertices(
             positions,
             lambda batch: blend(bernstein(3, batch.weights[:, 1]), rows(curves, batch.edges)),
@@ -82,9 +67,9 @@ def npatch_job(mesh: Mesh, settings: NPatchSettings, placement: Placement, limit
 
     result = yield from portion(subdivision.build(surface), 0.35, 0.85)
     yield 0.85
-    return result.with_attributes(
-        {NORMALS: _shading(subdivision, rest, rest_normals, settings.normals == "QUADRATIC")}
-    )
+    curved_to = nets.rest_normals if settings.normals == "QUADRATIC" else None
+    shading = _shading(subdivision, nets.rest, rows(nets.normals.shading, nets.old_corners), curved_to)
+    return result.with_attributes({NORMALS: shading})
 
 
 def npatch(
@@ -98,30 +83,6 @@ def npatch(
     `limit` is the largest result allowed, in bytes.
     """
     return finish(npatch_job(mesh, settings or NPatchSettings(), placement or Placement(), limit))
-
-
-def _twin_edges(mesh: Mesh, seams: Seams) -> tuple[Ints, Ints, Ints]:
-    """The seams that welding left open: each edge, the edge it lies on, and if they point apart."""
-    edges, leaders = mesh.corner_edges[seams.sides], mesh.corner_edges[seams.partners]
-    flipped = seams.opposed ^ mesh.runs_forward[seams.sides] ^ mesh.runs_forward[seams.partners]
-    still_open = edges != leaders
-    return edges[still_open], leaders[still_open], flipped[still_open].astype(np.int32)
-
-
-def _with_patch_shading(mesh: Mesh, normals: PatchNormals) -> Mesh:
-    """The mesh with flags that agree with the patches' normals, and without its own."""
-    sharp = normals.sharp_edges
-    changes = {NORMALS: None, SHARP_EDGE: Attribute("EDGE", "BOOLEAN", sharp) if sharp.any() else None}
-    if normals.from_angle or normals.custom is not None:
-        changes[SHARP_FACE] = None
-    return mesh.with_attributes(changes)
-
-
-def _strengths(mesh: Mesh, settings: NPatchSettings) -> Floats:
-    strengths = np.full(len(mesh.positions), settings.strength, np.float32)
-    if settings.vertex_group:
-        strengths *= mesh.weights.dense(settings.vertex_group, len(strengths))
-    return strengths
 
 
 def _rates(
@@ -161,14 +122,21 @@ def _interior_rates(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
     return max_by(mesh.corner_edges, required, len(curves))
 
 
-def _shading(subdivision: Subdivision, shape: MeshGeometry, normals: Floats, quadratic: bool) -> Attribute:
-    """The result's normals: on its vertices if no two corners at a vertex differ, else on its corners."""
-    mesh = subdivision.parent
+def _shading(
+    subdivision: Subdivision, shape: MeshGeometry, normals: Floats, curved_to: Floats | None
+) -> Attribute:
+    """The result's normals: on its vertices if no two corners at a vertex differ, else on its corners.
+
+    They blend the (corners, 3) `normals`. Given those that shaped the surface, they follow its S-bends too.
+    """
+    mesh, quadratic = subdivision.parent, curved_to is not None
     normals[dot(normals, normals) == 0] = 0, 0, 1
     ring = normals[:, None]
-    if quadratic:  # A side's middle normal is its ends' mean, mirrored in the plane that bisects it.
+    if curved_to is not None:
+        # A side's middle normal is its ends' mean, mirrored in the plane that bisects it.
         along, mean = shape.directions, normals + rows(normals, mesh.next_corners)
-        ring = np.stack([normals, unit(mean - scaled(along, 2 * dot(mean, along)))], axis=1)
+        leans = dot(curved_to + rows(curved_to, mesh.next_corners), along)
+        ring = np.stack([normals, unit(mean - scaled(along, 2 * leans))], axis=1)
 
     ring = np.ascontiguousarray(ring)  # Or each batch would copy all of it.
 

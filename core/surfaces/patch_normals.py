@@ -6,8 +6,7 @@ key is then given its normals on those same terms.
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, max_by, planar, rows, sum_by
-from ..graphs import components
+from ..arrays import Flags, Floats, Ints, flags, indices, max_by, planar, rows
 from ..mesh.layers import SHARP_EDGE, SHARP_FACE
 from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry, SmoothFans, split_normal_sides
@@ -15,20 +14,23 @@ from ..mesh.seams import Seams
 from ..settings.surfaces import NPatchSettings
 from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_EPSILON, COPLANAR, SAME_NORMAL
-from ..vectors import cross, dot, length, project_to_plane, reciprocal, scaled, unit
-
-_ZERO_WEIGHT_AREA, _FULL_WEIGHT_AREA = 1 / 8, 1 / 3
-"""A flat panel's weight in a normal rises from 0 to 1 between these fractions of the largest area there.
-
-That keeps a panel flat up to its fillet or bevel.
-"""
+from ..vectors import cross, dot, length, project_to_plane, scaled, unit
+from .face_weights import connected_faces, weights_by_area, weights_by_depth
+from .supported_normals import supported_normals
 
 _MACHINED = 1 / 5
 """A mesh is a machined part if this fraction of its uncreased edges only divide flat panels."""
 _MIN_CHAMFER = np.radians(29)
 
+_GABLE_FACETS, _MIN_GABLE = 4, np.radians(48)
+"""Two walls and two roofs. Half of an octagon has as many facets, but bends less than this."""
+_SAME_FACET = np.radians(3)
+
 _BORDER_TURN = np.radians(59)
 """A border that turns more than this within the surface has a corner."""
+
+_EVEN = 1.5
+"""The steps of a curve differ in length by less than this factor."""
 
 _TIP_LENGTH = 1e-3
 """The length of the normal at a cone's tip: too short to bend an edge or to shade its neighbours."""
@@ -66,6 +68,8 @@ class PatchNormals:
             self.custom = None
             solid = self.rest.has_area.take(mesh.corner_faces)
             self.smooth = paired & below_crease & ~self.marked & solid & solid.take(opposite)
+            if settings.keep_chamfers and (settings.curve_from == "ANGLE" or placement.shading_angle is None):
+                self.smooth &= ~self._gables(2 ** len(placement.mirrors))
         elif self.custom is not None:
             self.smooth = paired & ~split
         else:
@@ -74,17 +78,32 @@ class PatchNormals:
             self.smooth = paired & ~(self.marked | flat | flat.take(opposite)) & (below_crease | ~seam)
         self.fans = SmoothFans.across(mesh, opposite, self.smooth)
 
-        self.face_weights = self._weights_by_area() if self.from_angle else 1.0
+        level = self.smooth & (self.bends < COPLANAR)
+        panels = connected_faces(mesh, opposite, level)
+        self.face_weights = (
+            weights_by_area(self.rest, self.fans, panels)
+            if self.from_angle
+            else weights_by_depth(self.rest, self.fans, panels, level)
+        )
         self.mirrored = [(plane, self._meet_mirror(plane, flat)) for plane in placement.mirrors]
         self.automatic = self._averaged(self.rest)
         if self.custom is None:
-            self.lengths = np.where(self._tips(), _TIP_LENGTH, 1).astype(np.float32)
-            self.at_rest = scaled(self.automatic, self.lengths)
+            by_angle = self.automatic
+            if not self.from_angle and (self.face_weights < 1).any():
+                by_angle = self._across_mirrors(self.fans.normals(self.rest))
+            self.lengths = np.where(self._tips(by_angle), _TIP_LENGTH, 1).astype(np.float32)
+            self.at_rest, shading = scaled(self.automatic, self.lengths), scaled(by_angle, self.lengths)
         else:
-            self.at_rest = self._across_mirrors(self.fans.total(self.custom))
+            shading = self._across_mirrors(self.fans.total(self.custom))
+            is_open = ~self.smooth.take(self.fans.leaders)
+            self.at_rest = self._across_mirrors(
+                supported_normals(shading, self.automatic, self.rest, self.fans, self.face_weights, is_open)
+            )
+        self.shading = rows(shading, self.fans.labels)
+        """(corners, 3) the normals to shade with. A normal map that was baked to them stays right."""
 
     def at(self, positions: Floats) -> Floats:
-        """(corners, 3) the normals when the vertices are at these (vertices, 3) positions."""
+        """(corners, 3) the normals to curve to, when the vertices are at these (vertices, 3) positions."""
         if positions is self.mesh.positions:
             return rows(self.at_rest, self.fans.labels)
         shape = MeshGeometry(self.mesh, positions)
@@ -115,10 +134,33 @@ class PatchNormals:
         sweeps = self.fans.total(self.rest.corner_angles).take(fans[chosen])
         return arriving[chosen], self.fans.leaders.take(fans[chosen]), np.abs(sweeps - np.pi) < _BORDER_TURN
 
+    def rims(self) -> tuple[Ints, Ints, Flags]:
+        """As `outline`, for the evenly curved rims at which steep faces give way, as a coin's edge does.
+
+        The normal there is the large face's own, which knows nothing of the rim's curve.
+        """
+        mesh, labels, opposite, shape = self.mesh, self.fans.labels, self.opposite_corners, self.rest
+        sides = np.flatnonzero(self.smooth & (self.bends > _MIN_GABLE))
+        has_say, others = self.face_weights > 0.5, opposite[sides]
+        leaving = sides[has_say[sides] & ~has_say[mesh.next_corners[others]]]
+        arriving = sides[has_say[mesh.next_corners[sides]] & ~has_say[others]]
+        leaving = leaving[np.bincount(labels[leaving]).take(labels[leaving]) == 1]
+        _, a, b = np.intersect1d(labels[mesh.next_corners[arriving]], labels[leaving], return_indices=True)
+        arriving, leaving = arriving[a], leaving[b]
+        lengths = shape.side_lengths[[arriving, leaving]]
+        is_even = (lengths.max(axis=0) < _EVEN * lengths.min(axis=0)) & (
+            dot(rows(shape.directions, arriving), rows(shape.directions, leaving)) > np.cos(_BORDER_TURN)
+        )
+        return arriving[is_even], leaving[is_even], np.ones(np.count_nonzero(is_even), bool)
+
     @property
     def sharp_edges(self) -> Flags:
-        """(edges,) those that are marked sharp, and those across which the normals are split."""
-        sharp = self.marked | ((self.opposite_corners >= 0) & ~self.smooth)
+        """(edges,) those that are marked sharp, and those across which the normals are split.
+
+        That includes an edge with three faces. Unmarked, it would have Cycles give them all one's normal.
+        """
+        is_shared = (self.mesh.edge_face_counts > 1).take(self.mesh.corner_edges)
+        sharp = self.marked | (((self.opposite_corners >= 0) | is_shared) & ~self.smooth)
         loose = self.mesh.flagged(SHARP_EDGE, "EDGE") & (self.mesh.edge_face_counts == 0)
         return flags(self.mesh.corner_edges[sharp], len(self.mesh.edges)) | loose
 
@@ -139,18 +181,19 @@ class PatchNormals:
             return np.pi
         return max(_MIN_CHAMFER, 3 * float(np.quantile(steps, 0.75)))
 
-    def _weights_by_area(self) -> Floats:
-        mesh, faces = self.mesh, self.mesh.count("FACE")
-        level = np.flatnonzero(
-            self.smooth
-            & (self.bends < COPLANAR)
-            & (self.opposite_corners > indices(len(self.opposite_corners)))
+    def _gables(self, copies: int) -> Flags:
+        """(corners,) the steep bends of a surface with too few facets to be a curve, as a house's roof is."""
+        steep = self.smooth & (self.bends > _MIN_CHAMFER)
+        if not steep.any() or np.mean(~self.smooth | (self.bends < COPLANAR)) < _MACHINED:
+            return np.zeros_like(steep)
+        facets, surfaces = (
+            connected_faces(self.mesh, self.opposite_corners, self.smooth & (self.bends < most))
+            for most in (_SAME_FACET, np.inf)
         )
-        panels = components(mesh.corner_faces[level], mesh.corner_faces[self.opposite_corners[level]], faces)
-        sizes = sum_by(panels, self.rest.areas, faces).take(panels).take(mesh.corner_faces)
-        largest = max_by(self.fans.labels, sizes, len(self.fans))
-        fractions = sizes * reciprocal(largest).take(self.fans.labels)
-        return np.clip((fractions - _ZERO_WEIGHT_AREA) / (_FULL_WEIGHT_AREA - _ZERO_WEIGHT_AREA), 0, 1)
+        counts = copies * np.bincount(surfaces, facets == indices(len(facets))).take(
+            surfaces.take(self.mesh.corner_faces)
+        )
+        return steep & ((counts == 2) | ((counts <= _GABLE_FACETS) & (self.bends > _MIN_GABLE)))
 
     def _meet_mirror(self, plane: MirrorPlane, flat: Flags) -> Ints:
         """Mark the sides that meet their mirror images at a crease, and return the fans of the rest."""
@@ -175,10 +218,10 @@ class PatchNormals:
     def _averaged(self, shape: MeshGeometry) -> Floats:
         return self._across_mirrors(self.fans.normals(shape, self.face_weights))
 
-    def _tips(self) -> Flags:
+    def _tips(self, normals: Floats) -> Flags:
         """(fans,) the tips of cones: each edge there is gentle, yet no face is near the mean normal."""
         labels, count = self.fans.labels, len(self.fans)
-        deviations = _chord(self.rest.flat_normals, rows(self.automatic, labels))
+        deviations = _chord(self.rest.flat_normals, rows(normals, labels))
         nearest = 2 - max_by(labels, 2 - deviations, count)
         sharpest = max_by(labels, self.bends * self.smooth, count)
         return (nearest > sharpest) & (nearest > np.sin(self.crease_angle / 4)) & (sharpest > 0)

@@ -1,22 +1,26 @@
 """Real displacement, with as many faces as the texture needs where it needs them.
 
 Every vertex moves along one direction by one height, whatever seams or hard edges meet there.
-So nothing cracks.
+So nothing cracks. That direction is the normal, except for a solid texture at its automatic height, which
+must suit any model: see `directions`.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, first_equal, indices, max_by, pair_keys, rows, sum_by
+from ..arrays import Floats, Ints, first_equal, flags, indices, max_by, pair_keys, rows, sum_by
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
-from ..mesh import Attribute, Mesh, weld
+from ..mesh import Attribute, Mesh, closest_point, weld
+from ..mesh.borders import t_junctions
+from ..mesh.health.stitching import stitch
 from ..mesh.layers import NORMALS, SHARP_FACE
+from ..mesh.neighbours import Surroundings
 from ..mesh.normals import MeshGeometry
 from ..mesh.seams import seam_gap
-from ..mesh.subdivision import Subdivision, check_subdivision
+from ..mesh.subdivision import Subdivision, check_subdivision, takes_a_grid
 from ..mesh.triangulation import loop_triangles, triangulate_faces
 from ..settings.textures import DisplaceSettings, ReliefSettings
 from ..shading import Picture
@@ -27,13 +31,16 @@ from ..space.coincidence import coincident
 from ..surfaces import NPatchSettings
 from ..surfaces.npatch import npatch_job
 from ..vectors import length, reciprocal, scaled, unit, width
+from .directions import smooth_directions
 from .projection import project
 from .solids import Solid
 
-_DIRECTIONS, _WEIGHTS, _PROJECTED_UVS = ".ways", ".weights", ".places"
+_DIRECTIONS, _WEIGHTS, _PROJECTED_UVS, _SHARED = ".ways", ".weights", ".places", ".shared"
 _ROUNDS = 5
 _MAX_RATE_PER_ROUND = 4
 _PROBES = 300_000
+_EASING = 1.5
+"""The distance over which the relief may turn or die away, in units of its height."""
 _HEIGHTS = {"CLOUDS": 0.14, "MARBLE": 0.03, "WOOD": 0.02, "GRANITE": 0.012, "CHECKER": 0.05}
 """The relief that suits each pattern, as a fraction of the size of its features."""
 
@@ -46,9 +53,17 @@ def displace(
 
 
 def displace_job(
-    mesh: Mesh, settings: DisplaceSettings, heights: Picture | None, uv_map: str, limit: float
+    mesh: Mesh,
+    settings: DisplaceSettings,
+    heights: Picture | None,
+    uv_map: str,
+    limit: float,
+    surroundings: Surroundings | None = None,
 ) -> Job[Mesh]:
-    """`displace`, as a job. `limit` is the largest result allowed, in bytes."""
+    """`displace`, as a job. `limit` is the largest result allowed, in bytes.
+
+    A solid texture's relief dies away at the borders that the mesh shares with its `surroundings`.
+    """
     mesh.check_finite()
     if not mesh.count("FACE"):
         raise InputError("It has no faces to displace")
@@ -65,20 +80,29 @@ def displace_job(
                 )
             }
         )
+    if surroundings and not heights:  # Tiles that repeat an image meet by themselves.
+        mesh = _with_shared_borders(mesh, surroundings)
     if settings.base == "NPATCH":
         rounding = NPatchSettings(
             detail=settings.detail, segments=settings.segments, tolerance=relief.tolerance / 2
         )
-        mesh = yield from portion(npatch_job(mesh, rounding, Placement(), limit), 0, 0.2)
+        mesh = yield from portion(npatch_job(mesh, rounding, Placement(), limit, surroundings), 0, 0.2)
     mesh = weld(mesh).with_attributes({NORMALS: None, SHARP_FACE: None})
-    gap, shape = seam_gap(mesh), MeshGeometry(mesh, mesh.positions)
-    directions = unit(
-        _shared(mesh, _position_ids(mesh, gap), scaled(shape.flat_normals, shape.corner_angles))
-    )
-    mesh = mesh.with_attributes({_DIRECTIONS: Attribute("POINT", "FLOAT_VECTOR", directions)})
+    if len(t_junctions(mesh, gap := seam_gap(mesh))):
+        mesh = finish(stitch(mesh, 0))[0]
+    coarse, follows_normals = mesh, bool(heights or settings.height)
+    if follows_normals:
+        shape = MeshGeometry(mesh, mesh.positions)
+        directions = unit(
+            _shared(mesh, _position_ids(mesh, gap), scaled(shape.flat_normals, shape.corner_angles))
+        )
+        mesh = mesh.with_attributes({_DIRECTIONS: Attribute("POINT", "FLOAT_VECTOR", directions)})
 
     for number in range((settings.base == "FLAT") if is_uniform else _ROUNDS):
-        mesh, _ = triangulate_faces(mesh, mesh.face_sizes > 4)
+        # Later rounds have only the convex cells of the first.
+        mesh = (
+            mesh if number else triangulate_faces(mesh, ~takes_a_grid(MeshGeometry(mesh, mesh.positions)))[0]
+        )
         rates = (
             np.full(len(mesh.edges), settings.segments, np.int32)
             if is_uniform
@@ -95,16 +119,42 @@ def displace_job(
         )
     yield 0.9
     position_ids = _position_ids(mesh, gap)
+    reach = _EASING * abs(relief.height)
+    directions = (
+        unit(mesh.attributes[_DIRECTIONS].values)
+        if follows_normals
+        else smooth_directions(coarse, mesh.positions, reach)
+    )
     moves = rows(
-        scaled(unit(mesh.attributes[_DIRECTIONS].values), relief.at_vertices(mesh, position_ids)),
-        position_ids,
+        scaled(directions, relief.at_vertices(mesh, position_ids) * _fades(mesh, reach)), position_ids
     )
     moved = replace(
         mesh,
         positions=mesh.positions + moves,
         shape_keys={name: key + moves for name, key in mesh.shape_keys.items()},
     )
-    return moved.with_attributes(dict.fromkeys((_DIRECTIONS, _WEIGHTS, _PROJECTED_UVS)))
+    return moved.with_attributes(dict.fromkeys((_DIRECTIONS, _WEIGHTS, _PROJECTED_UVS, _SHARED)))
+
+
+def _with_shared_borders(mesh: Mesh, surroundings: Surroundings) -> Mesh:
+    """The mesh with a mark on the edges at which it meets a neighbour."""
+    if not surroundings.neighbours:
+        return mesh
+    welded = weld(mesh)  # Its corners keep their numbers.
+    if not (shared := [edges for _, edges, _, _ in surroundings.shared_borders(welded)]):
+        return mesh
+    marks = flags(mesh.corner_edges[welded.edge_corners[0, np.concatenate(shared)]], len(mesh.edges))
+    return mesh.with_attributes({_SHARED: Attribute("EDGE", "BOOLEAN", marks)})
+
+
+def _fades(mesh: Mesh, reach: float) -> Floats | float:
+    """(vertices,) from 0 on a shared border to 1 at `reach` from any."""
+    if _SHARED not in mesh.attributes or not reach:
+        return 1.0
+    ends = mesh.edges[mesh.attributes[_SHARED].values][:, [0, 1, 1]]
+    lines = Mesh.from_faces(rows(mesh.positions, ends.ravel()), indices(ends.size).reshape(-1, 3))
+    distances = closest_point(lines, mesh.positions, reach).distance
+    return np.sin(np.pi / 2 * np.minimum(distances / reach, 1)).astype(np.float32)
 
 
 def _weights(mesh: Mesh) -> Floats:

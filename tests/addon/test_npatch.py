@@ -5,7 +5,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from mathutils import Euler, kdtree
+from mathutils import Euler, Matrix, kdtree
 
 from facetry.addon.recipes.storage import recipe_of
 from support import scenes
@@ -117,6 +117,50 @@ def test_detail_by_camera_follows_a_renamed_camera_and_the_scene():
     bpy.data.objects.remove(near)
     ops.rebuild()
     assert len(obj.data.polygons) < close_up / 30
+
+
+def halves(kind):
+    """Two objects, with transforms of their own, that share a border of eight edges."""
+    if kind == "cap":
+        bpy.ops.mesh.primitive_cylinder_add(vertices=8)
+    else:
+        bpy.ops.mesh.primitive_uv_sphere_add(segments=8, ring_count=6)
+    lower = bpy.context.object
+    upper = scenes.duplicate(lower, linked=False)
+    for obj in lower, upper:
+        scenes.delete_faces(
+            obj.data, [f.index for f in obj.data.polygons if (f.center.z > 0.01) == (obj == lower)]
+        )
+        obj.data.shade_smooth()
+    if kind == "normals":
+        upper.data.normals_split_custom_set_from_vertices([v.normal for v in upper.data.vertices])
+    upper.data.transform(Matrix.Translation((-5, 0, 0)))
+    upper.location.x = 5
+    scenes.select(lower, upper)
+    return lower, upper
+
+
+def rim(obj):
+    mesh = bmesh.new()
+    mesh.from_mesh(obj.data)
+    return np.array([obj.matrix_world @ vertex.co for vertex in mesh.verts if vertex.is_boundary])
+
+
+@pytest.mark.parametrize("kind", ["alike", "cap", "normals"])
+@pytest.mark.parametrize("together", [True, False])
+def test_objects_that_share_a_border_still_meet(kind, together):
+    parts = halves(kind)
+    for chosen in [parts] if together else zip(parts):
+        scenes.select(*chosen)
+        ops.npatch()
+    assert farthest(*map(rim, parts)) < 1e-5
+    assert (np.hypot(*rim(parts[0])[:, :2].T).min() > 0.99) == (kind == "alike")
+
+
+def test_displaced_objects_that_share_a_border_still_meet():
+    parts = halves("alike")
+    ops.displace(detail="UNIFORM")
+    assert farthest(*map(rim, parts)) < 1e-5
 
 
 def test_a_chain_of_levels():

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....core.jobs import Job
 from ....core.mesh import Mesh
+from ....core.mesh.neighbours import Surroundings
 from ....core.mesh.subdivision import cell_counts
 from ....core.space import Placement
 from ....core.surfaces import NPatchSettings
@@ -15,13 +16,16 @@ from ....core.surfaces.npatch import npatch_job
 from ...blender.mesh_read import read_face_offsets
 from ...blender.objects import mesh_of
 from ...blender.placement import camera_sources, mirror_modifiers, mirror_planes, placement_for, shading_angle
+from ...recipes.neighbours import surroundings_of
 from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import kind_of, original_of
 from ...recipes.tool import Objects
 
+_Inputs = tuple[Placement, Surroundings]
 
-class NPatch(Step[NPatchSettings, Placement, None]):
+
+class NPatch(Step[NPatchSettings, _Inputs, None]):
     def poll(self, objects: Objects) -> str:
         meshes = (obj.data for obj in objects if isinstance(obj.data, bpy.types.Mesh))
         has_faces = any(data.is_editmode or len(data.polygons) for data in meshes)
@@ -44,11 +48,15 @@ class NPatch(Step[NPatchSettings, Placement, None]):
     def dependencies(self, obj: bpy.types.Object, settings: NPatchSettings) -> Iterable[bpy.types.ID | None]:
         return *(modifier.mirror_object for modifier in mirror_modifiers(obj)), *camera_sources(settings)
 
-    def read(self, subject: Subject, settings: NPatchSettings, limit: float) -> Placement:
+    def signature(self, subject: Subject, settings: NPatchSettings) -> Placement:
         obj = subject.obj
         return replace(
             placement_for(obj, settings), mirrors=mirror_planes(obj), shading_angle=shading_angle(obj)
         )
 
-    def compute(self, mesh: Mesh, settings: NPatchSettings, inputs: Placement, limit: float) -> Job[Mesh]:
-        return npatch_job(mesh, settings, inputs, limit)
+    def read(self, subject: Subject, settings: NPatchSettings, limit: float) -> _Inputs:
+        return self.signature(subject, settings), surroundings_of(subject.obj)
+
+    def compute(self, mesh: Mesh, settings: NPatchSettings, inputs: _Inputs, limit: float) -> Job[Mesh]:
+        placement, surroundings = inputs
+        return npatch_job(mesh, settings, placement, limit, surroundings)

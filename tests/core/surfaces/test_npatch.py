@@ -11,7 +11,16 @@ from facetry.core.mesh import Attribute, Mesh, subdivide, triangulate
 from facetry.core.space import Camera, MirrorPlane, Placement
 from facetry.core.surfaces import NPatchSettings, npatch
 from support import shapes
-from support.checks import area_vectors, assert_valid, cracks, distance_to, farthest, open_edges, radii
+from support.checks import (
+    area_vectors,
+    assert_valid,
+    cracks,
+    distance_to,
+    farthest,
+    open_edges,
+    radii,
+    volume,
+)
 
 SPHERE = shapes.with_normals(shapes.icosphere(), shapes.icosphere().positions)
 
@@ -126,6 +135,124 @@ def test_a_cone_stays_a_cone(sides):
 def test_a_long_bevelled_bar_does_not_balloon():
     bar = shapes.lathe([(0.9, -20.1), (1, -20), (1, 20), (0.9, 20.1)], 12)
     assert radii(smooth(bar).positions[:, :2]).max() < 1.05  # Plain N-patches reach 4.
+
+
+BANDS = {
+    "step": [(0.52, 0), (0.52, 0.2), (0.5, 0.2)],
+    "ramp": [(0.52, 0), (0.5, 0.2)],
+    "chamfer": [(0.52, 0), (0.52, 0.18), (0.5, 0.2)],
+    "bead": [(0.5, 0), (0.52, 0.1), (0.5, 0.2)],
+    "none": [(0.5, 0)],
+}
+
+
+@pytest.mark.parametrize("band", BANDS)
+@pytest.mark.parametrize("prepare", [lambda mesh: mesh, triangulate, shapes.flat])
+def test_a_barrel_keeps_its_waist(band, prepare):
+    barrel = shapes.lathe([*BANDS[band], *((radius, 3 - z) for radius, z in BANDS[band][::-1])])
+    points = smooth(prepare(barrel)).positions
+    waist = radii(points[np.abs(points[:, 2] - 1.5) < 1, :2])
+    assert waist.max() == pytest.approx(0.5) and waist.min() > 0.495  # The octagon's flats are at 0.462.
+
+
+def test_a_barrel_with_custom_normals_keeps_its_waist_and_its_shading():
+    barrel = shapes.lathe([*BANDS["step"], *((radius, 3 - z) for radius, z in BANDS["step"][::-1])])
+    leans = np.repeat([-1, 1, 1, -1, -1, 1], 8)[:, None]
+    normals = np.hstack([barrel.positions[:, :2] / radii(barrel.positions[:, :2])[:, None], leans]) / 2**0.5
+    result = smooth(shapes.with_normals(triangulate(barrel), normals))
+    waist = radii(result.positions[np.abs(result.positions[:, 2] - 1.5) < 1, :2])
+    assert waist.max() == pytest.approx(0.5) and waist.min() > 0.495
+    np.testing.assert_allclose(result.attributes["custom_normal"].values[:48], normals, atol=1e-6)
+
+
+def test_a_smooth_shaded_board_is_no_pillow():
+    board = replace(shapes.cube(), positions=shapes.cube().positions * np.float32([1, 1, 0.02]))
+    assert np.abs(smooth(board).positions[:, 2]).max() == pytest.approx(0.02)
+
+
+def test_a_smooth_shaded_coin_gets_round_and_stays_flat():
+    points = smooth(shapes.cylinder(8, 0.05)).positions
+    assert np.abs(points[:, 2]).max() == pytest.approx(0.05)
+    assert radii(points[np.abs(points[:, 2]) < 0.04, :2]).min() > 0.99
+
+
+def test_a_column_does_not_follow_normals_that_lean_towards_a_missing_cap():
+    column = shapes.holed(shapes.cylinder(16, 6), 16, 17)
+    points = smooth(shapes.with_normals(triangulate(column), column.positions * [1, 1, 1 / 6])).positions
+    assert np.abs(radii(points[:, :2]) - 1).max() < 0.005
+
+
+def test_a_bent_blade_keeps_its_volume():
+    section = np.array([(0.002, 0), (-0.001, 0.003), (-0.001, -0.003)])
+    blade = triangulate(shapes.lathe(section + np.array([1, 0]), 12, closed=True))
+    assert volume(smooth(blade)) > volume(blade)
+
+
+@pytest.mark.parametrize("pitch", [20, 33, 45])
+def test_a_house_keeps_its_roof(pitch):
+    gable = [(1, 0), (1, 1), (0, 1 + np.tan(np.radians(pitch))), (-1, 1), (-1, 0)]
+    walls = [[n, n + 5, (n + 1) % 5 + 5, (n + 1) % 5] for n in range(5)]
+    points = [(x, y, z) for y in (0, 3) for x, z in gable]
+    house = shapes.flat(Mesh.from_faces(points, [*walls, range(5), range(9, 4, -1)]))
+    assert volume(smooth(house)) == pytest.approx(volume(house))
+
+
+def test_half_of_an_octagon_is_no_roof():
+    whole = shapes.cylinder()
+    half = shapes.flat(shapes.with_faces(whole, shapes.faces_of(whole)[:4]))
+    assert volume(smooth(half)) > 1.03 * volume(half)
+
+
+def with_a_t_junction(is_filled):
+    """A ball with a vertex half way along one side of an edge, and perhaps a sliver in the slit."""
+    (a, b, c), *others = shapes.faces_of(ball := shapes.icosphere())
+    faces = [*others, [a, 42, c], [42, b, c], *[[a, b, 42]] * is_filled]
+    return shapes.with_faces(ball, faces, [ball.positions[[a, b]].mean(axis=0)])
+
+
+@pytest.mark.parametrize("detail", ["UNIFORM", "TOLERANCE"])
+@pytest.mark.parametrize("prepare", [lambda mesh: mesh, shapes.soup])
+def test_a_t_junction_stays_closed(detail, prepare):
+    ball = with_a_t_junction(False)
+    normals = ball.positions / radii(ball.positions)[:, None]
+    result = smooth(prepare(shapes.with_normals(ball, normals)), detail=detail)
+    slit = result.positions[np.unique(result.edges[result.edge_face_counts == 1])]
+    assert np.linalg.svd(slit - slit.mean(axis=0))[1][1] < 1e-6  # They are all on one line.
+    assert np.median(radii(result.positions)) > 0.99
+
+
+def test_a_face_with_no_area_opens_no_sliver():
+    ball = with_a_t_junction(True)
+    result = smooth(ball.with_attributes({"last": Attribute("FACE", "BOOLEAN", np.arange(82) == 81)}))
+    assert radii(area_vectors(result))[result.attributes["last"].values].sum() < 1e-6
+
+
+def test_a_sliver_that_stands_on_edge_opens_no_fin():
+    ball = with_a_t_junction(True)
+    positions = ball.positions.copy()
+    positions[42] *= 0.998
+    flagged = {"last": Attribute("FACE", "BOOLEAN", np.arange(82) == 81)}
+    ball = replace(ball, positions=positions).with_attributes(flagged)
+    result = smooth(ball)
+    area = radii(area_vectors(result))[result.attributes["last"].values].sum()
+    assert area < 5 * radii(area_vectors(ball))[81]
+
+
+def test_two_faces_with_no_area_are_not_welded_into_one():
+    needles = Mesh.from_faces([(0, 0, 0), (1, 0, 0), (0.5, 0, 0)] * 2, [[0, 1, 2], [3, 5, 4]])
+    assert len({frozenset(face) for face in shapes.faces_of(smooth(needles, segments=2))}) == 8
+
+
+def test_an_edge_with_three_faces_is_marked_sharp():
+    ball = shapes.icosphere()
+    faces = shapes.faces_of(ball)
+    result = smooth(shapes.with_faces(ball, [*faces, [*faces[0][:2], 42]], [(0, 0, 0)]))
+    assert np.array_equal(result.attributes["sharp_edge"].values, result.edge_face_counts == 3)
+
+
+def test_a_concave_quad_does_not_fold():
+    dart = Mesh.from_faces([(0, 0, 0), (2, -1, 0), (0.3, 0, 0), (2, 1, 0)], [range(4)])
+    assert (area_vectors(smooth(dart))[:, 2] > 0).all()
 
 
 def test_a_flat_panel_stays_flat_up_to_its_bevel():

@@ -1,0 +1,125 @@
+"""From a mesh to its N-patches: one welded surface, a normal at each corner, and a cubic on each edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, indices, rows
+from ..jobs import Job, finish
+from ..mesh.borders import mismatch, t_junctions
+from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
+from ..mesh.mesh import Mesh
+from ..mesh.neighbours import Neighbour, Surroundings
+from ..mesh.normals import MeshGeometry
+from ..mesh.seams import Seams, close_seams, find_seams
+from ..mesh.subdivision import takes_a_grid
+from ..mesh.triangulation import triangulate_faces
+from ..settings.surfaces import NPatchSettings
+from ..space import Placement
+from ..vectors import length, transformed
+from .edge_curves import EdgeCurves
+from .patch_normals import PatchNormals
+
+_SAME_CURVE = 5e-4
+"""Two curves agree if their control points are this near, as a fraction of their length."""
+
+
+@dataclass(frozen=True, eq=False)
+class ControlNets:
+    """A mesh's patches, each given by the curves round it."""
+
+    mesh: Mesh
+    """Welded, and cut into triangles and convex quads."""
+    rest: MeshGeometry
+    old_corners: Ints
+    """(corners,) the corner of the given mesh that each of its corners is."""
+    normals: PatchNormals
+    edge_curves: EdgeCurves
+    rest_normals: Floats
+    """(corners, 3) those that the patches curve to."""
+    rest_curves: Floats
+    """(edges, 4, 3)"""
+
+    def curves(self, positions: Floats) -> Floats:
+        """(edges, 4, 3). The patches are not linear in their normals, so each shape key is curved afresh."""
+        if positions is self.mesh.positions:
+            return self.rest_curves
+        return self.edge_curves.at(positions, rows(self.normals.at(positions), self.old_corners))
+
+
+def control_nets(
+    mesh: Mesh, settings: NPatchSettings, placement: Placement, surroundings: Surroundings
+) -> Job[ControlNets]:
+    """The patches of a mesh that has faces."""
+    # Make one surface of whatever an importer split, and give each of its corners a normal.
+    seams = find_seams(mesh, on_inner_edges=True)
+    yield 0.15
+    mesh = close_seams(mesh, seams)
+    yield 0.3
+    normals = PatchNormals(mesh, seams, settings, placement)
+    yield 0.6
+
+    # Triangles and convex quads are patches as they stand. Each edge gets one cubic, which both sides use.
+    twins = _twin_edges(mesh, seams)
+    to_cut = ~takes_a_grid(normals.rest) & (settings.detail != "UNIFORM" or settings.segments > 1)
+    mesh, old_corners = triangulate_faces(_with_patch_shading(mesh, normals), to_cut)
+    rest = MeshGeometry(mesh, mesh.positions) if to_cut.any() else normals.rest
+    rest_normals = rows(normals.at(mesh.positions), old_corners)
+    edge_curves = EdgeCurves(mesh, twins, placement.mirrors, _strengths(mesh, settings))
+    edge_curves.follow_outline(normals.mesh, *normals.outline())
+    edge_curves.follow_outline(normals.mesh, *normals.rims())
+
+    # A T-junction's vertex stays where it is, on the long edge's chord. So only straight edges meet there.
+    edge_curves.straighten(t_junctions(mesh, seams.tolerance))
+    curves = edge_curves.at_rest(rest, rest_normals, normals.face_weights.take(old_corners))
+    yield 0.9
+    if len(disputed := _disputed_borders(mesh, curves, settings, surroundings)):
+        curves = edge_curves.straightened(rest, rest_normals, curves, disputed)
+    return ControlNets(mesh, rest, old_corners, normals, edge_curves, rest_normals, curves)
+
+
+def _disputed_borders(
+    mesh: Mesh, curves: Floats, settings: NPatchSettings, surroundings: Surroundings
+) -> Ints:
+    """(n,) the edges that a neighbour has too, but would curve otherwise. It finds the same of this mesh."""
+    disputed = [indices(0)]
+    for neighbour, edges, borders, gap in surroundings.shared_borders(mesh):
+        if not settings.vertex_group:  # The neighbour's weights are not known.
+            own = transformed(rows(curves, edges), surroundings.to_world)
+            apart = mismatch(own, rows(_border_curves(neighbour, settings), borders))
+            edges = edges[apart > 2 * gap + _SAME_CURVE * length(own[:, 3] - own[:, 0])]
+        disputed.append(edges)
+    return np.concatenate(disputed)
+
+
+def _border_curves(neighbour: Neighbour, settings: NPatchSettings) -> Floats:
+    """(borders, 4, 3) in the world, as the neighbour would have them if it stood alone."""
+    if settings not in neighbour.border_curves:
+        nets = finish(control_nets(neighbour.mesh, settings, neighbour.placement, Surroundings()))
+        curves = rows(nets.rest_curves, nets.normals.mesh.corner_edges.take(neighbour.border_corners))
+        neighbour.border_curves[settings] = transformed(curves, neighbour.placement.to_world)
+    return neighbour.border_curves[settings]
+
+
+def _twin_edges(mesh: Mesh, seams: Seams) -> tuple[Ints, Ints, Ints]:
+    """The seams that welding left open: each edge, the edge it lies on, and if they point apart."""
+    edges, leaders = mesh.corner_edges[seams.sides], mesh.corner_edges[seams.partners]
+    flipped = seams.opposed ^ mesh.runs_forward[seams.sides] ^ mesh.runs_forward[seams.partners]
+    still_open = edges != leaders
+    return edges[still_open], leaders[still_open], flipped[still_open].astype(np.int32)
+
+
+def _with_patch_shading(mesh: Mesh, normals: PatchNormals) -> Mesh:
+    """The mesh with flags that agree with the patches' normals, and without its own."""
+    sharp = normals.sharp_edges
+    changes = {NORMALS: None, SHARP_EDGE: Attribute("EDGE", "BOOLEAN", sharp) if sharp.any() else None}
+    if normals.from_angle or normals.custom is not None:
+        changes[SHARP_FACE] = None
+    return mesh.with_attributes(changes)
+
+
+def _strengths(mesh: Mesh, settings: NPatchSettings) -> Floats:
+    strengths = np.full(len(mesh.positions), settings.strength, np.float32)
+    if settings.vertex_group:
+        strengths *= mesh.weights.dense(settings.vertex_group, len(strengths))
+    return strengths
