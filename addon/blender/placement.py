@@ -1,7 +1,5 @@
-"""Where an object stands, and what surrounds it: its camera, mirrors and children."""
+"""Where an object stands, and what surrounds it: its camera, mirrors and bones."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import permutations
 from typing import Any
 
@@ -12,10 +10,9 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, SettingError
 from ...core.settings.surfaces import DetailSettings
 from ...core.space import Camera, MirrorPlane, Placement
-from ...core.vectors import length, unit
-from .attributes import read_array
+from ...core.vectors import unit
 from .compat import modifier_input
-from .objects import lookup, mesh_of
+from .objects import lookup
 from .read_cache import cached
 
 
@@ -105,6 +102,14 @@ def mirror_planes(obj: bpy.types.Object) -> tuple[MirrorPlane, ...]:
     return tuple(planes)
 
 
+def bones_of(obj: bpy.types.Object) -> frozenset[str]:
+    """The names of the bones that deform the object."""
+    rigs: list[Any] = [m.object for m in obj.modifiers if isinstance(m, bpy.types.ArmatureModifier)]
+    rigs += [obj.parent] if obj.parent_type == "ARMATURE" else []
+    bones = (bone for rig in rigs if rig and rig.type == "ARMATURE" for bone in rig.data.bones)
+    return frozenset(bone.name for bone in bones if bone.use_deform)
+
+
 def shading_angle(obj: bpy.types.Object) -> float | None:
     """The angle at which a modifier, such as Shade Auto Smooth adds, makes the object's edges sharp."""
     modifier: Any
@@ -121,19 +126,3 @@ def shading_angle(obj: bpy.types.Object) -> float | None:
             if sockets and nodes >= {"GeometryNodeSetShadeSmooth", "GeometryNodeInputMeshEdgeAngle"}:
                 return modifier_input(modifier, sockets[0].identifier)
     return None
-
-
-@contextmanager
-def vertex_parents_kept(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
-    """Children that hang from vertices of these objects' one mesh go to the nearest ones in its successor."""
-    children: list[Any] = [
-        child for obj in objects for child in obj.children if child.parent_type.startswith("VERTEX")
-    ]
-
-    def positions() -> Floats:
-        return read_array(mesh_of(objects[0]), "position", "FLOAT_VECTOR")
-
-    anchors = [positions().take(child.parent_vertices, axis=0, mode="clip") for child in children]
-    yield
-    for child, points in zip(children, anchors, strict=True):
-        child.parent_vertices = [int(length(positions() - point).argmin()) for point in points]

@@ -11,6 +11,7 @@ from ...core.errors import InputError
 from ...core.jobs import Job
 from ...core.mesh.layers import NORMALS
 from ..blender import generated, links
+from ..blender.bindings import bindings_kept, check_cages
 from ..blender.mesh_read import read_geometry
 from ..blender.mesh_write import (
     clear_freestyle_marks,
@@ -21,7 +22,6 @@ from ..blender.mesh_write import (
     write_mesh,
 )
 from ..blender.objects import has_multires, own_data
-from ..blender.placement import vertex_parents_kept
 from ..blender.read_cache import scene_unchanged
 from .before_view import detach_before_view
 from .build_record import BuildRecord, Contents, hash_topology, hash_weights
@@ -94,6 +94,7 @@ def _loses_sculpt(sharers: Objects, mesh: Any) -> bool:
 
 
 def check_sculpt(sharers: Objects, mesh: Any) -> None:
+    check_cages(sharers, mesh)
     if _loses_sculpt(sharers, mesh):
         raise InputError(
             f"{sharers[0].name}: new topology would lose its Multires detail: apply or remove that first"
@@ -119,6 +120,8 @@ def attach(sharers: Objects, steps: Sequence[StoredStep], extras: dict[int, Any]
 def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     """Call it within `undo_step`, or with links frozen, when any refusal comes before any writing."""
     first, mesh = sharers[0], result.mesh
+    if links.is_frozen():
+        check_cages(sharers, mesh)
     is_known = bool(recipe_of(first)) and not (plan.starts_over or plan.edits.is_edited)
     if plan.edits.is_edited or _loses_sculpt(sharers, mesh):
         keep_edited(first)
@@ -134,10 +137,13 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     if first.type == "MESH" and (plan.edits.is_edited or record.contents.freestyle):
         clear_freestyle_marks(data)
     topology, weights = result.hashes
+    ahead = [
+        obj for obj in sharers if is_known and stored(obj).built == plan.steps_hash != record.steps
+    ]  # By undo.
     if result.is_layers_only:
         mesh = mesh.with_attributes({NORMALS: None})  # They stay as Blender has them.
         if not plan.has_original_shape:
-            with vertex_parents_kept(sharers):
+            with bindings_kept(sharers, original=lambda: plan.original, ahead=ahead):
                 copy_mesh(original, data)
         write_layers(data, mesh)
     elif first.type == "MESH":
@@ -146,7 +152,7 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
             record.weights if is_known else hash_weights(plan.original.weights, len(plan.original.positions))
         )
         keeps_weights = keeps_topology and weights == held and not plan.edits.is_edited
-        with vertex_parents_kept(() if keeps_topology else sharers):
+        with bindings_kept(sharers, keeps_topology, lambda: plan.original, ahead):
             write_mesh(data, mesh, keeps_topology, keeps_weights)
     if first.type == "MESH":
         clear_negative_zeros(data)

@@ -10,10 +10,12 @@ from ...core.errors import FacetryError, about
 from ...core.jobs import Job, finish, nth, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
+from ...core.mesh.influences import limit_influences
+from ..blender.bindings import bindings_kept
 from ..blender.mesh_read import read_geometry, read_mesh
 from ..blender.mesh_write import storable, write_mesh
 from ..blender.objects import has_multires, mesh_of, own_data
-from ..blender.placement import vertex_parents_kept
+from ..blender.placement import bones_of
 from .build import build, check_sculpt
 from .build_record import hash_topology
 from .originals import set_original
@@ -43,9 +45,7 @@ class EditTool(Tool[S], Generic[S, Inputs]):
         for number, sharers in enumerate(sharing.values()):
             original = _original_to_edit(sharers)
             with about(sharers[0].name):
-                job = self._edited(
-                    read_mesh(original or mesh_of(sharers[0])), settings, self.read(sharers[0]), limit
-                )
+                job = self._edited(read_mesh(original or mesh_of(sharers[0])), settings, sharers[0], limit)
                 result, counts = yield from nth(job, number, len(sharing))
             done.update(counts)
             if result:
@@ -55,7 +55,7 @@ class EditTool(Tool[S], Generic[S, Inputs]):
         warnings: list[str] = []
         for sharers, result, original in edited:
             data = set_original(sharers, original) if original else own_data(sharers)
-            with vertex_parents_kept(() if original else sharers):
+            with bindings_kept(() if original else sharers):
                 write_mesh(data, result, hash_topology(result) == hash_topology(read_geometry(data)))
             try:
                 warnings += (
@@ -67,10 +67,12 @@ class EditTool(Tool[S], Generic[S, Inputs]):
         return Outcome(summary or self.nothing_done, warnings)
 
     def _edited(
-        self, mesh: Mesh, settings: S, inputs: Inputs, limit: float
+        self, mesh: Mesh, settings: S, obj: bpy.types.Object, limit: float
     ) -> Job[tuple[Mesh | None, dict[str, int]]]:
         check_size(mesh.nbytes, limit, "The result", "raise Size Limit, or work on a part of the mesh")
-        result, counts = yield from portion(self.compute(mesh, settings, inputs), 0, 0.8)
+        bones = bones_of(obj)
+        result, counts = yield from portion(self.compute(mesh, settings, self.read(obj)), 0, 0.8)
+        result = limit_influences(result, mesh, bones)
         return None if result is mesh else (yield from portion(storable(result), 0.8, 1)), counts
 
 

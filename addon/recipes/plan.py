@@ -13,13 +13,14 @@ from ...core.hashing import fingerprint
 from ...core.jobs import Job, nth, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
+from ...core.mesh.influences import limit_influences
 from ...core.mesh.layers import NORMALS
 from ...core.mesh.normal_space import clear_normals_on_mirrors
 from ...core.space import MirrorPlane
 from ..blender.mesh_read import read_mesh
 from ..blender.mesh_write import storable
 from ..blender.objects import has_multires, mesh_of
-from ..blender.placement import mirror_planes
+from ..blender.placement import bones_of, mirror_planes
 from ..blender.properties import in_effect
 from ..blender.read_cache import assume, cached
 from .build_record import BuildRecord, hash_topology, hash_weights
@@ -111,6 +112,7 @@ class Plan:
     """Whether it can be made so again."""
     mirrors: Sequence[MirrorPlane] = ()
     deforms: bool = False
+    bones: frozenset[str] = frozenset()
     is_draft: bool = False
     """Whether its source is being dragged, so that every millisecond counts."""
 
@@ -120,6 +122,7 @@ class Plan:
             mesh = yield from portion(self._replay(list(self.inputs), extras, limit), 0, 0.9)
         if (self.has_original_shape or self.can_copy_original) and _is_same_shape(mesh, self.original):
             return Result(mesh, extras, True)
+        mesh = limit_influences(mesh, self.original, self.bones)
         job = storable(clear_normals_on_mirrors(mesh, self.mirrors), self.deforms, self.is_draft)
         return Result((yield from portion(job, 0.9, 0.99)), extras, False)
 
@@ -199,6 +202,7 @@ def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps
         can_copy_original=has_original and not (cages_of(obj) or has_multires(obj)),
         mirrors=mirror_planes(obj),
         deforms=deforms(obj),
+        bones=bones_of(obj),
     )
 
 

@@ -13,6 +13,7 @@ from ...core.settings import Settings
 from ...core.settings.scene import StepChoice, StepMove
 from .. import catalogue
 from ..blender import generated
+from ..blender.bindings import bindings_kept
 from ..blender.material_links import untextured
 from ..blender.mesh_read import key_blocks, read_mesh
 from ..blender.mesh_write import (
@@ -26,7 +27,6 @@ from ..blender.mesh_write import (
 )
 from ..blender.nodes import STORE, Graph, attach_modifier, hold, own_modifier
 from ..blender.objects import has_multires, mesh_of, own_data
-from ..blender.placement import vertex_parents_kept
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
 from ..recipes.before_view import BEFORE_VIEW, SAFE_COPY, detach_before_view, is_showing_before
@@ -223,7 +223,10 @@ def _restore(sharers: Objects) -> None:
     if edits.is_edited or (is_sculpted and not keeps_sculpt):
         keep_edited(first)
     data, own_original = own_data(sharers), original_of(first)
-    with followed_original(first, own_original, edits) as original, vertex_parents_kept(sharers):
+    with (
+        followed_original(first, own_original, edits) as original,
+        bindings_kept(sharers, original=lambda: read_mesh(original)),
+    ):
         if has_cage:
             follow_cage(original, data, record)
         match_shape_keys(original, data)

@@ -101,6 +101,7 @@ def _plans(obj: bpy.types.Object, finest: Plan, most: int, limit: float) -> list
                 finest.original_hash,
                 mirrors=finest.mirrors,
                 deforms=finest.deforms,
+                bones=finest.bones,
             )
         )
     if len(plans) == 1:

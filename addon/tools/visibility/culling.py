@@ -21,13 +21,14 @@ from ....core.visibility.smoothing import with_smooth_neighbours
 from ...blender import generated, scratch
 from ...blender.animation import dependencies, over_frames, pointed_at
 from ...blender.attributes import read_attribute, write_attribute
+from ...blender.bindings import bindings_kept
 from ...blender.compat import HAS_NORMAL_ATTRIBUTE
 from ...blender.evaluated import read_shown
 from ...blender.material_read import is_clear
 from ...blender.mesh_read import read_geometry
 from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
 from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
-from ...blender.placement import camera_for, shading_angle, vertex_parents_kept
+from ...blender.placement import camera_for, shading_angle
 from ...blender.render_settings import overridden
 from ...blender.selection import select_elements
 from ...recipes.sources import photographed
@@ -273,7 +274,7 @@ def _act_on_faces(sharers: list[Any], faces: Flags, action: str) -> None:
             if faces.any():
                 obj.modifiers.new("Facetry Cull", "NODES").node_group = _mask_tree()
     elif faces.any():
-        with vertex_parents_kept(sharers):
+        with bindings_kept(sharers):
             _delete_faces(own_data(sharers), faces)
 
 
