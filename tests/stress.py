@@ -28,6 +28,7 @@ TOOLS = {
     "make_lods": {},
     "inspect_mesh": {},
     "repair_mesh": {},
+    "close_mesh": {},
     "dual_mesh": {},
     "add_patch": {},
     "split_patches": {},
@@ -67,7 +68,7 @@ UNPUSHED = "use_a_tool", "reopen", "ed.undo", "ed.redo", "undo_without_the_add_o
 UNDOING = "ed.undo", "ed.redo", "undo_without_the_add_on"
 FACETRYS = "use_a_tool", "change_a_setting", "render"
 """Nothing of the user's may go in these, nor in what Live does after any action."""
-DESTRUCTIVE = "apply_recipe", "dual_mesh", "repair_mesh", "split_patches"
+DESTRUCTIVE = "apply_recipe", "dual_mesh", "repair_mesh", "close_mesh", "split_patches"
 """Except in these tools, whose job it is to move vertices or to drop an original."""
 BLOCKS = (
     "objects",
@@ -304,6 +305,24 @@ def change_a_material(chance):
             tree.links.new(tree.nodes.new("ShaderNodeTexNoise").outputs[1], shader.inputs["Base Color"])
 
 
+def add_a_shape_key(chance):
+    if (obj := own_mesh()) and obj.is_editable and not obj.data.shape_keys:
+        obj.shape_key_add()
+        chance.choice(obj.shape_key_add().data).co.x += 0.25
+
+
+def bind(chance):
+    """To another mesh, by a Hook or a Surface Deform."""
+    others = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and obj != bpy.context.object]
+    if (obj := own_mesh()) and obj.is_editable and others and not (other := chance.choice(others)).modifiers:
+        if chance.random() < 0.5:
+            (hook := obj.modifiers.new("Hook", "HOOK")).object = other
+            hook.vertex_indices_set([0, 1])
+        elif len(obj.data.vertices) + len(other.data.vertices) < 2000:
+            (deform := obj.modifiers.new("Follow", "SURFACE_DEFORM")).target = other
+            bpy.ops.object.surfacedeform_bind(modifier=deform.name)
+
+
 def add_multires(chance):
     if (obj := own_mesh()) and not obj.modifiers and obj.data.users == 1 and len(obj.data.polygons) < 500:
         obj.modifiers.new("Multires", "MULTIRES")
@@ -423,6 +442,7 @@ ACTIONS = [
     *[select] * 5,
     *[change_a_setting] * 4,
     *(rename, move, move, reopen, sculpt, sculpt, paint_vertices, paint_an_image, change_a_material),
+    *(add_a_shape_key, bind),
     *(add_multires, join, separate, apply_the_transform, bring_in, undo_without_the_add_on, render),
     *map(
         blender,
@@ -451,6 +471,10 @@ def act(action, chance, history):
         work.owed = {piece for piece in now if now[piece] >= before[piece]}
     yield from let_live_work()
     assert not (lost := work.owed - work.found().keys()), f"the user's {lost} was lost"
+    for data in (data for data in bpy.data.meshes if data.shape_keys and not data.is_editmode):
+        assert {len(key.data) for key in data.shape_keys.key_blocks} == {len(data.vertices)}, (
+            "keys are scrambled"
+        )
     assert not [key for key in census() if "facetry scratch" in key[1]], "scratch data was left"
 
 

@@ -190,6 +190,8 @@ def _write_topology(data: bpy.types.Mesh, mesh: Mesh) -> None:
 def _write_shape_keys(data: bpy.types.Mesh, shape_keys: Mapping[str, Floats]) -> None:
     for key in key_blocks(data):
         put(key.points, "co", shape_keys[key.name], np.float32)
+    if data.shape_keys:
+        data.shape_keys.update_tag()  # Or Blender 4.2's undo restores the mesh and not its keys.
 
 
 def _write_weights(data: bpy.types.Mesh, weights: Weights) -> None:

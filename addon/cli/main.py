@@ -186,12 +186,12 @@ def _needs_a_view(entry: Entry, given: dict[str, Any]) -> bool:
 
 
 def _given_for(target: Path, entry: Entry, given: dict[str, Any]) -> dict[str, Any]:
-    """Only a .blend holds a selection, so for any other file culling deletes."""
+    """Only a .blend holds a selection or a mask, so for any other file culling deletes."""
     if entry is not CULL_HIDDEN or target.suffix.lower() == ".blend":
         return given
     if given.get("action") == "SELECT":
         raise InputError(f"{target} cannot hold a selection: write a .blend, or choose another --action")
-    return {"action": "DELETE"} | given
+    return given | {"action": "DELETE"}
 
 
 def _images_loaded(settings: Any, given: dict[str, Any]) -> dict[str, str]:

@@ -402,3 +402,18 @@ def test_no_vertex_gets_more_bones_than_the_original_had(tool):
         weights = {entry.group: entry.weight for entry in vertex.groups}
         assert weights.pop(12) == pytest.approx(0.01) and len(weights) <= 2
         assert sum(weights.values()) == pytest.approx(1)
+
+
+def test_undo_restores_shape_keys_with_their_mesh():
+    target, follower = posed_pair()
+    scenes.select(target, follower)
+    ops.npatch()
+    bpy.ops.ed.undo_push()
+    for name, segments in ("Target", 2), ("Follower", 3), ("Target", 5):
+        with quietly():  # In a window, Live builds after the undo step is made.
+            bpy.data.objects[name].facetry.steps[0].npatch.segments = segments
+        bpy.ops.ed.undo_push()
+        slide(bpy.data.objects[name], segments)
+    bpy.ops.ed.undo()
+    data = bpy.data.objects["Target"].data
+    assert {len(key.data) for key in data.shape_keys.key_blocks} == {len(data.vertices)}
