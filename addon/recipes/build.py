@@ -130,9 +130,9 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
 
     data: Any = first.data
     original, record = original_of(first), BuildRecord.on(data)
-    if original:
-        if cages_of(first):
-            follow_cage(original, data, record)
+    if original and cages_of(first):
+        follow_cage(original, data, record)
+    if first.type == "MESH":
         match_shape_keys(original, data)
     if first.type == "MESH" and (plan.edits.is_edited or record.contents.freestyle):
         clear_freestyle_marks(data)

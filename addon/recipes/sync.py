@@ -53,9 +53,9 @@ def describing(built: BuildRecord, original: bpy.types.Mesh) -> BuildRecord:
     return replace(built, materials=materials, keys=hash_keys(original), key_settings=settings)
 
 
-def match_shape_keys(original: bpy.types.Mesh, result: bpy.types.Mesh) -> None:
-    """Give the result the original's set of shape keys. Those that it has already keep their drivers."""
-    wanted = {key.name: key for key in key_blocks(original)}
+def match_shape_keys(original: bpy.types.Mesh | None, result: bpy.types.Mesh) -> None:
+    """Give the result the original's shape keys, or none. Those that it has already keep their drivers."""
+    wanted = {key.name: key for key in key_blocks(original)} if original else {}
     if wanted.keys() == {key.name for key in key_blocks(result)}:
         return
     if not (result.shape_keys and wanted.keys() & result.shape_keys.key_blocks.keys()):

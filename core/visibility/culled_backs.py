@@ -23,7 +23,7 @@ def without_culled_backs(view: View, is_one_sided: Flags) -> Scenery:
     width, height = np.ceil(_PIXELS * view.size / view.size.max()).astype(int).tolist()
     small = View(scenery, view.camera, (width, height))
     fronts = small.triangles.select(np.flatnonzero(~rows(is_culled, small.triangles.sources)))
-    nearest = np.append(fronts.sources, -1).take(finish(depth_test_job(fronts, width, height)))
+    nearest = np.append(fronts.sources, [-1]).take(finish(depth_test_job(fronts, width, height)))
     whole, culled = rasterise(small), ZBuffer(small, nearest)
     is_shown = whole.triangles >= 0
     is_changed = ~np.isclose(whole.depths(), culled.depths(), rtol=1e-4)[is_shown]  # A twin changes nothing.

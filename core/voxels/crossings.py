@@ -70,4 +70,4 @@ class Crossings:
         places = np.concatenate([[-np.inf], self.places.take(numbers), [np.inf]])
         walls = self.places_of(cells)[1] + side * (0.5 + _NUDGE)
         found = np.searchsorted(places, walls) - (side > 0)
-        return np.append(numbers, 0).take(found - 1, mode="clip"), np.abs(places.take(found) - walls)
+        return np.pad(numbers, (0, 1)).take(found - 1, mode="clip"), np.abs(places.take(found) - walls)

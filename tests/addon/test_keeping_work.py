@@ -408,3 +408,15 @@ def test_edited_voxels_that_took_a_step_still_give_their_source_back():
     assert source.hide_render
     bpy.ops.object.delete()
     assert not source.hide_render
+
+
+@pytest.mark.parametrize("tool", ["add_terrain", "voxelize"])
+def test_a_shape_key_on_a_generated_result_is_kept_aside_by_a_rebuild(tool):
+    cube()
+    getattr(ops, tool)(**{"levels": 2} if tool == "add_terrain" else {"resolution": 2})
+    obj = bpy.context.object
+    obj.shape_key_add()
+    obj.shape_key_add(name="Quake").data[0].co.z = 7
+    ops.rebuild()
+    (copy,) = kept(bpy.data.meshes)
+    assert not obj.data.shape_keys and copy.shape_keys.key_blocks["Quake"].data[0].co.z == 7
