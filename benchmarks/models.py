@@ -34,6 +34,20 @@ def load(name: str) -> bpy.types.Object:
     return bpy.context.object
 
 
+def load_scene(name: str) -> list[bpy.types.Object]:
+    """The file's meshes as they are, all selected."""
+    open_model(find(name))
+    meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and obj.visible_get()]
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in meshes)
+    bpy.context.view_layer.objects.active = meshes[0]
+    return meshes
+
+
+def face_count(objects: list[bpy.types.Object]) -> int:
+    return sum(len(obj.data.polygons) for obj in objects)
+
+
 def apply(obj: bpy.types.Object, kind: str, **settings: object) -> int:
     """Apply one of Blender's modifiers, and count the faces. The Apply operator would evaluate it twice."""
     modifier = obj.modifiers.new("Peer", kind)

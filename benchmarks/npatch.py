@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import bpy
 from harness import Case, Way
-from models import apply, find, load
+from models import apply, face_count, find, load, load_scene
 
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.core.surfaces import NPatchSettings, npatch
@@ -81,6 +81,18 @@ def _process(*arguments: str, last: str) -> int:
             return int(next(line for line in written if line.startswith(b"element face")).split()[-1])
 
 
+def _whole_scene(name: str) -> list[Way]:
+    def ours(meshes: list[bpy.types.Object]) -> int:
+        bpy.ops.facetry.npatch()
+        return face_count(meshes)
+
+    def peer(meshes: list[bpy.types.Object]) -> int:
+        return sum(apply(obj, "SUBSURF", levels=2, use_limit_surface=False) for obj in meshes)
+
+    prepare = partial(load_scene, name)
+    return [Way("operator", prepare, ours), Way("Subsurf 2, limit off", prepare, peer, is_peer=True)]
+
+
 SPOT, BUNNY, KNIGHT = "spot_triangulated.obj", "stanford-bunny.obj", "KayKit_Knight.glb"
 CASES = [
     Case("npatch: Fox, 4 segments", _ours("Fox.glb", segments=4) + _subsurf("Fox.glb", 2)),
@@ -102,6 +114,7 @@ CASES = [
             *_subsurf(KNIGHT, 2),
         ],
     ),
+    Case("npatch: Littlest Tokyo, 4 segments", _whole_scene("LittlestTokyo.glb")),
     Case("npatch: rigged knight, 49 segments", _ours(KNIGHT, segments=49)),
     Case(
         "npatch: Spot, OBJ to PLY",

@@ -9,7 +9,7 @@ import bmesh
 import bpy
 import numpy as np
 from harness import Case, Way
-from models import apply, command, load, node_tree
+from models import apply, command, face_count, load, load_scene, node_tree
 
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.mesh_write import write_mesh
@@ -111,6 +111,19 @@ def _commands(prepare: Any) -> list[Way]:
     ]
 
 
+def _whole_scene(name: str) -> list[Way]:
+    def ours(meshes: list[bpy.types.Object]) -> int:
+        faces = face_count(meshes)
+        bpy.ops.facetry.repair_mesh()
+        return faces
+
+    def peer(meshes: list[bpy.types.Object]) -> int:
+        return sum(map(_timed(_bmesh_repair), meshes))
+
+    prepare = partial(load_scene, name)
+    return [Way("operator", prepare, ours), Way("BMesh operators", prepare, peer, True)]
+
+
 _MODELS = {
     "Spot": partial(_refined, "spot_triangulated.obj", 0),
     "bunny": partial(_refined, "stanford-bunny.obj", 0),
@@ -141,6 +154,7 @@ CASES = [
         )
         for segments in (1, 4)
     ),
+    Case("repair: Littlest Tokyo", _whole_scene("LittlestTokyo.glb")),
     Case("commands: wrecked bunny as STL", _commands(partial(_wrecked, 4))),
     Case(
         "euler: split and collapse",

@@ -5,7 +5,7 @@ other, and this way the hashes always describe the geometry that they sit beside
 """
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import bpy
@@ -166,7 +166,7 @@ class BuildRecord:
         return _known(cls, {**saved, "contents": _known(Contents, saved.get("contents", {}))})
 
     def save(self, data: bpy.types.ID) -> None:
-        stored(data).stamp = json.dumps(asdict(self))
+        stored(data).stamp = json.dumps(self, default=vars)
         written.add(identity(data))
 
     def seems_transformed_or_renamed(self, data: Any) -> bool:
