@@ -163,3 +163,20 @@ def over_frames(is_animation: bool, job_at: Callable[[int], Job[T]]) -> Job[list
         if is_animation:
             scene.frame_set(now, subframe=subframe)
     return results
+
+
+def modifier_inputs() -> set[bpy.types.Object]:
+    """The objects that some other's modifier reads, directly or through a collection."""
+    read = [
+        value
+        for obj in bpy.data.objects
+        if obj.modifiers
+        for block in dependencies([obj])
+        for value in pointed_at(block)
+        if value != obj
+    ]
+    return {
+        member
+        for value in read
+        for member in (value.all_objects if isinstance(value, bpy.types.Collection) else [value])
+    }

@@ -10,6 +10,7 @@ from ...core.errors import InputError
 from ...core.jobs import finish
 from ...core.mesh import Attribute, Mesh
 from ...core.mesh.normals import mark_split_normals_sharp
+from ..blender.animation import dependencies, modifier_inputs
 from ..blender.attributes import write_attribute
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
@@ -41,6 +42,12 @@ def stand_ins() -> set[bpy.types.Object]:
     return {obj for obj in objects if obj in widgets or subject_of(obj) != obj}
 
 
+def cutters() -> set[bpy.types.Object]:
+    """The meshes that do not render and only shape another, such as a Boolean's."""
+    hidden = {obj for obj in bpy.context.scene.objects if obj.type == "MESH" and obj.hide_render}
+    return hidden and hidden & modifier_inputs()
+
+
 def convert_to_meshes(suffix: str, takes_instances: bool, made: Any, limit: float) -> list[str]:
     """Make meshes of strands and frozen particles, and return a warning for each result that has none.
 
@@ -67,7 +74,7 @@ def convert_to_meshes(suffix: str, takes_instances: bool, made: Any, limit: floa
     return warnings
 
 
-def prepare_for_export(apply_modifiers: bool) -> None:
+def prepare_for_export(apply_modifiers: bool, drop_cutters: bool) -> None:
     """Exporters that write shape keys drop either them or the modifiers, so for those we apply them.
 
     They also write the meshes that are disabled in both viewports and renders, as culled ones are.
@@ -82,12 +89,14 @@ def prepare_for_export(apply_modifiers: bool) -> None:
         and (is_hidden_source(obj) or (apply_modifiers and obj.hide_viewport and obj.type == "MESH"))
         and finest_of(obj) == obj
     }
+    unwanted |= (dropped := cutters() if drop_cutters else set())
     bpy.context.view_layer.update()
     for obj in [obj for obj in bpy.context.view_layer.objects if obj not in unwanted]:
         if finest_of(obj) != obj:
             obj.hide_render = False
             obj.hide_set(False)
-        if apply_modifiers and obj.type == "MESH" and any(m.type != "ARMATURE" for m in obj.modifiers):
+        must_apply = apply_modifiers or (dropped and not dropped.isdisjoint(dependencies([obj])))
+        if must_apply and obj.type == "MESH" and any(m.type != "ARMATURE" for m in obj.modifiers):
             _apply_modifiers(obj)
     # One whose motion carries others along stays, with no shape of its own.
     moving = {obj for obj in unwanted if obj.type == "MESH" and (obj.animation_data or obj.constraints)}

@@ -11,6 +11,7 @@ from ...core.errors import InputError
 from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
 from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
+from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
 
@@ -22,6 +23,8 @@ class _Format:
     has_shape_keys: bool = False
     has_hair: bool = False
     """Whether it holds curves, points and instances as well as meshes."""
+    has_one_uv_map: bool = False
+    """Whether its materials place every texture by the same one."""
     is_in_metres: bool = False
     """Whether it must be scaled to be so, as its exporter ignores the scene's unit."""
 
@@ -47,12 +50,13 @@ FORMATS = {
         "export_scene.fbx",
         {"add_leaf_bones": False, "path_mode": "COPY", "embed_textures": True, "use_mesh_modifiers": False},
         True,
+        has_one_uv_map=True,
     ),
-    ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}),
+    ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}, has_one_uv_map=True),
     ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
     ".abc": _Format("wm.alembic_import", "wm.alembic_export", has_hair=True),
-    ".dae": _Format("wm.collada_import", "wm.collada_export"),
+    ".dae": _Format("wm.collada_import", "wm.collada_export", has_one_uv_map=True),
     ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
     ".npy": _Format("facetry.import_scan", ""),
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
@@ -109,7 +113,9 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
     elif suffix != ".blend":
         if not form.has_hair:
             warnings = convert_to_meshes(suffix, not form.has_shape_keys, made, limit)
-        prepare_for_export(apply_modifiers=form.has_shape_keys)
+        prepare_for_export(apply_modifiers=form.has_shape_keys, drop_cutters=not form.has_hair)
+        if form.has_one_uv_map:
+            lead_with_used_uvs(suffix)
         if suffix not in GLTF_SUFFIXES:  # Its exporter has a hook that does this.
             paint_land()
         if form.is_in_metres:

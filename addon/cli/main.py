@@ -28,7 +28,7 @@ from ..recipes.tool import Objects, Outcome, tool_for
 from ..tools.mesh.reports import rows_of
 from .arguments import new_parser
 from .cameras import choose_camera
-from .export_prep import stand_ins
+from .export_prep import cutters, stand_ins
 from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
 from .outputs import Guard, named_files, output_paths
 
@@ -225,12 +225,14 @@ def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
 
 
 def _chosen(names: Sequence[str], entry: Entry) -> Objects:
-    """The named objects, or else all but cages, bones' shapes, and what the tool should leave alone."""
+    """The named objects, or else all but stand-ins, cutters, and what the tool should leave alone."""
     objects = bpy.context.scene.objects
     if missing := [name for name in names if name not in objects]:
         raise InputError(f"there is no object named '{missing[0]}'")
-    helpers = stand_ins()
+    helpers = stand_ins() | cutters()
     models = [obj for obj in objects if obj not in helpers]
+    if entry.makes in GEOMETRY:
+        models = [obj for obj in models if not obj.hide_render] or models
     if entry.changes_data:
         models = [obj for obj in models if is_editable(obj) and finest_of(obj) == obj]
     return [objects[name] for name in names] or models

@@ -322,3 +322,48 @@ def test_terrain_keeps_its_colours(run, tmp_path, name):
     files.open_model(tmp_path / name)
     red, green, blue, _ = scenes.column(scenes.scene_meshes()[0].data.color_attributes[0].data, "color", 4).T
     assert (green > 2 * blue).mean() > 0.1 and (red > 0.7).any()  # Grass and snow.
+
+
+def palette_ball():
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=8, ring_count=4)
+    for corner in bpy.context.object.data.uv_layers[0].data:
+        corner.uv = 0.1, 0.1
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("name", ["b.obj", "b.fbx"])
+@pytest.mark.parametrize("tool", ["bake_texture --size 16", "project_texture"])
+def test_a_format_with_one_uv_map_gets_the_one_that_places_the_texture(run, tmp_path, name, tool):
+    palette_ball()
+    save(tmp_path / "a.glb")
+    assert run(f"{tool} a.glb {name}")[0] == 0
+    files.open_model(tmp_path / name)
+    assert np.ptp(scenes.column(scenes.scene_meshes()[0].data.uv_layers[0].data, "uv", 2), axis=0).min() > 0.4
+
+
+def test_textures_on_two_uv_maps_are_refused_by_a_format_with_one(run, tmp_path):
+    scenes.textured(palette_ball(), (1, 0, 0, 1))
+    save(tmp_path / "a.glb")
+    code, (message,) = run("bake_normal_map a.glb b.obj --size 16")
+    assert code == 1 and "Baked and UVMap" in message and not (tmp_path / "b.obj").exists()
+
+
+@pytest.mark.parametrize("line", ["repair a.blend b.stl", "repair a.blend b.glb", "voxelize a.blend b.obj"])
+def test_a_cutter_cuts_and_is_no_part_of_the_model(run, tmp_path, line):
+    bpy.ops.mesh.primitive_cube_add(scale=(1, 5, 2), location=(1, 0, 0))
+    cutter, cutter.hide_render = bpy.context.object, True
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.modifiers.new("Cut", "BOOLEAN").object = cutter
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"), copy=True)
+    assert run(line)[0] == 0
+    files.open_model(tmp_path / line.split()[-1])
+    (obj,) = scenes.scene_meshes()
+    assert sorted(obj.dimensions) == pytest.approx([1, 2, 2], abs=0.1)
+
+
+def test_a_camera_that_sees_only_the_floor_is_passed_over(run, tmp_path):
+    bpy.ops.mesh.primitive_plane_add(size=200, location=(0, 0, -1))
+    scenes.ball()
+    scenes.camera((0, -6, 1)).rotation_euler = 1.3, 0, np.pi
+    save(tmp_path / "a.glb")
+    assert "framed anew" in run("draw a.glb a.svg")[1][-1]

@@ -72,6 +72,9 @@ class TextureStep(Step[S, Inputs, Texture]):
             fill_image(image, extras.pixels)
         if self._shown(obj) is self:
             connect(obj, self.role, extras.wiring)
+            maps = mesh_of(obj).uv_layers
+            if self.role == "Colour" and extras.wiring.uv_map in maps:  # Solid shading and painting use it.
+                maps.active = maps[extras.wiring.uv_map]
 
     def _shown(self, obj: bpy.types.Object) -> object:
         """The last step in this role covers the others."""

@@ -82,10 +82,6 @@ class ProjectTexture(TextureStep[Projecting, tuple[Floats, str]]):
         )
         return replace(settings, projector=empty.name)
 
-    def write(self, obj: Any, settings: Projecting, extras: Texture) -> None:
-        obj.data.uv_layers.active = obj.data.uv_layers.get(PROJECTED, obj.data.uv_layers.active)
-        super().write(obj, settings, extras)
-
     def remove(self, obj: bpy.types.Object) -> None:
         super().remove(obj)
         for empty in _projectors(obj):  # A duplicate may still be using it.
