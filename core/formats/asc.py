@@ -22,6 +22,8 @@ _VOID_WORDS = {"nan", "null", "na"}
 _SYNONYMS = {"nodata": "nodata_value", "xdim": "dx", "ydim": "dy"}
 _PLACES = {f"{axis}ll{point}" for axis in "xy" for point in ("corner", "center", "centre")}
 _KEYS = {"ncols", "nrows", "cellsize", "dx", "dy", "nodata_value", *_PLACES}
+_STEEPEST = 5
+"""A grid that is this many times higher than it is wide is likely to be in degrees."""
 
 
 def read_asc(path: Path, units: str = "AUTO") -> Heightfield:
@@ -37,7 +39,7 @@ def read_asc(path: Path, units: str = "AUTO") -> Heightfield:
     # The (2, 2) south-western and north-eastern samples, whether the header gives a corner or a centre.
     box = corner + spacing * np.array([(0.5, 0.5), np.subtract(samples.shape[::-1], 1)])
     with about(path):
-        known = _declared_units(path, units) or _evident_units(corner, spacing, box)
+        known = (declared := _declared_units(path, units)) or _evident_units(corner, spacing, box)
         spacing, box = spacing * known.across, box * known.across
         if known.is_geographic and not _is_on_the_globe(box):
             raise InputError("as degrees, its cells would be off the globe: correct its .prj, or Units")
@@ -48,6 +50,11 @@ def read_asc(path: Path, units: str = "AUTO") -> Heightfield:
         spacing = spacing / math.cosh(min(abs(middle) / MERCATOR_RADIUS, math.pi))
     voids = is_void(samples, header.get("nodata_value"))
     heights = without_voids(path, np.where(voids, 0, samples) * (known.up or 1.0), voids)
+    is_spike = np.ptp(heights) > _STEEPEST * (spacing * heights.shape[::-1]).max()
+    if is_spike and not declared and spacing.max() < 1 and _is_on_the_globe(corner):
+        raise InputError(
+            f"{path}: as metres, it would be far higher than wide: put its .prj beside it, or set Units"
+        )
     return Heightfield(heights, (float(spacing[0]), float(spacing[1])))
 
 

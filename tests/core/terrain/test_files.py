@@ -153,8 +153,13 @@ def test_units_that_are_in_doubt_are_refused(text, prj, units, message, tmp_path
     [(0, 0, 0.02, 0.02), (500_000, 40, 0.02, 0.02), (10, 20, 30, 30), (10, 20, 0.00027778, 30.888)],
 )
 def test_a_header_can_leave_no_doubt_of_the_units(west, south, cell, metres, tmp_path):
-    text = f"ncols 2\nnrows 2\nxllcorner {west}\nyllcorner {south}\ncellsize {cell}\n1 2 3 4"
+    text = f"ncols 2\nnrows 2\nxllcorner {west}\nyllcorner {south}\ncellsize {cell}\n.01 .02 .03 .04"
     assert asc(tmp_path, text).spacing[1] == pytest.approx(metres, rel=1e-4)
+
+
+def test_a_grid_that_would_be_a_spike_in_metres_is_refused(tmp_path):
+    with pytest.raises(InputError, match="far higher than wide"):
+        asc(tmp_path, "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 0.01\n250 300 320 350")
 
 
 def test_a_northern_tile_has_half_as_many_columns(tmp_path):
