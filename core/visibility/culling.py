@@ -89,28 +89,43 @@ def _in_hidden_objects(
 
 
 def enclosed(scenery: Scenery, hides: Flags | None = None) -> Flags:
-    """(triangles,) whether both sides of each are wholly inside some closed shell.
+    """(triangles,) whether both sides of each are wholly inside some solid: a closed shell that faces out.
 
     If (triangles,) `hides` is given, a shell counts only if all its triangles are flagged.
     """
-    return finish(enclosed_job(scenery, np.ones(len(scenery.owners), bool) if hides is None else hides))
+    return finish(
+        enclosed_job(
+            scenery, np.ones(len(scenery.owners), bool) if hides is None else hides, np.zeros((0, 3))
+        )
+    )
 
 
-def enclosed_job(scenery: Scenery, hides: Flags) -> Job[Flags]:
-    """`enclosed`, as a job, with (triangles,) flags.
+def enclosed_job(scenery: Scenery, hides: Flags, eyes: Floats) -> Job[Flags]:
+    """`enclosed`, as a job, with (triangles,) flags. A shell round any of the (n, 3) `eyes` is a room.
 
     A side is inside a shell if it does not intersect that, and a ray from it crosses that an odd number of
     times.
     """
     count, (first, second) = len(hides), scenery.edge_sides // 3
     shells = components(first, second, count)
-    walls = np.flatnonzero(
-        ~flags(np.append(shells[first[first == second]], shells[~hides]), count).take(shells)
-    )
+    anchors = rows(scenery.points, scenery.triangles.verts[:, 0].take(shells))
+    volumes = np.bincount(shells, -scenery.areas * scenery.plane_distances(np.arange(count), anchors), count)
+    is_solid = (volumes > 0) & ~flags(np.append(shells[first[first == second]], shells[~hides]), count)
+
+    def walls_of(solids: Flags) -> tuple[Ints, Triangles]:
+        walls = np.flatnonzero(solids.take(shells))
+        return walls, Triangles(scenery.points @ GENERIC_ROTATION, rows(scenery.triangles.verts, walls))
+
+    walls, shape = walls_of(is_solid)
+    if (
+        len(walls)
+        and len(eyes)
+        and len(rooms := _containing(eyes @ GENERIC_ROTATION, shape, shells.take(walls)))
+    ):
+        walls, shape = walls_of(is_solid & ~flags(rooms & 0xFFFFFFFF, count))
     result = np.zeros(count, bool)
     if not len(walls):
         return result
-    shape = Triangles(scenery.points @ GENERIC_ROTATION, rows(scenery.triangles.verts, walls))
     planes = np.column_stack([scenery.planes[:, :3] @ GENERIC_ROTATION, scenery.planes[:, 3]])
     for block in blocks(count, 4):
         chosen = np.arange(block.start, block.stop)
@@ -127,15 +142,19 @@ def enclosed_job(scenery: Scenery, hides: Flags) -> Job[Flags]:
     return result
 
 
+def _containing(points: Floats, shape: Triangles, shells: Ints) -> Ints:
+    """Each pair of one of (n, 3) points and a shell that is round it, as `point << 32 | shell`."""
+    above = points * (1, 1, 0) + (0, 0, 2 * shape.bvh.high[2] - shape.bvh.low[2])
+    hits = intersect_segments(shape, points, np.maximum(above, points))
+    pairs, counts = np.unique(hits.segments << 32 | shells.take(hits.triangles), return_counts=True)
+    return pairs[counts % 2 == 1]
+
+
 def _is_inside(
     probes: list[Floats], planes: Floats, shape: Triangles, wall_planes: Floats, shells: Ints
 ) -> Flags:
     middles = sum(probes[1:], probes[0]) / 3
-    hits = intersect_segments(
-        shape, middles, middles * (1, 1, 0) + (0, 0, 2 * shape.bvh.high[2] - shape.bvh.low[2])
-    )
-    pairs, counts = np.unique(hits.segments << 32 | shells.take(hits.triangles), return_counts=True)
-    containing = pairs[counts % 2 == 1]
+    containing = _containing(middles, shape, shells)
     contained = np.unique(containing >> 32)
     boxes = (
         combine.reduce([rows(probe, contained) for probe in probes]) for combine in (np.minimum, np.maximum)

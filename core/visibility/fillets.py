@@ -20,7 +20,7 @@ _BENT = np.cos(np.radians(0.5))
 """The cosine below which an edge can be a fillet's first."""
 _EASED, _NARROWER = np.cos(np.radians(2.0)), 1.3
 """The same beside a face that is not flat, where the triangles must also get this many times narrower."""
-_FACE_WIDTH = 4
+_FACE_WIDTH = 3
 """How wide a face must be, in multiples of the distance in which its fillet turns by the crease angle."""
 _FACE_TURN = 1 / 8
 """How much the face may turn across that width, as a fraction of the crease angle."""

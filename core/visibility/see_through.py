@@ -1,4 +1,6 @@
-"""Leaving out the backs of one-sided faces where they would cover a picture, as an outline's hull does."""
+"""Leaving out of a filled drawing what would cover it, though a render sees through it."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,16 +8,25 @@ from ..arrays import Flags, flags, offsets, rows
 from ..jobs import finish
 from ..scene import Model, Scenery, View
 from ..scene.raster import ZBuffer, depth_test_job, rasterise
+from ..shading.paints import Paint, constants
 
+_INVISIBLE = 0.95
 _PIXELS = 256
 _LEAST_SHARE = 0.1
 """Of an instance's pixels. Fewer are the odd crack in a solid, which is better filled than seen through."""
 
 
+def without_invisible_faces(scenery: Scenery, paints: Sequence[Paint]) -> Scenery:
+    """Less those whose material has next to no alpha, such as a collider's, unless that is all of them."""
+    is_invisible = constants([paint.transparency for paint in paints])[0][:, 0] > _INVISIBLE
+    is_dropped = is_invisible.take(scenery.materials, mode="clip")
+    return scenery if is_dropped.all() else _without(scenery, is_dropped)
+
+
 def without_culled_backs(view: View, is_one_sided: Flags) -> Scenery:
     """The view's scenery, less the backs of each instance whose (triangles,) one-sided faces show theirs.
 
-    A solid keeps its back, and so its hidden lines.
+    An outline's hull does. A solid keeps its back, and so its hidden lines.
     """
     scenery, is_culled = view.scenery, is_one_sided & (view.facing < 0)
     if not is_culled.any():
@@ -31,7 +42,11 @@ def without_culled_backs(view: View, is_one_sided: Flags) -> Scenery:
     shown, changed = (
         np.bincount(each, minlength=len(scenery.names)) for each in (owners, owners[is_changed])
     )
-    is_dropped = is_culled & (changed > _LEAST_SHARE * shown).take(scenery.owners)
+    return _without(scenery, is_culled & (changed > _LEAST_SHARE * shown).take(scenery.owners))
+
+
+def _without(scenery: Scenery, is_dropped: Flags) -> Scenery:
+    """Less the faces of the (triangles,) that are flagged."""
     if not is_dropped.any():
         return scenery
     given = [each for model in scenery.given for each in sorted(model.instances(), key=_is_mirrored)]

@@ -17,11 +17,11 @@ from ..settings.visibility import PAPERS, SheetSettings
 from ..shading.paints import Paint, one_sided
 from ..space import Camera
 from ..vectors import transformed, unit
-from .culled_backs import without_culled_backs
 from .features import Features, find_features
 from .fill_colours import fill_colours
 from .regions import regions_job
 from .roberts import visibility_job
+from .see_through import without_culled_backs, without_invisible_faces
 from .strokes import DASH, GAP, Paths, chained, dashed, ordered, simplified, without_overlaps
 
 _VIEW_DIRECTIONS = {"FRONT": (0, -1, 0), "TOP": (0, 0, 1), "RIGHT": (1, 0, 0), "ISOMETRIC": (1, -1, 1)}
@@ -97,6 +97,8 @@ def sheet_job(
     """`draw_sheet`, as a job. A standard view fits the (n, 3) points `framed`, or else the scenery."""
     if not len(scenery.points):
         raise InputError("There is nothing to draw: no mesh is visible in renders")
+    if settings.fills:
+        scenery = without_invisible_faces(scenery, paints)
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
 
     @cache

@@ -419,3 +419,22 @@ def test_fills_show_through_a_one_sided_hull_and_a_solid_keeps_its_hidden_lines(
         path.get("fill") for path in ElementTree.parse(tmp_path / "a.svg").iter()
     }
     assert found["2 Hidden"]
+
+
+def test_a_material_with_no_alpha_covers_no_fill(tmp_path):
+    cube().data.materials.append(
+        materials.made(lambda graph: graph("BsdfPrincipled", Base_Color=(1, 0, 0, 1)))
+    )
+    cube(size=3).data.materials.append(materials.made(lambda graph: graph("BsdfPrincipled", Alpha=0)))
+    assert len(drawn(tmp_path, view="FRONT", fills=True, shades=1)["3 Fills"]) == 1
+    assert 'fill="#ff0000"' in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize(("shell", "left"), [("solid", 0), ("inward", 80), ("round the camera", 80)])
+def test_what_is_in_a_room_is_not_enclosed(shell, left):
+    ball, box = scenes.ball(), cube(size=9)
+    scenes.camera((0, -3 if shell == "round the camera" else -30, 0))
+    if shell == "inward":
+        box.data.flip_normals()
+    bpy.ops.facetry.cull_hidden(mode="OUTSIDE", action="DELETE")
+    assert len(ball.data.polygons) == left

@@ -19,7 +19,7 @@ from ....core.settings.visibility import CullSettings
 from ....core.visibility.culling import enclosed_job, seen_job
 from ....core.visibility.smoothing import with_smooth_neighbours
 from ...blender import generated, scratch
-from ...blender.animation import dependencies, over_frames, pointed_at
+from ...blender.animation import modifier_inputs, over_frames
 from ...blender.attributes import read_attribute, write_attribute
 from ...blender.bindings import bindings_kept
 from ...blender.compat import HAS_NORMAL_ATTRIBUTE
@@ -28,7 +28,7 @@ from ...blender.material_read import is_clear
 from ...blender.mesh_read import read_geometry
 from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
 from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
-from ...blender.placement import camera_for, shading_angle
+from ...blender.placement import camera_for, shading_angle, world_matrix
 from ...blender.render_settings import overridden
 from ...blender.selection import select_elements
 from ...recipes.sources import photographed
@@ -135,21 +135,8 @@ def _unlink(obj: bpy.types.Object) -> bool:
 
 
 def _inputs(objects: Objects) -> set[bpy.types.Object]:
-    """Those that some modifier reads, directly or through a collection, and those that hair grows on."""
-    read = [
-        value
-        for obj in bpy.data.objects
-        for block in dependencies([obj])
-        if obj.modifiers
-        for value in pointed_at(block)
-        if value != obj
-    ]
-    members = {
-        member
-        for value in read
-        for member in (value.all_objects if isinstance(value, bpy.types.Collection) else [value])
-    }
-    return members.union(hair.surface for hair in bpy.data.hair_curves).intersection(objects)
+    """Those that some modifier reads, and those that hair grows on."""
+    return modifier_inputs().union(hair.surface for hair in bpy.data.hair_curves).intersection(objects)
 
 
 def _needs_its_neighbours(obj: Any) -> bool:
@@ -189,7 +176,9 @@ class _Tally:
             known = (places > 0) & self.is_seen.take(places)
             seen = yield from seen_job(view, hides & ~(one_sided & (view.facing < 0)), known)
         else:
-            seen = ~(yield from enclosed_job(scenery, hides))
+            cameras = [obj for obj in bpy.context.scene.objects if obj.type == "CAMERA"]
+            eyes = np.reshape([world_matrix(obj)[:3, 3] for obj in cameras], (-1, 3))
+            seen = ~(yield from enclosed_job(scenery, hides, eyes))
         self.is_met[places], self.is_seen[places[seen]] = True, True
         if self.settings.elements == "FACES":
             self.is_needed[places[with_smooth_neighbours(scenery, seen)]] = True
