@@ -21,6 +21,9 @@ _HARMLESS, _HARMFUL = 1.0, 2.4
 So the ends of a long box give way sooner than the facets of a gentle curve.
 """
 
+_LEDGE = 1 / 4
+"""A panel is a strip along a side if its depth is less than this fraction of the side's length squared."""
+
 
 def connected_faces(mesh: Mesh, opposite: Ints, crossed: Flags) -> Ints:
     """(faces,) the first face that each can reach, across the sides that (corners,) flags mark."""
@@ -37,17 +40,25 @@ def weights_by_area(shape: MeshGeometry, fans: SmoothFans, panels: Ints) -> Floa
     return _by_size(_fractions(sizes, fans))
 
 
-def weights_by_depth(shape: MeshGeometry, fans: SmoothFans, panels: Ints, level: Flags) -> Floats:
-    """(corners,) for a smooth-shaded mesh. A face gives way if it is shallow, and sooner if it is steep too.
+def panel_depths(shape: MeshGeometry, panels: Ints, level: Flags) -> Floats:
+    """(corners,) each panel's area for each side of its outline.
 
-    A panel's area for each side of its outline measures how deep it is behind that side, however it is cut
-    into faces. So a cylinder's cap is compared with its wall, and not with one strip of it. `level` is
-    (corners,) the sides within panels.
+    That measures how deep it is behind that side, however it is cut into faces. So a cylinder's cap is
+    compared with its wall, and not with one strip of it. `level` is (corners,) the sides within panels.
     """
     owners = panels.take(shape.mesh.corner_faces)
     outlines = sum_by(owners, (~level).astype(np.float32), len(panels))
-    sizes = (sum_by(panels, shape.areas, len(panels)) * reciprocal(outlines)).take(owners)
-    fractions = _fractions(sizes, fans)
+    return (sum_by(panels, shape.areas, len(panels)) * reciprocal(outlines)).take(owners)
+
+
+def is_ledge(depths: Floats, facing: Floats, lengths: Floats) -> Flags:
+    """(n,) whether the panel at a side is a strip along it, with no say beside the panel that it faces."""
+    return (depths < _ZERO_WEIGHT_SIZE * facing) & (depths < _LEDGE * lengths**2)
+
+
+def weights_by_depth(shape: MeshGeometry, fans: SmoothFans, depths: Floats) -> Floats:
+    """(corners,) for a smooth-shaded mesh. A face gives way if it is shallow, and sooner if steep too."""
+    fractions = _fractions(depths, fans)
     excess = 1 / np.maximum(fractions, _ZERO_WEIGHT_SIZE) - 1
     tilts = length(shape.flat_normals - rows(fans.normals(shape, fractions), fans.labels))
     return np.minimum(

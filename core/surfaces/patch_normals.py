@@ -6,7 +6,8 @@ key is then given its normals on those same terms.
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, max_by, planar, rows
+from ..arrays import Flags, Floats, Ints, flags, indices, max_by, planar, rows, sum_by
+from ..graphs import components
 from ..mesh.layers import SHARP_EDGE, SHARP_FACE
 from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry, SmoothFans, split_normal_sides
@@ -15,7 +16,7 @@ from ..settings.surfaces import NPatchSettings
 from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_EPSILON, COPLANAR, SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
-from .face_weights import connected_faces, weights_by_area, weights_by_depth
+from .face_weights import connected_faces, is_ledge, panel_depths, weights_by_area, weights_by_depth
 from .supported_normals import supported_normals
 
 _MACHINED = 1 / 5
@@ -76,26 +77,36 @@ class PatchNormals:
             # A split seam shades as a crease, whether or not anyone meant it to. The angle decides.
             seam = flags(np.concatenate([seams.sides, seams.partners]), len(opposite))
             self.smooth = paired & ~(self.marked | flat | flat.take(opposite)) & (below_crease | ~seam)
-        self.fans = SmoothFans.across(mesh, opposite, self.smooth)
-
         level = self.smooth & (self.bends < COPLANAR)
         panels = connected_faces(mesh, opposite, level)
+        depths = panel_depths(self.rest, panels, level)
+
+        # A sharp valley is a crease in the shape, however it is shaded. Rounding it would hollow its sides.
+        self.shaded_smooth = self.smooth
+        valleys = self._valleys(settings.crease_angle, depths)
+        self.smooth = self.smooth & ~flags(valleys, len(opposite))
+        self.fans = SmoothFans.across(mesh, opposite, self.smooth)
+        self.shading_fans = components(
+            self.fans.labels[valleys], self.fans.labels[mesh.next_corners[opposite[valleys]]], len(self.fans)
+        )
+        """(fans,) the first of those that each is shaded as one with."""
+
         self.face_weights = (
             weights_by_area(self.rest, self.fans, panels)
             if self.from_angle
-            else weights_by_depth(self.rest, self.fans, panels, level)
+            else weights_by_depth(self.rest, self.fans, depths)
         )
         self.mirrored = [(plane, self._meet_mirror(plane, flat)) for plane in placement.mirrors]
         self.automatic = self._averaged(self.rest)
         if self.custom is None:
             by_angle = self.automatic
-            if not self.from_angle and (self.face_weights < 1).any():
-                by_angle = self._across_mirrors(self.fans.normals(self.rest))
+            if len(valleys) or (not self.from_angle and (self.face_weights < 1).any()):
+                by_angle = self._shading(scaled(self.rest.flat_normals, self.rest.corner_angles))
             self.lengths = np.where(self._tips(by_angle), _TIP_LENGTH, 1).astype(np.float32)
             self.at_rest, shading = scaled(self.automatic, self.lengths), scaled(by_angle, self.lengths)
         else:
-            shading = self._across_mirrors(self.fans.total(self.custom))
-            is_open = ~self.smooth.take(self.fans.leaders)
+            shading = self._shading(self.custom)
+            is_open = (split | ~paired).take(self.fans.leaders)
             self.at_rest = self._across_mirrors(
                 supported_normals(shading, self.automatic, self.rest, self.fans, self.face_weights, is_open)
             )
@@ -160,7 +171,7 @@ class PatchNormals:
         That includes an edge with three faces. Unmarked, it would have Cycles give them all one's normal.
         """
         is_shared = (self.mesh.edge_face_counts > 1).take(self.mesh.corner_edges)
-        sharp = self.marked | (((self.opposite_corners >= 0) | is_shared) & ~self.smooth)
+        sharp = self.marked | (((self.opposite_corners >= 0) | is_shared) & ~self.shaded_smooth)
         loose = self.mesh.flagged(SHARP_EDGE, "EDGE") & (self.mesh.edge_face_counts == 0)
         return flags(self.mesh.corner_edges[sharp], len(self.mesh.edges)) | loose
 
@@ -172,6 +183,19 @@ class PatchNormals:
         """Whether custom normals are only flat shading, which is how most file formats record it."""
         varies = _chord(normals, rows(normals, self.mesh.next_corners)) > SAME_NORMAL
         return bool(split.any() and not (varies & self.rest.has_area.take(self.mesh.corner_faces)).any())
+
+    def _valleys(self, angle: float, depths: Floats) -> Ints:
+        """(n,) the smooth sides that are concave by at least this angle, given (corners,) `panel_depths`.
+
+        A ledge makes no valley. It takes its wall's normals, so that it curves along with the wall.
+        """
+        sides = np.flatnonzero(self.smooth & (self.bends >= 2 * np.sin((angle - ANGLE_EPSILON) / 2)))
+        others, shape = self.opposite_corners[sides], self.rest
+        axes = cross(rows(shape.flat_normals, sides), rows(shape.flat_normals, others))
+        shallow, deep = np.sort(depths[[sides, others]], axis=0)
+        is_concave = dot(axes, rows(shape.sides, sides)) < 0
+        sides = sides[is_concave & ~is_ledge(shallow, deep, shape.side_lengths[sides])]
+        return np.concatenate([sides, self.opposite_corners[sides]])
 
     def _chamfer_angle(self) -> float:
         """The bend beyond which an edge of a machined part is no step of one of its curves."""
@@ -215,16 +239,25 @@ class PatchNormals:
             normals[fans] = project_to_plane(normals[fans], plane.normal)
         return unit(normals)
 
+    def _shading(self, normals: Floats) -> Floats:
+        """(fans, 3) the means of (corners, 3) normals, which valleys do not part."""
+        totals = sum_by(self.shading_fans, self.fans.total(normals), len(self.fans))
+        for plane, fans in self.mirrored:
+            firsts = self.shading_fans[fans]
+            totals[firsts] = project_to_plane(totals[firsts], plane.normal)
+        return rows(unit(totals), self.shading_fans)
+
     def _averaged(self, shape: MeshGeometry) -> Floats:
         return self._across_mirrors(self.fans.normals(shape, self.face_weights))
 
     def _tips(self, normals: Floats) -> Flags:
         """(fans,) the tips of cones: each edge there is gentle, yet no face is near the mean normal."""
-        labels, count = self.fans.labels, len(self.fans)
+        labels, count = self.shading_fans.take(self.fans.labels), len(self.fans)
         deviations = _chord(self.rest.flat_normals, rows(normals, labels))
         nearest = 2 - max_by(labels, 2 - deviations, count)
-        sharpest = max_by(labels, self.bends * self.smooth, count)
-        return (nearest > sharpest) & (nearest > np.sin(self.crease_angle / 4)) & (sharpest > 0)
+        sharpest = max_by(labels, self.bends * self.shaded_smooth, count)
+        is_tip = (nearest > sharpest) & (nearest > np.sin(self.crease_angle / 4)) & (sharpest > 0)
+        return is_tip.take(self.shading_fans)
 
     def _frames(self, shape: MeshGeometry, up: Floats) -> tuple[Floats, Floats, Floats]:
         right = unit(project_to_plane(rows(shape.directions, self.fans.leaders), up))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from facetry.core import InputError, LimitError, SettingError
 from facetry.core.mesh import Attribute, Mesh, subdivide, triangulate
+from facetry.core.mesh.normals import MeshGeometry
 from facetry.core.space import Camera, MirrorPlane, Placement
 from facetry.core.surfaces import NPatchSettings, npatch
 from support import shapes
@@ -153,6 +154,26 @@ def test_a_barrel_keeps_its_waist(band, prepare):
     points = smooth(prepare(barrel)).positions
     waist = radii(points[np.abs(points[:, 2] - 1.5) < 1, :2])
     assert waist.max() == pytest.approx(0.5) and waist.min() > 0.495  # The octagon's flats are at 0.462.
+
+
+def with_smooth_normals(mesh):
+    """As an exporter records smooth shading."""
+    normals = np.zeros_like(mesh.positions)
+    np.add.at(normals, mesh.corner_verts, MeshGeometry(mesh, mesh.positions).flat_normals)
+    return shapes.with_normals(triangulate(mesh), normals / radii(normals)[:, None])
+
+
+@pytest.mark.parametrize("flange", [0.55, 0.7, 0.9, 1, 1.3, 4])
+@pytest.mark.parametrize("prepare", [lambda mesh: mesh, triangulate, with_smooth_normals])
+def test_a_spool_keeps_its_waist_however_wide_its_flanges(flange, prepare):
+    spool = shapes.lathe([(flange, 0), (flange, 0.2), (0.5, 0.2), (0.5, 2.8), (flange, 2.8), (flange, 3)])
+    result = smooth(prepare(spool))
+    widths = radii(result.positions[np.abs(result.positions[:, 2] - 1.5) < 0.7, :2])
+    assert widths.min() > 0.49 and widths[widths < 0.6].max() < 0.51
+    assert "sharp_edge" not in result.attributes  # It is shaded as it was.
+    normals = np.zeros_like(result.positions)
+    normals[result.corner_verts] = result.custom_normals()
+    np.testing.assert_allclose(normals[result.corner_verts], result.custom_normals(), atol=1e-5)
 
 
 def test_a_barrel_with_custom_normals_keeps_its_waist_and_its_shading():
