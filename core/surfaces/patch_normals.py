@@ -17,6 +17,7 @@ from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_EPSILON, COPLANAR, SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
 from .face_weights import connected_faces, is_ledge, panel_depths, weights_by_area, weights_by_depth
+from .hard_edges import hard_edges
 from .supported_normals import supported_normals
 
 _MACHINED = 1 / 5
@@ -69,8 +70,6 @@ class PatchNormals:
             self.custom = None
             solid = self.rest.has_area.take(mesh.corner_faces)
             self.smooth = paired & below_crease & ~self.marked & solid & solid.take(opposite)
-            if settings.keep_chamfers and (settings.curve_from == "ANGLE" or placement.shading_angle is None):
-                self.smooth &= ~self._gables(2 ** len(placement.mirrors))
         elif self.custom is not None:
             self.smooth = paired & ~split
         else:
@@ -79,6 +78,11 @@ class PatchNormals:
             self.smooth = paired & ~(self.marked | flat | flat.take(opposite)) & (below_crease | ~seam)
         level = self.smooth & (self.bends < COPLANAR)
         panels = connected_faces(mesh, opposite, level)
+        is_guessed = self.from_angle and (settings.curve_from == "ANGLE" or placement.shading_angle is None)
+        if is_guessed and settings.keep_chamfers:
+            hard = hard_edges(self.rest, opposite, self.smooth, panels, placement.mirrors)
+            self.smooth &= ~(hard | self._gables(2 ** len(placement.mirrors)))
+            self.marked |= hard
         depths = panel_depths(self.rest, panels, level)
 
         # A sharp valley is a crease in the shape, however it is shaded. Rounding it would hollow its sides.

@@ -218,6 +218,59 @@ def test_a_house_keeps_its_roof(pitch):
     assert volume(smooth(house)) == pytest.approx(volume(house))
 
 
+def hipped_house():
+    points = [(x, y, z) for z in (0, 1) for x, y in ((-2, -1), (2, -1), (2, 1), (-2, 1))]
+    walls = [[n, (n + 1) % 4, (n + 1) % 4 + 4, n + 4] for n in range(4)]
+    roof = [[4, 5, 9, 8], [5, 6, 9], [6, 7, 8, 9], [7, 4, 8]]
+    return Mesh.from_faces([*points, (-1, 0, 1.7), (1, 0, 1.7)], [[3, 2, 1, 0], *walls, *roof])
+
+
+PROPS = {
+    "hipped house": hipped_house(),
+    "plinth": shapes.lathe([(1, 0), (0.5, 0.4)], 4),
+    "nut": shapes.lathe([(0.9, 0), (1, 0.08), (1, 0.5), (0.9, 0.58)], 6),
+    "obelisk": shapes.lathe([(1, 0), (0.8, 5), (0.01, 6)], 4),
+    "chamfered box": shapes.lathe([(0.9, 0), (1, 0.07), (1, 1), (0.9, 1.07)], 4),
+    "deep panels": shapes.lathe([(0.5, 0.06), (0.7, 0), (0.7, 0.3), (0.5, 0.24)], 4),
+    "shallow panels": shapes.lathe([(0.5, 0.02), (0.7, 0), (0.7, 0.3), (0.5, 0.28)], 4),
+}
+
+
+@pytest.mark.parametrize("name", PROPS)
+@pytest.mark.parametrize("prepare", [lambda mesh: mesh, lambda mesh: shapes.soup(triangulate(mesh))])
+def test_a_prop_of_flat_panels_keeps_its_shape(name, prepare):
+    prop = shapes.flat(prepare(PROPS[name]))
+    assert distance_to(prop, smooth(prop).positions).max() < 1e-5
+    assert distance_to(prop, smooth(prop, keep_chamfers=False).positions).max() > 1e-3
+
+
+def test_each_shell_is_judged_by_itself():
+    ball = shapes.icosphere(0)
+    ball = replace(ball, positions=ball.positions * 0.1 + np.float32([0, 0, 9]))
+    points = smooth(shapes.flat(shapes.joined(hipped_house(), ball))).positions
+    assert points[points[:, 2] < 5].max(axis=0) == pytest.approx([2, 1, 1.7])
+    assert radii(points[points[:, 2] > 5] - [0, 0, 9]).min() > 0.09  # Its faces are at 0.079.
+
+
+def test_a_countersunk_nut_keeps_its_flats_and_gets_a_round_bore():
+    nut = shapes.lathe([(0.4, 0.1), (0.5, 0), (0.9, 0), (1, 0.08), (1, 0.5), (0.4, 0.5)], 12, closed=True)
+    positions = nut.positions.copy()
+    positions[25:60:2, :2] *= np.cos(np.pi / 6)
+    nut = shapes.flat(replace(nut, positions=positions))
+    points = smooth(nut).positions
+    assert distance_to(nut, points[radii(points[:, :2]) > 0.7]).max() < 1e-5
+    assert radii(points[points[:, 2] > 0.499, :2]).min() > 0.398  # Unsmoothed, 0.386.
+
+
+def test_a_low_roof_keeps_its_ridge_at_a_mirror():
+    section = [(0, 1.3), (1, 1), (1, 0), (0, 0)]
+    points = [(x, y, z) for y in (0, 3) for x, z in section]
+    faces = [*([n, n + 1, n + 5, n + 4] for n in range(3)), [3, 2, 1, 0], [4, 5, 6, 7]]
+    half = shapes.flat(Mesh.from_faces(points, faces))
+    result = smooth(half, Placement(mirrors=(MirrorPlane(np.array([1.0, 0, 0])),)))
+    assert distance_to(half, result.positions).max() < 1e-5
+
+
 def test_half_of_an_octagon_is_no_roof():
     whole = shapes.cylinder()
     half = shapes.flat(shapes.with_faces(whole, shapes.faces_of(whole)[:4]))
