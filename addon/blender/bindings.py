@@ -13,6 +13,7 @@ from ...core.errors import InputError
 from ...core.mesh import Mesh
 from ...core.mesh.correspondence import aligned, carried_selection, nearest_vertices
 from . import links
+from .curves_hair import curves_kept
 from .deform_binds import binds_kept, is_bound, target_of
 from .mesh_read import read_geometry
 from .objects import mesh_of
@@ -49,6 +50,7 @@ def bindings_kept(
     with ExitStack() as stack:
         for obj in () if keeps_topology else owners:
             stack.enter_context(hair_kept(obj))
+        stack.enter_context(curves_kept(sharers))
         stack.enter_context(binds_kept(bound, has_changed))
         yield
         if old and (hooks or children):

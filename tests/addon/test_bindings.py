@@ -375,6 +375,91 @@ def test_hair_keeps_its_shape_when_no_surface_is_left():
     np.testing.assert_allclose(strands(obj), before, atol=1e-5)
 
 
+def groom_curves(obj):
+    """A short strand on each face, in an object that stands elsewhere than its surface."""
+    hair = bpy.data.objects.new("Fur", bpy.data.hair_curves.new("Fur"))
+    bpy.context.scene.collection.objects.link(hair)
+    hair.data.surface, hair.matrix_world = obj, TURN
+    add_strands(hair, obj.data.polygons)
+    return hair
+
+
+def add_strands(hair, faces):
+    bpy.context.view_layer.update()
+    to_hair, first = hair.matrix_world.inverted() @ hair.data.surface.matrix_world, len(hair.data.points)
+    hair.data.add_curves([2] * len(faces))
+    for number, face in enumerate(faces):
+        for end in 0, 1:
+            hair.data.points[first + 2 * number + end].position = to_hair @ (
+                face.center + 0.02 * end * face.normal
+            )
+
+
+def curve_points(hair):
+    """(strands, 2, 3) in the space of their surface."""
+    to_surface = hair.data.surface.matrix_world.inverted() @ hair.matrix_world
+    return np.array([to_surface @ point.position for point in hair.data.points]).reshape(-1, 2, 3)
+
+
+def root_gap(hair):
+    data = hair.data.surface.data
+    tree = BVHTree.FromPolygons(scenes.positions(data).tolist(), [face.vertices for face in data.polygons])
+    return max(tree.find_nearest(root)[3] for root in curve_points(hair)[:, 0])
+
+
+def test_groomed_curves_move_with_the_surface_and_come_back():
+    obj = scenes.ball(location=(1, 2, 3))
+    obj.scale = 1, 2, 0.5
+    hair = groom_curves(obj)
+    before, names = curve_points(hair), hair.data.attributes.keys()
+    for _ in changes(obj):
+        after = curve_points(hair)
+        assert root_gap(hair) < 1e-5
+        np.testing.assert_allclose(np.diff(after, axis=1), np.diff(before, axis=1), atol=1e-5)
+    np.testing.assert_allclose(after, before, atol=1e-5)
+    assert hair.data.attributes.keys() == names
+
+
+def test_curves_that_are_added_later_follow_a_change_of_shape_alone():
+    obj = scenes.ball()
+    hair = groom_curves(obj)
+    ops.npatch()
+    add_strands(hair, list(obj.data.polygons)[::50])
+    before = curve_points(hair)
+    for strength in 0.3, 0, 0.7, 1:
+        obj.facetry.steps[0].npatch.strength = strength
+        assert root_gap(hair) < 1e-5
+    np.testing.assert_allclose(curve_points(hair), before, atol=1e-5)
+
+
+def test_generated_strands_are_left_to_their_recipe():
+    obj = scenes.ball()
+    bpy.ops.mesh.uv_texture_add()
+    ops.grow_strands(preset="FUR", count=50)
+    fur = bpy.context.object
+    fur.facetry.live = False
+    before = [point.position[:] for point in fur.data.points]
+    scenes.select(obj)
+    ops.npatch()
+    assert fur.data.surface == obj and [point.position[:] for point in fur.data.points] == before
+
+
+def test_curves_are_right_after_undoing_live_changes():
+    groom_curves(scenes.ball())
+    ops.npatch()
+    for _ in range(4):
+        bpy.ops.ed.undo_push()
+    for segments in 1, 2, 5:
+        with quietly():
+            bpy.data.objects["Ball"].facetry.steps[0].npatch.segments = segments
+        bpy.ops.ed.undo_push()
+        slide(bpy.data.objects["Ball"], segments)
+    for step in [bpy.ops.ed.undo] * 3 + [bpy.ops.ed.redo] * 3:
+        step()
+        scenes.run_live()
+        assert root_gap(bpy.data.objects["Fur"]) < 1e-5
+
+
 def test_a_baked_simulation_is_reported(capfd):
     obj = scenes.ball()
     obj.modifiers.new("Played", "MESH_CACHE")
