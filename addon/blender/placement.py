@@ -1,6 +1,7 @@
 """Where an object stands, and what surrounds it: its camera, mirrors and bones."""
 
-from itertools import permutations
+from dataclasses import replace
+from itertools import permutations, takewhile
 from typing import Any
 
 import bpy
@@ -9,7 +10,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError, SettingError
 from ...core.settings.surfaces import DetailSettings
-from ...core.space import Camera, MirrorPlane, Placement
+from ...core.space import Bevel, Camera, MirrorPlane, Placement
+from ...core.tolerances import SAME_NORMAL
 from ...core.vectors import unit
 from .compat import modifier_input
 from .objects import lookup
@@ -108,6 +110,28 @@ def bones_of(obj: bpy.types.Object) -> frozenset[str]:
     rigs += [obj.parent] if obj.parent_type == "ARMATURE" else []
     bones = (bone for rig in rigs if rig and rig.type == "ARMATURE" for bone in rig.data.bones)
     return frozenset(bone.name for bone in bones if bone.use_deform)
+
+
+def with_modifiers(placement: Placement, obj: bpy.types.Object) -> Placement:
+    """With what the object's modifiers say of its shape: where it is mirrored, and which edges are sharp."""
+    shown: list[Any] = [modifier for modifier in obj.modifiers if modifier.show_viewport]
+    # After subdivision, they are given another mesh's edges.
+    shown = list(takewhile(lambda modifier: modifier.type not in ("SUBSURF", "MULTIRES"), shown))
+    return replace(
+        placement,
+        mirrors=mirror_planes(obj),
+        shading_angle=shading_angle(obj),
+        bevels=tuple(_bevel(m) for m in shown if m.type == "BEVEL" and m.affect == "EDGES" and m.width),
+        has_weighted_normals=any(modifier.type == "WEIGHTED_NORMAL" for modifier in shown),
+    )
+
+
+def _bevel(modifier: Any) -> Bevel:
+    if modifier.limit_method == "WEIGHT":
+        return Bevel(SAME_NORMAL, weights=getattr(modifier, "edge_weight", "bevel_weight_edge"))
+    if modifier.limit_method == "VGROUP" and modifier.vertex_group:
+        return Bevel(SAME_NORMAL, None, modifier.vertex_group, modifier.invert_vertex_group)
+    return Bevel(max(SAME_NORMAL, modifier.angle_limit * (modifier.limit_method == "ANGLE")))
 
 
 def shading_angle(obj: bpy.types.Object) -> float | None:

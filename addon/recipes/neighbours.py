@@ -12,8 +12,8 @@ from ...core.mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
 from ...core.mesh.neighbours import Neighbour, Surroundings
 from ...core.space import Placement
 from ..blender.attributes import get, read_attribute
-from ..blender.mesh_read import read_geometry
-from ..blender.placement import mirror_planes, shading_angle, world_matrix
+from ..blender.mesh_read import read_geometry, read_mesh
+from ..blender.placement import with_modifiers, world_matrix
 from ..blender.read_cache import cached
 from .storage import peek
 
@@ -67,6 +67,9 @@ def _neighbour(obj: Any) -> Neighbour | None:
     data = _unrefined(obj)
     if data.is_editmode or not np.isfinite((mesh := read_geometry(data)).positions).all():
         return None
+    placement = with_modifiers(Placement(world_matrix(obj)), obj)
+    if any(bevel.weights or bevel.vertex_group for bevel in placement.bevels):
+        return Neighbour(read_mesh(data), placement)
     layers = {
         name: read_attribute(data, name) for name in (SHARP_EDGE, SHARP_FACE) if name in data.attributes
     }
@@ -74,5 +77,4 @@ def _neighbour(obj: Any) -> Neighbour | None:
         layers[NORMALS] = Attribute(
             "CORNER", "FLOAT_VECTOR", get(data.corner_normals, "vector", np.float32, (3,))
         )
-    placement = Placement(world_matrix(obj), mirrors=mirror_planes(obj), shading_angle=shading_angle(obj))
     return Neighbour(mesh.with_attributes(layers), placement)

@@ -1,6 +1,6 @@
 """Cameras, planes, and the spatial structures that answer many queries at once."""
 
 from .camera import Camera
-from .placement import MirrorPlane, Placement
+from .placement import Bevel, MirrorPlane, Placement
 
-__all__ = ["Camera", "MirrorPlane", "Placement"]
+__all__ = ["Bevel", "Camera", "MirrorPlane", "Placement"]

@@ -25,6 +25,19 @@ class MirrorPlane:
         return np.abs(points @ self.normal - self.offset) <= self.reach
 
 
+@dataclass(frozen=True)
+class Bevel:
+    """The edges that a modifier will bevel: those that meet all of these limits."""
+
+    angle: float
+    """In radians: the least that they bend."""
+    weights: str | None = None
+    """An edge attribute that is above zero on them."""
+    vertex_group: str | None = None
+    """One that has both of their ends."""
+    inverts_group: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Placement:
     """A mesh's transform, camera and mirror planes."""
@@ -35,6 +48,9 @@ class Placement:
     mirrors: tuple[MirrorPlane, ...] = ()
     shading_angle: float | None = None
     """In radians: edges that bend more will be shaded as sharp, though the mesh does not mark them."""
+    bevels: tuple[Bevel, ...] = ()
+    has_weighted_normals: bool = False
+    """Whether a modifier will shade its large faces as flat, whatever shading the mesh has."""
 
 
 def mirror_images(planes: Sequence[MirrorPlane], matrix: Floats) -> list[Floats]:

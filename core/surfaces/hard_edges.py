@@ -1,4 +1,4 @@
-"""The edges of a flat-shaded building, prop or part that are meant as edges, though they bend gently.
+"""The edges of a building, prop or part that are meant as edges, though nothing marks them sharp.
 
 A hard-surface shell is one made mostly of flat panels. Its curves are cut into steps: runs of facets of like
 width that turn one way by like angles. Any other bend is an edge.
@@ -10,9 +10,10 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, first_equal, flags, offsets, ragged, renumber, rows, sum_by
 from ..graphs import components
+from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry
-from ..space import MirrorPlane
-from ..tolerances import COPLANAR
+from ..space import Bevel, MirrorPlane
+from ..tolerances import ANGLE_EPSILON, COPLANAR
 from ..vectors import angle, cross, dot, length, reciprocal, scaled
 
 _HARD_SURFACE = 1 / 2
@@ -20,11 +21,11 @@ _HARD_SURFACE = 1 / 2
 _WARP = 4 * COPLANAR
 """The most that a side of a flat face may leave its plane."""
 
-_LEAST_EDGE = np.radians(3)
+_LEAST_EDGE = np.radians(5.5)
 _MOST_STEP = np.radians(48)
 """Eight steps to a full turn make a curve, and seven or fewer make a prism."""
 _MOST_FREE_STEP = np.radians(29)
-"""Triangles and warped faces are in no runs. They make a curve wherever they meet more gently than this."""
+"""Triangles are in no runs. They make a curve wherever they meet more gently than this."""
 _LIKE_WIDTH, _LIKE_BEND = 2, 3
 """The factors by which steps may differ. A fillet's first step bends half as much as the next."""
 _MOST_NEIGHBOURS = 12
@@ -32,26 +33,44 @@ _MOST_NEIGHBOURS = 12
 
 
 def hard_edges(
-    shape: MeshGeometry, opposite: Ints, smooth: Flags, panels: Ints, mirrors: Sequence[MirrorPlane]
+    shape: MeshGeometry,
+    opposite: Ints,
+    bends: Floats,
+    smooth: Flags,
+    panels: Ints,
+    mirrors: Sequence[MirrorPlane],
 ) -> Flags:
     """(corners,) the sides to keep sharp, among the (corners,) `smooth` ones and those on a mirror.
 
-    `opposite` is (corners,), and `panels` is (faces,) the first of the coplanar faces that each is joined to.
+    `opposite` is (corners,), and so is `bends`, the distances between the normals on either side. `panels` is
+    (faces,) the first of the coplanar faces that each is joined to.
     """
     mesh, count = shape.mesh, len(panels)
+    is_border = (opposite < 0) & shape.has_area.take(mesh.corner_faces) & bool(mirrors)
+    is_candidate = (smooth & (bends > _LEAST_EDGE)) | is_border
+    if not is_candidate.any():
+        return is_candidate
     own = panels.take(mesh.corner_faces)
     beyond = np.where(opposite >= 0, own.take(opposite), -1)
     is_outline = own != beyond
-    is_warped = np.abs(dot(shape.directions, shape.flat_normals)) > _WARP
-    is_flat = (np.bincount(own[is_outline], minlength=count) > 3) & ~flags(own[is_warped], count)
+    is_warped = flags(own[np.abs(dot(shape.directions, shape.flat_normals)) > _WARP], count)
+    is_flat = (np.bincount(own[is_outline], minlength=count) > 3) & ~is_warped
     areas = sum_by(panels, shape.areas, count)
 
-    # Each side of a panel on a hard-surface shell, and the normal beyond it. A panel meets itself at a mirror.
-    is_hard = _on_hard_surface(own, beyond, areas, is_flat)
-    sides = np.flatnonzero(is_hard & is_outline & (smooth | (opposite < 0)))
+    # Only a panel with a candidate needs judging, and only its neighbours have a say in that.
+    is_near = flags(own[is_candidate], count)
+    is_near[own[is_near.take(beyond)]] = True
+    is_judged = (is_near & _on_hard_surface(own, beyond, areas, is_flat)).take(own)
+
+    # Each side of those, and the normal beyond it. A panel meets itself at a mirror.
+    sides = np.flatnonzero(is_judged & is_outline & (smooth | is_border))
     if not len(sides):
         return np.zeros_like(smooth)
-    near, far, beyond = rows(shape.flat_normals, sides), rows(shape.flat_normals, opposite[sides]), beyond[sides]
+    near, far, beyond = (
+        rows(shape.flat_normals, sides),
+        rows(shape.flat_normals, opposite[sides]),
+        beyond[sides],
+    )
     own, is_border = own[sides], beyond < 0
     far[is_border], beyond[is_border] = near[is_border], own[is_border]
     for plane in mirrors:
@@ -60,20 +79,40 @@ def hard_edges(
         far[meeting] -= 2 * np.outer(far[meeting] @ plane.normal, plane.normal)
     bends, vectors = angle(near, far), rows(shape.sides, sides)
 
-    is_free = ~is_flat[own] & ~is_flat[beyond] & (bends < _MOST_FREE_STEP) & ~is_border
+    most = np.where(is_warped[own] & is_warped[beyond], _MOST_STEP, _MOST_FREE_STEP)
+    is_free = ~is_flat[own] & ~is_flat[beyond] & (bends < most) & ~is_border
     gentle = np.flatnonzero((bends > COPLANAR) & (bends < _MOST_STEP) & ~is_free)
     turns = np.copysign(bends, dot(cross(near, far), vectors))
     is_curved = _in_runs(own[gentle], beyond[gentle], turns[gentle], rows(vectors, gentle), areas)
     is_curved[own[is_free]] = True
-    return flags(sides[(bends > _LEAST_EDGE) & ~is_curved[own] & ~is_curved[beyond]], len(smooth))
+    is_edge = (bends > _LEAST_EDGE) & ~is_curved[own] & ~is_curved[beyond]
+    return flags(sides[is_edge], len(smooth)) & is_candidate
+
+
+def bevelled_sides(mesh: Mesh, bends: Floats, bevels: Sequence[Bevel]) -> Flags:
+    """(corners,) those that modifiers will bevel. `bends` is as for `hard_edges`."""
+    bevelled = np.zeros(len(bends), bool)
+    for bevel in bevels:
+        chosen = bends > 2 * np.sin((bevel.angle + ANGLE_EPSILON) / 2)
+        if bevel.weights is not None:
+            layer = mesh.attributes.get(bevel.weights)
+            if not layer or layer.domain != "EDGE" or layer.kind != "FLOAT":
+                continue
+            chosen &= layer.values.take(mesh.corner_edges) > 0
+        if bevel.vertex_group in mesh.weights.names:
+            weights = mesh.weights.dense(str(bevel.vertex_group), len(mesh.positions))
+            is_member = (1 - weights if bevel.inverts_group else weights) >= 0.5
+            chosen &= is_member.take(mesh.corner_verts) & is_member.take(mesh.next_verts)
+        bevelled |= chosen
+    return bevelled
 
 
 def _on_hard_surface(own: Ints, beyond: Ints, areas: Floats, is_flat: Flags) -> Flags:
-    """(corners,) from the (corners,) panels on both sides of each, and the (panels,) areas and flatness."""
+    """(panels,) from the (corners,) panels on both sides of each, and the (panels,) areas and flatness."""
     joined, count = np.flatnonzero(beyond > own), len(areas)
     shells = components(own.take(joined), beyond.take(joined), count)
     is_hard = sum_by(shells, areas * is_flat, count) > _HARD_SURFACE * sum_by(shells, areas, count)
-    return is_hard.take(shells).take(own)
+    return is_hard.take(shells)
 
 
 def _in_runs(own: Ints, beyond: Ints, turns: Floats, vectors: Floats, areas: Floats) -> Flags:

@@ -17,7 +17,7 @@ from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_EPSILON, COPLANAR, SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
 from .face_weights import connected_faces, is_ledge, panel_depths, weights_by_area, weights_by_depth
-from .hard_edges import hard_edges
+from .hard_edges import bevelled_sides, hard_edges
 from .supported_normals import supported_normals
 
 _MACHINED = 1 / 5
@@ -58,7 +58,7 @@ class PatchNormals:
             flat = np.full(len(flat), self._is_faceted(self.custom, split))
             if flat.all() and self.marked[split].all():
                 self.marked &= ~paired  # An importer marked every edge, to hold the flat normals.
-        self.from_angle = settings.curve_from == "ANGLE" or bool(flat.all())
+        self.from_angle = settings.curve_from == "ANGLE" or placement.has_weighted_normals or bool(flat.all())
         self.crease_angle = settings.crease_angle
         if settings.curve_from == "SHADING" and self.custom is None and placement.shading_angle is not None:
             self.from_angle, self.crease_angle = True, placement.shading_angle + 2 * ANGLE_EPSILON
@@ -76,11 +76,14 @@ class PatchNormals:
             # A split seam shades as a crease, whether or not anyone meant it to. The angle decides.
             seam = flags(np.concatenate([seams.sides, seams.partners]), len(opposite))
             self.smooth = paired & ~(self.marked | flat | flat.take(opposite)) & (below_crease | ~seam)
+        if placement.bevels:
+            bevelled = bevelled_sides(mesh, self.bends, placement.bevels)
+            self.smooth &= ~(bevelled | bevelled.take(opposite))
         level = self.smooth & (self.bends < COPLANAR)
         panels = connected_faces(mesh, opposite, level)
         is_guessed = self.from_angle and (settings.curve_from == "ANGLE" or placement.shading_angle is None)
         if is_guessed and settings.keep_chamfers:
-            hard = hard_edges(self.rest, opposite, self.smooth, panels, placement.mirrors)
+            hard = hard_edges(self.rest, opposite, self.bends, self.smooth, panels, placement.mirrors)
             self.smooth &= ~(hard | self._gables(2 ** len(placement.mirrors)))
             self.marked |= hard
         depths = panel_depths(self.rest, panels, level)

@@ -88,6 +88,64 @@ def test_an_edge_split_modifier_says_what_is_sharp():
     assert np.abs(scenes.positions(obj.data)).max() == 1
 
 
+def smooth_cube(has_custom_normals=False):
+    bpy.ops.mesh.primitive_cube_add()
+    data = bpy.context.object.data
+    data.shade_smooth()
+    if has_custom_normals:
+        data.normals_split_custom_set_from_vertices([vertex.co.normalized() for vertex in data.vertices])
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("has_custom_normals", [False, True])
+@pytest.mark.parametrize("limit", ["ANGLE", "NONE", "WEIGHT", "VGROUP", "weighted normals alone"])
+def test_a_box_under_bevel_or_weighted_normal_stays_a_box(limit, has_custom_normals):
+    obj = smooth_cube(has_custom_normals)
+    obj.data.attributes.new("bevel_weight_edge", "FLOAT", "EDGE").data.foreach_set("value", [0.4] * 12)
+    obj.vertex_groups.new(name="Rim").add(range(8), 1, "REPLACE")
+    if limit.isupper():
+        bevel = obj.modifiers.new("Bevel", "BEVEL")
+        bevel.limit_method, bevel.vertex_group = limit, "Rim"
+    else:
+        obj.modifiers.new("Normals", "WEIGHTED_NORMAL")
+    ops.npatch()
+    assert np.abs(scenes.positions(obj.data)).max() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "change", [{"angle_limit": 2}, {"limit_method": "WEIGHT"}, {"affect": "VERTICES"}, {"width": 0}]
+)
+def test_edges_that_a_bevel_leaves_alone_are_rounded(change):
+    obj = smooth_cube()
+    bevel = obj.modifiers.new("Bevel", "BEVEL")
+    ops.npatch()
+    for name, value in change.items():
+        setattr(bevel, name, value)
+    scenes.run_live()
+    assert np.abs(scenes.positions(obj.data)).max() > 1.3
+
+
+@pytest.mark.parametrize("segments", [2, 3, 5])
+def test_an_applied_fillet_has_no_creases(segments):
+    bpy.ops.mesh.primitive_cube_add()
+    obj = bpy.context.object
+    obj.modifiers.new("Bevel", "BEVEL").segments = segments
+    bpy.ops.object.modifier_apply(modifier="Bevel")
+    ops.npatch()
+    assert not any(edge.use_edge_sharp for edge in obj.data.edges)
+
+
+def test_a_bevelled_cylinder_gets_round_between_its_rims():
+    bpy.ops.mesh.primitive_cylinder_add(vertices=16)
+    obj = bpy.context.object
+    obj.data.shade_smooth()
+    obj.modifiers.new("Bevel", "BEVEL")
+    ops.npatch()
+    points = scenes.positions(obj.data)
+    widths = np.hypot(*points[np.abs(points[:, 2]) < 0.9, :2].T)
+    assert np.abs(points[:, 2]).max() == 1 and np.abs(widths - 1).max() < 0.001
+
+
 def test_shade_auto_smooth_says_what_is_sharp():
     bpy.ops.mesh.primitive_cylinder_add(vertices=16)
     obj = bpy.context.object

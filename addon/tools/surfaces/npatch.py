@@ -1,7 +1,6 @@
 """N-Patch."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -15,7 +14,7 @@ from ....core.surfaces import NPatchSettings
 from ....core.surfaces.npatch import npatch_job
 from ...blender.mesh_read import read_face_offsets
 from ...blender.objects import mesh_of
-from ...blender.placement import camera_sources, mirror_modifiers, mirror_planes, placement_for, shading_angle
+from ...blender.placement import camera_sources, mirror_modifiers, placement_for, with_modifiers
 from ...recipes.neighbours import surroundings_of
 from ...recipes.plan import Subject
 from ...recipes.step import Step
@@ -49,10 +48,7 @@ class NPatch(Step[NPatchSettings, _Inputs, None]):
         return *(modifier.mirror_object for modifier in mirror_modifiers(obj)), *camera_sources(settings)
 
     def signature(self, subject: Subject, settings: NPatchSettings) -> Placement:
-        obj = subject.obj
-        return replace(
-            placement_for(obj, settings), mirrors=mirror_planes(obj), shading_angle=shading_angle(obj)
-        )
+        return with_modifiers(placement_for(subject.obj, settings), subject.obj)
 
     def read(self, subject: Subject, settings: NPatchSettings, limit: float) -> _Inputs:
         return self.signature(subject, settings), surroundings_of(subject.obj)
