@@ -54,6 +54,14 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
     )
 
 
+def read_materials(data: bpy.types.Mesh) -> Attribute | None:
+    """The faces' material slots alone, if the mesh stores any."""
+    if data.is_editmode:
+        slots = [face.material_index for face in bmesh.from_edit_mesh(data).faces]
+        return Attribute("FACE", "INT", np.array(slots, np.int32))
+    return read_attribute(data, "material_index") if "material_index" in data.attributes else None
+
+
 def read_property_layers(data: bpy.types.Mesh, prefix: str = "") -> dict[str, Attribute]:
     """Those that hold anything. Freestyle marks are slow to read, even where there are none."""
     layers = {}

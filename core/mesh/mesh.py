@@ -111,6 +111,12 @@ class Mesh:
         layer = self.attributes.get(name)
         return np.zeros(self.count(domain), bool) if layer is None else layer.values
 
+    @property
+    def material_indices(self) -> Ints:
+        """(faces,) the slot of each one's material."""
+        slots = self.attributes.get("material_index")
+        return slots.values if slots else np.zeros(self.count("FACE"), np.int32)
+
     def elements_at(self, corners: Ints, domain: Domain) -> Ints:
         """The vertex, edge, face or corner of each of these corners, which can have any shape."""
         if domain == "CORNER":

@@ -256,3 +256,21 @@ def test_a_flat_shaded_import_still_rounds_after_its_hole_is_filled(tmp_path):
     bpy.ops.facetry.repair_mesh()
     bpy.ops.facetry.npatch()
     assert min(vertex.co.length for vertex in bpy.context.object.data.vertices) > 0.98
+
+
+@pytest.mark.parametrize("mode", ["OBJECT", "EDIT"])
+@pytest.mark.parametrize(("slot", "flipped"), [(0, 12), (1, 0)])
+def test_inspect_tells_an_outline_from_a_hollow_part_by_its_material(mode, slot, flipped):
+    bpy.ops.mesh.primitive_cube_add(size=0.9)
+    obj = bpy.context.object
+    obj.data.materials.append(None)
+    obj.data.materials.append(None)
+    obj.active_material_index = slot
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.primitive_cube_add(size=1)
+    bpy.ops.mesh.flip_normals()
+    bpy.ops.object.material_slot_assign()
+    bpy.ops.object.mode_set(mode=mode)
+    bpy.ops.facetry.inspect_mesh()
+    (report,) = json.loads(bpy.context.window_manager.facetry_report)
+    assert report["flipped_faces"] == flipped

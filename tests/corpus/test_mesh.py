@@ -159,7 +159,7 @@ def test_repair_keeps_the_look_and_the_data_and_is_done_in_one_go(path, show):
 
     if path.name in SCANS:
         mesh = as_bmesh(meshes[0])
-        solid = max(shells_of(mesh), key=len)
+        (solid,) = shells_of(mesh)
         assert all(edge.is_contiguous for face in solid for edge in face.edges)
         assert all((new[..., 3] > old[..., 3] - 0.1).all() for old, new in zip(before, after, strict=True))
     assert pictures.changed_share(np.vstack(before), np.vstack(after)) < (
@@ -220,6 +220,20 @@ def test_closing_leaves_no_opening_and_nothing_inwards(path, show):
         assert all(edge.is_contiguous or len(edge.link_faces) < 2 for edge in mesh.edges)
         if all(edge.is_contiguous for edge in mesh.edges):
             assert mesh.calc_volume(signed=True) > -1e-4 * sum(face.calc_area() for face in mesh.faces) ** 1.5
+
+
+@corpus.every_model
+def test_a_solid_in_millimetres_is_turned_back(path):
+    """Each file that is one closed shell is made 50 units long, and flipped."""
+    obj, *others = corpus.opened(path)
+    ops.repair_mesh()
+    if others or path.parent.name == "scenes" or scenes.borders(obj.data):
+        return
+    obj.scale *= 50 / max(obj.dimensions)
+    obj.data.flip_normals()
+    bpy.context.view_layer.update()
+    ops.repair_mesh()
+    assert as_bmesh(obj).calc_volume(signed=True) > 0
 
 
 def uv_spans(data):

@@ -12,7 +12,7 @@ from ....core.mesh.health.surroundings import Surroundings
 from ....core.settings import Settings
 from ....core.settings.findings import KINDS
 from ....core.settings.mesh import FindingChoice, RepairSettings
-from ...blender.mesh_read import read_mesh
+from ...blender.mesh_read import read_materials, read_mesh
 from ...blender.objects import mesh_of
 from ...blender.selection import select_elements, select_only
 from ...recipes.edit_tool import EditTool
@@ -24,6 +24,8 @@ from .neighbours import SceneReader
 def _inspected(obj: bpy.types.Object, surroundings: Surroundings) -> Job[tuple[Mesh, Report]]:
     data = mesh_of(obj)
     mesh = read_mesh(data, layers=False)
+    if len(obj.material_slots) > 1:  # An outline is known by its material.
+        mesh = mesh.with_attributes({"material_index": read_materials(data)})
     with about(obj.name):
         report = yield from inspect_job(mesh, surroundings)
         if report.figures["duplicate_faces"] and obj.vertex_groups:  # Other weights would set them apart.

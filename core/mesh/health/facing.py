@@ -8,19 +8,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, max_by, rows, sum_by
+from ...arrays import (
+    Flags,
+    Floats,
+    Ints,
+    concatenate_columns,
+    first_equal,
+    flags,
+    indices,
+    max_by,
+    rows,
+    sum_by,
+)
 from ...graphs import components
 from ...space.barycentric import edge_functions
 from ...space.binning import GENERIC_ROTATION, points_in_boxes
 from ...space.coincidence import coincident
-from ...vectors import dot, length, transformed
+from ...vectors import dot, reciprocal
 from ..mesh import Mesh
-from ..normals import MeshGeometry
 from .duplicates import coincident_faces
 from .holes import Holes
 from .measures import Measures
 from .openings import CONTINUES, Openings
+from .rooms import could_be_rooms
 from .surroundings import Surroundings
+from .windows import is_rectangle_in_wall
 
 _NEARLY_CLOSED = 0.05
 """The share of a shell's area that its openings may have."""
@@ -28,11 +40,8 @@ _HOLLOW = 1e-3
 """A sheet that encloses less than this, for an area of 1, has no inside."""
 _DEBRIS = 1e-4
 """A shell with less than this share of the area says nothing about the others."""
-_HEADROOM = 2.1
-"""The lowest ceiling, in metres."""
-_LEVEL = np.cos(np.radians(2))
-_ROUND = 0.8
-"""The isoperimetric quotient above which a shell could be a sky. It is 1 for a ball, and 0.52 for a cube."""
+_LINING, _OUTLINE = 1 / 3, 0.9
+"""A hollow part's cavity fills more than the first share of it. Above the second, so may a model its hull."""
 
 
 class Facing(NamedTuple):
@@ -40,6 +49,8 @@ class Facing(NamedTuple):
     """(faces,) those that face into their solid."""
     unclear: Flags
     """(faces,) those of shells that face inwards, and may be meant to."""
+    linings: Flags
+    """(faces,) those that must turn when the unclear ones do, to become the cavities of hollow parts."""
 
 
 def find_facing(
@@ -48,20 +59,22 @@ def find_facing(
     capped: Flags,
     shells: Ints,
     measures: Measures,
+    materials: Ints,
     surroundings: Surroundings,
 ) -> Facing:
-    """Judge a mesh whose (faces,) shells are each wound one way, with the flagged openings capped."""
+    """Judge a mesh whose (faces,) shells are each wound one way, with the flagged openings capped.
+
+    `materials` is the (faces,) slot of each.
+    """
     mesh, count = openings.mesh, len(openings.shell_areas)
     joined = components(openings.shells[capped], openings.shells.take(holes.outlines[capped]), count)
     bodies, owners = joined.take(shells), joined.take(openings.shells)
     areas = sum_by(joined, openings.shell_areas, count)
-    volumes = sum_by(bodies, measures.volumes, count) + sum_by(
-        owners, openings.volumes(measures.middle), count
-    )
+    volumes = sum_by(joined, openings.shell_volumes(shells, measures), count)
     enclosing = ~flags(owners[openings.outer & ~capped], count)
     inward = enclosing & (volumes < 0)
     if not inward.any():
-        return Facing(inward.take(bodies), inward.take(bodies))
+        return Facing(*[inward.take(bodies)] * 3)
 
     vertex_bodies = np.full(len(mesh.positions), -1, np.int32)
     vertex_bodies[mesh.corner_verts] = bodies.take(mesh.corner_faces)
@@ -75,34 +88,29 @@ def find_facing(
     # One can look in through a large opening or the end of a tunnel, and see the fronts of the faces.
     gaps = np.where(openings.cosines > CONTINUES, openings.area_fractions, 1) * ~capped
     sure = inward & (sum_by(owners, gaps, count) < _NEARLY_CLOSED)
+    lining, host = solids.linings(sure, outward, vertex_bodies, volumes)
+    if len(lining):  # The hull that draws an outline needs a material of its own.
+        slots = max_by(bodies, materials, count)
+        is_alike = slots[lining] == slots[host]
+        lining, host = lining[is_alike], host[is_alike]
     if sure.any():
         holds = solids.holding(sure, outward, vertex_bodies, surroundings)
         sure &= ~holds & (2 * holds.sum() <= sure.sum())
-        sure &= ~_is_roomy(mesh, bodies, sure, areas, volumes, surroundings.to_world)
+        sure &= ~flags(owners[~capped & is_rectangle_in_wall(openings)], count)  # A door or a window.
+        is_closed = ~flags(owners[~capped], count)
+        roundness = 36 * np.pi * volumes**2 * reciprocal(areas**3)
+        sure &= ~could_be_rooms(mesh, bodies, sure, is_closed, roundness, surroundings.to_world)
+    is_thick = volumes[lining] < -_OUTLINE * volumes[host]
+    sure |= flags(np.append(lining[is_thick], host[is_thick]), count)
     if 2 * areas[sure].sum() > areas.sum() and not outward.any():  # The whole mesh has been turned.
         sure |= inward | (~enclosing & _is_hollow(volumes, areas))
-    return Facing(sure.take(bodies), (inward & ~sure).take(bodies))
+    return Facing(
+        sure.take(bodies), (inward & ~sure).take(bodies), flags(lining[~is_thick], count).take(bodies)
+    )
 
 
 def _is_hollow(volumes: Floats, areas: Floats) -> Flags:
     return volumes < -_HOLLOW * areas**1.5
-
-
-def _is_roomy(
-    mesh: Mesh, bodies: Ints, chosen: Flags, areas: Floats, volumes: Floats, to_world: Floats
-) -> Flags:
-    """(bodies,) whether each of the chosen has headroom, and is mostly level underfoot or else round."""
-    faces = np.flatnonzero(chosen.take(bodies))
-    part, owners, count = mesh.faces_at(faces)[0], bodies.take(faces), len(chosen)
-    shape = MeshGeometry(part, transformed(mesh.positions, to_world))
-    upward = shape.area_vectors[:, 2] * np.sign(np.linalg.det(to_world[:3, :3]))
-    floors = sum_by(owners, upward * (upward > _LEVEL * length(shape.area_vectors)), count)
-    has_floor = 2 * floors > sum_by(owners, np.maximum(upward, 0), count)
-    heights, at_corners = shape.corner_points[:, 2], owners.take(part.corner_faces)
-    below = np.zeros(count)
-    below[at_corners] = heights
-    spans = sum(max_by(at_corners, sign * (heights - below.take(at_corners)), count) for sign in (1, -1))
-    return (spans >= _HEADROOM) & (has_floor | (36 * np.pi * volumes**2 > _ROUND * areas**3))
 
 
 class _Solids:
@@ -121,6 +129,29 @@ class _Solids:
         signs = np.where(outward.take(body), 1, -1) * (body != vertex_bodies[vertices[point]])
         exposed = vertices[sum_by(point, signs, len(vertices)) <= 0]
         return inward & ~flags(vertex_bodies.take(exposed), len(inward))
+
+    def linings(
+        self, inward: Flags, outward: Flags, vertex_bodies: Ints, volumes: Floats
+    ) -> tuple[Ints, Ints]:
+        """Pairs of an outward body and an inward one that holds all of it, and that it takes up much of."""
+        count, sizes = len(inward), -volumes[inward]
+        possible = (
+            outward & (volumes > _LINING * sizes.min(initial=np.inf)) & (volumes < sizes.max(initial=0))
+        )
+        vertices = np.flatnonzero(np.append(possible, False).take(vertex_bodies))
+        owners = vertex_bodies.take(vertices)
+        firsts = vertices[first_equal(owners) == indices(len(owners))]  # One vertex rules most bodies out.
+        point, host = self._enclosures(inward, rows(self.positions, firsts))
+        lining = vertex_bodies.take(firsts.take(point))
+        fills = (volumes[lining] > -_LINING * volumes[host]) & (volumes[lining] < -volumes[host])
+        lining, host = lining[fills], host[fills]
+        vertices = vertices[flags(lining, count).take(owners)]
+        point, body = self._enclosures(flags(host, count), rows(self.positions, vertices))
+        owners = vertex_bodies.take(vertices).astype(np.int64)
+        pairs, held = np.unique(owners.take(point) << 32 | body, return_counts=True)
+        whole = pairs[held == np.bincount(owners, minlength=count).take(pairs >> 32)]
+        is_held = np.isin(lining.astype(np.int64) << 32 | host, whole)
+        return lining[is_held], host[is_held]
 
     def holding(
         self, chosen: Flags, contents: Flags, vertex_bodies: Ints, surroundings: Surroundings

@@ -48,10 +48,7 @@ def fill(mesh: Mesh, openings: Openings, outlines: Ints, chosen: Flags) -> Mesh:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
 
     neighbours = mesh.corner_faces.take(rims)
-    materials = mesh.attributes.get("material_index")
-    templates = neighbours.take(
-        _most_common(caps, materials.values.take(neighbours) if materials else 0 * rims)
-    )
+    templates = neighbours.take(_most_common(caps, mesh.material_indices.take(neighbours)))
     faces, corners = mesh.count("FACE"), mesh.count("CORNER")
     filled = replace(
         mesh,

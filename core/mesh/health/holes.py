@@ -16,14 +16,11 @@ from ...vectors import cross, dot
 from ..edges import next_corners
 from ..seams import rounding_tolerance
 from .measures import Measures
-from .openings import CONTINUES, FOLDS_BACK, SMALL, Openings
+from .openings import CONTINUES, FLAT, FOLDS_BACK, SMALL, SQUARE, Openings
 from .rings import find_outlines
 from .surroundings import Surroundings
+from .windows import is_large, is_rectangle_in_wall
 
-_FLAT = 0.999
-"""The cosine between a cap and a face in its plane."""
-_SQUARE = _STRAIGHT = np.radians(0.5)
-"""How far a corner may be from a right angle, or from none."""
 _LIKE_NEIGHBOURS = 2.0
 """A cap's triangles may be this many times the size of those round it, and still pass for missing ones."""
 _RAGGED_SIDES, _RAGGED_SHARE, _ZIGZAG = 8, 0.2, -0.05
@@ -68,8 +65,7 @@ def find_holes(
     # The shells that rings would join are one body. A ring fits a bore, and not another solid.
     count = len(openings.shell_areas)
     bodies = components(openings.shells, openings.shells.take(outlines), count)
-    body, volumes = bodies.take(openings.shells), sum_by(shells, measures.volumes, count)
-    volumes += sum_by(openings.shells, openings.volumes(measures.middle), count)
+    body, volumes = bodies.take(openings.shells), openings.shell_volumes(shells, measures)
     is_other_solid = (openings.shells != openings.shells.take(outlines)) & (volumes.take(openings.shells) > 0)
     is_pipe_end = is_ring & ~flags(outlines[is_other_solid], len(outlines))
 
@@ -81,6 +77,9 @@ def find_holes(
     is_post = is_island & (openings.cosines > FOLDS_BACK)  # Not a scrap of the surface.
     is_socket = flags(outlines[is_post], len(outlines))
     possible = (candidates & (((anywhere | signs.bitten) & ~is_socket) | lacks_a_side)).take(outlines)
+    possible &= ~is_large(
+        openings, possible & ~is_ring & is_rectangle_in_wall(openings), surroundings.to_world
+    )
     possible &= ~_is_taken(openings, possible, possible & ~signs.torn, outlines, shells, surroundings)
 
     plain, other = (
@@ -108,13 +107,13 @@ class _Signs(NamedTuple):
     def of(cls, openings: Openings, outlines: Ints, is_ring: Flags, candidates: Flags) -> "_Signs":
         caps, cosines, sides = openings.caps, openings.cosines, openings.caps.face_sizes
         turns, is_small = _grid_turns(openings), openings.area_fractions < SMALL
-        in_grid, continues, is_flat = turns > _IN_GRID, cosines > CONTINUES, cosines > _FLAT
+        in_grid, continues, is_flat = turns > _IN_GRID, cosines > CONTINUES, cosines > FLAT
         is_triangle, is_quad = (sides == 3) & ~is_ring, (sides == 4) & ~is_ring
         is_ragged, is_unique = _is_ragged(openings) & is_small, ~_is_repeated(openings, candidates)
-        is_square = np.abs(openings.shape.corner_angles - np.pi / 2) < _SQUARE
+        is_square = np.abs(openings.shape.corner_angles - np.pi / 2) < SQUARE
         like_a_window = is_flat | (is_quad & caps.over_faces(np.logical_and, is_square))
         among_quads = is_quad & caps.over_faces(np.logical_and, openings.adjacent.mesh.face_sizes == 4)
-        is_half_a_quad = is_triangle & (caps.over_faces(np.maximum, openings.side_cosines) > _FLAT)
+        is_half_a_quad = is_triangle & (caps.over_faces(np.maximum, openings.side_cosines) > FLAT)
         carries_on = continues | (in_grid & is_small & (cosines > 0) & (sides <= 4))
         fits = _is_like_neighbours(openings, outlines) & ((sides <= 4) | (turns > _EDGE_LOOP))
         fits &= ~(is_flat & _is_framed(openings))
@@ -135,7 +134,7 @@ def _is_ragged(openings: Openings) -> Flags:
     """(openings,) whether the rim zigzags, as one does that follows whichever edges were there."""
     caps, directions = openings.caps, openings.shape.directions
     turns = cross(caps.shifted(directions, -1), directions)
-    bends = np.flatnonzero(dot(turns, turns) > _STRAIGHT**2)  # Subdividing an edge changes nothing.
+    bends = np.flatnonzero(dot(turns, turns) > SQUARE**2)  # Subdividing an edge changes nothing.
     turns, loops, count = rows(turns, bends), caps.corner_faces.take(bends), caps.count("FACE")
     sides = np.bincount(loops, minlength=count)
     following = rows(turns, next_corners(offsets(sides[sides > 0])))

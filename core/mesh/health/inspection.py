@@ -60,6 +60,7 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
     mesh.check_finite()
     measures, vertex_ids = Measures.of(mesh, surroundings.to_world), vertex_identities(mesh)
     yield 0.25
+    materials = mesh.material_indices
     mesh = Mesh(mesh.positions, mesh.face_offsets, mesh.corner_verts, mesh.edges, mesh.corner_edges)
     surface, counts = _Surface(mesh, measures.areas), mesh.edge_face_counts
     yield 0.6
@@ -75,7 +76,7 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
     usable = openings.caps.over_faces(np.add, np.where(is_cut, -1, 1)) > 0
     usable &= ~openings.on_seams(find_seams(welded.mesh)) & ~openings.on_mirrors(surroundings.mirrors)
     holes = find_holes(openings, usable, winding.shells, wound, surroundings)
-    facing = find_facing(openings, holes, holes.sure, winding.shells, wound, surroundings)
+    facing = find_facing(openings, holes, holes.sure, winding.shells, wound, materials, surroundings)
 
     def rims(loops: Flags) -> Flags:
         edges = flags(openings.caps.corner_edges[loops.take(openings.caps.corner_faces)], len(closed.edges))
@@ -110,7 +111,9 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
     is_manifold = not (len(surface.winged.cut_edges) or (fan_counts(surface.winged) > 1).any())
     euler_of_faces = np.count_nonzero(flags(mesh.corner_verts, vertices)) - np.count_nonzero(counts) + faces
     is_closed = faces and not (closed.edge_face_counts % 2).any() and not len(winding.twisted)
-    volume = np.where(facing.inside_out | facing.unclear, -wound.volumes, wound.volumes).sum()
+    volume = np.where(
+        facing.inside_out | facing.unclear | facing.linings, -wound.volumes, wound.volumes
+    ).sum()
     figures = {
         "vertices": vertices,
         "edges": edges,

@@ -29,9 +29,14 @@ from ..mesh import Mesh
 from ..normals import MeshGeometry
 from ..seams import Seams
 from ..winged import WingedMesh
+from .measures import Measures
 
 CONTINUES, FOLDS_BACK = 0.5, -0.5
 """Cosines between a cap and the faces round it."""
+FLAT = 0.999
+"""The cosine between a cap and a face in its plane."""
+SQUARE = np.radians(0.5)
+"""How far a corner may be from a right angle, or from none."""
 SMALL = 0.1
 """A cap of less than this fraction of its shell's area covers only a detail of it."""
 _LID_FRACTION = 0.45
@@ -129,6 +134,13 @@ class Openings:
     def volumes(self, apex: Floats) -> Floats:
         """(openings,) the signed volume of the cone from a (3,) point to each cap."""
         return dot(self.middles - apex, self.shape.area_vectors) / 3
+
+    def shell_volumes(self, shells: Ints, measures: Measures) -> Floats:
+        """(shells,) the signed volume of each with every opening capped, given the (faces,) shells."""
+        count = len(self.shell_areas)
+        return sum_by(shells, measures.volumes, count) + sum_by(
+            self.shells, self.volumes(measures.middle), count
+        )
 
     def touching(self, edges: Flags) -> Flags:
         """(openings,) whether each loop runs along any edge that the (edges,) flags mark."""

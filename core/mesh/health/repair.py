@@ -14,12 +14,14 @@ from ..normals import mark_split_normals_sharp
 from ..seams import find_seams, merge_vertices
 from ..transfer import merge_edges, without_faces
 from ..winged import WingedMesh
+from .debris import find_debris
 from .duplicates import duplicate_faces, vertex_identities
 from .facing import find_facing
 from .filling import fill
 from .holes import Holes, find_holes
 from .measures import Measures
 from .openings import Openings
+from .rings import find_reversed_bores
 from .separation import (
     split_back_faces,
     split_doubled_edges,
@@ -157,7 +159,7 @@ class _Repair:
         self.done["degenerate edges removed"] += int(before.collapsed.sum() - self.measures.collapsed.sum())
         return True
 
-    def orient_and_fill(self) -> Job[None]:
+    def orient_and_fill(self, *, may_turn_bores: bool = True) -> Job[None]:
         """Which openings are holes, and which way is out, are asked of each surface on its own.
 
         From here on the record says which faces are still to be flipped.
@@ -186,17 +188,31 @@ class _Repair:
         usable = ~openings.touching(~borders) & ~(openings.on_seams(unstitched) & (counts == 1).any())
         usable &= (caps.face_sizes > 2) & caps.over_faces(np.logical_and, openings.shape.side_lengths > 0)
         usable &= ~openings.on_mirrors(self.surroundings.mirrors)
+        debris = np.zeros(len(openings.shell_areas), bool)
+        if settings.separate and self.non_manifold_count:
+            debris = find_debris(self.mesh, shells, measures.areas)
+        usable &= ~debris.take(openings.shells)
+        if settings.orient and settings.fill_holes and settings.cap_open_ends and may_turn_bores:
+            bores = find_reversed_bores(openings, usable, openings.shell_volumes(shells, measures))
+            if (turned := bores.take(shells)).any():
+                self.mesh = self._with_flip_flags(flip_faces(self.mesh, turned), turned ^ self._flip_flags)
+                yield from portion(self.orient_and_fill(may_turn_bores=False), 0.4, 1)
+                return
         holes = find_holes(openings, usable, shells, measures, self.surroundings)
         capped = holes.sure | (self._asked_for(openings, holes, usable, shells) & settings.fill_holes)
         yield 0.6
 
-        flips = self._flip_flags
+        flips, stray = self._flip_flags, debris.take(shells)
         if settings.orient:
-            flips, unclear = find_facing(openings, holes, capped, shells, measures, self.surroundings)
+            flips, unclear, linings = find_facing(
+                openings, holes, capped, shells, measures, mesh.material_indices, self.surroundings
+            )
             if settings.turn_rooms:
-                flips = flips | unclear
-            self.left["faces left facing inwards, as they may be meant to"] = int((unclear & ~flips).sum())
-        self.done["faces flipped"] = int((flips ^ self._flip_flags).sum())
+                flips = flips | unclear | linings
+            self.left["faces left facing inwards, as they may be meant to"] = int(
+                (unclear & ~flips & ~stray).sum()
+            )
+        self.done["faces flipped"] = int(((flips ^ self._flip_flags) & ~stray).sum())
         self.mesh = self._with_flip_flags(mesh, flips)
         yield 0.8
 
@@ -204,6 +220,9 @@ class _Repair:
             self.mesh = fill(self.mesh, openings, holes.outlines, capped)
             self.done["holes filled"] = holes.count(capped)
             self.left["openings left, as they may be meant"] = holes.count(holes.unclear & ~capped)
+        if stray.any():
+            self.mesh = without_faces(self.mesh, np.pad(stray, (0, self.mesh.count("FACE") - len(stray))))
+            self.done["stray faces removed"] = int(stray.sum())
 
     def _asked_for(self, openings: Openings, holes: Holes, usable: Flags, shells: Ints) -> Flags:
         """(openings,) those that the settings want filled, whether or not they are damage."""

@@ -1,8 +1,10 @@
 """Openings with islands in them, such as the end of a pipe, whose cap is a ring."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, first_equal, indices, ragged, ragged_blocks, rows
+from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, ragged, ragged_blocks, rows
 from ...vectors import cross, dot, length, unit
 from .openings import CONTINUES, Openings, split_pinched_loops
 
@@ -17,18 +19,8 @@ def find_outlines(openings: Openings, usable: Flags) -> Ints:
 
     An island lies within its outline and in its plane, and runs round the other way.
     """
-    shape, outlines = openings.shape, indices(len(usable))
-    normals, areas = shape.face_normals, shape.areas
-    hosts = np.flatnonzero(usable & (openings.cosines > _OPPOSED) & (openings.caps.face_sizes > 3))
-    host, island = openings.points_near(hosts, openings.middles, 1)
-    heights = np.abs(dot(rows(openings.middles, island) - rows(openings.middles, host), rows(normals, host)))
-    possible = usable[island] & (areas[island] < areas[host]) & (heights < _LEVEL * openings.radii[host])
-    possible &= dot(rows(normals, host), rows(normals, island)) < _OPPOSED
-    possible &= (openings.cosines[island] < CONTINUES) | (openings.cosines[host] > 0)  # Not a hole in a dome.
-    order = np.flatnonzero(possible)[np.lexsort((heights[possible], areas[host[possible]]))]
-    host, island = host[order], island[order]
-    inside = _lies_within(openings, island, host)
-    host, island = host[inside], island[inside]
+    outlines = indices(len(usable))
+    host, island = _nested(openings, usable, lambda a, b: _cosines(openings, a, b) < _OPPOSED)
 
     # An island goes with the smallest loop round it. Where pipes nest, every second loop is an outline.
     nearest = first_equal(island) == indices(len(island))
@@ -36,6 +28,48 @@ def find_outlines(openings: Openings, usable: Flags) -> Ints:
         if outlines[outer] == outer:
             outlines[inner] = outer
     return outlines
+
+
+def find_reversed_bores(openings: Openings, usable: Flags, volumes: Floats) -> Flags:
+    """(shells,) those that line another, but are wound as it is, given their (shells,) volumes when capped.
+
+    A bore has each of its ends within an end of the other, and runs right through it or takes up most of it.
+    """
+    shells, count = openings.shells, len(volumes)
+    outwards = np.sign(volumes).take(shells)
+    host, island = _nested(
+        openings,
+        usable & (openings.cosines > _OPPOSED) & (openings.cosines < CONTINUES),
+        lambda a, b: (
+            (shells[a] != shells[b]) & (_cosines(openings, a, b) * outwards[a] * outwards[b] > -_OPPOSED)
+        ),
+    )
+    is_odd = np.bincount(island).take(island) % 2 == 1  # Where pipes nest, every second wall is a bore.
+    chosen = (first_equal(island) == indices(len(island))) & is_odd & (outwards[host] == outwards[island])
+    host, island = host[chosen], island[chosen]
+    inner, outer = shells[island], shells[host]
+    ends = np.bincount(inner[outer == outer[first_equal(inner)]], minlength=count)
+    is_wide = flags(inner[2 * openings.shape.areas[island] > openings.shape.areas[host]], count)
+    return (ends == np.bincount(shells, minlength=count)) & ((ends > 1) | is_wide)
+
+
+def _cosines(openings: Openings, a: Ints, b: Ints) -> Floats:
+    return dot(rows(openings.shape.face_normals, a), rows(openings.shape.face_normals, b))
+
+
+def _nested(openings: Openings, usable: Flags, suit: Callable[[Ints, Ints], Flags]) -> tuple[Ints, Ints]:
+    """Pairs of a loop and one that lies level within it, if they `suit`. The smallest hosts come first."""
+    normals, areas = openings.shape.face_normals, openings.shape.areas
+    hosts = np.flatnonzero(usable & (openings.cosines > _OPPOSED) & (openings.caps.face_sizes > 3))
+    host, island = openings.points_near(hosts, openings.middles, 1)
+    heights = np.abs(dot(rows(openings.middles, island) - rows(openings.middles, host), rows(normals, host)))
+    possible = usable[island] & (areas[island] < areas[host]) & (heights < _LEVEL * openings.radii[host])
+    possible &= suit(host, island)
+    possible &= (openings.cosines[island] < CONTINUES) | (openings.cosines[host] > 0)  # Not a hole in a dome.
+    order = np.flatnonzero(possible)[np.lexsort((heights[possible], areas[host[possible]]))]
+    host, island = host[order], island[order]
+    inside = _lies_within(openings, island, host)
+    return host[inside], island[inside]
 
 
 def _lies_within(openings: Openings, islands: Ints, hosts: Ints) -> Flags:
