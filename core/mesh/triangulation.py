@@ -10,6 +10,7 @@ from ..arrays import (
     Ints,
     indices,
     offsets,
+    pair_keys,
     ragged_blocks,
     ragged_ranges,
     rows,
@@ -31,14 +32,14 @@ def triangulate(mesh: Mesh) -> Mesh:
     return triangulate_faces(mesh, mesh.face_sizes > 3)[0]
 
 
-def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
+def triangulate_faces(mesh: Mesh, chosen: Flags, avoided: Ints | None = None) -> tuple[Mesh, Ints]:
     """The mesh with the faces that (faces,) flags mark cut up, and the (corners,) source of each new corner.
 
-    Vertices and edges keep their numbers, and the diagonals follow them.
+    Vertices and edges keep their numbers, and the diagonals follow them. `avoided` is as for `clip_ears`.
     """
     if not chosen.any():
         return mesh, indices(mesh.count("CORNER"))
-    triangles = clip_ears(mesh, chosen)
+    triangles = clip_ears(mesh, chosen, avoided)
     corners = np.concatenate([np.flatnonzero(~chosen.take(mesh.corner_faces)), triangles.ravel()])
     face_offsets = offsets(np.concatenate([mesh.face_sizes[~chosen], np.full(len(triangles), 3)]))
     corner_verts = mesh.corner_verts.take(corners)
@@ -75,11 +76,12 @@ def loop_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
     return np.concatenate(parts).astype(np.int32, copy=False)
 
 
-def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
+def clip_ears(mesh: Mesh, chosen: Flags, avoided: Ints | None = None) -> Ints:
     """(triangles, 3) corners that cover the faces that (faces,) flags mark.
 
     Each round clips every ear that is better shaped than both its neighbours, so a convex polygon takes a
-    logarithmic number of rounds and ends in no fan of slivers.
+    logarithmic number of rounds and ends in no fan of slivers. Diagonals whose `pair_keys` are among the
+    (n,) `avoided` are a last resort.
     """
     mesh, old_corners = mesh.faces_at(np.flatnonzero(chosen))
     points, corners = to_face_planes(mesh), indices(len(old_corners))
@@ -92,7 +94,10 @@ def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
         before[starts], after[starts + sizes - 1] = starts + sizes - 1, starts
 
         quality = _ear_quality(rows(points, corners), before, after, polygon)
-        tie_breaks = (mix(mesh.corner_verts.take(corners)) >> np.uint64(16)).astype(np.int64)
+        verts = mesh.corner_verts.take(corners)
+        if avoided is not None:
+            quality[np.isin(pair_keys(verts[before], verts[after]), avoided)] = -1
+        tie_breaks = (mix(verts) >> np.uint64(16)).astype(np.int64)
         ranks = (quality * 1024).astype(np.int64) << 48 | tie_breaks
         clipped = (quality > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
         clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even with no ear.

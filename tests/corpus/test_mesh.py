@@ -161,7 +161,10 @@ def test_repair_keeps_the_look_and_the_data_and_is_done_in_one_go(path, show):
         mesh = as_bmesh(meshes[0])
         (solid,) = shells_of(mesh)
         assert all(edge.is_contiguous for face in solid for edge in face.edges)
-        assert all((new[..., 3] > old[..., 3] - 0.1).all() for old, new in zip(before, after, strict=True))
+        lost = np.vstack(before)[..., 3] - np.vstack(after)[..., 3]
+        assert lost.clip(0).sum() < 1  # Stray fins take less than a pixel from the outlines.
+        assert len(mesh.verts) == len({vertex.co[:] for vertex in mesh.verts})
+        assert all(len(face.verts) == 3 for face in solid)
     assert pictures.changed_share(np.vstack(before), np.vstack(after)) < (
         0.001 if is_sound else 0.03 if path.name in SCANS else 0.01
     )
@@ -229,6 +232,7 @@ def test_a_solid_in_millimetres_is_turned_back(path):
     ops.repair_mesh()
     if others or path.parent.name == "scenes" or scenes.borders(obj.data):
         return
+    bpy.data.batch_remove([*bpy.data.cameras, *bpy.data.lights])  # They would end up inside it.
     obj.scale *= 50 / max(obj.dimensions)
     obj.data.flip_normals()
     bpy.context.view_layer.update()

@@ -94,18 +94,20 @@ def find_facing(
         is_alike = slots[lining] == slots[host]
         lining, host = lining[is_alike], host[is_alike]
     if sure.any():
-        holds = solids.holding(sure, outward, vertex_bodies, surroundings)
+        holds = solids.holding(sure, outward & ~flags(lining, count), vertex_bodies, surroundings)
+        holds[host[volumes[lining] > -_OUTLINE * volumes[host]]] = True
         sure &= ~holds & (2 * holds.sum() <= sure.sum())
         sure &= ~flags(owners[~capped & is_rectangle_in_wall(openings)], count)  # A door or a window.
         is_closed = ~flags(owners[~capped], count)
         roundness = 36 * np.pi * volumes**2 * reciprocal(areas**3)
-        sure &= ~could_be_rooms(mesh, bodies, sure, is_closed, roundness, surroundings.to_world)
-    is_thick = volumes[lining] < -_OUTLINE * volumes[host]
-    sure |= flags(np.append(lining[is_thick], host[is_thick]), count)
+        sure &= ~could_be_rooms(
+            mesh, bodies, sure & ~flags(host, count), is_closed, roundness, surroundings.to_world
+        )
+    sure[lining] = sure[host]
     if 2 * areas[sure].sum() > areas.sum() and not outward.any():  # The whole mesh has been turned.
         sure |= inward | (~enclosing & _is_hollow(volumes, areas))
     return Facing(
-        sure.take(bodies), (inward & ~sure).take(bodies), flags(lining[~is_thick], count).take(bodies)
+        sure.take(bodies), (inward & ~sure).take(bodies), (flags(lining, count) & ~sure).take(bodies)
     )
 
 

@@ -80,11 +80,17 @@ def fill(mesh: Mesh, openings: Openings, outlines: Ints, chosen: Flags) -> Mesh:
             new[:] = _one_island(mesh, caps, layer.values, leaving, arriving, is_bridge)
 
     among_quads = (caps.face_sizes == 4) & (mesh.face_sizes.take(templates) > 3)
-    to_cut = (caps.face_sizes > 3) & ~among_quads & ~_would_double_an_edge(mesh, caps)
+    to_cut, avoided = (caps.face_sizes > 3) & ~among_quads, None
+    joined = pair_keys(
+        *mesh.edges[flags(caps.corner_verts, len(mesh.positions)).take(mesh.edges).all(axis=1)].T
+    )
+    if (to_cut & (doubles := _would_double_an_edge(caps, joined, None))).any():
+        avoided, doubles = joined, _would_double_an_edge(caps, joined, joined)
+    to_cut &= ~doubles
     keyholes = caps.corner_faces[caps.repeated_corners(caps.corner_verts)]
     to_cut[keyholes] = True
     filled = _with_hard_rims(filled, openings, chosen)
-    filled = triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut))[0]
+    filled = triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut), avoided)[0]
     if len(keyholes) and len(pinched := filled.repeated_corners(filled.corner_verts)):  # The loops crossed.
         return without_faces(filled, flags(filled.corner_faces[pinched], filled.count("FACE")))
     return filled
@@ -165,13 +171,12 @@ def _one_island(
     return np.stack([values.real, values.imag], axis=1)
 
 
-def _would_double_an_edge(mesh: Mesh, caps: Mesh) -> Flags:
-    """Whether a diagonal of each cap joins vertices that are joined already. Such a cap stays whole."""
-    corners = clip_ears(caps, np.ones(caps.count("FACE"), bool))
+def _would_double_an_edge(caps: Mesh, joined: Ints, avoided: Ints | None) -> Flags:
+    """Whether a diagonal of each cap is among the (n,) `joined` pair keys. Such a cap stays whole."""
+    corners = clip_ears(caps, np.ones(caps.count("FACE"), bool), avoided)
     starts, stops = corners.ravel(), np.roll(corners, -1, axis=1).ravel()
     diagonal = (caps.next_corners.take(starts) != stops) & (starts < stops)
     starts, stops = starts[diagonal], stops[diagonal]
     keys = pair_keys(caps.corner_verts.take(starts), caps.corner_verts.take(stops))
-    near = mesh.edges[flags(caps.corner_verts, len(mesh.positions)).take(mesh.edges).all(axis=1)]
-    doubled = np.isin(keys, pair_keys(*near.T)) | (first_equal(keys) != indices(len(keys)))
+    doubled = np.isin(keys, joined) | (first_equal(keys) != indices(len(keys)))
     return sum_by(caps.corner_faces.take(starts), doubled.astype(float), caps.count("FACE")) > 0

@@ -23,6 +23,7 @@ from .measures import Measures
 from .openings import Openings
 from .rings import find_reversed_bores
 from .separation import (
+    moved_apart,
     split_back_faces,
     split_doubled_edges,
     split_non_manifold_edges,
@@ -38,6 +39,7 @@ _PASSES = 8
 _FLAT = 0.98
 """A cap of this fraction of its shell's area would only lie on the shell."""
 _FLIPPED = ".facetry flipped"
+_STRAYS = "stray faces removed"
 
 
 def repair_job(
@@ -48,7 +50,7 @@ def repair_job(
     result, done, left, is_judged = mesh, Counter[str](), Counter[str](), False
     history = [(result, done)]
     for number in range(_PASSES):
-        work = _Repair(result, settings, surroundings)
+        work = _Repair(result, settings, surroundings, is_scan=_STRAYS in done)
         start, middle, stop = (1 - rest / 4**number for rest in (1, 0.5, 0.25))
         yield from portion(work.join(), start, middle)
         if is_judged and not +work.done:
@@ -85,11 +87,13 @@ class _Repair:
 
     winding: Winding
 
-    def __init__(self, mesh: Mesh, settings: RepairSettings, surroundings: Surroundings) -> None:
+    def __init__(
+        self, mesh: Mesh, settings: RepairSettings, surroundings: Surroundings, *, is_scan: bool
+    ) -> None:
         self.mesh, self.settings, self.surroundings = mesh, settings, surroundings
         self.tolerance = settings.tolerance / (float(length(surroundings.to_world[:3, :3].T).max()) or 1.0)
         self.done, self.left = Counter[str](), Counter[str]()
-        self.non_manifold_count = 0
+        self.non_manifold_count, self.is_scan = 0, is_scan
         self._measured: tuple[Mesh, Measures] | None = None
 
     @property
@@ -193,7 +197,7 @@ class _Repair:
             debris = find_debris(self.mesh, shells, measures.areas)
         usable &= ~debris.take(openings.shells)
         if settings.orient and settings.fill_holes and settings.cap_open_ends and may_turn_bores:
-            bores = find_reversed_bores(openings, usable, openings.shell_volumes(shells, measures))
+            bores = find_reversed_bores(openings, usable, shells, openings.shell_volumes(shells, measures))
             if (turned := bores.take(shells)).any():
                 self.mesh = self._with_flip_flags(flip_faces(self.mesh, turned), turned ^ self._flip_flags)
                 yield from portion(self.orient_and_fill(may_turn_bores=False), 0.4, 1)
@@ -222,7 +226,7 @@ class _Repair:
             self.left["openings left, as they may be meant"] = holes.count(holes.unclear & ~capped)
         if stray.any():
             self.mesh = without_faces(self.mesh, np.pad(stray, (0, self.mesh.count("FACE") - len(stray))))
-            self.done["stray faces removed"] = int(stray.sum())
+            self.done[_STRAYS], self.is_scan = int(stray.sum()), True
 
     def _asked_for(self, openings: Openings, holes: Holes, usable: Flags, shells: Ints) -> Flags:
         """(openings,) those that the settings want filled, whether or not they are damage."""
@@ -241,7 +245,10 @@ class _Repair:
             self.mesh = merge_edges(self.mesh) if self.non_manifold_count else self.mesh
             return
         self.mesh, twins = split_back_faces(self.mesh)
+        first_copy = len(self.mesh.positions)
         self.mesh, vertices = split_non_manifold_vertices(self.mesh)
+        if vertices and self.is_scan:  # A scan has no exact contacts to keep.
+            self.mesh = moved_apart(self.mesh, first_copy)
         if self.non_manifold_count or twins:
             self.mesh = split_doubled_edges(self.mesh)
         undone = min(self.done["vertices stitched"], vertices)  # Between holes that were too large to fill.

@@ -12,6 +12,8 @@ _OPPOSED = -0.95
 """The cosine between the caps of an outline and its island, or between a flat sheet and a cap on it."""
 _LEVEL = 0.25
 """How far an island may stand from the plane of its outline, as a fraction of the outline's radius."""
+_FLUSH = 0.02
+"""How far a bore may stand out of its pipe, likewise."""
 
 
 def find_outlines(openings: Openings, usable: Flags) -> Ints:
@@ -30,7 +32,7 @@ def find_outlines(openings: Openings, usable: Flags) -> Ints:
     return outlines
 
 
-def find_reversed_bores(openings: Openings, usable: Flags, volumes: Floats) -> Flags:
+def find_reversed_bores(openings: Openings, usable: Flags, face_shells: Ints, volumes: Floats) -> Flags:
     """(shells,) those that line another, but are wound as it is, given their (shells,) volumes when capped.
 
     A bore has each of its ends within an end of the other, and runs right through it or takes up most of it.
@@ -50,7 +52,16 @@ def find_reversed_bores(openings: Openings, usable: Flags, volumes: Floats) -> F
     inner, outer = shells[island], shells[host]
     ends = np.bincount(inner[outer == outer[first_equal(inner)]], minlength=count)
     is_wide = flags(inner[2 * openings.shape.areas[island] > openings.shape.areas[host]], count)
-    return (ends == np.bincount(shells, minlength=count)) & ((ends > 1) | is_wide)
+    bores = (ends == np.bincount(shells, minlength=count)) & ((ends > 1) | is_wide)
+    if not bores.any():
+        return bores
+
+    # A post that stands out of a collar is no bore.
+    mesh, reaches = openings.mesh, np.full((count, 6), -np.inf)
+    points = rows(mesh.positions, mesh.corner_verts)
+    np.maximum.at(reaches, face_shells.take(mesh.corner_faces), np.hstack([points, -points]))
+    stands_out = (reaches[inner] - reaches[outer]).max(axis=1) > _FLUSH * openings.radii[host]
+    return bores & ~flags(inner[stands_out], count)
 
 
 def _cosines(openings: Openings, a: Ints, b: Ints) -> Floats:

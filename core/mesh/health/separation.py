@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Ints, first_equal, flags, indices, pair_keys, renumber, rows
+from ...arrays import Ints, first_equal, flags, indices, pair_keys, renumber, rows, sum_by
 from ...graphs import components
 from ...tolerances import FOLDED
 from ...vectors import cross, dot
@@ -17,6 +17,8 @@ from .duplicates import coincident_faces
 
 _NEAREST = 8
 """Each face on a non-manifold edge is tried against this many others, which bounds the work."""
+_CLEARANCE = 1e-3
+"""How far a copied vertex moves, as a share of the way to the middle of its neighbours."""
 
 
 def split_non_manifold_edges(mesh: Mesh, shells: Ints) -> Mesh:
@@ -124,6 +126,20 @@ def split_non_manifold_vertices(mesh: Mesh) -> tuple[Mesh, int]:
         child = replace(mesh, positions=rows(mesh.positions, kept), corner_verts=corner_verts, edges=ends)
         mesh = transfer_layers(mesh, child, {"POINT": kept})
     return mesh, separated
+
+
+def moved_apart(mesh: Mesh, first_copy: int) -> Mesh:
+    """Draw the vertices from `first_copy` on a little into their fans.
+
+    Merging by position, as reading an STL file does, then leaves them apart.
+    """
+    count = len(mesh.positions)
+    corners = np.flatnonzero(mesh.corner_verts >= first_copy)
+    starts, stops = mesh.corner_verts.take(corners), mesh.next_verts.take(corners)
+    steps = sum_by(starts, rows(mesh.positions, stops) - rows(mesh.positions, starts), count)
+    steps *= _CLEARANCE / np.maximum(np.bincount(starts, minlength=count), 1)[:, None]
+    keys = {name: key + steps for name, key in mesh.shape_keys.items()}
+    return replace(mesh, positions=mesh.positions + steps, shape_keys=keys)
 
 
 def split_doubled_edges(mesh: Mesh) -> Mesh:

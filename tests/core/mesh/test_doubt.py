@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from facetry.core.mesh import Attribute, RepairSettings, inspect, repair, subdivide, triangulate
+from facetry.core.mesh import Attribute, Mesh, RepairSettings, inspect, repair, subdivide, triangulate
 from support import shapes
 from support.checks import assert_valid, open_edges, volume
 
@@ -170,3 +170,32 @@ def washer(radius, bore, height, sides):
 )
 def test_a_part_in_millimetres_is_no_room(solid, is_part):
     assert (volume(repair(shapes.flipped(solid))[0]) > 0) == is_part
+
+
+def test_a_scan_that_touches_itself_stays_apart_when_merged_by_position():
+    points, (a, b) = SCAN.positions.copy(), SCAN.edges[7]
+    points[np.linalg.norm(points[:, None] + points[[a, b]], axis=2).argmin(axis=0)] = points[[a, b]]
+    pinched = shapes.merged(finned(replace(SCAN, positions=points), [0.02]))
+    assert (pinched.edge_face_counts == 4).any()
+    result, _ = repair(pinched)
+    assert (shapes.merged(result).edge_face_counts == 2).all() and repair(result)[0] is result
+
+
+def test_a_cap_is_cut_into_triangles_round_an_edge_that_is_there():
+    """A flap on the rim of a funnel makes an ear whose diagonal is an edge already."""
+    points = [(0, -1, 0), (0, 1, 0), (-2, 0, 0), (1, 1.5, 0), (3, 0, 0), (1, -1.5, 0), (1, 0, -2)]
+    faces = [[0, 2, 1], [0, 1, 6], [1, 3, 6], [3, 4, 6], [4, 5, 6], [5, 0, 6]]
+    for seed in range(8):
+        result, _ = repair(shapes.jittered(Mesh.from_faces(points, faces), seed, 0.1), CLOSE)
+        assert result.uniform_size == 3 and (result.edge_face_counts == 2).all()
+
+
+def test_closing_makes_no_bore_of_a_post_in_a_collar():
+    post = shapes.holed(shapes.lathe([(0.8, 0), (0.8, 4)], 16), 16)
+    result, done = repair(shapes.joined(tube(1), post), CLOSE)
+    assert "faces flipped" not in done and inspect(result).figures["shells"] == 2
+
+
+def test_a_hull_that_holds_something_else_too_is_left():
+    mesh = shapes.joined(hollow_inside_out(0.9), shapes.cube(0.2))
+    assert repair(mesh)[0] is mesh
