@@ -409,7 +409,9 @@ def blender(operator, **options):
 
 def rename(chance):
     if (obj := bpy.context.object) and not obj.library:
-        chance.choice([obj, obj.data or obj]).name = chance.choice(["A", "<é>", "x" * 60])
+        chance.choice([obj, obj.data if obj.data and not obj.data.library else obj]).name = chance.choice(
+            ["A", "<é>", "x" * 60]
+        )
 
 
 def move(chance):
