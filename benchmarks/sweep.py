@@ -102,7 +102,7 @@ def _saved(prepare: Callable[[int], None]) -> tuple[Path, str]:
 
 
 def _command(given: tuple[Path, str], name: str, file: str) -> int:
-    command(name, given[0], given[0].with_name(file or "out.blend"), "--object", given[1])
+    command(name, given[0], given[0].with_name(file or "out.blend"), "--object", given[1], "--overwrite")
     return 1
 
 

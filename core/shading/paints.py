@@ -95,6 +95,19 @@ def on_scenery(
     return found
 
 
+def is_one_colour(scenery: Scenery, values: Sequence[Value]) -> bool:
+    """Whether each material's value is the same everywhere, which it is if it reads only missing layers."""
+    found = set()
+    for model in (model for model in scenery.models if len(model.corners)):
+        probes = ShadingPoints(model.mesh, model.corners[[0, 0]], np.eye(3, dtype=np.float32)[:2])
+        for number in set(model.materials.clip(max=len(values) - 1).tolist()):
+            value = probes.evaluate(values[number])  # It has one row unless it can vary.
+            found.add(tuple(value[0]))
+            if len(value) > 1 or len(found) > 1:
+                return False
+    return True
+
+
 def on_mesh(points: ShadingPoints, values: Sequence[Value]) -> Floats:
     """(n, 3) each material slot's value, at these points."""
     slots, found = points.slots.clip(0, len(values) - 1), np.empty((len(points.corners), 3), np.float32)

@@ -15,7 +15,7 @@ from ..scene import Scenery
 from ..settings.voxels import MOST_CELLS, VoxelSettings
 from ..shading import Paint
 from ..shading.expressions import ZERO, Value
-from ..shading.paints import on_scenery, one_sided
+from ..shading.paints import is_one_colour, on_scenery, one_sided
 from ..space.triangles import Triangles
 from ..vectors import cross
 from .crossings import Crossings
@@ -119,8 +119,7 @@ class _Painter:
         self.is_one_sided = one_sided(scenery, paints)
         used = {min(n, len(paints) - 1) for model in scenery.models for n in model.materials.tolist()}
         self.has_holes = any(self.holes[n] != ZERO for n in used)
-        first, *others = {self.looks[n] for n in used}
-        self.is_plain = isinstance(first, tuple) and not (others or self.has_holes)
+        self.is_plain = not self.has_holes and is_one_colour(scenery, self.looks)
         self.bits = len(triangles.verts).bit_length()
         self.key_shift = (
             0 if self.is_plain else min(self.bits + 6, 63 - int(strides_of(shape)[0] * shape[0]).bit_length())
