@@ -129,7 +129,8 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
             )
             file = folder.resolve() / f"{path.stem}_{bpy.path.clean_name(image.name)}{ending}"
             file.write_bytes(image.packed_file.data)
-            image.unpack(method="REMOVE")
+            with silenced():
+                image.unpack(method="REMOVE")
             image.filepath = str(file)
     # A .blend's paths are relative to where it is saved, so that must be beside its real place.
     draft = folder.with_name(folder.name + suffix) if suffix == ".blend" else folder / (path.stem + suffix)
