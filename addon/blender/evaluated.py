@@ -17,7 +17,7 @@ from ...core.scene import Model, Scenery
 from ...core.visibility.features import MARKS
 from .attributes import get, material_indices, read_array, read_attribute
 from .material_read import paint_layers, uncovered
-from .mesh_read import PROPERTY_LAYERS, read_geometry, read_triangles
+from .mesh_read import PROPERTY_LAYERS, read_geometry, read_materials, read_triangles
 from .objects import find_collection, reference
 from .render_settings import at_render_settings
 from .scratch_scene import scratch_scene
@@ -142,8 +142,8 @@ def _model(obj: Any, materials: list[Any], layers: Layers | None) -> Model:
     mesh = read_geometry(data)
     mesh.check_finite()
     extras = layers(data, materials) if layers else {}
-    if len(materials) > 1 and "material_index" in data.attributes:
-        extras["material_index"] = read_attribute(data, "material_index")
+    if len(materials) > 1 and (slots := read_materials(data)):
+        extras["material_index"] = slots
     return Model(mesh.with_attributes(extras), read_triangles(data))
 
 

@@ -192,14 +192,9 @@ class Scenery:
     @cached_property
     def materials(self) -> Ints:
         """(triangles,) the scene's number for each one's material."""
-
-        def of(model: Model) -> Ints:
-            slots = model.mesh.attributes.get("material_index")
-            return model.materials.take(
-                slots.values.take(model.faces) if slots else 0 * model.corners[:, 0], mode="clip"
-            )
-
-        return self.gather(of)
+        return self.gather(
+            lambda model: model.materials.take(model.mesh.material_indices.take(model.faces), mode="clip")
+        )
 
     @cached_property
     def _planes_and_areas(self) -> tuple[Floats, Floats]:

@@ -52,11 +52,8 @@ class ShadingPoints:
     @property
     def slots(self) -> Ints:
         """(n,) the material slot at each."""
-        layer, faces = (
-            self.mesh.attributes.get("material_index"),
-            self.mesh.corner_faces.take(self.corners[:, 0]),
-        )
-        return (layer.values.take(faces) if layer else 0 * faces).astype(np.int16)
+        faces = self.mesh.corner_faces.take(self.corners[:, 0])
+        return self.mesh.material_indices.take(faces).astype(np.int16)
 
     def select(self, chosen: Ints) -> "ShadingPoints":
         """The points at these indices."""

@@ -22,6 +22,8 @@ from .expressions import (
 from .picture import Picture
 
 CHANNELS = "colour", "emission", "transparency", "transmission"
+FLAT_CHANNELS = "colour", "emission", "transparency"
+"""Those that a cell or a fill needs, as it shows nothing through glass."""
 _THROUGH_GLASS = (0.8,)
 """The share of what is behind glass that shows."""
 

@@ -111,10 +111,11 @@ def enclosed_job(scenery: Scenery, hides: Flags, eyes: Floats) -> Job[Flags]:
     anchors = rows(scenery.points, scenery.triangles.verts[:, 0].take(shells))
     volumes = np.bincount(shells, -scenery.areas * scenery.plane_distances(np.arange(count), anchors), count)
     is_solid = (volumes > 0) & ~flags(np.append(shells[first[first == second]], shells[~hides]), count)
+    points = scenery.points @ GENERIC_ROTATION
 
     def walls_of(solids: Flags) -> tuple[Ints, Triangles]:
         walls = np.flatnonzero(solids.take(shells))
-        return walls, Triangles(scenery.points @ GENERIC_ROTATION, rows(scenery.triangles.verts, walls))
+        return walls, Triangles(points, rows(scenery.triangles.verts, walls))
 
     walls, shape = walls_of(is_solid)
     if (

@@ -16,7 +16,7 @@ from ....core.mesh import Mesh
 from ....core.scene import Scenery, View
 from ....core.scene.scenery import extent_of
 from ....core.settings.visibility import DrawingFile, LineSettings, SceneLines
-from ....core.shading import Paint
+from ....core.shading.paints import FLAT_CHANNELS, Paint
 from ....core.space import Camera
 from ....core.visibility import Sheet
 from ....core.visibility.sheets import sheet_job
@@ -50,8 +50,8 @@ def _painted(settings: DrawingFile, limit: float) -> Job[tuple[Scenery, list[Pai
     if not settings.fills:
         return read_shown(objects, marks).scenery(limit), []
     shown = read_shown(objects, lambda *slots: {**paint_layers(*slots), **(marks(*slots) if marks else {})})
-    detail, channels = _TEXELS_ACROSS / (extent_of(shown.models) or 1), ("colour", "emission", "transparency")
-    models, paints = yield from paints_job(shown.models, shown.materials, detail, limit, channels)
+    detail = _TEXELS_ACROSS / (extent_of(shown.models) or 1)
+    models, paints = yield from paints_job(shown.models, shown.materials, detail, limit, FLAT_CHANNELS)
     return Scenery(models, limit), paints
 
 

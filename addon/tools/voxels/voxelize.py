@@ -17,7 +17,7 @@ from ....core.mesh import Mesh
 from ....core.scene import Model, Scenery
 from ....core.scene.scenery import extent_of
 from ....core.settings.voxels import Voxelising, VoxOutput
-from ....core.shading import Paint
+from ....core.shading.paints import FLAT_CHANNELS, Paint
 from ....core.voxels import Voxels
 from ....core.voxels.blocks import Blocks, blocks_job, colours_in
 from ....core.voxels.voxelising import from_scan, voxelize_job
@@ -90,9 +90,7 @@ class Voxelize(Generator[Voxelising, _Inputs, tuple[Blocks, Floats]]):
         origin = np.array(obj[_PLACED]) if obj and subject.has_later_steps and _PLACED in obj else None
         palette, bounds = _palette(settings.palette_image), bounds_of_block(settings)
         detail = _TEXELS_A_CELL / (settings.cell_size or extent_of(shown.models) / settings.resolution or 1)
-        baking = paints_job(
-            shown.models, shown.materials, detail, limit, ("colour", "emission", "transparency")
-        )
+        baking = paints_job(shown.models, shown.materials, detail, limit, FLAT_CHANNELS)
 
         def inputs() -> Job[_Inputs]:
             return _Inputs(*(yield from baking), palette, bounds, origin)
