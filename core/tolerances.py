@@ -24,3 +24,7 @@ SLIVER = 1e-7
 ANGLE_EPSILON = 1e-4
 """Radians by which an angle must clear a threshold, so that the equal edges of a regular shape
 all fall on one side of it."""
+
+
+AUTOMATIC_TOLERANCE = 1 / 2000
+"""How far a result may stray by default, as a fraction of its size: half a pixel when it fills the screen."""

@@ -1,4 +1,4 @@
-"""The N-Patch, Levels of Detail, Patches and Curve panels."""
+"""The N-Patch, Simplify, Levels of Detail, Patches and Curve panels."""
 
 import bpy
 
@@ -9,6 +9,7 @@ from ..addon.catalogue import (
     MAKE_SMOOTH,
     NPATCH,
     REVOLVE,
+    SIMPLIFY,
     SMOOTH_JOINS,
     SPLIT_PATCHES,
     SURFACE,
@@ -33,6 +34,15 @@ class NPatchPanel(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, NPATCH)
+
+
+class SimplifyPanel(MeshPanel):
+    bl_idname = "FACETRY_PT_simplify"
+    bl_label = "Simplify"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, SIMPLIFY)
 
 
 class LevelsPanel(MeshPanel):
@@ -79,4 +89,4 @@ class CurvesPanel(SidebarPanel):
             draw_tool(self.layout, context, entry)
 
 
-classes = NPatchPanel, LevelsPanel, CurvesPanel, PatchesPanel
+classes = NPatchPanel, SimplifyPanel, LevelsPanel, CurvesPanel, PatchesPanel

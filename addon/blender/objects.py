@@ -120,3 +120,7 @@ def move_unless_moved(obj: Any, matrix: Matrix) -> None:
     if not is_moved(obj):
         obj.matrix_basis = matrix
         obj[_PUT] = np.ravel(obj.matrix_basis).tolist()
+
+
+def triangle_count(data: bpy.types.Mesh) -> int:
+    return len(data.loops) - 2 * len(data.polygons)

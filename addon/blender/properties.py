@@ -34,7 +34,9 @@ def define(name: str, base: type, properties: dict[str, Any], **members: Any) ->
 def operator_properties(settings: type[Settings]) -> dict[str, Any]:
     """An operator cannot point at data-blocks, so its references are names."""
     if not settings.preset_fills:
-        return {described.name: _property(described) for described in settings.describe()}
+        # Blender sets an operator's arguments in this order, so a choice that is given outright stands.
+        ordered = sorted(settings.describe(), key=lambda described: not described.selects)
+        return {d.name: _property(d, **({"update": selecting(d)} if d.selects else {})) for d in ordered}
 
     def start_again(holder: Any, context: bpy.types.Context) -> None:
         for described in settings.describe():
@@ -47,6 +49,16 @@ def operator_properties(settings: type[Settings]) -> dict[str, Any]:
         "preset": _property(preset, update=start_again),
         **{described.name: _property(described, options={"SKIP_SAVE"}) for described in others},
     }
+
+
+def selecting(described: Setting) -> Update:
+    """Makes the choice that goes with a setting that has just been given."""
+
+    def update(holder: Any, context: bpy.types.Context) -> None:
+        for name, value in described.selection.items():
+            setattr(holder, name, value)
+
+    return update
 
 
 def stored_properties(settings: type[Settings], update_for: Callable[[Setting], Update]) -> dict[str, Any]:

@@ -1,7 +1,17 @@
-"""Inspect, Repair and Dual."""
+"""Simplify, Inspect, Repair and Dual."""
 
-from ...core.settings.mesh import FindingChoice, RepairSettings
+from ...core.settings.mesh import FindingChoice, RepairSettings, SimplifySettings
 from .entry import Entry
+
+SIMPLIFY = Entry(
+    "simplify",
+    "Simplify",
+    "Use fewer triangles, keeping the mesh's seams, rig and shape keys, and the edges that it bends at (quadric edge collapse)",
+    "mesh.simplify.Simplify",
+    SimplifySettings,
+    makes="STEP",
+    icon="MOD_DECIM",
+)
 
 INSPECT = Entry(
     "inspect_mesh",

@@ -126,6 +126,11 @@ class Plan:
         job = storable(clear_normals_on_mirrors(mesh, self.mirrors), self.deforms, self.is_draft)
         return Result((yield from portion(job, 0.9, 0.99)), extras, False)
 
+    def replayed(self, limit: float) -> Job[Mesh]:
+        """Only the mesh that its steps make."""
+        with about(self.name):
+            return (yield from self._replay(list(self.inputs), {}, limit))
+
     def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
         mesh = self.original
         for done, number in enumerate(numbers):

@@ -31,6 +31,8 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
 
     keeps_geometry = False
     """Whether it only adds layers and materials, so that a plain edit can go beneath it."""
+    reduces = False
+    """Whether it takes detail away, so that the mesh before it is the finer one."""
     reaches_levels = False
     """Whether all of an object's levels of detail have this step, with the same settings."""
 

@@ -11,7 +11,7 @@ from bpy import props
 from ...core.errors import InputError
 from ...core.settings import Setting
 from ..blender.objects import mesh_of
-from ..blender.properties import define, read_settings, store_settings, stored_properties
+from ..blender.properties import define, read_settings, selecting, store_settings, stored_properties
 from ..catalogue import STEPS
 from ..catalogue.entry import GEOMETRY, Entry
 from .tool import tool_for
@@ -162,6 +162,9 @@ def register(changed: Callable[[Any, bool], None]) -> None:
         def update(holder: Any, context: bpy.types.Context) -> None:
             if _is_quiet:
                 return
+            if described:
+                with quietly():
+                    selecting(described)(holder, context)
             if described and described.name == "preset":
                 entry = STEPS[holder.path_from_id().rpartition(".")[2]]
                 with quietly():

@@ -1,6 +1,6 @@
 """The `Mesh` value, its topology, and the changes to it that every tool shares."""
 
-from ..settings.mesh import NormalSettings, RepairSettings
+from ..settings.mesh import NormalSettings, RepairSettings, SimplifySettings
 from .dual import dual
 from .health.inspection import Report, inspect
 from .health.repair import repair
@@ -8,6 +8,7 @@ from .layers import Attribute, Weights
 from .mesh import Mesh
 from .queries import MeshBVH, SurfaceHits, SurfacePoints, closest_point, raycast, sample_surface
 from .seams import weld
+from .simplification.simplify import simplify
 from .smoothing import average_normals
 from .subdivision import subdivide
 from .triangulation import triangulate
@@ -20,6 +21,7 @@ __all__ = [
     "NormalSettings",
     "RepairSettings",
     "Report",
+    "SimplifySettings",
     "SurfaceHits",
     "SurfacePoints",
     "Weights",
@@ -31,6 +33,7 @@ __all__ = [
     "raycast",
     "repair",
     "sample_surface",
+    "simplify",
     "subdivide",
     "triangulate",
     "weld",

@@ -92,6 +92,11 @@ class Mesh:
         return f"<Mesh: {len(self.positions)} vertices, {len(self.edges)} edges, {self.count('FACE')} faces>"
 
     @property
+    def triangle_count(self) -> int:
+        """The number of triangles that its faces are drawn as."""
+        return self.count("CORNER") - 2 * self.count("FACE")
+
+    @property
     def nbytes(self) -> int:
         """The memory that its arrays take, layers included."""
         arrays = [self.positions, self.face_offsets, self.corner_verts, self.edges, self.corner_edges]

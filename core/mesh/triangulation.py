@@ -39,7 +39,17 @@ def triangulate_faces(mesh: Mesh, chosen: Flags, avoided: Ints | None = None) ->
     """
     if not chosen.any():
         return mesh, indices(mesh.count("CORNER"))
-    triangles = clip_ears(mesh, chosen, avoided)
+    return _cut(mesh, chosen, clip_ears(mesh, chosen, avoided))
+
+
+def as_drawn(mesh: Mesh, flips: Flags | None = None) -> Mesh:
+    """The mesh cut into its `loop_triangles`, with every layer carried. It is quicker than `triangulate`."""
+    if mesh.uniform_size == 3:
+        return mesh
+    return _cut(mesh, np.ones(mesh.count("FACE"), bool), loop_triangles(mesh, flips))[0]
+
+
+def _cut(mesh: Mesh, chosen: Flags, triangles: Ints) -> tuple[Mesh, Ints]:
     corners = np.concatenate([np.flatnonzero(~chosen.take(mesh.corner_faces)), triangles.ravel()])
     face_offsets = offsets(np.concatenate([mesh.face_sizes[~chosen], np.full(len(triangles), 3)]))
     corner_verts = mesh.corner_verts.take(corners)

@@ -36,6 +36,8 @@ class Setting:
     """What the text names, for a reference. An empty name refers to nothing."""
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
+    selects: bool = False
+    """Whether giving it a value also makes the choice under which it has an effect."""
     zero_is_automatic: bool = False
     leads: bool = False
     """Whether it is shown before those that its class inherits."""
@@ -47,6 +49,11 @@ class Setting:
     def is_block(self) -> bool:
         """Whether it names a data-block."""
         return self.refers_to in ("CAMERA", "MESH", "OBJECT", "COLLECTION", "IMAGE")
+
+    @property
+    def selection(self) -> dict[str, Any]:
+        """The other settings that giving this one sets."""
+        return {name: values[0] for name, values in self.when.items() if self.selects}
 
     def applies(self, settings: Any) -> bool:
         return all(getattr(settings, name) in values for name, values in self.when.items())
@@ -140,6 +147,12 @@ class Settings(_Frozen):
 
     preset_fills: ClassVar[bool] = False
     """Whether a setting named `preset` supplies the values of all those that are not given."""
+
+    def __init__(self, **given: Any) -> None:
+        selecting = [d for d in self.describe() if d.name in given and d.selection.keys() - given.keys()]
+        if len(selecting) > 1:
+            raise SettingError(f"Give only one of {' and '.join(d.label for d in selecting)}")
+        super().__init__(**(selecting[0].selection if selecting else {}) | given)
 
     def __post_init__(self) -> None:
         for described in self.describe():

@@ -1,4 +1,4 @@
-"""The settings of repair and of averaged normals."""
+"""The settings of repair, of simplification and of averaged normals."""
 
 import math
 
@@ -65,6 +65,62 @@ class RepairSettings(Settings):
         when={"fill_holes": (True,)},
     )
     remove_loose: bool = setting(False, "Remove the edges and vertices that belong to no face", advanced=True)
+
+
+class SimplifySettings(Settings):
+    """Giving `triangles` or `tolerance` is enough to make that the target."""
+
+    target: str = setting(
+        "RATIO",
+        "When to stop",
+        choices={
+            "RATIO": "At a share of each object's triangles",
+            "TRIANGLES": "At a number of triangles, which the selected objects share by where it shows most",
+            "TOLERANCE": "Before the surface would move further than a distance",
+        },
+    )
+    ratio: float = setting(
+        0.25,
+        "The share of the triangles to keep",
+        low=0.0,
+        high=1.0,
+        unit="FACTOR",
+        when={"target": ("RATIO",)},
+        selects=True,
+    )
+    triangles: int = setting(
+        5000,
+        "How many triangles to keep",
+        low=1,
+        slider_high=100_000,
+        when={"target": ("TRIANGLES",)},
+        selects=True,
+    )
+    tolerance: float = setting(
+        0.0,
+        "Greatest distance from the old surface, in the scene. Zero takes 1/2000 of the object's size",
+        low=0.0,
+        slider_high=0.1,
+        unit="DISTANCE",
+        when={"target": ("TOLERANCE",)},
+        selects=True,
+        zero_is_automatic=True,
+    )
+    symmetry: str = setting(
+        "NONE",
+        "Keep the two halves alike, wherever they are mirror images now",
+        choices={
+            "NONE": "Treat each part as suits it",
+            **{axis: f"Along the object's {axis} axis" for axis in "XYZ"},
+        },
+    )
+    lock_borders: bool = setting(False, "Leave open borders exactly as they are, so that tiles still meet")
+    vertex_group: str = setting(
+        "",
+        "Keep more detail where this group's weights are higher, and all of it at 1",
+        label="Protect",
+        refers_to="VERTEX_GROUP",
+    )
 
 
 class NormalSettings(Settings):

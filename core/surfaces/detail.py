@@ -9,12 +9,10 @@ from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..settings.surfaces import DetailSettings
 from ..space import Camera
+from ..tolerances import AUTOMATIC_TOLERANCE
 from ..vectors import extent, length, project_to_plane, unit
 
 D = TypeVar("D", bound=DetailSettings)
-
-AUTOMATIC_TOLERANCE = 1 / 2000
-"""As a fraction of the object's size: about half a pixel when it fills the screen."""
 
 _RATE_STEPS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64], np.int32)
 """Adaptive rates round up to one of these, so that many faces share each pattern."""

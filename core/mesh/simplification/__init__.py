@@ -1,0 +1,1 @@
+"""Simplification by quadric edge collapse. `simplify.py` has the outline."""

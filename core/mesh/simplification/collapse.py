@@ -1,0 +1,239 @@
+"""Edge collapses in rounds: thousands at once, of which no two share a vertex."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Flags, Floats, Ints, flags, run_starts
+from ...graphs import roots
+from .features import BORDER
+from .quadrics import Freedom, Quadrics
+from .shells import Shells
+from .symmetry import Mirror
+from .validity import Proposal
+
+_BOLDNESS = 0.35
+"""The largest share of the edges that one round considers."""
+_EAGERNESS = 0.6
+_LEAST_SHARE = 0.02
+_LEAP = 30
+_MATCHING_PASSES = 4
+_MOST_STRIKES = 3
+_PATIENCE = 6
+"""Rounds in a row that may come to nothing."""
+
+
+class Merges(NamedTuple):
+    """What one round did: for each triangle that it removed, the two corners that met."""
+
+    first: Ints
+    second: Ints
+    places: Floats
+    """Where they met, from 0 at the first to 1 at the second."""
+
+
+@dataclass(eq=False)
+class Collapser:
+    """A triangle mesh that is being simplified. Vertices keep their numbers, and fall out of use."""
+
+    quadrics: Quadrics
+    triangles: Ints
+    """(3, faces) vertices."""
+    ends: Ints
+    """(2, edges) vertices."""
+    kinds: Ints
+    """(edges,)"""
+    facing: Floats
+    """(4, faces at the start) from `validity.facing_of`."""
+    locked: Flags
+    """(vertices,) those that must stay as they are."""
+    shells: Shells
+    mirror: Mirror | None = None
+    by_distance: bool = False
+    """Whether a cost is a mean squared distance, and not its integral over the area."""
+
+    def __post_init__(self) -> None:
+        count = len(self.locked)
+        self.faces = np.arange(self.triangles.shape[1])
+        self.history: list[Merges] = []
+        self._parents, self._sources = np.arange(count), np.arange(count)
+        self._valences = np.bincount(self.triangles.ravel(), minlength=count)
+        self.on_border = flags(self.ends[:, self.kinds == BORDER], count)
+        self._strikes = np.zeros(len(self.kinds), np.uint8)
+        self._rounds = self._idle_rounds = 0
+        self._count_lines()
+        self._costs = self._costs_of(self.ends, self.kinds)
+
+    def step(self, target: int, ceiling: float = np.inf) -> bool:
+        """Do a round towards this many triangles, at no cost above the ceiling. False if there is none to do."""
+        before = len(self.faces)
+        if before <= target or self._idle_rounds >= _PATIENCE:
+            return False
+        self._rounds += 1
+        spare = before - target
+        level = min(self.next_level(target), ceiling)
+        dropped = self.shells.drop(level, self.triangles[0], spare + target // 100)
+        if dropped is not None:
+            self._keep(~dropped.take(self.triangles[0]), ~dropped.take(self.ends[0]))
+        else:
+            self._collapse(self._matching(self._candidates(level)), spare)
+        self._idle_rounds = self._idle_rounds + 1 if len(self.faces) == before else 0
+        return True
+
+    def homes(self) -> Ints:
+        """(vertices,) the one that each has been merged into."""
+        return roots(self._parents)
+
+    def sources(self) -> Ints:
+        """(vertices,) the first one that each took its place from, going by the nearer end of every collapse."""
+        return self._sources
+
+    def next_level(self, target: int) -> float:
+        """The highest cost that a round towards this many triangles would consider."""
+        costs = np.concatenate([np.where(self._strikes, np.inf, self._costs), self.shells.costs])
+        share = min(
+            _BOLDNESS,
+            _EAGERNESS * (len(self.faces) - target) / len(costs) + _LEAST_SHARE * 2**self._idle_rounds,
+        )
+        sample = np.sort(costs[:: 1 + len(costs) // 10_000])
+        level = min(
+            sample[int(share * len(sample))],
+            _LEAP * float(sample[int(share * len(sample) / 2)]) * 4**self._idle_rounds,
+        )
+        return min(float(level), float(np.finfo(np.float32).max))
+
+    def _candidates(self, level: float) -> Ints:
+        """An edge that was refused sits out rounds at random, and more each time, to give its neighbours a turn."""
+        cheap = np.flatnonzero(self._costs <= level)
+        lots = _scrambled(cheap + self._rounds * len(self._costs)) >> 8
+        return cheap[lots & (1 << self._strikes.take(cheap).astype(np.intp)) - 1 == 0]
+
+    def _matching(self, candidates: Ints) -> Ints:
+        """(n,) some of the candidates that share no vertex, with the cheapest first.
+
+        Each pass takes the edges that come first at both their ends. Costs count only to a factor of about
+        two, since on a smooth surface few edges are cheaper than all their neighbours.
+        """
+        if self.mirror:
+            candidates = self.mirror.leading(self.ends, candidates)
+        octaves = self._costs.take(candidates).view(np.int32).astype(np.int64) >> 22
+        order = np.sort((octaves << 16 | _scrambled(candidates)) << 32 | candidates) & 0xFFFFFFFF
+        ends = self.ends.take(order, axis=1)
+        ends = self.mirror.orbits(ends) if self.mirror else ends
+        ranks, matched = np.arange(len(order)), np.zeros(len(order), bool)
+        firsts, taken = np.empty(len(self.locked), np.intp), np.zeros(len(self.locked), bool)
+        for _ in range(_MATCHING_PASSES):
+            firsts[ends.T[::-1].ravel()] = np.repeat(ranks[::-1], 2)
+            won = np.flatnonzero((firsts.take(ends) == ranks).all(axis=0))
+            matched[ranks.take(won)], taken[ends.take(won, axis=1)] = True, True
+            left = np.flatnonzero(~taken.take(ends).any(axis=0))
+            ends, ranks = ends.take(left, axis=1), ranks.take(left)
+        return order[matched]
+
+    def _collapse(self, edges: Ints, spare: int) -> None:
+        """Collapse as many of these (n,) edges as is valid, and as removes no more than the spare triangles."""
+        twins = None
+        if self.mirror:
+            edges, twins = self.mirror.with_twins(self.ends, edges)
+        if not len(edges):
+            return
+        ends = self.ends.take(edges, axis=1)
+        freedom = self._freedom(ends, self.kinds.take(edges))
+        places, columns = self.quadrics.merged(ends, freedom)
+        if self.mirror and twins is not None:
+            places, columns = self.quadrics.merged(ends, self.mirror.agreed(ends, twins, places, freedom))
+            self.mirror.balance(columns[:3, 0], twins, ends)
+
+        positions = np.concatenate([self.quadrics.positions, columns[:3, 0]], axis=1)
+        proposal = Proposal(self.triangles, self.ends, ends, positions)
+        is_valid, is_refused = proposal.valid(
+            self.facing, self.faces, self._valences, self.on_border, twins, spare
+        )
+        refused, done = edges[is_refused], np.flatnonzero(is_valid)
+        self._strikes[refused] = np.minimum(self._strikes[refused] + 1, _MOST_STRIKES)
+
+        # The first end of each edge becomes the new vertex.
+        first, second = ends = ends.take(done, axis=1)
+        self.quadrics.table[..., first] = columns.take(done, axis=2)
+        for marks in self.locked, self.on_border:
+            marks[first] |= marks[second]
+        self._valences[first] += self._valences[second]
+        numbers = np.arange(len(self.locked))
+        numbers[second] = self._parents[second] = first
+        self._sources[first] = self._sources.take(np.where(places.take(done) > 0.5, second, first))
+        if self.mirror:
+            self.mirror.follow(ends, numbers)
+        self._renumber(numbers, ends, places.take(done), proposal)
+
+    def _renumber(self, numbers: Ints, ends: Ints, places: Floats, proposal: Proposal) -> None:
+        """Give vertices their new (vertices,) numbers, drop what has collapsed, and cost the edges that changed."""
+        dying = proposal.dying_faces()
+        old = self.triangles.take(dying, axis=1)
+        is_first, is_second = (flags(end, len(numbers)) for end in ends)
+        self.triangles = numbers.take(self.triangles)
+        new = self.triangles.take(dying, axis=1)
+        self._valences -= np.bincount(new.ravel(), minlength=len(numbers))
+        merged = np.where(new[0] == new[1], new[0], new[2])
+        at_vertex = np.zeros(len(numbers), np.float32)
+        at_vertex[ends[0]] = places
+        corners = (
+            3 * self.faces.take(dying) + (side.take(old) & (new == merged)).argmax(axis=0)
+            for side in (is_first, is_second)
+        )
+        self.history.append(Merges(*corners, at_vertex.take(merged)))
+
+        has_changed = (is_first | is_second).take(self.ends).any(axis=0)
+        changed = np.flatnonzero(has_changed)
+        ends, kinds = _distinct(numbers.take(self.ends.take(changed, axis=1)), self.kinds.take(changed))
+        self._keep(~flags(dying, len(self.faces)), ~has_changed)
+        self.ends, self.kinds = np.concatenate([self.ends, ends], axis=1), np.concatenate([self.kinds, kinds])
+        self._strikes = np.concatenate([self._strikes, np.zeros(len(kinds), np.uint8)])
+        self._count_lines()
+        self._costs = np.concatenate([self._costs, self._costs_of(ends, kinds)])
+
+    def _keep(self, is_face_kept: Flags, is_edge_kept: Flags) -> None:
+        faces, edges = np.flatnonzero(is_face_kept), np.flatnonzero(is_edge_kept)
+        self.triangles, self.faces = self.triangles.take(faces, axis=1), self.faces.take(faces)
+        self.ends, self.kinds, self._strikes, self._costs = (
+            values.take(edges, axis=-1) for values in (self.ends, self.kinds, self._strikes, self._costs)
+        )
+
+    def _count_lines(self) -> None:
+        lines = self.ends.take(np.flatnonzero(self.kinds), axis=1)
+        self._lines = np.minimum(np.bincount(lines.ravel(), minlength=len(self.locked)), 3).astype(np.int8)
+
+    def _freedom(self, ends: Ints, kinds: Ints) -> Freedom:
+        """A vertex moves along the one seam or border that it is on. Where lines end or meet, it is held.
+
+        A border keeps to its own vertices, so that its corners stay, and it stays in any plane that it is in.
+        """
+        is_held = self._lines.take(ends) != 2 * (kinds > 0).view(np.int8)
+        holds = is_held + 2 * self.on_border.take(ends).view(np.int8) + 4 * self._fixed(ends).view(np.int8)
+        low, high = (holds[1] > holds[0]).astype(np.float32), (holds[1] >= holds[0]).astype(np.float32)
+        return Freedom(low, high, holds.any(axis=0), is_held.all(axis=0))
+
+    def _fixed(self, ends: Ints) -> Flags:
+        return self.locked.take(ends) | self.mirror.holds(ends) if self.mirror else self.locked.take(ends)
+
+    def _costs_of(self, ends: Ints, kinds: Ints) -> Floats:
+        costs = self.quadrics.costs(ends, self._freedom(ends, kinds))
+        if self.by_distance:
+            costs /= self.quadrics.weights(ends[0]) + self.quadrics.weights(ends[1]) + np.float32(1e-30)
+        would_pinch = self.on_border.take(ends).all(axis=0) & (kinds != BORDER)
+        costs[would_pinch | self._fixed(ends).all(axis=0)] = np.inf
+        return costs
+
+
+def _distinct(ends: Ints, kinds: Ints) -> tuple[Ints, Ints]:
+    """Of (2, n) edges and their (n,) kinds, one between each two vertices, with the highest kind."""
+    low, high = ends.min(axis=0), ends.max(axis=0)
+    keys = np.sort(((low << 30 | high) << 2 | BORDER - kinds)[low != high])
+    keys = keys[run_starts(keys >> 2)]
+    return np.stack([keys >> 32, keys >> 2 & (1 << 30) - 1]), BORDER - (keys & 3).astype(np.int8)
+
+
+def _scrambled(numbers: Ints) -> Ints:
+    """(n,) 16 bits for each that have no pattern. `hashing.mix` is better and ten times slower."""
+    stirred = numbers.astype(np.uint32) * np.uint32(0x9E3779B1)
+    return ((stirred ^ stirred >> np.uint32(15)) * np.uint32(0x85EBCA6B) >> np.uint32(16)).astype(np.int64)

@@ -1,0 +1,47 @@
+"""Dropping whole shells, once they are smaller than the detail that is being removed elsewhere."""
+
+import numpy as np
+
+from ...arrays import Flags, Floats, Ints, flags, indices, renumber, sum_by
+from ...graphs import components
+from ...vectors import dot, reciprocal, scaled
+
+_RELUCTANCE = 4.0
+"""How much worse a missing shell is than one that is out of place by its own radius."""
+
+
+class Shells:
+    """The connected parts of a mesh, and what it costs to lose each. The one with the highest cost stays."""
+
+    def __init__(
+        self, positions: Floats, ends: Ints, weights: Floats, locked: Flags, by_distance: bool
+    ) -> None:
+        """From (3, vertices) positions, (2, edges) ends, and each vertex's weight in the error."""
+        self.labels, leaders = renumber(components(*ends.astype(np.int32), len(locked)))
+        self.costs = np.full(len(leaders), np.inf, np.float32)
+        if len(leaders) > 1:
+            totals, points = sum_by(self.labels, weights, len(leaders)), positions.T
+            centres = scaled(sum_by(self.labels, scaled(points, weights), len(leaders)), reciprocal(totals))
+            offsets = points - centres[self.labels]
+            self.costs = _RELUCTANCE * sum_by(self.labels, weights * dot(offsets, offsets), len(leaders))
+            self.costs[[self.costs.argmax(), *np.unique(self.labels[locked])]] = np.inf
+            self.costs *= np.where(totals > 0, reciprocal(totals), 1) if by_distance else 1
+        self.twins = indices(len(leaders))
+        """(shells,) the one that goes when each does."""
+
+    def drop(self, level: float, face_vertices: Ints, spare: int) -> Flags | None:
+        """(vertices,) those of the cheapest shells up to this cost, within so many faces. None if there are none.
+
+        `face_vertices` is (faces,) one vertex of each.
+        """
+        if not len(cheap := np.flatnonzero(self.costs <= level)):
+            return None
+        cheap = cheap[np.argsort(self.costs[cheap], kind="stable")]
+        cheap = cheap[self.twins[cheap] >= cheap]
+        sizes = np.bincount(self.labels.take(face_vertices), minlength=len(self.costs))
+        sizes = sizes[cheap] + sizes[self.twins[cheap]] * (self.twins[cheap] != cheap)
+        cheap, sizes = cheap[sizes <= spare], sizes[sizes <= spare]
+        cheap = cheap[np.cumsum(sizes) <= spare]
+        is_dropped = flags(np.concatenate([cheap, self.twins[cheap]]), len(self.costs))
+        self.costs[is_dropped] = np.inf
+        return is_dropped.take(self.labels) if len(cheap) else None
