@@ -13,6 +13,7 @@ from .tools.mesh import reports
 from .ui.overlays import SHOW_SEAM_ANGLES, SHOW_WINGS
 
 _LAST: tuple[Any, ...] = handlers, reports, SHOW_WINGS, SHOW_SEAM_ANGLES, listing
+_HANDLERS = *handlers.HANDLERS, *reports.HANDLERS
 _commands: list[Any] = []
 
 
@@ -25,11 +26,16 @@ def register() -> None:
     storage.register(handlers.setting_changed)
     for part in _LAST:
         part.register()
+    for handler_list, handler in _HANDLERS:
+        handler_list.append(handler)
     _commands.append(bpy.utils.register_cli_command("facetry", _run_command))
 
 
 def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
+    for handler_list, handler in _HANDLERS:
+        if handler in handler_list:
+            handler_list.remove(handler)
     for part in *reversed(_LAST), storage, preferences:
         part.unregister()
 

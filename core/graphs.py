@@ -1,10 +1,15 @@
 """Connected components and cycles, by pointer doubling."""
 
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
 import numpy as np
 
 from .arrays import Flags, Ints, indices, offsets, ragged_ranges, renumber, rows, run_starts
 
 _SHORT_CYCLE = 8
+
+Node = TypeVar("Node")
 
 
 def roots(parents: Ints) -> Ints:
@@ -113,3 +118,15 @@ def labelled_cycles(successors: Ints, labels: Ints, firsts: Ints) -> tuple[Ints,
     order[places] = rows(items, cycle_items)
     heads = rows(places, bounds[:-1])
     return starts, order, heads[~run_starts(rows(labels, rows(order, heads)))]
+
+
+def reachable(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The starts and all that they lead to, once each and breadth first, in a graph of Python objects."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        for other in neighbours(node):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.graphs import reachable
 from ...core.jobs import Job, T, nth
 from .attributes import get
 from .compat import curves_of
@@ -20,14 +21,8 @@ _TIMED = {
 }
 """The modifiers, constraints and nodes that change with time, with no keyframes."""
 _CHANNELS = (
-    *(
-        "location",
-        "rotation_euler",
-        "rotation_quaternion",
-        "rotation_axis_angle",
-        "scale",
-        "empty_display_size",
-    ),
+    *("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"),
+    "empty_display_size",
     *("delta_location", "delta_rotation_euler", "delta_scale", "matrix_parent_inverse"),
 )
 _FOLLOWED = bpy.types.Object, bpy.types.NodeTree, bpy.types.Texture
@@ -45,12 +40,8 @@ def _parts(block: Any) -> list[Any]:
 
 def pointed_at(block: Any) -> list[Any]:
     """The data-blocks that its modifiers, constraints or nodes name."""
-    return [
-        value
-        for part in _parts(block)
-        for value in values_of(part).values()
-        if isinstance(value, bpy.types.ID)
-    ]
+    values = (value for part in _parts(block) for value in values_of(part).values())
+    return [value for value in values if isinstance(value, bpy.types.ID)]
 
 
 def dependencies(
@@ -60,21 +51,17 @@ def dependencies(
 
     `also` gives any others that an object depends on.
     """
-    found: list[Any] = list(dict.fromkeys(objects))
-    for block in found:
+
+    def inputs_of(block: Any) -> list[Any]:
         pointed: list[Any] = [value for value in pointed_at(block) if isinstance(value, _FOLLOWED)]
         drivers = block.animation_data.drivers if getattr(block, "animation_data", None) else ()
-        pointed += [
-            t.id for curve in drivers for variable in curve.driver.variables for t in variable.targets
-        ]
+        variables = (variable for curve in drivers for variable in curve.driver.variables)
+        pointed += [target.id for variable in variables for target in variable.targets]
         pointed += [getattr(block, name, None) for name in ("parent", "data", "shape_keys")]
         pointed += also(block) if isinstance(block, bpy.types.Object) else []
-        found += [
-            other
-            for other in dict.fromkeys(pointed)
-            if isinstance(other, bpy.types.ID) and other not in found
-        ]
-    return found
+        return [other for other in pointed if isinstance(other, bpy.types.ID)]
+
+    return reachable(objects, inputs_of)
 
 
 def animation_curves(block: Any) -> list[Any]:
@@ -87,14 +74,11 @@ def animation_curves(block: Any) -> list[Any]:
 
 def is_animated(obj: bpy.types.Object) -> bool:
     blocks = dependencies([obj])
-    if falling := [
-        b
-        for b in blocks
-        if getattr(b, "rigid_body", None) and b.rigid_body.type == "ACTIVE" and not b.rigid_body.kinematic
-    ]:
-        raise InputError(
-            f"'{falling[0].name}' is a rigid body: use Object > Rigid Body > Bake to Keyframes first"
-        )
+    for block in blocks:
+        if (body := getattr(block, "rigid_body", None)) and body.type == "ACTIVE" and not body.kinematic:
+            raise InputError(
+                f"'{block.name}' is a rigid body: use Object > Rigid Body > Bake to Keyframes first"
+            )
     return any(
         animation_curves(block) or any(part.type in _TIMED for part in _parts(block)) for block in blocks
     )
@@ -167,16 +151,8 @@ def over_frames(is_animation: bool, job_at: Callable[[int], Job[T]]) -> Job[list
 
 def modifier_inputs() -> set[bpy.types.Object]:
     """The objects that some other's modifier reads, directly or through a collection."""
-    read = [
-        value
-        for obj in bpy.data.objects
-        if obj.modifiers
-        for block in dependencies([obj])
-        for value in pointed_at(block)
-        if value != obj
-    ]
-    return {
-        member
-        for value in read
-        for member in (value.all_objects if isinstance(value, bpy.types.Collection) else [value])
-    }
+    read = set[Any]()
+    for obj in (obj for obj in bpy.data.objects if obj.modifiers):
+        for value in (value for block in dependencies([obj]) for value in pointed_at(block) if value != obj):
+            read.update(value.all_objects if isinstance(value, bpy.types.Collection) else [value])
+    return read

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Floats
 from ...core.mesh.layers import NORMALS, Attribute
 
 Geometry = bpy.types.Mesh | bpy.types.Curves
@@ -66,12 +66,26 @@ def read_array(data: Geometry, name: str, kind: str) -> Array:
     return read_attribute(data, name).values if name in data.attributes else np.empty((0, *shape), dtype)
 
 
+def read_positions(data: Any) -> Floats:
+    """(points, 3)"""
+    return read_array(data, "position", "FLOAT_VECTOR")
+
+
+def read_present(data: Geometry, *names: str) -> dict[str, Attribute]:
+    """Those of these attributes that it has."""
+    return {name: read_attribute(data, name) for name in names if name in data.attributes}
+
+
+def read_normals(data: bpy.types.Mesh) -> Attribute:
+    """The corner normals that it is shaded with, custom or not."""
+    return Attribute("CORNER", "FLOAT_VECTOR", get(data.corner_normals, "vector", np.float32, (3,)))
+
+
 def material_indices(data: bpy.types.Mesh) -> Array:
     """(faces,)"""
-    is_there = "material_index" in data.attributes
-    return (
-        read_attribute(data, "material_index").values if is_there else np.zeros(len(data.polygons), np.int32)
-    )
+    if "material_index" in data.attributes:
+        return read_attribute(data, "material_index").values
+    return np.zeros(len(data.polygons), np.int32)
 
 
 def write_attribute(data: Geometry, name: str, attribute: Attribute) -> None:

@@ -14,7 +14,7 @@ from ...core.arrays import Floats
 from ...core.mesh import Attribute, Mesh
 from ...core.mesh.anchors import Anchors, anchored
 from ...core.vectors import transformed
-from .attributes import get, read_attribute, write_attribute
+from .attributes import get, read_positions, read_present, write_attribute
 from .mesh_read import read_geometry
 from .objects import mesh_of
 
@@ -22,20 +22,14 @@ _ANCHORS = ".facetry_root", ".facetry_foot", ".facetry_home"
 
 
 @contextmanager
-def curves_kept(surfaces: Sequence[bpy.types.Object]) -> Iterator[None]:
-    """Around rewriting the one mesh of these objects. Generated strands are left to their own recipes."""
-    on_them = {d for d in bpy.data.hair_curves if d.surface in surfaces and len(d.points) and not d.library}
-    users: list[Any] = [obj for obj in bpy.data.objects if obj.data in on_them] if on_them else []
-    groomed = {obj.data: obj for obj in users if not _is_generated(obj)}
+def curves_kept(surfaces: Sequence[bpy.types.Object], hair: Sequence[Any]) -> Iterator[None]:
+    """Around rewriting the one mesh of the objects that these Curves objects are on."""
+    groomed = {obj.data: obj for obj in hair}
     old = read_geometry(mesh_of(surfaces[0])) if groomed else None
     yield
     if old and not _is_same(old, new := read_geometry(mesh_of(surfaces[0]))):
         for data, obj in groomed.items():
             _move(data, np.array(data.surface.matrix_world.inverted_safe() @ obj.matrix_world), old, new)
-
-
-def _is_generated(obj: Any) -> bool:
-    return obj.is_property_set("facetry") and bool(obj.facetry.steps)
 
 
 def _is_same(old: Mesh, new: Mesh) -> bool:
@@ -44,17 +38,15 @@ def _is_same(old: Mesh, new: Mesh) -> bool:
 
 def _move(data: Any, to_surface: Floats, old: Mesh, new: Mesh) -> None:
     starts = get(data.curve_offset_data, "value", np.int32)
-    roots = transformed(read_attribute(data, "position").values[starts[:-1]], to_surface)
+    roots = transformed(read_positions(data)[starts[:-1]], to_surface)
     if not np.isfinite(roots).all():
         return
-    stored = [read_attribute(data, name).values for name in _ANCHORS if name in data.attributes]
+    stored = [layer.values for layer in read_present(data, *_ANCHORS).values()]
     before = anchored(roots, old, Anchors(*stored) if len(stored) == len(_ANCHORS) else None)
     after = before.on(new)
     moves = np.repeat((after.roots - roots) @ np.linalg.pinv(to_surface[:3, :3]).T, np.diff(starts), axis=0)
-    for name in "position", "handle_left", "handle_right":
-        if name in data.attributes:
-            moved = read_attribute(data, name).values + moves
-            write_attribute(data, name, Attribute("POINT", "FLOAT_VECTOR", moved))
+    for name, layer in read_present(data, "position", "handle_left", "handle_right").items():
+        write_attribute(data, name, Attribute("POINT", "FLOAT_VECTOR", layer.values + moves))
     is_home = after.is_home
     for name, values in zip(_ANCHORS, (after.roots, after.feet, after.homes), strict=True):
         if not is_home:

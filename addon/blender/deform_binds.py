@@ -20,10 +20,11 @@ from ...core.mesh.correspondence import carried_pose
 from ...core.space.binning import GENERIC_ROTATION
 from ...core.vectors import extent, length, transformed
 from . import links, scratch
-from .attributes import read_array, write_attribute
+from .attributes import read_positions, write_attribute
 from .mesh_read import key_blocks, read_geometry
-from .nodes import Graph
-from .rest_pose import at_rest, evaluating, setting
+from .nodes import Graph, blank_tree
+from .rest_pose import at_rest, evaluating
+from .scratch import setting
 
 _KINDS = {
     "SURFACE_DEFORM": ("surfacedeform_bind", "is_bound", "target"),
@@ -93,7 +94,7 @@ class _Pose:
 
     def of(self, data: bpy.types.Mesh) -> Floats:
         """(vertices, 3) given that shape as it is now."""
-        return carried_pose(*self.change, _positions(data)) if self.change else _positions(data)
+        return carried_pose(*self.change, read_positions(data)) if self.change else read_positions(data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,7 @@ class _Bind:
             rest, now = (stack.enter_context(_shape(obj, is_rest, modifier)) for is_rest in (True, False))
             if not target:
                 with _probe(modifier, now, None) as probe:
-                    return cls(_Pose(not _is_same(probe(_positions(now), None), _positions(now))))
+                    return cls(_Pose(not _is_same(probe(read_positions(now), None), read_positions(now))))
             theirs = [stack.enter_context(_shape(target, is_rest)) for is_rest in (True, False)]
             if not (_is_sound(rest, theirs[0]) and _is_sound(now, theirs[1]) and _has_volume(obj)):
                 return None
@@ -146,7 +147,7 @@ class _Bind:
                     return False
                 stack.enter_context(_aimed(modifier, theirs, self.placement))
             with _shape(obj, False, modifier) as given:
-                needs_feeding = not np.array_equal(_positions(given), _positions(own))
+                needs_feeding = not np.array_equal(read_positions(given), read_positions(own))
             try:
                 if needs_feeding:
                     stack.enter_context(_fed(modifier, own))
@@ -156,7 +157,7 @@ class _Bind:
 
     def _rehearse(self, modifier: Any, own: bpy.types.Mesh, theirs: bpy.types.Mesh) -> bool:
         """Whether a copy of the modifier binds. `own` is left where it did."""
-        points = _positions(own)
+        points = read_positions(own)
         with _twin(modifier, own) as (twin, _), _aimed(twin, theirs, self.placement):
             twin.id_data.matrix_basis = modifier.id_data.matrix_world  # Rounding decides, so match it.
             for nudge in _NUDGES:
@@ -183,7 +184,7 @@ def _is_sound(own: bpy.types.Mesh, theirs: bpy.types.Mesh | None) -> bool:
     """Whether it is safe to bind one to the other. Blender does not check."""
     if theirs and not (len(theirs.polygons) and _is_sound(theirs, None)):
         return False
-    points = _positions(own)
+    points = read_positions(own)
     return bool(len(points) and np.isfinite(points).all())
 
 
@@ -256,10 +257,6 @@ def _is_same(a: Floats, b: Floats) -> bool:
     return a.shape == b.shape and length(a - b).max(initial=0) <= _SAME_POSE * extent(b)
 
 
-def _positions(data: Any) -> Floats:
-    return read_array(data, "position", "FLOAT_VECTOR")
-
-
 def _move(data: bpy.types.Mesh, points: Floats) -> None:
     write_attribute(data, "position", Attribute("POINT", "FLOAT_VECTOR", points))
     data.update()
@@ -289,11 +286,8 @@ def _shape(obj: Any, is_rest: bool, before: Any = None) -> Iterator[bpy.types.Me
             copy.modifiers.remove(modifier)
         if is_rest:
             stack.enter_context(at_rest(copy))
-        evaluated = _evaluated(copy, scene)
-        data = bpy.data.meshes.new_from_object(
-            evaluated, preserve_all_data_layers=True, depsgraph=scene.view_layers[0].depsgraph
-        )
-    with scratch.temporary(data):
+        shape = scratch.mesh_from(_evaluated(copy, scene), scene.view_layers[0].depsgraph)
+    with shape as data:
         yield data
 
 
@@ -337,7 +331,7 @@ def _probe(modifier: Any, own: bpy.types.Mesh, theirs: bpy.types.Mesh | None) ->
             _move(own, points)
             if theirs and target_points is not None and len(target_points) == len(theirs.vertices):
                 _move(theirs, target_points)
-            return _positions(_evaluated(twin.id_data, scene).data)
+            return read_positions(_evaluated(twin.id_data, scene).data)
 
         yield probe
 
@@ -346,10 +340,7 @@ def _probe(modifier: Any, own: bpy.types.Mesh, theirs: bpy.types.Mesh | None) ->
 def _fed(modifier: Any, data: bpy.types.Mesh) -> Iterator[None]:
     """Give the modifier this mesh's positions, whatever those before it do."""
     modifiers = modifier.id_data.modifiers
-    tree: Any = bpy.data.node_groups.new(scratch.NAME, "GeometryNodeTree")
-    with scratch.temporary(tree), scratch.holder(data) as source:
-        for side in "INPUT", "OUTPUT":
-            tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    with scratch.temporary(blank_tree(scratch.NAME)) as tree, scratch.holder(data) as source:
         graph = Graph(tree)
         shape = graph.node("ObjectInfo", source).outputs["Geometry"]
         points = graph.sample(shape, "position", "FLOAT_VECTOR", graph("InputIndex"))
@@ -357,9 +348,8 @@ def _fed(modifier: Any, data: bpy.types.Mesh) -> Iterator[None]:
         active, feeder = modifiers.active, modifiers.new(scratch.NAME, "NODES")
         try:
             feeder.node_group = tree
-            modifiers.move(
-                modifiers.find(feeder.name), min(map(modifiers.find, (feeder.name, modifier.name)))
-            )
+            last = modifiers.find(feeder.name)
+            modifiers.move(last, min(last, modifiers.find(modifier.name)))
             yield
         finally:
             modifiers.remove(feeder)

@@ -10,12 +10,13 @@ import bpy
 import numpy as np
 
 from ...core.errors import about
+from ...core.graphs import reachable
 from ...core.hashing import fingerprint
 from ...core.mesh import Attribute
 from ...core.mesh.layers import NORMALS, SHARP_EDGE
 from ...core.scene import Model, Scenery
 from ...core.visibility.features import MARKS
-from .attributes import get, material_indices, read_array, read_attribute
+from .attributes import get, material_indices, read_array, read_normals, read_positions, read_present
 from .material_read import paint_layers, uncovered
 from .mesh_read import PROPERTY_LAYERS, read_geometry, read_materials, read_triangles
 from .objects import find_collection, reference
@@ -48,11 +49,8 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
             for child in layer.children:
                 yield from within(child)
 
-    objects = (
-        find_collection(collection).all_objects
-        if collection
-        else within(bpy.context.view_layer.layer_collection)
-    )
+    root = bpy.context.view_layer.layer_collection
+    objects = find_collection(collection).all_objects if collection else within(root)
     return [obj for obj in dict.fromkeys(objects) if not obj.hide_render]
 
 
@@ -76,9 +74,7 @@ def _left_out(collection: Any) -> set[bpy.types.Object]:
     """The members that an instance of it does not render, because of the collections that they are in."""
     if not collection:
         return set()
-    reached = [collection]
-    for each in reached:
-        reached += [child for child in each.children if not child.hide_render]
+    reached = reachable([collection], lambda each: [c for c in each.children if not c.hide_render])
     return set(collection.all_objects).difference(*(each.objects for each in reached))
 
 
@@ -152,7 +148,7 @@ def edge_marks(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribut
 
     An importer marks nearly every edge of a faceted model as sharp, which says no more than flat shading.
     """
-    marks = {name: read_attribute(data, name) for name in (MARKS, SHARP_EDGE) if name in data.attributes}
+    marks = read_present(data, MARKS, SHARP_EDGE)
     if MARKS in PROPERTY_LAYERS:
         marks[MARKS] = Attribute("EDGE", "BOOLEAN", get(data.edges, "use_freestyle_mark", np.bool_))
     count = np.count_nonzero(marks[SHARP_EDGE].values) if SHARP_EDGE in marks else 0
@@ -162,8 +158,7 @@ def edge_marks(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribut
 
 
 def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
-    normals = Attribute("CORNER", "FLOAT_VECTOR", get(data.corner_normals, "vector", np.float32, (3,)))
-    return paint_layers(data, materials) | {NORMALS: normals}
+    return paint_layers(data, materials) | {NORMALS: read_normals(data)}
 
 
 def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = None) -> object:
@@ -175,6 +170,6 @@ def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = Non
             places += _flat(matrix)
             if (key := obj.data.as_pointer()) not in shapes:
                 data = _mesh_of(obj)
-                arrays = read_array(data, "position", "FLOAT_VECTOR"), read_array(data, ".corner_vert", "INT")
+                arrays = read_positions(data), read_array(data, ".corner_vert", "INT")
                 shapes[key] = fingerprint(arrays, layers and (layers(data, []), material_indices(data)))
     return np.array(places), list(shapes.values())

@@ -132,30 +132,26 @@ def after_undo() -> None:
             image.buffers_free()
 
 
+def our_keys(block: Any) -> list[str]:
+    """The custom properties that Facetry has put on it."""
+    return [key for key in block.keys() if key.startswith("facetry_")]  # noqa: SIM118
+
+
 def adopt(block: Any) -> None:
     """Make it the user's own."""
-    for key in [key for key in block.keys() if key.startswith("facetry_")]:  # noqa: SIM118
+    for key in our_keys(block):
         del block[key]
 
 
 def release_unused() -> None:
     """Free the generated blocks that nothing uses, users first. Those that may be edited are left alone."""
-    data = bpy.data
-    kinds: Any = (
-        data.collections,
-        data.node_groups,
-        data.objects,
-        data.meshes,
-        data.materials,
-        data.materials,
-        data.images,
-    )
-    for blocks in kinds:  # Materials come twice, since a preview uses the material that it covers.
+    # Materials come twice, since a preview uses the material that it covers.
+    for kind in "collections", "node_groups", "objects", "meshes", "materials", "materials", "images":
         unused = []
-        for block in [block for block in blocks if not block.users and is_generated(block)]:
+        for block in [block for block in getattr(bpy.data, kind) if not block.users and is_generated(block)]:
             if is_edited(block):
                 keep(block)
             elif not isinstance(block, bpy.types.Material) or is_pristine(block):
                 unused.append(block)
         if unused:
-            data.batch_remove(unused)
+            bpy.data.batch_remove(unused)

@@ -13,7 +13,7 @@ from ...core.arrays import Floats, Ints, indices
 from ...core.mesh.layers import NORMALS, Attribute, Domain, Weights
 from ...core.mesh.mesh import Mesh
 from . import scratch
-from .attributes import LAYOUTS, carried_names, get, read_array, read_attribute
+from .attributes import LAYOUTS, carried_names, get, read_array, read_attribute, read_normals, read_positions
 from .compat import HAS_FREESTYLE_PROPERTY
 
 FREESTYLE = "freestyle_"
@@ -40,18 +40,12 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
     if not layers:
         return replace(read_geometry(data), shape_keys=read_shape_keys(data))
 
-    attributes = {name: read_attribute(data, name) for name in carried_names(data)} | read_property_layers(
-        data
-    )
+    attributes = {name: read_attribute(data, name) for name in carried_names(data)}
+    attributes |= read_property_layers(data)
     if data.has_custom_normals:
-        normals = get(data.corner_normals, "vector", np.float32, (3,))
-        attributes[NORMALS] = Attribute("CORNER", "FLOAT_VECTOR", normals)
-    return replace(
-        read_geometry(data),
-        attributes=attributes,
-        weights=read_weights(data),
-        shape_keys=read_shape_keys(data),
-    )
+        attributes[NORMALS] = read_normals(data)
+    weights, shape_keys = read_weights(data), read_shape_keys(data)
+    return replace(read_geometry(data), attributes=attributes, weights=weights, shape_keys=shape_keys)
 
 
 def read_materials(data: bpy.types.Mesh) -> Attribute | None:
@@ -78,7 +72,7 @@ def elements_of(data: bpy.types.Mesh, collection: str) -> Any:
 
 def read_geometry(data: bpy.types.Mesh) -> Mesh:
     return Mesh(
-        read_array(data, "position", "FLOAT_VECTOR"),
+        read_positions(data),
         read_face_offsets(data),
         read_array(data, ".corner_vert", "INT"),
         read_array(data, ".edge_verts", "INT32_2D"),
@@ -89,10 +83,7 @@ def read_geometry(data: bpy.types.Mesh) -> Mesh:
 def read_evaluated(obj: bpy.types.Object) -> Mesh:
     """The object's mesh with its shape keys and modifiers applied."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    data = bpy.data.meshes.new_from_object(
-        obj.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
-    )
-    with scratch.temporary(data):
+    with scratch.mesh_from(obj.evaluated_get(depsgraph), depsgraph) as data:
         return read_mesh(data)
 
 

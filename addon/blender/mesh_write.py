@@ -126,11 +126,8 @@ def storable(mesh: Mesh, deforms: bool = True, in_a_hurry: bool = False) -> Job[
     only on a mesh that nothing `deforms`, and only if it is large or we are in a hurry.
     """
     is_plain = NORMALS in mesh.attributes and mesh.attributes[NORMALS].kind == "FLOAT_VECTOR"
-    if (
-        HAS_NORMAL_ATTRIBUTE
-        and is_plain
-        and (deforms or not (in_a_hurry or mesh.count("CORNER") > _ALWAYS_ENCODED))
-    ):
+    is_affordable = not in_a_hurry and mesh.count("CORNER") <= _ALWAYS_ENCODED
+    if HAS_NORMAL_ATTRIBUTE and is_plain and (deforms or is_affordable):
         return mesh.with_attributes({NORMALS: (yield from encode_normals(mesh))})
     return mesh
 

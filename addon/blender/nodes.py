@@ -41,13 +41,8 @@ class Graph:
 
     def node(self, kind: str, *inputs: Any, **details: Any) -> Any:
         """Lower-case details are the node's properties, and the others name its inputs."""
-        node = self.tree.nodes.new(
-            next(
-                p + kind
-                for p in _PREFIXES[2 * (self.tree.type == "SHADER") :]
-                if hasattr(bpy.types, p + kind)
-            )
-        )
+        prefixes = _PREFIXES[2:] if self.tree.type == "SHADER" else _PREFIXES
+        node = self.tree.nodes.new(next(p + kind for p in prefixes if hasattr(bpy.types, p + kind)))
         for name, value in details.items():
             if name.islower():
                 setattr(node, name, value)
@@ -88,9 +83,8 @@ class Graph:
             feeds.setdefault(link.from_node.name, []).append(link.to_node.name)
         depths, filled = dict[str, int](), Counter[int]()
         for node in reversed(self.tree.nodes.values()):
-            depth = depths[node.name] = max(
-                (depths[name] + 1 for name in feeds.get(node.name, ())), default=0
-            )
+            fed = feeds.get(node.name, ())
+            depth = depths[node.name] = max((depths[name] + 1 for name in fed), default=0)
             node.location, node.select = (-GRID[0] * depth, -GRID[1] * filled[depth]), False
             filled[depth] += 1
         if self.tree.type == "GEOMETRY":
@@ -107,13 +101,19 @@ def own_tree(obj: bpy.types.Object, mark: str) -> Any:
     return getattr(own_modifier(obj, mark), "node_group", None)
 
 
+def blank_tree(name: str) -> Any:
+    """A tree for a modifier, with its sockets and no nodes."""
+    tree: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    return tree
+
+
 def new_tree(name: str, mark: str) -> Any:
     """A generated tree that passes its geometry through."""
     will_relink()
-    tree: Any = generated.mark(bpy.data.node_groups.new(name, "GeometryNodeTree"))
+    tree = generated.mark(blank_tree(name))
     tree[mark] = True
-    for side in "INPUT", "OUTPUT":
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
     graph = Graph(tree)
     graph.end("GroupOutput", graph("GroupInput"))
     return tree
@@ -158,10 +158,8 @@ def hold(tree: Any, name: str, block: Any) -> None:
     if node or (block and not tree.user_of_id(block)):
         will_relink()
     with generated.rewriting(tree):
-        kind, place = (
-            "InputMaterial" if name == MATERIAL else "ObjectInfo",
-            (GRID[0], GRID[1] * _HELD.index(name)),
-        )
+        kind = "InputMaterial" if name == MATERIAL else "ObjectInfo"
+        place = GRID[0], GRID[1] * _HELD.index(name)
         node = node or Graph(tree).node(kind, name=name, location=place, select=False)
         setattr(*((node, "material") if name == MATERIAL else (node.inputs[0], "default_value")), block)
 

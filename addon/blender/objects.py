@@ -1,6 +1,6 @@
 """Finding, adding and removing objects."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -86,6 +86,16 @@ def remove_objects(objects: Collection[bpy.types.Object]) -> None:
         if not ancestor:
             child.matrix_basis = offset @ child.matrix_basis
     bpy.data.batch_remove(doomed)
+
+
+def sharing(
+    objects: Iterable[bpy.types.Object], key: Callable[[Any], Hashable] = lambda obj: obj.data
+) -> list[list[bpy.types.Object]]:
+    """The objects in groups that have the same data, or the same of anything else."""
+    groups: dict[Hashable, list[bpy.types.Object]] = {}
+    for obj in objects:
+        groups.setdefault(key(obj), []).append(obj)
+    return list(groups.values())
 
 
 def own_data(sharers: Sequence[bpy.types.Object]) -> Any:

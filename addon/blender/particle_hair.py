@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 
 from .attributes import get, put
-from .rest_pose import at_rest, evaluating, setting
+from .rest_pose import at_rest, evaluating
+from .scratch import setting
 
 
 @contextmanager

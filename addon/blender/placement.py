@@ -11,8 +11,10 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, SettingError
 from ...core.settings.surfaces import DetailSettings
 from ...core.space import Bevel, Camera, MirrorPlane, Placement
+from ...core.space.boxes import box_round
 from ...core.tolerances import SAME_NORMAL
 from ...core.vectors import unit
+from .attributes import get
 from .compat import modifier_input
 from .objects import lookup
 from .read_cache import cached
@@ -55,6 +57,13 @@ def read_camera(obj: bpy.types.Object) -> Camera:
 def world_matrix(obj: bpy.types.Object) -> Floats:
     depsgraph = cached(bpy.context.evaluated_depsgraph_get, "depsgraph")
     return cached(lambda: np.array(obj.evaluated_get(depsgraph).matrix_world), ("world", obj))
+
+
+def world_boxes(objects: Any) -> Floats:
+    """(objects, 2, 3) the bounding boxes of all in one of Blender's lists."""
+    corners = get(objects, "bound_box", np.float32, (8, 3)).astype(float)
+    matrices = get(objects, "matrix_world", np.float32, (4, 4))  # By column.
+    return box_round(corners @ matrices[:, :3, :3] + matrices[:, 3:, :3])
 
 
 def scale_matrix(obj: bpy.types.Object) -> Floats:

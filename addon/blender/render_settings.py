@@ -10,15 +10,14 @@ the viewport's level of detail, and only has parts switched on and off.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 
+from ...core.graphs import reachable
 from .animation import animation_curves, dependencies
-
-Override = tuple[Any, str, Any]
-"""What has a property, its name, and a value for it."""
+from .scratch import Override, changes_among, overridden
 
 _DETAIL = {
     "SUBSURF": ("levels", "render_levels"),
@@ -28,16 +27,6 @@ _DETAIL = {
 }
 """For each type of modifier that has them, its settings for the viewport and for a render."""
 _SWITCHES = "show_viewport", "hide_viewport", "mute", "default_value"
-
-
-@contextmanager
-def overridden(overrides: Iterable[Override]) -> Iterator[None]:
-    """Properties have these values for the length of a `with` block."""
-    with ExitStack() as stack:
-        for owner, name, value in _changes(overrides):
-            stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
-        yield
 
 
 @contextmanager
@@ -62,12 +51,8 @@ def render_only_inputs(blocks: Iterable[Any]) -> list[Any]:
     )
 
 
-def _changes(overrides: Iterable[Override]) -> list[Override]:
-    return [(owner, name, value) for owner, name, value in overrides if getattr(owner, name) != value]
-
-
 def _overrides_for(objects: Sequence[bpy.types.Object]) -> list[Override]:
-    if not (differing := {block: found for block, each in _overrides() if (found := _changes(each))}):
+    if not (differing := {block: found for block, each in _overrides() if (found := changes_among(each))}):
         return []
     scene = bpy.context.scene
     wanted, simulated = {scene, *objects}, set[Any]()
@@ -173,15 +158,9 @@ def _animation_muted(overrides: list[Override]) -> Iterator[Override]:
 
 def _used_by(objects: Sequence[bpy.types.Object]) -> set[Any]:
     """Every data-block that these lead to, other than through a scene."""
-    uses = defaultdict(list)
+    uses: dict[Any, list[Any]] = defaultdict(list)
     for block, users in bpy.data.user_map().items():
         for user in users:
             if not isinstance(user, bpy.types.Scene):
                 uses[user].append(block)
-    found = set[Any]()
-    waiting: list[Any] = list(objects)
-    while waiting:
-        if (block := waiting.pop()) not in found:
-            found.add(block)
-            waiting += uses[block]
-    return found
+    return set(reachable(objects, uses.__getitem__))

@@ -1,10 +1,12 @@
 """Seeing a mesh object undeformed, and running operators on an object wherever it is."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import bpy
+
+from .scratch import Override, overridden, setting
 
 _DEFORMERS = {
     *("ARMATURE", "CAST", "CLOTH", "CORRECTIVE_SMOOTH", "CURVE", "HOOK", "LAPLACIANDEFORM", "LATTICE"),
@@ -13,28 +15,11 @@ _DEFORMERS = {
 """The modifiers that pose a mesh, and do not model it."""
 
 
-@contextmanager
-def setting(owner: Any, **values: Any) -> Iterator[None]:
-    """Give properties these values for the length of the block."""
-    before = {name: getattr(owner, name) for name, value in values.items() if getattr(owner, name) != value}
-    try:
-        for name in before:
-            setattr(owner, name, values[name])
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(owner, name, value)
-
-
-@contextmanager
-def at_rest(obj: Any) -> Iterator[None]:
-    with ExitStack() as stack:
-        if getattr(obj.data, "shape_keys", None):
-            stack.enter_context(setting(obj, show_only_shape_key=True, active_shape_key_index=0))
-        for modifier in obj.modifiers:
-            if modifier.type in _DEFORMERS:
-                stack.enter_context(setting(modifier, show_viewport=False))
-        yield
+def at_rest(obj: Any) -> AbstractContextManager[None]:
+    overrides: list[Override] = [(m, "show_viewport", False) for m in obj.modifiers if m.type in _DEFORMERS]
+    if getattr(obj.data, "shape_keys", None):
+        overrides += [(obj, "show_only_shape_key", True), (obj, "active_shape_key_index", 0)]
+    return overridden(overrides)
 
 
 @contextmanager

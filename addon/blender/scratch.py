@@ -1,7 +1,7 @@
-"""Data-blocks that exist only for the length of a `with` block, or for as long as something uses them."""
+"""Data-blocks and settings that last only for a `with` block, or for as long as something uses them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import bmesh
@@ -9,6 +9,8 @@ import bpy
 
 T = TypeVar("T", bound=bpy.types.ID)
 NAME = ".facetry scratch"
+Override = tuple[Any, str, Any]
+"""What has a property, its name, and a value for it."""
 
 
 @contextmanager
@@ -19,11 +21,17 @@ def temporary(block: T) -> Iterator[T]:
         bpy.data.batch_remove([block])
 
 
-@contextmanager
-def holder(data: bpy.types.Mesh) -> Iterator[bpy.types.Object]:
+def holder(data: bpy.types.Mesh) -> AbstractContextManager[bpy.types.Object]:
     """An object in no scene. A mesh's vertex groups and shape keys are reached only through one."""
-    with temporary(bpy.data.objects.new(NAME, data)) as obj:
-        yield obj
+    return temporary(bpy.data.objects.new(NAME, data))
+
+
+def mesh_from(evaluated: Any, depsgraph: Any, has_layers: bool = True) -> AbstractContextManager[Any]:
+    """A copy of an evaluated object's mesh."""
+    meshes = bpy.data.meshes
+    return temporary(
+        meshes.new_from_object(evaluated, preserve_all_data_layers=has_layers, depsgraph=depsgraph)
+    )
 
 
 @contextmanager
@@ -55,3 +63,21 @@ def release(*blocks: Any) -> None:
     for block in blocks:
         if block and not block.users:
             bpy.data.batch_remove([block])
+
+
+def changes_among(overrides: Iterable[Override]) -> list[Override]:
+    return [(owner, name, value) for owner, name, value in overrides if getattr(owner, name) != value]
+
+
+@contextmanager
+def overridden(overrides: Iterable[Override]) -> Iterator[None]:
+    """Properties have these values for the length of a `with` block."""
+    with ExitStack() as stack:
+        for owner, name, value in changes_among(overrides):
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
+
+
+def setting(owner: Any, **values: Any) -> AbstractContextManager[None]:
+    return overridden((owner, name, value) for name, value in values.items())

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -31,22 +32,11 @@ def new_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(entry.name, aliases=entry.aliases, help=text, description=text)
         command.set_defaults(entry=entry, size_limit=size_limit() / GIGABYTE)
         add = command.add_argument
+        add_list = partial(add, action="append", default=[])
         if entry.takes != "NOTHING":
-            add(
-                "inputs",
-                nargs="+" if entry.takes != "SCENE" or entry.extensions else "*",
-                type=Path,
-                metavar="INPUT",
-                help=" ".join(FORMATS),
-            )
-            add(
-                "--object",
-                action="append",
-                default=[],
-                dest="objects",
-                metavar="NAME",
-                help="Only this object",
-            )
+            count = "+" if entry.takes != "SCENE" or entry.extensions else "*"
+            add("inputs", nargs=count, type=Path, metavar="INPUT", help=" ".join(FORMATS))
+            add_list("--object", dest="objects", metavar="NAME", help="Only this object")
         else:
             command.set_defaults(inputs=[])
         if entry.takes in ("SELECTION", "SCENE"):
@@ -77,14 +67,7 @@ def new_parser() -> argparse.ArgumentParser:
             add("--json", action="store_true", help="Print a list with one object for each mesh")
             add("--closed", action="store_true", help="Exit with code 1 unless every mesh encloses a volume")
             add("--strict", action="store_true", help="Exit with code 1 if any mesh has a defect")
-            add(
-                "--allow",
-                action="append",
-                default=[],
-                choices=defects,
-                metavar="DEFECT",
-                help=" ".join(defects),
-            )
+            add_list("--allow", choices=defects, metavar="DEFECT", help=" ".join(defects))
     return parser
 
 

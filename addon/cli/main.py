@@ -93,15 +93,13 @@ class _Batch:
             [*inputs, *(Path(self.given[name]) for name in named if name in self.given)], "it is an input"
         )
         for source in inputs if targets else ():
-            self.guard.protect(list(named_files(source)), f"{source.name} uses it")
+            self.guard.protect(named_files(source), f"{source.name} uses it")
         with ExitStack() as folders:
             for source, target in zip_longest(inputs, targets):
                 with self._reporting(source, target):
                     if not target:
-                        records += [
-                            {"file": str(source), **record}
-                            for record in self._run_tool(source, self.given).records
-                        ]
+                        found = self._run_tool(source, self.given).records
+                        records += [{"file": str(source), **record} for record in found]
                         continue
                     with suppress(OSError):  # Making the draft folder will say what is wrong.
                         target.parent.mkdir(parents=True, exist_ok=True)
@@ -150,9 +148,7 @@ class _Batch:
         tool, objects, warnings = self.tool, [], []
         if source and tool.entry.takes != "FILE":
             open_model(source, self.options.input_units)
-            self.guard.protect(
-                list(map(Path, bpy.utils.blend_paths(absolute=True))), f"{source.name} uses it"
-            )
+            self.guard.protect(map(Path, bpy.utils.blend_paths(absolute=True)), f"{source.name} uses it")
             if bpy.context.mode != "OBJECT":
                 bpy.ops.object.mode_set(mode="OBJECT")
             if tool.entry.takes == "SCENE" and hasattr(tool.settings, "camera"):
@@ -210,11 +206,8 @@ def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
     code = 0
     for record in records:
         if not options.json:
-            print(
-                f"{record['file']}: {record['name']}",
-                *(f"  {row.label:24}{row.value}" for row in rows_of(record)),
-                sep="\n",
-            )
+            rows = (f"  {row.label:24}{row.value}" for row in rows_of(record))
+            print(f"{record['file']}: {record['name']}", *rows, sep="\n")
         defects = [name for name in record["defects"] if options.strict and name not in options.allow]
         defects += ["an open border"] * (options.closed and record["volume"] is None)
         defects += ["faces that point inwards"] * bool(options.closed and record["inward_faces"])

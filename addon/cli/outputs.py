@@ -2,7 +2,7 @@
 
 import filecmp
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -70,7 +70,7 @@ class Guard:
         self._overwrite = overwrite
         self._users: dict[tuple[int, int] | None, str] = {}
 
-    def protect(self, files: Sequence[Path], reason: str) -> None:
+    def protect(self, files: Iterable[Path], reason: str) -> None:
         self._users = {identity: reason for file in files if (identity := _identity(file))} | self._users
 
     def check(self, path: Path) -> None:

@@ -99,8 +99,7 @@ def _review_scene(change: Change) -> None:
 @handlers.persistent
 def _after_undo(*_: Any) -> None:
     generated.after_undo()
-    for uid in list(state.pending):
-        state.drop(uid)
+    state.drop_all()
     _review_scene(Change.UNDO)
 
 
@@ -117,7 +116,7 @@ def _after_load(*_: Any) -> None:
     _review_scene(Change.SOURCE)
 
 
-_HANDLERS: list[tuple[list[Any], Any]] = [
+HANDLERS: list[tuple[list[Any], Any]] = [
     (handlers.depsgraph_update_post, _after_update),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
@@ -130,8 +129,6 @@ _HANDLERS: list[tuple[list[Any], Any]] = [
 
 
 def register() -> None:
-    for handler_list, handler in _HANDLERS:
-        handler_list.append(handler)
     if not bpy.app.background:
         timers.register(_after_enabling)  # The scene is out of reach while an add-on registers.
 
@@ -145,6 +142,3 @@ def unregister() -> None:
     state.forget()
     for timer in filter(timers.is_registered, (tick, _after_enabling)):
         timers.unregister(timer)
-    for handler_list, handler in _HANDLERS:
-        if handler in handler_list:
-            handler_list.remove(handler)

@@ -39,19 +39,8 @@ from ..recipes.storage import (
 )
 from ..recipes.sync import describing
 from ..recipes.user_edits import UserEdits
-from .state import (
-    Change,
-    baselines,
-    dependants,
-    depths,
-    dirty,
-    drop,
-    mark_dirty,
-    opened,
-    pending,
-    problems,
-    untold,
-)
+from . import state
+from .state import Change
 
 CANCELLED = "The rebuild was cancelled, so the result is out of date"
 STALE = "The result is out of date: press Rebuild"
@@ -69,7 +58,7 @@ class _Rebuild:
 
 def problem_of(obj: bpy.types.Object) -> str:
     """Why Live has left this result out of date, if it has."""
-    record, _, message = problems.get(obj.session_uid, (None, "", ""))
+    record, _, message = state.problems.get(obj.session_uid, (None, "", ""))
     return message if record == identity(obj.data) else ""
 
 
@@ -96,14 +85,14 @@ def prepare(obj: bpy.types.Object) -> bool:
                 if edits.is_whole:
                     follow_edits([obj], edits)
                 attach([obj], read_steps(obj), {})
-            untold[obj.session_uid] += notices
+            state.untold[obj.session_uid] += notices
             return True
     return False
 
 
 def rebuild_now(obj: bpy.types.Object, change: Change) -> None:
     """A property's callback cannot raise, so problems are printed."""
-    depths.pop(obj.session_uid, None)
+    state.depths.pop(obj.session_uid, None)
     try:
         with showing_after():
             with scene_unchanged({}):
@@ -117,15 +106,15 @@ def rebuild_now(obj: bpy.types.Object, change: Change) -> None:
 
 def work() -> None:
     """Review the dirty objects, and give the rebuilds that are under way a slice of time."""
-    changes = dict(dirty)
-    dirty.clear()
+    changes = dict(state.dirty)
+    state.dirty.clear()
     with scene_unchanged({}):
         for obj in _objects(changes):
             _review(obj, changes[obj.session_uid])
 
-    waiting = _objects(pending)
-    for uid in pending.keys() - {obj.session_uid for obj in waiting}:
-        drop(uid)
+    waiting = _objects(state.pending)
+    for uid in state.pending.keys() - {obj.session_uid for obj in waiting}:
+        state.drop(uid)
     if not all(map(_advance, waiting)) and not bpy.app.background:
         with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
             operators: Any = bpy.ops
@@ -133,10 +122,9 @@ def work() -> None:
 
 
 def cancel() -> None:
-    for obj in _objects(pending):
-        _note(obj, pending[obj.session_uid].plan.steps_hash, CANCELLED)
-    for uid in list(pending):
-        drop(uid)
+    for obj in _objects(state.pending):
+        _note(obj, state.pending[obj.session_uid].plan.steps_hash, CANCELLED)
+    state.drop_all()
     redraw_sidebars()
 
 
@@ -144,27 +132,29 @@ def _review(obj: bpy.types.Object, change: Change) -> None:
     """Start, restart or drop the object's rebuild."""
     uid, plan = obj.session_uid, None
     try:
-        plan = _stale_plan(obj, change | Change.ORIGINAL | Change.SETTING if uid in pending else change)
+        plan = _stale_plan(obj, change | Change.ORIGINAL | Change.SETTING if uid in state.pending else change)
     except FacetryError as error:
         _note(obj, "", str(error))
-    under_way = pending[uid].plan if uid in pending else None
+    under_way = state.pending[uid].plan if uid in state.pending else None
     if not (
         plan
         and under_way
         and (plan.original_hash, plan.steps_hash) == (under_way.original_hash, under_way.steps_hash)
     ):
-        drop(uid)
+        state.drop(uid)
         if plan:
-            pending[uid] = _Rebuild(plan, Progress(f"Rebuilding {obj.name}", plan.compute(size_limit())))
+            state.pending[uid] = _Rebuild(
+                plan, Progress(f"Rebuilding {obj.name}", plan.compute(size_limit()))
+            )
 
 
 def _advance(obj: bpy.types.Object) -> bool:
     """Give the object's rebuild one slice of time. True if that ended it."""
-    if not (rebuild := pending.pop(obj.session_uid, None)):
+    if not (rebuild := state.pending.pop(obj.session_uid, None)):
         return True
     try:
         if not rebuild.progress.advance():
-            pending[obj.session_uid] = rebuild
+            state.pending[obj.session_uid] = rebuild
             return False
         _commit(obj, rebuild.plan, rebuild.progress.result)
     except FacetryError as error:
@@ -179,24 +169,21 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
     steps, record, original = read_steps(obj), BuildRecord.on(obj.data), original_of(obj)
     watched = _watch(obj, steps)
     steps_hash = hash_steps(Subject(obj, original), steps)
-    known = problems.pop(obj.session_uid, (None, "", ""))
+    known = state.problems.pop(obj.session_uid, (None, "", ""))
     if change == Change.SOURCE and known[:2] == (identity(obj.data), steps_hash):
-        problems[obj.session_uid] = known
+        state.problems[obj.session_uid] = known
         return None
 
     if steps_hash == record.steps or Change.SETTING in change:
-        baselines.setdefault(identity(obj.data), record.steps)
-    is_current = steps_hash in (
-        record.steps,
-        _baseline(obj, record, steps_hash, bpy.context.scene in watched),
-    )
+        state.baselines.setdefault(identity(obj.data), record.steps)
+    baseline = _baseline(obj, record, steps_hash, bpy.context.scene in watched)
+    is_current = steps_hash in (record.steps, baseline)
     if Change.UNDO in change:  # It may have restored some of what a build wrote, and not the rest.
         builds = {recipe_of(obj).built, *(block.get(BUILT, "") for block in written_blocks(obj, steps))}
         is_current &= builds <= {"", record.steps}
     is_current &= not (deforms(obj) and has_fixed_normals(obj.data))
-    if is_current and not (
-        original and (Change.ORIGINAL in change or (Change.UNDO in change and cages_of(obj)))
-    ):
+    doubts_original = original and (Change.ORIGINAL in change or (Change.UNDO in change and cages_of(obj)))
+    if is_current and not doubts_original:
         return None
     if not recipe_of(obj).live or _is_in_use(obj):
         if is_current:
@@ -209,7 +196,7 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
         return None
     if plan.edits.is_edited:
         raise InputError(EDITED)
-    if depths.get(obj.session_uid, 0) > _LONGEST_CHAIN:
+    if state.depths.get(obj.session_uid, 0) > _LONGEST_CHAIN:
         raise InputError(CYCLE)
     return replace(plan, is_draft=getattr(source_of(obj), "mode", "") == "EDIT")
 
@@ -224,9 +211,9 @@ def _watch(obj: bpy.types.Object, steps: list[StoredStep]) -> set[Any]:
         watched.update(referenced_blocks(step.settings), step.tool.dependencies(obj, step.settings))
     watched.update(render_only_inputs(watched))
     for block in watched - {None}:
-        dependants[block.session_uid][obj.session_uid] = Change.SOURCE
+        state.dependants[block.session_uid][obj.session_uid] = Change.SOURCE
     if original := original_of(obj):
-        dependants[original.session_uid][obj.session_uid] = Change.ORIGINAL
+        state.dependants[original.session_uid][obj.session_uid] = Change.ORIGINAL
     return watched
 
 
@@ -238,13 +225,13 @@ def _baseline(obj: bpy.types.Object, record: BuildRecord, steps_hash: str, follo
     key = identity(obj.data)
     if key in build_record.written:
         return record.steps
-    is_upgraded = record.layers_only is None and key in opened  # Format 1 had other hashes.
-    if key not in baselines and follows_scene and not is_upgraded:
+    is_upgraded = record.layers_only is None and key in state.opened  # Format 1 had other hashes.
+    if key not in state.baselines and follows_scene and not is_upgraded:
         if record.layers_only is None:  # So that it is not trusted when this file is opened again.
             replace(record, layers_only=False).save(obj.data)
             build_record.written.discard(identity(obj.data))
         raise InputError(FOREIGN)
-    return baselines.setdefault(key, steps_hash)
+    return state.baselines.setdefault(key, steps_hash)
 
 
 def _commit(obj: Any, plan: Plan, result: Result) -> None:
@@ -262,22 +249,16 @@ def _commit(obj: Any, plan: Plan, result: Result) -> None:
     with links.changing(frozen=True) as notices, generated.shared_by_choice(bool(duplicates)):
         commit(sharers, plan, result)
     for twin in sharers:
-        drop(twin.session_uid)
-        mark_dirty(dependants.get(twin.session_uid, {}), depths.get(obj.session_uid, 0) + 1)
-        if told := [*untold.pop(twin.session_uid, ()), *notices]:
+        state.drop(twin.session_uid)
+        state.mark_dirty(state.dependants.get(twin.session_uid, {}), state.depths.get(obj.session_uid, 0) + 1)
+        if told := [*state.untold.pop(twin.session_uid, ()), *notices]:
             _note(twin, plan.steps_hash, ". ".join(told))
 
 
 def _duplicates(obj: Any, built: str, due: str) -> list[bpy.types.Object] | None:
     """The others of the same build, if all are due one result, so that what they share can be rewritten."""
-    blocks = [
-        obj.data,
-        *written_blocks(obj, read_steps(obj)),
-        *(slot.material for slot in obj.material_slots),
-    ]
-    if not any(
-        block and block.users > 1 and (block == obj.data or generated.is_generated(block)) for block in blocks
-    ):
+    blocks = [*written_blocks(obj, read_steps(obj)), *(slot.material for slot in obj.material_slots)]
+    if not any(block.users > 1 for block in (obj.data, *filter(generated.is_generated, blocks))):
         return None
     others = [
         o for o in bpy.data.objects if o != obj and (o.data == obj.data or peek(o, "built") in (built, due))
@@ -294,7 +275,7 @@ def _duplicates(obj: Any, built: str, due: str) -> list[bpy.types.Object] | None
 
 
 def _note(obj: bpy.types.Object, steps_hash: str, message: str) -> None:
-    problems[obj.session_uid] = identity(obj.data), steps_hash, message
+    state.problems[obj.session_uid] = identity(obj.data), steps_hash, message
 
 
 def _objects(uids: dict[int, Any]) -> list[bpy.types.Object]:

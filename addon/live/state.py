@@ -45,8 +45,12 @@ def drop(uid: int) -> None:
         pending.pop(uid).progress.close()
 
 
-def forget() -> None:
+def drop_all() -> None:
     for uid in list(pending):
         drop(uid)
+
+
+def forget() -> None:
+    drop_all()
     for table in dirty, depths, dependants, problems, untold, opened, baselines:
         table.clear()

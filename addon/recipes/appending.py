@@ -12,6 +12,7 @@ import bpy
 from bpy.app import handlers
 
 from ..blender import links
+from ..blender.generated import our_keys
 from ..blender.nodes import STORE, held_by
 from ..blender.progress import is_blender_busy
 from .storage import owner_of, peek
@@ -26,10 +27,8 @@ _stashed: list[Any] = []
 def _private_blocks(since: int = 0) -> Iterator[Any]:
     """The originals, and the objects that Facetry's node groups read."""
     yield from filter(None, (peek(obj, "original") for obj in bpy.data.objects if obj.session_uid > since))
-    ours = (tree for tree in bpy.data.node_groups if any(key.startswith("facetry_") for key in tree.keys()))  # noqa: SIM118
-    yield from filter(
-        None, (held_by(tree, STORE) for tree in ours if tree.users and tree.session_uid > since)
-    )
+    trees = (tree for tree in bpy.data.node_groups if tree.users and tree.session_uid > since)
+    yield from filter(None, (held_by(tree, STORE) for tree in trees if our_keys(tree)))
 
 
 @handlers.persistent

@@ -11,7 +11,6 @@ from ...core.errors import InputError
 from ...core.jobs import Job
 from ...core.mesh.layers import NORMALS
 from ..blender import generated, links
-from ..blender.bindings import bindings_kept, check_cages
 from ..blender.mesh_read import read_geometry
 from ..blender.mesh_write import (
     clear_freestyle_marks,
@@ -21,9 +20,10 @@ from ..blender.mesh_write import (
     write_layers,
     write_mesh,
 )
-from ..blender.objects import has_multires, own_data
+from ..blender.objects import has_multires, mesh_of, own_data
 from ..blender.read_cache import scene_unchanged
 from .before_view import detach_before_view
+from .bindings import bindings_kept, check_cages
 from .build_record import BuildRecord, Contents, hash_topology, hash_weights
 from .hiding import sync_hidden_sources
 from .migration import upgrade
@@ -34,6 +34,7 @@ from .sync import describing, follow_cage, match_shape_keys
 from .tool import Objects, Outcome, counted
 
 BUILT = "facetry_built"
+StepsFor = Callable[[Subject], Sequence[StoredStep]]
 Orders = list[tuple[list[bpy.types.Object], Plan]]
 """Each plan, with the objects that share one mesh and are to get its result."""
 
@@ -47,12 +48,7 @@ def undo_step() -> Iterator[list[str]]:
         sync_hidden_sources()
 
 
-def build(
-    objects: Objects,
-    steps_for: Callable[[Subject], Sequence[StoredStep]],
-    limit: float,
-    as_seen: bool = False,
-) -> Job[Outcome]:
+def build(objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = False) -> Job[Outcome]:
     """Give each object its steps. `as_seen` is for a new tool, which must build on whatever the user sees."""
     orders = yield from read_orders(objects, steps_for, limit, as_seen)
     results = yield from compute_all([plan for _, plan in orders], limit)
@@ -63,17 +59,11 @@ def build(
         for (sharers, plan), result in zip(orders, results, strict=True):
             commit(sharers, plan, result)
     faces = sum(result.mesh.count("FACE") for result in results)
-    return Outcome(
-        f"{f'{faces:,} faces on' if faces else 'Built'} {counted(len(objects), 'object')}", notices
-    )
+    made = f"{faces:,} faces on" if faces else "Built"
+    return Outcome(f"{made} {counted(len(objects), 'object')}", notices)
 
 
-def read_orders(
-    objects: Objects,
-    steps_for: Callable[[Subject], Sequence[StoredStep]],
-    limit: float,
-    as_seen: bool = False,
-) -> Job[Orders]:
+def read_orders(objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = False) -> Job[Orders]:
     """Objects that share a mesh go on doing so, if their results would be the same."""
     orders: dict[Any, tuple[list[bpy.types.Object], Plan]] = {}
     cache: dict[Any, Any] = {}
@@ -133,29 +123,7 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     if original and cages_of(first):
         follow_cage(original, data, record)
     if first.type == "MESH":
-        match_shape_keys(original, data)
-    if first.type == "MESH" and (plan.edits.is_edited or record.contents.freestyle):
-        clear_freestyle_marks(data)
-    topology, weights = result.hashes
-    ahead = [
-        obj for obj in sharers if is_known and stored(obj).built == plan.steps_hash != record.steps
-    ]  # By undo.
-    if result.is_layers_only:
-        mesh = mesh.with_attributes({NORMALS: None})  # They stay as Blender has them.
-        if not plan.has_original_shape:
-            with bindings_kept(sharers, original=lambda: plan.original, ahead=ahead):
-                copy_mesh(original, data)
-        write_layers(data, mesh)
-    elif first.type == "MESH":
-        keeps_topology = topology == (record.topology if is_known else hash_topology(read_geometry(data)))
-        held = (
-            record.weights if is_known else hash_weights(plan.original.weights, len(plan.original.positions))
-        )
-        keeps_weights = keeps_topology and weights == held and not plan.edits.is_edited
-        with bindings_kept(sharers, keeps_topology, lambda: plan.original, ahead):
-            write_mesh(data, mesh, keeps_topology, keeps_weights)
-    if first.type == "MESH":
-        clear_negative_zeros(data)
+        _write_result(sharers, plan, result, record, is_known)
     for obj in sharers:
         if any(modifier.type == "SKIN" for modifier in obj.modifiers):
             ensure_skin(data)
@@ -168,14 +136,36 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     # A new object, or one that a step has added to, could not be hashed until now.
     is_hashed = plan.steps_hash and steps == list(plan.steps)
     steps_hash = plan.steps_hash if is_hashed else hash_steps(Subject(first, original), steps)
-    record = BuildRecord(
-        plan.original_hash, steps_hash, topology, weights, Contents.of(data, mesh), result.is_layers_only
-    )
+    contents = Contents.of(data, mesh.with_attributes({NORMALS: None}) if result.is_layers_only else mesh)
+    record = BuildRecord(plan.original_hash, steps_hash, *result.hashes, contents, result.is_layers_only)
     (describing(record, original) if original else record).save(data)
     for obj in sharers:
         stored(obj).built = steps_hash
         for block in written_blocks(obj, steps):
             block[BUILT] = steps_hash
+
+
+def _write_result(sharers: Objects, plan: Plan, result: Result, record: BuildRecord, is_known: bool) -> None:
+    """As little of the mesh as will do. `is_known` says that the record describes what it holds now."""
+    data, original, mesh = mesh_of(sharers[0]), original_of(sharers[0]), result.mesh
+    match_shape_keys(original, data)
+    if plan.edits.is_edited or record.contents.freestyle:
+        clear_freestyle_marks(data)
+    # Undo can leave an object ahead of its mesh.
+    ahead = [obj for obj in sharers if is_known and stored(obj).built == plan.steps_hash != record.steps]
+    if result.is_layers_only:
+        if not plan.has_original_shape:
+            with bindings_kept(sharers, original=lambda: plan.original, ahead=ahead):
+                copy_mesh(original, data)
+        write_layers(data, mesh)
+    else:
+        (topology, weights), count = result.hashes, len(plan.original.positions)
+        keeps_topology = topology == (record.topology if is_known else hash_topology(read_geometry(data)))
+        held = record.weights if is_known else hash_weights(plan.original.weights, count)
+        keeps_weights = keeps_topology and weights == held and not plan.edits.is_edited
+        with bindings_kept(sharers, keeps_topology, lambda: plan.original, ahead):
+            write_mesh(data, mesh, keeps_topology, keeps_weights)
+    clear_negative_zeros(data)
 
 
 def written_blocks(obj: bpy.types.Object, steps: Sequence[StoredStep]) -> list[Any]:

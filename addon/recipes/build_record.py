@@ -23,6 +23,8 @@ from ..blender.attributes import (
     material_indices,
     read_array,
     read_attribute,
+    read_normals,
+    read_positions,
 )
 from ..blender.compat import HAS_NORMAL_ATTRIBUTE
 from ..blender.mesh_read import (
@@ -84,7 +86,7 @@ class Contents:
             )
         if isinstance(data, bpy.types.Curves):
             layers = {name: fingerprint(read_attribute(data, name)) for name in carried_names(data)}
-            return cls(fingerprint(read_array(data, "position", "FLOAT_VECTOR")), layers=layers)
+            return cls(fingerprint(read_positions(data)), layers=layers)
 
         def attribute(name: str) -> Attribute:
             known = written.attributes.get(name) if written and name != SHARP_EDGE else None
@@ -92,11 +94,8 @@ class Contents:
 
         found = {_RENAMED.get(name, name): attribute(name) for name in carried_names(data)}
         found |= read_property_layers(data, "." if written or is_quick else "")
-        found |= (
-            {name: layer for name, layer in written.attributes.items() if name in PROPERTY_LAYERS}
-            if written
-            else {}
-        )
+        if written:
+            found |= {name: layer for name, layer in written.attributes.items() if name in PROPERTY_LAYERS}
         if ".sculpt_face_set" in found and (found[".sculpt_face_set"].values == 1).all():
             del found[".sculpt_face_set"]
         layers = {
@@ -110,7 +109,7 @@ class Contents:
             return sorted(fingerprint(values.astype(np.float32)) for values in held if values.any())
 
         keys = read_shape_keys(data)
-        positions = written.positions if written else read_array(data, "position", "FLOAT_VECTOR")
+        positions = written.positions if written else read_positions(data)
         corners = written.corner_verts if written else read_array(data, ".corner_vert", "INT")
         slots = material_indices(data)
         users = groups(slots.astype(np.int16)) if len(data.materials) > 1 else ()
@@ -125,7 +124,7 @@ class Contents:
             {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
             marks("."),
             marks(FREESTYLE),
-            moments(get(data.corner_normals, "vector", np.float32, (3,)))
+            moments(read_normals(data).values)
             if data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE
             else [],
             list(map(moments, [positions, *keys.values()])),
@@ -175,13 +174,11 @@ class BuildRecord:
         if not then.landmarks:
             return False
         names = {_RENAMED.get(name, name) for name in carried_names(data)}
-        is_renamed = then.groups != list(group_names(data)) or list(then.keys) != [
-            key.name for key in key_blocks(data)
-        ]
+        keys = [key.name for key in key_blocks(data)]
         return (
-            is_renamed
+            (then.groups, list(then.keys)) != (list(group_names(data)), keys)
             or bool(then.layers.keys() - names or set(data.color_attributes.keys()) - then.layers.keys())
-            or then.landmarks != landmarks(read_array(data, "position", "FLOAT_VECTOR"))
+            or then.landmarks != landmarks(read_positions(data))
         )
 
     def differs_beyond_a_quick_look(self, data: bpy.types.Mesh) -> bool:

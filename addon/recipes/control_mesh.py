@@ -82,6 +82,5 @@ def read_source(obj: bpy.types.Object | None, settings: Any) -> tuple[Mesh, list
     data = mesh_of(source := find_source(settings))
     check_no_cycle(obj, [source])
     is_plain = not (data.shape_keys or any(modifier.show_viewport for modifier in source.modifiers))
-    return read_mesh(data) if is_plain else read_evaluated(source), [
-        getattr(m, "name", "") for m in data.materials
-    ]
+    names = [getattr(material, "name", "") for material in data.materials]
+    return read_mesh(data) if is_plain else read_evaluated(source), names

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from typing import Any, Generic, cast
+from typing import Generic, cast
 
 import bpy
 
@@ -11,11 +11,11 @@ from ...core.jobs import Job, finish, nth, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
 from ...core.mesh.influences import limit_influences
-from ..blender.bindings import bindings_kept
 from ..blender.mesh_read import read_geometry, read_mesh
 from ..blender.mesh_write import storable, write_mesh
-from ..blender.objects import has_multires, mesh_of, own_data
+from ..blender.objects import has_multires, mesh_of, own_data, sharing
 from ..blender.placement import bones_of
+from .bindings import bindings_kept
 from .build import build, check_sculpt
 from .build_record import hash_topology
 from .originals import set_original
@@ -38,15 +38,12 @@ class EditTool(Tool[S], Generic[S, Inputs]):
         """The new mesh, or the same one if there is nothing to do, and a count of each thing done."""
 
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
-        sharing: dict[Any, list[bpy.types.Object]] = {}
-        for obj in objects:
-            sharing.setdefault(obj.data, []).append(obj)
-        edited, done = [], Counter[str]()
-        for number, sharers in enumerate(sharing.values()):
+        groups, edited, done = sharing(objects), [], Counter[str]()
+        for number, sharers in enumerate(groups):
             original = _original_to_edit(sharers)
             with about(sharers[0].name):
                 job = self._edited(read_mesh(original or mesh_of(sharers[0])), settings, sharers[0], limit)
-                result, counts = yield from nth(job, number, len(sharing))
+                result, counts = yield from nth(job, number, len(groups))
             done.update(counts)
             if result:
                 check_sculpt(sharers, result)
@@ -58,9 +55,8 @@ class EditTool(Tool[S], Generic[S, Inputs]):
             with bindings_kept(() if original else sharers):
                 write_mesh(data, result, hash_topology(result) == hash_topology(read_geometry(data)))
             try:
-                warnings += (
-                    finish(build(sharers, lambda subject: subject.steps, limit)).warnings if original else []
-                )
+                if original:
+                    warnings += finish(build(sharers, lambda subject: subject.steps, limit)).warnings
             except FacetryError as error:
                 warnings.append(f"The original was edited, but its steps could not be replayed: {error}")
         summary = ", ".join(f"{what[0].upper()}{what[1:]}: {count:,}" for what, count in done.items())

@@ -10,7 +10,7 @@ from ...core.arrays import Floats
 from ...core.hashing import fingerprint
 from ...core.space.registration import fit_affine, rank_of
 from ..blender import generated
-from ..blender.attributes import read_array
+from ..blender.attributes import read_positions
 from ..blender.generated import BAKED
 from ..blender.material_links import LABEL, wired_materials
 from ..blender.material_read import material_inputs
@@ -29,13 +29,13 @@ def upgraded_record(data: Any, now: Contents) -> BuildRecord:
         return record
     hashes = [now.geometry, "".join([now.geometry, *sorted(now.layers.values())])]
     if isinstance(data, bpy.types.Mesh):
-        hashes.append(fingerprint(read_array(data, "position", "FLOAT_VECTOR")))
+        hashes.append(fingerprint(read_positions(data)))
     return replace(record, contents=now) if record.topology in hashes else record
 
 
 def format_1_motion(data: Any, then: Contents) -> Floats | None:
     """Its landmarks were evenly spaced, and on a grid can fall in one plane though the mesh does not."""
-    positions, before = read_array(data, "position", "FLOAT_VECTOR"), np.array(then.landmarks)
+    positions, before = read_positions(data), np.array(then.landmarks)
     motion = fit_affine(before, positions[:: max(1, len(positions) // 32)].astype(float))
     return motion if motion is not None and rank_of(before) >= rank_of(positions) else None
 
@@ -51,17 +51,14 @@ def upgrade(obj: Any) -> None:
                 colour = "bake_texture" if is_baked else "project_texture"
                 node.name = "bake_normal_map" if node.label == f"{LABEL}Normal" else colour
     for block in material_inputs(slot.material for slot in obj.material_slots):
-        if (
-            isinstance(block, bpy.types.Image)
-            and generated.is_generated(block)
-            and block.get(generated.SEAL) is None
-        ):
+        is_image = isinstance(block, bpy.types.Image)
+        if is_image and generated.is_generated(block) and block.get(generated.SEAL) is None:
             # Blender puts other chunks before the pixels when it packs paint, and Facetry does not.
             is_ours = block.packed_file and block.packed_file.data[37:41] == b"IDAT"
             block[generated.SEAL] = str(block.packed_file.size) if is_ours else ""
     for modifier in obj.modifiers:
         tree = getattr(modifier, "node_group", None)
-        if tree and not tree.library and any(key.startswith("facetry_") for key in tree.keys()):  # noqa: SIM118
+        if tree and not tree.library and generated.our_keys(tree):
             store = held_by(tree, STORE)
             for block in tree, *((store, store.data) if store else ()):
                 if not generated.is_generated(block):

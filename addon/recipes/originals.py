@@ -11,7 +11,7 @@ from mathutils import Matrix
 from ...core.hashing import fingerprint
 from ..blender import generated, links, scratch
 from ..blender.mesh_read import read_mesh, read_weights
-from ..blender.objects import has_multires, mesh_of, own_data, remove_objects
+from ..blender.objects import has_multires, mesh_of, own_data, remove_objects, sharing
 from ..blender.selection import select_only
 from .build_record import BuildRecord, Contents, hash_keys, hash_weights
 from .hiding import hide_for_good
@@ -26,6 +26,13 @@ def plain_copy(data: Any) -> Any:
     copy = data.copy()
     copy.use_fake_user = False
     copy.property_unset(PROPERTY)
+    return copy
+
+
+def kept_copy(data: Any, name: str) -> Any:
+    """A copy that is saved with the file, though nothing uses it."""
+    copy = plain_copy(data)
+    copy.name, copy.use_fake_user = name, True
     return copy
 
 
@@ -63,9 +70,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
     motion = Matrix() if edits.motion is None else Matrix(edits.motion.tolist())
     if original:
         edits.apply(original := set_original(objects, original), mesh_of(first))
-    users: dict[Any, list[bpy.types.Object]] = {}
     for obj in objects:
-        users.setdefault(obj.data, []).append(obj)
         store_steps(obj, edits.followed_by(read_steps(obj)))
         if edits.motion is not None and not original:
             obj.matrix_basis @= motion
@@ -73,7 +78,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
                 child.matrix_parent_inverse = motion.inverted_safe() @ child.matrix_parent_inverse
         elif edits.motion is not None and obj.data != first.data:  # It is another level of detail.
             obj.matrix_basis = first.matrix_basis
-    for sharers in users.values():  # The record must not show the same edits a second time.
+    for sharers in sharing(objects):  # The record must not show the same edits a second time.
         is_edited = edits.is_edited if first in sharers else UserEdits.of(sharers[0], is_quick=True).is_edited
         data, record = own_data(sharers), BuildRecord.on(sharers[0].data)
         if not original:
@@ -91,8 +96,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
 def keep_edited(obj: bpy.types.Object) -> None:
     """Keep a copy of a result that the user has worked on."""
     links.will_set_edits_aside()
-    kept = plain_copy(obj.data)
-    kept.name, kept.use_fake_user = f"{obj.name} (edited)", True
+    kept = kept_copy(obj.data, f"{obj.name} (edited)")
     links.notify(f"Your edits to '{obj.name}' are kept as '{kept.name}', in the Data tab's list")
 
 
@@ -105,8 +109,7 @@ def apply_steps(sharers: Objects, because_edited: bool = False) -> None:
         text = f"'{sharers[0].name}' was edited, so its earlier steps are now applied: {names}"
         is_shown = all(step.tool.keeps_geometry for step in steps) and not cages_of(sharers[0])
         if original and original.vertices and not is_shown:
-            kept = plain_copy(original)
-            kept.name, kept.use_fake_user = f"{sharers[0].name} (before edits)", True
+            kept = kept_copy(original, f"{sharers[0].name} (before edits)")
             text += f". Their original is kept as '{kept.name}'"
         links.notify(text)
     for obj in sharers:

@@ -83,9 +83,8 @@ def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
 def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:
     """The object whose original this one exposes for editing, if it is such a cage."""
     owner = peek(cage, "edits")
-    return (
-        owner if recipe_of(owner) and owner.users_collection and stored(owner).original == cage.data else None
-    )
+    is_open = recipe_of(owner) and owner.users_collection and stored(owner).original == cage.data
+    return owner if is_open else None
 
 
 def cages_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -194,6 +193,7 @@ def register(changed: Callable[[Any, bool], None]) -> None:
             for name, entry in STEPS.items()
         },
     )
+    member = group("Member", obj=props.PointerProperty(type=bpy.types.Object))
     recipe = group(
         "Recipe",
         version=props.IntProperty(),
@@ -209,9 +209,7 @@ def register(changed: Callable[[Any, bool], None]) -> None:
             description="Whether a mesh has been generated from this cage or sketch"
         ),
         display_before=props.StringProperty(description="How it was displayed before a result hid it"),
-        members=props.CollectionProperty(
-            type=group("Member", obj=props.PointerProperty(type=bpy.types.Object))
-        ),
+        members=props.CollectionProperty(type=member),
         hide_render_before=props.BoolProperty(),
     )
     setattr(bpy.types.Object, PROPERTY, props.PointerProperty(type=recipe))

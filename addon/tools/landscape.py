@@ -1,5 +1,6 @@
 """Terrain, grass and a backdrop of far mountains, from one click."""
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -33,21 +34,16 @@ class AddLandscape(Tool[LandscapeSettings]):
         terrain, strands, backdrop = map(
             tool_for, (catalogue.ADD_TERRAIN, catalogue.GROW_STRANDS, catalogue.MAKE_BACKDROP)
         )
-        scene, size, requests = bpy.context.scene, settings.size, []
+        scene, size, seed = bpy.context.scene, settings.size, settings.seed
         here = scene.cursor.location.copy()
-        for number, (preset, across) in enumerate((("HILLS", size), ("MOUNTAINS", _RANGE * size))):
-            land = TerrainSettings(
-                preset=preset,
-                size=across,
-                seed=settings.seed + number,
-                levels=settings.levels,
-                relief=(1.3, 0.75)[number],
-            )
-            place = here + Vector((0, 1.1 * _RANGE * size, -0.9 * size)) * number
-            requests.append(Request(("Land", "Mountains")[number], land, location=place))
-        results = yield from portion(
-            compute_all([terrain.plan_for(each, limit) for each in requests], limit), 0, 0.95
-        )
+        near_land = TerrainSettings(preset="HILLS", size=size, seed=seed, levels=settings.levels, relief=1.3)
+        far_land = replace(near_land, preset="MOUNTAINS", size=_RANGE * size, seed=seed + 1, relief=0.75)
+        requests = [
+            Request("Land", near_land, location=here),
+            Request("Mountains", far_land, location=here + Vector((0, 1.1 * _RANGE * size, -0.9 * size))),
+        ]
+        plans = [terrain.plan_for(request, limit) for request in requests]
+        results = yield from portion(compute_all(plans, limit), 0, 0.95)
         yield 1.0
         with undo_step():
             near, far = map(terrain.add, requests, results)
@@ -60,7 +56,7 @@ class AddLandscape(Tool[LandscapeSettings]):
                 scene.world.use_fake_user = True
             scene.world = new_sky((0.35, 0.5, 0.8))
         bpy.context.view_layer.update()
-        grass = strands.settings_for([near], {"count": settings.grass, "seed": settings.seed})
+        grass = strands.settings_for([near], {"count": settings.grass, "seed": seed})
         finish(strands.run([near], grass, limit))
         finish(backdrop.run([far], backdrop.settings(samples=12), limit))
         select_only(near)

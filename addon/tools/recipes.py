@@ -13,7 +13,6 @@ from ...core.settings import Settings
 from ...core.settings.scene import StepChoice, StepMove
 from .. import catalogue
 from ..blender import generated
-from ..blender.bindings import bindings_kept
 from ..blender.material_links import untextured
 from ..blender.mesh_read import key_blocks, read_mesh
 from ..blender.mesh_write import (
@@ -26,10 +25,11 @@ from ..blender.mesh_write import (
     write_normals,
 )
 from ..blender.nodes import STORE, Graph, attach_modifier, hold, own_modifier
-from ..blender.objects import has_multires, mesh_of, own_data
+from ..blender.objects import has_multires, mesh_of, own_data, sharing
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
 from ..recipes.before_view import BEFORE_VIEW, SAFE_COPY, detach_before_view, is_showing_before
+from ..recipes.bindings import bindings_kept
 from ..recipes.build import build, undo_step
 from ..recipes.build_record import BuildRecord
 from ..recipes.edit_original import open_cage
@@ -42,6 +42,7 @@ from ..recipes.originals import (
     drop_recipes,
     followed_original,
     keep_edited,
+    kept_copy,
     plain_copy,
     remove_steps,
 )
@@ -116,8 +117,7 @@ def _show_before(obj: Any, first: Result | None) -> None:
     own_modifier(obj, BEFORE_VIEW).show_render = False
     graph, edits = Graph.modifier(tree), UserEdits.of(obj)
     if edits.is_edited:  # Applying the modifier, as Convert to Mesh does, would wipe the edits out.
-        tree[SAFE_COPY] = copy = plain_copy(obj.data)
-        copy.name, copy.use_fake_user = f"{obj.name} (edited)", True
+        tree[SAFE_COPY] = kept_copy(obj.data, f"{obj.name} (edited)")
     if first or not kind_of(obj):
         with followed_original(obj, original_of(obj), edits) as original:
             data = generated.mark(plain_copy(original or obj.data))
@@ -150,12 +150,10 @@ class EditOriginal(RecipeTool[Settings]):
                 _reveal(source, obj)
             detach_before_view(obj)
             if not source:
-                select_only(
-                    next((cage for cage in cages_of(obj) if cage.visible_get()), None) or open_cage(obj)
-                )
-        return Outcome(
-            f"Editing '{source.name}'" if source else f"Editing the original of '{obj.name}'", notices
-        )
+                visible = (cage for cage in cages_of(obj) if cage.visible_get())
+                select_only(next(visible, None) or open_cage(obj))
+        what = f"'{source.name}'" if source else f"the original of '{obj.name}'"
+        return Outcome(f"Editing {what}", notices)
 
 
 def _source(obj: bpy.types.Object) -> bpy.types.Object:
@@ -174,9 +172,8 @@ def _source(obj: bpy.types.Object) -> bpy.types.Object:
 def _reveal(source: bpy.types.Object, beside: bpy.types.Object) -> None:
     """Deleting a source only takes it out of the scene, since the recipe still holds it."""
     if source.name not in bpy.context.scene.objects:
-        (beside.users_collection[0] if beside.visible_get() else bpy.context.scene.collection).objects.link(
-            source
-        )
+        home = beside.users_collection[0] if beside.visible_get() else bpy.context.scene.collection
+        home.objects.link(source)
     bpy.context.view_layer.update()
     source.hide_viewport = False
     source.hide_set(False)
@@ -201,13 +198,13 @@ class FinishEditing(RecipeTool[Settings]):
 class Restore(RecipeTool[Settings]):
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         sources = {obj: _source(obj) for obj in objects if not original_of(obj)}
-        sharing = _by_meshes([obj for obj in objects if obj not in sources])
+        groups = _by_meshes([obj for obj in objects if obj not in sources])
         yield 1.0
         with undo_step() as notices:
             for obj, source in sources.items():
                 if source not in sources:  # It may itself be one of the results that are about to go.
                     _reveal(source, obj)
-            for sharers in sharing:
+            for sharers in groups:
                 _restore(sharers)
             for obj in sources:
                 discard(obj)
@@ -261,11 +258,8 @@ class Apply(RecipeTool[Settings]):
         return Outcome(f"Applied {counted(len(objects), 'recipe')}", notices)
 
 
-def _by_meshes(objects: Objects) -> list[Objects]:
-    sharers: dict[Any, list[bpy.types.Object]] = {}
-    for obj in objects:
-        sharers.setdefault((obj.data, stored(obj).original), []).append(obj)
-    return list(sharers.values())
+def _by_meshes(objects: Objects) -> Sequence[Objects]:
+    return sharing(objects, lambda obj: (obj.data, stored(obj).original))
 
 
 def _check_places(obj: bpy.types.Object, *places: int) -> None:
@@ -279,10 +273,8 @@ class RemoveStep(RecipeTool[StepChoice]):
         _check_places(obj, settings.index)
         if len(stored(obj).steps) == 1 or (kind_of(obj) and not settings.index):
             return tool_for(catalogue.RESTORE).run([obj], settings, limit)
-        levels = {
-            level: place for level, place in counterparts(obj, settings.index) if len(stored(level).steps) > 1
-        }
-        places = {obj: settings.index, **levels}
+        others = counterparts(obj, settings.index)
+        places = {obj: settings.index} | {level: n for level, n in others if len(stored(level).steps) > 1}
         return build(
             list(places), lambda s: [step for n, step in enumerate(s.steps) if n != places[s.obj]], limit
         )
@@ -299,9 +291,6 @@ class MoveStep(RecipeTool[StepMove]):
         _check_places(obj, settings.index, settings.to)
         if kind_of(obj) and 0 in (settings.index, settings.to):
             raise SettingError(f"The first step makes '{obj.name}', so it must stay first")
-        alike = [
-            level
-            for level in with_their_levels([obj])
-            if stored(level).steps.keys() == stored(obj).steps.keys()
-        ]
+        tools = stored(obj).steps.keys()
+        alike = [level for level in with_their_levels([obj]) if stored(level).steps.keys() == tools]
         return build(alike, moved, limit)

@@ -13,24 +13,19 @@ class Overlay:
 
     def __init__(self, switch: str, label: str, description: str, module: str) -> None:
         self.switch, self._module = switch, module
-        self._details = {"name": label, "description": description}
+        self._details: dict[str, Any] = {"name": label, "description": description}
         self._handlers: list[Any] = []
 
     def register(self) -> None:
         def toggled(manager: Any, context: bpy.types.Context) -> None:
             self._stop()
             if getattr(manager, self.switch) and not bpy.app.background:
-                self._handlers.append(
-                    bpy.types.SpaceView3D.draw_handler_add(self._redraw, (), "WINDOW", "POST_PIXEL")
-                )
+                handler = bpy.types.SpaceView3D.draw_handler_add(self._redraw, (), "WINDOW", "POST_PIXEL")
+                self._handlers.append(handler)
             redraw_sidebars()
 
-        details: Any = self._details
-        setattr(
-            bpy.types.WindowManager,
-            self.switch,
-            bpy.props.BoolProperty(options={"SKIP_SAVE"}, update=toggled, **details),
-        )
+        switch = bpy.props.BoolProperty(options={"SKIP_SAVE"}, update=toggled, **self._details)
+        setattr(bpy.types.WindowManager, self.switch, switch)
 
     def unregister(self) -> None:
         self._stop()

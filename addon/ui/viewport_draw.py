@@ -1,6 +1,7 @@
 """Drawing over the 3D viewport."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -18,19 +19,13 @@ class Canvas:
 
     def lines(self, strips: Iterable[Sequence[Any]], colour: Colour) -> None:
         on_screen = map(self._on_screen, strips)
-        self._paint(
-            "LINES",
-            [strip[i + end] for strip in on_screen for i in range(len(strip) - 1) for end in (0, 1)],
-            (*colour, 1),
-        )
+        ends = [end for strip in on_screen for segment in pairwise(strip) for end in segment]
+        self._paint("LINES", ends, (*colour, 1))
 
     def polygon(self, points: Sequence[Any], colour: Colour) -> None:
         outline = self._on_screen(points)
-        self._paint(
-            "TRIS",
-            [outline[i] for corners in tessellate_polygon([outline]) for i in corners],
-            (*colour, 0.25),
-        )
+        corners = [outline[i] for triangle in tessellate_polygon([outline]) for i in triangle]
+        self._paint("TRIS", corners, (*colour, 0.25))
 
     def label(self, text: str, points: Sequence[Any], colour: Colour) -> None:
         """At the middle of the points."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from facetry.addon.blender.bindings import bindings_kept
+from facetry.addon.recipes.bindings import bindings_kept
 from facetry.addon.recipes.storage import quietly
 from support import scenes
 from support.checks import radii

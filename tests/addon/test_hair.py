@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from mathutils.bvhtree import BVHTree
 
-from facetry.addon.blender.bindings import bindings_kept
+from facetry.addon.recipes.bindings import bindings_kept
 from facetry.addon.recipes.storage import quietly
 from support import scenes
 from support.checks import farthest

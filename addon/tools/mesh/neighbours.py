@@ -7,10 +7,11 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....core.mesh.health.surroundings import ScenePoints, Surroundings
+from ....core.space.boxes import box_round, meeting
 from ....core.vectors import transformed
 from ...blender.mesh_read import read_mesh
 from ...blender.objects import mesh_of
-from ...blender.placement import mirror_planes, world_matrix
+from ...blender.placement import mirror_planes, world_boxes, world_matrix
 from ...recipes.tool import Objects
 
 
@@ -27,26 +28,11 @@ class SceneReader:
 
 def _read(targets: Objects) -> ScenePoints:
     """The targets in order, and then the visible meshes, cameras and lamps that are near them."""
-    chosen, kinds = set(targets), ("MESH", "CAMERA", "LIGHT")
-    others = [
-        obj
-        for obj in bpy.context.scene.objects
-        if obj.type in kinds and obj not in chosen and obj.visible_get()
-    ]
-    corners = np.concatenate([_corners(obj) for obj in targets])
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    margin = 1e-3 * (high - low).max()
-    boxes = ((obj, _corners(obj)) for obj in others)
-    near = [
-        obj
-        for obj, box in boxes
-        if ((box.max(axis=0) >= low - margin) & (box.min(axis=0) <= high + margin)).all()
-    ]
+    objects, boxes, chosen = list(bpy.data.objects), world_boxes(bpy.data.objects), set(targets)
+    box = box_round(boxes[[obj in chosen for obj in objects]].reshape(-1, 3))
+    others = (objects[number] for number in meeting(boxes, box) if objects[number] not in chosen)
+    near = [obj for obj in others if obj.type in ("MESH", "CAMERA", "LIGHT") and obj.visible_get()]
     return ScenePoints([_points(obj) for obj in (*targets, *near)] if near or len(targets) > 1 else ())
-
-
-def _corners(obj: bpy.types.Object) -> Floats:
-    return transformed(np.array(obj.bound_box), np.array(obj.matrix_world))
 
 
 def _points(obj: bpy.types.Object) -> Floats:

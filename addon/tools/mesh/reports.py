@@ -112,7 +112,7 @@ def _forget(*_: Any) -> None:
     _touched.clear()
 
 
-_HANDLERS: list[tuple[list[Any], Any]] = [
+HANDLERS: list[tuple[list[Any], Any]] = [
     (handlers.depsgraph_update_post, _after_update),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
@@ -141,15 +141,10 @@ def register() -> None:
         default="[]", description="The latest inspection, as JSON", options={"SKIP_SAVE"}
     )
     setattr(bpy.types.WindowManager, PROPERTY, text)
-    for handler_list, handler in _HANDLERS:
-        handler_list.append(handler)
 
 
 def unregister() -> None:
     _forget()
     if timers.is_registered(_compare_touched):
         timers.unregister(_compare_touched)
-    for handler_list, handler in _HANDLERS:
-        if handler in handler_list:
-            handler_list.remove(handler)
     delattr(bpy.types.WindowManager, PROPERTY)

@@ -99,9 +99,8 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
         density, size = settings.density * (settings.emit_from == "SURFACE"), _instance_size(settings)
         stage = yield from read_stage(settings, frames, density, limit)
         if not settings.source:  # It is a first build, and its emitter is yet to be added.
-            stage = replace(
-                stage, emitter=Body(matrices=np.array([Matrix.Translation(_spring(settings)[:])]))
-            )
+            place = Matrix.Translation(_spring(settings)[:])
+            stage = replace(stage, emitter=Body(matrices=np.array([place])))
         return stage, size
 
     def compute(
@@ -130,11 +129,8 @@ class AddParticles(Generator[ParticleSystem, _Inputs, _Extras]):
             name, look, variant = "Flame", materials.flame(on_instances), repr(on_instances)
         else:
             roughness = 0.1 if settings.preset in ("FOUNTAIN", "WATERFALL") else 0.7
-            name, look, variant = (
-                settings.preset.title(),
-                materials.solid(roughness, on_instances),
-                repr(on_instances),
-            )
+            name, variant = settings.preset.title(), repr(on_instances)
+            look = materials.solid(roughness, on_instances)
         materials.give_default(obj, name, look, colour, variant)
         attach_player(obj, lookup(settings.instance))
 

@@ -14,7 +14,7 @@ from ....core.errors import InputError
 from ....core.mesh import Attribute
 from ....core.particles import Strands
 from ....core.particles.binding import HairData, Skin
-from ...blender.attributes import carried_names, get, read_array, read_attribute, write_attribute
+from ...blender.attributes import carried_names, get, read_attribute, read_positions, write_attribute
 from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
 from ...blender.mesh_write import active_layers
@@ -78,7 +78,7 @@ def write_hair(data: Any, hair: HairData) -> None:
 
 
 def read_strands(data: Any) -> Strands:
-    points = read_array(data, "position", "FLOAT_VECTOR")
+    points = read_positions(data)
 
     def layer(name: str, default: Any) -> Floats:
         found = data.attributes.get(name)

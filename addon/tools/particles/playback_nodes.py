@@ -14,17 +14,7 @@ from ...blender import generated
 from ...blender.compat import set_choice
 from ...blender.links import will_relink
 from ...blender.mesh_write import write_mesh
-from ...blender.nodes import (
-    MATERIAL,
-    OBJECT,
-    STORE,
-    Graph,
-    Socket,
-    attach_modifier,
-    held_by,
-    hold,
-    own_tree,
-)
+from ...blender.nodes import MATERIAL, OBJECT, STORE, Graph, Socket, attach_modifier, held_by, hold, own_tree
 
 MARK = "facetry_particles"
 _VOXELS_A_PARTICLE = 7
@@ -112,11 +102,8 @@ def _alive(graph: Graph, bake: Bake, particles: Socket, samples: Socket) -> Sock
     weight = graph("Switch", sample(samples, "jolted", "BOOLEAN", here), weight, 0, input_type="FLOAT")
     points = graph("SetPosition", points, Position=vector("MULTIPLY_ADD", bulge, weight, between(p0, p1)))
     points = graph.store(points, "velocity", "FLOAT_VECTOR", between(v0, v1))
-    for name, value in (
-        ("age", math("SUBTRACT", time, birth)),
-        ("lifetime", lifetime),
-        ("brightness", brightness),
-    ):
+    values = {"age": math("SUBTRACT", time, birth), "lifetime": lifetime, "brightness": brightness}
+    for name, value in values.items():
         points = graph.store(points, name, "FLOAT", value)
 
     tint = life = math("DIVIDE", graph.named("age"), graph.named("lifetime"))

@@ -19,7 +19,7 @@ from ....core.particles import Body, Force, Stage
 from ....core.settings.particles import ParticleObjects
 from ...blender import scratch
 from ...blender.animation import animation_curves, definition, dependencies, is_animated
-from ...blender.attributes import get, read_array, read_attribute
+from ...blender.attributes import read_attribute, read_normals, read_positions
 from ...blender.mesh_read import read_mesh, read_triangles, read_weights
 from ...blender.objects import find_collection, find_object, reference
 from ...blender.progress import FIRST_SLICE
@@ -53,12 +53,8 @@ def fields_of(named: ParticleObjects) -> list[Any]:
 
 
 def everyone(named: ParticleObjects) -> list[bpy.types.Object]:
-    return [
-        emitter_of(named),
-        *colliders_of(named),
-        *fields_of(named),
-        *([find_object(named.domain)] if named.domain else ()),
-    ]
+    domain = [find_object(named.domain)] if named.domain else []
+    return [emitter_of(named), *colliders_of(named), *fields_of(named), *domain]
 
 
 def watched(named: ParticleObjects) -> list[bpy.types.ID]:
@@ -149,6 +145,7 @@ def read_stage(
             matrices=track(name, "matrix"),
             normals=body.normals if len(points) == 1 else None,
         )
+    grid = Path(bpy.path.abspath(named.velocity_grid))
     return Stage(
         bodies.get(named.source) or Body(),
         [bodies[name] for name in obstacles],
@@ -157,9 +154,7 @@ def read_stage(
             for name, force in zip(fields, forces, strict=True)
         ],
         domain=domain,
-        velocities=read_npy(Path(bpy.path.abspath(named.velocity_grid)), limit)
-        if named.velocity_grid
-        else None,
+        velocities=read_npy(grid, limit) if named.velocity_grid else None,
         gravity=_gravity(frames),
         frame_rate=frame_rate(),
     )
@@ -175,7 +170,7 @@ class _Pose:
 def _pose(scene: ScratchScene, name: str, is_solid: bool) -> _Pose:
     obj, points = scene[name], np.zeros((0, 3), np.float32)
     if is_solid and obj.type in SURFACES and (data := obj.to_mesh()):
-        points = read_array(data, "position", "FLOAT_VECTOR")
+        points = read_positions(data)
         obj.to_mesh_clear()
     return _Pose(np.array(obj.matrix_world), points, obj.field.strength if obj.field else 0.0)
 
@@ -185,17 +180,14 @@ def _body(scene: ScratchScene, name: str, density: str) -> Body:
     obj = scene[name]
     if obj.type not in SURFACES:
         return Body()
-    copy = bpy.data.meshes.new_from_object(
-        obj, preserve_all_data_layers=bool(density), depsgraph=scene.depsgraph
-    )
-    with scratch.temporary(copy) as data, about(name):
+    with scratch.mesh_from(obj, scene.depsgraph, bool(density)) as data, about(name):
         mesh, corners = read_mesh(data, layers=False), read_triangles(data)
         mesh.check_finite()
         values = _at_corners(data, mesh, density, corners) if density else None
         if values is not None and density == "slope" and any(SEA in child for child in obj.original.children):
             values[_at_corners(data, mesh, "height", corners) < _SHORE] = 1
         is_smooth = data.normals_domain != "FACE"
-        normals = rows(get(data.corner_normals, "vector", np.float32, (3,)), corners) if is_smooth else None
+        normals = rows(read_normals(data).values, corners) if is_smooth else None
     return Body(triangles=mesh.corner_verts.take(corners), density=values, normals=normals)
 
 
@@ -215,11 +207,8 @@ def _force(field: Any) -> Force:
 
 
 def _box(obj: Any) -> Floats:
-    corners = (
-        np.array(obj.bound_box)
-        if obj.type != "EMPTY"
-        else obj.empty_display_size * np.array([[-1] * 3, [1] * 3])
-    )
+    reach = obj.empty_display_size
+    corners = np.array([[-reach] * 3, [reach] * 3] if obj.type == "EMPTY" else obj.bound_box)
     box = np.diag([*np.ptp(corners, axis=0) / 2, 1])
     box[:3, 3] = corners.mean(axis=0)
     return np.array(obj.matrix_world) @ box

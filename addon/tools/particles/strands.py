@@ -60,15 +60,13 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
         return rounded(StrandSystem(**{**vars(strand_preset(preset, across)), **chosen, **given}))
 
     def with_preset(self, stored: Any) -> StrandSystem:
-        kept = kept_by_a_new_preset(
-            self.settings, stored, ["seed", *["density", "density_range"] * bool(stored.density)]
-        )
-        return self.settings_for([stored.id_data], kept)
+        also = ["seed", "density", "density_range"] if stored.density else ["seed"]
+        return self.settings_for([stored.id_data], kept_by_a_new_preset(self.settings, stored, also))
 
     def signature(self, subject: Subject, settings: StrandSystem) -> object:
         """Strands are their surface's child, so moving or animating that does not make them stale."""
         surface: Any = emitter_of(settings)
-        if settings.preset == "STREAMLINES" or colliders_of(settings) or surface.type != "MESH":
+        if _meets_the_scene(settings) or surface.type != "MESH":
             return signature(settings, settings.density)
         stack = [
             (m.type, m.show_viewport, getattr(m, "levels", 0), getattr(m, "render_levels", 0))
@@ -83,22 +81,16 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
 
     def dependencies(self, obj: bpy.types.Object, settings: StrandSystem) -> Iterable[bpy.types.ID | None]:
         surface = emitter_of(settings)
-        return (
-            watched(settings)
-            if settings.preset == "STREAMLINES" or colliders_of(settings)
-            else (surface, surface.data)
-        )
+        return watched(settings) if _meets_the_scene(settings) else (surface, surface.data)
 
     def read(self, subject: Subject, settings: StrandSystem, limit: float) -> Job[tuple[Stage, Skin | None]]:
         """They grow on the pose at the scene's first frame."""
         check_strands(settings, limit)
         frame, flows = bpy.context.scene.frame_start, settings.preset == "STREAMLINES"
-        stage = yield from read_stage(
-            settings, range(frame, frame + 1), settings.density * (not flows), limit, flows
-        )
-        return stage, read_skin(settings.source, frame) if not flows and emitter_of(
-            settings
-        ).type in SURFACES else None
+        density = "" if flows else settings.density
+        stage = yield from read_stage(settings, range(frame, frame + 1), density, limit, flows)
+        has_skin = not flows and emitter_of(settings).type in SURFACES
+        return stage, read_skin(settings.source, frame) if has_skin else None
 
     def compute(
         self, mesh: Mesh, settings: StrandSystem, inputs: tuple[Stage, Skin | None], limit: float
@@ -122,9 +114,8 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
         materials.give_default(
             obj, settings.preset.title(), materials.solid(0.45, specular=0.25), settings.middle_colour
         )
-        if (
-            not is_frozen() or own_tree(obj, MARK) or (extras and extras.is_bound)
-        ):  # The surface may be rigged later.
+        # The surface may be rigged later.
+        if not is_frozen() or own_tree(obj, MARK) or (extras and extras.is_bound):
             hold(attach_modifier(obj, MARK, "Facetry Follow Surface"), OBJECT, surface)
 
     def write(self, obj: Any, settings: StrandSystem, extras: HairData) -> None:
@@ -137,6 +128,11 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
 
     def describe(self, obj: Any) -> str:
         return f"{len(obj.data.curves):,} strands"
+
+
+def _meets_the_scene(settings: StrandSystem) -> bool:
+    """Whether the strands depend on more than their surface."""
+    return settings.preset == "STREAMLINES" or bool(colliders_of(settings))
 
 
 class ConvertToMesh(Tool[Settings]):
@@ -152,11 +148,8 @@ class ConvertToMesh(Tool[Settings]):
             yield number / len(objects)
             with about(obj.name):
                 if obj.type == "CURVES":
-                    meshes.append(
-                        blades(
-                            read_strands(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data), limit
-                        )
-                    )
+                    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+                    meshes.append(blades(read_strands(evaluated.data), limit))
                 else:
                     places, sizes, colours = (read_attribute(mesh_of(obj), name).values for name in _FROZEN)
                     meshes.append(cards(places, sizes, colours, limit))

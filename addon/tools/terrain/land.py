@@ -19,7 +19,7 @@ from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import grow_job, refine_job, while_upright, world_range
 from ....core.terrain.sketch import planet_job, sketch_job
 from ... import catalogue
-from ...blender.attributes import read_array
+from ...blender.attributes import read_positions
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import mesh_of
@@ -82,7 +82,7 @@ class _LandStep(Step[S, Inputs, None]):
             place_sea(obj, middle, [np.linalg.norm(globe - middle, axis=1).mean() + settings.sea_level] * 3)
         else:
             turn = _upright(source_of(obj) or obj)
-            x, y = turn[:2] @ read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
+            x, y = turn[:2] @ read_positions(mesh_of(obj)).T
             middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
             place_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), turn)
 
@@ -138,11 +138,8 @@ class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, No
         return _PALETTES.get(settings.preset, settings.preset)
 
     def globe(self, obj: bpy.types.Object, settings: TerrainSettings) -> Floats | None:
-        return (
-            settings.size / 2 * np.concatenate([np.eye(3), -np.eye(3)])
-            if settings.preset == "PLANET"
-            else None
-        )
+        axes = np.concatenate([np.eye(3), -np.eye(3)])
+        return settings.size / 2 * axes if settings.preset == "PLANET" else None
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return []

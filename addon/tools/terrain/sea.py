@@ -50,11 +50,8 @@ def attach_sea(obj: bpy.types.Object, has_sea: bool, is_round: bool = False) -> 
 
 def _is_worked_on(sea: Any) -> bool:
     has_own_shape = len(sea.data.vertices) != (10_242 if sea[SEA] else 4) or sea.modifiers or sea.children
-    return bool(
-        has_own_shape
-        or is_moved(sea)
-        or any(not slot.name.startswith("Facetry Sea") for slot in sea.material_slots)
-    )
+    has_own_look = any(not slot.name.startswith("Facetry Sea") for slot in sea.material_slots)
+    return bool(has_own_shape or has_own_look or is_moved(sea))
 
 
 def place_sea(obj: bpy.types.Object, middle: Any, half_sizes: Any, turn: Any = None) -> None:

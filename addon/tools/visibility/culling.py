@@ -11,6 +11,7 @@ import numpy as np
 
 from ....core.arrays import Flags, flags, indices
 from ....core.errors import InputError
+from ....core.graphs import reachable
 from ....core.jobs import Job, portion
 from ....core.mesh import Attribute
 from ....core.mesh.layers import SHARP_EDGE, SHARP_FACE
@@ -20,17 +21,17 @@ from ....core.visibility.culling import enclosed_job, seen_job
 from ....core.visibility.smoothing import with_smooth_neighbours
 from ...blender import generated, scratch
 from ...blender.animation import modifier_inputs, over_frames
-from ...blender.attributes import read_attribute, write_attribute
-from ...blender.bindings import bindings_kept
+from ...blender.attributes import read_present, write_attribute
 from ...blender.compat import HAS_NORMAL_ATTRIBUTE
 from ...blender.evaluated import read_shown
 from ...blender.material_read import is_clear
 from ...blender.mesh_read import read_geometry
 from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
-from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
+from ...blender.objects import is_editable, mesh_of, own_data, remove_objects, sharing
 from ...blender.placement import camera_for, shading_angle, world_matrix
-from ...blender.render_settings import overridden
+from ...blender.scratch import overridden
 from ...blender.selection import select_elements
+from ...recipes.bindings import bindings_kept
 from ...recipes.sources import photographed
 from ...recipes.storage import recipe_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool, counted
@@ -58,76 +59,71 @@ class CullHidden(Tool[CullSettings]):
         if settings.mode != "OUTSIDE" and not tally.saw_anything:
             raise InputError("There is nothing in the camera's view: aim it at the scene")
         yield 1.0
-        elsewhere = _shown_in_other_scenes() if settings.action != "SELECT" else set()
-        if settings.elements == "OBJECTS":
-            unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
-            _act_on_objects([obj for obj in unseen if obj not in elsewhere], settings.action)
-            stuck = [
-                obj
-                for obj in unseen
-                if obj in elsewhere and not (settings.action == "DELETE" and _unlink(obj))
-            ]
-            warnings = [f"'{obj.name}' is in another scene too, so it was left as it is" for obj in stuck]
-            return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen", warnings)
-        sharing: dict[Any, list[bpy.types.Object]] = {}
-        for obj in candidates:
-            sharing.setdefault(obj.data, []).append(obj)
-        found = total = paused = 0
-        warnings, inputs = [], _inputs(candidates) if settings.action != "SELECT" else set()
-        for data, sharers in sharing.items():
-            faces, action = tally.unseen_faces(data), settings.action
-            is_masked = action == "MASK" or (action == "DELETE" and any(map(_needs_its_neighbours, sharers)))
-            found, total = found + int(faces.sum()), total + len(faces)
-            if faces.any() and (used := inputs.intersection(sharers)):
-                warnings.append(f"'{used.pop().name}' shapes another object, so its faces were only selected")
-                action = "SELECT"
-            elif faces.any() and (used := elsewhere.intersection(sharers)):
-                warnings.append(
-                    f"'{used.pop().name}' is in another scene too, so its faces were only selected"
-                )
-                action = "SELECT"
-            elif faces.any() and is_masked and data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE:
-                warnings.append(
-                    f"Before Blender 4.5 a mask loses custom normals, so the faces of '{sharers[0].name}' "
-                    "were only selected"
-                )
-                action = "SELECT"
-            elif faces.any() and is_masked and action == "DELETE":
-                warnings.append(
-                    f"The modifiers of '{sharers[0].name}' need all its faces, so those were masked"
-                )
-                action = "MASK"
-            _act_on_faces(sharers, faces, action)
-            paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
-        generated.release_unused()
-        if paused:
-            warnings.append(
-                f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
-            )
-        return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+        cull = _cull_objects if settings.elements == "OBJECTS" else _cull_faces
+        return cull(candidates, tally, settings.action)
+
+
+def _cull_objects(candidates: Objects, tally: "_Tally", action: str) -> Outcome:
+    elsewhere = _shown_in_other_scenes() if action != "SELECT" else set()
+    unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
+    _act_on_objects([obj for obj in unseen if obj not in elsewhere], action)
+    stuck = [obj for obj in unseen if obj in elsewhere and not (action == "DELETE" and _unlink(obj))]
+    warnings = [f"'{obj.name}' is in another scene too, so it was left as it is" for obj in stuck]
+    return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen", warnings)
+
+
+def _cull_faces(candidates: Objects, tally: "_Tally", wanted: str) -> Outcome:
+    needed: dict[str, set[bpy.types.Object]] = {}
+    if wanted != "SELECT":
+        needed["shapes another object"] = _inputs(candidates)
+        needed["is in another scene too"] = _shown_in_other_scenes()
+    warnings, found, total, paused = [], 0, 0, 0
+    for sharers in sharing(candidates):
+        faces = tally.unseen_faces(mesh_of(sharers[0]))
+        found, total = found + int(faces.sum()), total + len(faces)
+        action, warning = _safe_action(sharers, wanted, needed) if faces.any() else (wanted, "")
+        warnings += [warning] if warning else []
+        _act_on_faces(sharers, faces, action)
+        paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
+    generated.release_unused()
+    if paused:
+        warnings.append(
+            f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
+        )
+    return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+
+
+def _safe_action(sharers: Objects, wanted: str, needed: dict[str, set[Any]]) -> tuple[str, str]:
+    """What may be done to their faces, and why if that is less. `needed` has objects to spare, by reason."""
+    for reason, objects in needed.items():
+        if used := objects.intersection(sharers):
+            return "SELECT", f"'{used.pop().name}' {reason}, so its faces were only selected"
+    name, must_mask = sharers[0].name, wanted == "DELETE" and any(map(_needs_its_neighbours, sharers))
+    if (
+        (must_mask or wanted == "MASK")
+        and mesh_of(sharers[0]).has_custom_normals
+        and not HAS_NORMAL_ATTRIBUTE
+    ):
+        reason = "Before Blender 4.5 a mask loses custom normals"
+        return "SELECT", f"{reason}, so the faces of '{name}' were only selected"
+    if must_mask:
+        return "MASK", f"The modifiers of '{name}' need all its faces, so those were masked"
+    return wanted, ""
 
 
 def _shown_in_other_scenes() -> set[bpy.types.Object]:
     """Directly, or through an instanced collection."""
-    found = [obj for scene in bpy.data.scenes if scene != bpy.context.scene for obj in scene.objects]
-    instanced = set()
-    for obj in found:
-        if obj.instance_collection and obj.instance_collection not in instanced:
-            instanced.add(obj.instance_collection)
-            found += obj.instance_collection.all_objects
-    return set(found)
+    others = [scene.collection for scene in bpy.data.scenes if scene != bpy.context.scene]
+    shown = reachable(others, lambda c: filter(None, (obj.instance_collection for obj in c.all_objects)))
+    return {obj for collection in shown for obj in collection.all_objects}
 
 
 def _unlink(obj: bpy.types.Object) -> bool:
     """Take it out of this scene alone, if it is here by no collection that anything else has too."""
     root = bpy.context.scene.collection
     ours = [root, *root.children_recursive]
-    shared = {
-        c
-        for parent in ours[1:]
-        if parent.users > 1 + parent.use_fake_user
-        for c in (parent, *parent.children_recursive)
-    }
+    linked_twice = (parent for parent in ours[1:] if parent.users > 1 + parent.use_fake_user)
+    shared = {c for parent in linked_twice for c in (parent, *parent.children_recursive)}
     homes = [collection for collection in obj.users_collection if collection in ours]
     for collection in homes if shared.isdisjoint(homes) else ():
         collection.objects.unlink(obj)
@@ -231,9 +227,7 @@ def _numbered(objects: Objects) -> Iterator[None]:
 def _layers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
     domains = {_NUMBERS: "FACE", SHARP_FACE: "FACE", SHARP_EDGE: "EDGE"}
     return {
-        name: read_attribute(data, name)
-        for name, domain in domains.items()
-        if name in data.attributes and data.attributes[name].domain == domain
+        name: layer for name, layer in read_present(data, *domains).items() if layer.domain == domains[name]
     }
 
 
@@ -282,8 +276,6 @@ def _mask_tree() -> Any:
     if found := next((tree for tree in bpy.data.node_groups if tree.get(_MASK) and not tree.library), None):
         return found
     graph = Graph.modifier(new_tree("Facetry Cull", _MASK))
-    graph.end(
-        "GroupOutput",
-        graph("DeleteGeometry", graph("GroupInput"), graph.named(_MASK, "BOOLEAN"), domain="FACE"),
-    )
+    mesh, is_unseen = graph("GroupInput"), graph.named(_MASK, "BOOLEAN")
+    graph.end("GroupOutput", graph("DeleteGeometry", mesh, is_unseen, domain="FACE"))
     return graph.tree

@@ -126,11 +126,8 @@ class ExportDrawing(Tool[DrawingFile]):
         is_svg = path.suffix.lower() == ".svg"
 
         def draw(frame: int) -> Job[Sheet]:
-            camera = (
-                camera_for(settings.camera)
-                if settings.view == "CAMERA" and find_camera(settings.camera)
-                else None
-            )
+            has_camera = settings.view == "CAMERA" and find_camera(settings.camera)
+            camera = camera_for(settings.camera) if has_camera else None
             scenery, paints = yield from portion(_painted(settings, limit), 0, 0)
             units = bpy.context.scene.unit_settings
             unit_length = None if units.system == "NONE" else 1000 * units.scale_length
@@ -142,11 +139,8 @@ class ExportDrawing(Tool[DrawingFile]):
         def box(frame: int) -> Job[Floats]:
             yield 0.0
             points = read_shown(photographed(settings.collection)).scenery(limit).points
-            return (
-                np.array(list(product(*((axis.min(), axis.max()) for axis in points.T))))
-                if len(points)
-                else points
-            )
+            sides = ((axis.min(), axis.max()) for axis in points.T)
+            return np.array(list(product(*sides))) if len(points) else points
 
         framed = None
         # Every frame has the same scale and the same place.

@@ -31,12 +31,8 @@ class ExportPasses(Tool[PassFiles]):
 
         def write(frame: int) -> Job[bool]:
             camera = camera_for(settings.camera)
-            check_size(
-                camera.width * camera.height * _PIXEL_BYTES,
-                limit,
-                "The pictures",
-                "lower the scene's resolution",
-            )
+            size = camera.width * camera.height * _PIXEL_BYTES
+            check_size(size, limit, "The pictures", "lower the scene's resolution")
             view = View(read_shown(photographed(settings.collection)).scenery(limit), camera)
             buffer = yield from portion(rasterise_job(view), 0, 0.4)
             for number, (name, picture) in enumerate(passes_of(buffer, is_exact).items()):

@@ -12,12 +12,13 @@ from ...core.arrays import flags
 from ...core.errors import InputError
 from ...core.mesh import Mesh
 from ...core.mesh.correspondence import aligned, carried_selection, nearest_vertices
-from . import links
-from .curves_hair import curves_kept
-from .deform_binds import binds_kept, is_bound, target_of
-from .mesh_read import read_geometry
-from .objects import mesh_of
-from .particle_hair import hair_kept
+from ..blender import links
+from ..blender.curves_hair import curves_kept
+from ..blender.deform_binds import binds_kept, is_bound, target_of
+from ..blender.mesh_read import read_geometry
+from ..blender.objects import mesh_of
+from ..blender.particle_hair import hair_kept
+from .storage import recipe_of
 
 _DENSEST_CAGE = 1000
 """In vertices. Blender solves a grid for each, and cannot be interrupted."""
@@ -50,7 +51,7 @@ def bindings_kept(
     with ExitStack() as stack:
         for obj in () if keeps_topology else owners:
             stack.enter_context(hair_kept(obj))
-        stack.enter_context(curves_kept(sharers))
+        stack.enter_context(curves_kept(sharers, _groomed_on(sharers)))
         stack.enter_context(binds_kept(bound, has_changed))
         yield
         if old and (hooks or children):
@@ -83,6 +84,12 @@ def _dependants(sharers: Sequence[bpy.types.Object]) -> tuple[list[Any], list[An
     return children, followers
 
 
+def _groomed_on(surfaces: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
+    """The hair Curves on these objects. Generated strands are left to their own recipes."""
+    on_them = {d for d in bpy.data.hair_curves if d.surface in surfaces and len(d.points) and not d.library}
+    return [obj for obj in bpy.data.objects if obj.data in on_them and not recipe_of(obj)] if on_them else []
+
+
 def _renumber(hooks: list[Any], children: list[Any], old: Mesh, new: Mesh) -> None:
     count = len(old.positions)
     if not (count and len(new.positions)):
@@ -92,9 +99,8 @@ def _renumber(hooks: list[Any], children: list[Any], old: Mesh, new: Mesh) -> No
         held = carried_selection(old, flags(vertices[vertices < count], count), new)
         hook.vertex_indices_set(np.flatnonzero(held).tolist())
     for child in children:
-        child.parent_vertices = nearest_vertices(
-            old, np.minimum(child.parent_vertices, count - 1), new
-        ).tolist()
+        vertices = np.minimum(child.parent_vertices, count - 1)
+        child.parent_vertices = nearest_vertices(old, vertices, new).tolist()
 
 
 def _has_recording(modifier: Any) -> bool:
