@@ -10,6 +10,7 @@ from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_button
 from ..addon.ui.overlays import SHOW_WINGS
 from ..core.settings.findings import KINDS
+from ..core.settings.report_rows import rows_of
 from .common import FoldedPanel, MeshPanel, draw_note, draw_tool
 
 
@@ -26,7 +27,7 @@ class InspectPanel(MeshPanel):
 def _draw_report(layout: Any, record: dict[str, Any]) -> None:
     figures, findings = layout.column(align=True), layout.column(align=True)
     figures.scale_y = 0.8
-    for name, label, value in reports.rows_of(record):
+    for name, label, value in rows_of(record):
         if name in KINDS:
             icon = "ERROR" if KINDS[name].is_defect else "RESTRICT_SELECT_OFF"
             draw_button(findings, SELECT_FINDING, text=f"{label}: {value}", icon=icon).kind = name

@@ -44,28 +44,20 @@ def new_curve(name: str, chains: Sequence[tuple[Floats, bool]]) -> bpy.types.Cur
 
 def read_segments(curve: Any) -> list[Floats]:
     """Every spline's (degree + 1, 3) Bezier segments."""
-    segments: list[Floats] = []
-    for spline in curve.splines:
-        closed = spline.use_cyclic_u
-        if spline.type == "BEZIER":
-            left, points, right = read_knots(spline)
-            chain = np.stack([points, right, np.roll(left, -1, axis=0), np.roll(points, -1, axis=0)], axis=1)
-        else:
-            weighted = get(spline.points, "co", np.float32, (4,)).astype(float)
-            points = weighted[:, :3]
-            chain = np.stack([points, np.roll(points, -1, axis=0)], axis=1)
-        if spline.type != "NURBS":
-            segments += list(chain if closed and len(chain) > 1 else chain[:-1])
-        elif spline.order_u != 4 or spline.use_bezier_u or np.ptp(weighted[:, 3]):
-            raise InputError(
-                "Only uniform cubic NURBS with equal weights are B-splines: set its type to Bezier"
-            )
-        else:
-            segments += list(
-                splines.to_bezier(
-                    points, "CLOSED" if closed else "CLAMPED" if spline.use_endpoint_u else "OPEN"
-                )
-            )
+    segments = [segment for spline in curve.splines for segment in _chain(spline)]
     if not np.isfinite(np.concatenate([np.zeros((0, 3)), *segments])).all():
         raise InputError("The curve has a NaN or infinite coordinate: move or delete that point")
     return segments
+
+
+def _chain(spline: Any) -> Floats:
+    closed = spline.use_cyclic_u
+    if spline.type == "BEZIER":
+        return splines.chain_of(read_knots(spline), closed)
+    weighted = get(spline.points, "co", np.float32, (4,)).astype(float)
+    if spline.type != "NURBS":
+        return splines.polyline(weighted[:, :3], closed)
+    if spline.order_u != 4 or spline.use_bezier_u or np.ptp(weighted[:, 3]):
+        raise InputError("Only uniform cubic NURBS with equal weights are B-splines: set its type to Bezier")
+    ends: splines.Ends = "CLOSED" if closed else "CLAMPED" if spline.use_endpoint_u else "OPEN"
+    return splines.to_bezier(weighted[:, :3], ends)

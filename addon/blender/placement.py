@@ -1,7 +1,7 @@
 """Where an object stands, and what surrounds it: its camera, mirrors and bones."""
 
 from dataclasses import replace
-from itertools import permutations, takewhile
+from itertools import compress, takewhile
 from typing import Any
 
 import bpy
@@ -12,6 +12,7 @@ from ...core.errors import InputError, SettingError
 from ...core.settings.surfaces import DetailSettings
 from ...core.space import Bevel, Camera, MirrorPlane, Placement
 from ...core.space.boxes import box_round
+from ...core.space.placement import nearest_quarter_turn
 from ...core.tolerances import SAME_NORMAL
 from ...core.vectors import unit
 from .attributes import get
@@ -74,11 +75,7 @@ def scale_matrix(obj: bpy.types.Object) -> Floats:
 
 def nearest_axes(obj: bpy.types.Object) -> Floats:
     """The object's turn and mirroring to the nearest quarter turn, as a (3, 3) matrix of 0, 1 and -1."""
-    axes = unit(world_matrix(obj)[:3, :3].T).T
-    order = max(permutations(range(3)), key=lambda order: np.abs(axes[range(3), order]).sum())
-    turn = np.zeros((3, 3), np.float32)
-    turn[range(3), order] = np.where(axes[range(3), order] < 0, -1, 1)
-    return turn
+    return nearest_quarter_turn(world_matrix(obj))
 
 
 def placement_for(obj: bpy.types.Object, settings: DetailSettings) -> Placement:
@@ -101,15 +98,14 @@ def mirror_modifiers(obj: bpy.types.Object) -> list[Any]:
 
 
 def mirror_planes(obj: bpy.types.Object) -> tuple[MirrorPlane, ...]:
-    planes = []
+    planes: list[MirrorPlane] = []
     for modifier in mirror_modifiers(obj):
         to_mirror = np.eye(4)
         if modifier.mirror_object:
             to_mirror = np.linalg.pinv(world_matrix(modifier.mirror_object)) @ world_matrix(obj)
-        for axis in np.flatnonzero(list(modifier.use_axis)):
-            row = np.round(to_mirror[axis] / (np.linalg.norm(to_mirror[axis, :3]) or 1), 6) + 0.0
-            # Blender merges a vertex with its image, which is twice as far away as the plane.
-            planes.append(MirrorPlane(unit(row[:3]), float(-row[3]), modifier.merge_threshold / 2))
+        # Blender merges a vertex with its image, which is twice as far away as the plane.
+        reach = modifier.merge_threshold / 2
+        planes += [MirrorPlane.of(row, reach) for row in compress(to_mirror, modifier.use_axis)]
     return tuple(planes)
 
 

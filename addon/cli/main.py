@@ -15,9 +15,11 @@ import bpy
 
 from ...core.errors import FacetryError, InputError
 from ...core.formats.gltf import copy_animation_order
+from ...core.formats.references import named_files
 from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
+from ...core.settings.report_rows import rows_of
 from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import CULL_HIDDEN, Entry
@@ -25,12 +27,11 @@ from ..catalogue.entry import GEOMETRY
 from ..recipes.before_view import showing_after
 from ..recipes.lods import finest_of
 from ..recipes.tool import Objects, Outcome, tool_for
-from ..tools.mesh.reports import rows_of
 from .arguments import new_parser
 from .cameras import choose_camera
 from .export_prep import cutters, stand_ins
 from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
-from .outputs import Guard, named_files, output_paths
+from .outputs import Guard, output_paths
 
 INTERRUPTED = 130
 """The exit code that shells expect after Ctrl-C."""

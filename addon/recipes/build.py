@@ -24,7 +24,7 @@ from ..blender.objects import has_multires, mesh_of, own_data
 from ..blender.read_cache import scene_unchanged
 from .before_view import detach_before_view
 from .bindings import bindings_kept, check_cages
-from .build_record import BuildRecord, Contents, hash_topology, hash_weights
+from .build_record import BuildRecord, hash_topology, hash_weights, read_contents
 from .hiding import sync_hidden_sources
 from .migration import upgrade
 from .originals import apply_steps, follow_edits, keep_edited, set_original
@@ -136,7 +136,7 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     # A new object, or one that a step has added to, could not be hashed until now.
     is_hashed = plan.steps_hash and steps == list(plan.steps)
     steps_hash = plan.steps_hash if is_hashed else hash_steps(Subject(first, original), steps)
-    contents = Contents.of(data, mesh.with_attributes({NORMALS: None}) if result.is_layers_only else mesh)
+    contents = read_contents(data, mesh.with_attributes({NORMALS: None}) if result.is_layers_only else mesh)
     record = BuildRecord(plan.original_hash, steps_hash, *result.hashes, contents, result.is_layers_only)
     (describing(record, original) if original else record).save(data)
     for obj in sharers:

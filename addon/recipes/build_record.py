@@ -14,6 +14,7 @@ import numpy as np
 from ...core.arrays import groups
 from ...core.hashing import fingerprint
 from ...core.mesh import Mesh, Weights
+from ...core.mesh.contents import Contents
 from ...core.mesh.layers import NORMALS, SHARP_EDGE, Attribute
 from ...core.space.registration import landmarks, moments
 from ..blender.attributes import (
@@ -46,103 +47,63 @@ written: set[tuple[int, int]] = set()
 """The `identity` of each record that has been saved since the file was opened."""
 
 
-@dataclass(frozen=True)
-class Contents:
-    """What a mesh holds, weights aside: enough to see that it has changed, and to recognise its parts."""
+def read_contents(data: Any, written: Mesh | None = None, is_quick: bool = False) -> Contents:
+    """A mesh that has just been `written` to `data` spares reading most of it back.
 
-    geometry: str = ""
-    normals: str = ""
-    """Empty where this version of Blender does not show its stored normals."""
-    layers: dict[str, str] = field(default_factory=dict)
-    keys: dict[str, str] = field(default_factory=dict)
-    groups: list[str] = field(default_factory=list)
-    landmarks: list[list[float]] = field(default_factory=list)
-    """The positions of some vertices."""
-    faces: int = 0
-    slots: dict[str, list[int]] = field(default_factory=dict)
-    """Some of the faces that use each material slot."""
-    marks: list[str] | None = None
-    """Face sets, pins, skin radii and the like, which Blender adds blank. Format 1 did not look at them."""
-    freestyle: list[str] | None = None
-    normal_sums: list[float] = field(default_factory=list)
-    """In place of `normals`, where Blender shows only the normals that it computes."""
-    moments: list[list[float]] = field(default_factory=list)
-    """Weighted sums over all the points of each shape. Unlike a hash, these follow a transform."""
-
-    @classmethod
-    def of(cls, data: Any, written: Mesh | None = None, is_quick: bool = False) -> "Contents":
-        """A mesh that has just been `written` to `data` spares reading most of it back.
-
-        A quick look passes over Freestyle marks, where those are slow to read.
-        """
-        if isinstance(data, bpy.types.Curve):
-            points = [get(spline.points, "co", np.float32, (4,)) for spline in data.splines]
-            radii = [get(spline.points, "radius", np.float32) for spline in data.splines]
-            sample = points[:: len(points) // 1000] if len(points) >= 2000 else points  # As in format 1.
-            whole, part = (np.concatenate([np.zeros((0, 4)), *each]) for each in (points, sample))
-            return cls(
-                fingerprint(len(points), part),
-                layers={"points": fingerprint(whole, np.concatenate([[], *radii]))},
-            )
-        if isinstance(data, bpy.types.Curves):
-            layers = {name: fingerprint(read_attribute(data, name)) for name in carried_names(data)}
-            return cls(fingerprint(read_positions(data)), layers=layers)
-
-        def attribute(name: str) -> Attribute:
-            known = written.attributes.get(name) if written and name != SHARP_EDGE else None
-            return known if known and is_stored_exactly(known) else read_attribute(data, name)
-
-        found = {_RENAMED.get(name, name): attribute(name) for name in carried_names(data)}
-        found |= read_property_layers(data, "." if written or is_quick else "")
-        if written:
-            found |= {name: layer for name, layer in written.attributes.items() if name in PROPERTY_LAYERS}
-        if ".sculpt_face_set" in found and (found[".sculpt_face_set"].values == 1).all():
-            del found[".sculpt_face_set"]
-        layers = {
-            name: fingerprint(layer)
-            for name, layer in found.items()
-            if not name.startswith((".", FREESTYLE)) and (name not in _ABSENT_WHEN_ZERO or layer.values.any())
-        }
-
-        def marks(prefix: str) -> list[str]:
-            held = (layer.values for name, layer in found.items() if name.startswith(prefix))
-            return sorted(fingerprint(values.astype(np.float32)) for values in held if values.any())
-
-        keys = read_shape_keys(data)
-        positions = written.positions if written else read_positions(data)
-        corners = written.corner_verts if written else read_array(data, ".corner_vert", "INT")
-        slots = material_indices(data)
-        users = groups(slots.astype(np.int16)) if len(data.materials) > 1 else ()
-        return cls(
-            fingerprint(positions, corners, len(data.edges)),
-            fingerprint(attribute(NORMALS)) if NORMALS in data.attributes else "",
-            layers,
-            {name: fingerprint(key) for name, key in keys.items()},
-            list(group_names(data)),
-            landmarks(positions),
-            len(slots),
-            {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
-            marks("."),
-            marks(FREESTYLE),
-            moments(read_normals(data).values)
-            if data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE
-            else [],
-            list(map(moments, [positions, *keys.values()])),
+    A quick look passes over Freestyle marks, where those are slow to read.
+    """
+    if isinstance(data, bpy.types.Curve):
+        points = [get(spline.points, "co", np.float32, (4,)) for spline in data.splines]
+        radii = [get(spline.points, "radius", np.float32) for spline in data.splines]
+        sample = points[:: len(points) // 1000] if len(points) >= 2000 else points  # As in format 1.
+        whole, part = (np.concatenate([np.zeros((0, 4)), *each]) for each in (points, sample))
+        return Contents(
+            fingerprint(len(points), part),
+            layers={"points": fingerprint(whole, np.concatenate([[], *radii]))},
         )
+    if isinstance(data, bpy.types.Curves):
+        layers = {name: fingerprint(read_attribute(data, name)) for name in carried_names(data)}
+        return Contents(fingerprint(read_positions(data)), layers=layers)
 
-    def differs(self, other: "Contents") -> bool:
-        """Names do not count, since the user is free to change them."""
+    def attribute(name: str) -> Attribute:
+        known = written.attributes.get(name) if written and name != SHARP_EDGE else None
+        return known if known and is_stored_exactly(known) else read_attribute(data, name)
 
-        def nameless(contents: Contents) -> object:
-            layers, keys = sorted(contents.layers.values()), sorted(contents.keys.values())
-            marks = None if None in (self.marks, other.marks) else (contents.marks, contents.freestyle)
-            return contents.geometry, contents.faces, layers, keys, len(contents.groups), marks
+    found = {_RENAMED.get(name, name): attribute(name) for name in carried_names(data)}
+    found |= read_property_layers(data, "." if written or is_quick else "")
+    if written:
+        found |= {name: layer for name, layer in written.attributes.items() if name in PROPERTY_LAYERS}
+    if ".sculpt_face_set" in found and (found[".sculpt_face_set"].values == 1).all():
+        del found[".sculpt_face_set"]
+    layers = {
+        name: fingerprint(layer)
+        for name, layer in found.items()
+        if not name.startswith((".", FREESTYLE)) and (name not in _ABSENT_WHEN_ZERO or layer.values.any())
+    }
 
-        has_other_normals = len({self.normals, other.normals} - {""}) > 1
-        if None not in (self.marks, other.marks) and not (self.normals or other.normals):
-            ours, theirs = (contents.normal_sums or [np.inf] * 4 for contents in (self, other))
-            has_other_normals = not np.allclose(ours, theirs, rtol=0, atol=0.02)
-        return nameless(self) != nameless(other) or has_other_normals
+    def marks(prefix: str) -> list[str]:
+        held = (layer.values for name, layer in found.items() if name.startswith(prefix))
+        return sorted(fingerprint(values.astype(np.float32)) for values in held if values.any())
+
+    keys = read_shape_keys(data)
+    positions = written.positions if written else read_positions(data)
+    corners = written.corner_verts if written else read_array(data, ".corner_vert", "INT")
+    slots = material_indices(data)
+    users = groups(slots.astype(np.int16)) if len(data.materials) > 1 else ()
+    return Contents(
+        fingerprint(positions, corners, len(data.edges)),
+        fingerprint(attribute(NORMALS)) if NORMALS in data.attributes else "",
+        layers,
+        {name: fingerprint(key) for name, key in keys.items()},
+        list(group_names(data)),
+        landmarks(positions),
+        len(slots),
+        {str(slots[run[0]]): run[:: max(1, len(run) // _SAMPLES)].tolist() for run in users},
+        marks("."),
+        marks(FREESTYLE),
+        moments(read_normals(data).values) if data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE else [],
+        list(map(moments, [positions, *keys.values()])),
+    )
 
 
 @dataclass(frozen=True)

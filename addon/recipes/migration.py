@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.hashing import fingerprint
+from ...core.mesh.contents import Contents
 from ...core.space.registration import fit_affine, rank_of
 from ..blender import generated
 from ..blender.attributes import read_positions
@@ -16,7 +17,7 @@ from ..blender.material_links import LABEL, wired_materials
 from ..blender.material_read import material_inputs
 from ..blender.nodes import STORE, held_by
 from ..catalogue import STEPS
-from .build_record import BuildRecord, Contents
+from .build_record import BuildRecord
 from .storage import kind_of, stored
 
 SOURCE_POINTS = "facetry_source_points"

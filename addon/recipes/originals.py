@@ -13,7 +13,7 @@ from ..blender import generated, links, scratch
 from ..blender.mesh_read import read_mesh, read_weights
 from ..blender.objects import has_multires, mesh_of, own_data, remove_objects, sharing
 from ..blender.selection import select_only
-from .build_record import BuildRecord, Contents, hash_keys, hash_weights
+from .build_record import BuildRecord, hash_keys, hash_weights, read_contents
 from .hiding import hide_for_good
 from .migration import upgrade
 from .storage import PROPERTY, cages_of, original_of, owner_of, read_steps, store_steps, stored
@@ -89,7 +89,7 @@ def follow_edits(objects: Objects, edits: UserEdits) -> None:
             rename(data.shape_keys.key_blocks, edits.keys)
         if edits.empty_groups:
             record = replace(record, weights=hash_weights(read_weights(data), len(data.vertices)))
-        now = Contents.of(data, is_quick=not record.contents.freestyle)
+        now = read_contents(data, is_quick=not record.contents.freestyle)
         replace(record, contents=replace(now, geometry="edited") if is_edited else now).save(data)
 
 

@@ -4,7 +4,6 @@ Some edits are to the whole of it, such as renaming a bone, moving a material sl
 The original can follow those. Any other is work that a rebuild would wipe out.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,12 +15,12 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.hashing import fingerprint, renames
 from ...core.mesh import Attribute
+from ...core.mesh.contents import Contents, renamed_groups
 from ...core.mesh.layers import Weights
-from ...core.space.registration import fit_affine
 from ..blender import scratch
 from ..blender.attributes import material_indices, read_attribute, write_attribute
 from ..blender.mesh_read import read_geometry, read_weights
-from .build_record import BuildRecord, Contents, hash_topology, hash_weights
+from .build_record import BuildRecord, hash_topology, hash_weights, read_contents
 from .migration import format_1_motion, upgraded_record
 from .storage import StoredStep, cages_of, kind_of, recipe_of
 from .sync import copy_materials, rename
@@ -50,7 +49,7 @@ class UserEdits:
         if not recipe_of(obj):
             return cls()
         data = obj.data
-        now = Contents.of(data, is_quick=is_quick and not BuildRecord.on(data).contents.freestyle)
+        now = read_contents(data, is_quick=is_quick and not BuildRecord.on(data).contents.freestyle)
         record = upgraded_record(data, now)
         if obj.type != "MESH":
             return cls(record.contents.differs(now))
@@ -62,38 +61,16 @@ class UserEdits:
             )
             whole = replace(whole, motion=whole.motion if is_plain else None, slots={}, empty_groups=[])
         is_edited = record.contents.differs(whole._taken_back(data, record, now))
-        return replace(
-            whole,
-            is_edited=is_edited or (not (is_quick or whole.empty_groups) and record.weights_differ(data)),
-        )
+        is_edited = is_edited or (not (is_quick or whole.empty_groups) and record.weights_differ(data))
+        return replace(whole, is_edited=is_edited)
 
     @classmethod
     def _of_the_whole(cls, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> "UserEdits":
         then, slots = built.contents, {}
         if then.faces == now.faces and then.layers.get("material_index") != now.layers.get("material_index"):
-            used = material_indices(data)
-            slots = {
-                int(slot): Counter(used[faces].tolist()).most_common(1)[0][0]
-                for slot, faces in then.slots.items()
-            }
-        moved_slots = {old: new for old, new in slots.items() if old != new}
-
-        # Weights refer to groups by place, so names that change places were swapped unless they moved too.
-        groups = {old: new for old, new in zip(then.groups, now.groups, strict=False) if old != new}
-        resized = len(then.groups) != len(now.groups)
-        if groups.keys() & groups.values() and (resized or built.weights_differ(data)):
-            gone = [name for name in then.groups if name not in now.groups]
-            come = [name for name in now.groups if name not in then.groups]
-            groups = dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
-        elif resized:
-            groups = {
-                old: new for old, new in groups.items() if old not in now.groups and new not in then.groups
-            }
-        motion = (
-            fit_affine(np.array(then.landmarks), np.array(now.landmarks))
-            if then.moments
-            else format_1_motion(data, then)
-        )
+            slots = then.slot_moves(material_indices(data))
+        groups = renamed_groups(then.groups, now.groups, lambda: built.weights_differ(data))
+        motion = now.motion_since(then) if then.moments else format_1_motion(data, then)
         layers = renames(then.layers, now.layers)
         new_layers = [c.name for c in data.color_attributes if c.name not in {*then.layers, *layers.values()}]
         blanks = {
@@ -103,23 +80,13 @@ class UserEdits:
         weights = read_weights(data) if added else Weights()
         old = hash_weights(replace(weights, names=tuple(then.groups)), len(data.vertices))
         are_empty = old == built.weights and not (weights.groups >= len(then.groups)).any()
-        return cls(
-            False,
-            motion,
-            moved_slots,
-            renames(then.keys, now.keys),
-            groups,
-            layers,
-            blanks,
-            added if are_empty else [],
-        )
+        keys, empty_groups = renames(then.keys, now.keys), added if are_empty else []
+        return cls(False, motion, slots, keys, groups, layers, blanks, empty_groups)
 
     def _taken_back(self, data: bpy.types.Mesh, built: BuildRecord, now: Contents) -> Contents:
         """The contents as they would be without these edits, as far as that can be shown."""
-        then, layers = (
-            built.contents,
-            {name: value for name, value in now.layers.items() if name not in self.blank_colours},
-        )
+        then = built.contents
+        layers = {name: value for name, value in now.layers.items() if name not in self.blank_colours}
         now = replace(now, layers=layers, groups=now.groups[: len(now.groups) - len(self.empty_groups)])
         if self.slots:
             used, old = material_indices(data), {new: old for old, new in self.slots.items()}
@@ -128,17 +95,9 @@ class UserEdits:
             if (restored := table[used]).any():
                 layers["material_index"] = fingerprint(Attribute("FACE", "INT", restored))
             now = replace(now, layers=layers)
-        if self.motion is not None and len(then.moments) == len(now.moments):
-            tolerance = 3e-6 * len(data.vertices) ** 0.5 * np.abs(now.landmarks).max()
-            is_rigid = np.abs(then.moments @ self.motion.T - now.moments)[:, :3].max() <= tolerance
-            if is_rigid and hash_topology(read_geometry(data)) == built.topology:
-                now = replace(
-                    now,
-                    geometry=then.geometry,
-                    keys=then.keys,
-                    normals=then.normals,
-                    normal_sums=then.normal_sums,
-                )
+        is_moved = self.motion is not None and now.is_moved_from(then, self.motion, len(data.vertices))
+        if is_moved and hash_topology(read_geometry(data)) == built.topology:
+            return now.with_shape_of(then)
         return now
 
     @property

@@ -8,10 +8,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import FacetryError
-from ...core.surfaces import bezier
 from ...core.surfaces.patches.control import Control
-from ...core.surfaces.patches.tessellation import patch_topology
-from ...core.surfaces.patches.topology import sides_of
+from ...core.surfaces.patches.seam_angles import measure_seams
 from ..blender.objects import mesh_of
 from ..blender.progress import redraw_sidebars
 from ..catalogue import SURFACE
@@ -31,13 +29,10 @@ def measure(surface: bpy.types.Object) -> tuple[Floats, Floats]:
     built = BuildRecord.on(mesh_of(surface)).steps
     if built not in _latest:
         settings: Any = settings_of(surface, SURFACE)
-        _, nets, topology = patch_topology(
-            Control.of(read_source(None, settings)[0], settings.basis, settings.ends)
-        )
-        angles, seams = np.degrees(topology.seam_angles(nets)), topology.edge_face_counts == 2
-        curves = sides_of(nets).reshape(-1, *nets.shape[2:])[topology.edge_corners[0, seams]]
+        control = Control.of(read_source(None, settings)[0], settings.basis, settings.ends)
+        seams = measure_seams(control)
         _latest.clear()
-        _latest[built] = angles[seams], bezier.points(curves, np.linspace(0, 1, 9))
+        _latest[built] = seams
     return _latest[built]
 
 

@@ -1,13 +1,13 @@
 """Binding strands to the triangles of a surface, so that they can follow it as it deforms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats, Ints, rows
 from ..mesh import Attribute, Mesh
 from ..space.barycentric import barycentric_axes
-from ..vectors import dot, unit
+from ..vectors import dot, length, transformed, unit
 from . import Strands
 from .emitters import Sites
 
@@ -41,6 +41,14 @@ class Skin:
     """If the render subdivides otherwise than the viewport: the mesh beneath that modifier."""
     is_cage: bool = False
     """Whether it is subdivided only in renders, where its vertices keep their numbers."""
+
+
+def hair_on(skin: Skin | None, strands: Strands, to_scene: Floats) -> HairData:
+    """Strands of the scene in the space of an emitter with this (4, 4) matrix, bound to any skin it has."""
+    points = transformed(strands.positions, np.linalg.pinv(to_scene).astype(np.float32))
+    scale = float(length(to_scene[:3, :3].T).mean())
+    strands = replace(strands, positions=points, radii=strands.radii / scale)
+    return rooted(skin, strands, strands.roots) if skin and strands.roots else HairData(strands, {})
 
 
 def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:

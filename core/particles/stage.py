@@ -20,6 +20,12 @@ def _still() -> Floats:
     return np.eye(4)[None]
 
 
+def track_of(values: Sequence[ArrayLike]) -> Floats:
+    """The (frames, ...) track of a value for each frame. It has just one if they are all the same."""
+    changes = any(not np.array_equal(value, values[0]) for value in values[1:])
+    return np.array(values if changes else values[:1])
+
+
 def track_at(track: Floats, frame: float) -> Floats:
     """A (frames, ...) track's value at a frame, interpolated linearly.
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 
 import numpy as np
 
 from ..arrays import Flags, Floats
+from ..vectors import unit
 from .camera import Camera
 
 
@@ -19,6 +21,12 @@ class MirrorPlane:
     """The plane's distance from the origin along the normal, in the mesh's units."""
     reach: float = 1e-4
     """Points within this distance of the plane are on it."""
+
+    @classmethod
+    def of(cls, equation: Floats, reach: float) -> "MirrorPlane":
+        """Where a (4,) row gives zero. It is rounded, so that noise in a matrix leaves it the same."""
+        row = np.round(equation / (np.linalg.norm(equation[:3]) or 1), 6) + 0.0
+        return cls(unit(row[:3]), float(-row[3]), reach)
 
     def holds(self, points: Floats) -> Flags:
         """(n,) whether each of (n, 3) points is on the plane."""
@@ -61,3 +69,12 @@ def mirror_images(planes: Sequence[MirrorPlane], matrix: Floats) -> list[Floats]
         reflection[:3] -= 2 * np.outer(plane.normal, [*plane.normal, -plane.offset])
         copies += [reflection @ copy for copy in copies]
     return [matrix @ copy @ np.linalg.pinv(matrix) for copy in copies[1:]]
+
+
+def nearest_quarter_turn(matrix: Floats) -> Floats:
+    """The (3, 3) matrix of 0, 1 and -1 that turns and mirrors most like a (4, 4) one."""
+    axes = unit(matrix[:3, :3].T).T
+    order = max(permutations(range(3)), key=lambda order: np.abs(axes[range(3), order]).sum())
+    turn = np.zeros((3, 3), np.float32)
+    turn[range(3), order] = np.where(axes[range(3), order] < 0, -1, 1)
+    return turn

@@ -127,3 +127,16 @@ def knots_of(chain: Floats, closed: bool) -> Floats:
     first, last = chain[:1], chain[-1:]
     left, right = [2 * first[:, 0] - first[:, 1], chain[:, 2]], [chain[:, 1], 2 * last[:, 3] - last[:, 2]]
     return np.stack([np.concatenate(part) for part in (left, [chain[:, 0], last[:, 3]], right)])
+
+
+def chain_of(knots: Floats, closed: bool) -> Floats:
+    """The (segments, 4, 3) chain with these (3, knots, 3) left handles, knots and right handles."""
+    left, middle, right = knots
+    ends, handles = polyline(middle, closed), polyline(left, closed)
+    return np.stack([ends[:, 0], right[: len(ends)], handles[:, 1], ends[:, 1]], axis=1)
+
+
+def polyline(corners: Floats, closed: bool) -> Floats:
+    """The (segments, 2, 3) straight segments through (n, 3) corners."""
+    sides = np.stack([corners, np.roll(corners, -1, axis=0)], axis=1)
+    return sides if closed and len(sides) > 1 else sides[:-1]

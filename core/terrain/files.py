@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError, about
+from ..errors import InputError, SettingError, about
 from ..formats.asc import read_asc
 from ..formats.height_pictures import decode_heights, tile_width
 from ..formats.heightmaps import is_void, read_hgt, read_raw, without_voids, write_raw
@@ -17,13 +17,26 @@ from ..mesh import Mesh
 from ..settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapImport
 from . import Heightfield
 from .engines import ENGINES, instructions
-from .heightfield import MASKS
+from .heightfield import MASKS, check_points
 from .land import flow_from_heights
 
 _USUAL_HEIGHT = 0.12
 """Of a map that does not say, as a share of its width."""
 _FLAT = 0.005
 """Land that is lower than this share of its width looks level."""
+
+
+def import_land(
+    path: Path, settings: HeightmapImport, metres: float, read_image: Callable[[Path], Floats], limit: float
+) -> tuple[Heightfield, list[str]]:
+    """`read_land` at the settings' Step, for a scene whose unit is this many metres."""
+    in_metres = replace(settings, size=settings.size * metres, height=settings.height * metres)
+    land, warnings = read_land(path, in_metres, read_image)
+    if min(land.heights.shape) <= settings.step:
+        raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
+    land = land.resampled(*((size - 1) // settings.step + 1 for size in land.heights.shape))
+    check_points(land.heights.size, limit, "raise Step")
+    return Heightfield(land.heights / metres, (land.spacing[0] / metres, land.spacing[1] / metres)), warnings
 
 
 def read_land(

@@ -221,6 +221,17 @@ def _domain_warp(grid: Floats, seed: int, stage: int, wraps: bool) -> Floats:
     return low + (high - low) * north
 
 
+def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
+    """The `world_range` of an endless world's tile, and nothing for any other land."""
+    return world_range(settings) if settings and settings.tiling == "ENDLESS" else ()
+
+
+def upright_turn(up: Floats) -> Floats:
+    """The (3, 3) quarter turn that takes a (3,) axis to +Z."""
+    east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
+    return np.array([east, np.cross(up, east), up], np.float32)
+
+
 def while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]]) -> Job[Mesh]:
     """Do a job on the mesh as a (3, 3) quarter turn stands it up, and turn the result back."""
 

@@ -1,21 +1,18 @@
 """The latest inspection, kept where both the panel and scripts can read it, and what each tool last said."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.app import handlers, timers
 
-from ....core.settings.findings import KINDS
 from ...blender.progress import is_blender_busy, redraw_sidebars
 
 if TYPE_CHECKING:
     from ....core.mesh import Mesh
 
 PROPERTY = "facetry_report"
-_FIGURES = ("vertices", "edges", "faces", "shells", "border_loops", "euler", "genus", "area", "volume")
-_LABELS = {"euler": "Euler Characteristic"}
 
 latest: dict[str, tuple[int, str]] = {}
 """By tool: the `session_uid` of the scene, and the summary."""
@@ -25,12 +22,6 @@ _touched: set[int] = set()
 """Those of them that Blender has updated since. A change of mode does that too, so each is compared."""
 _PATIENCE = 0.1
 """Seconds between comparisons."""
-
-
-class Row(NamedTuple):
-    name: str
-    label: str
-    value: str
 
 
 def signature(obj: bpy.types.Object, mesh: "Mesh") -> str:
@@ -123,17 +114,6 @@ HANDLERS: list[tuple[list[Any], Any]] = [
 def summary_of(tool: str) -> str:
     scene, summary = latest.get(tool, (0, ""))
     return summary if scene == bpy.context.scene.session_uid else ""
-
-
-def rows_of(record: Mapping[str, Any]) -> Iterator[Row]:
-    """The figures, and then whichever of `KINDS` were found."""
-    for name in _FIGURES:
-        value = record[name]
-        shown = (
-            "undefined" if value is None else f"{value:,.6g}" if isinstance(value, float) else f"{value:,}"
-        )
-        yield Row(name, _LABELS.get(name, name.replace("_", " ").title()), shown)
-    yield from (Row(name, kind.label, f"{record[name]:,}") for name, kind in KINDS.items() if record[name])
 
 
 def register() -> None:

@@ -16,6 +16,7 @@ from ....core.jobs import Job
 from ....core.limits import check_size
 from ....core.mesh import Mesh
 from ....core.particles import Body, Force, Stage
+from ....core.particles.stage import track_of
 from ....core.settings.particles import ParticleObjects
 from ...blender import scratch
 from ...blender.animation import animation_curves, definition, dependencies, is_animated
@@ -132,19 +133,12 @@ def read_stage(
                 check_size(size, limit, "The deforming meshes", "use lighter ones, or lower Frame End")
 
     def track(name: str, field: str) -> Floats:
-        values = [getattr(pose, field) for pose in poses[name]]
-        return np.array(
-            values if any(not np.array_equal(value, values[0]) for value in values[1:]) else values[:1]
-        )
+        return track_of([getattr(pose, field) for pose in poses[name]])
 
     for name, body in bodies.items():
         points = track(name, "points")
-        bodies[name] = replace(
-            body,
-            points=points,
-            matrices=track(name, "matrix"),
-            normals=body.normals if len(points) == 1 else None,
-        )
+        normals = body.normals if len(points) == 1 else None
+        bodies[name] = replace(body, points=points, matrices=track(name, "matrix"), normals=normals)
     grid = Path(bpy.path.abspath(named.velocity_grid))
     return Stage(
         bodies.get(named.source) or Body(),

@@ -1,23 +1,20 @@
 """Grass, fur, hair and streamlines, and turning them or frozen particles into meshes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import bpy
-import numpy as np
 from mathutils import Matrix
 
 from ....core.errors import about
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.particles import Stage, strand_preset
-from ....core.particles.binding import HairData, Skin, rooted
+from ....core.particles.binding import HairData, Skin, hair_on
 from ....core.particles.blades import blades, cards
 from ....core.particles.strands import check_strands, strands_job
 from ....core.settings import Settings
 from ....core.settings.particles import StrandSystem
-from ....core.vectors import length, transformed
 from ...blender import materials
 from ...blender.attributes import read_attribute
 from ...blender.links import is_frozen, point
@@ -97,13 +94,8 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
     ) -> Job[tuple[Mesh, HairData]]:
         stage, skin = inputs
         strands = yield from portion(strands_job(settings, stage, limit), 0, 0.9)
-        matrix = stage.emitter.matrices[0]
-        points = transformed(strands.positions, np.linalg.pinv(matrix).astype(np.float32))
-        strands = replace(
-            strands, positions=points, radii=strands.radii / float(length(matrix[:3, :3].T).mean())
-        )
         yield 0.95
-        return mesh, rooted(skin, strands, strands.roots) if skin and strands.roots else HairData(strands, {})
+        return mesh, hair_on(skin, strands, stage.emitter.matrices[0])
 
     def attach(self, obj: Any, settings: StrandSystem, extras: HairData | None) -> None:
         surface, is_rooted = emitter_of(settings), settings.preset != "STREAMLINES"

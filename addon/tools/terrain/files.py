@@ -11,10 +11,10 @@ from ....core.errors import InputError, SettingError, about
 from ....core.hashing import fingerprint
 from ....core.jobs import Job, portion
 from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, HeightmapImport
-from ....core.terrain import ErosionSettings, Heightfield
+from ....core.terrain import ErosionSettings
 from ....core.terrain.engines import ENGINES
-from ....core.terrain.files import heights_of, read_land, write_land
-from ....core.terrain.heightfield import check_points
+from ....core.terrain.files import heights_of, import_land, write_land
+from ....core.terrain.land import shared_range
 from ... import catalogue
 from ...blender.images import read_image, write_exr
 from ...blender.mesh_read import read_evaluated, read_mesh
@@ -26,22 +26,14 @@ from ...recipes.build import commit, undo_step
 from ...recipes.plan import Plan
 from ...recipes.storage import StoredStep, settings_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path, tool_for
-from .land import shared_range
 from .material import attach_land_material
 from .sea import is_sea
 
 
 class ImportHeightmap(Tool[HeightmapImport]):
     def run(self, objects: Objects, settings: HeightmapImport, limit: float) -> Job[Outcome]:
-        path, step = Path(bpy.path.abspath(settings.filepath)), settings.step
-        metres = bpy.context.scene.unit_settings.scale_length
-        in_metres = replace(settings, size=settings.size * metres, height=settings.height * metres)
-        land, warnings = read_land(path, in_metres, read_image)
-        if min(land.heights.shape) <= step:
-            raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
-        land = land.resampled(*((size - 1) // step + 1 for size in land.heights.shape))
-        land = Heightfield(land.heights / metres, (land.spacing[0] / metres, land.spacing[1] / metres))
-        check_points(land.heights.size, limit, "raise Step")
+        path, metres = Path(bpy.path.abspath(settings.filepath)), bpy.context.scene.unit_settings.scale_length
+        land, warnings = import_land(path, settings, metres, read_image, limit)
         yield 0.1
         mesh, result = land.to_mesh(), None
         refining = ErosionSettings(levels=settings.levels, erosion=settings.erosion)

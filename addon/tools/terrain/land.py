@@ -16,7 +16,7 @@ from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ....core.terrain import ErosionSettings, TerrainSettings
 from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
-from ....core.terrain.land import grow_job, refine_job, while_upright, world_range
+from ....core.terrain.land import grow_job, refine_job, shared_range, upright_turn, while_upright
 from ....core.terrain.sketch import planet_job, sketch_job
 from ... import catalogue
 from ...blender.attributes import read_positions
@@ -38,15 +38,10 @@ _TILING = "facetry_tiling"
 """On a tile's mesh, so that Erode Terrain keeps its borders after its recipe has been applied too."""
 
 
-def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
-    return world_range(settings) if settings and settings.tiling == "ENDLESS" else ()
-
-
 def _upright(obj: bpy.types.Object) -> Floats:
     """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
     up = np.array([0, 0, 1]) if settings_of(obj, catalogue.ADD_TERRAIN) else nearest_axes(obj)[2]
-    east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
-    return np.array([east, np.cross(up, east), up], np.float32)
+    return upright_turn(up)
 
 
 class _LandStep(Step[S, Inputs, None]):

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import compress, pairwise
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import bmesh
 import bpy
 import numpy as np
 
-from ....core.arrays import Flags, flags, indices
+from ....core.arrays import Flags, indices
 from ....core.errors import InputError
 from ....core.graphs import reachable
 from ....core.jobs import Job, portion
 from ....core.mesh import Attribute
 from ....core.mesh.layers import SHARP_EDGE, SHARP_FACE
-from ....core.scene import Model, Scenery, View
+from ....core.scene import View
 from ....core.settings.visibility import CullSettings
 from ....core.visibility.culling import enclosed_job, seen_job
-from ....core.visibility.smoothing import with_smooth_neighbours
+from ....core.visibility.tally import FACE_NUMBERS, Tally
 from ...blender import generated, scratch
 from ...blender.animation import modifier_inputs, over_frames
 from ...blender.attributes import read_present, write_attribute
@@ -36,7 +37,6 @@ from ...recipes.sources import photographed
 from ...recipes.storage import recipe_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool, counted
 
-_NUMBERS = "facetry_face"
 _FACE_BY_FACE = "ARMATURE", "LATTICE", "MIRROR", "TRIANGULATE", "EDGE_SPLIT", "WEIGHTED_NORMAL"
 """The modifiers that make the same shape of a face whatever has become of the others."""
 _MASK = "facetry_unseen"
@@ -54,16 +54,17 @@ class CullHidden(Tool[CullSettings]):
         ]
         if not candidates:
             raise InputError("There is no mesh to cull: select one that is local, and visible in renders")
-        tally = _Tally(candidates, settings, limit)
-        yield from portion(over_frames(settings.mode == "ANIMATION", tally.look), 0, 0.99)
-        if settings.mode != "OUTSIDE" and not tally.saw_anything:
+        tally = _new_tally(candidates)
+        look = partial(_look, tally, settings, limit)
+        yield from portion(over_frames(settings.mode == "ANIMATION", look), 0, 0.99)
+        if settings.mode != "OUTSIDE" and not tally.glimpsed:
             raise InputError("There is nothing in the camera's view: aim it at the scene")
         yield 1.0
         cull = _cull_objects if settings.elements == "OBJECTS" else _cull_faces
         return cull(candidates, tally, settings.action)
 
 
-def _cull_objects(candidates: Objects, tally: "_Tally", action: str) -> Outcome:
+def _cull_objects(candidates: Objects, tally: Tally, action: str) -> Outcome:
     elsewhere = _shown_in_other_scenes() if action != "SELECT" else set()
     unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
     _act_on_objects([obj for obj in unseen if obj not in elsewhere], action)
@@ -72,14 +73,14 @@ def _cull_objects(candidates: Objects, tally: "_Tally", action: str) -> Outcome:
     return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen", warnings)
 
 
-def _cull_faces(candidates: Objects, tally: "_Tally", wanted: str) -> Outcome:
+def _cull_faces(candidates: Objects, tally: Tally, wanted: str) -> Outcome:
     needed: dict[str, set[bpy.types.Object]] = {}
     if wanted != "SELECT":
         needed["shapes another object"] = _inputs(candidates)
         needed["is in another scene too"] = _shown_in_other_scenes()
     warnings, found, total, paused = [], 0, 0, 0
     for sharers in sharing(candidates):
-        faces = tally.unseen_faces(mesh_of(sharers[0]))
+        faces = tally.unseen_faces(sharers[0].data.session_uid)
         found, total = found + int(faces.sum()), total + len(faces)
         action, warning = _safe_action(sharers, wanted, needed) if faces.any() else (wanted, "")
         warnings += [warning] if warning else []
@@ -141,67 +142,31 @@ def _needs_its_neighbours(obj: Any) -> bool:
     )
 
 
-class _Tally:
-    """What has been seen so far of each object's own faces, beneath its modifiers."""
+def _new_tally(candidates: Objects) -> Tally:
+    """It follows every user of the candidates' meshes."""
+    faces = {data.session_uid: len(data.polygons) for data in map(mesh_of, candidates)}
+    users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in faces]
+    meshes = {obj.name: obj.data.session_uid for obj in users}
+    return Tally(faces, meshes, modified={obj.name for obj in users if obj.modifiers})
 
-    def __init__(self, candidates: Objects, settings: CullSettings, limit: float) -> None:
-        self.settings, self.limit, self.saw_anything = settings, limit, False
-        self.met, self.glimpsed = set[str](), set[str]()
-        meshes = list(dict.fromkeys(map(mesh_of, candidates)))
-        starts = np.cumsum([1, *(len(data.polygons) for data in meshes)])
-        self.spans = {
-            data.session_uid: range(*ends) for data, ends in zip(meshes, pairwise(starts), strict=True)
-        }
-        """Of the flags below. Place 0 takes the faces of everything else."""
-        self.is_met, self.is_seen, self.is_needed = np.zeros((3, starts[-1]), bool)
-        users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in self.spans]
-        self.users = {obj.name: self.spans[obj.data.session_uid] for obj in users}
-        self.modified = {obj.name for obj in users if obj.modifiers}
 
-    def look(self, frame: int) -> Job[None]:
-        camera = None if self.settings.mode == "OUTSIDE" else camera_for(self.settings.camera)
-        with _numbered([bpy.data.objects[name] for name in self.modified]):
-            shown = read_shown(photographed(), _layers)
-        scenery = shown.scenery(self.limit)
-        hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
+def _look(tally: Tally, settings: CullSettings, limit: float, frame: int) -> Job[None]:
+    camera = None if settings.mode == "OUTSIDE" else camera_for(settings.camera)
+    with _numbered([bpy.data.objects[name] for name in tally.modified]):
+        shown = read_shown(photographed(), _layers)
+    scenery = shown.scenery(limit)
+    hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
+    places = tally.places(scenery)
+    if camera:
         culls_backs = [bool(material and material.use_backface_culling) for material in shown.materials]
-        one_sided = np.take(culls_backs, scenery.materials)
-        places = self._places(scenery)
-        if camera:
-            view = View(scenery, camera)
-            known = (places > 0) & self.is_seen.take(places)
-            seen = yield from seen_job(view, hides & ~(one_sided & (view.facing < 0)), known)
-        else:
-            cameras = [obj for obj in bpy.context.scene.objects if obj.type == "CAMERA"]
-            eyes = np.reshape([world_matrix(obj)[:3, 3] for obj in cameras], (-1, 3))
-            seen = ~(yield from enclosed_job(scenery, hides, eyes))
-        self.is_met[places], self.is_seen[places[seen]] = True, True
-        if self.settings.elements == "FACES":
-            self.is_needed[places[with_smooth_neighbours(scenery, seen)]] = True
-        self.saw_anything |= bool(seen.any())
-        self.met.update(scenery.names)
-        self.glimpsed.update(
-            scenery.names[owner] for owner in np.flatnonzero(flags(scenery.owners[seen], len(scenery.names)))
-        )
-
-    def _places(self, scenery: Scenery) -> Any:
-        def own_faces(model: Model) -> Any:
-            numbers = model.mesh.attributes.get(_NUMBERS)
-            if numbers:
-                return numbers.values.take(model.faces) - 1
-            return model.faces if model.names[0] not in self.modified else np.full(len(model.faces), -1)
-
-        spans = [self.users.get(name, range(0)) for name in scenery.names] or [range(0)]
-        starts, counts = np.array([(span.start, len(span)) for span in spans]).T
-        faces = scenery.gather(own_faces)
-        return np.where(
-            (faces >= 0) & (faces < counts.take(scenery.owners)), starts.take(scenery.owners) + faces, 0
-        )
-
-    def unseen_faces(self, data: bpy.types.Mesh) -> Flags:
-        """A face counts only if it is in the scene, and no user of its mesh shows it or is shaded by it."""
-        span = self.spans[data.session_uid]
-        return self.is_met[span.start : span.stop] & ~self.is_needed[span.start : span.stop]
+        view = View(scenery, camera)
+        hides &= ~(np.take(culls_backs, scenery.materials) & (view.facing < 0))
+        seen = yield from seen_job(view, hides, tally.seen_before(places))
+    else:
+        cameras = [obj for obj in bpy.context.scene.objects if obj.type == "CAMERA"]
+        eyes = np.reshape([world_matrix(obj)[:3, 3] for obj in cameras], (-1, 3))
+        seen = ~(yield from enclosed_job(scenery, hides, eyes))
+    tally.add(scenery, places, seen, by_face=settings.elements == "FACES")
 
 
 @contextmanager
@@ -215,17 +180,17 @@ def _numbered(objects: Objects) -> Iterator[None]:
     lifted = [(mask, name, False) for mask in masks for name in ("show_viewport", "show_render")]
     try:
         for data in meshes:
-            write_attribute(data, _NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
+            write_attribute(data, FACE_NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
             data.update()
         with overridden(lifted):
             yield
     finally:
         for data in meshes:
-            data.attributes.remove(data.attributes[_NUMBERS])
+            data.attributes.remove(data.attributes[FACE_NUMBERS])
 
 
 def _layers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
-    domains = {_NUMBERS: "FACE", SHARP_FACE: "FACE", SHARP_EDGE: "EDGE"}
+    domains = {FACE_NUMBERS: "FACE", SHARP_FACE: "FACE", SHARP_EDGE: "EDGE"}
     return {
         name: layer for name, layer in read_present(data, *domains).items() if layer.domain == domains[name]
     }
