@@ -8,12 +8,12 @@ Any change to what a simulation depends on makes Blender drop its frames, unless
 the viewport's level of detail, and only has parts switched on and off.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
+from bpy_extras.id_map_utils import get_id_reference_map
 
 from ...core.graphs import reachable
 from .animation import animation_curves, dependencies
@@ -158,9 +158,5 @@ def _animation_muted(overrides: list[Override]) -> Iterator[Override]:
 
 def _used_by(objects: Sequence[bpy.types.Object]) -> set[Any]:
     """Every data-block that these lead to, other than through a scene."""
-    uses: dict[Any, list[Any]] = defaultdict(list)
-    for block, users in bpy.data.user_map().items():
-        for user in users:
-            if not isinstance(user, bpy.types.Scene):
-                uses[user].append(block)
-    return set(reachable(objects, uses.__getitem__))
+    uses: dict[Any, Any] = get_id_reference_map() | dict.fromkeys(bpy.data.scenes, ())
+    return set(reachable(objects, lambda block: uses.get(block, ())))

@@ -167,3 +167,11 @@ def test_what_is_in_a_room_is_not_enclosed(shell, left):
         box.data.flip_normals()
     bpy.ops.facetry.cull_hidden(mode="OUTSIDE", action="DELETE")
     assert len(ball.data.polygons) == left
+
+
+def test_a_camera_that_sees_nothing_is_refused():
+    box = cube(location=(0, 0, 50))
+    scenes.camera((0, 0, 20))
+    with pytest.raises(RuntimeError, match="nothing in the camera's view"):
+        bpy.ops.facetry.cull_hidden(action="DELETE")
+    assert len(box.data.polygons) == 6

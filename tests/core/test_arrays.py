@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facetry.core.arrays import blend, first_equal, ragged_blocks, ragged_ranges
-from facetry.core.graphs import components, cycles, labelled_cycles, orbits, two_colouring
+from facetry.core.graphs import components, cycles, labelled_cycles, orbits, reachable, two_colouring
 from facetry.core.hashing import fingerprint, mix
 from facetry.core.jobs import finish, portion
 
@@ -102,3 +102,8 @@ def test_a_portion_rescales_progress_and_keeps_the_result():
 
     assert list(portion(job(), 0.5, 1.0)) == [0.5, 0.75, 1.0]
     assert finish(portion(job(), 0, 1)) == "done"
+
+
+def test_a_walk_is_breadth_first_and_survives_cycles():
+    graph = {"a": "bc", "b": "da", "c": "dc", "d": "", "e": "a"}
+    assert reachable("aa", graph.get) == list("abcd")

@@ -9,6 +9,7 @@ from facetry.core.graphs import components
 from facetry.core.space import Camera
 from facetry.core.space.barycentric import barycentric_planes
 from facetry.core.space.binning import points_in_boxes
+from facetry.core.space.boxes import box_round, meeting
 from facetry.core.space.coincidence import coincident
 from facetry.core.space.packing import pack_shelves
 from facetry.core.space.registration import fit_affine, landmarks, moments
@@ -72,3 +73,9 @@ def test_an_affine_transform_is_recognised_from_landmarks_and_moments(flatness):
     np.testing.assert_allclose(matrix @ moments(points), moments(moved))
     moved[7, 0] += 1
     assert not np.allclose(matrix @ moments(points), moments(moved))
+
+
+def test_boxes_meet_across_a_rounding_gap_and_no_farther():
+    cube = np.array([[0.0, 0, 0], [1, 1, 1]])
+    boxes = box_round(np.array([cube + np.array([x, 0, 0]) for x in (0, 1.0001, 1.01, -1)]))
+    assert meeting(boxes, boxes[0]).tolist() == [0, 1, 3]

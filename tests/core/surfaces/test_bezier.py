@@ -125,3 +125,9 @@ def test_smoothed_handles_are_in_line_and_smooth_ones_stay(seed, equal):
 def test_too_few_points_are_refused():
     with pytest.raises(InputError, match="needs 4 points, and this has 3"):
         splines.to_bezier(np.eye(3))
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_chain_comes_back_from_its_knots(closed):
+    chain = splines.through(np.random.default_rng(0).random((5, 3)), closed)
+    assert np.allclose(splines.chain_of(splines.knots_of(chain, closed), closed), chain)
