@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, flags, run_starts
 from ...graphs import roots
+from .facing import Facing
 from .features import BORDER
 from .quadrics import Freedom, Quadrics
 from .shells import Shells
@@ -44,10 +45,11 @@ class Collapser:
     """(2, edges) vertices."""
     kinds: Ints
     """(edges,)"""
-    facing: Floats
-    """(4, faces at the start) from `validity.facing_of`."""
+    facing: Facing
     locked: Flags
     """(vertices,) those that must stay as they are."""
+    fewest: Ints
+    """(vertices,) the faces that each must keep."""
     shells: Shells
     mirror: Mirror | None = None
     by_distance: bool = False
@@ -57,7 +59,9 @@ class Collapser:
         count = len(self.locked)
         self.faces = np.arange(self.triangles.shape[1])
         self.history: list[Merges] = []
-        self._parents, self._sources = np.arange(count), np.arange(count)
+        self.sources = np.arange(count)
+        """(vertices,) where each came from, going by the nearer end of every collapse."""
+        self._parents = np.arange(count)
         self._valences = np.bincount(self.triangles.ravel(), minlength=count)
         self.on_border = flags(self.ends[:, self.kinds == BORDER], count)
         self._strikes = np.zeros(len(self.kinds), np.uint8)
@@ -84,10 +88,6 @@ class Collapser:
     def homes(self) -> Ints:
         """(vertices,) the one that each has been merged into."""
         return roots(self._parents)
-
-    def sources(self) -> Ints:
-        """(vertices,) the first one that each took its place from, going by the nearer end of every collapse."""
-        return self._sources
 
     def next_level(self, target: int) -> float:
         """The highest cost that a round towards this many triangles would consider."""
@@ -142,26 +142,25 @@ class Collapser:
         freedom = self._freedom(ends, self.kinds.take(edges))
         places, columns = self.quadrics.merged(ends, freedom)
         if self.mirror and twins is not None:
-            places, columns = self.quadrics.merged(ends, self.mirror.agreed(ends, twins, places, freedom))
-            self.mirror.balance(columns[:3, 0], twins, ends)
+            freedom = self.mirror.agreed(ends, twins, places, freedom)
+            places, columns = self.quadrics.merged(ends, freedom)
+            self.mirror.balance(columns[:3, 0], twins, ends, freedom.at_end)
 
         positions = np.concatenate([self.quadrics.positions, columns[:3, 0]], axis=1)
-        proposal = Proposal(self.triangles, self.ends, ends, positions)
-        is_valid, is_refused = proposal.valid(
-            self.facing, self.faces, self._valences, self.on_border, twins, spare
-        )
-        refused, done = edges[is_refused], np.flatnonzero(is_valid)
+        proposal = Proposal(self.triangles, self.ends, ends, len(self.locked), twins)
+        proposal.settle(positions, self.facing, self.faces, self._valences, self.fewest, spare)
+        refused, done = edges[proposal.is_refused], np.flatnonzero(proposal.is_standing)
         self._strikes[refused] = np.minimum(self._strikes[refused] + 1, _MOST_STRIKES)
 
         # The first end of each edge becomes the new vertex.
         first, second = ends = ends.take(done, axis=1)
         self.quadrics.table[..., first] = columns.take(done, axis=2)
-        for marks in self.locked, self.on_border:
-            marks[first] |= marks[second]
-        self._valences[first] += self._valences[second]
+        for totals in self.locked, self.on_border, self._valences, *self.facing.points:
+            totals[first] += totals.take(second)
+        self.fewest[first] = self.fewest.take(ends).min(axis=0)
         numbers = np.arange(len(self.locked))
         numbers[second] = self._parents[second] = first
-        self._sources[first] = self._sources.take(np.where(places.take(done) > 0.5, second, first))
+        self.sources[first] = self.sources.take(np.where(places.take(done) > 0.5, second, first))
         if self.mirror:
             self.mirror.follow(ends, numbers)
         self._renumber(numbers, ends, places.take(done), proposal)

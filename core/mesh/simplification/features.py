@@ -9,10 +9,10 @@ from ...arrays import Flags, Floats, Ints, flags, indices, rows
 from ...space.coincidence import coincident
 from ...tolerances import SAME_NORMAL
 from ...vectors import dot, length
-from ..layers import NORMALS, SHARP_EDGE, Attribute
+from ..layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute, Weights
 from ..mesh import Mesh
-from ..normals import SmoothFans
-from ..seams import merge_vertices, seam_gap
+from ..normals import MeshGeometry, SmoothFans
+from ..seams import close_seams, find_seams, merge_vertices, seam_gap
 
 PLAIN, SEAM, BORDER = range(3)
 """The kinds of edge. When two edges become one, it is of the higher kind."""
@@ -32,6 +32,27 @@ class Wedges:
     fans: SmoothFans
     seams: Flags
     """(corners,) the sides across which it jumps by enough to be seen."""
+
+
+def welded(mesh: Mesh) -> Mesh:
+    """With its split seams closed. Where only the split made an edge look sharp, that is marked."""
+    seams = find_seams(mesh)
+    closed = close_seams(mesh, seams)
+    if closed is mesh or NORMALS in mesh.attributes:
+        return closed
+    sides = np.stack([seams.sides, seams.partners])[:, seams.joined]
+    faces, normals = mesh.corner_faces.take(sides), MeshGeometry(mesh, mesh.positions).face_normals
+    is_bent = (dot(*rows(normals, faces)) < math.cos(2 * _CREASE)) & ~mesh.flagged(SHARP_FACE, "FACE").take(
+        faces[0]
+    )
+    is_sharp = closed.flagged(SHARP_EDGE, "EDGE") | flags(
+        closed.corner_edges.take(sides[0, is_bent]), len(closed.edges)
+    )
+    return (
+        closed.with_attributes({SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_sharp)})
+        if is_bent.any()
+        else closed
+    )
 
 
 def wedges_of(mesh: Mesh) -> dict[str, Wedges]:
@@ -74,15 +95,18 @@ def edge_kinds(mesh: Mesh, wedges: dict[str, Wedges], normals: Floats) -> Ints:
     return np.where((mesh.edge_face_counts < 2) | is_knife, np.int8(BORDER), is_seam.view(np.int8))
 
 
-def joined_at_borders(mesh: Mesh) -> Mesh:
-    """The bare faces, with border vertices that coincide made one, whatever data keeps them apart.
+def joined(mesh: Mesh) -> Mesh:
+    """The bare faces, with vertices that coincide made one, whatever keeps them apart.
 
     Collapsing these instead keeps shut the seams that cannot be welded, and the two sides of a leaf together.
     """
-    is_border = mesh.edge_face_counts == 1
-    borders = np.flatnonzero(flags(mesh.edges[is_border], len(mesh.positions)))
-    twins = coincident(rows(mesh.positions, borders), gap := seam_gap(mesh)) if len(borders) else borders
-    if np.array_equal(twins, indices(len(borders))):
+    count = len(mesh.positions)
+    leaders = coincident(mesh.positions, 0)
+    borders = np.flatnonzero(flags(mesh.edges[mesh.edge_face_counts == 1], count))
+    near = borders[coincident(rows(mesh.positions, borders), seam_gap(mesh))] if len(borders) else borders
+    a, b = np.concatenate([indices(count), borders]), np.concatenate([leaders, near])
+    if (a == b).all():
         return mesh
-    bare = replace(mesh, attributes={}, weights=type(mesh.weights)(), shape_keys={})
-    return merge_vertices(bare, borders, borders[twins], gap)
+    return merge_vertices(
+        replace(mesh, attributes={}, weights=Weights(), shape_keys={}), a[a != b], b[a != b], 0
+    )

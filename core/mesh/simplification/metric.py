@@ -9,10 +9,14 @@ from ..layers import NORMALS
 from ..mesh import Mesh
 from .features import Wedges
 from .quadrics import Quadrics, plane_matrices
-from .validity import area_vectors
+from .facing import area_vectors
 
 _LINE_WIDTHS = np.array([0, 1.0, 6.0], np.float32)
 """By kind of edge: moving it counts as moving a strip of the surface this many mean triangles wide."""
+_TIP = 4.0
+"""The weight of the plane across a spike, beside that of its faces."""
+_SMEAR = 0.3
+"""The weight of a texture's slipping over the surface, beside that of the surface's moving."""
 _COLOUR = 2.0
 """The distance, in mean triangles, that counts the same as changing a colour from black to white."""
 _SMALLEST_CHART = 0.05
@@ -20,11 +24,18 @@ _SMALLEST_CHART = 0.05
 
 
 def error_metric(
-    mesh: Mesh, poses: list[Floats], triangles: Ints, vertices: Ints, kinds: Ints, wedges: dict[str, Wedges]
+    mesh: Mesh,
+    poses: list[Floats],
+    triangles: Ints,
+    vertices: Ints,
+    kinds: Ints,
+    wedges: dict[str, Wedges],
+    importance: Floats,
 ) -> Quadrics:
     """The quadrics of a triangle mesh, given its (vertices, 3) poses and the (edges,) kind of each edge.
 
-    They belong to the points that the (3, faces) triangles number, each of which is at one of (points,) vertices.
+    They belong to the points that the (3, faces) triangles number, each of which is at one of (points,) vertices
+    and has an importance.
     """
     count, corners = len(vertices), np.ascontiguousarray(mesh.corner_verts.reshape(-1, 3).T, np.intp)
     sides = np.flatnonzero(kinds.take(mesh.corner_edges))
@@ -36,16 +47,33 @@ def error_metric(
         areas = length(vectors)
         normals = scaled(vectors, reciprocal(areas))
         matrices.append(plane_matrices(triangles, normals.T, areas / 6, count))
+        matrices[-1] += _tips(triangles, normals, matrices[-1])
         # A line is held by a wall that stands on it.
         start, stop = rows(pose, mesh.corner_verts.take(ends))
         walls = unit(cross(stop - start, rows(normals, sides // 3)))
         matrices[-1] += plane_matrices(
-            triangles[ends % 3, ends // 3], walls.T, widths * length(stop - start) / 2, count
+            triangles[ends % 3, ends // 3],
+            walls.T,
+            widths * length(stop - start) * (1 + length(stop - start)) / 4,
+            count,
         )
     positions = [rows(pose, vertices).T for pose in poses]
     if (kinks := _kinks(mesh, poses[0], triangles, count, wedges)) is None:
-        return Quadrics.of(positions, matrices, len(poses))
-    return Quadrics.of([*positions, positions[0]], [*matrices, len(poses) * kinks], len(poses))
+        return Quadrics.of(positions, matrices, len(poses), importance)
+    return Quadrics.of(
+        [*positions, positions[0]], [*matrices, _SMEAR * len(poses) * kinks], len(poses), importance
+    )
+
+
+def _tips(triangles: Ints, normals: Floats, matrices: Floats) -> Floats:
+    """(3, 3, points) a plane across each spike and thin edge, which its own faces would let shrink at no cost."""
+    count = matrices.shape[2]
+    totals = np.sum([sum_by(corner, normals, count) for corner in triangles], axis=0)
+    sharpness = np.maximum(
+        1 - length(totals) / np.maximum(np.bincount(triangles.ravel(), minlength=count), 1), 0
+    )
+    outwards = np.ascontiguousarray(unit(totals).T)
+    return np.float32(_TIP * sharpness * (np.trace(matrices) + 0.5)) * outwards[:, None] * outwards
 
 
 def _kinks(

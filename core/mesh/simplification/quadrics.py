@@ -54,11 +54,11 @@ class Quadrics:
     """(poses, 1) 1 for a pose in which vertices may leave their edges, and otherwise 0."""
 
     @classmethod
-    def of(cls, poses: list[Floats], matrices: list[Floats], lifting: int) -> "Quadrics":
+    def of(cls, poses: list[Floats], matrices: list[Floats], lifting: int, importance: Floats) -> "Quadrics":
         """From each pose's (3, vertices) positions and `plane_matrices`. The first so many are `lifting`."""
         table = np.zeros((16, len(poses), poses[0].shape[1]), np.float32)
         for pose, (positions, matrix) in enumerate(zip(poses, matrices, strict=True)):
-            table[_POSITION, pose], table[_MATRIX, pose] = positions, matrix.reshape(9, -1)
+            table[_POSITION, pose], table[_MATRIX, pose] = positions, matrix.reshape(9, -1) * importance
         table[_DIAGONAL] += _EVENNESS * table[_DIAGONAL].sum(axis=0)
         return cls(table, np.float32(np.arange(len(poses)) < lifting)[:, None])
 

@@ -6,29 +6,29 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Flags, Floats, Ints, flags, indices, rows, sum_by
-from ...hashing import mix
 from ...settings.mesh import SimplifySettings
-from ...vectors import cross, dot, length, reciprocal, scaled, unit
-from ..layers import NORMALS, SHARP_EDGE, Attribute
+from ...vectors import length
 from ..mesh import Mesh
 from ..neighbours import Surroundings
-from ..seams import close_seams, find_seams
+from ..transfer import copies, without_faces
 from ..triangulation import as_drawn
-from .carrying import carried, replay
+from . import features
+from .carrying import carried
 from .collapse import Collapser
-from .features import BORDER, edge_kinds, joined_at_borders, wedges_of
 from .fitting import Fit
 from .metric import error_metric
 from .poses import bends, morphs
 from .shells import Shells
 from .symmetry import Mirror, mirrored_diagonals
-from .validity import area_vectors, facing_of, flipped
+from .facing import Facing, area_vectors
+from .validity import repeats
 
 _PROTECTION = 1e4
 """By which a weight near 1 in the protecting group multiplies the error."""
-_CS = 2
-_SAMPLES = 12
-"""The most old vertices that are used to fit each new one."""
+_SHARED_BORDERS = 0.4
+"""The most vertices on borders with other objects that are locked, for each triangle of the result."""
+_UNMOVED = 4e-6
+"""A vertex that has moved by less than this share of its coordinates has only been rounded."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Context:
     to_world: Floats = field(default_factory=lambda: np.eye(4))
     """(4, 4) from its space to the one in which a tolerance is given."""
     surroundings: Surroundings = field(default_factory=Surroundings)
-    """The borders that it shares with these are locked, so that no gap opens."""
+    """The borders that it shares with these are kept, so that no gap opens."""
 
     @property
     def scale(self) -> float:
@@ -49,93 +49,105 @@ class Context:
 
 
 class Simplifier:
-    """Lengths are in `unit`, the size of the mean triangle, which keeps every product within float32."""
+    """What collapses are points. A point is one vertex, or several that coincide and cannot be welded.
+
+    Lengths are in units of about the side of the mean triangle, which keeps every product within float32.
+    """
 
     def __init__(self, mesh: Mesh, settings: SimplifySettings, context: Context) -> None:
         self.settings, self.context = settings, context
-        self._axis = "XYZ".find(settings.symmetry)
-        mesh = _welded(mesh)
+        self._axis, mesh = "XYZ".find(settings.symmetry), features.welded(mesh)
         self.mesh = mesh = as_drawn(mesh, mirrored_diagonals(mesh, self._axis) if self._axis >= 0 else None)
-        self._joined = joined = joined_at_borders(mesh)
+        self._joined = joined = features.joined(mesh)
         self._triangles = np.ascontiguousarray(joined.corner_verts.reshape(-1, 3).T, np.intp)
-        self.points = np.full(len(mesh.positions), -1)
-        """(vertices,) the number of each among those that are collapsed, or -1 if it has no face."""
-        self.points[mesh.corner_verts] = joined.corner_verts
-        self._vertices = np.zeros(len(joined.positions), np.intp)
-        self._vertices[joined.corner_verts] = mesh.corner_verts
+        self._points, self._vertices = np.full(len(mesh.positions), -1), np.zeros(len(joined.positions), int)
+        self._points[mesh.corner_verts], self._vertices[joined.corner_verts] = (
+            joined.corner_verts,
+            mesh.corner_verts,
+        )
 
-        self._origin = rows(joined.positions, self._triangles[0, :: 1 + len(joined.positions) // 1000]).mean(
-            axis=0
-        )
-        span = float(np.abs(joined.positions - self._origin).max()) or 1.0
-        self._rest = np.ascontiguousarray((joined.positions - self._origin).T / np.float32(span))
-        areas = length(area_vectors(self._rest, self._triangles))
-        side = float(np.sqrt(areas.mean())) or 1.0
-        self.unit, self._rest = span * side, self._rest / np.float32(side)
-        self._areas = sum_by(
-            self._triangles.ravel(), np.tile(areas / np.float32(6 * side**2), 3), len(self._vertices)
-        )
-        self._facing = facing_of(self._rest, self._triangles)
-        self._wedges = wedges_of(mesh)
-        self._own_kinds = edge_kinds(mesh, self._wedges, self._facing[:3].T)
+        self._origin = joined.positions[self._triangles[0, 0]]
+        self.unit = float(np.abs(joined.positions - self._origin).max()) or 1.0
+        areas = length(area_vectors(self._in_units(joined.positions).T, self._triangles))
+        self.unit *= float(areas.mean()) ** 0.5 or 1.0
+        self._rest = self._in_units(joined.positions)
+        self._facing, self._wedges = Facing.of(self._rest.T, self._triangles), features.wedges_of(mesh)
+        self._areas = self._facing.points[3]
+        self._kinds = features.edge_kinds(mesh, self._wedges, self._facing.faces[:3].T)
+
+    def _in_units(self, positions: Floats) -> Floats:
+        return np.subtract(positions, self._origin, order="F") / np.float32(self.unit)
+
+    def _points_at(self, vertices: Ints) -> Flags:
+        return flags(self._points[vertices], len(self._rest) + 1)[:-1]
 
     @cached_property
     def _protection(self) -> Floats:
         """(points,) from 0 to 1."""
         if not self.settings.vertex_group:
-            return np.zeros(len(self._vertices), np.float32)
-        return self.mesh.weights.dense(self.settings.vertex_group, len(self.points)).take(self._vertices)
+            return np.zeros(len(self._rest), np.float32)
+        return self.mesh.weights.dense(self.settings.vertex_group, len(self._points)).take(self._vertices)
+
+    @cached_property
+    def _shared(self) -> Flags:
+        """(points,) those on a border with another object."""
+        shared = [edges for _, edges, _, _ in self.context.surroundings.shared_borders(self.mesh)]
+        return self._points_at(self.mesh.edges[np.concatenate([indices(0), *shared])])
+
+    def frees_shared_borders(self, target: float) -> bool:
+        """Whether they would take so many of this many triangles that the rest of the mesh would suffer."""
+        return bool(np.count_nonzero(self._shared) > _SHARED_BORDERS * target)
 
     @cached_property
     def locks(self) -> dict[str, Flags]:
         """(points,) those that must stay, by the reason in words."""
-        mesh, count = self.mesh, len(self._vertices)
-
-        def ends_of(edges: Ints | Flags) -> Flags:
-            return flags(self.points.take(mesh.edges[edges]), count + 1)[:count]
-
-        shared = [edges for _, edges, _, _ in self.context.surroundings.shared_borders(mesh)]
+        edges, counts = self.mesh.edges, self.mesh.edge_face_counts
         return {
             "the protected vertices": self._protection > 0.999,
-            "the locked borders": ends_of((mesh.edge_face_counts == 1) & self.settings.lock_borders),
-            "the borders that it shares with other objects": ends_of(np.concatenate([indices(0), *shared])),
-            "its loose edges": ends_of(mesh.edge_face_counts == 0),
+            "the locked borders": self._points_at(edges[(counts == 1) & self.settings.lock_borders]),
+            "its loose edges": self._points_at(edges[counts == 0]),
         }
 
-    def collapser(self, pinned: Flags | None = None) -> Collapser:
-        """A fresh start. `pinned` locks more of the mesh's (vertices,)."""
+    def _fewest_faces(self) -> Ints:
+        """(points,) with fewer, a vertex would be a lost corner, or on a shell of two faces back to back."""
+        mesh, count = self.mesh, len(self._points)
+        on_border = flags(mesh.edges[mesh.edge_face_counts == 1], count)
+        fewest = np.minimum(3 - 2 * on_border, np.bincount(mesh.corner_verts, minlength=count))
+        return sum_by(self._points + 1, fewest, len(self._rest) + 1)[1:]
+
+    def collapser(self, target: float = np.inf, pinned: Flags | None = None) -> Collapser:
+        """A fresh start, for about this many triangles. `pinned` locks more of the mesh's (vertices,)."""
         mesh, joined, settings = self.mesh, self._joined, self.settings
-        bones = set(mesh.weights.names if self.context.bones is None else self.context.bones) - {
+        bones = {*(mesh.weights.names if self.context.bones is None else self.context.bones)} - {
             settings.vertex_group
         }
-        poses = [
-            (pose - self._origin) / np.float32(self.unit)
-            for pose in [mesh.positions, *morphs(mesh), *bends(mesh, bones)]
-        ]
-        quadrics = error_metric(mesh, poses, self._triangles, self._vertices, self._own_kinds, self._wedges)
-        quadrics.table[3:12] *= _PROTECTION**self._protection if settings.vertex_group else 1
+        poses = list(map(self._in_units, [mesh.positions, *morphs(mesh), *bends(mesh, bones)]))
+        importance = _PROTECTION ** np.maximum(self._protection, np.float32(0.3) * self._shared)
+        quadrics = error_metric(
+            mesh, poses, self._triangles, self._vertices, self._kinds, self._wedges, importance
+        )
 
-        kinds = self._own_kinds
+        kinds = self._kinds
         if joined is not mesh:
-            kinds = np.zeros(len(joined.edges), np.int8)
-            for kind in range(1, BORDER + 1):
-                kinds[joined.corner_edges[(self._own_kinds == kind).take(mesh.corner_edges)]] = kind
+            kinds, at_corners = np.zeros(len(joined.edges), np.int8), kinds.take(mesh.corner_edges)
+            for kind in range(1, features.BORDER + 1):
+                kinds[joined.corner_edges[at_corners == kind]] = kind
         edges = np.flatnonzero(joined.edge_face_counts)
         ends = np.ascontiguousarray(rows(joined.edges, edges).T, np.intp)
         locked = np.any(
             [
                 *self.locks.values(),
-                *([] if pinned is None else [flags(self.points[pinned], len(self._vertices))]),
+                self._shared & (not self.frees_shared_borders(target)),
+                self._points_at(indices(0) if pinned is None else pinned),
             ],
             axis=0,
         )
         by_distance = settings.target == "TOLERANCE"
-        shells = Shells(
-            self._rest, ends, self._areas * len(poses) * _PROTECTION**self._protection, locked, by_distance
-        )
-        mirror = Mirror.of(joined.positions, joined.edges, self._axis, shells) if self._axis >= 0 else None
-        if mirror:
-            mirror = replace(mirror, plane=-float(self._origin[self._axis]) / self.unit)
+        shells = Shells(self._rest.T, ends, self._areas * importance * len(poses), locked, by_distance)
+        facing, mirror = replace(self._facing, points=self._facing.points.copy()), None
+        if self._axis >= 0:
+            plane = -float(self._origin[self._axis]) / self.unit
+            mirror = replace(Mirror.of(joined.positions, joined.edges, self._axis, shells), plane=plane)
         return Collapser(
             quadrics,
             self._triangles,
@@ -143,6 +155,7 @@ class Simplifier:
             kinds.take(edges),
             self._facing,
             locked,
+            self._fewest_faces(),
             shells,
             mirror,
             by_distance,
@@ -150,71 +163,33 @@ class Simplifier:
 
     def result(self, done: Collapser) -> Mesh:
         """The mesh that these collapses leave, fitted to the old surface."""
-        mesh, count = self.mesh, len(self._vertices)
-        kept = np.flatnonzero(flags(done.triangles, count))
-        numbers = np.full(count + 1, -1)
-        numbers[kept] = indices(len(kept))
-        triangles, positions = numbers.take(done.triangles), done.quadrics.positions.take(kept, axis=1).T
-        homes = numbers.take(done.homes())
-
-        has_merged = np.bincount(homes + 1, minlength=len(kept) + 1)[1:] > 1
-        is_free = has_merged & ~(done.locked | done.on_border).take(kept)
-        sampled = np.flatnonzero(homes >= 0)
-        if (stride := len(sampled) // (_SAMPLES * len(kept))) > 1:
-            crowds = np.bincount(homes[sampled]).take(homes[sampled])
-            sampled = sampled[mix(sampled) % np.uint64(2**16) * crowds.astype(np.uint64) < _SAMPLES * 2**16]
-        cs = np.flatnonzero(homes.take(self._triangles[0]) >= 0)[:: _CS * max(stride, 1)]
-        samples = np.concatenate(
-            [rows(self._rest.T, sampled), rows(self._rest.T, self._triangles[:, cs]).mean(axis=0)]
-        )
-        sampled = np.concatenate([sampled, self._triangles[0, cs]])
-        weights = self._areas.take(sampled)
-        fit = Fit(positions, triangles, samples, homes.take(sampled), weights, done.quadrics.distances(kept))
-        mirror = done.mirror and replace(done.mirror, twins=numbers.take(done.mirror.twins.take(kept)))
-        moves = fit.moves(positions, positions, samples, is_free)
-        moves = mirror.balanced(moves) if mirror else moves
-        faces = indices(len(done.faces))
-        while len(
-            faces := faces[
-                flipped((positions + moves).T, triangles[:, faces], done.facing, done.faces[faces])
-            ]
-        ):
-            held = flags(triangles[:, faces], len(kept)) & moves.any(axis=1)
-            held |= mirror is not None and held.take(mirror.twins) & (mirror.twins >= 0)
-            moves[held], faces = 0, np.flatnonzero(held.take(triangles).any(axis=0))
-
+        fit = Fit(done, self._rest, self._triangles, self._areas)
+        positions, sources = fit.positions(), done.sources.take(fit.points)
+        places = positions * np.float32(self.unit) + self._origin
         # A vertex that has not moved keeps its very bits, so that tiles still meet.
-        places = (positions + moves) * np.float32(self.unit) + self._origin
-        sources = done.sources().take(kept)
-        is_still = np.flatnonzero(
-            (length(positions + moves - rows(self._rest.T, sources)) < 1e-4)
-            | ~is_free & done.on_border.take(kept)
+        is_still = length(positions - rows(self._rest, sources)) < _UNMOVED * (1 + length(positions))
+        places[is_still] = rows(self._joined.positions, sources[is_still])
+        homes = np.append(fit.homes, -1).take(self._points)
+        places = np.where(homes[:, None] >= 0, rows(places, homes), self.mesh.positions)
+        result = carried(self.mesh, self._wedges, done.history, done.faces, places)
+        if result.shape_keys:
+            result = replace(result, shape_keys=self._fitted_keys(result, fit))
+        # Where more than two faces meet at an edge, two of them can have come to lie on each other.
+        doubled = repeats(result.corner_verts.reshape(-1, 3).T)
+        return without_faces(result, doubled) if doubled.any() else result
+
+    def _fitted_keys(self, result: Mesh, fit: Fit) -> dict[str, Floats]:
+        """No key is corrected by more than it moves a vertex, so one that leaves a region alone still does."""
+        points, vertices = np.full(len(result.positions), -1), np.zeros(len(fit.points), int)
+        points[result.corner_verts], vertices[fit.triangles.T.ravel()] = (
+            fit.triangles.T.ravel(),
+            result.corner_verts,
         )
-        places[is_still] = rows(self._joined.positions, sources.take(is_still))
-        own = np.append(homes, -1).take(self.points)
-        places = np.where(own[:, None] >= 0, rows(places, own), mesh.positions)
-        return carried(mesh, self._wedges, done.history, done.faces, places)
-
-
-def _welded(mesh: Mesh) -> Mesh:
-    """With its split seams closed. Where only the split made an edge look sharp, that is marked."""
-    seams = find_seams(mesh)
-    welded = close_seams(mesh, seams)
-    if welded is mesh or NORMALS in mesh.attributes:
-        return welded
-    faces = mesh.corner_faces.take([seams.sides[seams.joined], seams.partners[seams.joined]])
-    from ..normals import MeshGeometry
-    from ..layers import SHARP_FACE
-
-    bends = dot(*rows(MeshGeometry(mesh, mesh.positions).face_normals, faces)) < 0.8
-    is_sharp = flags(
-        welded.corner_edges.take(
-            seams.sides[seams.joined][bends & ~mesh.flagged(SHARP_FACE, "FACE").take(faces[0])]
-        ),
-        len(welded.edges),
-    )
-    if not is_sharp.any():
-        return welded
-    return welded.with_attributes(
-        {SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_sharp | welded.flagged(SHARP_EDGE, "EDGE"))}
-    )
+        keys, basis = dict(result.shape_keys), next(iter(result.shape_keys.values()))
+        for name, key in result.shape_keys.items():
+            reaches = rows(length(key - basis), vertices) / np.float32(self.unit)
+            if reaches.any():
+                old = self._in_units(rows(self.mesh.shape_keys[name], self._vertices))
+                moves = fit.moves(self._in_units(rows(key, vertices)), old, reaches)
+                keys[name] = key + np.float32(self.unit) * copies(moves, points)
+        return keys

@@ -42,7 +42,7 @@ def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Jo
     if settings.target == "TOLERANCE":
         return Simplified((yield from portion(_within_tolerance(simplifier, settings.tolerance), 0.1, 1)))
 
-    collapser = simplifier.collapser()
+    collapser = simplifier.collapser(target)
     yield from portion(_collapse(collapser, target), 0.2, 0.8)
     result = simplifier.result(collapser)
     if result.triangle_count <= _LEEWAY * target + 1:
@@ -78,7 +78,9 @@ def share_budget(parts: Sequence[tuple[Mesh, Context, int]], settings: SimplifyS
         if counts[number]:
             mesh.check_finite()
             simplifier = Simplifier(mesh, settings, context)
-            collapser = simplifier.collapser()
+            collapser = simplifier.collapser(
+                counts[number] * settings.triangles / (whole + settings.triangles)
+            )
             # An error is a squared distance times an area, summed over the poses.
             to_world = (simplifier.unit * context.scale) ** 4 / collapser.quadrics.pose_count
             heapq.heappush(queue, (to_world * collapser.next_level(0), number, to_world, collapser))
@@ -107,7 +109,7 @@ def _within_tolerance(simplifier: Simplifier, tolerance: float) -> Job[Mesh]:
     mean_error = _FIRST_GUESS * tolerance / (simplifier.unit * simplifier.context.scale or 1)
     pinned, done = np.zeros(len(mesh.positions), bool), 0.0
     while mean_error > 0:
-        collapser, begun, done = simplifier.collapser(pinned), done, done + (1 - done) / 4
+        collapser, begun, done = simplifier.collapser(pinned=pinned), done, done + (1 - done) / 4
         yield from portion(_collapse(collapser, 0, mean_error**2), begun, done)
         if not collapser.history:
             break

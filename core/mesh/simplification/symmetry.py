@@ -88,9 +88,9 @@ class Mirror:
         places = np.where(is_crossing, np.float32(0.5), np.where(follows, theirs, places))
         return Freedom(places, places, at_end & ~is_crossing, freedom.slips)
 
-    def balance(self, positions: Floats, twins: Ints, ends: Ints) -> None:
+    def balance(self, positions: Floats, twins: Ints, ends: Ints, at_end: Flags) -> None:
         """Make the (3, n) new vertices of (2, n) edges the images of their (n,) twins."""
-        paired = np.flatnonzero((self.twins.take(ends) >= 0).all(axis=0))
+        paired = np.flatnonzero((self.twins.take(ends) >= 0).all(axis=0) & ~at_end)
         positions[:, paired] = (
             positions[:, paired] + _flip(self.axis)[:, None] * positions[:, twins[paired]]
         ) / 2

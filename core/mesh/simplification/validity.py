@@ -2,67 +2,29 @@
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, blocks, flags, sum_by
-from ...vectors import cross, dot, length, reciprocal, scaled, unit
-
-_TURN = 0.2
-"""The cosine of the most that a face may turn from the way that it faced at the start."""
-_SLIVER = 2e-3
-"""The least that a face may keep of twice its area over its squared sides. An equilateral one has 0.29."""
-_ROUNDING = 1e-6
-
-
-def _shapes(positions: Floats, triangles: Ints) -> tuple[Floats, Floats]:
-    """For (3, vertices) positions and (3, n) triangles: twice their (n, 3) area vectors, and their (n,) sizes."""
-    a, b, c = (positions.take(corner, axis=1, mode="wrap") for corner in triangles)
-    ab, ac = (b - a).T, (c - a).T
-    return cross(ab, ac), 2 * (dot(ab, ab) + dot(ac, ac) - dot(ab, ac))
-
-
-def area_vectors(positions: Floats, triangles: Ints) -> Floats:
-    """(n, 3) along the normal of each of (3, n) triangles on (3, vertices) positions, and twice its area long."""
-    vectors = np.empty((3, triangles.shape[1]), np.float32).T
-    for block in blocks(len(vectors), 8):
-        vectors[block] = _shapes(positions, triangles[:, block])[0]
-    return vectors
-
-
-def facing_of(positions: Floats, triangles: Ints) -> Floats:
-    """(4, n) each triangle's unit normal, and how thin it may become. One with no area faces as its neighbours do."""
-    facing = np.empty((4, triangles.shape[1]), np.float32)
-    for block in blocks(facing.shape[1], 8):
-        vectors, sizes = _shapes(positions, triangles[:, block])
-        areas = length(vectors)
-        facing[:3, block] = scaled(vectors, reciprocal(areas)).T
-        facing[3, block] = np.minimum(areas * reciprocal(sizes) / 4, _SLIVER) - _ROUNDING
-    if len(flat := np.flatnonzero(facing[3] < 0)):
-        facing[:3, flat] = 0
-        around = sum(sum_by(corner, facing[:3].T, positions.shape[1]) for corner in triangles)
-        facing[:3, flat] = unit(np.asarray(around)[triangles[:, flat]].sum(axis=0)).T
-    return facing
-
-
-def flipped(positions: Floats, triangles: Ints, facing: Floats, sources: Ints) -> Flags:
-    """(n,) which of (3, n) triangles have turned over or become slivers, given their (n,) columns of `facing`."""
-    found = np.empty(len(sources), bool)
-    for block in blocks(len(found), 8):
-        vectors, sizes = _shapes(positions, triangles[:, block])
-        before = facing.take(sources[block], axis=1, mode="wrap")
-        found[block] = dot(vectors, before.T) < _TURN * length(vectors) + before[3] * sizes
-    return found
+from ...arrays import Flags, Floats, Ints, first_equal, flags
+from ...hashing import mix
+from .facing import Facing
 
 
 class Proposal:
-    """Collapses of edges that share no vertex, in order of cost.
+    """Collapses of edges that share no point, in order of cost, of which some are yet to be withdrawn.
 
-    Collapse `i` would make the vertex numbered `count + i`. So the highest vertex of a face that goes wrong names
+    Collapse `i` would make the point numbered `count + i`. So the highest point of a face that goes wrong names
     the dearest collapse that had a part in it, and that is the one to withdraw.
     """
 
-    def __init__(self, triangles: Ints, edges: Ints, collapsing: Ints, positions: Floats) -> None:
-        """The (3, faces) triangles, (2, edges) edges, (2, n) of those, and (3, count + n) positions."""
-        self._collapsing, self._positions = collapsing, positions
-        self._count = count = positions.shape[1] - collapsing.shape[1]
+    def __init__(
+        self, triangles: Ints, edges: Ints, collapsing: Ints, count: int, twins: Ints | None
+    ) -> None:
+        """The (3, faces) triangles and (2, edges) edges on `count` points, and (2, n) of those edges.
+
+        Each collapse stands or falls with the one of its (n,) twins, if there are any.
+        """
+        self._collapsing, self._count, self._twins = collapsing, count, twins
+        self.is_standing = np.ones(collapsing.shape[1], bool)
+        self.is_refused = ~self.is_standing
+        """(n,) those that were withdrawn for a fault of their own."""
         self._numbers = np.arange(count)
         self._numbers[collapsing] = count + np.arange(collapsing.shape[1])
         moves = flags(collapsing, count)
@@ -72,59 +34,66 @@ class Proposal:
         self._dying = np.flatnonzero(_is_collapsed(self._numbers.take(self._triangles)))
 
     def dying_faces(self) -> Ints:
-        """(n,) those that the collapses remove."""
+        """(n,) those that the standing collapses remove."""
         return self._faces.take(self._dying)
 
-    def valid(
-        self, facing: Floats, sources: Ints, valences: Ints, on_border: Flags, twins: Ints | None, most: int
-    ) -> tuple[Flags, Flags]:
-        """(n,) the collapses that are left after withdrawing any that do harm, and with each its (n,) twin.
+    def settle(
+        self, positions: Floats, facing: Facing, sources: Ints, valences: Ints, fewest: Ints, most: int
+    ) -> None:
+        """Withdraw collapses until the rest do no harm, and remove no more faces than `most`.
 
-        `sources` is each face's column of `facing`. `valences` counts the faces at each vertex.
+        `positions` is (3, count + n), and `sources` the (faces,) number of each in `facing`. `valences` counts
+        the faces at each point, and `fewest` those that it must keep.
         """
         collapsing, numbers, count = self._collapsing, self._numbers, self._count
-        # A vertex with fewer faces is the tip of a lost ear, or on a shell that has become two faces back to back.
-        fewest = np.minimum(3 - 2 * on_border.view(np.int8), valences)
         spare = np.concatenate(
             [valences - fewest, valences[collapsing].sum(axis=0) - fewest[collapsing].min(axis=0)]
         )
-        is_valid, sources = np.ones(collapsing.shape[1], bool), sources.take(self._faces)
-        is_refused = ~is_valid
+        facing, sources = facing.with_merged(collapsing), sources.take(self._faces)
         triangles, edges, own_sources = self._triangles, self._edges, sources
+        is_single = ~repeats(self._triangles.take(self._dying, axis=1))
         while True:
             dying = numbers.take(self._triangles.take(self._dying, axis=1))
-            is_dying = _is_collapsed(dying)
-            self._dying, dying = self._dying[is_dying], dying[:, is_dying]
-            starved = (spare < np.bincount(dying.ravel(), minlength=len(spare))).take(dying).any(axis=0)
+            still = np.flatnonzero(_is_collapsed(dying))
+            self._dying, dying, is_single = (
+                self._dying.take(still),
+                dying.take(still, axis=1),
+                is_single.take(still),
+            )
+            is_starving = (spare < np.bincount(dying.ravel(), minlength=len(spare))).take(dying).any(axis=0)
             moved = numbers.take(triangles)
-            turned = flipped(self._positions, moved, facing, own_sources) & ~_is_collapsed(moved)
-            guilty = [
-                dying[:, starved].max(axis=0),
-                moved[:, turned].max(axis=0),
-                _pinches(numbers.take(edges), dying),
-            ]
-            withdrawn = np.concatenate(guilty) - count
-            is_refused[withdrawn := withdrawn[withdrawn >= 0]] = True
-            if not len(withdrawn):
-                removed = np.bincount(dying.max(axis=0) - count, minlength=len(is_valid))
-                is_surplus = np.cumsum(removed) - removed >= most
-                is_surplus &= twins is None or is_surplus[twins]
-                if not len(withdrawn := np.flatnonzero(is_valid & is_surplus)):
-                    return is_valid, is_refused
-            withdrawn = withdrawn if twins is None else np.concatenate([withdrawn, twins[withdrawn]])
-            is_valid[withdrawn], restored = False, collapsing[:, withdrawn]
-            numbers[restored] = restored
+            is_flipped = facing.flipped(positions, moved, own_sources) & ~_is_collapsed(moved)
+            faulty = np.concatenate([dying[:, is_starving], moved[:, is_flipped]], axis=1).max(axis=0)
+            withdrawn = np.concatenate([faulty, _pinches(numbers.take(edges), dying[:, is_single])]) - count
+            self.is_refused[withdrawn := withdrawn[withdrawn >= 0]] = True
+            if not (len(withdrawn) or len(withdrawn := self._surplus(dying, most))):
+                return
 
-            # Their neighbours may have relied on them.
-            suspects = flags(restored, count)
+            if self._twins is not None:
+                withdrawn = np.concatenate([withdrawn, self._twins[withdrawn]])
+            self.is_standing[withdrawn], restored = False, collapsing[:, withdrawn]
+            numbers[restored] = restored
+            suspects = flags(restored, count)  # Their neighbours may have relied on them.
             faces = _touching(self._triangles, suspects)
             triangles, own_sources = self._triangles.take(faces, axis=1), sources.take(faces)
             edges = self._edges.take(_touching(self._edges, suspects), axis=1)
 
+    def _surplus(self, dying: Ints, most: int) -> Ints:
+        """The collapses that come after those which remove `most` of the (3, n) dying faces."""
+        removed = np.bincount(dying.max(axis=0) - self._count, minlength=len(self.is_standing))
+        is_surplus = self.is_standing & (np.cumsum(removed) - removed >= most)
+        return np.flatnonzero(is_surplus if self._twins is None else is_surplus & is_surplus[self._twins])
 
-def _touching(elements: Ints, vertices: Flags) -> Ints:
-    """(found,) those of (k, n) edges or triangles that have one of these vertices."""
-    return np.flatnonzero(vertices.take(elements, mode="wrap").any(axis=0))
+
+def _touching(elements: Ints, points: Flags) -> Ints:
+    """(found,) those of (k, n) edges or triangles that have one of these points."""
+    return np.flatnonzero(points.take(elements, mode="wrap").any(axis=0))
+
+
+def repeats(triangles: Ints) -> Flags:
+    """(n,) which of (3, n) triangles are on the same points as an earlier one, as the back of a sheet is."""
+    low, high = triangles.min(axis=0).astype(np.int64), triangles.max(axis=0)
+    return first_equal(mix(low << 32 | high, triangles.sum(axis=0))) != np.arange(len(low))
 
 
 def _is_collapsed(triangles: Ints) -> Flags:
@@ -133,7 +102,7 @@ def _is_collapsed(triangles: Ints) -> Flags:
 
 
 def _pinches(edges: Ints, dying: Ints) -> Ints:
-    """(found,) the higher vertex of each of (2, n) edges that breaks the link condition (Dey et al. 1999).
+    """(found,) the higher point of each of (2, n) edges that breaks the link condition (Dey et al. 1999).
 
     Two edges may become one only where the triangle between them collapses, as the (3, m) `dying` ones do.
     """
@@ -141,10 +110,5 @@ def _pinches(edges: Ints, dying: Ints) -> Ints:
     doubled = keys[1:][keys[1:] == keys[:-1]]
     if np.array_equal(doubled, allowed):
         return doubled[:0]
-    earlier = np.arange(len(doubled)) - np.searchsorted(doubled, doubled)
-    return (
-        doubled[
-            np.append(allowed, -1).take(np.searchsorted(allowed, doubled) + earlier, mode="clip") != doubled
-        ]
-        >> 32
-    )
+    places = np.searchsorted(allowed, doubled) + np.arange(len(doubled)) - np.searchsorted(doubled, doubled)
+    return doubled[np.append(allowed, -1).take(places, mode="clip") != doubled] >> 32
