@@ -108,25 +108,34 @@ class VelocityGrid:
 
 
 def potential_flow(
-    domain: Domain, obstacles: Triangles, stream: Callable[[Floats], Floats]
+    domain: Domain,
+    obstacles: Triangles,
+    stream: Callable[[Floats], Floats],
+    velocities: Floats | None = None,
+    cells: int = _CELLS,
 ) -> Job[VelocityGrid]:
     """The velocity to add to a stream so that it goes round the obstacles, and has no divergence.
 
-    `stream` gives (n, 3) velocities at (n, 3) points. Neighbouring nodes of a lattice are linked unless a
-    triangle cuts the link. The stream is stopped on the cut links, and a pressure projection carries that
-    flux round. The pressure fades away outside the domain.
+    `stream` gives (n, 3) velocities at (n, 3) points, and `velocities` are the (vertices, 3) obstacles' own.
+    Neighbouring nodes of a lattice are linked unless a triangle cuts the link. On the cut links the stream
+    moves as the obstacle does, and a pressure projection carries the rest of that flux round. The pressure
+    fades away outside the domain.
     """
-    counts = np.maximum(np.rint(domain.sides * (_CELLS / domain.sides.prod()) ** (1 / 3)), 4).astype(int)
+    counts = np.maximum(np.rint(domain.sides * (cells / domain.sides.prod()) ** (1 / 3)), 4).astype(int)
     spacing = domain.sides / (counts - 1)
     lattice = np.meshgrid(*((np.arange(-1, n + 1) * 2 / (n - 1) - 1) + 1e-4 for n in counts), indexing="ij")
     nodes = transformed(np.stack(lattice, axis=-1), domain.matrix)
     cuts, stopped = [], []
     for axis in range(3):
         starts, stops = _ends(nodes, axis)
-        hit = intersect_segments(obstacles, starts.reshape(-1, 3), stops.reshape(-1, 3)).segments
-        cuts.append(flags(hit, starts[..., 0].size).reshape(starts.shape[:3]))
+        hits = intersect_segments(obstacles, starts.reshape(-1, 3), stops.reshape(-1, 3)).nearest()
+        cuts.append(flags(hits.segments, starts[..., 0].size).reshape(starts.shape[:3]))
         flux = np.zeros(starts.shape[:3], np.float32)
         flux[cuts[-1]] = -stream(((starts + stops) / 2)[cuts[-1]].astype(np.float32)) @ domain.axes[axis]
+        if velocities is not None:
+            a, b, c = rows(velocities @ domain.axes[axis], rows(obstacles.verts, hits.triangles)).T
+            u, v, _ = hits.coordinates_at(hits.fractions).T
+            flux[cuts[-1]] += a + u * (b - a) + v * (c - a)
         stopped.append(flux)
         yield 0.05 * (axis + 1)
     conductance = [(~cut / gap).astype(np.float32) for cut, gap in zip(cuts, spacing, strict=True)]
@@ -143,14 +152,15 @@ def potential_flow(
         x, y, z = (np.diff(flux, axis=axis) / float(spacing[axis]) for axis, flux in enumerate(fluxes))
         return x + y + z
 
+    is_outside = _is_outside(cuts, nodes.shape[:3])  # Inside an obstacle that swells, there is no solution.
     pressure = yield from portion(
-        conjugate_gradients(lambda guess: outflow(gradient(guess)), -outflow(stopped)), 0.15, 1
+        conjugate_gradients(lambda guess: outflow(gradient(guess)), -outflow(stopped) * is_outside), 0.15, 1
     )
     totals, link_counts = np.zeros((2, *counts, 3), np.float32)
     for axis, flux in enumerate(gradient(pressure)):
         for sums, values in (totals, flux), (link_counts, ~cuts[axis] * np.float32(1)):
             sums[..., axis] = np.delete(values, 0, axis) + np.delete(values, -1, axis)
-    known = (link_counts > 0) & _is_outside(cuts, nodes.shape[:3])[..., None]
+    known = (link_counts > 0) & is_outside[..., None]
     return VelocityGrid(domain, _extrapolated(totals / np.maximum(link_counts, 1), known))
 
 

@@ -17,6 +17,7 @@ from .collisions import Colliders, Impacts, as_triangles
 from .emitters import Sites, inlet_points, launch, sample_sphere, surface_sites, volume_sites
 from .flow import Domain, VelocityGrid, potential_flow
 from .forces import Forces
+from .moving_flow import MovingFlow
 from .pool import Pool
 from .stage import Stage
 
@@ -55,6 +56,8 @@ def simulate_job(
             recorder.born(newborn)
             if not len(pool := pool + newborn):
                 continue
+            progress = 0.1 + 0.9 * float(stop) / (count * settings.store_every + 1)
+            yield from portion(world.update_flow(float(start + stop) / 2), progress, progress)
             world.colliders.advance_to(float(start), float(stop))
             moved, impacts = world.advance(pool, start, stop)
             if settings.brood:
@@ -66,7 +69,7 @@ def simulate_job(
                 recorder.died(pool.select(dead))
                 world.particles.death[pool.ids.take(dead)] = pool.death.take(dead)
                 pool = pool.select(np.flatnonzero(pool.death > stop))
-            yield 0.1 + 0.9 * float(stop) / (count * settings.store_every + 1)
+            yield progress
         is_over = row + 1 == count or (emitted == len(unborn) and not len(pool))
         recorder.end_row(pool, is_over)
         if is_over:
@@ -91,6 +94,8 @@ class World:
             if self.domain and stage.velocities is not None
             else []
         )
+        self.flow: list[VelocityGrid] = []
+        self.moving_flow: MovingFlow | None = None
 
         ids = indices(settings.count * (1 + settings.brood))
         life, size, glow = (1 - settings.variation * uniform(settings.seed, 9, ids, 3)).T
@@ -106,10 +111,20 @@ class World:
 
     def solve_flow(self) -> Job[None]:
         """Add the potential flow round the colliders, if the particles are carried by a stream."""
-        if self.domain and self.bodies and self.settings.motion == "CARRIED":
-            self.grids.append(
-                (yield from potential_flow(self.domain, as_triangles(self.bodies, 0), self.steady_velocity))
+        if not (self.domain and self.bodies and self.settings.motion == "CARRIED"):
+            return
+        if self.colliders.movers:
+            self.moving_flow = MovingFlow(
+                self.domain, self.bodies, self.steady_velocity, self.stage.frame_rate
             )
+        else:
+            obstacles = as_triangles(self.bodies, 0)
+            self.flow = [(yield from potential_flow(self.domain, obstacles, self.steady_velocity))]
+
+    def update_flow(self, frame: float) -> Job[None]:
+        """Have the potential flow follow the colliders to this frame, if they move."""
+        if self.moving_flow:
+            self.flow = [(yield from self.moving_flow.grid_at(frame))]
 
     def steady_velocity(self, points: Floats) -> Floats:
         """(n, 3) the stream's velocity at (n, 3) points, at the first frame and with no turbulence."""
@@ -147,7 +162,7 @@ class World:
         seconds, middle = frames / np.float32(self.stage.frame_rate), float(start + stop) / 2
         halfway = pool.position + scaled(pool.velocity, seconds / 2)
         acceleration, drag = self.forces.at(halfway, middle)
-        stream = sum((grid.at(halfway) for grid in self.grids), np.float32(0))
+        stream = sum((grid.at(halfway) for grid in self.grids + self.flow), np.float32(0))
         if self.settings.motion == "CARRIED":
             velocity = np.zeros_like(halfway) + acceleration + stream
             position = pool.position + scaled(velocity, seconds)

@@ -258,6 +258,28 @@ def test_flow_round_a_ball_is_half_as_fast_again_at_its_side():
     assert (bake.particles.death < 200).mean() > 0.998
 
 
+def streamed_past(path, wind):
+    """Tracers in a fixed box, round a ball whose middle follows the (frames, 3) path."""
+    matrices = np.tile(np.eye(4), (len(path), 1, 1))
+    matrices[:, :3, 3] = path
+    settings = particle_preset("FLOW", count=6000, frame_end=60, wind=(wind, 0.0, 0.0), lifetime=60.0)
+    return simulate(settings, Stage(replace(ball(), matrices=matrices), domain=np.diag([3.0, 3, 2, 1])))
+
+
+def test_a_stream_goes_round_an_obstacle_where_it_now_is():
+    now = streamed_past(np.linspace((0, -1.5, 0), (0, 1.5, 0), 4), 4.0).at(50)
+    left, beside = (
+        now.velocity[np.linalg.norm(now.position - spot, axis=1) < 0.4, 0]
+        for spot in ((-1.3, -1.5, 0), (-1.3, 1.5, 0))
+    )
+    assert np.median(left) == pytest.approx(4, rel=0.07) and np.median(beside) < 3
+
+
+def test_an_obstacle_that_drifts_with_the_stream_does_not_disturb_it():
+    now = streamed_past(np.outer(np.arange(200) / 24 - 1.5, (1, 0, 0)), 1.0).at(48)
+    assert np.abs(now.velocity - (1, 0, 0)).max() < 0.02
+
+
 def test_a_grid_carries_tracers_round_in_circles():
     x, y, _ = np.meshgrid(*[np.linspace(-1, 1, 5)] * 3, indexing="ij")
     stage = Stage(square(0.5), domain=np.eye(4), velocities=np.stack([-y, x, 0 * x], axis=-1) * np.pi)
