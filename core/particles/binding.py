@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Ints, rows
-from ..mesh import Attribute, Mesh
+from ..mesh import Attribute, Mesh, closest_point
 from ..space.barycentric import barycentric_axes
 from ..vectors import dot, length, transformed, unit
 from . import Strands
@@ -21,6 +21,8 @@ class HairData:
     uv_map: str = ""
     bound_count: int = 0
     """The vertices that the surface must have for the binding to hold, or zero for any number."""
+    level_counts: tuple[int, ...] = ()
+    """The vertices at each level of subdivision that has a binding of its own, with `_count` on its names."""
 
     @property
     def is_bound(self) -> bool:
@@ -37,6 +39,8 @@ class Skin:
     uv_map: str
     uvs: Floats | None
     deforms: bool
+    rendered: Mesh | None = None
+    """The same surface at the render's level of subdivision, if that is not the viewport's."""
     cage: Mesh | None = None
     """If the render subdivides otherwise than the viewport: the mesh beneath that modifier."""
     is_cage: bool = False
@@ -60,13 +64,23 @@ def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:
     if not skin.deforms:
         return HairData(strands, layers, skin.uv_map)
     anchors, count = mesh.corner_verts.take(rows(corners, triangles)), len(mesh.positions)
+    roots, levels = rows(strands.positions, strands.offsets[:-1]), {}
+    if skin.cage:
+        levels[count] = _binding(mesh.positions, anchors, roots)
+    if (fine := skin.rendered) and len(fine.positions) != count and fine.count("FACE"):
+        nearest = closest_point(fine, roots)
+        binding = _binding(fine.positions, fine.corner_verts.take(nearest.corners), nearest.position)
+        # With its root for a foot, each strand moves across to that level's surface.
+        levels[len(fine.positions)] = binding | {"rest_foot": Attribute("CURVE", "FLOAT_VECTOR", roots)}
+    layers |= {f"{name}_{size}": layer for size, bound in levels.items() for name, layer in bound.items()}
     count *= not skin.is_cage
     if cage := skin.cage:  # Only the cage's own vertices are numbered alike at every level.
         spot = mesh.corner_faces.take(corners[triangles, 0]) // (mesh.count("FACE") // cage.count("CORNER"))
         around = np.stack([spot, cage.next_corners[spot], cage.previous_corners[spot]], axis=1)
         anchors, count = cage.corner_verts.take(around), 0
-    binding = _binding(mesh.positions, anchors, rows(strands.positions, strands.offsets[:-1]))
-    return HairData(strands, layers | binding, skin.uv_map, count)
+    return HairData(
+        strands, layers | _binding(mesh.positions, anchors, roots), skin.uv_map, count, (*levels,)
+    )
 
 
 def _binding(points: Floats, anchors: Ints, roots: Floats) -> dict[str, Attribute]:

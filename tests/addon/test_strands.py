@@ -29,7 +29,7 @@ def test_fur_stays_on_a_deforming_surface(render_levels):
         smooth.levels = render_levels
     bpy.context.scene.frame_set(11)
     tree = BVHTree.FromObject(skin, bpy.context.evaluated_depsgraph_get())
-    assert max(tree.find_nearest(root)[3] for root in roots(fur)) < (0.12 if render_levels == 3 else 1e-4)
+    assert max(tree.find_nearest(root)[3] for root in roots(fur)) < 1e-4
     assert np.ptp(roots(fur), axis=0).max() > 3.3
 
 
@@ -42,7 +42,19 @@ def test_fur_follows_a_surface_that_is_subdivided_only_in_renders():
     skin.parent.pose.bones["top"].location, smooth.levels = (1, 0, 0), 2
     bpy.context.scene.frame_set(11)
     tree = BVHTree.FromObject(skin, bpy.context.evaluated_depsgraph_get())
-    assert max(tree.find_nearest(root)[3] for root in roots(fur)) < 0.15
+    assert max(tree.find_nearest(root)[3] for root in roots(fur)) < 1e-4
+
+
+def test_fur_is_on_the_surface_at_both_levels_and_near_it_at_any_other():
+    skin = scenes.character()
+    smooth = skin.modifiers.new("Smooth", "SUBSURF")
+    bpy.ops.facetry.grow_strands(preset="FUR", count=200)
+    fur = bpy.context.object
+    skin.parent.pose.bones["top"].location = 1, 0, 0
+    bpy.context.scene.frame_set(11)
+    for smooth.levels, gap in (1, 1e-4), (2, 1e-4), (3, 0.12):
+        tree = BVHTree.FromObject(skin, bpy.context.evaluated_depsgraph_get())
+        assert max(tree.find_nearest(root)[3] for root in roots(fur)) < gap
 
 
 def test_fur_that_could_not_follow_in_a_render_is_refused():

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....core.errors import InputError
-from ....core.mesh import Attribute
+from ....core.mesh import Attribute, Mesh
 from ....core.particles import Strands
 from ....core.particles.binding import HairData, Skin
 from ...blender.attributes import carried_names, get, read_attribute, read_positions, write_attribute
@@ -19,7 +19,8 @@ from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
 from ...blender.mesh_write import active_layers
 from ...blender.nodes import OBJECT, Graph, Socket
-from ...blender.objects import find_object, only_deforms
+from ...blender.objects import find_object, only_deforms, reference
+from ...blender.scratch import temporary
 from ...blender.scratch_scene import scratch_scene
 
 MARK = "facetry_fur"
@@ -47,6 +48,7 @@ def read_skin(name: str, frame: int) -> Skin:
         deforms = bool(obj.modifiers or getattr(obj.data, "shape_keys", None))
         skin = Skin(read_mesh(data, layers=False), read_triangles(data), uv_map, uvs, deforms)
     subdividing = [m for m in obj.modifiers if m.type in ("SUBSURF", "MULTIRES")]
+    skin = replace(skin, rendered=_at_render_levels(obj, subdividing, frame))
     smooth = next((m for m in subdividing if m.show_viewport and m.levels), None)
     if subdividing and not smooth:
         return replace(skin, is_cage=True)
@@ -58,6 +60,19 @@ def read_skin(name: str, frame: int) -> Skin:
         if skin.mesh.count("FACE") == cage.count("CORNER") * 4 ** (smooth.levels - 1):
             return replace(skin, cage=cage)
     return skin
+
+
+def _at_render_levels(obj: Any, subdividing: list[Any], frame: int) -> Mesh | None:
+    render = bpy.context.scene.render
+    most = render.simplify_subdivision_render if render.use_simplify else np.inf
+    levels = {m.name: min(m.render_levels * m.show_render, most) for m in subdividing}
+    if all(m.levels * m.show_viewport == levels[m.name] for m in subdividing):
+        return None
+    with temporary(obj.copy()) as copy:
+        for name, level in levels.items():
+            copy.modifiers[name].levels, copy.modifiers[name].show_viewport = level, True
+        with scratch_scene([reference(copy)], frame) as scene:
+            return read_mesh(scene[reference(copy)].to_mesh(), layers=False)
 
 
 def write_hair(data: Any, hair: HairData) -> None:
@@ -91,17 +106,28 @@ def read_strands(data: Any) -> Strands:
 
 
 def write_follower(tree: Any, hair: HairData) -> None:
+    """The surface's number of vertices says which binding holds."""
+    graph = Graph.modifier(tree)
+    curves = graph("GroupInput")
+    if hair.is_bound:
+        size, is_other = graph("AttributeDomainSize", graph.held(OBJECT)), 1
+        for count in hair.level_counts:
+            curves = _follow(graph, curves, f"_{count}", fits := graph.math("COMPARE", size, count, 0.5))
+            is_other = graph.math("SUBTRACT", is_other, fits)
+        fits = graph.math("COMPARE", size, hair.bound_count, 0.5) if hair.bound_count else is_other
+        curves = _follow(graph, curves, "", fits)
+    graph.end("GroupOutput", curves)
+
+
+def _follow(graph: Graph, curves: Socket, suffix: str, fits: Socket) -> Socket:
     """Each strand keeps its place on its triangle, and turns with it."""
-    graph, bound_count = Graph.modifier(tree), hair.bound_count
-    if not hair.is_bound:
-        graph.end("GroupOutput", graph("GroupInput"))
-        return
     vector, skin = graph.vector, graph.held(OBJECT)
     a, b, c = (
-        graph.sample(skin, "position", "FLOAT_VECTOR", graph.named(f"anchor_{n}", "INT")) for n in range(3)
+        graph.sample(skin, "position", "FLOAT_VECTOR", graph.named(f"anchor_{n}{suffix}", "INT"))
+        for n in range(3)
     )
     share, foot, side, normal = (
-        graph.named(f"rest_{name}", "FLOAT_VECTOR") for name in ("share", "foot", "side", "normal")
+        graph.named(f"rest_{name}{suffix}", "FLOAT_VECTOR") for name in ("share", "foot", "side", "normal")
     )
     first, second = vector("SUBTRACT", b, a), vector("SUBTRACT", c, a)
     u, v, _ = graph.node("SeparateXYZ", share).outputs
@@ -115,8 +141,5 @@ def write_follower(tree: Any, hair: HairData) -> None:
     for rest_axis, axis in zip(frame(side, normal), posed, strict=True):
         place = vector("MULTIPLY_ADD", axis, vector("DOT_PRODUCT", offset, rest_axis), place)
     is_bound = vector("LENGTH", normal)  # Strands that the user adds have no binding.
-    if bound_count:
-        is_bound = graph.math(
-            "MULTIPLY", is_bound, graph.math("COMPARE", graph("AttributeDomainSize", skin), bound_count, 0.5)
-        )
-    graph.end("GroupOutput", graph("SetPosition", graph("GroupInput"), is_bound, place))
+    moved = graph("SetPosition", curves, is_bound, place)
+    return graph("Switch", fits, curves, moved, input_type="GEOMETRY")
