@@ -5,11 +5,15 @@ import pytest
 
 from facetry.addon import cli
 from facetry.addon.blender.curves import read_segments
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.mesh_write import write_mesh
+from facetry.addon.blender.selection import select_elements
 from facetry.addon.live import rebuild as live
 from facetry.addon.ui import seam_overlay as seam_angles
 from facetry.core.formats import read_patches
 from facetry.core.surfaces import bezier
-from support import scenes
+from facetry.core.surfaces.patches.editing import split_patches
+from support import cages, scenes
 from support.data import public_file
 
 ops = bpy.ops.facetry
@@ -144,6 +148,40 @@ def test_cage_tools_work_on_the_selection_and_the_surface_follows():
         assert cage.mode == "EDIT" and len(surface.data.polygons) == patches * 64
     ops.split_patches()
     assert len(surface.data.polygons) == 8 * 64 and seam_angles.measure(surface)[0].max() < 0.01
+
+
+def test_a_cube_is_made_smooth_and_a_split_keeps_its_generated_uvs():
+    bpy.ops.mesh.primitive_cube_add(calc_uvs=False)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.subdivide(number_cuts=2)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    ops.patch_surface(segments=2)
+    surface = bpy.context.object
+
+    def uvs():
+        return np.unique(scenes.column(surface.data.uv_layers[0].uv, "vector", 2).round(4), axis=0)
+
+    ops.make_smooth()
+    before = uvs()
+    assert seam_angles.measure(surface)[0].max() < 1 and "sharp_edge" not in surface.data.attributes
+    surface.facetry.steps[0].patch_surface.segments = 1
+    ops.split_patches()
+    np.testing.assert_allclose(uvs(), before, atol=2e-4)
+
+
+def test_the_selection_outlasts_a_split_that_smoothing_needs():
+    cage = cages.star(5, lambda x, y: -0.6 * np.hypot(x, y))
+    cage = split_patches(cage, np.ones(len(cage.edges), bool), 0.03)
+    bpy.ops.mesh.primitive_plane_add()
+    data = bpy.context.object.data
+    write_mesh(data, cage)
+    select_elements(data, cage, "EDGE", np.flatnonzero(cage.edge_face_counts == 2))
+    ops.make_smooth(continuity="C1")
+    after, selected = read_mesh(data), scenes.column(data.edges, "select", dtype=bool)
+    assert len(after.edges) > len(cage.edges) and selected.sum() > len(cage.edges)
+    assert not selected[after.edge_face_counts == 1].any()
+    ops.make_smooth(continuity="C1")
+    assert np.array_equal(scenes.positions(data), after.positions)
 
 
 @pytest.mark.parametrize("name", ["teapot.bpt", "teacup.newell"])

@@ -32,6 +32,18 @@ def faults(obj):
     return unwelded + sum(not (edge.is_boundary or edge.is_contiguous) for edge in mesh.edges)
 
 
+def widest_crease(obj):
+    """In degrees, between the normals that two faces have at one end of an edge that they share."""
+    data, normals = obj.data, scenes.normals(obj.data)
+    ends = {}
+    for face in data.polygons:
+        for corner, following in zip(face.loop_indices, np.roll(face.loop_indices, -1), strict=True):
+            for end in corner, following:
+                ends.setdefault((data.loops[corner].edge_index, data.loops[end].vertex_index), []).append(end)
+    a, b = normals[np.array([pair for pair in ends.values() if len(pair) == 2]).T]
+    return np.degrees(np.linalg.norm(a - b, axis=1).max())
+
+
 def points_by_geomdl(path):
     """On each bicubic patch of a .bpt file that Facetry wrote."""
     for numbers in np.array(path.read_text().split()[1:], float).reshape(-1, 50):
@@ -69,10 +81,12 @@ def test_the_cage_tools_keep_its_shape(path, show):
     points, faces = scenes.positions(surface.data)[::7], len(surface.data.polygons)
     pictures.aim_camera()
     shots, results = [pictures.clay()], []
-    for tool in ops.make_smooth, ops.split_patches, ops.extend_patches:
+    tools = ops.make_smooth, ops.split_patches, ops.extend_patches
+    for tool in tools:
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         surface = imported(path, segments=16)
         tool()
+        assert tool is not tools[0] or widest_crease(surface) < 1
         pictures.aim_camera()
         shots.append(pictures.clay())
         results.append((gap(points, surface), faults(surface), len(surface.data.polygons) / faces))

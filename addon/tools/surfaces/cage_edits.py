@@ -1,18 +1,17 @@
 """Splitting, extending and smoothing the patches of a Bezier cage."""
 
-from abc import abstractmethod
-
 import bpy
 import numpy as np
 
 from ....core.arrays import Flags
 from ....core.jobs import Job
-from ....core.mesh import Mesh
+from ....core.mesh import Attribute, Mesh
 from ....core.mesh.seams import rounding_tolerance
 from ....core.settings.surfaces import Continuity, Cut, Extension
 from ....core.space.coincidence import coincident
 from ....core.surfaces.patches.control import Control
-from ....core.surfaces.patches.editing import extend_patches, far_borders, make_smooth, split_patches
+from ....core.surfaces.patches.editing import extend_patches, far_borders, split_patches
+from ....core.surfaces.patches.smoothing import smooth_job
 from ....core.surfaces.patches.tessellation import patch_topology
 from ... import catalogue
 from ...blender.mesh_read import read_mesh
@@ -22,6 +21,8 @@ from ...live.handlers import refresh
 from ...recipes.edit_tool import EditTool
 from ...recipes.storage import results_of, settings_of, source_of
 from ...recipes.tool import Objects, Outcome, S
+
+_Edit = Job[tuple[Mesh, dict[str, int]]]
 
 
 class CageEdit(EditTool[S, Flags]):
@@ -38,11 +39,8 @@ class CageEdit(EditTool[S, Flags]):
             return "Select a Bezier cage: a B-spline's takes ordinary loop cuts and extrusions"
         return super().poll(objects)
 
-    @abstractmethod
-    def edited(self, cage: Mesh, edges: Flags, settings: S) -> Mesh: ...
-
     def selection(self, before: Mesh, edges: Flags, after: Mesh) -> Flags:
-        """The edges to leave selected."""
+        """The edges to leave selected. `edges` are the ones of `after` that a tool would now work on."""
         return np.zeros(len(after.edges), bool)
 
     def summary(self, cage: Mesh) -> str:
@@ -51,32 +49,29 @@ class CageEdit(EditTool[S, Flags]):
     def read(self, obj: bpy.types.Object) -> Flags:
         return chosen_edges(mesh_of(obj))
 
-    def compute(self, mesh: Mesh, settings: S, inputs: Flags) -> Job[tuple[Mesh, dict[str, int]]]:
-        yield 0.0
-        return self.edited(mesh, inputs, settings), {}
-
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
-        before = [(read_mesh(mesh_of(cage), layers=False), self.read(cage)) for cage in objects]
+        before = [read_mesh(mesh_of(cage), layers=False) for cage in objects]
         with showing_the_spot(objects):
             yield from super().run(objects, settings, limit)
-        for cage, (old, edges) in zip(objects, before, strict=True):
+        for cage, old in zip(objects, before, strict=True):
             new = read_mesh(mesh_of(cage))
-            select_elements(
-                mesh_of(cage), new, "EDGE", np.flatnonzero(self.selection(old, edges, new)), keep_mode=True
-            )
+            edges = np.flatnonzero(self.selection(old, self.read(cage), new))
+            select_elements(mesh_of(cage), new, "EDGE", edges, keep_mode=True)
             for surface in results_of(cage):
                 refresh(surface)
         return Outcome(self.summary(new))
 
 
 class SplitPatches(CageEdit[Cut]):
-    def edited(self, cage: Mesh, edges: Flags, settings: Cut) -> Mesh:
-        return split_patches(cage, edges, settings.position)
+    def compute(self, mesh: Mesh, settings: Cut, inputs: Flags) -> _Edit:
+        yield 0.0
+        return split_patches(mesh, inputs, settings.position), {}
 
 
 class ExtendPatches(CageEdit[Extension]):
-    def edited(self, cage: Mesh, edges: Flags, settings: Extension) -> Mesh:
-        return extend_patches(cage, edges, settings.reach)
+    def compute(self, mesh: Mesh, settings: Extension, inputs: Flags) -> _Edit:
+        yield 0.0
+        return extend_patches(mesh, inputs, settings.reach), {}
 
     def selection(self, before: Mesh, edges: Flags, after: Mesh) -> Flags:
         """The new far borders, ready to be dragged or extended again."""
@@ -88,8 +83,10 @@ class ExtendPatches(CageEdit[Extension]):
 
 
 class MakeSmooth(CageEdit[Continuity]):
-    def edited(self, cage: Mesh, edges: Flags, settings: Continuity) -> Mesh:
-        return make_smooth(cage, edges, settings.continuity)
+    def compute(self, mesh: Mesh, settings: Continuity, inputs: Flags) -> _Edit:
+        """A part's selection goes along as a layer, in case patches are split."""
+        marked = {} if inputs.all() else {".select_edge": Attribute("EDGE", "BOOLEAN", inputs)}
+        return (yield from smooth_job(mesh.with_attributes(marked), inputs, settings.continuity)), {}
 
     def selection(self, before: Mesh, edges: Flags, after: Mesh) -> Flags:
         return edges

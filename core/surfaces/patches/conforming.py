@@ -70,13 +70,13 @@ def _t_junctions(nets: Floats, topology: PatchTopology) -> tuple[Ints, Floats]:
     for points in beside, ends:
         if not len(hosts):
             return hosts, np.zeros(0)
-        fractions, distances = _nearest(rows(curves, hosts), rows(points, guests))
+        fractions, distances = nearest_on_curves(rows(curves, hosts), rows(points, guests))
         on = (distances <= gap) & (np.abs(fractions - 0.5) < 0.5 - _END)
         hosts, guests, fractions = hosts[on], guests[on], fractions[on]
     return sides[hosts], fractions
 
 
-def _nearest(curves: Floats, points: Floats) -> tuple[Floats, Floats]:
+def nearest_on_curves(curves: Floats, points: Floats) -> tuple[Floats, Floats]:
     """The (n,) parameters at which (n, rows, 3) curves come nearest to (n, 3) points, and the distances."""
 
     def at(control: Floats, t: Floats) -> Floats:

@@ -30,10 +30,11 @@ from ..detail import (
 )
 from .conforming import conforming
 from .control import Control
+from .generated_uvs import SQUARE, generated_uvs, has_uvs
 from .layout import CELL, PATCH, PLACE
-from .topology import PatchTopology, patch_uvs, sides_of
+from .topology import PatchTopology, sides_of
 
-_NOT_CARRIED = (PATCH, PLACE, NORMALS, SHARP_FACE)
+_NOT_CARRIED = (PATCH, PLACE, SQUARE, NORMALS, SHARP_FACE)
 _TIP = np.radians(5)
 """A pole is a tip if its normal turns this much along one patch."""
 _PROBES = np.mgrid[0:1:4j, 0:1:4j].reshape(2, -1)
@@ -170,8 +171,8 @@ def _with_layers(
             inherited[name] = layer.with_values(
                 rows(layer.values, cage.elements_at(sources[layer.domain], layer.domain))
             )
-    if not any((layer.domain, layer.kind) == ("CORNER", "FLOAT2") for layer in interpolated.values()):
-        inherited["UVMap"] = Attribute("CORNER", "FLOAT2", patch_uvs(topology))
+    if not has_uvs(cage):
+        inherited["UVMap"] = Attribute("CORNER", "FLOAT2", generated_uvs(control, topology))
     if creases.any():
         inherited[SHARP_EDGE] = Attribute("EDGE", "BOOLEAN", creases)
     return replace(topology, attributes=inherited), interpolated

@@ -9,6 +9,7 @@ from facetry.core import InputError, LimitError
 from facetry.core.formats import read_patches, write_patches
 from facetry.core.mesh import Attribute, Mesh, inspect, subdivide
 from facetry.core.mesh.chains import chains
+from facetry.core.mesh.health.winding import flip_faces
 from facetry.core.space import Camera, Placement
 from facetry.core.surfaces import (
     SurfaceSettings,
@@ -21,7 +22,8 @@ from facetry.core.surfaces import (
     splines,
 )
 from facetry.core.surfaces.patches.control import Control
-from facetry.core.surfaces.patches.editing import extend_patches, make_smooth, split_patches
+from facetry.core.surfaces.patches.editing import extend_patches, split_patches
+from facetry.core.surfaces.patches.smoothing import make_smooth
 from facetry.core.surfaces.patches.tessellation import patch_topology
 from support import shapes
 from support.checks import area_vectors, assert_valid, distance_to, farthest, open_edges, radii, volume
@@ -233,6 +235,43 @@ def test_splitting_keeps_the_shape_the_weld_and_the_layers(preset, position):
     )
 
 
+@pytest.mark.parametrize("preset", ["TUBE", "BALL", "VASE"])
+@pytest.mark.parametrize("is_flipped", [False, True])
+def test_splitting_leaves_generated_uvs_where_they_were_and_extending_makes_room(preset, is_flipped):
+    def places_and_uvs(cage, segments):
+        result = surface(cage, segments=segments)
+        return np.hstack([result.positions[result.corner_verts], result.attributes["UVMap"].values])
+
+    cage = preset_cage(preset)
+    split = cage = flip_faces(cage, np.full(cage.count("FACE"), is_flipped))
+    for corner in 18, 1:
+        split = split_patches(split, np.arange(len(split.edges)) == split.corner_edges[corner], 0.25)
+    after, before = places_and_uvs(split, 1), places_and_uvs(cage, 16)
+    after = after[radii(after[:, :2]) > 1e-6]  # A pole has a UV for each face at it.
+    assert np.abs(after[:, None] - before).max(axis=2).min(axis=1).max() < 1e-5
+    if preset != "BALL":
+        uvs = places_and_uvs(extend_patches(split, split.edge_face_counts == 1), 1)[:, 3:]
+        assert uvs.min() == 0 and uvs.max() == 1
+
+
+@pytest.mark.parametrize("position", [0.5, 0.1])
+def test_splitting_keeps_a_marked_seam_whole(position):
+    cage = shapes.grid(6, 3)
+    marks = Attribute("EDGE", "BOOLEAN", edges_where(cage, lambda x, y, z: x == 3))
+    split = split_patches(cage.with_attributes({"seam": marks}), every_edge(cage), position)
+    assert np.array_equal(split.attributes["seam"].values, edges_where(split, lambda x, y, z: x == 3))
+
+
+def test_a_t_junction_is_no_border_to_extend_and_is_not_smoothed_apart():
+    first, *others = nets_of(preset_cage("RING"))
+    cage = cage_from_nets([*bezier.split(first, 0.3, -2), *others])
+    with pytest.raises(InputError, match="open border"):
+        extend_patches(cage, every_edge(cage))
+    with pytest.raises(InputError, match="would come apart") as raised:
+        make_smooth(cage, every_edge(cage))
+    assert np.array_equal(raised.value.elements, np.flatnonzero(cage.edge_face_counts == 1))
+
+
 def test_extending_a_rim_adds_a_smooth_ring():
     vase = preset_cage("VASE")
     longer = extend_patches(vase, vase.edge_face_counts == 1)
@@ -264,12 +303,6 @@ def test_making_smooth_moves_only_the_chosen_seam_and_as_little_as_it_can():
     np.testing.assert_allclose(
         (smooth.positions - cage.positions)[:10, 2], [0, 0, 0.1, -0.2, 0.1, 0, 0, 0, 0, 0], atol=1e-6
     )
-
-
-def test_three_patches_at_a_corner_get_smoother_without_shrinking():
-    box = subdivide(shapes.cube(), 3)
-    ball = make_smooth(box, every_edge(box))
-    assert seam_angles(ball).max() < 30 and volume(surface(ball)) > 5
 
 
 @pytest.mark.parametrize("prepare", [lambda mesh: mesh, shapes.flipped])
