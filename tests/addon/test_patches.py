@@ -163,8 +163,10 @@ def test_a_cube_is_made_smooth_and_a_split_keeps_its_generated_uvs():
 
     ops.make_smooth()
     before = uvs()
-    assert seam_angles.measure(surface)[0].max() < 1 and "sharp_edge" not in surface.data.attributes
+    assert seam_angles.measure(surface)[0].max() < 1
+    assert not any(edge.use_edge_sharp for edge in surface.data.edges)
     surface.facetry.steps[0].patch_surface.segments = 1
+    ops.edit_original()
     ops.split_patches()
     np.testing.assert_allclose(uvs(), before, atol=2e-4)
 
