@@ -37,6 +37,7 @@ stress: zip
 	$(RUN) tests/real_blender.py stress "$(BLENDER)" $(ACTIONS) > /dev/null
 
 benchmark: .venv/ready
+	$(RUN) -m pip install -q -e ".[blender,benchmark]"
 	$(RUN) benchmarks/run.py
 
 docs: .venv/ready

@@ -13,6 +13,7 @@ import npatch
 import particles
 import patches
 import queries
+import simplify
 import sweep
 import terrain
 import textures
@@ -24,6 +25,7 @@ import facetry
 
 CASES = [
     *npatch.CASES,
+    *simplify.CASES,
     *topology.CASES,
     *queries.CASES,
     *patches.CASES,
@@ -77,7 +79,11 @@ if __name__ == "__main__":
         for number, case in enumerate(CASES):
             if not sys.argv[1:] or any(word in case.name for word in sys.argv[1:]):
                 report(number, case)
-        for word, study in ("errors", lighting.errors), ("savings", textures.savings):
+        for word, study in (
+            ("errors", lighting.errors),
+            ("savings", textures.savings),
+            ("distances", simplify.errors),
+        ):
             if word in sys.argv[1:]:
                 facetry.register()
                 study()

@@ -9,8 +9,9 @@ import bpy
 from ..addon.blender.preferences import size_limit
 from ..addon.blender.progress import SLICE, Progress, is_blender_busy
 from ..addon.blender.properties import define, operator_properties, read_values, store_settings
-from ..addon.catalogue import SHOW_BEFORE, Entry
+from ..addon.catalogue import LEVELS, SHOW_BEFORE, SHOW_LEVEL, Entry
 from ..addon.live import state as live
+from ..addon.live.handlers import refresh_followers
 from ..addon.recipes.before_view import showing_after
 from ..addon.recipes.tool import Outcome, Tool, targets_in, tool_for
 from ..addon.tools.mesh import reports
@@ -105,6 +106,8 @@ class ToolOperator(bpy.types.Operator):
         for uid in uids if self.entry.changes_data else ():
             live.problems.pop(uid, None)
             live.drop(uid)
+        if self.entry.changes_data and self.entry not in (LEVELS, SHOW_LEVEL):
+            refresh_followers([obj for obj in bpy.data.objects if obj.session_uid in uids])
         return outcome
 
     def _advance(self) -> set[Any]:

@@ -1,15 +1,13 @@
-"""The N-Patch, Simplify, Levels of Detail, Patches and Curve panels."""
+"""The N-Patch, Patches and Curve panels."""
 
 import bpy
 
 from ..addon.catalogue import (
     CURVE_FROM_EDGES,
     EXTEND_PATCHES,
-    LEVELS,
     MAKE_SMOOTH,
     NPATCH,
     REVOLVE,
-    SIMPLIFY,
     SMOOTH_JOINS,
     SPLIT_PATCHES,
     SURFACE,
@@ -34,24 +32,6 @@ class NPatchPanel(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, NPATCH)
-
-
-class SimplifyPanel(MeshPanel):
-    bl_idname = "FACETRY_PT_simplify"
-    bl_label = "Simplify"
-    bl_context = "objectmode"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        draw_tool(self.layout, context, SIMPLIFY)
-
-
-class LevelsPanel(MeshPanel):
-    bl_idname = "FACETRY_PT_levels"
-    bl_label = "Levels of Detail"
-    bl_context = "objectmode"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        draw_tool(self.layout, context, LEVELS)
 
 
 class PatchesPanel(FoldedPanel):
@@ -89,4 +69,4 @@ class CurvesPanel(SidebarPanel):
             draw_tool(self.layout, context, entry)
 
 
-classes = NPatchPanel, SimplifyPanel, LevelsPanel, CurvesPanel, PatchesPanel
+classes = NPatchPanel, CurvesPanel, PatchesPanel

@@ -25,7 +25,9 @@ EPISODE = 40
 FOLDER = Path(tempfile.mkdtemp(prefix="facetry-stress"))
 TOOLS = {
     "npatch": {"segments": 2},
+    "simplify": {"ratio": 0.5},
     "make_lods": {},
+    "show_level": {"level": 1},
     "inspect_mesh": {},
     "repair_mesh": {},
     "close_mesh": {},

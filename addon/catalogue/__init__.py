@@ -4,7 +4,7 @@ Being listed here gives a tool an operator, a command, and the contract's tests.
 """
 
 from .entry import Entry
-from .mesh import CLOSE, DUAL, INSPECT, REPAIR, SELECT_FINDING, SIMPLIFY
+from .mesh import CLOSE, DUAL, INSPECT, LEVEL, LEVELS, REPAIR, SELECT_FINDING, SHOW_LEVEL, SIMPLIFY
 from .particles import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
 from .recipes import (
     APPLY,
@@ -23,7 +23,6 @@ from .surfaces import (
     EXPORT_PATCHES,
     EXTEND_PATCHES,
     IMPORT_PATCHES,
-    LEVELS,
     MAKE_SMOOTH,
     NPATCH,
     REVOLVE,
@@ -57,11 +56,11 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
 TOOLS = tuple(entry for group in GROUPS.values() for entry in group)
 IMPORTERS = IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN
 EXPORTERS = EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES, EXPORT_VOX
-STEPS = {entry.name: entry for entry in TOOLS if entry.is_step}
+STEPS = {entry.name: entry for entry in (*TOOLS, LEVEL) if entry.is_step}
 
 RECIPE_TOOLS = REBUILD, SHOW_BEFORE, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY
 """Those that act on a recipe, whichever tools made it."""
-HELPERS = REMOVE_STEP, MOVE_STEP, SELECT_FINDING, PREVIEW_LIGHTING
+HELPERS = REMOVE_STEP, MOVE_STEP, SELECT_FINDING, SHOW_LEVEL, PREVIEW_LIGHTING
 """Those that are in a panel and in no menu."""
 
 COMMANDS = (*TOOLS, *IMPORTERS, *EXPORTERS, REBUILD, RESTORE, APPLY)

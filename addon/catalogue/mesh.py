@@ -1,6 +1,13 @@
-"""Simplify, Inspect, Repair and Dual."""
+"""Simplify, levels of detail, Inspect, Repair and Dual."""
 
-from ...core.settings.mesh import FindingChoice, RepairSettings, SimplifySettings
+from ...core.settings.mesh import (
+    FindingChoice,
+    LevelChoice,
+    LevelSettings,
+    RepairSettings,
+    SimplifiedLevel,
+    SimplifySettings,
+)
 from .entry import Entry
 
 SIMPLIFY = Entry(
@@ -11,6 +18,32 @@ SIMPLIFY = Entry(
     SimplifySettings,
     makes="STEP",
     icon="MOD_DECIM",
+)
+
+LEVELS = Entry(
+    "make_lods",
+    "Make Levels of Detail",
+    "Name the object _LOD0, and add ever lighter copies that follow it, as _LOD1, _LOD2 and so on",
+    "mesh.levels.Levels",
+    LevelSettings,
+    icon="DUPLICATE",
+)
+
+LEVEL = Entry(
+    "level",
+    "Level of Detail",
+    "Simplify another object's mesh",
+    "mesh.level.Level",
+    SimplifiedLevel,
+    makes="MESH",
+)
+
+SHOW_LEVEL = Entry(
+    "show_level",
+    "Show Level",
+    "Show and render this level of the selected objects, and hide their others",
+    "mesh.levels.ShowLevel",
+    LevelChoice,
 )
 
 INSPECT = Entry(

@@ -1,4 +1,4 @@
-"""N-Patch, levels of detail, patch surfaces with their cages, and curves."""
+"""N-Patch, patch surfaces with their cages, and curves."""
 
 from ...core.settings.surfaces import (
     CageSurface,
@@ -7,7 +7,6 @@ from ...core.settings.surfaces import (
     Cut,
     Extension,
     JoinContinuity,
-    LevelSettings,
     NPatchSettings,
     PatchExport,
     PatchImport,
@@ -25,16 +24,6 @@ NPATCH = Entry(
     makes="STEP",
     title="N-Patch",
     icon="MOD_SMOOTH",
-)
-
-
-LEVELS = Entry(
-    "make_lods",
-    "Make Levels of Detail",
-    "Name the object _LOD0, and add coarser N-Patch copies beside it as _LOD1, _LOD2 and so on",
-    "surfaces.levels.Levels",
-    LevelSettings,
-    icon="DUPLICATE",
 )
 
 

@@ -90,9 +90,10 @@ def prepare_for_export(apply_modifiers: bool, drop_cutters: bool) -> None:
         and finest_of(obj) == obj
     }
     unwanted |= (dropped := cutters() if drop_cutters else set())
+    levels = {level for obj in objects if finest_of(obj) != obj for level in (obj, finest_of(obj))}
     bpy.context.view_layer.update()
     for obj in [obj for obj in bpy.context.view_layer.objects if obj not in unwanted]:
-        if finest_of(obj) != obj:
+        if obj in levels:
             obj.hide_render = False
             obj.hide_set(False)
         must_apply = apply_modifiers or (dropped and not dropped.isdisjoint(dependencies([obj])))

@@ -4,6 +4,7 @@ A change only marks objects as dirty and schedules one timer, which loads and ru
 That pushes no undo step: after an undo or a redo it simply looks again.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -14,7 +15,7 @@ from ..blender.progress import is_blender_busy, redraw_sidebars
 from ..recipes import appending
 from ..recipes.before_view import showing_after
 from ..recipes.hiding import sync_hidden_sources
-from ..recipes.lods import pass_on
+from ..recipes.lods import followers_of, pass_on
 from ..recipes.storage import identity, owner_of, recipe_of
 from . import state
 from .state import Change
@@ -27,13 +28,22 @@ _is_listening = True
 def setting_changed(holder: Any, is_dragged: bool) -> None:
     from . import rebuild
 
-    objects = [holder.id_data, *pass_on(holder)]
+    objects = [holder.id_data, *pass_on(holder), *followers_of([holder.id_data])]
     has_relinked = [rebuild.prepare(obj) for obj in objects]
     undo: Any = bpy.ops.ed.undo
     if is_dragged and any(has_relinked) and (not bpy.app.background or undo.poll()):
         bpy.ops.ed.undo_push(message="Facetry Setting")  # A drag that is cancelled pushes no step of its own.
     for obj in objects:
         refresh(obj, Change.SETTING)
+
+
+def refresh_followers(objects: Sequence[bpy.types.Object]) -> None:
+    """After a tool has changed these objects, and within its undo step, since it may have given them materials."""
+    from . import rebuild
+
+    for level in followers_of(objects):
+        rebuild.prepare(level)
+        refresh(level, Change.SETTING)
 
 
 def refresh(obj: bpy.types.Object, change: Change = Change.SOURCE) -> None:

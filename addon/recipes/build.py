@@ -148,7 +148,8 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
 def _write_result(sharers: Objects, plan: Plan, result: Result, record: BuildRecord, is_known: bool) -> None:
     """As little of the mesh as will do. `is_known` says that the record describes what it holds now."""
     data, original, mesh = mesh_of(sharers[0]), original_of(sharers[0]), result.mesh
-    match_shape_keys(original, data)
+    if original or not mesh.shape_keys:  # Or its first step has attached them.
+        match_shape_keys(original, data)
     if plan.edits.is_edited or record.contents.freestyle:
         clear_freestyle_marks(data)
     # Undo can leave an object ahead of its mesh.

@@ -6,13 +6,15 @@ from typing import Any
 
 import bpy
 
-from ..catalogue import STEPS
-from .storage import quietly, recipe_of, stored
+from ..catalogue import LEVEL, STEPS
+from .storage import peek, quietly, recipe_of, stored
 from .tool import Objects, tool_for
 
 SUFFIX = re.compile(r"_LOD(\d+)(\.\d+)?$")
 _ANY_LEVEL = re.compile(r"[_. ]lod_?\d+", re.IGNORECASE)
 """As game engines' assets have it, whoever made them. `SUFFIX` is how Facetry names its own."""
+_FBX_TYPE, _GROUP = "fbx_type", "LodGroup"
+"""The property from which Blender's FBX exporter takes an empty's kind."""
 
 
 def without_level(name: str) -> str:
@@ -25,22 +27,56 @@ def finest_of(obj: bpy.types.Object) -> bpy.types.Object:
     A duplicate of a level points to level 0 as well, and only its name tells it apart.
     """
     finest = recipe_of(obj) and stored(obj).finest
-    if not (recipe_of(finest) and finest.users_collection and (own := SUFFIX.search(obj.name))):
-        return obj
-    return finest if finest.name.endswith(own[2] or "") else obj
+    own = finest and finest.users_collection and SUFFIX.search(obj.name)
+    return finest if own and finest.name.endswith(own[2] or "") else obj
+
+
+def is_follower(obj: bpy.types.Object) -> bool:
+    """Whether it is simplified from level 0's result. Any other level has a copy of level 0's recipe."""
+    return LEVEL.name in (peek(obj, "steps") or ())
+
+
+def leader_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """The object whose recipe this one has a copy of, or else itself."""
+    return obj if is_follower(obj) else finest_of(obj)
+
+
+def _coarser_levels(objects: Objects) -> list[bpy.types.Object]:
+    chains = set(map(finest_of, objects))
+    levels = (obj for obj in bpy.data.objects if peek(obj, "finest") in chains and obj.users_collection)
+    return [obj for obj in levels if finest_of(obj) != obj]
+
+
+def chain_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """All the levels of its chain, from level 0."""
+    return [
+        finest_of(obj),
+        *sorted(_coarser_levels([obj]), key=lambda level: int(SUFFIX.search(level.name)[1])),
+    ]
 
 
 def with_their_levels(objects: Objects) -> list[bpy.types.Object]:
-    """The objects, and then the other levels of detail of each."""
-    chains = {finest_of(obj) for obj in objects if recipe_of(obj)}
-    others = (
-        obj for obj in (bpy.data.objects if chains else ()) if recipe_of(obj) and finest_of(obj) in chains
+    """The objects, and then the other levels that have the same recipe."""
+    own = [obj for obj in objects if recipe_of(obj) and not is_follower(obj)]
+    others = [*map(finest_of, own), *_coarser_levels(own)] if own else []
+    return list(
+        dict.fromkeys([*objects, *(obj for obj in others if recipe_of(obj) and not is_follower(obj))])
     )
-    return list(dict.fromkeys([*objects, *(obj for obj in others if obj.users_collection)]))
 
 
-def other_levels(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    return with_their_levels([obj])[1:]
+def followers_of(objects: Objects) -> list[bpy.types.Object]:
+    """The levels that are simplified from these objects."""
+    return [obj for obj in _coarser_levels(objects) if is_follower(obj) and finest_of(obj) in objects]
+
+
+def group_of(obj: bpy.types.Object) -> Any:
+    """Its parent, if that is an empty that holds levels of detail."""
+    return obj.parent if obj.parent and obj.parent.get(_FBX_TYPE) == _GROUP else None
+
+
+def mark_as_group(empty: Any) -> Any:
+    empty[_FBX_TYPE], empty.empty_display_size = _GROUP, 0
+    return empty
 
 
 def counterparts(obj: bpy.types.Object, index: int) -> Iterator[tuple[bpy.types.Object, int]]:
@@ -48,7 +84,9 @@ def counterparts(obj: bpy.types.Object, index: int) -> Iterator[tuple[bpy.types.
     steps = stored(obj).steps
     name = steps[index].tool
     rank = steps.keys()[:index].count(name)
-    for level in other_levels(obj) if name in STEPS and tool_for(STEPS[name]).reaches_levels else ():
+    for level in (
+        with_their_levels([obj])[1:] if name in STEPS and tool_for(STEPS[name]).reaches_levels else ()
+    ):
         places = [place for place, step in enumerate(stored(level).steps) if step.tool == name]
         if rank < len(places):
             yield level, places[rank]

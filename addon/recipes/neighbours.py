@@ -29,7 +29,8 @@ def surroundings_of(obj: bpy.types.Object) -> Surroundings:
         if (own := numbers.get(obj)) is None:
             return Surroundings()
         near = meeting(boxes, boxes[own])
-        found = (cached(partial(_neighbour, objects[n]), ("neighbour", objects[n])) for n in near if n != own)
+        others = (objects[n] for n in near if n != own and not peek(objects[n], "finest"))
+        found = (cached(partial(_neighbour, other), ("neighbour", other)) for other in others)
         return Surroundings(world_matrix(obj), tuple(filter(None, found)))
 
     return cached(read, ("surroundings", obj.data))

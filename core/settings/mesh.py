@@ -4,6 +4,7 @@ import math
 
 from . import Settings, setting
 from .findings import KINDS
+from .surfaces import MOST_SEGMENTS
 
 
 class RepairSettings(Settings):
@@ -121,6 +122,39 @@ class SimplifySettings(Settings):
         label="Protect",
         refers_to="VERTEX_GROUP",
     )
+
+
+class SimplifiedLevel(SimplifySettings):
+    source: str = setting(
+        "", "The object whose mesh is simplified", label="Level 0", refers_to="MESH", advanced=True
+    )
+
+
+class LevelSettings(Settings):
+    levels: int = setting(
+        3,
+        "How many there are to be, each with about a quarter of the triangles of the one before",
+        low=2,
+        high=7,
+    )
+    lock_borders: bool = setting(
+        False, "Leave open borders exactly as they are, so that tiles of any level meet"
+    )
+    group: bool = setting(
+        True, "Put the levels under an empty, which an FBX holds as a LodGroup", advanced=True
+    )
+    segments: int = setting(
+        1,
+        "Above 1, first smooth with N-Patches the objects that are not smoothed yet",
+        low=1,
+        high=MOST_SEGMENTS,
+        slider_high=16,
+        advanced=True,
+    )
+
+
+class LevelChoice(Settings):
+    level: int = setting(0, "The one to show, from 0 for the finest", low=0)
 
 
 class NormalSettings(Settings):

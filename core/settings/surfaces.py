@@ -144,20 +144,6 @@ PRESETS = {
 }
 
 
-class LevelSettings(Settings):
-    levels: int = setting(
-        3, "Most levels to make, each with about a quarter of the faces of the one before", low=2, high=7
-    )
-    segments: int = setting(
-        4,
-        "Segments on the finest level, for objects that are not smoothed yet",
-        low=2,
-        high=MOST_SEGMENTS,
-        slider_high=16,
-        advanced=True,
-    )
-
-
 class CageSurface(SurfaceSettings):
     source: str = setting(
         "", "The cage, if not the selected mesh", label="Cage", refers_to="MESH", advanced=True

@@ -72,7 +72,7 @@ def test_a_hook_on_a_lid_leaves_the_box_alone():
 def test_each_level_of_detail_has_its_own_hook():
     obj = split_ball()
     hook(obj, scenes.positions(obj.data)[:, 2] > 0.4)
-    ops.make_lods()
+    ops.make_lods(segments=2)
     for level in scenes.scene_meshes():
         heights = scenes.positions(level.data)[:, 2]
         held = np.isin(np.arange(len(heights)), level.modifiers["Hook"].vertex_indices)

@@ -9,7 +9,7 @@ from support import scenes
 
 def chain_of_levels():
     bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=1)
-    bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.make_lods(segments=4, group=False)
     return list(bpy.data.objects)
 
 
@@ -37,7 +37,7 @@ def test_levels_follow_a_changed_or_removed_texture_but_keep_their_own_detail():
 def test_levels_share_one_projector_even_when_made_again():
     chain_of_levels()
     bpy.ops.facetry.project_texture()
-    bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.make_lods(group=False)
     (projector,) = (obj for obj in bpy.data.objects if obj.type == "EMPTY")
     levels = [obj for obj in bpy.data.objects if obj != projector]
     before = [scenes.column(obj.data.uv_layers["Projected"].data, "uv", 2) for obj in levels]

@@ -108,7 +108,7 @@ def test_modifiers_and_shape_keys_both_reach_the_file(run, tmp_path, extension):
 
 def test_every_level_is_written_and_no_cage_is(run, tmp_path):
     scenes.ball()
-    bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.make_lods(segments=4)
     bpy.ops.facetry.edit_original()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "chain.blend"))
     assert run("npatch chain.blend chain.obj --segments 5")[0] == 0

@@ -9,12 +9,13 @@ import pytest
 import facetry
 from facetry.addon import cli
 from facetry.addon.catalogue import (
-    LEVELS,
+    LEVEL,
     OPERATORS,
     STEPS,
     TOOLS,
 )
 from facetry.addon.live import handlers, rebuild, state
+from facetry.addon.recipes.lods import group_of
 from facetry.addon.recipes.step import Step
 from facetry.addon.recipes.tool import targets_in, tool_for
 from facetry.core import LimitError
@@ -73,7 +74,15 @@ def subject(entry):
     return SUBJECTS.get(entry.name, lambda: scenes.character(with_hole=True))()
 
 
+def show_a_level():
+    """That step has no operator of its own."""
+    bpy.ops.facetry.make_lods(levels=2, group=False)
+    bpy.ops.facetry.show_level(level=1)
+
+
 def operator(entry, **settings):
+    if entry is LEVEL:
+        return show_a_level
     return partial(getattr(bpy.ops.facetry, entry.name), **SMALLER.get(entry.name, {}), **settings)
 
 
@@ -132,7 +141,10 @@ def test_results_are_valid_and_the_object_is_still_itself(entry):
     obj = subject(entry)
     parent, modifiers = obj.parent, obj.modifiers.keys()
     assert operator(entry)() == {"FINISHED"}
-    assert obj.users_collection and (obj.parent, obj.modifiers.keys()) == (parent, modifiers)
+    assert obj.users_collection and ((group_of(obj) or obj).parent, obj.modifiers.keys()) == (
+        parent,
+        modifiers,
+    )
     assert all(scenes.is_valid(data) for data in bpy.data.meshes)
     assert all(block.users for block in [*bpy.data.meshes, *bpy.data.objects])
 
@@ -200,7 +212,7 @@ def test_the_limit_is_kept_and_names_a_setting(entry):
     assert any(label in str(raised.value) for label in labels) and scenes.everything() == before
 
 
-@over([*STEPS.values(), LEVELS], lambda entry: entry.takes == "SELECTION")
+@over(STEPS.values(), lambda entry: entry.takes == "SELECTION")
 def test_a_repeat_or_a_rebuild_gives_the_same_and_leaks_nothing(entry):
     subject(entry)
     operator(entry)()
@@ -354,7 +366,7 @@ def _shape(contents):
     return contents | {"materials": None, "weights": weights}
 
 
-@over([*STEPS.values(), LEVELS], lambda entry: entry.makes == "STEP" or entry is LEVELS)
+@over(STEPS.values(), lambda entry: entry.makes == "STEP")
 @pytest.mark.parametrize("first", ["npatch", "project_texture", "bake_lighting", "voxelize", "add_terrain"])
 def test_a_new_tool_builds_on_what_the_user_sees(first, entry):
     scenes.lamp()
@@ -400,7 +412,9 @@ def _is_hidden(obj):
     return all(collection.hide_render for collection in obj.users_collection)
 
 
-@over(STEPS.values(), lambda entry: entry.takes == "SELECTION" and entry.makes == "MESH")
+@over(
+    STEPS.values(), lambda entry: entry.takes == "SELECTION" and entry.makes == "MESH" and entry is not LEVEL
+)
 @pytest.mark.parametrize("ending", ["restore", "delete"])
 @pytest.mark.parametrize("flags", [("SOLID", False), ("WIRE", True), ("BOUNDS", False)])
 def test_a_source_is_shown_as_it_was_once_its_result_is_gone(entry, ending, flags):

@@ -85,7 +85,7 @@ def test_results_and_children_arrive_in_place_without_their_sources(export, make
 @either_way
 def test_every_level_is_written_and_no_original_is(export, tmp_path):
     scenes.ball()
-    ops.make_lods()
+    ops.make_lods(segments=4)
     ops.edit_original()
     export(tmp_path / "a.glb")
     assert meshes_in(tmp_path / "a.glb") == ["Ball_LOD0", "Ball_LOD1", "Ball_LOD2"]

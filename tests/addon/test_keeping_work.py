@@ -49,12 +49,14 @@ def test_a_multires_sculpt_outlasts_a_step_that_keeps_the_topology(tool):
         assert np.array_equal(shown(obj), sculpt) and not kept(bpy.data.meshes)
 
 
-@pytest.mark.parametrize("tool", ["npatch", "displace", "erode_terrain", "make_lods", "dual_mesh"])
+@pytest.mark.parametrize(
+    "tool", ["npatch", "displace", "erode_terrain", "simplify", "make_lods", "dual_mesh"]
+)
 def test_new_topology_is_refused_under_a_multires_sculpt(tool):
     scenes.sculpt_multires(obj := cube())
     sculpt = shown(obj)
     with pytest.raises(RuntimeError, match="would lose its Multires detail"):
-        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}}.get(tool, {}))
+        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}, "make_lods": {"segments": 2}}.get(tool, {}))
     assert np.array_equal(shown(obj), sculpt)
 
 
@@ -375,7 +377,8 @@ def test_a_level_with_a_modifier_of_its_own_is_kept_when_levels_are_made_again()
     ops.make_lods()
     bpy.data.objects["Ball_LOD2"].modifiers.new("Mine", "DECIMATE")
     ops.make_lods()
-    assert bpy.data.objects.keys() == ["Ball_LOD0", "Ball_LOD1", "Ball_LOD2", "Ball_LOD2 (edited)"]
+    assert bpy.data.objects.keys() == ["Ball", "Ball_LOD0", "Ball_LOD1", "Ball_LOD2", "Ball_LOD2 (edited)"]
+    assert len(bpy.data.objects["Ball"].children) == 3
 
 
 def test_a_duplicate_keeps_the_projector_when_the_first_is_restored():

@@ -224,25 +224,25 @@ def test_displaced_objects_that_share_a_border_still_meet():
 def test_a_chain_of_levels():
     obj = scenes.character()
     ops.npatch(segments=8)
-    ops.make_lods(levels=7)
-    levels = [bpy.data.objects[f"Hero_LOD{number}"] for number in range(4)]
-    assert levels[0] == obj and len(scenes.scene_meshes()) == 4
-    assert [len(level.data.polygons) for level in levels] == [5120, 1280, 320, 80]
+    ops.make_lods(levels=5)
+    levels = [bpy.data.objects[f"Hero_LOD{number}"] for number in range(5)]
+    assert levels[0] == obj and len(scenes.scene_meshes()) == 5
+    assert [len(level.data.polygons) for level in levels] == [5120, 1280, 320, 80, 20]
     assert all(level.parent == obj.parent and level.data.shape_keys.animation_data.action for level in levels)
-    assert [level.visible_get() for level in levels] == [True, False, False, False]
+    assert [level.visible_get() for level in levels] == [True, False, False, False, False]
 
     ops.edit_original()
     bpy.ops.mesh.select_all(action="SELECT")
     bpy.ops.mesh.subdivide()
     ops.finish_editing()
-    assert [len(level.data.polygons) for level in levels] == [20480, 5120, 1280, 320]
+    assert [len(level.data.polygons) for level in levels] == [20480, 5120, 1280, 320, 80]
 
 
 def test_making_levels_again_brings_them_up_to_date():
     scenes.ball("Ball_LOD1")
     first = scenes.ball()
     scenes.select(first, scenes.duplicate(first, linked=True))
-    ops.make_lods(segments=8, levels=4)
+    ops.make_lods(segments=8, levels=4, group=False)
     assert len({obj.data for obj in bpy.data.objects}) == 5 and not any(
         o.name.endswith(".001") for o in bpy.data.objects
     )
@@ -251,7 +251,7 @@ def test_making_levels_again_brings_them_up_to_date():
     first.scale = 2, 2, 2
     bpy.ops.object.transform_apply()
     first.modifiers.new("Thick", "SOLIDIFY")
-    ops.make_lods(levels=4)
+    ops.make_lods(levels=2)
     (coarser,) = (obj for obj in bpy.data.objects if recipe_of(obj) and obj.facetry.finest == first)
     assert scenes.positions(coarser.data).max() == pytest.approx(2) and coarser.modifiers.keys() == ["Thick"]
 
@@ -272,9 +272,10 @@ def test_a_mirror_merges_nothing_new(size):
 
 def test_levels_made_after_a_restore_replace_the_old_ones():
     scenes.ball()
-    for action in ops.make_lods, ops.restore_original, ops.make_lods:
-        action()
-    assert bpy.data.objects.keys() == ["Ball_LOD0", "Ball_LOD1", "Ball_LOD2"]
+    ops.make_lods(segments=4)
+    ops.restore_original()
+    ops.make_lods()
+    assert bpy.data.objects.keys() == ["Ball", "Ball_LOD0", "Ball_LOD1", "Ball_LOD2"]
 
 
 def test_levels_by_tolerance_get_coarser():

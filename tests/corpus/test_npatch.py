@@ -41,7 +41,7 @@ def test_levels_of_detail_get_coarser_and_look_alike(path, show):
     meshes = corpus.opened(path)
     pictures.aim_camera()
     before, shots = pictures.clay(True), []
-    bpy.ops.facetry.make_lods()
+    bpy.ops.facetry.make_lods(segments=4)
     chains = [[bpy.data.objects[f"{obj.name[:-1]}{number}"] for number in range(3)] for obj in meshes]
     for number in 1, 2:  # The finest is N-Patch's own result.
         for chain in chains:

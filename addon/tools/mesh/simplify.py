@@ -1,10 +1,8 @@
 """Simplify."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import bpy
-import numpy as np
 
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh, SimplifySettings
@@ -13,13 +11,20 @@ from ....core.mesh.simplification.simplify import share_budget, simplify_job
 from ...blender.links import notify
 from ...blender.objects import mesh_of, triangle_count
 from ...blender.placement import bones_of, scale_matrix
-from ...blender.read_cache import scene_unchanged
 from ...recipes.build import build, read_orders
 from ...recipes.neighbours import surroundings_of
-from ...recipes.plan import Subject, compute_all
+from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep
 from ...recipes.tool import Objects, Outcome, counted
+
+
+def context_of(obj: bpy.types.Object) -> Context:
+    return Context(bones_of(obj), scale_matrix(obj), surroundings_of(obj))
+
+
+def context_signature(obj: bpy.types.Object, settings: SimplifySettings) -> object:
+    return sorted(bones_of(obj)), scale_matrix(obj) if settings.target == "TOLERANCE" else None
 
 
 class Simplify(Step[SimplifySettings, Context, str]):
@@ -32,12 +37,11 @@ class Simplify(Step[SimplifySettings, Context, str]):
     def remedy(self, settings: SimplifySettings) -> str:
         return f"lower Ratio, or {super().remedy(settings)}"
 
-    def signature(self, subject: Subject, settings: SimplifySettings) -> tuple[list[str], object]:
-        scale = scale_matrix(subject.obj) if settings.target == "TOLERANCE" else np.eye(4)
-        return sorted(bones_of(subject.obj)), scale
+    def signature(self, subject: Subject, settings: SimplifySettings) -> object:
+        return context_signature(subject.obj, settings)
 
     def read(self, subject: Subject, settings: SimplifySettings, limit: float) -> Context:
-        return Context(bones_of(subject.obj), scale_matrix(subject.obj), surroundings_of(subject.obj))
+        return context_of(subject.obj)
 
     def compute(
         self, mesh: Mesh, settings: SimplifySettings, inputs: Context, limit: float

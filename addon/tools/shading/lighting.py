@@ -44,7 +44,7 @@ from ...blender.read_cache import cached
 from ...recipes.build import undo_step
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
-from ...recipes.lods import other_levels, without_level
+from ...recipes.lods import chain_of, without_level
 from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of, settings_of
@@ -172,7 +172,7 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
         casters, hashes = None, []
         if settings.shadows or settings.occlusion or settings.term == "OCCLUSION":
             casters = cached(_Casters.read)
-            levels = {other.name for other in other_levels(obj)} if recipe_of(obj) else set()
+            levels = {other.name for other in chain_of(obj)}
             is_other = [
                 not (name in levels or without_level(name) == without_level(obj.name))
                 for name in casters.names

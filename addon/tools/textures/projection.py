@@ -22,7 +22,7 @@ from ...blender.material_read import read_picture
 from ...blender.mesh_read import read_geometry
 from ...blender.objects import add_object, find_image, find_object, lookup, mesh_of, remove_objects
 from ...blender.placement import world_matrix
-from ...recipes.lods import finest_of
+from ...recipes.lods import leader_of
 from ...recipes.plan import Subject
 from ...recipes.storage import StoredStep, original_of, settings_of
 from .common import PROJECTED, Texture, TextureStep
@@ -32,7 +32,7 @@ _ADDED = "facetry_projector"
 
 class ProjectTexture(TextureStep[Projecting, tuple[Floats, str]]):
     def added_to(self, subject: Subject, settings: Projecting) -> list[StoredStep]:
-        before = settings_of(subject.obj, self.entry) or settings_of(finest_of(subject.obj), self.entry)
+        before = settings_of(subject.obj, self.entry) or settings_of(leader_of(subject.obj), self.entry)
         return super().added_to(
             subject, replace(settings, projector=settings.projector or getattr(before, "projector", ""))
         )
@@ -64,7 +64,7 @@ class ProjectTexture(TextureStep[Projecting, tuple[Floats, str]]):
         attach_copies(obj, must_own=image != own or extras is None)
         attach_image(obj, self.name, self.role, image)
 
-        finest = finest_of(obj)
+        finest = leader_of(obj)
         empty: Any = lookup(settings.projector)
         is_borrowed = (
             empty and _ADDED in empty and empty.parent and empty.parent.data not in (obj.data, finest.data)

@@ -18,7 +18,6 @@ from ..transfer import Stencils, merge_edges, transfer_layers
 from .collapse import Merges
 from .features import Wedges
 
-
 _MOST_LEANING = math.radians(55)
 
 

@@ -12,7 +12,7 @@ from .features import BORDER
 from .quadrics import Freedom, Quadrics
 from .shells import Shells
 from .symmetry import Mirror
-from .validity import Proposal
+from .validity import Proposal, doubled_points
 
 _BOLDNESS = 0.35
 """The largest share of the edges that one round considers."""
@@ -173,7 +173,7 @@ class Collapser:
         self.triangles = numbers.take(self.triangles)
         new = self.triangles.take(dying, axis=1)
         self._valences -= np.bincount(new.ravel(), minlength=len(numbers))
-        merged = np.where(new[0] == new[1], new[0], new[2])
+        merged = doubled_points(new)
         at_vertex = np.zeros(len(numbers), np.float32)
         at_vertex[ends[0]] = places
         corners = (

@@ -5,11 +5,10 @@ import numpy as np
 from ...arrays import Floats, Ints, planar, rows, sum_by
 from ...space.barycentric import barycentric_axes
 from ...vectors import cross, length, reciprocal, scaled, unit
-from ..layers import NORMALS
 from ..mesh import Mesh
+from .facing import area_vectors
 from .features import Wedges
 from .quadrics import Quadrics, plane_matrices
-from .facing import area_vectors
 
 _LINE_WIDTHS = np.array([0, 1.0, 6.0], np.float32)
 """By kind of edge: moving it counts as moving a strip of the surface this many mean triangles wide."""

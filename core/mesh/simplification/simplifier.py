@@ -15,12 +15,12 @@ from ..triangulation import as_drawn
 from . import features
 from .carrying import carried
 from .collapse import Collapser
+from .facing import Facing, area_vectors
 from .fitting import Fit
 from .metric import error_metric
 from .poses import bends, morphs
 from .shells import Shells
 from .symmetry import Mirror, mirrored_diagonals
-from .facing import Facing, area_vectors
 from .validity import repeats
 
 _PROTECTION = 1e4

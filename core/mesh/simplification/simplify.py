@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...jobs import Job, finish, nth, portion
+from ...jobs import Job, finish, portion
 from ...settings.mesh import SimplifySettings
 from ...tolerances import AUTOMATIC_TOLERANCE
 from ...vectors import extent, transformed

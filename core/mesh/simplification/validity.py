@@ -63,7 +63,7 @@ class Proposal:
             is_starving = (spare < np.bincount(dying.ravel(), minlength=len(spare))).take(dying).any(axis=0)
             moved = numbers.take(triangles)
             is_flipped = facing.flipped(positions, moved, own_sources) & ~_is_collapsed(moved)
-            faulty = np.concatenate([dying[:, is_starving], moved[:, is_flipped]], axis=1).max(axis=0)
+            faulty = np.concatenate([doubled_points(dying)[is_starving], moved[:, is_flipped].max(axis=0)])
             withdrawn = np.concatenate([faulty, _pinches(numbers.take(edges), dying[:, is_single])]) - count
             self.is_refused[withdrawn := withdrawn[withdrawn >= 0]] = True
             if not (len(withdrawn) or len(withdrawn := self._surplus(dying, most))):
@@ -80,7 +80,7 @@ class Proposal:
 
     def _surplus(self, dying: Ints, most: int) -> Ints:
         """The collapses that come after those which remove `most` of the (3, n) dying faces."""
-        removed = np.bincount(dying.max(axis=0) - self._count, minlength=len(self.is_standing))
+        removed = np.bincount(doubled_points(dying) - self._count, minlength=len(self.is_standing))
         is_surplus = self.is_standing & (np.cumsum(removed) - removed >= most)
         return np.flatnonzero(is_surplus if self._twins is None else is_surplus & is_surplus[self._twins])
 
@@ -94,6 +94,11 @@ def repeats(triangles: Ints) -> Flags:
     """(n,) which of (3, n) triangles are on the same points as an earlier one, as the back of a sheet is."""
     low, high = triangles.min(axis=0).astype(np.int64), triangles.max(axis=0)
     return first_equal(mix(low << 32 | high, triangles.sum(axis=0))) != np.arange(len(low))
+
+
+def doubled_points(collapsed: Ints) -> Ints:
+    """(n,) the point that each of (3, n) collapsed triangles has twice."""
+    return np.where(collapsed[0] == collapsed[1], collapsed[0], collapsed[2])
 
 
 def _is_collapsed(triangles: Ints) -> Flags:

@@ -1,0 +1,89 @@
+"""A level of detail that is simplified from level 0's result, and so has its layers, rig and materials."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ....core.errors import InputError
+from ....core.jobs import Job
+from ....core.mesh import Mesh
+from ....core.mesh.influences import limit_influences
+from ....core.mesh.simplification.simplifier import Context
+from ....core.mesh.simplification.simplify import simplify_job
+from ....core.settings.mesh import SimplifiedLevel
+from ...blender.links import will_relink
+from ...blender.mesh_read import key_blocks, read_mesh
+from ...blender.mesh_write import active_layers, set_active_layers
+from ...blender.objects import find_object, lookup, mesh_of, triangle_count
+from ...blender.read_cache import cached
+from ...recipes.generator import Generator
+from ...recipes.plan import Subject
+from ...recipes.sources import check_no_cycle
+from ...recipes.storage import stored
+from ...recipes.sync import copy_materials, match_shape_keys
+from ...recipes.tool import counted
+from .simplify import context_of, context_signature
+
+
+@dataclass(frozen=True, eq=False)
+class Finest:
+    mesh: Mesh
+    context: Context
+
+
+class Level(Generator[SimplifiedLevel, Finest, Iterable[str]]):
+    """Its extras are the names of its shape keys."""
+
+    def describe(self, obj: Any) -> str:
+        return counted(triangle_count(obj.data), "triangle")
+
+    def dependencies(self, obj: bpy.types.Object, settings: SimplifiedLevel) -> Iterable[bpy.types.ID | None]:
+        return [getattr(lookup(settings.source), "data", None)]
+
+    def signature(self, subject: Subject, settings: SimplifiedLevel) -> object:
+        source = _source(subject, settings)
+        materials = [material and material.name for material in mesh_of(source).materials]
+        return _mesh(source), materials, active_layers(source.data), context_signature(source, settings)
+
+    def read(self, subject: Subject, settings: SimplifiedLevel, limit: float) -> Finest:
+        source = _source(subject, settings)
+        return Finest(_mesh(source), context_of(source))
+
+    def compute(
+        self, mesh: Mesh, settings: SimplifiedLevel, inputs: Finest, limit: float
+    ) -> Job[tuple[Mesh, Iterable[str]]]:
+        made = yield from simplify_job(inputs.mesh, settings, inputs.context)
+        return limit_influences(made.mesh, inputs.mesh, inputs.context.bones or ()), [*made.mesh.shape_keys]
+
+    def attach(self, obj: bpy.types.Object, settings: SimplifiedLevel, extras: Iterable[str] | None) -> None:
+        if not (source := lookup(settings.source)):
+            return
+        data = mesh_of(obj)
+        if list(source.data.materials) != list(data.materials):
+            will_relink(f"'{source.name}' has other materials")
+            copy_materials(source.data.materials, data)
+        if extras is not None:
+            if set(extras) != {key.name for key in key_blocks(source.data)}:
+                raise InputError(f"The shape keys of '{source.name}' have just changed: press Rebuild")
+            match_shape_keys(source.data, data)
+
+    def write(self, obj: bpy.types.Object, settings: SimplifiedLevel, extras: Iterable[str]) -> None:
+        set_active_layers(mesh_of(obj), active_layers(mesh_of(find_object(settings.source))))
+
+    def remove(self, obj: bpy.types.Object) -> None:
+        if (finest := stored(obj).finest) and not obj.hide_render:  # It was being shown in that one's place.
+            finest.hide_render = False
+
+
+def _source(subject: Subject, settings: SimplifiedLevel) -> Any:
+    source = lookup(settings.source)
+    if not (source and source.users_collection and source.type == "MESH"):
+        raise InputError("Its level 0 is gone: Apply the recipe to keep the result")
+    check_no_cycle(subject.obj, [source])
+    return source
+
+
+def _mesh(source: Any) -> Mesh:
+    return cached(lambda: read_mesh(source.data), ("level 0", source.data))
