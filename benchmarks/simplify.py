@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 from harness import Case, Way
+from mathutils import Quaternion
 from models import apply, load, load_scene
 
 from facetry.addon.blender.attributes import read_attribute, write_attribute
@@ -122,7 +123,12 @@ def _error(old: Mesh, new: Mesh) -> np.ndarray:
 
 def _poses(obj: Any) -> Iterator[Mesh]:
     """At four frames of each of its rig's first few actions, or with each of its shape keys."""
-    if rig := obj.find_armature():
+    if (rig := obj.find_armature()) and not bpy.data.actions:
+        for angle in 0, 0.3, 0.6, 0.9:  # A hand closing.
+            for bone in rig.pose.bones:
+                bone.rotation_quaternion = Quaternion((0, 0, 1), angle)
+            yield read_evaluated(obj)
+    elif rig:
         rig.animation_data_create().use_nla = False
         for action in sorted(bpy.data.actions, key=lambda action: action.name)[:6]:
             rig.animation_data.action = action

@@ -61,7 +61,7 @@ class Stencils:
         owners = np.repeat(indices(len(self.offsets) - 1), np.diff(self.offsets)).take(places)
         keys, sums = np.unique(owners.astype(np.int64) << 32 | old.groups.take(entries), return_inverse=True)
         values = sum_by(sums, old.values.take(entries) * self.weights.take(places), len(keys))
-        return Weights(old.names, (keys >> 32).astype(np.int32), keys.astype(np.int32), values)
+        return Weights(old.names, (keys >> 32).astype(np.int32), keys.astype(np.int32), np.minimum(values, 1))
 
 
 def transferred(layer: Attribute, source: Ints | Stencils) -> Attribute:

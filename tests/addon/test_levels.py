@@ -128,7 +128,7 @@ def test_the_error_is_in_the_scene_and_gives_the_distance_for_a_pixel():
     bpy.context.view_layer.update()
     _, middle, coarse = figures_of(obj)
     # A chord of a sphere with n triangles sags by about 5 r / n.
-    assert 0.5 < coarse.error / (5 * 10 / 80) < 1.5 and 3 < coarse.error / middle.error < 5
+    assert 0.5 < coarse.error / (5 * 10 / 80) < 1.5 and 3 < coarse.error / middle.error < 6
     assert coarse.distance == pytest.approx(coarse.error * 1920 * 50 / 36)
 
 

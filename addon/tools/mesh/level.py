@@ -61,7 +61,8 @@ class Level(Generator[SimplifiedLevel, Finest, Iterable[str]]):
         if not (source := lookup(settings.source)):
             return
         data = mesh_of(obj)
-        if list(source.data.materials) != list(data.materials):
+        # A later step may have given it materials of its own.
+        if len(stored(obj).steps) == 1 and list(source.data.materials) != list(data.materials):
             will_relink(f"'{source.name}' has other materials")
             copy_materials(source.data.materials, data)
         if extras is not None:

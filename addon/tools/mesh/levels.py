@@ -34,8 +34,6 @@ from .simplify import context_of
 NPATCH, SIMPLIFY, LEVEL = map(tool_for, (catalogue.NPATCH, catalogue.SIMPLIFY, catalogue.LEVEL))
 _LONGEST_NAME = 63 - len(".001_LOD0")
 """In bytes, beyond which Blender would cut off the suffix."""
-_FEWEST = 12
-"""The triangles of a box, below which no level is simplified."""
 
 
 @dataclass(eq=False)
@@ -153,7 +151,7 @@ def _simplify(chains: list[_Chain], settings: LevelSettings, limit: float) -> Jo
             shares = yield from nth(portion(job, 0, 0.5), number, len(characters))
         plans = []
         for each, share in zip(parts, shares, strict=True):
-            obj, ratio = each.sharers[0], min(max(share, _FEWEST), each.counts[-1]) / max(each.counts[0], 1)
+            obj, ratio = each.sharers[0], min(share, each.counts[-1]) / max(each.counts[0], 1)
             own = settings_of(obj, catalogue.SIMPLIFY) or SimplifySettings()
             locks = settings.lock_borders or own.lock_borders
             level = SimplifiedLevel(source=obj.name, ratio=ratio, symmetry=own.symmetry, lock_borders=locks)

@@ -87,8 +87,13 @@ class Fit:
             self._couplings[row, column] = self._couplings[column, row] = sums
 
     def positions(self) -> Floats:
-        """(left, 3) at rest. A point stays where it was if moving it would turn a face over."""
-        moves, done, mirror = self.moves(self._start, self._old), self._done, self._mirror
+        """(left, 3) at rest. A point stays where it was if moving it would turn a face over.
+
+        Otherwise it keeps within the old bounding box, so that feet stay on the floor.
+        """
+        fitted, done, mirror = self._start + self.moves(self._start, self._old), self._done, self._mirror
+        moves = fitted.clip(self._old.min(axis=0), self._old.max(axis=0)) - self._start
+        moves = mirror.balanced(moves) if mirror else moves
         faces, facing = (
             indices(len(done.faces)),
             replace(done.facing, points=done.facing.points[:, self.points]),
@@ -127,8 +132,7 @@ class Fit:
         diagonal = sum_by(corners, np.einsum("kkf->kf", self._couplings).ravel(), count)
         scales = self._is_free / np.sqrt(diagonal + _TIE)  # Jacobi's preconditioner.
         moves = (scales * finish(conjugate_gradients(response, scales * pulls, max_iterations=_STEPS))).T
-        moves = scaled(moves, np.minimum(length(moves), longest) * reciprocal(length(moves)))
-        return self._mirror.balanced(moves) if self._mirror else moves
+        return scaled(moves, np.minimum(length(moves), longest) * reciprocal(length(moves)))
 
     def _sampled(self, old: Floats) -> Floats:
         """(samples, 3) on one (points, 3) pose of the old surface."""

@@ -14,7 +14,7 @@ _LINE_WIDTHS = np.array([0, 1.0, 6.0], np.float32)
 """By kind of edge: moving it counts as moving a strip of the surface this many mean triangles wide."""
 _TIP = 4.0
 """The weight of the plane across a spike, beside that of its faces."""
-_SMEAR = 0.3
+_SMEAR = 0.15
 """The weight of a texture's slipping over the surface, beside that of the surface's moving."""
 _COLOUR = 2.0
 """The distance, in mean triangles, that counts the same as changing a colour from black to white."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, flags, indices, renumber, sum_by
 from ...graphs import components
+from ...noise import uniform
 from ...vectors import dot, reciprocal, scaled
 
 _RELUCTANCE = 4.0
@@ -24,6 +25,8 @@ class Shells:
             centres = scaled(sum_by(self.labels, scaled(points, weights), len(leaders)), reciprocal(totals))
             offsets = points - centres[self.labels]
             self.costs = _RELUCTANCE * sum_by(self.labels, weights * dot(offsets, offsets), len(leaders))
+            # Of many alike, such as leaves, those that go must not all be in one place.
+            self.costs *= 2 ** (2 * uniform(0, 0, indices(len(leaders))) - 1)
             self.costs[[self.costs.argmax(), *np.unique(self.labels[locked])]] = np.inf
             self.costs *= np.where(totals > 0, reciprocal(totals), 1) if by_distance else 1
         self.twins = indices(len(leaders))

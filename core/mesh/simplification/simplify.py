@@ -16,6 +16,8 @@ from .collapse import Collapser
 from .simplifier import Context, Simplifier
 from .strays import stray_vertices
 
+_BOX = 12
+"""The triangles of a box, which would be ruined along with a scene that is simplified by one ratio."""
 _LEEWAY = 1.02
 """A count that is missed by less than this factor needs no explaining."""
 _FIRST_GUESS = 0.3
@@ -34,9 +36,11 @@ def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Jo
     """`simplify`, as a job."""
     mesh.check_finite()
     count = mesh.triangle_count
-    target = {"RATIO": round(settings.ratio * count), "TRIANGLES": settings.triangles}.get(settings.target, 0)
+    asked = {"RATIO": round(settings.ratio * count), "TRIANGLES": settings.triangles}.get(settings.target, 0)
+    target = max(asked, _BOX) if settings.target == "RATIO" else asked
+    floor = f"Ratio leaves at least {_BOX} triangles" if min(count, target) > asked + 1 else ""
     if count <= target:
-        return Simplified(mesh)
+        return Simplified(mesh, floor and f"kept its {count} triangles: {floor}")
     simplifier = Simplifier(mesh, settings, context)
     yield 0.1
     if settings.target == "TOLERANCE":
@@ -45,13 +49,12 @@ def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Jo
     collapser = simplifier.collapser(target)
     yield from portion(_collapse(collapser, target), 0.2, 0.8)
     result = simplifier.result(collapser)
-    if result.triangle_count <= _LEEWAY * target + 1:
+    if result.triangle_count <= _LEEWAY * asked + 1:
         return Simplified(result)
     reasons = [reason for reason, points in simplifier.locks.items() if points.any()]
-    reason = (
-        f"it keeps {' and '.join(reasons)}" if reasons else "fewer would close a hole or turn a face over"
-    )
-    return Simplified(result, f"stopped at {result.triangle_count:,} triangles, not {target:,}: {reason}")
+    reason = f"it keeps {' and '.join(reasons)}" if reasons else "fewer would close a hole or turn a face over"
+    reason = floor if result.triangle_count <= target else reason
+    return Simplified(result, f"stopped at {result.triangle_count:,} triangles, not {asked:,}: {reason}")
 
 
 def simplify(mesh: Mesh, settings: SimplifySettings | None = None) -> Mesh:

@@ -76,6 +76,17 @@ def test_a_mesh_within_the_count_is_left_as_it_is():
     assert simplify(cube, SimplifySettings(triangles=12)) is cube
 
 
+def test_a_ratio_leaves_a_box_a_box():
+    made = finish(simplify_job(shapes.cube(), SimplifySettings(), Context()))
+    assert made.mesh.count("FACE") == 6 and "Ratio" in made.shortfall
+
+
+def test_nothing_sinks_through_the_floor():
+    rock = subdivide(triangulate(shapes.jittered(shapes.icosphere(1), 0, 0.2)), 3)
+    result = simplified(rock, triangles=24)
+    assert (result.positions.min(axis=0) > rock.positions.min(axis=0) - 1e-5).all()
+
+
 def test_a_handle_stays_and_says_so():
     made = finish(
         simplify_job(shapes.torus(sides=24, tube_sides=12), SimplifySettings(triangles=4), Context())
@@ -142,7 +153,7 @@ def test_custom_normals_stay_split_at_a_crease_and_smooth_elsewhere():
     result = simplified(shapes.with_normals(mesh, normals / radii(normals)[:, None], "CORNER"), triangles=60)
     points, is_cap = corner_points(result), (np.abs(centres(result)[:, 2]) > 0.99)[result.corner_faces]
     normals = result.custom_normals()
-    assert np.abs(normals[:, 2]) == pytest.approx(is_cap, abs=1e-3)
+    assert np.abs(normals[:, 2]) == pytest.approx(1.0 * is_cap, abs=1e-3)
     assert (normals * points)[~is_cap].sum(axis=1).min() > 0.93
 
 
