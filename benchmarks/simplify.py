@@ -18,6 +18,8 @@ from facetry.core.mesh import Attribute, Mesh, closest_point, sample_surface, si
 from facetry.core.vectors import extent
 
 RATIO = 0.25
+_SCANS = "stanford-bunny.obj", "nefertiti.obj"
+_CHARACTERS = "Soldier.glb", "KayKit_Knight.glb", "Fox.glb", "OculusHand_L.fbx", "Horse.glb"
 
 
 def _scan(name: str, levels: int = 0) -> list[bpy.types.Object]:
@@ -112,7 +114,7 @@ CASES = [
 
 
 def _error(old: Mesh, new: Mesh) -> np.ndarray:
-    """Mean squared distances to the new surface: from the old vertices, and from points spread over the old faces."""
+    """Mean squared distances to the new surface: from the old vertices, and from all over the old faces."""
     vertices = old.positions[:: 1 + len(old.positions) // 20_000]
     samples = sample_surface(old, 5000).position
     return (
@@ -142,23 +144,11 @@ def _poses(obj: Any) -> Iterator[Mesh]:
         )
 
 
-def errors(
-    names=(
-        "stanford-bunny.obj",
-        "nefertiti.obj",
-        "Soldier.glb",
-        "KayKit_Knight.glb",
-        "Fox.glb",
-        "OculusHand_L.fbx",
-        "Horse.glb",
-    ),
-) -> None:
+def errors() -> None:
     """Root mean square errors in millionths of the model's size, over its poses if it has any."""
-    print(
-        "\n| Model | Share | Way | Triangles | From vertices | From faces |\n| --- | --: | --- | --: | --: | --: |"
-    )
-    for name in names:
-        for ratio in RATIO, 0.05 if name.endswith(".obj") else 0.5:
+    print("\n| Model | Way | Triangles | From vertices | From faces |\n| --- | --- | --: | --: | --: |")
+    for name in *_SCANS, *_CHARACTERS:
+        for ratio in RATIO, 0.05 if name in _SCANS else 0.5:
             obj = load(name)
             source, sources = read_mesh(obj.data), list(_poses(obj))
             _decimate(obj, ratio)
@@ -171,5 +161,5 @@ def errors(
             for way, meshes in results.items():
                 found = 1e6 * np.sqrt(np.mean(list(map(_error, sources, meshes)), axis=0))
                 print(
-                    f"| {name} | {ratio} | {way} | {meshes[0].triangle_count:,} | {found[0]:,.0f} | {found[1]:,.0f} |"
+                    f"| {name} | {way} | {meshes[0].triangle_count:,} | {found[0]:,.0f} | {found[1]:,.0f} |"
                 )

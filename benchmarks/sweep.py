@@ -67,6 +67,7 @@ def _voxels(times: int) -> None:
 
 _cage, _hills = partial(_grid, 30), partial(_grid, 100)
 _TOOLS: dict[str, tuple[Callable[[int], None], str]] = {
+    "simplify": (_spot, ""),
     "make_lods": (_spot, ""),
     "split_patches": (_cage, ""),
     "extend_patches": (_cage, ""),

@@ -18,6 +18,7 @@ import npatch
 import particles
 import patches
 import shading
+import simplify
 import strands
 import terrain
 import textures
@@ -29,6 +30,7 @@ import facetry
 JOBS = job_character, job_jug, job_island, job_level, job_truck, job_everything
 EXAMPLES = (
     npatch,
+    simplify,
     topology,
     patches,
     terrain,

@@ -13,7 +13,7 @@ from .entry import Entry
 SIMPLIFY = Entry(
     "simplify",
     "Simplify",
-    "Use fewer triangles, keeping the mesh's seams, rig and shape keys, and the edges that it bends at (quadric edge collapse)",
+    "Use fewer triangles, keeping seams, shape keys and the edges that a rig bends (quadric edge collapse)",
     "mesh.simplify.Simplify",
     SimplifySettings,
     makes="STEP",

@@ -38,7 +38,7 @@ def setting_changed(holder: Any, is_dragged: bool) -> None:
 
 
 def refresh_followers(objects: Sequence[bpy.types.Object]) -> None:
-    """After a tool has changed these objects, and within its undo step, since it may have given them materials."""
+    """Call it within the undo step of a tool that changed these, as it may have given them materials."""
     from . import rebuild
 
     for level in followers_of(objects):

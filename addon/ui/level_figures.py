@@ -1,4 +1,4 @@
-"""What the panel says of each level of detail: its triangles, its error, and from how far that cannot be seen."""
+"""What the panel says of each level of detail: its triangles, its error, and how far off that shows."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ...core.mesh.simplification.strays import visible_error
 from ...core.vectors import transformed
 from ..blender.mesh_read import read_geometry
-from ..blender.objects import triangle_count
+from ..blender.objects import mesh_of, triangle_count
 from ..blender.placement import find_camera
 from ..recipes.lods import chain_of
 from ..recipes.storage import peek
@@ -43,7 +43,7 @@ def figures_of(obj: bpy.types.Object) -> list[LevelFigures]:
     _errors.clear()
     _errors.update(known)
     return [
-        LevelFigures(level, triangle_count(level.data), error, error * pixels)
+        LevelFigures(level, triangle_count(mesh_of(level)), error, error * pixels)
         for level, error in zip([finest, *levels], [0.0, *map(known.__getitem__, keys)], strict=True)
     ]
 

@@ -20,7 +20,7 @@ def triangles(objects):
 
 
 def defects(obj):
-    """With its vertices told apart by position alone: whether it is open anywhere, and whether it is no manifold."""
+    """Going by position alone: whether it is open anywhere, and whether it is no manifold."""
     places = np.unique(scenes.positions(obj.data).round(6), axis=0, return_inverse=True)[1].ravel()
     ends = np.sort(places[scenes.column(obj.data.edges, "vertices", 2).astype(int)])
     counts = Counter(map(tuple, ends[[loop.edge_index for loop in obj.data.loops]].tolist())).values()

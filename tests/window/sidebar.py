@@ -328,6 +328,21 @@ def voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render():
     yield from ui.until(lambda: blocks.facetry.built != built, "the voxels to catch up")
 
 
+def a_mesh_is_simplified_and_its_levels_are_shown():
+    yield from start_with(bpy.ops.mesh.primitive_ico_sphere_add, subdivisions=5)
+    yield from ui.unfold("simplify")
+    yield from ui.screenshot("simplify")
+    yield from ui.click("simplify")
+    yield from ui.until(lambda: faces("Icosphere") == 1280, "a quarter of the triangles")
+    yield from ui.unfold("levels")
+    yield from ui.click("make_lods")
+    yield from ui.until(lambda: "Icosphere_LOD0" in bpy.data.objects, "the levels")
+    yield from ui.screenshot("levels")
+    ui.active().facetry.steps[0].simplify.ratio = 0.5
+    yield from ui.until(lambda: faces("Icosphere_LOD2") == 160, "the levels to follow")
+    yield from ui.unfold()
+
+
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
     bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
@@ -368,6 +383,7 @@ ui.run(
     steps_are_muted_moved_folded_and_compared,
     undo_takes_back_the_pixels_that_live_baked,
     voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render,
+    a_mesh_is_simplified_and_its_levels_are_shown,
     escape_cancels_a_long_click,
     escape_cancels_a_long_rebuild,
 )

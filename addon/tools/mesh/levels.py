@@ -96,11 +96,12 @@ def _begin(sharers: Objects, settings: LevelSettings, limit: float, cache: dict[
 
     if is_new or settings_of(obj, catalogue.NPATCH):
         ((_, plan),) = yield from read_orders([obj], steps_for, limit, as_seen=True)
-        smoothing = (plan, *(yield from portion(compute_all([plan], limit), 0, 0.5))) if is_new else None
         plans = _with_fewer_segments(obj, plan, settings.levels - 1, limit)
-    mesh = (
-        (yield from portion(smoothing[0].replayed(limit), 0.5, 0.5)) if smoothing else read_mesh(mesh_of(obj))
-    )
+    if is_new:
+        (result,) = yield from portion(compute_all([plan], limit), 0, 0.25)
+        smoothing, mesh = (plan, result), (yield from portion(plan.replayed(limit), 0.25, 0.5))
+    else:
+        mesh = read_mesh(mesh_of(obj))
     with scene_unchanged(cache):
         finest = Finest(mesh, context_of(obj))
     found = _Chain(sharers, finest, [finest.mesh.triangle_count], smoothing, [])
@@ -139,7 +140,7 @@ def _plan(obj: bpy.types.Object, steps: list[StoredStep], inputs: dict[int, Any]
 
 
 def _simplify(chains: list[_Chain], settings: LevelSettings, limit: float) -> Job[None]:
-    """Give each chain one more level. The parts of one character share its triangles, as they switch together."""
+    """Give each chain one more level. A character's parts share its triangles, as they switch together."""
     characters: dict[Any, list[_Chain]] = {}
     for each in chains:
         characters.setdefault(_rig_of(each.sharers[0]) or each, []).append(each)

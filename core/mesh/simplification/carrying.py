@@ -10,7 +10,7 @@ from ...arrays import Floats, Ints, flags, indices, offsets, renumber, rows, sta
 from ...graphs import components, roots
 from ...vectors import angle, dot, unit
 from ..edges import find_edges
-from ..layers import NORMALS, SHARP_EDGE, Attribute
+from ..layers import NORMALS, SHARP_EDGE, Attribute, Domain
 from ..mesh import Mesh
 from ..normals import MeshGeometry, mark_split_normals_sharp
 from ..smoothing import fans_by_angle
@@ -38,7 +38,7 @@ def replay(history: Sequence[Merges], labels: Ints, count: int) -> tuple[Ints, F
             met.take(distinct),
             np.concatenate([1 - merges.places, merges.places]).take(distinct),
         )
-        leaders = components(*numbers.reshape(2, -1), len(members))
+        leaders = components(numbers[: len(merges.first)], numbers[len(merges.first) :], len(members))
         shares /= sum_by(leaders, shares, len(members)).take(leaders)
         parents[members] = leaders = members.take(leaders)
         steps.append((members, leaders, shares))
@@ -68,7 +68,11 @@ def carried(
     edges, corner_edges = find_edges(face_offsets, corner_verts, numbers.take(loose))
     result = Mesh(places[is_kept], face_offsets, corner_verts, edges, corner_edges)
 
-    sources = {"POINT": _stencils(numbers, shares), "FACE": faces, "CORNER": corners}
+    sources: dict[Domain, Ints | Stencils] = {
+        "POINT": _stencils(numbers, shares),
+        "FACE": faces,
+        "CORNER": corners,
+    }
     others = {
         name: None for name, layer in mesh.attributes.items() if layer.domain == "EDGE" or name in wedges
     }

@@ -1,6 +1,6 @@
-"""Edge collapses in rounds: thousands at once, of which no two share a vertex."""
+"""Edge collapses in rounds: thousands at once, of which no two share a point."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,11 @@ from .validity import Proposal, doubled_points
 _BOLDNESS = 0.35
 """The largest share of the edges that one round considers."""
 _EAGERNESS = 0.6
+"""The edges that it considers for each triangle that is still to go."""
 _LEAST_SHARE = 0.02
+"""Of the edges, so that the last few triangles do not take many rounds."""
 _LEAP = 30
+"""The most that costs may rise across the dearer half of them, so that flat parts go first."""
 _MATCHING_PASSES = 4
 _MOST_STRIKES = 3
 _PATIENCE = 6
@@ -36,20 +39,20 @@ class Merges(NamedTuple):
 
 @dataclass(eq=False)
 class Collapser:
-    """A triangle mesh that is being simplified. Vertices keep their numbers, and fall out of use."""
+    """A triangle mesh that is being simplified. Points keep their numbers, and fall out of use."""
 
     quadrics: Quadrics
     triangles: Ints
-    """(3, faces) vertices."""
+    """(3, faces) points."""
     ends: Ints
-    """(2, edges) vertices."""
+    """(2, edges) points."""
     kinds: Ints
     """(edges,)"""
     facing: Facing
     locked: Flags
-    """(vertices,) those that must stay as they are."""
+    """(points,) those that must stay as they are."""
     fewest: Ints
-    """(vertices,) the faces that each must keep."""
+    """(points,) the faces that each must keep."""
     shells: Shells
     mirror: Mirror | None = None
     by_distance: bool = False
@@ -60,7 +63,8 @@ class Collapser:
         self.faces = np.arange(self.triangles.shape[1])
         self.history: list[Merges] = []
         self.sources = np.arange(count)
-        """(vertices,) where each came from, going by the nearer end of every collapse."""
+        """(points,) where each came from, going by the nearer end of every collapse."""
+        self.facing = replace(self.facing, points=self.facing.points.copy())
         self._parents = np.arange(count)
         self._valences = np.bincount(self.triangles.ravel(), minlength=count)
         self.on_border = flags(self.ends[:, self.kinds == BORDER], count)
@@ -70,7 +74,7 @@ class Collapser:
         self._costs = self._costs_of(self.ends, self.kinds)
 
     def step(self, target: int, ceiling: float = np.inf) -> bool:
-        """Do a round towards this many triangles, at no cost above the ceiling. False if there is none to do."""
+        """Do a round towards this many triangles, at no cost above the ceiling. False when it is over."""
         before = len(self.faces)
         if before <= target or self._idle_rounds >= _PATIENCE:
             return False
@@ -86,7 +90,7 @@ class Collapser:
         return True
 
     def homes(self) -> Ints:
-        """(vertices,) the one that each has been merged into."""
+        """(points,) the one that each has been merged into."""
         return roots(self._parents)
 
     def next_level(self, target: int) -> float:
@@ -104,13 +108,13 @@ class Collapser:
         return min(float(level), float(np.finfo(np.float32).max))
 
     def _candidates(self, level: float) -> Ints:
-        """An edge that was refused sits out rounds at random, and more each time, to give its neighbours a turn."""
+        """A refused edge sits out rounds at random, and more each time, to give its neighbours a turn."""
         cheap = np.flatnonzero(self._costs <= level)
         lots = _scrambled(cheap + self._rounds * len(self._costs)) >> 8
         return cheap[lots & (1 << self._strikes.take(cheap).astype(np.intp)) - 1 == 0]
 
     def _matching(self, candidates: Ints) -> Ints:
-        """(n,) some of the candidates that share no vertex, with the cheapest first.
+        """(n,) some of the candidates that share no point, with the cheapest first.
 
         Each pass takes the edges that come first at both their ends. Costs count only to a factor of about
         two, since on a smooth surface few edges are cheaper than all their neighbours.
@@ -132,7 +136,7 @@ class Collapser:
         return order[matched]
 
     def _collapse(self, edges: Ints, spare: int) -> None:
-        """Collapse as many of these (n,) edges as is valid, and as removes no more than the spare triangles."""
+        """Collapse as many of these (n,) edges as is valid, until the spare triangles are gone."""
         twins = None
         if self.mirror:
             edges, twins = self.mirror.with_twins(self.ends, edges)
@@ -152,7 +156,7 @@ class Collapser:
         refused, done = edges[proposal.is_refused], np.flatnonzero(proposal.is_standing)
         self._strikes[refused] = np.minimum(self._strikes[refused] + 1, _MOST_STRIKES)
 
-        # The first end of each edge becomes the new vertex.
+        # The first end of each edge becomes the new point.
         first, second = ends = ends.take(done, axis=1)
         self.quadrics.table[..., first] = columns.take(done, axis=2)
         for totals in self.locked, self.on_border, self._valences, *self.facing.points:
@@ -166,7 +170,7 @@ class Collapser:
         self._renumber(numbers, ends, places.take(done), proposal)
 
     def _renumber(self, numbers: Ints, ends: Ints, places: Floats, proposal: Proposal) -> None:
-        """Give vertices their new (vertices,) numbers, drop what has collapsed, and cost the edges that changed."""
+        """Apply the new (points,) numbers, drop what has collapsed, and cost the edges that changed."""
         dying = proposal.dying_faces()
         old = self.triangles.take(dying, axis=1)
         is_first, is_second = (flags(end, len(numbers)) for end in ends)
@@ -174,15 +178,15 @@ class Collapser:
         new = self.triangles.take(dying, axis=1)
         self._valences -= np.bincount(new.ravel(), minlength=len(numbers))
         merged = doubled_points(new)
-        at_vertex = np.zeros(len(numbers), np.float32)
-        at_vertex[ends[0]] = places
-        corners = (
+        at_point = np.zeros(len(numbers), np.float32)
+        at_point[ends[0]] = places
+        first, second = (
             3 * self.faces.take(dying) + (side.take(old) & (new == merged)).argmax(axis=0)
             for side in (is_first, is_second)
         )
-        self.history.append(Merges(*corners, at_vertex.take(merged)))
+        self.history.append(Merges(first, second, at_point.take(merged)))
 
-        has_changed = (is_first | is_second).take(self.ends).any(axis=0)
+        has_changed = np.logical_or(*(is_first | is_second).take(self.ends))
         changed = np.flatnonzero(has_changed)
         ends, kinds = _distinct(numbers.take(self.ends.take(changed, axis=1)), self.kinds.take(changed))
         self._keep(~flags(dying, len(self.faces)), ~has_changed)
@@ -203,9 +207,9 @@ class Collapser:
         self._lines = np.minimum(np.bincount(lines.ravel(), minlength=len(self.locked)), 3).astype(np.int8)
 
     def _freedom(self, ends: Ints, kinds: Ints) -> Freedom:
-        """A vertex moves along the one seam or border that it is on. Where lines end or meet, it is held.
+        """A point moves along the one seam or border that it is on. Where lines end or meet, it is held.
 
-        A border keeps to its own vertices, so that its corners stay, and it stays in any plane that it is in.
+        A border keeps to its own points, so that its corners stay, and it stays in any plane that it is in.
         """
         is_held = self._lines.take(ends) != 2 * (kinds > 0).view(np.int8)
         holds = is_held + 2 * self.on_border.take(ends).view(np.int8) + 4 * self._fixed(ends).view(np.int8)
@@ -225,7 +229,7 @@ class Collapser:
 
 
 def _distinct(ends: Ints, kinds: Ints) -> tuple[Ints, Ints]:
-    """Of (2, n) edges and their (n,) kinds, one between each two vertices, with the highest kind."""
+    """Of (2, n) edges and their (n,) kinds, one between each two points, with the highest kind."""
     low, high = ends.min(axis=0), ends.max(axis=0)
     keys = np.sort(((low << 30 | high) << 2 | BORDER - kinds)[low != high])
     keys = keys[run_starts(keys >> 2)]

@@ -20,7 +20,7 @@ _ROUNDING = 1e-6
 class Facing:
     """A face may stay near its own first normal, or lie as the surface round it does on the whole.
 
-    The first lets the two sides of a thin part be told apart. The second lets ribs and grooves be smoothed away.
+    The first tells the two sides of a thin part apart. The second lets ribs and grooves be smoothed away.
     """
 
     faces: Floats
@@ -38,7 +38,7 @@ class Facing:
             faces[:3, block] = scaled(vectors, reciprocal(areas[block])).T
             faces[3, block] = np.minimum(areas[block] * reciprocal(sizes) / 4, _SLIVER) - _ROUNDING
         shares = np.concatenate([faces[:3] * areas, [areas]]).T / 6
-        points = np.sum([sum_by(corner, shares, positions.shape[1]).T for corner in triangles], axis=0)
+        points = np.ascontiguousarray(sum_round(triangles, shares, positions.shape[1]).T)
         flat = np.flatnonzero(faces[3] < 0)  # These have only rounding for a normal.
         faces[:3, flat] = unit(points[:3, triangles[:, flat]].sum(axis=1).T).T
         return cls(faces, points)
@@ -50,7 +50,7 @@ class Facing:
         )
 
     def flipped(self, positions: Floats, triangles: Ints, sources: Ints) -> Flags:
-        """(n,) which of (3, n) triangles have turned over or become slivers, given their (n,) first numbers."""
+        """(n,) which of (3, n) triangles have turned over or become slivers, given their first numbers."""
         found = np.empty(len(sources), bool)
         for block in blocks(len(found), 8):
             vectors, sizes = _shapes(positions, triangles[:, block])
@@ -64,8 +64,14 @@ class Facing:
         return found
 
 
+def sum_round(triangles: Ints, values: Floats, count: int) -> Floats:
+    """(count, ...) for each point, the sum of the (n, ...) values of its own among (3, n) triangles."""
+    a, b, c = (sum_by(corner, values, count) for corner in triangles)
+    return a + b + c
+
+
 def area_vectors(positions: Floats, triangles: Ints) -> Floats:
-    """(n, 3) along the normal of each of (3, n) triangles on (3, points) positions, and twice its area long."""
+    """(n, 3) the normals of (3, n) triangles on (3, points) positions, each twice its area long."""
     vectors = np.empty((3, triangles.shape[1]), np.float32).T
     for block in blocks(len(vectors), 8):
         vectors[block] = _shapes(positions, triangles[:, block])[0]

@@ -1,4 +1,4 @@
-"""Moving the points that are left, so that the faces between them lie as close as they can to the old surface.
+"""Moving the points that are left, so that their faces lie as close as they can to the old surface.
 
 A collapse places its point well, but a flat face between such points cuts through a bulge. This is the
 geometry step of mesh optimisation (Hoppe et al. 1993), with distances measured along the faces' normals.
@@ -60,7 +60,7 @@ class Fit:
         crowds = np.bincount(self.homes + 1, minlength=len(self.points) + 1)[1:]
         self._is_free = (crowds > 1) & ~(done.locked | done.on_border).take(self.points)
 
-        # The old points are where a curved surface is furthest out, and the faces' centres where it is least so.
+        # A curved surface is furthest out at its points, and furthest in at its faces' centres.
         centres = old_triangles[:, ::2]
         shares = np.append(np.minimum(_SAMPLES / (2 * crowds), 1), 0).take(self.homes)
         lots = mix(indices(len(old))) / 2.0**64
@@ -149,7 +149,7 @@ def _frames(positions: Floats, triangles: Ints) -> Floats:
 
 
 def _in_frames(frames: Floats, faces: Ints, points: Floats) -> tuple[Floats, Floats, Floats]:
-    """The (3, n) barycentric coordinates of (n, 3) points in their faces, their heights, and the faces' sizes."""
+    """The (3, n) barycentric coordinates and the heights of (n, 3) points, and their faces' sizes."""
     own = frames.take(faces, axis=1, mode="wrap")
     u, v, heights = np.einsum("kin,in->kn", own[3:12].reshape(3, 3, -1), points.T - own[:3])
     return np.stack([1 - u - v, u, v]), heights, own[12]

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, planar, rows, sum_by
+from ...arrays import Floats, Ints, planar, rows
 from ...space.barycentric import barycentric_axes
 from ...vectors import cross, length, reciprocal, scaled, unit
 from ..mesh import Mesh
-from .facing import area_vectors
+from .facing import area_vectors, sum_round
 from .features import Wedges
 from .quadrics import Quadrics, plane_matrices
 
 _LINE_WIDTHS = np.array([0, 1.0, 6.0], np.float32)
-"""By kind of edge: moving it counts as moving a strip of the surface this many mean triangles wide."""
+"""By kind of edge: moving it counts as moving a strip of the surface this many triangles wide."""
 _TIP = 4.0
 """The weight of the plane across a spike, beside that of its faces."""
 _SMEAR = 0.15
@@ -33,14 +33,14 @@ def error_metric(
 ) -> Quadrics:
     """The quadrics of a triangle mesh, given its (vertices, 3) poses and the (edges,) kind of each edge.
 
-    They belong to the points that the (3, faces) triangles number, each of which is at one of (points,) vertices
-    and has an importance.
+    They belong to the points that the (3, faces) triangles number. Each of those is at one of (points,)
+    vertices, and has an importance.
     """
     count, corners = len(vertices), np.ascontiguousarray(mesh.corner_verts.reshape(-1, 3).T, np.intp)
     sides = np.flatnonzero(kinds.take(mesh.corner_edges))
     ends = np.stack([sides, sides - sides % 3 + (sides + 1) % 3])
     widths = _LINE_WIDTHS.take(kinds.take(mesh.corner_edges.take(sides)))
-    matrices = []
+    owners, matrices = triangles[ends % 3, ends // 3], []
     for pose in map(planar, poses):
         vectors = area_vectors(pose.T, corners)
         areas = length(vectors)
@@ -50,12 +50,8 @@ def error_metric(
         # A line is held by a wall that stands on it.
         start, stop = rows(pose, mesh.corner_verts.take(ends))
         walls = unit(cross(stop - start, rows(normals, sides // 3)))
-        matrices[-1] += plane_matrices(
-            triangles[ends % 3, ends // 3],
-            walls.T,
-            widths * length(stop - start) * (1 + length(stop - start)) / 4,
-            count,
-        )
+        lengths = length(stop - start)
+        matrices[-1] += plane_matrices(owners, walls.T, widths * lengths * (1 + lengths) / 4, count)
     positions = [rows(pose, vertices).T for pose in poses]
     if (kinks := _kinks(mesh, poses[0], triangles, count, wedges)) is None:
         return Quadrics.of(positions, matrices, len(poses), importance)
@@ -65,20 +61,19 @@ def error_metric(
 
 
 def _tips(triangles: Ints, normals: Floats, matrices: Floats) -> Floats:
-    """(3, 3, points) a plane across each spike and thin edge, which its own faces would let shrink at no cost."""
+    """(3, 3, points) a plane across each spike and thin edge, which its own faces would let shrink."""
     count = matrices.shape[2]
-    totals = np.sum([sum_by(corner, normals, count) for corner in triangles], axis=0)
-    sharpness = np.maximum(
-        1 - length(totals) / np.maximum(np.bincount(triangles.ravel(), minlength=count), 1), 0
-    )
+    totals = sum_round(triangles, normals, count)
+    valences = np.maximum(np.bincount(triangles.ravel(), minlength=count), 1)
+    sharpness = np.maximum(1 - length(totals) / valences, 0)
     outwards = np.ascontiguousarray(unit(totals).T)
-    return np.float32(_TIP * sharpness * (np.trace(matrices) + 0.5)) * outwards[:, None] * outwards
+    return (_TIP * sharpness * (np.trace(matrices) + 0.5)).astype(np.float32) * outwards[:, None] * outwards
 
 
 def _kinks(
     mesh: Mesh, positions: Floats, triangles: Ints, count: int, wedges: dict[str, Wedges]
 ) -> Floats | None:
-    """(3, 3, count) the error that moving each point over the surface makes in UVs and colours, if there are any.
+    """(3, 3, count) the error in UVs and colours from moving each point, or None if there are none.
 
     Where a layer is linear there is none. So it comes from the variance of the gradient round each wedge.
     """
@@ -91,7 +86,7 @@ def _kinks(
         return None
     a, b, c = (planar(rows(positions, mesh.corner_verts[n::3])) for n in range(3))
     axes, areas = barycentric_axes(a, b, c), length(cross(b - a, c - a)) / 2
-    owners, matrices = triangles.T.ravel(), np.zeros((3, 3, count), np.float32)
+    matrices = np.zeros((3, 3, count), np.float32)
     for name, layer in layers.items():
         values = layer.values if layer.domain == "CORNER" else rows(layer.values, mesh.corner_verts)
         first, second = (values[n::3] - values[::3] for n in (1, 2))
@@ -105,14 +100,14 @@ def _kinks(
         size = int(fans.max()) + 1
         homes = np.zeros(size, np.intp)
         homes[fans] = triangles
-        shares = reciprocal(sum(sum_by(fan, areas, size) for fan in fans))
+        shares = reciprocal(sum_round(fans, areas, size))
         for u, v in zip(first.T, second.T, strict=True):
             if not (u.any() or v.any()):
                 continue
             gradients = scaled(axes[0], scale * u) + scaled(axes[1], scale * v)
             # A sliver's can be enormous, and says nothing of the faces round it.
             gradients = scaled(gradients, np.minimum(4 * reciprocal(length(gradients)), 1))
-            totals = sum(sum_by(fan, scaled(gradients, areas), size) for fan in fans)
+            totals = sum_round(fans, scaled(gradients, areas), size)
             matrices += plane_matrices(triangles, gradients.T, areas / 3, count)
             matrices -= plane_matrices(homes[None], totals.T, shares / 3, count)
     return matrices

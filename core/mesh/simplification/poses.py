@@ -67,7 +67,7 @@ def _skeleton(mesh: Mesh, owners: Ints) -> list[tuple[int, int, Floats]]:
     keys = (count * pairs[crossing] + pairs[crossing, ::-1]).ravel()
     links = np.bincount(keys, minlength=count**2).reshape(count, count)
     centres = sum_by(keys, mesh.positions[mesh.edges[crossing].ravel()], count**2).reshape(count, count, 3)
-    joints, waiting = [], links.any(axis=1)
+    joints, waiting = [], links.sum(axis=1) > 0
     strongest, parents = np.zeros(count), np.zeros(count, int)
     while waiting.any():
         bone = int(np.where(waiting, strongest, -1).argmax())

@@ -1,7 +1,7 @@
 """The quadric error metric of Garland and Heckbert (1997), in several poses at once.
 
-A quadric sums the squared distances to some planes: `x @ A @ x + 2 * b @ x + c`. Here `x` is measured from the
-quadric's own vertex, so nothing large cancels and float32 is enough. Arrays have their components first.
+A quadric sums the squared distances to some planes: `x @ A @ x + 2 * b @ x + c`. Here `x` is measured from
+the quadric's own vertex, so nothing large cancels and float32 is enough. Arrays have their components first.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _EVENNESS = 3e-7
 _DAMPING = 0.01
 """It keeps a vertex that leaves its edge from sliding over the surface, which would drag the texture."""
 _SLIP = 0.1
-"""The weight of the distance by which a vertex is pulled off its seam, when both of an edge's ends have one."""
+"""The weight of the distance by which a vertex is pulled off its seam, when both ends are on one."""
 
 
 class Freedom(NamedTuple):
@@ -60,7 +60,7 @@ class Quadrics:
         for pose, (positions, matrix) in enumerate(zip(poses, matrices, strict=True)):
             table[_POSITION, pose], table[_MATRIX, pose] = positions, matrix.reshape(9, -1) * importance
         table[_DIAGONAL] += _EVENNESS * table[_DIAGONAL].sum(axis=0)
-        return cls(table, np.float32(np.arange(len(poses)) < lifting)[:, None])
+        return cls(table, (np.arange(len(poses))[:, None] < lifting).astype(np.float32))
 
     @property
     def positions(self) -> Floats:
@@ -89,7 +89,7 @@ class Quadrics:
         return costs
 
     def merged(self, ends: Ints, freedom: Freedom) -> tuple[Floats, Floats]:
-        """For collapsing (2, n) edges: each new vertex's (n,) place along its edge, and its column of `table`."""
+        """For (2, n) edges: each new vertex's (n,) place along its edge, and its column of `table`."""
         places, columns = (
             np.empty(ends.shape[1], np.float32),
             np.empty_like(self.table, shape=(16, len(self.lifts), ends.shape[1])),

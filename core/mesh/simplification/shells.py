@@ -18,8 +18,10 @@ class Shells:
         self, positions: Floats, ends: Ints, weights: Floats, locked: Flags, by_distance: bool
     ) -> None:
         """From (3, vertices) positions, (2, edges) ends, and each vertex's weight in the error."""
-        self.labels, leaders = renumber(components(*ends.astype(np.int32), len(locked)))
-        self.costs = np.full(len(leaders), np.inf, np.float32)
+        self.labels, leaders = renumber(
+            components(ends[0].astype(np.int32), ends[1].astype(np.int32), len(locked))
+        )
+        self.costs: Floats = np.full(len(leaders), np.inf, np.float32)
         if len(leaders) > 1:
             totals, points = sum_by(self.labels, weights, len(leaders)), positions.T
             centres = scaled(sum_by(self.labels, scaled(points, weights), len(leaders)), reciprocal(totals))
@@ -33,7 +35,7 @@ class Shells:
         """(shells,) the one that goes when each does."""
 
     def drop(self, level: float, face_vertices: Ints, spare: int) -> Flags | None:
-        """(vertices,) those of the cheapest shells up to this cost, within so many faces. None if there are none.
+        """(points,) those of the cheapest shells up to this cost and so many faces, or None.
 
         `face_vertices` is (faces,) one vertex of each.
         """

@@ -27,6 +27,8 @@ _PROTECTION = 1e4
 """By which a weight near 1 in the protecting group multiplies the error."""
 _SHARED_BORDERS = 0.4
 """The most vertices on borders with other objects that are locked, for each triangle of the result."""
+_SHARED_WEIGHT = 0.3
+"""If there are more, they would ruin the rest, and are only protected by this weight."""
 _UNMOVED = 4e-6
 """A vertex that has moved by less than this share of its coordinates has only been rounded."""
 
@@ -94,10 +96,6 @@ class Simplifier:
         shared = [edges for _, edges, _, _ in self.context.surroundings.shared_borders(self.mesh)]
         return self._points_at(self.mesh.edges[np.concatenate([indices(0), *shared])])
 
-    def frees_shared_borders(self, target: float) -> bool:
-        """Whether they would take so many of this many triangles that the rest of the mesh would suffer."""
-        return bool(np.count_nonzero(self._shared) > _SHARED_BORDERS * target)
-
     @cached_property
     def locks(self) -> dict[str, Flags]:
         """(points,) those that must stay, by the reason in words."""
@@ -117,49 +115,38 @@ class Simplifier:
 
     def collapser(self, target: float = np.inf, pinned: Flags | None = None) -> Collapser:
         """A fresh start, for about this many triangles. `pinned` locks more of the mesh's (vertices,)."""
-        mesh, joined, settings = self.mesh, self._joined, self.settings
-        bones = {*(mesh.weights.names if self.context.bones is None else self.context.bones)} - {
-            settings.vertex_group
-        }
-        poses = list(map(self._in_units, [mesh.positions, *morphs(mesh), *bends(mesh, bones)]))
-        importance = _PROTECTION ** np.maximum(self._protection, np.float32(0.3) * self._shared)
+        mesh, settings = self.mesh, self.settings
+        bones = set(mesh.weights.names if self.context.bones is None else self.context.bones)
+        poses = [mesh.positions, *morphs(mesh), *bends(mesh, bones - {settings.vertex_group})]
+        poses = list(map(self._in_units, poses))
+        importance = _PROTECTION ** np.maximum(self._protection, np.float32(_SHARED_WEIGHT) * self._shared)
         quadrics = error_metric(
             mesh, poses, self._triangles, self._vertices, self._kinds, self._wedges, importance
         )
 
-        kinds = self._kinds
-        if joined is not mesh:
-            kinds, at_corners = np.zeros(len(joined.edges), np.int8), kinds.take(mesh.corner_edges)
-            for kind in range(1, features.BORDER + 1):
-                kinds[joined.corner_edges[at_corners == kind]] = kind
-        edges = np.flatnonzero(joined.edge_face_counts)
-        ends = np.ascontiguousarray(rows(joined.edges, edges).T, np.intp)
-        locked = np.any(
-            [
-                *self.locks.values(),
-                self._shared & (not self.frees_shared_borders(target)),
-                self._points_at(indices(0) if pinned is None else pinned),
-            ],
-            axis=0,
-        )
-        by_distance = settings.target == "TOLERANCE"
+        locked = self._points_at(indices(0) if pinned is None else pinned)
+        for points in self.locks.values():
+            locked |= points
+        if np.count_nonzero(self._shared) <= _SHARED_BORDERS * target:
+            locked |= self._shared
+        (ends, kinds), by_distance = self._edges(), settings.target == "TOLERANCE"
         shells = Shells(self._rest.T, ends, self._areas * importance * len(poses), locked, by_distance)
-        facing, mirror = replace(self._facing, points=self._facing.points.copy()), None
+        mirror = None
         if self._axis >= 0:
             plane = -float(self._origin[self._axis]) / self.unit
-            mirror = replace(Mirror.of(joined.positions, joined.edges, self._axis, shells), plane=plane)
-        return Collapser(
-            quadrics,
-            self._triangles,
-            ends,
-            kinds.take(edges),
-            self._facing,
-            locked,
-            self._fewest_faces(),
-            shells,
-            mirror,
-            by_distance,
-        )
+            mirror = replace(Mirror.of(self._joined.positions, self._axis, shells), plane=plane)
+        guards = self._facing, locked, self._fewest_faces(), shells
+        return Collapser(quadrics, self._triangles, ends, kinds, *guards, mirror, by_distance)
+
+    def _edges(self) -> tuple[Ints, Ints]:
+        """The (2, edges) points of those that have faces, and their (edges,) kinds."""
+        joined, kinds = self._joined, self._kinds
+        if joined is not self.mesh:
+            kinds, at_corners = np.zeros(len(joined.edges), np.int8), kinds.take(self.mesh.corner_edges)
+            for kind in features.SEAM, features.BORDER:
+                kinds[joined.corner_edges[at_corners == kind]] = kind
+        edges = np.flatnonzero(joined.edge_face_counts)
+        return np.ascontiguousarray(rows(joined.edges, edges).T, np.intp), kinds.take(edges)
 
     def result(self, done: Collapser) -> Mesh:
         """The mesh that these collapses leave, fitted to the old surface."""
@@ -179,12 +166,10 @@ class Simplifier:
         return without_faces(result, doubled) if doubled.any() else result
 
     def _fitted_keys(self, result: Mesh, fit: Fit) -> dict[str, Floats]:
-        """No key is corrected by more than it moves a vertex, so one that leaves a region alone still does."""
+        """No key is corrected by more than it moves a vertex, so what it leaves alone stays so."""
         points, vertices = np.full(len(result.positions), -1), np.zeros(len(fit.points), int)
-        points[result.corner_verts], vertices[fit.triangles.T.ravel()] = (
-            fit.triangles.T.ravel(),
-            result.corner_verts,
-        )
+        corner_points = fit.triangles.T.ravel()
+        points[result.corner_verts], vertices[corner_points] = corner_points, result.corner_verts
         keys, basis = dict(result.shape_keys), next(iter(result.shape_keys.values()))
         for name, key in result.shape_keys.items():
             reaches = rows(length(key - basis), vertices) / np.float32(self.unit)

@@ -52,7 +52,7 @@ def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Jo
     if result.triangle_count <= _LEEWAY * asked + 1:
         return Simplified(result)
     reasons = [reason for reason, points in simplifier.locks.items() if points.any()]
-    reason = f"it keeps {' and '.join(reasons)}" if reasons else "fewer would close a hole or turn a face over"
+    reason = f"it keeps {' and '.join(reasons)}" if reasons else "fewer would close a hole or flip a face"
     reason = floor if result.triangle_count <= target else reason
     return Simplified(result, f"stopped at {result.triangle_count:,} triangles, not {asked:,}: {reason}")
 
@@ -61,7 +61,7 @@ def simplify(mesh: Mesh, settings: SimplifySettings | None = None) -> Mesh:
     """A triangle mesh of much the same shape, with every layer carried. By default it has a quarter as many.
 
     Seams, creases and borders stay lines of the result. The error counts in the shape keys too, and with the
-    vertex groups bent as bones. No face turns over, and no hole or handle closes, even if that misses the count.
+    vertex groups bent as bones. No face flips and no hole or handle closes, even if that misses the count.
     """
     return finish(simplify_job(mesh, settings or SimplifySettings(), Context())).mesh
 
@@ -69,21 +69,18 @@ def simplify(mesh: Mesh, settings: SimplifySettings | None = None) -> Mesh:
 def share_budget(parts: Sequence[tuple[Mesh, Context, int]], settings: SimplifySettings) -> Job[list[int]]:
     """How many of `settings.triangles` to give each mesh, so that all are left with about the same error.
 
-    Each part is a mesh, its context, and the number of copies of it. They are collapsed side by side, and every
-    round goes to the one that it costs least.
+    Each part is a mesh, its context, and the number of copies of it. They are collapsed side by side, and
+    every round goes to the one that it costs least.
     """
     counts = [mesh.triangle_count for mesh, _, _ in parts]
-    surplus = whole = (
-        sum(count * part[2] for count, part in zip(counts, parts, strict=True)) - settings.triangles
-    )
+    total = sum(count * copies for count, (_, _, copies) in zip(counts, parts, strict=True))
+    surplus = total - settings.triangles
     queue: list[tuple[float, int, float, Collapser]] = []
     for number, (mesh, context, _) in enumerate(parts if surplus > 0 else ()):
         if counts[number]:
             mesh.check_finite()
             simplifier = Simplifier(mesh, settings, context)
-            collapser = simplifier.collapser(
-                counts[number] * settings.triangles / (whole + settings.triangles)
-            )
+            collapser = simplifier.collapser(counts[number] * settings.triangles / total)
             # An error is a squared distance times an area, summed over the poses.
             to_world = (simplifier.unit * context.scale) ** 4 / collapser.quadrics.pose_count
             heapq.heappush(queue, (to_world * collapser.next_level(0), number, to_world, collapser))
@@ -95,7 +92,7 @@ def share_budget(parts: Sequence[tuple[Mesh, Context, int]], settings: SimplifyS
             surplus -= copies * (counts[number] - len(collapser.faces))
             counts[number] = len(collapser.faces)
             heapq.heappush(queue, (to_world * collapser.next_level(0), number, to_world, collapser))
-        yield 1 - 0.7 * max(surplus, 0) / whole
+        yield 1 - 0.7 * max(surplus, 0) / (total - settings.triangles)
     return counts
 
 
@@ -106,7 +103,7 @@ def _collapse(collapser: Collapser, target: int, ceiling: float = np.inf) -> Job
 
 
 def _within_tolerance(simplifier: Simplifier, tolerance: float) -> Job[Mesh]:
-    """A quadric gives only a mean distance. So the result is measured, and made again with its strays pinned."""
+    """A quadric gives only a mean distance, so a result is measured, and made again with strays pinned."""
     mesh, to_world = simplifier.mesh, simplifier.context.to_world
     tolerance = tolerance or AUTOMATIC_TOLERANCE * extent(transformed(mesh.positions, to_world))
     mean_error = _FIRST_GUESS * tolerance / (simplifier.unit * simplifier.context.scale or 1)

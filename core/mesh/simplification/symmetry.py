@@ -11,7 +11,7 @@ from ..mesh import Mesh
 from .quadrics import Freedom
 from .shells import Shells
 
-_MISMATCH = 1e-4
+_MISMATCH = 5e-5
 """How far a vertex may be from the image of its twin, as a fraction of the mesh's size."""
 
 
@@ -26,23 +26,11 @@ class Mirror:
     """The value of that coordinate on the plane."""
 
     @classmethod
-    def of(cls, positions: Floats, edges: Ints, axis: int, shells: Shells) -> "Mirror":
-        """From (vertices, 3) positions and (edges, 2) edges. It pairs the shells too."""
+    def of(cls, positions: Floats, axis: int, shells: Shells) -> "Mirror":
+        """From (points, 3) positions. It pairs the shells too."""
         count, size = len(positions), extent(positions)
-        # Vertices that coincide are told apart by where their neighbours are.
-        sums = np.stack(
-            [
-                np.bincount(edges.ravel(), np.sign(side), count)
-                for side in (positions[edges[:, ::-1]] - positions[edges]).reshape(-1, 3).T
-            ],
-            axis=1,
-        )
-        twins = np.full(count, -1)
-        for points in positions, positions + 4 * _MISMATCH * size * sums:
-            places = coincident(np.concatenate([points, points * _flip(axis)]), _MISMATCH * size)
-            is_alone = np.bincount(places, minlength=2 * count).take(places[count:]) == 2
-            found = (places[count:] < count) & is_alone & (twins < 0)
-            twins[found] = places[count:][found]
+        places = coincident(np.concatenate([positions, positions * _flip(axis)]), _MISMATCH * size)
+        twins = np.where(places[count:] < count, places[count:], -1).astype(np.intp)
         twins[twins.take(twins) != indices(count)] = -1
         pairs = shells.labels.take([np.flatnonzero(twins >= 0), twins[twins >= 0]])
         shells.twins[pairs[0]] = pairs[1]
@@ -82,8 +70,9 @@ class Mirror:
         theirs = np.where(is_reversed, 1 - places[twins], places[twins])
         at_end = freedom.at_end | freedom.at_end[twins]
         is_crossing = is_reversed & (twins == indices(len(twins)))
-        follows = (twins < indices(len(twins))) & ~freedom.at_end | freedom.at_end[twins] & (
-            (twins < indices(len(twins))) | ~freedom.at_end
+        # The earlier of two leads, unless only the later is held to an end.
+        follows = np.where(
+            freedom.at_end == freedom.at_end[twins], twins < indices(len(twins)), ~freedom.at_end
         )
         places = np.where(is_crossing, np.float32(0.5), np.where(follows, theirs, places))
         return Freedom(places, places, at_end & ~is_crossing, freedom.slips)
@@ -121,7 +110,7 @@ def mirrored_diagonals(mesh: Mesh, axis: int) -> Flags:
         dot(cross(b - a, c - a), cross(c - a, d - a)) <= 0,
         dot(cross(c - b, d - b), cross(d - b, a - b)) <= 0,
     )
-    # The diagonal goes through the corner that is furthest in one slanted direction, mirrored on the other side.
+    # The diagonal goes through the corner that is furthest in one slanted direction, or in its image.
     corners = np.stack([a, b, c, d])
     corners[..., axis] = np.abs(corners[..., axis])
     return np.where(folds != other_folds, folds, (corners @ [1, np.e, np.pi]).argmax(axis=0) % 2 == 1)

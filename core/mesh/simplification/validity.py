@@ -10,8 +10,8 @@ from .facing import Facing
 class Proposal:
     """Collapses of edges that share no point, in order of cost, of which some are yet to be withdrawn.
 
-    Collapse `i` would make the point numbered `count + i`. So the highest point of a face that goes wrong names
-    the dearest collapse that had a part in it, and that is the one to withdraw.
+    Collapse `i` would make the point numbered `count + i`. So the highest point of a face that goes wrong
+    names the dearest collapse that had a part in it, and that is the one to withdraw.
     """
 
     def __init__(
@@ -42,8 +42,8 @@ class Proposal:
     ) -> None:
         """Withdraw collapses until the rest do no harm, and remove no more faces than `most`.
 
-        `positions` is (3, count + n), and `sources` the (faces,) number of each in `facing`. `valences` counts
-        the faces at each point, and `fewest` those that it must keep.
+        `positions` is (3, count + n), and `sources` the (faces,) number of each in `facing`. `valences`
+        counts the faces at each point, and `fewest` those that it must keep.
         """
         collapsing, numbers, count = self._collapsing, self._numbers, self._count
         spare = np.concatenate(
