@@ -37,6 +37,8 @@ def fingerprint(*values: Any) -> str:
             pending += [getattr(value, entry.name) for entry in fields(value) if entry.compare]
         elif isinstance(value, Mapping):
             pending += sorted(value.items(), key=lambda item: item[0])
+        elif isinstance(value, frozenset):
+            pending.append(sorted(value))
         elif isinstance(value, list | tuple):
             pending += [*value, len(value)]
         else:

@@ -56,9 +56,12 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
     return [obj for obj in dict.fromkeys(objects) if not obj.hide_render]
 
 
-def instances(objects: list[bpy.types.Object]) -> Generator[tuple[str, Any, Any], None, None]:
+def instances(
+    objects: list[bpy.types.Object], kind: str = "MESH"
+) -> Generator[tuple[str, Any, Any], None, None]:
     """The name, evaluated object and matrix of each mesh that these render. Each is good until the next.
 
+    Another `kind` of object is listed only where it is instanced.
     The scene is at its render settings until this ends or is closed.
     Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
     """
@@ -66,10 +69,10 @@ def instances(objects: list[bpy.types.Object]) -> Generator[tuple[str, Any, Any]
     with at_render_settings(objects):
         depsgraph = bpy.context.evaluated_depsgraph_get()
         unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
-        yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)})
+        yield from _listed(depsgraph, {waiting[name]: name for name in waiting.keys() - set(unlisted)}, kind)
         if unlisted:
             with scratch_scene(unlisted, bpy.context.scene.frame_current, is_simplified=True) as scene:
-                yield from _listed(scene.depsgraph, {scene[name].original: name for name in unlisted})
+                yield from _listed(scene.depsgraph, {scene[name].original: name for name in unlisted}, kind)
 
 
 def _left_out(collection: Any) -> set[bpy.types.Object]:
@@ -82,11 +85,11 @@ def _left_out(collection: Any) -> set[bpy.types.Object]:
     return set(collection.all_objects).difference(*(each.objects for each in reached))
 
 
-def _listed(depsgraph: Any, names: dict[Any, str]) -> Iterator[tuple[str, Any, Any]]:
+def _listed(depsgraph: Any, names: dict[Any, str], kind: str) -> Iterator[tuple[str, Any, Any]]:
     left_out = cache(_left_out)
     for instance in depsgraph.object_instances:
         obj = instance.object
-        if obj.type != "MESH":
+        if obj.type != kind:
             continue
         original = obj.original
         if instance.is_instance:

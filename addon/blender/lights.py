@@ -1,49 +1,77 @@
-"""The scene's lamps and its world."""
+"""The scene's lamps."""
 
-from contextlib import ExitStack
-from typing import Any
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...core.hashing import fingerprint
 from ...core.mesh import Attribute, Mesh
-from ...core.mesh.layers import SHARP_FACE
 from ...core.shading import Light
 from ...core.vectors import length
 from . import cycles, scratch
-from .evaluated import rendered
+from .evaluated import instances, rendered
 from .material_read import material_inputs, material_signature, output_node, source_of
 
 _measured: dict[str, tuple[float, ...]] = {}
-"""What Cycles found, by the hash of a world's or a lamp's nodes."""
+"""What Cycles found, by the hash of a lamp's nodes."""
 _PROBE_SIZE = 1e-3
+
+
+class _Reach(NamedTuple):
+    """What a lamp's object says about its light, by the names that `Light` has."""
+
+    gives_diffuse: bool = True
+    gives_highlights: bool = True
+    receivers: str = ""
+    blockers: str = ""
+
+    def over(self, obj: Any) -> "_Reach":
+        """An object's own, under an instancer that has this."""
+        linked = obj.light_linking.receiver_collection, obj.light_linking.blocker_collection
+        receivers, blockers = (collection.name_full if collection else "" for collection in linked)
+        return _Reach(
+            self.gives_diffuse and obj.visible_diffuse,
+            self.gives_highlights and obj.visible_glossy,
+            self.receivers or receivers,
+            self.blockers or blockers,
+        )
 
 
 def read_lights() -> list[Light]:
     """Those that render, instanced ones included."""
-    depsgraph, objects = bpy.context.evaluated_depsgraph_get(), rendered()
-    lights = [
-        _light(obj.evaluated_get(depsgraph), obj.matrix_world)
-        for obj in objects
-        if obj.type == "LIGHT" and obj.visible_diffuse
-    ]
-    if holders := {obj for obj in objects if obj.instance_collection}:
-        lights += [
-            _light(instance.object, instance.matrix_world)
-            for instance in depsgraph.object_instances
-            if instance.is_instance
-            and instance.object.type == "LIGHT"
-            and instance.parent.original in holders
-            if not instance.object.hide_render
-        ]
-    return lights
+    if not bpy.data.lights:
+        return []
+    depsgraph, lights, instancers = bpy.context.evaluated_depsgraph_get(), [], defaultdict(list)
+    for obj in rendered():
+        if obj.type == "LIGHT" and _shines(obj.data) and not _is_only_instanced(obj):
+            lights.append(_light(obj.evaluated_get(depsgraph), obj.matrix_world, _Reach()))
+        elif obj.is_instancer or any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in obj.modifiers):
+            instancers[_Reach().over(obj)].append(obj)
+    for reach, objects in instancers.items():
+        with closing(instances(objects, "LIGHT")) as listed:
+            found = [(obj.original, matrix.copy()) for _, obj, matrix in listed]
+        lights += [_light(obj, matrix, reach) for obj, matrix in found if _shines(obj.data)]
+    return [light for light in lights if light.gives_diffuse or light.gives_highlights]
 
 
-def _light(obj: Any, placed: Any) -> Light:
+def _shines(lamp: Any) -> bool:
+    """A portal only guides Cycles' rays to the world."""
+    return not (lamp.type == "AREA" and hasattr(lamp, "cycles") and lamp.cycles.is_portal)
+
+
+def _is_only_instanced(obj: Any) -> bool:
+    """What is put on its parent's vertices or faces does not render where it stands."""
+    parent = obj.parent
+    return bool(parent) and (parent.instance_type in ("VERTS", "FACES") or _is_only_instanced(parent))
+
+
+def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
     lamp, matrix, details = obj.data, np.array(placed), dict[str, Any]()
     power, area = np.array(lamp.color) * lamp.energy * 2 ** getattr(lamp, "exposure", 0), 1.0
-    power *= _emitted(lamp, (1.0, 1.0, 1.0))
+    power *= _emitted(lamp)
     if getattr(lamp, "use_temperature", False):
         power *= lamp.temperature_color
     if lamp.type == "SUN":
@@ -58,16 +86,12 @@ def _light(obj: Any, placed: Any) -> Light:
         details |= {"cone": lamp.spot_size, "blend": lamp.spot_blend} if lamp.type == "SPOT" else {}
         area = 4 * np.pi * lamp.shadow_soft_size**2 or 4
     power *= 1 if getattr(lamp, "normalize", True) else area
+    details |= instancer.over(obj.original)._asdict()
     return Light(lamp.type, tuple(power.tolist()), matrix, casts_shadows=lamp.use_shadow, **details)
 
 
-def read_world() -> tuple[float, ...]:
-    world = bpy.context.scene.world
-    return _emitted(world, world.color[:]) if world else (0.0, 0.0, 0.0)
-
-
-def _emitted(block: Any, plain: tuple[float, ...]) -> tuple[float, ...]:
-    """What a lamp's or a world's nodes give. All but a bare colour is for Cycles to measure."""
+def bare_emission(block: Any, plain: tuple[float, ...]) -> tuple[float, ...] | None:
+    """The colour of a lamp's or a world's nodes, if nothing feeds their shader. With no nodes it is `plain`."""
     if not (output := output_node(block)):
         return plain
     if not (source := source_of(output.inputs["Surface"])):
@@ -75,41 +99,41 @@ def _emitted(block: Any, plain: tuple[float, ...]) -> tuple[float, ...]:
     if source.node.type in ("BACKGROUND", "EMISSION") and not any(map(source_of, source.node.inputs)):
         colour, strength = (socket.default_value for socket in source.node.inputs[:2])
         return tuple(strength * part for part in colour[:3])
-    key = fingerprint(list(map(material_signature, material_inputs([block.node_tree]))))
-    if key not in _measured:
-        _measured[key] = _measure(block.original)
+    return None
+
+
+def nodes_hash(block: Any) -> str:
+    """It changes when a lamp's or a world's nodes do, or their images."""
+    used = material_inputs([block.node_tree])
+    is_film = any(getattr(each, "source", "") in ("SEQUENCE", "MOVIE") for each in used)
+    return fingerprint(list(map(material_signature, used)), is_film and bpy.context.scene.frame_current)
+
+
+def _emitted(lamp: Any) -> tuple[float, ...]:
+    """What a lamp's nodes give. All but a bare colour is for Cycles to measure."""
+    if colour := bare_emission(lamp, (1.0, 1.0, 1.0)):
+        return colour
+    if (key := nodes_hash(lamp)) not in _measured:
+        _measured[key] = _measure(lamp.original)
     return _measured[key]
 
 
-def _measure(block: Any) -> tuple[float, ...]:
-    """The mean light on a small white octahedron under a world, or on a flat one beneath a lamp."""
-    is_world = isinstance(block, bpy.types.World)
-    signs = np.indices((2, 2, 2)).reshape(3, 8).T
-    faces = np.arange(3) + 3 * signs
-    faces = np.where(signs.sum(axis=1, keepdims=True) % 2, faces[:, ::-1], faces)
-    points = _PROBE_SIZE * np.concatenate([np.eye(3), -np.eye(3)]) * (1, 1, 1 if is_world else 1e-3)
-    uvs = (np.arange(8)[:, None, None] * np.array([1, 0]) + [[0.1, 0.1], [0.9, 0.1], [0.5, 0.9]]) / (8, 1)
-    probe = Mesh.from_faces(points, faces).with_attributes(
-        {
-            "uv": Attribute("CORNER", "FLOAT2", uvs.reshape(-1, 2)),
-            SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(8, bool)),
-        }
-    )
+def _measure(original: Any) -> tuple[float, ...]:
+    """The light on a speck of white, one unit beneath a point lamp that has these nodes."""
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
+    probe = Mesh.from_faces(np.pad(_PROBE_SIZE * (corners - 0.5), ((0, 0), (0, 1))), [[0, 1, 2, 3]])
     with ExitStack() as stack:
-        obj = cycles.subject(stack, probe)
+        obj = cycles.subject(stack, probe.with_attributes({"uv": Attribute("CORNER", "FLOAT2", corners)}))
         obj.data.materials[0] = cycles.white(stack)
-        if is_world:
-            light = cycles.bake(obj, "DIFFUSE", (8, 1), 4096, block)[0]
-        else:
-            lamp = stack.enter_context(scratch.temporary(block.copy()))
-            lamp.animation_data_clear()
-            lamp.type = "POINT"
-            lamp = lamp.type_recast()
-            lamp.energy, lamp.color, lamp.shadow_soft_size = 4 * np.pi**2, (1, 1, 1), 0
-            for name, value in ("exposure", 0), ("use_temperature", False), ("normalize", True):
-                if hasattr(lamp, name):
-                    setattr(lamp, name, value)
-            holder = stack.enter_context(scratch.holder(lamp))
-            holder.location.z = 1
-            light = cycles.bake(obj, "DIFFUSE", (8, 1), 16, others=[holder])[0, ::2]
-    return tuple(light[:, :3].mean(axis=0).tolist())
+        lamp = stack.enter_context(scratch.temporary(original.copy()))
+        lamp.animation_data_clear()
+        lamp.type = "POINT"
+        lamp = lamp.type_recast()
+        lamp.energy, lamp.color, lamp.shadow_soft_size = 4 * np.pi**2, (1, 1, 1), 0
+        for name, value in ("exposure", 0), ("use_temperature", False), ("normalize", True):
+            if hasattr(lamp, name):
+                setattr(lamp, name, value)
+        holder = stack.enter_context(scratch.holder(lamp))
+        holder.location.z = 1
+        light = cycles.bake(obj, "DIFFUSE", (2, 2), 16, others=[holder])
+    return tuple(light[..., :3].mean(axis=(0, 1)).tolist())

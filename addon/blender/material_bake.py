@@ -53,7 +53,9 @@ def paints_job(
     reader, materials = reader or PaintReader(), list(map(uncovered, materials))
     paints = list(map(reader.paint, materials))
     unknown = [{name for name in channels if getattr(paint, name) is UNKNOWN} for paint in paints]
-    is_placed = [bool(lacks) and _is_placed(each) for lacks, each in zip(unknown, materials, strict=True)]
+    is_placed = [
+        bool(lacks) and _is_placed(each, reader) for lacks, each in zip(unknown, materials, strict=True)
+    ]
     names = [material and reference(material) for material in materials]
     namesakes = Counter(name for model in models for name in model.names)
 
@@ -78,7 +80,9 @@ def paints_job(
         for number, atlas in enumerate(atlases):
             yield sum(texels[:number]) / sum(texels)
             slots = atlas.model.materials.tolist()
-            baked = _bake(atlas, [(names[n], unknown[n]) for n in slots], namesakes[atlas.model.names[0]] > 1)
+            baked = _bake(
+                atlas, [(names[n], unknown[n]) for n in slots], namesakes[atlas.model.names[0]] > 1, reader
+            )
             done.append(replace(atlas.model, materials=len(paints) + np.arange(len(slots), dtype=np.int32)))
             paints.extend([replace(paints[n], **{name: baked[name] for name in unknown[n]}) for n in slots])
         return done, paints
@@ -86,17 +90,20 @@ def paints_job(
     return bake()
 
 
-def _is_placed(material: Any) -> bool:
+def _is_placed(material: Any, reader: PaintReader) -> bool:
     """Whether it can differ between instances."""
     return any(
         node.type in _PLACED
+        or reader.depends_on_place(node)
         or getattr(node, "attribute_type", "") == "OBJECT"
         or (node.type == "TEX_COORD" and node.object)
         for node in upstream(output_node(material).inputs["Surface"])
     )
 
 
-def _bake(atlas: TriangleAtlas, slots: list[tuple[str, set[str]]], is_namesake: bool) -> dict[str, Any]:
+def _bake(
+    atlas: TriangleAtlas, slots: list[tuple[str, set[str]]], is_namesake: bool, reader: PaintReader
+) -> dict[str, Any]:
     """Each channel that any slot lacks. A slot is its material's name, and the channels that it lacks."""
     found = {}
     with ExitStack() as stack:
@@ -104,7 +111,9 @@ def _bake(atlas: TriangleAtlas, slots: list[tuple[str, set[str]]], is_namesake: 
         for channel in set().union(*(lacking for _, lacking in slots)):
             for number, (name, lacking) in enumerate(slots):
                 original = channel in lacking and lookup(name, "materials")
-                obj.data.materials[number] = _glowing(stack, original, channel)
+                obj.data.materials[number] = _glowing(
+                    stack, original and reader.for_baking(stack, original), channel
+                )
             pixels = cycles.bake(obj, "EMIT", atlas.size.tolist())
             found[channel] = atlas.lookup(pixels[..., : 1 if channel.startswith("trans") else 3].copy())
     return found

@@ -1,6 +1,7 @@
 """A material's nodes as a `Paint`. Only what can be followed exactly is read, and the rest is unknown."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, reduce
 from typing import Any
@@ -68,6 +69,14 @@ class PaintReader:
             return Paint(plain, transmission=ONE)
         found: Any = {channel: self.shader(output.inputs["Surface"], channel) for channel in CHANNELS}
         return Paint(**found, culls_backs=material.use_backface_culling)
+
+    def depends_on_place(self, node: Any) -> bool:
+        """Whether `for_baking` makes this node differ between instances."""
+        return False
+
+    def for_baking(self, stack: ExitStack, material: Any) -> Any:
+        """What Cycles is to bake in place of a material, for as long as the stack lasts."""
+        return material
 
     def shader(self, socket: Any, channel: str) -> Value:
         """One channel of what is plugged into a shader input."""

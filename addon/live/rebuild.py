@@ -234,14 +234,19 @@ def _baseline(obj: bpy.types.Object, record: BuildRecord, steps_hash: str, follo
     """The hash for which a result stays as it is. Opening, appending or upgrading changes none.
 
     One that depends on its whole scene, and arrives in another, would be spoilt by the next change there.
+    Another frame of its own scene is no other scene.
     """
     key = identity(obj.data)
     if key in build_record.written:
         return record.steps
     is_upgraded = record.layers_only is None and key in opened  # Format 1 had other hashes.
-    if key not in baselines and follows_scene and not is_upgraded:
-        if record.layers_only is None:  # So that it is not trusted when this file is opened again.
-            replace(record, layers_only=False).save(obj.data)
+    is_in_one_scene = len(obj.users_scene) == 1
+    is_at_other_frame = record.frame != bpy.context.scene.frame_current_final
+    is_at_home = key in opened and is_in_one_scene and is_at_other_frame and not record.is_foreign
+    if key not in baselines and follows_scene and not (is_upgraded or is_at_home):
+        # So that it is not trusted when this file is opened again.
+        if record.layers_only is None or (is_in_one_scene and not record.is_foreign):
+            replace(record, layers_only=bool(record.layers_only), is_foreign=True).save(obj.data)
             build_record.written.discard(identity(obj.data))
         raise InputError(FOREIGN)
     return baselines.setdefault(key, steps_hash)

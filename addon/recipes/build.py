@@ -171,6 +171,7 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     record = BuildRecord(
         plan.original_hash, steps_hash, topology, weights, Contents.of(data, mesh), result.is_layers_only
     )
+    record = replace(record, frame=bpy.context.scene.frame_current_final)
     (describing(record, original) if original else record).save(data)
     for obj in sharers:
         stored(obj).built = steps_hash

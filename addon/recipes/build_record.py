@@ -155,6 +155,10 @@ class BuildRecord:
     contents: Contents = field(default_factory=Contents)
     layers_only: bool | None = None
     """Whether no build since the first has written more than attributes. Format 1 did not say."""
+    frame: float | None = None
+    """The scene's frame when it was built, if that was noted."""
+    is_foreign: bool = False
+    """Whether it has since been found in a scene that it was not built for."""
     # These three describe the original, so that what is done to it through a cage can be passed on.
     materials: str = ""
     keys: dict[str, str] = field(default_factory=dict)

@@ -8,12 +8,14 @@ from mathutils import Vector
 from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
 from ...core.settings.terrain import LandscapeSettings
+from ...core.shading.sky import mean_radiance
 from ...core.terrain import TerrainSettings
 from .. import catalogue
 from ..blender.default_scene import add_suns, new_sky
-from ..blender.lights import read_lights, read_world
+from ..blender.lights import read_lights
 from ..blender.objects import add_object
 from ..blender.selection import select_only
+from ..blender.world import read_world
 from ..recipes.build import undo_step
 from ..recipes.generator import Request
 from ..recipes.plan import compute_all
@@ -55,7 +57,7 @@ class AddLandscape(Tool[LandscapeSettings]):
         scene.camera = _add_camera(here + Vector((0, -0.48 * size, top + 0.02 * size)), size)
         if not any(light.kind == "SUN" for light in read_lights()):
             add_suns(side=1.6)
-        if max(read_world()) < _NIGHT:
+        if max(mean_radiance(read_world())) < _NIGHT:
             if scene.world:
                 scene.world.use_fake_user = True
             scene.world = new_sky((0.35, 0.5, 0.8))

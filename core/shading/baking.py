@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from uuid import uuid4
 
 import numpy as np
 
@@ -13,15 +14,18 @@ from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh, subdivide
 from ..mesh.layers import NORMALS, SHARP_FACE
 from ..mesh.triangulation import triangulate_faces
+from ..scene import Model, Scenery
 from ..settings.shading import CHANNELS, BakeSettings
 from ..tolerances import FLOAT32_STEP
-from ..vectors import reciprocal, transformed
+from ..vectors import reciprocal
+from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, LinkedModel, Linking
 from .expressions import ShadingPoints, interpolate_corners
 from .lighting import Lighting, Samples
 from .lights import Light
-from .occluders import Occluders
 from .paints import Paint, on_mesh
 from .sampling import Surface, fit_least_squares
+from .shadows import Shadows
+from .sky import Sky, World, mean_radiance, suns_of
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
@@ -31,8 +35,8 @@ _VISIBLE_ERROR = 0.04
 _ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 _occlusion_cache: dict[str, Floats] = {}
-"""The latest ambient occlusion of some meshes, which does not change as a lamp moves."""
-_MAX_CACHED = 4_000_000
+"""The latest sky light of some meshes, which does not change as a lamp moves."""
+_MAX_CACHED = 6_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +44,13 @@ class Surroundings:
     """All that the light on a mesh depends on, apart from the mesh."""
 
     lights: Sequence[Light] = ()
-    world: tuple[float, ...] = (0.0, 0.0, 0.0)
-    """The linear RGB radiance of an even sky."""
+    world: World = (0.0, 0.0, 0.0)
     matrix: Floats = field(default_factory=lambda: np.eye(4))
     """(4, 4) from the mesh's space to the scene's."""
-    others: Floats = field(default_factory=lambda: np.zeros((3, 0, 3)), compare=False)
-    """(3, triangles, 3) the corners of all else that casts shadows."""
+    others: Casters = field(default_factory=Casters, compare=False)
+    """All else that casts shadows."""
+    left_out: frozenset[str] = field(default=frozenset(), compare=False)
+    """The names of any among the others that do not count, such as the mesh's own object."""
     mirrors: Sequence[Floats] = ()
     """(4, 4) for each copy of the mesh that casts them, in the scene's space."""
     eye: Floats | None = None
@@ -53,6 +58,11 @@ class Surroundings:
     paints: Sequence[Paint] = (Paint(),)
     shading_angle: float | None = None
     """The angle of any Smooth by Angle modifier, in radians."""
+    linking: Linking = field(default_factory=Linking)
+    shadow_paints: Sequence[Paint] = (Paint(),)
+    """The mesh's own materials, as shadow rays find them."""
+    shadow_paint_key: str = field(default_factory=lambda: uuid4().hex, compare=False)
+    """See `Casters.paint_key`."""
 
 
 def bake_lighting(
@@ -104,10 +114,9 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
         )
     if (old := mesh.attributes.get(settings.attribute)) and "COLOR" not in old.kind:
         raise InputError(f"'{settings.attribute}' is no colour attribute: choose another Attribute")
-    has_lamps = any(any(light.power) for light in surroundings.lights)
-    if not (
-        has_lamps or settings.term == "OCCLUSION" or (settings.term == "LIGHT" and any(surroundings.world))
-    ):
+    has_lamps = any(any(light.power) for light in (*surroundings.lights, *suns_of(surroundings.world)))
+    has_world = any(mean_radiance(surroundings.world))
+    if not (has_lamps or settings.term == "OCCLUSION" or (settings.term == "LIGHT" and has_world)):
         raise InputError(NO_LIGHT if settings.term == "LIGHT" else "The scene has no lamp: add one")
     if surroundings.eye is None and (
         settings.term == "SPECULAR" or (settings.term == "LIGHT" and settings.specular)
@@ -118,18 +127,30 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
 class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
         self.surroundings, self.settings, self.paints = surroundings, settings, surroundings.paints
-        self.ray_bias = (
-            8
-            * FLOAT32_STEP
-            * max(np.abs(surroundings.others).max(initial=0), np.abs(surroundings.matrix[:3, 3]).max())
-        )
+        others, matrix = surroundings.others, surroundings.matrix
+        counts = np.array([name not in surroundings.left_out for name in others.scenery.names], bool)
+        counts = counts.take(others.scenery.owners)
+        farthest = np.abs(others.corners.compress(counts, axis=1)).max(initial=np.abs(matrix[:3, 3]).max())
+        self.ray_bias = 8 * FLOAT32_STEP * farthest
         self.surface = self._surface(mesh)
-        own = self.surface.soup()
-        soup = np.concatenate(
-            [own, *(transformed(own[::-1], matrix) for matrix in surroundings.mirrors), surroundings.others],
-            axis=1,
+        self.origin = self.surface.origin
+        matrices = np.array([matrix, *(mirror @ matrix for mirror in surroundings.mirrors)])
+        slots, linking = indices(len(surroundings.shadow_paints)), surroundings.linking
+        model: Model = LinkedModel(
+            mesh, self.surface.triangles, matrices, [""] * len(matrices), slots, linking
         )
-        self.occluders, self.soup = Occluders(soup, self.surface.origin), soup
+        own = Casters(Scenery([model]), surroundings.shadow_paints, surroundings.shadow_paint_key)
+        self._parts = (own, np.ones(own.corners.shape[1], bool)), (others, counts)
+        self._known_shadows: dict[str, Shadows] = {}
+        lamps = (light for light in surroundings.lights if light.receivers not in linking.unlit_by)
+        self.lights = [*lamps, *suns_of(surroundings.world)]
+
+    def _shadows(self, *rays: str) -> Shadows:
+        """Rays that the same triangles stop share theirs."""
+        parts = [(casters, counts & casters.stopping(*rays)) for casters, counts in self._parts]
+        if (key := fingerprint([chosen for _, chosen in parts])) not in self._known_shadows:
+            self._known_shadows[key] = Shadows(parts, self.origin)
+        return self._known_shadows[key]
 
     def _surface(self, mesh: Mesh) -> Surface:
         return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
@@ -149,7 +170,7 @@ class _Baker:
             self._measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)), 0, 0.9
         )
         sample_weights = (samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30) * np.where(
-            Lighting(samples, self.occluders, settings).is_buried(), _BURIED_WEIGHT, 1
+            Lighting(samples, self.origin, settings).is_buried(self._shadows(SHADOW_RAYS)), _BURIED_WEIGHT, 1
         )
         if settings.domain == "FACE":
             return _averaged(
@@ -181,12 +202,16 @@ class _Baker:
         `skip_occlusion` lets all of the world's light arrive.
         """
         settings, around = self.settings, self.surroundings
-        lighting, term = Lighting(samples, self.occluders, settings), settings.term
+        lighting, term, world = Lighting(samples, self.origin, settings), settings.term, around.world
         if term == "OCCLUSION":
-            return np.repeat((yield from self._ambient_occlusion(lighting))[:, None], 3, axis=1)
-        is_occluded = term == "LIGHT" and settings.occlusion and any(around.world) and not skip_occlusion
+            ambient = yield from self._occluded(lighting, None, self._shadows(SHADOW_RAYS))
+            return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
+        is_occluded = (
+            term == "LIGHT" and settings.occlusion and any(mean_radiance(world)) and not skip_occlusion
+        )
         eye = around.eye if settings.specular or term == "SPECULAR" else None
-        direct = yield from portion(lighting.direct(around.lights, eye), 0, 0.2 if is_occluded else 1)
+        job = lighting.direct(self.lights, lambda light: self._shadows(SHADOW_RAYS, light.blockers), eye)
+        direct = yield from portion(job, 0, 0.2 if is_occluded else 1)
         if term != "LIGHT":
             shadow = np.repeat(direct.shadow[:, None], 3, axis=1)
             return {
@@ -194,21 +219,24 @@ class _Baker:
                 "SHADOW": shadow,
                 "SPECULAR": direct.specular * (settings.specular or 1),
             }[term]
-        sky = (yield from portion(self._ambient_occlusion(lighting), 0.2, 1))[:, None] if is_occluded else 1
-        diffuse = direct.diffuse + sky * np.array(around.world, np.float32)
+        sky = world if isinstance(world, Sky) else None
+        if is_occluded:
+            ambient = yield from portion(self._occluded(lighting, sky, self._shadows(DIFFUSE_RAYS)), 0.2, 1)
+        else:
+            ambient = sky.open_light(samples.normals) if sky else 1
+        diffuse = direct.diffuse + (ambient if sky else ambient * np.array(world, np.float32))
         return diffuse * albedo + direct.specular * settings.specular
 
-    def _ambient_occlusion(self, lighting: Lighting) -> Job[Floats]:
-        key = fingerprint(
-            self.soup, lighting.samples, self.settings.samples, self.settings.occlusion_distance
-        )
-        ambient = (
-            _occlusion_cache.pop(key)
-            if key in _occlusion_cache
-            else (yield from lighting.ambient_occlusion())
-        )
+    def _occluded(self, lighting: Lighting, sky: Sky | None, shadows: Shadows) -> Job[Floats]:
+        """(n, channels) the light from a sky's dome, or else from an even white one."""
+        settings = self.settings
+        key = fingerprint(shadows.key, sky, lighting.samples, settings.samples, settings.occlusion_distance)
+        if (ambient := _occlusion_cache.pop(key, None)) is None:
+            ambient = yield from (
+                lighting.skylight(sky, shadows) if sky else lighting.ambient_occlusion(shadows)
+            )
         _occlusion_cache[key] = ambient
-        while sum(map(len, _occlusion_cache.values())) > _MAX_CACHED:
+        while sum(each.size for each in _occlusion_cache.values()) > _MAX_CACHED:
             del _occlusion_cache[next(iter(_occlusion_cache))]
         return ambient
 

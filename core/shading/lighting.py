@@ -4,21 +4,24 @@ Diffuse light is Lambert's, and highlights are those of Blinn (1977).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, flags, planar, rows, sum_by
+from ..arrays import Floats, Ints, flags, planar, sum_by
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, sphere_points, unit
 from .lights import Light, golden_lattice
-from .occluders import Occluders
+from .shadows import Shadows
+from .sky import Sky, sky_lines
 
 _SAMPLES_PER_RADIAN = 100
 _MAX_LIGHT_SAMPLES = 256
+_WIDE = 0.25
+"""In radians. The parts of a lamp that looks larger than this do not all count the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,20 +51,22 @@ class DirectLight:
 
 
 class Lighting:
-    """The direct light and the ambient occlusion at some samples."""
+    """The lamps' and the world's light at some samples. Their shadows must be about the same (3,) origin."""
 
-    def __init__(self, samples: Samples, occluders: Occluders, settings: LightSettings) -> None:
-        self.samples, self.occluders, self.settings = samples, occluders, settings
+    def __init__(self, samples: Samples, origin: Floats, settings: LightSettings) -> None:
+        self.samples, self.origin, self.settings = samples, origin, settings
         self.normals = planar(samples.normals.astype(np.float32, copy=False))
 
     @cached_property
     def ray_origins(self) -> Floats:
-        """(3, origins) in float32, relative to the occluders' origin."""
-        return np.ascontiguousarray((self.samples.ray_origins - self.occluders.origin).T, np.float32)
+        """(3, origins) in float32, relative to the origin."""
+        return np.ascontiguousarray((self.samples.ray_origins - self.origin).T, np.float32)
 
-    def direct(self, lights: Sequence[Light], eye: Floats | None) -> Job[DirectLight]:
+    def direct(
+        self, lights: Sequence[Light], shadows_of: Callable[[Light], Shadows], eye: Floats | None
+    ) -> Job[DirectLight]:
         """The lamps' light, with highlights for a (4,) homogeneous `eye` if there is one."""
-        origin, count = self.occluders.origin, len(self.normals)
+        origin, count = self.origin, len(self.normals)
         points = planar((self.samples.positions - origin).astype(np.float32))
         to_eye = (
             None
@@ -74,12 +79,13 @@ class Lighting:
         for number, light in enumerate(lights if count else ()):
             lambert, highlight = self._unshadowed(light, points, to_eye)
             power = np.array(light.power, np.float32)[:, None]
-            unshadowed += lambert * power.sum()
+            unshadowed += lambert * (power.sum() * light.gives_diffuse)
             if self.settings.shadows and light.casts_shadows:
-                visibility = yield from nth(self._visibility(light, lambert), number, len(lights))
+                job = self._visibility(light, shadows_of(light), points, lambert)
+                visibility = yield from nth(job, number, len(lights))
                 lambert, highlight = lambert * visibility, highlight * visibility
-            diffuse += power * lambert
-            specular += power * highlight
+            diffuse += power * light.gives_diffuse * lambert
+            specular += power * light.gives_highlights * highlight
         return DirectLight(diffuse.T, specular.T, diffuse.sum(axis=0) * reciprocal(unshadowed))
 
     def _unshadowed(self, light: Light, points: Floats, to_eye: Floats | None) -> tuple[Floats, Floats]:
@@ -98,10 +104,8 @@ class Lighting:
         diffuse = np.zeros(len(points), np.float32)
         specular = np.zeros(len(points), np.float32)
         shininess = self.settings.shininess
-        for light_point in light.sample_points(count, light.position - light.back) - self.occluders.origin * (
-            light.kind != "SUN"
-        ):
-            directions, irradiance = light.incident(points, light_point, 1 / count)
+        for light_point in light.sample_points(count, light.position - light.back):
+            directions, irradiance = self._incident(light, points, light_point, count)
             lit = irradiance * np.maximum(dot(self.normals, directions), 0) / np.float32(np.pi * count)
             diffuse += lit
             if to_eye is not None:
@@ -110,73 +114,80 @@ class Lighting:
                 ) ** np.float32(shininess)
         return diffuse, specular * np.float32((shininess + 8) / 8)
 
-    def _visibility(self, light: Light, diffuse: Floats) -> Job[Floats]:
-        """(n,) the fraction of a lamp that each sample sees. One that looks larger gets more shadow rays."""
-        lit = np.flatnonzero(flags(self.samples.origin_indices[diffuse > 0], len(self.samples.ray_origins)))
-        fractions, points = (
-            np.zeros(len(self.samples.ray_origins), np.float32),
-            self.ray_origins.take(lit, axis=1),
-        )
-        if len(lit):
-            middle = points.mean(axis=1) + self.occluders.origin
-            count = int(
-                np.clip(
-                    round(
-                        _SAMPLES_PER_RADIAN * light.angular_size(middle[None]) * self.settings.samples / 64
-                    ),
-                    1,
-                    self.settings.samples // 2,
-                )
-            )
-            for number, light_point in enumerate(light.sample_points(count, middle)):
-                yield number / count
-                if light.kind == "SUN":
-                    hits = [
-                        hit[distances > 0]
-                        for hit, distances, _ in self.occluders.hits_along(points, light_point)
-                    ]
-                    blocked = flags(np.concatenate([lit[:0], *hits]), len(lit))
-                else:
-                    blocked = self.occluders.blocked(points, light_point)
-                fractions[lit] += ~blocked / np.float32(count)
-        return fractions.take(self.samples.origin_indices)
+    def _incident(
+        self, light: Light, points: Floats, light_point: Floats, count: int
+    ) -> tuple[Floats, Floats]:
+        return light.incident(points, light_point - self.origin * (light.kind != "SUN"), 1 / count)
 
-    def ambient_occlusion(self) -> Job[Floats]:
-        """(n,) the fraction of an even sky's light that arrives, which is 1 in the open.
+    def _visibility(self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats) -> Job[Floats]:
+        """(channels, n) the fraction of a lamp's light that arrives. One that looks larger gets more rays."""
+        origin_indices = self.samples.origin_indices
+        is_lit = flags(origin_indices[diffuse > 0], len(self.samples.ray_origins))
+        if not is_lit.any():
+            return np.zeros((1, len(diffuse)), np.float32)
+        starts, ranks = self.ray_origins.compress(is_lit, axis=1), (is_lit.cumsum() - 1).take(origin_indices)
+        middle = starts.mean(axis=1) + self.origin
+        size, most = light.angular_size(middle[None]), self.settings.samples // 2
+        count = int(np.clip(round(_SAMPLES_PER_RADIAN * size * most / 32), 1, most))
+        arriving, total = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
+        for number, light_point in enumerate(light.sample_points(count, middle)):
+            yield number / count
+            through = (shadows.along if light.kind == "SUN" else shadows.towards)(starts, light_point)
+            if size > _WIDE:
+                directions, irradiance = self._incident(light, points, light_point, count)
+                weights = irradiance * np.maximum(dot(self.normals, directions), 0) + 1e-4 * diffuse
+                arriving, total = arriving + weights * through.take(ranks, axis=1), total + weights
+            else:
+                arriving = arriving + through
+        return arriving * reciprocal(total) if size > _WIDE else (arriving / count).take(ranks, axis=1)
+
+    def ambient_occlusion(self, shadows: Shadows) -> Job[Floats]:
+        """(n, channels) the fraction of an even sky's light that arrives, which is 1 in the open.
 
         Every sample uses the same directions, so there is no noise.
         """
-        count, max_distance = self.settings.samples, self.settings.occlusion_distance or np.inf
+        count, reach = self.settings.samples, self.settings.occlusion_distance or np.inf
         heights, azimuths = golden_lattice(count).T * [[1], [2 * np.pi]]
-        directions = sphere_points(heights, azimuths)
-        is_open = np.ones((count, 2 * len(self.samples.ray_origins)), bool)  # Ahead of each, then behind.
-        for number, direction in enumerate(directions if len(self.normals) else ()):
+        arriving, total = (
+            np.zeros((1, len(self.normals)), np.float32),
+            np.zeros(len(self.normals), np.float32),
+        )
+        ahead = 2 * self.samples.origin_indices.astype(np.intp)
+        for number, direction in enumerate(sphere_points(heights, azimuths) if len(total) else ()):
             yield number / count
-            for hit, distances, _ in self.occluders.hits_along(self.ray_origins, direction):
-                places = 2 * hit + (distances < 0)
-                is_open[number][
-                    places.compress(np.abs(distances) < max_distance) if max_distance < np.inf else places
-                ] = False
-        # A direction counts for a normal by its cosine: ahead if that is positive, and otherwise behind.
-        by_origin = np.ascontiguousarray(is_open.reshape(count, -1, 2).transpose(2, 1, 0))
-        fractions, ones = np.empty(len(self.normals), np.float32), np.ones(count, np.float32)
-        for block in blocks(len(fractions), count // 2):
-            cosines = self.normals[block] @ directions.T.astype(np.float32)
-            ahead, behind = (rows(side, self.samples.origin_indices[block]) for side in by_origin)
-            is_ahead, weights = cosines > 0, np.abs(cosines, out=cosines)
-            total = weights @ ones
-            weights *= (ahead & is_ahead) | (behind & ~is_ahead)
-            fractions[block] = weights @ ones * reciprocal(total)
-        return fractions
+            # A direction counts for a normal by its cosine: ahead if that is positive, and otherwise behind.
+            cosines = self.normals @ direction.astype(np.float32)
+            through = shadows.both_ways(self.ray_origins, direction, reach).take(
+                ahead + (cosines < 0), axis=1
+            )
+            total += np.abs(cosines, out=cosines)
+            through *= cosines
+            arriving = np.add(through, arriving, out=through)
+        return (arriving / np.maximum(total, np.float32(1e-30))).T
 
-    def is_buried(self) -> Floats:
+    def skylight(self, sky: Sky, shadows: Shadows) -> Job[Floats]:
+        """(n, 3) the light that arrives from a sky's dome. As with occlusion, there is no noise."""
+        axes, directions, powers = sky_lines(sky, self.settings.samples)
+        light, reach = (
+            np.zeros((3, len(self.normals)), np.float32),
+            self.settings.occlusion_distance or np.inf,
+        )
+        ahead = 2 * self.samples.origin_indices.astype(np.intp)
+        for number, axis in enumerate(axes if len(self.normals) else ()):
+            yield number / len(axes)
+            through = shadows.both_ways(self.ray_origins, axis, reach)
+            for end, (direction, power) in enumerate(zip(directions[number], powers[number], strict=True)):
+                cosines = np.maximum(self.normals @ direction, 0)
+                light += power[:, None] * (cosines * through.take(ahead + end, axis=1))
+        return light.T
+
+    def is_buried(self, shadows: Shadows) -> Floats:
         """(n,) whether each sample is inside a solid: its rays all leave through more backs than fronts."""
         buried = np.ones(len(self.normals), bool)
         for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
             exits = np.zeros(2 * len(self.samples.ray_origins))
-            for hit, distances, faces in self.occluders.hits_along(self.ray_origins, direction):
-                exits += sum_by(
-                    2 * hit + (distances > 0), np.where(faces == (distances > 0), 1.0, -1.0), len(exits)
-                )
+            for hit, distances, _, areas in shadows.solids.hits_along(self.ray_origins, direction):
+                is_exit = (areas.sum(axis=0) > 0) == (distances > 0)
+                exits += sum_by(2 * hit + (distances > 0), np.where(is_exit, 1.0, -1.0), len(exits))
             buried &= exits.take(2 * self.samples.origin_indices + (self.normals @ direction > 0)) > 0
         return buried

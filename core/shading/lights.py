@@ -45,6 +45,12 @@ class Light:
     """An area's width and height, before the matrix scales them."""
     is_round: bool = False
     casts_shadows: bool = True
+    gives_diffuse: bool = True
+    gives_highlights: bool = True
+    receivers: str = ""
+    """With light linking, a name for the objects that it lights."""
+    blockers: str = ""
+    """With shadow linking, a name for the objects that shade it."""
 
     @property
     def position(self) -> Floats:
@@ -80,9 +86,11 @@ class Light:
             )
             return self.position + (flat * self.sides) @ self.matrix[:3, :2].T
         if self.kind == "SUN":
-            return unit(
-                self.back + math.tan(min(self.radius, 1.5)) * _disc(count) @ orthonormal_basis(self.back)[:2]
-            )
+            # Archimedes' projection spreads them evenly over the cap.
+            flat = _disc(count) * math.sin(self.radius / 2)
+            squares = dot(flat, flat)[:, None]
+            cap = np.column_stack([2 * flat * np.sqrt(1 - squares), 1 - 2 * squares])
+            return cap @ orthonormal_basis(self.back)
         direction = unit(seen_from - self.position)
         return (
             self.position
@@ -96,9 +104,10 @@ class Light:
         stands for `area_fraction` of the lamp.
         """
         if self.kind == "SUN":
-            return np.broadcast_to(light_point.astype(points.dtype), points.shape), np.ones(
-                len(points), points.dtype
-            )
+            # Its power is what a surface gets by facing it, though most of a wide one's light is aslant.
+            gain = 2 / (1 + math.cos(self.radius)) if area_fraction < 1 else 1
+            directions = np.broadcast_to(light_point.astype(points.dtype), points.shape)
+            return directions, np.full(len(points), gain, points.dtype)
         offsets = light_point.astype(points.dtype) - points
         squares = dot(offsets, offsets)
         directions = scaled(offsets, reciprocal(np.sqrt(squares)))

@@ -28,13 +28,15 @@ from ..settings.shading import RenderSettings
 from ..space import Camera
 from ..vectors import extent, reciprocal, scaled, unit
 from .baking import NO_LIGHT
+from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, receivers
 from .expressions import Value, interpolate_corners, is_constant
 from .lighting import Lighting, Samples
 from .lights import Light
-from .occluders import Occluders
 from .paints import Paint, on_scenery, one_sided
 from .sampling import terminator_offset
-from .transparency import fragments_job, shadow_casters
+from .shadows import Shadows
+from .sky import Sky, World, mean_radiance, suns_of
+from .transparency import fragments_job
 
 _SAMPLE_BYTES = 120
 _PIXELS_AT_ONCE = 400_000
@@ -45,7 +47,7 @@ def render(
     scenery: Scenery,
     camera: Camera,
     lights: Sequence[Light],
-    world: tuple[float, ...] = (0.0, 0.0, 0.0),
+    world: World = (0.0, 0.0, 0.0),
     settings: RenderSettings | None = None,
     paints: Sequence[Paint] = (Paint(),),
 ) -> Floats:
@@ -72,14 +74,18 @@ def render_job(
     scenery: Scenery,
     camera: Camera,
     lights: Sequence[Light],
-    world: tuple[float, ...],
+    world: World,
     settings: RenderSettings,
     paints: Sequence[Paint],
     limit: float,
+    casters: Casters | None = None,
 ) -> Job[Floats]:
-    """`render`, as a job that gives (rows, columns, 4). `limit` is the most memory for samples, in bytes."""
+    """`render`, as a job that gives (rows, columns, 4). `limit` is the most memory for samples, in bytes.
+
+    By default the shadows are cast by what is seen.
+    """
     glows = not all(is_constant(paint.emission, 0) for paint in paints)
-    if not (glows or any(world) or any(any(light.power) for light in lights)):
+    if not (glows or any(mean_radiance(world)) or any(any(light.power) for light in lights)):
         raise InputError(NO_LIGHT)
     fine = settings.supersampling
     shadings = ["FLAT", "GOURAUD", "PHONG"] if settings.shading == "COMPARE" else [settings.shading]
@@ -115,20 +121,21 @@ def render_job(
     shares, targets = sum_by(numbers, shares, len(heads)), targets.take(heads)
     shader = _Shader(
         view,
-        paints,
-        lights,
-        np.array(world, np.float32),
+        casters or Casters(scenery, paints),
+        [*lights, *suns_of(world)],
+        world,
         settings,
         triangles.take(heads),
         sum_by(numbers, weights, len(heads)) / np.bincount(numbers).astype(np.float32)[:, None],
     )
-    sky = yield from portion(shader.sky(), 0.2, 0.3)
+    exposure = yield from portion(shader.exposure(), 0.2, 0.3)
 
     cover, pictures = sum_by(targets, shares, camera.width * camera.height), []
     for number, shading in enumerate(shadings):
         span = 0.3 + 0.7 * np.array([number, number + 1]) / len(shadings)
-        diffuse, specular = yield from portion(shader.light(shading), *span)
-        colours = np.minimum((diffuse + sky) * albedo + specular * shares[:, None] + glow, shares[:, None])
+        diffuse, specular, sky = yield from portion(shader.light(shading), *span)
+        colours = (diffuse + sky * exposure) * albedo + specular * shares[:, None] + glow
+        colours = np.minimum(colours, shares[:, None])
         means = scaled(sum_by(targets, colours, len(cover)), reciprocal(cover))
         pictures.append(np.column_stack([means, cover / fine**2]).reshape(camera.height, camera.width, 4))
     return np.concatenate(pictures, axis=1)
@@ -137,9 +144,9 @@ def render_job(
 @dataclass(eq=False)
 class _Shader:
     view: View
-    paints: Sequence[Paint]
+    casters: Casters
     lights: Sequence[Light]
-    world: Floats
+    world: World
     settings: RenderSettings
     triangles: Ints
     weights: Floats
@@ -152,19 +159,25 @@ class _Shader:
         self.sides = np.where(self.view.facing < 0, -1, 1).astype(np.float32)
         self.normals = scaled(corner_normals(scenery), np.repeat(self.sides, 3))
         seen = rows(self.points, 3 * self.shown)
-        self.casters, self.sources = shadow_casters(scenery, self.paints)
-        self.occluders = Occluders(self.casters, np.median(seen, axis=0))
+        self.origin = np.median(seen, axis=0)
+        self._known_shadows: dict[tuple[str, ...], Shadows] = {}
         self.ray_bias = max(
             _CLEARANCE * extent(np.quantile(seen, (0.05, 0.95), axis=0)), 2e-6 * extent(scenery.points)
         )
 
-    def light(self, shading: str) -> Job[tuple[Floats, Floats]]:
-        """The (samples, 3) diffuse and specular light."""
+    def light(self, shading: str) -> Job[list[Floats]]:
+        """The (samples, 3) diffuse and specular light of the lamps, and the world's as it is in the open.
+
+        An even world's is (1, 3).
+        """
+        lights = yield from self._shaded(shading)
+        return lights if isinstance(self.world, Sky) else [*lights, np.array([self.world], np.float32)]
+
+    def _shaded(self, shading: str) -> Job[list[Floats]]:
         if shading == "PHONG":
             return (yield from self._measure(self.triangles, self.weights))
         if shading == "GOURAUD":
-            diffuse, specular = yield from self._measure(*self._corners())
-            return self._interpolated(diffuse), self._interpolated(specular)
+            return list(map(self._interpolated, (yield from self._measure(*self._corners()))))
         scenery = self.view.scenery
         faces = scenery.gather(lambda model: model.faces, lambda model: model.mesh.count("FACE"))
         count, chosen = int(faces.max()) + 1, faces.take(self.shown)
@@ -178,26 +191,25 @@ class _Shader:
         )
         bulges = np.zeros(count)
         np.maximum.at(bulges, chosen, np.abs(scenery.plane_distances(self.shown, points)))
-        diffuse, specular = yield from self._lit(
-            Samples(
-                points,
-                normals,
-                points + scaled(normals, self.ray_bias + 2 * bulges.take(chosen)),
-                indices(len(points)),
-            )
-        )
-        return rows(diffuse, self.ranks), rows(specular, self.ranks)
+        ray_origins = points + scaled(normals, self.ray_bias + 2 * bulges.take(chosen))
+        lights = yield from self._lit(Samples(points, normals, ray_origins, indices(len(points))), self.shown)
+        return [rows(light, self.ranks) for light in lights]
 
-    def sky(self) -> Job[Floats]:
-        """(samples, 3) or (3,) the world's light.
+    def exposure(self) -> Job[Floats | float]:
+        """(samples, channels) the share of the world's light that arrives.
 
-        Ambient occlusion changes slowly, so it is measured at corners.
+        It changes slowly, so it is measured at corners.
         """
-        if not (self.settings.occlusion and self.world.any()):
-            return self.world
-        lighting = Lighting(self._samples(*self._corners()), self.occluders, self.settings)
-        ambient = yield from lighting.ambient_occlusion()
-        return self._interpolated(ambient[:, None]) * self.world
+        if not (self.settings.occlusion and any(mean_radiance(self.world))):
+            return 1.0
+        samples, shadows = self._samples(*self._corners()), self._shadows(DIFFUSE_RAYS)
+        lighting = Lighting(samples, self.origin, self.settings)
+        if not isinstance(self.world, Sky):
+            return self._interpolated((yield from lighting.ambient_occlusion(shadows)))
+        arriving = yield from lighting.skylight(self.world, shadows)
+        return self._interpolated(
+            np.minimum(arriving * reciprocal(self.world.open_light(samples.normals)), 1)
+        )
 
     def _corners(self) -> tuple[Ints, Floats]:
         inset = 1e-4
@@ -226,34 +238,41 @@ class _Shader:
             indices(len(places)),
         )
 
-    def _measure(self, triangles: Ints, weights: Floats) -> Job[tuple[Floats, Floats]]:
+    def _measure(self, triangles: Ints, weights: Floats) -> Job[list[Floats]]:
         parts = []
         for start in range(0, len(triangles), _PIXELS_AT_ONCE):
             span = slice(start, start + _PIXELS_AT_ONCE)
-            job = self._lit(self._samples(triangles[span], weights[span]))
+            job = self._lit(self._samples(triangles[span], weights[span]), triangles[span])
             parts.append(
                 (yield from portion(job, start / len(triangles), min(span.stop / len(triangles), 1)))
             )
-        diffuse, specular = concatenate_columns(parts)
-        return diffuse, specular
+        return concatenate_columns(parts)
 
-    def _lit(self, samples: Samples) -> Job[tuple[Floats, Floats]]:
-        eye, total = (
-            self.view.eye if self.settings.specular else None,
-            np.zeros((2, len(samples.normals), 3), np.float32),
+    def _lit(self, samples: Samples, triangles: Ints) -> Job[list[Floats]]:
+        """The (n, 3) diffuse and specular light, and a sky's if there is one, at samples on (n,) triangles."""
+        eye, scenery = self.view.eye if self.settings.specular else None, self.view.scenery
+        lighting, total = (
+            Lighting(samples, self.origin, self.settings),
+            np.zeros((2, len(triangles), 3), np.float32),
         )
         for number, light in enumerate(self.lights):
-            lighting = Lighting(samples, self._occluders_of(light), self.settings)
-            direct = yield from nth(lighting.direct([light], eye), number, len(self.lights))
-            total[0] += direct.diffuse
-            total[1] += direct.specular
-        return total[0], total[1] * np.float32(self.settings.specular)
+            direct = yield from nth(lighting.direct([light], self._shadows_of, eye), number, len(self.lights))
+            is_lit = receivers(scenery, light).take(triangles)[:, None] if light.receivers else True
+            np.add(total[0], direct.diffuse, out=total[0], where=is_lit)
+            np.add(total[1], direct.specular, out=total[1], where=is_lit)
+        sky = [self.world.open_light(samples.normals)] if isinstance(self.world, Sky) else []
+        return [total[0], total[1] * np.float32(self.settings.specular), *sky]
 
-    def _occluders_of(self, light: Light) -> Occluders:
+    def _shadows(self, *rays: str) -> Shadows:
+        if rays not in self._known_shadows:
+            self._known_shadows[rays] = Shadows([(self.casters, self.casters.stopping(*rays))], self.origin)
+        return self._known_shadows[rays]
+
+    def _shadows_of(self, light: Light) -> Shadows:
         """A face that cannot be seen from behind lets light through from behind, as in a game engine."""
-        scenery = self.view.scenery
-        if not (culls := one_sided(scenery, self.paints)).any():
-            return self.occluders
-        place = light.matrix[:, 2 if light.kind == "SUN" else 3]
-        casts = ~(culls & (scenery.planes @ place < 0)).take(self.sources)
-        return Occluders(self.casters.compress(casts, axis=1), self.occluders.origin)
+        casters = self.casters
+        if not (culls := one_sided(casters.scenery, casters.paints)).any():
+            return self._shadows(SHADOW_RAYS, light.blockers)
+        is_behind = casters.scenery.planes @ light.matrix[:, 2 if light.kind == "SUN" else 3] < 0
+        chosen = casters.stopping(SHADOW_RAYS, light.blockers) & ~(culls & is_behind)
+        return Shadows([(casters, chosen)], self.origin)

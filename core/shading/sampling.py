@@ -89,16 +89,6 @@ class Surface:
         """(n, 3) corners."""
         return loop_triangles(self.mesh)
 
-    def soup(self) -> Floats:
-        """(3, triangles, 3) facing outwards, in the scene's space."""
-        return (
-            rows(
-                self.shape.positions,
-                self.mesh.corner_verts.take(self.triangles[:, :: int(self.handedness)].T),
-            )
-            + self.origin
-        )
-
     def at_corners(self) -> Samples:
         """A sample at each corner. Rays start a little inside the faces, clear of any wall there."""
         shape, mesh = self.shape, self.mesh

@@ -1,21 +1,19 @@
-"""Seeing through surfaces: cut-outs, blended alpha and glass, for the camera and for the lamps."""
+"""Seeing through surfaces: cut-outs, blended alpha and glass, for the camera."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints, concatenate_columns, flags, ragged, ragged_blocks, rows, run_starts
+from ..arrays import Floats, Ints, concatenate_columns, ragged, ragged_blocks, rows, run_starts
 from ..jobs import Job, portion
-from ..scene import Scenery, View, ZBuffer
+from ..scene import View, ZBuffer
 from ..scene.raster import barycentric_weights, depth_planes, depth_test_job, spans
-from ..space.quartering import Quartering, longest_sides
 from ..vectors import dot
 from .expressions import Value, apply, is_constant
 from .paints import Paint, constants, on_scenery, one_sided
 
 _FAINTEST = 1 / 500
 """A fragment that gives less than this of a pixel is left out."""
-_SHADOW_PIECES = 150_000
 
 
 def _coverage(paint: Paint) -> Value:
@@ -86,27 +84,3 @@ def _transmittance(pixels: Ints, alphas: Floats) -> Floats:
     losses = np.log(np.maximum(1 - alphas.astype(float), 1e-6))
     before, is_first = np.cumsum(losses) - losses, run_starts(pixels)
     return np.exp(before - before[is_first].take(np.cumsum(is_first) - 1)).astype(np.float32)
-
-
-def shadow_casters(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Floats, Ints]:
-    """The (3, n, 3) corners of all that is more than half opaque, and the (n,) triangles that they are of.
-
-    A triangle that is only partly so is cut into small ones, of which the opaque are kept.
-    """
-    opacities, corners = [paint.opacity for paint in paints], np.stack(scenery.triangles.corners())
-    table, is_varying = constants(opacities)
-    is_solid = (table[:, 0] > 0.5).take(scenery.materials, mode="clip")
-    if not len(cut := np.flatnonzero(is_varying.take(scenery.materials, mode="clip"))):
-        return corners if is_solid.all() else corners.compress(is_solid, axis=1), np.flatnonzero(is_solid)
-    triangles = corners[:, cut].transpose(1, 0, 2)
-    sides = longest_sides(triangles)
-    longest = max(np.sqrt((sides**2).sum() / _SHADOW_PIECES) * 1.5, 1e-30)
-    pieces = Quartering.of(triangles, lambda corners: longest_sides(corners) > longest)
-    roots, weights = pieces.roots[pieces.leaves], pieces.weights[pieces.leaves]
-    is_kept = on_scenery(scenery, opacities, cut.take(roots), weights.mean(axis=1), 1)[:, 0] > 0.5
-    has_holes = flags(roots[~is_kept], len(cut))
-    is_solid[cut[~has_holes]] = True
-    is_kept &= has_holes.take(roots)
-    kept = (weights[is_kept] @ triangles[roots[is_kept]]).transpose(1, 0, 2)
-    sources = np.concatenate([np.flatnonzero(is_solid), cut.take(roots[is_kept])])
-    return np.concatenate([corners.compress(is_solid, axis=1), kept], axis=1), sources

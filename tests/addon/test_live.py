@@ -225,6 +225,29 @@ def test_a_reopened_light_bake_goes_on_following(tmp_path):
     assert light(bpy.context.object).max(axis=0)[0] == 0
 
 
+@pytest.mark.parametrize("is_appended", [False, True])
+def test_a_light_bake_that_is_reopened_at_another_frame_is_still_in_its_own_scene(tmp_path, is_appended):
+    sun = scenes.lamp()
+    for frame in 9, 1:
+        sun.rotation_euler.x = frame / 9
+        sun.keyframe_insert("rotation_euler", frame=frame)
+    scenes.ball()
+    ops.bake_lighting()
+    baked = light(bpy.context.object)
+    if is_appended:
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+        scenes.bring_in(tmp_path / "library.blend", "Ball")
+        scenes.lamp()
+        scenes.run_live()
+    bpy.context.scene.frame_set(9)
+    scenes.reopen(tmp_path / "a.blend")
+    scenes.run_live()
+    obj = bpy.data.objects["Ball"]
+    assert np.array_equal(light(obj), baked) and live.problem_of(obj) == live.FOREIGN * is_appended
+    follow(lambda: setattr(bpy.data.lights[0], "color", (0, 1, 0)))
+    assert light(obj)[:, 0].any() == is_appended
+
+
 def test_voxels_of_a_drawing_of_themselves_come_to_rest():
     scenes.in_view()
     ops.draw_lines()

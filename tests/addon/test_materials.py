@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from facetry.addon.blender.lights import read_lights, read_world
+from facetry.addon.blender.lights import read_lights
 from facetry.addon.blender.material_paint import PaintReader
 from facetry.addon.blender.nodes import Graph
 from facetry.addon.tools.voxels.data import read_cells
@@ -196,16 +196,6 @@ def test_a_toon_material_is_taken_as_fully_lit():
     bpy.ops.facetry.voxelize(resolution=4)
     voxels = read_cells(bpy.context.object)
     assert voxels.palette.colours[voxels.colours[0], :3].tolist() == [255, 0, 0]
-
-
-def test_a_world_of_nodes_counts_as_its_mean():
-    def red_above(graph):
-        height = graph.node("SeparateXYZ", graph.node("TexCoord").outputs["Generated"]).outputs["Z"]
-        return graph("CombineXYZ", graph.math("GREATER_THAN", height, 0.5), 0.5, 0)
-
-    sky(red_above)
-    before = scenes.census()
-    assert np.allclose(read_world(), (0.25, 0.5, 0), atol=0.005) and scenes.census() == before
 
 
 @pytest.mark.parametrize("kind", ["SUN", "AREA"])

@@ -11,7 +11,7 @@ import numpy as np
 from ....core.arrays import Floats, indices
 from ....core.errors import InputError
 from ....core.hashing import fingerprint
-from ....core.jobs import Job
+from ....core.jobs import Job, portion
 from ....core.mesh import Attribute, Mesh
 from ....core.mesh.smoothing import average_normals
 from ....core.scene import Model, Scenery, View
@@ -21,12 +21,14 @@ from ....core.settings.mesh import NormalSettings
 from ....core.settings.shading import CHANNELS, SceneBake
 from ....core.shading import Paint, Surroundings
 from ....core.shading.baking import bake_job
+from ....core.shading.casters import linking_of
 from ....core.space.placement import mirror_images
 from ... import catalogue
 from ...blender import materials
 from ...blender.attributes import read_attribute
-from ...blender.evaluated import read_shown, rendered
-from ...blender.lights import read_lights, read_world
+from ...blender.evaluated import rendered
+from ...blender.lights import read_lights
+from ...blender.linking import LightLinks, read_linked
 from ...blender.material_bake import paints_job
 from ...blender.material_paint import PaintReader
 from ...blender.material_read import (
@@ -41,6 +43,14 @@ from ...blender.mesh_write import active_layers
 from ...blender.objects import lookup, mesh_of, reference
 from ...blender.placement import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
 from ...blender.read_cache import cached
+from ...blender.shadows import (
+    ShadowCasting,
+    ShadowReader,
+    lets_light_through,
+    shadow_layers,
+    shadow_paints_job,
+)
+from ...blender.world import read_world, world_signature
 from ...recipes.build import undo_step
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
@@ -60,26 +70,41 @@ _TEXELS_ACROSS = 256
 class _Casters:
     """All that casts shadows, read once for however many objects are lit."""
 
-    soup: Floats
-    owners: Floats
-    names: list[str]
-    hashes: list[str]
-    """For each owner.
+    casting: ShadowCasting
+    hashes: list[tuple[str, str]]
+    """The name and the hash of each instance.
 
     Refining an object's light leaves its own the same, or two could wake each other for ever.
     """
 
     @classmethod
     def read(cls) -> "_Casters":
-        objects = [obj for obj in rendered() if obj.visible_shadow and not owner_of(obj)]
-        scenery = read_shown(objects).scenery(np.inf)
+        objects = [obj for obj in rendered() if not owner_of(obj)]
+        casting = ShadowCasting.of(read_linked(objects, cached(read_lights), shadow_layers))
         hashes = [
-            f"{shape} {matrix.tobytes().hex()}"
-            for model in scenery.models
-            for shape in [_shape_hash(model)]
-            for matrix in model.matrices
+            (name, f"{shape} {matrix.tobytes().hex()}")
+            for model in casting.models
+            for shape in [
+                (_shape_hash(model), sorted(linking_of(model).lets_by), _paint_hash(casting, model))
+            ]
+            for name, matrix in zip(model.names, model.matrices, strict=True)
         ]
-        return cls(np.stack(scenery.triangles.corners()), scenery.owners, scenery.names, hashes)
+        return cls(casting, hashes)
+
+
+def _paint_hash(casting: ShadowCasting, model: Model) -> str:
+    """Of what lets light through it. A bake changes the layers of its own object, so those do not count."""
+    signatures = [casting.signatures[number] for number in model.materials]
+    has_layers = any(signatures) and not recipe_of(bpy.data.objects.get(model.names[0]))
+    return fingerprint(signatures, has_layers and model.mesh.attributes)
+
+
+def _inputs_of_scene() -> list[Any]:
+    """The data-blocks that any bake in the scene depends on."""
+    scene, objects = bpy.context.scene, cached(rendered)
+    lamps = [obj.data for obj in bpy.data.objects if obj.type == "LIGHT"]
+    own = (slot.material for obj in objects for slot in obj.material_slots)
+    return [scene, *objects, *material_inputs([scene.world, *lamps, *own])]
 
 
 def _shape_hash(model: Model) -> str:
@@ -113,26 +138,48 @@ class _Materials:
         names = [reference(material) if material else "" for material in own]
         return cls(reference(obj), names, fingerprint(signatures), active_layers(data)[1::2])
 
-    def paints(self, matrix: Floats, target: str, limit: float, mesh: Mesh) -> Job[list[Paint]]:
-        """The attribute that is being baked counts as white, or each bake would darken the next."""
+    def _model(self, mesh: Mesh, matrix: Floats, target: str) -> tuple[Model, tuple[str, str, str]]:
+        """The mesh to read them on, and the names that a reader needs.
+
+        The attribute that is being baked counts as white, or each bake would darken the next.
+        """
         white = Attribute("POINT", "FLOAT_COLOR", np.ones((len(mesh.positions), 4), np.float32))
         layers = self.layers[0], self.layers[1] or target
         mesh = mesh.with_attributes(with_own_layers({**mesh.attributes, target: white}, *layers))
-        model = replace(Model.of(mesh, matrix, self.owner), materials=indices(len(self.names)))
+        return replace(Model.of(mesh, matrix, self.owner), materials=indices(len(self.names))), (
+            *layers,
+            target,
+        )
+
+    def paints(self, matrix: Floats, target: str, limit: float, mesh: Mesh) -> Job[list[Paint]]:
+        model, names = self._model(mesh, matrix, target)
         own = [lookup(name, "materials") for name in self.names]
         detail = _TEXELS_ACROSS / (extent_of([model]) or 1)
-        reader = PaintReader(*layers, white=target)
-        (model,), paints = yield from paints_job([model], own, detail, limit, ["colour"], reader)
+        (model,), paints = yield from paints_job([model], own, detail, limit, ["colour"], PaintReader(*names))
         return [paints[number] for number in model.materials]
+
+    def shadow_paints(
+        self, matrix: Floats, target: str, limit: float, mesh: Mesh
+    ) -> Job[tuple[list[Paint], str]]:
+        """With a key that stands for them."""
+        model, names = self._model(mesh, matrix, target)
+        key = fingerprint(self, model, target)
+        (model,), paints = yield from shadow_paints_job([model], self.names, key, limit, ShadowReader(*names))
+        return [paints[number] for number in model.materials], key
 
 
 @dataclass(frozen=True, eq=False)
 class _Inputs:
     surroundings: Surroundings
+    """Without its world and its casters, which are slow to read, and are not needed to tell what is stale."""
+    world: object
     casters: list[str]
-    """The hashes of what is in `surroundings.others`, which is too large to hash for every object."""
+    """The hashes of those that count."""
+    casting: ShadowCasting | None = field(compare=False)
     is_painted: bool
     materials: _Materials | None
+    is_clear: bool
+    """Whether light gets through any of the object's own materials."""
 
 
 class BakeLighting(Step[SceneBake, _Inputs, None]):
@@ -156,52 +203,59 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
         return super().added_to(subject, settings)
 
     def dependencies(self, obj: bpy.types.Object, settings: SceneBake) -> Iterable[bpy.types.ID | None]:
-        scene, objects = bpy.context.scene, cached(rendered)
-        paints = material_inputs(slot.material for slot in obj.material_slots) if settings.base_colour else ()
-        return (
-            scene,
-            scene.world,
-            *objects,
-            *(other.data for other in objects if other.type == "LIGHT"),
-            *paints,
-        )
+        return *cached(_inputs_of_scene), *material_inputs(slot.material for slot in obj.material_slots)
 
     def read(self, subject: Subject, settings: SceneBake, limit: float) -> _Inputs:
+        inputs = self.signature(subject, settings)
+        if settings.term == "OCCLUSION":
+            return inputs
+        return replace(inputs, surroundings=replace(inputs.surroundings, world=cached(read_world)))
+
+    def signature(self, subject: Subject, settings: SceneBake) -> _Inputs:
+        return cached(lambda: self._inputs(subject, settings), (subject, self, settings, "signature"))
+
+    def _inputs(self, subject: Subject, settings: SceneBake) -> _Inputs:
         obj, original = subject.obj, subject.original
         matrix, around = world_matrix(obj), dict[str, Any]()
-        casters, hashes = None, []
+        casting, hashes, world = None, [], None
         if settings.shadows or settings.occlusion or settings.term == "OCCLUSION":
             casters = cached(_Casters.read)
             levels = {other.name for other in other_levels(obj)} if recipe_of(obj) else set()
-            is_other = [
-                not (name in levels or without_level(name) == without_level(obj.name))
-                for name in casters.names
-            ]
-            hashes = sorted(text for text, counts in zip(casters.hashes, is_other, strict=True) if counts)
-            around["others"] = (
-                casters.soup.compress(np.array(is_other, bool).take(casters.owners), axis=1)
-                if casters.names
-                else casters.soup
+            own_name, casting = without_level(obj.name), casters.casting
+            around["left_out"] = left_out = frozenset(
+                name for name, _ in casters.hashes if name in levels or without_level(name) == own_name
             )
+            hashes = sorted(text for name, text in casters.hashes if name not in left_out)
         if settings.term != "OCCLUSION":
-            around |= {"lights": cached(read_lights), "world": cached(read_world)}
+            around["lights"], world = cached(read_lights), cached(world_signature)
         if (settings.specular or settings.term == "SPECULAR") and (camera := find_camera(settings.camera)):
             around["eye"] = View(Scenery([]), read_camera(camera)).eye
         surroundings = Surroundings(
             matrix=matrix,
             mirrors=mirror_images(mirror_planes(obj), matrix),
             shading_angle=shading_angle(obj),
+            linking=replace(
+                cached(lambda: LightLinks(cached(read_lights)), LightLinks).of(obj), is_seen=True
+            ),
             **around,
         )
-        own = _Materials.of(obj, original or mesh_of(obj)) if settings.base_colour else None
-        return _Inputs(surroundings, hashes, bool(original) and _is_painted(original, settings), own)
+        is_clear = bool(casting) and any(lets_light_through(slot.material) for slot in obj.material_slots)
+        own = _Materials.of(obj, original or mesh_of(obj)) if settings.base_colour or is_clear else None
+        is_painted = bool(original) and _is_painted(original, settings)
+        return _Inputs(surroundings, world, hashes, casting, is_painted, own, is_clear)
 
     def compute(self, mesh: Mesh, settings: SceneBake, inputs: _Inputs, limit: float) -> Job[Mesh]:
         if inputs.is_painted and not settings.overwrite:
             raise InputError(_PAINTED.format(settings.attribute))
         around, own = inputs.surroundings, inputs.materials
-        paints_for = partial(own.paints, around.matrix, settings.attribute, limit) if own else None
-        return bake_job(mesh, around, settings, limit, paints_for)
+        place = around.matrix, settings.attribute, limit
+        if inputs.casting:
+            around = replace(around, others=(yield from portion(inputs.casting.job(np.inf), 0, 0.05)))
+        if own and inputs.is_clear:
+            paints, key = yield from portion(own.shadow_paints(*place, mesh), 0.05, 0.1)
+            around = replace(around, shadow_paints=paints, shadow_paint_key=key)
+        paints_for = partial(own.paints, *place) if own and settings.base_colour else None
+        return (yield from portion(bake_job(mesh, around, settings, limit, paints_for), 0.1, 1))
 
     def attach(self, obj: bpy.types.Object, settings: SceneBake, extras: None) -> None:
         """A preview shows the last bake of a whole colour."""

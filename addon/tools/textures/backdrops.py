@@ -21,11 +21,12 @@ from ...blender.compat import set_still_format
 from ...blender.console import silenced
 from ...blender.evaluated import read_shown, rendered, shape_signature
 from ...blender.images import fill_image, new_image, read_image
-from ...blender.lights import read_lights, read_world
+from ...blender.lights import read_lights
 from ...blender.material_read import uncovered
 from ...blender.nodes import Graph, Socket
 from ...blender.objects import move_unless_moved
 from ...blender.placement import camera_for, find_camera
+from ...blender.world import world_signature
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Result, Subject
 from ...recipes.sources import members_of
@@ -54,7 +55,7 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
             camera_for(settings.camera),
             shape_signature(members_of(subject, settings)),
             read_lights(),
-            read_world(),
+            world_signature(),
         )
 
     def read(self, subject: Subject, settings: BackdropSettings, limit: float) -> _Photograph:

@@ -5,6 +5,7 @@ from facetry.core import InputError
 from facetry.core.mesh import Attribute, Mesh, NormalSettings, average_normals, subdivide
 from facetry.core.scene import Model, Scenery, View, rasterise
 from facetry.core.shading import BakeSettings, Light, RenderSettings, Surroundings, bake_lighting, render
+from facetry.core.shading.casters import Casters
 from facetry.core.shading.occluders import Occluders
 from facetry.core.space import Camera
 from facetry.core.space.segments import intersect_segments
@@ -18,7 +19,7 @@ def soup(scenery):
 
 
 def baked(mesh, lights=(), world=(0, 0, 0), others=None, eye=None, **settings):
-    around = Surroundings(lights, world, eye=eye, **({"others": soup(others)} if others else {}))
+    around = Surroundings(lights, world, eye=eye, others=Casters(others or Scenery([])))
     result = bake_lighting(mesh, around, BakeSettings(**settings))
     return result, result.attributes["Col"].values[:, 0]
 
@@ -40,7 +41,7 @@ def test_shadow_rays_agree_with_segments_wherever_the_lamp_is(seed):
     )
     assert expected.mean() > 0.05 and (occluders.blocked(points.T, lamp) != expected).sum() == 0
     way = lamp / np.linalg.norm(lamp)
-    found = np.concatenate([hit[beyond > 0] for hit, beyond, _ in occluders.hits_along(points.T, way)])
+    found = np.concatenate([hit[beyond > 0] for hit, beyond, *_ in occluders.hits_along(points.T, way)])
     assert (
         len(set(found) ^ set(intersect_segments(scenery.triangles, points, points + 99 * way).segments)) == 0
     )
