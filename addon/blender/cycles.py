@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
-from ...core.mesh import Mesh
+from ...core.mesh import Attribute, Mesh
+from ...core.mesh.layers import SHARP_FACE
 from . import scratch
 from .console import silenced
 from .images import read_pixels
@@ -62,3 +64,28 @@ def bake(
         with silenced(), bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], **chosen):
             bpy.ops.object.bake(type=kind, margin=0, pass_filter={"DIRECT", "COLOR", "EMIT", "DIFFUSE"})
         return read_pixels(image)
+
+
+def bake_squares(
+    squares: Floats, side: int, kind: str, world: Any = None, others: Sequence[Any] = ()
+) -> Floats:
+    """(squares, side, side, 3) a pass on white squares that face the origin, and cast no shadows.
+
+    They are given as a cube map's `FACES` are. The Environment pass looks from the origin through each pixel.
+    """
+    count, columns = len(squares), int(np.ceil(np.sqrt(len(squares))))
+    lines, tiles = -(-count // columns), np.stack(np.divmod(np.arange(count), columns)[::-1], axis=1)
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    corners = np.where(np.linalg.det(squares)[:, None, None] > 0, corners[::-1], corners)
+    points = squares[:, :1] + corners @ squares[:, 1:]
+    uvs = ((tiles[:, None] + corners) / (columns, lines)).reshape(-1, 2).astype(np.float32)
+    mesh = Mesh.from_faces(points.reshape(-1, 3), np.arange(4 * count).reshape(-1, 4))
+    layers = {
+        "uv": Attribute("CORNER", "FLOAT2", uvs),
+        SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(count, bool)),
+    }
+    with ExitStack() as stack:
+        obj = subject(stack, mesh.with_attributes(layers))
+        obj.data.materials[0], obj.visible_shadow = white(stack), False
+        pixels = bake(obj, kind, (columns * side, lines * side), 1, world, others)
+    return pixels.reshape(lines, side, columns, side, 4)[tiles[:, 1], :, tiles[:, 0], :, :3]

@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...core.hashing import fingerprint
-from ...core.mesh import Attribute, Mesh
 from ...core.shading import Light
+from ...core.shading.emission import Emission, measure_emission
 from ...core.vectors import length
 from . import cycles, scratch
 from .evaluated import instances, rendered
 from .material_read import material_inputs, material_signature, output_node, source_of
 
-_measured: dict[str, tuple[float, ...]] = {}
+_MOST_CACHED = 64
+_measured: dict[str, Emission] = {}
 """What Cycles found, by the hash of a lamp's nodes."""
-_PROBE_SIZE = 1e-3
 
 
 class _Reach(NamedTuple):
@@ -71,7 +72,7 @@ def _is_only_instanced(obj: Any) -> bool:
 def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
     lamp, matrix, details = obj.data, np.array(placed), dict[str, Any]()
     power, area = np.array(lamp.color) * lamp.energy * 2 ** getattr(lamp, "exposure", 0), 1.0
-    power *= _emitted(lamp)
+    power *= (emission := _emitted(lamp)).colour
     if getattr(lamp, "use_temperature", False):
         power *= lamp.temperature_color
     if lamp.type == "SUN":
@@ -86,12 +87,14 @@ def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
         details |= {"cone": lamp.spot_size, "blend": lamp.spot_blend} if lamp.type == "SPOT" else {}
         area = 4 * np.pi * lamp.shadow_soft_size**2 or 4
     power *= 1 if getattr(lamp, "normalize", True) else area
+    if lamp.type != "SUN":
+        details |= {"profile": emission.profile, "falloff": emission.falloff}
     details |= instancer.over(obj.original)._asdict()
     return Light(lamp.type, tuple(power.tolist()), matrix, casts_shadows=lamp.use_shadow, **details)
 
 
 def bare_emission(block: Any, plain: tuple[float, ...]) -> tuple[float, ...] | None:
-    """The colour of a lamp's or a world's nodes, if nothing feeds their shader. With no nodes it is `plain`."""
+    """The colour of a lamp's or a world's nodes, if nothing feeds their shader. With none it is `plain`."""
     if not (output := output_node(block)):
         return plain
     if not (source := source_of(output.inputs["Surface"])):
@@ -109,22 +112,20 @@ def nodes_hash(block: Any) -> str:
     return fingerprint(list(map(material_signature, used)), is_film and bpy.context.scene.frame_current)
 
 
-def _emitted(lamp: Any) -> tuple[float, ...]:
-    """What a lamp's nodes give. All but a bare colour is for Cycles to measure."""
+def _emitted(lamp: Any) -> Emission:
+    """All but a bare colour is for Cycles to measure."""
     if colour := bare_emission(lamp, (1.0, 1.0, 1.0)):
-        return colour
-    if (key := nodes_hash(lamp)) not in _measured:
-        _measured[key] = _measure(lamp.original)
+        return Emission(np.array(colour))
+    key = nodes_hash(lamp)
+    _measured[key] = _measured.pop(key, None) or _measure(lamp.original)
+    if len(_measured) > _MOST_CACHED:
+        del _measured[next(iter(_measured))]
     return _measured[key]
 
 
-def _measure(original: Any) -> tuple[float, ...]:
-    """The light on a speck of white, one unit beneath a point lamp that has these nodes."""
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
-    probe = Mesh.from_faces(np.pad(_PROBE_SIZE * (corners - 0.5), ((0, 0), (0, 1))), [[0, 1, 2, 3]])
+def _measure(original: Any) -> Emission:
+    """On a point lamp that has these nodes."""
     with ExitStack() as stack:
-        obj = cycles.subject(stack, probe.with_attributes({"uv": Attribute("CORNER", "FLOAT2", corners)}))
-        obj.data.materials[0] = cycles.white(stack)
         lamp = stack.enter_context(scratch.temporary(original.copy()))
         lamp.animation_data_clear()
         lamp.type = "POINT"
@@ -134,6 +135,4 @@ def _measure(original: Any) -> tuple[float, ...]:
             if hasattr(lamp, name):
                 setattr(lamp, name, value)
         holder = stack.enter_context(scratch.holder(lamp))
-        holder.location.z = 1
-        light = cycles.bake(obj, "DIFFUSE", (2, 2), 16, others=[holder])
-    return tuple(light[..., :3].mean(axis=(0, 1)).tolist())
+        return measure_emission(partial(cycles.bake_squares, kind="DIFFUSE", others=[holder]))

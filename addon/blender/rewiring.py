@@ -1,4 +1,4 @@
-"""Copies of materials and worlds in which nodes answer for another ray than the one that Cycles bakes with."""
+"""Copies of materials and worlds whose nodes answer for another ray than the one that Cycles bakes with."""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack

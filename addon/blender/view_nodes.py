@@ -1,7 +1,7 @@
 """Materials as one camera sees them.
 
-Cycles bakes every point as if it were seen head on. So in the copy that is baked, the nodes that depend on the
-viewer are worked out from the point's position and the camera's.
+Cycles bakes every point as if it were seen head on. So in the copy that is baked, the nodes that depend on
+the viewer are worked out from the point's position and the camera's.
 """
 
 from contextlib import ExitStack

@@ -6,10 +6,7 @@ from functools import partial
 from typing import Any
 
 import bpy
-import numpy as np
 
-from ...core.arrays import Floats
-from ...core.mesh import Attribute, Mesh
 from ...core.shading.sky import World, survey
 from . import cycles
 from .lights import bare_emission, nodes_hash
@@ -40,7 +37,7 @@ def read_world() -> World:
             world = rewired(stack, bpy.context.scene.world, _as_light)
             if hasattr(world, "cycles"):
                 world.cycles.sampling_method, world.cycles_visibility.camera = "NONE", True
-            found = survey(partial(_panorama, world))
+            found = survey(partial(cycles.bake_squares, kind="ENVIRONMENT", world=world))
     _surveyed[key] = found
     if len(_surveyed) > _MOST_CACHED:
         del _surveyed[next(iter(_surveyed))]
@@ -51,19 +48,3 @@ def _as_light(graph: Graph, node: Any) -> dict[str, float]:
     if node.type == "TEX_SKY":  # Its sun gives the same light at any size, and must be large enough to find.
         node.sun_size = max(node.sun_size, _SMALLEST_SUN)
     return light_path(node, "Diffuse")
-
-
-def _panorama(world: Any, squares: Floats, side: int) -> Floats:
-    """See `Panorama`. The Environment pass looks from the origin through each point of a mesh."""
-    count, columns = len(squares), math.ceil(math.sqrt(len(squares)))
-    lines = -(-count // columns)
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-    points = squares[:, :1] + corners @ squares[:, 1:]
-    tiles = np.stack(np.divmod(np.arange(count), columns)[::-1], axis=1)
-    uvs = ((tiles[:, None] + corners) / (columns, lines)).reshape(-1, 2).astype(np.float32)
-    mesh = Mesh.from_faces(points.reshape(-1, 3), np.arange(4 * count).reshape(-1, 4))
-    with ExitStack() as stack:
-        obj = cycles.subject(stack, mesh.with_attributes({"uv": Attribute("CORNER", "FLOAT2", uvs)}))
-        obj.data.materials[0] = cycles.white(stack)
-        pixels = cycles.bake(obj, "ENVIRONMENT", (columns * side, lines * side), world=world)
-    return pixels.reshape(lines, side, columns, side, 4)[tiles[:, 1], :, tiles[:, 0], :, :3]

@@ -223,7 +223,7 @@ class _Baker:
         if is_occluded:
             ambient = yield from portion(self._occluded(lighting, sky, self._shadows(DIFFUSE_RAYS)), 0.2, 1)
         else:
-            ambient = sky.open_light(samples.normals) if sky else 1
+            ambient = sky.open_light(samples.normals) if sky else np.ones((1, 1), np.float32)
         diffuse = direct.diffuse + (ambient if sky else ambient * np.array(world, np.float32))
         return diffuse * albedo + direct.specular * settings.specular
 

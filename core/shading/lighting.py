@@ -79,7 +79,9 @@ class Lighting:
         for number, light in enumerate(lights if count else ()):
             lambert, highlight = self._unshadowed(light, points, to_eye)
             power = np.array(light.power, np.float32)[:, None]
-            unshadowed += lambert * (power.sum() * light.gives_diffuse)
+            if light.profile is not None or light.falloff is not None:
+                power = power * light.filter_at(self.samples.positions - light.position)
+            unshadowed += lambert * (power.sum(axis=0) * light.gives_diffuse)
             if self.settings.shadows and light.casts_shadows:
                 job = self._visibility(light, shadows_of(light), points, lambert)
                 visibility = yield from nth(job, number, len(lights))

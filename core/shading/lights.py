@@ -8,9 +8,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..vectors import dot, length, reciprocal, scaled, unit
+from .cube_map import look_up
 from .occluders import orthonormal_basis
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+FALLOFF_DISTANCES = 2 ** np.linspace(-6, 10, 97)
 
 
 def golden_lattice(count: int) -> Floats:
@@ -51,6 +53,10 @@ class Light:
     """With light linking, a name for the objects that it lights."""
     blockers: str = ""
     """With shadow linking, a name for the objects that shade it."""
+    profile: Floats | None = None
+    """(6, side, side, 3) a cube map in its own space, which filters it as an IES file or a gobo does."""
+    falloff: Floats | None = None
+    """A factor on its light at each of `FALLOFF_DISTANCES`."""
 
     @property
     def position(self) -> Floats:
@@ -129,6 +135,15 @@ class Light:
         return directions, reciprocal(4 * np.pi * squares) * (
             self._cone(directions) if self.kind == "SPOT" else 1
         )
+
+    def filter_at(self, offsets: Floats) -> Floats:
+        """(channels, n or 1) what its profile and falloff pass to points at (n, 3) offsets from it."""
+        passed = np.ones((1, 1), np.float32)
+        if self.profile is not None:
+            passed = look_up(self.profile, offsets @ np.linalg.pinv(self.matrix[:3, :3]).T).T
+        if self.falloff is not None:
+            passed = passed * np.interp(length(offsets), FALLOFF_DISTANCES, self.falloff).astype(np.float32)
+        return passed
 
     def _cone(self, directions: Floats) -> Floats:
         """Scaling a spot squeezes its cone."""

@@ -158,7 +158,7 @@ class Occluders:
             )
 
     def _transformed(self, frame: Floats, chunks: Flags) -> tuple[Floats, Ints]:
-        """(axes, corners, triangles) the flagged chunks rotated into a frame, and their triangles' numbers."""
+        """(axes, corners, triangles) the flagged chunks rotated into a frame, and (triangles,) indices."""
         soup, numbers = self.soup, self._numbers
         if not chunks.all():
             soup, numbers = soup.compress(chunks, axis=2), numbers.compress(chunks, axis=0)

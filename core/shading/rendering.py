@@ -249,7 +249,7 @@ class _Shader:
         return concatenate_columns(parts)
 
     def _lit(self, samples: Samples, triangles: Ints) -> Job[list[Floats]]:
-        """The (n, 3) diffuse and specular light, and a sky's if there is one, at samples on (n,) triangles."""
+        """The (n, 3) diffuse and specular light, and any sky's, at samples on (n,) triangles."""
         eye, scenery = self.view.eye if self.settings.specular else None, self.view.scenery
         lighting, total = (
             Lighting(samples, self.origin, self.settings),

@@ -1,4 +1,4 @@
-"""How much light gets along shadow rays: none through what is solid, and some through leaves, panes and fog."""
+"""How much light gets along shadow rays: none through solids, and some through leaves, panes and fog."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -14,6 +14,7 @@ from .paints import on_scenery
 
 _ANY_DIRECTION = unit(np.array([0.3, -0.2, 0.9]))
 _BLACK = 1e-12
+_CLEAR: Floats = np.zeros((1, 1), np.float32)
 
 
 class Shadows:
@@ -47,7 +48,7 @@ class Shadows:
         for hits in self.solids.hits_along(points, direction):
             rays = 2 * hits.points + (hits.distances < 0)
             through[rays.compress(np.abs(hits.distances) < reach) if reach < np.inf else rays] = 0
-        depths = 0
+        depths = _CLEAR
         for veils in self._veils:
             hit, distances, triangles, areas = veils.gathered(veils.occluders.hits_along(points, direction))
             rays = 2 * hit + (distances < 0)
@@ -64,7 +65,7 @@ class Shadows:
 
     def towards(self, points: Floats, lamp: Floats) -> Floats:
         """(channels, n) the transmittance as far as a (3,) position in the scene's space."""
-        through, depths = (~self.solids.blocked(points, lamp)).astype(np.float32), 0
+        through, depths = (~self.solids.blocked(points, lamp)).astype(np.float32), _CLEAR
         for veils in self._veils:
             hit, shares, triangles, areas = veils.gathered(veils.occluders.hits_towards(points, lamp))
             chosen = np.flatnonzero(through.take(hit))
@@ -73,14 +74,14 @@ class Shadows:
             lengths, is_back = length(rays), dot(veils.normals(triangles), rows(rays, hit)) > 0
             found = veils.depths(triangles, areas[:, chosen], is_back, shares * lengths.take(hit))
             depths = depths + sum_by(hit, found, len(through)).T
-            if veils.casters.extinctions is not None:  # A ray that ends in fog never leaves it.
-                depths = depths + veils.fog_at(lamp - self.origin)[:, None] * lengths
+            if (extinctions := veils.casters.extinctions) is not None:  # A ray may end in the fog.
+                depths = depths + veils.fog_at(lamp - self.origin, extinctions)[:, None] * lengths
         return _dimmed(through, depths)
 
 
-def _dimmed(through: Floats, depths: Floats | float) -> Floats:
+def _dimmed(through: Floats, depths: Floats) -> Floats:
     """(channels, n) from the (n,) light that solids let by, and (channels, n) optical depths."""
-    if np.isscalar(depths):
+    if depths is _CLEAR:
         return through[None]
     return through * np.exp(-np.maximum(depths, 0), dtype=np.float32)
 
@@ -129,12 +130,12 @@ class _Veils:
             depths += (extinctions[:, triangles] * np.minimum(distances, reach) * (2 * is_back - 1)).T
         return depths * _shares(areas)[:, None]
 
-    def fog_at(self, point: Floats) -> Floats:
-        """(3,) the extinction at a (3,) point, relative to the origin."""
+    def fog_at(self, point: Floats, extinctions: Floats) -> Floats:
+        """(3,) which of (3, triangles) extinctions holds at a (3,) point, relative to the origin."""
         found = self.occluders.hits_along(point.astype(np.float32)[:, None], _ANY_DIRECTION)
         _, distances, triangles, areas = self.gathered(found)
         exits = np.sign(self.normals(triangles) @ _ANY_DIRECTION) * (distances > 0) * _shares(areas)
-        return self.casters.extinctions[:, triangles] @ exits
+        return extinctions[:, triangles] @ exits
 
 
 def _shares(areas: Floats) -> Floats:

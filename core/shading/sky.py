@@ -11,14 +11,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints, blocks, concatenate_columns, indices, sum_by
 from ..vectors import cross, dot, length, reciprocal, scaled, unit
+from .cube_map import FACES, grid_steps, pixel_points
 from .lights import Light
 from .occluders import orthonormal_basis
 
 Panorama: TypeAlias = Callable[[Floats, int], Floats]
-"""Gives the (squares, side, side, 3) radiance through a grid on each square, at the middles of its pixels.
-
-The squares are (squares, 3, 3): a corner, and the edges that its columns and its rows run along.
-"""
+"""Gives the (squares, side, side, 3) radiance through the pixels of squares like a cube map's `FACES`."""
 
 _CELLS = 32
 """Along each edge of the dome's cube map."""
@@ -75,13 +73,10 @@ def mean_radiance(world: World) -> tuple[float, ...]:
 
 def survey(panorama: Panorama) -> World:
     """Measure a world: all of it as a cube map, and then its brightest specks from close up."""
-    x, y, z = (np.roll(np.eye(3), shift, axis=1) for shift in (1, 2, 0))
-    faces = np.stack([z - x - y, 2 * x, 2 * y], axis=1)
-    faces = np.concatenate([faces, -faces])
-    radiance = np.nan_to_num(panorama(faces, _CELLS * _SEARCH), posinf=0).clip(0)
+    radiance = np.nan_to_num(panorama(FACES, _CELLS * _SEARCH), posinf=0).clip(0)
     if np.abs(radiance - radiance[0, 0, 0]).max() <= 1e-5 * radiance.max():
         return tuple(radiance[0, 0, 0].tolist())
-    squares = _divided(faces, _CELLS)
+    squares = _divided(FACES, _CELLS)
     radiance = radiance.reshape(6, _CELLS, _SEARCH, _CELLS, _SEARCH, 3).swapaxes(2, 3)
     samples = _samples(squares, indices(len(squares)), radiance.reshape(-1, _SEARCH, _SEARCH, 3))
     middles = unit(squares[:, 0] + squares[:, 1:].sum(axis=1) / 2)
@@ -100,22 +95,17 @@ def survey(panorama: Panorama) -> World:
     return Sky(suns, middles[: len(middles) // 2], sum_by(cells, powers, len(middles)).reshape(2, -1, 3))
 
 
-def _steps(side: int) -> Floats:
-    """(side², 2) the column and the row of each cell of a grid, row by row."""
-    return np.indices((side, side), np.float32).reshape(2, -1)[::-1].T
-
-
 def _divided(squares: Floats, side: int) -> Floats:
     """(squares * side², 3, 3) each square cut into a grid of them."""
     edges = squares[:, 1:] / side
-    corners = squares[:, :1] + _steps(side) @ edges
+    corners = squares[:, :1] + grid_steps(side) @ edges
     return np.concatenate([corners.reshape(-1, 1, 3), np.repeat(edges, side * side, axis=0)], axis=1)
 
 
 def _samples(squares: Floats, cells: Ints, radiance: Floats) -> list[Floats]:
     """For the pixels of some squares: their (n,) cells, (n, 3) directions, (n,) solid angles and powers."""
     side, chosen = radiance.shape[1], squares[cells].astype(np.float32)
-    points = (chosen[:, :1] + (_steps(side) + 0.5) / side @ chosen[:, 1:]).reshape(-1, 3)
+    points = pixel_points(chosen, side).reshape(-1, 3)
     inverse = 1 / length(points)
     areas = length(cross(chosen[:, 1], chosen[:, 2])) / side**2
     solid_angles = np.repeat(areas, side * side) * inverse * inverse * inverse
@@ -128,7 +118,7 @@ def _take_suns(directions: Floats, solid_angles: Floats, powers: Floats) -> list
     strengths = powers @ np.ones(3, np.float32)
     total = strengths.sum(dtype=float)
     bright = np.flatnonzero(strengths > solid_angles * _SUN_CONTRAST * total / (4 * np.pi))
-    patches = []
+    patches: list[Ints] = []
     while strengths[bright].sum() > _SUN_SHARE * total and len(patches) < 8 * _MOST_SUNS:
         peak = bright[(strengths[bright] / solid_angles[bright]).argmax()]
         distances = length(directions[bright] - directions[peak])

@@ -40,7 +40,7 @@ def set_world(look):
     bpy.context.scene.world = world = bpy.data.worlds.new("Sky")
     graph = Graph.material(world)
     graph.end("OutputWorld", look(graph))
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 256
+    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 64
     return world
 
 
@@ -94,14 +94,14 @@ def studio_picture(graph):
     return graph("MixShader", graph("LightPath"), picture, graph("Background", (1, 0, 1, 1)))
 
 
-@pytest.mark.parametrize("look", [sky_texture, studio_picture])
-def test_a_sky_lights_by_direction_and_its_sun_casts_a_shadow(look):
-    set_world(look)
+@pytest.mark.parametrize(("look", "samples"), [(sky_texture, 64), (studio_picture, 1024)])
+def test_a_sky_lights_by_direction_and_its_sun_casts_a_shadow(look, samples):
+    set_world(look).cycles.sample_map_resolution = 512
     ball = scenes.ball(location=(0, 0, 1.1))
     ball.data.shade_smooth()
-    scenes.select(ball, sheet(cuts=12, size=7))
+    scenes.select(ball, sheet(cuts=6, size=5))
     bpy.ops.object.join()
-    ours, theirs = both_bakes(bpy.context.object, 512)
+    ours, theirs = both_bakes(bpy.context.object, samples)
     assert np.ptp(theirs[42:, 0]) > 0.4 * theirs[42:, 0].max() > 0.05
     assert np.abs(ours - theirs).mean() < 0.02 * theirs.max()
     assert ours.mean(axis=0) == pytest.approx(theirs.mean(axis=0), rel=0.03)
@@ -273,7 +273,7 @@ def test_linked_instanced_and_node_lamps():
             "member casts none",
         ),
         *("on vertices", "by nodes", "in a collection", "hidden instancer", "portal", "no diffuse"),
-        *("blackbody", "for Cycles alone"),
+        *("blackbody", "for Cycles alone", "for EEVEE alone"),
     ]
     obj = floors(len(cases), cuts=2)
 
@@ -314,13 +314,40 @@ def test_linked_instanced_and_node_lamps():
     portal = scenes.lamp("AREA", (0, 0, 1), energy=20)
     portal.location.x, portal.data.cycles.is_portal = PITCH * cases.index("portal"), True
     spot("no diffuse").visible_diffuse = False
+    spot("for EEVEE alone", diffuse_factor=0.3)
     graph = Graph.material(spot("blackbody").data)
     graph.end("OutputLight", graph("Emission", graph("Blackbody", 2500), 0.5))
     graph = Graph.material(spot("for Cycles alone").data)
     graph.end("OutputLight", graph("Emission", (1, 0, 0, 1)))
     graph.end("OutputLight", graph("Emission", (0, 1, 0, 1)), target="CYCLES")
+    bpy.context.scene.cycles.use_light_tree = False  # With a portal, it crashes the baker of Blender 5.2.
     ours, theirs = both_bakes(obj, 256)
     assert_floors_alike(ours, theirs, cases)
+
+
+def ies(graph):
+    text = bpy.data.texts.new("Downlight")
+    text.write("IESNA:LM-63-1995\nTILT=NONE\n1 -1 1 4 1 1 2 0 0 0\n1 1 10\n0 20 40 90\n0\n90 20 60 0\n")
+    return graph("Emission", Strength=graph("TexIES", ies=text, Strength=0.3))
+
+
+def gobo(graph):
+    return graph(
+        "Emission",
+        graph.vector("MULTIPLY_ADD", graph.node("TexCoord").outputs["Normal"], (0.5,) * 3, (0.5,) * 3),
+    )
+
+
+def linear_falloff(graph):
+    return graph("Emission", (1, 0.5, 0, 1), graph.node("LightFalloff", 1, 2).outputs["Linear"])
+
+
+@pytest.mark.parametrize(("kind", "look"), [("POINT", ies), ("SPOT", gobo), ("POINT", linear_falloff)])
+def test_a_lamps_nodes_shape_its_light(kind, look):
+    graph = Graph.material(scenes.lamp(kind, (1, 0.5, 2), energy=50, shadow_soft_size=0).data)
+    graph.end("OutputLight", look(graph))
+    ours, theirs = both_bakes(sheet(cuts=10, size=5), 4)
+    assert np.abs(ours - theirs).max() < 0.04 * theirs.max()
 
 
 @pytest.mark.parametrize("angle", [1.0, 3.0])
@@ -356,10 +383,10 @@ def test_render_shaded_gives_materials_the_cameras_point_of_view():
         for height, turn, mirror in (2, np.pi + 0.3, 1), (-2, 0.4, -1):
             bpy.context.collection.objects.link(other := obj.copy())
             other.location.z, other.rotation_euler.x, other.scale.x = height, turn, mirror
-    for material in bpy.data.materials:
-        material.cycles.emission_sampling = "NONE"
+    for obj in bpy.data.objects:  # So that they do not light each other.
+        obj.visible_diffuse = False
     scenes.camera((0, -10, 9), lens=42)
     ours, theirs = both_renders((96, 64))
-    is_inside = (theirs[..., 3] > 0.99) & (ours[..., 3] > 0.99)
-    assert np.abs(ours - theirs)[..., 3].mean() < 0.02 and is_inside.mean() > 0.15
-    assert np.quantile(np.abs(ours - theirs)[is_inside].max(axis=1), 0.99) < 0.03
+    assert np.abs(ours - theirs)[..., 3].mean() < 0.02
+    is_smooth = np.abs(np.gradient(theirs, axis=(0, 1))).max(axis=(0, 3)) < 0.05  # The pixel filters differ.
+    assert (theirs[is_smooth, 3] > 0.99).sum() > 1000 and np.abs(ours - theirs)[is_smooth].max() < 0.04

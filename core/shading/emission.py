@@ -1,0 +1,51 @@
+"""Measuring how a lamp's light varies with direction and distance, from what falls on cubes round it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..vectors import length, reciprocal
+from .cube_map import FACES, pixel_points
+from .lights import FALLOFF_DISTANCES
+
+_PROFILE_SIDE, _FALLOFF_SIDE = 96, 8
+_EVEN = 0.01
+"""Light that varies by less than this share is taken as even."""
+
+
+class Emission(NamedTuple):
+    """Factors on a lamp's light. See `Light`."""
+
+    colour: Floats
+    """(3,)"""
+    profile: Floats | None = None
+    falloff: Floats | None = None
+
+
+def measure_emission(light_on: Callable[[Floats, int], Floats]) -> Emission:
+    """`light_on` gives the (squares, side, side, 3) light on the pixels of squares like a cube map's `FACES`.
+
+    The lamp is a point at the origin. A plain one would give 1 to a square that faces it from one unit away.
+    """
+
+    def on_cubes(sizes: Floats, side: int) -> tuple[Floats, Floats]:
+        """The (sizes, pixels) distances, and the (sizes, pixels, 3) light over a plain lamp's."""
+        light = light_on((sizes[:, None, None, None] * FACES).reshape(-1, 3, 3), side)
+        distances = sizes[:, None] * length(pixel_points(FACES, side).reshape(-1, 3))
+        return distances, light.reshape(len(sizes), -1, 3) * (distances**3 / sizes[:, None])[..., None]
+
+    distances, shells = on_cubes(np.append(FALLOFF_DISTANCES[0] / 2, FALLOFF_DISTANCES), _FALLOFF_SIDE)
+    brightest = shells.sum(axis=(0, 2)).argmax()
+    falloff = np.interp(FALLOFF_DISTANCES, distances[:, brightest], shells[:, brightest].sum(axis=1))
+    (distances,), (profile,) = on_cubes(np.ones(1), _PROFILE_SIDE)
+    if has_falloff := not _is_even(falloff):
+        profile *= reciprocal(np.interp(distances, FALLOFF_DISTANCES, falloff))[:, None]
+    colour = profile.mean(axis=0)
+    cube_map = (profile * reciprocal(colour)).astype(np.float32).reshape(6, _PROFILE_SIDE, _PROFILE_SIDE, 3)
+    return Emission(colour, None if _is_even(profile) else cube_map, falloff if has_falloff else None)
+
+
+def _is_even(values: Floats) -> bool:
+    return bool(np.ptp(values, axis=0).max() <= _EVEN * values.max())
