@@ -10,10 +10,12 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from models import command, find, load
 
+from facetry.addon.blender import world
 from facetry.addon.blender.attributes import read_attribute
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.default_scene import add_camera
 from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.nodes import Graph
 from facetry.addon.catalogue import BAKE_LIGHTING
 from facetry.addon.cli.formats import new_file
 from facetry.addon.recipes.plan import Subject
@@ -107,6 +109,15 @@ def _level() -> bpy.types.Object:
     return bpy.context.object
 
 
+def _under_a_sky() -> bpy.types.Object:
+    """With a Sky Texture that has yet to be rendered."""
+    obj, graph = _bunny(), Graph.material(sky := bpy.data.worlds.new("Sky"))
+    graph.end("OutputWorld", graph("Background", graph("TexSky"), 0.05))
+    bpy.context.scene.world = sky
+    world._surveyed.clear()
+    return obj
+
+
 def _relight(obj: bpy.types.Object) -> int:
     bpy.ops.facetry.rebuild()
     return len(obj.data.loops)
@@ -157,6 +168,9 @@ CASES = [
         "light: lamps on nine times the bunny",
         [Way("operator", partial(_bunny, 3), partial(_ours, job="lamps"))],
         "corners",
+    ),
+    Case(
+        "light: a sky on the bunny", [Way("operator", _under_a_sky, partial(_ours, job="lamps"))], "corners"
     ),
     Case("light: relighting a level of 5,000 triangles", [Way("operator", _level, _relight)], "corners"),
     Case(

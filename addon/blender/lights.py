@@ -14,7 +14,7 @@ from ...core.shading.emission import Emission, measure_emission
 from ...core.vectors import length
 from . import cycles, scratch
 from .evaluated import instances, rendered
-from .material_read import material_inputs, material_signature, output_node, source_of
+from .material_read import material_inputs, material_signature, output_node, source_of, upstream
 
 _MOST_CACHED = 64
 _measured: dict[str, Emission] = {}
@@ -116,20 +116,32 @@ def _emitted(lamp: Any) -> Emission:
     """All but a bare colour is for Cycles to measure."""
     if colour := bare_emission(lamp, (1.0, 1.0, 1.0)):
         return Emission(np.array(colour))
-    key = nodes_hash(lamp)
-    _measured[key] = _measured.pop(key, None) or _measure(lamp.original)
+    emission = _measured_as(lamp, None)
+    if emission.profile is None or lamp.type == "POINT":
+        return emission
+    if lamp.type == "SPOT":  # Its UVs span its cone.
+        return _measured_as(lamp, lamp.spot_size)
+    has_ies = any(node.type == "TEX_IES" for node in upstream(output_node(lamp).inputs["Surface"]))
+    return emission if has_ies else emission._replace(profile=None)
+
+
+def _measured_as(lamp: Any, cone: float | None) -> Emission:
+    key = fingerprint(nodes_hash(lamp), cone)
+    _measured[key] = _measured.pop(key, None) or _measure(lamp.original, cone)
     if len(_measured) > _MOST_CACHED:
         del _measured[next(iter(_measured))]
     return _measured[key]
 
 
-def _measure(original: Any) -> Emission:
-    """On a point lamp that has these nodes."""
+def _measure(original: Any, cone: float | None) -> Emission:
+    """On a point lamp that has these nodes, or on a hard-edged spot if there is a cone."""
     with ExitStack() as stack:
         lamp = stack.enter_context(scratch.temporary(original.copy()))
         lamp.animation_data_clear()
-        lamp.type = "POINT"
+        lamp.type = "SPOT" if cone else "POINT"
         lamp = lamp.type_recast()
+        if cone:
+            lamp.spot_blend = 0
         lamp.energy, lamp.color, lamp.shadow_soft_size = 4 * np.pi**2, (1, 1, 1), 0
         for name, value in ("exposure", 0), ("use_temperature", False), ("normalize", True):
             if hasattr(lamp, name):

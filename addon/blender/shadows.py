@@ -1,6 +1,6 @@
 """Materials as Cycles' shadow rays find them: cut-outs, clear and tinted panes, and fog."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -35,6 +35,8 @@ from .rewiring import light_path, rewired
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
+_MOST_BAKED_APART = 16
+"""A model with more instances than this has one bake for them all, even if its nodes tell them apart."""
 _MOST_CACHED = 8
 _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 """The latest models and paints that took Cycles to make, which do not change as a lamp moves."""
@@ -45,7 +47,13 @@ def lets_light_through(material: Any) -> bool:
 
 
 def shadow_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
-    return paint_layers(data, materials) if any(map(lets_light_through, materials)) else {}
+    """Colours are left out if nothing reads them, since every bake changes them."""
+    if not (clear := list(filter(lets_light_through, materials))):
+        return {}
+    trees = filter(None, (getattr(block, "node_tree", block) for block in material_inputs(clear)))
+    kinds = {node.type for tree in trees for node in getattr(tree, "nodes", ())}
+    reads_colours, layers = bool(kinds & {"VERTEX_COLOR", "ATTRIBUTE"}), paint_layers(data, materials)
+    return {name: layer for name, layer in layers.items() if reads_colours or "COLOR" not in layer.kind}
 
 
 class ShadowReader(PaintReader):
@@ -137,17 +145,29 @@ def shadow_paints_job(
 ) -> Job[tuple[list[Model], list[Paint]]]:
     """As `paints_job`, for materials by name. `key` must change when they or the models do."""
     if not (found := _baked.pop(key, None)):
-        sizes = np.array(
-            [extent_of([replace(model, matrices=model.matrices[:1])]) for model in models] or [1]
-        )
+        sizes = np.array([extent_of([_first(model)]) for model in models] or [1])
         detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
-        own = [lookup(name, "materials") for name in materials]
-        found = yield from paints_job(models, own, detail, limit, _CHANNELS, reader)
+        own, done = [lookup(name, "materials") for name in materials], list[Model]()
+        crowds = {_kind(model): model for model in models if len(model.matrices) > _MOST_BAKED_APART}
+        few = [_first(model) if _kind(model) in crowds else model for model in models]
+        painted, paints = yield from paints_job(few, own, detail, limit, _CHANNELS, reader)
+        for model in painted:
+            done.append(replace(crowds.get(_kind(model), model), materials=model.materials))
+        found = done, paints
     if len(found[1]) > len(materials):
         _baked[key] = found
         if len(_baked) > _MOST_CACHED:
             del _baked[next(iter(_baked))]
     return found
+
+
+def _first(model: Model) -> Model:
+    return replace(model, matrices=model.matrices[:1], names=model.names[:1])
+
+
+def _kind(model: Model) -> Hashable:
+    """What a model has in common with its instances, and with no other model."""
+    return id(model.corners), linking_of(model)
 
 
 @dataclass(eq=False)

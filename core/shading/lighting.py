@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, planar, sum_by
+from ..arrays import Floats, Ints, flags, planar
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, sphere_points, unit
@@ -187,9 +187,6 @@ class Lighting:
         """(n,) whether each sample is inside a solid: its rays all leave through more backs than fronts."""
         buried = np.ones(len(self.normals), bool)
         for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
-            exits = np.zeros(2 * len(self.samples.ray_origins))
-            for hit, distances, _, areas in shadows.solids.hits_along(self.ray_origins, direction):
-                is_exit = (areas.sum(axis=0) > 0) == (distances > 0)
-                exits += sum_by(2 * hit + (distances > 0), np.where(is_exit, 1.0, -1.0), len(exits))
-            buried &= exits.take(2 * self.samples.origin_indices + (self.normals @ direction > 0)) > 0
+            exits = shadows.exits(self.ray_origins, direction)
+            buried &= exits.take(2 * self.samples.origin_indices + (self.normals @ direction <= 0)) > 0
         return buried

@@ -78,6 +78,23 @@ class Shadows:
                 depths = depths + veils.fog_at(lamp - self.origin, extinctions)[:, None] * lengths
         return _dimmed(through, depths)
 
+    def exits(self, points: Floats, direction: Floats) -> Floats:
+        """(2 * n,) for the rays of `both_ways`, how many more opaque backs than fronts they meet."""
+        exits = np.zeros(2 * points.shape[1])
+        found = [
+            (hit, distances, areas) for hit, distances, _, areas in self.solids.hits_along(points, direction)
+        ]
+        for veils in self._veils:
+            hit, distances, triangles, areas = veils.gathered(veils.occluders.hits_along(points, direction))
+            weights = (areas / areas.sum(axis=0)).T
+            through = on_scenery(veils.casters.scenery, veils.casters.transmittances[0], triangles, weights)
+            is_opaque = through.max(axis=1) < 0.5
+            found.append((hit[is_opaque], distances[is_opaque], areas[:, is_opaque]))
+        for hit, distances, areas in found:
+            is_exit = (areas.sum(axis=0) > 0) == (distances > 0)
+            exits += sum_by(2 * hit + (distances <= 0), np.where(is_exit, 1.0, -1.0), len(exits))
+        return exits
+
 
 def _dimmed(through: Floats, depths: Floats) -> Floats:
     """(channels, n) from the (n,) light that solids let by, and (channels, n) optical depths."""

@@ -233,6 +233,20 @@ def test_glass_lets_light_in_and_live_follows_a_material():
     assert np.allclose(light(obj), 0.8, atol=1e-3)
 
 
+def test_a_crowd_of_instances_with_procedural_holes_all_cast_them():
+    def by_place(graph):
+        holes = graph.math("GREATER_THAN", graph("SeparateXYZ", graph.node("TexCoord").outputs["UV"]), 0.4)
+        tint = graph.node("ObjectInfo").outputs["Random"]
+        return graph("BsdfPrincipled", tint, Alpha=graph("Clamp", holes))
+
+    leaf = sheet(by_place, location=(0, 0, 1))
+    for number in range(1, 20):
+        bpy.context.collection.objects.link(other := leaf.copy())
+        other.location.x = PITCH * number
+    scenes.lamp(location=(0, 0, 1), angle=0)
+    assert_floors_alike(*both_bakes(floors(20, cuts=2), 4), range(20))
+
+
 def test_an_unlit_model_casts_a_shadow():
     scenes.lamp(location=(0, 0, 1))
     sheet(materials.unlit, size=4, location=(0, 0, 1))
@@ -272,7 +286,7 @@ def test_linked_instanced_and_node_lamps():
             "instancer excluded",
             "member casts none",
         ),
-        *("on vertices", "by nodes", "in a collection", "hidden instancer", "portal", "no diffuse"),
+        *("on vertices", "by nodes", "in a collection", "hidden instancer", "no diffuse"),
         *("blackbody", "for Cycles alone", "for EEVEE alone"),
     ]
     obj = floors(len(cases), cuts=2)
@@ -311,8 +325,6 @@ def test_linked_instanced_and_node_lamps():
     instanced(spot("in a collection"))
     instanced(spot("hidden instancer")).hide_set(True)
 
-    portal = scenes.lamp("AREA", (0, 0, 1), energy=20)
-    portal.location.x, portal.data.cycles.is_portal = PITCH * cases.index("portal"), True
     spot("no diffuse").visible_diffuse = False
     spot("for EEVEE alone", diffuse_factor=0.3)
     graph = Graph.material(spot("blackbody").data)
@@ -320,9 +332,16 @@ def test_linked_instanced_and_node_lamps():
     graph = Graph.material(spot("for Cycles alone").data)
     graph.end("OutputLight", graph("Emission", (1, 0, 0, 1)))
     graph.end("OutputLight", graph("Emission", (0, 1, 0, 1)), target="CYCLES")
-    bpy.context.scene.cycles.use_light_tree = False  # With a portal, it crashes the baker of Blender 5.2.
     ours, theirs = both_bakes(obj, 256)
     assert_floors_alike(ours, theirs, cases)
+
+
+def test_a_portal_gives_no_light():
+    scenes.lamp("AREA", (0, 0, 1), energy=20).data.cycles.is_portal = True
+    set_world(lambda graph: graph("Background", (0.5, 0.5, 0.5, 1)))
+    bpy.context.scene.cycles.use_light_tree = False  # With a portal, it can crash the baker of Blender 5.2.
+    ours, theirs = both_bakes(sheet())
+    assert ours == pytest.approx(theirs, abs=0.02)
 
 
 def ies(graph):
@@ -334,7 +353,7 @@ def ies(graph):
 def gobo(graph):
     return graph(
         "Emission",
-        graph.vector("MULTIPLY_ADD", graph.node("TexCoord").outputs["Normal"], (0.5,) * 3, (0.5,) * 3),
+        graph.vector("MULTIPLY_ADD", graph.node("TexCoord").outputs["UV"], (1, 0.5, 0), (0, 0, 0.5)),
     )
 
 
@@ -342,9 +361,12 @@ def linear_falloff(graph):
     return graph("Emission", (1, 0.5, 0, 1), graph.node("LightFalloff", 1, 2).outputs["Linear"])
 
 
-@pytest.mark.parametrize(("kind", "look"), [("POINT", ies), ("SPOT", gobo), ("POINT", linear_falloff)])
+@pytest.mark.parametrize(
+    ("kind", "look"), [("POINT", ies), ("AREA", ies), ("SPOT", gobo), ("POINT", linear_falloff)]
+)
 def test_a_lamps_nodes_shape_its_light(kind, look):
-    graph = Graph.material(scenes.lamp(kind, (1, 0.5, 2), energy=50, shadow_soft_size=0).data)
+    size = {"size": 0.01} if kind == "AREA" else {"shadow_soft_size": 0}
+    graph = Graph.material(scenes.lamp(kind, (1, 0.5, 2), energy=50, **size).data)
     graph.end("OutputLight", look(graph))
     ours, theirs = both_bakes(sheet(cuts=10, size=5), 4)
     assert np.abs(ours - theirs).max() < 0.04 * theirs.max()

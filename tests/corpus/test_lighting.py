@@ -12,14 +12,14 @@ SIDE = 48
 
 
 def sunny_sky():
-    """Blue above and dim below, with a sun of three degrees."""
+    """Blue above and dim below, with a sun whose edge is soft enough for Cycles to sample well."""
     bpy.context.scene.world = world = bpy.data.worlds.new("Sunny")
     graph = Graph.material(world)
     way = graph.node("TexCoord").outputs["Generated"]
-    is_sun = graph.math("LESS_THAN", graph.vector("DISTANCE", way, (-0.48, -0.36, 0.8)), 0.026)
+    sun = graph("MapRange", graph.vector("DISTANCE", way, (-0.48, -0.36, 0.8)), 0, 0.045, 1, 0)
     height = graph.math("MAXIMUM", graph.vector("DOT_PRODUCT", way, (0, 0, 1)), 0.1)
     colour = graph.vector(
-        "MULTIPLY_ADD", is_sun, (1000, 900, 700), graph.vector("SCALE", (0.2, 0.3, 0.6), height)
+        "MULTIPLY_ADD", sun, (1000, 900, 700), graph.vector("SCALE", (0.2, 0.3, 0.6), height)
     )
     graph.end("OutputWorld", graph("Background", colour))
     world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 512
@@ -52,7 +52,7 @@ def test_shadows_under_a_sky(path, show):
     bpy.ops.facetry.bake_lighting(domain="POINT")
     layers = ground.data.color_attributes
     layers.active_color = layers.new("Cycles", "FLOAT_COLOR", "POINT")
-    scene.render.engine, scene.cycles.samples, scene.cycles.transparent_max_bounces = "CYCLES", 16, 64
+    scene.render.engine, scene.cycles.samples, scene.cycles.transparent_max_bounces = "CYCLES", 64, 64
     scene.cycles.max_bounces = 0
     with silenced():
         bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT"}, target="VERTEX_COLORS")

@@ -4,13 +4,26 @@ import pytest
 from facetry.core import InputError
 from facetry.core.mesh import Attribute, Mesh, NormalSettings, average_normals, subdivide
 from facetry.core.scene import Model, Scenery, View, rasterise
-from facetry.core.shading import BakeSettings, Light, RenderSettings, Surroundings, bake_lighting, render
+from facetry.core.shading import (
+    BakeSettings,
+    Light,
+    Paint,
+    RenderSettings,
+    Surroundings,
+    bake_lighting,
+    render,
+)
 from facetry.core.shading.casters import Casters
+from facetry.core.shading.cube_map import pixel_points
+from facetry.core.shading.expressions import attribute
 from facetry.core.shading.occluders import Occluders
+from facetry.core.shading.sky import survey
 from facetry.core.space import Camera
 from facetry.core.space.segments import intersect_segments
+from facetry.core.vectors import unit
 from support.sights import CUBE, SQUARE, boxes, jumble, placed
 
+SOLID = Paint()
 FLAT_CUBE = CUBE.with_attributes({"sharp_face": Attribute("FACE", "BOOLEAN", np.ones(6, bool))})
 
 
@@ -18,8 +31,8 @@ def soup(scenery):
     return np.stack(scenery.triangles.corners())
 
 
-def baked(mesh, lights=(), world=(0, 0, 0), others=None, eye=None, **settings):
-    around = Surroundings(lights, world, eye=eye, others=Casters(others or Scenery([])))
+def baked(mesh, lights=(), world=(0, 0, 0), others=None, eye=None, paint=SOLID, **settings):
+    around = Surroundings(lights, world, eye=eye, others=Casters(others or Scenery([]), [paint]))
     result = bake_lighting(mesh, around, BakeSettings(**settings))
     return result, result.attributes["Col"].values[:, 0]
 
@@ -94,10 +107,35 @@ def test_occlusion_is_one_in_the_open_and_a_half_beside_a_wall():
     np.testing.assert_allclose(near, np.where(mesh.positions[:, 0] > 0, 0.5, 1), atol=0.03)
 
 
-def test_least_squares_cures_a_buried_vertex():
-    rock, sun = boxes(placed((1, 1, 0), 0.3)), [Light("SUN", (np.pi / 2,) * 3)]
-    assert baked(SQUARE, sun, others=rock)[1].tolist() == pytest.approx([0.5, 0.5, 0, 0.5])
-    np.testing.assert_allclose(baked(SQUARE, sun, others=rock, least_squares=True)[1], 0.5, atol=0.02)
+@pytest.mark.parametrize("paint", [Paint(), Paint(transparency=attribute("missing")[0])])
+def test_least_squares_cures_a_buried_vertex(paint):
+    rock, sun = {"others": boxes(placed((1, 1, 0), 0.3)), "paint": paint}, [Light("SUN", (np.pi / 2,) * 3)]
+    assert baked(SQUARE, sun, **rock)[1].tolist() == pytest.approx([0.5, 0.5, 0, 0.5], abs=1e-6)
+    np.testing.assert_allclose(baked(SQUARE, sun, **rock, least_squares=True)[1], 0.5, atol=0.02)
+
+
+def test_a_ray_through_the_diagonal_of_a_pane_is_dimmed_once():
+    panes = Scenery([Model.of(SQUARE, [placed((0, 0, height), 2) for height in (1, 2)])])
+    sun, half = [Light("SUN", (np.pi,) * 3)], Paint(transparency=(0.5,))
+    np.testing.assert_allclose(
+        baked(subdivide(SQUARE, 32), sun, others=panes, paint=half)[1], 0.25, rtol=1e-5
+    )
+
+
+def test_a_sky_is_split_into_its_sun_and_a_dome_without_losing_light():
+    way, radius = np.array([0.6, 0, 0.8]), 0.005
+
+    def panorama(squares, side):
+        directions = unit(pixel_points(squares, side).reshape(-1, 3)).reshape(-1, side, side, 3)
+        is_sun = np.linalg.norm(directions - way, axis=3, keepdims=True) < radius
+        return is_sun * 3 / (np.pi * radius**2) + (directions[..., 2:] > 0) * np.array([0.1, 0.2, 0.4])
+
+    (sun,) = (sky := survey(panorama)).suns
+    assert (*sun.power, sun.radius) == pytest.approx(
+        (3, 3, 3, radius), rel=0.03
+    ) and sun.back @ way > 0.999999
+    normals = np.array([(0, 0, 1), (0, 1, 0), (0, 0, -1)])
+    np.testing.assert_allclose(sky.open_light(normals)[:, 2], (0.4, 0.2, 0), atol=0.005)
 
 
 def test_refining_follows_a_shadows_edge_within_its_budget():
