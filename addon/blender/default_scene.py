@@ -7,10 +7,12 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ...core.shading.sky import suns_of
 from ...core.space import Camera
 from ...core.vectors import extent, transformed
 from .evaluated import read_shown, rendered
 from .nodes import Graph
+from .world import read_world
 
 _BACK = 0.8, -1.2, 0.7
 _FIELD = math.radians(30)
@@ -44,9 +46,9 @@ def add_camera(is_orthographic: bool) -> None:
 
 
 def add_lights() -> None:
-    """For a scene that has no lamp."""
+    """For a scene that has no lamp, and no sun in its sky."""
     scene = bpy.context.scene
-    if scene.camera and not any(obj.type == "LIGHT" for obj in scene.objects):
+    if scene.camera and not (any(obj.type == "LIGHT" for obj in scene.objects) or suns_of(read_world())):
         add_suns()
         scene.world = scene.world or new_sky((0.2, 0.22, 0.26))
 

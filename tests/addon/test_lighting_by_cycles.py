@@ -11,6 +11,7 @@ import pytest
 
 from facetry.addon.blender import world as world_reading
 from facetry.addon.blender.console import silenced
+from facetry.addon.blender.default_scene import add_lights
 from facetry.addon.blender.nodes import Graph
 from support import materials, pictures, scenes
 
@@ -112,6 +113,8 @@ def test_render_shaded_has_the_skys_sun_and_its_blue_shade():
     sheet(size=6)
     scenes.ball(location=(0, 0, 2))
     scenes.camera()
+    add_lights()  # As the command line does.
+    assert not bpy.data.lights
     ours, theirs = both_renders(occlusion=True)
     assert pictures.changed_share(ours, theirs) < 0.05
     bpy.ops.facetry.render_shaded(specular=0, supersampling=3)

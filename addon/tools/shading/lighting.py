@@ -146,10 +146,8 @@ class _Materials:
         white = Attribute("POINT", "FLOAT_COLOR", np.ones((len(mesh.positions), 4), np.float32))
         layers = self.layers[0], self.layers[1] or target
         mesh = mesh.with_attributes(with_own_layers({**mesh.attributes, target: white}, *layers))
-        return replace(Model.of(mesh, matrix, self.owner), materials=indices(len(self.names))), (
-            *layers,
-            target,
-        )
+        model = replace(Model.of(mesh, matrix, self.owner), materials=indices(len(self.names)))
+        return model, (*layers, target)
 
     def paints(self, matrix: Floats, target: str, limit: float, mesh: Mesh) -> Job[list[Paint]]:
         model, names = self._model(mesh, matrix, target)
@@ -230,13 +228,12 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
             around["lights"], world = cached(read_lights), cached(world_signature)
         if (settings.specular or settings.term == "SPECULAR") and (camera := find_camera(settings.camera)):
             around["eye"] = View(Scenery([]), read_camera(camera)).eye
+        links = cached(lambda: LightLinks(cached(read_lights)), LightLinks)
         surroundings = Surroundings(
             matrix=matrix,
             mirrors=mirror_images(mirror_planes(obj), matrix),
             shading_angle=shading_angle(obj),
-            linking=replace(
-                cached(lambda: LightLinks(cached(read_lights)), LightLinks).of(obj), is_seen=True
-            ),
+            linking=replace(links.of(obj), is_seen=True),
             **around,
         )
         is_clear = bool(casting) and any(lets_light_through(slot.material) for slot in obj.material_slots)
