@@ -61,7 +61,7 @@ class ShadowReader(PaintReader):
 
     _is_behind = False
 
-    def paint(self, material: Any) -> Paint:
+    def paint(self, material: Any, channels: Sequence[str] = _CHANNELS) -> Paint:
         if not (material := uncovered(material)) or not is_clear(material):
             return Paint(culls_backs=bool(material) and material.use_backface_culling)
         if not (output := output_node(material)):
