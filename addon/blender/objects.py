@@ -1,6 +1,6 @@
 """Finding, adding and removing objects."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -88,6 +88,16 @@ def remove_objects(objects: Collection[bpy.types.Object]) -> None:
     bpy.data.batch_remove(doomed)
 
 
+def sharing(
+    objects: Iterable[bpy.types.Object], key: Callable[[Any], Hashable] = lambda obj: obj.data
+) -> list[list[bpy.types.Object]]:
+    """The objects in groups that have the same data, or the same of anything else."""
+    groups: dict[Hashable, list[bpy.types.Object]] = {}
+    for obj in objects:
+        groups.setdefault(key(obj), []).append(obj)
+    return list(groups.values())
+
+
 def own_data(sharers: Sequence[bpy.types.Object]) -> Any:
     """The one mesh or curve of these objects, copied first if anything else uses it."""
     data: Any = sharers[0].data
@@ -120,3 +130,7 @@ def move_unless_moved(obj: Any, matrix: Matrix) -> None:
     if not is_moved(obj):
         obj.matrix_basis = matrix
         obj[_PUT] = np.ravel(obj.matrix_basis).tolist()
+
+
+def triangle_count(data: bpy.types.Mesh) -> int:
+    return len(data.loops) - 2 * len(data.polygons)

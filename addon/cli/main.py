@@ -15,22 +15,24 @@ import bpy
 
 from ...core.errors import FacetryError, InputError
 from ...core.formats.gltf import copy_animation_order
+from ...core.formats.references import named_files
 from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
+from ...core.settings.report_rows import rows_of
 from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import CULL_HIDDEN, Entry
 from ..catalogue.entry import GEOMETRY
+from ..live.handlers import refresh_followers
 from ..recipes.before_view import showing_after
 from ..recipes.lods import finest_of
 from ..recipes.tool import Objects, Outcome, tool_for
-from ..tools.mesh.reports import rows_of
 from .arguments import new_parser
 from .cameras import choose_camera
 from .export_prep import cutters, stand_ins
 from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
-from .outputs import Guard, named_files, output_paths
+from .outputs import Guard, output_paths
 
 INTERRUPTED = 130
 """The exit code that shells expect after Ctrl-C."""
@@ -93,15 +95,13 @@ class _Batch:
             [*inputs, *(Path(self.given[name]) for name in named if name in self.given)], "it is an input"
         )
         for source in inputs if targets else ():
-            self.guard.protect(list(named_files(source)), f"{source.name} uses it")
+            self.guard.protect(named_files(source), f"{source.name} uses it")
         with ExitStack() as folders:
             for source, target in zip_longest(inputs, targets):
                 with self._reporting(source, target):
                     if not target:
-                        records += [
-                            {"file": str(source), **record}
-                            for record in self._run_tool(source, self.given).records
-                        ]
+                        found = self._run_tool(source, self.given).records
+                        records += [{"file": str(source), **record} for record in found]
                         continue
                     with suppress(OSError):  # Making the draft folder will say what is wrong.
                         target.parent.mkdir(parents=True, exist_ok=True)
@@ -150,9 +150,7 @@ class _Batch:
         tool, objects, warnings = self.tool, [], []
         if source and tool.entry.takes != "FILE":
             open_model(source, self.options.input_units)
-            self.guard.protect(
-                list(map(Path, bpy.utils.blend_paths(absolute=True))), f"{source.name} uses it"
-            )
+            self.guard.protect(map(Path, bpy.utils.blend_paths(absolute=True)), f"{source.name} uses it")
             if bpy.context.mode != "OBJECT":
                 bpy.ops.object.mode_set(mode="OBJECT")
             if tool.entry.takes == "SCENE" and hasattr(tool.settings, "camera"):
@@ -164,6 +162,8 @@ class _Batch:
             new_file()
         with showing_after():
             outcome = self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
+        if tool.entry.changes_data:
+            refresh_followers(list(bpy.data.objects))
         return replace(outcome, warnings=[*warnings, *outcome.warnings])
 
     def _targets(self) -> Any:
@@ -210,11 +210,8 @@ def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
     code = 0
     for record in records:
         if not options.json:
-            print(
-                f"{record['file']}: {record['name']}",
-                *(f"  {row.label:24}{row.value}" for row in rows_of(record)),
-                sep="\n",
-            )
+            rows = (f"  {row.label:24}{row.value}" for row in rows_of(record))
+            print(f"{record['file']}: {record['name']}", *rows, sep="\n")
         defects = [name for name in record["defects"] if options.strict and name not in options.allow]
         defects += ["an open border"] * (options.closed and record["volume"] is None)
         defects += ["faces that point inwards"] * bool(options.closed and record["inward_faces"])

@@ -1,21 +1,18 @@
 """The latest inspection, kept where both the panel and scripts can read it, and what each tool last said."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.app import handlers, timers
 
-from ....core.settings.findings import KINDS
 from ...blender.progress import is_blender_busy, redraw_sidebars
 
 if TYPE_CHECKING:
     from ....core.mesh import Mesh
 
 PROPERTY = "facetry_report"
-_FIGURES = ("vertices", "edges", "faces", "shells", "border_loops", "euler", "genus", "area", "volume")
-_LABELS = {"euler": "Euler Characteristic"}
 
 latest: dict[str, tuple[int, str]] = {}
 """By tool: the `session_uid` of the scene, and the summary."""
@@ -25,12 +22,6 @@ _touched: set[int] = set()
 """Those of them that Blender has updated since. A change of mode does that too, so each is compared."""
 _PATIENCE = 0.1
 """Seconds between comparisons."""
-
-
-class Row(NamedTuple):
-    name: str
-    label: str
-    value: str
 
 
 def signature(obj: bpy.types.Object, mesh: "Mesh") -> str:
@@ -112,7 +103,7 @@ def _forget(*_: Any) -> None:
     _touched.clear()
 
 
-_HANDLERS: list[tuple[list[Any], Any]] = [
+HANDLERS: list[tuple[list[Any], Any]] = [
     (handlers.depsgraph_update_post, _after_update),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
@@ -125,31 +116,15 @@ def summary_of(tool: str) -> str:
     return summary if scene == bpy.context.scene.session_uid else ""
 
 
-def rows_of(record: Mapping[str, Any]) -> Iterator[Row]:
-    """The figures, and then whichever of `KINDS` were found."""
-    for name in _FIGURES:
-        value = record[name]
-        shown = (
-            "undefined" if value is None else f"{value:,.6g}" if isinstance(value, float) else f"{value:,}"
-        )
-        yield Row(name, _LABELS.get(name, name.replace("_", " ").title()), shown)
-    yield from (Row(name, kind.label, f"{record[name]:,}") for name, kind in KINDS.items() if record[name])
-
-
 def register() -> None:
     text = bpy.props.StringProperty(
         default="[]", description="The latest inspection, as JSON", options={"SKIP_SAVE"}
     )
     setattr(bpy.types.WindowManager, PROPERTY, text)
-    for handler_list, handler in _HANDLERS:
-        handler_list.append(handler)
 
 
 def unregister() -> None:
     _forget()
     if timers.is_registered(_compare_touched):
         timers.unregister(_compare_touched)
-    for handler_list, handler in _HANDLERS:
-        if handler in handler_list:
-            handler_list.remove(handler)
     delattr(bpy.types.WindowManager, PROPERTY)

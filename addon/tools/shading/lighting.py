@@ -54,7 +54,7 @@ from ...blender.world import read_world, world_signature
 from ...recipes.build import undo_step
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
-from ...recipes.lods import other_levels, without_level
+from ...recipes.lods import chain_of, without_level
 from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of, settings_of
@@ -218,7 +218,7 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
         casting, hashes, world = None, [], None
         if settings.shadows or settings.occlusion or settings.term == "OCCLUSION":
             casters = cached(_Casters.read)
-            levels = {other.name for other in other_levels(obj)} if recipe_of(obj) else set()
+            levels = {other.name for other in chain_of(obj)}
             own_name, casting = without_level(obj.name), casters.casting
             around["left_out"] = left_out = frozenset(
                 name for name, _ in casters.hashes if name in levels or without_level(name) == own_name

@@ -16,10 +16,10 @@ from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ....core.terrain import ErosionSettings, TerrainSettings
 from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
-from ....core.terrain.land import grow_job, refine_job, while_upright, world_range
+from ....core.terrain.land import grow_job, refine_job, shared_range, upright_turn, while_upright
 from ....core.terrain.sketch import planet_job, sketch_job
 from ... import catalogue
-from ...blender.attributes import read_array
+from ...blender.attributes import read_positions
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import mesh_of
@@ -38,15 +38,10 @@ _TILING = "facetry_tiling"
 """On a tile's mesh, so that Erode Terrain keeps its borders after its recipe has been applied too."""
 
 
-def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:
-    return world_range(settings) if settings and settings.tiling == "ENDLESS" else ()
-
-
 def _upright(obj: bpy.types.Object) -> Floats:
     """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
     up = np.array([0, 0, 1]) if settings_of(obj, catalogue.ADD_TERRAIN) else nearest_axes(obj)[2]
-    east = np.array([0, 1, 0] if up[0] else [1, 0, 0])
-    return np.array([east, np.cross(up, east), up], np.float32)
+    return upright_turn(up)
 
 
 class _LandStep(Step[S, Inputs, None]):
@@ -82,7 +77,7 @@ class _LandStep(Step[S, Inputs, None]):
             place_sea(obj, middle, [np.linalg.norm(globe - middle, axis=1).mean() + settings.sea_level] * 3)
         else:
             turn = _upright(source_of(obj) or obj)
-            x, y = turn[:2] @ read_array(mesh_of(obj), "position", "FLOAT_VECTOR").T
+            x, y = turn[:2] @ read_positions(mesh_of(obj)).T
             middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
             place_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), turn)
 
@@ -138,11 +133,8 @@ class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, No
         return _PALETTES.get(settings.preset, settings.preset)
 
     def globe(self, obj: bpy.types.Object, settings: TerrainSettings) -> Floats | None:
-        return (
-            settings.size / 2 * np.concatenate([np.eye(3), -np.eye(3)])
-            if settings.preset == "PLANET"
-            else None
-        )
+        axes = np.concatenate([np.eye(3), -np.eye(3)])
+        return settings.size / 2 * axes if settings.preset == "PLANET" else None
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return []

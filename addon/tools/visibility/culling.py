@@ -2,40 +2,41 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import compress, pairwise
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import bmesh
 import bpy
 import numpy as np
 
-from ....core.arrays import Flags, flags, indices
+from ....core.arrays import Flags, indices
 from ....core.errors import InputError
+from ....core.graphs import reachable
 from ....core.jobs import Job, portion
 from ....core.mesh import Attribute
 from ....core.mesh.layers import SHARP_EDGE, SHARP_FACE
-from ....core.scene import Model, Scenery, View
+from ....core.scene import View
 from ....core.settings.visibility import CullSettings
 from ....core.visibility.culling import enclosed_job, seen_job
-from ....core.visibility.smoothing import with_smooth_neighbours
+from ....core.visibility.tally import FACE_NUMBERS, Tally
 from ...blender import generated, scratch
 from ...blender.animation import modifier_inputs, over_frames
-from ...blender.attributes import read_attribute, write_attribute
-from ...blender.bindings import bindings_kept
+from ...blender.attributes import read_present, write_attribute
 from ...blender.compat import HAS_NORMAL_ATTRIBUTE
 from ...blender.evaluated import read_shown
 from ...blender.material_read import is_clear
 from ...blender.mesh_read import read_geometry
 from ...blender.nodes import Graph, detach_modifier, new_tree, own_modifier
-from ...blender.objects import is_editable, mesh_of, own_data, remove_objects
+from ...blender.objects import is_editable, mesh_of, own_data, remove_objects, sharing
 from ...blender.placement import camera_for, shading_angle, world_matrix
-from ...blender.render_settings import overridden
+from ...blender.scratch import overridden
 from ...blender.selection import select_elements
+from ...recipes.bindings import bindings_kept
 from ...recipes.sources import photographed
 from ...recipes.storage import recipe_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool, counted
 
-_NUMBERS = "facetry_face"
 _FACE_BY_FACE = "ARMATURE", "LATTICE", "MIRROR", "TRIANGULATE", "EDGE_SPLIT", "WEIGHTED_NORMAL"
 """The modifiers that make the same shape of a face whatever has become of the others."""
 _MASK = "facetry_unseen"
@@ -53,81 +54,77 @@ class CullHidden(Tool[CullSettings]):
         ]
         if not candidates:
             raise InputError("There is no mesh to cull: select one that is local, and visible in renders")
-        tally = _Tally(candidates, settings, limit)
-        yield from portion(over_frames(settings.mode == "ANIMATION", tally.look), 0, 0.99)
-        if settings.mode != "OUTSIDE" and not tally.saw_anything:
+        tally = _new_tally(candidates)
+        look = partial(_look, tally, settings, limit)
+        yield from portion(over_frames(settings.mode == "ANIMATION", look), 0, 0.99)
+        if settings.mode != "OUTSIDE" and not tally.glimpsed:
             raise InputError("There is nothing in the camera's view: aim it at the scene")
         yield 1.0
-        elsewhere = _shown_in_other_scenes() if settings.action != "SELECT" else set()
-        if settings.elements == "OBJECTS":
-            unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
-            _act_on_objects([obj for obj in unseen if obj not in elsewhere], settings.action)
-            stuck = [
-                obj
-                for obj in unseen
-                if obj in elsewhere and not (settings.action == "DELETE" and _unlink(obj))
-            ]
-            warnings = [f"'{obj.name}' is in another scene too, so it was left as it is" for obj in stuck]
-            return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen", warnings)
-        sharing: dict[Any, list[bpy.types.Object]] = {}
-        for obj in candidates:
-            sharing.setdefault(obj.data, []).append(obj)
-        found = total = paused = 0
-        warnings, inputs = [], _inputs(candidates) if settings.action != "SELECT" else set()
-        for data, sharers in sharing.items():
-            faces, action = tally.unseen_faces(data), settings.action
-            is_masked = action == "MASK" or (action == "DELETE" and any(map(_needs_its_neighbours, sharers)))
-            found, total = found + int(faces.sum()), total + len(faces)
-            if faces.any() and (used := inputs.intersection(sharers)):
-                warnings.append(f"'{used.pop().name}' shapes another object, so its faces were only selected")
-                action = "SELECT"
-            elif faces.any() and (used := elsewhere.intersection(sharers)):
-                warnings.append(
-                    f"'{used.pop().name}' is in another scene too, so its faces were only selected"
-                )
-                action = "SELECT"
-            elif faces.any() and is_masked and data.has_custom_normals and not HAS_NORMAL_ATTRIBUTE:
-                warnings.append(
-                    f"Before Blender 4.5 a mask loses custom normals, so the faces of '{sharers[0].name}' "
-                    "were only selected"
-                )
-                action = "SELECT"
-            elif faces.any() and is_masked and action == "DELETE":
-                warnings.append(
-                    f"The modifiers of '{sharers[0].name}' need all its faces, so those were masked"
-                )
-                action = "MASK"
-            _act_on_faces(sharers, faces, action)
-            paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
-        generated.release_unused()
-        if paused:
-            warnings.append(
-                f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
-            )
-        return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+        cull = _cull_objects if settings.elements == "OBJECTS" else _cull_faces
+        return cull(candidates, tally, settings.action)
+
+
+def _cull_objects(candidates: Objects, tally: Tally, action: str) -> Outcome:
+    elsewhere = _shown_in_other_scenes() if action != "SELECT" else set()
+    unseen = [obj for obj in candidates if obj.name in tally.met - tally.glimpsed]
+    _act_on_objects([obj for obj in unseen if obj not in elsewhere], action)
+    stuck = [obj for obj in unseen if obj in elsewhere and not (action == "DELETE" and _unlink(obj))]
+    warnings = [f"'{obj.name}' is in another scene too, so it was left as it is" for obj in stuck]
+    return Outcome(f"{len(unseen):,} of {len(candidates):,} objects are never seen", warnings)
+
+
+def _cull_faces(candidates: Objects, tally: Tally, wanted: str) -> Outcome:
+    needed: dict[str, set[bpy.types.Object]] = {}
+    if wanted != "SELECT":
+        needed["shapes another object"] = _inputs(candidates)
+        needed["is in another scene too"] = _shown_in_other_scenes()
+    warnings, found, total, paused = [], 0, 0, 0
+    for sharers in sharing(candidates):
+        faces = tally.unseen_faces(sharers[0].data.session_uid)
+        found, total = found + int(faces.sum()), total + len(faces)
+        action, warning = _safe_action(sharers, wanted, needed) if faces.any() else (wanted, "")
+        warnings += [warning] if warning else []
+        _act_on_faces(sharers, faces, action)
+        paused += bool(faces.any()) and action != "SELECT" and bool(recipe_of(sharers[0]))
+    generated.release_unused()
+    if paused:
+        warnings.append(
+            f"Live is paused on {counted(paused, 'culled object')}: press Apply to make that final"
+        )
+    return Outcome(f"{found:,} of {total:,} faces are never seen", warnings)
+
+
+def _safe_action(sharers: Objects, wanted: str, needed: dict[str, set[Any]]) -> tuple[str, str]:
+    """What may be done to their faces, and why if that is less. `needed` has objects to spare, by reason."""
+    for reason, objects in needed.items():
+        if used := objects.intersection(sharers):
+            return "SELECT", f"'{used.pop().name}' {reason}, so its faces were only selected"
+    name, must_mask = sharers[0].name, wanted == "DELETE" and any(map(_needs_its_neighbours, sharers))
+    if (
+        (must_mask or wanted == "MASK")
+        and mesh_of(sharers[0]).has_custom_normals
+        and not HAS_NORMAL_ATTRIBUTE
+    ):
+        reason = "Before Blender 4.5 a mask loses custom normals"
+        return "SELECT", f"{reason}, so the faces of '{name}' were only selected"
+    if must_mask:
+        return "MASK", f"The modifiers of '{name}' need all its faces, so those were masked"
+    return wanted, ""
 
 
 def _shown_in_other_scenes() -> set[bpy.types.Object]:
     """Directly, or through an instanced collection."""
-    found = [obj for scene in bpy.data.scenes if scene != bpy.context.scene for obj in scene.objects]
-    instanced = set()
-    for obj in found:
-        if obj.instance_collection and obj.instance_collection not in instanced:
-            instanced.add(obj.instance_collection)
-            found += obj.instance_collection.all_objects
-    return set(found)
+    others = [scene.collection for scene in bpy.data.scenes if scene != bpy.context.scene]
+    shown = reachable(others, lambda c: filter(None, (obj.instance_collection for obj in c.all_objects)))
+    return {obj for collection in shown for obj in collection.all_objects}
 
 
 def _unlink(obj: bpy.types.Object) -> bool:
     """Take it out of this scene alone, if it is here by no collection that anything else has too."""
     root = bpy.context.scene.collection
     ours = [root, *root.children_recursive]
-    shared = {
-        c
-        for parent in ours[1:]
-        if parent.users > 1 + parent.use_fake_user
-        for c in (parent, *parent.children_recursive)
-    }
+    linked_twice = (parent for parent in ours[1:] if parent.users > 1 + parent.use_fake_user)
+    shared = {c for parent in linked_twice for c in (parent, *parent.children_recursive)}
     homes = [collection for collection in obj.users_collection if collection in ours]
     for collection in homes if shared.isdisjoint(homes) else ():
         collection.objects.unlink(obj)
@@ -145,67 +142,31 @@ def _needs_its_neighbours(obj: Any) -> bool:
     )
 
 
-class _Tally:
-    """What has been seen so far of each object's own faces, beneath its modifiers."""
+def _new_tally(candidates: Objects) -> Tally:
+    """It follows every user of the candidates' meshes."""
+    faces = {data.session_uid: len(data.polygons) for data in map(mesh_of, candidates)}
+    users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in faces]
+    meshes = {obj.name: obj.data.session_uid for obj in users}
+    return Tally(faces, meshes, modified={obj.name for obj in users if obj.modifiers})
 
-    def __init__(self, candidates: Objects, settings: CullSettings, limit: float) -> None:
-        self.settings, self.limit, self.saw_anything = settings, limit, False
-        self.met, self.glimpsed = set[str](), set[str]()
-        meshes = list(dict.fromkeys(map(mesh_of, candidates)))
-        starts = np.cumsum([1, *(len(data.polygons) for data in meshes)])
-        self.spans = {
-            data.session_uid: range(*ends) for data, ends in zip(meshes, pairwise(starts), strict=True)
-        }
-        """Of the flags below. Place 0 takes the faces of everything else."""
-        self.is_met, self.is_seen, self.is_needed = np.zeros((3, starts[-1]), bool)
-        users = [obj for obj in bpy.data.objects if obj.data and obj.data.session_uid in self.spans]
-        self.users = {obj.name: self.spans[obj.data.session_uid] for obj in users}
-        self.modified = {obj.name for obj in users if obj.modifiers}
 
-    def look(self, frame: int) -> Job[None]:
-        camera = None if self.settings.mode == "OUTSIDE" else camera_for(self.settings.camera)
-        with _numbered([bpy.data.objects[name] for name in self.modified]):
-            shown = read_shown(photographed(), _layers)
-        scenery = shown.scenery(self.limit)
-        hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
+def _look(tally: Tally, settings: CullSettings, limit: float, frame: int) -> Job[None]:
+    camera = None if settings.mode == "OUTSIDE" else camera_for(settings.camera)
+    with _numbered([bpy.data.objects[name] for name in tally.modified]):
+        shown = read_shown(photographed(), _layers)
+    scenery = shown.scenery(limit)
+    hides = ~np.array(list(map(is_clear, shown.materials))).take(scenery.materials)
+    places = tally.places(scenery)
+    if camera:
         culls_backs = [bool(material and material.use_backface_culling) for material in shown.materials]
-        one_sided = np.take(culls_backs, scenery.materials)
-        places = self._places(scenery)
-        if camera:
-            view = View(scenery, camera)
-            known = (places > 0) & self.is_seen.take(places)
-            seen = yield from seen_job(view, hides & ~(one_sided & (view.facing < 0)), known)
-        else:
-            cameras = [obj for obj in bpy.context.scene.objects if obj.type == "CAMERA"]
-            eyes = np.reshape([world_matrix(obj)[:3, 3] for obj in cameras], (-1, 3))
-            seen = ~(yield from enclosed_job(scenery, hides, eyes))
-        self.is_met[places], self.is_seen[places[seen]] = True, True
-        if self.settings.elements == "FACES":
-            self.is_needed[places[with_smooth_neighbours(scenery, seen)]] = True
-        self.saw_anything |= bool(seen.any())
-        self.met.update(scenery.names)
-        self.glimpsed.update(
-            scenery.names[owner] for owner in np.flatnonzero(flags(scenery.owners[seen], len(scenery.names)))
-        )
-
-    def _places(self, scenery: Scenery) -> Any:
-        def own_faces(model: Model) -> Any:
-            numbers = model.mesh.attributes.get(_NUMBERS)
-            if numbers:
-                return numbers.values.take(model.faces) - 1
-            return model.faces if model.names[0] not in self.modified else np.full(len(model.faces), -1)
-
-        spans = [self.users.get(name, range(0)) for name in scenery.names] or [range(0)]
-        starts, counts = np.array([(span.start, len(span)) for span in spans]).T
-        faces = scenery.gather(own_faces)
-        return np.where(
-            (faces >= 0) & (faces < counts.take(scenery.owners)), starts.take(scenery.owners) + faces, 0
-        )
-
-    def unseen_faces(self, data: bpy.types.Mesh) -> Flags:
-        """A face counts only if it is in the scene, and no user of its mesh shows it or is shaded by it."""
-        span = self.spans[data.session_uid]
-        return self.is_met[span.start : span.stop] & ~self.is_needed[span.start : span.stop]
+        view = View(scenery, camera)
+        hides &= ~(np.take(culls_backs, scenery.materials) & (view.facing < 0))
+        seen = yield from seen_job(view, hides, tally.seen_before(places))
+    else:
+        cameras = [obj for obj in bpy.context.scene.objects if obj.type == "CAMERA"]
+        eyes = np.reshape([world_matrix(obj)[:3, 3] for obj in cameras], (-1, 3))
+        seen = ~(yield from enclosed_job(scenery, hides, eyes))
+    tally.add(scenery, places, seen, by_face=settings.elements == "FACES")
 
 
 @contextmanager
@@ -219,21 +180,19 @@ def _numbered(objects: Objects) -> Iterator[None]:
     lifted = [(mask, name, False) for mask in masks for name in ("show_viewport", "show_render")]
     try:
         for data in meshes:
-            write_attribute(data, _NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
+            write_attribute(data, FACE_NUMBERS, Attribute("FACE", "INT", 1 + indices(len(data.polygons))))
             data.update()
         with overridden(lifted):
             yield
     finally:
         for data in meshes:
-            data.attributes.remove(data.attributes[_NUMBERS])
+            data.attributes.remove(data.attributes[FACE_NUMBERS])
 
 
 def _layers(data: bpy.types.Mesh, materials: list[Any]) -> dict[str, Attribute]:
-    domains = {_NUMBERS: "FACE", SHARP_FACE: "FACE", SHARP_EDGE: "EDGE"}
+    domains = {FACE_NUMBERS: "FACE", SHARP_FACE: "FACE", SHARP_EDGE: "EDGE"}
     return {
-        name: read_attribute(data, name)
-        for name, domain in domains.items()
-        if name in data.attributes and data.attributes[name].domain == domain
+        name: layer for name, layer in read_present(data, *domains).items() if layer.domain == domains[name]
     }
 
 
@@ -282,8 +241,6 @@ def _mask_tree() -> Any:
     if found := next((tree for tree in bpy.data.node_groups if tree.get(_MASK) and not tree.library), None):
         return found
     graph = Graph.modifier(new_tree("Facetry Cull", _MASK))
-    graph.end(
-        "GroupOutput",
-        graph("DeleteGeometry", graph("GroupInput"), graph.named(_MASK, "BOOLEAN"), domain="FACE"),
-    )
+    mesh, is_unseen = graph("GroupInput"), graph.named(_MASK, "BOOLEAN")
+    graph.end("GroupOutput", graph("DeleteGeometry", mesh, is_unseen, domain="FACE"))
     return graph.tree
