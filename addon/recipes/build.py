@@ -138,6 +138,7 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
     steps_hash = plan.steps_hash if is_hashed else hash_steps(Subject(first, original), steps)
     contents = read_contents(data, mesh.with_attributes({NORMALS: None}) if result.is_layers_only else mesh)
     record = BuildRecord(plan.original_hash, steps_hash, *result.hashes, contents, result.is_layers_only)
+    record = replace(record, frame=bpy.context.scene.frame_current_final)
     (describing(record, original) if original else record).save(data)
     for obj in sharers:
         stored(obj).built = steps_hash

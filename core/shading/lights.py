@@ -8,9 +8,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..vectors import dot, length, reciprocal, scaled, unit
+from .cube_map import look_up
 from .occluders import orthonormal_basis
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+FALLOFF_DISTANCES = 2 ** np.linspace(-6, 10, 97)
 
 
 def golden_lattice(count: int) -> Floats:
@@ -45,6 +47,16 @@ class Light:
     """An area's width and height, before the matrix scales them."""
     is_round: bool = False
     casts_shadows: bool = True
+    gives_diffuse: bool = True
+    gives_highlights: bool = True
+    receivers: str = ""
+    """With light linking, a name for the objects that it lights."""
+    blockers: str = ""
+    """With shadow linking, a name for the objects that shade it."""
+    profile: Floats | None = None
+    """(6, side, side, 3) a cube map in its own space, which filters it as an IES file or a gobo does."""
+    falloff: Floats | None = None
+    """A factor on its light at each of `FALLOFF_DISTANCES`."""
 
     @property
     def position(self) -> Floats:
@@ -80,9 +92,11 @@ class Light:
             )
             return self.position + (flat * self.sides) @ self.matrix[:3, :2].T
         if self.kind == "SUN":
-            return unit(
-                self.back + math.tan(min(self.radius, 1.5)) * _disc(count) @ orthonormal_basis(self.back)[:2]
-            )
+            # Archimedes' projection spreads them evenly over the cap.
+            flat = _disc(count) * math.sin(self.radius / 2)
+            squares = dot(flat, flat)[:, None]
+            cap = np.column_stack([2 * flat * np.sqrt(1 - squares), 1 - 2 * squares])
+            return cap @ orthonormal_basis(self.back)
         direction = unit(seen_from - self.position)
         return (
             self.position
@@ -96,9 +110,10 @@ class Light:
         stands for `area_fraction` of the lamp.
         """
         if self.kind == "SUN":
-            return np.broadcast_to(light_point.astype(points.dtype), points.shape), np.ones(
-                len(points), points.dtype
-            )
+            # Its power is what a surface gets by facing it, though most of a wide one's light is aslant.
+            gain = 2 / (1 + math.cos(self.radius)) if area_fraction < 1 else 1
+            directions = np.broadcast_to(light_point.astype(points.dtype), points.shape)
+            return directions, np.full(len(points), gain, points.dtype)
         offsets = light_point.astype(points.dtype) - points
         squares = dot(offsets, offsets)
         directions = scaled(offsets, reciprocal(np.sqrt(squares)))
@@ -120,6 +135,15 @@ class Light:
         return directions, reciprocal(4 * np.pi * squares) * (
             self._cone(directions) if self.kind == "SPOT" else 1
         )
+
+    def filter_at(self, offsets: Floats) -> Floats:
+        """(channels, n or 1) what its profile and falloff pass to points at (n, 3) offsets from it."""
+        passed = np.ones((1, 1), np.float32)
+        if self.profile is not None:
+            passed = look_up(self.profile, offsets @ np.linalg.pinv(self.matrix[:3, :3]).T).T
+        if self.falloff is not None:
+            passed = passed * np.interp(length(offsets), FALLOFF_DISTANCES, self.falloff).astype(np.float32)
+        return passed
 
     def _cone(self, directions: Floats) -> Floats:
         """Scaling a spot squeezes its cone."""
