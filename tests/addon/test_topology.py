@@ -162,11 +162,31 @@ def test_the_rim_that_a_mirror_modifier_closes_is_no_hole(operator):
     obj = bpy.context.object
     obj.data.transform(Matrix.Translation((1, 0, 0)))
     scenes.delete_faces(obj.data, [face.index for face in obj.data.polygons if face.normal.x < -0.5])
-    assert report()["holes"] == 1
+    assert report()["openings"] == 1
     obj.modifiers.new("Mirror", "MIRROR")
     assert (report()["holes"], report()["openings"]) == (0, 0)
     getattr(ops, operator)()
     assert len(obj.data.polygons) == 5
+
+
+@pytest.mark.parametrize(
+    ("size", "is_painted", "unit", "is_turned"),
+    [
+        (10, False, 1, True),
+        (40, False, 1, True),
+        (40, True, 1, False),
+        (40, True, 0.001, True),
+        (3, False, 1, False),
+    ],
+)
+def test_a_block_in_millimetres_is_known_by_its_bareness_or_the_scenes_unit(
+    size, is_painted, unit, is_turned
+):
+    bpy.ops.mesh.primitive_cube_add(size=size, calc_uvs=is_painted)
+    bpy.context.object.data.flip_normals()
+    bpy.context.scene.unit_settings.scale_length = unit
+    ops.repair_mesh()
+    assert (as_bmesh(bpy.context.object).calc_volume(signed=True) > 0) == is_turned
 
 
 def test_one_step_closes_and_turns_a_room(tmp_path, capfd):

@@ -22,7 +22,14 @@ class SceneReader:
         self._points = cache(partial(_read, list(self._numbers)))
 
     def around(self, obj: bpy.types.Object) -> Surroundings:
-        return Surroundings(world_matrix(obj), self._points, self._numbers[obj], mirror_planes(obj))
+        data, units = mesh_of(obj), bpy.context.scene.unit_settings
+        return Surroundings(
+            *(world_matrix(obj), self._points, self._numbers[obj], mirror_planes(obj)),
+            unit_length=1.0 if units.system == "NONE" else units.scale_length,
+            is_bare=not (
+                data.uv_layers or data.color_attributes or any(s.material for s in obj.material_slots)
+            ),
+        )
 
 
 def _read(targets: Objects) -> ScenePoints:

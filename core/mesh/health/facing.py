@@ -49,8 +49,8 @@ class Facing(NamedTuple):
     """(faces,) those that face into their solid."""
     unclear: Flags
     """(faces,) those of shells that face inwards, and may be meant to."""
-    linings: Flags
-    """(faces,) those that must turn when the unclear ones do, to become the cavities of hollow parts."""
+    for_solids: Flags
+    """(faces,) all that must turn if every shell is to bound a solid, or a cavity in one."""
 
 
 def find_facing(
@@ -80,19 +80,23 @@ def find_facing(
     vertex_bodies[mesh.corner_verts] = bodies.take(mesh.corner_faces)
     solids = _Solids(openings, bodies, owners)
     outward = enclosing & (volumes > 0) & (areas > _DEBRIS * areas.sum())
+    is_inverted = inward.copy()
     if count > 1:  # The back of a two-sided surface is right as it is, and so is a cavity.
         twins = coincident_faces(mesh, coincident(mesh.positions, 0))
-        inward &= 2 * sum_by(bodies, measures.areas * (np.bincount(twins).take(twins) > 1), count) < areas
+        enclosing &= 2 * sum_by(bodies, measures.areas * (np.bincount(twins).take(twins) > 1), count) < areas
+        inward &= enclosing
         inward &= ~solids.cavities(inward, outward, vertex_bodies)
 
     # One can look in through a large opening or the end of a tunnel, and see the fronts of the faces.
     gaps = np.where(openings.cosines > CONTINUES, openings.area_fractions, 1) * ~capped
     sure = inward & (sum_by(owners, gaps, count) < _NEARLY_CLOSED)
-    lining, host = solids.linings(sure, outward, vertex_bodies, volumes)
-    if len(lining):  # The hull that draws an outline needs a material of its own.
+    inner, outer = solids.nested(enclosing, inward, vertex_bodies, np.abs(volumes))
+    is_lining = outward[inner] & (volumes[inner] > -_LINING * volumes[outer])
+    if is_lining.any():  # The hull that draws an outline needs a material of its own.
         slots = max_by(bodies, materials, count)
-        is_alike = slots[lining] == slots[host]
-        lining, host = lining[is_alike], host[is_alike]
+        kept = ~is_lining | (slots[inner] == slots[outer])
+        inner, outer, is_lining = inner[kept], outer[kept], is_lining[kept]
+    lining, host = inner[is_lining & sure[outer]], outer[is_lining & sure[outer]]
     if sure.any():
         holds = solids.holding(sure, outward & ~flags(lining, count), vertex_bodies, surroundings)
         holds[host[volumes[lining] > -_OUTLINE * volumes[host]]] = True
@@ -100,15 +104,17 @@ def find_facing(
         sure &= ~flags(owners[~capped & is_rectangle_in_wall(openings)], count)  # A door or a window.
         is_closed = ~flags(owners[~capped], count)
         roundness = 36 * np.pi * volumes**2 * reciprocal(areas**3)
-        sure &= ~could_be_rooms(
-            mesh, bodies, sure & ~flags(host, count), is_closed, roundness, surroundings.to_world
-        )
+        sure &= ~could_be_rooms(mesh, bodies, sure & ~flags(host, count), is_closed, roundness, surroundings)
     sure[lining] = sure[host]
     if 2 * areas[sure].sum() > areas.sum() and not outward.any():  # The whole mesh has been turned.
         sure |= inward | (~enclosing & _is_hollow(volumes, areas))
-    return Facing(
-        sure.take(bodies), (inward & ~sure).take(bodies), (flags(lining, count) & ~sure).take(bodies)
-    )
+
+    # Within a shell that is turned outwards, cavities and solids take turns.
+    held = flags(inner, count)
+    deeper = solids.nested(held, held & ~inward, vertex_bodies, np.abs(volumes))[0]
+    is_cavity = np.bincount(np.append(inner, deeper), minlength=count) % 2 == 1
+    for_solids = np.where(held, is_cavity != is_inverted, sure | inward)
+    return Facing(sure.take(bodies), (inward & ~sure).take(bodies), for_solids.take(bodies))
 
 
 def _is_hollow(volumes: Floats, areas: Floats) -> Flags:
@@ -132,28 +138,24 @@ class _Solids:
         exposed = vertices[sum_by(point, signs, len(vertices)) <= 0]
         return inward & ~flags(vertex_bodies.take(exposed), len(inward))
 
-    def linings(
-        self, inward: Flags, outward: Flags, vertex_bodies: Ints, volumes: Floats
-    ) -> tuple[Ints, Ints]:
-        """Pairs of an outward body and an inward one that holds all of it, and that it takes up much of."""
-        count, sizes = len(inward), -volumes[inward]
-        possible = (
-            outward & (volumes > _LINING * sizes.min(initial=np.inf)) & (volumes < sizes.max(initial=0))
-        )
+    def nested(self, contents: Flags, hosts: Flags, vertex_bodies: Ints, sizes: Floats) -> tuple[Ints, Ints]:
+        """Pairs of one of the `contents` and one of the `hosts` that holds all of it, by (bodies,) flags."""
+        count, possible = len(hosts), contents & (sizes > 0) & (sizes < sizes[hosts].max(initial=0))
+        if not possible.any():
+            return indices(0), indices(0)
         vertices = np.flatnonzero(np.append(possible, False).take(vertex_bodies))
         owners = vertex_bodies.take(vertices)
         firsts = vertices[first_equal(owners) == indices(len(owners))]  # One vertex rules most bodies out.
-        point, host = self._enclosures(inward, rows(self.positions, firsts))
-        lining = vertex_bodies.take(firsts.take(point))
-        fills = (volumes[lining] > -_LINING * volumes[host]) & (volumes[lining] < -volumes[host])
-        lining, host = lining[fills], host[fills]
-        vertices = vertices[flags(lining, count).take(owners)]
-        point, body = self._enclosures(flags(host, count), rows(self.positions, vertices))
+        point, host = self._enclosures(hosts, rows(self.positions, firsts))
+        inner = vertex_bodies.take(firsts.take(point))
+        fits = sizes[inner] < sizes[host]
+        vertices = vertices[flags(inner[fits], count).take(owners)]
+        point, body = self._enclosures(flags(host[fits], count), rows(self.positions, vertices))
         owners = vertex_bodies.take(vertices).astype(np.int64)
         pairs, held = np.unique(owners.take(point) << 32 | body, return_counts=True)
-        whole = pairs[held == np.bincount(owners, minlength=count).take(pairs >> 32)]
-        is_held = np.isin(lining.astype(np.int64) << 32 | host, whole)
-        return lining[is_held], host[is_held]
+        inner, host = pairs >> 32, pairs & 0xFFFFFFFF
+        is_whole = (held == np.bincount(owners, minlength=count).take(inner)) & (sizes[inner] < sizes[host])
+        return inner[is_whole], host[is_whole]
 
     def holding(
         self, chosen: Flags, contents: Flags, vertex_bodies: Ints, surroundings: Surroundings

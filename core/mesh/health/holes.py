@@ -30,6 +30,10 @@ _EDGE_LOOP, _IN_GRID = 0.25, 0.7
 """By `_grid_turns`, a rim below the first is an edge loop, and one above the second is a gap in a grid."""
 _MOSTLY_SOLID = 0.75
 """The share of its area that a mesh must have in shells that can be closed, to be meant as a solid."""
+_UPRIGHT_WALLS = 0.1
+"""The cosine between a lid and the walls beneath it is under this."""
+_LEAST_MOUTH = 0.02
+"""A gap of less than this share of its shell's area is too small to be the mouth of a box."""
 _RIDDLED = 10
 """A shell with this many plain holes for each other opening is damaged all over."""
 _CONGRUENT = 2e-4
@@ -78,7 +82,7 @@ def find_holes(
     is_socket = flags(outlines[is_post], len(outlines))
     possible = (candidates & (((anywhere | signs.bitten) & ~is_socket) | lacks_a_side)).take(outlines)
     possible &= ~is_large(
-        openings, possible & ~is_ring & is_rectangle_in_wall(openings), surroundings.to_world
+        openings, possible & ~is_ring & is_rectangle_in_wall(openings), surroundings.to_metres
     )
     possible &= ~_is_taken(openings, possible, possible & ~signs.torn, outlines, shells, surroundings)
 
@@ -101,7 +105,7 @@ class _Signs(NamedTuple):
     bitten: Flags
     """It is a gap that a solid would not have."""
     side: Flags
-    """It is a side that a box lacks, unless that is a room."""
+    """It is a side that a solid lacks, unless that is a room."""
 
     @classmethod
     def of(cls, openings: Openings, outlines: Ints, is_ring: Flags, candidates: Flags) -> "_Signs":
@@ -120,13 +124,15 @@ class _Signs(NamedTuple):
 
         is_gap = ~like_a_window & ((among_quads & (turns > _EDGE_LOOP)) | (fits & in_grid & continues))
         is_bite = ~like_a_window & ((fits & (continues | in_grid)) | (is_ragged & continues))
+        is_mouth = (turns < _EDGE_LOOP) & (cosines < _UPRIGHT_WALLS)  # Of a crate, a tray or a cup.
+        is_mouth &= (openings.area_fractions > _LEAST_MOUTH) & ~_is_spanned(openings)
         return cls(
             torn=(is_triangle & carries_on)
             | is_half_a_quad
             | (is_unique & (is_gap | (is_ragged & continues))),
             missing=fits & carries_on & is_unique,
-            bitten=is_triangle | is_gap | is_bite,
-            side=is_unique & (is_quad | (is_ragged & ~is_ring)),
+            bitten=(is_triangle & ~is_mouth) | is_gap | is_bite,
+            side=is_unique & ((is_quad & ~is_mouth) | (is_ragged & ~is_ring)),
         )
 
 
@@ -140,6 +146,15 @@ def _is_ragged(openings: Openings) -> Flags:
     following = rows(turns, next_corners(offsets(sides[sides > 0])))
     zigzags = np.bincount(loops[dot(turns, following) < _ZIGZAG], minlength=count)
     return (sides >= _RAGGED_SIDES) & (zigzags >= _RAGGED_SHARE * sides)
+
+
+def _is_spanned(openings: Openings) -> Flags:
+    """(openings,) whether a loose edge runs across each, as is left where only faces were deleted."""
+    caps, mesh = openings.caps, openings.mesh
+    loops = np.full(len(mesh.positions), -1, np.int32)
+    loops[caps.corner_verts] = caps.corner_faces
+    a, b = loops.take(mesh.edges[mesh.edge_face_counts == 0]).T
+    return flags(a[(a == b) & (a >= 0)], caps.count("FACE"))
 
 
 def _grid_turns(openings: Openings) -> Floats:

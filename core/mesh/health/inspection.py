@@ -111,9 +111,7 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
     is_manifold = not (len(surface.winged.cut_edges) or (fan_counts(surface.winged) > 1).any())
     euler_of_faces = np.count_nonzero(flags(mesh.corner_verts, vertices)) - np.count_nonzero(counts) + faces
     is_closed = faces and not (closed.edge_face_counts % 2).any() and not len(winding.twisted)
-    volume = np.where(
-        facing.inside_out | facing.unclear | facing.linings, -wound.volumes, wound.volumes
-    ).sum()
+    volume = np.where(facing.for_solids, -wound.volumes, wound.volumes).sum()
     figures = {
         "vertices": vertices,
         "edges": edges,

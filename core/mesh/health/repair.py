@@ -208,13 +208,13 @@ class _Repair:
 
         flips, stray = self._flip_flags, debris.take(shells)
         if settings.orient:
-            flips, unclear, linings = find_facing(
+            flips, unclear, for_solids = find_facing(
                 openings, holes, capped, shells, measures, mesh.material_indices, self.surroundings
             )
             if settings.turn_rooms:
-                flips = flips | unclear | linings
+                flips = for_solids
             self.left["faces left facing inwards, as they may be meant to"] = int(
-                (unclear & ~flips & ~stray).sum()
+                (unclear & ~stray & (not settings.turn_rooms)).sum()
             )
         self.done["faces flipped"] = int(((flips ^ self._flip_flags) & ~stray).sum())
         self.mesh = self._with_flip_flags(mesh, flips)

@@ -1,4 +1,4 @@
-"""Telling an empty room or a sky from a solid that is inside out, by shape and size alone."""
+"""Telling an empty room or a sky from a solid that is inside out, by its shape, size and paint."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from ...hashing import mix
 from ...vectors import dot, length, reciprocal, transformed
 from ..mesh import Mesh
 from ..normals import MeshGeometry
+from .surroundings import Surroundings
 
 _HEADROOM, _LOW_HEADROOM = 2.1, 1.8
 """The lowest ceiling, in metres, and the lowest over a wide floor."""
@@ -14,6 +15,8 @@ _WIDE = 1.2
 """A wide floor has this many times the area of a square on the room's height."""
 _HALL_HEIGHT, _HALL_FLOOR = 12.0, 200.0
 """A height and an area, in metres, that are too much for a room with no door."""
+_BARE_HEIGHT = 6.0
+"""The same height, for a room that has nothing to show on its walls either."""
 _LEVEL = np.cos(np.radians(2))
 _ROUND = 0.8
 """The isoperimetric quotient above which a shell could be a sky. It is 1 for a ball, and 0.52 for a cube."""
@@ -22,7 +25,7 @@ _BOXY = 18
 
 
 def could_be_rooms(
-    mesh: Mesh, bodies: Ints, chosen: Flags, is_closed: Flags, roundness: Floats, to_world: Floats
+    mesh: Mesh, bodies: Ints, chosen: Flags, is_closed: Flags, roundness: Floats, surroundings: Surroundings
 ) -> Flags:
     """(bodies,) whether each of the chosen has headroom and a floor or is round, and is no machined part.
 
@@ -30,8 +33,8 @@ def could_be_rooms(
     """
     faces, count = np.flatnonzero(chosen.take(bodies)), len(chosen)
     part, owners = mesh.faces_at(faces)[0], bodies.take(faces)
-    shape = MeshGeometry(part, transformed(mesh.positions, to_world))
-    handedness = np.sign(np.linalg.det(to_world[:3, :3]))
+    shape = MeshGeometry(part, transformed(mesh.positions, surroundings.to_metres))
+    handedness = np.sign(np.linalg.det(surroundings.to_world[:3, :3]))
     upward = shape.area_vectors[:, 2] * handedness
     floors = sum_by(owners, upward * (upward > _LEVEL * length(shape.area_vectors)), count)
     has_floor = 2 * floors > sum_by(owners, np.maximum(upward, 0), count)
@@ -42,9 +45,11 @@ def could_be_rooms(
     is_wide = has_floor & (floors > _WIDE * spans**2)
     rooms = (spans >= np.where(is_wide, _LOW_HEADROOM, _HEADROOM)) & (has_floor | (roundness > _ROUND))
 
-    # A part in millimetres is huge, has no door, has curved features, and cannot all be seen from its middle.
-    huge = rooms & is_closed & ((spans > _HALL_HEIGHT) | (floors > _HALL_FLOOR))
-    if huge.any():
+    # A part in millimetres is huge and has no door. Unlike a sky, it is unpainted, or else has curved features
+    # and cannot all be seen from its middle.
+    highest = _BARE_HEIGHT if surroundings.is_bare else _HALL_HEIGHT
+    huge = rooms & is_closed & ((spans > highest) | (floors > _HALL_FLOOR))
+    if huge.any() and not surroundings.is_bare:
         huge &= _is_curved(shape, owners, count) & ~_is_star_shaped(shape, owners, count, handedness)
     return rooms & ~huge
 

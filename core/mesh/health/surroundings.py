@@ -53,6 +53,15 @@ class Surroundings:
     owner: int = -1
     """The mesh's own number among the scene's objects."""
     mirrors: Sequence[MirrorPlane] = ()
+    unit_length: float = 1.0
+    """A unit of the scene, in metres."""
+    is_bare: bool = False
+    """Whether the mesh is known to have no material, UVs or colours, as one from an STL file has none."""
+
+    @property
+    def to_metres(self) -> Floats:
+        """(4, 4) `to_world`, for sizes that are known in metres."""
+        return np.diag([*[self.unit_length] * 3, 1]) @ self.to_world
 
     def neighbours(self, low: Floats, high: Floats, *, copies: bool = True) -> Neighbours:
         """What other objects have in and about a box, whose (3,) corners are in the mesh's space.

@@ -91,6 +91,35 @@ def test_a_lone_window_is_an_opening(mesh, turn):
     assert not open_edges(repair(mesh, CLOSE)[0])
 
 
+CRATE = shapes.holed(shapes.cube(), 5)
+
+
+@pytest.mark.parametrize(
+    "mesh",
+    [
+        CRATE,
+        triangulate(CRATE),
+        placed(CRATE, (3, 2, 0.3)),
+        placed(CRATE, (1, 1, 4)),
+        shapes.holed(shapes.lathe([(0.7, 0), (1, 2)], 4), 5),
+        shapes.holed(shapes.lathe([(1, 0), (1, 2)], 3), 4),
+    ],
+    ids=["crate", "triangulated", "tray", "carton", "planter", "three-sided cup"],
+)
+def test_a_lone_open_box_gets_a_lid_only_on_request(mesh):
+    assert repair(mesh)[0] is mesh and not inspect(mesh).defects
+    assert not open_edges(repair(mesh, CLOSE)[0])
+
+
+def test_a_side_that_is_surely_lost_comes_back():
+    a, _, c, _ = shapes.faces_of(shapes.cube())[5]
+    with_diagonal = Mesh.from_faces(CRATE.positions, shapes.faces_of(CRATE), [(a, c)])
+    half_a_side, rod = shapes.holed(triangulate(shapes.cube()), 3), placed(CRATE, (1, 1, 30))
+    for mesh in with_diagonal, half_a_side, rod, shapes.holed(shapes.cylinder(16), 2):
+        result, done = repair(mesh)
+        assert done == {"holes filled": 1} and not open_edges(result)
+
+
 def test_a_small_quad_that_a_wall_lacks_is_a_hole():
     assert repair(box_without((2, 2, 2), 9, (0, 1, 0)))[1] == {"holes filled": 1}
 
@@ -122,6 +151,23 @@ def test_a_wall_as_thin_as_an_outline_is_turned_whole_on_request():
     mesh = hollow_inside_out(0.99)
     assert repair(mesh)[0] is mesh
     assert volume(repair(mesh, CLOSE)[0]) == pytest.approx(volume(BALL) * (1 - 0.99**3), rel=1e-3)
+
+
+@pytest.mark.parametrize("scale", [0.5, 50])
+@pytest.mark.parametrize("signs", [(-1, 1), (-1, -1), (-1, 1, -1), (-1, 1, 1, 1)])
+def test_closing_goes_by_nesting_however_small_the_cavity(signs, scale):
+    balls = [placed(BALL, scale / 2**depth) for depth in range(len(signs))]
+    mesh = shapes.joined(
+        *(ball if sign > 0 else shapes.flipped(ball) for ball, sign in zip(balls, signs, strict=True))
+    )
+    result, right = repair(mesh, CLOSE)[0], sum((-1) ** n * volume(ball) for n, ball in enumerate(balls))
+    assert volume(result) == pytest.approx(right, rel=1e-4) and repair(result, CLOSE)[0] is result
+
+
+def test_closing_makes_no_cavity_of_a_part_that_pokes_out_or_lies_in_a_sound_solid():
+    poking = shapes.joined(shapes.flipped(shapes.cube(2)), shapes.cube(0.5, (2, 0, 0)))
+    for mesh in poking, shapes.joined(shapes.cube(2), shapes.cube(0.5)):
+        assert volume(repair(mesh, CLOSE)[0]) == pytest.approx(65)
 
 
 def test_a_thick_outline_is_known_by_its_material():

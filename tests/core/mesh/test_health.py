@@ -47,7 +47,8 @@ def mended(mesh, **settings):
         (HOLLOW, {"volume": 7, "shells": 2}, []),
         (shapes.holed(shapes.grid(5, 5), 12), {"border_loops": 2, "holes": 1, "genus": 0}, ["holes"]),
         (shapes.holed(shapes.grid(), 4), {"border_loops": 2, "holes": 0, "openings": 1}, []),
-        (shapes.holed(CUBE, 0), {"holes": 1, "border_edges": 4}, ["holes"]),
+        (shapes.holed(CUBE, 0), {"holes": 0, "openings": 1, "border_edges": 4}, []),
+        (shapes.holed(triangulate(CUBE), 0), {"holes": 1, "border_edges": 3}, ["holes"]),
         (
             shapes.holed(shapes.grid(4, 4), 5, 10),
             {"openings": 2, "border_loops": 3, "genus": None},
@@ -56,7 +57,7 @@ def mended(mesh, **settings):
         (shapes.soup(CUBE), {"seam_edges": 24, "shells": 6, "holes": 0, "volume": 8}, ["seam_edges"]),
         (shapes.flipped(BALL, 3, 40), {"flipped_faces": 2, "genus": 0, "border_loops": 0}, ["flipped_faces"]),
         (shapes.flipped(CUBE), {"flipped_faces": 6, "volume": 8}, ["flipped_faces"]),
-        (shapes.flipped(HOLLOW), {"inward_faces": 6, "volume": 9}, []),
+        (shapes.flipped(HOLLOW), {"inward_faces": 6, "volume": 7}, []),
         (shapes.moebius(), {"border_loops": 1, "genus": None, "euler": 0}, ["twisted_edges"]),
         (
             EDGE_TO_EDGE,
@@ -171,7 +172,7 @@ def test_a_tangle_whose_mends_undo_each_other_comes_to_rest(seed):
         ("remove_duplicates", shapes.joined(CUBE, CUBE), "duplicate_faces"),
         ("separate", EDGE_TO_EDGE, "non_manifold_edges"),
         ("orient", shapes.flipped(CUBE, 2), "flipped_faces"),
-        ("fill_holes", shapes.holed(CUBE, 2), "holes"),
+        ("fill_holes", shapes.holed(BALL, 2), "holes"),
     ],
 )
 def test_each_step_can_be_switched_off(switch, mesh, defect):
