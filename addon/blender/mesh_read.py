@@ -121,9 +121,12 @@ def group_names(data: bpy.types.Mesh) -> tuple[str, ...]:
         return tuple(group.name for group in obj.vertex_groups)
 
 
-def read_weights(data: bpy.types.Mesh) -> Weights:
-    """Blender offers no way to read weights but one vertex at a time. BMesh's is the quickest."""
-    names = group_names(data)
+def read_weights(data: bpy.types.Mesh, names: tuple[str, ...] | None = None) -> Weights:
+    """Blender offers no way to read weights but one vertex at a time. BMesh's is the quickest.
+
+    An evaluated mesh needs the names of its object's groups.
+    """
+    names = group_names(data) if names is None else names
     if not names:
         return Weights()
     with scratch.as_bmesh(data) as copy:

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-_DEFORMERS = {
+DEFORMERS = {
     *("ARMATURE", "CAST", "CLOTH", "CORRECTIVE_SMOOTH", "CURVE", "HOOK", "LAPLACIANDEFORM", "LATTICE"),
     *("MESH_CACHE", "MESH_DEFORM", "SIMPLE_DEFORM", "SOFT_BODY", "SURFACE_DEFORM", "WARP", "WAVE"),
 }
@@ -32,7 +32,7 @@ def at_rest(obj: Any) -> Iterator[None]:
         if getattr(obj.data, "shape_keys", None):
             stack.enter_context(setting(obj, show_only_shape_key=True, active_shape_key_index=0))
         for modifier in obj.modifiers:
-            if modifier.type in _DEFORMERS:
+            if modifier.type in DEFORMERS:
                 stack.enter_context(setting(modifier, show_viewport=False))
         yield
 

@@ -21,7 +21,11 @@ class VoxelSettings(Settings):
     mode: str = setting(
         "SOLID",
         "Which cells to fill",
-        choices={"SOLID": "The inside too", "SURFACE": "Only those that a face touches"},
+        choices={
+            "SOLID": "The inside too",
+            "SURFACE": "Only those that a face touches",
+            "THIN": "Those whose middle is inside, so that narrow gaps stay open",
+        },
     )
     palette_size: int = setting(MOST_COLOURS, "The most colours to keep", low=1, high=MOST_COLOURS)
 
@@ -47,6 +51,11 @@ class FormSettings(Settings):
 class Voxelising(SourceSettings, FormSettings, VoxelSettings):
     palette_image: str = setting(
         "", "An image whose colours to use, in place of the model's own", refers_to="IMAGE"
+    )
+    keep_rig: bool = setting(
+        True,
+        "Give the blocks to the sources' armature, and do not freeze its pose",
+        when={"form": ("GREEDY", "INSTANCES")},
     )
 
 

@@ -1,7 +1,7 @@
 """Voxels as faces or as points to instance on, with their palette as a picture."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..palettes import distinct
 from ..settings.voxels import MOST_COLOURS, FormSettings
 from ..shading import Picture
 from .grid import Palette, Voxels
-from .meshing import mesh_job, palette_uvs
+from .meshing import mesh_job, palette_uvs, rigid_weights
 
 _POINT_BYTES = 200
 _FIELDS = "shape", "starts", "lengths", "colours", "corner"
@@ -45,6 +45,11 @@ def blocks_job(
         mesh = Mesh.from_faces(cells + 0.5, []).with_attributes(
             {"palette": Attribute("POINT", "FLOAT2", palette_uvs(colours))}
         )
+        if voxels.limbs:
+            keys, owners = voxels.keys(), np.empty(len(cells), np.int32)
+            for number, limb in enumerate(voxels.limbs.values()):
+                owners[np.searchsorted(keys, limb.keys())] = number
+            mesh = replace(mesh, weights=rigid_weights(voxels.limbs, owners))
     else:
         mesh = yield from mesh_job(voxels, settings.form == "WATERTIGHT", limit)
     mesh.positions[:] *= size

@@ -61,13 +61,14 @@ class Crossings:
         up, across = np.divmod(lines, self._width)
         return np.stack([across + 0.5, up + 0.5, along - 1])[np.argsort(self._order)].T
 
-    def seen_through(self, cells: Ints, side: int, is_shown: Flags) -> tuple[Ints, Floats]:
+    def seen_through(self, cells: Ints, side: int, is_shown: Flags, reach: float) -> tuple[Ints, Floats]:
         """The (n,) first flagged crossings behind the upper (1) or lower (-1) walls of (n, 3) cells.
 
-        Also returns their (n,) depths. Those past 2 mean nothing, for they may be on another line.
+        The walls are `reach` from the centres. Also returns the (n,) depths. Those past 2 mean nothing, for
+        they may be on another line.
         """
         numbers = np.flatnonzero(is_shown)
         places = np.concatenate([[-np.inf], self.places.take(numbers), [np.inf]])
-        walls = self.places_of(cells)[1] + side * (0.5 + _NUDGE)
+        walls = self.places_of(cells)[1] + side * (reach + _NUDGE)
         found = np.searchsorted(places, walls) - (side > 0)
         return np.pad(numbers, (0, 1)).take(found - 1, mode="clip"), np.abs(places.take(found) - walls)

@@ -1,5 +1,6 @@
 """Voxels as runs up columns, so that memory follows the surface even when the inside is solid."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -48,6 +49,8 @@ class Voxels:
     palette: Palette
     corner: tuple[int, ...] = (0, 0, 0)
     """Where the first cell is, in cells."""
+    limbs: Mapping[str, "Voxels"] = field(default_factory=dict)
+    """If it is rigged, the cells that each bone carries, on the same grid. No bone carries those under ""."""
 
     @classmethod
     def from_cells(cls, cells: Ints, colours: Ints, palette: Palette) -> "Voxels":
@@ -77,10 +80,13 @@ class Voxels:
         """(3,) the change in key for a step along each axis."""
         return strides_of(self.shape)
 
+    def keys(self) -> Ints:
+        """(n,) those of every solid cell, in order."""
+        return ragged_ranges(self.starts, self.lengths)
+
     def cells(self) -> tuple[Ints, Ints]:
         """The (n, 3) coordinates of every solid cell, and their (n,) palette indices."""
-        keys = ragged_ranges(self.starts, self.lengths)
-        return coordinates(keys, self.shape) + self.corner, np.repeat(self.colours, self.lengths)
+        return coordinates(self.keys(), self.shape) + self.corner, np.repeat(self.colours, self.lengths)
 
     def select(self, runs: Flags) -> "Voxels":
         """Only these (runs,), on the same grid."""
@@ -98,9 +104,33 @@ class Voxels:
     @cached_property
     def toggles(self) -> Ints:
         """(2 * n,) the keys at which solid starts and stops in turn, whatever its colour."""
+        if not len(self.starts):
+            return self.starts
         stops = self.starts + self.lengths
         apart = self.starts[1:] != stops[:-1]
         return np.stack([self.starts[np.append(True, apart)], stops[np.append(apart, True)]], axis=1).ravel()
+
+    def exposed(self) -> Iterator[tuple[int, int, Ints]]:
+        """For each axis and sign along it, the keys of the solid cells whose neighbour there is empty."""
+        toggles, strides = self.toggles, self.strides
+        for axis in 0, 1:
+            # Merge the toggles of the solid and of its shifted copy. Every other interval is in only one.
+            both = np.concatenate([toggles << 1, (toggles + strides[axis]) << 1 | 1])
+            both.sort(kind="stable")
+            is_own = (np.cumsum(~both & 1)[::2] & 1).astype(bool)
+            starts, lengths = both[::2] >> 1, (both[1::2] >> 1) - (both[::2] >> 1)
+            yield axis, -1, ragged_ranges(starts[is_own], lengths[is_own])
+            yield axis, 1, ragged_ranges(starts[~is_own] - strides[axis], lengths[~is_own])
+        yield 2, -1, toggles[::2]
+        yield 2, 1, toggles[1::2] - 1
+
+    def outer_keys(self) -> Ints:
+        """(n,) in order, those of the solid cells that have an open wall."""
+        return np.unique(np.concatenate([keys for _, _, keys in self.exposed()]))
+
+    def holds(self, keys: Ints) -> Flags:
+        """(n,) whether the cell that has each of the (n,) keys is solid."""
+        return np.searchsorted(self.toggles, keys, "right") % 2 == 1
 
 
 def strides_of(shape: tuple[int, ...]) -> Ints:

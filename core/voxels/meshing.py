@@ -1,6 +1,6 @@
 """Greedy meshing: the faces between solid and empty, merged into rectangles of one colour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..jobs import Job, finish
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
 from ..mesh.edges import find_edges, next_corners
-from ..mesh.layers import SHARP_FACE
+from ..mesh.layers import SHARP_FACE, Weights
 from ..vectors import cross
 from .grid import Voxels, coordinates
 
@@ -39,17 +39,19 @@ def watertight_mesh(voxels: Voxels) -> Mesh:
 
 
 def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
-    """`greedy_mesh` or `watertight_mesh`, as a job. `limit` is the largest result allowed, in bytes."""
-    parts = []
-    for axis, sign, keys in _exposed(voxels) if is_watertight else _seen(voxels):
-        parts.append(_rectangles(voxels, axis, sign, keys))
-        check_size(
-            sum(len(part[1]) for part in parts) * _QUAD_BYTES,
-            limit,
-            "The mesh",
-            "use fewer cells or colours, or raise Size Limit",
-        )
-        yield len(parts) / 8
+    """`greedy_mesh` or `watertight_mesh`, as a job. `limit` is the largest result allowed, in bytes.
+
+    In a greedy mesh each limb is closed on its own, and is a vertex group.
+    """
+    limbs = {} if is_watertight else voxels.limbs
+    solids, parts, counts = list(limbs.values()) or [voxels], [], np.zeros(len(limbs) or 1, int)
+    for number, solid in enumerate(solids):
+        for axis, sign, keys in solid.exposed() if is_watertight else _seen(solid):
+            parts.append(_rectangles(solid, axis, sign, keys))
+            counts[number] += len(parts[-1][1])
+            remedy = "use fewer cells or colours, or raise Size Limit"
+            check_size(counts.sum() * _QUAD_BYTES, limit, "The mesh", remedy)
+            yield len(parts) / (8 * len(solids))
     quads, colours = concatenate_columns(parts)
     if is_watertight:
         points, face_offsets, corner_verts = _welded(quads)
@@ -62,9 +64,23 @@ def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
         UV_MAP: Attribute("CORNER", "FLOAT2", np.repeat(palette_uvs(colours), np.diff(face_offsets), axis=0)),
         SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(len(quads), bool)),
     }
+    weights = rigid_weights(limbs, np.repeat(indices(len(counts)), 4 * counts)) if limbs else Weights()
     return Mesh(
-        points.astype(np.float32, copy=False), face_offsets, corner_verts, edges, corner_edges, layers
+        points.astype(np.float32, copy=False),
+        face_offsets,
+        corner_verts,
+        edges,
+        corner_edges,
+        layers,
+        weights,
     )
+
+
+def rigid_weights(bones: Iterable[str], owners: Ints) -> Weights:
+    """Each vertex wholly in the group of its own of the (vertices,) bones. The last may be "", for none."""
+    names = tuple(filter(None, bones))
+    vertices = np.flatnonzero(owners < len(names)).astype(np.int32)
+    return Weights(names, vertices, owners.take(vertices), np.ones(len(vertices), np.float32))
 
 
 def palette_uvs(colours: Ints) -> Ints:
@@ -73,28 +89,13 @@ def palette_uvs(colours: Ints) -> Ints:
 
 
 def _seen(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
-    """The `_exposed` cells, and those that are behind glass."""
+    """The `exposed` cells, and those that are behind glass."""
     if voxels.is_glass.all() or not voxels.is_glass.any():
-        yield from _exposed(voxels)
+        yield from voxels.exposed()
         return
     opaque = voxels.select(~voxels.is_glass)
-    for (axis, sign, outer), (_, _, inner) in zip(_exposed(voxels), _exposed(opaque), strict=True):
+    for (axis, sign, outer), (_, _, inner) in zip(voxels.exposed(), opaque.exposed(), strict=True):
         yield axis, sign, np.union1d(outer, inner)
-
-
-def _exposed(voxels: Voxels) -> Iterator[tuple[int, int, Ints]]:
-    """For each axis and each sign along it, the keys of the solid cells whose neighbour there is empty."""
-    toggles = voxels.toggles
-    for axis in 0, 1:
-        # Merge the toggles of the solid and of its shifted copy. Every other interval is in only one.
-        both = np.concatenate([toggles << 1, (toggles + voxels.strides[axis]) << 1 | 1])
-        both.sort(kind="stable")
-        is_own = (np.cumsum(~both & 1)[::2] & 1).astype(bool)
-        starts, lengths = both[::2] >> 1, (both[1::2] >> 1) - (both[::2] >> 1)
-        yield axis, -1, ragged_ranges(starts[is_own], lengths[is_own])
-        yield axis, 1, ragged_ranges(starts[~is_own] - voxels.strides[axis], lengths[~is_own])
-    yield 2, -1, toggles[::2]
-    yield 2, 1, toggles[1::2] - 1
 
 
 def _rectangles(voxels: Voxels, axis: int, sign: int, keys: Ints) -> tuple[Ints, Ints]:

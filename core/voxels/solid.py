@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Flags, Ints
 from .crossings import Crossings
 from .grid import coordinates
 
@@ -25,13 +25,17 @@ def solid_runs(keys: Ints, shape: tuple[int, ...], crossings: Sequence[Crossings
     """
     lengths, columns = np.ones(len(keys), np.int32), keys // (shape[2] + 1)
     gaps = np.flatnonzero((columns[1:] == columns[:-1]) & (np.diff(keys) > 1))
-    middles = coordinates((keys[gaps] + keys[gaps + 1]) // 2, shape)
-    inside, fronts, escapes = np.sum([_votes(middles, each) for each in crossings], axis=0)
-    is_room = (inside >= _MAJORITY) & (fronts >= _MAJORITY)
-    is_room &= np.count_nonzero(escapes[is_room]) > _OPEN_SHARE * is_room.sum()
-    filled = gaps[(inside >= _MAJORITY) & ~is_room]
+    filled = gaps[is_inside(coordinates((keys[gaps] + keys[gaps + 1]) // 2, shape), crossings)]
     lengths[filled] = keys[filled + 1] - keys[filled]
     return lengths
+
+
+def is_inside(cells: Ints, crossings: Sequence[Crossings]) -> Flags:
+    """(n,) whether the centre of each of (n, 3) cells is in a solid."""
+    inside, fronts, escapes = np.sum([_votes(cells, each) for each in crossings], axis=0)
+    is_room = (inside >= _MAJORITY) & (fronts >= _MAJORITY)
+    is_room &= np.count_nonzero(escapes[is_room]) > _OPEN_SHARE * is_room.sum()
+    return (inside >= _MAJORITY) & ~is_room
 
 
 def _votes(cells: Ints, crossings: Crossings) -> Ints:

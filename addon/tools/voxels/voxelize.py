@@ -1,9 +1,9 @@
 """Voxelising, and MagicaVoxel files and scans."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -20,8 +20,9 @@ from ....core.settings.voxels import Voxelising, VoxOutput
 from ....core.shading.paints import FLAT_CHANNELS, Paint
 from ....core.voxels import Voxels
 from ....core.voxels.blocks import Blocks, blocks_job, colours_in
+from ....core.voxels.limbs import Skeleton
 from ....core.voxels.voxelising import from_scan, voxelize_job
-from ...blender import materials
+from ...blender import links, materials
 from ...blender.evaluated import read_shown, shape_signature
 from ...blender.material_bake import paints_job
 from ...blender.material_read import (
@@ -40,6 +41,7 @@ from ...recipes.plan import Subject
 from ...recipes.sources import members_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 from .data import CELL_SIZE, MARK, attach_blocks, bounds_of_block, has_cells, read_cells, write_blocks
+from .rigs import Frame, align_with_rig, armatures_of, attach_rig, rig_of
 
 _PLACED = "facetry_grid_place"
 _TEXELS_A_CELL = 3
@@ -58,9 +60,18 @@ class _Inputs:
     block_bounds: Floats | None
     origin: Floats | None
     """Where the grid's origin was last put, if it must stay there because later steps have read its place."""
+    skeleton: Skeleton | None
+    frame: Frame
 
 
-class Voxelize(Generator[Voxelising, _Inputs, tuple[Blocks, Floats]]):
+class _Made(NamedTuple):
+    blocks: Blocks
+    place: Floats
+    """(3,) of the grid's origin."""
+    frame: Frame
+
+
+class Voxelize(Generator[Voxelising, _Inputs, _Made]):
     suffix = "Voxels"
     viewport_colour = "TEXTURE"
 
@@ -74,8 +85,9 @@ class Voxelize(Generator[Voxelising, _Inputs, tuple[Blocks, Floats]]):
             [slot.name for member in members for slot in member.material_slots],
             list(map(material_signature, _paint_inputs(members))),
         )
+        rig = rig_of(members, settings)
         return (
-            shape_signature(members, paint_layers),
+            rig.signature(bool(settings.cell_size)) if rig else shape_signature(members, paint_layers),
             paints,
             _palette(settings.palette_image),
             bounds_of_block(settings),
@@ -86,36 +98,45 @@ class Voxelize(Generator[Voxelising, _Inputs, tuple[Blocks, Floats]]):
         obj: Any = subject.obj
         if obj and obj.name == settings.block:
             raise InputError(f"'{obj.name}' is its own Block: choose another")
-        shown = read_shown(members_of(subject, settings), paint_layers)
+        rig = rig_of(members := members_of(subject, settings), settings)
+        shown, skeleton, frame = rig.read() if rig else (read_shown(members, paint_layers), None, Frame())
         origin = np.array(obj[_PLACED]) if obj and subject.has_later_steps and _PLACED in obj else None
         palette, bounds = _palette(settings.palette_image), bounds_of_block(settings)
         detail = _TEXELS_A_CELL / (settings.cell_size or extent_of(shown.models) / settings.resolution or 1)
         baking = paints_job(shown.models, shown.materials, detail, limit, FLAT_CHANNELS)
 
         def inputs() -> Job[_Inputs]:
-            return _Inputs(*(yield from baking), palette, bounds, origin)
+            models, paints = yield from baking
+            placed = [replace(model, matrices=frame.from_scene @ model.matrices) for model in models]
+            return _Inputs(placed, paints, palette, bounds, origin, skeleton, frame)
 
         return inputs()
 
     def compute(
         self, mesh: Mesh, settings: Voxelising, inputs: _Inputs, limit: float
-    ) -> Job[tuple[Mesh, tuple[Blocks, Floats]]]:
-        job = voxelize_job(Scenery(inputs.models, limit), settings, inputs.paints, inputs.palette, limit)
+    ) -> Job[tuple[Mesh, _Made]]:
+        scenery = Scenery(inputs.models, limit)
+        job = voxelize_job(scenery, settings, inputs.paints, inputs.palette, limit, inputs.skeleton)
         voxels, matrix = yield from portion(job, 0, 0.7)
         blocks = yield from portion(
             blocks_job(voxels, matrix[0, 0], settings, inputs.block_bounds, limit), 0.7, 1
         )
         if inputs.origin is None:
-            return blocks.mesh, (blocks, matrix[:3, 3])
+            return blocks.mesh, _Made(blocks, matrix[:3, 3], inputs.frame)
         blocks.mesh.positions[:] += matrix[:3, 3] - inputs.origin
-        return blocks.mesh, (blocks, inputs.origin)
+        return blocks.mesh, _Made(blocks, inputs.origin, inputs.frame)
 
-    def attach(self, obj: Any, settings: Voxelising, extras: tuple[Blocks, Floats] | None) -> None:
-        attach_blocks(obj, settings, extras and extras[0])
+    def attach(self, obj: Any, settings: Voxelising, extras: _Made | None) -> None:
+        members = members_of(Subject(obj), settings)
+        attach_blocks(obj, settings, extras.blocks if extras else None)
+        attach_rig(obj, rig_of(members, settings))
+        if extras and not links.is_frozen() and len(armatures_of(members, settings)) > 1:
+            links.notify("Several rigs were frozen in their poses: voxelise each alone to keep it")
 
-    def write(self, obj: Any, settings: Voxelising, extras: tuple[Blocks, Floats]) -> None:
+    def write(self, obj: Any, settings: Voxelising, extras: _Made) -> None:
         """The object follows its grid, and keeps however far the user has moved it from that."""
-        blocks, place = extras
+        blocks, place, frame = extras
+        align_with_rig(obj, frame)
         is_applied = not any(obj.location)
         if is_applied or not np.array_equal(place, obj.get(_PLACED)):
             moved = 0 if is_applied else np.array(obj.location) - obj.get(_PLACED, (0, 0, 0))
