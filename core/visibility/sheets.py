@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ..settings.visibility import PAPERS, SheetSettings
 from ..shading.paints import Paint, one_sided
 from ..space import Camera
 from ..vectors import transformed, unit
+from .cut_outs import cut_out_job
 from .features import Features, find_features
 from .fill_colours import fill_colours
 from .regions import regions_job
@@ -29,6 +29,8 @@ _GUTTER = 14.0
 _CAPTION = 8.0
 _SAME = 0.004
 """Lines this near are one line."""
+_ALPHA_SPACING = 0.125
+"""Between the samples that a cut-out is traced from."""
 _LIGHT = unit(np.array([-0.35, 0.75, 0.55]))
 """In the camera's space."""
 
@@ -81,7 +83,7 @@ def draw_sheet(
     """A line drawing of the scenery, laid out on paper.
 
     `unit_length` is a scene unit in millimetres. If that is None the drawing fits the page, and has no scale.
-    `paints` colour the fills, one for each material.
+    `paints`, one for each material, colour the fills and cut faces out by their alpha.
     """
     return finish(sheet_job(scenery, settings or SheetSettings(), camera, unit_length, paints))
 
@@ -101,17 +103,25 @@ def sheet_job(
         scenery = without_invisible_faces(scenery, paints)
     sheet, windows = _laid_out(scenery.points if framed is None else framed, settings, camera, unit_length)
 
-    @cache
-    def prepared(shown: Scenery) -> tuple[Features, tuple[Ints, Floats] | None]:
-        features = find_features(single_sided(shown, settings.merge_parts), settings)
-        return features, fill_colours(features.scenery, paints) if settings.fills else None
+    def prepare(shown: Scenery) -> Job[tuple[Features, tuple[Ints, Floats] | None]]:
+        """Every window has the same scale, and in a standard view shows everything."""
+        view = View(single_sided(shown, settings.merge_parts), windows[0].camera, tuple(windows[0].size))
+        cut, sources = yield from cut_out_job(view, paints, _ALPHA_SPACING)
+        features = find_features(cut, settings)
+        if not settings.fills:
+            return features, None
+        numbers, palette = fill_colours(view.scenery, paints)
+        return features, (numbers.take(sources), palette)
 
+    prepared = {}
     for number, window in enumerate(windows):
         span, shown = 0.1 + 0.9 * np.array([number, number + 1]) / len(windows), scenery
         if settings.fills:
             view = View(scenery, window.camera, tuple(window.size))
             shown = without_culled_backs(view, one_sided(scenery, paints))
-        sheet = yield from portion(_with_view(sheet, window, settings, *prepared(shown)), *span)
+        if shown not in prepared:
+            prepared[shown] = yield from portion(prepare(shown), span[0], span[0])
+        sheet = yield from portion(_with_view(sheet, window, settings, *prepared[shown]), *span)
     hidden = ordered(sheet.hidden)
     if settings.plotter:
         hidden = dashed(hidden, DASH * sheet.pen / 2, GAP * sheet.pen / 2)

@@ -1,26 +1,35 @@
 """A view's lines where they are in the scene, for rendering with it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..jobs import Job, portion
 from ..scene.twins import single_sided
 from ..scene.view import View
 from ..settings.visibility import LineSettings
+from ..shading.paints import Paint
+from .cut_outs import cut_out_job
 from .features import find_features
 from .roberts import visibility_job
 from .strokes import DASH, GAP, Paths, chained, dashed, simplified, without_overlaps
 
 _SAME = 0.02
 _TOLERANCE = 0.1
-"""Both in pixels."""
+_ALPHA_SPACING = 1.0
+"""All in pixels."""
 
 
-def scene_lines_job(view: View, settings: LineSettings, width: float) -> Job[list[Paths]]:
+def scene_lines_job(
+    view: View, settings: LineSettings, width: float, paints: Sequence[Paint] = (Paint(),)
+) -> Job[list[Paths]]:
     """The visible and hidden paths, as (points, 4): x, y, z and a radius that looks `width` pixels wide.
 
     The dashes are brought forward to a plane before all the rest, or no render would show them.
     """
     view = View(single_sided(view.scenery, settings.merge_parts), view.camera, tuple(view.size))
+    cut, _ = yield from portion(cut_out_job(view, paints, _ALPHA_SPACING), 0, 0.1)
+    view = View(cut, view.camera, tuple(view.size))
     segments = yield from portion(visibility_job(view, find_features(view.scenery, settings)), 0.1, 1)
     visible, hidden = without_overlaps(*segments, _SAME, keeps_nearer=True)
     if not len(visible):

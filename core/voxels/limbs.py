@@ -1,6 +1,7 @@
 """Sharing voxels out among the bones of a rig, as rigid limbs with ball joints.
 
-A cell goes to the one bone that most moves the surface in or round it, so no block is ever stretched.
+A cell goes to the one bone that most moves the surface in or round it, so no block is ever stretched. Limbs
+overlap beneath the surface, so that a bent joint opens no gap.
 """
 
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ from .painting import Painter
 _CELL_BYTES = 60
 _FEWEST_CELLS = 8
 """A limb with fewer would be a crumb, and joins its parent."""
+_RIVAL = 0.25
+"""A bone with this share of the weight of the strongest gets a copy of the hidden cells there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,46 +43,57 @@ def limbs_job(
     voxels: Voxels,
     skeleton: Skeleton,
     painter: Painter,
-    touched: Ints,
-    sources: Ints,
+    ranked: Ints,
     crossings: Sequence[Crossings],
     palette: Ints,
     limit: float,
 ) -> Job[dict[str, Voxels]]:
     """The `limbs` of the voxels, for a skeleton that is measured in cells.
 
-    `touched` is the (n,) sorted keys of the cells that faces touch, and `sources` a triangle in each.
+    `ranked` is the painter's (n,) sorted entries, one for each triangle in each cell.
     """
-    check_size(
-        len(voxels) * _CELL_BYTES, limit, "Rigging the voxels", "lower Resolution, or switch Keep Rig off"
-    )
-    keys, count = voxels.keys(), len(skeleton.names)
-    skin, bones = _Skin(painter, skeleton.names), np.empty(len(keys), np.int32)
+    remedy = "lower Resolution, or switch Keep Rig off"
+    check_size(len(voxels) * _CELL_BYTES, limit, "Rigging the voxels", remedy)
+    keys, outer, count = voxels.keys(), voxels.outer_keys(), len(skeleton.names)
+    touched, sources = ranked >> painter.key_shift, painter.triangles_in(ranked)
 
     def surface_at(chosen: Ints) -> tuple[Ints, Floats]:
         """A triangle for each of the (n,) keys, and an (n, 3) point near it."""
-        places, cells = np.searchsorted(touched, chosen, "right") - 1, coordinates(chosen, voxels.shape)
-        triangles, points = sources.take(places), cells + 0.5
-        if len(inner := np.flatnonzero(touched.take(places) != chosen)):
+        places, cells = np.searchsorted(touched, chosen), coordinates(chosen, voxels.shape)
+        triangles, points = sources.take(places, mode="clip"), cells + 0.5
+        if len(inner := np.flatnonzero(touched.take(places, mode="clip") != chosen)):
             triangles[inner], points[inner] = _enclosing(rows(cells, inner), crossings)
         return triangles, points
 
+    skin, bones = _Skin(painter, skeleton.names), np.empty((2, len(keys)), np.int32)
     for block in blocks(len(keys)):
-        bones[block] = skin.bones_at(*surface_at(keys[block]))
+        bones[:, block] = skin.bones_at(*surface_at(keys[block]))
         yield 0.7 * block.stop / len(keys)
-    carriers = _carriers(np.bincount(bones, minlength=count + 1), skeleton.parents)
-    bones, outer = carriers.take(bones), voxels.outer_keys()
+    carriers = _carriers(np.bincount(bones[0], minlength=count + 1), skeleton.parents)
+    bones, rivals = carriers.take(bones)
+
+    # A hidden cell can be in several limbs: each that pulls on it, and each whose surface passes through it.
+    shared = np.flatnonzero((rivals != bones) & ~np.isin(keys, outer))
+    buried = np.flatnonzero(voxels.holds(touched) & ~np.isin(touched, outer))
+    centres = coordinates(touched[buried], voxels.shape) + 0.5
+    buried_bones = carriers.take(skin.bones_at(sources[buried], centres)[0])
     outer_centres, limbs = coordinates(outer, voxels.shape) + 0.5, {}
     for members in groups(bones):
-        bone, own = int(bones[members[0]]), keys.take(members)
+        bone = int(bones[members[0]])
+        contacts = buried[buried_bones == bone]
+        parts = [keys.take(members), keys[shared[rivals[shared] == bone]], touched[contacts]]
         if bone < count and skeleton.parents[bone] >= 0:
-            own = np.union1d(own, _ball(voxels, skeleton.heads[bone], outer_centres))
+            parts.append(_ball(voxels, skeleton.heads[bone], outer_centres))
+        own = np.unique(np.concatenate(parts))
         limb = replace(
             voxels, starts=own, lengths=np.ones(len(own), np.int32), colours=voxels.colours_at(own)
         )
-        # What a bent joint lays bare has the colour of the surface round it.
+        # What a pose lays bare has the colour of the limb's own surface there, or of that round it.
         if len(cut := np.setdiff1d(limb.outer_keys(), outer, assume_unique=True)):
-            colours, numbers, _ = painter.colours_at(*surface_at(cut))
+            triangles, points = surface_at(cut)
+            _, at, entries = np.intersect1d(cut, touched[contacts], return_indices=True)
+            triangles[at] = sources[contacts[entries]]
+            colours, numbers, _ = painter.colours_at(triangles, points)
             limb.colours[np.searchsorted(own, cut)] = nearest(colours, palette).take(numbers)
         limbs[(*skeleton.names, "")[bone]] = limb
         yield 0.7 + 0.3 * bone / count
@@ -139,13 +153,13 @@ class _Skin:
         self.strongest = _strongest(self.weights, len(painter.scenery.points))
 
     def bones_at(self, triangles: Ints, points: Floats) -> Ints:
-        """(n,) on (n,) triangles, near (n, 3) points."""
+        """(2, n) as for `_strongest`, on (n,) triangles near (n, 3) points."""
         verts = rows(self.painter.triangles.verts, triangles)
-        bones, b, c = self.strongest.take(verts.T)
-        if len(mixed := np.flatnonzero((bones != b) | (bones != c))):
+        bones, b, c = (self.strongest[:, column] for column in verts.T)
+        if len(mixed := np.flatnonzero(((bones != b) | (bones != c)).any(axis=0))):
             shares = self.painter.nearest(triangles[mixed], points[mixed])[0]
             blend = Stencils(offsets(np.full(len(mixed), 3)), verts[mixed].ravel(), shares.ravel())
-            bones[mixed] = _strongest(blend.interpolate_groups(self.weights), len(mixed))
+            bones[:, mixed] = _strongest(blend.interpolate_groups(self.weights), len(mixed))
         return bones
 
 
@@ -163,9 +177,13 @@ def _weights_of(scenery: Scenery, names: tuple[str, ...]) -> Weights:
 
 
 def _strongest(weights: Weights, count: int) -> Ints:
-    """(count,) each vertex's heaviest group."""
+    """(2, count) each vertex's heaviest group, and then the next if that is a rival, or else the same."""
     order = np.lexsort((weights.groups, -weights.values, weights.vertices))
-    firsts = order[run_starts(weights.vertices.take(order))]
-    found = np.full(count, len(weights.names), np.int32)
-    found[weights.vertices.take(firsts)] = weights.groups.take(firsts)
+    vertices, bones, values = (
+        each.take(order) for each in (weights.vertices, weights.groups, weights.values)
+    )
+    is_first, found = run_starts(vertices), np.full((2, count), len(weights.names), np.int32)
+    found[:, vertices[is_first]] = bones[is_first]
+    rivals = 1 + np.flatnonzero(is_first[:-1] & ~is_first[1:] & (values[1:] > _RIVAL * values[:-1]))
+    found[1, vertices[rivals]] = bones[rivals]
     return found

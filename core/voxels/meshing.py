@@ -25,6 +25,8 @@ from .grid import Voxels, coordinates
 
 UV_MAP = "UVMap"
 _QUAD_BYTES = 150
+_STAGGER = 0.002
+"""In cells. The sides of two limbs at a hinge would lie in one plane, and flicker or render black."""
 _ROWS_AND_COLUMNS = (1, 2), (0, 2), (0, 1)
 
 
@@ -48,6 +50,8 @@ def mesh_job(voxels: Voxels, is_watertight: bool, limit: float) -> Job[Mesh]:
     for number, solid in enumerate(solids):
         for axis, sign, keys in solid.exposed() if is_watertight else _seen(solid):
             parts.append(_rectangles(solid, axis, sign, keys))
+            if number:
+                parts[-1][0][:] += _STAGGER * (number % 8)
             counts[number] += len(parts[-1][1])
             remedy = "use fewer cells or colours, or raise Size Limit"
             check_size(counts.sum() * _QUAD_BYTES, limit, "The mesh", remedy)

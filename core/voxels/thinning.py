@@ -17,7 +17,7 @@ _NUDGE = 1e-3
 def thinned(
     keys: Ints, lengths: Ints, shape: tuple[int, ...], crossings: Sequence[Crossings]
 ) -> tuple[Ints, Ints]:
-    """The starts and lengths of what is left of solid runs, which start at the (n,) keys of the touched cells.
+    """The starts and lengths of what is left of the runs that start at the (n,) keys of touched cells.
 
     A run starts at each cell that has an open wall, so that it can have a colour of its own.
     """

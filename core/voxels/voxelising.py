@@ -71,10 +71,10 @@ def voxelize_job(
         yield 0.5 * len(entries) / (len(entries) + 20)
     ranked = np.sort(np.concatenate(entries))
     del entries
-    ranked = ranked[run_starts(ranked >> painter.key_shift)]
     if not len(ranked):
         raise InputError("Every face is cut out by its material's alpha")
-    touched, sources = ranked >> painter.key_shift, painter.triangles_in(ranked)
+    best = ranked[run_starts(ranked >> painter.key_shift)]
+    touched, sources = best >> painter.key_shift, painter.triangles_in(best)
     crossings = []
     for axis in range(3) if settings.mode != "SURFACE" or not painter.is_plain else ():
         yield 0.5 + axis / 8
@@ -95,7 +95,7 @@ def voxelize_job(
     voxels = Voxels(shape, keys, lengths, numbers, Palette.of(palette), corner)
     if skeleton:
         in_cells = replace(skeleton, heads=(skeleton.heads - origin) / size)
-        job = limbs_job(voxels, in_cells, painter, touched, sources, crossings, palette, limit)
+        job = limbs_job(voxels, in_cells, painter, ranked, crossings, palette, limit)
         voxels = replace(voxels, limbs=(yield from portion(job, 0.9, 1)))
     return voxels, matrix
 

@@ -14,9 +14,8 @@ from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.scene import Scenery, View
-from ....core.scene.scenery import extent_of
 from ....core.settings.visibility import DrawingFile, LineSettings, SceneLines
-from ....core.shading.paints import FLAT_CHANNELS, Paint
+from ....core.shading.paints import Paint
 from ....core.space import Camera
 from ....core.visibility import Sheet
 from ....core.visibility.sheets import sheet_job
@@ -25,17 +24,15 @@ from ....core.visibility.tracing import scene_lines_job
 from ...blender import materials
 from ...blender.animation import over_frames
 from ...blender.default_scene import add_camera
-from ...blender.evaluated import Layers, Shown, edge_marks, read_shown, shape_signature
-from ...blender.material_bake import paints_job
-from ...blender.material_read import paint_layers
+from ...blender.evaluated import Layers, edge_marks, read_shown
 from ...blender.placement import camera_for, find_camera
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
 from ...recipes.sources import photographed
 from ...recipes.storage import stored
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
+from .painted import clear_inputs, drawn_signature, painted
 
-_TEXELS_ACROSS = 400
 _CROPPED = "At that Scale the camera's frame is larger than the page, and was cropped"
 _EMPTY = "There is nothing to draw in the camera's view: aim it at a mesh that is visible in renders"
 
@@ -44,18 +41,7 @@ def _marks(settings: LineSettings) -> Layers | None:
     return edge_marks if settings.marked_edges or settings.sharp_edges else None
 
 
-def _painted(settings: DrawingFile, limit: float) -> Job[tuple[Scenery, list[Paint]]]:
-    """What is to be drawn, and its materials if it is to be filled."""
-    objects, marks = photographed(settings.collection), _marks(settings)
-    if not settings.fills:
-        return read_shown(objects, marks).scenery(limit), []
-    shown = read_shown(objects, lambda *slots: {**paint_layers(*slots), **(marks(*slots) if marks else {})})
-    detail = _TEXELS_ACROSS / (extent_of(shown.models) or 1)
-    models, paints = yield from paints_job(shown.models, shown.materials, detail, limit, FLAT_CHANNELS)
-    return Scenery(models, limit), paints
-
-
-class DrawLines(Generator[SceneLines, tuple[Shown, Camera], list[Paths]]):
+class DrawLines(Generator[SceneLines, tuple[Scenery, list[Paint], Camera], list[Paths]]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """A second call changes the active drawing."""
         return [active] if active and self.settings_of(active) else []
@@ -68,22 +54,30 @@ class DrawLines(Generator[SceneLines, tuple[Shown, Camera], list[Paths]]):
 
     def dependencies(self, obj: bpy.types.Object, settings: SceneLines) -> Iterable[bpy.types.ID | None]:
         camera = find_camera(settings.camera)
-        return bpy.context.scene, *photographed(settings.collection), camera, camera and camera.data
+        objects = photographed(settings.collection)
+        return bpy.context.scene, *objects, *clear_inputs(objects), camera, camera and camera.data
 
     def signature(self, subject: Subject, settings: SceneLines) -> object:
         objects = photographed(settings.collection)
-        return camera_for(settings.camera), shape_signature(objects, _marks(settings))
+        return camera_for(settings.camera), *drawn_signature(objects, _marks(settings))
 
-    def read(self, subject: Subject, settings: SceneLines, limit: float) -> tuple[Shown, Camera]:
+    def read(
+        self, subject: Subject, settings: SceneLines, limit: float
+    ) -> Job[tuple[Scenery, list[Paint], Camera]]:
         camera = camera_for(settings.camera)
-        return read_shown(photographed(settings.collection), _marks(settings)), camera
+        painting = painted(photographed(settings.collection), _marks(settings), False, limit)
+
+        def inputs() -> Job[tuple[Scenery, list[Paint], Camera]]:
+            return *(yield from painting), camera
+
+        return inputs()
 
     def compute(
-        self, mesh: Mesh, settings: SceneLines, inputs: tuple[Shown, Camera], limit: float
+        self, mesh: Mesh, settings: SceneLines, inputs: tuple[Scenery, list[Paint], Camera], limit: float
     ) -> Job[tuple[Mesh, list[Paths]]]:
-        shown, camera = inputs
-        view = View(shown.scenery(limit), camera, (camera.width, camera.width / camera.aspect))
-        if not any(layers := (yield from scene_lines_job(view, settings, settings.width))):
+        scenery, paints, camera = inputs
+        view = View(scenery, camera, (camera.width, camera.width / camera.aspect))
+        if not any(layers := (yield from scene_lines_job(view, settings, settings.width, paints))):
             raise InputError(_EMPTY)
         return mesh, layers
 
@@ -131,7 +125,8 @@ class ExportDrawing(Tool[DrawingFile]):
                 if settings.view == "CAMERA" and find_camera(settings.camera)
                 else None
             )
-            scenery, paints = yield from portion(_painted(settings, limit), 0, 0)
+            painting = painted(photographed(settings.collection), _marks(settings), settings.fills, limit)
+            scenery, paints = yield from portion(painting, 0, 0)
             units = bpy.context.scene.unit_settings
             unit_length = None if units.system == "NONE" else 1000 * units.scale_length
             sheet = yield from sheet_job(scenery, settings, camera, unit_length, paints, framed)

@@ -37,7 +37,7 @@ _SAMPLED_VERTICES = 1000
 
 
 class Frame(NamedTuple):
-    """(4, 4) matrices into the grid's space, which stands square to an armature that carries all the sources."""
+    """(4, 4) matrices into the grid's space, which is square to an armature that carries all the sources."""
 
     from_scene: Floats = np.eye(4)
     from_parent: Floats = np.eye(4)
@@ -196,7 +196,7 @@ def _square(armature: Any) -> Floats:
 
 
 def attach_rig(obj: Any, rig: Rig | None) -> None:
-    """Give a result the rig's modifier, and the rig as its parent if that carries it all, or take them back."""
+    """Give a result its modifier, and as its parent a rig that carries it all, or take them back."""
     modifier = obj.modifiers.get(_MODIFIER)
     before, armature = getattr(modifier, "object", None), rig and rig.armature
     if rig and rig.carries_all:

@@ -45,8 +45,8 @@ def could_be_rooms(
     is_wide = has_floor & (floors > _WIDE * spans**2)
     rooms = (spans >= np.where(is_wide, _LOW_HEADROOM, _HEADROOM)) & (has_floor | (roundness > _ROUND))
 
-    # A part in millimetres is huge and has no door. Unlike a sky, it is unpainted, or else has curved features
-    # and cannot all be seen from its middle.
+    # A part in millimetres is huge and has no door. Unlike a sky, it is unpainted, or else has curved
+    # features and cannot all be seen from its middle.
     highest = _BARE_HEIGHT if surroundings.is_bare else _HALL_HEIGHT
     huge = rooms & is_closed & ((spans > highest) | (floors > _HALL_FLOOR))
     if huge.any() and not surroundings.is_bare:
