@@ -7,7 +7,19 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, offsets, ragged, rows, run_starts, sum_by
+from ..arrays import (
+    Flags,
+    Floats,
+    Ints,
+    concatenate_columns,
+    flags,
+    indices,
+    offsets,
+    ragged,
+    rows,
+    run_starts,
+    sum_by,
+)
 from ..graphs import cycles
 from ..mesh.edges import next_corners
 from .strokes import Paths, simplified
@@ -68,8 +80,14 @@ def outlines(values: Floats, steps: int) -> tuple[Ints, Floats, Ints]:
     bounds, order = cycles(np.searchsorted(nodes, following[order]).astype(np.int32))
     owners, inner, outer = np.unravel_index(nodes[order], (len(values), count, count))
     high, low = values[owners, inner].astype(float), values[owners, outer].astype(float)
-    shares = (high / np.where(inner == outer, 1, high - low)).clip(0.02, 0.98)
-    return bounds, points[inner] + (points[outer] - points[inner]) * shares[:, None], owners
+    shares = (high / np.where(inner == outer, 1, high - low)).clip(1e-6, 1 - 1e-6)
+    found = points[inner] + (points[outer] - points[inner]) * shares[:, None]
+
+    # A strip that holds no sample off the sides is the far edge of a repeating texture, bleeding in.
+    loops = np.repeat(indices(len(bounds) - 1), np.diff(bounds))
+    is_real = flags(loops[~flags(sides, count).take(inner)], len(bounds) - 1)
+    is_real |= 2 * np.bincount(loops, inner == outer) > np.diff(bounds)
+    return offsets(np.diff(bounds)[is_real]), found[is_real.take(loops)], owners[is_real.take(loops)]
 
 
 def on_sides(points: Floats) -> Flags:
@@ -80,14 +98,13 @@ def on_sides(points: Floats) -> Flags:
 def filled(bounds: Ints, points: Floats, owners: Ints, tolerance: float) -> tuple[Floats, Ints, Ints]:
     """`outlines`, simplified and filled: (n, 2) points, their (n,) owners and (pieces, 3) indices into them.
 
-    Where simplifying makes an outline cross itself, its triangle is done again more closely.
+    A triangle whose pieces overlap, as when a hole slips outside its outline, is done again more closely.
     """
     loops = np.repeat(indices(len(bounds) - 1), np.diff(bounds))
     found, is_due, count = [], np.ones(owners.max(initial=0) + 1, bool), 0
-    for closeness in tolerance, tolerance / 3, 1e-9:
+    for closeness in tolerance, tolerance / 2, tolerance / 4, 1e-9:
         due = np.flatnonzero(is_due.take(owners))
-        due = due[_kept(rows(points, due), loops.take(due), closeness)]
-        due = due[np.bincount(loops[due]).take(loops[due]) > 2]
+        due = due[_untangled(rows(points, due), loops.take(due), owners.take(due), closeness)]
         places, holders = rows(points, due), owners.take(due)
         following = next_corners(_bounds(loops.take(due)))
         pieces = _triangulated(places @ _SWEEP, following, holders)
@@ -99,9 +116,35 @@ def filled(bounds: Ints, points: Floats, owners: Ints, tolerance: float) -> tupl
         count += len(places)
         if not is_due.any():
             break
-    places, holders, pieces = map(np.concatenate, zip(*found, strict=True))
+    places, holders, pieces = concatenate_columns(found)
     used, numbers = np.unique(pieces.ravel(), return_inverse=True)
     return rows(places, used), holders.take(used), numbers.reshape(-1, 3)
+
+
+def _untangled(points: Floats, loops: Ints, owners: Ints, tolerance: float) -> Flags:
+    """(n,) the points that simplifying leaves, and enough more that no segments cross. Specks are dropped."""
+
+    def areas(chosen: Ints) -> Floats:
+        ahead = chosen.take(next_corners(_bounds(loops.take(chosen))))
+        return sum_by(
+            loops.take(chosen), _cross(rows(points, chosen), rows(points, ahead)), loops.max(initial=0) + 1
+        )
+
+    is_kept, ends = _kept(points, loops, tolerance), np.searchsorted(loops, loops, "right")
+    is_kept &= (areas(np.flatnonzero(is_kept)) * areas(indices(len(loops))) > 1e-24).take(loops)
+    while len(kept := np.flatnonzero(is_kept)):
+        places, following = rows(points, kept), next_corners(_bounds(loops.take(kept)))
+        edges, vertices = _level_pairs(places @ _SWEEP, following, owners.take(kept))[:2]
+        edges, others = np.tile(edges, 2), np.append(vertices, np.argsort(following).take(vertices))
+        a, b, c, d = (rows(places, n) for n in (edges, following[edges], others, following[others]))
+        crosses = _cross(b - a, c - a) * _cross(b - a, d - a) < 0
+        crosses &= _cross(d - c, a - c) * _cross(d - c, b - c) < 0
+        tangled = np.append(edges[crosses], others[crosses])
+        stops = np.minimum(np.append(kept, len(loops))[tangled + 1], ends[kept[tangled]])
+        if is_kept[middles := (kept[tangled] + stops) // 2].all():
+            break
+        is_kept[middles] = True
+    return is_kept
 
 
 def _bounds(labels: Ints) -> Ints:
@@ -129,6 +172,18 @@ def _kept(points: Floats, loops: Ints, tolerance: float) -> Flags:
     return flags(left.astype(np.intp), len(points))
 
 
+def _level_pairs(points: Floats, following: Ints, owners: Ints) -> tuple[Ints, Ints, Ints]:
+    """Pairs of an edge and a vertex of its owner between its ends in height, and the (n,) ranks by height.
+
+    Edge `n` runs from point `n` to the one that is `following`.
+    """
+    order = np.lexsort((points[:, 1], owners))
+    ranks = np.argsort(order)
+    lows, highs = np.sort([ranks, ranks.take(following)], axis=0)
+    edges, levels = ragged(lows + 1, highs - lows - 1)
+    return edges, order.take(levels), ranks
+
+
 def _triangulated(points: Floats, following: Ints, owners: Ints) -> Ints:
     """(pieces, 3) triangles that fill loops with holes, after Fournier and Montuno (1984).
 
@@ -137,12 +192,10 @@ def _triangulated(points: Floats, following: Ints, owners: Ints) -> Ints:
     """
     if not (count := len(points)):
         return np.zeros((0, 3), np.intp)
-    order = np.lexsort((points[:, 1], owners))
-    ranks = np.empty(count, np.intp)
-    ranks[order] = indices(count)
-    lows, highs = np.sort([ranks, ranks.take(following)], axis=0)
-    edges, levels = ragged(lows + 1, highs - lows - 1)
-    vertices, sides = order.take(levels), rows(points, following) - points
+    (edges, vertices, ranks), sides = (
+        _level_pairs(points, following, owners),
+        rows(points, following) - points,
+    )
     apart = rows(points, vertices) - rows(points, edges)
     distances = apart[:, 0] - apart[:, 1] * sides[edges, 0] / sides[edges, 1]
     nearest = np.lexsort((np.abs(distances), distances > 0, vertices))
@@ -150,8 +203,7 @@ def _triangulated(points: Floats, following: Ints, owners: Ints) -> Ints:
     edges, vertices, distances = edges[nearest], vertices[nearest], distances[nearest]
     faces_it = (distances > 0) == (sides[edges, 1] < 0)
     # A vertex sees past its own edges only on a side where it is not on the outline.
-    previous = np.empty(count, np.intp)
-    previous[following] = indices(count)
+    previous = np.argsort(following)
     arriving, leaving = rows(sides, previous.take(vertices)), rows(sides, vertices)
     is_left = [way[:, 1] * distances > 0 for way in (arriving, leaving)]
     faces_it &= np.where(_cross(arriving, leaving) > 0, is_left[0] & is_left[1], is_left[0] | is_left[1])

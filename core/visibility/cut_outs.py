@@ -42,6 +42,9 @@ _FEWEST_STEPS, _MOST_STEPS = 4, 1024
 _PROBE_STEPS = 5
 _DENSE = 50_000
 """In a model with more such triangles than this, a small one is sampled only at its corners."""
+_SOLID = 0.4937
+"""The share of a material's highest alpha that is solid, so that a tinted pane stays. It is no round
+number, or outlines would meet samples."""
 _FAINTEST = 0.05
 """A material whose alpha is never above this is no cut-out, but glass."""
 _MOST_PAIRS = 1_000_000
@@ -144,8 +147,7 @@ class _Cards:
             lattice(steps)[0],
             Scenery([replace(self.model, matrices=np.eye(4)[None], names=[""])]),
         )
-        weights = np.column_stack([1 - points.sum(axis=1), points])
-        weights = (weights + 1e-4 * (1 / 3 - weights)).astype(np.float32)  # Off the edge of a texture.
+        weights = np.column_stack([1 - points.sum(axis=1), points]).astype(np.float32)
         triangles = np.repeat(self.triangles.take(chosen), len(points))
         found = on_scenery(scenery, self.holes, triangles, np.tile(weights, (len(chosen), 1)), channels=1)
         return 1 - found.reshape(len(chosen), len(points)).clip(0, 1)
@@ -170,16 +172,16 @@ class _Cards:
                 sampled.append((group[block], steps, self.opacities(heads[group[block]], steps)))
                 yield 0.0
 
-        # Half of a material's strongest alpha counts as solid, so that a tinted pane stays.
         peaks, slots = np.zeros(len(heads), np.float32), self.slots.take(heads)
         for chosen, _, values in sampled:
             peaks[chosen] = values.max(axis=1)
         peaks = max_by(slots, peaks, slots.max() + 1).take(slots)
-        levels = np.where(peaks > _FAINTEST, peaks / 2, -1)
+        levels = np.where(peaks > _FAINTEST, _SOLID * peaks, -1)
         is_whole, count = np.zeros(len(heads), bool), 0
         parts = [(np.zeros((0, 2)), indices(0), np.zeros((0, 3), np.intp))]
         for chosen, steps, values in sampled:
             values -= levels[chosen, None]
+            values += np.copysign(1e-3, values)  # No outline may pass through a sample.
             is_small = sides[chosen].max(axis=1) < _FEWEST_STEPS
             _match_neighbours(values, steps, np.where(is_small[:, None], steps, sides[chosen]))
             has_solid = (values > 0).any(axis=1)

@@ -29,7 +29,7 @@ _GUTTER = 14.0
 _CAPTION = 8.0
 _SAME = 0.004
 """Lines this near are one line."""
-_ALPHA_SPACING = 0.125
+_ALPHA_SPACING = 0.25
 """Between the samples that a cut-out is traced from."""
 _LIGHT = unit(np.array([-0.35, 0.75, 0.55]))
 """In the camera's space."""

@@ -16,7 +16,7 @@ from .strokes import DASH, GAP, Paths, chained, dashed, simplified, without_over
 
 _SAME = 0.02
 _TOLERANCE = 0.1
-_ALPHA_SPACING = 1.0
+_ALPHA_SPACING = 1.5
 """All in pixels."""
 
 

@@ -281,3 +281,36 @@ def test_a_material_with_no_alpha_covers_no_fill(tmp_path):
     cube(size=3).data.materials.append(materials.made(lambda graph: graph("BsdfPrincipled", Alpha=0)))
     assert len(drawn(tmp_path, view="FRONT", fills=True, shades=1)["3 Fills"]) == 1
     assert 'fill="#ff0000"' in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize("is_baked", [False, True])
+def test_lines_follow_a_cut_out_and_show_what_is_behind_it(is_baked, tmp_path):
+    mask = bpy.data.images.new("Mask", 2, 1)
+    mask.pixels = 1, 1, 1, 1, 0, 0, 0, 1
+
+    def left_half(graph):
+        uvs = graph.node("TexCoord").outputs["UV"]
+        if is_baked:
+            value = graph.math("LESS_THAN", graph.node("TexGradient", uvs).outputs[1], 0.5)
+        else:
+            value = graph("TexImage", image=mask, interpolation="Closest", extension="EXTEND")
+        return graph("BsdfPrincipled", Alpha=value)
+
+    cube(size=0.5, location=(0.5, 0, -1))
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.context.object.data.materials.append(material := materials.made(left_half))
+    bpy.ops.facetry.export_drawing(filepath=str(tmp_path / "a.svg"), view="TOP", scale=20)
+    sizes = sorted(np.ptp(path, axis=0).tolist() for path in layers(tmp_path / "a.svg")["1 Visible"])
+    assert np.ravel(sizes) == pytest.approx([25, 25, 50, 100], abs=0.5)
+
+    pictures.aim_camera((0, 0, 1), 200)
+    bpy.ops.facetry.draw_lines()
+    lines = bpy.context.object
+    assert len(lines.data.splines) == 2
+    scenes.run_live()
+    material.node_tree.links.remove(
+        next(n for n in material.node_tree.nodes if "Alpha" in n.inputs).inputs["Alpha"].links[0]
+    )
+    lines.update_tag()
+    scenes.run_live()
+    assert len(lines.data.splines) == 1

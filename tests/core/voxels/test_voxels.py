@@ -12,7 +12,7 @@ from facetry.core.shading import Paint, Picture
 from facetry.core.shading.expressions import attribute, complement, texture
 from facetry.core.voxels import Palette, Voxels, VoxelSettings, greedy_mesh, voxelize, watertight_mesh
 from facetry.core.voxels.voxelising import from_scan
-from support import vox
+from support import shapes, vox
 from support.data import public_file
 from support.sights import CUBE, SQUARE, boxes, jumble, placed
 
@@ -259,3 +259,25 @@ def test_no_mutation_of_a_file_gives_a_traceback(tmp_path):
         except FacetryError:
             refused += 1
     assert 500 < refused < 1500
+
+
+def test_a_thin_fill_leaves_a_narrow_gap_open():
+    legs = boxes(placed((-1.2, 0, 0)), placed((1.2, 0, 0)))
+    solid, thin = (voxelize(legs, VoxelSettings(resolution=9, mode=mode))[0] for mode in ("SOLID", "THIN"))
+    assert len(np.unique(thin.cells()[0][:, 0])) == 8
+    assert len(solid) > len(thin) == 8 * 5 * 5
+
+
+def test_a_thin_fill_has_the_volume_of_a_ball_and_the_colour_of_its_skin():
+    ball = Scenery([Model.of(shapes.icosphere(4))])
+    voxels, matrix = voxelize(ball, VoxelSettings(resolution=24, mode="THIN"), [Paint((1, 0, 0))])
+    assert len(voxels) * matrix[0, 0] ** 3 == pytest.approx(4 * np.pi / 3, rel=0.02)
+    assert voxels.palette.colours[np.unique(voxels.colours), :3].tolist() == [[255, 0, 0]]
+
+
+def test_a_thin_fill_keeps_sheets_and_wires():
+    sheet, _ = voxelize(Scenery([Model.of(SQUARE)]), VoxelSettings(resolution=8, mode="THIN"))
+    assert len(sheet) == 64
+    pole = boxes(placed(), placed((0.1, 0.1, 4), (0.01, 0.01, 3)))
+    cells = voxelize(pole, VoxelSettings(resolution=16, mode="THIN"))[0].cells()[0]
+    assert np.bincount(cells[:, 2]).tolist() == [16] * 4 + [1] * 12
