@@ -166,7 +166,7 @@ def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
     return paint_layers(data, materials) | {NORMALS: normals}
 
 
-def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = None) -> object:
+def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = None) -> tuple[Any, list[str]]:
     """It changes when any of these moves or changes shape, and is far quicker than reading them."""
     shapes: dict[int, str] = {}
     places: list[float] = []

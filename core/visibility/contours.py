@@ -27,6 +27,8 @@ from .strokes import Paths, simplified
 _SWEEP = np.array([[0.8660791, 0.4999070], [-0.4999070, 0.8660791]])
 """A turn after which no two points of a lattice are level."""
 _STRAIGHT = 1e-11
+_SPECK = 8
+"""A loop of no more points than this is round a single sample."""
 
 
 @cache
@@ -131,7 +133,12 @@ def _untangled(points: Floats, loops: Ints, owners: Ints, tolerance: float) -> F
         )
 
     is_kept, ends = _kept(points, loops, tolerance), np.searchsorted(loops, loops, "right")
-    is_kept &= (areas(np.flatnonzero(is_kept)) * areas(indices(len(loops))) > 1e-24).take(loops)
+    exact, is_long = areas(indices(len(loops))), np.bincount(loops, minlength=1) > _SPECK
+    for finer in tolerance / 3, 1e-9, None:  # A loop that is thinner than the tolerance falls flat.
+        is_flat = areas(np.flatnonzero(is_kept)) * exact <= 1e-24
+        is_kept &= ~is_flat.take(loops)
+        if finer and len(again := np.flatnonzero((is_flat & is_long).take(loops))):
+            is_kept[again] = _kept(rows(points, again), loops.take(again), finer)
     while len(kept := np.flatnonzero(is_kept)):
         places, following = rows(points, kept), next_corners(_bounds(loops.take(kept)))
         edges, vertices = _level_pairs(places @ _SWEEP, following, owners.take(kept))[:2]

@@ -66,7 +66,9 @@ def cut_out_job(view: View, paints: Sequence[Paint], spacing: float) -> Job[tupl
     starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in models]))
     is_chosen = is_varying.take(scenery.materials, mode="clip") & flags(view.triangles.sources, starts[-1])
     cards = {
-        number: _Cards.of(model, chosen.reshape(len(model.matrices), -1).any(axis=0), holes, view, spacing)
+        number: _Cards.of(
+            model, np.count_nonzero(chosen.reshape(len(model.matrices), -1), axis=0) > 0, holes, view, spacing
+        )
         for number, (model, chosen) in enumerate(zip(models, np.split(is_chosen, starts[1:-1]), strict=True))
         if chosen.any()
     }
@@ -153,7 +155,7 @@ class _Cards:
         return 1 - found.reshape(len(chosen), len(points)).clip(0, 1)
 
     def _patterns(self, scale: float) -> tuple[Ints, Ints, Ints]:
-        """The (n,) pattern of each, one triangle that has each pattern, and its (patterns, 3) sides' steps."""
+        """The (n,) pattern of each, a triangle that has each pattern, and its (patterns, 3) steps a side."""
         steps = 2 ** np.ceil(np.log2((scale * self.sizes).clip(1, _MOST_STEPS))).astype(np.int64)
         numbers, heads = renumber(first_equal(mix(self.likes, *steps.T)))
         return numbers, heads, rows(steps, heads)

@@ -46,9 +46,13 @@ def blocks_job(
             {"palette": Attribute("POINT", "FLOAT2", palette_uvs(colours))}
         )
         if voxels.limbs:
-            keys, owners = voxels.keys(), np.empty(len(cells), np.int32)
+            keys, owners = voxels.keys(), np.full(len(cells), -1, np.int32)
             for number, limb in enumerate(voxels.limbs.values()):
                 owners[np.searchsorted(keys, limb.keys())] = number
+            known = np.flatnonzero(
+                owners >= 0
+            )  # A hidden cell may be in none, and goes with the one beneath.
+            owners = owners[known[np.searchsorted(known, np.arange(len(keys)), "right") - 1]]
             mesh = replace(mesh, weights=rigid_weights(voxels.limbs, owners))
     else:
         mesh = yield from mesh_job(voxels, settings.form == "WATERTIGHT", limit)

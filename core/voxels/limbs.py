@@ -9,7 +9,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, concatenate_columns, groups, indices, offsets, rows, run_starts
+from ..arrays import (
+    Floats,
+    Ints,
+    blocks,
+    concatenate_columns,
+    flags,
+    groups,
+    indices,
+    offsets,
+    rows,
+    run_starts,
+)
+from ..graphs import components
 from ..jobs import Job
 from ..limits import check_size
 from ..mesh.layers import Weights
@@ -84,7 +96,7 @@ def limbs_job(
         parts = [keys.take(members), keys[shared[rivals[shared] == bone]], touched[contacts]]
         if bone < count and skeleton.parents[bone] >= 0:
             parts.append(_ball(voxels, skeleton.heads[bone], outer_centres))
-        own = np.unique(np.concatenate(parts))
+        own = _without_strays(np.unique(np.concatenate(parts)), outer, voxels.strides)
         limb = replace(
             voxels, starts=own, lengths=np.ones(len(own), np.int32), colours=voxels.colours_at(own)
         )
@@ -127,6 +139,16 @@ def _carriers(sizes: Ints, parents: Ints) -> Ints:
             sizes[parents[bone]] += sizes[bone]
             carriers[carriers == bone] = parents[bone]
     return carriers
+
+
+def _without_strays(keys: Ints, outer: Ints, strides: Ints) -> Ints:
+    """A limb's (n,) sorted keys, less islands that are hidden at rest, which a pose would set afloat."""
+    beside = np.searchsorted(keys, keys + strides[:, None]).clip(max=len(keys) - 1)
+    axes, cells = np.nonzero(keys.take(beside) == keys + strides[:, None])
+    islands = components(cells.astype(np.int32), beside[axes, cells].astype(np.int32), len(keys))
+    is_kept = flags(islands[np.isin(keys, outer, assume_unique=True)], len(keys))
+    is_kept[np.bincount(islands).argmax()] = True
+    return keys[is_kept.take(islands)]
 
 
 def _ball(voxels: Voxels, centre: Floats, outer_centres: Floats) -> Ints:

@@ -11,6 +11,7 @@ from mathutils.bvhtree import BVHTree
 from PIL import Image, ImageColor, ImageDraw, ImageFilter
 
 from facetry.addon.blender.images import read_image
+from facetry.addon.blender.nodes import Graph
 from facetry.core.colours import to_linear
 from support import corpus, pictures, scenes
 
@@ -36,6 +37,32 @@ def rendered_as(output, node="ShaderNodeNewGeometry"):
     return pictures.render(1, material)
 
 
+def alpha_link(material):
+    shaders = [n for n in material.node_tree.nodes if n.type == "BSDF_PRINCIPLED"] if material else []
+    return next((link for shader in shaders for link in shader.inputs["Alpha"].links), None)
+
+
+def covered():
+    """The pixels that show a face, where its alpha is over a half if that varies, and those that need ink.
+
+    A cut-out is traced from samples, so its parts that are under three pixels wide need none.
+    """
+    slots = {slot: slot.material for obj in scenes.scene_meshes() for slot in obj.material_slots}
+    if not any(map(alpha_link, slots.values())):
+        return [rendered_as("Parametric")[..., 3] > 0.5] * 2
+    stand_ins = {each: each.copy() if alpha_link(each) else None for each in slots.values()}
+    for copy in filter(None, stand_ins.values()):
+        graph, link = Graph(copy.node_tree), alpha_link(copy)
+        graph.tree.links.new(graph.math("GREATER_THAN", link.from_socket, 0.5), link.to_socket)
+    for slot, material in slots.items():
+        slot.material = stand_ins[material]
+    bpy.context.scene.cycles.transparent_max_bounces = 256
+    picture = pictures.render(1)
+    for slot, material in slots.items():
+        slot.material = material
+    return picture[..., 3] > 0.5, near(~near(picture[..., 3] <= 0.5, 1), 1)
+
+
 def near(mask, pixels=2):
     return np.array(Image.fromarray(255 * np.uint8(mask)).filter(ImageFilter.BoxBlur(pixels))) > 0
 
@@ -50,8 +77,8 @@ def inked(paths):
 
 def judged(paths):
     """A picture with the gaps in its outline in red, and their number of pixels."""
-    is_covered, ink = rendered_as("Parametric")[..., 3] > 0.5, inked(paths)
-    faults = is_covered & near(~is_covered, 1) & ~near(ink)
+    (is_covered, needs_ink), ink = covered(), inked(paths)
+    faults = needs_ink & near(~is_covered, 1) & ~near(ink)
     picture = np.where(is_covered[..., None], (0.8, 0.8, 0.8, 1), 1.0)
     picture[ink], picture[near(faults)] = (0, 0, 0, 1), (1, 0, 0, 1)
     return picture.reshape(SIZE // 2, 2, -1, 2, 4).mean(axis=(1, 3)), int(faults.sum())
@@ -89,14 +116,15 @@ def test_an_exported_outline_is_inked_all_the_way_round(path, show, tmp_path):
     results = {
         "CAMERA": judged([(run - (148.5, 105)) / (190, -190) for run in svg_paths(tmp_path / "a.svg")])
     }
+    bpy.context.scene.unit_settings.system = "METRIC"
     for view, back in VIEWS.items():
-        bpy.ops.facetry.export_drawing(filepath=str(tmp_path / "a.dxf"), view=view)
-        right = pictures.aim_camera(back, SIZE).matrix_world.col[0]
-        paths = [
-            run * np.sign(right.x + right.y) for run in dxf_paths(tmp_path / "a.dxf")
-        ]  # It may be upside down.
-        low, high = np.concatenate(paths).min(axis=0), np.concatenate(paths).max(axis=0)
-        results[view] = judged([(run - (low + high) / 2) / (1.06 * max(high - low)) for run in paths])
+        camera = pictures.aim_camera(back, SIZE)
+        scale = camera.data.ortho_scale * 1000 / 190  # The camera's frame is then 190 mm wide.
+        bpy.ops.facetry.export_drawing(
+            filepath=str(tmp_path / "a.dxf"), view=view, scale=scale, orientation="LANDSCAPE"
+        )
+        turn = np.sign(sum(camera.matrix_world.col[0][:2]))  # It may be upside down.
+        results[view] = judged([turn * (run - (148.5, 105)) / 190 for run in dxf_paths(tmp_path / "a.dxf")])
     show(*(picture for picture, _ in results.values()))
     assert not {view: faults for view, (_, faults) in results.items() if faults}
 
@@ -135,11 +163,16 @@ def test_fills_have_the_colours_that_cycles_shows(path, show, tmp_path):
     errors = [np.median(np.abs(ours - truth)[truth[..., 3] > 0.99].max(axis=1)) for truth in truths]
     show(truths[np.argmin(errors)], ours, caption=f"{min(errors):.3f}")
     assert min(errors) < 0.1  # A fill is flat, so only most of a textured face can be right.
+    assert (ours[..., 3] > 0)[truths[1][..., 3] == 0].sum() < 0.03 * ours[..., 3].sum()  # Nor is air painted.
 
 
 @corpus.every_model
 def test_lines_in_the_scene_ink_the_outline_and_none_is_hidden(path, show):
-    tree, camera = scene_tree(corpus.opened(path)), aim_in_perspective(SIZE)
+    # A ray cannot tell where a cut-out has holes.
+    solids = [
+        obj for obj in corpus.opened(path) if not any(alpha_link(s.material) for s in obj.material_slots)
+    ]
+    tree, camera = scene_tree(solids), aim_in_perspective(SIZE)
     bpy.ops.facetry.draw_lines()
     lines, runs = bpy.context.object, []
     for spline in lines.data.splines:

@@ -87,6 +87,8 @@ def test_each_kind_of_result_arrives(commands, show, tmp_path):
         run(tool, *inputs, *earlier, *flags)
     run(tool, *inputs, tmp_path / "command.glb", *flags)
     open_model(*earlier)
+    playing = {obj.animation_data.action for obj in bpy.data.objects if obj.animation_data}
+    bpy.data.batch_remove(set(bpy.data.actions) - playing)  # The exporter reorders them, and the first plays.
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "menu.glb"))
     before, again = photograph()
     found = []

@@ -22,7 +22,6 @@ from ...blender.material_read import (
     paint_layers,
     uncovered,
 )
-from ...recipes.tool import Objects
 
 _TEXELS_ACROSS = 400
 
@@ -38,7 +37,7 @@ class _AlphaReader(PaintReader):
 
 
 def painted(
-    objects: Objects, marks: Layers | None, fills: bool, limit: float
+    objects: list[Any], marks: Layers | None, fills: bool, limit: float
 ) -> Job[tuple[Scenery, list[Paint]]]:
     """What is to be drawn, and its paints. The scene is read at once."""
     has_alpha = cache(is_clear)
@@ -60,12 +59,12 @@ def painted(
     return job()
 
 
-def clear_inputs(objects: Objects) -> list[Any]:
+def clear_inputs(objects: list[Any]) -> list[Any]:
     """The materials of these objects that can have holes, with their node groups and images."""
     return material_inputs(filter(is_clear, dict.fromkeys(_materials(objects))))
 
 
-def drawn_signature(objects: Objects, marks: Layers | None) -> tuple[object, ...]:
+def drawn_signature(objects: list[Any], marks: Layers | None) -> tuple[object, ...]:
     """It changes when what `painted` reads for lines does."""
     if not (inputs := clear_inputs(objects)):
         return (shape_signature(objects, marks),)
@@ -73,6 +72,6 @@ def drawn_signature(objects: Objects, marks: Layers | None) -> tuple[object, ...
     return shapes, list(map(material_signature, inputs)), [each in inputs for each in _materials(objects)]
 
 
-def _materials(objects: Objects) -> Iterable[Any]:
+def _materials(objects: list[Any]) -> Iterable[Any]:
     instanced = (each for obj in objects for each in getattr(obj.instance_collection, "all_objects", ()))
     return (uncovered(slot.material) for obj in (*objects, *instanced) for slot in obj.material_slots)

@@ -88,7 +88,7 @@ class Rig:
     """An armature, and the sources of one result. The `bound` ones go where it goes."""
 
     def __init__(self, armature: Any, members: Objects) -> None:
-        self.armature, self.members = armature, members
+        self.armature, self.members = armature, list(members)
         self.bound: list[Any] = [
             obj for obj in members if armature in (_skinning(obj), _holder(obj)[0], *_lineage(obj))
         ]
