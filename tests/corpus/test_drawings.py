@@ -45,7 +45,7 @@ def alpha_link(material):
 def covered():
     """The pixels that show a face, where its alpha is over a half if that varies, and those that need ink.
 
-    A cut-out is traced from samples, so its parts that are under three pixels wide need none.
+    A cut-out is traced from samples, so its parts and holes that are under three pixels wide need none.
     """
     slots = {slot: slot.material for obj in scenes.scene_meshes() for slot in obj.material_slots}
     if not any(map(alpha_link, slots.values())):
@@ -60,7 +60,8 @@ def covered():
     picture = pictures.render(1)
     for slot, material in slots.items():
         slot.material = material
-    return picture[..., 3] > 0.5, near(~near(picture[..., 3] <= 0.5, 1), 1)
+    is_covered = picture[..., 3] > 0.5
+    return is_covered, near(~near(~is_covered, 1), 1) & near(~near(is_covered, 1), 2)
 
 
 def near(mask, pixels=2):
