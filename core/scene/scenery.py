@@ -23,13 +23,15 @@ from ..arrays import (
 )
 from ..graphs import components
 from ..limits import check_size
-from ..mesh import Mesh
+from ..mesh import Attribute, Mesh
 from ..mesh.seams import find_seams
 from ..mesh.transfer import without_faces
 from ..mesh.triangulation import loop_triangles
 from ..space.triangles import Triangles
 from ..vectors import cross, dot, length, reciprocal, scaled
 
+FIRST_CORNERS = ".facetry corners"
+"""On a model that has lost faces, the numbers that its corners had, by which a baked material knows them."""
 _TRIANGLE_BYTES = 250
 _TEXT_ROUNDING = 2e-6
 """How far six printed digits can move a vertex, as a fraction of its model's largest coordinate."""
@@ -76,7 +78,9 @@ class Model:
             return self
         numbers = offsets(~faces.take(self.mesh.corner_faces))
         corners = numbers.take(self.corners[~faces.take(self.faces)])
-        return replace(self, mesh=without_faces(self.mesh, faces), corners=corners)
+        numbered = Attribute("CORNER", "INT", indices(self.mesh.count("CORNER")))
+        mesh = self.mesh.with_attributes({FIRST_CORNERS: self.mesh.attributes.get(FIRST_CORNERS, numbered)})
+        return replace(self, mesh=without_faces(mesh, faces), corners=corners)
 
     def by_handedness(self) -> list["Model"]:
         """The model split in two if any instances are mirrored.

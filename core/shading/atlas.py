@@ -16,6 +16,7 @@ from ..mesh.edges import find_edges
 from ..mesh.layers import NORMALS, Weights
 from ..mesh.transfer import Stencils, transfer_layers
 from ..scene import Model, View
+from ..scene.scenery import FIRST_CORNERS
 from ..space.packing import pack_shelves
 from ..space.quartering import Quartering, longest_sides
 from ..vectors import transformed
@@ -118,10 +119,10 @@ class TriangleAtlas:
 
         def read(points: ShadingPoints) -> Floats:
             found = np.empty((len(points.corners), table.shape[1]), np.float32)
+            first = points.mesh.attributes.get(FIRST_CORNERS)
+            corners = first.values.take(points.corners) if first else points.corners
             for block in blocks(len(found), 4):
-                found[block] = self._sample(
-                    table, points.corners[block], points.weights[block], points.nearest
-                )
+                found[block] = self._sample(table, corners[block], points.weights[block], points.nearest)
             return found
 
         return Expression(read, reads_surface=True)

@@ -275,7 +275,7 @@ class _Cut:
 
 
 def _joined(a: Mesh, b: Mesh) -> Mesh:
-    """Of two meshes that have the same attributes."""
+    """With the attributes of the second, which the first must have too."""
     return Mesh(
         np.concatenate([a.positions, b.positions]),
         np.append(a.face_offsets[:-1], a.count("CORNER") + b.face_offsets),
@@ -283,7 +283,7 @@ def _joined(a: Mesh, b: Mesh) -> Mesh:
         np.concatenate([a.edges, len(a.positions) + b.edges]),
         np.append(a.corner_edges, len(a.edges) + b.corner_edges),
         {
-            name: layer.with_values(np.concatenate([layer.values, b.attributes[name].values]))
-            for name, layer in a.attributes.items()
+            name: layer.with_values(np.concatenate([a.attributes[name].values, layer.values]))
+            for name, layer in b.attributes.items()
         },
     )

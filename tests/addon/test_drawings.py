@@ -314,3 +314,20 @@ def test_lines_follow_a_cut_out_and_show_what_is_behind_it(is_baked, tmp_path):
     lines.update_tag()
     scenes.run_live()
     assert len(lines.data.splines) == 1
+
+
+def test_a_baked_cut_out_stays_put_when_invisible_faces_are_left_out(tmp_path):
+    def lower_part(graph):
+        place = graph.node("TexCoord").outputs["UV"]
+        return graph(
+            "BsdfPrincipled", Alpha=graph.math("LESS_THAN", graph.node("TexGradient", place).outputs[1], 0.75)
+        )
+
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=2, y_subdivisions=1)
+    data = bpy.context.object.data
+    data.materials.append(materials.made(lambda graph: graph("BsdfPrincipled", Alpha=0)))
+    data.materials.append(materials.made(lower_part))
+    data.polygons[1].material_index = 1
+    bpy.ops.facetry.export_drawing(filepath=str(tmp_path / "a.svg"), view="TOP", scale=20, fills=True)
+    (outline,) = layers(tmp_path / "a.svg")["1 Visible"]
+    assert np.ptp(outline, axis=0) == pytest.approx([25, 100], abs=0.5)

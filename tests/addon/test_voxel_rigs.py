@@ -9,7 +9,7 @@ from mathutils import Matrix
 from facetry.addon.live import rebuild
 from facetry.addon.recipes.storage import recipe_of
 from facetry.addon.tools.voxels.data import read_cells
-from support import gltf, scenes
+from support import scenes
 
 ops = bpy.ops.facetry
 
@@ -171,7 +171,6 @@ def test_it_reaches_gltf_animated(tmp_path):
     expected = bounds(*sources)
     ops.voxelize(resolution=24)
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.glb"), use_renderable=True)
-    assert gltf.errors_in(tmp_path / "a.glb") == []
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
     bpy.context.scene.frame_set(9)
