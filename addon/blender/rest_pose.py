@@ -8,7 +8,7 @@ import bpy
 
 from .scratch import Override, overridden, setting
 
-_DEFORMERS = {
+DEFORMERS = {
     *("ARMATURE", "CAST", "CLOTH", "CORRECTIVE_SMOOTH", "CURVE", "HOOK", "LAPLACIANDEFORM", "LATTICE"),
     *("MESH_CACHE", "MESH_DEFORM", "SIMPLE_DEFORM", "SOFT_BODY", "SURFACE_DEFORM", "WARP", "WAVE"),
 }
@@ -16,7 +16,7 @@ _DEFORMERS = {
 
 
 def at_rest(obj: Any) -> AbstractContextManager[None]:
-    overrides: list[Override] = [(m, "show_viewport", False) for m in obj.modifiers if m.type in _DEFORMERS]
+    overrides: list[Override] = [(m, "show_viewport", False) for m in obj.modifiers if m.type in DEFORMERS]
     if getattr(obj.data, "shape_keys", None):
         overrides += [(obj, "show_only_shape_key", True), (obj, "active_shape_key_index", 0)]
     return overridden(overrides)
