@@ -56,7 +56,7 @@ def test_new_topology_is_refused_under_a_multires_sculpt(tool):
     scenes.sculpt_multires(obj := cube())
     sculpt = shown(obj)
     with pytest.raises(RuntimeError, match="would lose its Multires detail"):
-        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}, "make_lods": {"segments": 2}}.get(tool, {}))
+        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}, "make_lods": {"segments": 2}, "simplify": {"triangles": 6}}.get(tool, {}))
     assert np.array_equal(shown(obj), sculpt)
 
 
