@@ -92,8 +92,12 @@ class ToolOperator(bpy.types.Operator):
         self._progress.close()
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
+        is_set = self.properties.is_property_set
+        for name, (mode, choice) in self.entry.settings.implied.items():
+            if is_set(name) and not is_set(mode):
+                setattr(self, mode, choice)
         objects, held = targets_in(self.tool, context), read_values(self.entry.settings, self)
-        is_given = self.properties.is_property_set if self.entry.settings.preset_fills else held.__contains__
+        is_given = is_set if self.entry.settings.preset_fills else held.__contains__
         given = {name: value for name, value in held.items() if is_given(name)}
         with _in_object_mode(self.tool.mode_after) if self.entry.changes_data else nullcontext():
             settings = self.tool.settings_for(objects, given)

@@ -32,8 +32,9 @@ def surroundings_of(obj: bpy.types.Object) -> Surroundings:
         if (own := numbers.get(obj)) is None:
             return Surroundings()
         near = np.flatnonzero(((highs >= lows[own]) & (lows <= highs[own])).all(axis=1))
-        found = (cached(partial(_neighbour, objects[n]), ("neighbour", objects[n])) for n in near if n != own)
-        return Surroundings(world_matrix(obj), tuple(filter(None, found)))
+        found = {n: cached(partial(_neighbour, objects[n]), ("neighbour", objects[n])) for n in near if len(near) > 1}
+        itself = found.pop(own, None)
+        return Surroundings(world_matrix(obj), tuple(filter(None, found.values())), itself)
 
     return cached(read, ("surroundings", obj.data))
 
@@ -68,7 +69,8 @@ def _neighbour(obj: Any) -> Neighbour | None:
     if data.is_editmode or not np.isfinite((mesh := read_geometry(data)).positions).all():
         return None
     placement = with_modifiers(Placement(world_matrix(obj)), obj)
-    if any(bevel.weights or bevel.vertex_group for bevel in placement.bevels):
+    is_quick = not (obj.vertex_groups or data.shape_keys)  # Whole, it can stand in for the object's own mesh.
+    if is_quick or any(bevel.weights or bevel.vertex_group for bevel in placement.bevels):
         return Neighbour(read_mesh(data), placement)
     layers = {
         name: read_attribute(data, name) for name in (SHARP_EDGE, SHARP_FACE) if name in data.attributes

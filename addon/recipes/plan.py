@@ -126,6 +126,10 @@ class Plan:
         job = storable(clear_normals_on_mirrors(mesh, self.mirrors), self.deforms, self.is_draft)
         return Result((yield from portion(job, 0.9, 0.99)), extras, False)
 
+    def mesh_before(self, number: int, limit: float) -> Job[Mesh]:
+        """What the step in this place is given."""
+        return self._replay([earlier for earlier in self.inputs if earlier < number], {}, limit)
+
     def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
         mesh = self.original
         for done, number in enumerate(numbers):

@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints, groups, indices, rows
+from ..hashing import fingerprint
 from ..space import Placement
 from ..vectors import transformed, width
 from .borders import border_segments, overlaps
@@ -26,6 +28,12 @@ class Neighbour:
     """Its `to_world` is its whole transform."""
     border_curves: dict[Hashable, Floats] = field(default_factory=dict)
     """What a tool has made of its `borders`, by the tool's settings, for the next mesh that asks."""
+    unclaimed: dict[Hashable, Any] = field(default_factory=dict)
+    """All that the tool worked out on the way, until this mesh's own turn comes."""
+
+    def is_mesh(self, mesh: Mesh) -> bool:
+        """Whether it is this very mesh, with every layer."""
+        return mesh.nbytes == self.mesh.nbytes and fingerprint(mesh) == fingerprint(self.mesh)
 
     @cached_property
     def border_corners(self) -> Ints:
@@ -62,6 +70,8 @@ class Surroundings:
 
     to_world: Floats = field(default_factory=lambda: np.eye(4))
     neighbours: tuple[Neighbour, ...] = ()
+    own: Neighbour | None = None
+    """The mesh itself, as those know it."""
 
     def shared_borders(self, mesh: Mesh) -> Iterator[tuple[Neighbour, Ints, Ints, float]]:
         """For a welded mesh: each neighbour that it meets, and where.

@@ -114,12 +114,12 @@ def _side_rates(mesh: Mesh, rates: Ints) -> list[Ints]:
 class Subdivision:
     """The layout of a mesh cut at (edges,) rates, and the means to fill it with values."""
 
-    def __init__(self, parent: Mesh, rates: Ints) -> None:
+    def __init__(self, parent: Mesh, rates: Ints, cut: Callable[[tuple[int, ...]], Pattern] = pattern) -> None:
         if (rates < (parent.edges[:, 0] != parent.edges[:, 1])).any() or (rates >> 15).any():
             raise InputError("Every edge needs from 1 to 32,767 segments")
         if (rates.take(parent.corner_edges)[parent.face_sizes.take(parent.corner_faces) > 4] > 1).any():
             raise InputError("Only triangles and quads can be subdivided: triangulate the n-gons first")
-        self.parent, self.rates = parent, rates
+        self.parent, self.rates, self._cut = parent, rates, cut
         self.counts = {"POINT": len(parent.positions), "EDGE": 0, "FACE": 0, "CORNER": 0}
         self.edge_batches = list(self._batch_edges())
         self.face_batches = list(self._batch_faces())
@@ -148,7 +148,7 @@ class Subdivision:
             keys = keys << 15 | side
         for alike in groups(np.where(sizes > 4, -sizes, keys << 1 | (sizes == 4))):
             corners = parent.face_offsets.take(alike)[:, None] + indices(sizes[alike[0]])
-            layout = pattern(tuple(self.rates[parent.corner_edges[corners[0]]].tolist()))
+            layout = self._cut(tuple(self.rates[parent.corner_edges[corners[0]]].tolist()))
             for block in blocks(len(alike), len(layout.weights)):
                 count = len(alike[block])
                 yield FaceBatch(

@@ -140,6 +140,11 @@ class Settings(_Frozen):
 
     preset_fills: ClassVar[bool] = False
     """Whether a setting named `preset` supplies the values of all those that are not given."""
+    implied: ClassVar[Mapping[str, tuple[str, Any]]] = {}
+    """For a setting that only one mode uses: the choice that giving it makes, unless that is given too."""
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**dict(choice for name, choice in self.implied.items() if name in given) | given)
 
     def __post_init__(self) -> None:
         for described in self.describe():

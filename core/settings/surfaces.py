@@ -65,10 +65,39 @@ class DetailSettings(Settings):
         """How to get fewer faces."""
         if self.detail == "UNIFORM":
             return "lower Segments"
+        if self.detail == "BUDGET":
+            return "lower Triangles"
         return f"raise {'Edge Length' if self.detail == 'CAMERA' else 'Tolerance'} or lower Max Segments"
 
 
 class NPatchSettings(DetailSettings):
+    implied = {"triangles": ("detail", "BUDGET")}  # noqa: RUF012
+
+    detail: str = setting(
+        "UNIFORM",
+        "How to choose the number of segments on each edge",
+        choices={
+            **DetailSettings.describe()[0].choices,
+            "BUDGET": "As many as a number of triangles allows, where the surface curves most",
+        },
+        leads=True,
+    )
+    max_segments: int = setting(
+        MOST_SEGMENTS,
+        "Most segments that any edge may get",
+        low=1,
+        high=MOST_SEGMENTS,
+        when={"detail": ("TOLERANCE", "CAMERA", "BUDGET")},
+    )
+    triangles: int = setting(
+        10_000,
+        "Most triangles in the result, where a quad counts as two. The selected objects share them",
+        low=1,
+        high=1_000_000_000,
+        slider_high=200_000,
+        when={"detail": ("BUDGET",)},
+        leads=True,
+    )
     strength: float = setting(
         1.0, "How far the faces curve: 0 leaves them flat", low=0.0, high=1.0, unit="FACTOR"
     )

@@ -1,11 +1,11 @@
 """From a mesh to its N-patches: one welded surface, a normal at each corner, and a cubic on each edge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..arrays import Floats, Ints, indices, rows
-from ..jobs import Job, finish
+from ..jobs import Job, finish, portion
 from ..mesh.borders import mismatch, t_junctions
 from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from ..mesh.mesh import Mesh
@@ -39,6 +39,8 @@ class ControlNets:
     """(corners, 3) those that the patches curve to."""
     rest_curves: Floats
     """(edges, 4, 3)"""
+    shared_borders: Ints = field(default_factory=lambda: indices(0))
+    """(n,) the edges that a neighbour has too, and curves alike."""
 
     def curves(self, positions: Floats) -> Floats:
         """(edges, 4, 3). The patches are not linear in their normals, so each shape key is curved afresh."""
@@ -50,7 +52,27 @@ class ControlNets:
 def control_nets(
     mesh: Mesh, settings: NPatchSettings, placement: Placement, surroundings: Surroundings
 ) -> Job[ControlNets]:
-    """The patches of a mesh that has faces."""
+    """The patches of a mesh that has faces. A border that a neighbour would curve otherwise is straight."""
+    nets = yield from portion(_take_nets(mesh, settings, placement, surroundings.own), 0, 0.9)
+    agreed, disputed = _compare_borders(nets, settings, surroundings)
+    if len(disputed):
+        nets.edge_curves.straightened(nets.rest, nets.rest_normals, nets.rest_curves, disputed)
+    return replace(nets, shared_borders=agreed)
+
+
+def _take_nets(
+    mesh: Mesh, settings: NPatchSettings, placement: Placement, own: Neighbour | None
+) -> Job[ControlNets]:
+    """As `_lone_nets`. A mesh and its neighbours all need these, and whichever comes first makes them."""
+    if own is None or not own.is_mesh(mesh):
+        return (yield from _lone_nets(mesh, settings, placement))
+    nets = own.unclaimed.pop(settings, None) or (yield from _lone_nets(mesh, settings, placement))
+    _note_borders(own, settings, nets)
+    return nets
+
+
+def _lone_nets(mesh: Mesh, settings: NPatchSettings, placement: Placement) -> Job[ControlNets]:
+    """The patches that a mesh would have if it stood alone."""
     # Make one surface of whatever an importer split, and give each of its corners a normal.
     seams = find_seams(mesh, on_inner_edges=True)
     yield 0.15
@@ -72,33 +94,39 @@ def control_nets(
     # A T-junction's vertex stays where it is, on the long edge's chord. So only straight edges meet there.
     edge_curves.straighten(t_junctions(mesh, seams.tolerance))
     curves = edge_curves.at_rest(rest, rest_normals, normals.face_weights.take(old_corners))
-    yield 0.9
-    if len(disputed := _disputed_borders(mesh, curves, settings, surroundings)):
-        curves = edge_curves.straightened(rest, rest_normals, curves, disputed)
     return ControlNets(mesh, rest, old_corners, normals, edge_curves, rest_normals, curves)
 
 
-def _disputed_borders(
-    mesh: Mesh, curves: Floats, settings: NPatchSettings, surroundings: Surroundings
-) -> Ints:
-    """(n,) the edges that a neighbour has too, but would curve otherwise. It finds the same of this mesh."""
-    disputed = [indices(0)]
-    for neighbour, edges, borders, gap in surroundings.shared_borders(mesh):
-        if not settings.vertex_group:  # The neighbour's weights are not known.
-            own = transformed(rows(curves, edges), surroundings.to_world)
+def _compare_borders(
+    nets: ControlNets, settings: NPatchSettings, surroundings: Surroundings
+) -> tuple[Ints, Ints]:
+    """The (n,) edges that a neighbour has too and curves alike, and the (m,) that it would curve otherwise.
+
+    It finds the same of this mesh. Neither knows the other's weights, or its share of a budget.
+    """
+    shared, disputed = [indices(0)], [indices(0)]
+    for neighbour, edges, borders, gap in surroundings.shared_borders(nets.mesh):
+        shared.append(edges)
+        if not settings.vertex_group and settings.detail != "BUDGET":
+            own = transformed(rows(nets.rest_curves, edges), surroundings.to_world)
             apart = mismatch(own, rows(_border_curves(neighbour, settings), borders))
             edges = edges[apart > 2 * gap + _SAME_CURVE * length(own[:, 3] - own[:, 0])]
         disputed.append(edges)
-    return np.concatenate(disputed)
+    return np.setdiff1d(np.concatenate(shared), np.concatenate(disputed)), np.concatenate(disputed)
 
 
 def _border_curves(neighbour: Neighbour, settings: NPatchSettings) -> Floats:
     """(borders, 4, 3) in the world, as the neighbour would have them if it stood alone."""
     if settings not in neighbour.border_curves:
-        nets = finish(control_nets(neighbour.mesh, settings, neighbour.placement, Surroundings()))
-        curves = rows(nets.rest_curves, nets.normals.mesh.corner_edges.take(neighbour.border_corners))
-        neighbour.border_curves[settings] = transformed(curves, neighbour.placement.to_world)
+        nets = finish(_lone_nets(neighbour.mesh, settings, neighbour.placement))
+        neighbour.unclaimed[settings] = nets
+        _note_borders(neighbour, settings, nets)
     return neighbour.border_curves[settings]
+
+
+def _note_borders(neighbour: Neighbour, settings: NPatchSettings, nets: ControlNets) -> None:
+    curves = rows(nets.rest_curves, nets.normals.mesh.corner_edges.take(neighbour.border_corners))
+    neighbour.border_curves[settings] = transformed(curves, neighbour.placement.to_world)
 
 
 def _twin_edges(mesh: Mesh, seams: Seams) -> tuple[Ints, Ints, Ints]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from ..settings.surfaces import DetailSettings
+from ..settings.surfaces import DetailSettings, NPatchSettings
 from ..space import Camera
 from ..vectors import extent, length, project_to_plane, unit
 
@@ -29,6 +29,8 @@ def coarser(settings: D, points: Floats) -> D | None:
     """The settings for about a quarter of the faces on (n, 3) points, or None if these are the coarsest."""
     if settings.detail == "TOLERANCE":
         return replace(settings, tolerance=4 * tolerance_for(settings, points))
+    if isinstance(settings, NPatchSettings) and settings.detail == "BUDGET":
+        return replace(settings, triangles=settings.triangles // 4) if settings.triangles >= 4 else None
     if settings.detail == "CAMERA":
         return replace(settings, edge_pixels=2 * settings.edge_pixels)
     return replace(settings, segments=settings.segments // 2) if settings.segments > 1 else None
@@ -36,8 +38,13 @@ def coarser(settings: D, points: Floats) -> D | None:
 
 def rates_for(settings: DetailSettings, required: Floats) -> Ints:
     """(edges,) whole numbers of segments, at least the (edges,) required as far as Max Segments allows."""
+    return round_rates(required, settings.max_segments)
+
+
+def round_rates(required: Floats, most: int) -> Ints:
+    """Segments of any shape, rounded up to the usual steps but no further than `most`."""
     steps = np.searchsorted(_RATE_STEPS, required).clip(max=len(_RATE_STEPS) - 1)
-    return _RATE_STEPS[steps].clip(max=settings.max_segments)
+    return _RATE_STEPS[steps].clip(max=most)
 
 
 def segments_for_tolerance(curves: Floats, tolerance: float) -> Floats:

@@ -9,19 +9,17 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, blend, blocks, flags, planar, rows
+from ..arrays import Flags, Floats, Ints, blend, blocks, flags, indices, planar, rows
 from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..space import MirrorPlane
 from ..tolerances import SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
 from .bend_limits import bevel_limits, folded_faces, saddle_limits
+from .pn_nets import OFF_THE_CHORD
 
 _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
 """A crease whose direction is this far from its edge's is followed in full, or not at all."""
-
-_OFF_THE_CHORD = np.array([[-2, 3, 0, -1], [-1, 0, 3, -2]]) / 3
-"""From the thirds of a cubic's chord to its inner control points."""
 
 _UNFOLD_FACTORS = (0.6, 0.6, 0.5, 0.5)
 """What is left of the bend of a folded patch's edges after each attempt to unfold it. Then none is."""
@@ -59,6 +57,9 @@ class EdgeCurves:
             self.corners[:, 1, within] = mesh.count("CORNER") + number
 
         edges, leaders, flipped = twins
+        self.leaders = indices(len(counts))
+        """(edges,) the edge whose curve each has: its own, unless it lies on another."""
+        self.leaders[edges] = leaders
         for end in 0, 1:
             is_lone_border = counts[leaders] == 1
             own = self.corners[end, 0, edges[is_lone_border]]
@@ -167,7 +168,7 @@ class EdgeCurves:
 
 def _bends(curves: Floats) -> Floats:
     """(2, edges) how far the inner control points of (edges, 4, 3) cubics are from their chords."""
-    return length(blend(_OFF_THE_CHORD, curves)).T.astype(np.float32)
+    return length(blend(OFF_THE_CHORD, curves)).T.astype(np.float32)
 
 
 def _tangent_offsets(thirds: Floats, near: Floats, far: Floats) -> Floats:

@@ -6,28 +6,31 @@ quads.
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blend, blocks, indices, max_by, rows
+from ..arrays import Floats, Ints, blend, rows
+from ..errors import SettingError
 from ..jobs import Job, finish, portion
-from ..limits import DEFAULT_LIMIT
+from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh.layers import NORMALS, Attribute
 from ..mesh.mesh import Mesh
 from ..mesh.neighbours import Surroundings
 from ..mesh.normals import MeshGeometry
+from ..mesh.patterns import pattern
 from ..mesh.subdivision import EdgeBatch, FaceBatch, Subdivision, check_subdivision
 from ..settings.surfaces import NPatchSettings
 from ..space import Placement
-from ..vectors import cross, dot, scaled, transformed, unit
+from ..vectors import dot, length, reciprocal, scaled, transformed, unit
 from .bend_limits import clear_of_mirrors
 from .bezier import bernstein
-from .control_nets import control_nets
-from .detail import (
-    rates_for,
-    segments_for_camera,
-    segments_for_patches,
-    segments_for_tolerance,
-    tolerance_for,
-)
-from .pn_nets import CURVATURE_STENCILS, boundary_points, normal_basis, position_basis
+from .control_nets import ControlNets, control_nets
+from .detail import rates_for, round_rates, segments_for_camera, segments_for_tolerance, tolerance_for
+from .patch_errors import PatchErrors
+from .patch_rates import edge_rates, rates_for_budget, rates_within
+from .pn_nets import boundary_points, normal_basis, position_basis
+from .row_patterns import row_pattern
+
+_LEAST_BYTES_A_TRIANGLE = 36
+_BORDER_TOLERANCE = 1 / 400
+"""The automatic tolerance of an edge that two objects share, as a fraction of its length."""
 
 
 def npatch_job(
@@ -49,10 +52,11 @@ def npatch_job(
     mesh = nets.mesh
 
     # Rates belong to edges too, so there are no T-junctions.
-    rates = _rates(mesh, nets.rest_curves, nets.edge_curves.twins, settings, placement)
+    rates = yield from portion(_rates(nets, settings, placement, limit), 0.3, 0.35)
+    rates[mesh.edge_face_counts == 0] = 1
     if not uniform:
         check_subdivision(mesh, rates, limit, settings.remedy)
-    subdivision = Subdivision(mesh, rates)
+    subdivision = Subdivision(mesh, rates, pattern if settings.detail == "CAMERA" else row_pattern)
 
     def surface(positions: Floats) -> Floats:
         curves = nets.curves(positions)
@@ -82,44 +86,56 @@ def npatch(
 
     `limit` is the largest result allowed, in bytes.
     """
+    if settings and settings.detail == "BUDGET":
+        check_budget(settings.triangles, triangles_in(mesh))
     return finish(npatch_job(mesh, settings or NPatchSettings(), placement or Placement(), limit))
 
 
-def _rates(
-    mesh: Mesh, curves: Floats, twins: tuple[Ints, Ints, Ints], settings: NPatchSettings, placement: Placement
-) -> Ints:
-    if settings.detail == "UNIFORM":
-        rates = np.full(len(curves), settings.segments, np.int32)
+def triangles_in(mesh: Mesh) -> int:
+    return mesh.count("CORNER") - 2 * mesh.count("FACE")
+
+
+def check_budget(budget: int, least: int) -> None:
+    if budget < least:
+        raise SettingError(
+            f"N-Patch only adds triangles, and there are {least:,} already: raise Triangles, or use Simplify"
+        )
+
+
+def check_budget_size(settings: NPatchSettings, limit: float) -> None:
+    """Refuse a budget that could never be stored, before any time goes into spending it."""
+    count = settings.triangles
+    check_size(count * _LEAST_BYTES_A_TRIANGLE, limit, f"{count:,} triangles", settings.remedy)
+
+
+def patch_errors(nets: ControlNets, settings: NPatchSettings, placement: Placement) -> PatchErrors:
+    """The patches in the world. A border that is shared gets a rate that its other object finds too."""
+    curves = transformed(nets.rest_curves, placement.to_world)
+    fixed, shared = np.zeros(len(curves), np.int32), rows(curves, nets.shared_borders)
+    if settings.tolerance:
+        required = segments_for_tolerance(shared, settings.tolerance / 2)
     else:
-        curves = transformed(curves, placement.to_world)
-        if settings.detail == "CAMERA":
-            required = segments_for_camera(curves, placement.camera, settings.edge_pixels)
-        else:
-            tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
-            required = np.maximum(
-                segments_for_tolerance(curves, tolerance), _interior_rates(mesh, curves, tolerance)
-            )
-        edges, leaders, _ = twins
-        np.maximum.at(required, leaders, required[edges])
-        required[edges] = required[leaders]
-        rates = rates_for(settings, required)
-    rates[mesh.edge_face_counts == 0] = 1
-    return rates
+        chords = length(shared[:, 3] - shared[:, 0])
+        required = segments_for_tolerance(shared * reciprocal(chords)[:, None, None], _BORDER_TOLERANCE)
+    fixed[nets.shared_borders] = round_rates(required, settings.max_segments)
+    return PatchErrors.of(nets.mesh, curves, nets.edge_curves.leaders, fixed)
 
 
-def _interior_rates(mesh: Mesh, curves: Floats, tolerance: float) -> Floats:
-    """(edges,) the segments that keep the insides of the patches beside each edge within tolerance."""
-    required = np.zeros(mesh.count("CORNER"))
-    for sides, stencils in CURVATURE_STENCILS.items():
-        corners = mesh.face_offsets[:-1][mesh.face_sizes == sides, None] + indices(sides)
-        for block in blocks(len(corners), 32):
-            ring = boundary_points(mesh, curves, corners[block])
-            leaving = ring[:, 1::3] - ring[:, 0::3]
-            arriving = np.roll(ring[:, 2::3], 1, axis=1) - ring[:, 0::3]
-            required[corners[block]] = segments_for_patches(
-                ring, unit(cross(leaving, arriving)), stencils, tolerance
-            )
-    return max_by(mesh.corner_edges, required, len(curves))
+def _rates(nets: ControlNets, settings: NPatchSettings, placement: Placement, limit: float) -> Job[Ints]:
+    """(edges,) the segments on each. Edges that lie on each other get the same."""
+    mesh, leaders, most = nets.mesh, nets.edge_curves.leaders, settings.max_segments
+    if settings.detail == "UNIFORM":
+        return np.full(len(leaders), settings.segments, np.int32)
+    if settings.detail == "CAMERA":
+        curves = transformed(nets.rest_curves, placement.to_world)
+        return rates_for(settings, segments_for_camera(curves, placement.camera, settings.edge_pixels))[leaders]
+    patches = patch_errors(nets, settings, placement)
+    if settings.detail == "BUDGET":
+        check_budget_size(settings, limit)
+        return (yield from rates_for_budget(patches, settings.triangles, most))[leaders]
+    tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
+    check_subdivision(mesh, edge_rates(patches, tolerance, most)[leaders], limit, settings.remedy)
+    return (yield from rates_within(patches, tolerance, most))[leaders]
 
 
 def _shading(

@@ -10,7 +10,9 @@ import numpy as np
 from ..arrays import Floats, Ints, rows
 from ..mesh.mesh import Mesh
 from .bezier import bernstein
-from .detail import quad_stencils
+
+OFF_THE_CHORD = np.array([[-2, 3, 0, -1], [-1, 0, 3, -2]]) / 3
+"""From the thirds of a cubic's chord to its inner control points."""
 
 _TRIANGLE_RING = [tuple(np.roll((3 - step, step, 0), side)) for side in range(3) for step in range(3)]
 _TRIANGLE_NET = dict(zip(_TRIANGLE_RING, np.eye(9), strict=True))
@@ -59,20 +61,3 @@ def normal_basis(weights: Floats) -> Floats:
     if sides == 4:  # The centre's normal is the ring's mean, with the middles counted twice.
         basis += (weights[:, 0] * weights[:, 2])[:, None] * np.tile([1 / 12, 2 / 12], 4)
     return basis
-
-
-def _triangle_stencils() -> tuple[Floats, Floats]:
-    units = np.eye(3, dtype=int)
-
-    def second_derivative(side: int, corner: int) -> Floats:
-        a, b = units[side % 3], units[(side + 1) % 3]
-        start, middle, end = (_TRIANGLE_NET[tuple(units[corner] + step)] for step in (2 * a, a + b, 2 * b))
-        return 6 * (start - 2 * middle + end)
-
-    along = np.array([[second_derivative(side, corner) for corner in range(3)] for side in range(3)])
-    return along, (np.roll(along, 1, axis=0) - np.roll(along, 2, axis=0)) / 2
-
-
-CURVATURE_STENCILS = {3: _triangle_stencils(), 4: quad_stencils(_QUAD_NET)}
-"""By number of sides, two (sides, rows, ring) stencils whose rows bound a patch's second
-derivatives: along each side's direction, and the twist across it."""
