@@ -17,6 +17,7 @@ from ..mesh.triangulation import triangulate_faces
 from ..settings.surfaces import NPatchSettings
 from ..space import Placement
 from ..vectors import length, transformed
+from .collapsed_strips import with_collapsed_strips
 from .edge_curves import EdgeCurves
 from .patch_normals import PatchNormals
 
@@ -56,7 +57,7 @@ def control_nets(
     nets = yield from portion(_take_nets(mesh, settings, placement, surroundings.own), 0, 0.9)
     agreed, disputed = _compare_borders(nets, settings, surroundings)
     if len(disputed):
-        nets.edge_curves.straightened(nets.rest, nets.rest_normals, nets.rest_curves, disputed)
+        nets.edge_curves.straighten_at_rest(nets.rest, nets.rest_normals, nets.rest_curves, disputed)
     return replace(nets, shared_borders=agreed)
 
 
@@ -78,7 +79,8 @@ def _lone_nets(mesh: Mesh, settings: NPatchSettings, placement: Placement) -> Jo
     yield 0.15
     mesh = close_seams(mesh, seams)
     yield 0.3
-    normals = PatchNormals(mesh, seams, settings, placement)
+    seams = with_collapsed_strips(shape := MeshGeometry(mesh, mesh.positions), seams)
+    normals = PatchNormals(shape, seams, settings, placement)
     yield 0.6
 
     # Triangles and convex quads are patches as they stand. Each edge gets one cubic, which both sides use.
@@ -87,7 +89,7 @@ def _lone_nets(mesh: Mesh, settings: NPatchSettings, placement: Placement) -> Jo
     mesh, old_corners = triangulate_faces(_with_patch_shading(mesh, normals), to_cut)
     rest = MeshGeometry(mesh, mesh.positions) if to_cut.any() else normals.rest
     rest_normals = rows(normals.at(mesh.positions), old_corners)
-    edge_curves = EdgeCurves(mesh, twins, placement.mirrors, _strengths(mesh, settings))
+    edge_curves = EdgeCurves(mesh, twins, ~rest.has_area, placement.mirrors, _strengths(mesh, settings))
     edge_curves.follow_outline(normals.mesh, *normals.outline())
     edge_curves.follow_outline(normals.mesh, *normals.rims())
 

@@ -17,23 +17,27 @@ from ..tolerances import SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
 from .bend_limits import bevel_limits, folded_faces, saddle_limits
 from .pn_nets import OFF_THE_CHORD
+from .shell_volumes import ShellVolumes
+from .thin_tubes import ThinTubes
 
 _FOLLOWED, _IGNORED = np.cos(np.radians(46)), np.cos(np.radians(60))
 """A crease whose direction is this far from its edge's is followed in full, or not at all."""
 
 _UNFOLD_FACTORS = (0.6, 0.6, 0.5, 0.5)
 """What is left of the bend of a folded patch's edges after each attempt to unfold it. Then none is."""
+_SINKING_FACTORS = (0.5, 0.0)
+"""The same, for the ends that sink into a shell that loses volume."""
 
 
 class EdgeCurves:
     """Knows which two normals govern each end of each edge, and makes the curves from them."""
 
     def __init__(
-        self, mesh: Mesh, twins: tuple[Ints, Ints, Ints], mirrors: Sequence[MirrorPlane], strengths: Floats
+        self, mesh: Mesh, twins: tuple[Ints, Ints, Ints], is_void: Flags, mirrors: Sequence[MirrorPlane], strengths: Floats
     ) -> None:
         """`twins` is three (n,) arrays: border edges, the edges they lie on, and whether the two point apart.
 
-        `strengths` is (vertices,), and scales the curving at each.
+        `is_void` is (faces,) those with no area. `strengths` is (vertices,), and scales the curving at each.
         """
         self.mesh, self.twins = mesh, twins
         self.mirror_normals = np.array([plane.normal for plane in mirrors], np.float32).reshape(-1, 3)
@@ -48,6 +52,10 @@ class EdgeCurves:
         self.beyond = np.full((2, len(counts)), -1, np.int32)
         """The next vertex along the border past each end, where that decides the curve."""
 
+        self.tubes: ThinTubes | None = None
+        self.bowing = np.zeros(0)
+        """For each edge of the tubes, how much of its span's bow it takes."""
+
         # An edge with three or more faces has no one pair of normals, and stays straight.
         self.strengths[:, counts > 2] = 0
 
@@ -60,8 +68,11 @@ class EdgeCurves:
         self.leaders = indices(len(counts))
         """(edges,) the edge whose curve each has: its own, unless it lies on another."""
         self.leaders[edges] = leaders
+        is_real = ~is_void.take(mesh.corner_faces.take(corners))
+        swapped = np.flatnonzero(~is_real[0] & is_real[1] & (self.corners[0, 1] < mesh.count("CORNER")))
+        self.corners[:, :, swapped] = self.corners[:, ::-1, swapped]  # A real face comes first.
+        is_lone_border = ((counts == 1) | (is_real[0] != is_real[1]))[leaders] & is_real.any(axis=0)[edges]
         for end in 0, 1:
-            is_lone_border = counts[leaders] == 1
             own = self.corners[end, 0, edges[is_lone_border]]
             self.corners[(end ^ flipped)[is_lone_border], 1, leaders[is_lone_border]] = own
         for end in 0, 1:
@@ -93,7 +104,7 @@ class EdgeCurves:
         chosen = flags(edges, len(self.mesh.edges))
         chosen[leaders[chosen[twins]]] = True
         chosen[twins] = chosen[leaders]
-        return chosen
+        return self.tubes.whole_spans(chosen) if self.tubes else chosen
 
     def at_rest(self, shape: MeshGeometry, normals: Floats, weights: Floats) -> Floats:
         """(edges, 4, 3) as `at`, for the rest pose.
@@ -104,30 +115,56 @@ class EdgeCurves:
         mesh, curves = self.mesh, self.at(self.mesh.positions, normals)
         twins, leaders, flipped = self.twins
         bends = _bends(curves)
-        limits = np.minimum(bevel_limits(mesh, bends), saddle_limits(shape, normals, weights))
+        limits = bevel_limits(mesh, bends)
+        is_plain = (mesh.edge_face_counts == 2) & (self.corners[0, 1] < len(normals))
+        is_plain[twins] = is_plain[leaders] = False
+        self.tubes = tubes = ThinTubes.find(mesh, bends, normals, self.corners, is_plain)
+        if tubes:
+            self.bowing = tubes.evened(limits)
+        np.minimum(limits, saddle_limits(shape, normals, weights), out=limits)
         for end in 0, 1:
             np.minimum.at(limits, (end ^ flipped, leaders), limits[end, twins])
         for end in 0, 1:
             limits[end, twins] = limits[end ^ flipped, leaders]
+        is_limited = np.minimum(*limits) < 1
+        if tubes:
+            limits[:, tubes.edges], is_limited[tubes.edges] = 1, True
         self.strengths *= limits
-        limited = np.flatnonzero(np.minimum(*limits) < 1)
-        curves[limited] = self._curves(limited, mesh.positions, normals)
-        return self._unfolded(
-            shape, normals, curves, np.maximum(*(bends * limits)), np.ones(mesh.count("FACE"), bool)
-        )
+        self._renew(curves, np.flatnonzero(is_limited), mesh.positions, normals)
+        bends = np.maximum(*(bends * limits))
+        if tubes:
+            bends[tubes.edges] = np.maximum(*_bends(rows(curves, tubes.edges)))
+        self._unfold(shape, normals, curves, bends, np.ones(mesh.count("FACE"), bool))
+        self._keep_volumes(shape, normals, curves, bends)
+        return curves
 
-    def straightened(self, shape: MeshGeometry, normals: Floats, curves: Floats, edges: Ints) -> Floats:
-        """The (edges, 4, 3) curves that `at_rest` gave, changed in place to have these (n,) straight too."""
+    def _keep_volumes(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats) -> None:
+        """Weaken the curves in place until no shell shrinks: first where they sink, and at last everywhere."""
+        shells = ShellVolumes(shape, self.leaders)
+        for kept in (*_SINKING_FACTORS, None):
+            sinking, bending = shells.shrinking(curves, bends)
+            if not bending.any():
+                break
+            weak = np.stack([bending, bending]) if kept is None else sinking
+            self.strengths[weak] *= kept or 0
+            self._settle(shape, normals, curves, bends, weak.any(axis=0))
+
+    def straighten_at_rest(self, shape: MeshGeometry, normals: Floats, curves: Floats, edges: Ints) -> None:
+        """Change the (edges, 4, 3) curves that `at_rest` gave, in place, to have these (n,) straight too."""
         self.straighten(edges)
-        changed = self._with_twins(edges)
-        curves[changed] = self._curves(np.flatnonzero(changed), self.mesh.positions, normals)
-        beside = self.mesh.over_faces(np.logical_or, changed.take(self.mesh.corner_edges))
-        return self._unfolded(shape, normals, curves, np.maximum(*_bends(curves)), beside)
+        bends = np.maximum(*_bends(curves))
+        self._settle(shape, normals, curves, bends, self._with_twins(edges))
+        self._keep_volumes(shape, normals, curves, bends)
 
-    def _unfolded(
+    def _settle(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags) -> None:
+        """Renew the curves of the (edges,) flagged as changed, and unfold the faces beside them."""
+        self._renew(curves, np.flatnonzero(changed), self.mesh.positions, normals)
+        self._unfold(shape, normals, curves, bends, self.mesh.over_faces(np.logical_or, changed.take(self.mesh.corner_edges)))
+
+    def _unfold(
         self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, candidates: Flags
-    ) -> Floats:
-        """The curves, weakened in place until neither the (faces,) candidates nor their neighbours fold."""
+    ) -> None:
+        """Weaken the curves in place, until neither the (faces,) candidates nor their neighbours fold."""
         mesh = self.mesh
         for kept in chain(_UNFOLD_FACTORS, repeat(0.0)):
             folded = folded_faces(shape, curves, bends, candidates)
@@ -136,15 +173,27 @@ class EdgeCurves:
             if not len(edges):
                 break
             self.strengths[:, edges] *= kept
-            curves[edges] = self._curves(edges, mesh.positions, normals)
+            self._renew(curves, edges, mesh.positions, normals)
             candidates = mesh.over_faces(np.logical_or, weak.take(mesh.corner_edges))
-        return curves
+
+    def _renew(self, curves: Floats, edges: Ints, positions: Floats, normals: Floats) -> None:
+        curves[edges] = self._curves(edges, positions, normals)
+        if self.tubes and flags(edges, len(curves)).take(self.tubes.edges).any():
+            self._bow(self.tubes, curves, positions, normals)
+
+    def _bow(self, tubes: ThinTubes, curves: Floats, positions: Floats, normals: Floats) -> None:
+        ends = rows(curves, tubes.edges)[:, ::3].transpose(1, 0, 2)
+        bends = tubes.bends(self.mesh, positions, normals, self.corners, self.bowing)
+        inner = (2 * ends + ends[::-1]) / 3 + scaled(bends, tubes.evened(self.strengths))
+        curves[tubes.edges, 1:3] = inner.transpose(1, 0, 2)
 
     def at(self, positions: Floats, normals: Floats) -> Floats:
         """(edges, 4, 3) float64 control points, from (vertices, 3) positions and (corners, 3) normals."""
         curves = np.empty((len(self.mesh.edges), 4, 3))
         for block in blocks(len(curves), 4):
             curves[block] = self._curves(block, positions, normals)
+        if self.tubes:
+            self._bow(self.tubes, curves, positions, normals)
         return curves
 
     def _curves(self, edges: slice | Ints, positions: Floats, normals: Floats) -> Floats:

@@ -8,28 +8,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, first_equal, flags, offsets, ragged, renumber, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, rows, sum_by
 from ..graphs import components
 from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..space import Bevel, MirrorPlane
 from ..tolerances import ANGLE_EPSILON, COPLANAR
-from ..vectors import angle, cross, dot, length, reciprocal, scaled
+from ..vectors import angle
+from .hinges import LIKE_BEND, LIKE_WIDTH, MOST_STEP, Hinges, alike, flat_panels
 
 _HARD_SURFACE = 1 / 2
 """The least part of a shell's area that lies in flat panels, if it is a hard surface."""
-_WARP = 4 * COPLANAR
-"""The most that a side of a flat face may leave its plane."""
 
 _LEAST_EDGE = np.radians(5.5)
-_MOST_STEP = np.radians(48)
-"""Eight steps to a full turn make a curve, and seven or fewer make a prism."""
 _MOST_FREE_STEP = np.radians(29)
 """Triangles are in no runs. They make a curve wherever they meet more gently than this."""
-_LIKE_WIDTH, _LIKE_BEND = 2, 3
-"""The factors by which steps may differ. A fillet's first step bends half as much as the next."""
-_MOST_NEIGHBOURS = 12
-"""A panel with gentle bends to more panels than this is no facet of a curve."""
 
 
 def hard_edges(
@@ -53,8 +46,7 @@ def hard_edges(
     own = panels.take(mesh.corner_faces)
     beyond = np.where(opposite >= 0, own.take(opposite), -1)
     is_outline = own != beyond
-    is_warped = flags(own[np.abs(dot(shape.directions, shape.flat_normals)) > _WARP], count)
-    is_flat = (np.bincount(own[is_outline], minlength=count) > 3) & ~is_warped
+    is_flat, is_warped = flat_panels(shape, own, is_outline)
     areas = sum_by(panels, shape.areas, count)
 
     # Only a panel with a candidate needs judging, and only its neighbours have a say in that.
@@ -79,11 +71,11 @@ def hard_edges(
         far[meeting] -= 2 * np.outer(far[meeting] @ plane.normal, plane.normal)
     bends, vectors = angle(near, far), rows(shape.sides, sides)
 
-    most = np.where(is_warped[own] & is_warped[beyond], _MOST_STEP, _MOST_FREE_STEP)
+    most = np.where(is_warped[own] & is_warped[beyond], MOST_STEP, _MOST_FREE_STEP)
     is_free = ~is_flat[own] & ~is_flat[beyond] & (bends < most) & ~is_border
-    gentle = np.flatnonzero((bends > COPLANAR) & (bends < _MOST_STEP) & ~is_free)
-    turns = np.copysign(bends, dot(cross(near, far), vectors))
-    is_curved = _in_runs(own[gentle], beyond[gentle], turns[gentle], rows(vectors, gentle), areas)
+    gentle = np.flatnonzero((bends > COPLANAR) & (bends < MOST_STEP) & ~is_free)
+    hinges = Hinges.between(*(rows(each, gentle) for each in (own, beyond, near, far, vectors)))
+    is_curved = _in_runs(hinges, areas)
     is_curved[own[is_free]] = True
     is_edge = (bends > _LEAST_EDGE) & ~is_curved[own] & ~is_curved[beyond]
     return flags(sides[is_edge], len(smooth)) & is_candidate
@@ -115,28 +107,12 @@ def _on_hard_surface(own: Ints, beyond: Ints, areas: Floats, is_flat: Flags) -> 
     return is_hard.take(shells)
 
 
-def _in_runs(own: Ints, beyond: Ints, turns: Floats, vectors: Floats, areas: Floats) -> Flags:
-    """(panels,) those that are steps of a curve, given their (panels,) areas.
-
-    The other arrays are of (n,) gentle sides: the two panels, the signed bend, and the side itself.
-    """
-    # All the sides between two panels make one hinge.
-    numbers, firsts = renumber(first_equal(own.astype(np.int64) << 32 | beyond))
-    order = np.argsort(own[firsts])
-    axes, firsts = rows(sum_by(numbers, vectors, len(firsts)), order), firsts[order]
-    own, beyond, turns = own[firsts], beyond[firsts], turns[firsts]
-    axes = scaled(axes, reciprocal(length(axes)))
-    counts = np.bincount(own, minlength=len(areas))
+def _in_runs(hinges: Hinges, areas: Floats) -> Flags:
+    """(panels,) those that are steps of a curve, given their gentle hinges and their (panels,) areas."""
+    own, beyond, turns = hinges.own, hinges.beyond, hinges.turns
 
     # A hinge between like facets is a step if the far side of one of them goes on turning in the same way.
-    even = np.flatnonzero(_alike(areas[own], areas[beyond], _LIKE_WIDTH) & (counts[own] <= _MOST_NEIGHBOURS))
-    owners, nexts = ragged(offsets(counts)[own[even]], counts[own[even]])
-    hinges = even[owners]
-    splays = angle(rows(axes, hinges), -rows(axes, nexts))  # A cone turns by this as well as by its bends.
-    is_step = _alike(turns[hinges], turns[nexts], _LIKE_BEND) & (np.hypot(turns[hinges], splays) < _MOST_STEP)
-    return flags(np.concatenate([own[hinges[is_step]], beyond[hinges[is_step]]]), len(areas))
-
-
-def _alike(a: Floats, b: Floats, factor: float) -> Flags:
-    """(n,) whether they have one sign, and neither is this many times the other."""
-    return (np.sign(a) == np.sign(b)) & (np.abs(a) < factor * np.abs(b)) & (np.abs(b) < factor * np.abs(a))
+    asked, nexts, splays = hinges.onward(np.flatnonzero(alike(areas[own], areas[beyond], LIKE_WIDTH)))
+    is_gentle = np.hypot(turns[asked], splays) < MOST_STEP  # A cone turns by its splay as well.
+    steps = asked[alike(turns[asked], turns[nexts], LIKE_BEND) & is_gentle]
+    return flags(np.concatenate([own[steps], beyond[steps]]), len(areas))

@@ -12,8 +12,8 @@ from ..vectors import cross, dot, extent, length, project_to_plane, unit
 from .pn_nets import OFF_THE_CHORD, boundary_points, position_basis
 from .row_patterns import row_pattern, triangle_counts
 
-_MOST_SAMPLES = 48
-_TRIAL_PATCHES = np.sin(np.arange(12 * 256.0) ** 2).reshape(12, -1)
+_MOST_SAMPLES = 400
+_TRIAL_PATCHES = np.sin(np.arange(12 * 1024.0) ** 2).reshape(12, -1)
 """Heights of assorted control points. A fine pattern is sampled only where one of these strays most."""
 
 

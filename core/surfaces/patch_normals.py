@@ -16,9 +16,10 @@ from ..settings.surfaces import NPatchSettings
 from ..space import MirrorPlane, Placement
 from ..tolerances import ANGLE_EPSILON, COPLANAR, SAME_NORMAL
 from ..vectors import cross, dot, length, project_to_plane, scaled, unit
-from .face_weights import connected_faces, is_ledge, panel_depths, weights_by_area, weights_by_depth
+from .face_weights import connected_faces, panel_depths, weights_by_area, weights_by_depth
 from .hard_edges import bevelled_sides, hard_edges
 from .supported_normals import supported_normals
+from .valleys import valley_sides
 
 _MACHINED = 1 / 5
 """A mesh is a machined part if this fraction of its uncreased edges only divide flat panels."""
@@ -41,9 +42,10 @@ _TIP_LENGTH = 1e-3
 class PatchNormals:
     """Corner normals from the mesh's own shading or, if that is flat, from a crease angle."""
 
-    def __init__(self, mesh: Mesh, seams: Seams, settings: NPatchSettings, placement: Placement) -> None:
-        self.mesh, self.rest = mesh, MeshGeometry(mesh, mesh.positions)
+    def __init__(self, rest: MeshGeometry, seams: Seams, settings: NPatchSettings, placement: Placement) -> None:
+        self.mesh, self.rest = (mesh := rest.mesh), rest
         self.opposite_corners = opposite = seams.opposite_corners(mesh)
+        opposite[opposite.take(opposite) != indices(len(opposite))] = -1  # A collapsed strip is passed by.
         paired = opposite >= 0
         self.bends = _chord(self.rest.flat_normals, rows(self.rest.flat_normals, opposite)) * paired
         marked = mesh.flagged(SHARP_EDGE, "EDGE").take(mesh.corner_edges)
@@ -90,7 +92,7 @@ class PatchNormals:
 
         # A sharp valley is a crease in the shape, however it is shaded. Rounding it would hollow its sides.
         self.shaded_smooth = self.smooth
-        valleys = self._valleys(settings.crease_angle, depths)
+        valleys = valley_sides(self.rest, opposite, self.bends, self.smooth, panels, depths, settings.crease_angle)
         self.smooth = self.smooth & ~flags(valleys, len(opposite))
         self.fans = SmoothFans.across(mesh, opposite, self.smooth)
         self.shading_fans = components(
@@ -176,9 +178,11 @@ class PatchNormals:
         """(edges,) those that are marked sharp, and those across which the normals are split.
 
         That includes an edge with three faces. Unmarked, it would have Cycles give them all one's normal.
+        It includes the edges of a face with no area, which would skew the frames that Blender stores normals in.
         """
         is_shared = (self.mesh.edge_face_counts > 1).take(self.mesh.corner_edges)
         sharp = self.marked | (((self.opposite_corners >= 0) | is_shared) & ~self.shaded_smooth)
+        sharp |= ~self.rest.has_area.take(self.mesh.corner_faces)
         loose = self.mesh.flagged(SHARP_EDGE, "EDGE") & (self.mesh.edge_face_counts == 0)
         return flags(self.mesh.corner_edges[sharp], len(self.mesh.edges)) | loose
 
@@ -190,19 +194,6 @@ class PatchNormals:
         """Whether custom normals are only flat shading, which is how most file formats record it."""
         varies = _chord(normals, rows(normals, self.mesh.next_corners)) > SAME_NORMAL
         return bool(split.any() and not (varies & self.rest.has_area.take(self.mesh.corner_faces)).any())
-
-    def _valleys(self, angle: float, depths: Floats) -> Ints:
-        """(n,) the smooth sides that are concave by at least this angle, given (corners,) `panel_depths`.
-
-        A ledge makes no valley. It takes its wall's normals, so that it curves along with the wall.
-        """
-        sides = np.flatnonzero(self.smooth & (self.bends >= 2 * np.sin((angle - ANGLE_EPSILON) / 2)))
-        others, shape = self.opposite_corners[sides], self.rest
-        axes = cross(rows(shape.flat_normals, sides), rows(shape.flat_normals, others))
-        shallow, deep = np.sort(depths[[sides, others]], axis=0)
-        is_concave = dot(axes, rows(shape.sides, sides)) < 0
-        sides = sides[is_concave & ~is_ledge(shallow, deep, shape.side_lengths[sides])]
-        return np.concatenate([sides, self.opposite_corners[sides]])
 
     def _chamfer_angle(self) -> float:
         """The bend beyond which an edge of a machined part is no step of one of its curves."""

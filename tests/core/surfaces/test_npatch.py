@@ -241,7 +241,8 @@ PROPS = {
 def test_a_prop_of_flat_panels_keeps_its_shape(name, prepare):
     prop = shapes.flat(prepare(PROPS[name]))
     assert distance_to(prop, smooth(prop).positions).max() < 1e-5
-    assert distance_to(prop, smooth(prop, keep_chamfers=False).positions).max() > 1e-3
+    if name != "deep panels":  # Its only gentle edges are valleys, which are kept in any case.
+        assert distance_to(prop, smooth(prop, keep_chamfers=False).positions).max() > 1e-3
 
 
 def test_each_shell_is_judged_by_itself():
