@@ -13,7 +13,7 @@ from ..space import Placement
 from ..vectors import transformed, width
 from .borders import border_segments, overlaps
 from .mesh import Mesh
-from .seams import rounding_tolerance, weld
+from .seams import find_seams, rounding_tolerance
 
 _MARGIN = 1e-2
 """By which a bounding box is grown, as a fraction of its size."""
@@ -38,8 +38,10 @@ class Neighbour:
     @cached_property
     def border_corners(self) -> Ints:
         """(borders,) the corners whose sides are open once it is welded."""
-        welded = weld(self.mesh)
-        return np.flatnonzero((welded.edge_face_counts == 1).take(welded.corner_edges))
+        mesh, seams = self.mesh, find_seams(self.mesh)
+        is_open = (mesh.edge_face_counts == 1).take(mesh.corner_edges)
+        is_open[seams.sides[seams.joined]] = is_open[seams.partners[seams.joined]] = False
+        return np.flatnonzero(is_open)
 
     @cached_property
     def borders(self) -> Floats:

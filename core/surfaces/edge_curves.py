@@ -52,6 +52,7 @@ class EdgeCurves:
         self.beyond = np.full((2, len(counts)), -1, np.int32)
         """The next vertex along the border past each end, where that decides the curve."""
 
+        self._shells: ShellVolumes | None = None
         self.tubes: ThinTubes | None = None
         self.bowing = np.zeros(0)
         """For each edge of the tubes, how much of its span's bow it takes."""
@@ -135,17 +136,19 @@ class EdgeCurves:
         if tubes:
             bends[tubes.edges] = np.maximum(*_bends(rows(curves, tubes.edges)))
         self._unfold(shape, normals, curves, bends, np.ones(mesh.count("FACE"), bool))
-        self._keep_volumes(shape, normals, curves, bends)
+        self._keep_volumes(shape, normals, curves, bends, bends > 0)
         return curves
 
-    def _keep_volumes(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats) -> None:
+    def _keep_volumes(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags) -> None:
         """Weaken the curves in place until no shell shrinks: first where they sink, and at last everywhere."""
-        shells = ShellVolumes(shape, self.leaders)
+        if not changed.any():
+            return
+        self._shells = shells = self._shells or ShellVolumes(shape, self.leaders)
         for kept in (*_SINKING_FACTORS, None):
-            sinking, bending = shells.shrinking(curves, bends)
-            if not bending.any():
+            sinking, changed = shells.shrinking(curves, bends, changed)
+            if not changed.any():
                 break
-            weak = np.stack([bending, bending]) if kept is None else sinking
+            weak = np.stack([changed, changed]) if kept is None else sinking
             self.strengths[weak] *= kept or 0
             self._settle(shape, normals, curves, bends, weak.any(axis=0))
 
@@ -153,8 +156,8 @@ class EdgeCurves:
         """Change the (edges, 4, 3) curves that `at_rest` gave, in place, to have these (n,) straight too."""
         self.straighten(edges)
         bends = np.maximum(*_bends(curves))
-        self._settle(shape, normals, curves, bends, self._with_twins(edges))
-        self._keep_volumes(shape, normals, curves, bends)
+        self._settle(shape, normals, curves, bends, changed := self._with_twins(edges))
+        self._keep_volumes(shape, normals, curves, bends, changed)
 
     def _settle(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags) -> None:
         """Renew the curves of the (edges,) flagged as changed, and unfold the faces beside them."""

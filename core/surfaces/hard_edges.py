@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, indices, rows, sum_by
 from ..graphs import components
 from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..space import Bevel, MirrorPlane
 from ..tolerances import ANGLE_EPSILON, COPLANAR
-from ..vectors import angle
+from ..vectors import angle, reciprocal
 from .hinges import LIKE_BEND, LIKE_WIDTH, MOST_STEP, Hinges, alike, flat_panels
 
 _HARD_SURFACE = 1 / 2
@@ -23,6 +23,13 @@ _HARD_SURFACE = 1 / 2
 _LEAST_EDGE = np.radians(5.5)
 _MOST_FREE_STEP = np.radians(29)
 """Triangles are in no runs. They make a curve wherever they meet more gently than this."""
+
+_ROOF_SHARE, _STONE_SHARE = 1 / 16, 1 / 3
+"""Steps that make up this much of a shell are its main shape, and no fillet. They have to be even."""
+_CONVEX, _EVEN_SHARE = 0.9, 1 / 5
+_EVEN, _HALF, _EXACT = 1.5, 1.33, 1.06
+"""The factors by which the steps of a squashed ball differ, a squashed fillet's from twice its first, and an arc's."""
+_ROOF_FACETS = 4
 
 
 def hard_edges(
@@ -52,7 +59,8 @@ def hard_edges(
     # Only a panel with a candidate needs judging, and only its neighbours have a say in that.
     is_near = flags(own[is_candidate], count)
     is_near[own[is_near.take(beyond)]] = True
-    is_judged = (is_near & _on_hard_surface(own, beyond, areas, is_flat)).take(own)
+    shell_areas, flat_areas = _shell_areas(own, beyond, areas, is_flat)
+    is_judged = (is_near & (flat_areas > _HARD_SURFACE * shell_areas)).take(own)
 
     # Each side of those, and the normal beyond it. A panel meets itself at a mirror.
     sides = np.flatnonzero(is_judged & is_outline & (smooth | is_border))
@@ -76,7 +84,9 @@ def hard_edges(
     gentle = np.flatnonzero((bends > COPLANAR) & (bends < MOST_STEP) & ~is_free)
     hinges = Hinges.between(*(rows(each, gentle) for each in (own, beyond, near, far, vectors)))
     is_curved = _in_runs(hinges, areas)
+    is_faceted = _cut_as_facets(hinges, areas, is_curved * areas * reciprocal(shell_areas), own, beyond, is_free)
     is_curved[own[is_free]] = True
+    is_curved &= ~is_faceted
     is_edge = (bends > _LEAST_EDGE) & ~is_curved[own] & ~is_curved[beyond]
     return flags(sides[is_edge], len(smooth)) & is_candidate
 
@@ -99,12 +109,14 @@ def bevelled_sides(mesh: Mesh, bends: Floats, bevels: Sequence[Bevel]) -> Flags:
     return bevelled
 
 
-def _on_hard_surface(own: Ints, beyond: Ints, areas: Floats, is_flat: Flags) -> Flags:
-    """(panels,) from the (corners,) panels on both sides of each, and the (panels,) areas and flatness."""
+def _shell_areas(own: Ints, beyond: Ints, areas: Floats, is_flat: Flags) -> tuple[Floats, Floats]:
+    """(panels,) the area of each one's shell, and (panels,) the part of that which is flat panels.
+
+    `own` and `beyond` are (corners,) the panels on both sides of each.
+    """
     joined, count = np.flatnonzero(beyond > own), len(areas)
     shells = components(own.take(joined), beyond.take(joined), count)
-    is_hard = sum_by(shells, areas * is_flat, count) > _HARD_SURFACE * sum_by(shells, areas, count)
-    return is_hard.take(shells)
+    return sum_by(shells, areas, count).take(shells), sum_by(shells, areas * is_flat, count).take(shells)
 
 
 def _in_runs(hinges: Hinges, areas: Floats) -> Flags:
@@ -116,3 +128,41 @@ def _in_runs(hinges: Hinges, areas: Floats) -> Flags:
     is_gentle = np.hypot(turns[asked], splays) < MOST_STEP  # A cone turns by its splay as well.
     steps = asked[alike(turns[asked], turns[nexts], LIKE_BEND) & is_gentle]
     return flags(np.concatenate([own[steps], beyond[steps]]), len(areas))
+
+
+def _cut_as_facets(hinges: Hinges, areas: Floats, shares: Floats, near: Ints, far: Ints, is_free: Flags) -> Flags:
+    """(panels,) those of a convex surface whose steps are too uneven for a curve: a gem, or a gambrel roof.
+
+    `shares` is (panels,) the fraction of its shell that each step is. The rest are of (n,) smooth sides: the
+    two panels, and whether they meet gently without a hinge.
+    """
+    own, beyond, turns, count = hinges.own, hinges.beyond, hinges.turns, len(areas)
+    surfaces = components(np.append(own, near[is_free]), np.append(beyond, far[is_free]), count)
+
+    def total(panels: Ints, values: Floats | Flags | None = None) -> Floats:
+        return np.bincount(surfaces[panels], values, count).take(surfaces)
+
+    # A roof has few facets, besides two parallel walls. So few make a curve only if they are an exact arc.
+    members = np.unique(own)
+    copies = np.where(total(own, own == beyond) > 0, 2, 1)  # It meets itself at a mirror.
+    facets, sweeps = copies * total(members), copies * total(own, turns) / 2
+    is_roof = facets <= _ROOF_FACETS + 2 * (np.abs(sweeps - np.pi) < _LEAST_EDGE)
+    between_steps = (shares[near] > 0) & (shares[far] > 0)  # Steep bends can join the halves of an oval.
+    runs = components(near[between_steps], far[between_steps], count)
+    is_roof &= np.bincount(runs).take(runs) <= _ROOF_FACETS + 2
+
+    asked, nexts, _ = hinges.onward(indices(len(own)))
+    asked, nexts = asked[asked != nexts], nexts[asked != nexts]
+    middle, factors = own[asked], np.where(is_roof[own[asked]], _EXACT, _EVEN)
+    is_like = alike(areas[middle], areas[beyond[asked]], factors)
+    goes_on = alike(turns[asked], turns[nexts], factors) & alike(areas[middle], areas[beyond[nexts]], factors)
+    is_even = flags(middle[is_like & goes_on], count)
+
+    # A fillet of two steps has no middle one. It shows by half a step at each end.
+    halves = asked[is_like & alike(turns[asked], 2 * turns[nexts], np.minimum(factors, _HALF))]
+    is_even[own[halves[flags(own[halves], count)[beyond[halves]]]]] = True
+    steps = total(members, shares[members])
+    is_uneven = total(members, (shares * is_even)[members]) < _EVEN_SHARE * steps
+    is_convex = total(own, turns > 0) > _CONVEX * total(own)
+    is_stone = total(own) > 2 * total(members)  # A column's facets have two hinges each.
+    return is_uneven & is_convex & np.where(is_roof, steps > _ROOF_SHARE, is_stone & (steps > _STONE_SHARE))

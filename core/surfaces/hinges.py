@@ -66,6 +66,6 @@ def flat_panels(shape: MeshGeometry, own: Ints, is_outline: Flags) -> tuple[Flag
     return (np.bincount(own[is_outline], minlength=count) > 3) & ~is_warped, is_warped
 
 
-def alike(a: Floats, b: Floats, factor: float) -> Flags:
+def alike(a: Floats, b: Floats, factor: float | Floats) -> Flags:
     """(n,) whether they have one sign, and neither is this many times the other."""
     return (np.sign(a) == np.sign(b)) & (np.abs(a) < factor * np.abs(b)) & (np.abs(b) < factor * np.abs(a))

@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints, blend, indices, offsets, ragged_blocks, ragge
 from ..mesh.mesh import Mesh
 from ..vectors import cross, dot, extent, length, project_to_plane, unit
 from .pn_nets import OFF_THE_CHORD, boundary_points, position_basis
-from .row_patterns import row_pattern, triangle_counts
+from .row_patterns import row_pattern, sorted_outline, triangle_counts
 
 _MOST_SAMPLES = 400
 _TRIAL_PATCHES = np.sin(np.arange(12 * 1024.0) ** 2).reshape(12, -1)
@@ -108,6 +108,9 @@ def _samples(rates: tuple[int, ...]) -> Floats:
 
     The first give the gap between the cell and the patch. Quad cells are tried with both their diagonals.
     """
+    if len(rates) == 3 and rates != (rising := tuple(sorted(rates))):
+        ring, corners = sorted_outline(rates, (3, 3, 3)), sorted_outline(rates, (1, 1, 1))
+        return _samples(rising)[:, np.argsort([*ring, 9, 10, 11, *(12 + corners), 15])]
     layout, sides = row_pattern(rates), len(rates)
     starts, sizes = layout.face_offsets[:-1], np.diff(layout.face_offsets)
     quads, triangles = (layout.corner_points[starts[sizes == n, None] + indices(n)] for n in (4, 3))

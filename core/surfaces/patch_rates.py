@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from ..arrays import Ints, indices, max_by, ragged, rows
+from ..arrays import Flags, Ints, indices, max_by, ragged, rows
 from ..jobs import Job, nth
 from ..vectors import length
 from .detail import round_rates
@@ -13,6 +13,8 @@ from .row_patterns import triangle_counts
 
 _FINEST = 1e-5
 """A budget is not spent on errors below this fraction of the size, which rounded normals give flat faces."""
+_BETWEEN_SAMPLES = 0.95
+"""Cells are held to this much of the tolerance, since they can stray further between their samples."""
 _MOST_TRIALS = 12
 _NEAR = 1.12
 """The search for a budget's tolerance ends when it has two this close, in tolerance or in triangles."""
@@ -34,6 +36,7 @@ def rates_within(patches: PatchErrors, tolerance: float, most: int) -> Job[Ints]
 
     From what the edges need, each face that still strays is cut finer in whichever direction pays best.
     """
+    tolerance *= _BETWEEN_SAMPLES
     rates = edge_rates(patches, tolerance, most)
     ceilings = np.append(np.where(patches.fixed, patches.fixed, most), 0)
     faces = curved = np.flatnonzero(patches.bulges > tolerance)
@@ -59,7 +62,7 @@ def rates_within(patches: PatchErrors, tolerance: float, most: int) -> Job[Ints]
     return rates
 
 
-def _directions(rates: Ints) -> Ints:
+def _directions(rates: Ints) -> Flags:
     """(4, faces, 4) flags for the sides to cut finer together, given (faces, 4) rates. The last has all."""
     is_side, is_even = rates > 0, indices(4) % 2 == 0
     coarsest = np.where(is_side, rates, np.inf).argmin(axis=1)[:, None] == indices(4)

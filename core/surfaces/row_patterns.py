@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, Ints, indices, offsets
+from ..arrays import Floats, Ints, indices, ragged
 from ..mesh.edges import find_edges
 from ..mesh.patterns import Pattern, pattern, rounded
+from ..vectors import scaled
 
 
 def row_pattern(rates: tuple[int, ...]) -> Pattern:
@@ -27,48 +28,60 @@ def triangle_counts(rates: Ints) -> Ints:
     return outline - 2 + np.where(d > 0, 2 * (np.maximum(a, c) - 1) * (np.maximum(b, d) - 1), in_rows)
 
 
-@lru_cache(maxsize=1024)
+def sorted_outline(rates: tuple[int, ...], counts: tuple[int, ...]) -> Ints:
+    """(points,) round a triangle whose sides are in order of their rates: the number of each in this one.
+
+    The sides of this one have `counts` points each. Its pattern is the other's, turned or mirrored.
+    """
+    order = sorted(range(3), key=rates.__getitem__)
+    firsts, is_mirrored = (0, counts[0], counts[0] + counts[1]), (order[1] - order[0]) % 3 == 2
+    steps = [(side, step) for side in order for step in range(counts[side])]
+    return np.array([firsts[s] + (counts[s] - n if is_mirrored else n) for s, n in steps]) % sum(counts)
+
+
+@lru_cache(maxsize=2048)
 def _in_rows(rates: tuple[int, ...]) -> Pattern:
-    counts = np.array(rates)
-    firsts, outline = offsets(counts).tolist(), sum(rates)
-    on_side = np.repeat(indices(3), counts)
-    steps = indices(outline) - offsets(counts)[on_side]
-    along = (steps / counts[on_side])[:, None]
-    rim = np.eye(3)[on_side] * (1 - along) + np.eye(3)[(on_side + 1) % 3] * along
-
-    # Rows run from the left side to the right one, and grow from the apex down to the base.
-    base = rates.index(min(rates))
-    right, left = (base + 1) % 3, (base + 2) % 3
-    depth, apex = min(rates[left], rates[right]), firsts[left]
-    weights: list[Floats] = list(rim)
-    cells: list[tuple[int, int, int]] = []
-    above, down_left, down_right = [apex], 0, 0
-    for row in range(1, depth + 1):
-        to_left, to_right = ((2 * row * rates[side] + depth) // (2 * depth) for side in (left, right))
-        lefts = [(apex + step) % outline for step in range(down_left, to_left + 1)]
-        rights = [(apex - step) % outline for step in range(to_right, down_right - 1, -1)]
-        width = -(-rates[base] * row // depth)
-        first = len(weights) if row < depth else firsts[base] + 1
-        if row < depth:
-            start, stop = rim[lefts[-1]], rim[rights[0]]
-            weights.extend(start + np.outer(np.arange(1, width) / width, stop - start))
-        below = [lefts[-1], *range(first, first + width - 1), rights[0]]
-        cells += _strip(above, below, lefts, rights)
-        above, down_left, down_right = below, to_left, to_right
-
-    points, starts = np.array(cells, np.int32).ravel(), 3 * indices(len(cells) + 1)
-    ring = np.stack([indices(outline), (indices(outline) + 1) % outline], axis=1)
+    weights, cells = _rows(*sorted(rates))
+    outline, corners = sum(rates), sorted_outline(rates, (1, 1, 1))
+    numbers = np.append(sorted_outline(rates, rates), np.arange(outline, len(weights))).astype(np.int32)
+    mixes = weights[np.argsort(numbers)][:, np.argsort(corners)]
+    points = numbers[cells if (corners[1] - corners[0]) % 3 == 1 else cells[:, ::-1]].ravel()
+    on_side, steps = (each.astype(np.int32) for each in ragged(np.zeros(3, np.int32), np.array(rates)))
+    starts, ring = 3 * indices(len(cells) + 1), (indices(outline)[:, None] + indices(2)) % outline
     edges, corner_edges = find_edges(starts, points, ring)
-    mixes = rounded(np.array(weights))
     return Pattern(
         rates, mixes, on_side, steps, starts, points, corner_edges, edges[outline:], (0, 0), mixes[:0], points
     )
 
 
+@lru_cache(maxsize=1024)
+def _rows(base: int, right: int, left: int) -> tuple[Floats, Ints]:
+    """(points, 3) weights and (cells, 3) points, for rates that rise. Rows grow from the apex to the base."""
+    rates, apex = np.array([base, right, left]), base + right
+    on_side, steps = ragged(np.zeros(3, np.int32), rates)
+    along = (steps / rates[on_side])[:, None]
+    rim = np.eye(3)[on_side] * (1 - along) + np.eye(3)[(on_side + 1) % 3] * along
+    inner: list[tuple[int, int, float]] = []
+    cells: list[tuple[int, int, int]] = []
+    above, reached = [apex], 0
+    for row in range(1, right + 1):
+        stop = (2 * row * left + right) // (2 * right)
+        lefts = [(apex + step) % len(rim) for step in range(reached, stop + 1)]
+        width, first = -(-base * row // right), len(rim) + len(inner) if row < right else 1
+        if row < right:
+            inner += [(lefts[-1], apex - row, step / width) for step in range(1, width)]
+        below = [lefts[-1], *range(first, first + width - 1), apex - row]
+        cells += _strip(above, below, lefts)
+        above, reached = below, stop
+    starts, stops, across = np.reshape(inner, (-1, 3)).T
+    inside = scaled(rim[starts.astype(int)], 1 - across) + scaled(rim[stops.astype(int)], across)
+    return rounded(np.concatenate([rim, inside])), np.array(cells)
+
+
 def _strip(
-    above: list[int], below: list[int], lefts: list[int], rights: list[int]
+    above: list[int], below: list[int], lefts: list[int]
 ) -> list[tuple[int, int, int]]:
-    """The cells between two rows of points. One of the strip's two ends may have several segments."""
+    """The cells between two rows of points. `lefts` is the points down the strip's left end."""
     cells, top, bottom = [], 0, 0
     tops, bottoms = len(above) - 1, len(below) - 1
     while top < tops or bottom < bottoms:
@@ -78,9 +91,4 @@ def _strip(
         else:
             cells.append((above[top], below[bottom], above[top + 1]))
             top += 1
-    if len(lefts) > 2:
-        cells[:1] = [(a, b, cells[0][2]) for a, b in pairwise(lefts)]
-    elif len(rights) > 2:
-        (hub,) = set(cells[-1]) - {rights[0], rights[-1]}
-        cells[-1:] = [(a, b, hub) for a, b in pairwise(rights)]
-    return cells
+    return [(a, b, cells[0][2]) for a, b in pairwise(lefts)] + cells[1:]

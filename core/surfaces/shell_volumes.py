@@ -43,22 +43,25 @@ class ShellVolumes:
         is_closed = length(self._total(shape.area_vectors)) <= _MOST_OPENING * areas
         self.volumes *= is_closed & (np.abs(self.volumes) > _LEAST_VOLUME * areas**1.5)
 
-    def shrinking(self, curves: Floats, bends: Floats) -> tuple[Flags, Flags]:
+    def shrinking(self, curves: Floats, bends: Floats, changed: Flags) -> tuple[Flags, Flags]:
         """For (edges, 4, 3) curves with (edges,) greatest `bends`: those to blame in shells that lose volume.
 
         That is (2, edges) the ends that sink, and (edges,) all that bend. Even arcs are blameless, and so is
-        what they take away, since a bore has to widen if it is to become round.
+        what they take away, since a bore has to widen if it is to become round. Only the shells of the (edges,)
+        `changed` are looked at.
         """
         shape, mesh, sizes = self.shape, self.shape.mesh, np.abs(self.volumes)
         sinking, bending = np.zeros((2, len(curves)), bool), np.zeros(len(curves), bool)
         at_most = self._total(mesh.over_faces(np.add, bends.take(mesh.corner_edges)) * shape.areas) / 4
-        is_open_to_loss = (sizes > 0) & (at_most > _MOST_LOSS * sizes)
+        is_open_to_loss = flags(self.of_edges[changed], self.count) & (sizes > 0) & (at_most > _MOST_LOSS * sizes)
         edges = np.flatnonzero(is_open_to_loss.take(self.of_edges) & (bends > 0))
         if not len(edges):
             return sinking, bending
 
         # To first order, a control point adds its offset times an eighth of the faces beside its edge.
-        beside = sum_by(self.leaders.take(mesh.corner_edges), rows(shape.area_vectors, mesh.corner_faces), len(curves))
+        sides = np.flatnonzero(is_open_to_loss.take(self.of_faces).take(mesh.corner_faces))
+        areas = rows(shape.area_vectors, mesh.corner_faces.take(sides))
+        beside = sum_by(self.leaders.take(mesh.corner_edges.take(sides)), areas, len(curves))
         shells, some = self.of_edges[edges], rows(curves, edges)
         chords = some[:, 3] - some[:, 0]
         offsets = project_to_plane(blend(OFF_THE_CHORD, some), unit(chords)[:, None])
