@@ -81,9 +81,9 @@ def _process(*arguments: str, last: str) -> int:
             return int(next(line for line in written if line.startswith(b"element face")).split()[-1])
 
 
-def _whole_scene(name: str) -> list[Way]:
+def _whole_scene(name: str, **settings: object) -> list[Way]:
     def ours(meshes: list[bpy.types.Object]) -> int:
-        bpy.ops.facetry.npatch()
+        bpy.ops.facetry.npatch(**settings)
         return face_count(meshes)
 
     def peer(meshes: list[bpy.types.Object]) -> int:
@@ -114,7 +114,9 @@ CASES = [
             *_subsurf(KNIGHT, 2),
         ],
     ),
-    Case("npatch: Littlest Tokyo, 4 segments", _whole_scene("LittlestTokyo.glb")),
+    Case("npatch: Littlest Tokyo, 4 segments", _whole_scene("LittlestTokyo.glb", segments=4)),
+    Case("npatch: Littlest Tokyo, automatic", _whole_scene("LittlestTokyo.glb")),
+    Case("npatch: whole knight, 20,000 triangles", _whole_scene(KNIGHT, triangles=20_000)[:1]),
     Case("npatch: rigged knight, 49 segments", _ours(KNIGHT, segments=49)),
     Case(
         "npatch: Spot, OBJ to PLY",

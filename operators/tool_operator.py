@@ -92,10 +92,11 @@ class ToolOperator(bpy.types.Operator):
         self._progress.close()
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
-        is_set = self.properties.is_property_set
-        for name, (mode, choice) in self.entry.settings.implied.items():
-            if is_set(name) and not is_set(mode):
-                setattr(self, mode, choice)
+        is_set, settings_type = self.properties.is_property_set, self.entry.settings
+        choices = settings_type.implied_by([name for name in settings_type.implied if is_set(name)])
+        for mode, _ in settings_type.implied.values():  # Once it is set, the redo panel implies nothing.
+            if not is_set(mode):
+                setattr(self, mode, choices.get(mode, getattr(self, mode)))
         objects, held = targets_in(self.tool, context), read_values(self.entry.settings, self)
         is_given = is_set if self.entry.settings.preset_fills else held.__contains__
         given = {name: value for name, value in held.items() if is_given(name)}

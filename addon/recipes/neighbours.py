@@ -32,7 +32,11 @@ def surroundings_of(obj: bpy.types.Object) -> Surroundings:
         if (own := numbers.get(obj)) is None:
             return Surroundings()
         near = np.flatnonzero(((highs >= lows[own]) & (lows <= highs[own])).all(axis=1))
-        found = {n: cached(partial(_neighbour, objects[n]), ("neighbour", objects[n])) for n in near if len(near) > 1}
+        found = {
+            n: cached(partial(_neighbour, objects[n]), ("neighbour", objects[n]))
+            for n in near
+            if len(near) > 1
+        }
         itself = found.pop(own, None)
         return Surroundings(world_matrix(obj), tuple(filter(None, found.values())), itself)
 

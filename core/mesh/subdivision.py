@@ -114,7 +114,9 @@ def _side_rates(mesh: Mesh, rates: Ints) -> list[Ints]:
 class Subdivision:
     """The layout of a mesh cut at (edges,) rates, and the means to fill it with values."""
 
-    def __init__(self, parent: Mesh, rates: Ints, cut: Callable[[tuple[int, ...]], Pattern] = pattern) -> None:
+    def __init__(
+        self, parent: Mesh, rates: Ints, cut: Callable[[tuple[int, ...]], Pattern] = pattern
+    ) -> None:
         if (rates < (parent.edges[:, 0] != parent.edges[:, 1])).any() or (rates >> 15).any():
             raise InputError("Every edge needs from 1 to 32,767 segments")
         if (rates.take(parent.corner_edges)[parent.face_sizes.take(parent.corner_faces) > 4] > 1).any():

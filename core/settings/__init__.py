@@ -6,7 +6,7 @@ stored recipes, panels, command-line flags and the manual's tables are all deriv
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import FrozenInstanceError, dataclass, field, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Literal, NoReturn, TypeVar, dataclass_transform
@@ -144,7 +144,12 @@ class Settings(_Frozen):
     """For a setting that only one mode uses: the choice that giving it makes, unless that is given too."""
 
     def __init__(self, **given: Any) -> None:
-        super().__init__(**dict(choice for name, choice in self.implied.items() if name in given) | given)
+        super().__init__(**self.implied_by(given) | given)
+
+    @classmethod
+    def implied_by(cls, given: Container[str]) -> dict[str, Any]:
+        """The choices that giving these settings makes. Where they disagree, the first in `implied` wins."""
+        return dict(reversed([choice for name, choice in cls.implied.items() if name in given]))
 
     def __post_init__(self) -> None:
         for described in self.describe():

@@ -2,6 +2,7 @@
 
 import math
 from math import tau
+from typing import Any
 
 from . import Settings, setting
 
@@ -63,32 +64,35 @@ class DetailSettings(Settings):
     @property
     def remedy(self) -> str:
         """How to get fewer faces."""
-        if self.detail == "UNIFORM":
+        if self.detail in ("UNIFORM", "AUTO"):
             return "lower Segments"
         if self.detail == "BUDGET":
             return "lower Triangles"
         return f"raise {'Edge Length' if self.detail == 'CAMERA' else 'Tolerance'} or lower Max Segments"
 
 
+def _also_for(name: str, detail: str) -> Any:
+    """One of `DetailSettings`, in effect for one more kind of detail."""
+    (shared,) = (described for described in DetailSettings.describe() if described.name == name)
+    return setting(**vars(shared) | {"when": {"detail": (*shared.when["detail"], detail)}})
+
+
 class NPatchSettings(DetailSettings):
-    implied = {"triangles": ("detail", "BUDGET")}  # noqa: RUF012
+    implied = {"triangles": ("detail", "BUDGET"), "segments": ("detail", "UNIFORM")}  # noqa: RUF012
 
     detail: str = setting(
-        "UNIFORM",
+        "AUTO",
         "How to choose the number of segments on each edge",
         choices={
             **DetailSettings.describe()[0].choices,
             "BUDGET": "As many as a number of triangles allows, where the surface curves most",
+            "AUTO": "Up to Segments, as Tolerance needs them. It is Uniform if that would not halve the faces",
         },
         leads=True,
     )
-    max_segments: int = setting(
-        MOST_SEGMENTS,
-        "Most segments that any edge may get",
-        low=1,
-        high=MOST_SEGMENTS,
-        when={"detail": ("TOLERANCE", "CAMERA", "BUDGET")},
-    )
+    segments: int = _also_for("segments", "AUTO")
+    tolerance: float = _also_for("tolerance", "AUTO")
+    max_segments: int = _also_for("max_segments", "BUDGET")
     triangles: int = setting(
         10_000,
         "Most triangles in the result, where a quad counts as two. The selected objects share them",

@@ -41,7 +41,7 @@ class ControlNets:
     rest_curves: Floats
     """(edges, 4, 3)"""
     shared_borders: Ints = field(default_factory=lambda: indices(0))
-    """(n,) the edges that a neighbour has too, and curves alike."""
+    """(n,) the edges that a neighbour has too."""
 
     def curves(self, positions: Floats) -> Floats:
         """(edges, 4, 3). The patches are not linear in their normals, so each shape key is curved afresh."""
@@ -55,10 +55,10 @@ def control_nets(
 ) -> Job[ControlNets]:
     """The patches of a mesh that has faces. A border that a neighbour would curve otherwise is straight."""
     nets = yield from portion(_take_nets(mesh, settings, placement, surroundings.own), 0, 0.9)
-    agreed, disputed = _compare_borders(nets, settings, surroundings)
+    shared, disputed = _compare_borders(nets, settings, surroundings)
     if len(disputed):
         nets.edge_curves.straighten_at_rest(nets.rest, nets.rest_normals, nets.rest_curves, disputed)
-    return replace(nets, shared_borders=agreed)
+    return replace(nets, shared_borders=shared)
 
 
 def _take_nets(
@@ -85,7 +85,9 @@ def _lone_nets(mesh: Mesh, settings: NPatchSettings, placement: Placement) -> Jo
 
     # Triangles and convex quads are patches as they stand. Each edge gets one cubic, which both sides use.
     twins = _twin_edges(mesh, seams)
-    to_cut = ~takes_a_grid(normals.rest) & (settings.detail != "UNIFORM" or settings.segments > 1)
+    to_cut = ~takes_a_grid(normals.rest) & (
+        settings.detail not in ("UNIFORM", "AUTO") or settings.segments > 1
+    )
     mesh, old_corners = triangulate_faces(_with_patch_shading(mesh, normals), to_cut)
     rest = MeshGeometry(mesh, mesh.positions) if to_cut.any() else normals.rest
     rest_normals = rows(normals.at(mesh.positions), old_corners)
@@ -102,7 +104,7 @@ def _lone_nets(mesh: Mesh, settings: NPatchSettings, placement: Placement) -> Jo
 def _compare_borders(
     nets: ControlNets, settings: NPatchSettings, surroundings: Surroundings
 ) -> tuple[Ints, Ints]:
-    """The (n,) edges that a neighbour has too and curves alike, and the (m,) that it would curve otherwise.
+    """The (n,) edges that a neighbour has too, and the (m,) of them that it would curve otherwise.
 
     It finds the same of this mesh. Neither knows the other's weights, or its share of a budget.
     """
@@ -114,7 +116,7 @@ def _compare_borders(
             apart = mismatch(own, rows(_border_curves(neighbour, settings), borders))
             edges = edges[apart > 2 * gap + _SAME_CURVE * length(own[:, 3] - own[:, 0])]
         disputed.append(edges)
-    return np.setdiff1d(np.concatenate(shared), np.concatenate(disputed)), np.concatenate(disputed)
+    return np.concatenate(shared), np.concatenate(disputed)
 
 
 def _border_curves(neighbour: Neighbour, settings: NPatchSettings) -> Floats:

@@ -33,6 +33,8 @@ def coarser(settings: D, points: Floats) -> D | None:
         return replace(settings, triangles=settings.triangles // 4) if settings.triangles >= 4 else None
     if settings.detail == "CAMERA":
         return replace(settings, edge_pixels=2 * settings.edge_pixels)
+    if settings.detail == "AUTO":
+        settings = replace(settings, tolerance=4 * tolerance_for(settings, points))
     return replace(settings, segments=settings.segments // 2) if settings.segments > 1 else None
 
 

@@ -33,7 +33,12 @@ class EdgeCurves:
     """Knows which two normals govern each end of each edge, and makes the curves from them."""
 
     def __init__(
-        self, mesh: Mesh, twins: tuple[Ints, Ints, Ints], is_void: Flags, mirrors: Sequence[MirrorPlane], strengths: Floats
+        self,
+        mesh: Mesh,
+        twins: tuple[Ints, Ints, Ints],
+        is_void: Flags,
+        mirrors: Sequence[MirrorPlane],
+        strengths: Floats,
     ) -> None:
         """`twins` is three (n,) arrays: border edges, the edges they lie on, and whether the two point apart.
 
@@ -139,7 +144,9 @@ class EdgeCurves:
         self._keep_volumes(shape, normals, curves, bends, bends > 0)
         return curves
 
-    def _keep_volumes(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags) -> None:
+    def _keep_volumes(
+        self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags
+    ) -> None:
         """Weaken the curves in place until no shell shrinks: first where they sink, and at last everywhere."""
         if not changed.any():
             return
@@ -159,10 +166,18 @@ class EdgeCurves:
         self._settle(shape, normals, curves, bends, changed := self._with_twins(edges))
         self._keep_volumes(shape, normals, curves, bends, changed)
 
-    def _settle(self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags) -> None:
+    def _settle(
+        self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags
+    ) -> None:
         """Renew the curves of the (edges,) flagged as changed, and unfold the faces beside them."""
         self._renew(curves, np.flatnonzero(changed), self.mesh.positions, normals)
-        self._unfold(shape, normals, curves, bends, self.mesh.over_faces(np.logical_or, changed.take(self.mesh.corner_edges)))
+        self._unfold(
+            shape,
+            normals,
+            curves,
+            bends,
+            self.mesh.over_faces(np.logical_or, changed.take(self.mesh.corner_edges)),
+        )
 
     def _unfold(
         self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, candidates: Flags

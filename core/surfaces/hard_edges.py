@@ -24,9 +24,9 @@ _LEAST_EDGE = np.radians(5.5)
 _MOST_FREE_STEP = np.radians(29)
 """Triangles are in no runs. They make a curve wherever they meet more gently than this."""
 
-_ROOF_SHARE, _STONE_SHARE = 1 / 16, 1 / 3
+_ROOF_SHARE, _STONE_SHARE = 1 / 16, 1 / 4
 """Steps that make up this much of a shell are its main shape, and no fillet. They have to be even."""
-_CONVEX, _EVEN_SHARE = 0.9, 1 / 5
+_CONVEX, _EVEN_SHARE = 0.9, 0.3
 _EVEN, _HALF, _EXACT = 1.5, 1.33, 1.06
 """The factors by which the steps of a squashed ball differ, a squashed fillet's from twice its first, and an arc's."""
 _ROOF_FACETS = 4
@@ -84,7 +84,9 @@ def hard_edges(
     gentle = np.flatnonzero((bends > COPLANAR) & (bends < MOST_STEP) & ~is_free)
     hinges = Hinges.between(*(rows(each, gentle) for each in (own, beyond, near, far, vectors)))
     is_curved = _in_runs(hinges, areas)
-    is_faceted = _cut_as_facets(hinges, areas, is_curved * areas * reciprocal(shell_areas), own, beyond, is_free)
+    is_faceted = _cut_as_facets(
+        hinges, areas, is_curved * areas * reciprocal(shell_areas), own, beyond, is_free
+    )
     is_curved[own[is_free]] = True
     is_curved &= ~is_faceted
     is_edge = (bends > _LEAST_EDGE) & ~is_curved[own] & ~is_curved[beyond]
@@ -130,7 +132,9 @@ def _in_runs(hinges: Hinges, areas: Floats) -> Flags:
     return flags(np.concatenate([own[steps], beyond[steps]]), len(areas))
 
 
-def _cut_as_facets(hinges: Hinges, areas: Floats, shares: Floats, near: Ints, far: Ints, is_free: Flags) -> Flags:
+def _cut_as_facets(
+    hinges: Hinges, areas: Floats, shares: Floats, near: Ints, far: Ints, is_free: Flags
+) -> Flags:
     """(panels,) those of a convex surface whose steps are too uneven for a curve: a gem, or a gambrel roof.
 
     `shares` is (panels,) the fraction of its shell that each step is. The rest are of (n,) smooth sides: the
@@ -151,8 +155,7 @@ def _cut_as_facets(hinges: Hinges, areas: Floats, shares: Floats, near: Ints, fa
     runs = components(near[between_steps], far[between_steps], count)
     is_roof &= np.bincount(runs).take(runs) <= _ROOF_FACETS + 2
 
-    asked, nexts, _ = hinges.onward(indices(len(own)))
-    asked, nexts = asked[asked != nexts], nexts[asked != nexts]
+    asked, nexts = hinges.across(indices(len(own)))
     middle, factors = own[asked], np.where(is_roof[own[asked]], _EXACT, _EVEN)
     is_like = alike(areas[middle], areas[beyond[asked]], factors)
     goes_on = alike(turns[asked], turns[nexts], factors) & alike(areas[middle], areas[beyond[nexts]], factors)

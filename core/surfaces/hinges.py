@@ -16,6 +16,8 @@ LIKE_WIDTH, LIKE_BEND = 2, 3
 
 _WARP = 4 * COPLANAR
 """The most that a side of a flat face may leave its plane."""
+_OPPOSITE = np.radians(50)
+"""A hinge is across its panel from another if they are this near to parallel."""
 _MOST_NEIGHBOURS = 12
 """A panel with gentle bends to more panels than this is no facet of a curve."""
 
@@ -55,6 +57,11 @@ class Hinges:
         owners, nexts = ragged(offsets(counts)[self.own[chosen]], counts[self.own[chosen]])
         return chosen[owners], nexts, angle(rows(self.axes, chosen[owners]), -rows(self.axes, nexts))
 
+    def across(self, chosen: Ints) -> tuple[Ints, Ints]:
+        """(n,) pairs: each chosen hinge, and those on the far side of its panel."""
+        asked, nexts, splays = self.onward(chosen)
+        return asked[splays < _OPPOSITE], nexts[splays < _OPPOSITE]
+
 
 def flat_panels(shape: MeshGeometry, own: Ints, is_outline: Flags) -> tuple[Flags, Flags]:
     """(panels,) those that are flat and more than a triangle, and (panels,) those that are warped.
@@ -62,7 +69,9 @@ def flat_panels(shape: MeshGeometry, own: Ints, is_outline: Flags) -> tuple[Flag
     `own` is (corners,) the panel of each, and `is_outline` is (corners,) the sides on their outlines.
     """
     count = shape.mesh.count("FACE")
-    is_warped = np.bincount(own[np.abs(dot(shape.directions, shape.flat_normals)) > _WARP], minlength=count) > 0
+    is_warped = (
+        np.bincount(own[np.abs(dot(shape.directions, shape.flat_normals)) > _WARP], minlength=count) > 0
+    )
     return (np.bincount(own[is_outline], minlength=count) > 3) & ~is_warped, is_warped
 
 

@@ -28,6 +28,10 @@ from .patch_rates import edge_rates, rates_for_budget, rates_within
 from .pn_nets import boundary_points, normal_basis, position_basis
 from .row_patterns import row_pattern
 
+_WORTHWHILE = 1 / 2
+"""Automatic detail gives up a regular grid only for a result that is this much of its size, or less."""
+_COARSEST = 1 / 14
+"""It cuts an arc of over 33° however small, so that a barrel in a large scene is rounded too."""
 _LEAST_BYTES_A_TRIANGLE = 36
 _BORDER_TOLERANCE = 1 / 400
 """The automatic tolerance of an edge that two objects share, as a fraction of its length."""
@@ -112,30 +116,46 @@ def patch_errors(nets: ControlNets, settings: NPatchSettings, placement: Placeme
     """The patches in the world. A border that is shared gets a rate that its other object finds too."""
     curves = transformed(nets.rest_curves, placement.to_world)
     fixed, shared = np.zeros(len(curves), np.int32), rows(curves, nets.shared_borders)
-    if settings.tolerance:
-        required = segments_for_tolerance(shared, settings.tolerance / 2)
+    if settings.detail == "AUTO":  # The other object may be uniform.
+        rates = np.full(len(shared), settings.segments)
+    elif settings.tolerance:
+        rates = rates_for(settings, segments_for_tolerance(shared, settings.tolerance / 2))
     else:
-        chords = length(shared[:, 3] - shared[:, 0])
-        required = segments_for_tolerance(shared * reciprocal(chords)[:, None, None], _BORDER_TOLERANCE)
-    fixed[nets.shared_borders] = round_rates(required, settings.max_segments)
+        rates = rates_for(settings, _segments_by_shape(shared, _BORDER_TOLERANCE))
+    fixed[nets.edge_curves.leaders[nets.shared_borders]] = rates
     return PatchErrors.of(nets.mesh, curves, nets.edge_curves.leaders, fixed)
+
+
+def _segments_by_shape(curves: Floats, fraction: float) -> Floats:
+    """(n,) the segments that keep (n, 4, 3) curves within this fraction of their own lengths."""
+    return segments_for_tolerance(curves, fraction) * np.sqrt(reciprocal(length(curves[:, 3] - curves[:, 0])))
 
 
 def _rates(nets: ControlNets, settings: NPatchSettings, placement: Placement, limit: float) -> Job[Ints]:
     """(edges,) the segments on each. Edges that lie on each other get the same."""
     mesh, leaders, most = nets.mesh, nets.edge_curves.leaders, settings.max_segments
-    if settings.detail == "UNIFORM":
-        return np.full(len(leaders), settings.segments, np.int32)
+    uniform = np.full(len(leaders), settings.segments, np.int32)
+    is_auto = settings.detail == "AUTO"
+    # A shape key can curve what is flat at rest.
+    if settings.detail == "UNIFORM" or (is_auto and (settings.segments == 1 or len(mesh.shape_keys) > 1)):
+        return uniform
     if settings.detail == "CAMERA":
         curves = transformed(nets.rest_curves, placement.to_world)
-        return rates_for(settings, segments_for_camera(curves, placement.camera, settings.edge_pixels))[leaders]
+        return rates_for(settings, segments_for_camera(curves, placement.camera, settings.edge_pixels))[
+            leaders
+        ]
     patches = patch_errors(nets, settings, placement)
     if settings.detail == "BUDGET":
         check_budget_size(settings, limit)
         return (yield from rates_for_budget(patches, settings.triangles, most))[leaders]
     tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
-    check_subdivision(mesh, edge_rates(patches, tolerance, most)[leaders], limit, settings.remedy)
-    return (yield from rates_within(patches, tolerance, most))[leaders]
+    most = settings.segments if is_auto else most
+    worthwhile = _WORTHWHILE * triangles_in(mesh) * most**2 if is_auto else np.inf
+    if patches.triangles(rates := edge_rates(patches, tolerance, most)) <= worthwhile:
+        check_subdivision(mesh, rates[leaders], limit, settings.remedy)
+        least = round_rates(_segments_by_shape(nets.rest_curves, _COARSEST), most) if is_auto else 1
+        rates = yield from rates_within(patches, tolerance, most, least)
+    return rates[leaders] if patches.triangles(rates) <= worthwhile else uniform
 
 
 def _shading(

@@ -42,7 +42,9 @@ _TIP_LENGTH = 1e-3
 class PatchNormals:
     """Corner normals from the mesh's own shading or, if that is flat, from a crease angle."""
 
-    def __init__(self, rest: MeshGeometry, seams: Seams, settings: NPatchSettings, placement: Placement) -> None:
+    def __init__(
+        self, rest: MeshGeometry, seams: Seams, settings: NPatchSettings, placement: Placement
+    ) -> None:
         self.mesh, self.rest = (mesh := rest.mesh), rest
         self.opposite_corners = opposite = seams.opposite_corners(mesh)
         opposite[opposite.take(opposite) != indices(len(opposite))] = -1  # A collapsed strip is passed by.
@@ -92,7 +94,9 @@ class PatchNormals:
 
         # A sharp valley is a crease in the shape, however it is shaded. Rounding it would hollow its sides.
         self.shaded_smooth = self.smooth
-        valleys = valley_sides(self.rest, opposite, self.bends, self.smooth, panels, depths, settings.crease_angle)
+        valleys = valley_sides(
+            self.rest, opposite, self.bends, self.smooth, panels, depths, settings.crease_angle
+        )
         self.smooth = self.smooth & ~flags(valleys, len(opposite))
         self.fans = SmoothFans.across(mesh, opposite, self.smooth)
         self.shading_fans = components(

@@ -16,6 +16,7 @@ _FINEST = 1e-5
 _BETWEEN_SAMPLES = 0.95
 """Cells are held to this much of the tolerance, since they can stray further between their samples."""
 _MOST_TRIALS = 12
+_MOST_SKIPPED, _FULL = 64, 0.995
 _NEAR = 1.12
 """The search for a budget's tolerance ends when it has two this close, in tolerance or in triangles."""
 _PROGRESS = 0.97
@@ -31,13 +32,14 @@ def edge_rates(patches: PatchErrors, tolerance: float, most: int) -> Ints:
     return np.append(np.where(patches.fixed, patches.fixed, round_rates(rates, most)), 0).astype(np.int32)
 
 
-def rates_within(patches: PatchErrors, tolerance: float, most: int) -> Job[Ints]:
-    """(edges + 1,) rates of up to `most` that keep every patch within tolerance.
+def rates_within(patches: PatchErrors, tolerance: float, most: int, least: Ints | int = 1) -> Job[Ints]:
+    """(edges + 1,) rates, from (edges,) `least` up to `most`, that keep every patch within tolerance.
 
     From what the edges need, each face that still strays is cut finer in whichever direction pays best.
     """
     tolerance *= _BETWEEN_SAMPLES
     rates = edge_rates(patches, tolerance, most)
+    rates[:-1] = np.where(patches.fixed, patches.fixed, np.maximum(rates[:-1], least))
     ceilings = np.append(np.where(patches.fixed, patches.fixed, most), 0)
     faces = curved = np.flatnonzero(patches.bulges > tolerance)
     done = 0.0
@@ -125,4 +127,13 @@ def _between(patches: PatchErrors, low: Ints, high: Ints, budget: int) -> Ints:
     def after(steps: int) -> Ints:
         return low + np.bincount(edges[:steps], minlength=len(low)).astype(np.int32)
 
-    return after(bisect_right(range(len(edges) + 1), budget, key=lambda n: patches.triangles(after(n))) - 1)
+    taken = bisect_right(range(len(edges) + 1), budget, key=lambda n: patches.triangles(after(n))) - 1
+    rates = after(taken)
+
+    # On a small mesh the next segment can be too many, where a later one would still fit.
+    for edge in edges[taken + 1 : taken + _MOST_SKIPPED]:
+        if patches.triangles(rates) >= _FULL * budget:
+            break
+        rates[edge] += 1
+        rates[edge] -= patches.triangles(rates) > budget
+    return rates

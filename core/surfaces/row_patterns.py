@@ -78,9 +78,7 @@ def _rows(base: int, right: int, left: int) -> tuple[Floats, Ints]:
     return rounded(np.concatenate([rim, inside])), np.array(cells)
 
 
-def _strip(
-    above: list[int], below: list[int], lefts: list[int]
-) -> list[tuple[int, int, int]]:
+def _strip(above: list[int], below: list[int], lefts: list[int]) -> list[tuple[int, int, int]]:
     """The cells between two rows of points. `lefts` is the points down the strip's left end."""
     cells, top, bottom = [], 0, 0
     tops, bottoms = len(above) - 1, len(below) - 1

@@ -37,7 +37,9 @@ class ShellVolumes:
         self.of_faces = of_vertices.take(mesh.corner_verts.take(mesh.face_offsets[:-1]))
         self.of_edges, self.count = of_vertices.take(starts), len(firsts)
         centres = mesh.over_faces(np.add, shape.corner_points).astype(np.float64) / mesh.face_sizes[:, None]
-        self.middles = self._total(centres) / np.bincount(self.of_faces, minlength=self.count).clip(1)[:, None]
+        self.middles = (
+            self._total(centres) / np.bincount(self.of_faces, minlength=self.count).clip(1)[:, None]
+        )
         self.volumes = self._total(dot(centres - rows(self.middles, self.of_faces), shape.area_vectors)) / 3
         areas = self._total(shape.areas).astype(np.float64)
         is_closed = length(self._total(shape.area_vectors)) <= _MOST_OPENING * areas
@@ -53,7 +55,9 @@ class ShellVolumes:
         shape, mesh, sizes = self.shape, self.shape.mesh, np.abs(self.volumes)
         sinking, bending = np.zeros((2, len(curves)), bool), np.zeros(len(curves), bool)
         at_most = self._total(mesh.over_faces(np.add, bends.take(mesh.corner_edges)) * shape.areas) / 4
-        is_open_to_loss = flags(self.of_edges[changed], self.count) & (sizes > 0) & (at_most > _MOST_LOSS * sizes)
+        is_open_to_loss = (
+            flags(self.of_edges[changed], self.count) & (sizes > 0) & (at_most > _MOST_LOSS * sizes)
+        )
         edges = np.flatnonzero(is_open_to_loss.take(self.of_edges) & (bends > 0))
         if not len(edges):
             return sinking, bending
@@ -67,7 +71,9 @@ class ShellVolumes:
         offsets = project_to_plane(blend(OFF_THE_CHORD, some), unit(chords)[:, None])
         gains = dot(offsets, rows(beside, self.leaders[edges])[:, None]).T * np.sign(self.volumes[shells]) / 8
         both = length(offsets[:, 0] + offsets[:, 1])
-        is_arc = (length(offsets[:, 0] - offsets[:, 1]) < _EVEN_ARC * both) & (both < 2 * _MOST_ARC * length(chords))
+        is_arc = (length(offsets[:, 0] - offsets[:, 1]) < _EVEN_ARC * both) & (
+            both < 2 * _MOST_ARC * length(chords)
+        )
         is_arc &= _is_even(mesh.edges[edges].T, length(offsets).T * (gains < 0))
         net = gains.sum(axis=0) * (self.leaders[edges] == edges)
         allowed = _MOST_LOSS * sizes - sum_by(shells, np.minimum(net, 0) * is_arc, self.count)
@@ -88,7 +94,9 @@ class ShellVolumes:
                 ring = (ring - rows(self.middles, self.of_faces[some])[:, None]).transpose(2, 0, 1).copy()
                 first, second, form = _volume_form(sides)
                 x, y, z = ring
-                sixfold[some] = ((y[:, first] * z[:, second] - y[:, second] * z[:, first]) @ form * x).sum(axis=1)
+                sixfold[some] = ((y[:, first] * z[:, second] - y[:, second] * z[:, first]) @ form * x).sum(
+                    axis=1
+                )
         return self._total(sixfold) / 6
 
     def _total(self, values: Floats) -> Floats:

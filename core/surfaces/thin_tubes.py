@@ -36,7 +36,9 @@ class ThinTubes:
     """(2, n) how far the edges of the section bend there. A diagonal needs as much to follow them."""
 
     @classmethod
-    def find(cls, mesh: Mesh, bends: Floats, normals: Floats, corners: Ints, is_plain: Flags) -> "ThinTubes | None":
+    def find(
+        cls, mesh: Mesh, bends: Floats, normals: Floats, corners: Ints, is_plain: Flags
+    ) -> "ThinTubes | None":
         """From (2, edges) `bends`, (corners, 3) normals, and the (2, 2, edges) corners of `EdgeCurves`.
 
         `is_plain` is (edges,) those whose curves come from two faces of their own.
@@ -60,9 +62,13 @@ class ThinTubes:
 
         # A span goes all the way round both its sections, and has some smooth edge.
         edge_counts = np.bincount(spans)
-        is_whole = (edge_counts[spans] >= np.maximum(sizes[sections[vertices]].max(axis=0), 3)) & is_plain[edges]
+        is_whole = (edge_counts[spans] >= np.maximum(sizes[sections[vertices]].max(axis=0), 3)) & is_plain[
+            edges
+        ]
         near, far = rows(normals, corners[ends, :, edges].clip(max=len(normals) - 1)).transpose(2, 0, 1, 3)
-        is_tube = (np.bincount(spans, ~is_whole) == 0) & (np.bincount(spans, (near == far).all(axis=(0, 2))) > 0)
+        is_tube = (np.bincount(spans, ~is_whole) == 0) & (
+            np.bincount(spans, (near == far).all(axis=(0, 2))) > 0
+        )
         points = rows(mesh.positions, vertices).astype(np.float64)
         axes = rows(_means(spans, points[1] - points[0]), spans)
         moves = max_by(spans, np.abs(dot(axes, near)).max(axis=0) / 3, len(edge_counts))
@@ -96,11 +102,15 @@ class ThinTubes:
         # At each end, the one offset that best puts the axis in all the tangent planes there.
         offsets = []
         for at_end, axis in zip(pairs, (axes, -axes), strict=True):
-            moments = _means(spans, np.einsum("nki,nkj->nij", at_end, at_end).reshape(-1, 9)).reshape(-1, 3, 3)
+            moments = _means(spans, np.einsum("nki,nkj->nij", at_end, at_end).reshape(-1, 9)).reshape(
+                -1, 3, 3
+            )
             along = unit(axis)[:, :, None] * unit(axis)[:, None]
             across = np.eye(3) - along
             wanted = -across @ moments @ axis[..., None]
-            offsets.append(np.linalg.solve(across @ moments @ across + along + _DAMPING * np.eye(3), wanted)[..., 0])
+            offsets.append(
+                np.linalg.solve(across @ moments @ across + along + _DAMPING * np.eye(3), wanted)[..., 0]
+            )
 
         # Only the bow that both ends agree on: thin triangles follow a parabola exactly, but no S-bend.
         mean = unit(offsets[0] + offsets[1])

@@ -6,20 +6,26 @@ a bore or a fillet, but it hollows the wall beside a lone valley.
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, max_by, rows, sum_by
 from ..mesh.normals import MeshGeometry
 from ..tolerances import ANGLE_EPSILON, COPLANAR
-from ..vectors import cross, dot
+from ..vectors import cross, dot, reciprocal
 from .face_weights import is_ledge
 from .hinges import LIKE_BEND, LIKE_WIDTH, MOST_STEP, Hinges, alike, flat_panels
 
 _LEAST_VALLEY = np.radians(9)
-_OPPOSITE = np.radians(50)
-"""A hinge is across its panel from another if they are this near to parallel."""
+_MOST_CREST = np.radians(70)
+"""A convex bend that is sharper than this is a rim, and no crest of a wave."""
 
 
 def valley_sides(
-    shape: MeshGeometry, opposite: Ints, bends: Floats, smooth: Flags, panels: Ints, depths: Floats, angle: float
+    shape: MeshGeometry,
+    opposite: Ints,
+    bends: Floats,
+    smooth: Flags,
+    panels: Ints,
+    depths: Floats,
+    angle: float,
 ) -> Ints:
     """(n,) the smooth sides that are concave by at least `angle`, or by less but are no steps of a curve.
 
@@ -55,15 +61,16 @@ def _lone_valleys(
     wall, other = (hinges.of_sides[np.searchsorted(near, some)] for some in (sides, opposite[sides]))
 
     # What does the surface do on the far side of each panel?
-    asked, nexts, splays = hinges.onward(np.unique([wall, other]))
-    asked, nexts = asked[splays < _OPPOSITE], nexts[splays < _OPPOSITE]
+    asked, nexts = hinges.across(np.unique([wall, other]))
     turns, onward = hinges.turns[asked], hinges.turns[nexts]
     goes_on = flags(asked[LIKE_BEND * onward < turns], len(hinges.own))
-    turns_back = flags(asked[LIKE_BEND * onward > -turns], len(hinges.own))
+    turns_back = flags(asked[alike(onward, -turns, LIKE_BEND) & (onward < _MOST_CREST)], len(hinges.own))
     areas = sum_by(panels, shape.areas, count).take(hinges.own)
 
-    is_even = alike(areas[wall], areas[other], LIKE_WIDTH)
+    far_lengths = max_by(asked, hinges.lengths[nexts], len(areas))
+    widths = areas * reciprocal(hinges.lengths + np.where(far_lengths > 0, far_lengths, hinges.lengths))
+    is_even = alike(widths[wall], widths[other], LIKE_WIDTH)
     is_bore = goes_on[wall] & goes_on[other]
     is_wave = is_even & (goes_on | turns_back)[[wall, other]].any(axis=0)
     is_step = (is_wave | goes_on[other]) & (-hinges.turns[wall] < MOST_STEP)
-    return sides[(areas[wall] >= areas[other]) & ~is_bore & ~is_step]
+    return sides[(widths[wall] >= widths[other]) & ~is_bore & ~is_step]

@@ -140,7 +140,7 @@ def test_a_bevelled_cylinder_gets_round_between_its_rims():
     obj = bpy.context.object
     obj.data.shade_smooth()
     obj.modifiers.new("Bevel", "BEVEL")
-    ops.npatch()
+    ops.npatch(segments=4)
     points = scenes.positions(obj.data)
     widths = np.hypot(*points[np.abs(points[:, 2]) < 0.9, :2].T)
     assert np.abs(points[:, 2]).max() == 1 and np.abs(widths - 1).max() < 0.001
@@ -155,7 +155,7 @@ def test_shade_auto_smooth_says_what_is_sharp():
         with bpy.data.libraries.load(str(path)) as (found, wanted):
             wanted.node_groups = [name for name in found.node_groups if name == "Smooth by Angle"]
     obj.modifiers.new("Smooth by Angle", "NODES").node_group = bpy.data.node_groups["Smooth by Angle"]
-    ops.npatch()
+    ops.npatch(segments=4)
     points = scenes.positions(obj.data)
     side = np.abs(points[:, 2]) < 0.9
     assert np.abs(points[:, 2]).max() == 1 and np.hypot(*points[side, :2].T).min() > 0.999
@@ -213,6 +213,65 @@ def test_objects_that_share_a_border_still_meet(kind, together):
         ops.npatch()
     assert farthest(*map(rim, parts)) < 1e-5
     assert (np.hypot(*rim(parts[0])[:, :2].T).min() > 0.99) == (kind == "alike")
+
+
+@pytest.mark.parametrize("detail", ["AUTO", "TOLERANCE", "BUDGET"])
+def test_objects_of_unequal_size_and_detail_still_meet(detail):
+    lower, upper = halves("alike")
+    for vertex in lower.data.vertices:
+        vertex.co.z *= 30 if vertex.co.z < -0.9 else 1
+    ops.npatch(detail=detail, triangles=2000)
+    assert max(farthest(rim(lower), rim(upper)), farthest(rim(upper), rim(lower))) < 1e-5
+    assert (len(rim(lower)) == 8) == (detail == "BUDGET")
+
+
+def triangles(obj):
+    return len(obj.data.loop_triangles)
+
+
+def test_one_budget_is_shared_by_error_in_the_world():
+    small, large = scenes.ball("Small"), scenes.ball("Large", location=(9, 0, 0))
+    twin, large.scale = scenes.duplicate(large, linked=True), (4, 4, 4)
+    twin.scale = large.scale
+    bpy.ops.mesh.primitive_cube_add(size=50)
+    scenes.select(*(objects := [small, large, twin, cube := bpy.context.object]))
+    ops.npatch(triangles=9000)
+    counts = list(map(triangles, objects))
+    assert 0.98 * 9000 <= sum(counts) <= 9000 and triangles(cube) == 12 and twin.data == large.data
+    assert 2.5 < triangles(large) / triangles(small) < 6  # Four times the size takes four times as many.
+    scenes.select(small)
+    ops.rebuild()
+    assert list(map(triangles, objects)) == counts
+
+
+def test_a_budget_below_the_original_is_refused():
+    before = triangles(ball := scenes.ball())
+    with pytest.raises(RuntimeError, match=f"{before} already: raise Triangles"):
+        ops.npatch(triangles=before - 1)
+    assert not recipe_of(ball)
+
+
+def test_the_first_click_leaves_flat_faces_whole_and_segments_cut_them_all():
+    bpy.ops.mesh.primitive_cube_add()
+    for settings, faces in ({}, 6), ({"segments": 4}, 96), ({"detail": "AUTO", "segments": 4}, 6):
+        ops.npatch(**settings)
+        assert len(bpy.context.object.data.polygons) == faces
+
+
+def test_faces_with_no_width_leave_the_shading_alone():
+    bpy.ops.mesh.primitive_cylinder_add(vertices=16, depth=8)
+    data, mesh = bpy.context.object.data, bmesh.new()
+    mesh.from_mesh(data)
+    bmesh.ops.inset_individual(mesh, faces=[face for face in mesh.faces if len(face.verts) > 4])
+    bmesh.ops.triangulate(mesh, faces=mesh.faces)
+    mesh.to_mesh(data)
+    data.shade_smooth()
+    ops.npatch(segments=4)
+    corners = [(data.vertices[data.loops[n].vertex_index].co, data.corner_normals[n].vector)
+        for face in data.polygons if face.area > 1e-3 and abs(face.normal.z) < 0.1 for n in face.loop_indices]  # fmt: skip
+    assert len(corners) == 16 * 2 * 16 * 3
+    assert max((normal - place.xy.to_3d()).length for place, normal in corners) < 0.03
+    assert min(place.xy.length for place, _ in corners) > 0.999  # Its flats are at 0.981.
 
 
 def test_displaced_objects_that_share_a_border_still_meet():
@@ -327,7 +386,7 @@ def test_a_real_bevelled_box_does_not_balloon():
 
 def test_a_real_non_manifold_mesh_passes_through():
     (obj,) = scenes.imported("beetle.obj")
-    ops.npatch()
+    ops.npatch(segments=4)
     assert len(obj.data.polygons) == 2053 * 16 and scenes.borders(obj.data) == 296 * 4
     assert scenes.is_valid(obj.data)
 

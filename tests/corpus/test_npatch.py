@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+import pytest
 
 from support import corpus, pictures, refinement, scenes
 from support.checks import radii
@@ -14,18 +15,28 @@ def most_bones(obj):
     return max((sum(g.group in bones and g.weight > 0 for g in v.groups) for v in vertices), default=0)
 
 
+def triangles(meshes):
+    return sum(len(obj.data.loop_triangles) for obj in meshes)
+
+
 @corpus.every_model
-def test_smoothing_keeps_every_part_whole(path, show):
+@pytest.mark.parametrize("detail", ["AUTO", "UNIFORM", "BUDGET"])
+def test_smoothing_keeps_every_part_whole(path, detail, show):
     meshes = corpus.opened(path)
     pictures.aim_camera()
     before, bones, picture = refinement.numbered(meshes), list(map(most_bones, meshes)), pictures.clay(True)
-    bpy.ops.facetry.npatch()
+    budget = 2 * (count := triangles(meshes))
+    bpy.ops.facetry.npatch(detail=detail, triangles=budget)
     after = refinement.Snapshot(meshes)
     volumes, strays = refinement.volume_ratios(before, after), refinement.strays(before, after)
-    show(picture, pictures.clay(True), caption=f"volumes {volumes.min():.2f} to {volumes.max():.2f}")
+    caption = f"{triangles(meshes) / count:.1f}x, volumes {volumes.min():.3f} to {volumes.max():.2f}"
+    show(picture, pictures.clay(True), caption=caption)
 
-    # Rounding a bore or a notch takes a little away, and rounding a three-sided tube adds 140%.
-    assert volumes.min() > 0.9 and volumes.max() < 2.4 and np.median(volumes) > 0.995
+    if detail == "BUDGET":  # Only a model that is flat all over may leave some unspent.
+        assert triangles(meshes) <= budget
+        assert triangles(meshes) >= 0.98 * budget or strays.max() < 1e-4 * before.size
+    # Rounding a bore takes a little away, and rounding a three-sided tube adds 60%.
+    assert volumes.min() > 0.99 and volumes.max() < 1.7 and np.median(volumes) > 0.995
     # A quarter of a circle is 0.21 of its chord away from that.
     assert (strays <= 0.21 * before.longest_sides + 1e-6 * before.size).all()
     # A thin rim may bow by many times its width, but no face opens into a fin.

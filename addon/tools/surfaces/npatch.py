@@ -49,7 +49,9 @@ class NPatch(Step[NPatchSettings, _Inputs, None]):
     def run(self, objects: Objects, settings: NPatchSettings, limit: float) -> Job[Outcome]:
         if settings.detail != "BUDGET":
             return (yield from super().run(objects, settings, limit))
-        shares = yield from portion(self._shares(objects, settings, limit), 0, split := 0.5 * (len(objects) > 1))
+        shares = yield from portion(
+            self._shares(objects, settings, limit), 0, split := 0.5 * (len(objects) > 1)
+        )
 
         def steps_for(subject: Subject) -> list[StoredStep]:
             return self.added_to(subject, replace(settings, triangles=shares[subject.obj]))

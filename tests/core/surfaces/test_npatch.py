@@ -27,7 +27,7 @@ SPHERE = shapes.with_normals(shapes.icosphere(), shapes.icosphere().positions)
 
 
 def smooth(mesh, placement=None, **settings):
-    return npatch(mesh, NPatchSettings(**settings), placement)
+    return npatch(mesh, NPatchSettings(**{"detail": "UNIFORM", **settings}), placement)
 
 
 def one_patch(sides, seed=0):
@@ -241,7 +241,7 @@ PROPS = {
 def test_a_prop_of_flat_panels_keeps_its_shape(name, prepare):
     prop = shapes.flat(prepare(PROPS[name]))
     assert distance_to(prop, smooth(prop).positions).max() < 1e-5
-    if name != "deep panels":  # Its only gentle edges are valleys, which are kept in any case.
+    if "panels" not in name:  # Those would only sink, which they may not in any case.
         assert distance_to(prop, smooth(prop, keep_chamfers=False).positions).max() > 1e-3
 
 
