@@ -33,7 +33,7 @@ def surroundings_of(obj: bpy.types.Object) -> Surroundings:
             return Surroundings()
         near = np.flatnonzero(((highs >= lows[own]) & (lows <= highs[own])).all(axis=1))
         found = {
-            n: cached(partial(_neighbour, objects[n]), ("neighbour", objects[n]))
+            int(n): cached(partial(_neighbour, objects[n]), ("neighbour", objects[n]))
             for n in near
             if len(near) > 1
         }

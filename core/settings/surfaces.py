@@ -1,6 +1,7 @@
 """The settings of N-patches and of patch surfaces."""
 
 import math
+from dataclasses import replace
 from math import tau
 from typing import Any
 
@@ -74,7 +75,7 @@ class DetailSettings(Settings):
 def _also_for(name: str, detail: str) -> Any:
     """One of `DetailSettings`, in effect for one more kind of detail."""
     (shared,) = (described for described in DetailSettings.describe() if described.name == name)
-    return setting(**vars(shared) | {"when": {"detail": (*shared.when["detail"], detail)}})
+    return setting(**vars(replace(shared, when={"detail": (*shared.when["detail"], detail)})))
 
 
 class NPatchSettings(DetailSettings):
@@ -86,7 +87,7 @@ class NPatchSettings(DetailSettings):
         choices={
             **DetailSettings.describe()[0].choices,
             "BUDGET": "As many as a number of triangles allows, where the surface curves most",
-            "AUTO": "Up to Segments, as Tolerance needs them. It is Uniform if that would not halve the faces",
+            "AUTO": "Up to Segments, as Tolerance needs them, or Uniform if that would not halve the faces",
         },
         leads=True,
     )

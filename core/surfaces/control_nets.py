@@ -57,7 +57,7 @@ def control_nets(
     nets = yield from portion(_take_nets(mesh, settings, placement, surroundings.own), 0, 0.9)
     shared, disputed = _compare_borders(nets, settings, surroundings)
     if len(disputed):
-        nets.edge_curves.straighten_at_rest(nets.rest, nets.rest_normals, nets.rest_curves, disputed)
+        nets.edge_curves.straighten_at_rest(nets.rest, nets.rest_normals, nets.rest_curves, disputed, shared)
     return replace(nets, shared_borders=shared)
 
 

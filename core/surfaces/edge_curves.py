@@ -58,6 +58,7 @@ class EdgeCurves:
         """The next vertex along the border past each end, where that decides the curve."""
 
         self._shells: ShellVolumes | None = None
+        self._is_agreed = np.zeros(len(counts), bool)
         self.tubes: ThinTubes | None = None
         self.bowing = np.zeros(0)
         """For each edge of the tubes, how much of its span's bow it takes."""
@@ -77,7 +78,9 @@ class EdgeCurves:
         is_real = ~is_void.take(mesh.corner_faces.take(corners))
         swapped = np.flatnonzero(~is_real[0] & is_real[1] & (self.corners[0, 1] < mesh.count("CORNER")))
         self.corners[:, :, swapped] = self.corners[:, ::-1, swapped]  # A real face comes first.
-        is_lone_border = ((counts == 1) | (is_real[0] != is_real[1]))[leaders] & is_real.any(axis=0)[edges]
+        is_lone_border = ((counts == 1) | (is_real[0] != is_real[1]))[leaders] & (is_real[0] | is_real[1])[
+            edges
+        ]
         for end in 0, 1:
             own = self.corners[end, 0, edges[is_lone_border]]
             self.corners[(end ^ flipped)[is_lone_border], 1, leaders[is_lone_border]] = own
@@ -144,24 +147,35 @@ class EdgeCurves:
         self._keep_volumes(shape, normals, curves, bends, bends > 0)
         return curves
 
+    def shells(self, shape: MeshGeometry) -> ShellVolumes:
+        """Those of the mesh at rest."""
+        self._shells = self._shells or ShellVolumes(shape, self.leaders)
+        return self._shells
+
     def _keep_volumes(
         self, shape: MeshGeometry, normals: Floats, curves: Floats, bends: Floats, changed: Flags
     ) -> None:
-        """Weaken the curves in place until no shell shrinks: first where they sink, and at last everywhere."""
-        if not changed.any():
-            return
-        self._shells = shells = self._shells or ShellVolumes(shape, self.leaders)
-        for kept in (*_SINKING_FACTORS, None):
-            sinking, changed = shells.shrinking(curves, bends, changed)
+        """Weaken the curves in place until no shell shrinks: first where they sink, and then everywhere."""
+        twins, leaders, flipped = self.twins
+        for kept in (*_SINKING_FACTORS, None) if changed.any() else ():
+            sinking, changed = self.shells(shape).shrinking(curves, bends, changed)
             if not changed.any():
                 break
-            weak = np.stack([changed, changed]) if kept is None else sinking
+            weak = (np.stack([changed, changed]) if kept is None else sinking) & ~self._is_agreed
+            for end in 0, 1:
+                weak[end, twins] = weak[end ^ flipped, leaders]
             self.strengths[weak] *= kept or 0
-            self._settle(shape, normals, curves, bends, weak.any(axis=0))
+            self._settle(shape, normals, curves, bends, weak[0] | weak[1])
 
-    def straighten_at_rest(self, shape: MeshGeometry, normals: Floats, curves: Floats, edges: Ints) -> None:
-        """Change the (edges, 4, 3) curves that `at_rest` gave, in place, to have these (n,) straight too."""
+    def straighten_at_rest(
+        self, shape: MeshGeometry, normals: Floats, curves: Floats, edges: Ints, shared: Ints
+    ) -> None:
+        """Change the (edges, 4, 3) curves that `at_rest` gave, in place, to have these (n,) straight too.
+
+        The other (m,) `shared` edges are kept as a neighbour has them, unless a face would fold.
+        """
         self.straighten(edges)
+        self._is_agreed = self._with_twins(shared)
         bends = np.maximum(*_bends(curves))
         self._settle(shape, normals, curves, bends, changed := self._with_twins(edges))
         self._keep_volumes(shape, normals, curves, bends, changed)

@@ -28,7 +28,7 @@ _ROOF_SHARE, _STONE_SHARE = 1 / 16, 1 / 4
 """Steps that make up this much of a shell are its main shape, and no fillet. They have to be even."""
 _CONVEX, _EVEN_SHARE = 0.9, 0.3
 _EVEN, _HALF, _EXACT = 1.5, 1.33, 1.06
-"""The factors by which the steps of a squashed ball differ, a squashed fillet's from twice its first, and an arc's."""
+"""The factors by which steps differ: on a squashed ball, on a squashed fillet, and on a true arc."""
 _ROOF_FACETS = 4
 
 

@@ -51,7 +51,7 @@ class Hinges:
         return cls(own[firsts], beyond[firsts], turns, axes, lengths, np.argsort(order).take(numbers))
 
     def onward(self, chosen: Ints) -> tuple[Ints, Ints, Floats]:
-        """Three (n,) arrays: each chosen hinge, each hinge of its panel, and how far from opposite they lie."""
+        """Three (n,) arrays: each chosen hinge, each of its panel's, and how far from opposite they lie."""
         counts = np.bincount(self.own)
         chosen = chosen[counts[self.own[chosen]] <= _MOST_NEIGHBOURS]
         owners, nexts = ragged(offsets(counts)[self.own[chosen]], counts[self.own[chosen]])

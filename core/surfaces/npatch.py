@@ -4,6 +4,8 @@ They are the curved PN triangles of Vlachos, Peters, Boyd and Mitchell (2001), a
 quads.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Floats, Ints, blend, rows
@@ -27,11 +29,13 @@ from .patch_errors import PatchErrors
 from .patch_rates import edge_rates, rates_for_budget, rates_within
 from .pn_nets import boundary_points, normal_basis, position_basis
 from .row_patterns import row_pattern
+from .sound_rates import sound_rates
 
 _WORTHWHILE = 1 / 2
 """Automatic detail gives up a regular grid only for a result that is this much of its size, or less."""
 _COARSEST = 1 / 14
 """It cuts an arc of over 33° however small, so that a barrel in a large scene is rounded too."""
+_ATTEMPTS, _FULL = 4, 0.99
 _LEAST_BYTES_A_TRIANGLE = 36
 _BORDER_TOLERANCE = 1 / 400
 """The automatic tolerance of an edge that two objects share, as a fraction of its length."""
@@ -147,15 +151,32 @@ def _rates(nets: ControlNets, settings: NPatchSettings, placement: Placement, li
     patches = patch_errors(nets, settings, placement)
     if settings.detail == "BUDGET":
         check_budget_size(settings, limit)
-        return (yield from rates_for_budget(patches, settings.triangles, most))[leaders]
+        return (yield from _spent(nets, patches, settings))
     tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
     most = settings.segments if is_auto else most
     worthwhile = _WORTHWHILE * triangles_in(mesh) * most**2 if is_auto else np.inf
     if patches.triangles(rates := edge_rates(patches, tolerance, most)) <= worthwhile:
         check_subdivision(mesh, rates[leaders], limit, settings.remedy)
         least = round_rates(_segments_by_shape(nets.rest_curves, _COARSEST), most) if is_auto else 1
-        rates = yield from rates_within(patches, tolerance, most, least)
-    return rates[leaders] if patches.triangles(rates) <= worthwhile else uniform
+        rates = yield from portion(rates_within(patches, tolerance, most, least), 0, 0.8)
+    if patches.triangles(rates) > worthwhile:
+        return uniform
+    return (yield from portion(sound_rates(nets, rates[leaders], patches.fixed > 0, most), 0.8, 1))
+
+
+def _spent(nets: ControlNets, patches: PatchErrors, settings: NPatchSettings) -> Job[Ints]:
+    """(edges,) the rates for a budget. What cannot be spent on one edge without harm goes to the others."""
+    leaders, budget = nets.edge_curves.leaders, settings.triangles
+    for attempt in range(_ATTEMPTS):
+        start, stop = 1 - 0.3**attempt, 1 - 0.3 ** (attempt + 1)
+        wanted = (yield from portion(rates_for_budget(patches, budget, settings.max_segments), start, stop))[
+            leaders
+        ]
+        rates = yield from portion(sound_rates(nets, wanted, patches.fixed > 0, 1), stop, stop)
+        if np.array_equal(rates, wanted) or patches.triangles(np.append(rates, 0)) >= _FULL * budget:
+            break
+        patches = replace(patches, fixed=np.where(rates < wanted, 1, patches.fixed))
+    return rates
 
 
 def _shading(

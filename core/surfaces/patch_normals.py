@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, flags, indices, max_by, planar, rows, sum_by
 from ..graphs import components
 from ..mesh.layers import SHARP_EDGE, SHARP_FACE
-from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry, SmoothFans, split_normal_sides
 from ..mesh.seams import Seams
 from ..settings.surfaces import NPatchSettings
@@ -182,7 +181,7 @@ class PatchNormals:
         """(edges,) those that are marked sharp, and those across which the normals are split.
 
         That includes an edge with three faces. Unmarked, it would have Cycles give them all one's normal.
-        It includes the edges of a face with no area, which would skew the frames that Blender stores normals in.
+        So are those of a face with no area, which would skew the frames that Blender stores normals in.
         """
         is_shared = (self.mesh.edge_face_counts > 1).take(self.mesh.corner_edges)
         sharp = self.marked | (((self.opposite_corners >= 0) | is_shared) & ~self.shaded_smooth)

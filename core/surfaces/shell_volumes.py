@@ -1,6 +1,6 @@
 """Finding the shells that N-patches would shrink, and the edges that are to blame."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -48,9 +48,9 @@ class ShellVolumes:
     def shrinking(self, curves: Floats, bends: Floats, changed: Flags) -> tuple[Flags, Flags]:
         """For (edges, 4, 3) curves with (edges,) greatest `bends`: those to blame in shells that lose volume.
 
-        That is (2, edges) the ends that sink, and (edges,) all that bend. Even arcs are blameless, and so is
-        what they take away, since a bore has to widen if it is to become round. Only the shells of the (edges,)
-        `changed` are looked at.
+        That is (2, edges) the ends that sink, and (edges,) all that bend. Even arcs are blameless, and so
+        is what they take away, since a bore has to widen if it is to become round. Only the shells of the
+        (edges,) `changed` are looked at.
         """
         shape, mesh, sizes = self.shape, self.shape.mesh, np.abs(self.volumes)
         sinking, bending = np.zeros((2, len(curves)), bool), np.zeros(len(curves), bool)
@@ -62,14 +62,7 @@ class ShellVolumes:
         if not len(edges):
             return sinking, bending
 
-        # To first order, a control point adds its offset times an eighth of the faces beside its edge.
-        sides = np.flatnonzero(is_open_to_loss.take(self.of_faces).take(mesh.corner_faces))
-        areas = rows(shape.area_vectors, mesh.corner_faces.take(sides))
-        beside = sum_by(self.leaders.take(mesh.corner_edges.take(sides)), areas, len(curves))
-        shells, some = self.of_edges[edges], rows(curves, edges)
-        chords = some[:, 3] - some[:, 0]
-        offsets = project_to_plane(blend(OFF_THE_CHORD, some), unit(chords)[:, None])
-        gains = dot(offsets, rows(beside, self.leaders[edges])[:, None]).T * np.sign(self.volumes[shells]) / 8
+        shells, (offsets, chords, gains) = self.of_edges[edges], self._first_order(curves, edges)
         both = length(offsets[:, 0] + offsets[:, 1])
         is_arc = (length(offsets[:, 0] - offsets[:, 1]) < _EVEN_ARC * both) & (
             both < 2 * _MOST_ARC * length(chords)
@@ -82,6 +75,36 @@ class ShellVolumes:
         bending[edges] = loses[shells] & ~is_arc
         sinking[:, edges] = bending[edges] & (gains < 0)
         return sinking, bending
+
+    def short_of(self, curves: Floats, gains: Floats) -> Flags:
+        """(shells,) those that lose volume by (faces,) signed `gains`, beyond what their curves lose."""
+        signs, allowed = np.sign(self.volumes), _MOST_LOSS * np.abs(self.volumes)
+        losses = -self._total(gains) * signs
+        if not (loses := losses > allowed).any():
+            return loses
+        return loses & (losses > allowed + np.maximum(-self._gains(curves, loses) * signs, 0))
+
+    def sinking(self, curves: Floats) -> Flags:
+        """(edges,) those whose curves take volume away."""
+        return self._first_order(curves, indices(len(curves)))[2].sum(axis=0) < 0
+
+    def _first_order(self, curves: Floats, edges: Ints) -> tuple[Floats, Floats, Floats]:
+        """For (n,) edges: their control points' (n, 2, 3) offsets, their (n, 3) chords, and (2, n) gains.
+
+        To first order, a control point adds its offset times an eighth of the faces beside its edge.
+        """
+        some = rows(curves, edges)
+        chords = some[:, 3] - some[:, 0]
+        offsets = project_to_plane(blend(OFF_THE_CHORD, some), unit(chords)[:, None])
+        gains = dot(offsets, rows(self._beside, self.leaders[edges])[:, None]).T / 8
+        return offsets, chords, gains * np.sign(self.volumes[self.of_edges[edges]])
+
+    @cached_property
+    def _beside(self) -> Floats:
+        """(edges, 3) the area vectors of the faces at each edge that leads."""
+        mesh = self.shape.mesh
+        areas = rows(self.shape.area_vectors, mesh.corner_faces)
+        return sum_by(self.leaders.take(mesh.corner_edges), areas, len(self.leaders))
 
     def _gains(self, curves: Floats, chosen: Flags) -> Floats:
         """(shells,) the signed volumes of the chosen ones once they are curved, less their flat volumes."""
@@ -108,14 +131,14 @@ def _is_even(vertices: Ints, depths: Floats) -> Flags:
     vertices, depths, count = vertices.ravel(), depths.ravel(), int(vertices.max()) + 1
     fractions = depths * reciprocal(max_by(vertices, depths, count)).take(vertices)
     is_uneven = flags(vertices[(fractions > _EVEN_ARC) & (fractions < _LIKE_DEPTH)], count)
-    return ~is_uneven.take(vertices).reshape(2, -1).any(axis=0)
+    return ~np.logical_or(*is_uneven.take(vertices).reshape(2, -1))
 
 
 @cache
 def _volume_form(sides: int) -> tuple[Ints, Ints, Floats]:
     """Six times the volume between a tessellated patch and its flat face, as a trilinear form of its ring.
 
-    That is two (pairs,) points of the ring, and (pairs, points) weights on their cross product's dot with each.
+    That is two (pairs,) points of the ring, and (pairs, points) weights on their triple products.
     """
     probe, size = pattern((_PROBE_RATE,) * sides), 3 * sides
     cells = probe.corner_points.reshape(-1, sides)

@@ -24,7 +24,7 @@ _DAMPING = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class ThinTubes:
-    """The spans that need a bow. Arrays of (2, n) are by the ends of the spans' edges, in the span's order."""
+    """The spans that need a bow. Arrays of (2, n) are by the two ends of each edge's span."""
 
     edges: Ints
     """(n,)"""
@@ -132,7 +132,7 @@ def _means(spans: Ints, values: Floats) -> Floats:
 
 
 def _least_radii(spans: Ints, points: Floats) -> Floats:
-    """(spans,) the shorter half-axis of the ellipse that fits each one's (n, 3) points, which lie in a plane."""
+    """(spans,) the shorter half-axis of the ellipse that fits each one's (n, 3) coplanar points."""
     points = points - rows(_means(spans, points), spans)
     moments = _means(spans, (points[:, :, None] * points[:, None]).reshape(-1, 9))
     total, squares = moments[:, ::4].sum(axis=1), (moments**2).sum(axis=1)

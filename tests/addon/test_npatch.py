@@ -267,8 +267,11 @@ def test_faces_with_no_width_leave_the_shading_alone():
     mesh.to_mesh(data)
     data.shade_smooth()
     ops.npatch(segments=4)
-    corners = [(data.vertices[data.loops[n].vertex_index].co, data.corner_normals[n].vector)
-        for face in data.polygons if face.area > 1e-3 and abs(face.normal.z) < 0.1 for n in face.loop_indices]  # fmt: skip
+    walls = [face for face in data.polygons if face.area > 1e-3 and abs(face.normal.z) < 0.1]
+    loops = [data.loops[number] for face in walls for number in face.loop_indices]
+    corners = [
+        (data.vertices[loop.vertex_index].co, data.corner_normals[loop.index].vector) for loop in loops
+    ]
     assert len(corners) == 16 * 2 * 16 * 3
     assert max((normal - place.xy.to_3d()).length for place, normal in corners) < 0.03
     assert min(place.xy.length for place, _ in corners) > 0.999  # Its flats are at 0.981.

@@ -71,7 +71,8 @@ class NPatch(Step[NPatchSettings, _Inputs, None]):
         for sharers, plan in orders:
             place = max(number for number, step in enumerate(plan.steps) if step.tool is self)
             mesh = yield from portion(plan.mesh_before(place, limit), 0, 0)
-            parts.append(Claim(plan.name, mesh, *plan.inputs[place], len(sharers)))
+            placement, surroundings = plan.inputs[place]
+            parts.append(Claim(plan.name, mesh, placement, surroundings, len(sharers)))
         shares = yield from share_budget(parts, settings, limit)
         return {obj: share for (sharers, _), share in zip(orders, shares, strict=True) for obj in sharers}
 
