@@ -65,7 +65,7 @@ def test_a_hook_on_a_lid_leaves_the_box_alone():
     mesh.verts.new((5, 0, 0))
     mesh.to_mesh(obj.data)
     hook(obj, np.arange(17) >= 8)
-    ops.npatch()
+    ops.npatch(segments=4)
     assert lifted(obj).sum() == 98 + 1 and not (np.abs(shown(obj)[:, 2] - 1.5) < 0.4).any()
 
 

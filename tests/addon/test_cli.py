@@ -74,7 +74,7 @@ def test_only_the_named_objects_are_smoothed(run, tmp_path):
         ("polish a.obj b.obj", 2, "invalid choice"),
         ("npatch missing.obj b.obj", 1, "missing.obj: there is no such file"),
         ("npatch a.obj b.obj --object Z", 1, "no object named 'Z'"),
-        ("npatch a.obj b.obj --size-limit 1e-7", 1, "lower Segments"),
+        ("npatch a.obj b.obj --segments 4 --size-limit 1e-7", 1, "lower Segments"),
         ("npatch a.obj a.obj/b.obj", 1, "could not be written"),
         ("rebuild a.obj b.obj", 1, "nothing in it that rebuild can work on"),
     ],
@@ -90,7 +90,7 @@ def test_a_file_that_an_input_uses_is_not_overwritten(run, tmp_path):
     run("npatch a.obj hero.gltf")
     (tmp_path / "hero.gltf").rename(tmp_path / "low.gltf")
     before = (tmp_path / "hero.bin").read_bytes()
-    code, (line,) = run("npatch low.gltf hero.gltf")
+    code, (line,) = run("npatch low.gltf hero.gltf --segments 4")
     assert code == 1 and "hero.bin is never overwritten, as low.gltf uses it" in line
     assert (tmp_path / "hero.bin").read_bytes() == before and not (tmp_path / "hero.gltf").exists()
 
@@ -124,7 +124,7 @@ def test_an_existing_output_is_replaced_only_when_asked(run, tmp_path):
     (tmp_path / "b.obj").write_text(TRIANGLE)
     code, (line,) = run("npatch a.obj b.obj")
     assert code == 1 and "add --overwrite" in line and (tmp_path / "b.obj").read_text() == TRIANGLE
-    assert run("npatch a.obj b.obj --overwrite")[0] == 0 and faces_in(tmp_path / "b.obj") == 16
+    assert run("npatch a.obj b.obj --segments 4 --overwrite")[0] == 0 and faces_in(tmp_path / "b.obj") == 16
     assert not list(tmp_path.glob(".facetry*"))
 
 

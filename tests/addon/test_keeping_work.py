@@ -54,7 +54,7 @@ def test_new_topology_is_refused_under_a_multires_sculpt(tool):
     scenes.sculpt_multires(obj := cube())
     sculpt = shown(obj)
     with pytest.raises(RuntimeError, match="would lose its Multires detail"):
-        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}}.get(tool, {}))
+        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}, "npatch": {"segments": 2}}.get(tool, {}))
     assert np.array_equal(shown(obj), sculpt)
 
 

@@ -18,7 +18,7 @@ from facetry.core.surfaces import NPatchSettings
         ({"strength": math.nan}, "Strength must be a number from 0 to 1, not nan"),
         ({"tolerance": math.inf}, "Tolerance must be a number from 0 up, not inf"),
         ({"crease_angle": 2 * math.pi}, "Crease Angle must be a number from 0° to 180°, not 360°"),
-        ({"detail": "FINE"}, "Detail must be one of UNIFORM, TOLERANCE, CAMERA, not 'FINE'"),
+        ({"detail": "FINE"}, "Detail must be one of UNIFORM, TOLERANCE, CAMERA, BUDGET, AUTO, not 'FINE'"),
         ({"vertex_group": 3}, "Vertex Group must be a name, not 3"),
     ],
 )

@@ -330,7 +330,8 @@ def voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render():
 
 def escape_cancels_a_long_click():
     yield from start_with(bpy.ops.mesh.primitive_grid_add, x_subdivisions=150, y_subdivisions=150)
-    bpy.context.window_manager.operator_properties_last("facetry.npatch").segments = 25
+    draft = bpy.context.window_manager.operator_properties_last("facetry.npatch")
+    draft.detail, draft.segments = "UNIFORM", 25
     yield from ui.click("npatch")
     yield from ui.until(lambda: Progress.shown, "progress")
     yield from ui.press("ESC")
