@@ -74,7 +74,7 @@ def nearest_axes(obj: bpy.types.Object) -> Floats:
 
 def placement_for(obj: bpy.types.Object, settings: DetailSettings) -> Placement:
     """Only as much of the object's place in the scene as this detail depends on."""
-    if settings.detail in ("TOLERANCE", "BUDGET", "AUTO"):
+    if settings.detail in ("TOLERANCE", "BUDGET") or (settings.detail == "AUTO" and settings.tolerance):
         return Placement(scale_matrix(obj))
     camera = find_camera(settings.camera) if settings.detail == "CAMERA" else None
     return Placement(world_matrix(obj), read_camera(camera)) if camera else Placement()

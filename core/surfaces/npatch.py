@@ -36,6 +36,7 @@ _WORTHWHILE = 1 / 2
 _COARSEST = 1 / 14
 """It cuts an arc of over 33° however small, so that a barrel in a large scene is rounded too."""
 _ATTEMPTS, _FULL = 4, 0.99
+"""A budget is spent afresh up to this many times, while mending leaves less than this much of it used."""
 _LEAST_BYTES_A_TRIANGLE = 36
 _BORDER_TOLERANCE = 1 / 400
 """The automatic tolerance of an edge that two objects share, as a fraction of its length."""
@@ -145,9 +146,8 @@ def _rates(nets: ControlNets, settings: NPatchSettings, placement: Placement, li
         return uniform
     if settings.detail == "CAMERA":
         curves = transformed(nets.rest_curves, placement.to_world)
-        return rates_for(settings, segments_for_camera(curves, placement.camera, settings.edge_pixels))[
-            leaders
-        ]
+        required = segments_for_camera(curves, placement.camera, settings.edge_pixels)
+        return rates_for(settings, required)[leaders]
     patches = patch_errors(nets, settings, placement)
     if settings.detail == "BUDGET":
         check_budget_size(settings, limit)
@@ -169,11 +169,10 @@ def _spent(nets: ControlNets, patches: PatchErrors, settings: NPatchSettings) ->
     leaders, budget = nets.edge_curves.leaders, settings.triangles
     for attempt in range(_ATTEMPTS):
         start, stop = 1 - 0.3**attempt, 1 - 0.3 ** (attempt + 1)
-        wanted = (yield from portion(rates_for_budget(patches, budget, settings.max_segments), start, stop))[
-            leaders
-        ]
+        search = rates_for_budget(patches, budget, settings.max_segments)
+        wanted = (yield from portion(search, start, stop))[leaders]
         rates = yield from portion(sound_rates(nets, wanted, patches.fixed > 0, 1), stop, stop)
-        if np.array_equal(rates, wanted) or patches.triangles(np.append(rates, 0)) >= _FULL * budget:
+        if np.array_equal(rates, wanted) or patches.triangles(np.pad(rates, (0, 1))) >= _FULL * budget:
             break
         patches = replace(patches, fixed=np.where(rates < wanted, 1, patches.fixed))
     return rates

@@ -29,7 +29,7 @@ def edge_rates(patches: PatchErrors, tolerance: float, most: int) -> Ints:
     rates = np.ceil(required.clip(1, most + 1)).astype(np.int32)
     cut = np.flatnonzero(rates > 1)
     rates[cut] -= patches.along_edges(cut, rates[cut] - 1) <= tolerance
-    return np.append(np.where(patches.fixed, patches.fixed, round_rates(rates, most)), 0).astype(np.int32)
+    return np.pad(np.where(patches.fixed, patches.fixed, round_rates(rates, most)), (0, 1)).astype(np.int32)
 
 
 def rates_within(patches: PatchErrors, tolerance: float, most: int, least: Ints | int = 1) -> Job[Ints]:
@@ -40,7 +40,7 @@ def rates_within(patches: PatchErrors, tolerance: float, most: int, least: Ints 
     tolerance *= _BETWEEN_SAMPLES
     rates = edge_rates(patches, tolerance, most)
     rates[:-1] = np.where(patches.fixed, patches.fixed, np.maximum(rates[:-1], least))
-    ceilings = np.append(np.where(patches.fixed, patches.fixed, most), 0)
+    ceilings = np.pad(np.where(patches.fixed, patches.fixed, most), (0, 1))
     faces = curved = np.flatnonzero(patches.bulges > tolerance)
     done = 0.0
     while len(faces):
@@ -106,7 +106,7 @@ def rates_for_budget(patches: PatchErrors, budget: int, most: int) -> Job[Ints]:
 
 def _first_guess(patches: PatchErrors, budget: int, most: int, tight: float, loose: float) -> float:
     """Roughly the tolerance at which the edges alone would use up the budget."""
-    strays = np.append(length(patches.bending).mean(axis=1) / 8, 0).take(patches.sides)
+    strays = np.pad(length(patches.bending).mean(axis=1) / 8, (0, 1)).take(patches.sides)
     for _ in range(8):
         middle = (tight * loose) ** 0.5
         rates = np.ceil(np.sqrt(strays / middle).clip(1, most)).astype(np.int32) * (patches.sides >= 0)

@@ -244,6 +244,14 @@ def test_one_budget_is_shared_by_error_in_the_world():
     assert list(map(triangles, objects)) == counts
 
 
+def test_the_first_click_keeps_duplicates_of_any_size_linked():
+    twin = scenes.duplicate(ball := scenes.ball(), linked=True)
+    twin.scale = 3, 2, 1
+    scenes.select(ball, twin)
+    ops.npatch()
+    assert twin.data == ball.data
+
+
 def test_a_budget_below_the_original_is_refused():
     before = triangles(ball := scenes.ball())
     with pytest.raises(RuntimeError, match=f"{before} already: raise Triangles"):
