@@ -93,8 +93,12 @@ class ToolOperator(bpy.types.Operator):
         self._progress.close()
 
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
+        is_set, settings_type = self.properties.is_property_set, self.entry.settings
+        choices = settings_type.implied_by([d.name for d in settings_type.describe() if is_set(d.name)])
+        for mode, _ in settings_type.implied.values():  # Once it is set, the redo panel implies nothing.
+            setattr(self, mode, choices.get(mode, getattr(self, mode)))
         objects, held = targets_in(self.tool, context), read_values(self.entry.settings, self)
-        is_given = self.properties.is_property_set if self.entry.settings.preset_fills else held.__contains__
+        is_given = is_set if self.entry.settings.preset_fills else held.__contains__
         given = {name: value for name, value in held.items() if is_given(name)}
         with _in_object_mode(self.tool.mode_after) if self.entry.changes_data else nullcontext():
             settings = self.tool.settings_for(objects, given)

@@ -28,10 +28,10 @@ def surroundings_of(obj: bpy.types.Object) -> Surroundings:
         objects, numbers, boxes = cached(_open_meshes)
         if (own := numbers.get(obj)) is None:
             return Surroundings()
-        near = meeting(boxes, boxes[own])
-        others = (objects[n] for n in near if n != own and not peek(objects[n], "finest"))
-        found = (cached(partial(_neighbour, other), ("neighbour", other)) for other in others)
-        return Surroundings(world_matrix(obj), tuple(filter(None, found)))
+        near = [objects[n] for n in meeting(boxes, boxes[own]) if n == own or not peek(objects[n], "finest")]
+        found = {o: cached(partial(_neighbour, o), ("neighbour", o)) for o in near if len(near) > 1}
+        itself = found.pop(obj, None)
+        return Surroundings(world_matrix(obj), tuple(filter(None, found.values())), itself)
 
     return cached(read, ("surroundings", obj.data))
 
@@ -55,7 +55,8 @@ def _neighbour(obj: Any) -> Neighbour | None:
     if data.is_editmode or not np.isfinite((mesh := read_geometry(data)).positions).all():
         return None
     placement = with_modifiers(Placement(world_matrix(obj)), obj)
-    if any(bevel.weights or bevel.vertex_group for bevel in placement.bevels):
+    is_quick = not (obj.vertex_groups or data.shape_keys)  # Whole, it can stand in for the object's own mesh.
+    if is_quick or any(bevel.weights or bevel.vertex_group for bevel in placement.bevels):
         return Neighbour(read_mesh(data), placement)
     layers = read_present(data, SHARP_EDGE, SHARP_FACE)
     if data.has_custom_normals:

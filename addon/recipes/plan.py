@@ -126,10 +126,10 @@ class Plan:
         job = storable(clear_normals_on_mirrors(mesh, self.mirrors), self.deforms, self.is_draft)
         return Result((yield from portion(job, 0.9, 0.99)), extras, False)
 
-    def replayed(self, limit: float) -> Job[Mesh]:
-        """Only the mesh that its steps make."""
+    def mesh_before(self, number: int, limit: float) -> Job[Mesh]:
+        """What the step in this place is given."""
         with about(self.name):
-            return (yield from self._replay(list(self.inputs), {}, limit))
+            return (yield from self._replay([n for n in self.inputs if n < number], {}, limit))
 
     def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
         mesh = self.original

@@ -3,15 +3,17 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints, groups, indices, rows
+from ..hashing import fingerprint
 from ..space import Placement
 from ..vectors import transformed, width
 from .borders import border_segments, overlaps
 from .mesh import Mesh
-from .seams import rounding_tolerance, weld
+from .seams import find_seams, rounding_tolerance
 
 _MARGIN = 1e-2
 """By which a bounding box is grown, as a fraction of its size."""
@@ -26,12 +28,20 @@ class Neighbour:
     """Its `to_world` is its whole transform."""
     border_curves: dict[Hashable, Floats] = field(default_factory=dict)
     """What a tool has made of its `borders`, by the tool's settings, for the next mesh that asks."""
+    unclaimed: dict[Hashable, Any] = field(default_factory=dict)
+    """All that the tool worked out on the way, until this mesh's own turn comes."""
+
+    def is_mesh(self, mesh: Mesh) -> bool:
+        """Whether it is this very mesh, with every layer."""
+        return mesh.nbytes == self.mesh.nbytes and fingerprint(mesh) == fingerprint(self.mesh)
 
     @cached_property
     def border_corners(self) -> Ints:
         """(borders,) the corners whose sides are open once it is welded."""
-        welded = weld(self.mesh)
-        return np.flatnonzero((welded.edge_face_counts == 1).take(welded.corner_edges))
+        mesh, seams = self.mesh, find_seams(self.mesh)
+        is_open = (mesh.edge_face_counts == 1).take(mesh.corner_edges)
+        is_open[seams.sides[seams.joined]] = is_open[seams.partners[seams.joined]] = False
+        return np.flatnonzero(is_open)
 
     @cached_property
     def borders(self) -> Floats:
@@ -62,6 +72,8 @@ class Surroundings:
 
     to_world: Floats = field(default_factory=lambda: np.eye(4))
     neighbours: tuple[Neighbour, ...] = ()
+    own: Neighbour | None = None
+    """The mesh itself, as those know it."""
 
     def shared_borders(self, mesh: Mesh) -> Iterator[tuple[Neighbour, Ints, Ints, float]]:
         """For a welded mesh: each neighbour that it meets, and where.

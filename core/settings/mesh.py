@@ -71,6 +71,8 @@ class RepairSettings(Settings):
 class SimplifySettings(Settings):
     """Giving `triangles` or `tolerance` is enough to make that the target."""
 
+    implied = {name: ("target", name.upper()) for name in ("ratio", "triangles", "tolerance")}  # noqa: RUF012
+
     target: str = setting(
         "RATIO",
         "When to stop",
@@ -87,7 +89,6 @@ class SimplifySettings(Settings):
         high=1.0,
         unit="FACTOR",
         when={"target": ("RATIO",)},
-        selects=True,
     )
     triangles: int = setting(
         5000,
@@ -95,7 +96,6 @@ class SimplifySettings(Settings):
         low=1,
         slider_high=100_000,
         when={"target": ("TRIANGLES",)},
-        selects=True,
     )
     tolerance: float = setting(
         0.0,
@@ -104,7 +104,6 @@ class SimplifySettings(Settings):
         slider_high=0.1,
         unit="DISTANCE",
         when={"target": ("TOLERANCE",)},
-        selects=True,
         zero_is_automatic=True,
     )
     symmetry: str = setting(

@@ -8,28 +8,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, first_equal, flags, offsets, ragged, renumber, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, indices, rows, sum_by
 from ..graphs import components
 from ..mesh.mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..space import Bevel, MirrorPlane
 from ..tolerances import ANGLE_EPSILON, COPLANAR
-from ..vectors import angle, cross, dot, length, reciprocal, scaled
+from ..vectors import angle, reciprocal
+from .hinges import LIKE_BEND, LIKE_WIDTH, MOST_STEP, Hinges, alike, flat_panels
 
 _HARD_SURFACE = 1 / 2
 """The least part of a shell's area that lies in flat panels, if it is a hard surface."""
-_WARP = 4 * COPLANAR
-"""The most that a side of a flat face may leave its plane."""
 
 _LEAST_EDGE = np.radians(5.5)
-_MOST_STEP = np.radians(48)
-"""Eight steps to a full turn make a curve, and seven or fewer make a prism."""
 _MOST_FREE_STEP = np.radians(29)
 """Triangles are in no runs. They make a curve wherever they meet more gently than this."""
-_LIKE_WIDTH, _LIKE_BEND = 2, 3
-"""The factors by which steps may differ. A fillet's first step bends half as much as the next."""
-_MOST_NEIGHBOURS = 12
-"""A panel with gentle bends to more panels than this is no facet of a curve."""
+
+_ROOF_SHARE, _STONE_SHARE = 1 / 16, 1 / 4
+"""Steps that make up this much of a shell are its main shape, and no fillet. They have to be even."""
+_CONVEX, _EVEN_SHARE = 0.9, 0.3
+_EVEN, _HALF, _EXACT = 1.5, 1.33, 1.06
+"""The factors by which steps differ: on a squashed ball, on a squashed fillet, and on a true arc."""
+_ROOF_FACETS = 4
 
 
 def hard_edges(
@@ -53,14 +53,14 @@ def hard_edges(
     own = panels.take(mesh.corner_faces)
     beyond = np.where(opposite >= 0, own.take(opposite), -1)
     is_outline = own != beyond
-    is_warped = flags(own[np.abs(dot(shape.directions, shape.flat_normals)) > _WARP], count)
-    is_flat = (np.bincount(own[is_outline], minlength=count) > 3) & ~is_warped
+    is_flat, is_warped = flat_panels(shape, own, is_outline)
     areas = sum_by(panels, shape.areas, count)
 
     # Only a panel with a candidate needs judging, and only its neighbours have a say in that.
     is_near = flags(own[is_candidate], count)
     is_near[own[is_near.take(beyond)]] = True
-    is_judged = (is_near & _on_hard_surface(own, beyond, areas, is_flat)).take(own)
+    shell_areas, flat_areas = _shell_areas(own, beyond, areas, is_flat)
+    is_judged = (is_near & (flat_areas > _HARD_SURFACE * shell_areas)).take(own)
 
     # Each side of those, and the normal beyond it. A panel meets itself at a mirror.
     sides = np.flatnonzero(is_judged & is_outline & (smooth | is_border))
@@ -79,12 +79,16 @@ def hard_edges(
         far[meeting] -= 2 * np.outer(far[meeting] @ plane.normal, plane.normal)
     bends, vectors = angle(near, far), rows(shape.sides, sides)
 
-    most = np.where(is_warped[own] & is_warped[beyond], _MOST_STEP, _MOST_FREE_STEP)
+    most = np.where(is_warped[own] & is_warped[beyond], MOST_STEP, _MOST_FREE_STEP)
     is_free = ~is_flat[own] & ~is_flat[beyond] & (bends < most) & ~is_border
-    gentle = np.flatnonzero((bends > COPLANAR) & (bends < _MOST_STEP) & ~is_free)
-    turns = np.copysign(bends, dot(cross(near, far), vectors))
-    is_curved = _in_runs(own[gentle], beyond[gentle], turns[gentle], rows(vectors, gentle), areas)
+    gentle = np.flatnonzero((bends > COPLANAR) & (bends < MOST_STEP) & ~is_free)
+    hinges = Hinges.between(*(rows(each, gentle) for each in (own, beyond, near, far, vectors)))
+    is_curved = _in_runs(hinges, areas)
+    is_faceted = _cut_as_facets(
+        hinges, areas, is_curved * areas * reciprocal(shell_areas), own, beyond, is_free
+    )
     is_curved[own[is_free]] = True
+    is_curved &= ~is_faceted
     is_edge = (bends > _LEAST_EDGE) & ~is_curved[own] & ~is_curved[beyond]
     return flags(sides[is_edge], len(smooth)) & is_candidate
 
@@ -107,36 +111,61 @@ def bevelled_sides(mesh: Mesh, bends: Floats, bevels: Sequence[Bevel]) -> Flags:
     return bevelled
 
 
-def _on_hard_surface(own: Ints, beyond: Ints, areas: Floats, is_flat: Flags) -> Flags:
-    """(panels,) from the (corners,) panels on both sides of each, and the (panels,) areas and flatness."""
+def _shell_areas(own: Ints, beyond: Ints, areas: Floats, is_flat: Flags) -> tuple[Floats, Floats]:
+    """(panels,) the area of each one's shell, and (panels,) the part of that which is flat panels.
+
+    `own` and `beyond` are (corners,) the panels on both sides of each.
+    """
     joined, count = np.flatnonzero(beyond > own), len(areas)
     shells = components(own.take(joined), beyond.take(joined), count)
-    is_hard = sum_by(shells, areas * is_flat, count) > _HARD_SURFACE * sum_by(shells, areas, count)
-    return is_hard.take(shells)
+    return sum_by(shells, areas, count).take(shells), sum_by(shells, areas * is_flat, count).take(shells)
 
 
-def _in_runs(own: Ints, beyond: Ints, turns: Floats, vectors: Floats, areas: Floats) -> Flags:
-    """(panels,) those that are steps of a curve, given their (panels,) areas.
-
-    The other arrays are of (n,) gentle sides: the two panels, the signed bend, and the side itself.
-    """
-    # All the sides between two panels make one hinge.
-    numbers, firsts = renumber(first_equal(own.astype(np.int64) << 32 | beyond))
-    order = np.argsort(own[firsts])
-    axes, firsts = rows(sum_by(numbers, vectors, len(firsts)), order), firsts[order]
-    own, beyond, turns = own[firsts], beyond[firsts], turns[firsts]
-    axes = scaled(axes, reciprocal(length(axes)))
-    counts = np.bincount(own, minlength=len(areas))
+def _in_runs(hinges: Hinges, areas: Floats) -> Flags:
+    """(panels,) those that are steps of a curve, given their gentle hinges and their (panels,) areas."""
+    own, beyond, turns = hinges.own, hinges.beyond, hinges.turns
 
     # A hinge between like facets is a step if the far side of one of them goes on turning in the same way.
-    even = np.flatnonzero(_alike(areas[own], areas[beyond], _LIKE_WIDTH) & (counts[own] <= _MOST_NEIGHBOURS))
-    owners, nexts = ragged(offsets(counts)[own[even]], counts[own[even]])
-    hinges = even[owners]
-    splays = angle(rows(axes, hinges), -rows(axes, nexts))  # A cone turns by this as well as by its bends.
-    is_step = _alike(turns[hinges], turns[nexts], _LIKE_BEND) & (np.hypot(turns[hinges], splays) < _MOST_STEP)
-    return flags(np.concatenate([own[hinges[is_step]], beyond[hinges[is_step]]]), len(areas))
+    asked, nexts, splays = hinges.onward(np.flatnonzero(alike(areas[own], areas[beyond], LIKE_WIDTH)))
+    is_gentle = np.hypot(turns[asked], splays) < MOST_STEP  # A cone turns by its splay as well.
+    steps = asked[alike(turns[asked], turns[nexts], LIKE_BEND) & is_gentle]
+    return flags(np.concatenate([own[steps], beyond[steps]]), len(areas))
 
 
-def _alike(a: Floats, b: Floats, factor: float) -> Flags:
-    """(n,) whether they have one sign, and neither is this many times the other."""
-    return (np.sign(a) == np.sign(b)) & (np.abs(a) < factor * np.abs(b)) & (np.abs(b) < factor * np.abs(a))
+def _cut_as_facets(
+    hinges: Hinges, areas: Floats, shares: Floats, near: Ints, far: Ints, is_free: Flags
+) -> Flags:
+    """(panels,) those of a convex surface whose steps are too uneven for a curve: a gem, or a gambrel roof.
+
+    `shares` is (panels,) the fraction of its shell that each step is. The rest are of (n,) smooth sides: the
+    two panels, and whether they meet gently without a hinge.
+    """
+    own, beyond, turns, count = hinges.own, hinges.beyond, hinges.turns, len(areas)
+    surfaces = components(np.append(own, near[is_free]), np.append(beyond, far[is_free]), count)
+
+    def total(panels: Ints, values: Floats | Flags | None = None) -> Floats:
+        return np.bincount(surfaces[panels], values, count).take(surfaces)
+
+    # A roof has few facets, besides two parallel walls. So few make a curve only if they are an exact arc.
+    members = np.unique(own)
+    copies = np.where(total(own, own == beyond) > 0, 2, 1)  # It meets itself at a mirror.
+    facets, sweeps = copies * total(members), copies * total(own, turns) / 2
+    is_roof = facets <= _ROOF_FACETS + 2 * (np.abs(sweeps - np.pi) < _LEAST_EDGE)
+    between_steps = (shares[near] > 0) & (shares[far] > 0)  # Steep bends can join the halves of an oval.
+    runs = components(near[between_steps], far[between_steps], count)
+    is_roof &= np.bincount(runs).take(runs) <= _ROOF_FACETS + 2
+
+    asked, nexts = hinges.across(indices(len(own)))
+    middle, factors = own[asked], np.where(is_roof[own[asked]], _EXACT, _EVEN)
+    is_like = alike(areas[middle], areas[beyond[asked]], factors)
+    goes_on = alike(turns[asked], turns[nexts], factors) & alike(areas[middle], areas[beyond[nexts]], factors)
+    is_even = flags(middle[is_like & goes_on], count)
+
+    # A fillet of two steps has no middle one. It shows by half a step at each end.
+    halves = asked[is_like & alike(turns[asked], 2 * turns[nexts], np.minimum(factors, _HALF))]
+    is_even[own[halves[flags(own[halves], count)[beyond[halves]]]]] = True
+    steps = total(members, shares[members])
+    is_uneven = total(members, (shares * is_even)[members]) < _EVEN_SHARE * steps
+    is_convex = total(own, turns > 0) > _CONVEX * total(own)
+    is_stone = total(own) > 2 * total(members)  # A column's facets have two hinges each.
+    return is_uneven & is_convex & np.where(is_roof, steps > _ROOF_SHARE, is_stone & (steps > _STONE_SHARE))

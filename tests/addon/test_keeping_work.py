@@ -50,13 +50,21 @@ def test_a_multires_sculpt_outlasts_a_step_that_keeps_the_topology(tool):
 
 
 @pytest.mark.parametrize(
-    "tool", ["npatch", "displace", "erode_terrain", "simplify", "make_lods", "dual_mesh"]
+    ("tool", "settings"),
+    [
+        ("npatch", {"segments": 2}),
+        ("displace", {}),
+        ("erode_terrain", {"levels": 1}),
+        ("simplify", {"triangles": 6}),
+        ("make_lods", {"segments": 2}),
+        ("dual_mesh", {}),
+    ],
 )
-def test_new_topology_is_refused_under_a_multires_sculpt(tool):
+def test_new_topology_is_refused_under_a_multires_sculpt(tool, settings):
     scenes.sculpt_multires(obj := cube())
     sculpt = shown(obj)
     with pytest.raises(RuntimeError, match="would lose its Multires detail"):
-        getattr(ops, tool)(**{"erode_terrain": {"levels": 1}, "make_lods": {"segments": 2}, "simplify": {"triangles": 6}}.get(tool, {}))
+        getattr(ops, tool)(**settings)
     assert np.array_equal(shown(obj), sculpt)
 
 

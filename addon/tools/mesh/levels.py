@@ -99,7 +99,10 @@ def _begin(sharers: Objects, settings: LevelSettings, limit: float, cache: dict[
         plans = _with_fewer_segments(obj, plan, settings.levels - 1, limit)
     if is_new:
         (result,) = yield from portion(compute_all([plan], limit), 0, 0.25)
-        smoothing, mesh = (plan, result), (yield from portion(plan.replayed(limit), 0.25, 0.5))
+        smoothing, mesh = (
+            (plan, result),
+            (yield from portion(plan.mesh_before(len(plan.steps), limit), 0.25, 0.5)),
+        )
     else:
         mesh = read_mesh(mesh_of(obj))
     with scene_unchanged(cache):

@@ -1,22 +1,19 @@
 """Simplify."""
 
-from dataclasses import replace
-
 import bpy
 
-from ....core.jobs import Job, portion
+from ....core.jobs import Job
 from ....core.mesh import Mesh, SimplifySettings
 from ....core.mesh.simplification.simplifier import Context
 from ....core.mesh.simplification.simplify import share_budget, simplify_job
 from ...blender.links import notify
-from ...blender.objects import mesh_of, triangle_count
+from ...blender.objects import mesh_of
 from ...blender.placement import bones_of, scale_matrix
-from ...recipes.build import build, read_orders
+from ...recipes.budgets import Part, build_with_budget, in_triangles
 from ...recipes.neighbours import surroundings_of
 from ...recipes.plan import Subject
 from ...recipes.step import Step
-from ...recipes.storage import StoredStep
-from ...recipes.tool import Objects, Outcome, counted
+from ...recipes.tool import Objects, Outcome
 
 
 def context_of(obj: bpy.types.Object) -> Context:
@@ -53,31 +50,9 @@ class Simplify(Step[SimplifySettings, Context, str]):
             notify(f"'{obj.name}' {extras}")
 
     def run(self, objects: Objects, settings: SimplifySettings, limit: float) -> Job[Outcome]:
-        shares, start = dict.fromkeys(objects, settings), 0.0
+        def divide(parts: list[Part]) -> Job[list[int]]:
+            return share_budget([part[1:] for part in parts], settings)
+
         if settings.target == "TRIANGLES" and len(objects) > 1:
-            shares = yield from portion(self._shares(objects, settings, limit), 0, start := 0.4)
-        job = build(objects, lambda subject: self.added_to(subject, shares[subject.obj]), limit, as_seen=True)
-        outcome = yield from portion(job, start, 1)
-        total = sum(triangle_count(mesh_of(obj)) for obj in objects)
-        return replace(outcome, summary=f"{counted(total, 'triangle')} on {counted(len(objects), 'object')}")
-
-    def _shares(
-        self, objects: Objects, settings: SimplifySettings, limit: float
-    ) -> Job[dict[bpy.types.Object, SimplifySettings]]:
-        """Each object's recipe stores its own share of the budget, and so stands alone."""
-
-        def up_to_this(subject: Subject) -> list[StoredStep]:
-            steps = self.added_to(subject, settings)
-            return steps[: 1 + max(n for n, step in enumerate(steps) if step.tool is self)]
-
-        orders = yield from read_orders(objects, up_to_this, limit, as_seen=True)
-        contexts = [plan.inputs.pop(len(plan.steps) - 1) for _, plan in orders]
-        parts = []
-        for (sharers, plan), context in zip(orders, contexts, strict=True):
-            parts.append(((yield from portion(plan.replayed(limit), 0, 0)), context, len(sharers)))
-        counts = yield from share_budget(parts, settings)
-        return {
-            obj: replace(settings, triangles=max(count, 1))
-            for (sharers, _), count in zip(orders, counts, strict=True)
-            for obj in sharers
-        }
+            return (yield from build_with_budget(self, objects, settings, limit, divide))
+        return in_triangles((yield from super().run(objects, settings, limit)), objects)
