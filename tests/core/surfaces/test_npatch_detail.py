@@ -81,7 +81,7 @@ def test_a_setting_of_one_mode_chooses_that_mode():
         {},
         {"segments": 4},
         {"triangles": 9},
-        {"segments": 2, "triangles": 9},
+        {"detail": "BUDGET", "segments": 2, "triangles": 9},
         {"detail": "AUTO", "segments": 2},
     )
     assert [NPatchSettings(**each).detail for each in given] == [
