@@ -25,7 +25,11 @@ class ExportExtension:
         """One that has children stays as an empty node, so that they keep their place and its motion."""
         kept = [node for node in tree.nodes.values() if node.keep_tag]
         exported = {node.blender_object for node in kept if isinstance(node.blender_object, bpy.types.Object)}
+        # A recipe keeps a deleted source in the file, and the exporter finds it by its parent.
         self._left_out = _superseded(exported, options["gltf_selected"])
+        self._left_out |= {
+            obj for obj in exported if obj.parent and not obj.users_collection and not obj.is_evaluated
+        }
 
         def descendants(node: Any) -> Iterator[Any]:
             for child in map(tree.nodes.get, node.children):

@@ -4,10 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..addon.catalogue import LEVELS, SHOW_LEVEL, SIMPLIFY
+from ..addon.catalogue import LEVELS, REBUILD, SHOW_LEVEL, SIMPLIFY
+from ..addon.recipes.lods import level_number
 from ..addon.recipes.tool import focus_of
 from ..addon.ui.layout import draw_button
-from .common import MeshPanel, draw_tool
+from .common import MeshPanel, draw_note, draw_tool
 
 
 class SimplifyPanel(MeshPanel):
@@ -33,7 +34,10 @@ class LevelsPanel(MeshPanel):
 
 
 def _draw_levels(layout: Any, levels: list[Any]) -> None:
-    for number, level in enumerate(levels):
+    from ..addon.live.rebuild import problem_of
+
+    for level in levels:
+        number = level_number(level.obj) * (level is not levels[0])
         column = layout.column(align=True)
         text = f"LOD{number}: {level.triangles:,} triangles"
         is_shown = level.obj.visible_get()
@@ -44,6 +48,9 @@ def _draw_levels(layout: Any, levels: list[Any]) -> None:
             row.scale_y = 0.8
             row.label(text=label)
             row.label(text=_length(length))
+    if problem := next(filter(None, (problem_of(level.obj) for level in levels[1:])), ""):
+        draw_note(box := layout.box(), problem, "ERROR")
+        draw_button(box, REBUILD)
 
 
 def _length(length: float) -> str:

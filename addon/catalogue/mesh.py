@@ -42,7 +42,7 @@ SHOW_LEVEL = Entry(
     "show_level",
     "Show Level",
     "Show and render this level of the selected objects, and hide their others",
-    "mesh.levels.ShowLevel",
+    "mesh.level_objects.ShowLevel",
     LevelChoice,
 )
 

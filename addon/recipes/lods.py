@@ -13,6 +13,7 @@ from .tool import Objects, tool_for
 SUFFIX = re.compile(r"_LOD(\d+)(\.\d+)?$")
 _ANY_LEVEL = re.compile(r"[_. ]lod_?\d+", re.IGNORECASE)
 """As game engines' assets have it, whoever made them. `SUFFIX` is how Facetry names its own."""
+_MOST_LEVELS = 8
 _FBX_TYPE, _GROUP = "fbx_type", "LodGroup"
 """The property from which Blender's FBX exporter takes an empty's kind."""
 
@@ -47,12 +48,26 @@ def _coarser_levels(objects: Objects) -> list[bpy.types.Object]:
     return [obj for obj in levels if finest_of(obj) != obj]
 
 
+def level_number(obj: bpy.types.Object) -> int:
+    return int(suffix[1]) if (suffix := SUFFIX.search(obj.name)) else 0
+
+
+def _named_as_level(obj: bpy.types.Object, number: int) -> Any:
+    found: Any = SUFFIX.search(obj.name) and bpy.data.objects.get(SUFFIX.sub(rf"_LOD{number}\2", obj.name))
+    return found if found and found.type == "MESH" and found.users_collection else None
+
+
+def level_zero(obj: bpy.types.Object) -> bpy.types.Object:
+    """As `finest_of`, but also for a level that is known only by its name, such as an imported one."""
+    return finest_of(obj) if peek(obj, "finest") else _named_as_level(obj, 0) or obj
+
+
 def chain_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """All the levels of its chain, from level 0."""
-    return [
-        finest_of(obj),
-        *sorted(_coarser_levels([obj]), key=lambda level: int(SUFFIX.search(level.name)[1])),
-    ]
+    """All the levels of its chain, from level 0, whoever made them."""
+    finest = level_zero(obj)
+    named = filter(None, (_named_as_level(finest, number) for number in range(1, _MOST_LEVELS)))
+    levels = {*_coarser_levels([finest]), *(level for level in named if level_zero(level) == finest)}
+    return [finest, *sorted(levels - {finest}, key=lambda level: (level_number(level), level.name))]
 
 
 def with_their_levels(objects: Objects) -> list[bpy.types.Object]:
@@ -75,7 +90,7 @@ def group_of(obj: bpy.types.Object) -> Any:
 
 
 def mark_as_group(empty: Any) -> Any:
-    empty[_FBX_TYPE], empty.empty_display_size = _GROUP, 0
+    empty[_FBX_TYPE] = _GROUP
     return empty
 
 

@@ -34,7 +34,7 @@ from ..recipes.build import build, undo_step
 from ..recipes.build_record import BuildRecord
 from ..recipes.edit_original import open_cage
 from ..recipes.hiding import hidden_by
-from ..recipes.lods import counterparts, with_their_levels
+from ..recipes.lods import counterparts, followers_of, with_their_levels
 from ..recipes.originals import (
     apply_steps,
     close_cages,
@@ -75,6 +75,11 @@ class RecipeTool(Tool[S]):
 
 
 class Rebuild(RecipeTool[Settings]):
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        """A level 0 with no recipe stands for the levels that follow it."""
+        plain = [obj for obj in (active, *selected) if obj and not recipe_of(obj)]
+        return list(dict.fromkeys([*super().targets(selected, active), *followers_of(plain)]))
+
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         textured = [obj for obj in objects if any(step.tool.reaches_levels for step in read_steps(obj))]
         return build(list(dict.fromkeys([*objects, *with_their_levels(textured)])), _same_steps, limit)

@@ -68,6 +68,14 @@ class RepairSettings(Settings):
     remove_loose: bool = setting(False, "Remove the edges and vertices that belong to no face", advanced=True)
 
 
+def _symmetry() -> str:
+    choices = {
+        "NONE": "Treat each part as suits it",
+        **{axis: f"Along the object's {axis} axis" for axis in "XYZ"},
+    }
+    return setting("NONE", "Keep the two halves alike, wherever they are mirror images now", choices=choices)
+
+
 class SimplifySettings(Settings):
     """Giving `triangles` or `tolerance` is enough to make that the target."""
 
@@ -106,14 +114,7 @@ class SimplifySettings(Settings):
         when={"target": ("TOLERANCE",)},
         zero_is_automatic=True,
     )
-    symmetry: str = setting(
-        "NONE",
-        "Keep the two halves alike, wherever they are mirror images now",
-        choices={
-            "NONE": "Treat each part as suits it",
-            **{axis: f"Along the object's {axis} axis" for axis in "XYZ"},
-        },
-    )
+    symmetry: str = _symmetry()
     lock_borders: bool = setting(False, "Leave open borders exactly as they are, so that tiles still meet")
     vertex_group: str = setting(
         "",
@@ -132,10 +133,18 @@ class SimplifiedLevel(SimplifySettings):
 class LevelSettings(Settings):
     levels: int = setting(
         3,
-        "How many there are to be, each with about a quarter of the triangles of the one before",
+        "How many there are to be, counting level 0",
         low=2,
         high=7,
     )
+    ratio: float = setting(
+        0.25,
+        "The share of the triangles of the one before that each level keeps",
+        low=0.01,
+        high=0.9,
+        unit="FACTOR",
+    )
+    symmetry: str = _symmetry()
     lock_borders: bool = setting(
         False, "Leave open borders exactly as they are, so that tiles of any level meet"
     )

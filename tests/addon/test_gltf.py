@@ -91,6 +91,14 @@ def test_every_level_is_written_and_no_original_is(export, tmp_path):
     assert meshes_in(tmp_path / "a.glb") == ["Ball_LOD0", "Ball_LOD1", "Ball_LOD2"]
 
 
+def test_a_level_0_that_was_deleted_is_not_written(tmp_path):
+    scenes.ball()
+    ops.make_lods(levels=2)
+    bpy.ops.object.delete()
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.glb"))
+    assert meshes_in(tmp_path / "a.glb") == ["Ball_LOD1"]
+
+
 @either_way
 def test_a_rigged_source_with_a_child_leaves_no_skin_or_morph_behind(export, tmp_path):
     hero = scenes.character()

@@ -76,10 +76,61 @@ def test_levels_follow_a_setting_and_an_edit_of_level_0():
     for level in levels_of("Globe")[1:]:
         assert scenes.positions(level.data).max() == pytest.approx(1, abs=0.1)
         assert "press Rebuild" in rebuild.problem_of(level)
-    ops.make_lods()
+    ops.rebuild()
     assert all(
         scenes.positions(level.data).max() > 2.7 and level.data.shape_keys for level in levels_of("Globe")
     )
+
+
+def bounds(obj):
+    points = [obj.matrix_world @ vertex.co for vertex in obj.data.vertices]
+    return np.array([np.min(points, axis=0), np.max(points, axis=0)])
+
+
+def test_levels_stay_on_level_0_when_it_is_moved_or_its_transform_is_applied():
+    obj = globe("Ball")
+    obj.location.x = 5
+    ops.make_lods()
+    assert obj.parent.location.x == 5
+    obj.location.y, obj.scale = 3, (2, 2, 2)
+    for action in bpy.context.view_layer.update, bpy.ops.object.transform_apply:
+        action()
+        ops.rebuild()
+        bpy.context.view_layer.update()
+        for level in levels_of("Ball"):
+            np.testing.assert_allclose(bounds(level), [(3, 1, -2), (7, 5, 2)], atol=0.3)
+
+
+def test_a_new_material_waits_for_rebuild_and_the_shape_does_not():
+    obj = globe()
+    ops.make_lods(levels=2)
+    level = levels_of("Globe", 2)[1]
+    scenes.run_live()
+    obj.data.materials.append(bpy.data.materials.new("Paint"))
+    obj.data.transform(Matrix.Scale(3, 4))
+    obj.data.update()
+    scenes.run_live()
+    assert scenes.positions(level.data).max() > 2.7 and "materials" in rebuild.problem_of(level)
+    ops.rebuild()
+    assert level.data.materials.keys() == ["Paint"]
+
+
+def test_making_them_again_keeps_what_was_tuned():
+    globe()
+    ops.make_lods()
+    levels_of("Globe")[1].facetry.steps[0].level.ratio = 0.5
+    for ratio, last in (0.25, 160), (0.5, 320):
+        ops.make_lods(ratio=ratio)
+        assert triangles(levels_of("Globe")) == [1280, 640, last]
+
+
+def test_levels_from_elsewhere_are_shown_and_set_aside_and_never_deleted():
+    scenes.select(coarse := scenes.ball("Rock_LOD1"), finest := globe("Rock_LOD0"))
+    ops.show_level(level=1)
+    assert coarse.visible_get() and not finest.visible_get()
+    ops.make_lods(levels=2, group=False)
+    assert bpy.data.objects.keys() == ["Rock_LOD0", "Rock_LOD1", "Rock_LOD1 (edited)"]
+    assert (finest.name, coarse.name) == ("Rock_LOD0", "Rock_LOD1 (edited)") and finest.visible_get()
 
 
 def test_the_parts_of_a_character_share_each_levels_triangles():
@@ -117,7 +168,7 @@ def test_one_level_is_shown_at_a_time():
         shown = levels_of("Globe")[number]
         assert [obj for obj in levels_of("Globe") if obj.visible_get() or not obj.hide_render] == [shown]
         assert bpy.context.selected_objects == [shown] == [bpy.context.object]
-    with pytest.raises(RuntimeError, match="There are 3 levels"):
+    with pytest.raises(RuntimeError, match="The last level is 2"):
         ops.show_level(level=3)
 
 

@@ -71,7 +71,7 @@ def test_a_quarter_of_the_triangles_look_alike_and_beat_decimate(path, show):
     )
 
     for name, (before_count, after_count) in counts.items():
-        is_explained = any(f"'{name}'" in warning for warning in outcome.warnings)
+        is_explained = after_count <= 12 or any(f"'{name}' stopped" in text for text in outcome.warnings)
         assert is_explained or abs(after_count - before_count / 4) <= 0.02 * before_count / 4 + 2
     for (old_defects, old_layers), (new_defects, new_layers) in zip(had, has, strict=True):
         assert new_layers == old_layers

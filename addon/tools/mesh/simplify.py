@@ -5,7 +5,7 @@ import bpy
 from ....core.jobs import Job
 from ....core.mesh import Mesh, SimplifySettings
 from ....core.mesh.simplification.simplifier import Context
-from ....core.mesh.simplification.simplify import share_budget, simplify_job
+from ....core.mesh.simplification.simplify import BOX, Simplified, share_budget, simplify_job
 from ...blender.links import notify
 from ...blender.objects import mesh_of
 from ...blender.placement import bones_of, scale_matrix
@@ -24,7 +24,15 @@ def context_signature(obj: bpy.types.Object, settings: SimplifySettings) -> obje
     return sorted(bones_of(obj)), scale_matrix(obj) if settings.target == "TOLERANCE" else None
 
 
-class Simplify(Step[SimplifySettings, Context, str]):
+def tell_of(obj: bpy.types.Object, made: Simplified) -> None:
+    """One warning serves all the boxes of a scene."""
+    if made.is_floored:
+        notify(f"A ratio leaves each object at least {BOX} triangles: give Triangles to get fewer")
+    for warning in made.warnings:
+        notify(f"'{obj.name}' {warning}")
+
+
+class Simplify(Step[SimplifySettings, Context, Simplified]):
     reduces = True
 
     def poll(self, objects: Objects) -> str:
@@ -42,12 +50,12 @@ class Simplify(Step[SimplifySettings, Context, str]):
 
     def compute(
         self, mesh: Mesh, settings: SimplifySettings, inputs: Context, limit: float
-    ) -> Job[tuple[Mesh, str]]:
-        return simplify_job(mesh, settings, inputs)
+    ) -> Job[tuple[Mesh, Simplified]]:
+        made = yield from simplify_job(mesh, settings, inputs)
+        return made.mesh, made
 
-    def write(self, obj: bpy.types.Object, settings: SimplifySettings, extras: str) -> None:
-        if extras:
-            notify(f"'{obj.name}' {extras}")
+    def write(self, obj: bpy.types.Object, settings: SimplifySettings, extras: Simplified) -> None:
+        tell_of(obj, extras)
 
     def run(self, objects: Objects, settings: SimplifySettings, limit: float) -> Job[Outcome]:
         def divide(parts: list[Part]) -> Job[list[int]]:

@@ -1,6 +1,5 @@
 """Carrying every layer through the collapses, by playing them again on each layer's own elements."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,17 +7,15 @@ import numpy as np
 
 from ...arrays import Floats, Ints, flags, indices, offsets, renumber, rows, stable_argsort, sum_by
 from ...graphs import components, roots
-from ...vectors import angle, dot, unit
+from ...vectors import unit
 from ..edges import find_edges
 from ..layers import NORMALS, SHARP_EDGE, Attribute, Domain
 from ..mesh import Mesh
 from ..normals import MeshGeometry, mark_split_normals_sharp
-from ..smoothing import fans_by_angle
 from ..transfer import Stencils, merge_edges, transfer_layers
 from .collapse import Merges
 from .features import Wedges
-
-_MOST_LEANING = math.radians(55)
+from .shading import mended_normals
 
 
 def replay(history: Sequence[Merges], labels: Ints, count: int) -> tuple[Ints, Floats]:
@@ -90,27 +87,12 @@ def carried(
             np.ascontiguousarray(rows(values, leaders.take(labels.take(corners))))
         )
     if NORMALS in wedges:
-        before = dot(rows(wedges[NORMALS].layer.values, corners), rows(old.face_normals, corners // 3))
-        layers[NORMALS] = layers[NORMALS].with_values(_upright(result, unit(layers[NORMALS].values), before))
+        normals, olds = unit(layers[NORMALS].values), MeshGeometry(mesh.faces_at(faces)[0], mesh.positions)
+        before = rows(wedges[NORMALS].layer.values, corners)
+        layers[NORMALS] = layers[NORMALS].with_values(mended_normals(result, normals, olds, before))
         layers.pop(SHARP_EDGE, None)
     result = result.with_attributes({name: layers[name] for name in mesh.attributes if name in layers})
     return mark_split_normals_sharp(result)
-
-
-def _upright(mesh: Mesh, normals: Floats, cosines_before: Floats) -> Floats:
-    """(corners, 3) the normals, with new ones where they have come to lean far from their faces.
-
-    That happens where a rounded rim has collapsed to a knife edge, and it would shade whole faces dark.
-    """
-    shape = MeshGeometry(mesh, mesh.positions)
-    leanings, before = angle(normals, shape.flat_normals), np.arccos(cosines_before.clip(-1, 1))
-    is_leaning = (leanings > np.maximum(_MOST_LEANING, before + _MOST_LEANING / 3)) & shape.has_area.repeat(3)
-    if not is_leaning.any():
-        return normals
-    fans = fans_by_angle(shape, _MOST_LEANING, across_seams=False)
-    is_renewed = flags(fans.labels[is_leaning], len(fans)).take(fans.labels)
-    renewed = fans.normals(shape, np.repeat(shape.areas / shape.areas.max(), 3))
-    return np.where(is_renewed[:, None], rows(renewed, fans.labels), normals)
 
 
 def _stencils(numbers: Ints, shares: Floats) -> Stencils:

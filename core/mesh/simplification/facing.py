@@ -13,6 +13,8 @@ _AGREEMENT = 0.3
 """Or else, the least that its normal may agree with the mean of the old surface round it."""
 _SLIVER = 2e-3
 """The least that a face may keep of twice its area over its squared sides. An equilateral one has 0.29."""
+_UPRIGHT = 0.02
+"""The least part of a height field's normal that is up."""
 _ROUNDING = 1e-6
 
 
@@ -27,6 +29,8 @@ class Facing:
     """(4, faces at the start) each one's unit normal, and how thin it may become."""
     points: Floats
     """(4, points) the sum of the area vectors that each stands for, and of the areas."""
+    up: Floats | None = None
+    """(3,) for a height field such as a terrain, the axis that it faces, which no face may turn from."""
 
     @classmethod
     def of(cls, positions: Floats, triangles: Ints) -> "Facing":
@@ -41,7 +45,9 @@ class Facing:
         points = np.ascontiguousarray(sum_round(triangles, shares, positions.shape[1]).T)
         flat = np.flatnonzero(faces[3] < 0)  # These have only rounding for a normal.
         faces[:3, flat] = unit(points[:3, triangles[:, flat]].sum(axis=1).T).T
-        return cls(faces, points)
+        axes = np.concatenate([np.eye(3), -np.eye(3)], dtype=np.float32)
+        lowest = np.concatenate([faces[:3].min(axis=1), -faces[:3].max(axis=1)])
+        return cls(faces, points, axes[lowest.argmax()] if lowest.max() > _UPRIGHT else None)
 
     def with_merged(self, ends: Ints) -> "Facing":
         """With one more point for each of (2, n) edges, which stands for both its ends."""
@@ -61,6 +67,8 @@ class Facing:
             around = self.points.take(triangles[:, block].take(turned, axis=1), axis=1).sum(axis=1)
             needed = (_AGREEMENT * areas[turned] + least[turned]) * around[3]
             found[block.start + turned] = dot(vectors[turned], around.T) <= needed
+            if self.up is not None:
+                found[block] |= vectors @ self.up < _UPRIGHT * areas
         return found
 
 

@@ -34,6 +34,13 @@ class Shells:
         self.twins = indices(len(leaders))
         """(shells,) the one that goes when each does."""
 
+    def pair(self, twins: Ints) -> None:
+        """Make shells go together if they are each other's images, given the (points,) twins, or -1."""
+        points = np.flatnonzero(twins >= 0)
+        self.twins[self.labels[points]] = self.labels[twins[points]]
+        unmatched = np.flatnonzero(self.twins.take(self.twins) != indices(len(self.twins)))
+        self.twins[unmatched] = unmatched
+
     def drop(self, level: float, face_vertices: Ints, spare: int) -> Flags | None:
         """(points,) those of the cheapest shells up to this cost and so many faces, or None.
 

@@ -17,10 +17,11 @@ from .carrying import carried
 from .collapse import Collapser
 from .facing import Facing, area_vectors
 from .fitting import Fit
+from .foliage import Foliage
 from .metric import error_metric
 from .poses import bends, morphs
 from .shells import Shells
-from .symmetry import Mirror, mirrored_diagonals
+from .symmetry import Mirror, mirror_twins, mirrored_diagonals
 from .validity import repeats
 
 _PROTECTION = 1e4
@@ -106,6 +107,24 @@ class Simplifier:
             "its loose edges": self._points_at(edges[counts == 0]),
         }
 
+    def _locks_shared(self, target: float) -> bool:
+        return bool(np.count_nonzero(self._shared) <= _SHARED_BORDERS * target)
+
+    @cached_property
+    def _twins(self) -> Ints:
+        return mirror_twins(self._joined, self._axis)
+
+    def warnings(self, target: float) -> list[str]:
+        """What will not be as the user expects, at about this many triangles."""
+        found = []
+        if not self._locks_shared(target):
+            found.append("has too few triangles to keep its borders with other objects, so gaps may open")
+        if self._axis >= 0 and (share := np.mean(self._twins >= 0)) < 0.5:
+            found.append(
+                f"is not symmetric along its own {self.settings.symmetry} axis: {share:.0%} of it is"
+            )
+        return found
+
     def _fewest_faces(self) -> Ints:
         """(points,) with fewer, a vertex would be a lost corner, or on a shell of two faces back to back."""
         mesh, count = self.mesh, len(self._points)
@@ -127,15 +146,17 @@ class Simplifier:
         locked = self._points_at(indices(0) if pinned is None else pinned)
         for points in self.locks.values():
             locked |= points
-        if np.count_nonzero(self._shared) <= _SHARED_BORDERS * target:
+        if self._locks_shared(target):
             locked |= self._shared
         (ends, kinds), by_distance = self._edges(), settings.target == "TOLERANCE"
         shells = Shells(self._rest.T, ends, self._areas * importance * len(poses), locked, by_distance)
         mirror = None
         if self._axis >= 0:
-            plane = -float(self._origin[self._axis]) / self.unit
-            mirror = replace(Mirror.of(self._joined.positions, self._axis, shells), plane=plane)
-        guards = self._facing, locked, self._fewest_faces(), shells
+            mirror = Mirror(self._axis, self._twins.copy(), -float(self._origin[self._axis]) / self.unit)
+            shells.pair(self._twins)
+        on_border = flags(ends[:, kinds == features.BORDER], len(locked)) & (not by_distance)
+        self._foliage = Foliage.of(shells.labels, on_border, self._triangles[0], self._facing.faces[:3].T)
+        guards = self._facing, locked | self._foliage.is_leaf, self._fewest_faces(), shells
         return Collapser(quadrics, self._triangles, ends, kinds, *guards, mirror, by_distance)
 
     def _edges(self) -> tuple[Ints, Ints]:
@@ -151,7 +172,8 @@ class Simplifier:
     def result(self, done: Collapser) -> Mesh:
         """The mesh that these collapses leave, fitted to the old surface."""
         fit = Fit(done, self._rest, self._triangles, self._areas)
-        positions, sources = fit.positions(), done.sources.take(fit.points)
+        positions = self._foliage.grown(fit.positions(), fit.points, self._areas)
+        sources = done.sources.take(fit.points)
         places = positions * np.float32(self.unit) + self._origin
         # A vertex that has not moved keeps its very bits, so that tiles still meet.
         is_still = length(positions - rows(self._rest, sources)) < _UNMOVED * (1 + length(positions))

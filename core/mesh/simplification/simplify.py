@@ -2,8 +2,9 @@
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from ...settings.mesh import SimplifySettings
 from ...tolerances import AUTOMATIC_TOLERANCE
 from ...vectors import extent, transformed
 from ..mesh import Mesh
+from ..normals import MeshGeometry
 from .collapse import Collapser
 from .simplifier import Context, Simplifier
 from .strays import stray_vertices
 
-_BOX = 12
+BOX = 12
 """The triangles of a box, which would be ruined along with a scene that is simplified by one ratio."""
 _LEEWAY = 1.02
 """A count that is missed by less than this factor needs no explaining."""
@@ -28,8 +30,10 @@ _CAUTION = 0.9
 
 class Simplified(NamedTuple):
     mesh: Mesh
-    shortfall: str = ""
-    """What kept it from the count that was asked for, if anything did."""
+    warnings: Sequence[str] = ()
+    """What it could not do as asked, each to follow the mesh's name."""
+    is_floored: bool = False
+    """Whether a ratio asked for fewer triangles than a box has."""
 
 
 def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Job[Simplified]:
@@ -37,24 +41,24 @@ def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Jo
     mesh.check_finite()
     count = mesh.triangle_count
     asked = {"RATIO": round(settings.ratio * count), "TRIANGLES": settings.triangles}.get(settings.target, 0)
-    target = max(asked, _BOX) if settings.target == "RATIO" else asked
-    floor = f"Ratio leaves at least {_BOX} triangles" if min(count, target) > asked + 1 else ""
+    target = max(asked, BOX) if settings.target == "RATIO" else asked
+    is_floored = min(count, target) > asked + 1
     if count <= target:
-        return Simplified(mesh, floor and f"kept its {count} triangles: {floor}")
+        return Simplified(mesh, (), is_floored)
     simplifier = Simplifier(mesh, settings, context)
     yield 0.1
     if settings.target == "TOLERANCE":
-        return Simplified((yield from portion(_within_tolerance(simplifier, settings.tolerance), 0.1, 1)))
+        result = yield from portion(_within_tolerance(simplifier, settings.tolerance), 0.1, 1)
+        return Simplified(result, simplifier.warnings(np.inf))
 
     collapser = simplifier.collapser(target)
     yield from portion(_collapse(collapser, target), 0.2, 0.8)
-    result = simplifier.result(collapser)
-    if result.triangle_count <= _LEEWAY * asked + 1:
-        return Simplified(result)
-    reasons = [reason for reason, points in simplifier.locks.items() if points.any()]
-    reason = f"it keeps {' and '.join(reasons)}" if reasons else "fewer would close a hole or flip a face"
-    reason = floor if result.triangle_count <= target else reason
-    return Simplified(result, f"stopped at {result.triangle_count:,} triangles, not {asked:,}: {reason}")
+    result, warnings = simplifier.result(collapser), simplifier.warnings(target)
+    if result.triangle_count > _LEEWAY * target + 1:
+        locks = [name for name, points in simplifier.locks.items() if points.any()]
+        reason = f"it keeps {' and '.join(locks)}" if locks else "fewer would close a hole or flip a face"
+        warnings.insert(0, f"stopped at {result.triangle_count:,} triangles, not {asked:,}: {reason}")
+    return Simplified(result, warnings, is_floored)
 
 
 def simplify(mesh: Mesh, settings: SimplifySettings | None = None) -> Mesh:
@@ -72,28 +76,36 @@ def share_budget(parts: Sequence[tuple[Mesh, Context, int]], settings: SimplifyS
     Each part is a mesh, its context, and the number of copies of it. They are collapsed side by side, and
     every round goes to the one that it costs least.
     """
-    counts = [mesh.triangle_count for mesh, _, _ in parts]
-    total = sum(count * copies for count, (_, _, copies) in zip(counts, parts, strict=True))
+    # Parts of one count and area, such as a left and a right arm, go as copies of the first.
+    keys = [(mesh.triangle_count, f"{_area(mesh) * context.scale**2:.4g}") for mesh, context, _ in parts]
+    firsts, copies = dict(reversed([*zip(keys, parts, strict=True)])), Counter[Any]()
+    for key, part in zip(keys, parts, strict=True):
+        copies[key] += part[2]
+    counts = {key: key[0] for key in keys}
+    total = sum(counts[key] * copies[key] for key in counts)
     surplus = total - settings.triangles
-    queue: list[tuple[float, int, float, Collapser]] = []
-    for number, (mesh, context, _) in enumerate(parts if surplus > 0 else ()):
-        if counts[number]:
-            mesh.check_finite()
+    queue: list[tuple[float, Any, float, Collapser]] = []
+    for number, (key, (mesh, context, _)) in enumerate(firsts.items() if surplus > 0 else ()):
+        if counts[key]:
             simplifier = Simplifier(mesh, settings, context)
-            collapser = simplifier.collapser(counts[number] * settings.triangles / total)
+            collapser = simplifier.collapser(counts[key] * settings.triangles / total)
             # An error is a squared distance times an area, summed over the poses.
             to_world = (simplifier.unit * context.scale) ** 4 / collapser.quadrics.pose_count
-            heapq.heappush(queue, (to_world * collapser.next_level(0), number, to_world, collapser))
-        yield 0.3 * number / len(parts)
+            heapq.heappush(queue, (to_world * collapser.next_level(0), key, to_world, collapser))
+        yield 0.3 * number / len(firsts)
     while surplus > 0 and queue:
-        _, number, to_world, collapser = heapq.heappop(queue)
-        copies = parts[number][2]
-        if collapser.step(max(counts[number] - math.ceil(surplus / copies), 0)):
-            surplus -= copies * (counts[number] - len(collapser.faces))
-            counts[number] = len(collapser.faces)
-            heapq.heappush(queue, (to_world * collapser.next_level(0), number, to_world, collapser))
+        _, key, to_world, collapser = heapq.heappop(queue)
+        if collapser.step(max(counts[key] - math.ceil(surplus / copies[key]), 0)):
+            surplus -= copies[key] * (counts[key] - len(collapser.faces))
+            counts[key] = len(collapser.faces)
+            heapq.heappush(queue, (to_world * collapser.next_level(0), key, to_world, collapser))
         yield 1 - 0.7 * max(surplus, 0) / (total - settings.triangles)
-    return counts
+    return [counts[key] for key in keys]
+
+
+def _area(mesh: Mesh) -> float:
+    mesh.check_finite()
+    return float(MeshGeometry(mesh, mesh.positions).areas.sum())
 
 
 def _collapse(collapser: Collapser, target: int, ceiling: float = np.inf) -> Job[None]:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Flags, Floats, Ints, indices, pair_keys, rows
-from ...space.coincidence import coincident
-from ...vectors import cross, dot, extent
+from ...vectors import cross, dot, extent, length
 from ..mesh import Mesh
+from ..queries import closest_point
 from .quadrics import Freedom
-from .shells import Shells
 
-_MISMATCH = 5e-5
+_MISMATCH = 2e-3
 """How far a vertex may be from the image of its twin, as a fraction of the mesh's size."""
 
 
@@ -24,19 +23,6 @@ class Mirror:
     """(vertices,) the image of each: itself if it is on the plane, and -1 if it has none."""
     plane: float = 0.0
     """The value of that coordinate on the plane."""
-
-    @classmethod
-    def of(cls, positions: Floats, axis: int, shells: Shells) -> "Mirror":
-        """From (points, 3) positions. It pairs the shells too."""
-        count, size = len(positions), extent(positions)
-        places = coincident(np.concatenate([positions, positions * _flip(axis)]), _MISMATCH * size)
-        twins = np.where(places[count:] < count, places[count:], -1).astype(np.intp)
-        twins[twins.take(twins) != indices(count)] = -1
-        pairs = shells.labels.take([np.flatnonzero(twins >= 0), twins[twins >= 0]])
-        shells.twins[pairs[0]] = pairs[1]
-        unmatched = np.flatnonzero(shells.twins.take(shells.twins) != indices(len(shells.twins)))
-        shells.twins[unmatched] = unmatched
-        return cls(axis, twins)
 
     def orbits(self, vertices: Ints) -> Ints:
         """One number for each of these vertices and its twin."""
@@ -100,6 +86,15 @@ class Mirror:
         order = np.argsort(keys)
         found = order.take(np.searchsorted(keys[order], wanted), mode="clip")
         return np.where(keys[found] == wanted, found, -1)
+
+
+def mirror_twins(mesh: Mesh, axis: int) -> Ints:
+    """(vertices,) for each, the one that is nearest to its image while it is nearest to that one's, or -1."""
+    images, count = mesh.positions * _flip(axis), len(mesh.positions)
+    hits = closest_point(mesh, images)
+    nearest = mesh.corner_verts[hits.corners[indices(count), hits.weights.argmax(axis=1)]].astype(np.intp)
+    is_near = length(images - rows(mesh.positions, nearest)) <= _MISMATCH * extent(mesh.positions)
+    return np.where(is_near & (nearest.take(nearest) == indices(count)), nearest, -1)
 
 
 def mirrored_diagonals(mesh: Mesh, axis: int) -> Flags:

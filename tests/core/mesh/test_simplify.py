@@ -78,7 +78,7 @@ def test_a_mesh_within_the_count_is_left_as_it_is():
 
 def test_a_ratio_leaves_a_box_a_box():
     made = finish(simplify_job(shapes.cube(), SimplifySettings(), Context()))
-    assert made.mesh.count("FACE") == 6 and "Ratio" in made.shortfall
+    assert made.mesh.count("FACE") == 6 and made.is_floored
 
 
 def test_nothing_sinks_through_the_floor():
@@ -92,7 +92,7 @@ def test_a_handle_stays_and_says_so():
         simplify_job(shapes.torus(sides=24, tube_sides=12), SimplifySettings(triangles=4), Context())
     )
     assert len(made.mesh.positions) - len(made.mesh.edges) + made.mesh.count("FACE") == 0
-    assert not cracks(made.mesh) and "not 4: fewer would close a hole" in made.shortfall
+    assert not cracks(made.mesh) and "not 4: fewer would close a hole" in made.warnings[0]
 
 
 def test_a_terrain_keeps_its_outline_and_has_no_overhang():
@@ -103,12 +103,64 @@ def test_a_terrain_keeps_its_outline_and_has_no_overhang():
     )
 
 
+def test_rough_land_gets_no_overhang_even_at_a_locked_border():
+    land = sheet(60, lambda x, y: 0.5 * np.abs(np.sin(5 * x + np.cos(7 * y))) + 0.3 * np.abs(np.sin(6 * y)))
+    for asked in {"ratio": 0.25}, {"ratio": 0.04, "lock_borders": True}:
+        assert area_vectors(simplified(land, **asked))[:, 2].min() > 0
+
+
+def test_leaves_are_thinned_and_enlarged_and_panes_are_not():
+    random, card = np.random.default_rng(0), sheet(1)
+    turns = np.linalg.qr(random.normal(size=(200, 3, 3)))[0]
+    for are_leaves in True, False:
+        cards = [
+            card.positions @ (turn if are_leaves else np.eye(3)) + random.normal(0, 9, 3) for turn in turns
+        ]
+        mesh = shapes.joined(*(replace(card, positions=np.float32(points)) for points in cards))
+        result = simplified(mesh)
+        assert result.count("FACE") == 100 and (area(result) == pytest.approx(800, rel=1e-3)) == are_leaves
+        assert len(result.positions) == 200 or not are_leaves
+
+
+def test_flat_faces_stay_flat_when_their_bevel_goes():
+    turns = np.linspace(0, np.pi / 2, 5)
+    rim = np.transpose([0.97 + 0.03 * np.cos(turns), 0.97 + 0.03 * np.sin(turns)])
+    mesh = shapes.lathe([*(rim[::-1] * (1, -1)), *rim], sides=24)
+    points = mesh.positions
+    normals = (
+        points
+        - np.clip(points, -0.97, 0.97) * (0, 0, 1)
+        - 0.97 * points * (1, 1, 0) / radii(points[:, :2])[:, None]
+    )
+    result = simplified(
+        shapes.with_normals(mesh, (normals / radii(normals)[:, None])[mesh.corner_verts], "CORNER")
+    )
+    on_cap = (np.abs(area_vectors(result)[:, 2]) > 0.05)[result.corner_faces]
+    assert np.abs(result.custom_normals()[on_cap, 2]).min() > np.cos(np.radians(8))
+
+
+def test_symmetry_allows_for_a_sculptor_and_says_when_there_is_none():
+    settings = SimplifySettings(symmetry="X")
+    made = finish(simplify_job(shapes.jittered(shapes.icosphere(3), 0, 5e-4), settings, Context()))
+    assert not made.warnings and farthest(made.mesh.positions, made.mesh.positions * (-1, 1, 1)) < 0.005
+    made = finish(simplify_job(shapes.jittered(shapes.icosphere(3), 0, 0.02), settings, Context()))
+    assert "not symmetric along its own X axis" in made.warnings[0]
+
+
+def test_a_left_and_a_right_part_get_equal_shares():
+    right = shapes.jittered(shapes.icosphere(2), 0)
+    left = shapes.flipped(replace(right, positions=right.positions * np.float32([-1, 1, 1])))
+    parts = [(mesh, Context(), 1) for mesh in (left, hills(), right)]
+    shares = finish(share_budget(parts, SimplifySettings(triangles=300)))
+    assert shares[0] == shares[2] < 150
+
+
 def test_locked_borders_keep_every_bit():
     tile = hills()
     made = finish(simplify_job(tile, SimplifySettings(ratio=0.01, lock_borders=True), Context()))
     rim = tile.positions[np.abs(tile.positions[:, :2]).max(axis=1) == 1]
     assert open_edges(made.mesh) == 96 and {*map(tuple, rim)} <= {*map(tuple, made.mesh.positions)}
-    assert "keeps the locked borders" in made.shortfall
+    assert "keeps the locked borders" in made.warnings[0]
 
 
 def test_uv_seams_and_material_borders_stay_where_they_were():
