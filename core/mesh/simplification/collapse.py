@@ -22,6 +22,8 @@ _LEAST_SHARE = 0.02
 """Of the edges, so that the last few triangles do not take many rounds."""
 _LEAP = 30
 """The most that costs may rise across the dearer half of them, so that flat parts go first."""
+_RISE, _RISING_ROUNDS = 3.0, 6
+"""Under a ceiling, costs rise by this factor a round, and reach it after this many."""
 _MATCHING_PASSES = 4
 _MOST_STRIKES = 3
 _PATIENCE = 6
@@ -55,8 +57,8 @@ class Collapser:
     """(points,) the faces that each must keep."""
     shells: Shells
     mirror: Mirror | None = None
-    by_distance: bool = False
-    """Whether a cost is a mean squared distance, and not its integral over the area."""
+    handicaps: Floats | None = None
+    """(points,) given these, a cost is the mean squared distance times them, and not an integral over area."""
 
     def __post_init__(self) -> None:
         count = len(self.locked)
@@ -80,13 +82,16 @@ class Collapser:
             return False
         self._rounds += 1
         spare = before - target
-        level = min(self.next_level(target), ceiling)
+        level = self.next_level(target)
+        if ceiling < np.inf:  # By a fixed schedule, so that a change in one place makes none elsewhere.
+            level = ceiling * _RISE ** min(self._rounds - _RISING_ROUNDS, 0)
         dropped = self.shells.drop(level, self.triangles[0], spare + target // 100)
         if dropped is not None:
             self._keep(~dropped.take(self.triangles[0]), ~dropped.take(self.ends[0]))
         else:
             self._collapse(self._matching(self._candidates(level)), spare)
         self._idle_rounds = self._idle_rounds + 1 if len(self.faces) == before else 0
+        self._idle_rounds *= ceiling == np.inf or level == ceiling
         return True
 
     def homes(self) -> Ints:
@@ -110,7 +115,7 @@ class Collapser:
     def _candidates(self, level: float) -> Ints:
         """A refused edge sits out rounds at random, and more each time, to give its neighbours a turn."""
         cheap = np.flatnonzero(self._costs <= level)
-        lots = _scrambled(cheap + self._rounds * len(self._costs)) >> 8
+        lots = _lots(self.ends.take(cheap, axis=1), self._rounds) >> 8
         return cheap[lots & (1 << self._strikes.take(cheap).astype(np.intp)) - 1 == 0]
 
     def _matching(self, candidates: Ints) -> Ints:
@@ -122,7 +127,10 @@ class Collapser:
         if self.mirror:
             candidates = self.mirror.leading(self.ends, candidates)
         octaves = self._costs.take(candidates).view(np.int32).astype(np.int64) >> 22
-        order = np.sort((octaves << 16 | _scrambled(candidates)) << 32 | candidates) & 0xFFFFFFFF
+        order = (
+            np.sort((octaves << 16 | _lots(self.ends.take(candidates, axis=1), 0)) << 32 | candidates)
+            & 0xFFFFFFFF
+        )
         ends = self.ends.take(order, axis=1)
         ends = self.mirror.orbits(ends) if self.mirror else ends
         ranks, matched = np.arange(len(order)), np.zeros(len(order), bool)
@@ -161,6 +169,8 @@ class Collapser:
         self.quadrics.table[..., first] = columns.take(done, axis=2)
         for totals in self.locked, self.on_border, self._valences, *self.facing.points:
             totals[first] += totals.take(second)
+        if self.handicaps is not None:
+            self.handicaps[first] = self.handicaps.take(ends).max(axis=0)
         self.fewest[first] = self.fewest.take(ends).min(axis=0)
         numbers = np.arange(len(self.locked))
         numbers[second] = self._parents[second] = first
@@ -221,7 +231,8 @@ class Collapser:
 
     def _costs_of(self, ends: Ints, kinds: Ints) -> Floats:
         costs = self.quadrics.costs(ends, self._freedom(ends, kinds))
-        if self.by_distance:
+        if self.handicaps is not None:
+            costs *= self.handicaps.take(ends).max(axis=0)
             costs /= self.quadrics.weights(ends[0]) + self.quadrics.weights(ends[1]) + np.float32(1e-30)
         would_pinch = self.on_border.take(ends).all(axis=0) & (kinds != BORDER)
         costs[would_pinch | self._fixed(ends).all(axis=0)] = np.inf
@@ -236,7 +247,7 @@ def _distinct(ends: Ints, kinds: Ints) -> tuple[Ints, Ints]:
     return np.stack([keys >> 32, keys >> 2 & (1 << 30) - 1]), BORDER - (keys & 3).astype(np.int8)
 
 
-def _scrambled(numbers: Ints) -> Ints:
-    """(n,) 16 bits for each that have no pattern. `hashing.mix` is better and ten times slower."""
-    stirred = numbers.astype(np.uint32) * np.uint32(0x9E3779B1)
+def _lots(ends: Ints, draw: int) -> Ints:
+    """(n,) 16 bits for each of (2, n) edges that have no pattern. `hashing.mix` is better and much slower."""
+    stirred = (40_503 * ends[0] + ends[1] + 7919 * draw).astype(np.uint32) * np.uint32(0x9E3779B1)
     return ((stirred ^ stirred >> np.uint32(15)) * np.uint32(0x85EBCA6B) >> np.uint32(16)).astype(np.int64)

@@ -14,7 +14,7 @@ _AGREEMENT = 0.3
 _SLIVER = 2e-3
 """The least that a face may keep of twice its area over its squared sides. An equilateral one has 0.29."""
 _UPRIGHT = 0.02
-"""The least part of a height field's normal that is up."""
+"""A mesh is a height field if this much of every normal is along one axis."""
 _ROUNDING = 1e-6
 
 
@@ -30,7 +30,7 @@ class Facing:
     points: Floats
     """(4, points) the sum of the area vectors that each stands for, and of the areas."""
     up: Floats | None = None
-    """(3,) for a height field such as a terrain, the axis that it faces, which no face may turn from."""
+    """(3,) for a height field, its up axis over the least that a normal may have of it: half of the old least."""
 
     @classmethod
     def of(cls, positions: Floats, triangles: Ints) -> "Facing":
@@ -47,7 +47,9 @@ class Facing:
         faces[:3, flat] = unit(points[:3, triangles[:, flat]].sum(axis=1).T).T
         axes = np.concatenate([np.eye(3), -np.eye(3)], dtype=np.float32)
         lowest = np.concatenate([faces[:3].min(axis=1), -faces[:3].max(axis=1)])
-        return cls(faces, points, axes[lowest.argmax()] if lowest.max() > _UPRIGHT else None)
+        return cls(
+            faces, points, 2 * axes[lowest.argmax()] / lowest.max() if lowest.max() > _UPRIGHT else None
+        )
 
     def with_merged(self, ends: Ints) -> "Facing":
         """With one more point for each of (2, n) edges, which stands for both its ends."""
@@ -68,7 +70,7 @@ class Facing:
             needed = (_AGREEMENT * areas[turned] + least[turned]) * around[3]
             found[block.start + turned] = dot(vectors[turned], around.T) <= needed
             if self.up is not None:
-                found[block] |= vectors @ self.up < _UPRIGHT * areas
+                found[block] |= vectors @ self.up < areas
         return found
 
 

@@ -30,6 +30,8 @@ _SHARED_BORDERS = 0.4
 """The most vertices on borders with other objects that are locked, for each triangle of the result."""
 _SHARED_WEIGHT = 0.3
 """If there are more, they would ruin the rest, and are only protected by this weight."""
+_HOPELESS = 1e4
+"""A point whose handicap has grown past this is locked."""
 _UNMOVED = 4e-6
 """A vertex that has moved by less than this share of its coordinates has only been rounded."""
 
@@ -132,8 +134,8 @@ class Simplifier:
         fewest = np.minimum(3 - 2 * on_border, np.bincount(mesh.corner_verts, minlength=count))
         return sum_by(self._points + 1, fewest, len(self._rest) + 1)[1:]
 
-    def collapser(self, target: float = np.inf, pinned: Flags | None = None) -> Collapser:
-        """A fresh start, for about this many triangles. `pinned` locks more of the mesh's (vertices,)."""
+    def collapser(self, target: float = np.inf, handicaps: Floats | None = None) -> Collapser:
+        """A fresh start, for about this many triangles. `handicaps` is for a tolerance: see `Collapser`."""
         mesh, settings = self.mesh, self.settings
         bones = set(mesh.weights.names if self.context.bones is None else self.context.bones)
         poses = [mesh.positions, *morphs(mesh), *bends(mesh, bones - {settings.vertex_group})]
@@ -143,12 +145,14 @@ class Simplifier:
             mesh, poses, self._triangles, self._vertices, self._kinds, self._wedges, importance
         )
 
-        locked = self._points_at(indices(0) if pinned is None else pinned)
+        locked = np.zeros(len(self._rest), bool)
         for points in self.locks.values():
             locked |= points
         if self._locks_shared(target):
             locked |= self._shared
-        (ends, kinds), by_distance = self._edges(), settings.target == "TOLERANCE"
+        (ends, kinds), by_distance = self._edges(), handicaps is not None
+        if handicaps is not None:
+            locked |= handicaps > _HOPELESS
         shells = Shells(self._rest.T, ends, self._areas * importance * len(poses), locked, by_distance)
         mirror = None
         if self._axis >= 0:
@@ -157,7 +161,7 @@ class Simplifier:
         on_border = flags(ends[:, kinds == features.BORDER], len(locked)) & (not by_distance)
         self._foliage = Foliage.of(shells.labels, on_border, self._triangles[0], self._facing.faces[:3].T)
         guards = self._facing, locked | self._foliage.is_leaf, self._fewest_faces(), shells
-        return Collapser(quadrics, self._triangles, ends, kinds, *guards, mirror, by_distance)
+        return Collapser(quadrics, self._triangles, ends, kinds, *guards, mirror, handicaps)
 
     def _edges(self) -> tuple[Ints, Ints]:
         """The (2, edges) points of those that have faces, and their (edges,) kinds."""
@@ -168,6 +172,17 @@ class Simplifier:
                 kinds[joined.corner_edges[at_corners == kind]] = kind
         edges = np.flatnonzero(joined.edge_face_counts)
         return np.ascontiguousarray(rows(joined.edges, edges).T, np.intp), kinds.take(edges)
+
+    @property
+    def point_count(self) -> int:
+        return len(self._rest)
+
+    def around(self, done: Collapser, vertices: Ints) -> Flags:
+        """(points,) those that went into the faces round where these vertices went."""
+        homes = done.homes()
+        is_hit = flags(homes[self._points[vertices]], len(homes))
+        is_hit[done.triangles[:, is_hit.take(done.triangles).any(axis=0)]] = True
+        return is_hit.take(homes)
 
     def result(self, done: Collapser) -> Mesh:
         """The mesh that these collapses leave, fitted to the old surface."""

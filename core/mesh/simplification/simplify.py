@@ -1,6 +1,7 @@
 """Fewer triangles with the same look and motion, by quadric edge collapse (Garland and Heckbert 1997)."""
 
 import heapq
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -16,16 +17,18 @@ from ..mesh import Mesh
 from ..normals import MeshGeometry
 from .collapse import Collapser
 from .simplifier import Context, Simplifier
-from .strays import stray_vertices
+from .strays import Ruler
 
 BOX = 12
 """The triangles of a box, which would be ruined along with a scene that is simplified by one ratio."""
 _LEEWAY = 1.02
 """A count that is missed by less than this factor needs no explaining."""
-_FIRST_GUESS = 0.3
+_FIRST_GUESS = 0.6
 """The mean error, as a share of the tolerance, at which few points stray further than the whole of it."""
-_CAUTION = 0.9
-"""By which that is lowered for each further attempt."""
+_CAUTION = 2.0
+"""By which costs rise round a stray, and by more with each attempt."""
+_PATIENCE = 8
+"""The attempts after which they rise everywhere, so that in the end nothing moves."""
 
 
 class Simplified(NamedTuple):
@@ -115,19 +118,20 @@ def _collapse(collapser: Collapser, target: int, ceiling: float = np.inf) -> Job
 
 
 def _within_tolerance(simplifier: Simplifier, tolerance: float) -> Job[Mesh]:
-    """A quadric gives only a mean distance, so a result is measured, and made again with strays pinned."""
+    """A quadric gives only a mean distance, so a result is measured, and made again, finer where it strays."""
     mesh, to_world = simplifier.mesh, simplifier.context.to_world
     tolerance = tolerance or AUTOMATIC_TOLERANCE * extent(transformed(mesh.positions, to_world))
     mean_error = _FIRST_GUESS * tolerance / (simplifier.unit * simplifier.context.scale or 1)
-    pinned, done = np.zeros(len(mesh.positions), bool), 0.0
-    while mean_error > 0:
-        collapser, begun, done = simplifier.collapser(pinned=pinned), done, done + (1 - done) / 4
+    handicaps, ruler, done = np.ones(simplifier.point_count, np.float32), Ruler(mesh, to_world), 0.0
+    for attempt in itertools.count():
+        collapser = simplifier.collapser(handicaps=handicaps.copy())
+        begun, done = done, done + (1 - done) / 4
         yield from portion(_collapse(collapser, 0, mean_error**2), begun, done)
-        if not collapser.history:
+        if len(collapser.faces) == mesh.triangle_count:
             break
         result = simplifier.result(collapser)
-        if not len(strays := stray_vertices(mesh, result, to_world, tolerance)):
+        if not len(strays := ruler.strays(result, tolerance)):
             return result
-        mean_error *= _CAUTION if not pinned[strays].all() else _CAUTION**8
-        pinned[strays] = True
+        handicaps[simplifier.around(collapser, strays)] *= _CAUTION * 2 ** min(attempt, _PATIENCE)
+        handicaps *= _CAUTION**2 if attempt >= _PATIENCE else 1
     return mesh

@@ -4,32 +4,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints, rows, run_starts
+from ...arrays import Floats, Ints, rows
 from ...vectors import transformed
 from ..mesh import Mesh
-from ..queries import closest_point, sample_surface
+from ..queries import MeshBVH, closest_point, sample_surface
 
 _SAMPLES = 4000
 _SEEN = 0.99
 """The share of a surface that is within its `visible_error`. The rest is specks and the tips of corners."""
 
 
-def stray_vertices(old: Mesh, new: Mesh, to_world: Floats, tolerance: float) -> Ints:
-    """(n,) vertices of `old` to keep, one for each new face that is further than the tolerance from it.
+class Ruler:
+    """It measures results against one triangle mesh, in the space that `to_world` takes them to."""
 
-    Both are triangle meshes. The old one's vertices are measured, and the centres of the new faces and edges.
-    """
-    old, new = (replace(mesh, positions=transformed(mesh.positions, to_world)) for mesh in (old, new))
-    used = np.unique(old.corner_verts)
-    hits = closest_point(new, rows(old.positions, used))
-    far = np.flatnonzero(hits.distance > tolerance)
-    far = far[np.lexsort((-hits.distance[far], hits.face[far]))]
-    edges = new.edges[new.edge_face_counts > 0]
-    centres = [rows(new.positions, ends).mean(axis=1) for ends in (edges, new.corner_verts.reshape(-1, 3))]
-    back = closest_point(old, np.concatenate(centres))
-    bridged = np.flatnonzero(back.distance > tolerance)
-    nearest = old.corner_verts[back.corners[bridged, back.weights[bridged].argmax(axis=1)]]
-    return np.concatenate([used[far[run_starts(hits.face[far])]], nearest])
+    def __init__(self, old: Mesh, to_world: Floats) -> None:
+        self._to_world, self._vertices = to_world, np.flatnonzero(np.bincount(old.corner_verts))
+        self._old = MeshBVH(self._placed(old))
+
+    def _placed(self, mesh: Mesh) -> Mesh:
+        return replace(mesh, positions=transformed(mesh.positions, self._to_world), shape_keys={})
+
+    def strays(self, new: Mesh, tolerance: float) -> Ints:
+        """(n,) old vertices that are too far from the new mesh, or at faces or edges whose centres are."""
+        old, new = self._old.mesh, self._placed(new)
+        is_near = closest_point(new, rows(old.positions, self._vertices), tolerance).hit
+        found = [self._vertices[~is_near]]
+        for ends in new.edges[new.edge_face_counts > 0], new.corner_verts.reshape(-1, 3):
+            corners = rows(new.positions, ends)
+            is_bridge = ~self._old.closest_point(corners.mean(axis=1), tolerance).hit
+            found.append(
+                old.corner_verts[self._old.closest_point(corners[is_bridge].reshape(-1, 3)).corners].ravel()
+            )
+        return np.concatenate(found)
 
 
 def visible_error(fine: Mesh, coarse: Mesh) -> float:
