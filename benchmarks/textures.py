@@ -1,12 +1,13 @@
 """Baking beside Cycles, and displacement beside simple Subdivision with the Displace modifier."""
 
+from collections.abc import Sequence
 from functools import partial
 from tempfile import TemporaryDirectory
 
 import bpy
 import numpy as np
 from harness import Case, Way
-from models import apply, command, find, load
+from models import apply, command, find, load, load_scene
 
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.mesh_read import read_mesh
@@ -17,6 +18,7 @@ from facetry.core.shading import Picture
 from facetry.core.textures import DisplaceSettings, bake_solid, displace
 
 spot = partial(load, "spot_triangulated.obj")
+_HELMET_PASSES = "NORMAL", "DIFFUSE", "ROUGHNESS", "EMIT", "EMIT"
 
 
 def _cycles(obj: bpy.types.Object, size: int, **options: object) -> int:
@@ -52,6 +54,68 @@ def _pair() -> bpy.types.Object:
     coarse.select_set(True)
     bpy.context.view_layer.objects.active = coarse
     return coarse
+
+
+def _simple_and_detailed(name: str) -> bpy.types.Object:
+    """A model's parts, selected, and a copy of them with 5,000 triangles and an atlas, which is active."""
+    parts = load_scene(name)
+    bpy.ops.object.duplicate()
+    if len(parts) > 1:
+        bpy.ops.object.join()
+    bpy.ops.facetry.simplify(triangles=5000)
+    bpy.ops.facetry.bake_maps(size=1024, uvs="FRESH", occlusion=False, curvature=False)
+    bpy.ops.facetry.apply_recipe()
+    for part in parts:
+        part.select_set(True)
+    return bpy.context.object
+
+
+def _cycles_maps(obj: bpy.types.Object, size: int, passes: Sequence[str]) -> int:
+    """One sample a pixel, and for occlusion as many rays as ours. It makes no UVs, and no curvature.
+
+    Cycles has no pass for metal or alpha: those are rewired to emission, and so cost what that pass does.
+    """
+    obj.data.materials[0] = material = bpy.data.materials.new("Peer")
+    graph, scene = Graph.material(material), bpy.context.scene
+    graph.end("OutputMaterial", graph("BsdfDiffuse"))
+    scene.render.engine, scene.world, scene.cycles.use_denoising = (
+        "CYCLES",
+        bpy.data.worlds.new("Peer"),
+        False,
+    )
+    scene.world.light_settings.distance, gap = max(obj.dimensions) / 5, max(obj.dimensions) / 100
+    obj.visible_diffuse = obj.visible_shadow = False
+    for kind in passes:
+        graph.tree.nodes.active = graph.node(
+            "TexImage", image=(image := bpy.data.images.new(kind, size, size))
+        )
+        scene.cycles.samples, details = (
+            32 if kind == "AO" else 1,
+            {"pass_filter": {"COLOR"}} if kind == "DIFFUSE" else {},
+        )
+        with silenced():
+            bpy.ops.object.bake(
+                type=kind,
+                use_selected_to_active=True,
+                cage_extrusion=gap,
+                max_ray_distance=2 * gap,
+                **details,
+            )
+        image.pack()
+    return size * size
+
+
+def _maps(name: str, size: int, passes: Sequence[str]) -> Case:
+    prepare, has_occlusion = partial(_simple_and_detailed, name), "AO" in passes
+    ways = [
+        Way(
+            "operator",
+            prepare,
+            partial(_ours, name="bake_maps", size=size, uvs="FRESH", occlusion=has_occlusion),
+        ),
+        Way("Cycles", prepare, partial(_cycles_maps, size=size, passes=passes), is_peer=True),
+    ]
+    return Case(f"textures: maps of {name} at {size}{', no occlusion' * (not has_occlusion)}", ways, "pixels")
 
 
 def _solid(size: int) -> Case:
@@ -138,6 +202,9 @@ CASES = [
         ],
         "pixels",
     ),
+    _maps("FlightHelmet.gltf", 1024, [*_HELMET_PASSES, "AO"]),
+    _maps("FlightHelmet.gltf", 1024, _HELMET_PASSES),
+    _maps("nefertiti.obj", 2048, ["NORMAL", "AO"]),
     _displacing(4, 2),
     _displacing(14, 4),
     Case("textures: command line", [Way("solid at 2048, to glTF", lambda: None, _command)], "pixels"),

@@ -1,10 +1,17 @@
-"""The Textures panel."""
+"""The Textures and Bake Maps panels."""
 
 import bpy
 
-from ..addon.catalogue import BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
+from ..addon.catalogue import (
+    BAKE_MAPS,
+    BAKE_NORMAL_MAP,
+    BAKE_TEXTURE,
+    DISPLACE,
+    MAKE_BACKDROP,
+    PROJECT_TEXTURE,
+)
 from ..addon.ui.layout import draw_button
-from .common import MeshPanel
+from .common import MeshPanel, draw_tool
 
 
 class TexturesPanel(MeshPanel):
@@ -24,4 +31,13 @@ class TexturesPanel(MeshPanel):
         draw_button(self.layout, MAKE_BACKDROP)
 
 
-classes = (TexturesPanel,)
+class BakeMapsPanel(MeshPanel):
+    bl_idname = "FACETRY_PT_bake_maps"
+    bl_label = "Bake Maps"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_tool(self.layout, context, BAKE_MAPS)
+
+
+classes = TexturesPanel, BakeMapsPanel

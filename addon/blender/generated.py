@@ -146,7 +146,15 @@ def adopt(block: Any) -> None:
 def release_unused() -> None:
     """Free the generated blocks that nothing uses, users first. Those that may be edited are left alone."""
     # Materials come twice, since a preview uses the material that it covers.
-    for kind in "collections", "node_groups", "objects", "meshes", "materials", "materials", "images":
+    for kind in (
+        "collections",
+        "node_groups",
+        "objects",
+        "meshes",
+        *["materials"] * 2,
+        "images",
+        "node_groups",
+    ):
         unused = []
         for block in [block for block in getattr(bpy.data, kind) if not block.users and is_generated(block)]:
             if is_edited(block):

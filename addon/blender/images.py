@@ -71,11 +71,14 @@ def holds(image: Any, pixels: Floats) -> bool:
     return any(known == fingerprint(pixels.shape, part) for part in (pixels, pixels[::3, ::3]))
 
 
-def fill_image(image: Any, pixels: Floats) -> None:
-    """Pack (rows, columns, 3 or 4) linear values as 8 bits. The same again leave any paint in place."""
-    if holds(image, pixels):
+def fill_image(image: Any, pixels: Floats, known: str = "") -> None:
+    """Pack (rows, columns, 1, 3 or 4) linear values as 8 bits. The same again leave any paint in place.
+
+    Give their hash if it is `known`.
+    """
+    if image.get(BAKED) == known or (not known and holds(image, pixels)):
         return
-    image[BAKED] = generated.in_memory[image.session_uid] = fingerprint(pixels.shape, pixels)
+    image[BAKED] = generated.in_memory[image.session_uid] = known or fingerprint(pixels.shape, pixels)
     if not image.colorspace_settings.is_data:
         pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
     contents = png_bytes(pixels, depth=8)

@@ -51,10 +51,11 @@ def paints_job(
     `TriangleAtlas`. The materials are read at once, and the job holds none of Blender's data.
     """
     reader, materials = reader or PaintReader(), list(map(uncovered, materials))
-    paints = list(map(reader.paint, materials))
+    paints = [reader.paint(material, channels) for material in materials]
     unknown = [{name for name in channels if getattr(paint, name) is UNKNOWN} for paint in paints]
     is_placed = [
-        bool(lacks) and _is_placed(each, reader) for lacks, each in zip(unknown, materials, strict=True)
+        "tilt" in lacks or (lacks and _is_placed(each, reader))
+        for lacks, each in zip(unknown, materials, strict=True)
     ]
     names = [material and reference(material) for material in materials]
     namesakes = Counter(name for model in models for name in model.names)
@@ -115,7 +116,9 @@ def _bake(
                     stack, original and reader.for_baking(stack, original), channel
                 )
             pixels = cycles.bake(obj, "EMIT", atlas.size.tolist())
-            found[channel] = atlas.lookup(pixels[..., : 1 if channel.startswith("trans") else 3].copy())
+            found[channel] = atlas.lookup(
+                pixels[..., : 3 if channel in ("colour", "emission", "tilt") else 1].copy()
+            )
     return found
 
 
@@ -171,6 +174,10 @@ def _rewire(stack: ExitStack, tree: Any, channel: str) -> None:
     graph, nodes = Graph(tree), list(tree.nodes)
 
     def product(shader: Any, name: str) -> Socket:
+        if name == "tilt":
+            plain, socket = graph.node("NewGeometry").outputs["Normal"], shader.node.inputs.get("Normal")
+            tilt = graph.vector("SUBTRACT", (socket and source_of(socket)) or plain, plain)
+            return graph.vector("MULTIPLY_ADD", tilt, (0.25,) * 3, (0.5,) * 3)
         parts = [_plugged(graph, part) for part in factors(shader, name)]
         return reduce(partial(graph.vector, "MULTIPLY"), parts, (1, 1, 1))
 

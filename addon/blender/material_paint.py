@@ -1,6 +1,6 @@
 """A material's nodes as a `Paint`. Only what can be followed exactly is read, and the rest is unknown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, reduce
@@ -10,15 +10,25 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 from ...core.errors import InputError
-from ...core.shading import Paint
+from ...core.shading import Paint, Picture
 from ...core.shading import expressions as ex
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
 from ...core.shading.node_maths import BLENDS, LUMINANCE, MATHS, MEAN, combine
-from ...core.shading.paints import CHANNELS
-from ...core.textures.normal_maps import NormalMap
-from .material_read import OWN_COLOURS, OWN_UVS, output_node, read_picture, source_of, uncovered, upstream
+from ...core.shading.paints import CHANNELS, NormalMap
+from .material_read import (
+    OWN_COLOURS,
+    OWN_UVS,
+    colour_input,
+    occlusion_input,
+    output_node,
+    read_picture,
+    source_of,
+    uncovered,
+    upstream,
+)
 
 _GLASS = "BSDF_GLASS", "BSDF_REFRACTION"
+_METALS = "BSDF_GLOSSY", "BSDF_ANISOTROPIC", "BSDF_METALLIC"
 NOTHING = "BSDF_TRANSPARENT", "HOLDOUT", "BSDF_RAY_PORTAL"
 _PLAIN_SPACES = "sRGB", "Linear Rec.709", "Non-Color"
 
@@ -37,6 +47,8 @@ def factors(shader: Any, channel: str) -> list[Any]:
             "emission": [inputs["Emission Strength"], inputs["Emission Color"], inputs["Alpha"]],
             "transparency": [inputs["Alpha"]],
             "transmission": [inputs["Transmission Weight"]],
+            "roughness": [inputs["Roughness"]],
+            "metallic": [inputs["Metallic"]],
         }
     elif node.type in ("EMISSION", "BACKGROUND"):
         found = {"emission": [inputs["Strength"], inputs["Color"]]}
@@ -45,30 +57,54 @@ def factors(shader: Any, channel: str) -> list[Any]:
     else:
         colour = next((each for each in inputs if each.type == "RGBA"), ZERO)
         found = {"colour": [colour], "transmission": [ONE if node.type in _GLASS else ZERO]}
-    return found.get(channel, [ONE if channel == "transparency" else ZERO])
+        if node.type in (*_GLASS, *_METALS):
+            found |= {"roughness": [inputs["Roughness"]], "metallic": [ONE if node.type in _METALS else ZERO]}
+    return found.get(channel, [ONE if channel in ("transparency", "roughness") else ZERO])
 
 
 class PaintReader:
     """Reads each node and each image once.
 
-    The names are of the layers that a mesh renders with, and of one that is to count as white.
+    The names are of the layers that a mesh renders with, and of one that is to count as white. `stand_ins`
+    are pictures to take in place of the images of those names.
     """
 
-    def __init__(self, uv_map: str = OWN_UVS, colours: str = OWN_COLOURS, white: str | None = None) -> None:
+    def __init__(
+        self,
+        uv_map: str = OWN_UVS,
+        colours: str = OWN_COLOURS,
+        white: str | None = None,
+        stand_ins: Mapping[str, Picture] | None = None,
+    ) -> None:
         self._uv_map, self._colours, self._white = uv_map, colours, white
-        self._picture, self._outputs = cache(read_picture), cache(self._read_outputs)
+        self._picture = cache(lambda image: (stand_ins or {}).get(image.name) or read_picture(image))
+        self._outputs = cache(self._read_outputs)
 
-    def paint(self, material: Any) -> Paint:
+    def paint(self, material: Any, channels: Sequence[str] = CHANNELS) -> Paint:
+        """It has all of `CHANNELS`. Asking for the tilt gives its normal map and its occlusion too."""
         if not (material := uncovered(material)):
             has_colours = self._colours not in ("", self._white)
             return Paint(ex.attribute(self._colours, (0.8, 0.8, 0.8))[0]) if has_colours else Paint()
         plain, output = material.diffuse_color[:], output_node(material)
         if not output or any(_is_from_instancer(node) for node in upstream(output.inputs["Surface"])):
-            return Paint(plain, transparency=(1 - plain[3],))
+            finish: Any = {"roughness": (material.roughness,), "metallic": (material.metallic,)}
+            return Paint(plain, transparency=(1 - plain[3],), **finish)
         if not source_of(output.inputs["Surface"]) and source_of(output.inputs["Volume"]):
             return Paint(plain, transmission=ONE)
-        found: Any = {channel: self.shader(output.inputs["Surface"], channel) for channel in CHANNELS}
-        return Paint(**found, culls_backs=material.use_backface_culling)
+        names = {*CHANNELS, *channels} - {"tilt"}
+        found: Any = {channel: self.shader(output.inputs["Surface"], channel) for channel in names}
+        paint = Paint(**found, culls_backs=material.use_backface_culling)
+        return self._with_relief(paint, material) if "tilt" in channels else paint
+
+    def _with_relief(self, paint: Paint, material: Any) -> Paint:
+        socket = occlusion_input(material)
+        if socket and socket.is_linked and (occlusion := self._value(socket)) is not UNKNOWN:
+            paint = replace(paint, occlusion=occlusion)
+        socket = (colour := colour_input(material)) and colour.node.inputs.get("Normal")
+        try:
+            return replace(paint, normal_map=self.normal_map(socket and source_of(socket)))
+        except InputError:
+            return replace(paint, tilt=UNKNOWN)
 
     def depends_on_place(self, node: Any) -> bool:
         """Whether `for_baking` makes this node differ between instances."""
@@ -194,7 +230,7 @@ def coloured_sides(mixer: Any, channel: str) -> list[Any]:
     """A Mix or Add Shader's inputs. A hole has no colour, so it does not darken what it is mixed with."""
     sides = [socket for socket in mixer.inputs if socket.type == "SHADER"]
     solid = [each for each in sides if not (source_of(each) and source_of(each).node.type in NOTHING)]
-    return solid if channel == "colour" and solid else sides
+    return solid if channel in ("colour", "roughness", "metallic", "tilt") and solid else sides
 
 
 def _is_from_instancer(node: Any) -> bool:

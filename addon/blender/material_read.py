@@ -17,6 +17,8 @@ from .rna import deep_values
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 OWN_UVS, OWN_COLOURS = "facetry_uvs", "facetry_colours"
 COVERED = "facetry_covered"
+GLTF_GROUPS = "glTF Material Output", "glTF Settings"
+"""The node groups that hold what only glTF has."""
 
 
 def is_preview(material: Any) -> bool:
@@ -78,6 +80,19 @@ def normal_input(material: Any) -> Any:
     while socket and (source := source_of(socket)) and source.node.type in ("BUMP", "BEVEL"):
         socket = source.node.inputs["Normal"]
     return socket
+
+
+def occlusion_input(material: Any) -> Any:
+    """The socket that takes its occlusion for glTF, if it has one."""
+    groups = (node for node in _nodes(material) if node.type == "GROUP" and node.node_tree)
+    return next((g.inputs.get("Occlusion") for g in groups if g.node_tree.name.startswith(GLTF_GROUPS)), None)
+
+
+def colour_layers(materials: list[Any]) -> set[str]:
+    """The attributes that they read by name. An empty name is the colours that a mesh renders with."""
+    nodes = [node for material in materials for node in _surface(material) or ()]
+    names = {getattr(node, name, None) for node in nodes for name in ("layer_name", "attribute_name")}
+    return {name for name in names if name is not None} | ({""} if None in materials else set())
 
 
 def material_inputs(materials: Iterable[Any]) -> list[Any]:

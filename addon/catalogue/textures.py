@@ -1,6 +1,13 @@
 """Textures, normal maps, displacement and backdrops."""
 
-from ...core.settings.textures import BackdropSettings, Baking, Displacing, NormalBaking, Projecting
+from ...core.settings.textures import (
+    BackdropSettings,
+    Baking,
+    Displacing,
+    MapBaking,
+    NormalBaking,
+    Projecting,
+)
 from .entry import Entry
 
 PROJECT_TEXTURE = Entry(
@@ -36,6 +43,18 @@ BAKE_NORMAL_MAP = Entry(
     makes="STEP",
     title="Normal Map",
     icon="NORMALS_FACE",
+)
+
+
+BAKE_MAPS = Entry(
+    "bake_maps",
+    "Bake Maps",
+    "Bake the look of detailed meshes, or of the mesh before Simplify, into one material and one atlas",
+    "textures.maps.BakeMaps",
+    MapBaking,
+    makes="STEP",
+    title="Baked Maps",
+    icon="RENDER_STILL",
 )
 
 

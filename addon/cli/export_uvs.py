@@ -10,12 +10,13 @@ from ..blender.material_links import textured_copies
 from ..blender.material_read import output_node, upstream
 from ..blender.mesh_write import active_layers, set_active_layers
 from ..blender.objects import is_editable
+from ..recipes.slots import is_covered
 
 
 def lead_with_used_uvs(suffix: str) -> None:
     """For each mesh that Facetry has textured. It is refused if its textures use more than one map."""
     for obj in bpy.context.scene.objects:
-        if obj.type == "MESH" and is_editable(obj) and textured_copies(obj):
+        if obj.type == "MESH" and is_editable(obj) and (textured_copies(obj) or is_covered(obj)):
             if len(names := _used_maps(obj)) > 1:
                 raise InputError(
                     f"the textures of '{obj.name}' use the UV maps {' and '.join(sorted(names))}, "

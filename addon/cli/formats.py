@@ -10,6 +10,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
+from ..blender.material_read import material_inputs
 from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
@@ -96,6 +97,21 @@ def open_model(path: Path, units: str = "") -> None:
     )
 
 
+def add_model(path: Path) -> list[Any]:
+    """Bring a file's objects into the open one."""
+    before = set(bpy.data.objects)
+    libraries: Any = bpy.data.libraries
+    if path.suffix.lower() != ".blend":
+        _call(format_of(path, to_write=False).importer, path, "read", filepath=str(path.resolve()))
+    else:
+        try:
+            with libraries.load(str(path.resolve())) as (found, wanted):
+                wanted.objects = found.objects
+        except OSError:
+            raise InputError(f"{path} could not be read: is it really a .blend file?") from None
+    return [obj for obj in bpy.data.objects if obj not in before]
+
+
 def _scales_usd() -> bool:
     """Older importers ignore the unit that a USD file gives."""
     importer: Any = bpy.ops.wm.usd_import
@@ -120,8 +136,9 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
             paint_land()
         if form.is_in_metres:
             scale_to_metres()
-    for image in bpy.data.images if suffix == ".obj" else ():  # Its exporter only names the files.
-        if image.packed_file and image.users:
+    shown = (slot.material for obj in bpy.context.scene.objects for slot in obj.material_slots)
+    for image in material_inputs(shown) if suffix == ".obj" else ():  # Its exporter only names the files.
+        if getattr(image, "packed_file", None):
             ending = (
                 ".jpg"
                 if image.file_format == "JPEG"

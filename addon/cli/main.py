@@ -33,6 +33,7 @@ from .cameras import choose_camera
 from .export_prep import cutters, stand_ins
 from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
 from .outputs import Guard, output_paths
+from .sources import drop_sources, source_file, sources_loaded
 
 INTERRUPTED = 130
 """The exit code that shells expect after Ctrl-C."""
@@ -94,6 +95,8 @@ class _Batch:
         self.guard.protect(
             [*inputs, *(Path(self.given[name]) for name in named if name in self.given)], "it is an input"
         )
+        if detail := source_file(self.tool.entry, self.given):
+            self.guard.protect([detail, *named_files(detail)], "it is an input")
         for source in inputs if targets else ():
             self.guard.protect(named_files(source), f"{source.name} uses it")
         with ExitStack() as folders:
@@ -135,6 +138,8 @@ class _Batch:
         file = {"filepath": str(source if entry.takes == "FILE" else draft)} if entry.extensions else {}
         outcome = self._run_tool(source, _given_for(target, entry, self.given) | file)
         made = bpy.context.view_layer.objects.active if entry.makes in GEOMETRY or file else None
+        if target.suffix.lower() != ".blend":
+            drop_sources(entry, self.given)
         warnings = save_model(folder, target, made, self.limit) if entry.changes_data else []
         if source and {source.suffix.lower(), target.suffix.lower()} <= {*GLTF_SUFFIXES}:
             copy_animation_order(source, draft)
@@ -158,6 +163,7 @@ class _Batch:
                     given.get("camera", ""), _needs_a_view(tool.entry, given), self.limit
                 )
             objects, given = self._targets(), given | _images_loaded(tool.settings, given)
+            given |= sources_loaded(tool.entry, given)
         else:
             new_file()
         with showing_after():

@@ -16,6 +16,7 @@ from ..recipes import appending
 from ..recipes.before_view import showing_after
 from ..recipes.hiding import sync_hidden_sources
 from ..recipes.lods import followers_of, pass_on
+from ..recipes.partners import share_settings, with_partners
 from ..recipes.storage import identity, owner_of, recipe_of
 from . import state
 from .state import Change
@@ -28,7 +29,9 @@ _is_listening = True
 def setting_changed(holder: Any, is_dragged: bool) -> None:
     from . import rebuild
 
-    objects = [holder.id_data, *pass_on(holder), *followers_of([holder.id_data])]
+    share_settings(holder)
+    objects = with_partners([holder.id_data, *pass_on(holder)])
+    objects += followers_of(objects)
     has_relinked = [rebuild.prepare(obj) for obj in objects]
     undo: Any = bpy.ops.ed.undo
     if is_dragged and any(has_relinked) and (not bpy.app.background or undo.poll()):
@@ -41,7 +44,7 @@ def refresh_followers(objects: Sequence[bpy.types.Object]) -> None:
     """Call it within the undo step of a tool that changed these, as it may have given them materials."""
     from . import rebuild
 
-    for level in followers_of(objects):
+    for level in followers_of(with_partners(objects)):
         rebuild.prepare(level)
         refresh(level, Change.SETTING)
 

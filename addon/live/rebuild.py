@@ -182,6 +182,7 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
         builds = {recipe_of(obj).built, *(block.get(BUILT, "") for block in written_blocks(obj, steps))}
         is_current &= builds <= {"", record.steps}
     is_current &= not (deforms(obj) and has_fixed_normals(obj.data))
+    is_current &= not any(step.tool.is_left_behind(obj) for step in steps if not step.mute)
     doubts_original = original and (Change.ORIGINAL in change or (Change.UNDO in change and cages_of(obj)))
     if is_current and not doubts_original:
         return None

@@ -28,7 +28,9 @@ from .build_record import BuildRecord, hash_topology, hash_weights, read_content
 from .hiding import sync_hidden_sources
 from .migration import upgrade
 from .originals import apply_steps, follow_edits, keep_edited, set_original
+from .partners import planned, with_partners
 from .plan import Plan, Result, Subject, compute_all, hash_steps, read_plan
+from .slots import slots_for
 from .storage import StoredStep, cages_of, original_of, read_steps, recipe_of, store_steps, stored
 from .sync import describing, follow_cage, match_shape_keys
 from .tool import Objects, Outcome, counted
@@ -50,7 +52,9 @@ def undo_step() -> Iterator[list[str]]:
 
 def build(objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = False) -> Job[Outcome]:
     """Give each object its steps. `as_seen` is for a new tool, which must build on whatever the user sees."""
-    orders = yield from read_orders(objects, steps_for, limit, as_seen)
+    orders = yield from read_orders(
+        objects, steps_for, limit, as_seen, with_partners(objects)[len(objects) :]
+    )
     results = yield from compute_all([plan for _, plan in orders], limit)
     for (sharers, _), result in zip(orders if as_seen else (), results, strict=False):
         check_sculpt(sharers, result.mesh)
@@ -63,15 +67,25 @@ def build(objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = F
     return Outcome(f"{made} {counted(len(objects), 'object')}", notices)
 
 
-def read_orders(objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = False) -> Job[Orders]:
-    """Objects that share a mesh go on doing so, if their results would be the same."""
+def read_orders(
+    objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = False, partners: Objects = ()
+) -> Job[Orders]:
+    """Objects that share a mesh go on doing so, if their results would be the same.
+
+    The `partners` keep the steps that they have.
+    """
     orders: dict[Any, tuple[list[bpy.types.Object], Plan]] = {}
     cache: dict[Any, Any] = {}
-    for obj in objects:
+    for number, obj in enumerate([*objects, *partners]):
         yield 0.0
         with scene_unchanged(cache):
-            subject = Subject.of(obj, as_seen)
-            plan = read_plan(subject, steps_for(subject), limit)
+            subject = Subject.of(obj, as_seen and number < len(objects))
+            planned()[obj] = subject, steps_for(subject) if number < len(objects) else subject.steps
+    for obj in *objects, *partners:
+        yield 0.0
+        with scene_unchanged(cache):
+            subject, steps = planned()[obj]
+            plan = read_plan(subject, steps, limit)
         key = obj.data, subject.original, plan.steps_hash, *plan.steps
         sharers, first = orders.get(key, ([], plan))
         orders[key] = [*sharers, obj], replace(first, deforms=first.deforms or plan.deforms)
@@ -100,8 +114,11 @@ def attach(sharers: Objects, steps: Sequence[StoredStep], extras: dict[int, Any]
         if not links.is_frozen():
             detach_before_view(obj)
         for number, step in enumerate(amended):
-            if not step.mute and (settings := step.tool.attach(obj, step.settings, extras.get(number))):
-                amended[number] = replace(step, settings=settings)
+            with slots_for(obj, steps[number + 1 :]):
+                if step.mute:
+                    step.tool.withdraw(obj)
+                elif settings := step.tool.attach(obj, step.settings, extras.get(number)):
+                    amended[number] = replace(step, settings=settings)
         if amended != list(steps):
             store_steps(obj, amended)
     return amended
@@ -128,10 +145,11 @@ def commit(sharers: Objects, plan: Plan, result: Result) -> None:
         if any(modifier.type == "SKIN" for modifier in obj.modifiers):
             ensure_skin(data)
         for number, step in enumerate(steps):
-            if step.mute:
-                step.tool.mute(obj)
-            else:
-                step.tool.write(obj, step.settings, result.extras[number])
+            with slots_for(obj, steps[number + 1 :]):
+                if step.mute:
+                    step.tool.mute(obj)
+                else:
+                    step.tool.write(obj, step.settings, result.extras[number])
 
     # A new object, or one that a step has added to, could not be hashed until now.
     is_hashed = plan.steps_hash and steps == list(plan.steps)
@@ -190,5 +208,9 @@ def _set_recipe(sharers: Objects, plan: Plan) -> None:
         own_data(sharers)
         upgrade(obj)
         store_steps(obj, plan.steps)
-        for tool in {step.tool for step in before} - {step.tool for step in plan.steps}:
-            tool.remove(obj)
+        places = {step.tool: number for number, step in enumerate(before)}
+        for tool in sorted(
+            places.keys() - {step.tool for step in plan.steps}, key=lambda tool: -places[tool]
+        ):
+            with slots_for(obj, before[places[tool] + 1 :]):
+                tool.remove(obj)

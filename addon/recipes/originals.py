@@ -16,6 +16,7 @@ from ..blender.selection import select_only
 from .build_record import BuildRecord, hash_keys, hash_weights, read_contents
 from .hiding import hide_for_good
 from .migration import upgrade
+from .slots import forget_bake
 from .storage import PROPERTY, cages_of, original_of, owner_of, read_steps, store_steps, stored
 from .sync import copy_drivers, rename
 from .tool import Objects
@@ -26,6 +27,7 @@ def plain_copy(data: Any) -> Any:
     copy = data.copy()
     copy.use_fake_user = False
     copy.property_unset(PROPERTY)
+    forget_bake(copy)
     return copy
 
 

@@ -131,10 +131,27 @@ class Plan:
         with about(self.name):
             return (yield from self._replay([n for n in self.inputs if n < number], {}, limit))
 
+    def low_and_high(self, limit: float, with_high: bool = True) -> Job[list[tuple[Mesh, dict[int, Any]]]]:
+        """The coarser and the finer mesh that its steps offer a bake, each with their extras."""
+        numbers, extras = list(self.inputs), dict[int, Any]()
+        found = [((yield from portion(self._replay(numbers, extras, limit), 0, 0.9)), extras)] * 2
+        without, is_reduced = self._without_detail_steps(numbers)
+        if without != numbers and (with_high or not is_reduced):
+            others = {} if is_reduced else dict(extras)
+            found[is_reduced] = (yield from portion(self._replay(without, others, limit), 0.9, 1)), others
+        return found
+
+    def _without_detail_steps(self, numbers: list[int]) -> tuple[list[int], bool]:
+        """The other steps, and whether those that were left out reduce."""
+        left_out = [numbers[place] for place in detail_steps([self.steps[n] for n in numbers])]
+        return [n for n in numbers if n not in left_out], any(self.steps[n].tool.reduces for n in left_out)
+
     def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
         mesh = self.original
-        for done, number in enumerate(numbers):
-            mesh = yield from nth(self._step(number, mesh, numbers[:done], extras, limit), done, len(numbers))
+        first = max((k for k, n in enumerate(numbers) if self.steps[n].tool.replays_earlier), default=0)
+        for done, number in enumerate(numbers[first:]):
+            job = self._step(number, mesh, numbers[: first + done], extras, limit)
+            mesh = yield from nth(job, done, len(numbers) - first)
         return mesh
 
     def _step(
@@ -145,19 +162,33 @@ class Plan:
         if isinstance(inputs, _Reading):
             inputs = yield from portion(inputs.result(), 0, start := 0.2)
         if (with_detail := tool.rewound(settings, inputs, mesh)) is not None:
-            coarse = [n for n in earlier if not reshapes(self.steps[n])]
+            without, is_reduced = self._without_detail_steps(earlier)
+            other = yield from portion(
+                self._replay(without, {} if is_reduced else extras, limit), start, start
+            )
             mesh, inputs = (
-                (yield from portion(self._replay(coarse, extras, limit), start, start)),
-                with_detail,
+                (mesh, tool.rewound(settings, inputs, other)) if is_reduced else (other, with_detail)
             )
         made = yield from portion(tool.compute(mesh, settings, inputs, limit), start, 1)
         mesh, extras[number] = made if isinstance(made, tuple) else (made, None)
+        extras.update(zip(earlier, tool.earlier_extras(extras[number]), strict=False))
         return mesh
 
 
 def reshapes(step: StoredStep) -> bool:
     """Whether it changes the shape that it is given."""
     return step.tool.entry.makes == "STEP" and not step.tool.keeps_geometry
+
+
+def detail_steps(steps: Sequence[StoredStep]) -> list[int]:
+    """The places of the last steps that all refine or all reduce. A bake makes up for what they change."""
+    found: list[int] = []
+    for place, step in enumerate(steps):
+        if step.tool.replays_earlier:
+            found = []
+        elif reshapes(step):
+            found = [*(n for n in found if steps[n].tool.reduces == step.tool.reduces), place]
+    return found
 
 
 def _is_same_shape(mesh: Mesh, original: Mesh) -> bool:

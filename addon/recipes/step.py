@@ -33,6 +33,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
     """Whether it only adds layers and materials, so that a plain edit can go beneath it."""
     reduces = False
     """Whether it takes detail away, so that the mesh before it is the finer one."""
+    covers_materials = False
+    """Whether it puts one material in place of all the slots, by `slots.cover`."""
+    replays_earlier = False
+    """Whether its inputs include the earlier steps, so that it needs no mesh and gives their extras too."""
     reaches_levels = False
     """Whether all of an object's levels of detail have this step, with the same settings."""
 
@@ -58,8 +62,20 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
         """
 
     def rewound(self, settings: S, inputs: Inputs, detail: Mesh) -> Inputs | None:
-        """For a step that bakes the mesh so far onto the unrefined one: its inputs, with that detail."""
+        """For a step that bakes a recipe's finer mesh onto its coarser: its inputs, with that detail."""
         return None
+
+    def earlier_extras(self, extras: Extras) -> list[Any]:
+        """For a step that `replays_earlier`: theirs, in order."""
+        return []
+
+    def partners(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        """The other objects that have this step with the same settings, and must be built when it is."""
+        return []
+
+    def is_left_behind(self, obj: bpy.types.Object) -> bool:
+        """Whether a partner's build has changed what they share."""
+        return False
 
     def attach(self, obj: bpy.types.Object, settings: S, extras: Extras | None) -> S | None:
         """Create and link the data-blocks that `write` fills, by the rules of `blender.links`.
@@ -73,6 +89,9 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
 
     def mute(self, obj: bpy.types.Object) -> None:
         """Stop showing the extras, but keep them. It must change no link."""
+
+    def withdraw(self, obj: bpy.types.Object) -> None:
+        """In place of `attach` while the step is muted, if muting does have to change a link."""
 
     def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
         """Those that `write` fills."""

@@ -47,6 +47,7 @@ from ..recipes.originals import (
     remove_steps,
 )
 from ..recipes.plan import Result, Subject, compute_all, read_plan
+from ..recipes.slots import own_materials
 from ..recipes.storage import (
     StoredStep,
     cages_of,
@@ -128,7 +129,7 @@ def _show_before(obj: Any, first: Result | None) -> None:
             data = generated.mark(plain_copy(original or obj.data))
         if first:
             write_mesh(data, first.mesh)
-        copy_materials([untextured(slot.material) for slot in obj.material_slots], data)
+        copy_materials(list(map(untextured, own_materials(obj))), data)
         for key in key_blocks(obj.data):
             copy_key_settings(key, data)
         hold(tree, STORE, generated.mark(bpy.data.objects.new(f"{obj.name} (before)", data)))

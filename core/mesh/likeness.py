@@ -12,10 +12,10 @@ _NEAR = 0.06
 _SHARE = 0.85
 
 
-def is_same_shape(first: Mesh, second: Mesh) -> bool:
+def is_same_shape(first: Mesh, second: Mesh, near: float = _NEAR) -> bool:
     """Whether most of each surface is near the other, where they stand or with their middles together."""
     (ours, our_size), (theirs, their_size) = _box(first), _box(second)
-    reach = _NEAR * min(our_size, their_size)
+    reach = near * min(our_size, their_size)
     pairs = [
         (MeshBVH(target), sample_surface(source, _SAMPLES).position, shift)
         for source, target, shift in ((first, second, theirs - ours), (second, first, ours - theirs))

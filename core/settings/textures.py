@@ -113,6 +113,31 @@ _SIZE: dict[str, Any] = {"low": 1, "high": 16_384, "slider_high": 4096, "unit": 
 _CUSTOM: dict[str, Any] = {"low": 0, "unit": "COLOUR", "when": {"custom_colours": (True,)}}
 
 
+_GREEN: dict[str, Any] = {
+    "help": "Which way green points",
+    "choices": {"UP": "For Blender, Unity and Godot", "DOWN": "For Unreal"},
+}
+_REACH: dict[str, Any] = {
+    "help": "How far from the surface to look for detail. Zero measures the gap between the two",
+    "low": 0,
+    "unit": "DISTANCE",
+    "advanced": True,
+    "zero_is_automatic": True,
+}
+
+
+_SOURCE: dict[str, Any] = {
+    "help": "The detailed mesh, if not the other selected ones",
+    "refers_to": "MESH",
+    "when": {"origin": ("AUTO", "MESH")},
+}
+_SOURCES: dict[str, Any] = _SOURCE | {
+    "help": "A collection of detailed meshes",
+    "refers_to": "COLLECTION",
+    "advanced": True,
+}
+
+
 class Mapped(Settings):
     uvs: str = setting(
         "AUTO",
@@ -150,32 +175,71 @@ class NormalBaking(Mapped, ReliefSettings):
             "SOLID": "The solid texture",
             "IMAGE": "An image of heights",
             "MESH": "A detailed mesh",
-            "RECIPE": "The earlier steps' result. The object goes back to its original's faces",
+            "RECIPE": "The shape before Simplify, or else the refined one, whose added faces then go",
         },
     )
     image: str = setting("", IMAGE_HELP, refers_to="IMAGE", when={"origin": ("AUTO", "IMAGE")})
     tiling: bool = setting(True, "The image repeats, so its edges join", when={"origin": ("AUTO", "IMAGE")})
-    source: str = setting(
-        "",
-        "The detailed mesh, if not the other selected one",
-        refers_to="MESH",
-        when={"origin": ("AUTO", "MESH")},
-    )
+    source: str = setting("", **_SOURCE)
+    sources: str = setting("", **_SOURCES)
     size: int = setting(
         1024, "The map's size, if not an image's. It starts as large as the material's own", **_SIZE
     )
-    green: str = setting(
-        "UP", "Which way green points", choices={"UP": "For Blender, Unity and Godot", "DOWN": "For Unreal"}
+    green: str = setting("UP", **_GREEN)
+    reach: float = setting(0.0, **_REACH)
+    combine: bool = setting(True, "Keep the relief of the material's own normal map, in the new one")
+
+
+class MapSettings(Settings):
+    size: int = setting(2048, "The width and height of every map", **_SIZE)
+    uvs: str = setting(
+        "AUTO",
+        "The UV map to bake through",
+        label="UVs",
+        choices={
+            "AUTO": "The meshes' own, unless they are cramped, stretched or overlap",
+            "OWN": "The meshes' own, if they all have one",
+            "FRESH": "A new atlas, at one texel density",
+        },
     )
-    reach: float = setting(
+    green: str = setting("UP", **_GREEN, advanced=True)
+    occlusion: bool = setting(True, "Bake ambient occlusion, for the game engine to use")
+    occlusion_distance: float = setting(
         0.0,
-        "How far from the surface to look for detail. Zero takes a tenth of its size",
+        "How near a surface must be to darken another. Zero takes a fifth of the model's size",
         low=0,
         unit="DISTANCE",
+        when={"occlusion": (True,)},
         advanced=True,
         zero_is_automatic=True,
     )
-    combine: bool = setting(True, "Keep the relief of the material's own normal map, in the new one")
+    curvature: bool = setting(True, "Bake a mask for wear and dirt: light on ridges, and dark in grooves")
+    glass: bool = setting(
+        True,
+        "Make a few see-through parts of glass, so that a game need not blend all the rest",
+        advanced=True,
+    )
+    reach: float = setting(0.0, **_REACH)
+
+
+class MapSources(Settings):
+    origin: str = setting(
+        "AUTO",
+        "Where the detail comes from",
+        label="From",
+        choices={
+            "AUTO": "Meshes that are named, or that the active one is a version of, or else the recipe",
+            "RECIPE": "Each object's own shape: before Simplify, after refining, or as it is",
+            "MESH": "The named meshes, or else the selected ones, onto the active one",
+        },
+    )
+    source: str = setting("", **_SOURCE, advanced=True)
+    sources: str = setting("", **_SOURCES)
+    atlas: str = setting("", "Objects with the same name here share one material and its maps", advanced=True)
+
+
+class MapBaking(MapSettings, MapSources):
+    """The settings of Bake Maps."""
 
 
 class Displacing(DisplaceSettings):

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Ints, rows
+from ..arrays import Floats, Ints, rows, run_starts
 from ..mesh import Mesh
 from ..vectors import scaled
 from .picture import Picture
@@ -30,6 +30,8 @@ Value: TypeAlias = Expression | tuple[float, ...]
 ZERO, ONE = (0.0,), (1.0,)
 UNKNOWN = Expression(np.empty)
 """Stands for what could not be read. Whatever depends on it is unknown too."""
+_ROTATED_GRID = np.array([(-4, 1, 3), (-2, 3, -1), (4, -1, -3), (2, -3, 1)], np.float32) / 8
+"""Barycentric offsets of samples."""
 
 
 def interpolate_corners(values: Floats, corners: Ints, weights: Floats) -> Floats:
@@ -47,7 +49,9 @@ class ShadingPoints:
     weights: Floats
     nearest: bool = False
     """Whether to take texels and vertex colours as they are, so that no new colour is blended."""
-    _known: dict[Expression, Floats] = field(default_factory=dict)
+    shares: Floats | None = None
+    """(n,) the area that each stands for, as a multiple of its triangle's. Textures are filtered to that."""
+    _known: dict[Expression, Floats] = field(default_factory=dict, init=False)
 
     @property
     def slots(self) -> Ints:
@@ -57,7 +61,21 @@ class ShadingPoints:
 
     def select(self, chosen: Ints) -> "ShadingPoints":
         """The points at these indices."""
-        return ShadingPoints(self.mesh, rows(self.corners, chosen), rows(self.weights, chosen), self.nearest)
+        shares = None if self.shares is None else self.shares.take(chosen)
+        return ShadingPoints(
+            self.mesh, rows(self.corners, chosen), rows(self.weights, chosen), self.nearest, shares
+        )
+
+    def areas_in(self, place: Value) -> Floats:
+        """(n,) the area that each stands for, in the first two coordinates of a vector. It needs `shares`."""
+        is_first = run_starts(self.corners[:, 1])
+        corners, ends = self.corners[is_first], []
+        for weights in np.eye(3, dtype=np.float32):
+            at_corner = ShadingPoints(self.mesh, corners, np.broadcast_to(weights, corners.shape))
+            ends.append(np.broadcast_to(at_corner.evaluate(place)[:, :2], (len(corners), 2)))
+        first, second = ends[1] - ends[0], ends[2] - ends[0]
+        areas = np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
+        return areas.take(np.cumsum(is_first) - 1) * self.shares
 
     def evaluate(self, value: Value) -> Floats:
         """(n or 1, channels)"""
@@ -144,9 +162,30 @@ def texture(picture: Picture, place: Value) -> tuple[Value, Value]:
     """A picture's colour and its alpha, at the first two coordinates of a vector."""
 
     def read(points: ShadingPoints, places: Floats) -> Floats:
-        return picture.at(np.broadcast_to(places[:, :2], (len(places), 2)), points.nearest)
+        uvs = np.broadcast_to(places[:, :2], (len(places), 2))
+        if points.shares is None or len(uvs) != len(points.shares):
+            return picture.at(uvs, points.nearest)
+        return picture.filtered(uvs, points.areas_in(place))
 
     return _colour_and_alpha(UNKNOWN if place is UNKNOWN else Expression(read, (place,), True))
+
+
+def supersampled(value: Value) -> Value:
+    """The mean of a value over the area that each point stands for, with no texture filtered.
+
+    A threshold after the filter would eat away the thin parts of a cut-out.
+    """
+
+    def read(points: ShadingPoints) -> Floats:
+        if points.shares is None:
+            return points.evaluate(value)
+        sides, total = np.sqrt(points.shares / 2).clip(max=0.5)[:, None], np.zeros((1, 1), np.float32)
+        for offset in _ROTATED_GRID:
+            moved = ShadingPoints(points.mesh, points.corners, points.weights + sides * offset)
+            total = total + moved.evaluate(value)
+        return total / len(_ROTATED_GRID)
+
+    return value if isinstance(value, tuple) else Expression(read, reads_surface=True)
 
 
 def _colour_and_alpha(value: Value) -> tuple[Value, Value]:

@@ -1,6 +1,6 @@
 """What a material gives each point of a surface: its colour, its own light, and what shows through it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, blocks, groups, offsets, rows
 from ..scene import Scenery
 from .expressions import (
+    ONE,
     ZERO,
     ShadingPoints,
     Value,
@@ -24,8 +25,20 @@ from .picture import Picture
 CHANNELS = "colour", "emission", "transparency", "transmission"
 FLAT_CHANNELS = "colour", "emission", "transparency"
 """Those that a cell or a fill needs, as it shows nothing through glass."""
+SURFACE_CHANNELS = *CHANNELS, "roughness", "metallic", "tilt"
+"""Those that it takes to stand in for a material."""
 _THROUGH_GLASS = (0.8,)
 """The share of what is behind glass that shows."""
+
+
+@dataclass(frozen=True, eq=False)
+class NormalMap:
+    """What a material's Normal Map node is given."""
+
+    colour: Value
+    uv_map: str | None
+    """The attribute that gives its tangents, or None for a map in the mesh's own space."""
+    strength: Value = ONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +57,13 @@ class Paint:
     """How much of it is glass."""
     culls_backs: bool = False
     """Whether its faces cannot be seen from behind."""
+    roughness: Value = (0.5,)
+    metallic: Value = ZERO
+    occlusion: Value = ONE
+    """As a glTF material has it: 1 in the open."""
+    normal_map: NormalMap | None = None
+    tilt: Value = (0.5,)
+    """What bumps add to the normal in the scene's space, divided by 4 and about a half."""
 
     @property
     def albedo(self) -> Value:
@@ -83,18 +103,31 @@ def on_scenery(
     materials = np.minimum(scenery.materials.take(triangles), len(values) - 1)
     found, is_varying = constants(values, channels)
     found, varying = found.take(materials, axis=0), np.flatnonzero(is_varying.take(materials))
+    for chosen, material, points in points_by_material(
+        scenery, len(values), triangles.take(varying), rows(weights, varying), nearest
+    ):
+        found[varying.take(chosen)] = points.evaluate(values[material])
+    return found
+
+
+def points_by_material(
+    scenery: Scenery, count: int, triangles: Ints, weights: Floats, nearest: bool = False
+) -> Iterator[tuple[Ints, int, ShadingPoints]]:
+    """Points on (n,) triangles at (n, 3) weights, in blocks that have one mesh and one of `count` materials.
+
+    A block is its places among the n, its material, and its points.
+    """
     starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in scenery.models]))
-    keys = (np.searchsorted(starts, triangles.take(varying), "right") - 1) * len(values)
-    keys = (keys + materials.take(varying)).astype(np.min_scalar_type(len(starts) * len(values)))
+    keys = (np.searchsorted(starts, triangles, "right") - 1) * count
+    keys += np.minimum(scenery.materials.take(triangles), count - 1)
+    keys = keys.astype(np.min_scalar_type(len(starts) * count))
     for group in groups(keys):
-        number, material = divmod(int(keys[group[0]]), len(values))
+        number, material = divmod(int(keys[group[0]]), count)
         model = scenery.models[number]
         for block in blocks(len(group)):
-            chosen = varying.take(group[block])
+            chosen = group[block]
             corners = rows(model.corners, (triangles.take(chosen) - starts[number]) % len(model.corners))
-            points = ShadingPoints(model.mesh, corners, rows(weights, chosen), nearest)
-            found[chosen] = points.evaluate(values[material])
-    return found
+            yield chosen, material, ShadingPoints(model.mesh, corners, rows(weights, chosen), nearest)
 
 
 def is_one_colour(scenery: Scenery, values: Sequence[Value]) -> bool:

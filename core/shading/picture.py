@@ -1,10 +1,11 @@
 """A texture, and how to sample it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, blocks, rows
 from ..colours import to_linear
 
 
@@ -43,10 +44,37 @@ class Picture:
             s, t = (coordinates - 0.5 - corners).T[..., None].astype(np.float32)
             low, high = (texels(x, row) * (1 - s) + texels(x + 1, row) * s for row in (y, y + 1))
             values = low + (high - low) * t
+        return self._decoded(values)
+
+    def filtered(self, uvs: Floats, areas: Floats) -> Floats:
+        """As `at`, but averaged over about these (n,) areas of the UV square, by mipmaps (Williams 1983)."""
+        texels = np.nan_to_num(areas) * (self.pixels.shape[0] * self.pixels.shape[1])
+        if not len(wide := np.flatnonzero(texels > 2)) or self.pixels.shape[:2] == (1, 1):
+            return self.at(uvs)
+        values, narrow = np.empty((len(uvs), self.pixels.shape[2]), np.float32), np.flatnonzero(texels <= 2)
+        values[narrow] = self.at(rows(uvs, narrow))
+        values[wide] = self._halved.filtered(rows(uvs, wide), areas.take(wide))
+        return values
+
+    @cached_property
+    def _halved(self) -> "Picture":
+        """The next mipmap, in linear values. An odd last row or column is counted twice."""
+        height, width, channels = self.pixels.shape
+        halved = np.empty(((height + 1) // 2, (width + 1) // 2, channels), np.float32)
+        for block in blocks(len(halved), 2 * width):
+            part = self._decoded(self.pixels[2 * block.start : 2 * block.stop].astype(np.float32))
+            if len(part) % 2 or width % 2:
+                part = np.pad(part, ((0, len(part) % 2), (0, width % 2), (0, 0)), "edge")
+            part = part[::2] + part[1::2]
+            halved[block] = (part[:, ::2] + part[:, 1::2]) / 4
+        return Picture(halved, extension=self.extension)
+
+    def _decoded(self, values: Floats) -> Floats:
+        """(..., channels) stored values made linear, in place."""
         if self.premultiplies:
-            values[:, :3] *= values[:, 3:]
+            values[..., :3] *= values[..., 3:]
         if self.is_srgb:
-            values[:, :3] = to_linear(values[:, :3])
+            values[..., :3] = to_linear(np.ascontiguousarray(values[..., :3]))
         return values
 
     def _wrapped(self, places: Ints, size: int) -> Ints:

@@ -48,13 +48,23 @@ class Interpolator:
         blended += np.repeat(a + self.starts[0] * (b - a) + self.starts[1] * (c - a), self.counts, axis=1)
         return blended.T
 
+    def weights(self) -> Floats:
+        """(2, texels) those of the second and third corners."""
+        starts, slopes = (np.repeat(values, self.counts, axis=1) for values in (self.starts, self.slopes))
+        return starts + slopes * self.steps
+
     def points_on(self, mesh: Mesh) -> ShadingPoints:
         """The texels, as points at which to evaluate a material."""
-        starts, slopes = (np.repeat(values, self.counts, axis=1) for values in (self.starts, self.slopes))
-        u, v = starts + slopes * self.steps
+        u, v = self.weights()
         return ShadingPoints(
             mesh, np.repeat(self.corners, self.counts, axis=0), np.stack([1 - u - v, u, v]).T
         )
+
+
+def check_uvs(uvs: Floats) -> None:
+    """Raise `InputError` unless (corners, 2) UVs are all finite."""
+    if not np.isfinite(uvs).all():
+        raise InputError("Its UV map has NaN or infinite values: unwrap it again")
 
 
 class Atlas:
@@ -64,8 +74,7 @@ class Atlas:
     """
 
     def __init__(self, mesh: Mesh, uvs: Floats, size: int) -> None:
-        if not np.isfinite(uvs).all():
-            raise InputError("Its UV map has NaN or infinite values: unwrap it again")
+        check_uvs(uvs)
         self.size, triangles = size, loop_triangles(mesh)
         places = rows(uvs, triangles).astype(float)
         # In the middle of nine tiles.
@@ -127,8 +136,8 @@ class Atlas:
                 )
 
 
-def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
-    """Whether (corners, 2) UVs give the faces room of their own, which only a mirror image may share.
+def can_hold_a_bake(mesh: Mesh, uvs: Floats, may_mirror: bool = True) -> bool:
+    """Whether (corners, 2) UVs give the faces room of their own, which at most a mirror image may share.
 
     Games often point whole faces at one swatch of a palette, or lay many on each other.
     """
@@ -145,14 +154,14 @@ def can_hold_a_bake(mesh: Mesh, uvs: Floats) -> bool:
     usual, worst = (in_space[stretch >= most * np.abs(on_map)].sum() for most in _COARSEST)
     if usual >= in_space.sum() / 2 or worst > in_space.sum() / 20 or np.abs(on_map).sum() / 2 > 2 * _LAYERS:
         return False
-    is_mirrored = flags(corners[on_map < 0, 1], len(uvs))
+    is_mirrored = flags(corners[(on_map < 0) & may_mirror, 1], len(uvs))
     hits = np.concatenate(
         [
             2 * texels + np.repeat(is_mirrored.take(lines.corners[:, 1]), lines.counts)
             for _, texels, lines in Atlas(mesh, uvs, size).blocks()
         ]
     )
-    return len(hits) < _LAYERS * len(np.unique(hits))
+    return len(hits) < (_LAYERS if may_mirror else 1.005) * len(np.unique(hits))
 
 
 def dilate(channels: Floats, is_filled: Flags, row: int, distance: int) -> Flags:
@@ -170,6 +179,14 @@ def dilate(channels: Floats, is_filled: Flags, row: int, distance: int) -> Flags
             channels[:, targets], is_filled[targets] = channels.take(sources, axis=1), True
         front = np.concatenate(reached)
     return is_filled
+
+
+def nearest_filled(pixels: Ints, size: int) -> Ints:
+    """(size, size) for each pixel, the place among (n,) flat pixels of one near it, or -1 if all are far."""
+    sources = np.full((1, size * size), -1, np.int32)
+    sources[0, pixels] = indices(len(pixels))
+    dilate(sources, sources[0] >= 0, size, max(2, int(2 * _PADDING * size)))
+    return sources.reshape(size, size)
 
 
 def bake_solid(mesh: Mesh, uvs: Floats, settings: SolidSettings | None = None, size: int = 1024) -> Floats:

@@ -14,12 +14,13 @@ from ..scene import Model, Scenery
 from ..settings.textures import Baking, NormalBaking
 from ..shading import Picture
 from ..shading.expressions import attribute, texture
+from ..shading.paints import NormalMap
 from ..vectors import length, width
-from . import unwrap
 from .baking import Atlas, can_hold_a_bake, solid_job
 from .displacement import relief_height
-from .normal_maps import Detail, NormalField, NormalMap, bumps, normal_map_job, normals_from_heights
+from .normal_maps import NormalField, bumps, detail_map_job, normal_map_job, normals_from_heights
 from .solids import Solid
+from .unwrapping import unwrap
 
 _FRESH = "Baked"
 _PIXEL_BYTES = 60
@@ -49,6 +50,10 @@ class Relief:
     shading_angle: float | None
     authored: Sequence[NormalMap | None] = field(default=(), compare=False)
     """The normal map that each material slot has of its own."""
+    source_maps: Sequence[NormalMap | None] = field(default=(), compare=False)
+    """The same, for each material of a detailed mesh."""
+    selected: tuple[str, ...] = field(default=(), compare=False)
+    """The names of the detailed meshes, if no setting lists them yet."""
 
 
 def _stops(settings: Baking) -> tuple[tuple[float, ...], ...] | None:
@@ -89,21 +94,23 @@ def relief_job(
     if not is_image or any(relief.authored):
         mesh, uv_map = _with_uvs(mesh, relief.uv_map, settings.uvs, settings.size, limit)
         uvs = mesh.attributes[uv_map].values
-        atlas = Atlas(mesh, uvs, settings.size)
-        target = _target_normals(mesh, settings, source, atlas.footprint, limit)
-        pixels = yield from normal_map_job(mesh, atlas, uvs, target, relief.shading_angle, layers)
-        if isinstance(target, Detail) and not target.found:
-            raise InputError("The detailed mesh is nowhere near it: put the two in one place, or raise Reach")
+        angle, size = relief.shading_angle, settings.size
+        if isinstance(source, list):
+            source_maps = () if any(relief.authored) else relief.source_maps  # A copy would have both.
+            job = detail_map_job(
+                mesh, uvs, size, Scenery(source, limit), settings.reach, angle, layers, source_maps
+            )
+        else:
+            atlas = Atlas(mesh, uvs, size)
+            target = _target_normals(mesh, settings, is_image, atlas.footprint)
+            job = normal_map_job(mesh, atlas, uvs, target, angle, layers)
+        pixels = yield from job
     if settings.green == "DOWN":
         pixels[..., 1] = 1 - pixels[..., 1]
     return mesh, uv_map, pixels
 
 
-def _target_normals(
-    mesh: Mesh, settings: NormalBaking, source: Picture | list[Model] | None, footprint: float, limit: float
-) -> NormalField:
-    if isinstance(source, Picture):
+def _target_normals(mesh: Mesh, settings: NormalBaking, is_image: bool, footprint: float) -> NormalField:
+    if is_image:
         return lambda points, normals: normals
-    if source is None:
-        return bumps(Solid(settings, width(mesh.positions), footprint), relief_height(settings, mesh))
-    return Detail(Scenery(source, limit), settings.reach or width(mesh.positions) / 10)
+    return bumps(Solid(settings, width(mesh.positions), footprint), relief_height(settings, mesh))

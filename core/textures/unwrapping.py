@@ -1,17 +1,30 @@
-"""UVs for a mesh that has none: flat charts, one for each patch that looks to one side, packed on shelves."""
+"""Making UVs: at once, from the sides of a box on shelves, or with care, for an atlas that wastes little."""
+
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from ..arrays import Floats, indices, max_by, renumber, rows, sum_by
+from ..arrays import Flags, Floats, Ints, indices, max_by, ragged, ragged_ranges, renumber, rows, sum_by
 from ..graphs import components
+from ..jobs import Job, portion
 from ..mesh import Mesh
 from ..mesh.normals import MeshGeometry
+from ..scene.raster import spans
+from ..space.mask_packing import pack_masks_job
 from ..space.packing import pack_shelves
-from ..vectors import unit
+from ..vectors import length, scaled, unit
+from .charts import Charts, find_charts
 from .projection import box_sides, project_to_box_sides
 
 _STEEPEST = 0.35
 """The cosine beyond which a face would be too squeezed in its neighbours' chart."""
+_CELLS = 400
+"""About the side of the grid on which charts are fitted together."""
+_MOST_FITTED = 800
+"""Of charts, and of bundles of all the smaller ones."""
+_BUNDLE = 24
+"""The fewest charts in one."""
 
 
 def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
@@ -35,9 +48,85 @@ def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
     flat = flat.max() - flat
     flat = np.stack([max_by(charts, axis, len(heads)).take(charts) - axis for axis in flat.T], axis=1)
     sizes = np.stack([max_by(charts, axis, len(heads)) for axis in flat.T], axis=1)
+    return _on_shelves(flat, charts, sizes, gap)
+
+
+def unwrap_tightly_job(mesh: Mesh, gap: float) -> Job[Floats]:
+    """As `unwrap`, but with one texel density all over, and with charts that fit into each other."""
+    charts = find_charts(mesh)
+    yield 0.2
+    is_tall = charts.sizes[:, 1] > charts.sizes[:, 0]
+    sizes = np.where(is_tall[:, None], charts.sizes[:, ::-1], charts.sizes)
+    charts = replace(charts, places=_turned(charts.places, charts, charts.sizes, is_tall), sizes=sizes)
+    shelved = _on_shelves(charts.places, charts.labels, sizes, gap)
+    if not sizes.any():
+        return shelved
+    span = max(np.sqrt(1.3 * sizes.prod(axis=1).sum()), sizes.max())
+    margin = min(gap * span, _margin(sizes, gap) or np.inf)
+    charts = _bundled(charts, margin)
+    scale = _CELLS / max(span, np.sqrt((charts.sizes + margin).prod(axis=1).sum()))
+    places, boxes = (charts.places + margin / 2) * scale, ((charts.sizes + margin) * scale).astype(int) + 1
+    masks = _masks(charts, places, boxes, margin * scale / 2)
+    corners, turns, side = yield from portion(pack_masks_job(masks), 0.2, 1)
+    fitted = ((_turned(places, charts, boxes, turns) + rows(corners, charts.labels)) / side).astype(
+        np.float32
+    )
+    return max(shelved, fitted, key=lambda uvs: length(np.subtract(*uvs[charts.outline])).sum())
+
+
+def _bundled(charts: Charts, margin: float) -> Charts:
+    """With the smallest charts on shelves, a few dozen at a time, each lot of which counts as one chart."""
+    order = np.argsort(-charts.sizes.sum(axis=1), kind="stable")
+    large, small = order[:_MOST_FITTED], order[_MOST_FITTED:]
+    small = small[np.argsort(-charts.sizes[small, 1], kind="stable")]
+    labels, origins, sizes = (
+        np.empty(len(order), np.int32),
+        np.zeros_like(charts.sizes),
+        [*charts.sizes[large]],
+    )
+    labels[large] = indices(len(large))
+    for members in np.array_split(small, min(len(small) // _BUNDLE + 1, _MOST_FITTED)) if len(small) else ():
+        boxes = charts.sizes[members] + margin
+        origins[members] = pack_shelves(boxes, np.sqrt(boxes.prod(axis=1).sum()), overhang=True)
+        labels[members] = len(sizes)
+        sizes.append((origins[members] + charts.sizes[members]).max(axis=0))
+    places = charts.places + rows(origins, charts.labels)
+    return replace(charts, labels=labels.take(charts.labels), places=places, sizes=np.array(sizes))
+
+
+def _turned(places: Floats, charts: Charts, boxes: Floats, turns: Ints) -> Floats:
+    """(corners, 2) places within (charts, 2) boxes, after the (charts,) quarter turns of `np.rot90`."""
+    (x, y), (width, height) = places.T, rows(boxes, charts.labels).T
+    ways = np.stack([x, y, width - x, height - y])
+    turns = turns.astype(int).take(charts.labels)
+    return np.take_along_axis(ways, np.stack([turns, (turns + 1) % 4]), axis=0).T
+
+
+def _masks(charts: Charts, places: Floats, boxes: Ints, margin: float) -> list[Flags]:
+    """For each chart, the (rows, columns) cells that it comes within the margin of."""
+    origins = pack_shelves(boxes, _CELLS, overhang=True)
+    columns, lines = (origins + boxes).max(axis=0).tolist()
+    cells, places = np.zeros((lines, columns), bool), places + rows(origins, charts.labels)
+    for _, line, first, count in spans(places, charts.triangles, columns, lines):
+        cells.ravel()[ragged_ranges(line * columns + first, count)] = True
+    starts, stops = places[charts.outline]
+    counts = (3 * length(stops - starts)).astype(int) + 1
+    sides, steps = ragged(0 * counts, counts)
+    rim = rows(starts, sides) + scaled(rows(stops - starts, sides), steps / counts.take(sides))
+    shifts = np.linspace(-margin, margin, int(2 * margin) + 2) * 0.999
+    for shift in product(shifts, repeat=2):
+        x, y = (rim + shift).astype(int).T
+        cells[y, x] = True
+    return [
+        cells[y : y + height, x : x + width] for (x, y), (width, height) in zip(origins, boxes, strict=True)
+    ]
+
+
+def _on_shelves(places: Floats, labels: Ints, sizes: Floats, gap: float) -> Floats:
+    """(corners, 2) UVs, from places within the (charts, 2) boxes that (corners,) labels choose."""
     margin = _margin(sizes, gap) or 1
     corners, span = _packed_square(sizes + margin)
-    return ((flat + rows(corners, charts) + margin / 2) / span).astype(np.float32)
+    return ((places + rows(corners, labels) + margin / 2) / span).astype(np.float32)
 
 
 def _margin(sizes: Floats, gap: float) -> float:

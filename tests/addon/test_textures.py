@@ -7,7 +7,7 @@ from facetry.addon.blender.console import silenced
 from facetry.addon.blender.images import read_image, write_exr
 from facetry.addon.blender.material_read import read_picture
 from facetry.addon.blender.mesh_read import read_mesh
-from facetry.core.textures.normal_maps import tangents
+from facetry.core.textures.tangent_space import tangents
 from support import materials, pictures, scenes
 
 

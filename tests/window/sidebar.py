@@ -257,6 +257,34 @@ def a_projection_follows_its_empty_and_a_drawing_its_camera():
     bpy.data.objects.remove(ui.active())
 
 
+def parts_are_baked_into_one_material_that_follows_their_counts():
+    def parts():
+        return [obj for obj in bpy.data.objects if obj.facetry.steps]
+
+    def layouts():
+        return {block["facetry_layout"] for obj in parts() for block in (obj.data, obj.active_material)}
+
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    with ui.in_region():
+        bpy.ops.mesh.primitive_torus_add(location=(3, 0, 0))
+        bpy.data.objects["Suzanne"].select_set(True)
+        bpy.ops.facetry.simplify("EXEC_DEFAULT", True, ratio=0.5)
+    bpy.context.window_manager.operator_properties_last("facetry.bake_maps").size = 128
+    yield from ui.unfold("bake_maps")
+    yield from ui.click("bake_maps")
+    yield from ui.until(lambda: all(len(obj.facetry.steps) == 2 for obj in parts()), "the bake")
+    yield from ui.screenshot("bake_maps")
+    (before,) = layouts()
+    ui.active().facetry.live = bpy.data.objects["Suzanne"].facetry.live = True
+    ui.active().facetry.steps[0].simplify.ratio = 0.2
+    with ui.in_region():
+        bpy.ops.ed.undo_push(message="Ratio")
+    yield from ui.until(lambda: len(layouts()) == 1 and before not in layouts(), "both to be baked again")
+    yield from ui.undo()
+    yield from ui.until(lambda: layouts() == {before}, "the first bake")
+    assert len({obj.active_material for obj in parts()}) == 1
+
+
 def steps_are_muted_moved_folded_and_compared():
     def steps():
         return ui.active().facetry.steps
@@ -381,6 +409,7 @@ ui.run(
     baked_light_follows_its_lamp,
     voxels_follow_their_source,
     a_projection_follows_its_empty_and_a_drawing_its_camera,
+    parts_are_baked_into_one_material_that_follows_their_counts,
     steps_are_muted_moved_folded_and_compared,
     undo_takes_back_the_pixels_that_live_baked,
     voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render,

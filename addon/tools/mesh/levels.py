@@ -118,7 +118,9 @@ def _begin(sharers: Objects, settings: LevelSettings, limit: float, cache: dict[
 def _with_fewer_segments(obj: bpy.types.Object, finest: Plan, most: int, limit: float) -> list[Plan]:
     """Copies of the recipe with other settings for N-Patch. None if they would need images of their own."""
     places = [number for number in finest.inputs if finest.steps[number].tool is NPATCH]
-    if not places or any(step.tool.reduces or any(step.tool.blocks(obj)) for step in finest.steps):
+    if not places or any(
+        s.tool.reduces or s.tool.covers_materials or any(s.tool.blocks(obj)) for s in finest.steps
+    ):
         return []
     plans, place = list[Plan](), places[-1]
     detail, points = finest.steps[place].settings, transformed(finest.original.positions, scale_matrix(obj))

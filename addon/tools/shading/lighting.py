@@ -1,6 +1,6 @@
 """Baking light into vertex colours, previewing it, and averaging normals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -56,6 +56,7 @@ from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
 from ...recipes.lods import chain_of, without_level
 from ...recipes.plan import Subject
+from ...recipes.slots import materials_after
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of, settings_of
 from ...recipes.tool import Objects, Outcome, Tool
@@ -132,8 +133,8 @@ class _Materials:
     """The UV map and the colour attribute that it renders with."""
 
     @classmethod
-    def of(cls, obj: bpy.types.Object, data: bpy.types.Mesh) -> "_Materials":
-        own = [uncovered(slot.material) for slot in obj.material_slots] or [None]
+    def of(cls, obj: bpy.types.Object, data: bpy.types.Mesh, earlier: Sequence[StoredStep]) -> "_Materials":
+        own = list(map(uncovered, materials_after(obj, earlier))) or [None]
         signatures = [list(map(material_signature, material_inputs([material]))) for material in own]
         names = [reference(material) if material else "" for material in own]
         return cls(reference(obj), names, fingerprint(signatures), active_layers(data)[1::2])
@@ -236,8 +237,9 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
             linking=replace(links.of(obj), is_seen=True),
             **around,
         )
-        is_clear = bool(casting) and any(lets_light_through(slot.material) for slot in obj.material_slots)
-        own = _Materials.of(obj, original or mesh_of(obj)) if settings.base_colour or is_clear else None
+        is_clear = bool(casting) and any(map(lets_light_through, materials_after(obj, subject.steps)))
+        needs_paints = settings.base_colour or is_clear
+        own = _Materials.of(obj, original or mesh_of(obj), subject.steps) if needs_paints else None
         is_painted = bool(original) and _is_painted(original, settings)
         return _Inputs(surroundings, world, hashes, casting, is_painted, own, is_clear)
 

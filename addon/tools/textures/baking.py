@@ -1,7 +1,10 @@
 """Baking solid textures and normal maps."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import bpy
@@ -10,23 +13,34 @@ import numpy as np
 from ....core.errors import InputError, about
 from ....core.jobs import Job
 from ....core.mesh import Mesh
-from ....core.mesh.likeness import is_same_shape
 from ....core.scene import Model
 from ....core.settings.textures import Baking, NormalBaking
 from ....core.shading import Picture
+from ....core.shading.paints import NormalMap
 from ....core.textures.maps import Relief, colour_map_job, relief_job, vertex_colours
-from ...blender.evaluated import read_shown, shaded_layers
 from ...blender.material_links import Wiring, authored_normal
 from ...blender.material_paint import PaintReader
-from ...blender.material_read import node_signature, upstream
+from ...blender.material_read import node_signature, normal_input, source_of, upstream
 from ...blender.mesh_write import active_layers
-from ...blender.objects import find_object, mesh_of, reference
+from ...blender.objects import mesh_of
 from ...blender.placement import shading_angle, world_matrix
 from ...blender.read_cache import cached
-from ...recipes.plan import Subject, reshapes
-from ...recipes.storage import StoredStep
-from ...recipes.tool import Objects, Outcome
+from ...recipes.build import build
+from ...recipes.plan import Subject, detail_steps
+from ...recipes.slots import materials_after, own_materials
+from ...recipes.storage import StoredStep, settings_of
+from ...recipes.tool import Objects, Outcome, counted
 from .common import Texture, TextureStep, read_heights, uv_map_of
+from .sources import (
+    are_versions,
+    describe_sources,
+    listing,
+    named_sources,
+    read_sources,
+    selecting,
+    unlisted_sources,
+    with_selected,
+)
 
 _VERTICES = "Texture"
 _LARGEST_DEFAULT = 4096
@@ -61,69 +75,88 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> NormalBaking:
         """A smaller map would lose some of the one that it takes in."""
-        images = [getattr(node, "image", None) for obj in objects for node in _authored_nodes(obj)]
+        images = [
+            getattr(node, "image", None) for obj in objects for node in _authored_nodes(own_materials(obj))
+        ]
         sizes = [max(image.size) for image in images if image and given.get("combine", True)]
         return NormalBaking(**{"size": min(max([NormalBaking().size, *sizes]), _LARGEST_DEFAULT), **given})
 
     def dependencies(self, obj: Any, settings: NormalBaking) -> Iterable[bpy.types.ID | None]:
-        images = (getattr(node, "image", None) for node in _authored_nodes(obj))
-        return *images, *(slot.material for slot in obj.material_slots)
+        materials = [slot.material for slot in obj.material_slots]
+        images = (getattr(node, "image", None) for node in _authored_nodes(materials))
+        return *images, *materials, *named_sources(settings)
 
     def signature(self, subject: Subject, settings: NormalBaking) -> object:
-        nodes = _authored_nodes(subject.obj) if settings.combine else []
+        nodes = _authored_nodes(materials_after(subject.obj, subject.steps)) if settings.combine else []
         relief = cached(lambda: self._relief(subject, settings), (subject, settings))
         return (relief, list(map(node_signature, nodes))) if nodes else relief
 
     def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Job[Outcome]:
-        if (
-            len(objects) == 2
-            and settings.origin in ("AUTO", "MESH")
-            and not (settings.source or settings.image)
-            and (settings.origin == "MESH" or _are_versions(objects, limit))
+        selected: Objects = ()
+        if named := named_sources(settings):
+            objects = [obj for obj in objects if obj not in named] or objects
+        elif len(objects) > 1 and (
+            settings.origin == "MESH"
+            or (
+                settings.origin == "AUTO"
+                and not settings.image
+                and are_versions(objects[0], objects[1:], limit)
+            )
         ):
-            objects, settings = objects[:1], replace(settings, source=reference(objects[1]))
-        return super().run(
-            [obj for obj in objects if obj.name != settings.source] or objects, settings, limit
-        )
+            objects, selected = objects[:1], objects[1:]
+            settings = with_selected(settings, selected, settings_of(objects[0], self.entry))
+        steps_for = selecting(selected, lambda subject: self.added_to(subject, settings))
+        outcome = yield from build(objects, steps_for, limit, as_seen=True)
+        origins = sorted({_describe(settings_of(obj, self.entry)) for obj in objects})
+        summary = f"Baked {counted(len(objects), 'normal map')} from {' and '.join(origins)}"
+        return replace(outcome, summary=summary)
 
     def added_to(self, subject: Subject, settings: NormalBaking) -> list[StoredStep]:
-        is_refined = any(reshapes(step) and not step.mute for step in subject.steps)
-        if settings.origin == "RECIPE" and not is_refined:
+        steps = super().added_to(subject, settings)
+        earlier = takewhile(lambda step: step.tool is not self, steps)
+        has_detail = bool(detail_steps([step for step in earlier if not step.mute]))
+        if settings.origin == "RECIPE" and not has_detail:
             raise InputError(
-                "No step adds detail to bake: smooth or displace it first, or choose another From"
+                "No step changes its detail: simplify, smooth or displace it first, or choose another From"
             )
         if settings.origin == "AUTO":
             origins = {
                 "IMAGE": settings.image,
-                "MESH": settings.source,
-                "RECIPE": is_refined,
+                "MESH": settings.source or settings.sources,
+                "RECIPE": has_detail,
                 "SOLID": True,
             }
             settings = replace(settings, origin=next(name for name, is_there in origins.items() if is_there))
         return super().added_to(subject, settings)
 
+    def attach(
+        self, obj: bpy.types.Object, settings: NormalBaking, extras: Texture | None
+    ) -> NormalBaking | None:
+        super().attach(obj, settings, extras)
+        return listing(obj, settings, extras.selected) if extras else None
+
     def read(self, subject: Subject, settings: NormalBaking, limit: float) -> Relief:
         relief = cached(lambda: self._relief(subject, settings), (subject, settings))
         reader = PaintReader(*active_layers(subject.original or mesh_of(subject.obj))[1::2])
         with about(subject.obj.name):
-            slots = subject.obj.material_slots if settings.combine else ()
-            return replace(relief, authored=[reader.normal_map(authored_normal(s.material)) for s in slots])
+            materials = materials_after(subject.obj, subject.steps) if settings.combine else ()
+            authored = [reader.normal_map(authored_normal(material)) for material in materials]
+        theirs = read_sources(settings, [subject.obj]).materials if isinstance(relief.source, list) else []
+        source_maps = list(map(partial(_readable_map, PaintReader()), theirs))
+        return replace(
+            relief, authored=authored, source_maps=source_maps, selected=unlisted_sources(settings)
+        )
 
     def _relief(self, subject: Subject, settings: NormalBaking) -> Relief:
         obj = subject.obj
         source: Picture | list[Model] | None = None
         if settings.origin == "IMAGE" or (settings.origin == "AUTO" and settings.image):
             source = read_heights(settings.image or _missing("Choose an Image of heights"))
-        elif settings.origin == "MESH" or (settings.origin == "AUTO" and settings.source):
-            detail = find_object(
-                settings.source or _missing("Select the detailed mesh too, or choose it as Source")
-            )
-            if detail == obj:
-                raise InputError("Source is the object itself: choose another, or bake From the Recipe")
+        elif settings.origin == "MESH" or named_sources(settings):
             inverse = np.linalg.pinv(world_matrix(obj))
             source = [
                 replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
-                for model in read_shown([detail], shaded_layers).models
+                for model in read_sources(settings, [obj]).models
             ]
         return Relief(source, uv_map_of(subject), shading_angle(obj))
 
@@ -134,19 +167,26 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
         self, mesh: Mesh, settings: NormalBaking, inputs: Relief, limit: float
     ) -> Job[tuple[Mesh, Texture]]:
         mesh, uv_map, pixels = yield from relief_job(mesh, settings, inputs, limit)
-        return mesh, Texture(Wiring(self.name, uv_map, flips_green=settings.green == "DOWN"), pixels)
+        return mesh, Texture(
+            Wiring(self.name, uv_map, flips_green=settings.green == "DOWN"), pixels, inputs.selected
+        )
 
 
-def _are_versions(pair: Objects, limit: float) -> bool:
-    """Whether they are one shape at two levels of detail, and not two parts of a model."""
-    first, second = (read_shown([obj]).scenery(limit).mesh for obj in pair)
-    counts = {first.count("FACE"), second.count("FACE")}
-    return len(counts) == 2 and all(counts) and is_same_shape(first, second)
+def _describe(settings: NormalBaking) -> str:
+    origins = {"IMAGE": f"'{settings.image}'", "RECIPE": "the recipe", "MESH": describe_sources(settings)}
+    return origins.get(settings.origin, f"a solid texture of {settings.pattern.lower()}")
 
 
-def _authored_nodes(obj: Any) -> list[Any]:
-    """Those that make its materials' own normals."""
-    sources = filter(None, (authored_normal(slot.material) for slot in obj.material_slots))
+def _readable_map(reader: PaintReader, material: Any) -> NormalMap | None:
+    """A source's own normal map. What only Cycles could read is left to Bake Maps."""
+    with suppress(InputError):
+        return reader.normal_map((socket := normal_input(material)) and source_of(socket))
+    return None
+
+
+def _authored_nodes(materials: Iterable[Any]) -> list[Any]:
+    """Those that make the materials' own normals."""
+    sources = filter(None, map(authored_normal, materials))
     last = [source.node for source in sources]
     return [*last, *(node for each in last for socket in each.inputs for node in upstream(socket))]
 

@@ -38,6 +38,8 @@ class Texture:
     wiring: Wiring
     pixels: Floats | None = None
     """(rows, columns, 3), for a step that bakes an image."""
+    selected: tuple[str, ...] = ()
+    """The sources that no setting lists yet."""
 
 
 class TextureStep(Step[S, Inputs, Texture]):

@@ -1,0 +1,327 @@
+"""Bake Maps."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.errors import about
+from ....core.jobs import Job
+from ....core.mesh import Mesh
+from ....core.settings.textures import MapBaking
+from ...blender import generated
+from ...blender.links import is_frozen, notify, will_relink
+from ...blender.material_links import untextured
+from ...blender.material_maps import (
+    attach_images,
+    copy_with_images,
+    holds_maps,
+    images_in,
+    new_baked_material,
+    write_maps,
+)
+from ...blender.material_read import material_inputs
+from ...blender.mesh_write import active_layers, set_active_layers
+from ...blender.objects import is_editable, mesh_of
+from ...blender.placement import world_matrix
+from ...blender.read_cache import cached
+from ...recipes.build import build
+from ...recipes.lods import finest_of, followers_of, with_their_levels
+from ...recipes.partners import planned, with_partners
+from ...recipes.plan import Subject, detail_steps
+from ...recipes.slots import (
+    LAYOUT,
+    MATERIAL,
+    cover,
+    forget_bake,
+    forget_covered,
+    is_covered,
+    own_materials,
+    uncover,
+)
+from ...recipes.step import Step
+from ...recipes.storage import StoredStep, original_of, peek, read_steps, recipe_of, settings_of
+from ...recipes.tool import Objects, Outcome, counted
+from ...recipes.user_edits import UserEdits
+from .atlas import BakedAtlas, Member, SharedBake, has_sources, looks
+from .sources import (
+    are_versions,
+    describe_sources,
+    listing,
+    named_sources,
+    read_sources,
+    selecting,
+    unlisted_sources,
+    with_selected,
+)
+
+_LEFT_OUT = "facetry_left_out"
+"""On the material: the images that a setting left out."""
+_SWITCHED = {"occlusion": "ORM", "curvature": "Curvature", "glass": "Transmission"}
+
+
+@dataclass(frozen=True, eq=False)
+class _Inputs:
+    bake: SharedBake
+    key: str
+    selected: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Extras:
+    atlas: BakedAtlas
+    key: str
+    selected: tuple[str, ...]
+
+
+class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
+    """The objects of one atlas are partners."""
+
+    keeps_geometry = covers_materials = replays_earlier = True
+
+    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
+        objects = dict.fromkeys(map(finest_of, super().targets(selected, active)))
+        return sorted(objects, key=lambda obj: obj != active)
+
+    def run(self, objects: Objects, settings: MapBaking, limit: float) -> Job[Outcome]:
+        selected: Objects = ()
+        before = settings_of(objects[0], self.entry)
+        if named := named_sources(settings):
+            objects = [obj for obj in objects if obj not in named] or objects
+        elif self._are_sources(objects, settings, limit):
+            objects, selected = objects[:1], objects[1:]
+            settings = with_selected(settings, selected, before)
+        elif before and settings.origin != "RECIPE" and has_sources(before):
+            settings = replace(settings, source=before.source, sources=before.sources)
+        settings = replace(settings, origin="MESH" if has_sources(settings) else "RECIPE")
+        settings = replace(settings, atlas=settings.atlas or ("" if selected else self._atlas_for(objects)))
+        objects = list(dict.fromkeys([*objects, *self._of_atlas(settings.atlas)]))
+        steps_for = selecting(selected, lambda subject: self.added_to(subject, settings))
+        outcome = yield from build(objects, steps_for, limit, as_seen=True)
+        left = ["Run Make Levels of Detail again, for all levels to share the maps"]
+        return Outcome(
+            self._summary(objects), [*outcome.warnings, *left * (with_their_levels(objects) != objects)]
+        )
+
+    def _are_sources(self, objects: Objects, settings: MapBaking, limit: float) -> bool:
+        """Whether the other objects are to go onto the first."""
+        if len(objects) == 1 or settings.origin != "AUTO":
+            return len(objects) > 1 and settings.origin == "MESH"
+        is_own = all(any(step.tool.reduces and not step.mute for step in read_steps(obj)) for obj in objects)
+        is_shared = set(objects) <= set(with_partners(objects[:1]))
+        return not (is_own or is_shared) and are_versions(objects[0], objects[1:], limit)
+
+    def _atlas_for(self, objects: Objects) -> str:
+        """The one that they are in already, or a new name if they are several."""
+        known = {self._atlas_of(obj) for obj in objects} - {"", None}
+        if len(known) == 1 or len(objects) == 1:
+            return next(iter(known), "") or ""
+        taken = {self._atlas_of(obj) for obj in bpy.data.objects if obj not in objects}
+        return next(name for name in chain(["Atlas"], (f"Atlas {n}" for n in count(2))) if name not in taken)
+
+    def _summary(self, objects: Objects) -> str:
+        settings, kinds = settings_of(objects[0], self.entry), set()
+        for steps in map(read_steps, objects):
+            earlier = [step for step in steps[: _place(steps, self)] if not step.mute]
+            last = [earlier[place].tool for place in detail_steps(earlier)[-1:]]
+            kinds.add(
+                "own materials"
+                if not last
+                else "shape before Simplify"
+                if last[0].reduces
+                else "refined shape"
+            )
+        own = f"{'their' if len(objects) > 1 else 'its'} {' or '.join(sorted(kinds))}"
+        source = describe_sources(settings) if has_sources(settings) else own
+        target = f"'{objects[0].name}'" if len(objects) == 1 else counted(len(objects), "object")
+        material = objects[0].data[MATERIAL]
+        maps = ", ".join(images_in(material)) or "no image"
+        return f"Baked {target} from {source}, into the material '{material.name}': {maps}"
+
+    def _atlas_of(self, obj: bpy.types.Object) -> str | None:
+        """None if it lacks this step."""
+        step = (peek(obj, "steps") or {}).get(self.name)
+        return getattr(step, self.name).atlas if step else None
+
+    def _of_atlas(self, atlas: str | None) -> list[bpy.types.Object]:
+        """By their stored steps, muted or not."""
+
+        def read() -> list[bpy.types.Object]:
+            objects = bpy.context.scene.objects if atlas else ()
+            return [
+                obj for obj in objects if self._atlas_of(obj) == atlas and recipe_of(obj) and is_editable(obj)
+            ]
+
+        return cached(read, ("atlas", atlas))
+
+    def partners(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return [other for other in self._of_atlas(self._atlas_of(obj)) if other != obj]
+
+    def _member(self, obj: bpy.types.Object, follows_edits: bool) -> Member | None:
+        """An object as it is about to be built, if it has this step in effect."""
+
+        def read() -> Member | None:
+            subject, steps = planned().get(obj) or (None, read_steps(obj))
+            if (place := _place(steps, self)) == len(steps) or steps[place].mute:
+                return None
+            plain = Subject.of(obj, is_quick=True) if follows_edits and not subject else None
+            return Member(
+                (subject or plain or Subject(obj, original_of(obj))).before(place, steps), steps[place]
+            )
+
+        return cached(read, ("as member", obj, follows_edits))
+
+    def _members(
+        self, subject: Subject, settings: MapBaking, follows_edits: bool
+    ) -> tuple[list[Member], Member]:
+        """Those of the subject's atlas by name, and the subject's own."""
+        own = self._member(subject.obj, follows_edits) if subject.obj in planned() else None
+        # The subject's original has followed its edits already.
+        own = own or Member(replace(subject, edits=UserEdits()), StoredStep(self, settings))
+        found = {subject.obj: own}
+        for obj in (*self._of_atlas(settings.atlas), *planned()) if settings.atlas else ():
+            member = obj not in found and self._member(obj, follows_edits)
+            if member and member.step.settings.atlas == settings.atlas:
+                found[obj] = member
+        return sorted(found.values(), key=lambda member: member.subject.obj.name), own
+
+    def dependencies(self, obj: bpy.types.Object, settings: MapBaking) -> Iterable[bpy.types.ID | None]:
+        partners, sources = self.partners(obj), named_sources(settings)
+        materials = [
+            *own_materials(obj),
+            *(slot.material for each in sources for slot in each.material_slots),
+        ]
+        return *partners, *sources, *material_inputs(materials)
+
+    def signature(self, subject: Subject, settings: MapBaking) -> object:
+        """Where the members stand is left out, so that moving or animating one bakes nothing again."""
+        members, own = self._members(subject, settings, follows_edits=False)
+        found: list[object] = [own.signature(), sorted({member.signature() for member in members})]
+        if has_sources(settings):
+            shown = read_sources(settings, [member.subject.obj for member in members])
+            inverse = np.linalg.pinv(world_matrix(members[0].subject.obj))
+            found += [(m.mesh, m.materials, np.round(inverse @ m.matrices, 5) + 0.0) for m in shown.models]
+            found += looks(shown.materials)
+        return found
+
+    def read(self, subject: Subject, settings: MapBaking, limit: float) -> _Inputs:
+        members, own = self._members(subject, settings, follows_edits=True)
+        objects = [*(member.subject.obj for member in members), *self.partners(subject.obj), *planned()]
+        users = {obj.session_uid for obj in objects}
+        with about(subject.obj.name):
+            bake, key = SharedBake.of(members, own, users, subject.obj.session_uid, limit)
+        return _Inputs(bake, key, unlisted_sources(settings))
+
+    def compute(
+        self, mesh: Mesh, settings: MapBaking, inputs: _Inputs, limit: float
+    ) -> Job[tuple[Mesh, _Extras]]:
+        atlas = yield from inputs.bake.result()
+        return atlas.pieces[inputs.key][0], _Extras(atlas, inputs.key, inputs.selected)
+
+    def earlier_extras(self, extras: _Extras) -> list[Any]:
+        return extras.atlas.pieces[extras.key][1]
+
+    def attach(self, obj: Any, settings: MapBaking, extras: _Extras | None) -> MapBaking | None:
+        maps, partners = extras.atlas.images if extras else None, self.partners(obj)
+        held = dict.fromkeys(
+            each.data.get(MATERIAL) for each in sorted([obj, *partners], key=lambda o: o.name)
+        )
+        known = list(filter(generated.is_generated, held))
+        is_due = {
+            each: not (maps and holds_maps(each, maps) and each.get(LAYOUT) == extras.atlas.layout)
+            for each in known
+        }
+        free = (
+            each
+            for each in sorted(known, key=is_due.__getitem__)
+            if not (is_due[each] and _has_other_users(each, [obj, *partners]))
+        )
+        if not (material := next(free, None)):
+            if not (known or maps):
+                return None
+            own = obj.data.get(MATERIAL)
+            name = f"{settings.atlas or obj.name} Baked"
+            material = copy_with_images(own) if own in known else new_baked_material(name)
+        if extras and is_frozen() and material.get(LAYOUT) != extras.atlas.layout:
+            _check_can_follow(partners)
+        switched_on = [image for name, image in _SWITCHED.items() if getattr(settings, name)]
+        wanted = (
+            maps.pixels if maps else [image for image in switched_on if image in material.get(_LEFT_OUT, "")]
+        )
+        attach_images(material, wanted, maps)
+        _show(obj, material)
+        return listing(obj, settings, extras.selected) if extras else None
+
+    def write(self, obj: Any, settings: MapBaking, extras: _Extras) -> None:
+        atlas, material, uv_map = extras.atlas, obj.data[MATERIAL], extras.atlas.uv_maps[extras.key]
+        write_maps(material, atlas.images, settings.green == "DOWN", atlas.culls_backs)
+        material[_LEFT_OUT] = " ".join(
+            image for name, image in _SWITCHED.items() if not getattr(settings, name)
+        )
+        material[LAYOUT] = obj.data[LAYOUT] = atlas.layout
+        set_active_layers(mesh_of(obj), (uv_map, uv_map, *active_layers(obj.data)[2:]))
+
+    def is_left_behind(self, obj: Any) -> bool:
+        return bool(material := obj.data.get(MATERIAL)) and material.get(LAYOUT) != obj.data.get(LAYOUT)
+
+    def withdraw(self, obj: bpy.types.Object) -> None:
+        uncover(obj)
+
+    def blocks(self, obj: Any) -> Iterable[bpy.types.ID | None]:
+        """A block notes one object's build, so the first of the partners answers for them."""
+        material = obj.data.get(MATERIAL)
+        is_first = all(obj.name < partner.name for partner in self.partners(obj))
+        return images_in(material).values() if material and is_first else ()
+
+    def remove(self, obj: Any) -> None:
+        uncover(obj)
+        forget_bake(obj.data)
+
+    def release(self, obj: Any) -> None:
+        material = obj.data.get(MATERIAL)
+        forget_covered(obj)
+        forget_bake(obj.data)
+        if material and not any(data.get(MATERIAL) == material for data in bpy.data.meshes if data.users):
+            for block in filter(generated.is_generated, material_inputs([material])):
+                generated.adopt(block)
+
+
+def _place(steps: Sequence[StoredStep], tool: BakeMaps) -> int:
+    return next((place for place, step in enumerate(steps) if step.tool is tool), len(steps))
+
+
+def _has_other_users(material: Any, partners: Objects) -> bool:
+    """Such as a duplicate, or an object whose recipe has been applied."""
+    if not generated.is_shared(material, uses=0):
+        return False
+    family = {*partners, *followers_of(partners)}
+    others = (
+        obj for obj in bpy.data.objects if obj.type == "MESH" and obj not in family and obj.users_collection
+    )
+    shown = (slot.material for obj in others for slot in obj.material_slots)
+    return material in map(untextured, chain(shown, *map(own_materials, filter(is_covered, partners))))
+
+
+def _check_can_follow(partners: Objects) -> None:
+    """New maps would not fit the UVs of one that Live has to leave as it is."""
+    for obj in partners:
+        if not recipe_of(obj).live or obj.mode != "OBJECT" or UserEdits.of(obj, is_quick=True).is_edited:
+            will_relink(f"'{obj.name}' shares its maps, and is edited or has Live off")
+
+
+def _show(obj: Any, material: Any) -> None:
+    """A material that the user has put in its place stays."""
+    before = obj.data.get(MATERIAL)
+    if before != material:
+        will_relink()
+        obj.data[MATERIAL] = material
+    if not is_covered(obj):
+        cover(obj, material)
+    for slot in obj.material_slots if before != material else ():
+        if untextured(slot.material) == before:
+            slot.material = material
+    if not is_frozen() and material not in (untextured(slot.material) for slot in obj.material_slots):
+        notify(f"'{obj.name}' keeps the material that you gave it. The maps are in '{material.name}'")

@@ -1,0 +1,300 @@
+import json
+
+import bpy
+import numpy as np
+import pytest
+
+from facetry.addon import cli
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.material_maps import images_in
+from facetry.addon.blender.material_read import read_picture
+from facetry.addon.live import handlers, rebuild, state
+from support import materials, pictures, scenes
+
+COLOURS = (1, 0, 0, 1), (0, 1, 0, 1), (0, 0, 1, 1)
+
+
+def plain(colour=COLOURS[0], **inputs):
+    return materials.made(lambda graph: graph("BsdfPrincipled", colour, **inputs))
+
+
+def ball(material=None, segments=16, **details):
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=segments, ring_count=segments // 2, **details)
+    bpy.ops.object.shade_smooth()
+    bpy.context.object.data.materials.append(material or plain())
+    return bpy.context.object
+
+
+def three_parts():
+    parts = [
+        ball(plain(colour), radius=1 + n / 2, location=(4 * n, 0, 0)) for n, colour in enumerate(COLOURS)
+    ]
+    scenes.select(*parts)
+    bpy.ops.facetry.simplify(ratio=0.3)
+    return parts
+
+
+def baked_parts():
+    parts = three_parts()
+    bpy.ops.facetry.bake_maps(size=48, occlusion=False, curvature=False)
+    return parts
+
+
+def shown(obj, name="Base Colour"):
+    """The colours in the middles of its triangles."""
+    uvs = scenes.column(obj.data.uv_layers.active.data, "uv", 2)
+    middles = uvs[scenes.column(obj.data.loop_triangles, "loops", 3, np.int32)].mean(axis=1)
+    return read_picture(images_in(obj.active_material)[name]).at(middles, nearest=True)
+
+
+def keep_their_colours(parts):
+    return all(
+        np.abs(shown(part) - colour).mean() < 0.01 for part, colour in zip(parts, COLOURS, strict=False)
+    )
+
+
+def materials_of(objects):
+    return {slot.material for obj in objects for slot in obj.material_slots}
+
+
+def test_simplified_parts_share_one_material_and_get_their_own_back():
+    parts = three_parts()
+    before, census = list(map(scenes.contents, parts)), scenes.census()
+    bpy.ops.facetry.bake_maps(size=48)
+    assert len(materials_of(parts)) == 1 and keep_their_colours(parts)
+    for part in parts:
+        scenes.select(part)
+        bpy.ops.facetry.remove_step(index=1)
+    assert (list(map(scenes.contents, parts)), scenes.census()) == (before, census)
+
+
+@pytest.mark.parametrize("way", ["setting", "call", "all", "live", "size"])
+def test_a_change_to_one_part_bakes_the_whole_atlas_again(way, monkeypatch):
+    parts = baked_parts()
+    before, links = scenes.contents(parts[2])["uvs"], scenes.links()
+    for part in parts:
+        part.facetry.live = True
+    scenes.select(*parts if way == "all" else parts[:1])
+    if way == "live":
+        monkeypatch.setattr(
+            handlers, "refresh", lambda obj, change: state.mark_dirty({obj.session_uid: change})
+        )
+    if way in ("call", "all"):
+        bpy.ops.facetry.simplify(ratio=0.1)
+    elif way == "size":
+        parts[1].facetry.steps[1].bake_maps.size = 160
+    else:
+        parts[0].facetry.steps[0].simplify.ratio = 0.1
+    if way == "live":
+        scenes.run_live()
+    assert (
+        scenes.contents(parts[2])["uvs"] != before and keep_their_colours(parts) and scenes.links() == links
+    )
+    result = scenes.everything()
+    bpy.ops.facetry.rebuild()
+    assert scenes.everything() == result
+
+
+def test_live_waits_while_a_partner_could_not_follow():
+    parts = baked_parts()
+    parts[1].data.vertices[0].co.z += 0.1
+    parts[0].facetry.steps[0].simplify.ratio = 0.1
+    assert "shares its maps" in rebuild.problem_of(parts[0]) and keep_their_colours(parts)
+
+
+def test_a_part_that_is_applied_or_muted_keeps_its_look_while_the_others_change():
+    parts = baked_parts()
+    parts[1].facetry.steps[1].mute = True
+    assert parts[1].active_material != parts[0].active_material and keep_their_colours(parts[:1])
+    parts[1].facetry.steps[1].mute = False
+    assert len(materials_of(parts)) == 1 and keep_their_colours(parts)
+    scenes.select(parts[2])
+    bpy.ops.facetry.apply_recipe()
+    parts[0].facetry.steps[0].simplify.ratio = 0.1
+    assert len(materials_of(parts[:2])) == 1 and keep_their_colours(parts)
+    assert len(parts[0].data.polygons) < 30
+
+
+def test_paint_on_a_map_is_kept():
+    parts = baked_parts()
+    image = images_in(parts[0].active_material)["Base Colour"]
+    image.pixels[:3] = 1, 1, 1
+    bpy.ops.facetry.rebuild()
+    assert images_in(parts[0].active_material)["Base Colour"] == image
+    bpy.ops.facetry.simplify(ratio=0.1)
+    assert image.name.endswith("(edited)") and image.pixels[:3] == (1, 1, 1) and keep_their_colours(parts)
+
+
+def test_simplifying_after_a_bake_keeps_the_material_and_the_uvs():
+    parts = [ball(plain(colour), 24, location=(4 * n, 0, 0)) for n, colour in enumerate(COLOURS)]
+    scenes.select(*parts)
+    bpy.ops.facetry.bake_maps(size=96, occlusion=False)
+    bpy.ops.facetry.simplify(ratio=0.4)
+    assert parts[0].facetry.steps.keys() == ["bake_maps", "simplify"] and len(parts[0].data.polygons) < 220
+    assert len(materials_of(parts)) == 1 and keep_their_colours(parts)
+
+
+@pytest.mark.parametrize("bakes_first", [True, False])
+def test_levels_of_detail_share_the_material_and_follow_a_new_bake(bakes_first):
+    parts = [ball(plain(colour), 32, location=(4 * n, 0, 0)) for n, colour in enumerate(COLOURS[:2])]
+    scenes.select(*parts)
+    bpy.ops.facetry.simplify(ratio=0.5)
+    calls = [
+        lambda: bpy.ops.facetry.bake_maps(size=96, occlusion=False),
+        lambda: bpy.ops.facetry.make_lods(levels=2),
+    ]
+    for call in calls[:: 1 if bakes_first else -1]:
+        call()
+    scenes.select(parts[0])
+    bpy.ops.facetry.simplify(ratio=0.4)
+    levels = [bpy.data.objects[part.name.replace("LOD0", "LOD1")] for part in parts]
+    assert (
+        len(materials_of([*parts, *levels])) == 1 and keep_their_colours(parts) and keep_their_colours(levels)
+    )
+    assert len(levels[1].data.polygons) < len(parts[1].data.polygons) / 3
+
+
+def test_an_earlier_texture_is_baked_as_it_now_is_and_all_slots_come_back():
+    obj = ball()
+    obj.data.materials.append(plain(COLOURS[1]))
+    obj.material_slots[1].link, obj.material_slots[1].material = "OBJECT", plain(COLOURS[2])
+    obj.data.polygons[5].material_index = 1
+    before = scenes.contents(obj)
+    tints = dict.fromkeys(["first_colour", "middle_colour", "last_colour"], (1, 1, 0))
+    bpy.ops.facetry.bake_texture(size=16, custom_colours=True, **tints)
+    bpy.ops.facetry.bake_maps(size=32)
+    bpy.ops.facetry.bake_texture(size=16, custom_colours=True, **dict.fromkeys(tints, (0, 1, 1)))
+    assert len(obj.material_slots) == 1
+    assert obj.active_material.diffuse_color[:] == pytest.approx((0, 1, 1, 1), abs=1e-3)
+    bpy.ops.facetry.restore_original()
+    assert scenes.contents(obj) == before and obj.material_slots[1].link == "OBJECT"
+
+
+def halves():
+    """A ball in two objects, one with a normal map, and a simple ball that is active."""
+    ripples = bpy.data.images.new("Ripples", 64, 64, is_data=True)
+    x, y = np.meshgrid(*[0.15 * np.sin(np.arange(64) * np.pi / 8)] * 2)
+    ripples.pixels = np.stack([0.5 + x, 0.5 + y, 1 + 0 * x, 1 + 0 * x], axis=2).ravel().tolist()
+    ripples.pack()
+    rippled = materials.made(
+        lambda graph: graph(
+            "BsdfPrincipled", COLOURS[1], Normal=graph("NormalMap", 1.0, graph("TexImage", image=ripples))
+        )
+    )
+    top, bottom = ball(rippled, 32), ball(plain(Metallic=1.0), 32)
+    for half, sign in (top, -1), (bottom, 1):
+        scenes.delete_faces(
+            half.data, [face.index for face in half.data.polygons if face.center.z * sign > 0]
+        )
+    low = ball(segments=10, rotation=(0.3, 0.2, 0))
+    low.data.materials.clear()
+    scenes.select(low, top, bottom)
+    return low, top, bottom
+
+
+def by_cycles(low, sources, size, **options):
+    judge = bpy.data.images.new("Judge", size, size, is_data=True)
+    low.active_material = materials.made(lambda graph: graph("BsdfDiffuse", graph("TexImage", image=judge)))
+    nodes = low.active_material.node_tree.nodes
+    nodes.active = nodes["Image Texture"]
+    nodes.active.select = True
+    low.active_material.node_tree.links.remove(nodes.active.outputs[0].links[0])
+    bpy.context.scene.render.engine, bpy.context.scene.cycles.samples = "CYCLES", 1
+    scenes.select(low, *sources)
+    with silenced():
+        bpy.ops.object.bake(use_selected_to_active=True, cage_extrusion=0.2, **options)
+    return read_picture(judge).pixels[..., :3]
+
+
+@pytest.mark.parametrize("tool", ["bake_maps", "bake_normal_map"])
+def test_normals_from_several_selected_meshes_are_cycles_own(tool):
+    low, *sources = halves()
+    before = list(map(scenes.contents, sources))
+    getattr(bpy.ops.facetry, tool)(size=96)
+    first = scenes.everything()
+    getattr(bpy.ops.facetry, tool)(size=96)
+    bpy.ops.facetry.rebuild()
+    assert list(map(scenes.contents, sources)) == before and scenes.everything() == first
+    ours = read_picture(next(image for image in bpy.data.images if image.name.endswith("Normal"))).pixels
+    errors = np.abs(ours[..., :3] - by_cycles(low, sources, 96, type="NORMAL"))[16:-16]
+    assert errors.mean() < 0.008 and ours[56:80, :, 0].std() > 0.08
+
+
+def test_a_normal_map_after_simplify_is_of_the_shape_before_it():
+    obj = ball(segments=32)
+    pictures.aim_camera(size=48)
+    fine = pictures.normals()
+    scenes.select(obj)
+    bpy.ops.facetry.simplify(triangles=100)
+    bpy.ops.facetry.bake_normal_map(size=128)
+    inside = (mapped := pictures.normals())[..., 3] * fine[..., 3] > 0.99
+    assert len(obj.data.polygons) <= 100 and obj.facetry.steps[1].bake_normal_map.origin == "RECIPE"
+    assert np.abs(mapped - fine)[inside].mean() < 0.01
+
+
+def test_what_only_cycles_can_read_is_baked_too():
+    def look(graph):
+        noise = graph("TexNoise", Scale=2.0, Detail=0.0)
+        bump = graph("Bump", Height=noise, Distance=0.3)
+        return graph("BsdfPrincipled", graph("ValToRGB", noise), Roughness=noise, Normal=bump)
+
+    obj = ball(materials.made(look))
+    pictures.aim_camera(size=48)
+    colours, normals = pictures.colours(), pictures.normals()
+    scenes.select(obj)
+    bpy.ops.facetry.bake_maps(size=192, occlusion=False, curvature=False)
+    assert np.abs(pictures.colours() - colours).mean() < 0.004
+    assert np.abs(pictures.normals() - normals).mean() < 0.006 and shown(obj, "Normal")[:, 0].std() > 0.03
+    assert np.abs(shown(obj, "ORM")[:, 1] - shown(obj)[:, 0]).max() < 0.02
+
+
+def test_gltf_gets_one_material_with_every_map(tmp_path):
+    glowing = plain(Emission_Color=COLOURS[1], Emission_Strength=4.0, Roughness=0.1)
+    parts = [ball(glowing), ball(plain(COLOURS[2], Alpha=0.0, Metallic=1.0), location=(0, 3, 0))]
+    scenes.select(*parts, ball(plain(Transmission_Weight=1.0), location=(2, 0, 0)), ball(location=(0, 0, 2)))
+    bpy.ops.facetry.simplify(ratio=0.3)
+    bpy.ops.facetry.bake_maps(size=64)
+    with silenced():
+        bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.gltf"), export_format="GLTF_SEPARATE")
+    (material,) = json.loads((tmp_path / "a.gltf").read_text())["materials"]
+    surface, extensions = material["pbrMetallicRoughness"], material["extensions"]
+    assert {"normalTexture", "emissiveTexture"} < material.keys() and "baseColorTexture" in surface
+    assert material["occlusionTexture"]["index"] == surface["metallicRoughnessTexture"]["index"]
+    assert (
+        material["alphaMode"] == "MASK" and "transmissionTexture" in extensions["KHR_materials_transmission"]
+    )
+    assert extensions["KHR_materials_emissive_strength"]["emissiveStrength"] == pytest.approx(4)
+
+
+def test_vertex_colours_go_into_the_map_and_are_not_applied_twice():
+    obj = ball()
+    obj.data.materials.clear()
+    tints = obj.data.color_attributes.new("Tint", "FLOAT_COLOR", "POINT")
+    tints.data.foreach_set("color", np.insert(scenes.positions(obj.data) / 2 + 0.5, 3, 1, axis=1).ravel())
+    obj.data.color_attributes.active_color_name = obj.data.color_attributes.default_color_name = "Tint"
+    bpy.ops.facetry.bake_maps(size=64)
+    heights = scenes.positions(obj.data)[scenes.column(obj.data.loop_triangles, "vertices", 3, np.int32), 2]
+    assert np.abs(shown(obj)[:, 2] - heights.mean(axis=1) / 2 - 0.5).max() < 0.04
+    assert not obj.data.color_attributes
+
+
+@pytest.mark.parametrize("high", ["high.glb", "high.blend", "Sphere"])
+def test_the_command_takes_its_detail_from_a_file_or_an_object_and_leaves_that_out(
+    high, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    detail = ball(plain(COLOURS[1]), 32)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "high.blend"))
+    with silenced():
+        bpy.ops.export_scene.gltf(filepath=str(tmp_path / "high.glb"))
+    ball(segments=8).name = "Low"
+    if high != detail.name:
+        bpy.data.objects.remove(detail)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "low.blend"))
+    assert cli.run(["bake_maps", "low.blend", "out.gltf", "--source", high, "--size=32"]) == 0
+    found = json.loads((tmp_path / "out.gltf").read_text())
+    assert [node["name"] for node in found["nodes"]] == ["Low"] and "normalTexture" in found["materials"][0]
+    assert found["materials"][0]["pbrMetallicRoughness"]["baseColorFactor"] == [0, 1, 0, 1]
+    assert (
+        cli.run(["bake_maps", "low.blend", "high.glb", "--source=high.glb", "--size=8", "--overwrite"]) == 1
+    )
