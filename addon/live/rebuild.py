@@ -25,6 +25,7 @@ from ..recipes.build import BUILT, attach, commit, undo_step, written_blocks
 from ..recipes.build_record import BuildRecord
 from ..recipes.hiding import sync_hidden_sources
 from ..recipes.originals import follow_edits
+from ..recipes.partners import with_partners
 from ..recipes.plan import Plan, Result, Subject, deforms, hash_steps, read_plan
 from ..recipes.storage import (
     StoredStep,
@@ -73,18 +74,21 @@ def prepare(obj: bpy.types.Object) -> bool:
         view.show_viewport = False
     with suppress(FacetryError):  # The rebuild will meet it too, and report it.
         steps = read_steps(obj)
+        sharers = [
+            each for each in with_partners([obj]) if each.data == obj.data and read_steps(each) == steps
+        ]
         if kind_of(obj):
             sync_hidden_sources()
         with links.changing(frozen=True) as postponed, suppress(links.NeedsRebuild):
-            attach([obj], steps, {})
+            attach(sharers, steps, {})
             if not (postponed or BuildRecord.on(obj.data).seems_transformed_or_renamed(obj.data)):
                 return False
         edits = UserEdits.of(obj, is_quick=True)
         if not (edits.is_edited or any(map(generated.is_edited, written_blocks(obj, steps)))):
             with undo_step() as notices, suppress(FacetryError):
                 if edits.is_whole:
-                    follow_edits([obj], edits)
-                attach([obj], read_steps(obj), {})
+                    follow_edits(sharers, edits)
+                attach(sharers, read_steps(obj), {})
             state.untold[obj.session_uid] += notices
             return True
     return False

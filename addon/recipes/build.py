@@ -60,7 +60,10 @@ def build(objects: Objects, steps_for: StepsFor, limit: float, as_seen: bool = F
         check_sculpt(sharers, result.mesh)
     yield 1.0
     with undo_step() as notices:
-        for (sharers, plan), result in zip(orders, results, strict=True):
+        # A result that is being applied must have let go of what it shares, before that is rewritten.
+        for (sharers, plan), result in sorted(
+            zip(orders, results, strict=True), key=lambda it: not it[0][1].starts_over
+        ):
             commit(sharers, plan, result)
     faces = sum(result.mesh.count("FACE") for result in results)
     made = f"{faces:,} faces on" if faces else "Built"

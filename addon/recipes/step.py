@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import bpy
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.jobs import Job
 from ...core.limits import check_size
 from ...core.mesh import Mesh
@@ -63,6 +64,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
 
     def rewound(self, settings: S, inputs: Inputs, detail: Mesh) -> Inputs | None:
         """For a step that bakes a recipe's finer mesh onto its coarser: its inputs, with that detail."""
+        return None
+
+    def picture(self, extras: Extras) -> Floats | None:
+        """The (rows, columns, 3 or 4) linear pixels that `write` is to put in the object's material."""
         return None
 
     def earlier_extras(self, extras: Extras) -> list[Any]:

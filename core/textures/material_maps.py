@@ -129,7 +129,7 @@ def bake_maps_job(
     meshes = yield from portion(_unwrapped(targets, settings), 0, 0.1)
     sharing: dict[int, list[Target]] = {}
     for target, mesh in zip(targets, meshes, strict=True):
-        if mesh.count("FACE"):
+        if Scenery([Model.of(mesh, target.matrix)]).areas.any():
             sharing.setdefault(id(target.sources), []).append(replace(target, mesh=mesh))
     parts = []
     for number, members in enumerate(sharing.values()):

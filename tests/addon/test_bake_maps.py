@@ -115,6 +115,32 @@ def test_a_part_that_is_applied_or_muted_keeps_its_look_while_the_others_change(
     assert len(parts[0].data.polygons) < 30
 
 
+def test_an_edited_part_keeps_the_old_maps_when_a_tool_applies_its_bake():
+    parts = baked_parts()
+    parts[1].data.vertices[0].co.z += 0.1
+    bpy.ops.facetry.simplify(ratio=0.2)
+    assert keep_their_colours(parts) and len(materials_of(parts)) == 2
+
+
+def test_instances_stay_linked_and_a_part_with_no_size_is_no_obstacle():
+    parts = three_parts()
+    twin, parts[2].scale = scenes.duplicate(parts[0], linked=True), (0, 0, 0)
+    scenes.select(*parts, twin)
+    bpy.ops.facetry.bake_maps(size=48, occlusion=False)
+    parts[1].facetry.steps[0].simplify.ratio = 0.1
+    assert twin.data == parts[0].data and keep_their_colours(parts[:2])
+
+
+def test_voxels_are_baked_with_the_palette_that_they_are_about_to_get():
+    ball(materials.made(materials.two_images))
+    bpy.ops.facetry.voxelize(resolution=4)
+    bpy.ops.facetry.bake_maps(size=48, occlusion=False)
+    bpy.ops.facetry.voxelize(resolution=5)
+    first = shown(bpy.context.object)
+    bpy.ops.facetry.rebuild()
+    assert np.array_equal(shown(bpy.context.object), first)
+
+
 def test_paint_on_a_map_is_kept():
     parts = baked_parts()
     image = images_in(parts[0].active_material)["Base Colour"]

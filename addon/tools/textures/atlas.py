@@ -36,6 +36,7 @@ from ...blender.material_read import (
     uncovered,
     with_own_layers,
 )
+from ...blender.materials import picture_node
 from ...blender.mesh_read import read_geometry
 from ...blender.mesh_write import active_layers
 from ...blender.objects import lookup, mesh_of, reference
@@ -44,7 +45,7 @@ from ...blender.read_cache import cached
 from ...recipes.plan import Plan, Subject, detail_steps, hash_steps, read_plan
 from ...recipes.slots import own_materials
 from ...recipes.storage import StoredStep
-from .common import UNWRAPPED, Texture, TextureStep
+from .common import UNWRAPPED, TextureStep
 from .sources import read_sources
 
 _SAMPLES_A_TEXEL = 1.2
@@ -107,8 +108,8 @@ class _Piece:
     """The UV map and the colour attribute that it renders with."""
     colours: set[str]
     """The attributes that its materials take colours from."""
-    images: dict[str, str]
-    """The image that each earlier step has wired in, by that step's name."""
+    images: dict[int, str]
+    """The image that each earlier step has wired in, by that step's place."""
     matrix: Floats
     shading_angle: float | None
     moves_alone: bool
@@ -118,8 +119,9 @@ def _read_piece(member: Member, limit: float) -> _Piece:
     obj, materials = member.subject.obj, member.materials
     plan = read_plan(member.subject, member.steps, limit)
     layers = active_layers(member.subject.original or mesh_of(obj))[1::2]
-    trees = [material.node_tree for material in materials if material and material.node_tree]
-    nodes = (tree.nodes.get(step.tool.name) for tree in trees for step in member.subject.steps)
+    nodes = [
+        (n, _node_of(step, each)) for n, step in enumerate(member.subject.steps) for each in materials if each
+    ]
     ancestry = [obj, *_ancestors(obj)]
     return _Piece(
         fingerprint(plan.original_hash, plan.steps_hash, looks(materials), shading_angle(obj)),
@@ -127,7 +129,7 @@ def _read_piece(member: Member, limit: float) -> _Piece:
         [reference(material) if material else "" for material in materials],
         layers,
         colour_layers(materials),
-        {node.name: node.image.name for node in nodes if getattr(node, "image", None)},
+        {place: node.image.name for place, node in nodes if getattr(node, "image", None)},
         world_matrix(obj),
         shading_angle(obj),
         any(
@@ -136,6 +138,13 @@ def _read_piece(member: Member, limit: float) -> _Piece:
             if each.type != "ARMATURE"
         ),
     )
+
+
+def _node_of(step: StoredStep, material: Any) -> Any:
+    """The one that shows the step's picture."""
+    if step.tool.entry.makes != "STEP":
+        return picture_node(material)
+    return material.node_tree and material.node_tree.nodes.get(step.tool.name)
 
 
 def _ancestors(obj: Any) -> Iterator[Any]:
@@ -277,9 +286,9 @@ def _model(piece: _Piece, mesh: Mesh, colours: str) -> Model:
 
 
 def _pictures(piece: _Piece, extras: dict[int, Any]) -> dict[str, Picture]:
-    """What the earlier steps have just baked on the detail, by the image that holds their last result."""
+    """What the earlier steps have just made for the detail, by the image that holds their last result."""
     found = {}
-    for made in extras.values():
-        if isinstance(made, Texture) and made.pixels is not None and made.wiring.step in piece.images:
-            found[piece.images[made.wiring.step]] = Picture(np.insert(made.pixels, 3, 1, axis=2))
+    for place, image in piece.images.items():
+        if place in extras and (pixels := piece.plan.steps[place].tool.picture(extras[place])) is not None:
+            found[image] = Picture(pixels if pixels.shape[2] == 4 else np.insert(pixels, 3, 1, axis=2))
     return found

@@ -89,6 +89,9 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
             slot.material.cycles.emission_sampling = "NONE"
         materials.attach_picture(obj, extras and extras[1])
 
+    def picture(self, extras: tuple[Card, Floats, float]) -> Floats:
+        return extras[1]
+
     def write(self, obj: Any, settings: BackdropSettings, extras: tuple[Card, Floats, float]) -> None:
         card, pixels, strength = extras
         move_unless_moved(obj, Matrix(card.matrix.tolist()))

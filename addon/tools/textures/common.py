@@ -78,6 +78,9 @@ class TextureStep(Step[S, Inputs, Texture]):
             if self.role == "Colour" and extras.wiring.uv_map in maps:  # Solid shading and painting use it.
                 maps.active = maps[extras.wiring.uv_map]
 
+    def picture(self, extras: Texture) -> Floats | None:
+        return extras.pixels
+
     def _shown(self, obj: bpy.types.Object) -> object:
         """The last step in this role covers the others."""
         tools = (step.tool for step in reversed(read_steps(obj)) if not step.mute)

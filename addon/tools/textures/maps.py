@@ -302,7 +302,7 @@ def _has_other_users(material: Any, partners: Objects) -> bool:
         obj for obj in bpy.data.objects if obj.type == "MESH" and obj not in family and obj.users_collection
     )
     shown = (slot.material for obj in others for slot in obj.material_slots)
-    return material in map(untextured, chain(shown, *map(own_materials, filter(is_covered, partners))))
+    return material in map(untextured, chain(shown, *map(own_materials, partners)))
 
 
 def _check_can_follow(partners: Objects) -> None:

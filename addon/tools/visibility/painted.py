@@ -1,6 +1,6 @@
 """Reading as much of the materials as a drawing needs: their alpha, and for fills their colours too."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -29,7 +29,7 @@ _TEXELS_ACROSS = 400
 class _AlphaReader(PaintReader):
     """It loads no image that only gives colour. One that is missing cuts nothing out, as in a render."""
 
-    def paint(self, material: Any) -> Paint:
+    def paint(self, material: Any, channels: Sequence[str] = ()) -> Paint:
         if output := is_clear(material) and output_node(material):
             with suppress(InputError):
                 return Paint(transparency=self.shader(output.inputs["Surface"], "transparency"))

@@ -133,6 +133,9 @@ class Voxelize(Generator[Voxelising, _Inputs, _Made]):
         if extras and not links.is_frozen() and len(armatures_of(members, settings)) > 1:
             links.notify("Several rigs were frozen in their poses: voxelise each alone to keep it")
 
+    def picture(self, extras: _Made) -> Floats:
+        return extras.blocks.palette
+
     def write(self, obj: Any, settings: Voxelising, extras: _Made) -> None:
         """The object follows its grid, and keeps however far the user has moved it from that."""
         blocks, place, frame = extras
