@@ -165,6 +165,8 @@ def bake_maps_job(
         yield 0.96
         values = [(part.maps.pop(name, None), len(part.texels)) for part in parts]
         maps[name] = _picture(values, sources if name == "alpha" else solid_sources, blank)
+        if name == "normal" and maps[name].ndim == 1 and maps[name].tolist() != list(FLAT):
+            maps[name] = np.tile(maps[name], (*sources.shape, 1))  # No shader has a number for that.
     if settings.green == "DOWN":
         maps["normal"][..., 1] = 1 - maps["normal"][..., 1]
     return MaterialMaps(meshes, maps, bool(culls.all() or is_hull.any()))

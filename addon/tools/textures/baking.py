@@ -82,13 +82,17 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
         return NormalBaking(**{"size": min(max([NormalBaking().size, *sizes]), _LARGEST_DEFAULT), **given})
 
     def dependencies(self, obj: Any, settings: NormalBaking) -> Iterable[bpy.types.ID | None]:
-        materials = [slot.material for slot in obj.material_slots]
+        materials = [
+            slot.material for each in (obj, *named_sources(settings)) for slot in each.material_slots
+        ]
         images = (getattr(node, "image", None) for node in _authored_nodes(materials))
         return *images, *materials, *named_sources(settings)
 
     def signature(self, subject: Subject, settings: NormalBaking) -> object:
         nodes = _authored_nodes(materials_after(subject.obj, subject.steps)) if settings.combine else []
         relief = cached(lambda: self._relief(subject, settings), (subject, settings))
+        if isinstance(relief.source, list):
+            nodes += _authored_nodes(read_sources(settings, [subject.obj]).materials)
         return (relief, list(map(node_signature, nodes))) if nodes else relief
 
     def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Job[Outcome]:

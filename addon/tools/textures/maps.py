@@ -83,8 +83,10 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
     keeps_geometry = covers_materials = replays_earlier = True
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        objects = dict.fromkeys(map(finest_of, super().targets(selected, active)))
-        return sorted(objects, key=lambda obj: obj != active)
+        """A level of detail gets the maps from its level 0, if that is being baked too."""
+        objects = super().targets(selected, active)
+        own = [obj for obj in objects if finest_of(obj) == obj or finest_of(obj) not in objects]
+        return sorted(own, key=lambda obj: obj != active)
 
     def run(self, objects: Objects, settings: MapBaking, limit: float) -> Job[Outcome]:
         selected: Objects = ()

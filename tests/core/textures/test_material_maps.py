@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
 
 from facetry.core import InputError
 from facetry.core.jobs import finish
@@ -78,6 +77,17 @@ def test_an_outline_stays_one_sided_and_casts_no_shade_as_a_room_does(size, is_h
 def test_a_ray_that_misses_takes_the_closest_colour():
     result = baked(sheet(), sheet(high=(0.3, 1)), sheet(low=(0.7, 0)))
     assert (result.maps["colour"][:, :32] == RED).all() and (result.maps["colour"][:, 32:] == GREEN).all()
+
+
+def test_an_even_slope_still_gets_its_normal_map():
+    slope = replace(
+        wide := sheet(0, (-1, -1), (2, 2)),
+        positions=wide.positions @ np.float32([[1, 0, 0.1], [0, 1, 0], [0, 0, 1]]),
+    )
+    normals = baked(sheet(), slope).maps["normal"]
+    assert normals == pytest.approx(
+        np.tile(np.array([-0.1, 0, 1]) / 1.01**0.5 / 2 + 0.5, (64, 64, 1)), abs=1e-4
+    )
 
 
 def test_a_source_that_is_elsewhere_is_refused():
@@ -159,13 +169,11 @@ def ramp(turns=3, steps=60):
     ("mesh", "least"), [(shapes.icosphere(3), 0.5), (shapes.torus(0.4, 24, 12), 0.45), (ramp(), 0.3)]
 )
 def test_an_atlas_is_well_filled_and_no_two_faces_overlap(mesh, least):
-    uvs, hits = finish(unwrap_tightly_job(mesh, 0.004)), np.zeros((256, 256), int)
+    uvs = finish(unwrap_tightly_job(mesh, 0.004))
     faces = uvs.reshape(-1, mesh.uniform_size, 2)
-    for corners in faces:
-        middle, canvas = corners.mean(axis=0), Image.new("1", (256, 256))
-        ImageDraw.Draw(canvas).polygon((256 * (middle + 0.5 * (corners - middle))).ravel().tolist(), 1)
-        hits += np.array(canvas)
     following = np.roll(faces, -1, axis=1)
+    sides, ways = following - faces, faces.mean(axis=1)[:, None, None] - faces
+    hits = (sides[..., 0] * ways[..., 1] > sides[..., 1] * ways[..., 0]).all(axis=2).sum(axis=1)
     areas = (faces[..., 0] * following[..., 1] - faces[..., 1] * following[..., 0]).sum(axis=1) / 2
     assert 0 <= uvs.min() < uvs.max() <= 1 and hits.max() == 1 and areas.min() > 0 and areas.sum() > least
 
