@@ -241,6 +241,7 @@ def _bake_job(
         target = Target(low, sources, piece.matrix, piece.layers[0] or UNWRAPPED, piece.shading_angle, body)
         steps = [piece.plan.steps[place] for place in piece.plan.inputs]
         is_reduced = any(steps[place].tool.reduces for place in detail_steps(steps))
+        is_reduced &= bool(shown) or low.triangle_count < high.triangle_count
         targets.append(
             replace(target, may_mirror=bool(shown), name=piece.plan.name, renews_normals=is_reduced)
         )

@@ -61,6 +61,7 @@ from .sources import (
 _LEFT_OUT = "facetry_left_out"
 """On the material: the images that a setting left out."""
 _SWITCHED = {"occlusion": "ORM", "curvature": "Curvature", "glass": "Transmission"}
+_KINDS = {True: "shape before Simplify", False: "refined shape"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,14 +129,8 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
         settings, kinds = settings_of(objects[0], self.entry), set()
         for steps in map(read_steps, objects):
             earlier = [step for step in steps[: _place(steps, self)] if not step.mute]
-            last = [earlier[place].tool for place in detail_steps(earlier)[-1:]]
-            kinds.add(
-                "own materials"
-                if not last
-                else "shape before Simplify"
-                if last[0].reduces
-                else "refined shape"
-            )
+            found = [_KINDS[earlier[place].tool.reduces] for place in detail_steps(earlier)]
+            kinds.update(found or ["own materials"])
         own = f"{'their' if len(objects) > 1 else 'its'} {' or '.join(sorted(kinds))}"
         source = describe_sources(settings) if has_sources(settings) else own
         target = f"'{objects[0].name}'" if len(objects) == 1 else counted(len(objects), "object")
