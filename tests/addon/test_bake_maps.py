@@ -246,6 +246,15 @@ def test_normals_from_several_selected_meshes_are_cycles_own(tool):
     assert errors.mean() < 0.008 and ours[56:80, :, 0].std() > 0.08
 
 
+def test_a_rigged_source_is_read_at_rest_as_its_target_is():
+    low = scenes.character()
+    high = scenes.duplicate(low, linked=False)
+    low.parent.pose.bones[0].location = 9, 0, 0
+    scenes.select(low)
+    bpy.ops.facetry.bake_maps(size=16, source=high.name, occlusion=False)
+    assert "Normal" not in images_in(low.active_material) and high.modifiers[0].show_viewport
+
+
 def test_a_normal_map_after_simplify_is_of_the_shape_before_it():
     obj = ball(segments=32)
     pictures.aim_camera(size=48)

@@ -5,8 +5,18 @@ import numpy as np
 import pytest
 
 from facetry.addon.blender.console import silenced
+from facetry.addon.blender.material_maps import images_in
+from facetry.addon.blender.material_read import read_picture
 from support import corpus, gltf, materials, pictures, scenes
 from support.data import public_file
+
+_PASSES = {
+    "DIFFUSE": ("Base Colour", [0, 1, 2]),
+    "ROUGHNESS": ("ORM", [1, 1, 1]),
+    "AO": ("ORM", [0, 0, 0]),
+    "NORMAL": ("Normal", [0, 1, 2]),
+}
+"""For each of Cycles' passes, our image and its channels."""
 
 
 def looks():
@@ -104,3 +114,46 @@ def test_the_parts_of_a_model_each_keep_their_own_look(name, show):
     show(source[0], baked[0], source[1], baked[1])
     assert len({slot.material for obj in meshes for slot in obj.material_slots}) == 1
     assert max(map(difference, source, baked)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"),
+    [("FlightHelmet.gltf", ["NORMAL", "DIFFUSE", "ROUGHNESS"]), ("stanford-bunny.obj", ["NORMAL", "AO"])],
+    ids=["FlightHelmet.gltf", "stanford-bunny.obj"],
+)
+def test_the_maps_are_those_of_cycles_selected_to_active(name, passes, show):
+    parts, scene, size = opened(public_file(name)), bpy.context.scene, 512
+    bpy.ops.object.duplicate()
+    if len(parts) > 1:
+        bpy.ops.object.join()
+    low = bpy.context.object
+    bpy.ops.facetry.simplify(ratio=0.15)
+    scenes.select(low, *parts)
+    bpy.ops.facetry.bake_maps(size=size)
+    ours = {key: read_picture(image).pixels for key, image in images_in(low.active_material).items()}
+    for material in {slot.material for part in parts for slot in part.material_slots}:
+        metallic = material.node_tree.nodes["Principled BSDF"].inputs["Metallic"]
+        for link in metallic.links:  # Or it would dim the colour pass.
+            material.node_tree.links.remove(link)
+        metallic.default_value = 0
+    low.active_material = materials.made(lambda graph: graph("BsdfDiffuse"))
+    low.visible_diffuse = low.visible_shadow = False
+    scene.render.engine, scene.world, width = "CYCLES", bpy.data.worlds.new("Judge"), max(low.dimensions)
+    scene.world.light_settings.distance = width / 5
+    errors, tiles = {}, []
+    for kind in passes:
+        judge = bpy.data.images.new(kind, size, size, alpha=True, is_data=kind != "DIFFUSE")
+        judge.generated_color, nodes = (0, 0, 0, 0), low.active_material.node_tree.nodes
+        nodes.active = nodes.new("ShaderNodeTexImage")
+        nodes.active.image, nodes.active.select, scene.cycles.samples = judge, True, 16 if kind == "AO" else 4
+        rays = {"cage_extrusion": width / 300, "max_ray_distance": width / 100, "pass_filter": {"COLOR"}}
+        with silenced():
+            bpy.ops.object.bake(type=kind, use_selected_to_active=True, margin=0, use_clear=False, **rays)
+        image, channels = _PASSES[kind]
+        theirs, mine = read_picture(judge).pixels, ours[image][..., channels]
+        if kind == "NORMAL":  # Where parts are close, Cycles' cage finds the back of a neighbour.
+            is_sound = (theirs[..., 3] > 0.5) & (theirs[..., 2] > 0.5)
+        errors[kind] = float(np.abs(mine - theirs[..., :3])[is_sound].mean())
+        tiles += [theirs[::3, ::3], np.dstack([mine, theirs[..., 3]])[::3, ::3] * theirs[::3, ::3, 3:]]
+    show(*tiles, caption=str({kind: round(error, 4) for kind, error in errors.items()}))
+    assert max(errors.values()) < 0.03

@@ -13,6 +13,7 @@ from ...blender.evaluated import Shown, read_shown, shaded_layers
 from ...blender.links import will_relink
 from ...blender.objects import find_collection, find_object, lookup, reference
 from ...blender.read_cache import cached
+from ...blender.scratch import overridden
 from ...recipes.build import StepsFor
 from ...recipes.plan import Subject
 from ...recipes.storage import StoredStep
@@ -80,13 +81,23 @@ def listing(obj: bpy.types.Object, settings: Any, names: Sequence[str]) -> Any:
 
 
 def read_sources(settings: Any, targets: Objects) -> Shown:
-    """As they are rendered, in the scene's space."""
+    """As they are rendered, in the scene's space. A rigged target is baked at rest, so then they are too."""
     named = named_sources(settings) or list(map(find_object, unlisted_sources(settings)))
     if not named:
         raise InputError("Select the detailed meshes too, or choose them as Source or Sources")
     if not (sources := [obj for obj in named if obj not in targets]):
         raise InputError("Source is the object itself: choose another, or bake From the Recipe")
-    return cached(lambda: read_shown(sources, shaded_layers), ("bake sources", *sources))
+    rigs = _rig_modifiers(sources) if _rig_modifiers(targets) else []
+
+    def read() -> Shown:
+        with overridden([(rig, name, False) for rig in rigs for name in ("show_viewport", "show_render")]):
+            return read_shown(sources, shaded_layers)
+
+    return cached(read, ("bake sources", bool(rigs), *sources))
+
+
+def _rig_modifiers(objects: Objects) -> list[Any]:
+    return [modifier for obj in objects for modifier in obj.modifiers if modifier.type == "ARMATURE"]
 
 
 def describe_sources(settings: Any) -> str:
