@@ -38,6 +38,8 @@ class Texture:
     wiring: Wiring
     pixels: Floats | None = None
     """(rows, columns, 3), for a step that bakes an image."""
+    selected: tuple[str, ...] = ()
+    """The sources that no setting lists yet."""
 
 
 class TextureStep(Step[S, Inputs, Texture]):
@@ -75,6 +77,9 @@ class TextureStep(Step[S, Inputs, Texture]):
             maps = mesh_of(obj).uv_layers
             if self.role == "Colour" and extras.wiring.uv_map in maps:  # Solid shading and painting use it.
                 maps.active = maps[extras.wiring.uv_map]
+
+    def picture(self, extras: Texture) -> Floats | None:
+        return extras.pixels
 
     def _shown(self, obj: bpy.types.Object) -> object:
         """The last step in this role covers the others."""
