@@ -58,7 +58,7 @@ class Collapser:
     shells: Shells
     mirror: Mirror | None = None
     handicaps: Floats | None = None
-    """(points,) given these, a cost is the mean squared distance times them, and not an integral over area."""
+    """(points,) given these, a cost is the mean squared distance times them, not an integral over area."""
 
     def __post_init__(self) -> None:
         count = len(self.locked)

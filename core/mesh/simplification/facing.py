@@ -30,7 +30,7 @@ class Facing:
     points: Floats
     """(4, points) the sum of the area vectors that each stands for, and of the areas."""
     up: Floats | None = None
-    """(3,) for a height field, its up axis over the least that a normal may have of it: half of the old least."""
+    """(3,) for a height field, its up axis, so long that each normal's part along it must be at least 1."""
 
     @classmethod
     def of(cls, positions: Floats, triangles: Ints) -> "Facing":

@@ -23,7 +23,7 @@ BOX = 12
 """The triangles of a box, which would be ruined along with a scene that is simplified by one ratio."""
 _LEEWAY = 1.02
 """A count that is missed by less than this factor needs no explaining."""
-_FIRST_GUESS = 0.6
+_FIRST_GUESS = 0.55
 """The mean error, as a share of the tolerance, at which few points stray further than the whole of it."""
 _CAUTION = 2.0
 """By which costs rise round a stray, and by more with each attempt."""
@@ -118,7 +118,7 @@ def _collapse(collapser: Collapser, target: int, ceiling: float = np.inf) -> Job
 
 
 def _within_tolerance(simplifier: Simplifier, tolerance: float) -> Job[Mesh]:
-    """A quadric gives only a mean distance, so a result is measured, and made again, finer where it strays."""
+    """A quadric gives only a mean distance, so a result is measured, and made finer where it strays."""
     mesh, to_world = simplifier.mesh, simplifier.context.to_world
     tolerance = tolerance or AUTOMATIC_TOLERANCE * extent(transformed(mesh.positions, to_world))
     mean_error = _FIRST_GUESS * tolerance / (simplifier.unit * simplifier.context.scale or 1)
