@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import baking
 import bpy
 import drawings
 import job_character
@@ -31,6 +32,7 @@ JOBS = job_character, job_jug, job_island, job_level, job_truck, job_everything
 EXAMPLES = (
     npatch,
     simplify,
+    baking,
     topology,
     patches,
     terrain,

@@ -26,6 +26,7 @@ FOLDER = Path(tempfile.mkdtemp(prefix="facetry-stress"))
 TOOLS = {
     "npatch": {"segments": 2},
     "simplify": {"ratio": 0.5},
+    "bake_maps": {"size": 16},
     "make_lods": {},
     "show_level": {"level": 1},
     "inspect_mesh": {},
