@@ -23,6 +23,8 @@ BOX = 12
 """The triangles of a box, which would be ruined along with a scene that is simplified by one ratio."""
 _LEEWAY = 1.02
 """A count that is missed by less than this factor needs no explaining."""
+_RETREAT = 0.25
+"""The share by which it stays above the fewest triangles possible, when asked for far fewer."""
 _FIRST_GUESS = 0.55
 """The mean error, as a share of the tolerance, at which few points stray further than the whole of it."""
 _CAUTION = 2.0
@@ -56,10 +58,16 @@ def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Jo
 
     collapser = simplifier.collapser(target)
     yield from portion(_collapse(collapser, target), 0.2, 0.8)
+    if (fewest := len(collapser.faces)) > _LEEWAY * target + 1:
+        # The last collapses have ruined the shape for a count that is out of reach, so stop before them.
+        collapser = simplifier.collapser(target)
+        yield from portion(
+            _collapse(collapser, fewest + min(fewest - target, int(_RETREAT * fewest))), 0.8, 0.9
+        )
     result, warnings = simplifier.result(collapser), simplifier.warnings(target)
     if result.triangle_count > _LEEWAY * target + 1:
         locks = [name for name, points in simplifier.locks.items() if points.any()]
-        reason = f"it keeps {' and '.join(locks)}" if locks else "fewer would close a hole or flip a face"
+        reason = f"it keeps {' and '.join(locks)}" if locks else "its holes and thin parts need most of them"
         warnings.insert(0, f"stopped at {result.triangle_count:,} triangles, not {asked:,}: {reason}")
     return Simplified(result, warnings, is_floored)
 

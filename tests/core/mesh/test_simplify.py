@@ -92,7 +92,7 @@ def test_a_handle_stays_and_says_so():
         simplify_job(shapes.torus(sides=24, tube_sides=12), SimplifySettings(triangles=4), Context())
     )
     assert len(made.mesh.positions) - len(made.mesh.edges) + made.mesh.count("FACE") == 0
-    assert not cracks(made.mesh) and "not 4: fewer would close a hole" in made.warnings[0]
+    assert not cracks(made.mesh) and "not 4: its holes" in made.warnings[0]
 
 
 def test_a_terrain_keeps_its_outline_and_has_no_overhang():
@@ -101,6 +101,11 @@ def test_a_terrain_keeps_its_outline_and_has_no_overhang():
     assert (
         result.count("FACE") in (159, 160) and from_above.min() > 0 and from_above.sum() == pytest.approx(4)
     )
+
+
+def test_a_count_out_of_reach_does_not_ruin_the_shape():
+    tile = sheet(24, lambda x, y: np.maximum(0.5 - np.maximum(np.abs(x), np.abs(y)), 0))
+    assert distances(tile, simplified(tile, triangles=10, lock_borders=True)).max() < 0.05
 
 
 def test_rough_land_gets_no_overhang_even_at_a_locked_border():
