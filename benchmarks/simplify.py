@@ -8,7 +8,6 @@ from typing import Any
 import bpy
 import numpy as np
 from harness import Case, Way
-from mathutils import Quaternion
 from models import apply, load, load_scene
 
 from facetry.addon.blender.attributes import read_attribute, write_attribute
@@ -19,7 +18,7 @@ from facetry.core.vectors import extent
 
 RATIO = 0.25
 _SCANS = "stanford-bunny.obj", "nefertiti.obj"
-_CHARACTERS = "Soldier.glb", "KayKit_Knight.glb", "Fox.glb", "OculusHand_L.fbx", "Horse.glb"
+_CHARACTERS = "Soldier.glb", "KayKit_Knight.glb", "Fox.glb", "Horse.glb"
 
 
 def _scan(name: str, levels: int = 0) -> list[bpy.types.Object]:
@@ -125,12 +124,7 @@ def _error(old: Mesh, new: Mesh) -> np.ndarray:
 
 def _poses(obj: Any) -> Iterator[Mesh]:
     """At four frames of each of its rig's first few actions, or with each of its shape keys."""
-    if (rig := obj.find_armature()) and not bpy.data.actions:
-        for angle in 0, 0.3, 0.6, 0.9:  # A hand closing.
-            for bone in rig.pose.bones:
-                bone.rotation_quaternion = Quaternion((0, 0, 1), angle)
-            yield read_evaluated(obj)
-    elif rig:
+    if rig := obj.find_armature():
         rig.animation_data_create().use_nla = False
         for action in sorted(bpy.data.actions, key=lambda action: action.name)[:6]:
             rig.animation_data.action = action

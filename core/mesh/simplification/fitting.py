@@ -87,12 +87,8 @@ class Fit:
             self._couplings[row, column] = self._couplings[column, row] = sums
 
     def positions(self) -> Floats:
-        """(left, 3) at rest. A point stays where it was if moving it would turn a face over.
-
-        Otherwise it keeps within the old bounding box, so that feet stay on the floor.
-        """
-        fitted, done, mirror = self._start + self.moves(self._start, self._old), self._done, self._mirror
-        moves = fitted.clip(self._old.min(axis=0), self._old.max(axis=0)) - self._start
+        """(left, 3) at rest. A point stays where it was if moving it would turn a face over."""
+        moves, done, mirror = self.moves(self._start, self._old), self._done, self._mirror
         moves = mirror.balanced(moves) if mirror else moves
         faces, facing = (
             indices(len(done.faces)),
@@ -110,7 +106,8 @@ class Fit:
     def moves(self, new: Floats, old: Floats, longest: Floats | float = np.inf) -> Floats:
         """(left, 3) that bring the new surface closest to the old, given one pose of each.
 
-        No move is longer than `longest`, which can be (left,).
+        They keep within the old bounding box, so that feet stay on the floor. None is longer than `longest`,
+        which can be (left,).
         """
         triangles, count = self.triangles, len(new)
         normals, corners = unit(area_vectors(new.T, triangles)).T, triangles.ravel()
@@ -132,6 +129,7 @@ class Fit:
         diagonal = sum_by(corners, np.einsum("kkf->kf", self._couplings).ravel(), count)
         scales = self._is_free / np.sqrt(diagonal + _TIE)  # Jacobi's preconditioner.
         moves = (scales * finish(conjugate_gradients(response, scales * pulls, max_iterations=_STEPS))).T
+        moves = (new + moves).clip(old.min(axis=0), old.max(axis=0)) - new
         return scaled(moves, np.minimum(length(moves), longest) * reciprocal(length(moves)))
 
     def _sampled(self, old: Floats) -> Floats:
