@@ -35,7 +35,7 @@ class ExportExtension:
         for node in sources:
             instances_children = node.blender_object.instance_type in ("VERTS", "FACES")
             for child in map(tree.nodes.get, node.children):
-                if instances_children or node.children_type[child.uuid] == node.CHILDREN_IS_IN_COLLECTION:
+                if instances_children or node.children_type.get(child.uuid) == node.CHILDREN_IS_IN_COLLECTION:
                     for instance in child, *descendants(child):
                         instance.keep_tag = False
         for node in sources:

@@ -15,6 +15,13 @@ from support.data import public_file
 ops = bpy.ops.facetry
 
 
+@pytest.fixture(autouse=True)
+def no_hook_fails(capfd):
+    """The exporter catches what a hook raises, logs it and goes on."""
+    yield
+    assert "Extension hook" not in "".join(capfd.readouterr())
+
+
 def blender_s_own(path, **options):
     bpy.ops.export_scene.gltf(filepath=str(path), **options)
 
