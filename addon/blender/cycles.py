@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.mesh import Attribute, Mesh
 from ...core.mesh.layers import SHARP_FACE
@@ -73,19 +73,35 @@ def bake_squares(
 
     They are given as a cube map's `FACES` are. The Environment pass looks from the origin through each pixel.
     """
-    count, columns = len(squares), int(np.ceil(np.sqrt(len(squares))))
-    lines, tiles = -(-count // columns), np.stack(np.divmod(np.arange(count), columns)[::-1], axis=1)
+    with ExitStack() as stack:
+        obj = squares_subject(stack, squares)
+        obj.data.materials[0], obj.visible_shadow = white(stack), False
+        return bake_tiles(obj, side, kind, world, others)
+
+
+def squares_subject(stack: ExitStack, squares: Floats) -> Any:
+    """An object with a face for each square, and UVs that give each a tile."""
+    tiles = _tiles(count := len(squares))
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
     corners = np.where(np.linalg.det(squares)[:, None, None] > 0, corners[::-1], corners)
     points = squares[:, :1] + corners @ squares[:, 1:]
-    uvs = ((tiles[:, None] + corners) / (columns, lines)).reshape(-1, 2).astype(np.float32)
+    uvs = ((tiles[:, None] + corners) / (tiles.max(axis=0) + 1)).reshape(-1, 2).astype(np.float32)
     mesh = Mesh.from_faces(points.reshape(-1, 3), np.arange(4 * count).reshape(-1, 4))
     layers = {
         "uv": Attribute("CORNER", "FLOAT2", uvs),
         SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(count, bool)),
     }
-    with ExitStack() as stack:
-        obj = subject(stack, mesh.with_attributes(layers))
-        obj.data.materials[0], obj.visible_shadow = white(stack), False
-        pixels = bake(obj, kind, (columns * side, lines * side), 1, world, others)
+    return subject(stack, mesh.with_attributes(layers))
+
+
+def bake_tiles(obj: Any, side: int, kind: str, world: Any = None, others: Sequence[Any] = ()) -> Floats:
+    """(squares, side, side, 3) a pass on a `squares_subject`."""
+    tiles = _tiles(len(obj.data.polygons))
+    columns, lines = (tiles.max(axis=0) + 1).tolist()
+    pixels = bake(obj, kind, (columns * side, lines * side), 1, world, others)
     return pixels.reshape(lines, side, columns, side, 4)[tiles[:, 1], :, tiles[:, 0], :, :3]
+
+
+def _tiles(count: int) -> Ints:
+    """(count, 2) the column and the row of each."""
+    return np.stack(np.divmod(np.arange(count), int(np.ceil(np.sqrt(count))))[::-1], axis=1)

@@ -1,6 +1,7 @@
 """The scene's lamps."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,12 +11,20 @@ import numpy as np
 
 from ...core.hashing import fingerprint
 from ...core.shading import Light
-from ...core.shading.emission import Emission, measure_emission
+from ...core.shading.emission import Emission, measure_emission, measure_picture
 from ...core.vectors import length
 from . import cycles, scratch
 from .evaluated import instances, rendered
 from .material_read import material_inputs, material_signature, output_node, source_of, upstream
 
+_PLAIN = {
+    "energy": 4 * np.pi**2,
+    "color": (1, 1, 1),
+    "shadow_soft_size": 0,
+    "exposure": 0,
+    "use_temperature": False,
+    "normalize": True,
+}
 _MOST_CACHED = 64
 _measured: dict[str, Emission] = {}
 """What Cycles found, by the hash of a lamp's nodes."""
@@ -79,7 +88,7 @@ def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
         details["radius"] = lamp.angle / 2
         area = np.pi * np.sin(lamp.angle / 2) ** 2 or 1
     elif lamp.type == "AREA":
-        sides = lamp.size, lamp.size_y if lamp.shape in ("RECTANGLE", "ELLIPSE") else lamp.size
+        sides = _sides(lamp)
         details = {"sides": sides, "is_round": lamp.shape in ("DISK", "ELLIPSE"), "cone": lamp.spread}
         area = np.prod(length(matrix[:3, :2].T) * sides) * (np.pi / 4 if details["is_round"] else 1)
     else:
@@ -88,9 +97,13 @@ def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
         area = 4 * np.pi * lamp.shadow_soft_size**2 or 4
     power *= 1 if getattr(lamp, "normalize", True) else area
     if lamp.type != "SUN":
-        details |= {"profile": emission.profile, "falloff": emission.falloff}
+        details |= {"profile": emission.profile, "falloff": emission.falloff, "picture": emission.picture}
     details |= instancer.over(obj.original)._asdict()
     return Light(lamp.type, tuple(power.tolist()), matrix, casts_shadows=lamp.use_shadow, **details)
+
+
+def _sides(lamp: Any) -> tuple[float, float]:
+    return lamp.size, lamp.size_y if lamp.shape in ("RECTANGLE", "ELLIPSE") else lamp.size
 
 
 def bare_emission(block: Any, plain: tuple[float, ...]) -> tuple[float, ...] | None:
@@ -116,35 +129,43 @@ def _emitted(lamp: Any) -> Emission:
     """All but a bare colour is for Cycles to measure."""
     if colour := bare_emission(lamp, (1.0, 1.0, 1.0)):
         return Emission(np.array(colour))
-    emission = _measured_as(lamp, None)
-    if emission.profile is None or lamp.type == "POINT":
+    emission = _measured_as(lamp, measure_emission, "POINT")
+    if lamp.type == "POINT":
         return emission
     if lamp.type == "SPOT":  # Its UVs span its cone.
-        return _measured_as(lamp, lamp.spot_size)
-    has_ies = any(node.type == "TEX_IES" for node in upstream(output_node(lamp).inputs["Surface"]))
-    return emission if has_ies else emission._replace(profile=None)
+        cone = {"spot_size": lamp.spot_size, "spot_blend": 0}
+        return emission if emission.profile is None else _measured_as(lamp, measure_emission, "SPOT", **cone)
+    is_directed = any(
+        node.type == "TEX_IES" or (node.type == "NEW_GEOMETRY" and node.outputs["Incoming"].is_linked)
+        for node in upstream(output_node(lamp).inputs["Surface"])
+    )
+    if (
+        lamp.type == "AREA"
+        and emission.profile is not None
+        and not is_directed
+        and all(sides := _sides(lamp))
+    ):
+        shape = {"shape": "RECTANGLE", "size": sides[0], "size_y": sides[1], "spread": 0}
+        measure = partial(measure_picture, sides=sides, far=emission)
+        return _measured_as(lamp, measure, "AREA", energy=np.pi * np.prod(sides), **shape)
+    return emission if is_directed else emission._replace(profile=None)
 
 
-def _measured_as(lamp: Any, cone: float | None) -> Emission:
-    key = fingerprint(nodes_hash(lamp), cone)
-    _measured[key] = _measured.pop(key, None) or _measure(lamp.original, cone)
+def _measured_as(lamp: Any, measure: Callable[..., Emission], kind: str, **details: Any) -> Emission:
+    """On a white lamp of this kind and with these settings, which has the same nodes."""
+    key = fingerprint(nodes_hash(lamp), kind, details)
+    if not (found := _measured.pop(key, None)):
+        with ExitStack() as stack:
+            copy = stack.enter_context(scratch.temporary(lamp.original.copy()))
+            copy.animation_data_clear()
+            copy.type = kind
+            copy = copy.type_recast()
+            for name, value in (_PLAIN | details).items():
+                if hasattr(copy, name):
+                    setattr(copy, name, value)
+            holder = stack.enter_context(scratch.holder(copy))
+            found = measure(partial(cycles.bake_squares, kind="DIFFUSE", others=[holder]))
+    _measured[key] = found
     if len(_measured) > _MOST_CACHED:
         del _measured[next(iter(_measured))]
-    return _measured[key]
-
-
-def _measure(original: Any, cone: float | None) -> Emission:
-    """On a point lamp that has these nodes, or on a hard-edged spot if there is a cone."""
-    with ExitStack() as stack:
-        lamp = stack.enter_context(scratch.temporary(original.copy()))
-        lamp.animation_data_clear()
-        lamp.type = "SPOT" if cone else "POINT"
-        lamp = lamp.type_recast()
-        if cone:
-            lamp.spot_blend = 0
-        lamp.energy, lamp.color, lamp.shadow_soft_size = 4 * np.pi**2, (1, 1, 1), 0
-        for name, value in ("exposure", 0), ("use_temperature", False), ("normalize", True):
-            if hasattr(lamp, name):
-                setattr(lamp, name, value)
-        holder = stack.enter_context(scratch.holder(lamp))
-        return measure_emission(partial(cycles.bake_squares, kind="DIFFUSE", others=[holder]))
+    return found

@@ -92,12 +92,15 @@ def paints_job(
 
 def _is_placed(material: Any, reader: PaintReader) -> bool:
     """Whether it can differ between instances."""
-    return any(
+    nodes = upstream(output_node(material).inputs["Surface"])
+    return any(tells_instances_apart(node) or reader.depends_on_place(node) for node in nodes)
+
+
+def tells_instances_apart(node: Any) -> bool:
+    return bool(
         node.type in _PLACED
-        or reader.depends_on_place(node)
         or getattr(node, "attribute_type", "") == "OBJECT"
         or (node.type == "TEX_COORD" and node.object)
-        for node in upstream(output_node(material).inputs["Surface"])
     )
 
 
@@ -125,17 +128,22 @@ def _stand_in(stack: ExitStack, atlas: TriangleAtlas, is_namesake: bool) -> Any:
     mesh = atlas.mesh(_generated(original, len(atlas.model.mesh.positions)) if original else {})
     obj = cycles.subject(stack, mesh, len(atlas.model.materials))
     data, obj.matrix_world = obj.data, Matrix(atlas.matrix.tolist())
-    obj.name = _SAME_HASH + (fingerprint(atlas.matrix) if is_namesake else name)
+    imitate(obj, name, fingerprint(atlas.matrix) if is_namesake else "")
     set_active_layers(data, (ATLAS_UVS, OWN_UVS, OWN_COLOURS, OWN_COLOURS))
-    if original:
-        obj.color, obj.pass_index = original.color, original.pass_index
-        obj.id_properties_ensure().update(original.id_properties_ensure() if original.keys() else {})
     if generated := mesh.attributes.get(_GENERATED):
         data.texco_mesh = rest = stack.enter_context(scratch.temporary(bpy.data.meshes.new(scratch.NAME)))
         write_mesh(rest, Mesh.from_faces(generated.values, []))
         rest.use_auto_texspace = data.use_auto_texspace = False
         obj.shape_key_add()  # Blender consults the texture mesh only for a mesh that it deforms.
     return obj
+
+
+def imitate(obj: Any, name: str, seed: str = "") -> None:
+    """Give an object what nodes can ask of the one of this name. A `seed` gives it another Random."""
+    obj.name = _SAME_HASH + (seed or name)
+    if original := lookup(name):
+        obj.color, obj.pass_index = original.color, original.pass_index
+        obj.id_properties_ensure().update(original.id_properties_ensure() if original.keys() else {})
 
 
 def _generated(obj: Any, count: int) -> dict[str, Attribute]:

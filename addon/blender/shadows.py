@@ -1,6 +1,6 @@
 """Materials as Cycles' shadow rays find them: cut-outs, clear and tinted panes, and fog."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from ...core.hashing import fingerprint
-from ...core.jobs import Job
+from ...core.jobs import Job, portion
 from ...core.mesh import Attribute
 from ...core.scene import Model, Scenery
 from ...core.scene.scenery import extent_of
 from ...core.shading import Paint
-from ...core.shading import expressions as ex
 from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, linking_of
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
+from ...core.shading.crowds import by_place, in_turn
 from .evaluated import Shown
-from .material_bake import paints_job
+from .material_bake import paints_job, tells_instances_apart
 from .material_paint import PaintReader
 from .material_read import (
     is_clear,
@@ -32,11 +32,14 @@ from .material_read import (
 from .objects import lookup, reference
 from .read_cache import cached
 from .rewiring import light_path, rewired
+from .volumes import read_extinction, with_measured_volume
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
-_MOST_BAKED_APART = 16
-"""A model with more instances than this has one bake for them all, even if its nodes tell them apart."""
+_MOST_BAKED_APART = 64
+"""Each bake takes Cycles a moment to start, so more instances than this share bakes."""
+_SEE_THROUGH = "Alpha", "Transmission Weight"
+_SAME_ON_ALL = "Backfacing", "Parametric", "Pointiness", "Random Per Island", "Material Index"
 _MOST_CACHED = 8
 _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 """The latest models and paints that took Cycles to make, which do not change as a lamp moves."""
@@ -44,6 +47,10 @@ _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 
 def lets_light_through(material: Any) -> bool:
     return cached(lambda: is_clear(uncovered(material)), ("is clear", material))
+
+
+def culls_backs(material: Any) -> bool:
+    return bool(material := uncovered(material)) and material.use_backface_culling
 
 
 def shadow_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
@@ -63,12 +70,11 @@ class ShadowReader(PaintReader):
 
     def paint(self, material: Any, channels: Sequence[str] = _CHANNELS) -> Paint:
         if not (material := uncovered(material)) or not is_clear(material):
-            return Paint(culls_backs=bool(material) and material.use_backface_culling)
+            return Paint(culls_backs=culls_backs(material))
         if not (output := output_node(material)):
             return super().paint(material)
         surface, volume = output.inputs["Surface"], output.inputs["Volume"]
-        extinction = self._extinction(volume)
-        extinction = extinction if isinstance(extinction, tuple) else ZERO
+        extinction = read_extinction(volume, self._value)
         if source_of(volume) and not source_of(surface):
             return ShadowPaint(transparency=ONE, extinction=extinction)
         front, behind = super().paint(material), None
@@ -99,36 +105,6 @@ class ShadowReader(PaintReader):
         answers: dict[str, Value] = {name: (value,) for name, value in light_path(node, "Shadow").items()}
         return answers or super()._read_outputs(node)
 
-    def _extinction(self, socket: Any) -> Value:
-        """Of what is plugged into a volume input: absorption and scattering together."""
-        if not (source := source_of(socket)):
-            return ZERO
-        node, kind = source.node, source.node.type
-
-        def value(name: str) -> Value:
-            return self._value(node.inputs[name])
-
-        if kind in ("MIX_SHADER", "ADD_SHADER"):
-            sides = [self._extinction(each) for each in node.inputs if each.type == "SHADER"]
-            return (
-                ex.add(*sides)
-                if kind == "ADD_SHADER"
-                else ex.mix(ex.saturate(self._value(node.inputs[0])), *sides)
-            )
-        if kind == "VOLUME_COEFFICIENTS":
-            return ex.add(value("Absorption Coefficients"), value("Scatter Coefficients"))
-        if kind == "PRINCIPLED_VOLUME":
-            share = ex.apply(
-                lambda a, b: a + (1 - a).clip(0) * (1 - np.sqrt(b)).clip(0),
-                value("Color"),
-                value("Absorption Color"),
-            )
-        elif kind in ("VOLUME_SCATTER", "VOLUME_ABSORPTION"):
-            share = value("Color") if kind == "VOLUME_SCATTER" else ex.complement(value("Color"))
-        else:
-            return ZERO
-        return ex.multiply(share, value("Density"))
-
 
 def _is_unlit(node: Any) -> bool:
     """Whether it is how an unlit glTF material is imported, which only the camera sees.
@@ -147,12 +123,22 @@ def shadow_paints_job(
     if not (found := _baked.pop(key, None)):
         sizes = np.array([extent_of([_first(model)]) for model in models] or [1])
         detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
+        groups = [group for model in models for group in _alike(model, materials)]
+        # Each first instance is known again by a view of its own on the corners.
+        firsts = [replace(_first(group), corners=group.corners.view()) for group in groups]
+        members = {id(first.corners): group for first, group in zip(firsts, groups, strict=True)}
         own, done = [lookup(name, "materials") for name in materials], list[Model]()
-        crowds = {_kind(model): model for model in models if len(model.matrices) > _MOST_BAKED_APART}
-        few = [_first(model) if _kind(model) in crowds else model for model in models]
-        painted, paints = yield from paints_job(few, own, detail, limit, _CHANNELS, reader)
+        baking = paints_job(firsts, own, detail, limit, _CHANNELS, reader)
+        painted, paints = yield from portion(baking, 0, 0.9)
         for model in painted:
-            done.append(replace(crowds.get(_kind(model), model), materials=model.materials))
+            group, slots = members[id(model.corners)], model.materials.copy()
+            for slot, paint in enumerate([paints[number] for number in slots]):
+                if isinstance(paint, ShadowPaint) and not isinstance(paint.extinction, tuple):
+                    yield 0.9
+                    material = uncovered(lookup(materials[group.materials[slot]], "materials"))
+                    slots[slot] = len(paints)
+                    paints.append(with_measured_volume(paint, material, model))
+            done.append(replace(group, materials=slots))
         found = done, paints
     if len(found[1]) > len(materials):
         _baked[key] = found
@@ -165,9 +151,40 @@ def _first(model: Model) -> Model:
     return replace(model, matrices=model.matrices[:1], names=model.names[:1])
 
 
-def _kind(model: Model) -> Hashable:
-    """What a model has in common with its instances, and with no other model."""
-    return id(model.corners), linking_of(model)
+def _alike(model: Model, materials: Sequence[str]) -> list[Model]:
+    """The model, split so that the instances of each part can share a bake."""
+    if len(model.matrices) == 1:
+        return [model]
+    own = [uncovered(lookup(materials[number], "materials")) for number in model.materials]
+    read = {
+        socket.name
+        for output in filter(None, map(output_node, filter(is_clear, own)))
+        for node in _shading_shadows(output)
+        if tells_instances_apart(node)
+        for socket in node.outputs
+        if socket.is_linked and socket.name not in _SAME_ON_ALL
+    }
+    if not read:
+        return [model]
+    places = model.matrices[:, :3, 3]
+    chosen = (by_place if read & {"Position", "Location", "Object"} else in_turn)(places, _MOST_BAKED_APART)
+    return [
+        replace(model, matrices=model.matrices[few], names=[model.names[n] for n in few]) for few in chosen
+    ]
+
+
+def _shading_shadows(output: Any) -> list[Any]:
+    """The nodes that can bear on how much light a material lets through."""
+    sockets, nodes = [output.inputs["Surface"]], upstream(output.inputs["Volume"])
+    for socket in sockets:
+        node = getattr(source_of(socket), "node", None)
+        if not node or socket.type != "SHADER" or node.type == "GROUP":
+            nodes += upstream(socket)
+        elif node.type in ("MIX_SHADER", "ADD_SHADER", "BSDF_TRANSPARENT"):
+            sockets += node.inputs
+        else:
+            sockets += [each for each in node.inputs if each.name in _SEE_THROUGH]
+    return nodes
 
 
 @dataclass(eq=False)
@@ -178,6 +195,7 @@ class ShadowCasting:
     materials: list[str]
     signatures: list[str]
     """For each material. It is empty for one that lets no light through."""
+    culls_backs: list[bool]
     _casters: Casters | None = field(default=None, repr=False)
 
     @classmethod
@@ -191,7 +209,8 @@ class ShadowCasting:
         models = [
             model for model in shown.models if not linking_of(model).lets_by >= {SHADOW_RAYS, DIFFUSE_RAYS}
         ]
-        return cls(models, [reference(each) if each else "" for each in shown.materials], signatures)
+        names = [reference(each) if each else "" for each in shown.materials]
+        return cls(models, names, signatures, list(map(culls_backs, shown.materials)))
 
     def job(self, limit: float) -> Job[Casters]:
         if not self._casters:

@@ -9,9 +9,11 @@ import numpy as np
 
 from ..arrays import Flags, Floats
 from ..scene import Model, Scenery
+from .cloud import Cloud
 from .expressions import ZERO, Value, complement, is_constant
+from .hulls import inverted_hulls
 from .lights import Light
-from .paints import Paint
+from .paints import Paint, constants, one_sided
 
 SHADOW_RAYS, DIFFUSE_RAYS = "shadow rays", "diffuse rays"
 """As in Cycles, lamps are reached by the first kind, and the world by the second."""
@@ -54,8 +56,10 @@ class ShadowPaint(Paint):
 
     behind: Paint | None = None
     """What a ray finds that meets the back of a face, if that differs."""
-    extinction: tuple[float, ...] = ZERO
+    extinction: Value = ZERO
     """Of the fog inside it: the share of the light that is lost over a short way, for each scene unit."""
+    cloud: Cloud | None = None
+    """How that varies, if it does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +84,21 @@ class Casters:
         return [complement(paint.opacity) for paint in self.paints], [complement(b.opacity) for b in backs]
 
     @cached_property
-    def extinctions(self) -> Floats | None:
-        """(3, triangles) of the fog that each encloses, unless there is no fog."""
-        table = np.array([np.broadcast_to(getattr(paint, "extinction", ZERO), 3) for paint in self.paints])
-        if not table.any():
-            return None
-        is_closed = self.scenery.is_closed.take(self.scenery.owners)
-        return table.T.astype(np.float32).take(self.scenery.materials, axis=1, mode="clip") * is_closed
+    def extinctions(self) -> Floats:
+        """(materials, 3) of the fog in each."""
+        return constants([getattr(paint, "extinction", ZERO) for paint in self.paints], 3)[0]
+
+    @cached_property
+    def holds_fog(self) -> Flags:
+        """(triangles,)"""
+        return self.extinctions.any(axis=1).take(self.scenery.materials, mode="clip")
+
+    @cached_property
+    def is_outline(self) -> Flags:
+        """(triangles,) whether each is part of an inverted hull, which is a drawn line and casts no shadow."""
+        if not any(paint.culls_backs for paint in self.paints):
+            return np.zeros(self.corners.shape[1], bool)
+        return inverted_hulls(self.scenery, one_sided(self.scenery, self.paints))
 
     @cached_property
     def is_solid(self) -> Flags:
@@ -101,7 +113,7 @@ class Casters:
     def stopping(self, *rays: str) -> Flags:
         """(triangles,) whether each is there for a ray that is all of these. See `Linking.lets_by`."""
         if rays not in self._stopping:
-            self._stopping[rays] = self.scenery.gather(
+            self._stopping[rays] = ~self.is_outline & self.scenery.gather(
                 lambda model: np.full(len(model.corners), linking_of(model).lets_by.isdisjoint(rays))
             )
         return self._stopping[rays]

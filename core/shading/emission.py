@@ -11,6 +11,7 @@ from .cube_map import FACES, pixel_points
 from .lights import FALLOFF_DISTANCES
 
 _PROFILE_SIDE, _FALLOFF_SIDE = 96, 8
+_PICTURE_SIDE = 256
 _EVEN = 0.01
 """Light that varies by less than this share is taken as even."""
 
@@ -22,6 +23,7 @@ class Emission(NamedTuple):
     """(3,)"""
     profile: Floats | None = None
     falloff: Floats | None = None
+    picture: Floats | None = None
 
 
 def measure_emission(light_on: Callable[[Floats, int], Floats]) -> Emission:
@@ -45,6 +47,25 @@ def measure_emission(light_on: Callable[[Floats, int], Floats]) -> Emission:
     colour = profile.mean(axis=0)
     cube_map = (profile * reciprocal(colour)).astype(np.float32).reshape(6, _PROFILE_SIDE, _PROFILE_SIDE, 3)
     return Emission(colour, None if _is_even(profile) else cube_map, falloff if has_falloff else None)
+
+
+def measure_picture(
+    light_on: Callable[[Floats, int], Floats], sides: tuple[float, float], far: Emission
+) -> Emission:
+    """An area lamp's light across its face. `far` is what `measure_emission` found for the same nodes.
+
+    The lamp is a rectangle at the origin with no spread. A plain one would give 1 to all that is under it.
+    """
+    width, height = sides
+    (picture,) = light_on(
+        np.array([[(-width / 2, -height / 2, -1), (width, 0, 0), (0, height, 0)]]), _PICTURE_SIDE
+    )
+    if far.falloff is not None:
+        picture = picture * reciprocal(np.interp([1], FALLOFF_DISTANCES, far.falloff))
+    colour, is_even = picture.mean(axis=(0, 1)), _is_even(picture.reshape(-1, 3))
+    return Emission(
+        colour, None, far.falloff, None if is_even else (picture * reciprocal(colour)).astype(np.float32)
+    )
 
 
 def _is_even(values: Floats) -> bool:

@@ -4,7 +4,7 @@ Diffuse light is Lambert's, and highlights are those of Blinn (1977).
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from ..arrays import Floats, Ints, flags, planar
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, sphere_points, unit
+from .beam import BEAM_SAMPLES, Beam
 from .lights import Light, golden_lattice
 from .shadows import Shadows
 from .sky import Sky, sky_lines
@@ -76,14 +77,15 @@ class Lighting:
         diffuse = np.zeros((3, count), np.float32)
         specular = np.zeros((3, count), np.float32)
         unshadowed = np.zeros(count, np.float32)
+        lights = [*lights, *(Beam(**vars(light)) for light in lights if light.has_beam)]
         for number, light in enumerate(lights if count else ()):
             lambert, highlight = self._unshadowed(light, points, to_eye)
             power = np.array(light.power, np.float32)[:, None]
             if light.profile is not None or light.falloff is not None:
                 power = power * light.filter_at(self.samples.positions - light.position)
-            unshadowed += lambert * (power.sum(axis=0) * light.gives_diffuse)
+            unshadowed += (lambert * power).sum(axis=0) * light.gives_diffuse
             if self.settings.shadows and light.casts_shadows:
-                job = self._visibility(light, shadows_of(light), points, lambert)
+                job = self._visibility(light, shadows_of(light), points, lambert.sum(axis=0))
                 visibility = yield from nth(job, number, len(lights))
                 lambert, highlight = lambert * visibility, highlight * visibility
             diffuse += power * light.gives_diffuse * lambert
@@ -91,23 +93,27 @@ class Lighting:
         return DirectLight(diffuse.T, specular.T, diffuse.sum(axis=0) * reciprocal(unshadowed))
 
     def _unshadowed(self, light: Light, points: Floats, to_eye: Floats | None) -> tuple[Floats, Floats]:
-        """The (n,) diffuse and specular terms for unit power.
+        """The (channels, n) diffuse and specular terms for unit power.
 
         The highlight keeps its energy as it narrows.
         """
         count = 1
-        if light.kind == "SPOT" and light.radius:  # Its size softens the edge of its cone.
+        if isinstance(light, Beam):
+            count = int(np.clip(BEAM_SAMPLES * light.cone / 0.1, 1, BEAM_SAMPLES))
+        elif light.kind == "SPOT" and light.radius:  # Its size softens the edge of its cone.
             count = int(
                 np.clip(400 * light.angular_size(self.samples.ray_origins), 1, _MAX_LIGHT_SAMPLES / 2)
             )
         elif light.kind == "AREA" or (light.kind == "SUN" and light.radius > 0.1):
             angular_size = light.angular_size(self.samples.ray_origins) * math.pi / max(light.cone, 0.1)
-            count = int(np.clip((9 * angular_size) ** 2, 1, _MAX_LIGHT_SAMPLES))
-        diffuse = np.zeros(len(points), np.float32)
-        specular = np.zeros(len(points), np.float32)
-        shininess = self.settings.shininess
-        for light_point in light.sample_points(count, light.position - light.back):
-            directions, irradiance = self._incident(light, points, light_point, count)
+            detail = 9 if light.picture is None else 18
+            count = int(np.clip((detail * angular_size) ** 2, 1, _MAX_LIGHT_SAMPLES))
+        diffuse, specular = np.zeros((2, 1 if light.picture is None else 3, len(points)), np.float32)
+        shininess, light_points = (
+            self.settings.shininess,
+            light.sample_points(count, light.position - light.back),
+        )
+        for directions, irradiance in self._incident(light, points, light_points):
             lit = irradiance * np.maximum(dot(self.normals, directions), 0) / np.float32(np.pi * count)
             diffuse += lit
             if to_eye is not None:
@@ -117,9 +123,19 @@ class Lighting:
         return diffuse, specular * np.float32((shininess + 8) / 8)
 
     def _incident(
-        self, light: Light, points: Floats, light_point: Floats, count: int
-    ) -> tuple[Floats, Floats]:
-        return light.incident(points, light_point - self.origin * (light.kind != "SUN"), 1 / count)
+        self, light: Light, points: Floats, light_points: Floats
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """For each of the lamp's samples, the (n, 3) directions to it and the (channels, n) irradiance."""
+        if isinstance(light, Beam):
+            offsets = points + (self.origin - light.position).astype(np.float32)
+            for direction in light_points:
+                directions = np.broadcast_to(direction.astype(np.float32), points.shape)
+                yield directions, light.irradiance(offsets, direction)
+            return
+        shifted = light_points - self.origin * (light.kind != "SUN")
+        for light_point, tint in zip(shifted, light.tints(light_points), strict=True):
+            directions, irradiance = light.incident(points, light_point, 1 / len(shifted))
+            yield directions, tint * irradiance
 
     def _visibility(self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats) -> Job[Floats]:
         """(channels, n) the fraction of a lamp's light that arrives. One that looks larger gets more rays."""
@@ -132,16 +148,25 @@ class Lighting:
         size, most = light.angular_size(middle[None]), self.settings.samples // 2
         count = int(np.clip(round(_SAMPLES_PER_RADIAN * size * most / 32), 1, most))
         arriving, total = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
-        for number, light_point in enumerate(light.sample_points(count, middle)):
+        light_points, is_uneven = (
+            light.sample_points(count, middle),
+            size > _WIDE or light.picture is not None,
+        )
+        incident = self._incident(light, points, light_points)
+        for number, light_point in enumerate(light_points):
             yield number / count
-            through = (shadows.along if light.kind == "SUN" else shadows.towards)(starts, light_point)
-            if size > _WIDE:
-                directions, irradiance = self._incident(light, points, light_point, count)
+            if isinstance(light, Beam):
+                reach = light.distances(starts.T + (self.origin - light.position), light_point)
+                through = shadows.along(starts, light_point, reach)
+            else:
+                through = (shadows.along if light.kind == "SUN" else shadows.towards)(starts, light_point)
+            if is_uneven:
+                directions, irradiance = next(incident)
                 weights = irradiance * np.maximum(dot(self.normals, directions), 0) + 1e-4 * diffuse
                 arriving, total = arriving + weights * through.take(ranks, axis=1), total + weights
             else:
                 arriving = arriving + through
-        return arriving * reciprocal(total) if size > _WIDE else (arriving / count).take(ranks, axis=1)
+        return arriving * reciprocal(total) if is_uneven else (arriving / count).take(ranks, axis=1)
 
     def ambient_occlusion(self, shadows: Shadows) -> Job[Floats]:
         """(n, channels) the fraction of an even sky's light that arrives, which is 1 in the open.

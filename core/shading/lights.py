@@ -6,13 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Flags, Floats, sum_by
 from ..vectors import dot, length, reciprocal, scaled, unit
-from .cube_map import look_up
+from .cube_map import grid_steps, look_up
 from .occluders import orthonormal_basis
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 FALLOFF_DISTANCES = 2 ** np.linspace(-6, 10, 97)
+_WIDEST_BEAM, _BEAM_SHARE = math.radians(170), 0.25
+_TINT_SIDE = 64
 
 
 def golden_lattice(count: int) -> Floats:
@@ -57,6 +59,8 @@ class Light:
     """(6, side, side, 3) a cube map in its own space, which filters it as an IES file or a gobo does."""
     falloff: Floats | None = None
     """A factor on its light at each of `FALLOFF_DISTANCES`."""
+    picture: Floats | None = None
+    """(side, side, 3) a factor on an area's light across its face, by Y and then X."""
 
     @property
     def position(self) -> Floats:
@@ -67,6 +71,38 @@ class Light:
     def back(self) -> Floats:
         """(3,) the unit vector opposite to the one that it shines along."""
         return unit(self.matrix[:3, 2])
+
+    @property
+    def area(self) -> float:
+        """Of an area lamp, in the scene's space."""
+        scale = float(length(self.matrix[:3, :2].T).prod())
+        return math.prod(self.sides) * scale * (math.pi / 4 if self.is_round else 1)
+
+    def in_beam(self, offsets: Floats) -> Flags:
+        """(n,) whether an area's spread lets only a small part of it light each of (n, 3) offsets from it."""
+        heights = offsets @ -self.back.astype(offsets.dtype)
+        widest = math.sqrt(_BEAM_SHARE * self.area / math.pi)
+        return (heights > 0) & (heights * math.tan(self.cone / 2) < widest)
+
+    @property
+    def has_beam(self) -> bool:
+        """Whether some of its light is left to a `Beam`."""
+        return self.kind == "AREA" and self.cone < _WIDEST_BEAM
+
+    def tints(self, light_points: Floats) -> Floats:
+        """(count, channels, 1) a factor for each of (count, 3) `sample_points`: the picture nearest to it."""
+        if self.picture is None:
+            return np.ones((len(light_points), 1, 1), np.float32)
+        step = max(len(self.picture) // _TINT_SIDE, 1)
+        side = len(self.picture) // step
+        colours = self.picture.reshape(side, step, side, step, 3).mean(axis=(1, 3)).reshape(-1, 3)
+        places, axes = (grid_steps(side) + 0.5) / side - 0.5, self.matrix[:3, :2] * self.sides
+        is_on = length(places) <= (0.5 if self.is_round else 1)
+        offsets = light_points - self.position
+        nearest = (dot(offsets, offsets) - 2 * places[is_on] @ axes.T @ offsets.T).argmin(axis=1)
+        return sum_by(nearest, colours[is_on], len(offsets))[..., None] * np.float32(
+            len(offsets) / is_on.sum()
+        )
 
     def angular_size(self, points: Floats) -> float:
         """Roughly the widest angle that it covers from any of (n, 3) points, in radians."""
@@ -118,14 +154,11 @@ class Light:
         squares = dot(offsets, offsets)
         directions = scaled(offsets, reciprocal(np.sqrt(squares)))
         if self.kind == "AREA":
-            area = (
-                math.prod(self.sides)
-                * float(length(self.matrix[:3, :2].T).prod())
-                * (math.pi / 4 if self.is_round else 1)
-            )
             cosines = np.maximum(directions @ self.back.astype(points.dtype), 0)
+            if self.has_beam:
+                cosines *= ~self.in_beam(-offsets)
             return directions, cosines * self._spread(cosines) * reciprocal(
-                np.pi * squares + 0.25 * area * area_fraction * (area_fraction < 1)
+                np.pi * squares + 0.25 * self.area * area_fraction * (area_fraction < 1)
             )
         squares = (
             squares + self.radius**2 * (1 + (area_fraction == 1)) / 2

@@ -4,13 +4,13 @@ Lines that meet at a light, or are parallel, are points in its view. So the poin
 there, and each triangle is tried against those under its box.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, rows
+from ..arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, rows
 from ..space.barycentric import edge_functions
 from ..space.binning import candidate_pairs
 from ..vectors import cross, length, unit
@@ -31,6 +31,20 @@ class Hits(NamedTuple):
     """(hits,)"""
     areas: Floats
     """(3, hits) unnormalised barycentric weights."""
+
+
+def gathered(found: Iterable[Hits]) -> Hits:
+    """All in one."""
+    none, nothing = np.zeros(0, np.intp), np.zeros((0, 3), np.float32)
+    points, distances, triangles, areas = concatenate_columns(
+        [(none, nothing[:, 0], none, nothing), *((*hits[:3], hits.areas.T) for hits in found)]
+    )
+    return Hits(points, distances, triangles, areas.T)
+
+
+def hit_shares(areas: Floats) -> Floats:
+    """(hits,) how much each counts. A ray through an edge hits the triangles on both sides of it."""
+    return np.array([1, 1 / 2, 1 / 6], np.float32).take((areas == 0).sum(axis=0))
 
 
 def orthonormal_basis(direction: Floats) -> Floats:

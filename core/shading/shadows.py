@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, concatenate_columns, rows, sum_by
+from ..arrays import Flags, Floats, Ints, rows, sum_by
 from ..hashing import fingerprint
-from ..vectors import dot, length, unit
+from ..vectors import dot
 from .casters import Casters
-from .occluders import Hits, Occluders
+from .fog import Fog
+from .occluders import Hits, Occluders, gathered, hit_shares
 from .paints import on_scenery
 
-_ANY_DIRECTION = unit(np.array([0.3, -0.2, 0.9]))
 _BLACK = 1e-12
 _CLEAR: Floats = np.zeros((1, 1), np.float32)
 
@@ -32,6 +32,11 @@ class Shadows:
             for casters, chosen in parts
             if len(triangles := np.flatnonzero(chosen & ~casters.is_solid))
         ]
+        self._fogs = [
+            Fog(casters, triangles, origin)
+            for casters, chosen in parts
+            if casters.extinctions.any() and len(triangles := np.flatnonzero(chosen & casters.holds_fog))
+        ]
 
     @cached_property
     def key(self) -> str:
@@ -39,43 +44,45 @@ class Shadows:
         veils = [(each.occluders.soup, each.triangles, each.casters.paint_key) for each in self._veils]
         return fingerprint(self.solids.soup, veils)
 
-    def both_ways(self, points: Floats, direction: Floats, reach: float = np.inf) -> Floats:
+    def both_ways(self, points: Floats, direction: Floats, reach: Floats | float = np.inf) -> Floats:
         """(channels, 2 * n) the transmittance for so far along a (3,) unit direction, and against it.
 
-        The two rays of a point are side by side.
+        The two rays of a point are side by side. `reach` is one distance, or (n,).
         """
         through = np.ones(2 * points.shape[1], np.float32)
+        is_bounded, reaches = np.isfinite(reach).any(), np.broadcast_to(reach, points.shape[1])
         for hits in self.solids.hits_along(points, direction):
             rays = 2 * hits.points + (hits.distances < 0)
-            through[rays.compress(np.abs(hits.distances) < reach) if reach < np.inf else rays] = 0
+            through[rays.compress(np.abs(hits.distances) < reaches[hits.points]) if is_bounded else rays] = 0
         depths = _CLEAR
         for veils in self._veils:
             hit, distances, triangles, areas = veils.gathered(veils.occluders.hits_along(points, direction))
             rays = 2 * hit + (distances < 0)
-            chosen = np.flatnonzero(through.take(rays))
+            chosen = np.flatnonzero(through.take(rays) * (np.abs(distances) < reaches[hit]))
             rays, distances, triangles = rays[chosen], distances[chosen], triangles[chosen]
             is_back = (veils.normals(triangles) @ direction > 0) != (distances < 0)
-            found = veils.depths(triangles, areas[:, chosen], is_back, np.abs(distances), reach)
+            found = veils.depths(triangles, areas[:, chosen], is_back)
             depths = depths + sum_by(rays, found, len(through)).T
+        for fog in self._fogs:
+            depths = depths + fog.both_ways(points, direction, reaches, through)
         return _dimmed(through, depths)
 
-    def along(self, points: Floats, direction: Floats) -> Floats:
-        """(channels, n) the transmittance all the way along a (3,) unit direction."""
-        return self.both_ways(points, direction)[:, ::2]
+    def along(self, points: Floats, direction: Floats, reach: Floats | float = np.inf) -> Floats:
+        """(channels, n) the transmittance for so far along a (3,) unit direction."""
+        return self.both_ways(points, direction, reach)[:, ::2]
 
     def towards(self, points: Floats, lamp: Floats) -> Floats:
         """(channels, n) the transmittance as far as a (3,) position in the scene's space."""
         through, depths = (~self.solids.blocked(points, lamp)).astype(np.float32), _CLEAR
         for veils in self._veils:
-            hit, shares, triangles, areas = veils.gathered(veils.occluders.hits_towards(points, lamp))
+            hit, _, triangles, areas = veils.gathered(veils.occluders.hits_towards(points, lamp))
             chosen = np.flatnonzero(through.take(hit))
-            hit, shares, triangles = hit[chosen], shares[chosen], triangles[chosen]
-            rays = (lamp - self.origin).astype(np.float32) - points.T
-            lengths, is_back = length(rays), dot(veils.normals(triangles), rows(rays, hit)) > 0
-            found = veils.depths(triangles, areas[:, chosen], is_back, shares * lengths.take(hit))
+            hit, triangles = hit[chosen], triangles[chosen]
+            rays = (lamp - self.origin).astype(np.float32) - rows(points.T, hit)
+            found = veils.depths(triangles, areas[:, chosen], dot(veils.normals(triangles), rays) > 0)
             depths = depths + sum_by(hit, found, len(through)).T
-            if (extinctions := veils.casters.extinctions) is not None:  # A ray may end in the fog.
-                depths = depths + veils.fog_at(lamp - self.origin, extinctions)[:, None] * lengths
+        for fog in self._fogs:
+            depths = depths + fog.towards(points, lamp)
         return _dimmed(through, depths)
 
     def exits(self, points: Floats, direction: Floats) -> Floats:
@@ -112,28 +119,15 @@ class _Veils:
 
     def gathered(self, found: Iterable[Hits]) -> tuple[Ints, Floats, Ints, Floats]:
         """The (hits,) points, distances and triangles of the scenery, and their (3, hits) areas."""
-        nothing = (
-            np.zeros(0, np.intp),
-            np.zeros(0, np.float32),
-            np.zeros(0, np.intp),
-            np.zeros((0, 3), np.float32),
-        )
-        points, distances, triangles, areas = concatenate_columns(
-            [nothing, *((hits.points, hits.distances, hits.triangles, hits.areas.T) for hits in found)]
-        )
-        return points, distances, self.triangles.take(triangles), areas.T
+        points, distances, triangles, areas = gathered(found)
+        return points, distances, self.triangles.take(triangles), areas
 
     def normals(self, triangles: Ints) -> Floats:
         """(n, 3)"""
         return rows(self.casters.scenery.planes[:, :3], triangles)
 
-    def depths(
-        self, triangles: Ints, areas: Floats, is_back: Flags, distances: Floats, reach: float = np.inf
-    ) -> Floats:
-        """(hits, channels) what each adds to its ray's optical depth, which is minus the transmittance's log.
-
-        Fog adds its extinction times the distance where a ray leaves it, and takes that off where one enters.
-        """
+    def depths(self, triangles: Ints, areas: Floats, is_back: Flags) -> Floats:
+        """(hits, channels) what each adds to its ray's optical depth: minus the log of its transmittance."""
         fronts, backs = self.casters.transmittances
         scenery, weights = self.casters.scenery, (areas / areas.sum(axis=0)).T
         if not any(getattr(paint, "behind", None) for paint in self.casters.paints):
@@ -142,19 +136,4 @@ class _Veils:
             through = np.empty((len(triangles), 3), np.float32)
             for values, chosen in (fronts, ~is_back), (backs, is_back):
                 through[chosen] = on_scenery(scenery, values, triangles[chosen], weights[chosen])
-        depths = -np.log(np.maximum(through, _BLACK)) * (distances < reach)[:, None]
-        if (extinctions := self.casters.extinctions) is not None:
-            depths += (extinctions[:, triangles] * np.minimum(distances, reach) * (2 * is_back - 1)).T
-        return depths * _shares(areas)[:, None]
-
-    def fog_at(self, point: Floats, extinctions: Floats) -> Floats:
-        """(3,) which of (3, triangles) extinctions holds at a (3,) point, relative to the origin."""
-        found = self.occluders.hits_along(point.astype(np.float32)[:, None], _ANY_DIRECTION)
-        _, distances, triangles, areas = self.gathered(found)
-        exits = np.sign(self.normals(triangles) @ _ANY_DIRECTION) * (distances > 0) * _shares(areas)
-        return extinctions[:, triangles] @ exits
-
-
-def _shares(areas: Floats) -> Floats:
-    """(hits,) how much each counts. A ray through an edge hits the triangles on both sides of it."""
-    return np.array([1, 1 / 2, 1 / 6], np.float32).take((areas == 0).sum(axis=0))
+        return -np.log(np.maximum(through, _BLACK)) * hit_shares(areas)[:, None]

@@ -194,6 +194,78 @@ def test_cut_outs_panes_and_fog_let_light_through(kind):
     assert_floors_alike(ours, theirs, cases, 0.045)
 
 
+def volume(look, **placement):
+    bpy.ops.mesh.primitive_cube_add(**placement)
+    graph = Graph.material(material := bpy.data.materials.new("Volume"))
+    graph.end("OutputMaterial", Volume=look(graph))
+    bpy.context.object.data.materials.append(material)
+    return bpy.context.object
+
+
+def keep_faces(mesh, kept):
+    points, faces = scenes.column(mesh.vertices, "co", 3), [face.vertices[:] for face in mesh.polygons]
+    mesh.clear_geometry()
+    mesh.from_pydata(points.tolist(), [], faces[kept])
+
+
+def puff(graph):
+    away = graph.vector("DISTANCE", graph.node("TexCoord").outputs["Generated"], (0.3, 0.55, 0.6))
+    return graph("VolumeScatter", (0.8, 0.4, 0.2, 1), graph("MapRange", away, 0, 0.4, 3, 0))
+
+
+def smoke(graph):
+    noise = graph("MapRange", graph("TexNoise", Scale=2.0), 0.45, 0.7, 0, 2)
+    return graph(
+        "AddShader",
+        graph("VolumePrincipled", (0.8, 0.4, 0.2, 1), Density=noise),
+        graph("Emission", Strength=0),
+    )
+
+
+def ground_mist(graph):
+    height = graph.node("SeparateXYZ", graph.node("NewGeometry").outputs["Position"]).outputs["Z"]
+    return graph("VolumeAbsorption", (0.8, 0.4, 0.2, 1), graph("MapRange", height, 1, 2.5, 1.5, 0))
+
+
+def grouped_fog(graph):
+    tree = bpy.data.node_groups.new("Fog", "ShaderNodeTree")
+    tree.interface.new_socket("Fog", in_out="OUTPUT", socket_type="NodeSocketShader")
+    Graph(tree).end("GroupOutput", Graph(tree)("VolumePrincipled", (0.8, 0.4, 0.2, 1), Density=0.4))
+    return graph("Group", node_tree=tree)
+
+
+@pytest.mark.parametrize("kind", ["SUN", "SPOT"])
+def test_textured_grouped_and_open_volumes_cast_shadows(kind):
+    looks = puff, smoke, ground_mist, grouped_fog, grouped_fog
+    for number, look in enumerate(looks):
+        box = volume(look, location=(PITCH * number, 0, 2), rotation=(0, 0, 0.5))
+        box.scale = 1.2, 0.9, 1.1
+        if kind == "SPOT":
+            scenes.lamp(kind, (0, 0, 2.5), shadow_soft_size=0, energy=99).location.x = PITCH * number
+    keep_faces(box.data, slice(1, 6))
+    if kind == "SUN":
+        scenes.lamp(location=(0, 0, 1), angle=0)
+    bpy.context.scene.cycles.volume_step_rate = 0.2
+    ours, theirs = both_bakes(floors(len(looks)), 256)
+    assert (theirs.reshape(len(looks), -1).min(axis=1) < 0.6 * theirs.max()).all()
+    assert_floors_alike(ours, theirs, ["puff", "smoke", "mist", "grouped", "open"], 0.03)
+
+
+def test_a_hole_in_a_volume_counts_as_closed_and_a_sheet_holds_none():
+    box = volume(grouped_fog, location=(0, 0, 2))
+    sheet(location=(PITCH, 0, 1)).data.materials[0] = box.active_material
+    scenes.lamp(location=(0, 0, 1), angle=0, energy=np.pi)
+    obj = floors(2)
+    bpy.ops.facetry.bake_lighting()
+    closed = light(obj)
+    keep_faces(box.data, slice(4))
+    scenes.select(obj := floors(2))
+    obj.location.z = 0.1
+    bpy.ops.facetry.bake_lighting()
+    assert np.allclose(light(obj), closed, atol=1e-3)
+    assert np.allclose(np.unique(closed.round(2)), [np.exp(-0.8), 1], atol=0.01)
+
+
 def test_render_shaded_has_the_same_shadows_even_from_what_the_camera_cannot_see():
     cases = [*see_through_row(), "unseen", "shadowless", "unlit"]
     sheet(location=(PITCH * 9, 0, 0.3)).visible_camera = False
@@ -248,6 +320,26 @@ def test_a_crowd_of_instances_with_procedural_holes_all_cast_them():
         other.location.x = PITCH * number
     scenes.lamp(location=(0, 0, 1), angle=0)
     assert_floors_alike(*both_bakes(floors(20, cuts=2), 4), range(20))
+
+
+def test_each_of_a_crowd_casts_the_holes_of_its_own_place():
+    count = 90
+
+    def fading(graph):
+        along = graph("SeparateXYZ", graph.node("ObjectInfo").outputs["Location"])
+        return graph("BsdfPrincipled", Alpha=graph.math("DIVIDE", along, count))
+
+    leaf = sheet(fading, size=0.9, location=(0, 0, 1))
+    for number in range(1, count):
+        bpy.context.collection.objects.link(other := leaf.copy())
+        other.location.x = number
+    scenes.lamp(location=(0, 0, 1), angle=0, energy=np.pi)
+    bpy.ops.mesh.primitive_grid_add(
+        x_subdivisions=count - 1, y_subdivisions=1, size=1, location=((count - 1) / 2, 0, 0)
+    )
+    bpy.context.object.scale = count - 1, 0.3, 1
+    ours, theirs = both_bakes(bpy.context.object, 4)
+    assert np.ptp(theirs) > 0.7 and np.abs(ours / ours.max() - theirs / theirs.max()).max() < 0.02
 
 
 def test_an_unlit_model_casts_a_shadow():
@@ -373,6 +465,33 @@ def test_a_lamps_nodes_shape_its_light(kind, look):
     graph.end("OutputLight", look(graph))
     ours, theirs = both_bakes(sheet(cuts=10, size=5), 4)
     assert np.abs(ours - theirs).max() < 0.04 * theirs.max()
+
+
+def stained_glass(graph):
+    squares = graph("TexChecker", graph.node("TexCoord").outputs["UV"], (1, 1, 1, 1), (0.1, 0.3, 0, 1), 2.0)
+    return graph(
+        "Emission", graph.vector("MULTIPLY", squares, gobo(graph).node.inputs[0].links[0].from_socket)
+    )
+
+
+@pytest.mark.parametrize(
+    ("look", "spread", "shape"),
+    [
+        (stained_glass, np.pi, "RECTANGLE"),
+        (stained_glass, 0.7, "ELLIPSE"),
+        (stained_glass, 0, "RECTANGLE"),
+        (None, 0.1, "DISK"),
+    ],
+)
+def test_an_area_lamp_shows_its_picture_and_a_narrow_one_casts_sharp_shadows(look, spread, shape):
+    lamp = scenes.lamp("AREA", (0.3, 0.2, 1.5), energy=50, shape=shape, size=3, size_y=2, spread=spread)
+    if look:
+        graph = Graph.material(lamp.data)
+        graph.end("OutputLight", look(graph))
+    sheet(size=0.7, location=(0.5, 0.3, 0.7))
+    sheet(size=9, location=(0, 0, 3))
+    ours, theirs = both_bakes(sheet(cuts=14, size=4), 512)
+    assert np.abs(ours - theirs).mean() < 0.04 * theirs.mean()
 
 
 @pytest.mark.parametrize("angle", [1.0, 3.0])

@@ -188,6 +188,29 @@ def test_an_outline_hull_neither_hides_nor_shades_what_is_in_it():
     assert np.allclose(shaded()[SIZE // 2, SIZE // 2], (1, 0, 0, 1), atol=0.03)
 
 
+def test_an_outline_hull_lets_the_sky_in_and_a_one_sided_room_does_not():
+    outlined_ball()
+    from_above()
+    sky((1, 1, 1, 1))
+    assert np.allclose(shaded(occlusion=True)[SIZE // 2, SIZE // 2], (1, 0, 0, 1), atol=0.03)
+    bpy.context.view_layer.objects.active = ball = bpy.data.objects["Sphere"]
+    scenes.select(ball)
+    bpy.ops.facetry.bake_lighting()
+    assert scenes.column(ball.data.color_attributes["Col"].data, "color", 4).min() > 0.9
+    bpy.data.objects["Sphere.001"].scale = 2, 2, 2
+    assert shaded(occlusion=True)[SIZE // 2, SIZE // 2, 0] < 0.03
+
+
+def test_an_outline_hull_in_the_same_mesh_does_not_darken_a_bake():
+    outlined_ball()
+    sky((1, 1, 1, 1))
+    bpy.ops.object.join()
+    bpy.ops.facetry.bake_lighting(domain="POINT")
+    mesh = bpy.context.object.data
+    is_ball = np.linalg.norm(scenes.column(mesh.vertices, "co", 3), axis=1) < 0.98
+    assert scenes.column(mesh.color_attributes["Col"].data, "color", 4)[is_ball].min() > 0.9
+
+
 def test_a_toon_material_is_taken_as_fully_lit():
     def toon(graph):
         return graph("Emission", graph("ShaderToRGB", graph("BsdfDiffuse", (1, 0, 0, 1))))

@@ -46,6 +46,7 @@ from ...blender.read_cache import cached
 from ...blender.shadows import (
     ShadowCasting,
     ShadowReader,
+    culls_backs,
     lets_light_through,
     shadow_layers,
     shadow_paints_job,
@@ -96,7 +97,8 @@ def _paint_hash(casting: ShadowCasting, model: Model) -> str:
     """Of what lets light through it. A bake changes the layers of its own object, so those do not count."""
     signatures = [casting.signatures[number] for number in model.materials]
     has_layers = any(signatures) and not recipe_of(bpy.data.objects.get(model.names[0]))
-    return fingerprint(signatures, has_layers and model.mesh.attributes)
+    culling = [casting.culls_backs[number] for number in model.materials]
+    return fingerprint(signatures, culling, has_layers and model.mesh.attributes)
 
 
 def _inputs_of_scene() -> list[Any]:
@@ -228,6 +230,9 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
             around["lights"], world = cached(read_lights), cached(world_signature)
         if (settings.specular or settings.term == "SPECULAR") and (camera := find_camera(settings.camera)):
             around["eye"] = View(Scenery([]), read_camera(camera)).eye
+        culling = [culls_backs(slot.material) for slot in obj.material_slots]
+        if casting and len(culling) > 1 and any(culling):  # One of them may be its outline.
+            around["shadow_paints"] = [Paint(culls_backs=each) for each in culling]
         links = cached(lambda: LightLinks(cached(read_lights)), LightLinks)
         surroundings = Surroundings(
             matrix=matrix,
