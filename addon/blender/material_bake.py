@@ -32,7 +32,7 @@ _MOST_TEXELS = 6_000_000
 _TEXEL_BYTES = 100
 _PASSING = "MIX_SHADER", "ADD_SHADER", "REROUTE", "GROUP", "GROUP_INPUT"
 _PLACED = "NEW_GEOMETRY", "OBJECT_INFO", "VECT_TRANSFORM"
-_GENERATED = "facetry_generated"
+GENERATED = "facetry_generated"
 _SAME_HASH = ".facetry 0EOBDQI"
 """Cycles draws an object's Random from a hash of its name, and this prefix leaves that hash as it is."""
 
@@ -130,7 +130,7 @@ def _stand_in(stack: ExitStack, atlas: TriangleAtlas, is_namesake: bool) -> Any:
     data, obj.matrix_world = obj.data, Matrix(atlas.matrix.tolist())
     imitate(obj, name, fingerprint(atlas.matrix) if is_namesake else "")
     set_active_layers(data, (ATLAS_UVS, OWN_UVS, OWN_COLOURS, OWN_COLOURS))
-    if generated := mesh.attributes.get(_GENERATED):
+    if generated := mesh.attributes.get(GENERATED):
         data.texco_mesh = rest = stack.enter_context(scratch.temporary(bpy.data.meshes.new(scratch.NAME)))
         write_mesh(rest, Mesh.from_faces(generated.values, []))
         rest.use_auto_texspace = data.use_auto_texspace = False
@@ -161,7 +161,7 @@ def _generated(obj: Any, count: int) -> dict[str, Attribute]:
     if not shapes or len(shapes[0]) != count:
         return {}
     places = (shapes[0] - np.float32(obj.data.texspace_location)) / np.float32(obj.data.texspace_size)
-    return {_GENERATED: Attribute("POINT", "FLOAT_VECTOR", places)}
+    return {GENERATED: Attribute("POINT", "FLOAT_VECTOR", places)}
 
 
 def _glowing(stack: ExitStack, original: Any, channel: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.arrays import groups
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
 from ...core.mesh import Attribute
@@ -14,8 +15,9 @@ from ...core.scene import Model, Scenery
 from ...core.scene.scenery import extent_of
 from ...core.shading import Paint
 from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, linking_of
+from ...core.shading.crowds import clusters, on_instances, subset
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
-from ...core.shading.crowds import by_place, in_turn
+from .crowds import as_one, can_bake_as_one, from_attributes
 from .evaluated import Shown
 from .material_bake import paints_job, tells_instances_apart
 from .material_paint import PaintReader
@@ -36,8 +38,9 @@ from .volumes import read_extinction, with_measured_volume
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
-_MOST_BAKED_APART = 64
-"""Each bake takes Cycles a moment to start, so more instances than this share bakes."""
+_CROWD, _MOST_BAKED_APART = 16, 64
+"""Cycles takes a moment to start. More instances than the first are baked as one mesh if they can be, and
+otherwise neighbours share bakes, so that there are no more than the second."""
 _SEE_THROUGH = "Alpha", "Transmission Weight"
 _SAME_ON_ALL = "Backfacing", "Parametric", "Pointiness", "Random Per Island", "Material Index"
 _MOST_CACHED = 8
@@ -106,6 +109,11 @@ class ShadowReader(PaintReader):
         return answers or super()._read_outputs(node)
 
 
+class _CrowdReader(ShadowReader):
+    def for_baking(self, stack: ExitStack, material: Any) -> Any:
+        return rewired(stack, super().for_baking(stack, material), from_attributes)
+
+
 def _is_unlit(node: Any) -> bool:
     """Whether it is how an unlit glTF material is imported, which only the camera sees.
 
@@ -123,22 +131,16 @@ def shadow_paints_job(
     if not (found := _baked.pop(key, None)):
         sizes = np.array([extent_of([_first(model)]) for model in models] or [1])
         detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
-        groups = [group for model in models for group in _alike(model, materials)]
-        # Each first instance is known again by a view of its own on the corners.
-        firsts = [replace(_first(group), corners=group.corners.view()) for group in groups]
-        members = {id(first.corners): group for first, group in zip(firsts, groups, strict=True)}
-        own, done = [lookup(name, "materials") for name in materials], list[Model]()
-        baking = paints_job(firsts, own, detail, limit, _CHANNELS, reader)
-        painted, paints = yield from portion(baking, 0, 0.9)
-        for model in painted:
-            group, slots = members[id(model.corners)], model.materials.copy()
-            for slot, paint in enumerate([paints[number] for number in slots]):
-                if isinstance(paint, ShadowPaint) and not isinstance(paint.extinction, tuple):
-                    yield 0.9
-                    material = uncovered(lookup(materials[group.materials[slot]], "materials"))
-                    slots[slot] = len(paints)
-                    paints.append(with_measured_volume(paint, material, model))
-            done.append(replace(group, materials=slots))
+        crowds, others = list[Model](), list[Model]()
+        for model in models:
+            nodes = _placed_nodes(model, materials)
+            if len(model.matrices) > _CROWD and nodes and can_bake_as_one(nodes):
+                crowds += [subset(model, own) for own in groups(np.linalg.det(model.matrices[:, :3, :3]) < 0)]
+            else:
+                others += clusters(model, _MOST_BAKED_APART) if nodes else [model]
+        done, paints = yield from portion(_by_firsts_job(others, materials, detail, limit, reader), 0, 0.5)
+        if crowds:
+            done += yield from portion(_crowds_job(crowds, materials, detail, limit, paints), 0.5, 1)
         found = done, paints
     if len(found[1]) > len(materials):
         _baked[key] = found
@@ -151,26 +153,60 @@ def _first(model: Model) -> Model:
     return replace(model, matrices=model.matrices[:1], names=model.names[:1])
 
 
-def _alike(model: Model, materials: Sequence[str]) -> list[Model]:
-    """The model, split so that the instances of each part can share a bake."""
-    if len(model.matrices) == 1:
-        return [model]
+def _baked_job(
+    models: Sequence[Model], materials: Sequence[str], detail: float, limit: float, reader: ShadowReader
+) -> Job[tuple[list[Model], list[Paint]]]:
+    """`paints_job`, with the models in the same order. Each is known again by its own view of the corners."""
+    marked = [replace(model, corners=model.corners.view()) for model in models]
+    own = [lookup(name, "materials") for name in materials]
+    painted, paints = yield from paints_job(marked, own, detail, limit, _CHANNELS, reader)
+    by_mark = {id(model.corners): model for model in painted}
+    return [by_mark[id(model.corners)] for model in marked], paints
+
+
+def _by_firsts_job(
+    models: Sequence[Model], materials: Sequence[str], detail: float, limit: float, reader: ShadowReader
+) -> Job[tuple[list[Model], list[Paint]]]:
+    """The first instance of each model stands for the rest."""
+    firsts, paints = yield from _baked_job(list(map(_first, models)), materials, detail, limit, reader)
+    done = []
+    for model, first in zip(models, firsts, strict=True):
+        slots = first.materials.copy()
+        for slot, paint in enumerate([paints[number] for number in slots]):
+            if isinstance(paint, ShadowPaint) and not isinstance(paint.extinction, tuple):
+                yield 1.0
+                material = uncovered(lookup(materials[model.materials[slot]], "materials"))
+                slots[slot] = len(paints)
+                paints.append(with_measured_volume(paint, material, first))
+        done.append(replace(model, materials=slots))
+    return done, paints
+
+
+def _crowds_job(
+    crowds: Sequence[Model], materials: Sequence[str], detail: float, limit: float, paints: list[Paint]
+) -> Job[list[Model]]:
+    """Each is all mirrored or all not, so a scenery keeps its instances in order. It adds to `paints`."""
+    Scenery(crowds, limit)  # It refuses too many triangles, before any are copied.
+    area = sum(len(model.matrices) * extent_of([_first(model)]) ** 2 for model in crowds)
+    detail, done = min(detail, np.sqrt(_MOST_TEXELS / (area or 1))), []
+    wholes, baked = yield from _baked_job(list(map(as_one, crowds)), materials, detail, limit, _CrowdReader())
+    for model, whole in zip(crowds, wholes, strict=True):
+        done.append(replace(model, materials=len(paints) + np.arange(len(whole.materials), dtype=np.int32)))
+        for paint in (baked[number] for number in whole.materials):
+            found: Any = {name: on_instances(getattr(paint, name), whole.mesh) for name in _CHANNELS}
+            paints.append(replace(paint, **found))
+    return done
+
+
+def _placed_nodes(model: Model, materials: Sequence[str]) -> list[Any]:
+    """All that bear on its shadows, if those can differ between its instances."""
+    if len(model.matrices) == 1 or not len(model.corners):
+        return []
     own = [uncovered(lookup(materials[number], "materials")) for number in model.materials]
-    read = {
-        socket.name
-        for output in filter(None, map(output_node, filter(is_clear, own)))
-        for node in _shading_shadows(output)
-        if tells_instances_apart(node)
-        for socket in node.outputs
-        if socket.is_linked and socket.name not in _SAME_ON_ALL
-    }
-    if not read:
-        return [model]
-    places = model.matrices[:, :3, 3]
-    chosen = (by_place if read & {"Position", "Location", "Object"} else in_turn)(places, _MOST_BAKED_APART)
-    return [
-        replace(model, matrices=model.matrices[few], names=[model.names[n] for n in few]) for few in chosen
-    ]
+    outputs = filter(None, map(output_node, filter(is_clear, own)))
+    nodes = [node for output in outputs for node in _shading_shadows(output)]
+    read = (socket for node in filter(tells_instances_apart, nodes) for socket in node.outputs)
+    return nodes if any(socket.is_linked and socket.name not in _SAME_ON_ALL for socket in read) else []
 
 
 def _shading_shadows(output: Any) -> list[Any]:

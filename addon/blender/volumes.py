@@ -52,7 +52,8 @@ def read_extinction(socket: Any, read: Callable[[Any], Value]) -> Value:
 
 def with_measured_volume(paint: ShadowPaint, material: Any, model: Model) -> ShadowPaint:
     """Cycles bakes the extinction as a glow, on slices through the box of the model's first instance."""
-    low, high = model.mesh.positions.min(axis=0).astype(float), model.mesh.positions.max(axis=0).astype(float)
+    points = model.mesh.positions.astype(float)
+    low, high = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
     if not (high > low).all():
         return replace(paint, extinction=ZERO)
     with ExitStack() as stack:
@@ -64,12 +65,12 @@ def with_measured_volume(paint: ShadowPaint, material: Any, model: Model) -> Sha
         obj = cycles.squares_subject(stack, cloud_slices(low, high))
         obj.data.materials[0], obj.matrix_world = glowing, Matrix(model.matrices[0].tolist())
         imitate(obj, model.names[0])
-        own = getattr(lookup(model.names[0]), "data", None)
+        own: Any = getattr(lookup(model.names[0]), "data", None)
         obj.data.use_auto_texspace = False
         obj.data.texspace_location, obj.data.texspace_size = (
             ((low + high) / 2, (high - low) / 2)
             if getattr(own, "use_auto_texspace", True)
-            else (own.texspace_location, own.texspace_size)  # type: ignore[union-attr]
+            else (own.texspace_location, own.texspace_size)
         )
         grid = cycles.bake_tiles(obj, CLOUD_SIDE, "EMIT").clip(0)
     densest = grid.max(axis=(0, 1, 2))

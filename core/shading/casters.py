@@ -95,7 +95,7 @@ class Casters:
 
     @cached_property
     def is_outline(self) -> Flags:
-        """(triangles,) whether each is part of an inverted hull, which is a drawn line and casts no shadow."""
+        """(triangles,) whether each is part of an inverted hull, a drawn line that casts no shadow."""
         if not any(paint.culls_backs for paint in self.paints):
             return np.zeros(self.corners.shape[1], bool)
         return inverted_hulls(self.scenery, one_sided(self.scenery, self.paints))

@@ -1,22 +1,81 @@
-"""Sorting many instances into a few groups. The first of each group stands for the rest."""
+"""Many instances whose material tells them apart, made fit for a few bakes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, groups, indices
+from ..arrays import Floats, Ints, groups, indices, offsets
+from ..mesh import Attribute, Mesh
+from ..scene import Model
 from ..vectors import length
+from .expressions import Expression, ShadingPoints, Value
 
 
-def in_turn(places: Floats, most: int) -> list[Ints]:
-    """The indices of each group of (n, 3) places, dealt out as cards are."""
-    return list(groups(indices(len(places)) % most))
+def realised(model: Model, extras: Mapping[str, Attribute]) -> Model:
+    """One mesh of all the instances, in the scene's space. `extras` are attributes for all of that."""
+    mesh, count = model.mesh, len(model.matrices)
+
+    def repeated(values: Ints, stride: int) -> Ints:
+        return np.add.outer(indices(count) * stride, values).reshape(-1, *values.shape[1:])
+
+    points = mesh.positions @ model.matrices[:, :3, :3].transpose(0, 2, 1) + model.matrices[:, None, :3, 3]
+    whole = Mesh(
+        points.reshape(-1, 3).astype(np.float32),
+        offsets(np.tile(mesh.face_sizes, count)),
+        repeated(mesh.corner_verts, len(mesh.positions)),
+        repeated(mesh.edges, len(mesh.positions)),
+        repeated(mesh.corner_edges, len(mesh.edges)),
+    )
+    layers = {
+        name: each.with_values(np.concatenate([each.values] * count))
+        for name, each in mesh.attributes.items()
+    }
+    corners = repeated(model.corners, mesh.count("CORNER"))
+    is_mirrored = np.repeat(np.linalg.det(model.matrices[:, :3, :3]) < 0, len(model.corners))
+    corners = np.where(is_mirrored[:, None], corners[:, ::-1], corners)
+    return Model(
+        whole.with_attributes({**layers, **extras}), corners, names=model.names[:1], materials=model.materials
+    )
 
 
-def by_place(places: Floats, most: int) -> list[Ints]:
-    """The indices of each cluster of (n, 3) places, from its middle out. It is after Gonzalez (1985)."""
-    if len(places) <= most:
-        return in_turn(places, most)
+def on_instances(value: Value, whole: Mesh) -> Value:
+    """A value on a `realised` mesh, for the model that it was made from."""
+
+    def read(points: ShadingPoints) -> Floats:
+        corners = points.corners + np.reshape(points.instances, (-1, 1)) * points.mesh.count("CORNER")
+        return ShadingPoints(whole, corners, points.weights, points.nearest).evaluate(value)
+
+    return value if isinstance(value, tuple) else Expression(read, reads_surface=True)
+
+
+def subset(model: Model, chosen: Ints) -> Model:
+    """With only the instances at these indices."""
+    return replace(model, matrices=model.matrices[chosen], names=[model.names[number] for number in chosen])
+
+
+def clusters(model: Model, most: int) -> list[Model]:
+    """Groups of neighbouring instances (Gonzalez 1985), each from its middle out."""
+    if len(places := model.matrices[:, :3, 3]) <= most:
+        return model.instances()
     gaps, nearest = np.full(len(places), np.inf), np.zeros(len(places), np.int32)
     for number in range(most):
         distances = length(places - places[gaps.argmax()])
         nearest[distances < gaps], gaps = number, np.minimum(distances, gaps)
-    return [own[length(places[own] - places[own].mean(axis=0)).argsort()] for own in groups(nearest)]
+    return [
+        subset(model, own[length(places[own] - places[own].mean(axis=0)).argsort()])
+        for own in groups(nearest)
+    ]
+
+
+def object_random(name: str) -> float:
+    """The Random that Cycles gives an object of this name: the last step of Jenkins' lookup3 hash (2006)."""
+    mask, seed = 0xFFFFFFFF, 0
+    for letter in np.frombuffer(name.encode(), np.int8).tolist():
+        seed = (seed * 37 + letter) & mask
+    start = 0xDEADBEEF + 21
+    words = [(start + seed) & mask, start, start]
+    for step, turn in enumerate((14, 11, 25, 16, 4, 14, 24)):
+        source, target = words[(step + 1) % 3], (step + 2) % 3
+        words[target] = ((words[target] ^ source) - (source << turn | source >> 32 - turn)) & mask
+    return words[2] / mask

@@ -47,6 +47,8 @@ class ShadingPoints:
     weights: Floats
     nearest: bool = False
     """Whether to take texels and vertex colours as they are, so that no new colour is blended."""
+    instances: Ints | int = 0
+    """(n,) which of the model's instances each is on."""
     _known: dict[Expression, Floats] = field(default_factory=dict)
 
     @property

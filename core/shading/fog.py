@@ -93,7 +93,7 @@ class Fog:
 
 
 def _caps(scenery: Scenery, triangles: Ints, volumes: Ints) -> tuple[Floats, Ints]:
-    """(3, caps, 3) the corners of fans that close the holes in the (n,) triangles' volumes, and (caps,) those."""
+    """The (3, caps, 3) corners and (caps,) volumes of fans that close the (n,) triangles' holes."""
     volume_of = np.full(len(scenery.owners), -1)
     volume_of[triangles] = volumes
     pairs, beside = scenery.edge_sides, volume_of.take(scenery.neighbours)

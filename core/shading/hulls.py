@@ -28,7 +28,9 @@ def inverted_hulls(scenery: Scenery, is_one_sided: Flags) -> Flags:
     keys = scenery.owners.astype(np.int64) << 32 | scenery.materials
     parts, firsts = renumber(first_equal(keys.take(chosen)))
     normals, areas, count = rows(scenery.planes[:, :3], chosen), scenery.areas.take(chosen), len(firsts)
-    centres = sum(rows(scenery.points, column) for column in rows(scenery.triangles.verts, chosen).T) / 3
+    centres = np.mean(
+        [rows(scenery.points, column) for column in rows(scenery.triangles.verts, chosen).T], axis=0
+    )
     middles = scaled(sum_by(parts, scaled(centres, areas), count), reciprocal(sum_by(parts, areas, count)))
     inwards = rows(middles, parts) - centres
     leanings = sum_by(parts, areas * (dot(normals, inwards) - _INWARD * length(inwards)), count)

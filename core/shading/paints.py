@@ -91,8 +91,9 @@ def on_scenery(
         model = scenery.models[number]
         for block in blocks(len(group)):
             chosen = varying.take(group[block])
-            corners = rows(model.corners, (triangles.take(chosen) - starts[number]) % len(model.corners))
-            points = ShadingPoints(model.mesh, corners, rows(weights, chosen), nearest)
+            instances, own = np.divmod(triangles.take(chosen) - starts[number], len(model.corners))
+            corners = rows(model.corners, own)
+            points = ShadingPoints(model.mesh, corners, rows(weights, chosen), nearest, instances)
             found[chosen] = points.evaluate(values[material])
     return found
 

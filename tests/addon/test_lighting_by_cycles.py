@@ -322,24 +322,37 @@ def test_a_crowd_of_instances_with_procedural_holes_all_cast_them():
     assert_floors_alike(*both_bakes(floors(20, cuts=2), 4), range(20))
 
 
-def test_each_of_a_crowd_casts_the_holes_of_its_own_place():
-    count = 90
+def holes_by_place(graph):
+    place, info = graph.node("NewGeometry").outputs["Position"], graph.node("ObjectInfo").outputs
+    own = graph.vector("ADD", graph.node("TexCoord").outputs["Object"], info["Location"])
+    noises = (graph("TexNoise", vector, Scale=0.7) for vector in (place, own, None))
+    total = graph.vector("DOT_PRODUCT", graph("CombineXYZ", *noises), (1, 1, 1))
+    share = graph.math("MULTIPLY", graph("MapRange", total, 1, 2), info["Alpha"])
+    return graph("BsdfPrincipled", Alpha=graph.math("MULTIPLY", share, info["Random"]))
 
-    def fading(graph):
-        along = graph("SeparateXYZ", graph.node("ObjectInfo").outputs["Location"])
-        return graph("BsdfPrincipled", Alpha=graph.math("DIVIDE", along, count))
 
-    leaf = sheet(fading, size=0.9, location=(0, 0, 1))
-    for number in range(1, count):
-        bpy.context.collection.objects.link(other := leaf.copy())
-        other.location.x = number
-    scenes.lamp(location=(0, 0, 1), angle=0, energy=np.pi)
-    bpy.ops.mesh.primitive_grid_add(
-        x_subdivisions=count - 1, y_subdivisions=1, size=1, location=((count - 1) / 2, 0, 0)
+def holes_by_property(graph):
+    return graph(
+        "BsdfPrincipled",
+        Alpha=graph.node("Attribute", attribute_type="OBJECT", attribute_name="fade").outputs[2],
     )
-    bpy.context.object.scale = count - 1, 0.3, 1
-    ours, theirs = both_bakes(bpy.context.object, 4)
-    assert np.ptp(theirs) > 0.7 and np.abs(ours / ours.max() - theirs / theirs.max()).max() < 0.02
+
+
+@pytest.mark.parametrize("look", [holes_by_place, holes_by_property])
+def test_each_of_a_crowd_casts_its_own_holes(look):
+    leaf = sheet(look, location=(0, 0, 1))
+    for number in range(1, 20):
+        bpy.context.collection.objects.link(other := leaf.copy())
+        other.location.x, other.rotation_euler.z, other.scale.x = (
+            PITCH * number,
+            number,
+            (-1) ** (number // 3),
+        )
+        other.color[3] = other["fade"] = 1 - number / 40
+    scenes.lamp(location=(0, 0, 1), angle=0)
+    ours, theirs = both_bakes(floors(20, cuts=2), 4)
+    assert np.ptp(theirs) > 0.3 * theirs.max()
+    assert_floors_alike(ours, theirs, range(20), 0.01)
 
 
 def test_an_unlit_model_casts_a_shadow():
