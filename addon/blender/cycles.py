@@ -67,15 +67,17 @@ def bake(
 
 
 def bake_squares(
-    squares: Floats, side: int, kind: str, world: Any = None, others: Sequence[Any] = ()
+    squares: Floats, side: int, kind: str, world: Any = None, others: Sequence[Any] = (), place: Any = None
 ) -> Floats:
     """(squares, side, side, 3) a pass on white squares that face the origin, and cast no shadows.
 
     They are given as a cube map's `FACES` are. The Environment pass looks from the origin through each pixel.
+    `place` is a matrix to move them by.
     """
     with ExitStack() as stack:
         obj = squares_subject(stack, squares)
         obj.data.materials[0], obj.visible_shadow = white(stack), False
+        obj.matrix_world = place or obj.matrix_world
         return bake_tiles(obj, side, kind, world, others)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...core.hashing import fingerprint
 from ...core.shading import Light
@@ -81,7 +82,7 @@ def _is_only_instanced(obj: Any) -> bool:
 def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
     lamp, matrix, details = obj.data, np.array(placed), dict[str, Any]()
     power, area = np.array(lamp.color) * lamp.energy * 2 ** getattr(lamp, "exposure", 0), 1.0
-    power *= (emission := _emitted(lamp)).colour
+    power *= (emission := _emitted(lamp, obj.matrix_world)).colour
     if getattr(lamp, "use_temperature", False):
         power *= lamp.temperature_color
     if lamp.type == "SUN":
@@ -125,7 +126,7 @@ def nodes_hash(block: Any) -> str:
     return fingerprint(list(map(material_signature, used)), is_film and bpy.context.scene.frame_current)
 
 
-def _emitted(lamp: Any) -> Emission:
+def _emitted(lamp: Any, matrix: Any) -> Emission:
     """All but a bare colour is for Cycles to measure."""
     if colour := bare_emission(lamp, (1.0, 1.0, 1.0)):
         return Emission(np.array(colour))
@@ -135,25 +136,29 @@ def _emitted(lamp: Any) -> Emission:
     if lamp.type == "SPOT":  # Its UVs span its cone.
         cone = {"spot_size": lamp.spot_size, "spot_blend": 0}
         return emission if emission.profile is None else _measured_as(lamp, measure_emission, "SPOT", **cone)
-    is_directed = any(
-        node.type == "TEX_IES" or (node.type == "NEW_GEOMETRY" and node.outputs["Incoming"].is_linked)
-        for node in upstream(output_node(lamp).inputs["Surface"])
-    )
-    if (
-        lamp.type == "AREA"
-        and emission.profile is not None
-        and not is_directed
-        and all(sides := _sides(lamp))
-    ):
-        shape = {"shape": "RECTANGLE", "size": sides[0], "size_y": sides[1], "spread": 0}
-        measure = partial(measure_picture, sides=sides, far=emission)
-        return _measured_as(lamp, measure, "AREA", energy=np.pi * np.prod(sides), **shape)
-    return emission if is_directed else emission._replace(profile=None)
+    nodes = upstream(output_node(lamp).inputs["Surface"])
+    read = {socket.name for node in nodes for socket in node.outputs if socket.is_linked}
+    if "Incoming" in read or any(node.type == "TEX_IES" for node in nodes):
+        return emission
+    if lamp.type == "SUN" or not all(sides := _sides(lamp)):
+        return emission._replace(profile=None)
+    shape = {"shape": "RECTANGLE", "size": sides[0], "size_y": sides[1], "spread": 0}
+    measure = partial(measure_picture, sides=sides, far=emission)
+    emission = _measured_as(lamp, measure, "AREA", energy=np.pi * np.prod(sides), **shape)
+    scales = matrix.to_scale()
+    if emission.picture is None or read & {"UV", "Parametric"} or not all(scales):
+        return emission
+    # Its picture may be fixed in the scene's space, so it is measured where it stands.
+    place = matrix @ Matrix.Diagonal((1, 1, 1 / abs(scales.z), 1))
+    energy = np.pi * np.prod(sides) * abs(scales.x * scales.y)
+    return _measured_as(lamp, measure, "AREA", place, energy=energy, **shape)
 
 
-def _measured_as(lamp: Any, measure: Callable[..., Emission], kind: str, **details: Any) -> Emission:
+def _measured_as(
+    lamp: Any, measure: Callable[..., Emission], kind: str, place: Any = None, **details: Any
+) -> Emission:
     """On a white lamp of this kind and with these settings, which has the same nodes."""
-    key = fingerprint(nodes_hash(lamp), kind, details)
+    key = fingerprint(nodes_hash(lamp), kind, details, place and np.array(place))
     if not (found := _measured.pop(key, None)):
         with ExitStack() as stack:
             copy = stack.enter_context(scratch.temporary(lamp.original.copy()))
@@ -164,7 +169,8 @@ def _measured_as(lamp: Any, measure: Callable[..., Emission], kind: str, **detai
                 if hasattr(copy, name):
                     setattr(copy, name, value)
             holder = stack.enter_context(scratch.holder(copy))
-            found = measure(partial(cycles.bake_squares, kind="DIFFUSE", others=[holder]))
+            holder.matrix_world = place or holder.matrix_world
+            found = measure(partial(cycles.bake_squares, kind="DIFFUSE", others=[holder], place=place))
     _measured[key] = found
     if len(_measured) > _MOST_CACHED:
         del _measured[next(iter(_measured))]

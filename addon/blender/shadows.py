@@ -34,7 +34,7 @@ from .material_read import (
 from .objects import lookup, reference
 from .read_cache import cached
 from .rewiring import light_path, rewired
-from .volumes import read_extinction, with_measured_volume
+from .volumes import is_smoke_domain, read_extinction, with_measured_volume
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
@@ -253,6 +253,7 @@ class ShadowCasting:
             solid, clear = list[Model](), list[Model]()
             for model in self.models:
                 (clear if any(self.signatures[number] for number in model.materials) else solid).append(model)
+            clear = [model for model in clear if not is_smoke_domain(lookup(model.names[0]))]
             key = fingerprint(clear, self.signatures)
             clear, paints = yield from shadow_paints_job(clear, self.materials, key, limit, ShadowReader())
             self._casters = Casters(Scenery([*solid, *clear], limit), paints, key)

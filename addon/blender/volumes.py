@@ -50,6 +50,12 @@ def read_extinction(socket: Any, read: Callable[[Any], Value]) -> Value:
     return ex.multiply(share, value("Density"))
 
 
+def is_smoke_domain(obj: Any) -> bool:
+    """Its mesh is only the box round a simulation, and does not say where the smoke is."""
+    domains = (getattr(each, "domain_settings", None) for each in getattr(obj, "modifiers", ()))
+    return any(domain and domain.domain_type == "GAS" for domain in domains)
+
+
 def with_measured_volume(paint: ShadowPaint, material: Any, model: Model) -> ShadowPaint:
     """Cycles bakes the extinction as a glow, on slices through the box of the model's first instance."""
     points = model.mesh.positions.astype(float)

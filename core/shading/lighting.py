@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Floats, Ints, flags, planar
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
-from ..vectors import dot, reciprocal, sphere_points, unit
+from ..vectors import dot, reciprocal, scaled, sphere_points, unit
 from .beam import BEAM_SAMPLES, Beam
 from .lights import Light, golden_lattice
 from .shadows import Shadows
@@ -77,11 +77,12 @@ class Lighting:
         diffuse = np.zeros((3, count), np.float32)
         specular = np.zeros((3, count), np.float32)
         unshadowed = np.zeros(count, np.float32)
-        lights = [*lights, *(Beam(**vars(light)) for light in lights if light.has_beam)]
+        beams = (Beam(**vars(light)) for light in lights if light.has_beam)
+        lights = [*lights, *(beam for beam in beams if beam.in_beam(points + (origin - beam.position)).any())]
         for number, light in enumerate(lights if count else ()):
             lambert, highlight = self._unshadowed(light, points, to_eye)
             power = np.array(light.power, np.float32)[:, None]
-            if light.profile is not None or light.falloff is not None:
+            if light.is_filtered and light.kind != "AREA":
                 power = power * light.filter_at(self.samples.positions - light.position)
             unshadowed += (lambert * power).sum(axis=0) * light.gives_diffuse
             if self.settings.shadows and light.casts_shadows:
@@ -108,7 +109,9 @@ class Lighting:
             angular_size = light.angular_size(self.samples.ray_origins) * math.pi / max(light.cone, 0.1)
             detail = 9 if light.picture is None else 18
             count = int(np.clip((detail * angular_size) ** 2, 1, _MAX_LIGHT_SAMPLES))
-        diffuse, specular = np.zeros((2, 1 if light.picture is None else 3, len(points)), np.float32)
+        diffuse, specular = np.zeros(
+            (2, 1 if light.picture is None and light.profile is None else 3, len(points)), np.float32
+        )
         shininess, light_points = (
             self.settings.shininess,
             light.sample_points(count, light.position - light.back),
@@ -130,11 +133,18 @@ class Lighting:
             offsets = points + (self.origin - light.position).astype(np.float32)
             for direction in light_points:
                 directions = np.broadcast_to(direction.astype(np.float32), points.shape)
-                yield directions, light.irradiance(offsets, direction)
+                irradiance = light.irradiance(offsets, direction)
+                if light.is_filtered:
+                    irradiance = irradiance * light.filter_at(
+                        scaled(directions, -light.distances(offsets, direction))
+                    )
+                yield directions, irradiance
             return
         shifted = light_points - self.origin * (light.kind != "SUN")
         for light_point, tint in zip(shifted, light.tints(light_points), strict=True):
             directions, irradiance = light.incident(points, light_point, 1 / len(shifted))
+            if light.is_filtered and light.kind == "AREA":
+                tint = tint * light.filter_at(points - light_point.astype(np.float32))
             yield directions, tint * irradiance
 
     def _visibility(self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats) -> Job[Floats]:

@@ -73,6 +73,11 @@ class Light:
         return unit(self.matrix[:3, 2])
 
     @property
+    def is_filtered(self) -> bool:
+        """Whether `filter_at` does anything. An area is filtered from each of its points."""
+        return self.profile is not None or self.falloff is not None
+
+    @property
     def area(self) -> float:
         """Of an area lamp, in the scene's space."""
         scale = float(length(self.matrix[:3, :2].T).prod())
@@ -87,7 +92,7 @@ class Light:
     @property
     def has_beam(self) -> bool:
         """Whether some of its light is left to a `Beam`."""
-        return self.kind == "AREA" and self.cone < _WIDEST_BEAM
+        return self.kind == "AREA" and self.cone < _WIDEST_BEAM and self.area > 0
 
     def tints(self, light_points: Floats) -> Floats:
         """(count, channels, 1) a factor for each of (count, 3) `sample_points`: the picture nearest to it."""

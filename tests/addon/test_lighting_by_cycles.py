@@ -246,7 +246,7 @@ def test_textured_grouped_and_open_volumes_cast_shadows(kind):
     if kind == "SUN":
         scenes.lamp(location=(0, 0, 1), angle=0)
     bpy.context.scene.cycles.volume_step_rate = 0.2
-    ours, theirs = both_bakes(floors(len(looks)), 256)
+    ours, theirs = both_bakes(floors(len(looks)), 128)
     assert (theirs.reshape(len(looks), -1).min(axis=1) < 0.6 * theirs.max()).all()
     assert_floors_alike(ours, theirs, ["puff", "smoke", "mist", "grouped", "open"], 0.03)
 
@@ -264,6 +264,14 @@ def test_a_hole_in_a_volume_counts_as_closed_and_a_sheet_holds_none():
     bpy.ops.facetry.bake_lighting()
     assert np.allclose(light(obj), closed, atol=1e-3)
     assert np.allclose(np.unique(closed.round(2)), [np.exp(-0.8), 1], atol=0.01)
+
+
+def test_an_empty_smoke_domain_casts_no_shadow():
+    volume(grouped_fog, location=(0, 0, 2)).modifiers.new("Smoke", "FLUID").fluid_type = "DOMAIN"
+    scenes.lamp(location=(0, 0, 1), angle=0, energy=np.pi)
+    obj = sheet(size=1)
+    bpy.ops.facetry.bake_lighting()
+    assert np.allclose(light(obj), 1, atol=1e-3)
 
 
 def test_render_shaded_has_the_same_shadows_even_from_what_the_camera_cannot_see():
@@ -493,17 +501,18 @@ def stained_glass(graph):
         (stained_glass, np.pi, "RECTANGLE"),
         (stained_glass, 0.7, "ELLIPSE"),
         (stained_glass, 0, "RECTANGLE"),
-        (None, 0.1, "DISK"),
+        (lambda graph: graph("Emission", graph.node("TexNoise", Scale=1.0).outputs[1]), 0.1, "DISK"),
+        (linear_falloff, 0.1, "SQUARE"),
     ],
 )
 def test_an_area_lamp_shows_its_picture_and_a_narrow_one_casts_sharp_shadows(look, spread, shape):
     lamp = scenes.lamp("AREA", (0.3, 0.2, 1.5), energy=50, shape=shape, size=3, size_y=2, spread=spread)
-    if look:
-        graph = Graph.material(lamp.data)
-        graph.end("OutputLight", look(graph))
+    lamp.scale = -0.9, 1.2, 2
+    graph = Graph.material(lamp.data)
+    graph.end("OutputLight", look(graph))
     sheet(size=0.7, location=(0.5, 0.3, 0.7))
     sheet(size=9, location=(0, 0, 3))
-    ours, theirs = both_bakes(sheet(cuts=14, size=4), 512)
+    ours, theirs = both_bakes(sheet(cuts=10, size=4), 256)
     assert np.abs(ours - theirs).mean() < 0.04 * theirs.mean()
 
 

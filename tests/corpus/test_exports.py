@@ -90,6 +90,8 @@ def test_each_kind_of_result_arrives(commands, show, tmp_path):
     playing = {obj.animation_data.action for obj in bpy.data.objects if obj.animation_data}
     bpy.data.batch_remove(set(bpy.data.actions) - playing)  # The exporter reorders them, and the first plays.
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "menu.glb"))
+    for level in (obj for obj in bpy.data.objects if "_LOD" in obj.name):  # A file shows them all at once.
+        level.hide_render = False
     before, again = photograph()
     found = []
     for name in "command.glb", "menu.glb":
