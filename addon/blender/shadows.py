@@ -1,23 +1,25 @@
 """Materials as Cycles' shadow rays find them: cut-outs, clear and tinted panes, and fog."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import groups
 from ...core.hashing import fingerprint
-from ...core.jobs import Job
+from ...core.jobs import Job, portion
 from ...core.mesh import Attribute
 from ...core.scene import Model, Scenery
 from ...core.scene.scenery import extent_of
 from ...core.shading import Paint
-from ...core.shading import expressions as ex
 from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, linking_of
+from ...core.shading.crowds import clusters, on_instances, subset
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
+from .crowds import as_one, can_bake_as_one, from_attributes
 from .evaluated import Shown
-from .material_bake import paints_job
+from .material_bake import paints_job, tells_instances_apart
 from .material_paint import PaintReader
 from .material_read import (
     is_clear,
@@ -32,11 +34,15 @@ from .material_read import (
 from .objects import lookup, reference
 from .read_cache import cached
 from .rewiring import light_path, rewired
+from .volumes import is_smoke_domain, read_extinction, with_measured_volume
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
-_MOST_BAKED_APART = 16
-"""A model with more instances than this has one bake for them all, even if its nodes tell them apart."""
+_CROWD, _MOST_BAKED_APART = 16, 64
+"""Cycles takes a moment to start. More instances than the first are baked as one mesh if they can be, and
+otherwise neighbours share bakes, so that there are no more than the second."""
+_SEE_THROUGH = "Alpha", "Transmission Weight"
+_SAME_ON_ALL = "Backfacing", "Parametric", "Pointiness", "Random Per Island", "Material Index"
 _MOST_CACHED = 8
 _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 """The latest models and paints that took Cycles to make, which do not change as a lamp moves."""
@@ -44,6 +50,10 @@ _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 
 def lets_light_through(material: Any) -> bool:
     return cached(lambda: is_clear(uncovered(material)), ("is clear", material))
+
+
+def culls_backs(material: Any) -> bool:
+    return bool(material := uncovered(material)) and material.use_backface_culling
 
 
 def shadow_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
@@ -63,12 +73,11 @@ class ShadowReader(PaintReader):
 
     def paint(self, material: Any, channels: Sequence[str] = _CHANNELS) -> Paint:
         if not (material := uncovered(material)) or not is_clear(material):
-            return Paint(culls_backs=bool(material) and material.use_backface_culling)
+            return Paint(culls_backs=culls_backs(material))
         if not (output := output_node(material)):
             return super().paint(material)
         surface, volume = output.inputs["Surface"], output.inputs["Volume"]
-        extinction = self._extinction(volume)
-        extinction = extinction if isinstance(extinction, tuple) else ZERO
+        extinction = read_extinction(volume, self._value)
         if source_of(volume) and not source_of(surface):
             return ShadowPaint(transparency=ONE, extinction=extinction)
         front, behind = super().paint(material), None
@@ -99,35 +108,10 @@ class ShadowReader(PaintReader):
         answers: dict[str, Value] = {name: (value,) for name, value in light_path(node, "Shadow").items()}
         return answers or super()._read_outputs(node)
 
-    def _extinction(self, socket: Any) -> Value:
-        """Of what is plugged into a volume input: absorption and scattering together."""
-        if not (source := source_of(socket)):
-            return ZERO
-        node, kind = source.node, source.node.type
 
-        def value(name: str) -> Value:
-            return self._value(node.inputs[name])
-
-        if kind in ("MIX_SHADER", "ADD_SHADER"):
-            sides = [self._extinction(each) for each in node.inputs if each.type == "SHADER"]
-            return (
-                ex.add(*sides)
-                if kind == "ADD_SHADER"
-                else ex.mix(ex.saturate(self._value(node.inputs[0])), *sides)
-            )
-        if kind == "VOLUME_COEFFICIENTS":
-            return ex.add(value("Absorption Coefficients"), value("Scatter Coefficients"))
-        if kind == "PRINCIPLED_VOLUME":
-            share = ex.apply(
-                lambda a, b: a + (1 - a).clip(0) * (1 - np.sqrt(b)).clip(0),
-                value("Color"),
-                value("Absorption Color"),
-            )
-        elif kind in ("VOLUME_SCATTER", "VOLUME_ABSORPTION"):
-            share = value("Color") if kind == "VOLUME_SCATTER" else ex.complement(value("Color"))
-        else:
-            return ZERO
-        return ex.multiply(share, value("Density"))
+class _CrowdReader(ShadowReader):
+    def for_baking(self, stack: ExitStack, material: Any) -> Any:
+        return rewired(stack, super().for_baking(stack, material), from_attributes)
 
 
 def _is_unlit(node: Any) -> bool:
@@ -147,12 +131,16 @@ def shadow_paints_job(
     if not (found := _baked.pop(key, None)):
         sizes = np.array([extent_of([_first(model)]) for model in models] or [1])
         detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
-        own, done = [lookup(name, "materials") for name in materials], list[Model]()
-        crowds = {_kind(model): model for model in models if len(model.matrices) > _MOST_BAKED_APART}
-        few = [_first(model) if _kind(model) in crowds else model for model in models]
-        painted, paints = yield from paints_job(few, own, detail, limit, _CHANNELS, reader)
-        for model in painted:
-            done.append(replace(crowds.get(_kind(model), model), materials=model.materials))
+        crowds, others = list[Model](), list[Model]()
+        for model in models:
+            nodes = _placed_nodes(model, materials)
+            if len(model.matrices) > _CROWD and nodes and can_bake_as_one(nodes):
+                crowds += [subset(model, own) for own in groups(np.linalg.det(model.matrices[:, :3, :3]) < 0)]
+            else:
+                others += clusters(model, _MOST_BAKED_APART) if nodes else [model]
+        done, paints = yield from portion(_by_firsts_job(others, materials, detail, limit, reader), 0, 0.5)
+        if crowds:
+            done += yield from portion(_crowds_job(crowds, materials, detail, limit, paints), 0.5, 1)
         found = done, paints
     if len(found[1]) > len(materials):
         _baked[key] = found
@@ -165,9 +153,74 @@ def _first(model: Model) -> Model:
     return replace(model, matrices=model.matrices[:1], names=model.names[:1])
 
 
-def _kind(model: Model) -> Hashable:
-    """What a model has in common with its instances, and with no other model."""
-    return id(model.corners), linking_of(model)
+def _baked_job(
+    models: Sequence[Model], materials: Sequence[str], detail: float, limit: float, reader: ShadowReader
+) -> Job[tuple[list[Model], list[Paint]]]:
+    """`paints_job`, with the models in the same order. Each is known again by its own view of the corners."""
+    marked = [replace(model, corners=model.corners.view()) for model in models]
+    own = [lookup(name, "materials") for name in materials]
+    painted, paints = yield from paints_job(marked, own, detail, limit, _CHANNELS, reader)
+    by_mark = {id(model.corners): model for model in painted}
+    return [by_mark[id(model.corners)] for model in marked], paints
+
+
+def _by_firsts_job(
+    models: Sequence[Model], materials: Sequence[str], detail: float, limit: float, reader: ShadowReader
+) -> Job[tuple[list[Model], list[Paint]]]:
+    """The first instance of each model stands for the rest."""
+    firsts, paints = yield from _baked_job(list(map(_first, models)), materials, detail, limit, reader)
+    done = []
+    for model, first in zip(models, firsts, strict=True):
+        slots = first.materials.copy()
+        for slot, paint in enumerate([paints[number] for number in slots]):
+            if isinstance(paint, ShadowPaint) and not isinstance(paint.extinction, tuple):
+                yield 1.0
+                material = uncovered(lookup(materials[model.materials[slot]], "materials"))
+                slots[slot] = len(paints)
+                paints.append(with_measured_volume(paint, material, first))
+        done.append(replace(model, materials=slots))
+    return done, paints
+
+
+def _crowds_job(
+    crowds: Sequence[Model], materials: Sequence[str], detail: float, limit: float, paints: list[Paint]
+) -> Job[list[Model]]:
+    """Each is all mirrored or all not, so a scenery keeps its instances in order. It adds to `paints`."""
+    Scenery(crowds, limit)  # It refuses too many triangles, before any are copied.
+    area = sum(len(model.matrices) * extent_of([_first(model)]) ** 2 for model in crowds)
+    detail, done = min(detail, np.sqrt(_MOST_TEXELS / (area or 1))), []
+    wholes, baked = yield from _baked_job(list(map(as_one, crowds)), materials, detail, limit, _CrowdReader())
+    for model, whole in zip(crowds, wholes, strict=True):
+        done.append(replace(model, materials=len(paints) + np.arange(len(whole.materials), dtype=np.int32)))
+        for paint in (baked[number] for number in whole.materials):
+            found: Any = {name: on_instances(getattr(paint, name), whole.mesh) for name in _CHANNELS}
+            paints.append(replace(paint, **found))
+    return done
+
+
+def _placed_nodes(model: Model, materials: Sequence[str]) -> list[Any]:
+    """All that bear on its shadows, if those can differ between its instances."""
+    if len(model.matrices) == 1 or not len(model.corners):
+        return []
+    own = [uncovered(lookup(materials[number], "materials")) for number in model.materials]
+    outputs = filter(None, map(output_node, filter(is_clear, own)))
+    nodes = [node for output in outputs for node in _shading_shadows(output)]
+    read = (socket for node in filter(tells_instances_apart, nodes) for socket in node.outputs)
+    return nodes if any(socket.is_linked and socket.name not in _SAME_ON_ALL for socket in read) else []
+
+
+def _shading_shadows(output: Any) -> list[Any]:
+    """The nodes that can bear on how much light a material lets through."""
+    sockets, nodes = [output.inputs["Surface"]], upstream(output.inputs["Volume"])
+    for socket in sockets:
+        node = getattr(source_of(socket), "node", None)
+        if not node or socket.type != "SHADER" or node.type == "GROUP":
+            nodes += upstream(socket)
+        elif node.type in ("MIX_SHADER", "ADD_SHADER", "BSDF_TRANSPARENT"):
+            sockets += node.inputs
+        else:
+            sockets += [each for each in node.inputs if each.name in _SEE_THROUGH]
+    return nodes
 
 
 @dataclass(eq=False)
@@ -178,6 +231,7 @@ class ShadowCasting:
     materials: list[str]
     signatures: list[str]
     """For each material. It is empty for one that lets no light through."""
+    culls_backs: list[bool]
     _casters: Casters | None = field(default=None, repr=False)
 
     @classmethod
@@ -191,13 +245,15 @@ class ShadowCasting:
         models = [
             model for model in shown.models if not linking_of(model).lets_by >= {SHADOW_RAYS, DIFFUSE_RAYS}
         ]
-        return cls(models, [reference(each) if each else "" for each in shown.materials], signatures)
+        names = [reference(each) if each else "" for each in shown.materials]
+        return cls(models, names, signatures, list(map(culls_backs, shown.materials)))
 
     def job(self, limit: float) -> Job[Casters]:
         if not self._casters:
             solid, clear = list[Model](), list[Model]()
             for model in self.models:
                 (clear if any(self.signatures[number] for number in model.materials) else solid).append(model)
+            clear = [model for model in clear if not is_smoke_domain(lookup(model.names[0]))]
             key = fingerprint(clear, self.signatures)
             clear, paints = yield from shadow_paints_job(clear, self.materials, key, limit, ShadowReader())
             self._casters = Casters(Scenery([*solid, *clear], limit), paints, key)

@@ -49,6 +49,8 @@ class ShadingPoints:
     weights: Floats
     nearest: bool = False
     """Whether to take texels and vertex colours as they are, so that no new colour is blended."""
+    instances: Ints | int = 0
+    """(n,) which of the model's instances each is on."""
     shares: Floats | None = None
     """(n,) the area that each stands for, as a multiple of its triangle's. Textures are filtered to that."""
     _known: dict[Expression, Floats] = field(default_factory=dict, init=False)

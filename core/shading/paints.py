@@ -126,8 +126,13 @@ def points_by_material(
         model = scenery.models[number]
         for block in blocks(len(group)):
             chosen = group[block]
-            corners = rows(model.corners, (triangles.take(chosen) - starts[number]) % len(model.corners))
-            yield chosen, material, ShadingPoints(model.mesh, corners, rows(weights, chosen), nearest)
+            instances, own = np.divmod(triangles.take(chosen) - starts[number], len(model.corners))
+            corners = rows(model.corners, own)
+            yield (
+                chosen,
+                material,
+                ShadingPoints(model.mesh, corners, rows(weights, chosen), nearest, instances),
+            )
 
 
 def is_one_colour(scenery: Scenery, values: Sequence[Value]) -> bool:
