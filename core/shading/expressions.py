@@ -64,9 +64,9 @@ class ShadingPoints:
     def select(self, chosen: Ints) -> "ShadingPoints":
         """The points at these indices."""
         shares = None if self.shares is None else self.shares.take(chosen)
-        return ShadingPoints(
-            self.mesh, rows(self.corners, chosen), rows(self.weights, chosen), self.nearest, shares
-        )
+        instances = self.instances if isinstance(self.instances, int) else self.instances.take(chosen)
+        corners, weights = rows(self.corners, chosen), rows(self.weights, chosen)
+        return ShadingPoints(self.mesh, corners, weights, self.nearest, instances, shares)
 
     def areas_in(self, place: Value) -> Floats:
         """(n,) the area that each stands for, in the first two coordinates of a vector. It needs `shares`."""
