@@ -117,6 +117,13 @@ def connect(obj: bpy.types.Object, role: str, wiring: Wiring | None) -> None:
             _connect(material, role, wiring)
 
 
+def unwire(material: Any) -> None:
+    """Disconnect every step's picture, so that what lies beneath can be rewired."""
+    for role in "Colour", "Normal":
+        if material.get(f"facetry_wiring_{role}", repr(None)) != repr(None):
+            _connect(material, role, None)
+
+
 def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
     """Our nodes go on feeding the same sockets, so any that the user has put after them stay in use."""
     tree, key = material.node_tree, f"facetry_{role}"

@@ -10,6 +10,7 @@ from . import generated
 from .generated import BAKED, GRID
 from .images import fill_image, new_image
 from .links import is_frozen, point, will_relink
+from .material_links import unwire
 from .material_read import GLTF_GROUPS, occlusion_input
 from .nodes import Graph, Socket
 
@@ -70,7 +71,7 @@ def copy_with_images(material: Any) -> Any:
 def attach_images(material: Any, names: Collection[str], maps: MapImages | None) -> None:
     """Give it an image for each of these. If the maps are known, paint is set aside and spare images go."""
     nodes, images = material.node_tree.nodes, images_in(material)
-    for number, name in enumerate(IMAGES):
+    for name in IMAGES:
         image = images.get(name)
         is_due = maps and image and image.get(BAKED) != maps.hashes.get(name)
         if is_due and name in names and generated.is_edited(image):
@@ -80,23 +81,45 @@ def attach_images(material: Any, names: Collection[str], maps: MapImages | None)
             image = new_image(f"{material.name} {name}", is_colour=name in ("Base Colour", "Emission"))
             image.alpha_mode = "CHANNEL_PACKED"
             with generated.rewriting(material):
-                place = -5 * GRID[0], GRID[1] * (1 - 1.5 * number)
-                node = nodes.get(name) or Graph(material.node_tree).node(
-                    "TexImage", name=name, label=name, location=place, select=False
-                )
-                point(node, "image", image)
+                point(_image_node(material, name), "image", image)
         elif image and maps and name not in names and not is_frozen():
             with generated.rewriting(material):
                 nodes.remove(nodes[name])
 
 
+def follow_images(copy: Any, material: Any) -> None:
+    """Give a copy of a baked material the images that the material has now, but leave any of the user's."""
+    nodes, ours, images = copy.node_tree.nodes, images_in(copy), images_in(material)
+    theirs = {name for name in images if name not in ours and getattr(nodes.get(name), "image", None)}
+    images = {name: image for name, image in images.items() if name not in theirs}
+    if ours == images:
+        return
+    will_relink()
+    with generated.rewriting(copy):
+        for name in ours.keys() - images.keys():
+            nodes.remove(nodes[name])
+        for name, image in images.items():
+            _image_node(copy, name).image = image
+
+
+def _image_node(material: Any, name: str) -> Any:
+    place = -5 * GRID[0], GRID[1] * (1 - 1.5 * list(IMAGES).index(name))
+    return material.node_tree.nodes.get(name) or Graph(material.node_tree).node(
+        "TexImage", name=name, label=name, location=place, select=False
+    )
+
+
 def write_maps(material: Any, maps: MapImages, flips_green: bool, culls_backs: bool) -> None:
-    """The links and the constants are left as the user has them, unless other ones are due."""
+    """The links and the constants are left as the user has them, unless other ones are due.
+
+    In a copy that later steps have textured, those steps then have to connect their pictures again.
+    """
     for name, image in images_in(material).items():
         if name in maps.pixels:
             fill_image(image, maps.pixels[name], maps.hashes[name])
     wiring = repr((maps.constants, maps.emission_strength, maps.is_cut_out, flips_green, culls_backs))
     if material.get(_WIRING) != wiring and _SHADER in material.node_tree.nodes:
+        unwire(material)
         with generated.rewriting(material):
             _wire(material, maps, flips_green)
             material.use_backface_culling, material[_WIRING] = culls_backs, wiring

@@ -8,6 +8,7 @@ from facetry.addon import cli
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.material_maps import images_in
 from facetry.addon.blender.material_read import read_picture
+from facetry.addon.blender.nodes import Graph
 from facetry.addon.live import handlers, rebuild, state
 from support import materials, pictures, scenes
 
@@ -194,6 +195,25 @@ def test_an_earlier_texture_is_baked_as_it_now_is_and_all_slots_come_back():
     assert obj.active_material.diffuse_color[:] == pytest.approx((0, 1, 1, 1), abs=1e-3)
     bpy.ops.facetry.restore_original()
     assert scenes.contents(obj) == before and obj.material_slots[1].link == "OBJECT"
+
+
+def test_a_texture_after_the_bake_follows_a_new_bake():
+    own = plain()
+    obj = ball(own)
+    bpy.ops.facetry.bake_maps(size=32, occlusion=False)
+    bpy.ops.facetry.bake_texture(size=16)
+    graph, shader = Graph(own.node_tree), own.node_tree.nodes["Principled BSDF"]
+    shader.inputs["Metallic"].default_value = 1
+    for name in "Base Color", "Roughness":
+        graph.tree.links.new(graph("TexCoord"), shader.inputs[name])
+    bpy.ops.facetry.rebuild()
+    inputs = obj.active_material.node_tree.nodes["Principled BSDF"].inputs
+    assert inputs["Metallic"].default_value == 1 and inputs["Roughness"].is_linked
+    assert inputs["Base Color"].links[0].from_node.name == "bake_texture"
+    obj.facetry.steps[1].mute = True
+    assert inputs["Base Color"].links[0].from_node.name == "Base Colour"
+    bpy.ops.facetry.remove_step(index=1)
+    assert obj.active_material.name == "Sphere Baked"
 
 
 def halves():

@@ -14,10 +14,11 @@ from ....core.mesh import Mesh
 from ....core.settings.textures import MapBaking
 from ...blender import generated
 from ...blender.links import is_frozen, notify, will_relink
-from ...blender.material_links import untextured
+from ...blender.material_links import textured_copies, untextured
 from ...blender.material_maps import (
     attach_images,
     copy_with_images,
+    follow_images,
     holds_maps,
     images_in,
     new_baked_material,
@@ -250,11 +251,14 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
         )
         attach_images(material, wanted, maps)
         _show(obj, material)
+        for copy in _copies_of(obj, material):
+            follow_images(copy, material)
         return listing(obj, settings, extras.selected) if extras else None
 
     def write(self, obj: Any, settings: MapBaking, extras: _Extras) -> None:
         atlas, material, uv_map = extras.atlas, obj.data[MATERIAL], extras.atlas.uv_maps[extras.key]
-        write_maps(material, atlas.images, settings.green == "DOWN", atlas.culls_backs)
+        for each in material, *_copies_of(obj, material):
+            write_maps(each, atlas.images, settings.green == "DOWN", atlas.culls_backs)
         material[_LEFT_OUT] = " ".join(
             image for name, image in _SWITCHED.items() if not getattr(settings, name)
         )
@@ -288,6 +292,11 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
 
 def _place(steps: Sequence[StoredStep], tool: BakeMaps) -> int:
     return next((place for place, step in enumerate(steps) if step.tool is tool), len(steps))
+
+
+def _copies_of(obj: Any, material: Any) -> list[Any]:
+    """Those that later steps have wired their pictures into."""
+    return [copy for copy in textured_copies(obj) if untextured(copy) == material]
 
 
 def _has_other_users(material: Any, partners: Objects) -> bool:
