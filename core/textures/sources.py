@@ -15,9 +15,13 @@ from ..shading import Paint
 from ..shading.expressions import Value, is_constant
 from ..shading.paints import points_by_material
 from ..vectors import dot, scaled, unit
+from .clearance import SeamClearance
 from .matching import Matches
 from .tangent_space import MappedNormals
 from .texels import Texels
+
+_FILTER_REACH = 1.5
+"""How far a mipmap reads from a point, in widths of the area that it is asked for."""
 
 
 def read_sources_job(
@@ -31,16 +35,22 @@ def read_sources_job(
     """(texels, 3) the detail's unit normals under its normal maps, in the scene's space.
 
     Each of the `channels` has a value for each paint, and a (texels, d) array that is filled with those.
-    `own_normals` is (3 * triangles, 3), on the texels' scenery. Textures are filtered to a texel's size.
+    `own_normals` is (3 * triangles, 3), on the texels' scenery. Textures are filtered to a texel's size,
+    but not across their seams.
     """
     normals, done = np.empty((3, len(texels)), np.float32).T, 0
     shading: dict[Mesh, MappedNormals] = {}
     turns = np.concatenate([np.linalg.pinv(model.matrices[:, :3, :3]) for model in detail.models]).astype(
         np.float32
     )
+    has_uvs = any(each.kind == "FLOAT2" for model in detail.models for each in model.mesh.attributes.values())
+    is_textured = channels or any(paint.normal_map for paint in paints)
+    clearance = SeamClearance(detail) if has_uvs and is_textured else None
     for chosen, number, points in points_by_material(detail, len(paints), matches.triangles, matches.weights):
         triangles, paint, mesh = matches.triangles.take(chosen), paints[number], points.mesh
         areas = texels.footprints.take(texels.triangles.take(chosen)) ** 2
+        if clearance:
+            areas = np.minimum(areas, (clearance.at(triangles, points.weights) / _FILTER_REACH) ** 2)
         points = replace(
             points, shares=areas / np.maximum(detail.areas.take(triangles), 1e-12 * areas + 1e-30)
         )

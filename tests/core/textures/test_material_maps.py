@@ -211,3 +211,17 @@ def test_a_sliver_between_the_texels_gets_its_colour():
         Target(replace(mesh, attributes={}), [Model.of(mesh, material=n)]) for n, mesh in enumerate(meshes)
     ]
     assert at_faces(bake_maps(targets, PAINTS, MapSettings(size=64)), "colour", 1).tolist() == [list(GREEN)]
+
+
+@pytest.mark.parametrize("cuts", [1, 3, 40])
+def test_a_fine_texture_is_filtered_but_not_across_the_edge_of_its_island(cuts):
+    pixels = np.ones((512, 512, 3), np.float32)
+    pixels[98:402, 98:402] = (np.indices((304, 304)).sum(axis=0) % 2 * 0.2)[..., None]
+    places = np.indices((cuts + 1, cuts + 1, 1)).reshape(3, -1).T / cuts
+    firsts = np.arange((cuts + 1) ** 2).reshape(cuts + 1, -1)[:-1, :-1].reshape(-1, 1)
+    grid = Mesh.from_faces(places, (firsts + np.array([0, cuts + 1, cuts + 2, 1])).tolist())
+    island = Attribute("CORNER", "FLOAT2", (100 + 300 * grid.positions[grid.corner_verts, :2]) / 512)
+    paint = Paint(texture(Picture(pixels), attribute("UVMap")[0])[0])
+    found = baked(sheet(), grid.with_attributes({"UVMap": island}), paints=[paint], size=16).maps["colour"]
+    found = np.broadcast_to(found, (16, 16, 3))
+    assert found.max() <= 0.2 and np.abs(found[2:-2, 2:-2] - 0.1).max() < 0.01
