@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import InputError, SettingError
+from ...core.mesh.shading_modifiers import NormalWeights, ShadingModifiers
 from ...core.settings.surfaces import DetailSettings
 from ...core.space import Bevel, Camera, MirrorPlane, Placement
 from ...core.space.boxes import box_round
@@ -137,6 +138,18 @@ def _bevel(modifier: Any) -> Bevel:
     if modifier.limit_method == "VGROUP" and modifier.vertex_group:
         return Bevel(SAME_NORMAL, None, modifier.vertex_group, modifier.invert_vertex_group)
     return Bevel(max(SAME_NORMAL, modifier.angle_limit * (modifier.limit_method == "ANGLE")))
+
+
+def shading_modifiers(obj: bpy.types.Object) -> ShadingModifiers:
+    """What its Mirror and Weighted Normal modifiers do to its normals."""
+    shown: list[Any] = [modifier for modifier in obj.modifiers if modifier.show_viewport]
+    weights = [
+        NormalWeights("AREA" in m.mode, "ANGLE" in m.mode, m.keep_sharp)
+        for m in shown
+        if m.type == "WEIGHTED_NORMAL"
+    ]
+    merges = any(modifier.use_mirror_merge for modifier in mirror_modifiers(obj))
+    return ShadingModifiers(mirror_planes(obj) if merges else (), weights[-1] if weights else None)
 
 
 def shading_angle(obj: bpy.types.Object) -> float | None:

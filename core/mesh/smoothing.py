@@ -42,17 +42,23 @@ def shading_normals(shape: MeshGeometry, angle: float | None = None) -> Floats:
     mesh = shape.mesh
     if (custom := mesh.custom_normals()) is not None:
         return custom
-    is_flat = mesh.flagged(SHARP_FACE, "FACE").take(mesh.corner_faces) & (angle is None)
-    if is_flat.all():
+    if angle is None and mesh.flagged(SHARP_FACE, "FACE").all():
         return shape.flat_normals
+    fans = marked_fans(shape, angle)
+    return rows(fans.normals(shape), fans.labels)
+
+
+def marked_fans(shape: MeshGeometry, angle: float | None = None) -> SmoothFans:
+    """The fans that Blender shades smoothly, where there are no custom normals."""
+    mesh = shape.mesh
+    is_flat = mesh.flagged(SHARP_FACE, "FACE").take(mesh.corner_faces) & (angle is None)
     marks = Attribute(
         "EDGE",
         "BOOLEAN",
         mesh.flagged(SHARP_EDGE, "EDGE") | flags(mesh.corner_edges[is_flat], len(mesh.edges)),
     )
     marked = MeshGeometry(mesh.with_attributes({SHARP_EDGE: marks}), shape.positions)
-    fans = fans_by_angle(marked, math.pi if angle is None else angle, across_seams=False, keep_sharp=True)
-    return rows(fans.normals(marked), fans.labels)
+    return fans_by_angle(marked, math.pi if angle is None else angle, across_seams=False, keep_sharp=True)
 
 
 def average_normals(mesh: Mesh, settings: NormalSettings | None = None) -> Mesh:

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..jobs import Job
 from ..limits import check_size
 from ..mesh import Attribute, Mesh
+from ..mesh.shading_modifiers import ShadingModifiers
 from ..scene import Model, Scenery
 from ..settings.textures import Baking, NormalBaking
 from ..shading import Picture
@@ -54,6 +55,7 @@ class Relief:
     """The same, for each material of a detailed mesh."""
     selected: tuple[str, ...] = field(default=(), compare=False)
     """The names of the detailed meshes, if no setting lists them yet."""
+    modifiers: ShadingModifiers = field(default_factory=ShadingModifiers, compare=False)
 
 
 def _stops(settings: Baking) -> tuple[tuple[float, ...], ...] | None:
@@ -97,8 +99,9 @@ def relief_job(
         angle, size = relief.shading_angle, settings.size
         if isinstance(source, list):
             source_maps = () if any(relief.authored) else relief.source_maps  # A copy would have both.
+            shaded = relief.modifiers.applied(mesh, angle)
             job = detail_map_job(
-                mesh, uvs, size, Scenery(source, limit), settings.reach, angle, layers, source_maps
+                shaded, uvs, size, Scenery(source, limit), settings.reach, angle, layers, source_maps
             )
         else:
             atlas = Atlas(mesh, uvs, size)

@@ -14,6 +14,7 @@ from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
 from ..mesh.layers import NORMALS
 from ..mesh.normals import MeshGeometry
+from ..mesh.shading_modifiers import ShadingModifiers
 from ..mesh.smoothing import average_normals, shading_normals
 from ..scene import Model, Scenery
 from ..settings.mesh import NormalSettings
@@ -87,6 +88,7 @@ class Target:
     name: str = ""
     renews_normals: bool = False
     """Whether its shading is the bake's to choose. A normal map cannot make up for normals that lie askew."""
+    modifiers: ShadingModifiers = field(default_factory=ShadingModifiers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -240,7 +242,8 @@ class _Part:
     def __init__(self, targets: Sequence[Target], size: int, limit: float, may_be_tiny: bool) -> None:
         self.targets, self.body, models = targets, targets[0].body, []
         for target in targets:
-            normals = shading_normals(MeshGeometry(target.mesh, target.mesh.positions), target.shading_angle)
+            mesh = target.modifiers.applied(target.mesh, target.shading_angle)
+            normals = shading_normals(MeshGeometry(mesh, mesh.positions), target.shading_angle)
             mesh = target.mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
             models.append(Model.of(mesh, target.matrix))
         simple, self.detail = Scenery(models, limit), Scenery(targets[0].sources, limit)

@@ -8,7 +8,9 @@ from facetry.addon import cli
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.material_maps import images_in
 from facetry.addon.blender.material_read import read_picture
+from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.nodes import Graph
+from facetry.addon.blender.placement import shading_modifiers
 from facetry.addon.live import handlers, rebuild, state
 from support import materials, pictures, scenes
 
@@ -285,6 +287,43 @@ def test_a_normal_map_after_simplify_is_of_the_shape_before_it():
     inside = (mapped := pictures.normals())[..., 3] * fine[..., 3] > 0.99
     assert len(obj.data.polygons) <= 100 and obj.facetry.steps[1].bake_normal_map.origin == "RECIPE"
     assert np.abs(mapped - fine)[inside].mean() < 0.01
+
+
+def worst_crease(tool, prepare):
+    """The most that the normals jump between pixels, round the middle of a coarse ball baked from a fine one."""
+    high, low = ball(segments=48), ball(segments=8)
+    pictures.aim_camera(back=(0, -1, 0), size=64)
+    prepare(low)
+    scenes.select(low, high)
+    getattr(bpy.ops.facetry, tool)(size=128)
+    high.hide_render = True
+    return np.abs(np.diff(pictures.normals()[18:46, 18:46], axis=1)).max()
+
+
+def mirrored(low):
+    scenes.delete_faces(low.data, [face.index for face in low.data.polygons if face.center.x < 0])
+    low.modifiers.new("Mirror", "MIRROR")
+
+
+@pytest.mark.parametrize("tool", ["bake_maps", "bake_normal_map"])
+def test_the_normal_map_fits_across_a_mirror_modifier(tool):
+    assert worst_crease(tool, mirrored) < 0.04
+
+
+@pytest.mark.parametrize("mode", [None, "FACE_AREA", "CORNER_ANGLE", "FACE_AREA_WITH_ANGLE"])
+@pytest.mark.parametrize("keeps_sharp", [False, True])
+def test_a_bake_expects_the_normals_that_the_modifiers_give(mode, keeps_sharp):
+    bpy.ops.mesh.primitive_monkey_add()
+    obj = bpy.context.object
+    bpy.ops.object.shade_smooth()
+    obj.data.set_sharp_from_angle(angle=1.0)
+    mirrored(obj)
+    if mode:
+        modifier = obj.modifiers.new("Weighted", "WEIGHTED_NORMAL")
+        modifier.mode, modifier.keep_sharp = mode, keeps_sharp
+    ours = shading_modifiers(obj).applied(read_mesh(obj.data)).custom_normals()
+    theirs = scenes.column(scenes.evaluated(obj).corner_normals, "vector", 3)[: len(ours)]
+    assert np.quantile(np.abs(ours - theirs).max(axis=1), 0.99) < 0.01
 
 
 def test_what_only_cycles_can_read_is_baked_too():

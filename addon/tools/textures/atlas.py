@@ -16,6 +16,7 @@ from ....core.jobs import Job, nth, portion
 from ....core.mesh import Attribute, Mesh
 from ....core.mesh.layers import NORMALS
 from ....core.mesh.normals import MeshGeometry
+from ....core.mesh.shading_modifiers import ShadingModifiers
 from ....core.mesh.smoothing import shading_normals
 from ....core.scene import Model, Scenery
 from ....core.settings.textures import MapBaking
@@ -40,7 +41,7 @@ from ...blender.materials import picture_node
 from ...blender.mesh_read import read_geometry
 from ...blender.mesh_write import active_layers
 from ...blender.objects import lookup, mesh_of, reference
-from ...blender.placement import shading_angle, world_matrix
+from ...blender.placement import shading_angle, shading_modifiers, world_matrix
 from ...blender.read_cache import cached
 from ...recipes.plan import Plan, Subject, detail_steps, hash_steps, read_plan
 from ...recipes.slots import own_materials
@@ -80,7 +81,7 @@ class Member:
                 active_layers(data)[1::2],
             )
             earlier = hash_steps(self.subject, self.steps)
-            return fingerprint(earlier, shape, looks(self.materials), shading_angle(self.subject.obj))
+            return fingerprint(earlier, shape, looks(self.materials), *_shading(self.subject.obj))
 
         return cached(read, ("member", self))
 
@@ -112,7 +113,12 @@ class _Piece:
     """The image that each earlier step has wired in, by that step's place."""
     matrix: Floats
     shading_angle: float | None
+    modifiers: ShadingModifiers
     moves_alone: bool
+
+
+def _shading(obj: Any) -> tuple[float | None, ShadingModifiers]:
+    return shading_angle(obj), shading_modifiers(obj)
 
 
 def _read_piece(member: Member, limit: float) -> _Piece:
@@ -124,14 +130,14 @@ def _read_piece(member: Member, limit: float) -> _Piece:
     ]
     ancestry = [obj, *_ancestors(obj)]
     return _Piece(
-        fingerprint(plan.original_hash, plan.steps_hash, looks(materials), shading_angle(obj)),
+        fingerprint(plan.original_hash, plan.steps_hash, looks(materials), *_shading(obj)),
         plan,
         [reference(material) if material else "" for material in materials],
         layers,
         colour_layers(materials),
         {place: node.image.name for place, node in nodes if getattr(node, "image", None)},
         world_matrix(obj),
-        shading_angle(obj),
+        *_shading(obj),
         any(
             each.parent_type == "BONE" or getattr(each.animation_data, "action", None)
             for each in ancestry
@@ -243,7 +249,13 @@ def _bake_job(
         is_reduced = any(steps[place].tool.reduces for place in detail_steps(steps))
         is_reduced &= bool(shown) or low.triangle_count < high.triangle_count
         targets.append(
-            replace(target, may_mirror=bool(shown), name=piece.plan.name, renews_normals=is_reduced)
+            replace(
+                target,
+                may_mirror=bool(shown),
+                name=piece.plan.name,
+                renews_normals=is_reduced,
+                modifiers=piece.modifiers,
+            )
         )
 
     area = Scenery([Model.of(target.mesh, target.matrix) for target in targets]).areas.sum(dtype=float)
@@ -280,6 +292,7 @@ def _bake_job(
 
 
 def _model(piece: _Piece, mesh: Mesh, colours: str) -> Model:
+    mesh = piece.modifiers.applied(mesh, piece.shading_angle)
     normals = shading_normals(MeshGeometry(mesh, mesh.positions), piece.shading_angle)
     layers = with_own_layers(mesh.attributes, piece.layers[0], colours)
     mesh = mesh.with_attributes({**layers, NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})

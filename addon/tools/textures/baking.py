@@ -23,7 +23,7 @@ from ...blender.material_paint import PaintReader
 from ...blender.material_read import node_signature, normal_input, source_of, upstream
 from ...blender.mesh_write import active_layers
 from ...blender.objects import mesh_of
-from ...blender.placement import shading_angle, world_matrix
+from ...blender.placement import shading_angle, shading_modifiers, world_matrix
 from ...blender.read_cache import cached
 from ...recipes.build import build
 from ...recipes.plan import Subject, detail_steps
@@ -93,7 +93,8 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
         relief = cached(lambda: self._relief(subject, settings), (subject, settings))
         if isinstance(relief.source, list):
             nodes += _authored_nodes(read_sources(settings, [subject.obj]).materials)
-        return (relief, list(map(node_signature, nodes))) if nodes else relief
+        found = (relief, list(map(node_signature, nodes))) if nodes else relief
+        return (found, relief.modifiers) if relief.modifiers.mirrors or relief.modifiers.weights else found
 
     def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Job[Outcome]:
         selected: Objects = ()
@@ -162,10 +163,12 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
                 replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
                 for model in read_sources(settings, [obj]).models
             ]
-        return Relief(source, uv_map_of(subject), shading_angle(obj))
+        return Relief(source, uv_map_of(subject), shading_angle(obj), modifiers=shading_modifiers(obj))
 
     def rewound(self, settings: NormalBaking, inputs: Relief, detail: Mesh) -> Relief | None:
-        return replace(inputs, source=[Model.of(detail)]) if settings.origin == "RECIPE" else None
+        if settings.origin != "RECIPE":
+            return None
+        return replace(inputs, source=[Model.of(inputs.modifiers.applied(detail, inputs.shading_angle))])
 
     def compute(
         self, mesh: Mesh, settings: NormalBaking, inputs: Relief, limit: float
