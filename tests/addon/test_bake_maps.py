@@ -218,6 +218,17 @@ def test_a_texture_after_the_bake_follows_a_new_bake():
     assert obj.active_material.name == "Sphere Baked"
 
 
+@pytest.mark.parametrize("green", ["UP", "DOWN"])
+def test_a_normal_map_after_the_bake_combines_with_the_new_bake(green):
+    obj = ball(segments=32)
+    bpy.ops.facetry.simplify(triangles=200)
+    bpy.ops.facetry.bake_maps(size=64, uvs="FRESH", green=green, occlusion=False)
+    bpy.ops.facetry.bake_normal_map(size=64, origin="SOLID", height=1e-6, uvs="OWN", green=green)
+    obj.facetry.steps[0].simplify.triangles = 40
+    baked, combined = (read_picture(bpy.data.images[f"Sphere{name} Normal"]) for name in (" Baked", ""))
+    assert len(obj.data.polygons) == 40 and np.abs(baked.pixels - combined.pixels).mean() < 0.005
+
+
 def halves():
     """A ball in two objects, one with a normal map, and a simple ball that is active."""
     ripples = bpy.data.images.new("Ripples", 64, 64, is_data=True)
@@ -290,7 +301,7 @@ def test_a_normal_map_after_simplify_is_of_the_shape_before_it():
 
 
 def worst_crease(tool, prepare):
-    """The most that the normals jump between pixels, round the middle of a coarse ball baked from a fine one."""
+    """The most that the normals jump between pixels, on a coarse ball that is baked from a fine one."""
     high, low = ball(segments=48), ball(segments=8)
     pictures.aim_camera(back=(0, -1, 0), size=64)
     prepare(low)
@@ -308,6 +319,12 @@ def mirrored(low):
 @pytest.mark.parametrize("tool", ["bake_maps", "bake_normal_map"])
 def test_the_normal_map_fits_across_a_mirror_modifier(tool):
     assert worst_crease(tool, mirrored) < 0.04
+
+
+def test_a_flat_shaded_target_shows_no_facets_and_gets_them_back():
+    assert worst_crease("bake_maps", lambda low: low.data.shade_flat()) < 0.04
+    bpy.ops.facetry.restore_original()
+    assert not any(face.use_smooth for face in bpy.context.object.data.polygons)
 
 
 @pytest.mark.parametrize("mode", [None, "FACE_AREA", "CORNER_ANGLE", "FACE_AREA_WITH_ANGLE"])

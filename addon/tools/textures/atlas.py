@@ -14,7 +14,7 @@ from ....core.errors import FacetryError, about
 from ....core.hashing import fingerprint
 from ....core.jobs import Job, nth, portion
 from ....core.mesh import Attribute, Mesh
-from ....core.mesh.layers import NORMALS
+from ....core.mesh.layers import NORMALS, SHARP_FACE
 from ....core.mesh.normals import MeshGeometry
 from ....core.mesh.shading_modifiers import ShadingModifiers
 from ....core.mesh.smoothing import shading_normals
@@ -248,12 +248,14 @@ def _bake_job(
         steps = [piece.plan.steps[place] for place in piece.plan.inputs]
         is_reduced = any(steps[place].tool.reduces for place in detail_steps(steps))
         is_reduced &= bool(shown) or low.triangle_count < high.triangle_count
+        detail = sum(len(model.corners) for model in shown.models) if shown else high.triangle_count
+        is_faceted = piece.shading_angle is None and _is_flat_shaded(low) and low.triangle_count < detail
         targets.append(
             replace(
                 target,
                 may_mirror=bool(shown),
                 name=piece.plan.name,
-                renews_normals=is_reduced,
+                renews_normals=is_reduced or is_faceted,
                 modifiers=piece.modifiers,
             )
         )
@@ -289,6 +291,10 @@ def _bake_job(
         ),
         baked.culls_backs,
     )
+
+
+def _is_flat_shaded(mesh: Mesh) -> bool:
+    return NORMALS not in mesh.attributes and bool(mesh.flagged(SHARP_FACE, "FACE").all())
 
 
 def _model(piece: _Piece, mesh: Mesh, colours: str) -> Model:
