@@ -161,6 +161,7 @@ class Plan:
         inputs = self.inputs[number]
         if isinstance(inputs, _Reading):
             inputs = yield from portion(inputs.result(), 0, start := 0.2)
+        inputs = tool.informed(inputs, [extras.get(n) for n in earlier])
         if (with_detail := tool.rewound(settings, inputs, mesh)) is not None:
             without, is_reduced = self._without_detail_steps(earlier)
             other = yield from portion(

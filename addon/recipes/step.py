@@ -1,7 +1,7 @@
 """The one model of a step. `plan` reads and computes it, and `build` gives the result to Blender."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 import bpy
@@ -65,6 +65,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
     def rewound(self, settings: S, inputs: Inputs, detail: Mesh) -> Inputs | None:
         """For a step that bakes a recipe's finer mesh onto its coarser: its inputs, with that detail."""
         return None
+
+    def informed(self, inputs: Inputs, earlier: Sequence[Any]) -> Inputs:
+        """Its inputs, given the extras of the earlier steps, which were not yet in the scene to be read."""
+        return inputs
 
     def picture(self, extras: Extras) -> Floats | None:
         """The (rows, columns, 3 or 4) linear pixels that `write` is to put in the object's material."""

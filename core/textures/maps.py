@@ -56,6 +56,8 @@ class Relief:
     selected: tuple[str, ...] = field(default=(), compare=False)
     """The names of the detailed meshes, if no setting lists them yet."""
     modifiers: ShadingModifiers = field(default_factory=ShadingModifiers, compare=False)
+    follows_bake: bool = field(default=False, compare=False)
+    """Whether `authored` is to be the normal map that an earlier step is about to bake."""
 
 
 def _stops(settings: Baking) -> tuple[tuple[float, ...], ...] | None:

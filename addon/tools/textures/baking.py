@@ -1,6 +1,6 @@
 """Baking solid textures and normal maps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -31,6 +31,7 @@ from ...recipes.slots import materials_after, own_materials
 from ...recipes.storage import StoredStep, settings_of
 from ...recipes.tool import Objects, Outcome, counted
 from .common import Texture, TextureStep, read_heights, uv_map_of
+from .maps import BakedPiece, shows_baked_normals
 from .sources import (
     are_versions,
     describe_sources,
@@ -148,9 +149,14 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
             authored = [reader.normal_map(authored_normal(material)) for material in materials]
         theirs = read_sources(settings, [subject.obj]).materials if isinstance(relief.source, list) else []
         source_maps = list(map(partial(_readable_map, PaintReader()), theirs))
+        relief = replace(relief, follows_bake=settings.combine and shows_baked_normals(subject.obj))
         return replace(
             relief, authored=authored, source_maps=source_maps, selected=unlisted_sources(settings)
         )
+
+    def informed(self, inputs: Relief, earlier: Sequence[Any]) -> Relief:
+        baked = [each for each in earlier if isinstance(each, BakedPiece) and inputs.follows_bake]
+        return replace(inputs, authored=[baked[0].normal_map()]) if baked else inputs
 
     def _relief(self, subject: Subject, settings: NormalBaking) -> Relief:
         obj = subject.obj

@@ -12,6 +12,9 @@ from ....core.errors import about
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.settings.textures import MapBaking
+from ....core.shading import Picture
+from ....core.shading.expressions import attribute, texture
+from ....core.shading.paints import NormalMap
 from ...blender import generated
 from ...blender.links import is_frozen, notify, will_relink
 from ...blender.material_links import textured_copies, untextured
@@ -73,13 +76,31 @@ class _Inputs:
 
 
 @dataclass(frozen=True, eq=False)
-class _Extras:
+class BakedPiece:
+    """One object's share of an atlas."""
+
     atlas: BakedAtlas
     key: str
     selected: tuple[str, ...]
+    flips_green: bool
+
+    def normal_map(self) -> NormalMap | None:
+        if (pixels := self.atlas.images.pixels.get("Normal")) is None:
+            return None
+        if self.flips_green:
+            pixels = pixels * np.array([1, -1, 1], np.float32) + np.array([0, 1, 0], np.float32)
+        uv_map = self.atlas.uv_maps[self.key]
+        return NormalMap(texture(Picture(np.ascontiguousarray(pixels)), attribute(uv_map)[0])[0], uv_map)
 
 
-class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
+def shows_baked_normals(obj: Any) -> bool:
+    """Whether its normals are the ones that Bake Maps gives it, with no material or paint of the user's."""
+    material = obj.data.get(MATERIAL)
+    is_shown = material and all(untextured(slot.material) == material for slot in obj.material_slots)
+    return bool(is_shown) and not generated.is_edited(images_in(material).get("Normal"))
+
+
+class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
     """The objects of one atlas are partners."""
 
     keeps_geometry = covers_materials = replays_earlier = True
@@ -215,14 +236,16 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
 
     def compute(
         self, mesh: Mesh, settings: MapBaking, inputs: _Inputs, limit: float
-    ) -> Job[tuple[Mesh, _Extras]]:
+    ) -> Job[tuple[Mesh, BakedPiece]]:
         atlas = yield from inputs.bake.result()
-        return atlas.pieces[inputs.key][0], _Extras(atlas, inputs.key, inputs.selected)
+        return atlas.pieces[inputs.key][0], BakedPiece(
+            atlas, inputs.key, inputs.selected, settings.green == "DOWN"
+        )
 
-    def earlier_extras(self, extras: _Extras) -> list[Any]:
+    def earlier_extras(self, extras: BakedPiece) -> list[Any]:
         return extras.atlas.pieces[extras.key][1]
 
-    def attach(self, obj: Any, settings: MapBaking, extras: _Extras | None) -> MapBaking | None:
+    def attach(self, obj: Any, settings: MapBaking, extras: BakedPiece | None) -> MapBaking | None:
         maps, partners = extras.atlas.images if extras else None, self.partners(obj)
         held = dict.fromkeys(
             each.data.get(MATERIAL) for each in sorted([obj, *partners], key=lambda o: o.name)
@@ -255,7 +278,7 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
             follow_images(copy, material)
         return listing(obj, settings, extras.selected) if extras else None
 
-    def write(self, obj: Any, settings: MapBaking, extras: _Extras) -> None:
+    def write(self, obj: Any, settings: MapBaking, extras: BakedPiece) -> None:
         atlas, material, uv_map = extras.atlas, obj.data[MATERIAL], extras.atlas.uv_maps[extras.key]
         for each in material, *_copies_of(obj, material):
             write_maps(each, atlas.images, settings.green == "DOWN", atlas.culls_backs)
