@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from facetry.addon import cli
+from facetry.addon import catalogue, cli
 from facetry.addon.live import rebuild
+from facetry.addon.recipes.tool import tool_for
 from facetry.addon.ui.level_figures import figures_of
+from facetry.core.jobs import finish
+from facetry.core.limits import DEFAULT_LIMIT
 from support import fbx, scenes
 
 ops = bpy.ops.facetry
@@ -194,3 +197,10 @@ def test_an_fbx_has_a_lod_group(make, by_command, tmp_path):
         ops.make_lods()
         bpy.ops.export_scene.fbx(filepath=path)
     assert fbx.lod_groups(path) == [[[f"{name}_LOD{number}", name == "Hero"] for number in range(3)]]
+
+
+def test_levels_of_a_box_do_not_ask_for_a_setting_that_they_lack():
+    bpy.ops.mesh.primitive_cube_add()
+    tool = tool_for(catalogue.LEVELS)
+    outcome = finish(tool.run([bpy.context.object], tool.settings(), DEFAULT_LIMIT))
+    assert not any("give Triangles" in warning for warning in outcome.warnings)
