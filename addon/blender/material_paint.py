@@ -188,6 +188,11 @@ class PaintReader:
             return {names[0]: ex.apply(combine, *inputs())}
         if kind == "MATH" and node.operation in MATHS:
             return {"Value": _clamped(ex.apply(MATHS[node.operation], *inputs()), node.use_clamp)}
+        if kind == "VECT_MATH" and node.operation == "MULTIPLY_ADD":  # As flips a normal map's green.
+            vector, scale, shift = inputs()
+            if isinstance(scale, tuple) and isinstance(shift, tuple):
+                matrix = np.column_stack([np.diag(np.broadcast_to(scale, 3)), np.broadcast_to(shift, 3)])
+                return {"Vector": ex.transform(vector, matrix)}
         if kind in ("MIX", "MIX_RGB") and (blend := _blend(node)):
             factor, first, second = inputs()
             mixed = ex.mix(_clamped(factor, getattr(node, "clamp_factor", True)), first, blend(first, second))
