@@ -1,5 +1,6 @@
 """Baking high to low: all that detailed meshes show, as the maps of one material for simple ones."""
 
+import math
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -7,13 +8,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, concatenate_columns, indices, offsets, planar, rows, sum_by
+from ..arrays import Floats, Ints, blocks, concatenate_columns, flags, indices, offsets, planar, rows, sum_by
 from ..errors import InputError, about
 from ..jobs import Job, finish, nth, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
-from ..mesh.layers import NORMALS
+from ..mesh.layers import NORMALS, SHARP_EDGE
 from ..mesh.normals import MeshGeometry
+from ..mesh.seams import find_seams
 from ..mesh.shading_modifiers import ShadingModifiers
 from ..mesh.smoothing import average_normals, shading_normals
 from ..scene import Model, Scenery
@@ -50,7 +52,8 @@ _SAME = 1.5 / 255
 _LATTICE_CELLS = 320
 """Occlusion and curvature are measured on a lattice about this many cells across."""
 _BLANKS = {"alpha": (1.0,), "transmission": (0.0,), "normal": FLAT, "curvature": (0.5,)}
-_STEADY = NormalSettings(weighting="AREA")
+_STEADY = NormalSettings(weighting="AREA", crease_angle=math.radians(100), keep_sharp=True)
+_HARD_AT_SEAMS = math.radians(60)
 _MOST_HOLES = 0.1
 """A material whose see-through part is more holes than this is a cut-out or a decal, and no pane."""
 _MOST_GLASS = 0.25
@@ -129,6 +132,10 @@ def bake_maps_job(
     check_map_size(settings.size, limit)
     targets = _centred(targets)
     meshes = yield from portion(_unwrapped(targets, settings), 0, 0.1)
+    meshes = [
+        _steadied(mesh, target.uv_map) if target.renews_normals else mesh
+        for target, mesh in zip(targets, meshes, strict=True)
+    ]
     sharing: dict[int, list[Target]] = {}
     for target, mesh in zip(targets, meshes, strict=True):
         if Scenery([Model.of(mesh, target.matrix)]).areas.any():
@@ -195,8 +202,7 @@ def _centred(targets: Sequence[Target]) -> list[Target]:
 
 def _unwrapped(targets: Sequence[Target], settings: MapSettings) -> Job[list[Mesh]]:
     """The meshes, with UVs that share one square."""
-    meshes = [average_normals(each.mesh, _STEADY) if each.renews_normals else each.mesh for each in targets]
-    meshes = [mesh.with_attributes({"material_index": None}) for mesh in meshes]
+    meshes = [target.mesh.with_attributes({"material_index": None}) for target in targets]
     own = [target.mesh.attributes.get(target.uv_map) for target in targets]
     placed = _joined(targets)
     if not Scenery([Model.of(placed)]).areas.any():
@@ -212,6 +218,16 @@ def _unwrapped(targets: Sequence[Target], settings: MapSettings) -> Job[list[Mes
         mesh.with_attributes({target.uv_map: Attribute("CORNER", "FLOAT2", share)})
         for target, mesh, share in zip(targets, meshes, shares, strict=True)
     ]
+
+
+def _steadied(mesh: Mesh, uv_map: str) -> Mesh:
+    """With new normals. A hard edge within a chart shows as a dotted line, as its texels serve both sides."""
+    uvs, opposite = mesh.attributes[uv_map].values, find_seams(mesh).opposite_corners(mesh)
+    normals = MeshGeometry(mesh, mesh.positions).flat_normals
+    is_seam = (uvs != rows(uvs, mesh.next_corners.take(opposite))).any(axis=1)
+    is_bent = dot(normals, rows(normals, opposite)) < np.cos(_HARD_AT_SEAMS)
+    marks = flags(mesh.corner_edges[(opposite >= 0) & is_seam & is_bent], len(mesh.edges))
+    return average_normals(mesh.with_attributes({SHARP_EDGE: Attribute("EDGE", "BOOLEAN", marks)}), _STEADY)
 
 
 def _joined(targets: Sequence[Target]) -> Mesh:

@@ -225,3 +225,14 @@ def test_a_fine_texture_is_filtered_but_not_across_the_edge_of_its_island(cuts):
     found = baked(sheet(), grid.with_attributes({"UVMap": island}), paints=[paint], size=16).maps["colour"]
     found = np.broadcast_to(found, (16, 16, 3))
     assert found.max() <= 0.2 and np.abs(found[2:-2, 2:-2] - 0.1).max() < 0.01
+
+
+@pytest.mark.parametrize("gap", [0, 0.1])
+def test_new_normals_are_hard_at_a_right_angle_only_where_the_uvs_part(gap):
+    points = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (1, 0, -1), (1, 1, -1)]
+    square = 0.4 * sheet().attributes["UVMap"].values
+    uvs = Attribute("CORNER", "FLOAT2", np.concatenate([square, square + np.float32([0.4 + gap, 0])]))
+    fold = Mesh.from_faces(points, [(0, 1, 2, 3), (1, 4, 5, 2)]).with_attributes({"UVMap": uvs})
+    target = Target(fold, [Model.of(fold)], renews_normals=True)
+    normals = bake_maps([target], PAINTS, MapSettings(size=16, uvs="OWN")).meshes[0].custom_normals()
+    assert normals[1] @ normals[4] == pytest.approx(0 if gap else 1, abs=1e-5)
