@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, first_equal, flags, pair_keys, renumber, rows
+from ..arrays import Flags, Floats, Ints, first_equal, flags, pair_keys, renumber, rows
 from ..hashing import mix
 from ..scene import Model, Scenery
 from ..vectors import length
@@ -29,7 +29,7 @@ class SeamClearance:
             near = np.flatnonzero(distances.take(starts) < far)
             np.minimum.at(distances, stops.take(near), distances.take(starts.take(near)) + lengths.take(near))
         heights = 2 * np.repeat(scenery.areas, 3) / np.maximum(lengths, np.float32(1e-30))
-        self.spans = is_on_seam.take(labels).all(axis=1)
+        self.spans: Flags = np.logical_and.reduce(is_on_seam.take(labels.T))
         """(triangles,) whether each reaches from seam to seam, so that its sides give the distance."""
         self.table = np.where(
             self.spans[:, None], np.where(is_seam, heights, far).reshape(-1, 3), distances.take(labels)
