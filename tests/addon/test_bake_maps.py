@@ -8,6 +8,9 @@ from facetry.addon import cli
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.material_maps import images_in
 from facetry.addon.blender.material_read import read_picture
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.addon.blender.nodes import Graph
+from facetry.addon.blender.placement import shading_modifiers
 from facetry.addon.live import handlers, rebuild, state
 from support import materials, pictures, scenes
 
@@ -196,6 +199,36 @@ def test_an_earlier_texture_is_baked_as_it_now_is_and_all_slots_come_back():
     assert scenes.contents(obj) == before and obj.material_slots[1].link == "OBJECT"
 
 
+def test_a_texture_after_the_bake_follows_a_new_bake():
+    own = plain()
+    obj = ball(own)
+    bpy.ops.facetry.bake_maps(size=32, occlusion=False)
+    bpy.ops.facetry.bake_texture(size=16)
+    graph, shader = Graph(own.node_tree), own.node_tree.nodes["Principled BSDF"]
+    shader.inputs["Metallic"].default_value = 1
+    for name in "Base Color", "Roughness":
+        graph.tree.links.new(graph("TexCoord"), shader.inputs[name])
+    bpy.ops.facetry.rebuild()
+    inputs = obj.active_material.node_tree.nodes["Principled BSDF"].inputs
+    assert inputs["Metallic"].default_value == 1 and inputs["Roughness"].is_linked
+    assert inputs["Base Color"].links[0].from_node.name == "bake_texture"
+    obj.facetry.steps[1].mute = True
+    assert inputs["Base Color"].links[0].from_node.name == "Base Colour"
+    bpy.ops.facetry.remove_step(index=1)
+    assert obj.active_material.name == "Sphere Baked"
+
+
+@pytest.mark.parametrize("green", ["UP", "DOWN"])
+def test_a_normal_map_after_the_bake_combines_with_the_new_bake(green):
+    obj = ball(segments=32)
+    bpy.ops.facetry.simplify(triangles=200)
+    bpy.ops.facetry.bake_maps(size=64, uvs="FRESH", green=green, occlusion=False)
+    bpy.ops.facetry.bake_normal_map(size=64, origin="SOLID", height=1e-6, uvs="OWN", green=green)
+    obj.facetry.steps[0].simplify.triangles = 40
+    baked, combined = (read_picture(bpy.data.images[f"Sphere{name} Normal"]) for name in (" Baked", ""))
+    assert len(obj.data.polygons) == 40 and np.abs(baked.pixels - combined.pixels).mean() < 0.005
+
+
 def halves():
     """A ball in two objects, one with a normal map, and a simple ball that is active."""
     ripples = bpy.data.images.new("Ripples", 64, 64, is_data=True)
@@ -265,6 +298,49 @@ def test_a_normal_map_after_simplify_is_of_the_shape_before_it():
     inside = (mapped := pictures.normals())[..., 3] * fine[..., 3] > 0.99
     assert len(obj.data.polygons) <= 100 and obj.facetry.steps[1].bake_normal_map.origin == "RECIPE"
     assert np.abs(mapped - fine)[inside].mean() < 0.01
+
+
+def worst_crease(tool, prepare):
+    """The most that the normals jump between pixels, on a coarse ball that is baked from a fine one."""
+    high, low = ball(segments=48), ball(segments=8)
+    pictures.aim_camera(back=(0, -1, 0), size=64)
+    prepare(low)
+    scenes.select(low, high)
+    getattr(bpy.ops.facetry, tool)(size=128)
+    high.hide_render = True
+    return np.abs(np.diff(pictures.normals()[18:46, 18:46], axis=1)).max()
+
+
+def mirrored(low):
+    scenes.delete_faces(low.data, [face.index for face in low.data.polygons if face.center.x < 0])
+    low.modifiers.new("Mirror", "MIRROR")
+
+
+@pytest.mark.parametrize("tool", ["bake_maps", "bake_normal_map"])
+def test_the_normal_map_fits_across_a_mirror_modifier(tool):
+    assert worst_crease(tool, mirrored) < 0.04
+
+
+def test_a_flat_shaded_target_shows_no_facets_and_gets_them_back():
+    assert worst_crease("bake_maps", lambda low: low.data.shade_flat()) < 0.04
+    bpy.ops.facetry.restore_original()
+    assert not any(face.use_smooth for face in bpy.context.object.data.polygons)
+
+
+@pytest.mark.parametrize("mode", [None, "FACE_AREA", "CORNER_ANGLE", "FACE_AREA_WITH_ANGLE"])
+@pytest.mark.parametrize("keeps_sharp", [False, True])
+def test_a_bake_expects_the_normals_that_the_modifiers_give(mode, keeps_sharp):
+    bpy.ops.mesh.primitive_monkey_add()
+    obj = bpy.context.object
+    bpy.ops.object.shade_smooth()
+    obj.data.set_sharp_from_angle(angle=1.0)
+    mirrored(obj)
+    if mode:
+        modifier = obj.modifiers.new("Weighted", "WEIGHTED_NORMAL")
+        modifier.mode, modifier.keep_sharp = mode, keeps_sharp
+    ours = shading_modifiers(obj).applied(read_mesh(obj.data)).custom_normals()
+    theirs = scenes.column(scenes.evaluated(obj).corner_normals, "vector", 3)[: len(ours)]
+    assert np.quantile(np.abs(ours - theirs).max(axis=1), 0.99) < 0.01
 
 
 def test_what_only_cycles_can_read_is_baked_too():

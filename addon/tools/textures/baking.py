@@ -1,6 +1,6 @@
 """Baking solid textures and normal maps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,7 @@ from ...blender.material_paint import PaintReader
 from ...blender.material_read import node_signature, normal_input, source_of, upstream
 from ...blender.mesh_write import active_layers
 from ...blender.objects import mesh_of
-from ...blender.placement import shading_angle, world_matrix
+from ...blender.placement import shading_angle, shading_modifiers, world_matrix
 from ...blender.read_cache import cached
 from ...recipes.build import build
 from ...recipes.plan import Subject, detail_steps
@@ -31,6 +31,7 @@ from ...recipes.slots import materials_after, own_materials
 from ...recipes.storage import StoredStep, settings_of
 from ...recipes.tool import Objects, Outcome, counted
 from .common import Texture, TextureStep, read_heights, uv_map_of
+from .maps import BakedPiece, shows_baked_normals
 from .sources import (
     are_versions,
     describe_sources,
@@ -93,7 +94,8 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
         relief = cached(lambda: self._relief(subject, settings), (subject, settings))
         if isinstance(relief.source, list):
             nodes += _authored_nodes(read_sources(settings, [subject.obj]).materials)
-        return (relief, list(map(node_signature, nodes))) if nodes else relief
+        found = (relief, list(map(node_signature, nodes))) if nodes else relief
+        return (found, relief.modifiers) if relief.modifiers.mirrors or relief.modifiers.weights else found
 
     def run(self, objects: Objects, settings: NormalBaking, limit: float) -> Job[Outcome]:
         selected: Objects = ()
@@ -147,9 +149,14 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
             authored = [reader.normal_map(authored_normal(material)) for material in materials]
         theirs = read_sources(settings, [subject.obj]).materials if isinstance(relief.source, list) else []
         source_maps = list(map(partial(_readable_map, PaintReader()), theirs))
+        relief = replace(relief, follows_bake=settings.combine and shows_baked_normals(subject.obj))
         return replace(
             relief, authored=authored, source_maps=source_maps, selected=unlisted_sources(settings)
         )
+
+    def informed(self, inputs: Relief, earlier: Sequence[Any]) -> Relief:
+        baked = [each for each in earlier if isinstance(each, BakedPiece) and inputs.follows_bake]
+        return replace(inputs, authored=[baked[0].normal_map()]) if baked else inputs
 
     def _relief(self, subject: Subject, settings: NormalBaking) -> Relief:
         obj = subject.obj
@@ -162,10 +169,12 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
                 replace(model, matrices=np.round(inverse @ model.matrices, 6) + 0.0)
                 for model in read_sources(settings, [obj]).models
             ]
-        return Relief(source, uv_map_of(subject), shading_angle(obj))
+        return Relief(source, uv_map_of(subject), shading_angle(obj), modifiers=shading_modifiers(obj))
 
     def rewound(self, settings: NormalBaking, inputs: Relief, detail: Mesh) -> Relief | None:
-        return replace(inputs, source=[Model.of(detail)]) if settings.origin == "RECIPE" else None
+        if settings.origin != "RECIPE":
+            return None
+        return replace(inputs, source=[Model.of(inputs.modifiers.applied(detail, inputs.shading_angle))])
 
     def compute(
         self, mesh: Mesh, settings: NormalBaking, inputs: Relief, limit: float

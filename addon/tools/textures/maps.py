@@ -12,12 +12,16 @@ from ....core.errors import about
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.settings.textures import MapBaking
+from ....core.shading import Picture
+from ....core.shading.expressions import attribute, texture
+from ....core.shading.paints import NormalMap
 from ...blender import generated
 from ...blender.links import is_frozen, notify, will_relink
-from ...blender.material_links import untextured
+from ...blender.material_links import textured_copies, untextured
 from ...blender.material_maps import (
     attach_images,
     copy_with_images,
+    follow_images,
     holds_maps,
     images_in,
     new_baked_material,
@@ -72,13 +76,31 @@ class _Inputs:
 
 
 @dataclass(frozen=True, eq=False)
-class _Extras:
+class BakedPiece:
+    """One object's share of an atlas."""
+
     atlas: BakedAtlas
     key: str
     selected: tuple[str, ...]
+    flips_green: bool
+
+    def normal_map(self) -> NormalMap | None:
+        if (pixels := self.atlas.images.pixels.get("Normal")) is None:
+            return None
+        if self.flips_green:
+            pixels = pixels * np.array([1, -1, 1], np.float32) + np.array([0, 1, 0], np.float32)
+        uv_map = self.atlas.uv_maps[self.key]
+        return NormalMap(texture(Picture(np.ascontiguousarray(pixels)), attribute(uv_map)[0])[0], uv_map)
 
 
-class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
+def shows_baked_normals(obj: Any) -> bool:
+    """Whether its normals are the ones that Bake Maps gives it, with no material or paint of the user's."""
+    material = obj.data.get(MATERIAL)
+    is_shown = material and all(untextured(slot.material) == material for slot in obj.material_slots)
+    return bool(is_shown) and not generated.is_edited(images_in(material).get("Normal"))
+
+
+class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
     """The objects of one atlas are partners."""
 
     keeps_geometry = covers_materials = replays_earlier = True
@@ -214,14 +236,16 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
 
     def compute(
         self, mesh: Mesh, settings: MapBaking, inputs: _Inputs, limit: float
-    ) -> Job[tuple[Mesh, _Extras]]:
+    ) -> Job[tuple[Mesh, BakedPiece]]:
         atlas = yield from inputs.bake.result()
-        return atlas.pieces[inputs.key][0], _Extras(atlas, inputs.key, inputs.selected)
+        return atlas.pieces[inputs.key][0], BakedPiece(
+            atlas, inputs.key, inputs.selected, settings.green == "DOWN"
+        )
 
-    def earlier_extras(self, extras: _Extras) -> list[Any]:
+    def earlier_extras(self, extras: BakedPiece) -> list[Any]:
         return extras.atlas.pieces[extras.key][1]
 
-    def attach(self, obj: Any, settings: MapBaking, extras: _Extras | None) -> MapBaking | None:
+    def attach(self, obj: Any, settings: MapBaking, extras: BakedPiece | None) -> MapBaking | None:
         maps, partners = extras.atlas.images if extras else None, self.partners(obj)
         held = dict.fromkeys(
             each.data.get(MATERIAL) for each in sorted([obj, *partners], key=lambda o: o.name)
@@ -250,11 +274,14 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
         )
         attach_images(material, wanted, maps)
         _show(obj, material)
+        for copy in _copies_of(obj, material):
+            follow_images(copy, material)
         return listing(obj, settings, extras.selected) if extras else None
 
-    def write(self, obj: Any, settings: MapBaking, extras: _Extras) -> None:
+    def write(self, obj: Any, settings: MapBaking, extras: BakedPiece) -> None:
         atlas, material, uv_map = extras.atlas, obj.data[MATERIAL], extras.atlas.uv_maps[extras.key]
-        write_maps(material, atlas.images, settings.green == "DOWN", atlas.culls_backs)
+        for each in material, *_copies_of(obj, material):
+            write_maps(each, atlas.images, settings.green == "DOWN", atlas.culls_backs)
         material[_LEFT_OUT] = " ".join(
             image for name, image in _SWITCHED.items() if not getattr(settings, name)
         )
@@ -288,6 +315,11 @@ class BakeMaps(Step[MapBaking, _Inputs, _Extras]):
 
 def _place(steps: Sequence[StoredStep], tool: BakeMaps) -> int:
     return next((place for place, step in enumerate(steps) if step.tool is tool), len(steps))
+
+
+def _copies_of(obj: Any, material: Any) -> list[Any]:
+    """Those that later steps have wired their pictures into."""
+    return [copy for copy in textured_copies(obj) if untextured(copy) == material]
 
 
 def _has_other_users(material: Any, partners: Objects) -> bool:
