@@ -273,10 +273,14 @@ def test_each_part_of_a_landscape_keeps_its_recipe():
 @pytest.mark.parametrize(
     "other", [{"radius": 0.3, "location": (0, 0, 1), "segments": 8}, {"location": (3, 0, 0)}]
 )
-def test_two_parts_of_a_model_each_get_a_normal_map(other):
+def test_two_parts_of_a_model_each_get_a_normal_map_and_no_pattern_unasked(other):
     parts = sphere(), sphere(**other)
     scenes.select(*parts)
     bpy.ops.facetry.bake_normal_map(size=16)
+    for part in parts:
+        pixels = np.reshape(bpy.data.images[f"{part.name} Normal"].pixels, (-1, 4))
+        assert np.abs(pixels[:, :2] - 0.5).mean() < 0.01
+    bpy.ops.facetry.bake_normal_map(size=16, pattern="WOOD")
     assert [part.facetry.steps[0].bake_normal_map.origin for part in parts] == ["SOLID", "SOLID"]
 
 

@@ -14,7 +14,7 @@ from ....core.errors import InputError, about
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.scene import Model
-from ....core.settings.textures import Baking, NormalBaking
+from ....core.settings.textures import Baking, NormalBaking, ReliefSettings
 from ....core.shading import Picture
 from ....core.shading.paints import NormalMap
 from ....core.textures.maps import Relief, colour_map_job, relief_job, vertex_colours
@@ -111,13 +111,18 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
         ):
             objects, selected = objects[:1], objects[1:]
             settings = with_selected(settings, selected, settings_of(objects[0], self.entry))
-        steps_for = selecting(selected, lambda subject: self.added_to(subject, settings))
+        # Nobody who selects a model's parts and asks for no pattern wants clouds on them all.
+        wants_no_pattern = all(getattr(settings, d.name) == d.default for d in ReliefSettings.describe())
+        last_resort = "RECIPE" if len(objects) > 1 and wants_no_pattern else "SOLID"
+        steps_for = selecting(selected, lambda subject: self.added_to(subject, settings, last_resort))
         outcome = yield from build(objects, steps_for, limit, as_seen=True)
         origins = sorted({_describe(settings_of(obj, self.entry)) for obj in objects})
         summary = f"Baked {counted(len(objects), 'normal map')} from {' and '.join(origins)}"
         return replace(outcome, summary=summary)
 
-    def added_to(self, subject: Subject, settings: NormalBaking) -> list[StoredStep]:
+    def added_to(
+        self, subject: Subject, settings: NormalBaking, last_resort: str = "SOLID"
+    ) -> list[StoredStep]:
         steps = super().added_to(subject, settings)
         earlier = takewhile(lambda step: step.tool is not self, steps)
         has_detail = bool(detail_steps([step for step in earlier if not step.mute]))
@@ -130,9 +135,9 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
                 "IMAGE": settings.image,
                 "MESH": settings.source or settings.sources,
                 "RECIPE": has_detail,
-                "SOLID": True,
             }
-            settings = replace(settings, origin=next(name for name, is_there in origins.items() if is_there))
+            origin = next((name for name, is_there in origins.items() if is_there), last_resort)
+            settings = replace(settings, origin=origin)
         return super().added_to(subject, settings)
 
     def attach(
@@ -186,7 +191,11 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
 
 
 def _describe(settings: NormalBaking) -> str:
-    origins = {"IMAGE": f"'{settings.image}'", "RECIPE": "the recipe", "MESH": describe_sources(settings)}
+    origins = {
+        "IMAGE": f"'{settings.image}'",
+        "RECIPE": "each object's own shape",
+        "MESH": describe_sources(settings),
+    }
     return origins.get(settings.origin, f"a solid texture of {settings.pattern.lower()}")
 
 

@@ -16,8 +16,8 @@ _DIAGONAL = np.s_[3:12:4]
 _TINY = np.float32(1e-30)
 _EVENNESS = 3e-7
 """The weight of plain distance beside distance to the planes. It keeps triangles even where all is flat."""
-_DAMPING = 0.01
-"""It keeps a vertex that leaves its edge from sliding over the surface, which would drag the texture."""
+_DAMPING = 0.5
+"""How much the planes that a lift slides along resist it. Sliding drags textures and makes spikes."""
 _SLIP = 0.1
 """The weight of the distance by which a vertex is pulled off its seam, when both ends are on one."""
 
@@ -132,7 +132,8 @@ class _Collapse:
         self.up = up = self.linear + 0.5 * along
         up *= quadrics.lifts * ~freedom.at_end / np.sqrt(_dot(up, up) + _TINY)
         weight = self.matrix[::4].sum(axis=0)
-        softness = 1 / (_dot(up, _times(self.matrix, up)) + _DAMPING * weight + _TINY)
+        stiffness = _dot(up, _times(self.matrix, up))
+        softness = 1 / (stiffness + _DAMPING * (weight - stiffness) + _TINY)
         coupling, slope = _dot(up, along), _dot(up, self.linear)
 
         # With the best lift for each place, what is left is a parabola.
