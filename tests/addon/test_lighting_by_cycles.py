@@ -267,7 +267,9 @@ def test_a_hole_in_a_volume_counts_as_closed_and_a_sheet_holds_none():
 
 
 def test_an_empty_smoke_domain_casts_no_shadow():
-    volume(grouped_fog, location=(0, 0, 2)).modifiers.new("Smoke", "FLUID").fluid_type = "DOMAIN"
+    smoke = volume(grouped_fog, location=(0, 0, 2)).modifiers.new("Smoke", "FLUID")
+    smoke.show_viewport = smoke.show_render = False  # Mantaflow aborts some builds of Blender as it starts.
+    smoke.fluid_type = "DOMAIN"
     scenes.lamp(location=(0, 0, 1), angle=0, energy=np.pi)
     obj = sheet(size=1)
     bpy.ops.facetry.bake_lighting()
