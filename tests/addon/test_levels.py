@@ -203,4 +203,4 @@ def test_levels_of_a_box_do_not_ask_for_a_setting_that_they_lack():
     bpy.ops.mesh.primitive_cube_add()
     tool = tool_for(catalogue.LEVELS)
     outcome = finish(tool.run([bpy.context.object], tool.settings(), DEFAULT_LIMIT))
-    assert not any("give Triangles" in warning for warning in outcome.warnings)
+    assert outcome.warnings == ["Each object keeps at least 12 triangles"]

@@ -51,7 +51,7 @@ def test_bake_normal_map(path, show):
     bare = pictures.normals()
     bpy.ops.facetry.bake_normal_map(height=1e-9)
     kept = pictures.normals()
-    bpy.ops.facetry.bake_normal_map()
+    bpy.ops.facetry.bake_normal_map(origin="SOLID")
     show(before, pictures.photograph(), bumped := pictures.normals())
     bpy.ops.facetry.restore_original()
     if all(obj.active_material for obj in scenes.scene_meshes()):  # Only a material can show its normals.

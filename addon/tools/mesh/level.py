@@ -75,7 +75,7 @@ class Level(Generator[SimplifiedLevel, Finest, Simplified]):
         set_active_layers(mesh_of(obj), active_layers(source))
         for key in key_blocks(source):
             copy_key_settings(key, mesh_of(obj))
-        tell_of(obj, extras._replace(is_floored=False))  # A level has no other target to choose.
+        tell_of(obj, extras)
 
     def remove(self, obj: bpy.types.Object) -> None:
         if (finest := stored(obj).finest) and not obj.hide_render:  # It was being shown in that one's place.

@@ -24,10 +24,10 @@ def context_signature(obj: bpy.types.Object, settings: SimplifySettings) -> obje
     return sorted(bones_of(obj)), scale_matrix(obj) if settings.target == "TOLERANCE" else None
 
 
-def tell_of(obj: bpy.types.Object, made: Simplified) -> None:
+def tell_of(obj: bpy.types.Object, made: Simplified, remedy: str = "") -> None:
     """One warning serves all the boxes of a scene."""
     if made.is_floored:
-        notify(f"A ratio leaves each object at least {BOX} triangles: give Triangles to get fewer")
+        notify(f"Each object keeps at least {BOX} triangles{remedy}")
     for warning in made.warnings:
         notify(f"'{obj.name}' {warning}")
 
@@ -55,7 +55,7 @@ class Simplify(Step[SimplifySettings, Context, Simplified]):
         return made.mesh, made
 
     def write(self, obj: bpy.types.Object, settings: SimplifySettings, extras: Simplified) -> None:
-        tell_of(obj, extras)
+        tell_of(obj, extras, ": give Triangles to get fewer")
 
     def run(self, objects: Objects, settings: SimplifySettings, limit: float) -> Job[Outcome]:
         def divide(parts: list[Part]) -> Job[list[int]]:
