@@ -62,7 +62,7 @@ class Collapser:
 
     def __post_init__(self) -> None:
         count = len(self.locked)
-        self.faces = np.arange(self.triangles.shape[1])
+        self.faces = np.arange(self.triangles.shape[1], dtype=np.intp)
         self.history: list[Merges] = []
         self.sources = np.arange(count)
         """(points,) where each came from, going by the nearer end of every collapse."""
@@ -172,7 +172,7 @@ class Collapser:
         if self.handicaps is not None:
             self.handicaps[first] = self.handicaps.take(ends).max(axis=0)
         self.fewest[first] = self.fewest.take(ends).min(axis=0)
-        numbers = np.arange(len(self.locked))
+        numbers = np.arange(len(self.locked), dtype=np.intp)
         numbers[second] = self._parents[second] = first
         self.sources[first] = self.sources.take(np.where(places.take(done) > 0.5, second, first))
         if self.mirror:
@@ -241,7 +241,7 @@ class Collapser:
 
 def _distinct(ends: Ints, kinds: Ints) -> tuple[Ints, Ints]:
     """Of (2, n) edges and their (n,) kinds, one between each two points, with the highest kind."""
-    low, high = ends.min(axis=0), ends.max(axis=0)
+    low, high = ends.min(axis=0).astype(np.int64), ends.max(axis=0)
     keys = np.sort(((low << 30 | high) << 2 | BORDER - kinds)[low != high])
     keys = keys[run_starts(keys >> 2)]
     return np.stack([keys >> 32, keys >> 2 & (1 << 30) - 1]), BORDER - (keys & 3).astype(np.int8)

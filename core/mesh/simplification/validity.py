@@ -25,7 +25,7 @@ class Proposal:
         self.is_standing = np.ones(collapsing.shape[1], bool)
         self.is_refused = ~self.is_standing
         """(n,) those that were withdrawn for a fault of their own."""
-        self._numbers = np.arange(count)
+        self._numbers = np.arange(count, dtype=np.intp)
         self._numbers[collapsing] = count + np.arange(collapsing.shape[1])
         moves = flags(collapsing, count)
         self._faces = _touching(triangles, moves)
@@ -111,7 +111,9 @@ def _pinches(edges: Ints, dying: Ints) -> Ints:
 
     Two edges may become one only where the triangle between them collapses, as the (3, m) `dying` ones do.
     """
-    keys, allowed = (np.sort(each.max(axis=0) << 32 | each.min(axis=0)) for each in (edges, dying))
+    keys, allowed = (
+        np.sort(each.max(axis=0).astype(np.int64) << 32 | each.min(axis=0)) for each in (edges, dying)
+    )
     doubled = keys[1:][keys[1:] == keys[:-1]]
     if np.array_equal(doubled, allowed):
         return doubled[:0]
