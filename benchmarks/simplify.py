@@ -24,7 +24,7 @@ _CHARACTERS = "Soldier.glb", "KayKit_Knight.glb", "Fox.glb", "Horse.glb"
 def _scan(name: str, levels: int = 0) -> list[bpy.types.Object]:
     obj = load(name)
     if levels:
-        apply(obj, "SUBSURF", levels=levels)
+        apply(obj, "SUBSURF", levels=levels, use_limit_surface=False)
         apply(obj, "TRIANGULATE")
     return [obj]
 

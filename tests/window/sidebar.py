@@ -358,6 +358,7 @@ def voxels_follow_a_brush_on_their_source_and_live_waits_for_a_render():
 
 def a_mesh_is_simplified_and_its_levels_are_shown():
     yield from start_with(bpy.ops.mesh.primitive_ico_sphere_add, subdivisions=5)
+    bpy.context.window_manager.operator_properties_last("facetry.simplify").ratio = 0.25
     yield from ui.unfold("simplify")
     yield from ui.screenshot("simplify")
     yield from ui.click("simplify")
