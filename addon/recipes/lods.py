@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..catalogue import LEVEL, STEPS
-from .storage import peek, quietly, recipe_of, stored
+from .storage import copy_settings, peek, quietly, recipe_of, stored
 from .tool import Objects, tool_for
 
 SUFFIX = re.compile(r"_LOD(\d+)(\.\d+)?$")
@@ -115,6 +115,5 @@ def pass_on(holder: Any) -> Iterator[bpy.types.Object]:
             theirs = stored(level).steps[place]
             with quietly():
                 theirs.mute = step.mute
-                for described in STEPS[step.tool].settings.describe():
-                    setattr(getattr(theirs, step.tool), described.name, getattr(own, described.name))
+            copy_settings(step, theirs)
             yield level

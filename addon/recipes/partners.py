@@ -6,7 +6,7 @@ import bpy
 
 from ..blender.read_cache import cached
 from ..catalogue import STEPS
-from .storage import peek, quietly
+from .storage import copy_settings, peek
 from .tool import Objects, tool_for
 
 
@@ -29,7 +29,4 @@ def share_settings(holder: Any) -> None:
     for step in peek(holder.id_data, "steps") or ():
         if step.tool in STEPS and getattr(step, step.tool) == holder:
             for partner in tool_for(STEPS[step.tool]).partners(holder.id_data):
-                theirs = getattr(peek(partner, "steps")[step.tool], step.tool)
-                with quietly():
-                    for described in STEPS[step.tool].settings.describe():
-                        setattr(theirs, described.name, getattr(holder, described.name))
+                copy_settings(step, peek(partner, "steps")[step.tool])

@@ -143,6 +143,14 @@ def store_steps(obj: bpy.types.Object, steps: Sequence[StoredStep]) -> None:
             store_settings(step.settings, getattr(slot, slot.tool))
 
 
+def copy_settings(source: Any, target: Any) -> None:
+    """From one stored step to another of the same tool, without that asking for a rebuild."""
+    own, theirs = getattr(source, source.tool), getattr(target, source.tool)
+    with quietly():
+        for described in STEPS[source.tool].settings.describe():
+            setattr(theirs, described.name, getattr(own, described.name))
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """Change stored settings without that asking for a rebuild."""

@@ -13,7 +13,7 @@ from ..mesh.neighbours import Surroundings
 from ..settings.surfaces import NPatchSettings
 from ..space import Placement
 from .control_nets import control_nets
-from .npatch import check_budget, check_budget_size, patch_errors, triangles_in
+from .npatch import check_budget, check_budget_size, patch_errors
 from .patch_errors import PatchErrors
 from .patch_rates import rates_for_budget
 from .row_patterns import triangle_counts
@@ -33,7 +33,7 @@ class Claim:
 
 def share_budget(claims: Sequence[Claim], settings: NPatchSettings, limit: float) -> Job[list[int]]:
     """The triangles for one copy of each mesh, at the one error in the world that uses up the budget."""
-    check_budget(settings.triangles, sum(claim.copies * triangles_in(claim.mesh) for claim in claims))
+    check_budget(settings.triangles, sum(claim.copies * claim.mesh.triangle_count for claim in claims))
     check_budget_size(settings, limit)
     with_faces = [claim for claim in claims if claim.mesh.count("FACE")]
     if len(with_faces) < 2:

@@ -96,12 +96,8 @@ def npatch(
     `limit` is the largest result allowed, in bytes.
     """
     if settings and settings.detail == "BUDGET":
-        check_budget(settings.triangles, triangles_in(mesh))
+        check_budget(settings.triangles, mesh.triangle_count)
     return finish(npatch_job(mesh, settings or NPatchSettings(), placement or Placement(), limit))
-
-
-def triangles_in(mesh: Mesh) -> int:
-    return mesh.count("CORNER") - 2 * mesh.count("FACE")
 
 
 def check_budget(budget: int, least: int) -> None:
@@ -154,7 +150,7 @@ def _rates(nets: ControlNets, settings: NPatchSettings, placement: Placement, li
         return (yield from _spent(nets, patches, settings))
     tolerance = tolerance_for(settings, transformed(mesh.positions, placement.to_world))
     most = settings.segments if is_auto else most
-    worthwhile = _WORTHWHILE * triangles_in(mesh) * most**2 if is_auto else np.inf
+    worthwhile = _WORTHWHILE * mesh.triangle_count * most**2 if is_auto else np.inf
     if patches.triangles(rates := edge_rates(patches, tolerance, most)) <= worthwhile:
         check_subdivision(mesh, rates[leaders], limit, settings.remedy)
         least = round_rates(_segments_by_shape(nets.rest_curves, _COARSEST), most) if is_auto else 1
