@@ -2,9 +2,9 @@
 
 import bpy
 
-from . import levels, mesh, particles, recipe, shading, surfaces, terrain, textures, visibility, voxels
+from . import levels, mesh, particles, recipe, shading, solids, surfaces, terrain, textures, visibility, voxels
 
-_MODULES = recipe, levels, surfaces, mesh, terrain, particles, visibility, shading, voxels, textures
+_MODULES = recipe, levels, surfaces, mesh, solids, terrain, particles, visibility, shading, voxels, textures
 register, unregister = bpy.utils.register_classes_factory(
     [cls for module in _MODULES for cls in module.classes]
 )

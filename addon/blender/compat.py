@@ -58,7 +58,7 @@ def clear_hair(data: Any) -> None:
     if hasattr(data, "remove_curves"):
         data.remove_curves()
     elif len(data.curves):
-        with scratch.operating_on(data):
+        with scratch.operating_on(data, changes_mode=True):
             bpy.ops.object.mode_set(mode="EDIT")
             bpy.ops.curves.select_all(action="SELECT")
             bpy.ops.curves.delete()

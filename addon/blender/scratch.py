@@ -35,17 +35,29 @@ def mesh_from(evaluated: Any, depsgraph: Any, has_layers: bool = True) -> Abstra
 
 
 @contextmanager
-def operating_on(data: Any) -> Iterator[bpy.types.Object]:
+def operating_on(data: Any, changes_mode: bool = False) -> Iterator[bpy.types.Object]:
     """A holder for operators to work on. They evaluate the scene that they run in, so it is an empty one."""
     with holder(data) as obj, temporary(bpy.data.scenes.new(NAME)) as scene:
         layer = scene.view_layers[0]
-        if not isinstance(data, bpy.types.Mesh):  # Changing mode needs an active object.
+        if changes_mode:  # That needs an active object.
             scene.collection.objects.link(obj)
             layer.objects.active = obj
         with bpy.context.temp_override(
             object=obj, active_object=obj, edit_object=None, scene=scene, view_layer=layer
         ):
             yield obj
+
+
+@contextmanager
+def editing(data: bpy.types.Mesh) -> Iterator[None]:
+    """The mesh is in Edit Mode, for operators to work on, whatever mode the user is in."""
+    with operating_on(data, changes_mode=True) as obj:
+        bpy.ops.object.mode_set(mode="EDIT")
+        with bpy.context.temp_override(edit_object=obj):
+            try:
+                yield
+            finally:
+                bpy.ops.object.mode_set(mode="OBJECT")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ Being listed here gives a tool an operator, a command, and the contract's tests.
 """
 
 from .entry import Entry
-from .mesh import CLOSE, DUAL, INSPECT, LEVEL, LEVELS, REPAIR, SELECT_FINDING, SHOW_LEVEL, SIMPLIFY
+from .mesh import CLOSE, DUAL, INSPECT, LEVEL, LEVELS, MAKE_SOLID, REPAIR, SELECT_FINDING, SHOW_LEVEL, SIMPLIFY
 from .particles import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
 from .recipes import (
     APPLY,
@@ -43,7 +43,7 @@ from .visibility import CULL_HIDDEN, DRAW_LINES, EXPORT_DRAWING, EXPORT_PASSES
 from .voxels import EXPORT_VOX, IMPORT_SCAN, IMPORT_VOX, VOXELIZE
 
 GROUPS: dict[str, tuple[Entry, ...]] = {
-    "Mesh": (NPATCH, SIMPLIFY, LEVELS, INSPECT, REPAIR, CLOSE, DUAL),
+    "Mesh": (NPATCH, SIMPLIFY, LEVELS, INSPECT, REPAIR, CLOSE, MAKE_SOLID, DUAL),
     "Patches": (ADD_PATCH, SURFACE, SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH),
     "Curves": (CURVE_FROM_EDGES, SMOOTH_JOINS, REVOLVE),
     "Terrain": (ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN, ADD_LANDSCAPE),

@@ -1,4 +1,4 @@
-"""Simplify, levels of detail, Inspect, Repair and Dual."""
+"""Simplify, levels of detail, Inspect, Repair, Make Solid and Dual."""
 
 from ...core.settings.mesh import (
     FindingChoice,
@@ -8,6 +8,7 @@ from ...core.settings.mesh import (
     SimplifiedLevel,
     SimplifySettings,
 )
+from ...core.settings.solids import Solidifying
 from .entry import Entry
 
 SIMPLIFY = Entry(
@@ -82,6 +83,17 @@ CLOSE = Entry(
     "mesh.topology.Close",
     icon="MESH_CUBE",
     aliases=("close",),
+)
+
+MAKE_SOLID = Entry(
+    "make_solid",
+    "Make Solid",
+    "Unite the selected objects into one closed solid for printing, leaving their outer surface where it is",
+    "solids.make_solid.MakeSolid",
+    Solidifying,
+    makes="MESH",
+    icon="MOD_BOOLEAN",
+    aliases=("solid",),
 )
 
 DUAL = Entry(

@@ -38,16 +38,17 @@ class Triangles:
     def corners(self, chosen: Ints | None = None) -> list[Floats]:
         """Three (n, 3) arrays: the first, second and third corners of (n,) chosen triangles, or of all."""
         verts = self.verts if chosen is None else rows(self.verts, chosen)
-        return [rows(self._planar_points, column) for column in verts.T]
+        return [rows(self.planar_points, column) for column in verts.T]
 
     @cached_property
-    def _planar_points(self) -> Floats:
+    def planar_points(self) -> Floats:
+        """(vertices, 3) in float64, with each coordinate contiguous."""
         return planar(self.points.astype(np.float64, copy=False))
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
         """The (triangles, 3) low and high corners of the bounding boxes."""
-        return triangle_boxes(self._planar_points, self.verts)
+        return triangle_boxes(self.planar_points, self.verts)
 
     @cached_property
     def bvh(self) -> BVH:

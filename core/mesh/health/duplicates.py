@@ -60,6 +60,18 @@ def duplicate_faces(mesh: Mesh, vertex_ids: Ints) -> Flags:
         paired = paired[~np.isin(originals[paired], originals[paired[removable]])]
 
 
+def back_faces(mesh: Mesh) -> Flags:
+    """(faces,) those that repeat an earlier face of a two-sided surface, such as a card's back."""
+    vertex_ids = vertex_identities(mesh)
+    originals = coincident_faces(mesh, vertex_ids)
+    later = originals != indices(len(originals))
+    if not later.any():
+        return later
+    starts = vertex_ids.take(mesh.corner_verts)
+    edges = first_equal(pair_keys(starts, mesh.shifted(starts, 1)))
+    return later & _two_sided(mesh, edges, flags(originals[later], len(later)), ~later).take(originals)
+
+
 def _two_sided(mesh: Mesh, edges: Ints, is_paired: Flags, is_first: Flags) -> Flags:
     """(faces,) whether each is in a patch of backed faces that has a free edge, or is most of its surface.
 

@@ -39,7 +39,7 @@ SQUARE = np.radians(0.5)
 """How far a corner may be from a right angle, or from none."""
 SMALL = 0.1
 """A cap of less than this fraction of its shell's area covers only a detail of it."""
-_LID_FRACTION = 0.45
+LID_FRACTION = 0.45
 """A cap of more than this fraction of its shell's area is a lid on a bowl, such as half a ball."""
 
 
@@ -128,7 +128,7 @@ class Openings:
     @cached_property
     def outer(self) -> Flags:
         """(openings,) whether the loop is its shell's outline, where a cap would only double or box it."""
-        is_lid = (self.cosines < CONTINUES) & (self.area_fractions > _LID_FRACTION)
+        is_lid = (self.cosines < CONTINUES) & (self.area_fractions > LID_FRACTION)
         return is_lid | ((self.cosines < FOLDS_BACK) & (self.area_fractions > SMALL))
 
     def volumes(self, apex: Floats) -> Floats:

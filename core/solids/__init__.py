@@ -1,0 +1,1 @@
+"""Making one printable solid of any meshes."""

@@ -1,0 +1,75 @@
+"""From any triangles to closed shells, which may still pass through each other."""
+
+from collections import Counter
+
+import numpy as np
+
+from ..arrays import Flags, indices, sum_by
+from ..jobs import Job, portion
+from ..mesh import Attribute, Mesh, RepairSettings, triangulate
+from ..mesh.health.duplicates import back_faces
+from ..mesh.health.measures import Measures
+from ..mesh.health.repair import repair_job
+from ..mesh.health.surroundings import Surroundings
+from ..mesh.health.winding import flip_faces
+from ..mesh.transfer import without_faces
+from ..settings.solids import SolidSettings
+from ..space.triangles import Triangles
+from ..vectors import width
+from .joining import concatenate, split
+from .sheets import OpenShells
+from .thickening import thicken_job
+
+WAS_CLOSED, IS_CAVITY = ".facetry was closed", ".facetry cavity"
+"""Flags on the faces of the shells that had no borders, and of those among them that face inwards."""
+IS_BACK = ".facetry back"
+"""Flags on the vertices that thickening has added."""
+_THICKNESS = 1 / 200
+"""Of the model's longest side: half a millimetre on a print of ten centimetres."""
+
+
+def close_job(mesh: Mesh, settings: SolidSettings, done: Counter[str]) -> Job[Mesh]:
+    """Repair a mesh, cap its containers and thicken its sheets. What was done is counted into `done`."""
+    mesh = without_faces(mesh, back_faces(mesh), loose=True)
+    mesh = yield from portion(_repaired(mesh, RepairSettings(remove_loose=True), done), 0, 0.4)
+    found = OpenShells(mesh)
+    is_open = found.is_open.take(found.shells)
+    mesh = mesh.with_attributes({WAS_CLOSED: Attribute("FACE", "BOOLEAN", ~is_open)})
+    is_sheet = np.zeros_like(is_open)
+    if settings.open_parts != "CAP" and is_open.any():
+        is_sheet = is_open if settings.open_parts == "THICKEN" else found.sheets().take(found.shells)
+        mesh = flip_faces(mesh, is_sheet & found.backwards().take(found.shells))
+    yield 0.5
+
+    sheets, rest = split(mesh, is_sheet)
+    capping = RepairSettings(cap_open_ends=True, turn_rooms=True, remove_loose=True)
+    rest = yield from portion(_repaired(rest, capping, done), 0.5, 0.7)
+    found = OpenShells(rest)
+    rest = rest.with_attributes({IS_CAVITY: Attribute("FACE", "BOOLEAN", _faces_inwards(rest, found))})
+    uncapped, solids = split(rest, found.is_open.take(found.shells))
+    if not settings.keep_cavities:
+        solids = without_faces(solids, solids.flagged(IS_CAVITY, "FACE"), loose=True)
+    sheets = concatenate([sheets, uncapped])
+    if not sheets.count("FACE"):
+        return solids
+
+    done["sheets thickened"] = len(OpenShells(sheets).is_open)
+    sheets = sheets.with_attributes({IS_CAVITY: Attribute("FACE", "BOOLEAN", np.zeros(sheets.count("FACE"), bool))})
+    others = Triangles(mesh.positions, mesh.corner_verts.reshape(-1, 3))
+    job = thicken_job(sheets, settings.thickness or _THICKNESS * width(mesh.positions), others)
+    mesh = concatenate([solids, (yield from portion(job, 0.7, 1))])
+    is_back = indices(len(mesh.positions)) >= len(solids.positions) + len(sheets.positions)
+    return mesh.with_attributes({IS_BACK: Attribute("POINT", "BOOLEAN", is_back)})
+
+
+def _repaired(mesh: Mesh, settings: RepairSettings, done: Counter[str]) -> Job[Mesh]:
+    if not mesh.count("FACE"):
+        return mesh
+    mesh, counts = yield from repair_job(mesh, settings, Surroundings())
+    done["openings capped"] += counts.get("holes filled", 0)
+    return triangulate(mesh)
+
+
+def _faces_inwards(mesh: Mesh, found: OpenShells) -> Flags:
+    """(faces,) those of the shells whose volume is negative."""
+    return (sum_by(found.shells, Measures.of(mesh).volumes, len(found.is_open)) < 0).take(found.shells)

@@ -1,0 +1,22 @@
+"""The Make Solid panel."""
+
+import bpy
+
+from ..addon.catalogue import MAKE_SOLID
+from ..addon.recipes.storage import recipe_of
+from .common import FoldedPanel, draw_note, draw_tool
+
+
+class SolidPanel(FoldedPanel):
+    bl_idname = "FACETRY_PT_solid"
+    bl_label = "Make Solid"
+    bl_context = "objectmode"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if MAKE_SOLID.name in getattr(recipe_of(context.object), "steps", ()):
+            draw_note(self.layout, "Its settings are under Recipe. Export it with Selection Only")
+        else:
+            draw_tool(self.layout, context, MAKE_SOLID)
+
+
+classes = (SolidPanel,)
