@@ -14,6 +14,8 @@ Flags: TypeAlias = NDArray[Any]
 
 BLOCK = 1 << 16
 """Rows to work on at a time, so that temporaries stay in the cache and memory stays bounded."""
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+"""The multiplier of Fibonacci hashing. It is odd, so keys that differ have products that differ."""
 
 
 def rows(values: Array, index: Ints) -> Array:
@@ -118,14 +120,20 @@ def groups(keys: Ints) -> Iterator[Ints]:
     return (order[start:stop] for start, stop in pairwise([*cuts, len(keys)]))
 
 
-def first_equal(keys: Array) -> Ints:
-    """(n,) for each key, the lowest index that holds the same key."""
-    if not len(keys):
-        return indices(0)
-    order = np.argsort(keys).astype(np.int32)
-    starts = np.flatnonzero(run_starts(keys[order]))
-    firsts = np.empty(len(keys), np.int32)
-    firsts[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(keys)))
+def first_equal(keys: Ints) -> Ints:
+    """(n,) for each integer key, the lowest index that holds the same key.
+
+    The first key to reach each slot of a hash table takes it. Those that find another there try again.
+    """
+    if len(keys) < 2:
+        return indices(len(keys))
+    stirred, bits = keys.astype(np.uint64), len(keys).bit_length() + 1
+    stirred *= GOLDEN
+    slots, table = (stirred >> np.uint64(64 - bits)).view(np.int64), np.empty(1 << bits, np.int32)
+    table[slots[::-1]] = indices(len(keys))[::-1]
+    firsts = rows(table, slots)
+    if len(left := np.flatnonzero(rows(stirred, firsts) != stirred)):
+        firsts[left] = rows(left, first_equal(rows(stirred, left)))
     return firsts
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Ints
+from .arrays import GOLDEN, Array, Ints
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _ROW_WORDS = 1021
 """A prime, so that no regular pattern in a mesh lines up with the rows of a checksum."""
 
@@ -18,10 +17,10 @@ def mix(*columns: Ints) -> Ints:
     """A well-stirred uint64 for each row of integer columns."""
     state = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        state += column.astype(np.uint64) + _GOLDEN
+        state += column.astype(np.uint64) + GOLDEN
         for _ in range(2):
             state ^= state >> np.uint64(31)
-            state *= _GOLDEN
+            state *= GOLDEN
     return state ^ (state >> np.uint64(29))
 
 

@@ -15,6 +15,7 @@ from ...core.mesh.mesh import Mesh
 from . import scratch
 from .attributes import LAYOUTS, carried_names, get, read_array, read_attribute, read_normals, read_positions
 from .compat import HAS_FREESTYLE_PROPERTY
+from .read_cache import cached
 
 FREESTYLE = "freestyle_"
 PROPERTY_LAYERS: dict[str, tuple[Domain, str, str, str]] = {
@@ -46,6 +47,11 @@ def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
         attributes[NORMALS] = read_normals(data)
     weights, shape_keys = read_weights(data), read_shape_keys(data)
     return replace(read_geometry(data), attributes=attributes, weights=weights, shape_keys=shape_keys)
+
+
+def read_once(data: bpy.types.Mesh) -> Mesh:
+    """As `read_mesh`, but all who ask within `scene_unchanged` get the same value."""
+    return cached(lambda: read_mesh(data), ("mesh", data.session_uid))
 
 
 def read_materials(data: bpy.types.Mesh) -> Attribute | None:

@@ -12,7 +12,7 @@ from ...core.mesh.neighbours import Neighbour, Surroundings
 from ...core.space import Placement
 from ...core.space.boxes import meeting
 from ..blender.attributes import read_normals, read_present
-from ..blender.mesh_read import read_geometry, read_mesh
+from ..blender.mesh_read import read_geometry, read_once
 from ..blender.placement import with_modifiers, world_boxes, world_matrix
 from ..blender.read_cache import cached
 from .storage import peek
@@ -57,7 +57,7 @@ def _neighbour(obj: Any) -> Neighbour | None:
     placement = with_modifiers(Placement(world_matrix(obj)), obj)
     is_quick = not (obj.vertex_groups or data.shape_keys)  # Whole, it can stand in for the object's own mesh.
     if is_quick or any(bevel.weights or bevel.vertex_group for bevel in placement.bevels):
-        return Neighbour(read_mesh(data), placement)
+        return Neighbour(read_once(data), placement)
     layers = read_present(data, SHARP_EDGE, SHARP_FACE)
     if data.has_custom_normals:
         layers[NORMALS] = read_normals(data)

@@ -17,7 +17,7 @@ from ...core.mesh.influences import limit_influences
 from ...core.mesh.layers import NORMALS
 from ...core.mesh.normal_space import clear_normals_on_mirrors
 from ...core.space import MirrorPlane
-from ..blender.mesh_read import read_mesh
+from ..blender.mesh_read import read_once
 from ..blender.mesh_write import storable
 from ..blender.objects import has_multires, mesh_of
 from ..blender.placement import bones_of, mirror_planes
@@ -226,7 +226,7 @@ def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps
     obj, edits, key = subject.obj, subject.edits, ("original", subject.obj.data, subject.original)
     with followed_original(obj, subject.original, edits) as source:
         subject, has_original = replace(subject, original=source), bool(source)
-        original = cached(lambda: read_mesh(source), key) if source else NOTHING
+        original = cached(lambda: read_once(source), key) if source else NOTHING
         steps_hash, inputs = steps_hash or hash_steps(subject, steps), read_inputs(subject, steps, limit)
     original_hash = cached(lambda: fingerprint(original), ("hash", key)) if has_original else ""
     record = BuildRecord.on(obj.data)

@@ -18,6 +18,13 @@ def border_segments(mesh: Mesh) -> tuple[Ints, Floats]:
     return edges, rows(mesh.positions, rows(mesh.edges, edges)).astype(np.float64)
 
 
+def segment_boxes(segments: Floats, gap: float) -> Floats:
+    """(2, 3, n) the low and high corners of boxes that hold all that `overlaps` (n, 2, 3) segments."""
+    starts, stops = np.ascontiguousarray(segments.transpose(1, 2, 0))
+    gaps = gap + _LOOSE_FIT * length((stops - starts).T)
+    return np.stack([np.minimum(starts, stops) - gaps, np.maximum(starts, stops) + gaps])
+
+
 def overlaps(first: Floats, second: Floats, gap: float) -> tuple[Ints, Ints]:
     """The pairs, one from each set of (n, 2, 3) segments, that share a stretch to within about `gap`.
 

@@ -10,13 +10,11 @@ import numpy as np
 from ..arrays import Floats, Ints, groups, indices, rows
 from ..hashing import fingerprint
 from ..space import Placement
-from ..vectors import transformed, width
-from .borders import border_segments, overlaps
+from ..space.boxes import near_any
+from ..vectors import transformed
+from .borders import border_segments, overlaps, segment_boxes
 from .mesh import Mesh
-from .seams import find_seams, rounding_tolerance
-
-_MARGIN = 1e-2
-"""By which a bounding box is grown, as a fraction of its size."""
+from .seams import Seams, find_seams, rounding_tolerance
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +34,13 @@ class Neighbour:
         return mesh.nbytes == self.mesh.nbytes and fingerprint(mesh) == fingerprint(self.mesh)
 
     @cached_property
+    def seams(self) -> Seams:
+        return find_seams(self.mesh)
+
+    @cached_property
     def border_corners(self) -> Ints:
         """(borders,) the corners whose sides are open once it is welded."""
-        mesh, seams = self.mesh, find_seams(self.mesh)
+        mesh, seams = self.mesh, self.seams
         is_open = (mesh.edge_face_counts == 1).take(mesh.corner_edges)
         is_open[seams.sides[seams.joined]] = is_open[seams.partners[seams.joined]] = False
         return np.flatnonzero(is_open)
@@ -55,14 +57,13 @@ class Neighbour:
         return rounding_tolerance(self.borders.reshape(-1, 3))
 
     @cached_property
-    def _boxes(self) -> tuple[Floats, Floats]:
-        """The (3, borders) low and high corners of the borders' bounding boxes."""
-        starts, stops = np.ascontiguousarray(self.borders.transpose(1, 2, 0))
-        return np.minimum(starts, stops), np.maximum(starts, stops)
+    def boxes(self) -> Floats:
+        """(2, 3, borders) the low and high corners of the borders' bounding boxes."""
+        return segment_boxes(self.borders, 0)
 
     def borders_within(self, low: Floats, high: Floats) -> Ints:
         """(n,) those whose bounding boxes meet the one with these (3,) corners."""
-        lows, highs = self._boxes
+        lows, highs = self.boxes
         return np.flatnonzero(((highs >= low[:, None]) & (lows <= high[:, None])).all(axis=0))
 
 
@@ -75,6 +76,13 @@ class Surroundings:
     own: Neighbour | None = None
     """The mesh itself, as those know it."""
 
+    def seams_of(self, mesh: Mesh) -> Seams:
+        """As `find_seams`, which the neighbours may have run on the same faces already."""
+        parts = "positions", "face_offsets", "corner_verts", "edges", "corner_edges"
+        if self.own and all(np.array_equal(getattr(mesh, n), getattr(self.own.mesh, n)) for n in parts):
+            return self.own.seams
+        return find_seams(mesh)
+
     def shared_borders(self, mesh: Mesh) -> Iterator[tuple[Neighbour, Ints, Ints, float]]:
         """For a welded mesh: each neighbour that it meets, and where.
 
@@ -85,16 +93,19 @@ class Surroundings:
         if not (len(edges) and self.neighbours):
             return
         segments = transformed(segments, self.to_world)
-        points = segments.reshape(-1, 3)
-        gap, margin = rounding_tolerance(points), _MARGIN * width(points)
-        box = points.min(axis=0) - margin, points.max(axis=0) + margin
-        near = [neighbour.borders_within(*box) for neighbour in self.neighbours]
-        theirs = [
-            rows(neighbour.borders, some) for neighbour, some in zip(self.neighbours, near, strict=True)
-        ]
-        own, others = overlaps(segments, np.concatenate(theirs), gap)
-        owners = np.repeat(indices(len(near)), list(map(len, near))).take(others)
-        others = np.concatenate(near).take(others)
+        boxes = segment_boxes(segments, gap := rounding_tolerance(segments.reshape(-1, 3)))
+        box = boxes[0].min(axis=1), boxes[1].max(axis=1)
+        near = [(neighbour, neighbour.borders_within(*box)) for neighbour in self.neighbours]
+        owners = np.repeat(indices(len(near)), [len(some) for _, some in near])
+        theirs = np.concatenate([neighbour.boxes.take(some, axis=2) for neighbour, some in near], axis=2)
+        if not len(close := near_any(theirs, boxes)):
+            return
+        owners, borders = owners.take(close), np.concatenate([some for _, some in near]).take(close)
+        theirs = np.concatenate(
+            [rows(self.neighbours[owners[run[0]]].borders, borders.take(run)) for run in groups(owners)]
+        )
+        own, others = overlaps(segments, theirs, gap)
+        owners, others = owners.take(others), borders.take(others)
         for pairs in groups(owners):
             neighbour = self.neighbours[owners[pairs[0]]]
             yield neighbour, edges.take(own[pairs]), others[pairs], max(gap, neighbour.gap)

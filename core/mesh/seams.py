@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, renumber, rows, run_starts
+from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, planar, renumber, rows, run_starts, stable_argsort
 from ..graphs import components, restrict_successors
 from ..space.coincidence import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
-from ..vectors import cross, dot, extent, length
+from ..vectors import cross, dot, extent, length, unit
 from .layers import NORMALS, Attribute
 from .mesh import Mesh
 from .normals import MeshGeometry
@@ -67,11 +67,7 @@ def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bo
         return Seams(borders, borders, np.zeros(0, bool), np.zeros(0, bool), 0.0)
     tolerance = seam_gap(mesh) if tolerance is None else tolerance
     position_ids = indices(len(mesh.positions))
-    compared = (
-        position_ids.copy()
-        if on_inner_edges
-        else np.unique(rows(mesh.edges, rows(mesh.corner_edges, borders)))
-    )
+    compared = position_ids.copy() if on_inner_edges else border_vertices(mesh)
     position_ids[compared] = rows(compared, coincident(rows(mesh.positions, compared), tolerance))
 
     # One side stands for each edge between shared positions. Inner edges come first, to lead bundles.
@@ -97,16 +93,25 @@ def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bo
     return Seams(sides[following], sides[partners], rising[following] != rising[partners], joined, tolerance)
 
 
+def border_vertices(mesh: Mesh) -> Ints:
+    """(n,) in order, those at the ends of the edges that have one face."""
+    return np.flatnonzero(flags(_border_ends(mesh), len(mesh.positions))).astype(np.int32)
+
+
+def _border_ends(mesh: Mesh) -> Ints:
+    return rows(mesh.edges, np.flatnonzero(mesh.edge_face_counts == 1)).T
+
+
 def seam_gap(mesh: Mesh) -> float:
     """The default tolerance for seams.
 
     It stays well below the length of border edges, to spare small parts.
     """
-    ends = rows(mesh.positions, mesh.edges[mesh.edge_face_counts == 1].T)
-    lengths = length(ends[1] - ends[0])
+    ends = planar(rows(mesh.positions, _border_ends(mesh).ravel()))
+    lengths = length(np.subtract(*np.split(ends, 2)))
     lengths = lengths[lengths > 0]
     return (
-        min(rounding_tolerance(ends.reshape(-1, 3)), float(np.quantile(lengths, 0.05)) / 8)
+        min(rounding_tolerance(ends), float(np.quantile(lengths, 0.05)) / 8)
         if len(lengths)
         else 0.0
     )
@@ -124,7 +129,7 @@ def _pair_up(candidates: Ints, bundles: Ints, rising: Flags) -> tuple[Ints, Ints
     the first side that runs one way belongs with the first that runs back, and so on.
     """
     keys = 2 * bundles[candidates].astype(np.int64) + rising[candidates]
-    order = np.argsort(keys, kind="stable")
+    order = stable_argsort(keys)
     ordered = candidates[order]
     firsts = np.flatnonzero(run_starts(keys[order] >> 1))
     sizes = np.diff(firsts, append=len(ordered))
@@ -139,17 +144,17 @@ def _folded(mesh: Mesh, a: Ints, b: Ints, tolerance: float) -> Flags:
     """Whether the faces of two coincident sides lie on each other, as a two-sided card's do."""
     if not len(a):
         return np.zeros(0, bool)
-    faces = np.unique(mesh.corner_faces[np.concatenate([a, b])])
+    faces = np.flatnonzero(flags(mesh.corner_faces.take([a, b]), mesh.count("FACE")))
     part, corners = mesh.faces_at(faces)
-    shape, (a, b) = (
-        MeshGeometry(part, mesh.positions),
-        restrict_successors(np.stack([a, b]), corners, mesh.count("CORNER")),
-    )
-    inward = [cross(rows(shape.flat_normals, side), rows(shape.directions, side)) for side in (a, b)]
+    sides = restrict_successors(np.stack([a, b]), corners, mesh.count("CORNER"))
+    shape, faces = MeshGeometry(part, mesh.positions), part.corner_faces.take(sides)
+    inward = cross(rows(shape.face_normals, faces), unit(rows(shape.sides, sides)))
+    is_folded = dot(*inward) > np.cos(FOLDED)
     # Faces with no area have no direction, so they are known by being in one place.
-    sums, (first, second) = part.over_faces(np.add, shape.corner_points), part.corner_faces.take([a, b])
-    are_twins = ~shape.has_area.take(first) & (length(rows(sums, first) - rows(sums, second)) <= tolerance)
-    return (dot(*inward) > np.cos(FOLDED)) | are_twins
+    if len(flat := np.flatnonzero(~shape.has_area.take(faces[0]))):
+        first, second = rows(part.over_faces(np.add, shape.corner_points), faces[:, flat])
+        is_folded[flat] |= length(first - second) <= tolerance
+    return is_folded
 
 
 def close_seams(mesh: Mesh, seams: Seams) -> Mesh:

@@ -14,10 +14,9 @@ from ....core.mesh.simplification.simplifier import Context
 from ....core.mesh.simplification.simplify import Simplified, simplify_job
 from ....core.settings.mesh import SimplifiedLevel
 from ...blender.links import may_relink
-from ...blender.mesh_read import key_blocks, read_mesh
+from ...blender.mesh_read import key_blocks, read_once
 from ...blender.mesh_write import active_layers, set_active_layers
 from ...blender.objects import find_object, lookup, mesh_of, triangle_count
-from ...blender.read_cache import cached
 from ...recipes.generator import Generator
 from ...recipes.plan import Subject
 from ...recipes.sources import check_no_cycle
@@ -43,13 +42,13 @@ class Level(Generator[SimplifiedLevel, Finest, Simplified]):
     def signature(self, subject: Subject, settings: SimplifiedLevel) -> object:
         source = _source(subject, settings)
         materials = [material and material.name for material in mesh_of(source).materials]
-        return _mesh(source), materials, active_layers(source.data), context_signature(source, settings)
+        return read_once(source.data), materials, active_layers(source.data), context_signature(source, settings)
 
     def read(self, subject: Subject, settings: SimplifiedLevel, limit: float) -> Finest:
         source = _source(subject, settings)
         if settings.vertex_group and settings.vertex_group not in source.vertex_groups:
             raise SettingError(f"'{source.name}' has no vertex group '{settings.vertex_group}': add it there")
-        return Finest(_mesh(source), context_of(source))
+        return Finest(read_once(source.data), context_of(source))
 
     def compute(
         self, mesh: Mesh, settings: SimplifiedLevel, inputs: Finest, limit: float
@@ -88,7 +87,3 @@ def _source(subject: Subject, settings: SimplifiedLevel) -> Any:
         raise InputError("Its level 0 is gone: Apply the recipe to keep the result")
     check_no_cycle(subject.obj, [source])
     return source
-
-
-def _mesh(source: Any) -> Mesh:
-    return cached(lambda: read_mesh(source.data), ("level 0", source.data))

@@ -12,7 +12,7 @@ from ...vectors import dot, length
 from ..layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute, Weights
 from ..mesh import Mesh
 from ..normals import MeshGeometry, SmoothFans
-from ..seams import close_seams, find_seams, merge_vertices, seam_gap
+from ..seams import Seams, border_vertices, close_seams, merge_vertices, seam_gap
 
 PLAIN, SEAM, BORDER = range(3)
 """The kinds of edge. When two edges become one, it is of the higher kind."""
@@ -34,9 +34,8 @@ class Wedges:
     """(corners,) the sides across which it jumps by enough to be seen."""
 
 
-def welded(mesh: Mesh) -> Mesh:
+def welded(mesh: Mesh, seams: Seams) -> Mesh:
     """With its split seams closed. Where only the split made an edge look sharp, that is marked."""
-    seams = find_seams(mesh)
     closed = close_seams(mesh, seams)
     if closed is mesh or NORMALS in mesh.attributes:
         return closed
@@ -102,7 +101,7 @@ def joined(mesh: Mesh) -> Mesh:
     """
     count = len(mesh.positions)
     leaders = coincident(mesh.positions, 0)
-    borders = np.flatnonzero(flags(mesh.edges[mesh.edge_face_counts == 1], count))
+    borders = border_vertices(mesh)
     near = borders[coincident(rows(mesh.positions, borders), seam_gap(mesh))] if len(borders) else borders
     a, b = np.concatenate([indices(count), borders]), np.concatenate([leaders, near])
     if (a == b).all():

@@ -61,7 +61,7 @@ class Simplifier:
 
     def __init__(self, mesh: Mesh, settings: SimplifySettings, context: Context) -> None:
         self.settings, self.context = settings, context
-        self._axis, mesh = "XYZ".find(settings.symmetry), features.welded(mesh)
+        self._axis, mesh = "XYZ".find(settings.symmetry), features.welded(mesh, context.surroundings.seams_of(mesh))
         self.mesh = mesh = as_drawn(mesh, mirrored_diagonals(mesh, self._axis) if self._axis >= 0 else None)
         self._joined = joined = features.joined(mesh)
         self._triangles = np.ascontiguousarray(joined.corner_verts.reshape(-1, 3).T, np.intp)
