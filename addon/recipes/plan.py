@@ -221,6 +221,11 @@ def read_inputs(subject: Subject, steps: Sequence[StoredStep], limit: float) -> 
     return {n: read(subject.before(n, steps), step) for n, step in enumerate(steps) if not step.mute}
 
 
+def assume_inputs(subject: Subject, steps: Sequence[StoredStep], number: int, inputs: Any) -> None:
+    """Have `read_inputs` give these for the step in this place."""
+    assume((subject.before(number, steps), steps[number].tool, steps[number].settings), inputs)
+
+
 def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps_hash: str = "") -> Plan:
     """Call it within `scene_unchanged`, so that nothing is read twice. Give the hash if it is known."""
     obj, edits, key = subject.obj, subject.edits, ("original", subject.obj.data, subject.original)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,31 +19,34 @@ from .features import Wedges
 from .shading import mended_normals
 
 
-def replay(history: Sequence[Merges], labels: Ints, count: int) -> tuple[Ints, Floats]:
-    """For `count` vertices or wedges, of which the corners have these (corners,) labels, what became of each.
+def replay(history: Sequence[Merges], layers: Sequence[tuple[Ints, int]]) -> list[tuple[Ints, Floats]]:
+    """What became of the vertices or wedges of some layers, each given as (corners,) labels and their count.
 
-    That is the (count,) one that it was merged into, and its (count,) share in that one's value.
+    That is the (count,) one that each was merged into, and its (count,) share in that one's value. The layers
+    are numbered on from one another and go through together, since most rounds are short.
     """
+    starts = offsets(np.array([count for _, count in layers]))
+    labels = np.stack([own + start for (own, _), start in zip(layers, starts, strict=False)], axis=1)
+    count = int(starts[-1])
     parents, steps = indices(count), []
     slots = np.empty(count, np.int32)
     for merges in history:
-        met = labels.take(np.concatenate([merges.first, merges.second]))
+        met = rows(labels, np.concatenate([merges.first, merges.second])).ravel()
         while not np.array_equal(above := parents.take(met), met):
             met = above
         slots[met] = indices(len(met))
         numbers, distinct = renumber(slots.take(met))
-        members, shares = (
-            met.take(distinct),
-            np.concatenate([1 - merges.places, merges.places]).take(distinct),
-        )
-        leaders = components(numbers[: len(merges.first)], numbers[len(merges.first) :], len(members))
+        members = met.take(distinct)
+        shares = np.concatenate([1 - merges.places, merges.places]).take(distinct // len(layers))
+        leaders = components(numbers[: len(met) // 2], numbers[len(met) // 2 :], len(members))
         shares /= sum_by(leaders, shares, len(members)).take(leaders)
         parents[members] = leaders = members.take(leaders)
         steps.append((members, leaders, shares))
     totals = np.ones(count, np.float32)
     for members, leaders, shares in reversed(steps):
         totals[members] = totals.take(leaders) * shares
-    return roots(parents), totals
+    homes = roots(parents)
+    return [(homes[start:stop] - start, totals[start:stop]) for start, stop in pairwise(starts)]
 
 
 def carried(
@@ -52,7 +56,8 @@ def carried(
 
     `places` is the (vertices, 3) new position of each vertex, or of the one that it was merged into.
     """
-    leaders, shares = replay(history, mesh.corner_verts, len(mesh.positions))
+    fans = [(each.fans.labels, len(each.fans)) for each in wedges.values()]
+    (leaders, shares), *merged = replay(history, [(mesh.corner_verts, len(mesh.positions)), *fans])
     corners = (3 * faces[:, None] + indices(3)).ravel()
     corner_verts, loose = (
         leaders.take(mesh.corner_verts.take(corners)),
@@ -76,9 +81,7 @@ def carried(
     result = transfer_layers(mesh.with_attributes(others), result, sources)
     old = MeshGeometry(mesh, mesh.positions)
     layers = {**result.attributes, **_edge_layers(mesh, numbers, result)}
-    for name, each in wedges.items():
-        labels, count = each.fans.labels, len(each.fans)
-        leaders, shares = replay(history, labels, count)
+    for (name, each), (labels, count), (leaders, shares) in zip(wedges.items(), fans, merged, strict=True):
         if name == NORMALS:  # Light falls on the whole area that a wedge now stands for.
             shares = sum_by(labels, np.repeat(old.areas, 3), count) + np.float32(1e-30)
             shares /= sum_by(leaders, shares, count).take(leaders)

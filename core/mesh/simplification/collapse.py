@@ -66,7 +66,9 @@ class Collapser:
         self.history: list[Merges] = []
         self.sources = np.arange(count)
         """(points,) where each came from, going by the nearer end of every collapse."""
+        self.quadrics = replace(self.quadrics, table=self.quadrics.table.copy())
         self.facing = replace(self.facing, points=self.facing.points.copy())
+        self.fewest = self.fewest.copy()
         self._parents = np.arange(count)
         self._valences = np.bincount(self.triangles.ravel(), minlength=count)
         self.on_border = flags(self.ends[:, self.kinds == BORDER], count)

@@ -5,6 +5,7 @@ geometry step of mesh optimisation (Hoppe et al. 1993), with distances measured 
 """
 
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -82,7 +83,7 @@ class Fit:
             self._barycentric * trust * (areas.take(sampled) / shares.take(sampled)).astype(np.float32)
         )
         self._couplings = np.empty((3, 3, self.triangles.shape[1]), np.float32)
-        for row, column in zip(*np.triu_indices(3), strict=True):
+        for row, column in combinations_with_replacement(range(3), 2):
             sums = sum_by(self._faces, self._pulls[row] * self._barycentric[column], self.triangles.shape[1])
             self._couplings[row, column] = self._couplings[column, row] = sums
 

@@ -5,6 +5,7 @@ the quadric's own vertex, so nothing large cancels and float32 is enough. Arrays
 """
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ def plane_matrices(owners: Ints, normals: Floats, weights: Floats, count: int) -
     Each plane has one of (3, n) normals and (n,) weights, and counts for each of its (k, n) owners.
     """
     matrices = np.zeros((3, 3, count), np.float32)
-    for row, column in zip(*np.triu_indices(3), strict=True):
+    for row, column in combinations_with_replacement(range(3), 2):
         terms = (weights * normals[row] * normals[column]).astype(np.float64)
         matrices[row, column] = matrices[column, row] = sum(np.bincount(o, terms, count) for o in owners)
     return matrices

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, flags, indices, renumber, sum_by
-from ...graphs import components
+from ...arrays import Flags, Floats, Ints, flags, indices, rows, sum_by
 from ...noise import uniform
 from ...vectors import dot, reciprocal, scaled
 
@@ -15,23 +14,21 @@ class Shells:
     """The connected parts of a mesh, and what it costs to lose each. The one with the highest cost stays."""
 
     def __init__(
-        self, positions: Floats, ends: Ints, weights: Floats, locked: Flags, by_distance: bool
+        self, points: Floats, labels: Ints, weights: Floats, locked: Flags, by_distance: bool
     ) -> None:
-        """From (3, vertices) positions, (2, edges) ends, and each vertex's weight in the error."""
-        self.labels, leaders = renumber(
-            components(ends[0].astype(np.int32), ends[1].astype(np.int32), len(locked))
-        )
-        self.costs: Floats = np.full(len(leaders), np.inf, np.float32)
-        if len(leaders) > 1:
-            totals, points = sum_by(self.labels, weights, len(leaders)), positions.T
-            centres = scaled(sum_by(self.labels, scaled(points, weights), len(leaders)), reciprocal(totals))
-            offsets = points - centres[self.labels]
-            self.costs = _RELUCTANCE * sum_by(self.labels, weights * dot(offsets, offsets), len(leaders))
+        """From (points, 3) positions, and each one's shell and weight in the error."""
+        self.labels, count = labels, int(labels.max()) + 1
+        self.costs: Floats = np.full(count, np.inf, np.float32)
+        if count > 1:
+            totals = sum_by(labels, weights, count)
+            centres = scaled(sum_by(labels, scaled(points, weights), count), reciprocal(totals))
+            offsets = points - rows(centres, labels)
+            self.costs = _RELUCTANCE * sum_by(labels, weights * dot(offsets, offsets), count)
             # Of many alike, such as leaves, those that go must not all be in one place.
-            self.costs *= 2 ** (2 * uniform(0, 0, indices(len(leaders))) - 1)
-            self.costs[[self.costs.argmax(), *np.unique(self.labels[locked])]] = np.inf
+            self.costs *= 2 ** (2 * uniform(0, 0, indices(count)) - 1)
+            self.costs[np.append(labels[locked], self.costs.argmax())] = np.inf
             self.costs *= np.where(totals > 0, reciprocal(totals), 1) if by_distance else 1
-        self.twins = indices(len(leaders))
+        self.twins = indices(count)
         """(shells,) the one that goes when each does."""
 
     def pair(self, twins: Ints) -> None:

@@ -5,11 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, flags, indices, rows, sum_by
+from ...arrays import Flags, Floats, Ints, flags, indices, renumber, rows, sum_by
+from ...graphs import components
+from ...hashing import fingerprint
 from ...settings.mesh import SimplifySettings
 from ...vectors import length
 from ..mesh import Mesh
 from ..neighbours import Surroundings
+from ..seams import border_vertices
 from ..transfer import copies, without_faces
 from ..triangulation import as_drawn
 from . import features
@@ -20,6 +23,7 @@ from .fitting import Fit
 from .foliage import Foliage
 from .metric import error_metric
 from .poses import bends, morphs
+from .quadrics import Quadrics
 from .shells import Shells
 from .symmetry import Mirror, mirror_twins, mirrored_diagonals
 from .validity import repeats
@@ -46,11 +50,19 @@ class Context:
     """(4, 4) from its space to the one in which a tolerance is given."""
     surroundings: Surroundings = field(default_factory=Surroundings)
     """The borders that it shares with these are kept, so that no gap opens."""
+    unclaimed: dict[str, "Simplifier"] = field(default_factory=dict, compare=False)
+    """What sharing a budget has set up, by `set_up_key`, until the mesh's own turn comes."""
 
     @property
     def scale(self) -> float:
         """The most that `to_world` stretches."""
         return float(np.linalg.norm(self.to_world[:3, :3], 2))
+
+
+def set_up_key(mesh: Mesh, settings: SimplifySettings) -> str:
+    """It is the same wherever one `Simplifier` would serve, as it does for any number of triangles."""
+    is_by_distance = settings.target == "TOLERANCE"
+    return fingerprint(mesh, is_by_distance, settings.symmetry, settings.lock_borders, settings.vertex_group)
 
 
 class Simplifier:
@@ -127,42 +139,31 @@ class Simplifier:
             )
         return found
 
+    @cached_property
     def _fewest_faces(self) -> Ints:
         """(points,) with fewer, a vertex would be a lost corner, or on a shell of two faces back to back."""
         mesh, count = self.mesh, len(self._points)
-        on_border = flags(mesh.edges[mesh.edge_face_counts == 1], count)
+        on_border = flags(border_vertices(mesh), count)
         fewest = np.minimum(3 - 2 * on_border, np.bincount(mesh.corner_verts, minlength=count))
         return sum_by(self._points + 1, fewest, len(self._rest) + 1)[1:]
 
-    def collapser(self, target: float = np.inf, handicaps: Floats | None = None) -> Collapser:
-        """A fresh start, for about this many triangles. `handicaps` is for a tolerance: see `Collapser`."""
-        mesh, settings = self.mesh, self.settings
+    @cached_property
+    def _importance(self) -> Floats:
+        """(points,) the factor on each one's error."""
+        return _PROTECTION ** np.maximum(self._protection, np.float32(_SHARED_WEIGHT) * self._shared)
+
+    @cached_property
+    def quadrics(self) -> Quadrics:
+        """Before any collapse, at rest and in every pose."""
+        mesh = self.mesh
         bones = set(mesh.weights.names if self.context.bones is None else self.context.bones)
-        poses = [mesh.positions, *morphs(mesh), *bends(mesh, bones - {settings.vertex_group})]
+        poses = [mesh.positions, *morphs(mesh), *bends(mesh, bones - {self.settings.vertex_group})]
         poses = list(map(self._in_units, poses))
-        importance = _PROTECTION ** np.maximum(self._protection, np.float32(_SHARED_WEIGHT) * self._shared)
-        quadrics = error_metric(
-            mesh, poses, self._triangles, self._vertices, self._kinds, self._wedges, importance
+        return error_metric(
+            mesh, poses, self._triangles, self._vertices, self._kinds, self._wedges, self._importance
         )
 
-        locked = np.zeros(len(self._rest), bool)
-        for points in self.locks.values():
-            locked |= points
-        if self._locks_shared(target):
-            locked |= self._shared
-        (ends, kinds), by_distance = self._edges(), handicaps is not None
-        if handicaps is not None:
-            locked |= handicaps > _HOPELESS
-        shells = Shells(self._rest.T, ends, self._areas * importance * len(poses), locked, by_distance)
-        mirror = None
-        if self._axis >= 0:
-            mirror = Mirror(self._axis, self._twins.copy(), -float(self._origin[self._axis]) / self.unit)
-            shells.pair(self._twins)
-        on_border = flags(ends[:, kinds == features.BORDER], len(locked)) & (not by_distance)
-        self._foliage = Foliage.of(shells.labels, on_border, self._triangles[0], self._facing.faces[:3].T)
-        guards = self._facing, locked | self._foliage.is_leaf, self._fewest_faces(), shells
-        return Collapser(quadrics, self._triangles, ends, kinds, *guards, mirror, handicaps)
-
+    @cached_property
     def _edges(self) -> tuple[Ints, Ints]:
         """The (2, edges) points of those that have faces, and their (edges,) kinds."""
         joined, kinds = self._joined, self._kinds
@@ -172,6 +173,38 @@ class Simplifier:
                 kinds[joined.corner_edges[at_corners == kind]] = kind
         edges = np.flatnonzero(joined.edge_face_counts)
         return np.ascontiguousarray(rows(joined.edges, edges).T, np.intp), kinds.take(edges)
+
+    @cached_property
+    def _shells(self) -> Ints:
+        """(points,) the connected part that each is in."""
+        first, second = self._edges[0].astype(np.int32)
+        return renumber(components(first, second, len(self._rest)))[0]
+
+    @cached_property
+    def _foliage(self) -> Foliage:
+        """Under a tolerance there is none, since growing a leaf would break it."""
+        ends, kinds = self._edges
+        on_border = flags(ends[:, kinds == features.BORDER], len(self._rest))
+        on_border &= self.settings.target != "TOLERANCE"
+        return Foliage.of(self._shells, on_border, self._triangles[0], self._facing.faces[:3].T)
+
+    def collapser(self, target: float = np.inf, handicaps: Floats | None = None) -> Collapser:
+        """A fresh start, for about this many triangles. `handicaps` is for a tolerance: see `Collapser`."""
+        locked = np.zeros(len(self._rest), bool)
+        for points in self.locks.values():
+            locked |= points
+        if self._locks_shared(target):
+            locked |= self._shared
+        if handicaps is not None:
+            locked |= handicaps > _HOPELESS
+        weights = self._areas * self._importance * self.quadrics.pose_count
+        shells = Shells(self._rest, self._shells, weights, locked, by_distance=handicaps is not None)
+        mirror = None
+        if self._axis >= 0:
+            mirror = Mirror(self._axis, self._twins.copy(), -float(self._origin[self._axis]) / self.unit)
+            shells.pair(self._twins)
+        guards = self._facing, locked | self._foliage.is_leaf, self._fewest_faces, shells
+        return Collapser(self.quadrics, self._triangles, *self._edges, *guards, mirror, handicaps)
 
     @property
     def point_count(self) -> int:

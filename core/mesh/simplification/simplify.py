@@ -16,7 +16,7 @@ from ...vectors import extent, transformed
 from ..mesh import Mesh
 from ..normals import MeshGeometry
 from .collapse import Collapser
-from .simplifier import Context, Simplifier
+from .simplifier import Context, Simplifier, set_up_key
 from .strays import Ruler
 
 BOX = 12
@@ -44,13 +44,14 @@ class Simplified(NamedTuple):
 def simplify_job(mesh: Mesh, settings: SimplifySettings, context: Context) -> Job[Simplified]:
     """`simplify`, as a job."""
     mesh.check_finite()
+    ready = context.unclaimed.pop(set_up_key(mesh, settings), None) if context.unclaimed else None
     count = mesh.triangle_count
     asked = {"RATIO": round(settings.ratio * count), "TRIANGLES": settings.triangles}.get(settings.target, 0)
     target = max(asked, BOX) if settings.target == "RATIO" else asked
     is_floored = min(count, target) > asked + 1
     if count <= target:
         return Simplified(mesh, (), is_floored)
-    simplifier = Simplifier(mesh, settings, context)
+    simplifier = ready or Simplifier(mesh, settings, context)
     yield 0.1
     if settings.target == "TOLERANCE":
         result = yield from portion(_within_tolerance(simplifier, settings.tolerance), 0.1, 1)
@@ -85,7 +86,8 @@ def share_budget(parts: Sequence[tuple[Mesh, Context, int]], settings: SimplifyS
     """How many of `settings.triangles` to give each mesh, so that all are left with about the same error.
 
     Each part is a mesh, its context, and the number of copies of it. They are collapsed side by side, and
-    every round goes to the one that it costs least.
+    every round goes to the one that it costs least. Those rounds aim at no count, which leaves a worse mesh
+    than `simplify_job` makes for the share. So they are thrown away, and it takes over only their set-up.
     """
     # Parts of one count and area, such as a left and a right arm, go as copies of the first.
     keys = [(mesh.triangle_count, f"{_area(mesh) * context.scale**2:.4g}") for mesh, context, _ in parts]
@@ -98,7 +100,7 @@ def share_budget(parts: Sequence[tuple[Mesh, Context, int]], settings: SimplifyS
     queue: list[tuple[float, Any, float, Collapser]] = []
     for number, (key, (mesh, context, _)) in enumerate(firsts.items() if surplus > 0 else ()):
         if counts[key]:
-            simplifier = Simplifier(mesh, settings, context)
+            simplifier = context.unclaimed[set_up_key(mesh, settings)] = Simplifier(mesh, settings, context)
             collapser = simplifier.collapser(counts[key] * settings.triangles / total)
             # An error is a squared distance times an area, summed over the poses.
             to_world = (simplifier.unit * context.scale) ** 4 / collapser.quadrics.pose_count

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, first_equal, flags
-from ...hashing import mix
+from ...arrays import GOLDEN, Flags, Floats, Ints, first_equal, flags, indices
 from .facing import Facing
 
 
@@ -93,7 +92,8 @@ def _touching(elements: Ints, points: Flags) -> Ints:
 def repeats(triangles: Ints) -> Flags:
     """(n,) which of (3, n) triangles are on the same points as an earlier one, as the back of a sheet is."""
     low, high = triangles.min(axis=0).astype(np.int64), triangles.max(axis=0)
-    return first_equal(mix(low << 32 | high, triangles.sum(axis=0))) != np.arange(len(low))
+    keys = (low << 32 | high).view(np.uint64) * GOLDEN + triangles.sum(axis=0, dtype=np.int64).view(np.uint64)
+    return first_equal(keys) != indices(len(low))
 
 
 def doubled_points(collapsed: Ints) -> Ints:
