@@ -3,10 +3,11 @@
 from ..settings.textures import DisplaceSettings, MapSettings, ProjectionSettings, SolidSettings
 from .baking import bake_solid
 from .displacement import displace
-from .material_maps import MaterialMaps, Target, bake_maps
+from .material_maps import MaterialMaps, bake_maps
 from .normal_maps import normals_from_detail, normals_from_heights, normals_from_solid
 from .projection import project
 from .solids import Solid
+from .targets import Target
 from .unwrapping import unwrap
 
 __all__ = [

@@ -1,25 +1,21 @@
 """Baking high to low: all that detailed meshes show, as the maps of one material for simple ones."""
 
-import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, concatenate_columns, flags, indices, offsets, planar, rows, sum_by
-from ..errors import InputError, about
+from ..arrays import Floats, Ints, blocks, concatenate_columns, indices, offsets, planar, rows, sum_by
+from ..errors import about
 from ..jobs import Job, finish, nth, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
-from ..mesh.layers import NORMALS, SHARP_EDGE
+from ..mesh.layers import NORMALS
 from ..mesh.normals import MeshGeometry
-from ..mesh.seams import find_seams
-from ..mesh.shading_modifiers import ShadingModifiers
-from ..mesh.smoothing import average_normals, shading_normals
+from ..mesh.smoothing import shading_normals
 from ..scene import Model, Scenery
-from ..settings.mesh import NormalSettings
 from ..settings.textures import MapSettings
 from ..shading import Paint
 from ..shading.expressions import (
@@ -36,15 +32,16 @@ from ..shading.expressions import (
 )
 from ..shading.paints import on_scenery, one_sided
 from ..shading.rendering import corner_normals
-from ..vectors import dot, length, scaled, transformed, unit, width
-from .baking import can_hold_a_bake, nearest_filled
+from ..vectors import dot, scaled, unit, width
+from .atlas_layout import lay_out_job
+from .baking import nearest_filled
 from .hulls import inverted_hulls
 from .matching import HOLE, SOLID, Matches, match_job
 from .occlusion import curvature, occlusion_job
 from .sources import read_sources_job
 from .tangent_space import FLAT, in_tangent_space, tangents
+from .targets import Target, centred
 from .texels import Lattice, Texels, corners_of
-from .unwrapping import unwrap_tightly_job
 
 _PIXEL_BYTES = 170
 _SAME = 1.5 / 255
@@ -52,8 +49,6 @@ _SAME = 1.5 / 255
 _LATTICE_CELLS = 320
 """Occlusion and curvature are measured on a lattice about this many cells across."""
 _BLANKS = {"alpha": (1.0,), "transmission": (0.0,), "normal": FLAT, "curvature": (0.5,)}
-_STEADY = NormalSettings(weighting="AREA", crease_angle=math.radians(100), keep_sharp=True)
-_HARD_AT_SEAMS = math.radians(60)
 _MOST_HOLES = 0.1
 """A material whose see-through part is more holes than this is a cut-out or a decal, and no pane."""
 _MOST_GLASS = 0.25
@@ -67,31 +62,6 @@ _WIDTHS = {
     "emission": 3,
     "occlusion": 1,
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    """A simple mesh, and the detailed models that it is to look like.
-
-    Targets that are given the same sequence of `sources` divide them among themselves.
-    """
-
-    mesh: Mesh
-    sources: Sequence[Model]
-    """In the scene's space."""
-    matrix: Floats = field(default_factory=lambda: np.eye(4))
-    """(4, 4) from the mesh's space to the scene's."""
-    uv_map: str = "UVMap"
-    """The attribute that is baked through, or that gets the new UVs."""
-    shading_angle: float | None = None
-    body: Hashable = None
-    """Only the sources of one body occlude each other. Give another to a part that moves by itself."""
-    may_mirror: bool = True
-    """Whether its own UVs are good enough if mirrored halves share their texels."""
-    name: str = ""
-    renews_normals: bool = False
-    """Whether its shading is the bake's to choose. A normal map cannot make up for normals that lie askew."""
-    modifiers: ShadingModifiers = field(default_factory=ShadingModifiers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,12 +100,8 @@ def bake_maps_job(
 ) -> Job[MaterialMaps]:
     """`bake_maps`, as a job."""
     check_map_size(settings.size, limit)
-    targets = _centred(targets)
-    meshes = yield from portion(_unwrapped(targets, settings), 0, 0.1)
-    meshes = [
-        _steadied(mesh, target.uv_map) if target.renews_normals else mesh
-        for target, mesh in zip(targets, meshes, strict=True)
-    ]
+    targets = centred(targets)
+    meshes = yield from portion(lay_out_job(targets, settings), 0, 0.1)
     sharing: dict[int, list[Target]] = {}
     for target, mesh in zip(targets, meshes, strict=True):
         if Scenery([Model.of(mesh, target.matrix)]).areas.any():
@@ -179,77 +145,6 @@ def bake_maps_job(
     if settings.green == "DOWN":
         maps["normal"][..., 1] = 1 - maps["normal"][..., 1]
     return MaterialMaps(meshes, maps, bool(culls.all() or is_hull.any()))
-
-
-def _centred(targets: Sequence[Target]) -> list[Target]:
-    """Checked, and moved to the origin, where float32 is precise enough."""
-    for target in targets:
-        with about(target.name) if len(targets) > 1 else nullcontext():
-            for mesh in target.mesh, *(model.mesh for model in target.sources):
-                mesh.check_finite()
-    if not (first := next((target for target in targets if target.mesh.count("FACE")), None)):
-        raise InputError("It has no faces to bake")
-    shift = np.eye(4)
-    shift[:3, 3] = -transformed(first.mesh.positions.mean(axis=0, dtype=float), first.matrix)
-    moved = {
-        id(target.sources): [replace(model, matrices=shift @ model.matrices) for model in target.sources]
-        for target in targets
-    }
-    return [
-        replace(target, sources=moved[id(target.sources)], matrix=shift @ target.matrix) for target in targets
-    ]
-
-
-def _unwrapped(targets: Sequence[Target], settings: MapSettings) -> Job[list[Mesh]]:
-    """The meshes, with UVs that share one square."""
-    meshes = [target.mesh.with_attributes({"material_index": None}) for target in targets]
-    own = [target.mesh.attributes.get(target.uv_map) for target in targets]
-    placed = _joined(targets)
-    if not Scenery([Model.of(placed)]).areas.any():
-        raise InputError("Its faces have no area to bake")
-    if settings.uvs != "FRESH" and all(layer and layer.kind == "FLOAT2" for layer in own):
-        uvs = np.concatenate([layer.values for layer in own if layer])
-        may_mirror = all(target.may_mirror for target in targets)
-        if settings.uvs == "OWN" or (np.isfinite(uvs).all() and can_hold_a_bake(placed, uvs, may_mirror)):
-            return meshes
-    uvs = yield from unwrap_tightly_job(placed, min(max(4 / settings.size, 1 / 400), 0.03))
-    shares = np.split(uvs, offsets(np.array([mesh.count("CORNER") for mesh in meshes]))[1:-1])
-    return [
-        mesh.with_attributes({target.uv_map: Attribute("CORNER", "FLOAT2", share)})
-        for target, mesh, share in zip(targets, meshes, shares, strict=True)
-    ]
-
-
-def _steadied(mesh: Mesh, uv_map: str) -> Mesh:
-    """With new normals. A hard edge within a chart shows as a dotted line, as its texels serve both sides."""
-    uvs, opposite = mesh.attributes[uv_map].values, find_seams(mesh).opposite_corners(mesh)
-    normals = MeshGeometry(mesh, mesh.positions).flat_normals
-    is_seam = (uvs != rows(uvs, mesh.next_corners.take(opposite))).any(axis=1)
-    is_bent = dot(normals, rows(normals, opposite)) < np.cos(_HARD_AT_SEAMS)
-    marks = flags(mesh.corner_edges[(opposite >= 0) & is_seam & is_bent], len(mesh.edges))
-    return average_normals(mesh.with_attributes({SHARP_EDGE: Attribute("EDGE", "BOOLEAN", marks)}), _STEADY)
-
-
-def _joined(targets: Sequence[Target]) -> Mesh:
-    """The targets' shapes as one mesh, at their scales. Where they stand makes no difference."""
-    meshes = [target.mesh for target in targets]
-    scales = ([float(f"{size:.4g}") for size in length(target.matrix[:3, :3].T)] for target in targets)
-    shapes = [
-        mesh.positions * np.array(scale, np.float32) for mesh, scale in zip(meshes, scales, strict=True)
-    ]
-    verts, edges, corners = (
-        offsets(np.array([mesh.count(domain) for mesh in meshes])) for domain in ("POINT", "EDGE", "CORNER")
-    )
-    starts, corner_verts, ends, corner_edges = concatenate_columns(
-        (
-            mesh.face_offsets[:-1] + corners[n],
-            mesh.corner_verts + verts[n],
-            mesh.edges + verts[n],
-            mesh.corner_edges + edges[n],
-        )
-        for n, mesh in enumerate(meshes)
-    )
-    return Mesh(np.concatenate(shapes), np.append(starts, corners[-1]), corner_verts, ends, corner_edges)
 
 
 class _Part:

@@ -23,7 +23,8 @@ from ....core.settings.textures import MapBaking
 from ....core.shading import Paint, Picture
 from ....core.shading.paints import SURFACE_CHANNELS
 from ....core.textures.map_images import MapImages, map_images
-from ....core.textures.material_maps import Target, bake_maps_job, check_map_size
+from ....core.textures.material_maps import bake_maps_job, check_map_size
+from ....core.textures.targets import Target
 from ...blender.attributes import material_indices
 from ...blender.evaluated import Shown
 from ...blender.material_bake import paints_job
