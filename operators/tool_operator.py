@@ -9,10 +9,9 @@ import bpy
 from ..addon.blender.preferences import size_limit
 from ..addon.blender.progress import SLICE, Progress, is_blender_busy
 from ..addon.blender.properties import define, operator_properties, read_values, store_settings
-from ..addon.catalogue import LEVELS, SHOW_BEFORE, SHOW_LEVEL, Entry
+from ..addon.catalogue import Entry
 from ..addon.live import state as live
-from ..addon.live.handlers import refresh_followers
-from ..addon.recipes.before_view import showing_after
+from ..addon.live.calls import call
 from ..addon.recipes.tool import Outcome, Tool, targets_in, tool_for
 from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_settings
@@ -104,15 +103,7 @@ class ToolOperator(bpy.types.Operator):
             settings = self.tool.settings_for(objects, given)
             if settings.preset_fills:  # For the redo panel to show.
                 store_settings(settings, self.properties)
-            uids = [obj.session_uid for obj in objects]
-            with nullcontext() if self.entry is SHOW_BEFORE else showing_after():
-                outcome = yield from self.tool.run(objects, settings, size_limit())
-        for uid in uids if self.entry.changes_data else ():
-            live.problems.pop(uid, None)
-            live.drop(uid)
-        if self.entry.changes_data and self.entry not in (LEVELS, SHOW_LEVEL):
-            refresh_followers([obj for obj in bpy.data.objects if obj.session_uid in uids])
-        return outcome
+            return (yield from call(self.tool, objects, settings, size_limit()))
 
     def _advance(self) -> set[Any]:
         try:

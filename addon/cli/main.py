@@ -24,8 +24,7 @@ from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import CULL_HIDDEN, Entry
 from ..catalogue.entry import GEOMETRY
-from ..live.handlers import refresh_followers
-from ..recipes.before_view import showing_after
+from ..live.calls import call
 from ..recipes.lods import finest_of
 from ..recipes.tool import Objects, Outcome, tool_for
 from .arguments import new_parser
@@ -166,10 +165,7 @@ class _Batch:
             given |= sources_loaded(tool.entry, given)
         else:
             new_file()
-        with showing_after():
-            outcome = self._finish(tool.run(objects, tool.settings_for(objects, given), self.limit))
-        if tool.entry.changes_data:
-            refresh_followers(list(bpy.data.objects))
+        outcome = self._finish(call(tool, objects, tool.settings_for(objects, given), self.limit))
         return replace(outcome, warnings=[*warnings, *outcome.warnings])
 
     def _targets(self) -> Any:

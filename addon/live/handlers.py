@@ -4,7 +4,6 @@ A change only marks objects as dirty and schedules one timer, which loads and ru
 That pushes no undo step: after an undo or a redo it simply looks again.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -38,15 +37,6 @@ def setting_changed(holder: Any, is_dragged: bool) -> None:
         bpy.ops.ed.undo_push(message="Facetry Setting")  # A drag that is cancelled pushes no step of its own.
     for obj in objects:
         refresh(obj, Change.SETTING)
-
-
-def refresh_followers(objects: Sequence[bpy.types.Object]) -> None:
-    """Call it within the undo step of a tool that changed these, as it may have given them materials."""
-    from . import rebuild
-
-    for level in followers_of(with_partners(objects)):
-        rebuild.prepare(level)
-        refresh(level, Change.SETTING)
 
 
 def refresh(obj: bpy.types.Object, change: Change = Change.SOURCE) -> None:
