@@ -29,6 +29,8 @@ from .storage import StoredStep, cages_of, kind_of, original_of, read_steps, rec
 from .user_edits import UserEdits
 
 NOTHING = Mesh.from_faces([], [])
+Stage = tuple[Mesh, dict[int, Any]]
+"""A mesh, and the extras of the steps that made it, by their places."""
 
 
 @dataclass(frozen=True)
@@ -131,20 +133,23 @@ class Plan:
         with about(self.name):
             return (yield from self._replay([n for n in self.inputs if n < number], {}, limit))
 
-    def low_and_high(self, limit: float, with_high: bool = True) -> Job[list[tuple[Mesh, dict[int, Any]]]]:
-        """The coarser and the finer mesh that its steps offer a bake, each with their extras."""
+    def low_and_high(self, limit: float, with_high: bool = True) -> Job[tuple[Stage, Stage]]:
+        """The coarser and the finer mesh that its steps offer a bake."""
         numbers, extras = list(self.inputs), dict[int, Any]()
-        found = [((yield from portion(self._replay(numbers, extras, limit), 0, 0.9)), extras)] * 2
-        without, is_reduced = self._without_detail_steps(numbers)
-        if without != numbers and (with_high or not is_reduced):
-            others = {} if is_reduced else dict(extras)
-            found[is_reduced] = (yield from portion(self._replay(without, others, limit), 0.9, 1)), others
-        return found
+        mesh = yield from portion(self._replay(numbers, extras, limit), 0, 0.9)
+        return (yield from portion(self._low_and_high(numbers, (mesh, extras), limit, with_high), 0.9, 1))
 
-    def _without_detail_steps(self, numbers: list[int]) -> tuple[list[int], bool]:
-        """The other steps, and whether those that were left out reduce."""
+    def _low_and_high(
+        self, numbers: list[int], made: Stage, limit: float, with_high: bool = True
+    ) -> Job[tuple[Stage, Stage]]:
+        """One is what these steps have `made`, and the other is what they make without the `detail_steps`."""
         left_out = [numbers[place] for place in detail_steps([self.steps[n] for n in numbers])]
-        return [n for n in numbers if n not in left_out], any(self.steps[n].tool.reduces for n in left_out)
+        is_reduced = any(self.steps[n].tool.reduces for n in left_out)
+        if not left_out or (is_reduced and not with_high):
+            return made, made
+        extras = {} if is_reduced else dict(made[1])
+        other = (yield from self._replay([n for n in numbers if n not in left_out], extras, limit)), extras
+        return (made, other) if is_reduced else (other, made)
 
     def _replay(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
         mesh = self.original
@@ -162,14 +167,11 @@ class Plan:
         if isinstance(inputs, _Reading):
             inputs = yield from portion(inputs.result(), 0, start := 0.2)
         inputs = tool.informed(inputs, [extras.get(n) for n in earlier])
-        if (with_detail := tool.rewound(settings, inputs, mesh)) is not None:
-            without, is_reduced = self._without_detail_steps(earlier)
-            other = yield from portion(
-                self._replay(without, {} if is_reduced else extras, limit), start, start
-            )
-            mesh, inputs = (
-                (mesh, tool.rewound(settings, inputs, other)) if is_reduced else (other, with_detail)
-            )
+        if tool.bakes_detail(settings):
+            job = self._low_and_high(earlier, (mesh, extras), limit)
+            (mesh, own), (detail, _) = yield from portion(job, start, start)
+            extras.update(own)
+            inputs = tool.with_detail(inputs, detail)
         made = yield from portion(tool.compute(mesh, settings, inputs, limit), start, 1)
         mesh, extras[number] = made if isinstance(made, tuple) else (made, None)
         extras.update(zip(earlier, tool.earlier_extras(extras[number]), strict=False))

@@ -62,9 +62,13 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
         Only a material may be looked up, by its name, to be read or baked on that mesh.
         """
 
-    def rewound(self, settings: S, inputs: Inputs, detail: Mesh) -> Inputs | None:
-        """For a step that bakes a recipe's finer mesh onto its coarser: its inputs, with that detail."""
-        return None
+    def bakes_detail(self, settings: S) -> bool:
+        """Whether it is given the coarser of the earlier steps' meshes, to bake the finer onto."""
+        return False
+
+    def with_detail(self, inputs: Inputs, detail: Mesh) -> Inputs:
+        """For a step that `bakes_detail`: its inputs, given the finer mesh."""
+        return inputs
 
     def informed(self, inputs: Inputs, earlier: Sequence[Any]) -> Inputs:
         """Its inputs, given the extras of the earlier steps, which were not yet in the scene to be read."""

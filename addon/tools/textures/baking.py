@@ -176,9 +176,10 @@ class BakeNormalMap(TextureStep[NormalBaking, Relief]):
             ]
         return Relief(source, uv_map_of(subject), shading_angle(obj), modifiers=shading_modifiers(obj))
 
-    def rewound(self, settings: NormalBaking, inputs: Relief, detail: Mesh) -> Relief | None:
-        if settings.origin != "RECIPE":
-            return None
+    def bakes_detail(self, settings: NormalBaking) -> bool:
+        return settings.origin == "RECIPE"
+
+    def with_detail(self, inputs: Relief, detail: Mesh) -> Relief:
         return replace(inputs, source=[Model.of(inputs.modifiers.applied(detail, inputs.shading_angle))])
 
     def compute(
