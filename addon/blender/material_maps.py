@@ -16,6 +16,8 @@ from .nodes import Graph, Socket
 
 _WIRING = "facetry_wiring"
 _SHADER, _OURS = "Principled BSDF", "Baked "
+_NODES = *IMAGES, "ORM"
+"""The image nodes. The last is found in older files, where it held occlusion, roughness and metal."""
 _INPUTS = {
     "colour": "Base Color",
     "alpha": "Alpha",
@@ -51,7 +53,7 @@ def _gltf_group() -> Any:
 
 def images_in(material: Any) -> dict[str, Any]:
     """The baked ones, by their names in `IMAGES`."""
-    found = {name: getattr(material.node_tree.nodes.get(name), "image", None) for name in IMAGES}
+    found = {name: getattr(material.node_tree.nodes.get(name), "image", None) for name in _NODES}
     return {name: image for name, image in found.items() if generated.is_generated(image)}
 
 
@@ -71,7 +73,7 @@ def copy_with_images(material: Any) -> Any:
 def attach_images(material: Any, names: Collection[str], maps: MapImages | None) -> None:
     """Give it an image for each of these. If the maps are known, paint is set aside and spare images go."""
     nodes, images = material.node_tree.nodes, images_in(material)
-    for name in IMAGES:
+    for name in _NODES:
         image = images.get(name)
         is_due = maps and image and image.get(BAKED) != maps.hashes.get(name)
         if is_due and name in names and generated.is_edited(image):
@@ -103,7 +105,7 @@ def follow_images(copy: Any, material: Any) -> None:
 
 
 def _image_node(material: Any, name: str) -> Any:
-    place = -5 * GRID[0], GRID[1] * (1 - 1.5 * list(IMAGES).index(name))
+    place = -5 * GRID[0], GRID[1] * (1 - 1.5 * _NODES.index(name))
     return material.node_tree.nodes.get(name) or Graph(material.node_tree).node(
         "TexImage", name=name, label=name, location=place, select=False
     )
@@ -117,12 +119,22 @@ def write_maps(material: Any, maps: MapImages, flips_green: bool, culls_backs: b
     for name, image in images_in(material).items():
         if name in maps.pixels:
             fill_image(image, maps.pixels[name], maps.hashes[name])
-    wiring = repr((maps.constants, maps.emission_strength, maps.is_cut_out, flips_green, culls_backs))
+    details = maps.emission_strength, maps.is_cut_out, flips_green, culls_backs
+    wiring = repr((list(maps.pixels), maps.constants, *details))
     if material.get(_WIRING) != wiring and _SHADER in material.node_tree.nodes:
         unwire(material)
         with generated.rewriting(material):
             _wire(material, maps, flips_green)
             material.use_backface_culling, material[_WIRING] = culls_backs, wiring
+
+
+def wire_directly(material: Any) -> None:
+    """Bypass the rounding of alpha and the flip of green, for an exporter that would not look past them."""
+    tree = material.node_tree
+    for name in f"{_OURS}Base Colour Math", f"{_OURS}Normal VectorMath":
+        if (node := tree and tree.nodes.get(name)) and node.inputs[0].is_linked:
+            for socket in [link.to_socket for link in node.outputs[0].links]:
+                tree.links.new(node.inputs[0].links[0].from_socket, socket)
 
 
 def _wire(material: Any, maps: MapImages, flips_green: bool) -> None:
@@ -163,7 +175,7 @@ def _sources(tree: Any, maps: MapImages, flips_green: bool) -> dict[str, Socket]
     found: dict[str, Socket] = {}
     for image in maps.pixels:
         outputs = tree.nodes[image].outputs
-        if image in ("ORM", "Transmission"):
+        if image == "Transmission":
             outputs = after(image, "SeparateColor", outputs[0])
         found |= dict(zip(IMAGES[image], outputs, strict=False))
     if maps.is_cut_out and "alpha" not in maps.constants:

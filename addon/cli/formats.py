@@ -10,6 +10,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
+from ..blender.material_maps import wire_directly
 from ..blender.material_read import material_inputs
 from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
@@ -25,7 +26,7 @@ class _Format:
     has_hair: bool = False
     """Whether it holds curves, points and instances as well as meshes."""
     has_one_uv_map: bool = False
-    """Whether its materials place every texture by the same one."""
+    """Whether its materials place every texture by the same one, and take each straight from its image."""
     is_in_metres: bool = False
     """Whether it must be scaled to be so, as its exporter ignores the scene's unit."""
 
@@ -132,6 +133,8 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
         prepare_for_export(apply_modifiers=form.has_shape_keys, drop_cutters=not form.has_hair)
         if form.has_one_uv_map:
             lead_with_used_uvs(suffix)
+            for material in bpy.data.materials:
+                wire_directly(material)
         if suffix not in GLTF_SUFFIXES:  # Its exporter has a hook that does this.
             paint_land()
         if form.is_in_metres:

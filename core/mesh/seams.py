@@ -4,7 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, planar, renumber, rows, run_starts, stable_argsort
+from ..arrays import (
+    Flags,
+    Floats,
+    Ints,
+    first_equal,
+    flags,
+    indices,
+    pair_keys,
+    planar,
+    renumber,
+    rows,
+    run_starts,
+    stable_argsort,
+)
 from ..graphs import components, restrict_successors
 from ..space.coincidence import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
@@ -110,11 +123,7 @@ def seam_gap(mesh: Mesh) -> float:
     ends = planar(rows(mesh.positions, _border_ends(mesh).ravel()))
     lengths = length(np.subtract(*np.split(ends, 2)))
     lengths = lengths[lengths > 0]
-    return (
-        min(rounding_tolerance(ends), float(np.quantile(lengths, 0.05)) / 8)
-        if len(lengths)
-        else 0.0
-    )
+    return min(rounding_tolerance(ends), float(np.quantile(lengths, 0.05)) / 8) if len(lengths) else 0.0
 
 
 def rounding_tolerance(points: Floats) -> float:

@@ -11,13 +11,18 @@ from .matching import HOLE, SOLID
 
 IMAGES = {
     "Base Colour": ("colour", "alpha"),
-    "ORM": ("occlusion", "roughness", "metallic"),
+    "Roughness": ("roughness",),
+    "Metallic": ("metallic",),
+    "Occlusion": ("occlusion",),
     "Transmission": ("transmission",),
     "Emission": ("emission",),
     "Normal": ("normal",),
     "Curvature": ("curvature",),
 }
-"""The maps that each holds, in the order of its channels."""
+"""The maps that each holds, in the order of its channels.
+
+Roughness, metal and occlusion are apart, since FBX and OBJ cannot pick a channel. glTF's exporter packs them.
+"""
 _SOFTEST_CUT_OUT = 0.5
 """The share of what is not solid that may be half there, as the rims of cut-outs are."""
 

@@ -1,16 +1,20 @@
 import json
+from urllib.parse import unquote
 
 import bpy
 import numpy as np
 import pytest
+from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 
 from facetry.addon import cli
 from facetry.addon.blender.console import silenced
+from facetry.addon.blender.images import read_image, read_pixels
 from facetry.addon.blender.material_maps import images_in
 from facetry.addon.blender.material_read import read_picture
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.nodes import Graph
 from facetry.addon.blender.placement import shading_modifiers
+from facetry.addon.cli.formats import open_model
 from facetry.addon.live import handlers, rebuild, state
 from support import materials, pictures, scenes
 
@@ -356,7 +360,7 @@ def test_what_only_cycles_can_read_is_baked_too():
     bpy.ops.facetry.bake_maps(size=192, occlusion=False, curvature=False)
     assert np.abs(pictures.colours() - colours).mean() < 0.004
     assert np.abs(pictures.normals() - normals).mean() < 0.006 and shown(obj, "Normal")[:, 0].std() > 0.03
-    assert np.abs(shown(obj, "ORM")[:, 1] - shown(obj)[:, 0]).max() < 0.02
+    assert np.abs(shown(obj, "Roughness")[:, 0] - shown(obj)[:, 0]).max() < 0.02
 
 
 def test_gltf_gets_one_material_with_every_map(tmp_path):
@@ -375,6 +379,45 @@ def test_gltf_gets_one_material_with_every_map(tmp_path):
         material["alphaMode"] == "MASK" and "transmissionTexture" in extensions["KHR_materials_transmission"]
     )
     assert extensions["KHR_materials_emissive_strength"]["emissiveStrength"] == pytest.approx(4)
+
+
+def rough_and_metal_parts():
+    parts = [ball(plain(Roughness=0.2, Metallic=1.0)), ball(plain(Roughness=0.8), location=(2, 0, 0))]
+    scenes.select(*parts)
+    bpy.ops.facetry.simplify(ratio=0.3)
+    return parts
+
+
+def test_gltf_packs_occlusion_roughness_and_metal_into_their_channels(tmp_path):
+    parts = rough_and_metal_parts()
+    bpy.ops.facetry.bake_maps(size=32)
+    with silenced():
+        bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.gltf"), export_format="GLTF_SEPARATE")
+    file, images = json.loads((tmp_path / "a.gltf").read_text()), images_in(parts[0].active_material)
+    texture = file["textures"][file["materials"][0]["occlusionTexture"]["index"]]
+    packed = read_image(tmp_path / unquote(file["images"][texture["source"]]["uri"]))
+    for channel, name in enumerate(["Occlusion", "Roughness", "Metallic"]):
+        assert np.abs(packed[..., channel] - read_pixels(images[name])[..., 0]).max() < 0.005
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_an_fbx_carries_roughness_metal_and_normals(by_command, tmp_path):
+    rough_and_metal_parts()
+    source, target = str(tmp_path / "a.blend"), str(tmp_path / "a.fbx")
+    with silenced():
+        if by_command:
+            bpy.ops.wm.save_as_mainfile(filepath=source)
+            assert cli.run(["bake_maps", source, target, "--size", "32", "--green", "down"]) == 0
+        else:
+            bpy.ops.facetry.bake_maps(size=32)
+            bpy.ops.export_scene.fbx(filepath=target, path_mode="COPY", embed_textures=True)
+    open_model(tmp_path / "a.fbx")
+    (material,) = materials_of(bpy.data.objects)
+    found = PrincipledBSDFWrapper(material)
+    for texture, extremes in (found.roughness_texture, (0.2, 0.8)), (found.metallic_texture, (0, 1)):
+        values = read_pixels(texture.image)[..., :3]
+        assert (values.min(), values.max()) == pytest.approx(extremes, abs=0.01)
+    assert found.normalmap_texture.image.size[:] == (32, 32)
 
 
 def test_vertex_colours_go_into_the_map_and_are_not_applied_twice():

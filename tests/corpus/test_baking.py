@@ -12,8 +12,8 @@ from support.data import public_file
 
 _PASSES = {
     "DIFFUSE": ("Base Colour", [0, 1, 2]),
-    "ROUGHNESS": ("ORM", [1, 1, 1]),
-    "AO": ("ORM", [0, 0, 0]),
+    "ROUGHNESS": ("Roughness", [0, 0, 0]),
+    "AO": ("Occlusion", [0, 0, 0]),
     "NORMAL": ("Normal", [0, 1, 2]),
 }
 """For each of Cycles' passes, our image and its channels."""

@@ -42,7 +42,12 @@ class Level(Generator[SimplifiedLevel, Finest, Simplified]):
     def signature(self, subject: Subject, settings: SimplifiedLevel) -> object:
         source = _source(subject, settings)
         materials = [material and material.name for material in mesh_of(source).materials]
-        return read_once(source.data), materials, active_layers(source.data), context_signature(source, settings)
+        return (
+            read_once(source.data),
+            materials,
+            active_layers(source.data),
+            context_signature(source, settings),
+        )
 
     def read(self, subject: Subject, settings: SimplifiedLevel, limit: float) -> Finest:
         source = _source(subject, settings)

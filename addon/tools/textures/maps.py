@@ -64,7 +64,7 @@ from .sources import (
 
 _LEFT_OUT = "facetry_left_out"
 """On the material: the images that a setting left out."""
-_SWITCHED = {"occlusion": "ORM", "curvature": "Curvature", "glass": "Transmission"}
+_SWITCHED = {"occlusion": "Occlusion", "curvature": "Curvature", "glass": "Transmission"}
 _KINDS = {True: "shape before Simplify", False: "refined shape"}
 
 

@@ -73,7 +73,10 @@ class Simplifier:
 
     def __init__(self, mesh: Mesh, settings: SimplifySettings, context: Context) -> None:
         self.settings, self.context = settings, context
-        self._axis, mesh = "XYZ".find(settings.symmetry), features.welded(mesh, context.surroundings.seams_of(mesh))
+        self._axis, mesh = (
+            "XYZ".find(settings.symmetry),
+            features.welded(mesh, context.surroundings.seams_of(mesh)),
+        )
         self.mesh = mesh = as_drawn(mesh, mirrored_diagonals(mesh, self._axis) if self._axis >= 0 else None)
         self._joined = joined = features.joined(mesh)
         self._triangles = np.ascontiguousarray(joined.corner_verts.reshape(-1, 3).T, np.intp)
@@ -204,7 +207,8 @@ class Simplifier:
             mirror = Mirror(self._axis, self._twins.copy(), -float(self._origin[self._axis]) / self.unit)
             shells.pair(self._twins)
         guards = self._facing, locked | self._foliage.is_leaf, self._fewest_faces, shells
-        return Collapser(self.quadrics, self._triangles, *self._edges, *guards, mirror, handicaps)
+        ends, kinds = self._edges
+        return Collapser(self.quadrics, self._triangles, ends, kinds, *guards, mirror, handicaps)
 
     @property
     def point_count(self) -> int:
