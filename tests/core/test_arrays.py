@@ -107,3 +107,9 @@ def test_a_portion_rescales_progress_and_keeps_the_result():
 def test_a_walk_is_breadth_first_and_survives_cycles():
     graph = {"a": "bc", "b": "da", "c": "dc", "d": "", "e": "a"}
     assert reachable("aa", graph.get) == list("abcd")
+
+
+def test_first_equal_among_keys_that_fight_for_slots():
+    keys = np.random.default_rng(0).integers(-3000, 3000, 10_000, np.int64) << 32
+    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+    assert np.array_equal(first_equal(keys), firsts[numbers])

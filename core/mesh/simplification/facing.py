@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, blocks, sum_by
+from ...arrays import Flags, Floats, Ints, blocks, rows, sum_by
 from ...vectors import cross, dot, length, reciprocal, scaled, unit
 
 _OWN_TURN = 0.2
@@ -65,10 +65,10 @@ class Facing:
             own, areas = self.faces.take(sources[block], axis=1, mode="wrap"), length(vectors)
             least = own[3] * sizes
             found[block] = dot(vectors, own.T) < _OWN_TURN * areas + least
-            turned = np.flatnonzero(found[block] & (areas > 0))
-            around = self.points.take(triangles[:, block].take(turned, axis=1), axis=1).sum(axis=1)
-            needed = (_AGREEMENT * areas[turned] + least[turned]) * around[3]
-            found[block.start + turned] = dot(vectors[turned], around.T) <= needed
+            if len(turned := np.flatnonzero(found[block] & (areas > 0))):
+                around = self.points.take(triangles[:, block].take(turned, axis=1), axis=1).sum(axis=1)
+                needed = (_AGREEMENT * areas.take(turned) + least.take(turned)) * around[3]
+                found[block.start + turned] = dot(rows(vectors, turned), around.T) <= needed
             if self.up is not None:
                 found[block] |= vectors @ self.up < areas
         return found

@@ -73,7 +73,7 @@ def _tips(triangles: Ints, normals: Floats, matrices: Floats) -> Floats:
 def _kinks(
     mesh: Mesh, positions: Floats, triangles: Ints, count: int, wedges: dict[str, Wedges]
 ) -> Floats | None:
-    """(3, 3, count) the error in UVs and colours from moving each point, or None if there are none.
+    """(3, 3, count) the error in UVs and colours from moving each point, or None if there is none.
 
     Where a layer is linear there is none. So it comes from the variance of the gradient round each wedge.
     """
@@ -90,6 +90,8 @@ def _kinks(
     for name, layer in layers.items():
         values = layer.values if layer.domain == "CORNER" else rows(layer.values, mesh.corner_verts)
         first, second = (values[n::3] - values[::3] for n in (1, 2))
+        if not (first.any() or second.any()):  # It only picks each face's colour, or is unused.
+            continue
         scale = _COLOUR
         if layer.kind == "FLOAT2":
             covered = np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]).sum() / 2
@@ -110,4 +112,4 @@ def _kinks(
             totals = sum_round(fans, scaled(gradients, areas), size)
             matrices += plane_matrices(triangles, gradients.T, areas / 3, count)
             matrices -= plane_matrices(homes[None], totals.T, shares / 3, count)
-    return matrices
+    return matrices if matrices.any() else None

@@ -313,6 +313,17 @@ def test_a_budget_goes_where_the_error_is():
     assert large / small == pytest.approx(2 ** (4 / 3), rel=0.3)
 
 
+def test_the_set_up_that_a_budget_leaves_gives_the_mesh_that_a_fresh_one_does():
+    parts = [(mesh, Context(), 1) for mesh in (hills(), shapes.icosphere(3))]
+    shares = finish(share_budget(parts, SimplifySettings(triangles=300)))
+    for (mesh, context, _), share in zip(parts, shares, strict=True):
+        finish(simplify_job(mesh, SimplifySettings(triangles=share, lock_borders=True), context))
+        assert context.unclaimed
+        made = finish(simplify_job(mesh, SimplifySettings(triangles=share), context))
+        assert not context.unclaimed
+        assert np.array_equal(made.mesh.positions, simplified(mesh, triangles=share).positions)
+
+
 def test_giving_a_count_chooses_it_as_the_target():
     assert SimplifySettings(triangles=9).target == "TRIANGLES"
     assert SimplifySettings(triangles=9, target="RATIO").target == "RATIO"
