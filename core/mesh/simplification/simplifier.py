@@ -175,12 +175,12 @@ class Simplifier:
             for kind in features.SEAM, features.BORDER:
                 kinds[joined.corner_edges[at_corners == kind]] = kind
         edges = np.flatnonzero(joined.edge_face_counts)
-        return np.ascontiguousarray(rows(joined.edges, edges).T, np.intp), kinds.take(edges)
+        return np.ascontiguousarray(rows(joined.edges, edges).T), kinds.take(edges)
 
     @cached_property
     def _shells(self) -> Ints:
         """(points,) the connected part that each is in."""
-        first, second = self._edges[0].astype(np.int32)
+        first, second = self._edges[0]
         return renumber(components(first, second, len(self._rest)))[0]
 
     @cached_property
@@ -208,7 +208,9 @@ class Simplifier:
             shells.pair(self._twins)
         guards = self._facing, locked | self._foliage.is_leaf, self._fewest_faces, shells
         ends, kinds = self._edges
-        return Collapser(self.quadrics, self._triangles, ends, kinds, *guards, mirror, handicaps)
+        return Collapser(
+            self.quadrics, self._triangles, ends.astype(np.intp), kinds, *guards, mirror, handicaps
+        )
 
     @property
     def point_count(self) -> int:
