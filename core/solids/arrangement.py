@@ -21,7 +21,7 @@ Cutter = Callable[[Floats, Ints], tuple[Floats, Ints]]
 
 Each point where triangles meet must be the exact one rounded, so that separate batches agree on it.
 """
-_CONTACT_COST = 48
+_CONTACT_COST = 32
 """For `ragged_blocks`. A batch then takes about half a second."""
 
 
@@ -52,7 +52,7 @@ class Arrangement:
         """(2, pairs) the triangles that touch or cross."""
         self._is_buried = np.zeros(len(self._verts), bool)
         self._corners, self._parents = np.zeros((0, 3, 3), np.float32), indices(0)
-        self._ids, self.id_count = indices(0), len(self._verts)
+        self._ids, self._next_id = indices(0), len(self._verts)
         """The triangles that are left whole have their own numbers for ids, and the pieces come after."""
 
     def update_job(self, shells: Shells, moved: Flags) -> Job[Pieces]:
@@ -78,8 +78,8 @@ class Arrangement:
             yield 0.1 + 0.9 * block.stop / len(waiting)
         self._corners, self._parents = np.concatenate(corners), np.concatenate(parents)
         added = len(self._parents) - int(kept.sum())
-        self._ids = np.append(self._ids[kept], self.id_count + indices(added))
-        self.id_count += added
+        self._ids = np.append(self._ids[kept], self._next_id + indices(added))
+        self._next_id += added
         return self._welded(points, np.flatnonzero(~is_cut & ~self._is_buried))
 
     def _find_contacts(self, shells: Shells, welded: Triangles, moved: Flags) -> Job[Flags]:

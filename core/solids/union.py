@@ -4,6 +4,8 @@ An exact union can touch itself, and rounding can make its slivers cross. So the
 triangles at fault are nudged outwards and cut again, as in controlled perturbation (Halperin and Shelton 1998).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Flags, Ints, flags, indices, rows, sum_by
@@ -14,6 +16,7 @@ from ..space.triangles import Triangles
 from ..vectors import cross, scaled, unit
 from .arrangement import Arrangement, Cutter, Pieces
 from .boundary import boundary_of, without_voids
+from .relaxing import relax_job
 from .shells import Shells, rounding_margin
 from .tidying import parted, snapped
 
@@ -22,7 +25,7 @@ _FIRST_NUDGE, _FREE_NUDGE, _LARGEST_NUDGE = 32, 512, 4096
 """In steps of float32."""
 _GROWTH = 1.6
 _PARTING = 1024
-_SHORTEST = 128
+_SHORTEST_EDGE, _RELAXING = 128, 64
 DEBUG = False
 
 
@@ -34,7 +37,7 @@ def unite_job(shells: Shells, is_made: Flags, was_closed: Flags, cutter: Cutter)
     """
     margin, count = rounding_margin(shells.triangles.points), len(shells.labels)
     arrangement, nudger = Arrangement(shells, cutter, margin), _Nudger(shells.triangles, is_made, margin)
-    moved, cleared, of_cavities = np.ones(count, bool), indices(count), shells.is_cavity.take(shells.labels)
+    moved, cleared, of_cavities = np.ones(count, bool), indices(0), shells.is_cavity.take(shells.labels)
     for number in range(_ROUNDS):
         start, middle, stop = (1 - 1 / (1 + number + part) for part in (0, 0.9, 1))
         import time; t0 = time.process_time()
@@ -44,22 +47,36 @@ def unite_job(shells: Shells, is_made: Flags, was_closed: Flags, cutter: Cutter)
         t2 = time.process_time()
         yield middle
 
-        pieces, is_snapped = snapped(pieces, pieces.ids >= count, _SHORTEST * margin)
-        pieces, is_parted, is_faulty = parted(pieces, _PARTING * margin)
-        nm = is_faulty.copy()
-        unchecked = np.flatnonzero(is_snapped | is_parted | ~flags(cleared, arrangement.id_count).take(pieces.ids))
-        job = contacts_job(Triangles(pieces.points, pieces.verts), margin, unchecked)
-        contacts = np.stack((yield from portion(job, middle, stop)))
-        is_faulty[contacts] = True
-        faults = np.unique(pieces.parents[is_faulty])
-        if DEBUG: print(f"  round {number} cut {len(np.unique(arrangement.contacts))} buried {arrangement._is_buried.sum()} pieces {allp} {len(pieces.verts)} unchecked {len(unchecked)} nm {nm.sum()} contacts {contacts.shape[1]} faults {len(faults)} t {t1-t0:.2f} {t2-t1:.2f} {time.process_time()-t2:.2f}", flush=True)
-        if DEBUG: import pickle; pickle.dump((pieces, nm, is_parted, contacts, shells, margin), open(f"/tmp/s/dbg{DEBUG}{min(number, 1)}.pk", "wb"))
+        pieces, faults, sound = yield from portion(_tidied(pieces, cleared, count, margin), middle, stop)
+        if DEBUG: print(f"  round {number} pieces {allp} {len(pieces.verts)} faults {len(faults)} t {t1-t0:.2f} {t2-t1:.2f} {time.process_time()-t2:.2f}", flush=True)
         if not len(faults):
             break
-        cleared = np.append(indices(count), pieces.ids[~is_faulty])
+        cleared = sound
         moved = nudger.nudge(faults)
         shells = shells.moved_to(nudger.points)
     return pieces, faults
+
+
+def _tidied(pieces: Pieces, cleared: Ints, count: int, margin: float) -> Job[tuple[Pieces, Ints, Ints]]:
+    """A boundary with what can be mended in place mended, and the (n,) parents of the pieces still at fault.
+
+    The pieces with the (n,) `cleared` ids are known not to touch each other, and nor do the `count` whole
+    triangles. The third result is those ids for next time.
+    """
+    pieces, is_snapped = snapped(pieces, pieces.ids >= count, _SHORTEST_EDGE * margin)
+    pieces, is_parted, is_open = parted(pieces, _PARTING * margin)
+    is_changed, surface = is_snapped | is_parted, Triangles(pieces.points, pieces.verts)
+    unchecked = np.flatnonzero(is_changed | ((pieces.ids >= count) & ~np.isin(pieces.ids, cleared)))
+    contacts = np.stack((yield from portion(contacts_job(surface, margin, unchecked), 0, 0.8)))
+    is_changed[contacts] = True
+    c0 = contacts.shape[1]
+    if contacts.size:
+        points, contacts = yield from portion(relax_job(surface, contacts, margin, _RELAXING * margin), 0.8, 1)
+        pieces = replace(pieces, points=points)
+    if DEBUG: print(f"  unchecked {len(unchecked)} nm {is_open.sum()} contacts {c0} {contacts.shape[1]}", end="")
+    if DEBUG: import pickle; pickle.dump((pieces, is_open, is_parted, contacts, None, margin), open(f"/tmp/s/dbg{DEBUG}.pk", "wb"))
+    faults = np.append(pieces.parents[is_open], pieces.parents.take(contacts))
+    return pieces, np.unique(faults), pieces.ids[~is_changed]
 
 
 class _Nudger:

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ....core.jobs import Job
+from ....core.jobs import Job, portion
 from ....core.mesh import Attribute, Mesh
 from ....core.mesh.layers import NORMALS, SHARP_FACE
 from ....core.scene import Model
@@ -19,6 +19,7 @@ from ...blender.evaluated import read_shown, shape_signature
 from ...blender.material_read import OWN_COLOURS, OWN_UVS, paint_layers
 from ...blender.mesh_write import set_active_layers
 from ...blender.objects import lookup, mesh_of, reference, triangle_count
+from ...blender.overlaps import without_false_overlaps
 from ...recipes.generator import Generator
 from ...recipes.plan import Subject
 from ...recipes.sources import members_of
@@ -65,8 +66,8 @@ class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
     def compute(
         self, mesh: Mesh, settings: Solidifying, inputs: _Inputs, limit: float
     ) -> Job[tuple[Mesh, _Made]]:
-        solid = yield from make_solid_job(inputs.models, settings, cut_triangles, limit)
-        return solid.mesh, _Made(solid, inputs)
+        solid = yield from portion(make_solid_job(inputs.models, settings, cut_triangles, limit), 0, 0.95)
+        return (yield from portion(without_false_overlaps(solid.mesh), 0.95, 1)), _Made(solid, inputs)
 
     def attach(self, obj: Any, settings: Solidifying, extras: _Made | None) -> None:
         if not extras:
