@@ -15,6 +15,8 @@ _NAMESPACES = {
     "xmlns": "http://www.w3.org/2000/svg",
     "xmlns:inkscape": "http://www.inkscape.org/namespaces/inkscape",
 }
+_PLACEHOLDER = "\0"
+"""It stands for a layer's paths, and no `printable` text has one."""
 
 
 def printable(text: str) -> str:
@@ -34,6 +36,8 @@ def write_svg(path: str | Path, sheet: Sheet) -> None:
         named = {"id": f"layer{number}", "inkscape:groupmode": "layer", "inkscape:label": f"{number} {name}"}
         return SubElement(root, "g", named | {key.replace("_", "-"): value for key, value in style.items()})
 
+    bodies: list[str] = []
+
     def strokes(
         number: int, name: str, paths: Paths, pen: float, colour: str = "black", **style: str
     ) -> None:
@@ -47,7 +51,9 @@ def write_svg(path: str | Path, sheet: Sheet) -> None:
                 stroke_linejoin="round",
                 **style,
             )
-            group.extend(Element("path", d=outline) for outline in _outlines(paths, height))
+            # An element for each path would take a tree's drawing a quarter longer.
+            SubElement(group, "path", d=_PLACEHOLDER)
+            bodies.append('" />\n    <path d="'.join(_outlines(paths, height)))
 
     if sheet.fills:
         group = layer(3, "Fills", stroke_width="0.1", stroke_linejoin="round")
@@ -67,7 +73,8 @@ def write_svg(path: str | Path, sheet: Sheet) -> None:
             sheet.caption
         )
     indent(root)
-    write_whole(Path(path), tostring(root, "utf-8", xml_declaration=True))
+    first, *rest = tostring(root, "utf-8", xml_declaration=True).split(_PLACEHOLDER.encode())
+    write_whole(Path(path), first + b"".join(body.encode() + after for body, after in zip(bodies, rest, strict=True)))
 
 
 def _outlines(paths: Paths, height: float) -> list[str]:

@@ -9,11 +9,13 @@ from ..graphs import components, restrict_successors
 from ..space.coincidence import coincident
 from ..tolerances import FLOAT32_STEP, FOLDED, SEAM_GAP
 from ..vectors import cross, dot, extent, length
-from .layers import NORMALS, Attribute
+from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from .mesh import Mesh
 from .normals import MeshGeometry
 from .transfer import merge_edges, transfer_layers
 
+_CREASE = np.cos(np.radians(40))
+"""The cosine of a bend that is seen as a crease."""
 _WEIGHT_STEPS = 9_600
 """Weights are compared in this many steps, on which halves, thirds, fifths and the like fall exactly."""
 
@@ -54,6 +56,27 @@ def weld(mesh: Mesh, reach: float | None = None) -> Mesh:
     shape keys or attributes differ.
     """
     return close_seams(mesh, find_seams(mesh, reach))
+
+
+def weld_keeping_creases(mesh: Mesh) -> Mesh:
+    """As `weld`. Where only the split made an edge look sharp, that is marked."""
+    seams = find_seams(mesh)
+    closed = close_seams(mesh, seams)
+    if closed is mesh or NORMALS in mesh.attributes:
+        return closed
+    sides = np.stack([seams.sides, seams.partners])[:, seams.joined]
+    faces, normals = mesh.corner_faces.take(sides), MeshGeometry(mesh, mesh.positions).face_normals
+    is_bent = (dot(*rows(normals, faces)) < _CREASE) & ~mesh.flagged(SHARP_FACE, "FACE").take(
+        faces[0]
+    )
+    is_sharp = closed.flagged(SHARP_EDGE, "EDGE") | flags(
+        closed.corner_edges.take(sides[0, is_bent]), len(closed.edges)
+    )
+    return (
+        closed.with_attributes({SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_sharp)})
+        if is_bent.any()
+        else closed
+    )
 
 
 def find_seams(mesh: Mesh, tolerance: float | None = None, *, on_inner_edges: bool = False) -> Seams:

@@ -4,12 +4,12 @@ A pixel belongs to a triangle if its centre is inside, or on a left or bottom si
 work out its crossing of a row in the same way, so there are no gaps and no double hits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blocks, ragged, ragged_blocks, ragged_ranges, rows
+from ..arrays import Flags, Floats, Ints, blocks, ragged, ragged_blocks, ragged_ranges, rows
 from ..jobs import Job, finish
 from ..space.barycentric import edge_functions
 from ..vectors import cross, dot, scaled
@@ -69,10 +69,11 @@ def depth_planes(corners: list[Floats]) -> Floats:
     return np.stack([*gradient.T, a[:, 2] - dot(gradient, a)]).T
 
 
-def depth_test_job(triangles: ScreenTriangles, width: int, height: int) -> Job[Ints]:
+def depth_test_job(triangles: ScreenTriangles, width: int, height: int, is_there: Callable[[Ints, Ints], Flags] | None = None) -> Job[Ints]:
     """(rows, columns) the index among these triangles of the nearest at each pixel, or -1.
 
-    Inverse depth and index are packed in one integer, so that a maximum is the whole depth test.
+    Inverse depth and index are packed in one integer, so that a maximum is the whole depth test. `is_there`
+    is given the (n,) triangles and flat pixels of fragments that pass it, and says which of them to keep.
     """
     count = len(triangles.verts)
     buffer = np.zeros(width * height, np.int64)
@@ -88,11 +89,12 @@ def depth_test_job(triangles: ScreenTriangles, width: int, height: int) -> Job[I
         origin = (start.astype(np.int64) << bits | chosen + 1) - step * place  # It may wrap, and wraps back.
         for part in ragged_blocks(counts):
             pixels = ragged_ranges(place[part], counts[part]).astype(np.intp)
-            np.maximum.at(
-                buffer,
-                pixels,
-                np.repeat(origin[part], counts[part]) + np.repeat(step[part], counts[part]) * pixels,
-            )
+            packed = np.repeat(origin[part], counts[part]) + np.repeat(step[part], counts[part]) * pixels
+            if is_there:
+                kept = np.flatnonzero(packed > buffer.take(pixels))
+                kept = kept[is_there((packed.take(kept) & (1 << bits) - 1) - 1, pixels.take(kept))]
+                pixels, packed = pixels.take(kept), packed.take(kept)
+            np.maximum.at(buffer, pixels, packed)
             yield float(chosen[part.start] / count)
     return ((buffer & (1 << bits) - 1) - 1).astype(np.int32).reshape(height, width)
 

@@ -5,6 +5,8 @@ import numpy as np
 from ..arrays import Floats
 from ..vectors import cross, dot, reciprocal, scaled, unit
 
+_PLASTIC_RATIO = 1.324717957244746
+
 
 def barycentric_axes(a: Floats, b: Floats, c: Floats) -> tuple[Floats, Floats, Floats]:
     """Three (n, 3) axes that measure a point against the triangles with these (n, 3) corners.
@@ -34,3 +36,10 @@ def edge_functions(x: Floats, y: Floats) -> Floats:
     for area, (i, j) in zip(areas, ((1, 2), (2, 0), (0, 1)), strict=True):
         np.subtract(x[i] * y[j], y[i] * x[j], out=area)
     return areas
+
+
+def spread_weights(count: int) -> Floats:
+    """(count, 3) barycentric weights that cover a triangle evenly: the R2 sequence, folded into it."""
+    places = (0.5 + np.arange(1, count + 1)[:, None] / _PLASTIC_RATIO ** np.array([1, 2])) % 1
+    places = np.where(places.sum(axis=1, keepdims=True) > 1, 1 - places, places)
+    return np.column_stack([1 - places.sum(axis=1), places]).astype(np.float32)

@@ -62,6 +62,8 @@ class EdgeCurves:
         self.tubes: ThinTubes | None = None
         self.bowing = np.zeros(0)
         """For each edge of the tubes, how much of its span's bow it takes."""
+        self.crooked_spans: Ints | None = None
+        """(edges,) the span of each that runs along a tube which could cross itself, or -1."""
 
         # An edge with three or more faces has no one pair of normals, and stays straight.
         self.strengths[:, counts > 2] = 0
@@ -127,8 +129,8 @@ class EdgeCurves:
         limits = bevel_limits(mesh, bends)
         is_plain = (mesh.edge_face_counts == 2) & (self.corners[0, 1] < len(normals))
         is_plain[twins] = is_plain[leaders] = False
-        self.tubes = tubes = ThinTubes.find(mesh, bends, normals, self.corners, is_plain)
-        if tubes:
+        self.tubes, self.crooked_spans = ThinTubes.find(mesh, bends, normals, self.corners, is_plain)
+        if tubes := self.tubes:
             self.bowing = tubes.evened(limits)
         np.minimum(limits, saddle_limits(shape, normals, weights), out=limits)
         for end in 0, 1:

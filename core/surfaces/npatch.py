@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blend, rows
+from ..arrays import Floats, Ints, blend, flags, rows
 from ..errors import SettingError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
@@ -30,6 +30,7 @@ from .patch_rates import edge_rates, rates_for_budget, rates_within
 from .pn_nets import boundary_points, normal_basis, position_basis
 from .row_patterns import row_pattern
 from .sound_rates import sound_rates
+from .tube_crossings import uncrossed_rates
 
 _WORTHWHILE = 1 / 2
 """Automatic detail gives up a regular grid only for a result that is this much of its size, or less."""
@@ -65,7 +66,8 @@ def npatch_job(
     rates[mesh.edge_face_counts == 0] = 1
     if not uniform:
         check_subdivision(mesh, rates, limit, settings.remedy)
-    subdivision = Subdivision(mesh, rates, pattern if settings.detail == "CAMERA" else row_pattern)
+    cut = pattern if settings.detail == "CAMERA" else row_pattern
+    subdivision = Subdivision(mesh, rates, cut)
 
     def surface(positions: Floats) -> Floats:
         curves = nets.curves(positions)
@@ -78,7 +80,16 @@ def npatch_job(
         )
         return clear_of_mirrors(subdivision, points, placement.mirrors)
 
-    result = yield from portion(subdivision.build(surface), 0.35, 0.85)
+    result = yield from portion(subdivision.build(surface), 0.35, 0.8)
+
+    # A twig that passes through itself gives up cuts until it does not. Seams and shared borders keep theirs.
+    while (spans := nets.edge_curves.crooked_spans) is not None:
+        is_fixed = flags(np.concatenate([nets.shared_borders, *nets.edge_curves.twins[:2]]), len(rates))
+        rates = yield from portion(uncrossed_rates(subdivision, result, spans, is_fixed), 0.8, 0.8)
+        if np.array_equal(rates, subdivision.rates):
+            break
+        subdivision = Subdivision(mesh, rates, cut)
+        result = yield from portion(subdivision.build(surface), 0.8, 0.8)
     yield 0.85
     curved_to = nets.rest_normals if settings.normals == "QUADRATIC" else None
     shading = _shading(subdivision, nets.rest, rows(nets.normals.shading, nets.old_corners), curved_to)

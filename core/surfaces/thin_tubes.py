@@ -17,6 +17,8 @@ _SLENDER = 2.5
 """The edges of a section are this many times shorter than the longest at either of their ends."""
 _DISTORTING = 0.36
 """A span needs a bow if a control point would move by this much of its radius. Tapering moves one by 1/3."""
+_CROOKED = 0.1
+"""With less than this, a span keeps its sides apart."""
 _MOST_SLOPE = np.sin(np.radians(31))
 """A tube that leaves its chord more steeply has a corner there, as a square frame does."""
 _DAMPING = 1e-3
@@ -38,10 +40,11 @@ class ThinTubes:
     @classmethod
     def find(
         cls, mesh: Mesh, bends: Floats, normals: Floats, corners: Ints, is_plain: Flags
-    ) -> "ThinTubes | None":
+    ) -> tuple["ThinTubes | None", Ints | None]:
         """From (2, edges) `bends`, (corners, 3) normals, and the (2, 2, edges) corners of `EdgeCurves`.
 
-        `is_plain` is (edges,) those whose curves come from two faces of their own.
+        `is_plain` is (edges,) those whose curves come from two faces of their own. Also gives
+        (edges,) numbers for the spans that are crooked enough to cross themselves, bowed or not, or -1.
         """
         count, (starts, stops) = len(mesh.positions), mesh.edges.T
         lengths = length(rows(mesh.positions, stops) - rows(mesh.positions, starts))
@@ -54,7 +57,7 @@ class ThinTubes:
         first, second = sections.take(starts), sections.take(stops)
         edges = np.flatnonzero((is_loop[first] | is_loop[second]) & (first != second))
         if not len(edges):
-            return None
+            return None, None
         spans, _ = renumber(first_equal(pair_keys(first[edges], second[edges])))
         ends = np.stack([first[edges] > second[edges], first[edges] < second[edges]]).astype(np.intp)
         vertices = mesh.edges[edges, ends]
@@ -74,10 +77,16 @@ class ThinTubes:
         moves = max_by(spans, np.abs(dot(axes, near)).max(axis=0) / 3, len(edge_counts))
         radii = np.maximum(*(_least_radii(spans, project_to_plane(end, unit(axes))) for end in points))
         is_slender = 2 * _SLENDER * radii < length(_means(spans, axes))
-        kept = (is_tube & is_slender & (moves > _DISTORTING * radii)).take(spans)
+        is_crooked = is_tube & is_slender & (moves > _CROOKED * radii)
+        if not is_crooked.any():
+            return None, None
+        crooked = np.full(len(lengths), -1, np.int32)
+        crooked[edges] = np.where(is_crooked, np.cumsum(is_crooked) - 1, -1).take(spans)
+        kept = (is_crooked & (moves > _DISTORTING * radii)).take(spans)
         if not kept.any():
-            return None
-        return cls(edges[kept], renumber(first_equal(spans[kept]))[0], ends[:, kept], roundness[:, kept])
+            return None, crooked
+        numbers = renumber(first_equal(spans[kept]))[0]
+        return cls(edges[kept], numbers, ends[:, kept], roundness[:, kept]), crooked
 
     def whole_spans(self, chosen: Flags) -> Flags:
         """(edges,) the chosen ones, and all that share a span with one."""

@@ -10,6 +10,8 @@ from ..vectors import dot, extent, unit
 _LEAST_LEVEL = {False: 0.25, True: 0.7}
 """The mean cosine of the slope, for open land and for round. A cube's is about 0.8."""
 _MOST_OVERHANG = 0.05
+_CORNER, _CORNERED = 0.5, 0.1
+"""The cosine of a sharp bend, and the share of the area that is much."""
 _WEATHERING = 0.005
 """How deep a mesh that is no land is worn, as a share of its size."""
 _LEAST_STRETCH, _MOST_STRETCH = 1.5, 1000
@@ -24,6 +26,13 @@ def is_land(mesh: Mesh, is_round: bool) -> bool:
     overhang = min(areas[cosines > 0.05].sum(), areas[cosines < -0.05].sum())
     is_level = np.abs(cosines) @ areas >= _LEAST_LEVEL[is_round] * areas.sum()
     return bool(is_level and overhang <= _MOST_OVERHANG * areas.sum())
+
+
+def has_corners(mesh: Mesh) -> bool:
+    """Whether much of its area is in faces that end at a sharp bend, as a box's do and a hill's do not."""
+    shape, opposite = MeshGeometry(mesh, mesh.positions), mesh.opposite_corners
+    is_bent = (opposite >= 0) & (dot(shape.flat_normals, rows(shape.flat_normals, opposite)) < _CORNER)
+    return bool(shape.areas[mesh.over_faces(np.logical_or, is_bent)].sum() > _CORNERED * shape.areas.sum())
 
 
 def weathering(change: Floats, points: Floats) -> Floats:

@@ -13,7 +13,9 @@ from ..limits import DEFAULT_LIMIT
 from ..mesh import Attribute, Mesh, weld
 from ..mesh.health.duplicates import coincident_faces
 from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
-from ..mesh.normals import MeshGeometry
+from ..mesh.normals import MeshGeometry, mark_split_normals_sharp
+from ..mesh.seams import weld_keeping_creases
+from ..mesh.smoothing import marked_fans
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.transfer import without_faces
 from ..mesh.triangulation import triangulate_faces
@@ -23,7 +25,7 @@ from ..vectors import dot, length, scaled, unit
 from .drainage import MeshGraph
 from .erosion import Stage, erode
 from .heightfield import normalised
-from .rocks import is_land, rounding_stretch, weathering
+from .rocks import has_corners, is_land, rounding_stretch, weathering
 from .summits import excess_over_peaks
 
 _FIRST_DISPLACEMENT = 0.11
@@ -43,7 +45,10 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: b
     if not sketch.count("FACE"):
         raise InputError("A sketch needs faces, and this mesh has none")
     check_subdivision(sketch, np.full(len(sketch.edges), 2**settings.levels), limit, "lower Levels")
-    mesh = weld(sketch.with_attributes(dict.fromkeys((NORMALS, SHARP_EDGE, SHARP_FACE))))
+    if settings.levels:  # The new points round every crease.
+        mesh = weld(sketch.with_attributes(dict.fromkeys((NORMALS, SHARP_EDGE, SHARP_FACE))))
+    else:
+        mesh = weld_keeping_creases(sketch)
     if len(mesh.positions) < len(sketch.positions):  # Welding can leave two faces on the same vertices.
         copies = coincident_faces(mesh, indices(len(mesh.positions))) != indices(mesh.count("FACE"))
         mesh = without_faces(mesh, copies) if copies.any() else mesh
@@ -53,9 +58,27 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: b
     )
     # A slab would swell into the ball through its corners. A sea is a ball, so it needs the true shape.
     stretch = rounding_stretch(mesh.positions) if is_round and not settings.has_sea else None
-    mesh = mesh if stretch is None else _stretched(mesh, stretch)
-    land = yield from _grown(mesh, settings, is_round, is_tile)
-    return land if stretch is None else _stretched(land, np.linalg.inv(stretch))
+    rounded = mesh if stretch is None else _stretched(mesh, stretch)
+    land = yield from _grown(rounded, settings, is_round, is_tile)
+    land = land if stretch is None else _stretched(land, np.linalg.inv(stretch))
+    return land if settings.levels else _shaded_as(land, mesh, is_round)
+
+
+def _shaded_as(land: Mesh, before: Mesh, is_round: bool) -> Mesh:
+    """Land whose vertices have only moved, with its custom normals turned as the surface has turned.
+
+    Flat faces become smooth, but not those of a model with walls or corners, whose shading would smear.
+    """
+    if (normals := before.custom_normals()) is not None:
+        marked = mark_split_normals_sharp(before).with_attributes({NORMALS: None})
+        shapes = [MeshGeometry(marked, mesh.positions) for mesh in (before, land)]
+        fans = marked_fans(shapes[0])
+        normals = unit(normals + rows(fans.normals(shapes[1]) - fans.normals(shapes[0]), fans.labels))
+        layers = {NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)}
+        return mark_split_normals_sharp(land.with_attributes(layers))
+    if SHARP_FACE in before.attributes and is_land(before, is_round) and not has_corners(before):
+        return land.with_attributes({SHARP_FACE: None})
+    return land
 
 
 def _stretched(mesh: Mesh, matrix: Floats) -> Mesh:

@@ -43,7 +43,7 @@ def lattice(steps: int) -> tuple[Floats, Ints]:
 
 
 @cache
-def _cells(steps: int) -> Ints:
+def lattice_cells(steps: int) -> Ints:
     """(steps², 3) the lattice's anticlockwise triangles."""
     s, t = np.rint(lattice(steps)[0] * steps).astype(np.int32).T
     upright = np.flatnonzero(s + t < steps)
@@ -57,7 +57,7 @@ def outlines(values: Floats, steps: int) -> tuple[Ints, Floats, Ints]:
 
     Returns (loops + 1,) offsets, (n, 2) points and their (n,) triangles. The inside is on the left.
     """
-    (points, sides), cells, count = lattice(steps), _cells(steps), values.shape[1]
+    (points, sides), cells, count = lattice(steps), lattice_cells(steps), values.shape[1]
     is_in = values > 0
 
     def node(owners: Ints, inner: Ints, outer: Ints) -> Ints:

@@ -15,6 +15,7 @@ from ..tolerances import ANGLE_EPSILON
 from ..vectors import dot
 from .coarse import CoarseVisibility, classify_cells
 from .fillets import tangent_edges
+from .specks import scanned_edges, stray_creases
 
 MARKS = "freestyle_edge"
 
@@ -31,6 +32,8 @@ class Lines:
     """(n,) the instance that each is on."""
     edge_sides: Ints
     """(n, 2) the sides that meet there, or -1 for a line that a flush neighbour does not erase."""
+    scanned: Ints
+    """(n,) a triangle beside a line that could be only a scan's noise, or -1."""
 
     def select(self, chosen: Ints) -> "Lines":
         """The lines at these (chosen,) indices."""
@@ -47,6 +50,8 @@ class Features:
     """(edges,) whether each of the scenery's `edge_sides` is a line from every direction."""
     is_erasable: Flags
     """(edges,) whether it is no line where a flush neighbour continues its face."""
+    is_scanned: Flags
+    """(edges,) whether a line there could be only a scan's noise."""
     loose: Lines
 
     def seen_in(self, view: View, coarse: CoarseVisibility) -> Job[Lines]:
@@ -72,10 +77,11 @@ class Features:
             starts, stops, a, b = starts[fresh], stops[fresh], a[fresh], b[fresh]
             a, b = scenery.owners.take(a), scenery.owners.take(b)
             owners = np.where(scenery.owner_epsilons.take(a) < scenery.owner_epsilons.take(b), a, b)
-            parts.append((starts, stops, owners, np.full((len(a), 2), -1)))
+            parts.append((starts, stops, owners, np.full((len(a), 2), -1), np.full(len(a), -1)))
         sides = first.take(chosen)
         edge_sides = np.where(self.is_erasable.take(chosen), [sides, second.take(chosen)], -1).T
-        own = *scenery.ends(sides), scenery.owners.take(sides // 3), edge_sides
+        scanned = np.where(self.is_scanned.take(chosen), sides // 3, -1)
+        own = *scenery.ends(sides), scenery.owners.take(sides // 3), edge_sides, scanned
         return Lines(*map(planar, concatenate_columns([own, *parts])))
 
 
@@ -107,13 +113,16 @@ def find_features(scenery: Scenery, settings: LineSettings) -> Features:
     is_drawn[bent] = is_edge.take(mesh.corner_edges.take(first[bent])) & has_area[0] & has_area[1]
     is_sharp = _on_edges(scenery, _flagged(scenery, SHARP_EDGE) & settings.sharp_edges)
     is_drawn |= is_sharp
+    is_scanned = scanned_edges(scenery, cosines) & ~is_sharp & (not settings.specks)
+    is_drawn[stray_creases(scenery, is_drawn, is_scanned)] = False
     if settings.fillets:
         is_drawn[tangent_edges(scenery, cosines, is_drawn, settings.crease_angle)] = True
     is_drawn |= is_border & settings.borders
     if settings.borders and not settings.merge_parts and len(scenery.names) > 1:
         is_drawn |= scenery.owners.take(ours) != scenery.owners.take(theirs)
     if settings.material_borders and any(model.materials.any() for model in scenery.models):
-        is_drawn |= scenery.materials.take(ours) != scenery.materials.take(theirs)
+        is_drawn |= (differ := scenery.materials.take(ours) != scenery.materials.take(theirs))
+        is_scanned &= ~differ
     marks = _flagged(scenery, MARKS) & settings.marked_edges
     is_marked = _on_edges(scenery, marks)
     # Within a part, a border that another face continues is a T-junction, and the surface does not end there.
@@ -122,8 +131,8 @@ def find_features(scenery: Scenery, settings: LineSettings) -> Features:
     loose = np.flatnonzero((mesh.edge_face_counts == 0) & (marks | settings.borders))
     starts, stops = (rows(mesh.positions, ends) for ends in mesh.edges[loose].T)
     owners = scenery.gather(lambda model: np.zeros(len(model.triangle_edges[0]), np.int32), lambda model: 1)
-    wires = Lines(starts, stops, owners.take(loose), np.full((len(loose), 2), -1))
-    return Features(scenery, settings, is_drawn | is_marked, is_erasable, wires)
+    wires = Lines(starts, stops, owners.take(loose), np.full((len(loose), 2), -1), np.full(len(loose), -1))
+    return Features(scenery, settings, is_drawn | is_marked, is_erasable, is_scanned & ~is_marked, wires)
 
 
 def _flagged(scenery: Scenery, name: str) -> Flags:

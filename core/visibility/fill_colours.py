@@ -9,6 +9,7 @@ from ..colours import to_linear, to_srgb_bytes
 from ..palettes import distinct, median_cut, nearest
 from ..scene import Scenery
 from ..shading.paints import Paint, constants, on_scenery
+from ..space.barycentric import spread_weights
 from ..vectors import length
 
 _MOST_COLOURS = 48
@@ -16,7 +17,6 @@ _MOST_COLOURS = 48
 _SAMPLES = 400_000
 _MOST_TO_A_TRIANGLE = 256
 _ITERATIONS = 8
-_PLASTIC_RATIO = 1.324717957244746
 
 
 def fill_colours(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Ints, Floats]:
@@ -30,7 +30,7 @@ def fill_colours(scenery: Scenery, paints: Sequence[Paint]) -> tuple[Ints, Float
     palette, is_textured = constants(looks, 3)
     if not len(chosen := np.flatnonzero(is_textured.take(numbers))):
         return numbers, palette
-    weights = _spread(int(np.clip(_SAMPLES // len(chosen), 3, _MOST_TO_A_TRIANGLE)))
+    weights = spread_weights(int(np.clip(_SAMPLES // len(chosen), 3, _MOST_TO_A_TRIANGLE)))
     triangles, weights = np.repeat(chosen, len(weights)), np.tile(weights, (len(chosen), 1))
     colours = on_scenery(scenery, looks, triangles, weights)
     holes = on_scenery(scenery, [paint.transparency for paint in paints], triangles, weights, channels=1)
@@ -52,10 +52,3 @@ def _medians(values: Floats, shares: Floats, groups: Ints, count: int) -> Floats
         medians = sums[:, :3] / sums[:, 3:]
         weights = shares / (length(values - rows(medians, groups))[:, None] + 1e-3)
     return medians
-
-
-def _spread(count: int) -> Floats:
-    """(count, 3) barycentric weights that cover a triangle evenly: the R2 sequence, folded into it."""
-    places = (0.5 + np.arange(1, count + 1)[:, None] / _PLASTIC_RATIO ** np.array([1, 2])) % 1
-    places = np.where(places.sum(axis=1, keepdims=True) > 1, 1 - places, places)
-    return np.column_stack([1 - places.sum(axis=1), places]).astype(np.float32)

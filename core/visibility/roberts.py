@@ -21,6 +21,7 @@ from ..vectors import dot, length
 from .coarse import coarse_visibility
 from .features import Features, Lines
 from .intervals import Intervals
+from .specks import specks
 
 _FEW_LINES = 10_000
 _BATCHES = 0.98, 0.9, 0.6
@@ -95,12 +96,10 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
             if len(remaining) < 0.7 * len(live):
                 bvh, owners = screen_lines.build_bvh(live := remaining)
     if not features.settings.hidden_lines:
-        return visible.end_points(screen_lines.starts, screen_lines.stops), np.zeros((0, 2, 3))
+        return screen_lines.segments(visible), np.zeros((0, 2, 3))
     joints = Intervals.common(effects.against_first, effects.against_second, gaps)
     dashed = Intervals.union([visible, joints, *effects.joined, *effects.erased], gaps).complement(gaps)
-    return visible.end_points(screen_lines.starts, screen_lines.stops), dashed.end_points(
-        screen_lines.starts, screen_lines.stops
-    )
+    return screen_lines.segments(visible), screen_lines.segments(dashed)
 
 
 class _ScreenLines:
@@ -128,6 +127,11 @@ class _ScreenLines:
         self.line_equations = np.stack([-y, x, y * self.starts[:, 0] - x * self.starts[:, 1]]).T
         self.gaps = np.minimum(self.epsilons / self.lengths, 0.25)
         """(lines,) the fraction of each that rounding could account for."""
+
+    def segments(self, intervals: Intervals) -> Floats:
+        """(n, 2, 3) the screen points at the ends of the intervals, less those that are specks."""
+        ends, scanned = intervals.end_points(self.starts, self.stops), self.lines.scanned.take(intervals.lines)
+        return ends[~specks(self.view, ends, scanned, float(self.epsilons.max()))]
 
     def build_bvh(self, live: Ints) -> tuple[BVH, Ints]:
         """A BVH of (n,) lines, with long ones cut up to keep boxes tight, and each piece's line."""

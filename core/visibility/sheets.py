@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints, offsets
 from ..errors import InputError, SettingError
 from ..jobs import Job, finish, portion
+from ..limits import DEFAULT_LIMIT
 from ..scene.scenery import Scenery
 from ..scene.twins import single_sided
 from ..scene.view import View
@@ -95,6 +96,7 @@ def sheet_job(
     unit_length: float | None,
     paints: Sequence[Paint],
     framed: Floats | None = None,
+    limit: float = DEFAULT_LIMIT,
 ) -> Job[Sheet]:
     """`draw_sheet`, as a job. A standard view fits the (n, 3) points `framed`, or else the scenery."""
     if not len(scenery.points):
@@ -106,7 +108,8 @@ def sheet_job(
     def prepare(shown: Scenery) -> Job[tuple[Features, tuple[Ints, Floats] | None]]:
         """Every window has the same scale, and in a standard view shows everything."""
         view = View(single_sided(shown, settings.merge_parts), windows[0].camera, tuple(windows[0].size))
-        cut, sources = yield from cut_out_job(view, paints, _ALPHA_SPACING)
+        keeps_hidden, cutting = settings.hidden_lines or len(windows) > 1, paints if settings.cut_outs else [Paint()]
+        cut, sources = yield from cut_out_job(view, cutting, _ALPHA_SPACING, limit, keeps_hidden)
         features = find_features(cut, settings)
         if not settings.fills:
             return features, None

@@ -222,7 +222,8 @@ def ordered(paths: Paths) -> Paths:
     links, far_ends, free = [-1] * len(tips), (indices(len(tips)) ^ 1).tolist(), indices(len(tips))
     while len(free) > 2:
         pairs = free.take(_near_pairs(tips[free]))
-        for a, b in pairs[np.argsort(length(tips[pairs[:, 0]] - tips[pairs[:, 1]]), kind="stable")].tolist():
+        order = np.argsort(length(rows(tips, pairs[:, 0]) - rows(tips, pairs[:, 1])), kind="stable")
+        for a, b in zip(*rows(pairs, order).T.tolist(), strict=True):
             if links[a] < 0 and links[b] < 0 and far_ends[a] != b:
                 links[a], links[b] = b, a
                 far_ends[far_ends[a]], far_ends[far_ends[b]] = far_ends[b], far_ends[a]

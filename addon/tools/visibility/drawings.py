@@ -77,7 +77,7 @@ class DrawLines(Generator[SceneLines, tuple[Scenery, list[Paint], Camera], list[
     ) -> Job[tuple[Mesh, list[Paths]]]:
         scenery, paints, camera = inputs
         view = View(scenery, camera, (camera.width, camera.width / camera.aspect))
-        if not any(layers := (yield from scene_lines_job(view, settings, settings.width, paints))):
+        if not any(layers := (yield from scene_lines_job(view, settings, settings.width, paints, limit))):
             raise InputError(_EMPTY)
         return mesh, layers
 
@@ -126,7 +126,7 @@ class ExportDrawing(Tool[DrawingFile]):
             scenery, paints = yield from portion(painting, 0, 0)
             units = bpy.context.scene.unit_settings
             unit_length = None if units.system == "NONE" else 1000 * units.scale_length
-            sheet = yield from sheet_job(scenery, settings, camera, unit_length, paints, framed)
+            sheet = yield from sheet_job(scenery, settings, camera, unit_length, paints, framed, limit)
             name = f"{path.stem}_{frame:04}{path.suffix}" if settings.animation else path.name
             (write_svg if is_svg else write_dxf)(folder / name, sheet)
             return sheet

@@ -6,17 +6,17 @@ from ....core.formats.storage import atomic_output
 from ....core.jobs import Job, portion
 from ....core.limits import check_size
 from ....core.scene import View
-from ....core.scene.raster import rasterise_job
 from ....core.scene.view import NOTHING_IN_VIEW
 from ....core.settings.visibility import PassFiles
+from ....core.visibility.alpha_test import alpha_tested_job
 from ....core.visibility.passes import passes_of
 from ...blender.animation import over_frames
 from ...blender.default_scene import add_camera
-from ...blender.evaluated import read_shown
 from ...blender.images import write_exr
 from ...blender.placement import camera_for
 from ...recipes.sources import photographed
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
+from .painted import painted
 
 _PIXEL_BYTES = 80
 
@@ -33,8 +33,9 @@ class ExportPasses(Tool[PassFiles]):
             camera = camera_for(settings.camera)
             size = camera.width * camera.height * _PIXEL_BYTES
             check_size(size, limit, "The pictures", "lower the scene's resolution")
-            view = View(read_shown(photographed(settings.collection)).scenery(limit), camera)
-            buffer = yield from portion(rasterise_job(view), 0, 0.4)
+            painting = painted(photographed(settings.collection), None, False, limit)
+            scenery, paints = yield from portion(painting, 0, 0)
+            buffer = yield from portion(alpha_tested_job(View(scenery, camera), paints), 0, 0.4)
             for number, (name, picture) in enumerate(passes_of(buffer, is_exact).items()):
                 yield 0.4 + 0.2 * number
                 stem = f"{path.stem}_{name}" + f"_{frame:04}" * settings.animation

@@ -9,10 +9,10 @@ from ...arrays import Flags, Floats, Ints, flags, indices, rows
 from ...space.coincidence import coincident
 from ...tolerances import SAME_NORMAL
 from ...vectors import dot, length
-from ..layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute, Weights
+from ..layers import NORMALS, SHARP_EDGE, Attribute, Weights
 from ..mesh import Mesh
-from ..normals import MeshGeometry, SmoothFans
-from ..seams import close_seams, find_seams, merge_vertices, seam_gap
+from ..normals import SmoothFans
+from ..seams import merge_vertices, seam_gap
 
 PLAIN, SEAM, BORDER = range(3)
 """The kinds of edge. When two edges become one, it is of the higher kind."""
@@ -32,27 +32,6 @@ class Wedges:
     fans: SmoothFans
     seams: Flags
     """(corners,) the sides across which it jumps by enough to be seen."""
-
-
-def welded(mesh: Mesh) -> Mesh:
-    """With its split seams closed. Where only the split made an edge look sharp, that is marked."""
-    seams = find_seams(mesh)
-    closed = close_seams(mesh, seams)
-    if closed is mesh or NORMALS in mesh.attributes:
-        return closed
-    sides = np.stack([seams.sides, seams.partners])[:, seams.joined]
-    faces, normals = mesh.corner_faces.take(sides), MeshGeometry(mesh, mesh.positions).face_normals
-    is_bent = (dot(*rows(normals, faces)) < math.cos(2 * _CREASE)) & ~mesh.flagged(SHARP_FACE, "FACE").take(
-        faces[0]
-    )
-    is_sharp = closed.flagged(SHARP_EDGE, "EDGE") | flags(
-        closed.corner_edges.take(sides[0, is_bent]), len(closed.edges)
-    )
-    return (
-        closed.with_attributes({SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_sharp)})
-        if is_bent.any()
-        else closed
-    )
 
 
 def wedges_of(mesh: Mesh) -> dict[str, Wedges]:

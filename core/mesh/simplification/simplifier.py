@@ -10,6 +10,7 @@ from ...settings.mesh import SimplifySettings
 from ...vectors import length
 from ..mesh import Mesh
 from ..neighbours import Surroundings
+from ..seams import weld_keeping_creases
 from ..transfer import copies, without_faces
 from ..triangulation import as_drawn
 from . import features
@@ -61,7 +62,7 @@ class Simplifier:
 
     def __init__(self, mesh: Mesh, settings: SimplifySettings, context: Context) -> None:
         self.settings, self.context = settings, context
-        self._axis, mesh = "XYZ".find(settings.symmetry), features.welded(mesh)
+        self._axis, mesh = "XYZ".find(settings.symmetry), weld_keeping_creases(mesh)
         self.mesh = mesh = as_drawn(mesh, mirrored_diagonals(mesh, self._axis) if self._axis >= 0 else None)
         self._joined = joined = features.joined(mesh)
         self._triangles = np.ascontiguousarray(joined.corner_verts.reshape(-1, 3).T, np.intp)
