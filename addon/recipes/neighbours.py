@@ -1,5 +1,6 @@
 """Reading the objects that may share a border with one that is being refined."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -17,23 +18,61 @@ from ..blender.placement import with_modifiers, world_boxes, world_matrix
 from ..blender.read_cache import cached
 from .storage import peek
 
+_MOST_ARRANGEMENTS = 256
+"""The pieces of a kit meet in few ways. Duplicates that have more are scattered, and share no borders."""
+
 
 def surroundings_of(obj: bpy.types.Object) -> Surroundings:
     """Leave it out of a step's signature: a result does not go stale when something moves past it.
 
-    Objects that share a mesh share their result too, so the first of them to ask speaks for the rest.
+    Objects that share a mesh share their result too, so the first of them to ask has the neighbours of all.
     """
 
     def read() -> Surroundings:
-        objects, numbers, boxes = cached(_open_meshes)
-        if (own := numbers.get(obj)) is None:
+        if obj not in cached(_open_meshes)[1]:
             return Surroundings()
-        near = [objects[n] for n in meeting(boxes, boxes[own]) if n == own or not peek(objects[n], "finest")]
-        found = {o: cached(partial(_neighbour, o), ("neighbour", o)) for o in near if len(near) > 1}
-        itself = found.pop(obj, None)
-        return Surroundings(world_matrix(obj), tuple(filter(None, found.values())), itself)
+        found = [*map(_cached_neighbour, _near(obj)), *_beside_duplicates(obj)]
+        itself = _cached_neighbour(obj) if found else None
+        return Surroundings(world_matrix(obj), tuple(filter(None, found)), itself)
 
     return cached(read, ("surroundings", obj.data))
+
+
+def _near(obj: Any) -> list[Any]:
+    objects, numbers, boxes = cached(_open_meshes)
+    near = (objects[n] for n in meeting(boxes, boxes[numbers[obj]]))
+    return [other for other in near if other != obj and not peek(other, "finest")]
+
+
+def _beside_duplicates(obj: Any) -> Iterator[Neighbour]:
+    """What stands beside its linked duplicates, moved to stand beside it. Each arrangement comes once."""
+    if obj.data.users < 2:
+        return
+    seen, models = set(), dict[Any, Any]()
+    for duplicate in sorted(cached(_open_users)[obj.data], key=lambda each: each != obj):
+        if not np.linalg.det(world_matrix(duplicate)):
+            continue
+        to_local = np.linalg.inv(world_matrix(duplicate))
+        for other in _near(duplicate):
+            relative = to_local @ world_matrix(other)
+            if (key := (other.data, *relative.round(4).ravel().tolist())) in seen:
+                continue
+            seen.add(key)
+            if duplicate != obj and (found := _cached_neighbour(models.setdefault(other.data, other))):
+                yield found.moved(world_matrix(obj) @ relative)
+        if len(seen) > _MOST_ARRANGEMENTS:
+            return
+
+
+def _open_users() -> dict[Any, list[Any]]:
+    users: dict[Any, list[Any]] = {}
+    for obj in cached(_open_meshes)[0]:
+        users.setdefault(obj.data, []).append(obj)
+    return users
+
+
+def _cached_neighbour(obj: Any) -> Neighbour | None:
+    return cached(partial(_neighbour, obj), ("neighbour", obj))
 
 
 def _unrefined(obj: Any) -> Any:

@@ -74,7 +74,9 @@ def write_svg(path: str | Path, sheet: Sheet) -> None:
         )
     indent(root)
     first, *rest = tostring(root, "utf-8", xml_declaration=True).split(_PLACEHOLDER.encode())
-    write_whole(Path(path), first + b"".join(body.encode() + after for body, after in zip(bodies, rest, strict=True)))
+    write_whole(
+        Path(path), first + b"".join(body.encode() + after for body, after in zip(bodies, rest, strict=True))
+    )
 
 
 def _outlines(paths: Paths, height: float) -> list[str]:

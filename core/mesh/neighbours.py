@@ -1,7 +1,7 @@
 """The other meshes that a mesh may share borders with, as a head does with a body."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,12 @@ class Neighbour:
     def is_mesh(self, mesh: Mesh) -> bool:
         """Whether it is this very mesh, with every layer."""
         return mesh.nbytes == self.mesh.nbytes and fingerprint(mesh) == fingerprint(self.mesh)
+
+    def moved(self, to_world: Floats) -> "Neighbour":
+        """The same mesh under another (4, 4) transform."""
+        other = Neighbour(self.mesh, replace(self.placement, to_world=to_world))
+        vars(other)["border_corners"] = self.border_corners
+        return other
 
     @cached_property
     def border_corners(self) -> Ints:

@@ -66,9 +66,7 @@ def weld_keeping_creases(mesh: Mesh) -> Mesh:
         return closed
     sides = np.stack([seams.sides, seams.partners])[:, seams.joined]
     faces, normals = mesh.corner_faces.take(sides), MeshGeometry(mesh, mesh.positions).face_normals
-    is_bent = (dot(*rows(normals, faces)) < _CREASE) & ~mesh.flagged(SHARP_FACE, "FACE").take(
-        faces[0]
-    )
+    is_bent = (dot(*rows(normals, faces)) < _CREASE) & ~mesh.flagged(SHARP_FACE, "FACE").take(faces[0])
     is_sharp = closed.flagged(SHARP_EDGE, "EDGE") | flags(
         closed.corner_edges.take(sides[0, is_bent]), len(closed.edges)
     )

@@ -69,7 +69,9 @@ def depth_planes(corners: list[Floats]) -> Floats:
     return np.stack([*gradient.T, a[:, 2] - dot(gradient, a)]).T
 
 
-def depth_test_job(triangles: ScreenTriangles, width: int, height: int, is_there: Callable[[Ints, Ints], Flags] | None = None) -> Job[Ints]:
+def depth_test_job(
+    triangles: ScreenTriangles, width: int, height: int, is_there: Callable[[Ints, Ints], Flags] | None = None
+) -> Job[Ints]:
     """(rows, columns) the index among these triangles of the nearest at each pixel, or -1.
 
     Inverse depth and index are packed in one integer, so that a maximum is the whole depth test. `is_there`

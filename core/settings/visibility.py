@@ -32,7 +32,9 @@ class LineSettings(Settings):
     fillets: bool = setting(True, "Draw where a face ends in a tightly rounded edge", advanced=True)
     material_borders: bool = setting(True, "Draw where materials meet", advanced=True)
     intersections: bool = setting(True, "Draw where surfaces pass through each other", advanced=True)
-    cut_outs: bool = setting(True, "Draw a face with alpha, such as a leaf's card, by its outline", advanced=True)
+    cut_outs: bool = setting(
+        True, "Draw a face with alpha, such as a leaf's card, by its outline", advanced=True
+    )
     specks: bool = setting(False, "Draw the stray marks that the noise in a scan makes", advanced=True)
 
 

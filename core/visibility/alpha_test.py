@@ -64,20 +64,22 @@ def alpha_tested_job(view: View, paints: Sequence[Paint]) -> Job[ZBuffer]:
 def may_show(buffer: ZBuffer) -> Flags:
     """(triangles,) those in view that are not behind all the pixels round them.
 
-    They are tested against a pyramid of the farthest depths (Greene, Kass and Miller 1993).
+    A box is covered by 3 by 3 squares, from a table of the farthest depth in every square of that side.
     """
     view, (low, high) = buffer.view, buffer.view.triangles.box
     depths = np.where(buffer.triangles < 0, np.inf, buffer.depths())
     nearest = -high[:, 2] if view.camera.is_orthographic else 1 / high[:, 2]
     first, last = (ends.clip(0, view.size - 1).astype(np.intp) for ends in (low[:, :2] - 1, high[:, :2] + 1))
-    left, shown = indices(len(nearest)), []
+    left, shown, side = indices(len(nearest)), [], 1
     while len(left):
-        fits = (rows(last, left) - rows(first, left) <= 2).all(axis=1)
+        fits = (rows(last, left) - rows(first, left) < 3 * side).all(axis=1)
         due, left = left[fits], left[~fits]
-        places = [np.minimum(rows(first, due) + step, rows(last, due)).T for step in range(3)]
+        start = rows(first, due)
+        stop = np.maximum(rows(last, due) + 1 - side, start)
+        places = [np.minimum(start + step * side, stop).T for step in range(3)]
         farthest = np.max([depths[y, x] for x, _ in places for _, y in places], axis=0)
         shown.append(due[nearest.take(due) <= farthest + 1e-4 * np.abs(farthest)])
-        depths = np.pad(depths, [(0, size % 2) for size in depths.shape], "edge")
-        depths = depths.reshape(len(depths) // 2, 2, -1, 2).max(axis=(1, 3))
-        first, last = first // 2, last // 2
+        depths[:-side] = np.maximum(depths[:-side], depths[side:])
+        depths[:, :-side] = np.maximum(depths[:, :-side], depths[:, side:])
+        side *= 2
     return flags(view.triangles.sources.take(np.concatenate([left, *shown])), len(view.scenery.owners))

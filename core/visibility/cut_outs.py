@@ -43,6 +43,8 @@ _MANY_SAMPLES, _MANY_PIECES = 6_000_000, 200_000
 """Past either of these, outlines are traced half as closely, and only where they can be seen."""
 _PIECE_BYTES = 2000
 """What drawing one more triangle of a cut-out takes, with its lines."""
+_WORTH_A_COPY, _MOST_COPIES = 60, 500
+"""The triangles that tracing an instance alone must spare it, and the most of one size that are."""
 _FEWEST_STEPS, _MOST_STEPS = 4, 1024
 _PROBE_STEPS = 5
 _DENSE = 50_000
@@ -60,7 +62,11 @@ _Pieces = tuple[Floats, Ints, Ints]
 
 
 def cut_out_job(
-    view: View, paints: Sequence[Paint], spacing: float, limit: float = DEFAULT_LIMIT, keeps_hidden: bool = True
+    view: View,
+    paints: Sequence[Paint],
+    spacing: float,
+    limit: float = DEFAULT_LIMIT,
+    keeps_hidden: bool = True,
 ) -> Job[tuple[Scenery, Ints]]:
     """The view's scenery less what alpha cuts out, and the (triangles,) old triangle that each lies in.
 
@@ -84,8 +90,9 @@ def cut_out_job(
         cuts = yield from portion(_cuts(parts, limit / _PIECE_BYTES), 0.6, 1)
     if cuts is None:
         raise LimitError(
-            f"Tracing the cut-outs would add over {limit / _PIECE_BYTES:,.0f} triangles, which is past the size "
-            "limit: choose a Collection, raise Size Limit, or turn off Cut-Outs to draw their faces whole"
+            f"Tracing the cut-outs would add over {limit / _PIECE_BYTES:,.0f} triangles, which is past "
+            "the size limit: choose a Collection, raise Size Limit, "
+            "or turn off Cut-Outs to draw their faces whole"
         )
     models, sources = [], []
     for part, cut in zip(parts, cuts, strict=True):
@@ -127,7 +134,7 @@ def _parts(
         zooms = np.linalg.norm(linear, axis=(1, 2)) + 1e-30
         zooms *= view.camera.pixels_per_unit(linear @ model.mesh.positions.mean(axis=0) + places)
         octaves = (1 + np.log2(zooms.max() / zooms).astype(np.intp)) * is_wanted.any(axis=1)
-        for group in groups(octaves):
+        for group in (each for alike in groups(octaves) for each in _by_need(alike, is_wanted)):
             some = replace(model, matrices=model.matrices[group], names=[model.names[n] for n in group])
             is_traced, largest = is_wanted[group].any(axis=0), model.matrices[group[zooms[group].argmax()]]
             cards = None
@@ -136,6 +143,17 @@ def _parts(
             dropped = np.flatnonzero((levels >= 0) & ~is_traced & drops_unshown)
             parts.append(_Part(some, firsts[group], cards, dropped))
     return parts
+
+
+def _by_need(instances: Ints, is_wanted: Flags) -> list[Ints]:
+    """(n,) instances together, or each alone if they show very different ones of (instances, triangles)."""
+    wanted = is_wanted[instances]
+    unneeded = np.count_nonzero(wanted.any(axis=0)) - np.count_nonzero(wanted) / len(instances)
+    return (
+        list(instances[:, None])
+        if unneeded > _WORTH_A_COPY and len(instances) <= _MOST_COPIES
+        else [instances]
+    )
 
 
 def _cuts(parts: list[_Part], room: float) -> Job["list[_Cut | None] | None"]:
@@ -172,8 +190,17 @@ class _Cards:
     """(n,) numbers that are equal where the triangles are painted alike."""
 
     @classmethod
-    def of(cls, model: Model, triangles: Ints, holes: Sequence[Value], levels: Floats, view: View, matrix: Floats, spacing: float) -> "_Cards":
-        """The (n,) triangles, as large as a (4, 4) matrix draws them. `levels` is the model's `solid_levels`."""
+    def of(
+        cls,
+        model: Model,
+        triangles: Ints,
+        holes: Sequence[Value],
+        levels: Floats,
+        view: View,
+        matrix: Floats,
+        spacing: float,
+    ) -> "_Cards":
+        """The (n,) triangles, as large as a (4, 4) matrix draws them. `levels` is from `solid_levels`."""
         mesh, camera = model.mesh, view.camera
         corners = rows(model.corners, triangles)
         points = transformed(mesh.positions.astype(float), matrix)
@@ -261,7 +288,9 @@ class _Cards:
         points, owners, pieces = filled(*outlines(values[mixed], steps), _TOLERANCE / steps)
         return is_whole, (points, mixed.take(owners), pieces)
 
-    def _stippled(self, chosen: Ints, is_card: Flags, steps: int, is_whole: Flags, traced: _Pieces) -> tuple[Flags, list[_Pieces]]:
+    def _stippled(
+        self, chosen: Ints, is_card: Flags, steps: int, is_whole: Flags, traced: _Pieces
+    ) -> tuple[Flags, list[_Pieces]]:
         """What `_traced` gave, with dots in place of each of the (n,) cards whose area it got far wrong."""
         (points, owners, pieces), cards, places = traced, np.flatnonzero(is_card), probes(steps)
         is_solid = self.opacities(chosen[cards], places.reshape(-1, 2)) > self.levels[chosen[cards], None]
@@ -309,7 +338,9 @@ class _Cut:
     def without(self, triangles: Ints) -> "_Cut":
         """With nothing left of these (n,) other triangles."""
         empty = np.full(len(triangles), max(self.patterns.max(initial=0), self.owners.max(initial=0)) + 1)
-        return replace(self, triangles=np.append(self.triangles, triangles), patterns=np.append(self.patterns, empty))
+        return replace(
+            self, triangles=np.append(self.triangles, triangles), patterns=np.append(self.patterns, empty)
+        )
 
     @property
     def added(self) -> int:

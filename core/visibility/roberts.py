@@ -130,7 +130,10 @@ class _ScreenLines:
 
     def segments(self, intervals: Intervals) -> Floats:
         """(n, 2, 3) the screen points at the ends of the intervals, less those that are specks."""
-        ends, scanned = intervals.end_points(self.starts, self.stops), self.lines.scanned.take(intervals.lines)
+        ends, scanned = (
+            intervals.end_points(self.starts, self.stops),
+            self.lines.scanned.take(intervals.lines),
+        )
         return ends[~specks(self.view, ends, scanned, float(self.epsilons.max()))]
 
     def build_bvh(self, live: Ints) -> tuple[BVH, Ints]:

@@ -108,7 +108,10 @@ def sheet_job(
     def prepare(shown: Scenery) -> Job[tuple[Features, tuple[Ints, Floats] | None]]:
         """Every window has the same scale, and in a standard view shows everything."""
         view = View(single_sided(shown, settings.merge_parts), windows[0].camera, tuple(windows[0].size))
-        keeps_hidden, cutting = settings.hidden_lines or len(windows) > 1, paints if settings.cut_outs else [Paint()]
+        keeps_hidden, cutting = (
+            settings.hidden_lines or len(windows) > 1,
+            paints if settings.cut_outs else [Paint()],
+        )
         cut, sources = yield from cut_out_job(view, cutting, _ALPHA_SPACING, limit, keeps_hidden)
         features = find_features(cut, settings)
         if not settings.fills:

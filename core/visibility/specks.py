@@ -14,7 +14,7 @@ from ..vectors import length
 
 _FEWEST_EDGES = 7500
 _FLAT, _MOST_FLAT = 1 - 1e-7, 0.1
-"""The cosine of an edge that does not bend, and the share of those in a scan. A model that was built has more."""
+"""The cosine of an edge that does not bend, and the share of those in a scan. A built model has more."""
 _MOST_EDGES, _MOST_CREASES = 12, 4
 """In a speck, and in a run of creases that leads nowhere."""
 _LARGEST = 0.05
@@ -30,7 +30,9 @@ def scanned_edges(scenery: Scenery, cosines: Floats) -> Flags:
     if len(ours) < _FEWEST_EDGES:
         return np.zeros(len(ours), bool)
     owners, is_inner = scenery.owners.take(ours), ours != theirs
-    edges, flats = (np.bincount(owners[each], minlength=count) for each in (is_inner, is_inner & (cosines > _FLAT)))
+    edges, flats = (
+        np.bincount(owners[each], minlength=count) for each in (is_inner, is_inner & (cosines > _FLAT))
+    )
     is_scan = ((edges >= _FEWEST_EDGES) & (flats < _MOST_FLAT * edges)).take(owners)
     if is_scan.any() and not is_inner.all():
         mesh = scenery.mesh
@@ -46,7 +48,10 @@ def specks(view: View, segments: Floats, triangles: Ints, gap: float) -> Flags:
     """
     if triangles.max(initial=-1) < 0:
         return np.zeros(len(segments), bool)
-    low, high = segments.min(axis=1) * (1, 1, 0) - (gap, gap, 0), segments.max(axis=1) * (1, 1, 0) + (gap, gap, 0)
+    low, high = (
+        segments.min(axis=1) * (1, 1, 0) - (gap, gap, 0),
+        segments.max(axis=1) * (1, 1, 0) + (gap, gap, 0),
+    )
     first, second = concatenate_columns([(indices(0), indices(0)), *BVH(low, high, axes=2).pairs()])
     marks = components(first, second, len(segments))
     is_framed = ((low[:, :2] > 0) & (high[:, :2] < view.size)).all(axis=1)
@@ -67,7 +72,7 @@ def stray_creases(scenery: Scenery, is_crease: Flags, is_scanned: Flags) -> Ints
 
 
 def _are_slight(scenery: Scenery, marks: Ints, ends: Floats, triangles: Ints, most: int) -> Flags:
-    """(n,) whether the mark that each of (n, 2, 3) segments is in is tiny, has few of them, and is all noise."""
+    """(n,) whether each of (n, 2, 3) segments is in a mark that is tiny, has few, and could all be noise."""
     is_slight = np.bincount(marks) <= most
     is_slight[marks[triangles < 0]] = False
     if len(few := np.flatnonzero(is_slight.take(marks))):
@@ -80,7 +85,10 @@ def _are_slight(scenery: Scenery, marks: Ints, ends: Floats, triangles: Ints, mo
 def _extents(labels: Ints, points: Floats, count: int) -> Floats:
     """(count,) the diagonal of the box round each label's (n, 3) points."""
     points = points - points.min(axis=0)
-    sides = [max_by(labels, axis, count) + max_by(labels, axis.max() - axis, count) - axis.max() for axis in points.T]
+    sides = [
+        max_by(labels, axis, count) + max_by(labels, axis.max() - axis, count) - axis.max()
+        for axis in points.T
+    ]
     return length(np.stack(sides, axis=1))
 
 

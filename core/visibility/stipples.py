@@ -21,7 +21,7 @@ def probes(steps: int) -> Floats:
 def stipples(coverages: Floats, steps: int) -> tuple[Floats, Ints, Ints]:
     """Dots with the area that is solid of some triangles, given the (triangles, steps²) share of each cell.
 
-    They lie in the fullest cells. Returns (n, 2) points, their (n,) triangles and (dots, 3) indices into them.
+    They lie in the fullest cells. Returns (n, 2) points, their (n,) triangles and (dots, 3) points.
     """
     totals = coverages.sum(axis=1)
     counts = np.ceil(totals)

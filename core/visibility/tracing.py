@@ -22,7 +22,11 @@ _ALPHA_SPACING = 1.5
 
 
 def scene_lines_job(
-    view: View, settings: LineSettings, width: float, paints: Sequence[Paint] = (Paint(),), limit: float = DEFAULT_LIMIT
+    view: View,
+    settings: LineSettings,
+    width: float,
+    paints: Sequence[Paint] = (Paint(),),
+    limit: float = DEFAULT_LIMIT,
 ) -> Job[list[Paths]]:
     """The visible and hidden paths, as (points, 4): x, y, z and a radius that looks `width` pixels wide.
 
@@ -30,7 +34,9 @@ def scene_lines_job(
     """
     view = View(single_sided(view.scenery, settings.merge_parts), view.camera, tuple(view.size))
     if settings.cut_outs:
-        cut, _ = yield from portion(cut_out_job(view, paints, _ALPHA_SPACING, limit, settings.hidden_lines), 0, 0.1)
+        cut, _ = yield from portion(
+            cut_out_job(view, paints, _ALPHA_SPACING, limit, settings.hidden_lines), 0, 0.1
+        )
         view = View(cut, view.camera, tuple(view.size))
     segments = yield from portion(visibility_job(view, find_features(view.scenery, settings)), 0.1, 1)
     visible, hidden = without_overlaps(*segments, _SAME, keeps_nearer=True)

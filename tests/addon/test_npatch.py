@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import bmesh
@@ -6,9 +7,13 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Euler, Matrix, kdtree
+from mathutils.bvhtree import BVHTree
 
 from facetry.addon.recipes.storage import recipe_of
-from support import scenes
+from facetry.core.mesh import triangulate
+from facetry.core.mesh.triangulation import loop_triangles
+from facetry.core.surfaces import NPatchSettings, npatch
+from support import scenes, shapes
 
 ops = bpy.ops.facetry
 
@@ -441,3 +446,43 @@ def test_real_shape_keys_still_morph_after_gltf(tmp_path):
     through_gltf(tmp_path)
     assert len(keys()) == 9 and max(map(farthest, before, keys())) < 1e-4
     assert farthest(keys()[3], keys()[0]) > 0.1 and scenes.scene_meshes()[0].data.shape_keys.animation_data
+
+
+def test_linked_duplicates_stay_joined_on_the_sides_where_the_first_has_no_neighbour():
+    """Three lengths of a gutter, whose curve needs fewer segments than a shared border gets."""
+    turns = np.radians(np.arange(-40, 41, 10))
+    points = [(np.sin(turn), y, -np.cos(turn)) for y in np.linspace(0, 1, 5) for turn in turns]
+    faces = [(n, n + 1, n + 10, n + 9) for n in range(35) if n % 9 < 8]
+    (data := bpy.data.meshes.new("Gutter")).from_pydata(points, [], faces)
+    data.shade_smooth()
+    lengths = [bpy.data.objects.new(name, data) for name in "ABC"]
+    for y, obj in enumerate(lengths):
+        bpy.context.collection.objects.link(obj)
+        obj.location.y = y
+    scenes.select(*lengths)
+    ops.npatch()
+    points = scenes.positions(lengths[0].data)
+    near, far = (points[np.abs(points[:, 1] - y) < 1e-4] * (1, 0, 1) for y in (0, 1))
+    assert len(near) > 9 and max(farthest(near, far), farthest(far, near)) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("radius", "seed", "is_triangulated", "settings"),
+    [
+        (0.03, 2, False, NPatchSettings()),
+        *((radius, 0, True, NPatchSettings(detail="UNIFORM", segments=7)) for radius in (0.1, 0.03, 0.005)),
+    ],
+)
+def test_a_crooked_blade_does_not_pass_through_itself(radius, seed, is_triangulated, settings):
+    blade = shapes.lathe([(radius * 0.6**z, z) for z in range(5)], 4)
+    crooks = np.repeat(np.random.default_rng(seed).normal(size=(5, 3)) * [0.15, 0.15, 0.1], 4, axis=0)
+    blade = replace(blade, positions=np.float32(blade.positions * [1 / 8, 1, 1] + crooks))
+    blade = triangulate(blade) if is_triangulated else blade
+    result = npatch(blade, settings)
+    tree = BVHTree.FromPolygons(
+        result.positions.tolist(), result.corner_verts[loop_triangles(result)].tolist()
+    )
+    assert (
+        not tree.overlap(tree)
+        and result.triangle_count > (8 if is_triangulated else 1) * blade.triangle_count
+    )

@@ -206,7 +206,16 @@ def test_lines_in_the_scene_ink_the_outline_and_none_is_hidden(path, show):
 @corpus.every_model
 def test_passes_agree_with_rays(path, show, tmp_path):
     size = pictures.SIZE
-    tree, camera = scene_tree(corpus.opened(path)), aim_in_perspective(size)
+    meshes = corpus.opened(path)
+    tree, camera = scene_tree(meshes), aim_in_perspective(size)
+    has_alpha = [
+        [bool(alpha_link(slot.material)) for slot in obj.material_slots] or [False] for obj in meshes
+    ]
+    may_be_cut = [
+        slots[min(triangle.material_index, len(slots) - 1)]
+        for obj, slots in zip(meshes, has_alpha, strict=True)
+        for triangle in scenes.evaluated(obj).loop_triangles
+    ]
     for suffix in ".exr", ".png":
         bpy.ops.facetry.export_passes(filepath=str(tmp_path / f"a{suffix}"))
     names = "depth", "normal", "id"
@@ -218,7 +227,13 @@ def test_passes_agree_with_rays(path, show, tmp_path):
         pixel = 2 * row, 2 * column
         y, x = (np.add(pixel, 0.5) / size - 0.5) * 36 / camera.data.lens
         way = camera.matrix_world.to_3x3() @ Vector((x, y, -1))
-        _, normal, _, distance = tree.ray_cast(camera.location, way)
+        place, normal, triangle, distance = tree.ray_cast(camera.location, way)
+        # A ray goes on through a cut-out that the pass does not show. Cycles judges their holes, below.
+        while (
+            place and may_be_cut[triangle] and not 0 < depths[pixel][0] * way.length < distance * (1 + 1e-4)
+        ):
+            place, normal, triangle, _ = tree.ray_cast(place + way * distance * 1e-6, way)
+            distance = place and (place - camera.location).length
         if normal is None and not depths[pixel][0]:
             assert not ids[pixel][0]
             continue
@@ -229,6 +244,9 @@ def test_passes_agree_with_rays(path, show, tmp_path):
             and ids[pixel][0] > 0
         )
     assert len(agrees) > 500 and np.mean(agrees) > 0.998
+    if any(may_be_cut):
+        is_covered = covered()[0][::-1]
+        assert (is_covered != (depths[..., 0] > 0)).sum() < 0.03 * is_covered.sum()
 
 
 def face_count(meshes):

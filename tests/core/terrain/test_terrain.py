@@ -6,7 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facetry.core.jobs import finish
-from facetry.core.mesh import inspect, triangulate
+from facetry.core.mesh import Attribute, inspect, subdivide, triangulate
+from facetry.core.mesh.layers import NORMALS, SHARP_FACE
+from facetry.core.mesh.normals import MeshGeometry
+from facetry.core.mesh.smoothing import average_normals, shading_normals
 from facetry.core.noise import white_noise
 from facetry.core.terrain import (
     ErosionSettings,
@@ -217,3 +220,27 @@ def test_voids_take_the_slope_round_them():
     voids[20:40, 10:33] = True
     found = fill_voids(np.where(voids, np.float32(-32768), ramp), voids)
     assert np.array_equal(found[~voids], ramp[~voids]) and np.abs(found - ramp).max() < 3
+
+
+@pytest.mark.parametrize("shading", ["flat", "marked", "custom", "split"])
+def test_erosion_keeps_a_box_s_edges_sharp(shading):
+    box = subdivide(shapes.cube(), 8)
+    custom = average_normals(box)
+    box = {
+        "flat": box.with_attributes(
+            {SHARP_FACE: Attribute("FACE", "BOOLEAN", np.ones(box.count("FACE"), bool))}
+        ),
+        "marked": custom.with_attributes({NORMALS: None}),
+        "custom": custom,
+        "split": shapes.soup(box),
+    }[shading]
+    shape = MeshGeometry(worn := finish(refine_job(box, ErosionSettings(), 1e9)), worn.positions)
+    agreement = (shading_normals(shape) * shape.flat_normals).sum(axis=1)
+    assert np.abs(worn.positions).max(axis=1).std() > 0 and np.quantile(agreement, 0.02) > 0.95
+
+
+def test_eroded_ground_is_shaded_smooth():
+    ground = grow_terrain(TerrainSettings(levels=4, erosion=0)).to_mesh()
+    flat = Attribute("FACE", "BOOLEAN", np.ones(ground.count("FACE"), bool))
+    worn = finish(refine_job(ground.with_attributes({SHARP_FACE: flat}), ErosionSettings(), 1e9))
+    assert SHARP_FACE not in worn.attributes
