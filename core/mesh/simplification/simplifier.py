@@ -12,7 +12,7 @@ from ...settings.mesh import SimplifySettings
 from ...vectors import length
 from ..mesh import Mesh
 from ..neighbours import Surroundings
-from ..seams import border_vertices
+from ..seams import border_vertices, weld_keeping_creases
 from ..transfer import copies, without_faces
 from ..triangulation import as_drawn
 from . import features
@@ -73,10 +73,8 @@ class Simplifier:
 
     def __init__(self, mesh: Mesh, settings: SimplifySettings, context: Context) -> None:
         self.settings, self.context = settings, context
-        self._axis, mesh = (
-            "XYZ".find(settings.symmetry),
-            features.welded(mesh, context.surroundings.seams_of(mesh)),
-        )
+        self._axis = "XYZ".find(settings.symmetry)
+        mesh = weld_keeping_creases(mesh, context.surroundings.seams_of(mesh))
         self.mesh = mesh = as_drawn(mesh, mirrored_diagonals(mesh, self._axis) if self._axis >= 0 else None)
         self._joined = joined = features.joined(mesh)
         self._triangles = np.ascontiguousarray(joined.corner_verts.reshape(-1, 3).T, np.intp)
