@@ -1,56 +1,61 @@
-"""Baking many instances at once, as one mesh whose attributes say what the nodes would ask of each."""
+"""Baking instances on a mesh whose attributes say what the nodes would ask of each, and many as one mesh."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.hashing import fingerprint
 from ...core.mesh import Attribute
 from ...core.scene import Model
-from ...core.shading.crowds import object_random, realised
-from ...core.vectors import reciprocal
-from .material_bake import GENERATED
+from ...core.shading.crowds import realised
+from .instancing import asked_by
 from .nodes import Graph, Socket
-from .objects import lookup
 
-_PREFIX = "facetry_instance "
-_OBJECT_INFO = "Location", "Color", "Alpha", "Object Index", "Random"
+GENERATED, _OWN_SPACE = "facetry_generated", "facetry_own_space"
+_OF_ONE_MESH = "Tangent", "Pointiness", "Random Per Island"
 
 
 def can_bake_as_one(nodes: Iterable[Any]) -> bool:
-    """Not if they make a volume, or read an object's properties or a direction in its own space."""
+    """Not if they read a direction in an object's own space, or would see its neighbours as part of it."""
     return not any(
-        node.type in ("VECT_TRANSFORM", "TANGENT")
-        or "VOLUME" in node.type
-        or getattr(node, "attribute_type", "") == "OBJECT"
+        node.type in ("AMBIENT_OCCLUSION", "BEVEL")
+        or "OBJECT" in (getattr(node, name, "") for name in ("space", "convert_from", "convert_to"))
+        or getattr(node, "projection", "") == "BOX"
         or (node.type == "TEX_COORD" and node.outputs["Normal"].is_linked)
+        or any(socket.is_linked and socket.name in _OF_ONE_MESH for socket in node.outputs)
         for node in nodes
     )
 
 
-def as_one(model: Model) -> Model:
-    counts, table = Counter(model.names), []
-    for name, matrix in zip(model.names, model.matrices, strict=True):
-        *colour, alpha = getattr(obj := lookup(name), "color", (1, 1, 1, 1))
-        numbers = (
-            alpha,
-            getattr(obj, "pass_index", 0),
-            object_random(fingerprint(matrix) if counts[name] > 1 else name),
-        )
-        table.append([matrix[:3, 3], colour, *([number] * 3 for number in numbers)])
-    points, count = model.mesh.positions, len(table)
-    columns = np.array(table, np.float32).repeat(len(points), axis=0).swapaxes(0, 1)
-    layers = {_PREFIX + name: column for name, column in zip(_OBJECT_INFO, columns, strict=True)}
-    low, high = points.min(axis=0), points.max(axis=0)
-    layers[GENERATED] = np.tile((2 * points - low - high) * reciprocal(high - low), (count, 1))
-    layers[_PREFIX + "Object"] = np.tile(points, (count, 1))
-    return realised(model, {name: Attribute("POINT", "FLOAT_VECTOR", each) for name, each in layers.items()})
+def answer_layers(model: Model, faces: int) -> dict[str, Attribute]:
+    """Its instance attributes, on so many faces for each instance in turn.
+
+    Blending across a face would round them, and White Noise would show that.
+    """
+    return {
+        fingerprint(question): Attribute("FACE", "FLOAT_COLOR", values.repeat(faces, axis=0))
+        for question, values in model.instance_attributes.items()
+    }
 
 
-def from_attributes(graph: Graph, node: Any) -> dict[str, Socket]:
-    """What takes the place of a node's outputs, on a mesh that `as_one` made."""
-    is_own_space = node.type == "TEX_COORD" and not node.object
-    names = _OBJECT_INFO if node.type == "OBJECT_INFO" else ["Object"] * is_own_space
-    return {name: graph.node("Attribute", attribute_name=_PREFIX + name).outputs["Vector"] for name in names}
+def as_one(model: Model, generated: Floats) -> Model:
+    """`generated` is (vertices, 3) its mesh's place in its texture space."""
+    tiled = {
+        name: Attribute("POINT", "FLOAT_VECTOR", np.tile(values, (len(model.matrices), 1)))
+        for name, values in ((GENERATED, generated), (_OWN_SPACE, model.mesh.positions))
+    }
+    return realised(model, tiled | answer_layers(model, model.mesh.count("FACE")))
+
+
+def from_attributes(layers: Container[str], graph: Graph, node: Any) -> dict[str, Socket]:
+    """What takes the place of a node's outputs, on a mesh with layers of these names."""
+    asked = {name: (fingerprint(question), part) for name, (question, part) in asked_by(node).items()}
+    if node.type == "TEX_COORD" and not node.object:
+        asked["Object"] = _OWN_SPACE, "Vector"
+    return {
+        name: graph.node("Attribute", attribute_name=layer).outputs[part]
+        for name, (layer, part) in asked.items()
+        if layer in layers
+    }

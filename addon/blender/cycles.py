@@ -104,6 +104,15 @@ def bake_tiles(obj: Any, side: int, kind: str, world: Any = None, others: Sequen
     return pixels.reshape(lines, side, columns, side, 4)[tiles[:, 1], :, tiles[:, 0], :, :3]
 
 
+def tiled(squares: Floats) -> Floats:
+    """(rows, columns, 4) the picture from which `bake_tiles` would cut (squares, side, side, 1 or 3)."""
+    tiles, side = _tiles(len(squares)), squares.shape[1]
+    columns, lines = (tiles.max(axis=0) + 1).tolist()
+    pixels = np.ones((lines, side, columns, side, 4), np.float32)
+    pixels[tiles[:, 1], :, tiles[:, 0], :, :3] = squares
+    return pixels.reshape(lines * side, columns * side, 4)
+
+
 def _tiles(count: int) -> Ints:
     """(count, 2) the column and the row of each."""
     return np.stack(np.divmod(np.arange(count), int(np.ceil(np.sqrt(count))))[::-1], axis=1)

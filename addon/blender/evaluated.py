@@ -3,12 +3,13 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.errors import about
 from ...core.graphs import reachable
 from ...core.hashing import fingerprint
@@ -17,6 +18,7 @@ from ...core.mesh.layers import NORMALS, SHARP_EDGE
 from ...core.scene import Model, Scenery
 from ...core.visibility.features import MARKS
 from .attributes import get, material_indices, read_array, read_normals, read_positions, read_present
+from .instancing import Placing, Questions, answer_from_nodes, flat
 from .material_read import paint_layers, uncovered
 from .mesh_read import PROPERTY_LAYERS, read_geometry, read_materials, read_triangles
 from .objects import find_collection, reference
@@ -25,6 +27,7 @@ from .scratch_scene import scratch_scene
 
 Layers = Callable[[bpy.types.Mesh, list[Any]], dict[str, Attribute]]
 """Reads what a tool needs besides the shape, given an evaluated mesh and its materials."""
+T = TypeVar("T")
 DRAWABLE = "MESH", "CURVE", "SURFACE", "FONT", "META"
 _MOST_FACET_EDGES = 500
 """A faceted mesh with more edges than this is no cut gem, and they would only clutter its drawing."""
@@ -57,13 +60,14 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
 def instances(
     objects: list[bpy.types.Object], kind: str = "MESH"
 ) -> Generator[tuple[str, Any, Any], None, None]:
-    """The name, evaluated object and matrix of each mesh that these render. Each is good until the next.
+    """The name, evaluated object and instance of each mesh that these render. Each is good until the next.
 
-    Another `kind` of object is listed only where it is instanced.
+    The `kind` of object can be a volume too, or a lamp, which is listed only where it is instanced.
     The scene is at its render settings until this ends or is closed.
     Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
     """
-    waiting = {reference(obj): obj for obj in objects if obj.type in DRAWABLE or obj.is_instancer}
+    sources = (*DRAWABLE, "VOLUME", "POINTCLOUD", "CURVES") if kind == "VOLUME" else DRAWABLE
+    waiting = {reference(obj): obj for obj in objects if obj.type in sources or obj.is_instancer}
     with at_render_settings(objects):
         depsgraph = bpy.context.evaluated_depsgraph_get()
         unlisted = [name for name, obj in waiting.items() if not obj.visible_get()]
@@ -95,40 +99,53 @@ def _listed(depsgraph: Any, names: dict[Any, str], kind: str) -> Iterator[tuple[
                 or holder.instance_type == "NONE"
                 or not (original.hide_render or original in left_out(holder.instance_collection))
             ):
-                yield names.get(original, original.name), obj, instance.matrix_world
+                yield names.get(original, original.name), obj, instance
         elif original in names and (
             original.show_instancer_for_render or not original.is_instancer or obj.modifiers
         ):
-            yield names[original], obj, instance.matrix_world
+            yield names[original], obj, instance
 
 
-def read_shown(objects: list[bpy.types.Object], layers: Layers | None = None) -> Shown:
-    """Each mesh is read once, however many instances it has."""
-    shown, numbers = Shown(), {None: 0}
-    found: dict[Any, tuple[Model, list[Any], list[str]]] = {}
-    with closing(instances(objects)) as listed:
-        for name, obj, matrix in listed:
+def read_each(
+    objects: list[bpy.types.Object],
+    read: Callable[[Any, list[Any]], T],
+    questions: Questions | None = None,
+    kind: str = "MESH",
+) -> list[tuple[T, list[Any], Placing]]:
+    """What `read` makes of an evaluated object and its materials, then those, and where its instances are.
+
+    Each is read once, however many instances it has. Its materials' `questions` are answered for each.
+    """
+    found, asked = dict[Any, tuple[T, list[Any], Placing]](), questions and cache(questions)
+    with closing(instances(objects, kind)) as listed:
+        for name, obj, instance in listed:
             materials = [slot.material and uncovered(slot.material.original) for slot in obj.material_slots]
-            key = obj.data.as_pointer(), *materials
-            if key not in found:
-                slots = np.array(
-                    [numbers.setdefault(material, len(numbers)) for material in materials or [None]], np.int32
-                )
+            if (key := (obj.data.as_pointer(), *materials)) not in found:
+                own = sorted(set().union(*map(asked, materials))) if asked else []
                 with about(name):
-                    found[key] = replace(_model(obj, materials, layers), materials=slots), [], []
-            found[key][1].append(_flat(matrix))
-            found[key][2].append(name)
-    shown.materials = list(numbers)
-    shown.models = [
-        replace(model, matrices=np.reshape(matrices, (-1, 4, 4)), names=names)
-        for model, matrices, names in found.values()
-    ]
-    return shown
+                    found[key] = (
+                        read(obj, materials),
+                        materials,
+                        Placing(own, _low_corner(obj) if own else None),
+                    )
+            found[key][2].add(name, obj, instance)
+    answer_from_nodes([placing for _, _, placing in found.values()])
+    return list(found.values())
 
 
-def _flat(matrix: Any) -> tuple[float, ...]:
-    """numpy takes ten times longer over a Matrix."""
-    return (*matrix[0][:], *matrix[1][:], *matrix[2][:], 0, 0, 0, 1)
+def read_shown(
+    objects: list[bpy.types.Object], layers: Layers | None = None, questions: Questions | None = None
+) -> Shown:
+    models, numbers = [], {None: 0}
+    for model, materials, placing in read_each(objects, partial(_model, layers=layers), questions):
+        slots = [numbers.setdefault(material, len(numbers)) for material in materials or [None]]
+        models.append(replace(placing.of(model), materials=np.array(slots, np.int32)))
+    return Shown(models, list(numbers))
+
+
+def _low_corner(evaluated: Any) -> Floats:
+    points = read_positions(_mesh_of(evaluated)) if evaluated.type == "MESH" else evaluated.bound_box
+    return np.min(points, axis=0) if len(points) else np.zeros(3)
 
 
 def _mesh_of(evaluated: Any) -> Any:
@@ -164,15 +181,21 @@ def shaded_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
     return paint_layers(data, materials) | {NORMALS: read_normals(data)}
 
 
-def shape_signature(objects: list[bpy.types.Object], layers: Layers | None = None) -> tuple[Any, list[str]]:
+def shape_signature(
+    objects: list[bpy.types.Object], layers: Layers | None = None, questions: Questions | None = None
+) -> tuple[Any, list[str]]:
     """It changes when any of these moves or changes shape, and is far quicker than reading them."""
     shapes: dict[int, str] = {}
     places: list[float] = []
+    materials = set[Any]()
     with closing(instances(objects)) as listed:
-        for _, obj, matrix in listed:
-            places += _flat(matrix)
+        for _, obj, instance in listed:
+            places += flat(instance.matrix_world)
             if (key := obj.data.as_pointer()) not in shapes:
                 data = _mesh_of(obj)
                 arrays = read_positions(data), read_array(data, ".corner_vert", "INT")
                 shapes[key] = fingerprint(arrays, layers and (layers(data, []), material_indices(data)))
+                materials.update(slot.material.original for slot in obj.material_slots if slot.material)
+    if questions and any(questions(uncovered(material)) for material in materials):
+        shapes[0] = fingerprint([each.answers for *_, each in read_each(objects, lambda *_: None, questions)])
     return np.array(places), list(shapes.values())

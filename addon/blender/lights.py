@@ -10,13 +10,15 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core.arrays import Floats
 from ...core.hashing import fingerprint
 from ...core.shading import Light
-from ...core.shading.emission import Emission, measure_emission, measure_picture
+from ...core.shading.emission import Emission, measure_emission, measure_picture, measure_sun
 from ...core.vectors import length
 from . import cycles, scratch
 from .evaluated import instances, rendered
 from .material_read import material_inputs, material_signature, output_node, source_of, upstream
+from .nodes import Graph
 
 _PLAIN = {
     "energy": 4 * np.pi**2,
@@ -26,6 +28,7 @@ _PLAIN = {
     "use_temperature": False,
     "normalize": True,
 }
+_PLACED = "NEW_GEOMETRY", "OBJECT_INFO", "VECT_TRANSFORM", "UVMAP"
 _MOST_CACHED = 64
 _measured: dict[str, Emission] = {}
 """What Cycles found, by the hash of a lamp's nodes."""
@@ -63,7 +66,7 @@ def read_lights() -> list[Light]:
             instancers[_Reach().over(obj)].append(obj)
     for reach, objects in instancers.items():
         with closing(instances(objects, "LIGHT")) as listed:
-            found = [(obj.original, matrix.copy()) for _, obj, matrix in listed]
+            found = [(obj.original, each.matrix_world.copy()) for _, obj, each in listed]
         lights += [_light(obj, matrix, reach) for obj, matrix in found if _shines(obj.data)]
     return [light for light in lights if light.gives_diffuse or light.gives_highlights]
 
@@ -82,7 +85,7 @@ def _is_only_instanced(obj: Any) -> bool:
 def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
     lamp, matrix, details = obj.data, np.array(placed), dict[str, Any]()
     power, area = np.array(lamp.color) * lamp.energy * 2 ** getattr(lamp, "exposure", 0), 1.0
-    power *= (emission := _emitted(lamp, obj.matrix_world)).colour
+    power *= (emission := _emitted(lamp, placed if lamp.type == "SUN" else obj.matrix_world)).colour
     if getattr(lamp, "use_temperature", False):
         power *= lamp.temperature_color
     if lamp.type == "SUN":
@@ -97,8 +100,7 @@ def _light(obj: Any, placed: Any, instancer: _Reach) -> Light:
         details |= {"cone": lamp.spot_size, "blend": lamp.spot_blend} if lamp.type == "SPOT" else {}
         area = 4 * np.pi * lamp.shadow_soft_size**2 or 4
     power *= 1 if getattr(lamp, "normalize", True) else area
-    if lamp.type != "SUN":
-        details |= {"profile": emission.profile, "falloff": emission.falloff, "picture": emission.picture}
+    details |= {"profile": emission.profile, "falloff": emission.falloff, "picture": emission.picture}
     details |= instancer.over(obj.original)._asdict()
     return Light(lamp.type, tuple(power.tolist()), matrix, casts_shadows=lamp.use_shadow, **details)
 
@@ -130,17 +132,24 @@ def _emitted(lamp: Any, matrix: Any) -> Emission:
     """All but a bare colour is for Cycles to measure."""
     if colour := bare_emission(lamp, (1.0, 1.0, 1.0)):
         return Emission(np.array(colour))
+    nodes = upstream(output_node(lamp).inputs["Surface"])
+    if lamp.type == "SUN":
+        is_placed = any(node.type.startswith("TEX_") or node.type in _PLACED for node in nodes)
+        place = Matrix(matrix) if is_placed else Matrix.Identity(4)
+        measure_disc = partial(
+            measure_sun, marked_on=partial(_marked_sun_on, lamp.angle, place), radius=lamp.angle / 2
+        )
+        return _measured_as(lamp, measure_disc, "SUN", place, angle=lamp.angle)
     emission = _measured_as(lamp, measure_emission, "POINT")
     if lamp.type == "POINT":
         return emission
     if lamp.type == "SPOT":  # Its UVs span its cone.
         cone = {"spot_size": lamp.spot_size, "spot_blend": 0}
         return emission if emission.profile is None else _measured_as(lamp, measure_emission, "SPOT", **cone)
-    nodes = upstream(output_node(lamp).inputs["Surface"])
     read = {socket.name for node in nodes for socket in node.outputs if socket.is_linked}
     if "Incoming" in read or any(node.type == "TEX_IES" for node in nodes):
         return emission
-    if lamp.type == "SUN" or not all(sides := _sides(lamp)):
+    if not all(sides := _sides(lamp)):
         return emission._replace(profile=None)
     shape = {"shape": "RECTANGLE", "size": sides[0], "size_y": sides[1], "spread": 0}
     measure = partial(measure_picture, sides=sides, far=emission)
@@ -162,16 +171,39 @@ def _measured_as(
     if not (found := _measured.pop(key, None)):
         with ExitStack() as stack:
             copy = stack.enter_context(scratch.temporary(lamp.original.copy()))
-            copy.animation_data_clear()
-            copy.type = kind
-            copy = copy.type_recast()
-            for name, value in (_PLAIN | details).items():
-                if hasattr(copy, name):
-                    setattr(copy, name, value)
-            holder = stack.enter_context(scratch.holder(copy))
-            holder.matrix_world = place or holder.matrix_world
-            found = measure(partial(cycles.bake_squares, kind="DIFFUSE", others=[holder], place=place))
+            found = measure(_lit_by(stack, copy, kind, place, details))
     _measured[key] = found
     if len(_measured) > _MOST_CACHED:
         del _measured[next(iter(_measured))]
     return found
+
+
+def _lit_by(
+    stack: ExitStack, lamp: Any, kind: str, place: Any, details: dict[str, Any]
+) -> Callable[[Floats, int], Floats]:
+    """Make a scratch lamp plain but for its nodes and these details. Gives what bakes its light."""
+    lamp.animation_data_clear()
+    lamp.type = kind
+    lamp = lamp.type_recast()
+    for name, value in (_PLAIN | details).items():
+        if hasattr(lamp, name):
+            setattr(lamp, name, value)
+    if kind == "SUN" and hasattr(lamp, "cycles"):  # One ray a pixel, and no second by way of the surface.
+        lamp.cycles.use_multiple_importance_sampling = False
+    holder = stack.enter_context(scratch.holder(lamp))
+    holder.matrix_world = place or holder.matrix_world
+    return partial(cycles.bake_squares, kind="DIFFUSE", others=[holder], place=place)
+
+
+def _marked_sun_on(angle: float, place: Any, squares: Floats, side: int) -> Floats:
+    """The `marked_on` of `measure_sun`."""
+    with ExitStack() as stack:
+        graph = Graph.material(
+            sun := stack.enter_context(scratch.temporary(bpy.data.lights.new(scratch.NAME, "SUN")))
+        )
+        away = graph.node("NewGeometry").outputs["Incoming"]
+        across = [graph.vector("DOT_PRODUCT", away, (-axis.xyz).normalized()) for axis in place.col[:2]]
+        graph.node(
+            "OutputLight", graph("Emission", graph.vector("ADD", graph("CombineXYZ", *across), (1, 1, 1)))
+        )
+        return _lit_by(stack, sun, "SUN", place, {"angle": angle})(squares, side)

@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
+from ...core.scene import Model
 from ...core.shading import Light
 from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, LinkedModel, Linking
 from .evaluated import Layers, Shown, read_shown
+from .instancing import Questions
 from .objects import lookup
+from .volume_grids import Grids, read_volumes, smoke_of
 
 
 class _State(NamedTuple):
@@ -64,27 +68,44 @@ def _members(collection: Any) -> dict[Any, bool]:
     return members
 
 
-def read_linked(objects: list[bpy.types.Object], lights: Sequence[Light], layers: Layers) -> Shown:
-    """`read_shown`, with each model split so that its instances have the same linking."""
-    links, alike, shown, numbers = LightLinks(lights), defaultdict(list), Shown(), {None: 0}
+@dataclass
+class LinkedShown(Shown):
+    grids: dict[int, Grids] = field(default_factory=dict)
+    """What fills each model that is the box of a volume, by a number for its material that is its alone."""
+
+
+def read_linked(
+    objects: list[bpy.types.Object], lights: Sequence[Light], layers: Layers, questions: Questions
+) -> LinkedShown:
+    """`read_shown` and `read_volumes`, with each model split so that its instances have the same linking."""
+    links, alike, shown, numbers = LightLinks(lights), defaultdict(list), LinkedShown(), {None: 0}
     for obj in objects:
         alike[links.state(obj)].append(obj)
     linking_for = cache(lambda name, state: links.of(lookup(name), state))
+
+    def add(model: Model, state: _State, slots: Any) -> None:
+        chosen = defaultdict(list)
+        for number, name in enumerate(model.names):
+            chosen[linking_for(name, state)].append(number)
+        for linking, own in chosen.items():
+            part = model.subset(own)
+            placing = part.matrices, part.names, np.asarray(slots, np.int32), linking
+            shown.models.append(
+                LinkedModel(part.mesh, part.corners, *placing, instance_attributes=part.instance_attributes)
+            )
+
+    volumes = []
     for state, members in alike.items():
         if not state.is_seen and len(state.lets_by) == 2:
             continue
-        part = read_shown(members, layers)
-        table = np.array(
-            [numbers.setdefault(material, len(numbers)) for material in part.materials], np.int32
-        )
+        part = read_shown([obj for obj in members if not smoke_of(obj)], layers, questions)
+        table = np.array([numbers.setdefault(material, len(numbers)) for material in part.materials])
         for model in part.models:
-            chosen = defaultdict(list)
-            for number, name in enumerate(model.names):
-                chosen[linking_for(name, state)].append(number)
-            for linking, own in chosen.items():
-                placing = model.matrices[own], [model.names[number] for number in own]
-                shown.models.append(
-                    LinkedModel(model.mesh, model.corners, *placing, table[model.materials], linking)
-                )
+            add(model, state, table[model.materials])
+        volumes += [(state._replace(is_seen=False), *each) for each in read_volumes(members)]
     shown.materials = list(numbers)
+    for state, box, material, grids in volumes:
+        add(box, state, [len(shown.materials)])
+        shown.grids[len(shown.materials)] = grids
+        shown.materials.append(material)
     return shown

@@ -22,6 +22,7 @@ from .material_read import (
     occlusion_input,
     output_node,
     read_picture,
+    shader_input,
     source_of,
     uncovered,
     upstream,
@@ -50,6 +51,9 @@ def factors(shader: Any, channel: str) -> list[Any]:
             "roughness": [inputs["Roughness"]],
             "metallic": [inputs["Metallic"]],
         }
+    elif node.type == "PRINCIPLED_VOLUME":
+        glow = [inputs["Emission Strength"], inputs["Emission Color"]]
+        found = {"colour": [inputs["Color"]], "emission": glow}
     elif node.type in ("EMISSION", "BACKGROUND"):
         found = {"emission": [inputs["Strength"], inputs["Color"]]}
     elif node.type in NOTHING:
@@ -86,13 +90,13 @@ class PaintReader:
             has_colours = self._colours not in ("", self._white)
             return Paint(ex.attribute(self._colours, (0.8, 0.8, 0.8))[0]) if has_colours else Paint()
         plain, output = material.diffuse_color[:], output_node(material)
-        if not output or any(_is_from_instancer(node) for node in upstream(output.inputs["Surface"])):
+        if not output:
             finish: Any = {"roughness": (material.roughness,), "metallic": (material.metallic,)}
             return Paint(plain, transparency=(1 - plain[3],), **finish)
-        if not source_of(output.inputs["Surface"]) and source_of(output.inputs["Volume"]):
-            return Paint(plain, transmission=ONE)
-        names = {*CHANNELS, *channels} - {"tilt"}
-        found: Any = {channel: self.shader(output.inputs["Surface"], channel) for channel in names}
+        socket, names = shader_input(output), {*CHANNELS, *channels} - {"tilt"}
+        found: Any = {channel: self.shader(socket, channel) for channel in names}
+        if socket.name == "Volume":
+            return Paint(found["colour"], emission=found["emission"], transmission=ONE)
         paint = Paint(**found, culls_backs=material.use_backface_culling)
         return self._with_relief(paint, material) if "tilt" in channels else paint
 
@@ -105,6 +109,14 @@ class PaintReader:
             return replace(paint, normal_map=self.normal_map(socket and source_of(socket)))
         except InputError:
             return replace(paint, tilt=UNKNOWN)
+
+    def nodes(self, material: Any) -> list[Any]:
+        """Those that can bear on what it reads."""
+        return upstream(shader_input(output)) if (output := output_node(material)) else []
+
+    def keeps_crowds(self, material: Any) -> bool:
+        """Whether its caller can take one paint that differs between a model's instances."""
+        return False
 
     def depends_on_place(self, node: Any) -> bool:
         """Whether `for_baking` makes this node differ between instances."""
@@ -236,11 +248,6 @@ def coloured_sides(mixer: Any, channel: str) -> list[Any]:
     sides = [socket for socket in mixer.inputs if socket.type == "SHADER"]
     solid = [each for each in sides if not (source_of(each) and source_of(each).node.type in NOTHING)]
     return solid if channel in ("colour", "roughness", "metallic", "tilt") and solid else sides
-
-
-def _is_from_instancer(node: Any) -> bool:
-    """Python cannot read such attributes, and a bake has no instancer."""
-    return getattr(node, "attribute_type", "") == "INSTANCER"
 
 
 def _constant(socket: Any) -> Value:

@@ -60,6 +60,18 @@ def output_node(block: Any) -> Any:
     return (tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE")) if tree else None
 
 
+def shader_input(output: Any) -> Any:
+    """The input that gives a material its look: Surface, or Volume if that is all that it has."""
+    surface, volume = output.inputs["Surface"], output.inputs["Volume"]
+    return volume if source_of(volume) and not source_of(surface) else surface
+
+
+def shading_nodes(material: Any) -> list[Any]:
+    """All that feed its surface and its volume."""
+    output = output_node(material)
+    return upstream(output.inputs["Surface"]) + upstream(output.inputs["Volume"]) if output else []
+
+
 def _surface(material: Any) -> list[Any] | None:
     output = output_node(material)
     return upstream(output.inputs["Surface"]) if output else None

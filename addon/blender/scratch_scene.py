@@ -10,6 +10,8 @@ from . import scratch
 from .objects import find_object
 
 _SIMPLIFY = "use_simplify", "simplify_subdivision", "simplify_child_particles"
+_SAME_HASH = ".facetry 0EOBDQI"
+"""Random numbers for objects and instances come from a hash of a name, which this prefix leaves as it is."""
 
 
 class ScratchScene:
@@ -47,8 +49,8 @@ def scratch_scene(
         for name in dict.fromkeys(names):
             obj: Any = find_object(name)
             if obj.hide_viewport or modifiers is not None:
-                obj = stack.enter_context(scratch.temporary(obj.copy()))
-                obj.hide_viewport = False
+                own_name, obj = obj.name, stack.enter_context(scratch.temporary(obj.copy()))
+                obj.name, obj.hide_viewport = _SAME_HASH + own_name, False
                 while modifiers is not None and len(obj.modifiers) > modifiers:
                     obj.modifiers.remove(obj.modifiers[-1])
             scene.collection.objects.link(obj)

@@ -1,24 +1,24 @@
 """Materials as Cycles' shadow rays find them: cut-outs, clear and tinted panes, and fog."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import groups
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
+from ...core.limits import check_size
 from ...core.mesh import Attribute
 from ...core.scene import Model, Scenery
 from ...core.scene.scenery import extent_of
 from ...core.shading import Paint
 from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, linking_of
-from ...core.shading.crowds import clusters, on_instances, subset
+from ...core.shading.cloud import CLOUD_SIDE
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
-from .crowds import as_one, can_bake_as_one, from_attributes
-from .evaluated import Shown
+from .instancing import questions_in
+from .linking import LinkedShown
 from .material_bake import paints_job, tells_instances_apart
 from .material_paint import PaintReader
 from .material_read import (
@@ -34,15 +34,16 @@ from .material_read import (
 from .objects import lookup, reference
 from .read_cache import cached
 from .rewiring import light_path, rewired
-from .volumes import is_smoke_domain, read_extinction, with_measured_volume
+from .volume_grids import Grids
+from .volumes import read_extinction, with_measured_volume
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
-_CROWD, _MOST_BAKED_APART = 16, 64
-"""Cycles takes a moment to start. More instances than the first are baked as one mesh if they can be, and
-otherwise neighbours share bakes, so that there are no more than the second."""
+_MOST_CELLS, _LEAST_SIDE, _CELL_BYTES = 64 * CLOUD_SIDE**3, 16, 12
+"""Instances whose volumes differ are each measured. Their grids get coarser, to have about so many cells."""
+_FEW = 16
+"""More instances than this share their texels, if each needs its own."""
 _SEE_THROUGH = "Alpha", "Transmission Weight"
-_SAME_ON_ALL = "Backfacing", "Parametric", "Pointiness", "Random Per Island", "Material Index"
 _MOST_CACHED = 8
 _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 """The latest models and paints that took Cycles to make, which do not change as a lamp moves."""
@@ -64,6 +65,10 @@ def shadow_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
     kinds = {node.type for tree in trees for node in getattr(tree, "nodes", ())}
     reads_colours, layers = bool(kinds & {"VERTEX_COLOR", "ATTRIBUTE"}), paint_layers(data, materials)
     return {name: layer for name, layer in layers.items() if reads_colours or "COLOR" not in layer.kind}
+
+
+def shadow_questions(material: Any) -> set[str]:
+    return questions_in(ShadowReader().nodes(material)) if lets_light_through(material) else set()
 
 
 class ShadowReader(PaintReader):
@@ -91,6 +96,23 @@ class ShadowReader(PaintReader):
         kept = {name: getattr(front, name) for name in (*_CHANNELS, "culls_backs")}
         return ShadowPaint(**kept, behind=behind, extinction=extinction)
 
+    def keeps_crowds(self, material: Any) -> bool:
+        return not _volumes_differ(material)
+
+    def nodes(self, material: Any) -> list[Any]:
+        if not (output := output_node(material)):
+            return []
+        sockets, nodes = [output.inputs["Surface"]], upstream(output.inputs["Volume"])
+        for socket in sockets:
+            node = getattr(source_of(socket), "node", None)
+            if not node or socket.type != "SHADER" or node.type == "GROUP":
+                nodes += upstream(socket)
+            elif node.type in ("MIX_SHADER", "ADD_SHADER", "BSDF_TRANSPARENT"):
+                sockets += node.inputs
+            else:
+                sockets += [each for each in node.inputs if each.name in _SEE_THROUGH]
+        return nodes
+
     def for_baking(self, stack: ExitStack, material: Any) -> Any:
         return rewired(stack, material, lambda _, node: light_path(node, "Shadow"))
 
@@ -109,11 +131,6 @@ class ShadowReader(PaintReader):
         return answers or super()._read_outputs(node)
 
 
-class _CrowdReader(ShadowReader):
-    def for_baking(self, stack: ExitStack, material: Any) -> Any:
-        return rewired(stack, super().for_baking(stack, material), from_attributes)
-
-
 def _is_unlit(node: Any) -> bool:
     """Whether it is how an unlit glTF material is imported, which only the camera sees.
 
@@ -125,23 +142,41 @@ def _is_unlit(node: Any) -> bool:
 
 
 def shadow_paints_job(
-    models: Sequence[Model], materials: Sequence[str], key: str, limit: float, reader: ShadowReader
+    models: Sequence[Model],
+    materials: Sequence[str],
+    key: str,
+    limit: float,
+    reader: ShadowReader,
+    grids: Mapping[int, Grids] | None = None,
 ) -> Job[tuple[list[Model], list[Paint]]]:
-    """As `paints_job`, for materials by name. `key` must change when they or the models do."""
+    """As `paints_job`, for materials by name. `key` must change when they, the models or the `grids` do."""
     if not (found := _baked.pop(key, None)):
-        sizes = np.array([extent_of([_first(model)]) for model in models] or [1])
+        grids, own = grids or {}, [uncovered(lookup(name, "materials")) for name in materials]
+        varies = [
+            lets_light_through(each) and any(map(tells_instances_apart, reader.nodes(each))) for each in own
+        ]
+        sizes = np.array([extent_of([model.subset([0])]) for model in models] or [1])
         detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
-        crowds, others = list[Model](), list[Model]()
-        for model in models:
-            nodes = _placed_nodes(model, materials)
-            if len(model.matrices) > _CROWD and nodes and can_bake_as_one(nodes):
-                crowds += [subset(model, own) for own in groups(np.linalg.det(model.matrices[:, :3, :3]) < 0)]
-            else:
-                others += clusters(model, _MOST_BAKED_APART) if nodes else [model]
-        done, paints = yield from portion(_by_firsts_job(others, materials, detail, limit, reader), 0, 0.5)
-        if crowds:
-            done += yield from portion(_crowds_job(crowds, materials, detail, limit, paints), 0.5, 1)
-        found = done, paints
+
+        def is_crowd(model: Model) -> bool:
+            return len(model.matrices) > _FEW and any(varies[number] for number in model.materials)
+
+        area = sum(
+            len(each.matrices) * size**2 for each, size in zip(models, sizes, strict=False) if is_crowd(each)
+        )
+        in_crowds = min(detail, np.sqrt(_MOST_TEXELS / (area or 1)))
+        # Each is known again by its own view of the corners.
+        marked = [replace(model, corners=model.corners.view()) for model in models]
+        surfaces = [None if number in grids else each for number, each in enumerate(own)]
+        job = paints_job(
+            marked, surfaces, lambda model: in_crowds if is_crowd(model) else detail, limit, _CHANNELS, reader
+        )
+        painted, paints = yield from portion(job, 0, 0.5)
+        for number in grids:
+            paints[number] = ShadowPaint(transparency=ONE, extinction=UNKNOWN)
+        slots = {id(model.corners): model.materials.tolist() for model in marked}
+        contents = [[(materials[n], grids.get(n)) for n in slots[id(model.corners)]] for model in painted]
+        found = (yield from portion(_volumes_job(painted, contents, paints, limit), 0.5, 1)), paints
     if len(found[1]) > len(materials):
         _baked[key] = found
         if len(_baked) > _MOST_CACHED:
@@ -149,78 +184,34 @@ def shadow_paints_job(
     return found
 
 
-def _first(model: Model) -> Model:
-    return replace(model, matrices=model.matrices[:1], names=model.names[:1])
+def _volumes_differ(material: Any) -> bool:
+    output = output_node(material)
+    return bool(output) and any(map(tells_instances_apart, upstream(output.inputs["Volume"])))
 
 
-def _baked_job(
-    models: Sequence[Model], materials: Sequence[str], detail: float, limit: float, reader: ShadowReader
-) -> Job[tuple[list[Model], list[Paint]]]:
-    """`paints_job`, with the models in the same order. Each is known again by its own view of the corners."""
-    marked = [replace(model, corners=model.corners.view()) for model in models]
-    own = [lookup(name, "materials") for name in materials]
-    painted, paints = yield from paints_job(marked, own, detail, limit, _CHANNELS, reader)
-    by_mark = {id(model.corners): model for model in painted}
-    return [by_mark[id(model.corners)] for model in marked], paints
-
-
-def _by_firsts_job(
-    models: Sequence[Model], materials: Sequence[str], detail: float, limit: float, reader: ShadowReader
-) -> Job[tuple[list[Model], list[Paint]]]:
-    """The first instance of each model stands for the rest."""
-    firsts, paints = yield from _baked_job(list(map(_first, models)), materials, detail, limit, reader)
-    done = []
-    for model, first in zip(models, firsts, strict=True):
-        slots = first.materials.copy()
-        for slot, paint in enumerate([paints[number] for number in slots]):
-            if isinstance(paint, ShadowPaint) and not isinstance(paint.extinction, tuple):
-                yield 1.0
-                material = uncovered(lookup(materials[model.materials[slot]], "materials"))
-                slots[slot] = len(paints)
-                paints.append(with_measured_volume(paint, material, first))
-        done.append(replace(model, materials=slots))
-    return done, paints
-
-
-def _crowds_job(
-    crowds: Sequence[Model], materials: Sequence[str], detail: float, limit: float, paints: list[Paint]
+def _volumes_job(
+    models: Sequence[Model], contents: list[list[tuple[str, Grids | None]]], paints: list[Paint], limit: float
 ) -> Job[list[Model]]:
-    """Each is all mirrored or all not, so a scenery keeps its instances in order. It adds to `paints`."""
-    Scenery(crowds, limit)  # It refuses too many triangles, before any are copied.
-    area = sum(len(model.matrices) * extent_of([_first(model)]) ** 2 for model in crowds)
-    detail, done = min(detail, np.sqrt(_MOST_TEXELS / (area or 1))), []
-    wholes, baked = yield from _baked_job(list(map(as_one, crowds)), materials, detail, limit, _CrowdReader())
-    for model, whole in zip(crowds, wholes, strict=True):
-        done.append(replace(model, materials=len(paints) + np.arange(len(whole.materials), dtype=np.int32)))
-        for paint in (baked[number] for number in whole.materials):
-            found: Any = {name: on_instances(getattr(paint, name), whole.mesh) for name in _CHANNELS}
-            paints.append(replace(paint, **found))
+    """Measure the volumes that could not be read, and add those to `paints`.
+
+    `contents` has the name of the material in each model's slots, and any grids that it reads.
+    """
+    done, waiting = [], []
+    for model, slots in zip(models, contents, strict=True):
+        own = [getattr(paints[number], "extinction", ZERO) for number in model.materials]
+        unread = [slot for slot, each in enumerate(own) if not isinstance(each, tuple)]
+        is_split = any(_volumes_differ(uncovered(lookup(slots[n][0], "materials"))) for n in unread)
+        for part in model.instances() if is_split else [model]:
+            done.append(part := replace(part, materials=part.materials.copy()))
+            waiting += [(part, slot, *slots[slot]) for slot in unread]
+    side = int(np.clip(round((_MOST_CELLS / max(len(waiting), 1)) ** (1 / 3)), _LEAST_SIDE, CLOUD_SIDE))
+    check_size(len(waiting) * side**3 * _CELL_BYTES, limit, f"{len(waiting):,} volumes", "raise Size Limit")
+    for count, (part, slot, name, grids) in enumerate(waiting):
+        yield count / len(waiting)
+        paint: Any = paints[part.materials[slot]]
+        part.materials[slot] = len(paints)
+        paints.append(with_measured_volume(paint, uncovered(lookup(name, "materials")), part, side, grids))
     return done
-
-
-def _placed_nodes(model: Model, materials: Sequence[str]) -> list[Any]:
-    """All that bear on its shadows, if those can differ between its instances."""
-    if len(model.matrices) == 1 or not len(model.corners):
-        return []
-    own = [uncovered(lookup(materials[number], "materials")) for number in model.materials]
-    outputs = filter(None, map(output_node, filter(is_clear, own)))
-    nodes = [node for output in outputs for node in _shading_shadows(output)]
-    read = (socket for node in filter(tells_instances_apart, nodes) for socket in node.outputs)
-    return nodes if any(socket.is_linked and socket.name not in _SAME_ON_ALL for socket in read) else []
-
-
-def _shading_shadows(output: Any) -> list[Any]:
-    """The nodes that can bear on how much light a material lets through."""
-    sockets, nodes = [output.inputs["Surface"]], upstream(output.inputs["Volume"])
-    for socket in sockets:
-        node = getattr(source_of(socket), "node", None)
-        if not node or socket.type != "SHADER" or node.type == "GROUP":
-            nodes += upstream(socket)
-        elif node.type in ("MIX_SHADER", "ADD_SHADER", "BSDF_TRANSPARENT"):
-            sockets += node.inputs
-        else:
-            sockets += [each for each in node.inputs if each.name in _SEE_THROUGH]
-    return nodes
 
 
 @dataclass(eq=False)
@@ -232,10 +223,11 @@ class ShadowCasting:
     signatures: list[str]
     """For each material. It is empty for one that lets no light through."""
     culls_backs: list[bool]
+    grids: dict[int, Grids]
     _casters: Casters | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, shown: Shown) -> "ShadowCasting":
+    def of(cls, shown: LinkedShown) -> "ShadowCasting":
         signatures = [
             fingerprint(list(map(material_signature, material_inputs([each]))))
             if lets_light_through(each)
@@ -245,16 +237,19 @@ class ShadowCasting:
         models = [
             model for model in shown.models if not linking_of(model).lets_by >= {SHADOW_RAYS, DIFFUSE_RAYS}
         ]
+        for number, grids in shown.grids.items():
+            signatures[number] = fingerprint(signatures[number], grids)
         names = [reference(each) if each else "" for each in shown.materials]
-        return cls(models, names, signatures, list(map(culls_backs, shown.materials)))
+        return cls(models, names, signatures, list(map(culls_backs, shown.materials)), shown.grids)
 
     def job(self, limit: float) -> Job[Casters]:
         if not self._casters:
             solid, clear = list[Model](), list[Model]()
             for model in self.models:
                 (clear if any(self.signatures[number] for number in model.materials) else solid).append(model)
-            clear = [model for model in clear if not is_smoke_domain(lookup(model.names[0]))]
             key = fingerprint(clear, self.signatures)
-            clear, paints = yield from shadow_paints_job(clear, self.materials, key, limit, ShadowReader())
+            clear, paints = yield from shadow_paints_job(
+                clear, self.materials, key, limit, ShadowReader(), self.grids
+            )
             self._casters = Casters(Scenery([*solid, *clear], limit), paints, key)
         return self._casters

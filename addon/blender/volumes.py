@@ -3,22 +3,29 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core.arrays import Floats
 from ...core.scene import Model
 from ...core.shading import expressions as ex
 from ...core.shading.casters import ShadowPaint
-from ...core.shading.cloud import CLOUD_SIDE, Cloud, cloud_slices
+from ...core.shading.cloud import Cloud, cloud_slices, resampled
 from ...core.shading.expressions import UNKNOWN, ZERO, Value
-from . import cycles
-from .material_bake import imitate
+from . import cycles, scratch
+from .attributes import write_attribute
+from .crowds import answer_layers, from_attributes
+from .instancing import all_questions, with_own_answers
+from .material_bake import plugged, volume_to_surface
 from .material_read import output_node, source_of
 from .nodes import Graph, Socket
 from .objects import lookup
 from .rewiring import light_path, rewired
+from .volume_grids import Grids, grids_read_by
 
 _VOLUMES = "VOLUME_SCATTER", "VOLUME_ABSORPTION", "PRINCIPLED_VOLUME", "VOLUME_COEFFICIENTS"
 
@@ -50,27 +57,27 @@ def read_extinction(socket: Any, read: Callable[[Any], Value]) -> Value:
     return ex.multiply(share, value("Density"))
 
 
-def is_smoke_domain(obj: Any) -> bool:
-    """Its mesh is only the box round a simulation, and does not say where the smoke is."""
-    domains = (getattr(each, "domain_settings", None) for each in getattr(obj, "modifiers", ()))
-    return any(domain and domain.domain_type == "GAS" for domain in domains)
-
-
-def with_measured_volume(paint: ShadowPaint, material: Any, model: Model) -> ShadowPaint:
-    """Cycles bakes the extinction as a glow, on slices through the box of the model's first instance."""
+def with_measured_volume(
+    paint: ShadowPaint, material: Any, model: Model, side: int, grids: Grids | None = None
+) -> ShadowPaint:
+    """Cycles bakes the extinction as a glow, on `side` slices through the box of the first instance."""
     points = model.mesh.positions.astype(float)
     low, high = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
     if not (high > low).all():
         return replace(paint, extinction=ZERO)
+    cells = {name: resampled(values, side) for name, values in grids.values.items()} if grids else {}
     with ExitStack() as stack:
-        glowing = rewired(stack, material, _as_glow)
-        output, links = output_node(glowing), glowing.node_tree.links
-        output.target, glowing.cycles.emission_sampling = "CYCLES", "NONE"
-        links.new(source_of(output.inputs["Volume"]), output.inputs["Surface"])
-        links.remove(output.inputs["Volume"].links[0])
-        obj = cycles.squares_subject(stack, cloud_slices(low, high))
+        obj = cycles.squares_subject(stack, cloud_slices(low, high, side))
+        layers = answer_layers(with_own_answers(model.subset([0]), all_questions(material)), side)
+        for name, layer in layers.items():
+            write_attribute(obj.data, name, layer)
+        images = {name: _tiled_image(stack, values) for name, values in cells.items()}
+        glowing = material if output_node(material) else _default_material(stack)
+        for change in partial(from_attributes, layers), partial(_from_images, images), _as_glow:
+            glowing = rewired(stack, glowing, change)
+        output_node(glowing).target, glowing.cycles.emission_sampling = "CYCLES", "NONE"
+        volume_to_surface(glowing)
         obj.data.materials[0], obj.matrix_world = glowing, Matrix(model.matrices[0].tolist())
-        imitate(obj, model.names[0])
         own: Any = getattr(lookup(model.names[0]), "data", None)
         obj.data.use_auto_texspace = False
         obj.data.texspace_location, obj.data.texspace_size = (
@@ -78,12 +85,45 @@ def with_measured_volume(paint: ShadowPaint, material: Any, model: Model) -> Sha
             if getattr(own, "use_auto_texspace", True)
             else (own.texspace_location, own.texspace_size)
         )
-        grid = cycles.bake_tiles(obj, CLOUD_SIDE, "EMIT").clip(0)
-    densest = grid.max(axis=(0, 1, 2))
-    is_even = np.allclose(grid, densest, rtol=1e-3)
-    return replace(
-        paint, extinction=tuple(densest.tolist()), cloud=None if is_even else Cloud(low, high, grid)
+        grid = cycles.bake_tiles(obj, side, "EMIT").clip(0)
+    if grids:  # Cycles skips the parts where no grid has anything.
+        grid *= np.any([values.any(axis=3, keepdims=True) for values in cells.values()], axis=0)
+    densest, cloud = grid.max(axis=(0, 1, 2)), Cloud(low, high, grid, bool(grids and grids.is_in_own_space))
+    is_even = not grids and np.allclose(grid, densest, rtol=1e-3)
+    return replace(paint, extinction=tuple(densest.tolist()), cloud=None if is_even else cloud)
+
+
+def _default_material(stack: ExitStack) -> Any:
+    graph = Graph.material(
+        material := stack.enter_context(scratch.temporary(bpy.data.materials.new(scratch.NAME)))
     )
+    graph.node("OutputMaterial", Volume=graph("VolumePrincipled"))
+    return material
+
+
+def _tiled_image(stack: ExitStack, cells: Floats) -> Any:
+    """(side, side, side, 1 or 3) cells, laid out as the UVs of their slices are."""
+    pixels = cycles.tiled(cells)
+    rows, columns = pixels.shape[:2]
+    image: Any = bpy.data.images.new(scratch.NAME, columns, rows, float_buffer=True, is_data=True)
+    stack.enter_context(scratch.temporary(image)).pixels.foreach_set(pixels.ravel())
+    return image
+
+
+def _from_images(images: dict[str, Any], graph: Graph, node: Any) -> dict[str, Socket]:
+    """Pictures stand for the grids of their names. A Principled Volume multiplies its inputs by them."""
+    found = {
+        socket: graph("TexImage", image=images[name], interpolation="Closest")
+        for socket, name in grids_read_by(node).items()
+        if name in images
+    }
+    if node.type != "PRINCIPLED_VOLUME":
+        return found
+    for name, grid in found.items():
+        graph.tree.links.new(
+            graph.vector("MULTIPLY", grid, plugged(graph, node.inputs[name])), node.inputs[name]
+        )
+    return {}
 
 
 def _as_glow(graph: Graph, node: Any) -> dict[str, Socket | float]:

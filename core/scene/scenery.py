@@ -1,6 +1,6 @@
 """Many meshes and their instances, as one set of triangles in the scene's space."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -54,6 +54,8 @@ class Model:
     """The name of each instance's object."""
     materials: Ints = field(default_factory=lambda: indices(1))
     """(slots,) the scene's number for the material in each of the mesh's slots."""
+    instance_attributes: Mapping[str, Floats] = field(default_factory=dict, kw_only=True)
+    """By name, (instances, channels) what a material can read of each."""
 
     @classmethod
     def of(cls, mesh: Mesh, matrices: Floats | None = None, name: str = "", material: int = 0) -> "Model":
@@ -67,10 +69,19 @@ class Model:
         """(triangles,) the mesh's face that each is part of."""
         return self.mesh.corner_faces.take(self.corners[:, 0])
 
+    def subset(self, chosen: Sequence[int] | Ints) -> "Model":
+        """With only the instances at these indices."""
+        chosen = np.asarray(chosen)
+        return replace(
+            self,
+            matrices=self.matrices[chosen],
+            names=[self.names[number] for number in chosen.tolist()],
+            instance_attributes={name: values[chosen] for name, values in self.instance_attributes.items()},
+        )
+
     def instances(self) -> list["Model"]:
         """A model for each instance."""
-        pairs = zip(self.matrices, self.names, strict=True)
-        return [replace(self, matrices=matrix[None], names=[name]) for matrix, name in pairs]
+        return [self.subset([number]) for number in range(len(self.matrices))]
 
     def without_faces(self, faces: Flags) -> "Model":
         """Less those that (faces,) flags mark."""
@@ -90,12 +101,7 @@ class Model:
         if not (mirrored := np.linalg.det(self.matrices[:, :3, :3]) < 0).any():
             return [self]
         return [
-            replace(
-                self,
-                corners=corners,
-                matrices=self.matrices[chosen],
-                names=np.array(self.names)[chosen].tolist(),
-            )
+            replace(self.subset(np.flatnonzero(chosen)), corners=corners)
             for chosen, corners in ((~mirrored, self.corners), (mirrored, self.corners[:, ::-1]))
             if chosen.any()
         ]

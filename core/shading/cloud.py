@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, rows
+from ..mesh import Mesh
 from ..vectors import length, scaled
 
 CLOUD_SIDE = 64
@@ -12,11 +13,27 @@ _STEP = 2
 """In cells."""
 
 
-def cloud_slices(low: Floats, high: Floats) -> Floats:
-    """(CLOUD_SIDE, 3, 3) squares like a cube map's `FACES`, through the cells between two (3,) corners."""
-    squares = np.tile([low, *np.diag(high - low)[:2]], (CLOUD_SIDE, 1, 1))
-    squares[:, 0, 2] += (np.arange(CLOUD_SIDE) + 0.5) / CLOUD_SIDE * (high - low)[2]
+def box_mesh(low: Floats, high: Floats) -> Mesh:
+    """The box between two (3,) corners, facing outwards."""
+    faces = [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
+    return Mesh.from_faces(np.where(np.indices((2, 2, 2)).reshape(3, -1).T, high, low), faces)
+
+
+def cloud_slices(low: Floats, high: Floats, side: int) -> Floats:
+    """(side, 3, 3) squares like a cube map's `FACES`, through the cells between two (3,) corners."""
+    squares = np.tile([low, *np.diag(high - low)[:2]], (side, 1, 1))
+    squares[:, 0, 2] += (np.arange(side) + 0.5) / side * (high - low)[2]
     return squares
+
+
+def resampled(cells: Floats, side: int = CLOUD_SIDE) -> Floats:
+    """(side, side, side, channels) the means of (z, y, x, channels) cells that fill the same box."""
+    for _ in range(3):
+        count = cells.shape[2]
+        ends = np.linspace(0, count, side + 1)[:, None]
+        overlaps = np.diff((ends - np.arange(count)).clip(0, 1), axis=0) * side / count
+        cells = (overlaps.astype(np.float32) @ cells).transpose(2, 0, 1, 3)
+    return cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +44,8 @@ class Cloud:
     high: Floats
     extinctions: Floats
     """(side, side, side, 3) by Z, Y and X."""
+    is_in_own_space: bool = False
+    """Whether those are for a unit of its mesh's space, so that an instance thins as it grows."""
 
     def optical_depths(self, starts: Floats, directions: Floats, lengths: Floats) -> Floats:
         """(n, 3) along (n,) lengths in scene units, each of which moves a point by its (n, 3) direction."""

@@ -1,14 +1,13 @@
 """Many instances whose material tells them apart, made fit for a few bakes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints, groups, indices, offsets
+from ..arrays import Floats, Ints, indices, offsets
 from ..mesh import Attribute, Mesh
 from ..scene import Model
-from ..vectors import length
+from ..scene.scenery import FIRST_CORNERS
 from .expressions import Expression, ShadingPoints, Value
 
 
@@ -39,33 +38,17 @@ def realised(model: Model, extras: Mapping[str, Attribute]) -> Model:
     )
 
 
-def on_instances(value: Value, whole: Mesh) -> Value:
-    """A value on a `realised` mesh, for the model that it was made from."""
+def on_instances(value: Value, whole: Model, count: int, first: int = 0) -> Value:
+    """A value on a model that was `realised` from `count` instances, for those from the `first` on."""
+    stride = whole.mesh.count("CORNER") // count
 
     def read(points: ShadingPoints) -> Floats:
-        corners = points.corners + np.reshape(points.instances, (-1, 1)) * points.mesh.count("CORNER")
-        return ShadingPoints(whole, corners, points.weights, points.nearest).evaluate(value)
+        known = points.mesh.attributes.get(FIRST_CORNERS)
+        corners = known.values.take(points.corners) if known else points.corners
+        corners = corners + (first + np.reshape(points.instances, (-1, 1))) * stride
+        return ShadingPoints(whole.mesh, corners, points.weights, points.nearest).evaluate(value)
 
     return value if isinstance(value, tuple) else Expression(read, reads_surface=True)
-
-
-def subset(model: Model, chosen: Ints) -> Model:
-    """With only the instances at these indices."""
-    return replace(model, matrices=model.matrices[chosen], names=[model.names[number] for number in chosen])
-
-
-def clusters(model: Model, most: int) -> list[Model]:
-    """Groups of neighbouring instances (Gonzalez 1985), each from its middle out."""
-    if len(places := model.matrices[:, :3, 3]) <= most:
-        return model.instances()
-    gaps, nearest = np.full(len(places), np.inf), np.zeros(len(places), np.int32)
-    for number in range(most):
-        distances = length(places - places[gaps.argmax()])
-        nearest[distances < gaps], gaps = number, np.minimum(distances, gaps)
-    return [
-        subset(model, own[length(places[own] - places[own].mean(axis=0)).argsort()])
-        for own in groups(nearest)
-    ]
 
 
 def object_random(name: str) -> float:
@@ -78,4 +61,4 @@ def object_random(name: str) -> float:
     for step, turn in enumerate((14, 11, 25, 16, 4, 14, 24)):
         source, target = words[(step + 1) % 3], (step + 2) % 3
         words[target] = ((words[target] ^ source) - (source << turn | source >> 32 - turn)) & mask
-    return words[2] / mask
+    return words[2] / 2**32

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, sum_by
 from ..vectors import length, reciprocal
 from .cube_map import FACES, pixel_points
-from .lights import FALLOFF_DISTANCES
+from .lights import FALLOFF_DISTANCES, sun_places
 
 _PROFILE_SIDE, _FALLOFF_SIDE = 96, 8
 _PICTURE_SIDE = 256
+_SUN_SIDE, _SUN_SAMPLES_ACROSS = 32, 192
 _EVEN = 0.01
 """Light that varies by less than this share is taken as even."""
 
@@ -66,6 +67,27 @@ def measure_picture(
     return Emission(
         colour, None, far.falloff, None if is_even else (picture * reciprocal(colour)).astype(np.float32)
     )
+
+
+def measure_sun(
+    light_on: Callable[[Floats, int], Floats], marked_on: Callable[[Floats, int], Floats], radius: float
+) -> Emission:
+    """A sun's light across its disc, which covers an angle of twice the `radius`.
+
+    Each pixel takes one random ray to the sun. `marked_on` takes the same rays to a sun whose colour is
+    (1 + x, 1 + y, 1), where x and y are the direction to it in its own space.
+    """
+    square = np.array([[(-1, -1, -1), (2, 0, 0), (0, 2, 0)]], float)
+    colours, marks = (each(square, _SUN_SAMPLES_ACROSS).reshape(-1, 3) for each in (light_on, marked_on))
+    is_hit = marks[:, 2] > 0
+    colours, across = colours[is_hit] / marks[is_hit, 2:], marks[is_hit, :2] / marks[is_hit, 2:] - 1
+    if not len(colours) or not radius or _is_even(colours):
+        return Emission(colours.sum(axis=0, dtype=float) / max(len(colours), 1))
+    x, y = ((sun_places(across, radius) + 0.5) * _SUN_SIDE).clip(0, _SUN_SIDE - 1).astype(np.intp).T
+    cells, colour = x + _SUN_SIDE * y, colours.mean(axis=0, dtype=float)
+    means = sum_by(cells, colours, _SUN_SIDE**2) / np.bincount(cells, minlength=_SUN_SIDE**2).clip(1)[:, None]
+    picture = (means * reciprocal(colour)).astype(np.float32).reshape(_SUN_SIDE, _SUN_SIDE, 3)
+    return Emission(colour, picture=picture)
 
 
 def _is_even(values: Floats) -> bool:

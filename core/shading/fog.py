@@ -38,6 +38,8 @@ class Fog:
         self._is_cloud = np.array([cloud is not None for cloud in self._clouds])
         matrices = np.concatenate([model.matrices for model in scenery.models])[owners.take(firsts)]
         self._to_mesh = np.linalg.pinv(matrices[:, :3, :3])
+        self._scales = length(matrices[:, :3, :3].sum(axis=2)) / np.sqrt(3)
+        """(volumes,) as Cycles takes them: along the diagonal."""
         self._places = matrices[:, :3, 3] - origin
 
     def both_ways(self, points: Floats, direction: Floats, reach: Floats, is_wanted: Floats) -> Floats:
@@ -89,6 +91,7 @@ class Fog:
             if cloud := self._clouds[volume]:
                 local = (rows(starts, own) - place) @ to_mesh, rows(directions, own) @ to_mesh
                 depths[own] = cloud.optical_depths(*local, lengths.take(own))
+                depths[own] /= (cloud.is_in_own_space and self._scales[volume]) or 1
         return depths
 
 

@@ -29,6 +29,15 @@ def _disc(count: int) -> Floats:
     return points - points.mean(axis=0)
 
 
+def sun_places(across: Floats, radius: float) -> Floats:
+    """(n, 2) places on a sun's picture, from -0.5 to 0.5, by Archimedes' projection, which keeps areas.
+
+    `across` is (n, 2) the X and Y of unit directions to it, in its own space.
+    """
+    heights = np.sqrt(np.maximum(1 - dot(across, across), 0))
+    return scaled(across, 1 / (np.sqrt(8 + 8 * heights) * math.sin(radius / 2)))
+
+
 @dataclass(frozen=True, eq=False)
 class Light:
     """A lamp, which shines down its own -Z."""
@@ -60,7 +69,7 @@ class Light:
     falloff: Floats | None = None
     """A factor on its light at each of `FALLOFF_DISTANCES`."""
     picture: Floats | None = None
-    """(side, side, 3) a factor on an area's light across its face, by Y and then X."""
+    """(side, side, 3) a factor on the light across an area's face or a sun's disc, by Y and then X."""
 
     @property
     def position(self) -> Floats:
@@ -101,9 +110,12 @@ class Light:
         step = max(len(self.picture) // _TINT_SIDE, 1)
         side = len(self.picture) // step
         colours = self.picture.reshape(side, step, side, step, 3).mean(axis=(1, 3)).reshape(-1, 3)
-        places, axes = (grid_steps(side) + 0.5) / side - 0.5, self.matrix[:3, :2] * self.sides
-        is_on = length(places) <= (0.5 if self.is_round else 1)
-        offsets = light_points - self.position
+        places = (grid_steps(side) + 0.5) / side - 0.5
+        is_on = length(places) <= (0.5 if self.is_round or self.kind == "SUN" else 1)
+        if self.kind == "SUN":
+            offsets, axes = sun_places(light_points @ unit(self.matrix[:3, :2].T).T, self.radius), np.eye(2)
+        else:
+            offsets, axes = light_points - self.position, self.matrix[:3, :2] * self.sides
         nearest = (dot(offsets, offsets) - 2 * places[is_on] @ axes.T @ offsets.T).argmin(axis=1)
         return sum_by(nearest, colours[is_on], len(offsets))[..., None] * np.float32(
             len(offsets) / is_on.sum()

@@ -135,6 +135,11 @@ def procedural_holes(graph):
     return graph("MixShader", holes, graph("BsdfTransparent"), noise(graph))
 
 
+def one_way(graph):
+    is_back = graph.node("NewGeometry").outputs["Backfacing"]
+    return graph("MixShader", is_back, graph("BsdfDiffuse"), graph("BsdfTransparent"))
+
+
 def in_a_group(graph):
     inner = Graph(tree := bpy.data.node_groups.new("Look", "ShaderNodeTree"))
     tree.interface.new_socket("Colour", in_out="INPUT", socket_type="NodeSocketColor")

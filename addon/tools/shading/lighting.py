@@ -50,6 +50,7 @@ from ...blender.shadows import (
     lets_light_through,
     shadow_layers,
     shadow_paints_job,
+    shadow_questions,
 )
 from ...blender.world import read_world, world_signature
 from ...recipes.build import undo_step
@@ -82,7 +83,7 @@ class _Casters:
     @classmethod
     def read(cls) -> "_Casters":
         objects = [obj for obj in rendered() if not owner_of(obj)]
-        casting = ShadowCasting.of(read_linked(objects, cached(read_lights), shadow_layers))
+        casting = ShadowCasting.of(read_linked(objects, cached(read_lights), shadow_layers, shadow_questions))
         hashes = [
             (name, f"{shape} {matrix.tobytes().hex()}")
             for model in casting.models
@@ -99,7 +100,9 @@ def _paint_hash(casting: ShadowCasting, model: Model) -> str:
     signatures = [casting.signatures[number] for number in model.materials]
     has_layers = any(signatures) and not recipe_of(bpy.data.objects.get(model.names[0]))
     culling = [casting.culls_backs[number] for number in model.materials]
-    return fingerprint(signatures, culling, has_layers and model.mesh.attributes)
+    return fingerprint(
+        signatures, culling, has_layers and model.mesh.attributes, *model.instance_attributes.items()
+    )
 
 
 def _inputs_of_scene() -> list[Any]:

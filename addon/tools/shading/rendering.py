@@ -12,6 +12,7 @@ from ...blender import generated, links
 from ...blender.default_scene import add_camera, add_lights
 from ...blender.evaluated import rendered, shaded_layers
 from ...blender.images import fill_image, fillable, new_image, show_image
+from ...blender.instancing import all_questions
 from ...blender.lights import read_lights
 from ...blender.linking import read_linked
 from ...blender.material_bake import paints_job
@@ -35,7 +36,7 @@ class RenderShaded(Tool[SceneRender]):
         )
         camera = camera_for(settings.camera)
         lights, world = read_lights(), read_world()
-        shown = read_linked(rendered(settings.collection), lights, shaded_layers)
+        shown = read_linked(rendered(settings.collection), lights, shaded_layers, all_questions)
         seen = [model for model in shown.models if linking_of(model).is_seen]
         casting = ShadowCasting.of(shown).job(limit) if settings.shadows or settings.occlusion else None
         view = View(Scenery([]), camera)

@@ -10,6 +10,7 @@ from ....core.errors import InputError
 from ....core.mesh.likeness import is_same_shape
 from ...blender import generated
 from ...blender.evaluated import Shown, read_shown, shaded_layers
+from ...blender.instancing import all_questions
 from ...blender.links import will_relink
 from ...blender.objects import find_collection, find_object, lookup, reference
 from ...blender.read_cache import cached
@@ -91,7 +92,7 @@ def read_sources(settings: Any, targets: Objects) -> Shown:
 
     def read() -> Shown:
         with overridden([(rig, name, False) for rig in rigs for name in ("show_viewport", "show_render")]):
-            return read_shown(sources, shaded_layers)
+            return read_shown(sources, shaded_layers, all_questions)
 
     return cached(read, ("bake sources", bool(rigs), *sources))
 

@@ -12,6 +12,7 @@ from ....core.scene import Scenery
 from ....core.scene.scenery import extent_of
 from ....core.shading.paints import FLAT_CHANNELS, Paint
 from ...blender.evaluated import Layers, read_shown, shape_signature
+from ...blender.instancing import all_questions
 from ...blender.material_bake import paints_job
 from ...blender.material_paint import PaintReader
 from ...blender.material_read import (
@@ -46,7 +47,7 @@ def painted(
         found = paint_layers(data, slots) if fills or any(map(has_alpha, slots)) else {}
         return found | (marks(data, slots) if marks else {})
 
-    shown = read_shown(objects, layers)
+    shown = read_shown(objects, layers, all_questions if fills else _clear_questions)
     materials = shown.materials if fills or any(map(has_alpha, shown.materials)) else []
     detail = _TEXELS_ACROSS / (extent_of(shown.models) or 1) if materials else 0
     channels, reader = (FLAT_CHANNELS, PaintReader()) if fills else (["transparency"], _AlphaReader())
@@ -59,6 +60,10 @@ def painted(
     return job()
 
 
+def _clear_questions(material: Any) -> set[str]:
+    return all_questions(material) if is_clear(material) else set()
+
+
 def clear_inputs(objects: list[Any]) -> list[Any]:
     """The materials of these objects that can have holes, with their node groups and images."""
     return material_inputs(filter(is_clear, dict.fromkeys(_materials(objects))))
@@ -68,7 +73,9 @@ def drawn_signature(objects: list[Any], marks: Layers | None) -> tuple[object, .
     """It changes when what `painted` reads for lines does."""
     if not (inputs := clear_inputs(objects)):
         return (shape_signature(objects, marks),)
-    shapes = shape_signature(objects, lambda *each: paint_layers(*each) | (marks(*each) if marks else {}))
+    shapes = shape_signature(
+        objects, lambda *each: paint_layers(*each) | (marks(*each) if marks else {}), _clear_questions
+    )
     return shapes, list(map(material_signature, inputs)), [each in inputs for each in _materials(objects)]
 
 

@@ -20,6 +20,7 @@ from ....core.voxels.meshing import rigid_weights
 from ...blender import links
 from ...blender.animation import animation_curves
 from ...blender.evaluated import Shown, instances, read_shown, shape_signature
+from ...blender.instancing import all_questions
 from ...blender.material_read import paint_layers
 from ...blender.mesh_read import read_weights
 from ...blender.nodes import own_modifier
@@ -98,7 +99,7 @@ class Rig:
     def signature(self, has_size: bool) -> object:
         """It is the same in every pose, and wherever the armature is if that carries all the sources."""
         with overridden(self._unposed()):
-            shapes = shape_signature(self.bound, paint_layers)[1]
+            shapes = shape_signature(self.bound, paint_layers, all_questions)[1]
         lineages = [list(_lineage(obj, self.armature)) for obj in self.bound]
         places = [
             (np.array(o.matrix_basis), np.array(o.matrix_parent_inverse)) for each in lineages for o in each
@@ -106,7 +107,7 @@ class Rig:
         is_carried = self.carries_all and all(each[-1].parent for each in lineages)
         others = [obj for obj in self.members if obj not in self.bound]
         return (
-            *(shapes, places, others and shape_signature(others, paint_layers)),
+            *(shapes, places, others and shape_signature(others, paint_layers, all_questions)),
             [(self._bone_of(obj), _some_weights(obj)) for obj in self.bound],
             [
                 (bone.name, bone.use_deform, bone.head_local[:], bone.tail_local[:])
@@ -120,7 +121,7 @@ class Rig:
         """The sources at rest with their weights, and the skeleton in the grid's space."""
         skinned = [obj for obj in self.bound if _skinning(obj)]
         with overridden([*self._unposed(), (self.armature.data, "pose_position", "REST")]):
-            shown, placed = read_shown(self.members, paint_layers), world_matrix(self.armature)
+            shown, placed = read_shown(self.members, paint_layers, all_questions), world_matrix(self.armature)
             with closing(instances(skinned)) as listed:
                 skins = {(name, len(obj.data.vertices)): _weights(obj) for name, obj, _ in listed}
         bpy.context.view_layer.update()

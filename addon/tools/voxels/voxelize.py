@@ -24,6 +24,7 @@ from ....core.voxels.limbs import Skeleton
 from ....core.voxels.voxelising import from_scan, voxelize_job
 from ...blender import links, materials
 from ...blender.evaluated import read_shown, shape_signature
+from ...blender.instancing import all_questions
 from ...blender.material_bake import paints_job
 from ...blender.material_read import (
     material_inputs,
@@ -87,7 +88,9 @@ class Voxelize(Generator[Voxelising, _Inputs, _Made]):
         )
         rig = rig_of(members, settings)
         return (
-            rig.signature(bool(settings.cell_size)) if rig else shape_signature(members, paint_layers),
+            rig.signature(bool(settings.cell_size))
+            if rig
+            else shape_signature(members, paint_layers, all_questions),
             paints,
             _palette(settings.palette_image),
             bounds_of_block(settings),
@@ -99,7 +102,9 @@ class Voxelize(Generator[Voxelising, _Inputs, _Made]):
         if obj and obj.name == settings.block:
             raise InputError(f"'{obj.name}' is its own Block: choose another")
         rig = rig_of(members := members_of(subject, settings), settings)
-        shown, skeleton, frame = rig.read() if rig else (read_shown(members, paint_layers), None, Frame())
+        shown, skeleton, frame = (
+            rig.read() if rig else (read_shown(members, paint_layers, all_questions), None, Frame())
+        )
         origin = np.array(obj[_PLACED]) if obj and subject.has_later_steps and _PLACED in obj else None
         palette, bounds = _palette(settings.palette_image), bounds_of_block(settings)
         detail = _TEXELS_A_CELL / (settings.cell_size or extent_of(shown.models) / settings.resolution or 1)
