@@ -18,7 +18,8 @@ from ...core.mesh.layers import NORMALS, SHARP_EDGE
 from ...core.scene import Model, Scenery
 from ...core.visibility.features import MARKS
 from .attributes import get, material_indices, read_array, read_normals, read_positions, read_present
-from .instancing import Placing, Questions, answer_from_nodes, flat
+from .instance_nodes import answer_from_nodes
+from .instancing import Placing, Questions, flat
 from .material_read import paint_layers, uncovered
 from .mesh_read import PROPERTY_LAYERS, read_geometry, read_materials, read_triangles
 from .objects import find_collection, reference
@@ -100,6 +101,8 @@ def _listed(depsgraph: Any, names: dict[Any, str], kind: str) -> Iterator[tuple[
                 or not (original.hide_render or original in left_out(holder.instance_collection))
             ):
                 yield names.get(original, original.name), obj, instance
+        elif original.parent in names and original.parent.instance_type in ("VERTS", "FACES"):
+            continue  # The viewport shows it where it stands too, but a render does not.
         elif original in names and (
             original.show_instancer_for_render or not original.is_instancer or obj.modifiers
         ):
@@ -126,7 +129,7 @@ def read_each(
                     found[key] = (
                         read(obj, materials),
                         materials,
-                        Placing(own, _low_corner(obj) if own else None),
+                        Placing(own, _low_corner(obj) if own else np.zeros(3)),
                     )
             found[key][2].add(name, obj, instance)
     answer_from_nodes([placing for _, _, placing in found.values()])

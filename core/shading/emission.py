@@ -79,7 +79,7 @@ def measure_sun(
     """
     square = np.array([[(-1, -1, -1), (2, 0, 0), (0, 2, 0)]], float)
     colours, marks = (each(square, _SUN_SAMPLES_ACROSS).reshape(-1, 3) for each in (light_on, marked_on))
-    is_hit = marks[:, 2] > 0
+    is_hit = (marks[:, 2] > 0) & np.isfinite(colours).all(axis=1)
     colours, across = colours[is_hit] / marks[is_hit, 2:], marks[is_hit, :2] / marks[is_hit, 2:] - 1
     if not len(colours) or not radius or _is_even(colours):
         return Emission(colours.sum(axis=0, dtype=float) / max(len(colours), 1))

@@ -109,7 +109,7 @@ def tiles_of_every_kind():
     instanced(scattered(reads("tint"), 5)).location.y = 1
     on_vertices(reads("own"), 7)["own"] = 0.6
     on_vertices(by_chance, 8)
-    scattered(reads("location", "OBJECT"), 9).location.z = 0.3
+    scattered(reads("color", "OBJECT"), 9).color = 0.1, 0.7, 0.3, 1
     return 10
 
 
@@ -122,6 +122,19 @@ def test_instances_have_their_instancers_attributes_and_cycles_random_numbers():
     assert np.abs(ours - theirs).max(axis=(1, 2))[::-1].round(2).tolist() == pytest.approx(
         [0] * rows, abs=0.02
     )
+
+
+def test_attributes_that_nodes_cannot_reach_are_refused_only_if_a_material_reads_them():
+    scenes.camera(), scenes.lamp()
+    bpy.context.scene.render.resolution_percentage = 1
+    holder = on_vertices(reads("own"), 0)
+    scattered(reads("own"), 0).parent = holder
+    bpy.ops.facetry.render_shaded()
+    scattered(reads("tint"), 0).parent = holder
+    with pytest.raises(RuntimeError, match=r"Grid: the attribute 'tint'.*scatter it with Geometry Nodes"):
+        bpy.ops.facetry.render_shaded()
+    scenes.select(sheet())
+    assert bpy.ops.facetry.bake_lighting() == {"FINISHED"}
 
 
 def test_voxels_follow_an_instancers_attribute():

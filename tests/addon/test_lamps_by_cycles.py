@@ -227,7 +227,13 @@ def by_direction(graph):
 
 @pytest.mark.parametrize(
     ("look", "angle"),
-    [(stained_glass, 1.2), (gobo, 0.15), (by_direction, 0), (by_direction, 1.2), (linear_falloff, 0.01)],
+    [
+        (stained_glass, 1.2),
+        (gobo, 0.15),
+        (by_direction, 0),
+        (by_direction, 1.2),
+        (lambda graph: graph("Emission", graph("Blackbody", 2500)), 0.01),
+    ],
 )
 def test_a_suns_picture_lies_across_its_disc_and_colours_the_edges_of_shadows(look, angle):
     sun = scenes.lamp(location=(1, -0.5, 4), angle=angle, energy=3)
@@ -235,6 +241,6 @@ def test_a_suns_picture_lies_across_its_disc_and_colours_the_edges_of_shadows(lo
     graph = Graph.material(sun.data)
     graph.end("OutputLight", look(graph))
     sheet(size=1.5, location=(0.3, 0, 1.5 if angle > 1 else 4))
-    ours, theirs = both_bakes(sheet(cuts=12, size=4), 512)
-    assert np.abs(ours - theirs).mean() < 0.02 * theirs.mean()
-    assert np.abs(ours - theirs).max() < 0.08 * theirs.max()
+    ours, theirs = both_bakes(sheet(cuts=12, size=4), 512, samples=256)
+    assert np.abs(ours - theirs).mean() < 0.015 * theirs.mean()
+    assert np.abs(ours - theirs).max() < 0.06 * theirs.max()

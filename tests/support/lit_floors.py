@@ -45,7 +45,7 @@ def light(obj, name="Col"):
     return scenes.column(obj.data.color_attributes[name].data, "color", 4)[:, :3]
 
 
-def both_bakes(obj, samples=256, **settings):
+def both_bakes(obj, samples=256, /, **settings):
     """Ours and Cycles', at each vertex."""
     scenes.select(obj)
     bpy.ops.facetry.bake_lighting(clamp=False, domain="POINT", **settings)
