@@ -10,7 +10,7 @@ from ...core.hashing import fingerprint
 from ...core.mesh import Attribute
 from ...core.scene import Model
 from ...core.shading.crowds import realised
-from .instancing import asked_by
+from .instancing import FIRST, asked_by
 from .nodes import Graph, Socket
 
 GENERATED, _OWN_SPACE = "facetry_generated", "facetry_own_space"
@@ -54,8 +54,9 @@ def from_attributes(layers: Container[str], graph: Graph, node: Any) -> dict[str
     asked = {name: (fingerprint(question), part) for name, (question, part) in asked_by(node).items()}
     if node.type == "TEX_COORD" and not node.object:
         asked["Object"] = _OWN_SPACE, "Vector"
-    return {
-        name: graph.node("Attribute", attribute_name=layer).outputs[part]
-        for name, (layer, part) in asked.items()
-        if layer in layers
-    }
+
+    def read(layer: str, part: str) -> Socket:
+        outputs = graph.node("Attribute", attribute_name=layer).outputs
+        return graph("SeparateXYZ", outputs["Color"]) if part == FIRST else outputs[part]
+
+    return {name: read(layer, part) for name, (layer, part) in asked.items() if layer in layers}

@@ -19,12 +19,14 @@ from .objects import lookup
 Questions = Callable[[Any], set[str]]
 """Gives those of a material that matter to a tool."""
 INSTANCER = "INSTANCER "
+FIRST = "first"
+"""Stands for the first of a colour's numbers, which unlike Fac and Alpha is never rounded on its way."""
 _OBJECT_INFO = {
     "Location": ("Location", "Vector"),
     "Color": ("Color", "Color"),
     "Alpha": ("Color", "Alpha"),
-    "Object Index": ("Index", "Alpha"),
-    "Random": ("Random", "Alpha"),
+    "Object Index": ("Index", FIRST),
+    "Random": ("Random", FIRST),
 }
 
 
@@ -92,9 +94,9 @@ def answer(question: str, obj: Any, instance: Any = None) -> tuple[float, ...]:
         case "Color", _, _:
             return tuple(obj.color)
         case "Index", _, _:
-            return 0, 0, 0, obj.pass_index
+            return obj.pass_index, 0, 0, 1
         case "Random", _, _:
-            return 0, 0, 0, instance.random_id % 2**32 / 2**32 if is_instance else object_random(obj.name)
+            return instance.random_id % 2**32 / 2**32 if is_instance else object_random(obj.name), 0, 0, 1
         case "UV", _, _ if is_instance:
             return (*instance.uv, 0, 1)
         case "Generated", _, _ if is_instance:

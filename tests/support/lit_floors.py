@@ -52,6 +52,8 @@ def both_bakes(obj, samples=256, /, **settings):
     scene, layers = bpy.context.scene, obj.data.color_attributes
     scene.render.engine, scene.cycles.samples, scene.cycles.use_adaptive_sampling = "CYCLES", samples, False
     scene.cycles.max_bounces = scene.cycles.diffuse_bounces = scene.cycles.sample_clamp_indirect = 0
+    if hasattr(scene.cycles, "volume_biased"):  # Otherwise it takes seconds to prepare each volume.
+        scene.cycles.volume_biased = True
     layers.active_color = layers.new("Judge", "FLOAT_COLOR", "POINT")
     with silenced():
         bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT"}, target="VERTEX_COLORS")
