@@ -60,9 +60,10 @@ def rendered(collection: str = "") -> list[bpy.types.Object]:
 
 def instances(
     objects: list[bpy.types.Object], kind: str = "MESH"
-) -> Generator[tuple[str, Any, Any], None, None]:
-    """The name, evaluated object and instance of each mesh that these render. Each is good until the next.
+) -> Generator[tuple[str, Any, Any, str], None, None]:
+    """The name, evaluated object, instance and instancer's name of each mesh that these render.
 
+    Each is good until the next.
     The `kind` of object can be a volume too, or a lamp, which is listed only where it is instanced.
     The scene is at its render settings until this ends or is closed.
     Blender does not list the objects that are hidden in the viewport, so those are evaluated apart.
@@ -86,7 +87,7 @@ def _left_out(collection: Any) -> set[bpy.types.Object]:
     return set(collection.all_objects).difference(*(each.objects for each in reached))
 
 
-def _listed(depsgraph: Any, names: dict[Any, str], kind: str) -> Iterator[tuple[str, Any, Any]]:
+def _listed(depsgraph: Any, names: dict[Any, str], kind: str) -> Iterator[tuple[str, Any, Any, str]]:
     left_out = cache(_left_out)
     for instance in depsgraph.object_instances:
         obj = instance.object
@@ -100,13 +101,13 @@ def _listed(depsgraph: Any, names: dict[Any, str], kind: str) -> Iterator[tuple[
                 or holder.instance_type == "NONE"
                 or not (original.hide_render or original in left_out(holder.instance_collection))
             ):
-                yield names.get(original, original.name), obj, instance
+                yield names.get(original, original.name), obj, instance, names[holder]
         elif original.parent in names and original.parent.instance_type in ("VERTS", "FACES"):
             continue  # The viewport shows it where it stands too, but a render does not.
         elif original in names and (
             original.show_instancer_for_render or not original.is_instancer or obj.modifiers
         ):
-            yield names[original], obj, instance
+            yield names[original], obj, instance, ""
 
 
 def read_each(
@@ -121,7 +122,7 @@ def read_each(
     """
     found, asked = dict[Any, tuple[T, list[Any], Placing]](), questions and cache(questions)
     with closing(instances(objects, kind)) as listed:
-        for name, obj, instance in listed:
+        for name, obj, instance, instancer in listed:
             materials = [slot.material and uncovered(slot.material.original) for slot in obj.material_slots]
             if (key := (obj.data.as_pointer(), *materials)) not in found:
                 own = sorted(set().union(*map(asked, materials))) if asked else []
@@ -131,7 +132,7 @@ def read_each(
                         materials,
                         Placing(own, _low_corner(obj) if own else np.zeros(3)),
                     )
-            found[key][2].add(name, obj, instance)
+            found[key][2].add(name, obj, instance, instancer)
     answer_from_nodes([placing for _, _, placing in found.values()])
     return list(found.values())
 
@@ -192,7 +193,7 @@ def shape_signature(
     places: list[float] = []
     materials = set[Any]()
     with closing(instances(objects)) as listed:
-        for _, obj, instance in listed:
+        for _, obj, instance, _ in listed:
             places += flat(instance.matrix_world)
             if (key := obj.data.as_pointer()) not in shapes:
                 data = _mesh_of(obj)

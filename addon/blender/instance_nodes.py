@@ -18,6 +18,7 @@ from ...core.graphs import reachable
 from .attributes import read_attribute, read_positions
 from .instancing import INSTANCER, Placing, as_colours
 from .nodes import Graph, Socket
+from .objects import lookup
 from .probes import probed
 from .render_settings import at_render_settings
 
@@ -30,17 +31,17 @@ _SAME_PLACE = 1e-6
 
 def answer_from_nodes(placings: Sequence[Placing]) -> None:
     """These attributes come before any property of the same name."""
-    members, asked = defaultdict(list), defaultdict[Any, set[str]](set)
+    members, asked = defaultdict(list), defaultdict[str, set[str]](set)
     for placing in placings:
         if own := {question for question in placing.questions if question.startswith(INSTANCER)}:
             corners = np.reshape(placing.matrices, (-1, 4, 4))[:, :3] @ [*placing.corner, 1]
             for instancer, corner, row in zip(placing.instancers, corners, placing.answers, strict=True):
                 members[instancer].append((corner, placing.questions, row))
                 asked[instancer] |= own
-    for instancer in filter(None, members):
-        _check_in_reach(instancer, asked[instancer])
-        places, columns = _inherited(instancer, asked[instancer])
-        corners, questions, rows = zip(*members[instancer], strict=True)
+    for name in filter(None, members):
+        _check_in_reach(instancer := lookup(name), asked[name])
+        places, columns = _inherited(instancer, asked[name])
+        corners, questions, rows = zip(*members[name], strict=True)
         for number, box in _paired(np.array(corners), places) if columns else ():
             for place, question in enumerate(questions[number]):
                 if question in columns:

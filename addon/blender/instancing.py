@@ -40,14 +40,14 @@ class Placing:
     names: list[str] = field(default_factory=list)
     matrices: list[tuple[float, ...]] = field(default_factory=list)
     answers: list[list[Any]] = field(default_factory=list)
-    instancers: list[Any] = field(default_factory=list)
+    instancers: list[str] = field(default_factory=list)
 
-    def add(self, name: str, obj: Any, instance: Any) -> None:
+    def add(self, name: str, obj: Any, instance: Any, instancer: str) -> None:
         self.names.append(name)
         self.matrices.append(flat(instance.matrix_world))
         if self.questions:
             self.answers.append([answer(question, obj, instance) for question in self.questions])
-            self.instancers.append(instance.parent.original if instance.is_instance else None)
+            self.instancers.append(instancer)
 
     def of(self, model: Model) -> Model:
         """The model, with these instances."""

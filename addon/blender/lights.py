@@ -66,7 +66,7 @@ def read_lights() -> list[Light]:
             instancers[_Reach().over(obj)].append(obj)
     for reach, objects in instancers.items():
         with closing(instances(objects, "LIGHT")) as listed:
-            found = [(obj.original, each.matrix_world.copy()) for _, obj, each in listed]
+            found = [(obj.original, each.matrix_world.copy()) for _, obj, each, _ in listed]
         lights += [_light(obj, matrix, reach) for obj, matrix in found if _shines(obj.data)]
     return [light for light in lights if light.gives_diffuse or light.gives_highlights]
 

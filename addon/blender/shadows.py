@@ -1,6 +1,6 @@
 """Materials as Cycles' shadow rays find them: cut-outs, clear and tinted panes, and fog."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,13 +9,11 @@ import numpy as np
 
 from ...core.hashing import fingerprint
 from ...core.jobs import Job, portion
-from ...core.limits import check_size
 from ...core.mesh import Attribute
 from ...core.scene import Model, Scenery
 from ...core.scene.scenery import extent_of
 from ...core.shading import Paint
 from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, linking_of
-from ...core.shading.cloud import CLOUD_SIDE
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
 from .instancing import questions_in
 from .linking import LinkedShown
@@ -35,12 +33,10 @@ from .objects import lookup, reference
 from .read_cache import cached
 from .rewiring import light_path, rewired
 from .volume_grids import Grids
-from .volumes import read_extinction, with_measured_volume
+from .volumes import read_extinction, volumes_differ, volumes_job
 
 _CHANNELS = "transparency", "transmission"
 _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
-_MOST_CELLS, _LEAST_SIDE, _CELL_BYTES = 64 * CLOUD_SIDE**3, 16, 12
-"""Instances whose volumes differ are each measured. Their grids get coarser, to have about so many cells."""
 _FEW = 16
 """More instances than this share their texels, if each needs its own."""
 _SEE_THROUGH = "Alpha", "Transmission Weight"
@@ -97,7 +93,7 @@ class ShadowReader(PaintReader):
         return ShadowPaint(**kept, behind=behind, extinction=extinction)
 
     def keeps_crowds(self, material: Any) -> bool:
-        return not _volumes_differ(material)
+        return not volumes_differ(material)
 
     def nodes(self, material: Any) -> list[Any]:
         if not (output := output_node(material)):
@@ -155,28 +151,16 @@ def shadow_paints_job(
         varies = [
             lets_light_through(each) and any(map(tells_instances_apart, reader.nodes(each))) for each in own
         ]
-        sizes = np.array([extent_of([model.subset([0])]) for model in models] or [1])
-        detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
-
-        def is_crowd(model: Model) -> bool:
-            return len(model.matrices) > _FEW and any(varies[number] for number in model.materials)
-
-        area = sum(
-            len(each.matrices) * size**2 for each, size in zip(models, sizes, strict=False) if is_crowd(each)
-        )
-        in_crowds = min(detail, np.sqrt(_MOST_TEXELS / (area or 1)))
         # Each is known again by its own view of the corners.
         marked = [replace(model, corners=model.corners.view()) for model in models]
         surfaces = [None if number in grids else each for number, each in enumerate(own)]
-        job = paints_job(
-            marked, surfaces, lambda model: in_crowds if is_crowd(model) else detail, limit, _CHANNELS, reader
-        )
+        job = paints_job(marked, surfaces, _detail(models, varies), limit, _CHANNELS, reader)
         painted, paints = yield from portion(job, 0, 0.5)
         for number in grids:
             paints[number] = ShadowPaint(transparency=ONE, extinction=UNKNOWN)
         slots = {id(model.corners): model.materials.tolist() for model in marked}
         contents = [[(materials[n], grids.get(n)) for n in slots[id(model.corners)]] for model in painted]
-        found = (yield from portion(_volumes_job(painted, contents, paints, limit), 0.5, 1)), paints
+        found = (yield from portion(volumes_job(painted, contents, paints, limit), 0.5, 1)), paints
     if len(found[1]) > len(materials):
         _baked[key] = found
         if len(_baked) > _MOST_CACHED:
@@ -184,34 +168,17 @@ def shadow_paints_job(
     return found
 
 
-def _volumes_differ(material: Any) -> bool:
-    output = output_node(material)
-    return bool(output) and any(map(tells_instances_apart, upstream(output.inputs["Volume"])))
+def _detail(models: Sequence[Model], varies: Sequence[bool]) -> Callable[[Model], float]:
+    """Texels to a scene unit, for each model. `varies` is whether each material tells instances apart."""
 
+    def is_crowd(model: Model) -> bool:
+        return len(model.matrices) > _FEW and any(varies[number] for number in model.materials)
 
-def _volumes_job(
-    models: Sequence[Model], contents: list[list[tuple[str, Grids | None]]], paints: list[Paint], limit: float
-) -> Job[list[Model]]:
-    """Measure the volumes that could not be read, and add those to `paints`.
-
-    `contents` has the name of the material in each model's slots, and any grids that it reads.
-    """
-    done, waiting = [], []
-    for model, slots in zip(models, contents, strict=True):
-        own = [getattr(paints[number], "extinction", ZERO) for number in model.materials]
-        unread = [slot for slot, each in enumerate(own) if not isinstance(each, tuple)]
-        is_split = any(_volumes_differ(uncovered(lookup(slots[n][0], "materials"))) for n in unread)
-        for part in model.instances() if is_split else [model]:
-            done.append(part := replace(part, materials=part.materials.copy()))
-            waiting += [(part, slot, *slots[slot]) for slot in unread]
-    side = int(np.clip(round((_MOST_CELLS / max(len(waiting), 1)) ** (1 / 3)), _LEAST_SIDE, CLOUD_SIDE))
-    check_size(len(waiting) * side**3 * _CELL_BYTES, limit, f"{len(waiting):,} volumes", "raise Size Limit")
-    for count, (part, slot, name, grids) in enumerate(waiting):
-        yield count / len(waiting)
-        paint: Any = paints[part.materials[slot]]
-        part.materials[slot] = len(paints)
-        paints.append(with_measured_volume(paint, uncovered(lookup(name, "materials")), part, side, grids))
-    return done
+    sizes = np.array([extent_of([model.subset([0])]) for model in models] or [1])
+    counts = np.array([len(model.matrices) * is_crowd(model) for model in models] or [0])
+    detail = min(_TEXELS_ACROSS / (np.median(sizes) or 1), np.sqrt(_MOST_TEXELS / (sizes @ sizes or 1)))
+    in_crowds = min(detail, np.sqrt(_MOST_TEXELS / (counts @ sizes**2 or 1)))
+    return lambda model: in_crowds if is_crowd(model) else detail
 
 
 @dataclass(eq=False)

@@ -1,6 +1,6 @@
 """How much light a material's volume takes out of a ray. Cycles measures what cannot be read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -11,23 +11,28 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.arrays import Floats
+from ...core.jobs import Job
+from ...core.limits import check_size
 from ...core.scene import Model
+from ...core.shading import Paint
 from ...core.shading import expressions as ex
 from ...core.shading.casters import ShadowPaint
-from ...core.shading.cloud import Cloud, cloud_slices, resampled
+from ...core.shading.cloud import CLOUD_SIDE, Cloud, cloud_slices, resampled
 from ...core.shading.expressions import UNKNOWN, ZERO, Value
 from . import cycles, scratch
 from .attributes import write_attribute
 from .crowds import answer_layers, from_attributes
 from .instancing import all_questions, with_own_answers
-from .material_bake import plugged, volume_to_surface
-from .material_read import output_node, source_of
+from .material_bake import plugged, tells_instances_apart, volume_to_surface
+from .material_read import output_node, source_of, uncovered, upstream
 from .nodes import Graph, Socket
 from .objects import lookup
 from .rewiring import light_path, rewired
 from .volume_grids import Grids, grids_read_by
 
 _VOLUMES = "VOLUME_SCATTER", "VOLUME_ABSORPTION", "PRINCIPLED_VOLUME", "VOLUME_COEFFICIENTS"
+_MOST_CELLS, _LEAST_SIDE, _CELL_BYTES = 64 * CLOUD_SIDE**3, 16, 12
+"""Instances whose volumes differ are each measured. Their grids get coarser, to have about so many cells."""
 
 
 def read_extinction(socket: Any, read: Callable[[Any], Value]) -> Value:
@@ -57,7 +62,38 @@ def read_extinction(socket: Any, read: Callable[[Any], Value]) -> Value:
     return ex.multiply(share, value("Density"))
 
 
-def with_measured_volume(
+def volumes_differ(material: Any) -> bool:
+    """Whether its volume can differ between instances."""
+    output = output_node(material)
+    return bool(output) and any(map(tells_instances_apart, upstream(output.inputs["Volume"])))
+
+
+def volumes_job(
+    models: Sequence[Model], contents: list[list[tuple[str, Grids | None]]], paints: list[Paint], limit: float
+) -> Job[list[Model]]:
+    """Measure the volumes that could not be read, and add those to `paints`.
+
+    `contents` has the name of the material in each model's slots, and any grids that it reads.
+    """
+    done, waiting = [], []
+    for model, slots in zip(models, contents, strict=True):
+        own = [getattr(paints[number], "extinction", ZERO) for number in model.materials]
+        unread = [slot for slot, each in enumerate(own) if not isinstance(each, tuple)]
+        is_split = any(volumes_differ(uncovered(lookup(slots[n][0], "materials"))) for n in unread)
+        for part in model.instances() if is_split else [model]:
+            done.append(part := replace(part, materials=part.materials.copy()))
+            waiting += [(part, slot, *slots[slot]) for slot in unread]
+    side = int(np.clip(round((_MOST_CELLS / max(len(waiting), 1)) ** (1 / 3)), _LEAST_SIDE, CLOUD_SIDE))
+    check_size(len(waiting) * side**3 * _CELL_BYTES, limit, f"{len(waiting):,} volumes", "raise Size Limit")
+    for count, (part, slot, name, grids) in enumerate(waiting):
+        yield count / len(waiting)
+        paint: Any = paints[part.materials[slot]]
+        part.materials[slot] = len(paints)
+        paints.append(_measured(paint, uncovered(lookup(name, "materials")), part, side, grids))
+    return done
+
+
+def _measured(
     paint: ShadowPaint, material: Any, model: Model, side: int, grids: Grids | None = None
 ) -> ShadowPaint:
     """Cycles bakes the extinction as a glow, on `side` slices through the box of the first instance."""

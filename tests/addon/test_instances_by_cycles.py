@@ -102,7 +102,7 @@ def tiles_of_every_kind():
     """Gives how many rows."""
     scattered(reads("tint"), 0)
     scattered(reads("tint"), 1, depth=2).scale.y = -1
-    scattered(reads("outer"), 2, depth=2)
+    scattered(reads("outer"), 2, depth=2).hide_viewport = True
     scattered(reads("own"), 3)["own"] = 0.2, 0.9, 0.4
     scattered(by_chance, 4).color = 1, 0.5, 1, 1
     scattered(by_chance, 5).hide_viewport = True
@@ -110,7 +110,8 @@ def tiles_of_every_kind():
     on_vertices(reads("own"), 7)["own"] = 0.6
     on_vertices(by_chance, 8)
     scattered(reads("color", "OBJECT"), 9).color = 0.1, 0.7, 0.3, 1
-    return 10
+    scattered(reads("tint"), 10).modifiers[0].show_viewport = False
+    return 11
 
 
 def test_instances_have_their_instancers_attributes_and_cycles_random_numbers():

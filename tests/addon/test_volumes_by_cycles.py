@@ -158,7 +158,8 @@ def test_volume_objects_cast_shadows(kind, tmp_path):
         "missing",
     ]
     places = [{"location": (PITCH * number, 0, 2)} for number in range(len(cases))]
-    cloud(tinted_grid, **places[0]), cloud(eaten_grid, **places[1], rotation=(0, 0.4, 2))
+    cloud(tinted_grid, **places[0]).hide_viewport = True
+    cloud(eaten_grid, **places[1], rotation=(0, 0.4, 2))
     file = saved(cloud(**places[2]), tmp_path / "cloud.vdb")
     for number in 3, 4, 6, 7:
         bpy.context.collection.objects.link(other := file.copy())

@@ -123,7 +123,7 @@ class Rig:
         with overridden([*self._unposed(), (self.armature.data, "pose_position", "REST")]):
             shown, placed = read_shown(self.members, paint_layers, all_questions), world_matrix(self.armature)
             with closing(instances(skinned)) as listed:
-                skins = {(name, len(obj.data.vertices)): _weights(obj) for name, obj, _ in listed}
+                skins = {(name, len(obj.data.vertices)): _weights(obj) for name, obj, *_ in listed}
         bpy.context.view_layer.update()
         if not np.linalg.det(placed):
             raise InputError(
