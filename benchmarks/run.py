@@ -14,6 +14,7 @@ import particles
 import patches
 import queries
 import simplify
+import solids
 import sweep
 import terrain
 import textures
@@ -27,6 +28,7 @@ CASES = [
     *npatch.CASES,
     *simplify.CASES,
     *topology.CASES,
+    *solids.CASES,
     *queries.CASES,
     *patches.CASES,
     *terrain.CASES,
@@ -83,6 +85,7 @@ if __name__ == "__main__":
             ("errors", lighting.errors),
             ("savings", textures.savings),
             ("distances", simplify.errors),
+            ("unmoved", solids.table),
         ):
             if word in sys.argv[1:]:
                 facetry.register()

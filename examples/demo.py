@@ -20,6 +20,7 @@ import particles
 import patches
 import shading
 import simplify
+import solids
 import strands
 import terrain
 import textures
@@ -34,6 +35,7 @@ EXAMPLES = (
     simplify,
     baking,
     topology,
+    solids,
     patches,
     terrain,
     particles,

@@ -1,5 +1,7 @@
 """The Make Solid panel."""
 
+from typing import Any
+
 import bpy
 
 from ..addon.catalogue import MAKE_SOLID
@@ -14,7 +16,9 @@ class SolidPanel(FoldedPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         if MAKE_SOLID.name in getattr(recipe_of(context.object), "steps", ()):
-            draw_note(self.layout, "Its settings are under Recipe. Export it with Selection Only")
+            draw_note(self.layout, "Its settings are under Recipe")
+            export: Any = self.layout.operator("wm.stl_export", text="Export STL", icon="EXPORT")
+            export.export_selected_objects = True
         else:
             draw_tool(self.layout, context, MAKE_SOLID)
 

@@ -32,6 +32,7 @@ TOOLS = {
     "inspect_mesh": {},
     "repair_mesh": {},
     "close_mesh": {},
+    "make_solid": {},
     "dual_mesh": {},
     "add_patch": {},
     "split_patches": {},

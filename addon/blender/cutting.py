@@ -9,6 +9,7 @@ from ...core.arrays import Floats, Ints, indices, rows
 from ...core.mesh import Attribute, Mesh
 from . import scratch
 from .attributes import read_array, read_positions
+from .console import silenced
 from .mesh_write import write_mesh
 
 _PARENT = "parent"
@@ -19,7 +20,7 @@ def cut_triangles(points: Floats, verts: Ints) -> tuple[Floats, Ints]:
     parents = Attribute("FACE", "INT", indices(len(verts)))
     with scratch.temporary(bpy.data.meshes.new(scratch.NAME)) as data:
         write_mesh(data, Mesh.from_faces(points, verts).with_attributes({_PARENT: parents}))
-        with scratch.editing(data):
+        with scratch.editing(data), silenced():  # It warns when triangles only touch.
             edit: Any = bpy.ops.mesh
             edit.select_all(action="SELECT")
             edit.intersect(mode="SELECT", separate_mode="NONE", solver="EXACT")

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, ragged_blocks, renumber, rows
-from ..jobs import Job, portion
+from ..arrays import Flags, Floats, Ints, flags, indices, ragged_blocks, renumber, rows, sum_by
+from ..jobs import Job, finish, portion
 from ..space.coincidence import coincident
 from ..space.contacts import contacts_job
 from ..space.triangles import Triangles
+from ..vectors import cross, length
 from .shells import Shells
 
 Cutter = Callable[[Floats, Ints], tuple[Floats, Ints]]
@@ -23,6 +24,7 @@ Each point where triangles meet must be the exact one rounded, so that separate 
 """
 _CONTACT_COST = 32
 """For `ragged_blocks`. A batch then takes about half a second."""
+_ROUNDING_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,8 @@ class Arrangement:
         self._verts, self._cutter, self._margin = shells.triangles.verts, cutter, margin
         self.contacts = np.zeros((2, 0), np.int32)
         """(2, pairs) the triangles that touch or cross."""
+        self.is_miscut = np.zeros(len(self._verts), bool)
+        """(triangles,) those for which the cutter's answer is wrong."""
         self._is_buried = np.zeros(len(self._verts), bool)
         self._corners, self._parents = np.zeros((0, 3, 3), np.float32), indices(0)
         self._ids, self._next_id = indices(0), len(self._verts)
@@ -60,6 +64,7 @@ class Arrangement:
         points, count = shells.triangles.points, len(self._verts)
         welded = Triangles(points, coincident(points, 0).take(self._verts), shells.triangles.bvh.order)
         is_stale = yield from portion(self._find_contacts(shells, welded, moved), 0, 0.1)
+        self.is_miscut &= ~is_stale
         contacts = self.contacts[:, ~self._is_buried.take(self.contacts).any(axis=0)]
         is_cut, kept = flags(contacts, count), ~is_stale.take(self._parents)
         corners, parents = [self._corners[kept]], [self._parents[kept]]
@@ -71,7 +76,9 @@ class Arrangement:
             given = np.unique(contacts[:, is_own.take(contacts).any(axis=0)])
             given = given[have_three_corners(rows(welded.verts, given))]
             used, verts = np.unique(rows(welded.verts, given), return_inverse=True)
-            pieces, sources = self._cutter(rows(points, used), verts.reshape(-1, 3))
+            batch = Triangles(rows(points, used), verts.reshape(-1, 3))
+            pieces, sources = self._cutter(batch.points, batch.verts)
+            self.is_miscut[given] |= is_own.take(given) & _miscut(batch, pieces, sources, self._margin)
             sources = given.take(sources)
             corners.append(pieces[is_own.take(sources)])
             parents.append(sources[is_own.take(sources)])
@@ -100,13 +107,25 @@ class Arrangement:
         """Rounding can bring two corners of a piece together, and then the piece is gone."""
         every = np.concatenate([points, self._corners.reshape(-1, 3)])
         numbers, firsts = renumber(coincident(every, 0))
-        verts = np.concatenate([numbers.take(rows(self._verts, whole)), numbers[len(points) :].reshape(-1, 3)])
-        pieces = Pieces(rows(every, firsts), verts, np.append(whole, self._parents), np.append(whole, self._ids))
+        verts = np.concatenate(
+            [numbers.take(rows(self._verts, whole)), numbers[len(points) :].reshape(-1, 3)]
+        )
+        pieces = Pieces(
+            rows(every, firsts), verts, np.append(whole, self._parents), np.append(whole, self._ids)
+        )
         return pieces.select(have_three_corners(verts))
+
+
+def _miscut(given: Triangles, corners: Floats, parents: Ints, margin: float) -> Flags:
+    """(triangles,) those that their pieces do not cover, or whose pieces cross by more than rounding."""
+    points, slack = corners.reshape(-1, 3), _ROUNDING_STEPS * margin
+    pieces = Triangles(points, coincident(points, 0).reshape(-1, 3))
+    (a, b, c), (d, e, f) = given.corners(), pieces.corners()
+    missing = length(cross(b - a, c - a) - sum_by(parents, cross(e - d, f - d), len(a)))
+    crossing = parents.take(np.stack(finish(contacts_job(pieces, -slack))))
+    return (missing > slack * (length(b - a) + length(c - b) + length(a - c))) | flags(crossing, len(a))
 
 
 def have_three_corners(verts: Ints) -> Flags:
     """(triangles,) whether no two of each one's (triangles, 3) verts are the same."""
     return (verts != np.roll(verts, 1, axis=1)).all(axis=1)
-
-

@@ -6,10 +6,10 @@ which is a set of pieces that no other surface passes between, so one ray settle
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, renumber, rows, sum_by
+from ..arrays import Flags, Floats, flags, indices, renumber, rows, sum_by
 from ..graphs import components
 from ..space.triangles import Triangles
-from ..space.winding import GENERIC_WEIGHTS, winding_numbers
+from ..space.winding import generic_points, winding_numbers
 from ..vectors import cross, dot, length, reciprocal
 from .arrangement import Pieces
 from .shells import Shells
@@ -39,7 +39,7 @@ class _Patches:
         self.samples = np.empty(self.count, np.intp)
         """(patches,) a piece of each."""
         self.samples[self.labels.take(widest)] = widest
-        self.points = sum(w * rows(each, self.samples) for w, each in zip(GENERIC_WEIGHTS, (a, b, c), strict=True))
+        self.points = generic_points(*(rows(corner, self.samples) for corner in (a, b, c)))
         """(patches, 3) on those."""
 
     def areas(self) -> Floats:
@@ -68,7 +68,9 @@ def without_voids(pieces: Pieces, of_cavities: Flags, of_solids: Flags, margin: 
     shells = _Patches(pieces)
     volumes, labels, count = shells.volumes(), shells.labels, shells.count
     is_meant = flags(labels[of_cavities.take(pieces.parents)], count)
-    is_meant |= ~flags(labels[~of_solids.take(pieces.parents)], count) & (-volumes > _LARGE_VOID * volumes.sum())
+    is_meant |= ~flags(labels[~of_solids.take(pieces.parents)], count) & (
+        -volumes > _LARGE_VOID * volumes.sum()
+    )
     is_filled = (volumes < 0) & ~is_meant
     voids = Triangles(pieces.points, pieces.verts[is_filled.take(labels)])
     is_kept = ~is_filled & (np.abs(volumes) > margin * shells.areas())

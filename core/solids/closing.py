@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Flags, indices, sum_by
 from ..jobs import Job, portion
-from ..mesh import Attribute, Mesh, RepairSettings, triangulate
+from ..mesh import Attribute, Mesh, RepairSettings, WingedMesh, triangulate
 from ..mesh.health.duplicates import back_faces
 from ..mesh.health.measures import Measures
 from ..mesh.health.repair import repair_job
@@ -54,7 +54,9 @@ def close_job(mesh: Mesh, settings: SolidSettings, done: Counter[str]) -> Job[Me
         return solids
 
     done["sheets thickened"] = len(OpenShells(sheets).is_open)
-    sheets = sheets.with_attributes({IS_CAVITY: Attribute("FACE", "BOOLEAN", np.zeros(sheets.count("FACE"), bool))})
+    sheets = sheets.with_attributes(
+        {IS_CAVITY: Attribute("FACE", "BOOLEAN", np.zeros(sheets.count("FACE"), bool))}
+    )
     others = Triangles(mesh.positions, mesh.corner_verts.reshape(-1, 3))
     job = thicken_job(sheets, settings.thickness or _THICKNESS * width(mesh.positions), others)
     mesh = concatenate([solids, (yield from portion(job, 0.7, 1))])
@@ -67,7 +69,8 @@ def _repaired(mesh: Mesh, settings: RepairSettings, done: Counter[str]) -> Job[M
         return mesh
     mesh, counts = yield from repair_job(mesh, settings, Surroundings())
     done["openings capped"] += counts.get("holes filled", 0)
-    return triangulate(mesh)
+    winged = WingedMesh(triangulate(mesh))  # It cuts a one-sided surface open, which Repair leaves.
+    return winged.to_mesh() if len(winged.cut_edges) else winged.source
 
 
 def _faces_inwards(mesh: Mesh, found: OpenShells) -> Flags:

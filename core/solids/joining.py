@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, offsets, rows
 from ..mesh import Attribute, Mesh
+from ..mesh.health.duplicates import back_faces
 from ..mesh.layers import NORMALS, SHARP_FACE
 from ..mesh.normals import MeshGeometry
 from ..mesh.transfer import without_faces
@@ -14,7 +15,7 @@ from ..vectors import length, transformed, unit, width
 
 PART = ".facetry part"
 """On each face, the number of the object that it came from."""
-_FAR = 16
+_FAR = 8
 """From the scene's origin, in widths of the model."""
 
 
@@ -24,6 +25,7 @@ def join(models: Sequence[Model]) -> tuple[Mesh, Floats]:
     That is the scene's own, so that an export rounds nothing afresh, unless float32 would then be too coarse.
     Attributes move to the corners, where they can differ across the line at which two parts meet.
     """
+    models = [model.without_faces(back_faces(model.mesh)) for model in models]  # Before diagonals differ.
     instances = [instance for model in models for instance in model.instances()]
     points = [transformed(each.mesh.positions, each.matrices[0]) for each in instances]
     every = np.concatenate(points)
@@ -46,7 +48,12 @@ def _part(model: Model, points: Floats, number: int, floats: Mapping[str, Attrib
     part, layers = Mesh.from_faces(points, mesh.corner_verts.take(corners)), {}
     for name, like in floats.items():
         own = mesh.attributes.get(name)
-        if own and own.interpolates and own.domain != "EDGE" and own.values.shape[1:] == like.values.shape[1:]:
+        if (
+            own
+            and own.interpolates
+            and own.domain != "EDGE"
+            and own.values.shape[1:] == like.values.shape[1:]
+        ):
             values = rows(own.values, mesh.elements_at(corners.ravel(), own.domain))
             values = unit(values @ np.linalg.pinv(linear)) if name == NORMALS else values
         elif name == NORMALS:
@@ -68,7 +75,9 @@ def _part(model: Model, points: Floats, number: int, floats: Mapping[str, Attrib
 def concatenate(meshes: Sequence[Mesh]) -> Mesh:
     """One mesh of several, with the attributes that they all have. It has no weights or shape keys."""
     meshes = [mesh for mesh in meshes if mesh.count("FACE")] or meshes[:1]
-    verts, edges = (offsets(np.array([mesh.count(domain) for mesh in meshes])) for domain in ("POINT", "EDGE"))
+    verts, edges = (
+        offsets(np.array([mesh.count(domain) for mesh in meshes])) for domain in ("POINT", "EDGE")
+    )
     return Mesh(
         np.concatenate([mesh.positions for mesh in meshes]),
         offsets(np.concatenate([mesh.face_sizes for mesh in meshes])),

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, rows, sum_by
+from ..arrays import Flags, Floats, Ints, flags, sum_by
+from ..graphs import components
 from ..space.triangles import Triangles
-from ..space.winding import GENERIC_WEIGHTS, axis_crossings
+from ..space.winding import generic_points, axis_crossings
 from ..tolerances import FLOAT32_STEP
 from ..vectors import cross, dot, extent, scaled, unit
 
@@ -21,6 +22,13 @@ _COPLANAR = 1e-12
 def rounding_margin(points: Floats) -> float:
     """Surfaces with these (n, 3) points that come this near could be touching, as far as float32 can tell."""
     return FLOAT32_STEP * float(np.abs(points).max(initial=0))
+
+
+def shell_labels(verts: Ints) -> Ints:
+    """(triangles,) the first vertex of all that each of (triangles, 3) verts is connected to."""
+    return components(verts[:, :2].ravel(), verts[:, 1:].ravel(), int(verts.max(initial=0)) + 1).take(
+        verts[:, 0]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +72,18 @@ class Shells:
         shell is on one side of it throughout.
         """
         a, b, c = self.triangles.corners(chosen)
-        middles = GENERIC_WEIGHTS[0] * a + GENERIC_WEIGHTS[1] * b + GENERIC_WEIGHTS[2] * c
-        crossings = axis_crossings(self.triangles, middles, cross(b - a, c - a))
+        crossings = axis_crossings(self.triangles, generic_points(a, b, c), cross(b - a, c - a))
         rays, shells, pairs = crossings.by_shell(self.labels)
         numbers, triangles = sum_by(pairs, crossings.signs, len(rays)), chosen.take(rays)
         is_round = (numbers != 0) & (shells != self.labels.take(triangles))
         rays, shells, numbers, triangles = (each[is_round] for each in (rays, shells, numbers, triangles))
 
         touched = self.labels.take(contacts[::-1])
-        is_clear = ~np.isin(triangles.astype(np.int64) << 32 | shells, contacts.astype(np.int64) << 32 | touched)
-        at_cavities = np.append(contacts[self.is_cavity.take(touched)], triangles[self.is_cavity.take(shells)])
+        is_clear = ~np.isin(
+            triangles.astype(np.int64) << 32 | shells, contacts.astype(np.int64) << 32 | touched
+        )
+        at_cavities = np.append(
+            contacts[self.is_cavity.take(touched)], triangles[self.is_cavity.take(shells)]
+        )
         is_spared = flags(at_cavities, len(self.labels)) | self.is_cavity.take(self.labels)
         return flags(rays[is_clear & (numbers > 0)], len(chosen)) & ~is_spared.take(chosen)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arrays import Floats, Ints, flags, indices, rows, sum_by
 from ..errors import ShapeError
-from ..graphs import components
 from ..jobs import Job, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh
@@ -24,7 +23,7 @@ from ..vectors import unit
 from .arrangement import Cutter, Pieces
 from .closing import IS_BACK, IS_CAVITY, WAS_CLOSED, close_job
 from .joining import PART, concatenate, join, split
-from .shells import Shells
+from .shells import Shells, shell_labels
 from .union import unite_job
 from .wrapping import wrap_job
 
@@ -55,7 +54,12 @@ def make_solid_job(
 ) -> Job[Solid]:
     """The solid of some models. `limit` is the most memory that it may be expected to take, in bytes."""
     count = sum(len(model.corners) * len(model.matrices) for model in models)
-    check_size(count * _BYTES_A_TRIANGLE, limit, f"A solid of {count:,} triangles", "simplify them first")
+    check_size(
+        count * _BYTES_A_TRIANGLE,
+        limit,
+        f"A solid of {count:,} triangles",
+        "raise Size Limit, or simplify them first",
+    )
     if not count:
         raise ShapeError(_NO_SURFACE)
     (mesh, origin), done = join(models), Counter[str]()
@@ -66,9 +70,11 @@ def make_solid_job(
         raise ShapeError(_NO_SURFACE)
 
     materials, slots = np.unique(mesh.material_indices, return_inverse=True)
-    slots = Attribute("FACE", "INT", slots.astype(np.int32))
-    mesh = mesh.with_attributes({"material_index": slots, **dict.fromkeys((PART, WAS_CLOSED, IS_CAVITY))})
-    bodies = np.count_nonzero(sum_by(_shell_labels(mesh), Measures.of(mesh).volumes, 0) > 0)
+    layer = Attribute("FACE", "INT", slots.astype(np.int32))
+    mesh = mesh.with_attributes({"material_index": layer, **dict.fromkeys((PART, WAS_CLOSED, IS_CAVITY))})
+    bodies = np.count_nonzero(
+        sum_by(shell_labels(mesh.corner_verts.reshape(-1, 3)), Measures.of(mesh).volumes, 0) > 0
+    )
     names = [name for model in models for name in model.names]
     by_name = {names[part]: distance for part, distance in wrapped.items()}
     return Solid(mark_split_normals_sharp(mesh), origin, materials, int(bodies), dict(+done), by_name)
@@ -85,7 +91,7 @@ def _united(mesh: Mesh, settings: SolidSettings, cutter: Cutter) -> Job[tuple[Me
         pieces, faults = yield from portion(_unite(mesh, settings, cutter), start, middle)
         if not len(faults):
             return _with_layers(pieces, mesh), wrapped
-        shells = _shell_labels(mesh)
+        shells = shell_labels(mesh.corner_verts.reshape(-1, 3))
         failed, sound = split(mesh, np.isin(shells, shells.take(faults)) | (number == _WRAPPING_ROUNDS))
         pieces, distance = yield from portion(wrap_job(failed), middle, stop)
         for part in np.unique(failed.attributes[PART].values).tolist():
@@ -94,13 +100,11 @@ def _united(mesh: Mesh, settings: SolidSettings, cutter: Cutter) -> Job[tuple[Me
     return mesh, wrapped
 
 
-def _shell_labels(mesh: Mesh) -> Ints:
-    """(faces,) a vertex of each one's shell."""
-    return components(*mesh.edges.T, len(mesh.positions)).take(mesh.corner_verts[::3])
-
-
 def _unite(mesh: Mesh, settings: SolidSettings, cutter: Cutter) -> Job[tuple[Pieces, Ints]]:
-    labels, triangles = _shell_labels(mesh), Triangles(mesh.positions, mesh.corner_verts.reshape(-1, 3))
+    labels, triangles = (
+        shell_labels(mesh.corner_verts.reshape(-1, 3)),
+        Triangles(mesh.positions, mesh.corner_verts.reshape(-1, 3)),
+    )
     shells = Shells(triangles, labels, flags(labels[mesh.flagged(IS_CAVITY, "FACE")], len(mesh.positions)))
     was_closed = mesh.flagged(WAS_CLOSED, "FACE") & settings.keep_cavities
     return unite_job(shells, mesh.flagged(IS_BACK, "POINT"), was_closed, cutter)
@@ -119,7 +123,9 @@ def _with_layers(pieces: Pieces, source: Mesh) -> Mesh:
         np.stack([1 - u - v, u, v], axis=1).astype(np.float32).ravel(),
     )
     layers = {name: None for name, layer in source.attributes.items() if layer.domain in ("POINT", "EDGE")}
-    result = transfer_layers(source.with_attributes(layers), bare, {"CORNER": stencils, "FACE": pieces.parents})
+    result = transfer_layers(
+        source.with_attributes(layers), bare, {"CORNER": stencils, "FACE": pieces.parents}
+    )
     if normals := result.attributes.get(NORMALS):
         normals.values[:] = unit(normals.values)
     return result

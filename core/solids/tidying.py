@@ -24,7 +24,7 @@ def opposite_sides(verts: Ints) -> Ints:
 
 
 def _fans(verts: Ints) -> tuple[Ints, Flags]:
-    """For the corners of (triangles, 3) verts: the one that leads its fan, and whether its side has no opposite."""
+    """For each corner of (triangles, 3) verts: the leader of its fan, and whether its side is unpaired."""
     opposite = opposite_sides(verts)
     return orbits(np.where(opposite < 0, -1, _after(opposite))), opposite < 0
 
@@ -32,7 +32,8 @@ def _fans(verts: Ints) -> tuple[Ints, Flags]:
 def snapped(pieces: Pieces, is_cut: Flags, shortest: float) -> tuple[Pieces, Flags]:
     """The pieces with shorter edges collapsed, wherever that leaves one closed fan, and which have changed.
 
-    Only the pieces that (pieces,) flags mark count. Each cluster of vertices becomes its first, which is one of the model's own if it has any.
+    Only the pieces that (pieces,) flags mark count. Each cluster of vertices becomes its first, which is
+    one of the model's own if it has any.
     """
     verts, count = pieces.verts, len(pieces.points)
     starts, stops = verts.ravel(), np.roll(verts, -1, axis=1).ravel()
@@ -64,7 +65,9 @@ def parted(pieces: Pieces, distance: float) -> tuple[Pieces, Flags, Flags]:
     leaders, fans = np.unique(fans.take(corners), return_inverse=True)
 
     tips = rows(pieces.points, verts.take(corners)).astype(np.float64)
-    out, back = (rows(pieces.points, verts.take(ends)) - tips for ends in (_after(corners), _after(_after(corners))))
+    out, back = (
+        rows(pieces.points, verts.take(ends)) - tips for ends in (_after(corners), _after(_after(corners)))
+    )
     angles, count = angle(unit(out), unit(back)), len(leaders)
     order = np.argsort(-sum_by(fans, angles, count))
     moves = np.empty(count, bool)
@@ -80,7 +83,7 @@ def parted(pieces: Pieces, distance: float) -> tuple[Pieces, Flags, Flags]:
     return (
         Pieces(points, verts.reshape(-1, 3), pieces.parents, pieces.ids),
         flags(corners[moving] // 3, len(pieces.verts)),
-        is_open.reshape(-1, 3).any(axis=1),
+        flags(np.flatnonzero(is_open) // 3, len(pieces.verts)),
     )
 
 

@@ -31,6 +31,11 @@ class Crossings(NamedTuple):
         return keys >> 32, keys & 0xFFFFFFFF, pairs
 
 
+def generic_points(a: Floats, b: Floats, c: Floats) -> Floats:
+    """(n, 3) a point to cast a ray from, on each of the triangles with these (n, 3) corners."""
+    return GENERIC_WEIGHTS[0] * a + GENERIC_WEIGHTS[1] * b + GENERIC_WEIGHTS[2] * c
+
+
 def axis_crossings(triangles: Triangles, origins: Floats, headings: Floats, behind: float = 0.0) -> Crossings:
     """The crossings of rays from (n, 3) origins, along the axis that is nearest to each of (n, 3) headings.
 

@@ -27,7 +27,9 @@ from support import scenes
 SUBJECTS = {
     **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
     "curve_from_edges": scenes.hoop,
-    **dict.fromkeys(["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map"], scenes.cage),
+    **dict.fromkeys(
+        ["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map", "make_solid"], scenes.cage
+    ),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
     **dict.fromkeys(
@@ -50,7 +52,7 @@ SMALLER = {
     "add_landscape": {"levels": 3, "grass": 20},
     "cull_hidden": {"action": "DELETE"},
 }
-WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop"}
+WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop", "make_solid"}
 """Their results depend on how the object stands in the scene."""
 
 

@@ -7,11 +7,6 @@ from support import corpus, pictures, scenes
 from support.solids import check_solid
 
 
-def opaque():
-    """A print has no cut-outs and no glass, and its walls would hide the backs of leaves."""
-    return pictures.clay()
-
-
 @corpus.files("meshes")
 def test_every_model_becomes_a_solid_that_looks_like_it(path, show, tmp_path):
     meshes = corpus.opened(path)
@@ -26,7 +21,9 @@ def test_every_model_becomes_a_solid_that_looks_like_it(path, show, tmp_path):
     check_solid(solid)
     covered = [picture[1][..., 3] > 0.5 for picture in (before, after)]
     assert (covered[0] & ~covered[1]).sum() < 0.005 * covered[0].sum()
-    print("CHANGED", path.name, (covered[1] & ~covered[0]).sum() / covered[0].sum(), pictures.changed_share(before[0], after[0]))
+    assert (covered[1] & ~covered[0]).sum() < 0.03 * covered[0].sum()
+    if path.name != "oaktree.gltf":  # Its cut-out leaves are seen through, and their buried parts have gone.
+        assert pictures.changed_share(before[0], after[0]) < 0.08
 
     scenes.select(solid)
     bpy.ops.wm.stl_export(filepath=str(tmp_path / "solid.stl"), export_selected_objects=True)

@@ -236,6 +236,28 @@ def voxels_follow_their_source():
     yield from ui.until(lambda: ui.active().dimensions.z > 5, "the voxels to follow")
 
 
+def a_solid_follows_its_sources_even_in_edit_mode():
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add)
+    source = ui.active()
+    yield from ui.unfold("solid")
+    yield from ui.screenshot("solid_before")
+    yield from ui.click("make_solid")
+    yield from ui.until(lambda: ui.active() != source, "the solid")
+    solid = ui.active()
+    yield from ui.screenshot("solid")
+    with ui.in_region():
+        solid.select_set(False)
+        ui.window().view_layer.objects.active = source
+        bpy.ops.object.mode_set(mode="EDIT")
+    with ui.in_region():
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.transform.resize(value=(1, 1, 3))
+    yield from ui.until(lambda: solid.dimensions.z > 5, "the solid to follow")
+    assert bpy.context.mode == "EDIT_MESH" and source.mode == "EDIT"
+    with ui.in_region():
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
 def a_projection_follows_its_empty_and_a_drawing_its_camera():
     def first_u():
         return ui.active().data.uv_layers["Projected"].data[0].uv.x
@@ -409,6 +431,7 @@ ui.run(
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,
     voxels_follow_their_source,
+    a_solid_follows_its_sources_even_in_edit_mode,
     a_projection_follows_its_empty_and_a_drawing_its_camera,
     parts_are_baked_into_one_material_that_follows_their_counts,
     steps_are_muted_moved_folded_and_compared,

@@ -72,7 +72,9 @@ class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
     def attach(self, obj: Any, settings: Solidifying, extras: _Made | None) -> None:
         if not extras:
             return
-        materials = [lookup(extras.inputs.materials[number], "materials") for number in extras.solid.materials]
+        materials = [
+            lookup(extras.inputs.materials[number], "materials") for number in extras.solid.materials
+        ]
         materials = materials if any(materials) else []
         if len(stored(obj).steps) == 1 and materials != list(obj.data.materials):
             links.will_relink("the solid's materials have changed")
@@ -86,7 +88,7 @@ class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
         set_active_layers(mesh_of(obj), (uv_map, uv_map, colours, colours))
         obj.data[_ACCOUNT] = _account(solid)
         if (shift := solid.origin - obj.get(_ORIGIN, (0, 0, 0))).any():
-            obj.location, obj[_ORIGIN] = obj.location + shift, solid.origin
+            obj.location, obj[_ORIGIN] = shift + obj.location[:], solid.origin
 
     def describe(self, obj: Any) -> str:
         return f"{counted(triangle_count(obj.data), 'triangle')}{obj.data.get(_ACCOUNT, '')}"

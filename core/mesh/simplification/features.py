@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, flags, indices, rows
+from ...arrays import Flags, Floats, Ints, indices, rows
 from ...space.coincidence import coincident
 from ...tolerances import SAME_NORMAL
 from ...vectors import dot, length
