@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import traceback
+from pathlib import Path
 
 import bpy
 
@@ -205,6 +206,7 @@ def screenshot(name):
     """Blender's own screenshots are black on a virtual screen."""
     if folder := os.environ.get("FACETRY_SCREENSHOTS"):
         yield from (None, None, None)
+        Path(folder).mkdir(parents=True, exist_ok=True)
         subprocess.run(["scrot", "-o", f"{folder}/{name}.png"], check=True)
 
 
