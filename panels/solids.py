@@ -16,7 +16,6 @@ class SolidPanel(FoldedPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         if MAKE_SOLID.name in getattr(recipe_of(context.object), "steps", ()):
-            draw_note(self.layout, "Its settings are under Recipe")
             export: Any = self.layout.operator("wm.stl_export", text="Export STL", icon="EXPORT")
             export.export_selected_objects = True
         else:

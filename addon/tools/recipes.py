@@ -25,7 +25,7 @@ from ..blender.mesh_write import (
     write_normals,
 )
 from ..blender.nodes import STORE, Graph, attach_modifier, hold, own_modifier
-from ..blender.objects import has_multires, mesh_of, own_data, sharing
+from ..blender.objects import has_multires, is_editable, mesh_of, own_data, sharing
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
 from ..recipes.before_view import BEFORE_VIEW, SAFE_COPY, detach_before_view, is_showing_before
@@ -150,6 +150,10 @@ class EditOriginal(RecipeTool[Settings]):
         source = None if original_of(obj) else _source(obj)
         if not (source or obj.visible_get()):
             raise InputError(f"'{obj.name}' is hidden: show it, then edit its original")
+        if source and not is_editable(source):
+            raise InputError(
+                f"Its source '{source.name}' comes from a library: edit it there, or make it local"
+            )
         yield 1.0
         with undo_step() as notices:
             if source:

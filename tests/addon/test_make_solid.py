@@ -185,6 +185,17 @@ def test_only_what_is_in_contact_is_cut():
     assert 0 < sum(given) < 100
 
 
+def test_a_linked_source_is_used_but_not_opened_for_editing(tmp_path):
+    bpy.data.libraries.write(str(tmp_path / "library.blend"), {box()})
+    bpy.data.objects.remove(bpy.context.object)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (offered, taken):
+        taken.objects = offered.objects
+    bpy.context.collection.objects.link(*taken.objects)
+    assert solid_of_all().volume() == 1
+    with pytest.raises(RuntimeError, match="comes from a library"):
+        bpy.ops.facetry.edit_original()
+
+
 def test_what_has_no_area_is_refused():
     added([(0, 0, 0), (1, 0, 0), (2, 0, 0)], [(0, 1, 2)]).select_set(True)
     with pytest.raises(RuntimeError, match="no surface"):

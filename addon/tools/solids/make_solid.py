@@ -47,6 +47,7 @@ class _Made:
 
 class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
     suffix = "Solid"
+    source_display = "BOUNDS"  # Wires would lie exactly on the result.
 
     def dependencies(self, obj: bpy.types.Object, settings: Solidifying) -> Iterable[bpy.types.ID | None]:
         members = members_of(Subject(obj), settings)
