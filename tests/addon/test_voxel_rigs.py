@@ -150,6 +150,14 @@ def test_instanced_blocks_move_too():
     assert len(places) == len(read_cells(bpy.context.object)) and np.ptp(places, axis=0)[1] > 1.8
 
 
+def test_envelopes_are_frozen_with_a_warning(capfd):
+    _, sources = walker()
+    skinned = next(obj for obj in sources if obj.modifiers)
+    skinned.modifiers[0].use_vertex_groups, skinned.modifiers[0].use_bone_envelopes = False, True
+    ops.voxelize(resolution=8)
+    assert "only weighted bones are kept" in capfd.readouterr().out
+
+
 def test_scenery_stays_still_and_two_rigs_are_frozen(capfd):
     rig, sources = walker()
     scenes.select(*sources, floor := box((1, -1, -0.5), (2, 1, 0)))

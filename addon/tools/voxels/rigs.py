@@ -52,6 +52,20 @@ def armatures_of(members: Objects, settings: Voxelising) -> list[Any]:
     return [obj for obj in dict.fromkeys(found) if obj and any(bone.use_deform for bone in obj.data.bones)]
 
 
+def why_frozen(members: Objects, settings: Voxelising) -> str:
+    """What to tell a user who wants a motion kept that cannot be, or nothing."""
+    if len(armatures_of(members, settings)) > 1:
+        return "Several rigs were frozen in their poses: voxelise each alone to keep it"
+    for obj in members if settings.keep_rig and settings.form != "WATERTIGHT" else ():
+        for modifier in obj.modifiers:
+            is_cage = modifier.type in ("MESH_DEFORM", "SURFACE_DEFORM")
+            if modifier.show_render and (is_cage or getattr(modifier, "use_bone_envelopes", False)):
+                return (
+                    f"'{modifier.name}' of '{obj.name}' was frozen in its pose: only weighted bones are kept"
+                )
+    return ""
+
+
 def rig_of(members: Objects, settings: Voxelising) -> "Rig | None":
     armatures = armatures_of(members, settings)
     return Rig(armatures[0], members) if len(armatures) == 1 else None

@@ -42,7 +42,7 @@ from ...recipes.plan import Subject
 from ...recipes.sources import members_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 from .data import CELL_SIZE, MARK, attach_blocks, bounds_of_block, has_cells, read_cells, write_blocks
-from .rigs import Frame, align_with_rig, armatures_of, attach_rig, rig_of
+from .rigs import Frame, align_with_rig, attach_rig, rig_of, why_frozen
 
 _PLACED = "facetry_grid_place"
 _TEXELS_A_CELL = 3
@@ -135,8 +135,8 @@ class Voxelize(Generator[Voxelising, _Inputs, _Made]):
         members = members_of(Subject(obj), settings)
         attach_blocks(obj, settings, extras.blocks if extras else None)
         attach_rig(obj, rig_of(members, settings))
-        if extras and not links.is_frozen() and len(armatures_of(members, settings)) > 1:
-            links.notify("Several rigs were frozen in their poses: voxelise each alone to keep it")
+        if extras and not links.is_frozen() and (why := why_frozen(members, settings)):
+            links.notify(why)
 
     def picture(self, extras: _Made) -> Floats:
         return extras.blocks.palette
