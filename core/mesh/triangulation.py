@@ -18,13 +18,11 @@ from ..arrays import (
 )
 from ..hashing import mix
 from ..vectors import cross, dot, reciprocal, unit
+from .diagonals import MANY_REFLEX, STRAIGHT, split_concave
 from .edges import add_edges, next_corners
 from .mesh import Mesh
 from .normals import MeshGeometry
 from .transfer import transfer_layers
-
-_STRAIGHT = 1e-5
-"""A corner that turns by less than this many radians is no ear."""
 
 
 def triangulate(mesh: Mesh) -> Mesh:
@@ -32,14 +30,14 @@ def triangulate(mesh: Mesh) -> Mesh:
     return triangulate_faces(mesh, mesh.face_sizes > 3)[0]
 
 
-def triangulate_faces(mesh: Mesh, chosen: Flags, avoided: Ints | None = None) -> tuple[Mesh, Ints]:
+def triangulate_faces(mesh: Mesh, chosen: Flags) -> tuple[Mesh, Ints]:
     """The mesh with the faces that (faces,) flags mark cut up, and the (corners,) source of each new corner.
 
-    Vertices and edges keep their numbers, and the diagonals follow them. `avoided` is as for `clip_ears`.
+    Vertices and edges keep their numbers, and the diagonals follow them.
     """
     if not chosen.any():
         return mesh, indices(mesh.count("CORNER"))
-    return _cut(mesh, chosen, clip_ears(mesh, chosen, avoided))
+    return _cut(mesh, chosen, clip_ears(mesh, chosen))
 
 
 def as_drawn(mesh: Mesh, flips: Flags | None = None) -> Mesh:
@@ -86,18 +84,26 @@ def loop_triangles(mesh: Mesh, flips: Flags | None = None) -> Ints:
     return np.concatenate(parts).astype(np.int32, copy=False)
 
 
-def clip_ears(mesh: Mesh, chosen: Flags, avoided: Ints | None = None) -> Ints:
-    """(triangles, 3) corners that cover the faces that (faces,) flags mark.
+def clip_ears(mesh: Mesh, chosen: Flags) -> Ints:
+    """(triangles, 3) corners that cover the faces that (faces,) flags mark, in order of face."""
+    mesh, old_corners = mesh.faces_at(np.flatnonzero(chosen))
+    return old_corners.take(clip_outlines(mesh, to_face_planes(mesh)))
+
+
+def clip_outlines(mesh: Mesh, points: Floats, avoided: Ints | None = None) -> Ints:
+    """As `clip_ears` for every face, given the faces' anticlockwise outlines as (corners, 2) points.
 
     Each round clips every ear that is better shaped than both its neighbours, so a convex polygon takes a
     logarithmic number of rounds and ends in no fan of slivers. Diagonals whose `pair_keys` are among the
     (n,) `avoided` are a last resort.
     """
-    mesh, old_corners = mesh.faces_at(np.flatnonzero(chosen))
-    points, corners = to_face_planes(mesh), indices(len(old_corners))
+    sizes, corners = mesh.face_sizes, indices(len(points))
+    if sizes.max(initial=0) > MANY_REFLEX:
+        sizes, corners = split_concave(points @ np.array([1, 1j]), sizes, mesh.corner_verts, avoided)
+    pieces = np.repeat(indices(len(sizes)), sizes)
     triangles = [np.empty((0, 3), np.intp)]
     while len(corners):
-        starts = np.flatnonzero(run_starts(mesh.corner_faces.take(corners)))
+        starts = np.flatnonzero(run_starts(pieces))
         sizes = np.diff(starts, append=len(corners))
         polygon = np.repeat(indices(len(starts)), sizes)
         before, after = indices(len(corners)) - 1, indices(len(corners)) + 1
@@ -109,14 +115,16 @@ def clip_ears(mesh: Mesh, chosen: Flags, avoided: Ints | None = None) -> Ints:
             quality[np.isin(pair_keys(verts[before], verts[after]), avoided)] = -1
         tie_breaks = (mix(verts) >> np.uint64(16)).astype(np.int64)
         ranks = (quality * 1024).astype(np.int64) << 48 | tie_breaks
-        clipped = (quality > 0) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
-        clipped |= ranks == np.maximum.reduceat(ranks, starts)[polygon]  # Even with no ear.
+        clipped = (quality >= 1) & (ranks > ranks[before]) & (ranks > ranks[after]) & (sizes > 4)[polygon]
+        best = np.flatnonzero(ranks == np.maximum.reduceat(ranks, starts)[polygon])  # Even with no ear.
+        clipped[best[run_starts(polygon[best])]] = True
 
         ears = np.flatnonzero(clipped)
         triangles.append(corners[np.stack([before[ears], ears, after[ears]], axis=1)])
-        corners = corners[~clipped & (sizes > 3)[polygon]]
+        left = ~clipped & (sizes > 3)[polygon]
+        corners, pieces = corners[left], pieces[left]
     found = np.concatenate(triangles)
-    return old_corners.take(found[np.argsort(mesh.corner_faces.take(found[:, 0]), kind="stable")])
+    return found[np.argsort(mesh.corner_faces.take(found[:, 0]), kind="stable")]
 
 
 def to_face_planes(mesh: Mesh) -> Floats:
@@ -134,9 +142,12 @@ def _cross_2d(a: Floats, b: Floats) -> Floats:
 
 
 def _ear_quality(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Floats:
-    """(corners,) how good an ear each is: from 1 for a sliver to 2 for a regular one, or 0 for none."""
+    """(corners,) how good an ear each is: from 1 for a sliver to 2 for a regular one.
+
+    A corner that is not convex gets 0. One that is blocked gets a half, as it at least has an area.
+    """
     a, b, c = rows(points, before), points, rows(points, after)
-    convex = _cross_2d(unit(b - a), unit(c - b)) > _STRAIGHT
+    convex = _cross_2d(unit(b - a), unit(c - b)) > STRAIGHT
     squares = dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c)
     quality = convex * (1 + 2 * np.sqrt(3) * _cross_2d(b - a, c - b) * reciprocal(squares))
 
@@ -151,7 +162,7 @@ def _ear_quality(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Fl
         reflex_point = rows(points, reflex[ragged_ranges(first_reflex[owners], reflex_counts[owners])])
         for start, stop in (c, a), (a, b), (b, c):
             side, offset = rows(stop, ears) - rows(start, ears), reflex_point - rows(start, ears)
-            inside = (_cross_2d(side, offset) >= -_STRAIGHT * dot(side, side)) & (dot(offset, offset) > 0)
+            inside = (_cross_2d(side, offset) >= -STRAIGHT * dot(side, side)) & (dot(offset, offset) > 0)
             ears, reflex_point = ears[inside], reflex_point[inside]
-        quality[ears] = 0
+        quality[ears] = 0.5
     return quality

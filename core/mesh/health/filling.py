@@ -1,103 +1,184 @@
 """Covering holes with faces that look like their neighbours."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import (
-    Flags,
-    Floats,
-    Ints,
-    first_equal,
-    flags,
-    groups,
-    indices,
-    offsets,
-    pair_keys,
-    rows,
-    sum_by,
-)
+from ...arrays import Flags, Floats, Ints, first_equal, flags, groups, indices, offsets, pair_keys, rows
 from ...graphs import orbits
+from ...jobs import Job, finish, portion
 from ...tolerances import SAME_NORMAL
 from ...vectors import dot, length, reciprocal
 from ..edges import add_edges, next_corners
 from ..layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from ..mesh import Mesh
 from ..normals import MeshGeometry
-from ..transfer import transfer_layers, without_faces
-from ..triangulation import clip_ears, to_face_planes, triangulate_faces
+from ..transfer import transfer_layers
+from ..triangulation import to_face_planes
+from .caps.layers import inner_values, with_inner_vertices
+from .caps.rims import Rims
+from .caps.shaping import Interiors, shape_caps
+from .caps.spanning import span
+from .caps.triangles import find_sides
 from .openings import CONTINUES, Openings
 from .rings import bridged
 
 _SAME_UV = 1e-5
 _SHARES_A_NORMAL = np.cos(np.radians(50))
+_SMALL = 6
+"""A hole with up to this many sides lacks one vertex at most, and is only spanned."""
 
 
 def fill(mesh: Mesh, openings: Openings, outlines: Ints, chosen: Flags) -> Mesh:
     """Cap the openings that (openings,) flags mark: with a quad among quads, and else with triangles.
 
-    Loops that have the same one of the (openings,) `outlines` get one cap between them.
+    Loops that have the same one of the (openings,) `outlines` get one cap between them. A large hole in a
+    curved surface gets new vertices. All that is new comes after the mesh's own vertices, edges and faces.
     """
+    return finish(fill_job(mesh, openings, outlines, chosen))
+
+
+def fill_job(mesh: Mesh, openings: Openings, outlines: Ints, chosen: Flags) -> Job[Mesh]:
+    """`fill`, as a job."""
     if not chosen.any():
         return mesh
-    caps, kept, is_bridge = _polygons(openings, outlines, chosen)
-    rims = openings.rims.take(kept)
-    # Beside each cap's corner.
-    leaving, arriving = mesh.next_corners.take(rims), openings.caps.shifted(openings.rims, -1).take(kept)
+    polygons, kept, is_bridge = _polygons(openings, outlines, chosen)
+    beyond = openings.rims.take(kept)
+    rims = Rims(mesh, polygons, mesh.corner_faces.take(beyond), is_bridge)
+    templates = rims.neighbours.take(_most_common(polygons, mesh.material_indices.take(rims.neighbours)))
+    caps = yield from portion(_cover(rims, mesh.face_sizes.take(templates) > 3), 0, 0.7)
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
+    grown = (yield from portion(with_inner_vertices(mesh, caps.interiors), 0.7, 0.9)) if caps.interiors else mesh
 
-    neighbours = mesh.corner_faces.take(rims)
-    templates = neighbours.take(_most_common(caps, mesh.material_indices.take(neighbours)))
-    faces, corners = mesh.count("FACE"), mesh.count("CORNER")
+    # The mesh's corners beside each corner of a polygon.
+    leaving, arriving = mesh.next_corners.take(beyond), openings.caps.shifted(openings.rims, -1).take(kept)
+    filled = _with_faces(grown, rims, caps, templates, leaving)
+    for name, layer in filled.attributes.items():
+        if layer.domain != "CORNER":
+            continue
+        values, new = rows(layer.values, leaving), layer.values[mesh.count("CORNER") :]
+        if name == NORMALS:
+            # A cap among flat-shaded faces is flat-shaded too.
+            is_curved = length(values - rows(layer.values, beyond)) > SAME_NORMAL
+            _shade(new, filled, rims, caps, polygons.over_faces(np.logical_or, is_curved))
+            continue
+        if layer.kind == "FLOAT2":
+            values = _one_island(mesh, polygons, layer.values, leaving, arriving, is_bridge)
+        if caps.interiors:
+            inner = yield from portion(inner_values(layer, values[caps.large], caps.interiors), 0.9, 0.9)
+            values = np.concatenate([values, inner])
+        new[:] = rows(values, caps.nodes)
+
+    is_end = chosen & (openings.caps.face_sizes > 4) & (openings.cosines < CONTINUES)
+    if caps.interiors:
+        is_end[openings.caps.corner_faces[kept[caps.large[caps.interiors.carries_on]]]] = False
+    return _with_hard_rims(filled, openings.caps, is_end)
+
+
+class _Caps(NamedTuple):
+    """The new faces. Their corners are at nodes: the polygons' corners, and after those the new vertices."""
+
+    face_offsets: Ints
+    """(faces + 1,)"""
+    nodes: Ints
+    """(corners,)"""
+    node_corners: Ints
+    """(nodes,) the polygon's corner that each is, or is nearest to."""
+    large: Ints
+    """(n,) the corners of the polygons that were shaped, which are the rim corners of `interiors`."""
+    interiors: Interiors | None
+
+
+def _cover(rims: Rims, is_among_polygons: Flags) -> Job[_Caps]:
+    """The faces for each rim. One that cannot be cut up without doubling an edge stays whole."""
+    mesh, polygons = rims.mesh, rims.polygons
+    sizes, count = polygons.face_sizes, polygons.count("CORNER")
+    on_rims = flags(polygons.corner_verts, len(mesh.positions))
+    joined = pair_keys(*mesh.edges[on_rims.take(mesh.edges[:, 0]) & on_rims.take(mesh.edges[:, 1])].T)
+    is_keyhole = flags(polygons.corner_faces[rims.nodes != indices(count)], len(sizes))
+    is_cut, is_large = (sizes > 4) | ((sizes == 4) & ~is_among_polygons) | is_keyhole, sizes > _SMALL
+
+    part, corners = polygons.faces_at(np.flatnonzero(is_cut))
+    triangles, doubles = span(part, joined, (is_large & ~is_keyhole)[is_cut])
+    triangles, is_whole = corners.take(triangles), ~is_cut
+    is_whole[is_cut] = doubles & ~is_keyhole[is_cut]
+    is_large[is_cut] &= ~doubles
+    owners, verts = polygons.corner_faces.take(triangles[:, 0]), polygons.corner_verts.take(triangles)
+    is_pinched = (verts == np.roll(verts, 1, axis=1)).any(axis=1)  # The loops of a ring crossed.
+    is_large[owners[is_pinched]] = False
+    found, interiors = [triangles[~(is_whole | is_large).take(owners) & ~is_pinched]], None
+    yield 0.1
+
+    (part, large), node_corners = polygons.faces_at(np.flatnonzero(is_large)), indices(count)
+    if len(large):
+        spanning = np.searchsorted(large, triangles[is_large.take(owners)])
+        large_rims = Rims(mesh, part, rims.neighbours[large], rims.is_bridge[large])
+        plain, interiors = yield from portion(shape_caps(large_rims, spanning, joined), 0.1, 1)
+        found.append(large.take(plain))
+    if interiors:
+        found.append(np.append(large, count + indices(len(interiors.points))).take(interiors.triangles))
+        node_corners = np.append(node_corners, large.take(interiors.nearest))
+    triangles = np.concatenate(found)
+    nodes = np.append(np.flatnonzero(is_whole.take(polygons.corner_faces)), triangles)
+    face_offsets = offsets(np.append(sizes[is_whole], np.full(len(triangles), 3)))
+    return _Caps(face_offsets, nodes, node_corners, large, interiors)
+
+
+def _with_faces(mesh: Mesh, rims: Rims, caps: _Caps, templates: Ints, leaving: Ints) -> Mesh:
+    """The mesh, which has any new vertices already, with the caps' faces and edges.
+
+    They take their layers from the (polygons,) template faces, and the mesh's corners beside the rims'.
+    """
+    polygons, ahead = rims.polygons, next_corners(caps.face_offsets)
+    new_verts = np.arange(len(rims.mesh.positions), len(mesh.positions), dtype=np.int32)
+    verts, corners = np.append(polygons.corner_verts, new_verts).take(caps.nodes), caps.node_corners[caps.nodes]
+
+    # A side along a rim takes that very edge, since another may join the same two vertices.
+    nodes = np.append(rims.nodes, len(rims.nodes) + indices(len(new_verts))).take(caps.nodes)
+    sides = find_sides(nodes, nodes.take(ahead), rims.nodes, rims.next_nodes)
+    corner_edges, inner = polygons.corner_edges.take(sides), (sides < 0) | rims.is_bridge.take(sides)
+    edges, corner_edges[inner] = add_edges(mesh.edges, np.stack([verts[inner], verts[ahead[inner]]], axis=1))
     filled = replace(
         mesh,
-        face_offsets=offsets(np.append(mesh.face_sizes, caps.face_sizes)),
-        corner_verts=np.append(mesh.corner_verts, caps.corner_verts),
-        edges=caps.edges,
-        corner_edges=np.append(mesh.corner_edges, caps.corner_edges),
+        face_offsets=np.append(mesh.face_offsets[:-1], mesh.count("CORNER") + caps.face_offsets),
+        corner_verts=np.append(mesh.corner_verts, verts),
+        edges=edges,
+        corner_edges=np.append(mesh.corner_edges, corner_edges),
     )
-    old_edges = indices(len(caps.edges))
+    old_edges = indices(len(edges))
     old_edges[len(mesh.edges) :] = -1
-    filled = transfer_layers(
+    faces = templates.take(polygons.corner_faces.take(corners.take(caps.face_offsets[:-1])))
+    return transfer_layers(
         mesh,
         filled,
         {
             "EDGE": old_edges,
-            "FACE": np.append(indices(faces), templates),
-            "CORNER": np.append(indices(corners), leaving),
+            "FACE": np.append(indices(mesh.count("FACE")), faces),
+            "CORNER": np.append(indices(mesh.count("CORNER")), leaving.take(corners)),
         },
     )
-    for name, layer in filled.attributes.items():
-        new = layer.values[corners:]
-        if name == NORMALS:
-            flat = MeshGeometry(caps, caps.positions).flat_normals
-            # A cap among flat-shaded faces is flat-shaded too.
-            is_curved = length(new - rows(layer.values, rims)) > SAME_NORMAL
-            blends = caps.over_faces(np.logical_or, is_curved).take(caps.corner_faces)
-            new[:] = np.where((blends & (dot(new, flat) > _SHARES_A_NORMAL))[:, None], new, flat)
-        elif (layer.domain, layer.kind) == ("CORNER", "FLOAT2"):
-            new[:] = _one_island(mesh, caps, layer.values, leaving, arriving, is_bridge)
 
-    among_quads = (caps.face_sizes == 4) & (mesh.face_sizes.take(templates) > 3)
-    to_cut, avoided = (caps.face_sizes > 3) & ~among_quads, None
-    joined = pair_keys(
-        *mesh.edges[flags(caps.corner_verts, len(mesh.positions)).take(mesh.edges).all(axis=1)].T
-    )
-    if (to_cut & (doubles := _would_double_an_edge(caps, joined, None))).any():
-        avoided, doubles = joined, _would_double_an_edge(caps, joined, joined)
-    to_cut &= ~doubles
-    keyholes = caps.corner_faces[caps.repeated_corners(caps.corner_verts)]
-    to_cut[keyholes] = True
-    filled = _with_hard_rims(filled, openings, chosen)
-    filled = triangulate_faces(filled, np.append(np.zeros(faces, bool), to_cut), avoided)[0]
-    if len(keyholes) and len(pinched := filled.repeated_corners(filled.corner_verts)):  # The loops crossed.
-        return without_faces(filled, flags(filled.corner_faces[pinched], filled.count("FACE")))
-    return filled
+
+def _shade(normals: Floats, filled: Mesh, rims: Rims, caps: _Caps, is_smooth: Flags) -> None:
+    """Mend the caps' (corners, 3) custom normals, which start as those of the nearest neighbours.
+
+    Each is the cap's own, unless it is on the rim of one that (polygons,) flags call smooth, and not far off.
+    """
+    owners = rims.polygons.corner_faces.take(caps.node_corners.take(caps.nodes))
+    own, blends = rows(rims.shape.face_normals, owners), is_smooth.take(owners)
+    if caps.interiors:
+        last = slice(filled.count("FACE") - len(caps.interiors.triangles), filled.count("FACE"))
+        nodes = caps.interiors.triangles.ravel()
+        flat = MeshGeometry(filled.face_range(last), filled.positions).flat_normals
+        own[-len(nodes) :] = np.where(blends[-len(nodes) :, None], rows(caps.interiors.normals, nodes), flat)
+    blends &= (caps.nodes < len(rims.nodes)) & (dot(normals, own) > _SHARES_A_NORMAL)
+    normals[~blends] = own[~blends]
 
 
 def _polygons(openings: Openings, outlines: Ints, chosen: Flags) -> tuple[Mesh, Ints, Flags]:
-    """A polygon for each cap, with an edge added for each bridge to an island.
+    """A polygon for each cap, which goes to each island and back by a bridge. Bridges have no edge yet.
 
     Also gives the (corners,) source of each corner in `openings.caps`, and whether its side is a bridge.
     """
@@ -112,17 +193,11 @@ def _polygons(openings: Openings, outlines: Ints, chosen: Flags) -> tuple[Mesh, 
     kept, starts = np.concatenate([kept, *rings]), offsets(np.array([*discs.face_sizes, *map(len, rings)]))
     verts, ahead = loops.corner_verts.take(kept), kept.take(next_corners(starts))
     is_bridge = loops.corner_verts.take(ahead) != loops.next_verts.take(kept)
-    edges, corner_edges = loops.edges, loops.corner_edges.take(kept)
-    if rings:
-        bridges = np.stack([verts[is_bridge], loops.corner_verts.take(ahead[is_bridge])], axis=1)
-        edges, corner_edges[is_bridge] = add_edges(edges, bridges)
-    return Mesh(loops.positions, starts, verts, edges, corner_edges), kept, is_bridge
+    return Mesh(loops.positions, starts, verts, loops.edges, loops.corner_edges.take(kept)), kept, is_bridge
 
 
-def _with_hard_rims(mesh: Mesh, openings: Openings, chosen: Flags) -> Mesh:
+def _with_hard_rims(mesh: Mesh, caps: Mesh, is_end: Flags) -> Mesh:
     """The cap on a smooth-shaded tube must not bend the shading of its wall."""
-    caps = openings.caps
-    is_end = chosen & (caps.face_sizes > 4) & (openings.cosines < CONTINUES)
     if not is_end.any() or NORMALS in mesh.attributes or mesh.flagged(SHARP_FACE, "FACE").all():
         return mesh
     hard = flags(caps.corner_edges[is_end.take(caps.corner_faces)], len(mesh.edges))
@@ -169,14 +244,3 @@ def _one_island(
     fitted = mean(values) + plane * mean(values * plane.conj()) * reciprocal(mean(np.abs(plane) ** 2))
     values = np.where(known, values, fitted)
     return np.stack([values.real, values.imag], axis=1)
-
-
-def _would_double_an_edge(caps: Mesh, joined: Ints, avoided: Ints | None) -> Flags:
-    """Whether a diagonal of each cap is among the (n,) `joined` pair keys. Such a cap stays whole."""
-    corners = clip_ears(caps, np.ones(caps.count("FACE"), bool), avoided)
-    starts, stops = corners.ravel(), np.roll(corners, -1, axis=1).ravel()
-    diagonal = (caps.next_corners.take(starts) != stops) & (starts < stops)
-    starts, stops = starts[diagonal], stops[diagonal]
-    keys = pair_keys(caps.corner_verts.take(starts), caps.corner_verts.take(stops))
-    doubled = np.isin(keys, joined) | (first_equal(keys) != indices(len(keys)))
-    return sum_by(caps.corner_faces.take(starts), doubled.astype(float), caps.count("FACE")) > 0

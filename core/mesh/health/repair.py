@@ -17,7 +17,7 @@ from ..winged import WingedMesh
 from .debris import find_debris
 from .duplicates import duplicate_faces, vertex_identities
 from .facing import find_facing
-from .filling import fill
+from .filling import fill_job
 from .holes import Holes, find_holes
 from .measures import Measures
 from .openings import Openings
@@ -221,7 +221,7 @@ class _Repair:
         yield 0.8
 
         if settings.fill_holes:
-            self.mesh = fill(self.mesh, openings, holes.outlines, capped)
+            self.mesh = yield from portion(fill_job(self.mesh, openings, holes.outlines, capped), 0.8, 1)
             self.done["holes filled"] = holes.count(capped)
             self.left["openings left, as they may be meant"] = holes.count(holes.unclear & ~capped)
         if stray.any():

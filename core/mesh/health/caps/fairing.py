@@ -1,0 +1,112 @@
+"""Extending values from the rims over the caps: as a membrane, or as a thin plate clamped to the neighbours."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ....arrays import Flags, Floats, Ints, indices, offsets, rows, stable_argsort, sum_by
+from ....jobs import Job, portion
+from ....solvers import conjugate_gradients
+from ....vectors import dot, length, reciprocal
+from .rims import Rims
+from .triangles import CapTriangles, find_sides
+
+_TOLERANCE = 1e-5
+"""The fraction of the first residual that may remain."""
+_MAX_ITERATIONS = 1000
+_CREASE = 0.35
+"""A neighbour gives no tangent if the cosine between its normal and the cap's is below this."""
+_THINNEST = 1e-4
+"""A triangle counts as having at least this fraction of its squared sides for an area."""
+
+
+class Fairing:
+    """The cotangent Laplacian of the caps as they are now (Pinkall and Polthier 1993), and solves with it.
+
+    Both solves are linear in the values, so a shape key that turns or stretches a rim does so to its cap.
+    """
+
+    def __init__(self, caps: CapTriangles, rims: Rims) -> None:
+        self._rims, self._owners, count = rims, caps.owners, len(caps.points)
+        self._is_free = indices(count) >= len(caps.rim_verts)
+        starts, stops, twins = caps.starts, caps.stops, caps.twins
+        a, b, c = caps.corners()
+        products = np.stack([dot(a - c, b - c), dot(b - a, c - a), dot(c - b, a - b)], axis=1)
+        areas = np.maximum(length(caps.area_vectors()), _THINNEST * products.sum(axis=1))
+        halves = (products * reciprocal(4 * areas)[:, None]).ravel()
+        weights, border = halves + np.where(twins < 0, 0, halves.take(twins)), np.flatnonzero(twins < 0)
+
+        # A sparse matrix by rows. A rim's half-edge has no twin to give the entry across the diagonal.
+        lines, columns = np.append(starts, stops[border]), np.append(stops, starts[border])
+        weights = np.append(weights, weights[border])
+        self._diagonal = sum_by(lines, weights, count)
+        lines = np.append(lines, indices(count))
+        order = stable_argsort(lines)
+        self._row_starts = offsets(np.bincount(lines))[:-1].astype(np.intp)
+        self._columns = np.append(columns, indices(count)).take(order)
+        self._entries = np.append(-weights, self._diagonal).take(order)
+
+        # A rim node has a Laplacian too, if its neighbours carry the surface on. Elsewhere the plate is hinged.
+        sides = find_sides(starts[border], stops[border], rims.nodes, rims.next_nodes)
+        ends, normals = np.stack([starts[border], stops[border]]), caps.node_normals()
+        agrees = dot(rows(normals, ends), rows(rims.normals, sides)[None]).min(axis=0) > _CREASE
+        masses = sum_by(starts, np.repeat(areas / 3, 3), count) + self._at_nodes(rims.margins)
+        self._stiffness = reciprocal(masses)
+        self._stiffness[ends[:, ~(agrees & (sides >= 0) & rims.gives_tangent.take(sides))]] = 0
+
+    def membrane(self, rim_values: Floats) -> Job[Floats]:
+        """(nodes, k) the harmonic extension of (rim nodes, k) values."""
+        owners = self._owners[: len(rim_values)]
+        means = sum_by(owners, rim_values.astype(np.float64), 0) / np.bincount(owners)[:, None]
+        values = np.ascontiguousarray(rows(means, self._owners).T)
+        centred = np.zeros_like(values)
+        centred[:, : len(owners)] = rim_values.T - values[:, : len(owners)]
+        moves = yield from self._solve(self._laplacian, self._diagonal, -self._laplacian(centred))
+        return (values + centred + moves).T
+
+    def bulge(self, membrane: Floats, vertex_values: Floats, chosen: Flags) -> Job[Floats]:
+        """(nodes, 3) from the membrane to the thin plate, on the caps that (caps,) flags mark.
+
+        The plate has the least squared Laplacian, given the slopes of the mesh's (vertices, 3) values.
+        """
+        stiffness = self._stiffness * chosen.take(self._owners)
+        kinks = self._at_nodes(self._rims.fluxes(vertex_values)).T - self._laplacian(membrane.T)
+        diagonal = np.add.reduceat(self._entries**2 * stiffness.take(self._columns), self._row_starts)
+        moves = yield from self._solve(
+            lambda values: self._laplacian(stiffness * self._laplacian(values)),
+            diagonal,
+            self._laplacian(stiffness * kinks),
+        )
+        return moves.T
+
+    def shapes(self, vertex_values: Floats, chosen: Flags) -> Job[tuple[Floats, Floats]]:
+        """The (nodes, 3) `membrane` and `bulge` for the mesh's (vertices, 3) positions or displacements."""
+        rim_values = rows(vertex_values, self._rims.polygons.corner_verts)
+        membrane = yield from portion(self.membrane(rim_values), 0, 0.2)
+        return membrane, (yield from portion(self.bulge(membrane, vertex_values, chosen), 0.2, 1))
+
+    def _at_nodes(self, values: Floats) -> Floats:
+        """(nodes, ...) the (rim sides, ...) values, each shared between its two ends."""
+        ends: Ints = np.append(self._rims.nodes, self._rims.next_nodes)
+        return sum_by(ends, np.concatenate([values, values]) / 2, len(self._owners))
+
+    def _laplacian(self, values: Floats) -> Floats:
+        """Of (k, nodes) values."""
+        result = np.empty(values.shape)
+        for channel, out in zip(values, result, strict=True):
+            terms = channel.take(self._columns, mode="wrap")
+            terms *= self._entries
+            np.add.reduceat(terms, self._row_starts, out=out)
+        return result
+
+    def _solve(self, apply: Callable[[Floats], Floats], diagonal: Floats, target: Floats) -> Job[Floats]:
+        """(k, nodes) values that are zero on the rims. Scaling by the diagonal puts all caps on a par."""
+        scales = self._is_free * np.sqrt(reciprocal(diagonal))
+        target = scales * target
+        solution = yield from conjugate_gradients(
+            lambda values: scales * apply(scales * values),
+            target,
+            _TOLERANCE * float(np.sqrt(np.square(target).sum())),
+            _MAX_ITERATIONS,
+        )
+        return scales * solution
