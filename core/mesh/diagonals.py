@@ -16,6 +16,8 @@ STRAIGHT = 1e-5
 """A corner that turns by less than this many radians is not convex."""
 MANY_REFLEX, _FEW_REFLEX = 64, 12
 """A polygon with more corners that are not convex than the first is cut down to pieces with the second."""
+SLENDER = 16
+"""For its clearance, a diagonal counts as at most this many times as long as the sides at its ends."""
 _GRAZING = 1e-6
 """A diagonal keeps this fraction of its length clear of other corners."""
 _ATTEMPTS = 32
@@ -93,7 +95,8 @@ class _Polygons:
 
         start, stop = self.points[a], self.points[b]
         along, squares = self._in_frames(start, stop - start), np.abs(stop - start) ** 2
-        margins = np.repeat(_GRAZING * squares, self.sizes)
+        shortest = np.abs([self.sides[a], self.sides[b], self.arrivals[a], self.arrivals[b]]).min(axis=0)
+        margins = np.repeat(_GRAZING * np.minimum(squares, SLENDER * shortest * np.sqrt(squares)), self.sizes)
         grazes = (np.abs(along.imag) < margins) & (along.real > margins)
         grazes &= along.real < np.repeat((1 - _GRAZING) * squares, self.sizes)
         is_found = (a != b) & (self.after[a] != b) & (self.after[b] != a)

@@ -17,8 +17,8 @@ from ..arrays import (
     run_starts,
 )
 from ..hashing import mix
-from ..vectors import cross, dot, reciprocal, unit
-from .diagonals import MANY_REFLEX, STRAIGHT, split_concave
+from ..vectors import cross, dot, length, reciprocal, unit
+from .diagonals import MANY_REFLEX, SLENDER, STRAIGHT, split_concave
 from .edges import add_edges, next_corners
 from .mesh import Mesh
 from .normals import MeshGeometry
@@ -156,13 +156,17 @@ def _ear_quality(points: Floats, before: Ints, after: Ints, polygon: Ints) -> Fl
     reflex_counts = np.bincount(polygon[reflex], minlength=polygon[-1] + 1)
     first_reflex = offsets(reflex_counts)
     candidates = np.flatnonzero(convex & (reflex_counts > 0)[polygon])
+    if not len(candidates):
+        return quality
+    lengths = length(c - a), length(a - b), length(b - c)
+    margins = [STRAIGHT * side * np.minimum(side, SLENDER * np.minimum.reduce(lengths)) for side in lengths]
     for block in ragged_blocks(reflex_counts[polygon[candidates]]):
         owners = polygon[candidates[block]]
         ears = np.repeat(candidates[block], reflex_counts[owners])
         reflex_point = rows(points, reflex[ragged_ranges(first_reflex[owners], reflex_counts[owners])])
-        for start, stop in (c, a), (a, b), (b, c):
+        for start, stop, margin in zip((c, a, b), (a, b, c), margins, strict=True):
             side, offset = rows(stop, ears) - rows(start, ears), reflex_point - rows(start, ears)
-            inside = (_cross_2d(side, offset) >= -STRAIGHT * dot(side, side)) & (dot(offset, offset) > 0)
+            inside = (_cross_2d(side, offset) >= -margin.take(ears)) & (dot(offset, offset) > 0)
             ears, reflex_point = ears[inside], reflex_point[inside]
         quality[ears] = 0.5
     return quality

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ....arrays import Flags, Floats, Ints, indices, offsets, rows, stable_argsort, sum_by
+from ....arrays import Flags, Floats, Ints, indices, rows, sum_by
 from ....jobs import Job, portion
-from ....solvers import conjugate_gradients
+from ....solvers import SparseMatrix, conjugate_gradients
 from ....vectors import dot, length, reciprocal
 from .rims import Rims
 from .triangles import CapTriangles, find_sides
@@ -36,15 +36,16 @@ class Fairing:
         halves = (products * reciprocal(4 * areas)[:, None]).ravel()
         weights, border = halves + np.where(twins < 0, 0, halves.take(twins)), np.flatnonzero(twins < 0)
 
-        # A sparse matrix by rows. A rim's half-edge has no twin to give the entry across the diagonal.
+        # A rim's half-edge has no twin to give the entry across the diagonal.
         lines, columns = np.append(starts, stops[border]), np.append(stops, starts[border])
         weights = np.append(weights, weights[border])
         self._diagonal = sum_by(lines, weights, count)
-        lines = np.append(lines, indices(count))
-        order = stable_argsort(lines)
-        self._row_starts = offsets(np.bincount(lines))[:-1].astype(np.intp)
-        self._columns = np.append(columns, indices(count)).take(order)
-        self._entries = np.append(-weights, self._diagonal).take(order)
+        self._laplacian = SparseMatrix(
+            np.append(lines, indices(count)),
+            np.append(columns, indices(count)),
+            np.append(-weights, self._diagonal),
+            count,
+        )
 
         # A rim node has a Laplacian too, if its neighbours carry the surface on. Elsewhere the plate is hinged.
         sides = find_sides(starts[border], stops[border], rims.nodes, rims.next_nodes)
@@ -64,49 +65,41 @@ class Fairing:
         moves = yield from self._solve(self._laplacian, self._diagonal, -self._laplacian(centred))
         return (values + centred + moves).T
 
-    def bulge(self, membrane: Floats, vertex_values: Floats, chosen: Flags) -> Job[Floats]:
+    def bulge(self, membrane: Floats, vertex_values: Floats, chosen: Flags, guess: Floats | None) -> Job[Floats]:
         """(nodes, 3) from the membrane to the thin plate, on the caps that (caps,) flags mark.
 
-        The plate has the least squared Laplacian, given the slopes of the mesh's (vertices, 3) values.
+        The plate has the least squared Laplacian, given the slopes of the mesh's (vertices, 3) values. A
+        (nodes, 3) guess at it saves time.
         """
         stiffness = self._stiffness * chosen.take(self._owners)
         kinks = self._at_nodes(self._rims.fluxes(vertex_values)).T - self._laplacian(membrane.T)
-        diagonal = np.add.reduceat(self._entries**2 * stiffness.take(self._columns), self._row_starts)
+        diagonal = self._laplacian.squared_entries()(stiffness[None])[0]
         moves = yield from self._solve(
             lambda values: self._laplacian(stiffness * self._laplacian(values)),
             diagonal,
             self._laplacian(stiffness * kinks),
+            None if guess is None else (guess - membrane).T * (self._is_free & chosen.take(self._owners)),
         )
         return moves.T
 
-    def shapes(self, vertex_values: Floats, chosen: Flags) -> Job[tuple[Floats, Floats]]:
+    def shapes(self, vertex_values: Floats, chosen: Flags, guess: Floats | None = None) -> Job[tuple[Floats, Floats]]:
         """The (nodes, 3) `membrane` and `bulge` for the mesh's (vertices, 3) positions or displacements."""
         rim_values = rows(vertex_values, self._rims.polygons.corner_verts)
         membrane = yield from portion(self.membrane(rim_values), 0, 0.2)
-        return membrane, (yield from portion(self.bulge(membrane, vertex_values, chosen), 0.2, 1))
+        return membrane, (yield from portion(self.bulge(membrane, vertex_values, chosen, guess), 0.2, 1))
 
     def _at_nodes(self, values: Floats) -> Floats:
         """(nodes, ...) the (rim sides, ...) values, each shared between its two ends."""
         ends: Ints = np.append(self._rims.nodes, self._rims.next_nodes)
         return sum_by(ends, np.concatenate([values, values]) / 2, len(self._owners))
 
-    def _laplacian(self, values: Floats) -> Floats:
-        """Of (k, nodes) values."""
-        result = np.empty(values.shape)
-        for channel, out in zip(values, result, strict=True):
-            terms = channel.take(self._columns, mode="wrap")
-            terms *= self._entries
-            np.add.reduceat(terms, self._row_starts, out=out)
-        return result
-
-    def _solve(self, apply: Callable[[Floats], Floats], diagonal: Floats, target: Floats) -> Job[Floats]:
+    def _solve(self, apply: Callable[[Floats], Floats], diagonal: Floats, target: Floats, guess: Floats | None = None) -> Job[Floats]:
         """(k, nodes) values that are zero on the rims. Scaling by the diagonal puts all caps on a par."""
         scales = self._is_free * np.sqrt(reciprocal(diagonal))
-        target = scales * target
+        tolerance = _TOLERANCE * float(np.sqrt(np.square(scales * target).sum()))
+        if guess is not None:
+            target = target - apply(guess)
         solution = yield from conjugate_gradients(
-            lambda values: scales * apply(scales * values),
-            target,
-            _TOLERANCE * float(np.sqrt(np.square(target).sum())),
-            _MAX_ITERATIONS,
+            lambda values: scales * apply(scales * values), scales * target, tolerance, _MAX_ITERATIONS
         )
-        return scales * solution
+        return scales * solution + (0 if guess is None else guess)

@@ -49,6 +49,7 @@ def count_faults(caps: CapTriangles, rims: Rims) -> Floats:
     culprits, met = np.append(edge_owners[edge], owners[pierced]), np.append(crossed, side // 3)
     is_neighbour = flags(caps.rim_verts, len(points)).take(others[met]).any(axis=1)
     faults.append(culprits[is_neighbour])
+    print('F',[len(f) for f in faults],(~is_neighbour).sum(),overhangs.sum(),(is_folded&(caps.twins<0)).sum(),end=';') # DEBUG
     return np.bincount(np.concatenate(faults), minlength=count) + flags(culprits[~is_neighbour], count) / 2
 
 

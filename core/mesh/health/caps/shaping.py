@@ -14,6 +14,8 @@ from .triangles import CapTriangles
 
 _PASSES = 2
 """Fairing stretches a cap and changes its Laplacian, so it is refined and faired again."""
+_BENDS_ACROSS = 0.3
+"""The least cosine between a curved cap and its neighbours, where the rim is too bent to be a cut-off end."""
 _BULGES = (1.0, 0.5, 0.0)
 """The shapes to try, from the thin plate down to the membrane."""
 
@@ -76,7 +78,7 @@ def shape_caps(rims: Rims, triangles: Ints, joined: Ints) -> Job[tuple[Ints, Int
         if len(fine.points) == len(fine.rim_verts):
             return plain.triangles, None
         fairing = Fairing(fine, rims)
-        solving = nth(fairing.shapes(rims.mesh.positions, curves), 2 * number + 1, 2 * _PASSES)
+        solving = nth(fairing.shapes(rims.mesh.positions, curves, fine.points if number else None), 2 * number + 1, 2 * _PASSES)
         membrane, bulge = yield from portion(solving, 0.1, 0.9)
         fine.points = planar(membrane + bulge)
 
@@ -107,5 +109,6 @@ def _is_continued(caps: CapTriangles, rims: Rims) -> Flags:
     count, vectors = rims.polygons.count("FACE"), caps.area_vectors()
     ends = np.append(rims.nodes, rims.next_nodes)
     normals = unit(sum_by(ends, np.concatenate([rims.normals, rims.normals]), len(caps.points)))
+    least = np.where(rims.is_nearly_planar, CONTINUES, _BENDS_ACROSS)
     agreement = dot(rows(normals, caps.triangles).mean(axis=1), vectors)
-    return sum_by(caps.triangle_owners, agreement - CONTINUES * length(vectors), count) > 0
+    return sum_by(caps.triangle_owners, agreement - least.take(caps.triangle_owners) * length(vectors), count) > 0
