@@ -14,6 +14,9 @@ from models import apply, command, face_count, load, load_scene, node_tree
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.mesh_write import write_mesh
 from facetry.core.mesh import Mesh, WingedMesh, dual, inspect, repair, subdivide
+from facetry.core.mesh.health.filling import fill
+from facetry.core.mesh.health.measures import Measures
+from facetry.core.mesh.health.openings import Openings
 
 _EDITS = 2000
 
@@ -37,6 +40,32 @@ def _wrecked(segments: int) -> bpy.types.Object:
         obj.data, Mesh.from_faces(triangles.reshape(-1, 3), np.arange(triangles.size // 3).reshape(-1, 3))
     )
     return obj
+
+
+def _wavy_hole(sides: int, is_curved: bool) -> Mesh:
+    """Part of a ball or a plane, with a five-lobed hole of so many sides. Fine faces line the rim."""
+    turns = 2 * np.pi * np.arange(sides) / sides
+    rim = 0.6 + 0.2 * np.sin(5 * turns)
+    reaches = np.array([*(rim + 6 * ring / sides for ring in range(3)), np.full(sides, 1.2)])
+    radii, heights = (np.sin(reaches), np.cos(reaches)) if is_curved else (reaches, 0 * reaches)
+    points = np.stack([radii * np.cos(turns), radii * np.sin(turns), heights], axis=2).reshape(-1, 3)
+    at = np.arange(len(points)).reshape(-1, sides)
+    ahead = np.roll(at, -1, axis=1)
+    return Mesh.from_faces(points, np.stack([at[:-1], at[1:], ahead[1:], ahead[:-1]], axis=2).reshape(-1, 4))
+
+
+def _capping(is_curved: bool) -> Case:
+    def run(mesh: Mesh) -> int:
+        winged = WingedMesh(mesh)
+        openings = Openings.of(winged, winged.shells(), Measures.of(mesh).areas)
+        fill(mesh, openings, np.arange(2), openings.cosines > 0)
+        return int(openings.caps.face_sizes[0])
+
+    ways = [
+        Way(f"{sides:,} sides", partial(_wavy_hole, sides, is_curved), run)
+        for sides in (1000, 10_000, 100_000)
+    ]
+    return Case(f"cap: a concave hole in a {'ball' if is_curved else 'plane'}", ways, "sides")
 
 
 def _timed(work: Any) -> Any:
@@ -154,6 +183,7 @@ CASES = [
         )
         for segments in (1, 4)
     ),
+    *map(_capping, (False, True)),
     Case("repair: Littlest Tokyo", _whole_scene("LittlestTokyo.glb")),
     Case("commands: wrecked bunny as STL", _commands(partial(_wrecked, 4))),
     Case(

@@ -33,14 +33,13 @@ class SparseMatrix:
         self._rest_columns, self._rest = columns[~fits], entries[~fits]
 
     def __call__(self, vectors: Floats) -> Floats:
-        product = np.empty(vectors.shape)
-        for vector, out in zip(np.ascontiguousarray(vectors), product, strict=True):
-            for block in blocks(len(out), _TABLE_WIDTH):
-                terms = vector.take(self._columns[:, block], mode="wrap")
-                np.einsum("en,en->n", self._table[:, block], terms, out=out[block])
-            if len(self._rest):
-                terms = self._rest * vector.take(self._rest_columns)
-                out[self._long_rows] += np.add.reduceat(terms, self._rest_starts)
+        vectors, product = np.ascontiguousarray(vectors), np.empty(vectors.shape)
+        for block in blocks(vectors.shape[1], _TABLE_WIDTH * len(vectors)):
+            terms = vectors.take(self._columns[:, block], axis=1, mode="wrap")
+            np.einsum("en,ken->kn", self._table[:, block], terms, out=product[:, block])
+        if len(self._rest):
+            terms = self._rest * vectors.take(self._rest_columns, axis=1)
+            product[:, self._long_rows] += np.add.reduceat(terms, self._rest_starts, axis=1)
         return product
 
     def squared_entries(self) -> "SparseMatrix":

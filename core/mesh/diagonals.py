@@ -85,7 +85,9 @@ class _Polygons:
 
         A random line is drawn, and the ends of its best chord slide along their sides until they meet corners.
         """
-        place, tilt, ends = ((luck >> np.uint64(shift) & np.uint64(2**20 - 1)) / 2**20 for shift in (0, 20, 40))
+        place, tilt, ends = (
+            (luck >> np.uint64(shift) & np.uint64(2**20 - 1)) / 2**20 for shift in (0, 20, 40)
+        )
         through = self.starts + (place * self.sizes).astype(np.intp)
         origins = self.points[through] + self.sides[through] / 2
         directions = np.exp(1j * (np.angle(self.sides[through]) + np.pi / 2 + tilt - 0.5))

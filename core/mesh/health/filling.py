@@ -50,7 +50,9 @@ def fill_job(mesh: Mesh, openings: Openings, outlines: Ints, chosen: Flags) -> J
     caps = yield from portion(_cover(rims, mesh.face_sizes.take(templates) > 3), 0, 0.7)
     if (normals := mesh.custom_normals()) is not None:
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
-    grown = (yield from portion(with_inner_vertices(mesh, caps.interiors), 0.7, 0.9)) if caps.interiors else mesh
+    grown = (
+        (yield from portion(with_inner_vertices(mesh, caps.interiors), 0.7, 0.9)) if caps.interiors else mesh
+    )
 
     # The mesh's corners beside each corner of a polygon.
     leaving, arriving = mesh.next_corners.take(beyond), openings.caps.shifted(openings.rims, -1).take(kept)
@@ -133,7 +135,10 @@ def _with_faces(mesh: Mesh, rims: Rims, caps: _Caps, templates: Ints, leaving: I
     """
     polygons, ahead = rims.polygons, next_corners(caps.face_offsets)
     new_verts = np.arange(len(rims.mesh.positions), len(mesh.positions), dtype=np.int32)
-    verts, corners = np.append(polygons.corner_verts, new_verts).take(caps.nodes), caps.node_corners[caps.nodes]
+    verts, corners = (
+        np.append(polygons.corner_verts, new_verts).take(caps.nodes),
+        caps.node_corners[caps.nodes],
+    )
 
     # A side along a rim takes that very edge, since another may join the same two vertices.
     nodes = np.append(rims.nodes, len(rims.nodes) + indices(len(new_verts))).take(caps.nodes)

@@ -14,6 +14,8 @@ _LEVEL = 0.25
 """How far an island may stand from the plane of its outline, as a fraction of the outline's radius."""
 _FLUSH = 0.02
 """How far a bore may stand out of its pipe, likewise."""
+_PROBES, _EXHAUSTIVE = 32, 1 << 18
+"""The fewest corners of an island to try, and the pairs of a corner and a side up to which all are."""
 
 
 def find_outlines(openings: Openings, usable: Flags) -> Ints:
@@ -84,9 +86,15 @@ def _nested(openings: Openings, usable: Flags, suit: Callable[[Ints, Ints], Flag
 
 
 def _lies_within(openings: Openings, islands: Ints, hosts: Ints) -> Flags:
-    """(n,) whether each host's loop winds round every corner of its island, or passes through it."""
+    """(n,) whether each host's loop winds round every corner of its island, or passes through it.
+
+    Where both are long, corners that are spread round the island stand for all.
+    """
     caps, shape = openings.caps, openings.shape
-    pairs, corners = ragged(caps.face_offsets[islands], caps.face_sizes[islands])
+    sizes = caps.face_sizes[islands]
+    counts = np.minimum(sizes, np.maximum(_PROBES, _EXHAUSTIVE // caps.face_sizes[hosts]))
+    pairs, probes = ragged(np.zeros_like(counts), counts)
+    corners = caps.face_offsets[islands][pairs] + probes * sizes[pairs] // counts[pairs]
     loops, outside = hosts[pairs], np.zeros(len(islands), bool)
     for block in ragged_blocks(caps.face_sizes[loops]):
         probe, side = ragged(caps.face_offsets[loops[block]], caps.face_sizes[loops[block]])

@@ -65,7 +65,9 @@ class Fairing:
         moves = yield from self._solve(self._laplacian, self._diagonal, -self._laplacian(centred))
         return (values + centred + moves).T
 
-    def bulge(self, membrane: Floats, vertex_values: Floats, chosen: Flags, guess: Floats | None) -> Job[Floats]:
+    def bulge(
+        self, membrane: Floats, vertex_values: Floats, chosen: Flags, guess: Floats | None
+    ) -> Job[Floats]:
         """(nodes, 3) from the membrane to the thin plate, on the caps that (caps,) flags mark.
 
         The plate has the least squared Laplacian, given the slopes of the mesh's (vertices, 3) values. A
@@ -82,7 +84,9 @@ class Fairing:
         )
         return moves.T
 
-    def shapes(self, vertex_values: Floats, chosen: Flags, guess: Floats | None = None) -> Job[tuple[Floats, Floats]]:
+    def shapes(
+        self, vertex_values: Floats, chosen: Flags, guess: Floats | None = None
+    ) -> Job[tuple[Floats, Floats]]:
         """The (nodes, 3) `membrane` and `bulge` for the mesh's (vertices, 3) positions or displacements."""
         rim_values = rows(vertex_values, self._rims.polygons.corner_verts)
         membrane = yield from portion(self.membrane(rim_values), 0, 0.2)
@@ -93,7 +97,9 @@ class Fairing:
         ends: Ints = np.append(self._rims.nodes, self._rims.next_nodes)
         return sum_by(ends, np.concatenate([values, values]) / 2, len(self._owners))
 
-    def _solve(self, apply: Callable[[Floats], Floats], diagonal: Floats, target: Floats, guess: Floats | None = None) -> Job[Floats]:
+    def _solve(
+        self, apply: Callable[[Floats], Floats], diagonal: Floats, target: Floats, guess: Floats | None = None
+    ) -> Job[Floats]:
         """(k, nodes) values that are zero on the rims. Scaling by the diagonal puts all caps on a par."""
         scales = self._is_free * np.sqrt(reciprocal(diagonal))
         tolerance = _TOLERANCE * float(np.sqrt(np.square(scales * target).sum()))

@@ -2,72 +2,50 @@
 
 import numpy as np
 
-from ....arrays import Floats, Ints, flags, planar, rows
-from ....space.bvh import BVH
-from ....space.segments import intersect_segments
-from ....space.triangles import Triangles, triangle_boxes
+from ....arrays import Floats, Ints, flags, indices, planar, rows
+from ....jobs import Job
+from ....space.contacts import contacts_job
+from ....space.triangles import Triangles
 from ....tolerances import SLIVER
-from ....vectors import dot, length, unit
+from ....vectors import length
+from ...mesh import Mesh
 from ...triangulation import loop_triangles
 from .rims import Rims
-from .triangles import CapTriangles, find_sides
+from .triangles import CapTriangles
 
-_TOUCH = 1e-6
-"""An edge that goes no further than this fraction into a triangle only touches it."""
 _FOLDED_FLAT = -0.95
 """The cosine between the normals of two faces that lie nearly on each other."""
+_FOLDS, _CROSSES_OTHERS = 0.1, 0.3
+"""What it counts for, however often, that a cap folds or crosses faces that are not on its rim."""
 
 
-def count_faults(caps: CapTriangles, rims: Rims) -> Floats:
-    """(caps,) how often each folds or crosses itself or its neighbours, plus a half if it crosses other faces."""
+def count_faults(caps: CapTriangles, rims: Rims) -> Job[Floats]:
+    """(caps,) the triangles of each with no area, and its contacts with itself and the faces on its rim."""
     mesh, count = rims.mesh, rims.polygons.count("FACE")
     if not len(caps.starts):
         return np.zeros(count)
-    owners, vectors = caps.triangle_owners, caps.area_vectors()
-    normals, (a, b, c) = unit(vectors), caps.corners()
-    is_sliver = length(vectors) <= 2 * SLIVER * (length(b - a) + length(c - b) + length(a - c)) ** 2
-    beyond, border, stops = rows(normals, caps.twins // 3), np.flatnonzero(caps.twins < 0), caps.stops
-    beyond[border] = rows(rims.normals, find_sides(caps.starts[border], stops[border], rims.nodes, rims.next_nodes))
-    is_folded = dot(np.repeat(normals, 3, axis=0), beyond) < _FOLDED_FLAT
-    faults = [owners[is_sliver], caps.owners.take(caps.starts[is_folded])]
+    owners, (a, b, c) = caps.triangle_owners, caps.corners()
+    is_sliver = length(caps.area_vectors()) <= SLIVER * (length(b - a) + length(c - b) + length(a - c)) ** 2
+    is_folded = flags(caps.owners.take(caps.starts[caps.bends(rims) < _FOLDED_FLAT]), count)
 
-    verts = caps.vertices(len(mesh.positions))
-    points = planar(np.concatenate([mesh.positions, caps.points[len(caps.rim_verts) :].astype(np.float32)]))
-    triangles, once = verts.take(caps.triangles), np.flatnonzero(caps.twins > np.arange(len(caps.twins)))
-    edges, edge_owners = verts.take(np.stack([caps.starts[once], stops[once]], axis=1)), owners.take(once // 3)
-
-    # A cap that is a height field over its plane cannot cross itself.
-    overhangs = flags(owners[dot(normals, rows(rims.shape.face_normals, owners)) <= 0], count)
-    suspects = overhangs.take(edge_owners)
-    edge, _ = _crossings(points, edges[suspects], triangles[overhangs.take(owners)])
-    faults.append(edge_owners[suspects][edge])
-
-    others = _triangles_near(rims, points, triangles)
-    edge, crossed = _crossings(points, edges, others)
-    sides = np.stack([others.ravel(), np.roll(others, -1, axis=1).ravel()], axis=1)
-    side, pierced = _crossings(points, sides, triangles)
-    culprits, met = np.append(edge_owners[edge], owners[pierced]), np.append(crossed, side // 3)
-    is_neighbour = flags(caps.rim_verts, len(points)).take(others[met]).any(axis=1)
-    faults.append(culprits[is_neighbour])
-    print('F',[len(f) for f in faults],(~is_neighbour).sum(),overhangs.sum(),(is_folded&(caps.twins<0)).sum(),end=';') # DEBUG
-    return np.bincount(np.concatenate(faults), minlength=count) + flags(culprits[~is_neighbour], count) / 2
+    points = np.concatenate([mesh.positions, caps.points[len(caps.rim_verts) :].astype(np.float32)])
+    own = caps.vertices(len(mesh.positions)).take(caps.triangles)
+    triangles = np.concatenate([own, _triangles_near(mesh, rows(points, own.ravel()))])
+    pairs = np.sort((yield from contacts_job(Triangles(points, triangles), 0, indices(len(own)))), axis=0)
+    culprits, met = owners.take(pairs[0]), pairs[1]
+    is_cap = met < len(own)
+    is_near = is_cap | flags(caps.rim_verts, len(points)).take(triangles[met]).any(axis=1)
+    faults = np.concatenate([owners[is_sliver], culprits[is_near], owners.take(met[is_cap])])
+    blemishes = _FOLDS * is_folded + _CROSSES_OTHERS * flags(culprits[~is_near], count)
+    return np.bincount(faults, minlength=count) + blemishes
 
 
-def _triangles_near(rims: Rims, points: Floats, triangles: Ints) -> Ints:
-    """(n, 3) vertices of the mesh's triangles, in the faces whose boxes meet that of one of the given ones."""
-    mesh, tree = rims.mesh, BVH(*triangle_boxes(points, triangles))
-    corners = rows(points, mesh.corner_verts)
-    is_near = np.zeros(mesh.count("FACE"), bool)
-    for faces, _ in tree.overlapping(mesh.over_faces(np.minimum, corners), mesh.over_faces(np.maximum, corners)):
-        is_near[faces] = True
-    near = mesh.faces_at(np.flatnonzero(is_near))[0]
+def _triangles_near(mesh: Mesh, points: Floats) -> Ints:
+    """(n, 3) vertices of the mesh's triangles, in the faces whose boxes meet that of the (m, 3) points."""
+    sides = np.zeros(len(mesh.positions), np.uint8)  # A bit for each side of the box that a vertex is beyond.
+    for ours, theirs in zip(planar(points).T, mesh.positions.T, strict=True):
+        sides = sides << 2 | (theirs < ours.min()).view(np.uint8) << 1 | (theirs > ours.max())
+    near = mesh.faces_at(np.flatnonzero(mesh.over_faces(np.bitwise_and, sides.take(mesh.corner_verts)) == 0))[
+        0
+    ]
     return near.corner_verts.take(loop_triangles(near))
-
-
-def _crossings(points: Floats, edges: Ints, triangles: Ints) -> tuple[Ints, Ints]:
-    """Pairs of one of (n, 2) edges and one of (m, 3) triangles that it passes through and shares no vertex with."""
-    starts, stops = (rows(points, ends).astype(np.float64) for ends in edges.T)
-    hits = intersect_segments(Triangles(points, triangles), starts, stops, tolerance=-_TOUCH)
-    shares = (edges[hits.segments, :, None] == triangles[hits.triangles, None]).any(axis=(1, 2))
-    is_real = ~shares & (np.abs(hits.fractions - 0.5) < 0.5 - _TOUCH)
-    return hits.segments[is_real], hits.triangles[is_real]

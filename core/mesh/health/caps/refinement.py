@@ -6,17 +6,19 @@ from ....arrays import Floats, Ints, flags, indices, planar, rows, sum_by
 from ....hashing import mix
 from ....jobs import Job
 from ....vectors import dot, length, reciprocal
+from .rims import Rims
 from .triangles import CapTriangles
 
 _EVEN_VERTICES = 3000
 """A cap that needs no more vertices than about this has them all at the density of its rim."""
 _STEEPEST_GRADE = 0.6
 _ROUNDS = 40
-_REACH = 1.3
-"""A triangle splits if its centroid is further from each corner than the spacing over this. Liepa has the
-root of 2, but here all split at once, which packs them closer."""
+_REACH = 1.55
+"""A triangle splits if its centroid is further from each corner than the spacing over this."""
 _EQUILATERAL = np.sqrt(3) / 4
-_RELAXATIONS = 2
+_RELAXATIONS, _UNFOLDINGS = 2, 6
+_FOLDED = -0.6
+"""The cosine between the normals of two faces that make a flap."""
 
 
 class Refinement:
@@ -26,9 +28,9 @@ class Refinement:
     distance from the rim, at a grade that keeps them linear in it.
     """
 
-    def __init__(self, caps: CapTriangles, spacings: Floats, count: int) -> None:
-        """`spacings` is the (rim nodes,) length of the edges round each, and `count` the number of caps."""
-        self.caps, self._spacings = caps, spacings
+    def __init__(self, caps: CapTriangles, rims: Rims) -> None:
+        spacings, count = rims.spacings, rims.polygons.count("FACE")
+        self.caps, self._rims, self._spacings = caps, rims, spacings
         self.nearest: Ints = indices(len(spacings))
         """(nodes,) the rim node that is nearest to each, or nearly so."""
         sides = np.bincount(caps.owners, minlength=count)
@@ -55,6 +57,30 @@ class Refinement:
             self._relax()
             caps.flip_edges()
             yield 1.0
+        for _ in range(_UNFOLDINGS):
+            if not (is_folded := caps.bends(self._rims) < _FOLDED).any():
+                break
+            self._unfold(np.flatnonzero(is_folded) // 3)
+            yield 1.0
+
+    def _unfold(self, triangles: Ints) -> None:
+        """Pull out the flaps at (n,) triangles, which fairing would keep.
+
+        A flap lies over a tooth of the rim, held by the edge across the tooth's root. Once that is flipped,
+        the middle of its neighbours is a place for each node that is clear of the tooth (Tutte 1963).
+        """
+        caps, count = self.caps, len(self.caps.points)
+        near = flags(caps.triangles[triangles], count)
+        caps.flip_chords(near)
+        near[caps.stops[near.take(caps.starts)]] = True
+        near[: len(caps.rim_verts)] = False
+        sides = np.flatnonzero(near.take(caps.starts))
+        if len(sides):
+            moved, labels = np.unique(caps.starts[sides], return_inverse=True)
+            stops, valences = caps.stops[sides], np.bincount(labels)[:, None]
+            for _ in range(_UNFOLDINGS):
+                caps.points[moved] = sum_by(labels, rows(caps.points, stops), 0) / valences
+            caps.flip_edges(sides)
 
     def _too_large(self, seed: int) -> Ints:
         """(n,) the triangles to split next."""

@@ -66,15 +66,21 @@ class Rims:
     def spacings(self) -> Floats:
         """(corners,) the length of the edges round each."""
         faces, polygons = self._beyond.mesh, self.polygons
-        beyond = (faces.over_faces(np.add, self._beyond.side_lengths) / faces.face_sizes).take(self._distinct[1])
+        beyond = (faces.over_faces(np.add, self._beyond.side_lengths) / faces.face_sizes).take(
+            self._distinct[1]
+        )
         usual = self._means(self.shape.side_lengths * ~self.is_bridge).take(polygons.corner_faces)
-        spacings = np.clip(beyond, usual / _COARSEST**2, _COARSEST * np.maximum(usual, self.shape.side_lengths))
+        spacings = np.clip(
+            beyond, usual / _COARSEST**2, _COARSEST * np.maximum(usual, self.shape.side_lengths)
+        )
         return (spacings + polygons.shifted(spacings, -1)) / 2
 
     @cached_property
     def margins(self) -> Floats:
         """(corners,) the area between each side and the middle of the face beyond it, where that has its slope."""
-        return self.shape.side_lengths * np.minimum(length(self._outwards), self.spacings / 2) * ~self.is_bridge
+        return (
+            self.shape.side_lengths * np.minimum(length(self._outwards), self.spacings / 2) * ~self.is_bridge
+        )
 
     @cached_property
     def gives_tangent(self) -> Flags:
@@ -160,7 +166,11 @@ class Rims:
             axes = rows(self.shape.face_normals, owners)
             places = ring.mesh.over_faces(np.add, ring.corner_points) / ring.mesh.face_sizes[:, None]
             places -= rows(self._middles, owners)
-            measures = length(project_to_plane(places, axes)), dot(places, axes), angle(ring.face_normals, axes)
+            measures = (
+                length(project_to_plane(places, axes)),
+                dot(places, axes),
+                angle(ring.face_normals, axes),
+            )
             totals = sum_by(owners, scaled(np.stack(measures, axis=1), ring.areas), count)
             profile.append(scaled(totals, reciprocal(sum_by(owners, ring.areas, count))))
         radii, heights, tilts = np.transpose(profile, (2, 0, 1))

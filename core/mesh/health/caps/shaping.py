@@ -25,7 +25,12 @@ class Interiors:
 
     def __init__(self, caps: CapTriangles, fairing: Fairing, nearest: Ints, bulges: Floats) -> None:
         """Takes the (nodes,) nearest rim nodes and (caps,) shares of the bulge. Unused nodes are left out."""
-        self._fairing, self._bulges, self._owners, self.rim_verts = fairing, bulges, caps.owners, caps.rim_verts
+        self._fairing, self._bulges, self._owners, self.rim_verts = (
+            fairing,
+            bulges,
+            caps.owners,
+            caps.rim_verts,
+        )
         is_kept = flags(caps.starts, len(caps.points))
         is_kept[: len(caps.rim_verts)] = True
         self._new = np.flatnonzero(is_kept)[len(caps.rim_verts) :]
@@ -59,41 +64,48 @@ def shape_caps(rims: Rims, triangles: Ints, joined: Ints) -> Job[tuple[Ints, Int
     """
     polygons, count = rims.polygons, rims.polygons.count("FACE")
     plain = CapTriangles.of(
-        rims.shape.corner_points, polygons.corner_faces, polygons.corner_verts, joined, rims.nodes.take(triangles)
+        rims.shape.corner_points,
+        polygons.corner_faces,
+        polygons.corner_verts,
+        joined,
+        rims.nodes.take(triangles),
     )
     plain.flip_edges()
     yield 0.05
     curves = _is_continued(plain, rims)
     curves &= ~rims.is_planar | rims.is_round(curves & rims.is_planar)
     is_cut_off = ~curves & ~rims.is_planar & rims.is_nearly_planar
-    plain_faults = count_faults(plain.only(is_cut_off), rims)
+    plain_faults = yield from portion(count_faults(plain.only(is_cut_off), rims), 0.05, 0.1)
     refined = curves | (~rims.is_planar & ~is_cut_off) | (plain_faults >= 1)
     if not refined.any():
         return plain.triangles, None
 
     fine = plain.only(refined)
-    refinement = Refinement(fine, rims.spacings, count)
+    refinement = Refinement(fine, rims)
     for number in range(_PASSES):
         yield from portion(nth(refinement.run(), 2 * number, 2 * _PASSES), 0.1, 0.9)
         if len(fine.points) == len(fine.rim_verts):
             return plain.triangles, None
         fairing = Fairing(fine, rims)
-        solving = nth(fairing.shapes(rims.mesh.positions, curves, fine.points if number else None), 2 * number + 1, 2 * _PASSES)
+        solving = nth(
+            fairing.shapes(rims.mesh.positions, curves, fine.points if number else None),
+            2 * number + 1,
+            2 * _PASSES,
+        )
         membrane, bulge = yield from portion(solving, 0.1, 0.9)
         fine.points = planar(membrane + bulge)
 
-    # Each cap takes the first shape that has no faults, or else the one with the fewest.
+    # A cap takes a flatter shape if that rids it of most of its faults. Some are the rim's own, and stay.
     refined = flags(fine.owners[len(fine.rim_verts) :], count)
     bulges, fewest = np.zeros(count), np.where(refined, np.inf, 0)
-    for share in _BULGES:
+    for number, share in enumerate(_BULGES):
         tried = (fewest > 0) & (curves | (share == 0))
         fine.points = planar(membrane + share * bulge)
-        faults = count_faults(fine.only(tried), rims)
-        better = tried & (faults < fewest)
+        faults = yield from portion(nth(count_faults(fine.only(tried), rims), number, len(_BULGES)), 0.9, 1)
+        better = tried & (2 * faults < fewest)
         bulges[better], fewest[better] = share, faults[better]
-        yield 0.9
-    plain_faults += count_faults(plain.only((fewest > 0) & ~is_cut_off), rims)
-    refined &= (fewest == 0) | np.where(is_cut_off, fewest < plain_faults, fewest <= plain_faults)
+    plain_faults += yield from portion(count_faults(plain.only((fewest > 0) & ~is_cut_off), rims), 1, 1)
+    refined &= (fewest == 0) | np.where(is_cut_off, fewest < plain_faults, fewest <= 2 * plain_faults)
     if not refined.any():
         return plain.triangles, None
     bulges *= refined
@@ -111,4 +123,7 @@ def _is_continued(caps: CapTriangles, rims: Rims) -> Flags:
     normals = unit(sum_by(ends, np.concatenate([rims.normals, rims.normals]), len(caps.points)))
     least = np.where(rims.is_nearly_planar, CONTINUES, _BENDS_ACROSS)
     agreement = dot(rows(normals, caps.triangles).mean(axis=1), vectors)
-    return sum_by(caps.triangle_owners, agreement - least.take(caps.triangle_owners) * length(vectors), count) > 0
+    return (
+        sum_by(caps.triangle_owners, agreement - least.take(caps.triangle_owners) * length(vectors), count)
+        > 0
+    )

@@ -1,33 +1,39 @@
 """Triangles across each rim, on the rim's own vertices."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
-from ....arrays import Flags, Floats, Ints, first_equal, flags, indices, pair_keys, rows
+from ....arrays import Flags, Floats, Ints, first_equal, flags, indices, offsets, pair_keys, rows
+from ....vectors import cross, extent, length
 from ...mesh import Mesh
 from ...triangulation import clip_outlines, to_face_planes
 
-_BLURS = (1, 4, 16)
+_BLURS = (1, 4)
 """Over how many corners each way an outline is averaged, at each attempt to untangle it."""
+_MOST_SAMPLES = 60
+"""The corners of a rim that take part in the search for the least area, whose time is cubic."""
 
 
 def span(rims: Mesh, joined: Ints, may_blur: Flags) -> tuple[Ints, Flags]:
     """(triangles, 3) corners that cover each face of `rims`, and (faces,) whether those double an edge.
 
     `joined` is the (n,) `pair_keys` of the edges that are there already. The outline of a rim that is far from
-    planar can cross itself. Where the (faces,) flags allow, it is blurred until it does not, and at last
-    replaced by a circle.
+    planar can cross itself. Where the (faces,) flags allow, it is blurred a little, and if that is not
+    enough the rim is spanned in space.
     """
     count, outlines = rims.count("FACE"), to_face_planes(rims)
     triangles = clip_outlines(rims, outlines)
     if (avoids := _doubles_an_edge(rims, triangles, joined)).any():
         triangles = clip_outlines(rims, outlines, joined)
     tangled = may_blur & _turns_over(rims, outlines, triangles)
-    for blur in (*_BLURS, None):
+    for blur in (*_BLURS, 0):
         if not tangled.any():
             break
         part, corners = rims.faces_at(np.flatnonzero(tangled))
-        points = _blurred(part, rows(outlines, corners), blur) if blur else _circles(part)
-        found = clip_outlines(part, points, joined)
+        points = _blurred(part, rows(outlines, corners), blur)
+        found = clip_outlines(part, points, joined) if blur else _span_in_space(part, joined)
         others = triangles[~tangled.take(rims.corner_faces.take(triangles[:, 0]))]
         triangles, avoids = np.concatenate([others, corners.take(found)]), avoids | tangled
         tangled[tangled] = _turns_over(part, points, found)
@@ -61,7 +67,47 @@ def _blurred(rims: Mesh, outlines: Floats, reach: int) -> Floats:
     return total / (reaches[:, None] + 1) ** 2
 
 
-def _circles(rims: Mesh) -> Floats:
-    """(corners, 2) each face as a regular polygon."""
-    turns = 2 * np.pi * indices(rims.count("CORNER")) / rims.face_sizes.take(rims.corner_faces)
-    return np.stack([np.cos(turns), np.sin(turns)], axis=1)
+def _span_in_space(rims: Mesh, joined: Ints) -> Ints:
+    """(triangles, 3) corners: the least area on some of each rim's corners, and any triangles on the arcs between."""
+    triangles, arcs = [], []
+    for start, size in zip(rims.face_offsets.tolist(), rims.face_sizes.tolist(), strict=False):
+        count = size if size <= _MOST_SAMPLES else min(_MOST_SAMPLES, size // 4)
+        bounds = np.arange(count + 1) * size // count
+        verts = rims.corner_verts.take(start + bounds[:-1])
+        is_taken = np.isin(pair_keys(verts[:, None], verts), joined)
+        triangles.append(
+            start + bounds.take(_least_area(rows(rims.positions, verts).astype(float), is_taken))
+        )
+        arcs += [start + np.arange(a, b + 1) % size for a, b in pairwise(bounds) if b > a + 1]
+    if arcs:
+        corners, starts = np.concatenate(arcs), offsets(np.array([len(arc) for arc in arcs]))
+        rest = replace(
+            rims,
+            face_offsets=starts,
+            corner_verts=rims.corner_verts[corners],
+            corner_edges=rims.corner_edges[corners],
+        )
+        turns = 2 * np.pi * indices(len(corners)) / rest.face_sizes.take(rest.corner_faces)
+        circles = np.stack([np.cos(turns), np.sin(turns)], axis=1)
+        triangles.append(corners.take(clip_outlines(rest, circles, joined)))
+    return np.concatenate(triangles)
+
+
+def _least_area(points: Floats, is_taken: Flags) -> Ints:
+    """(n - 2, 3) the triangles of least area on a loop of (n, 3) points, after Barequet and Sharir (1995).
+
+    The diagonals that (n, n) flags mark are a last resort.
+    """
+    count, penalty = len(points), len(points) * extent(points) ** 2
+    costs, apexes = np.zeros((count, count)), np.zeros((count, count), np.intp)
+    for gap in range(2, count):
+        first = np.arange(count - gap)
+        last, between = first + gap, first[:, None] + np.arange(1, gap)
+        totals = length(cross(points[between] - points[first, None], (points[last] - points[first])[:, None]))
+        totals += costs[first[:, None], between] + costs[between, last[:, None]]
+        costs[first, last] = totals.min(axis=1) + penalty * is_taken[first, last]
+        apexes[first, last] = first + 1 + totals.argmin(axis=1)
+    triangles = [(0, apexes[0, -1], count - 1)]
+    for a, b, c in triangles:
+        triangles += [(i, apexes[i, j], j) for i, j in ((a, b), (b, c)) if j > i + 1]
+    return np.array(triangles)

@@ -9,6 +9,7 @@ from ....graphs import restrict_successors
 from ....hashing import mix
 from ....tolerances import SLIVER
 from ....vectors import cross, dot, length, unit
+from .rims import Rims
 
 _FLIP_ROUNDS = 48
 _COCIRCULAR = 1e-3
@@ -84,6 +85,14 @@ class CapTriangles:
         """(nodes, 3) the normals of the triangles at each, averaged by area."""
         return unit(sum_by(self.starts, np.repeat(self.area_vectors(), 3, axis=0), len(self.points)))
 
+    def bends(self, rims: Rims) -> Floats:
+        """(half-edges,) the cosine between the normals of the faces on each, be they the cap's or the mesh's."""
+        normals, border = unit(self.area_vectors()), np.flatnonzero(self.twins < 0)
+        sides = find_sides(self.starts[border], self.starts[following(border)], rims.nodes, rims.next_nodes)
+        beyond = rows(normals, self.twins // 3)
+        beyond[border] = rows(rims.normals, sides)
+        return dot(np.repeat(normals, 3, axis=0), beyond)
+
     def only(self, caps: Flags) -> "CapTriangles":
         """A copy with just the triangles of the caps that (caps,) flags mark, and all the nodes."""
         kept = np.flatnonzero(caps.take(self.owners.take(self.starts)))
@@ -121,20 +130,36 @@ class CapTriangles:
             sides = sides[self._gains_by_flipping(sides)]
             if not len(sides):
                 return
-            sides = sides[np.argsort(mix(sides))]
-            pairs = np.stack([sides, self.twins.take(sides)], axis=1)
-            claims[pairs.ravel() // 3] = np.repeat(sides, 2)
-            wins = (claims.take(pairs // 3) == sides[:, None]).all(axis=1)
-            pairs, waiting = pairs[wins], sides[~wins]
-            pairs = pairs[self._are_new(*self.starts.take(following(following(pairs))).T)].T
+            sides = self._flip_some(sides, places, claims)
 
-            ahead = following(pairs)
-            behind = following(ahead)
-            self.starts[pairs] = self.starts[behind[::-1]]
-            outer = np.append(pairs, ahead)
-            self._move_sides(np.append(behind[::-1], ahead), outer, places)
-            self._link(*behind)
-            sides = np.append(outer, waiting)
+    def flip_chords(self, nodes: Flags) -> None:
+        """Flip the edges that join two rim nodes among the flagged ones, where that leads to a new node."""
+        places, first_new = np.arange(len(self.starts)), len(self.rim_verts)
+        is_end = nodes & (indices(len(nodes)) < first_new)
+        sides = np.flatnonzero(is_end.take(self.starts) & is_end.take(self.stops) & (self.twins >= 0))
+        sides = sides[self.starts.take(following(following(sides))) >= first_new]
+        if len(sides := np.unique(np.minimum(sides, self.twins.take(sides)))):
+            self._flip_some(sides, places, np.empty(len(places) // 3, np.intp))
+
+    def _flip_some(self, sides: Ints, places: Ints, claims: Ints) -> Ints:
+        """Flip those of (n,) edges that share no triangle. Returns the others, and the edges round the flipped.
+
+        `places` is as for `_move_sides`, and `claims` is (triangles,) scratch.
+        """
+        sides = sides[np.argsort(mix(sides))]
+        pairs = np.stack([sides, self.twins.take(sides)], axis=1)
+        claims[pairs.ravel() // 3] = np.repeat(sides, 2)
+        wins = (claims.take(pairs // 3) == sides[:, None]).all(axis=1)
+        pairs = pairs[wins]
+        pairs = pairs[self._are_new(*self.starts.take(following(following(pairs))).T)].T
+
+        ahead = following(pairs)
+        behind = following(ahead)
+        self.starts[pairs] = self.starts[behind[::-1]]
+        outer = np.append(pairs, ahead)
+        self._move_sides(np.append(behind[::-1], ahead), outer, places)
+        self._link(*behind)
+        return np.append(outer, sides[~wins])
 
     def _gains_by_flipping(self, sides: Ints) -> Flags:
         """(n,) whether a flip would undo a fold, or else make an edge Delaunay without making a fold."""
@@ -147,7 +172,9 @@ class CapTriangles:
         left, right, new_left, new_right = cross(ca, cb), cross(db, da), cross(da, ca), cross(cb, db)
         sine_of_sum = length(left) * dot(da, db) + length(right) * dot(ca, cb)
         bend, new_bend = dot(unit(left), unit(right)), dot(unit(new_left), unit(new_right))
-        gains = np.where(np.minimum(bend, new_bend) < _FOLD, new_bend > bend + 0.1, sine_of_sum < -_COCIRCULAR)
+        gains = np.where(
+            np.minimum(bend, new_bend) < _FOLD, new_bend > bend + 0.1, sine_of_sum < -_COCIRCULAR
+        )
         return gains & (np.minimum(length(new_left), length(new_right)) > 100 * SLIVER)
 
     def _are_new(self, a: Ints, b: Ints) -> Flags:
