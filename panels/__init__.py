@@ -2,19 +2,7 @@
 
 import bpy
 
-from . import (
-    levels,
-    mesh,
-    particles,
-    recipe,
-    shading,
-    solids,
-    surfaces,
-    terrain,
-    textures,
-    visibility,
-    voxels,
-)
+from . import levels, mesh, particles, recipe, shading, solids, surfaces, terrain, textures, visibility, voxels
 
 _MODULES = recipe, levels, surfaces, mesh, solids, terrain, particles, visibility, shading, voxels, textures
 register, unregister = bpy.utils.register_classes_factory(

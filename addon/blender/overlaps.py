@@ -21,9 +21,7 @@ _ATTEMPTS = 20
 def overlaps(points: Floats, verts: Ints) -> Ints:
     """(pairs, 2) those of (triangles, 3) verts that Blender takes to cross."""
     used, verts = np.unique(verts, return_inverse=True)
-    tree = BVHTree.FromPolygons(
-        rows(points, used).tolist(), verts.reshape(-1, 3).tolist(), all_triangles=True
-    )
+    tree = BVHTree.FromPolygons(rows(points, used).tolist(), verts.reshape(-1, 3).tolist(), all_triangles=True)
     return np.array(tree.overlap(tree), np.int32).reshape(-1, 2)
 
 
@@ -43,7 +41,5 @@ def without_false_overlaps(mesh: Mesh) -> Job[Mesh]:
         corners[own] = 3 * own[:, None] + (shared[:, None] + [2, 0, 1]) % 3
         among = np.flatnonzero(flags(verts[own], len(mesh.positions)).take(verts).any(axis=1))
     order = corners.ravel()
-    turned = replace(
-        mesh, corner_verts=mesh.corner_verts.take(order), corner_edges=mesh.corner_edges.take(order)
-    )
+    turned = replace(mesh, corner_verts=mesh.corner_verts.take(order), corner_edges=mesh.corner_edges.take(order))
     return transfer_layers(mesh, turned, {"CORNER": order})

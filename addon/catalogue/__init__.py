@@ -4,18 +4,7 @@ Being listed here gives a tool an operator, a command, and the contract's tests.
 """
 
 from .entry import Entry
-from .mesh import (
-    CLOSE,
-    DUAL,
-    INSPECT,
-    LEVEL,
-    LEVELS,
-    MAKE_SOLID,
-    REPAIR,
-    SELECT_FINDING,
-    SHOW_LEVEL,
-    SIMPLIFY,
-)
+from .mesh import CLOSE, DUAL, INSPECT, LEVEL, LEVELS, MAKE_SOLID, REPAIR, SELECT_FINDING, SHOW_LEVEL, SIMPLIFY
 from .particles import ADD_PARTICLES, CONVERT_TO_MESH, GROW_STRANDS
 from .recipes import (
     APPLY,

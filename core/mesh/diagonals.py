@@ -83,7 +83,7 @@ class _Polygons:
     def diagonals(self, luck: Ints) -> tuple[Ints, Ints, Flags]:
         """The two (polygons,) corners of a diagonal of each, and whether it is one, from (polygons,) hashes.
 
-        A random line is drawn, and the ends of its best chord slide along their sides until they meet corners.
+        The ends of a random line's best chord slide along their sides, until the chord meets corners.
         """
         place, tilt, ends = (
             (luck >> np.uint64(shift) & np.uint64(2**20 - 1)) / 2**20 for shift in (0, 20, 40)
@@ -132,7 +132,7 @@ class _Polygons:
         return sides, origins + reaches * directions
 
     def _swing(self, eyes: Floats, hits: Floats, ends: Ints) -> Ints:
-        """(polygons,) the first corner that a sight line meets, as its far end slides from a hit to an end."""
+        """(polygons,) the first corner that a sight line meets, as it slides from a hit to an end."""
         local = self._in_frames(eyes, hits - eyes)
         local.imag *= np.repeat(np.sign(local[ends].imag), self.sizes)
         inside = np.flatnonzero((local.imag > 0) & (_cross(local, np.repeat(local[ends], self.sizes)) > 0))

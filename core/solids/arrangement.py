@@ -100,15 +100,13 @@ class Arrangement:
         """Rounding can bring two corners of a piece together, and then the piece is gone."""
         every = np.concatenate([points, self._corners.reshape(-1, 3)])
         numbers, firsts = renumber(coincident(every, 0))
-        verts = np.concatenate(
-            [numbers.take(rows(self._verts, whole)), numbers[len(points) :].reshape(-1, 3)]
-        )
-        pieces = Pieces(
-            rows(every, firsts), verts, np.append(whole, self._parents), np.append(whole, self._ids)
-        )
+        verts = np.concatenate([numbers.take(rows(self._verts, whole)), numbers[len(points) :].reshape(-1, 3)])
+        pieces = Pieces(rows(every, firsts), verts, np.append(whole, self._parents), np.append(whole, self._ids))
         return pieces.select(have_three_corners(verts))
 
 
 def have_three_corners(verts: Ints) -> Flags:
     """(triangles,) whether no two of each one's (triangles, 3) verts are the same."""
     return (verts != np.roll(verts, 1, axis=1)).all(axis=1)
+
+

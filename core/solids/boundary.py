@@ -39,9 +39,7 @@ class _Patches:
         self.samples = np.empty(self.count, np.intp)
         """(patches,) a piece of each."""
         self.samples[self.labels.take(widest)] = widest
-        self.points = sum(
-            w * rows(each, self.samples) for w, each in zip(GENERIC_WEIGHTS, (a, b, c), strict=True)
-        )
+        self.points = sum(w * rows(each, self.samples) for w, each in zip(GENERIC_WEIGHTS, (a, b, c), strict=True))
         """(patches, 3) on those."""
 
     def areas(self) -> Floats:
@@ -70,9 +68,7 @@ def without_voids(pieces: Pieces, of_cavities: Flags, of_solids: Flags, margin: 
     shells = _Patches(pieces)
     volumes, labels, count = shells.volumes(), shells.labels, shells.count
     is_meant = flags(labels[of_cavities.take(pieces.parents)], count)
-    is_meant |= ~flags(labels[~of_solids.take(pieces.parents)], count) & (
-        -volumes > _LARGE_VOID * volumes.sum()
-    )
+    is_meant |= ~flags(labels[~of_solids.take(pieces.parents)], count) & (-volumes > _LARGE_VOID * volumes.sum())
     is_filled = (volumes < 0) & ~is_meant
     voids = Triangles(pieces.points, pieces.verts[is_filled.take(labels)])
     is_kept = ~is_filled & (np.abs(volumes) > margin * shells.areas())

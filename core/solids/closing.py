@@ -54,9 +54,7 @@ def close_job(mesh: Mesh, settings: SolidSettings, done: Counter[str]) -> Job[Me
         return solids
 
     done["sheets thickened"] = len(OpenShells(sheets).is_open)
-    sheets = sheets.with_attributes(
-        {IS_CAVITY: Attribute("FACE", "BOOLEAN", np.zeros(sheets.count("FACE"), bool))}
-    )
+    sheets = sheets.with_attributes({IS_CAVITY: Attribute("FACE", "BOOLEAN", np.zeros(sheets.count("FACE"), bool))})
     others = Triangles(mesh.positions, mesh.corner_verts.reshape(-1, 3))
     job = thicken_job(sheets, settings.thickness or _THICKNESS * width(mesh.positions), others)
     mesh = concatenate([solids, (yield from portion(job, 0.7, 1))])

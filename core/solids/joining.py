@@ -46,12 +46,7 @@ def _part(model: Model, points: Floats, number: int, floats: Mapping[str, Attrib
     part, layers = Mesh.from_faces(points, mesh.corner_verts.take(corners)), {}
     for name, like in floats.items():
         own = mesh.attributes.get(name)
-        if (
-            own
-            and own.interpolates
-            and own.domain != "EDGE"
-            and own.values.shape[1:] == like.values.shape[1:]
-        ):
+        if own and own.interpolates and own.domain != "EDGE" and own.values.shape[1:] == like.values.shape[1:]:
             values = rows(own.values, mesh.elements_at(corners.ravel(), own.domain))
             values = unit(values @ np.linalg.pinv(linear)) if name == NORMALS else values
         elif name == NORMALS:
@@ -73,9 +68,7 @@ def _part(model: Model, points: Floats, number: int, floats: Mapping[str, Attrib
 def concatenate(meshes: Sequence[Mesh]) -> Mesh:
     """One mesh of several, with the attributes that they all have. It has no weights or shape keys."""
     meshes = [mesh for mesh in meshes if mesh.count("FACE")] or meshes[:1]
-    verts, edges = (
-        offsets(np.array([mesh.count(domain) for mesh in meshes])) for domain in ("POINT", "EDGE")
-    )
+    verts, edges = (offsets(np.array([mesh.count(domain) for mesh in meshes])) for domain in ("POINT", "EDGE"))
     return Mesh(
         np.concatenate([mesh.positions for mesh in meshes]),
         offsets(np.concatenate([mesh.face_sizes for mesh in meshes])),

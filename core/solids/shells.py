@@ -72,11 +72,7 @@ class Shells:
         rays, shells, numbers, triangles = (each[is_round] for each in (rays, shells, numbers, triangles))
 
         touched = self.labels.take(contacts[::-1])
-        is_clear = ~np.isin(
-            triangles.astype(np.int64) << 32 | shells, contacts.astype(np.int64) << 32 | touched
-        )
-        at_cavities = np.append(
-            contacts[self.is_cavity.take(touched)], triangles[self.is_cavity.take(shells)]
-        )
+        is_clear = ~np.isin(triangles.astype(np.int64) << 32 | shells, contacts.astype(np.int64) << 32 | touched)
+        at_cavities = np.append(contacts[self.is_cavity.take(touched)], triangles[self.is_cavity.take(shells)])
         is_spared = flags(at_cavities, len(self.labels)) | self.is_cavity.take(self.labels)
         return flags(rays[is_clear & (numbers > 0)], len(chosen)) & ~is_spared.take(chosen)

@@ -119,9 +119,7 @@ def _with_layers(pieces: Pieces, source: Mesh) -> Mesh:
         np.stack([1 - u - v, u, v], axis=1).astype(np.float32).ravel(),
     )
     layers = {name: None for name, layer in source.attributes.items() if layer.domain in ("POINT", "EDGE")}
-    result = transfer_layers(
-        source.with_attributes(layers), bare, {"CORNER": stencils, "FACE": pieces.parents}
-    )
+    result = transfer_layers(source.with_attributes(layers), bare, {"CORNER": stencils, "FACE": pieces.parents})
     if normals := result.attributes.get(NORMALS):
         normals.values[:] = unit(normals.values)
     return result

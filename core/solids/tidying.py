@@ -64,9 +64,7 @@ def parted(pieces: Pieces, distance: float) -> tuple[Pieces, Flags, Flags]:
     leaders, fans = np.unique(fans.take(corners), return_inverse=True)
 
     tips = rows(pieces.points, verts.take(corners)).astype(np.float64)
-    out, back = (
-        rows(pieces.points, verts.take(ends)) - tips for ends in (_after(corners), _after(_after(corners)))
-    )
+    out, back = (rows(pieces.points, verts.take(ends)) - tips for ends in (_after(corners), _after(_after(corners))))
     angles, count = angle(unit(out), unit(back)), len(leaders)
     order = np.argsort(-sum_by(fans, angles, count))
     moves = np.empty(count, bool)

@@ -40,22 +40,15 @@ def unite_job(shells: Shells, is_made: Flags, was_closed: Flags, cutter: Cutter)
     moved, cleared, of_cavities = np.ones(count, bool), indices(0), shells.is_cavity.take(shells.labels)
     for number in range(_ROUNDS):
         start, middle, stop = (1 - 1 / (1 + number + part) for part in (0, 0.9, 1))
-        import time
-
-        t0 = time.process_time()
+        import time; t0 = time.process_time()
         pieces = yield from portion(arrangement.update_job(shells, moved), start, middle)
-        t1 = time.process_time()
-        allp = len(pieces.verts)
+        t1 = time.process_time(); allp = len(pieces.verts)
         pieces = without_voids(boundary_of(pieces, shells), of_cavities, was_closed, margin)
         t2 = time.process_time()
         yield middle
 
         pieces, faults, sound = yield from portion(_tidied(pieces, cleared, count, margin), middle, stop)
-        if DEBUG:
-            print(
-                f"  round {number} pieces {allp} {len(pieces.verts)} faults {len(faults)} t {t1 - t0:.2f} {t2 - t1:.2f} {time.process_time() - t2:.2f}",
-                flush=True,
-            )
+        if DEBUG: print(f"  round {number} pieces {allp} {len(pieces.verts)} faults {len(faults)} t {t1-t0:.2f} {t2-t1:.2f} {time.process_time()-t2:.2f}", flush=True)
         if not len(faults):
             break
         cleared = sound
@@ -78,16 +71,10 @@ def _tidied(pieces: Pieces, cleared: Ints, count: int, margin: float) -> Job[tup
     is_changed[contacts] = True
     c0 = contacts.shape[1]
     if contacts.size:
-        points, contacts = yield from portion(
-            relax_job(surface, contacts, margin, _RELAXING * margin), 0.8, 1
-        )
+        points, contacts = yield from portion(relax_job(surface, contacts, margin, _RELAXING * margin), 0.8, 1)
         pieces = replace(pieces, points=points)
-    if DEBUG:
-        print(f"  unchecked {len(unchecked)} nm {is_open.sum()} contacts {c0} {contacts.shape[1]}", end="")
-    if DEBUG:
-        import pickle
-
-        pickle.dump((pieces, is_open, is_parted, contacts, None, margin), open(f"/tmp/s/dbg{DEBUG}.pk", "wb"))
+    if DEBUG: print(f"  unchecked {len(unchecked)} nm {is_open.sum()} contacts {c0} {contacts.shape[1]}", end="")
+    if DEBUG: import pickle; pickle.dump((pieces, is_open, is_parted, contacts, None, margin), open(f"/tmp/s/dbg{DEBUG}.pk", "wb"))
     faults = np.append(pieces.parents[is_open], pieces.parents.take(contacts))
     return pieces, np.unique(faults), pieces.ids[~is_changed]
 
@@ -107,9 +94,7 @@ class _Nudger:
         attempts = self._attempts[chosen] = self._attempts.take(chosen) + 1
         is_moved = flags(chosen, len(points)).take(verts).any(axis=1)
         a, b, c = self._triangles.corners(np.flatnonzero(is_moved))
-        normals = sum_by(
-            verts[is_moved].ravel(), np.repeat(unit(cross(b - a, c - a)), 3, axis=0), len(points)
-        )
+        normals = sum_by(verts[is_moved].ravel(), np.repeat(unit(cross(b - a, c - a)), 3, axis=0), len(points))
         draws = uniform(0, 0, chosen * _ROUNDS + attempts, 4)
         sizes = np.where(self._is_made.take(chosen), _FREE_NUDGE, _FIRST_NUDGE) * _GROWTH ** (attempts - 1)
         sizes = np.minimum(sizes, _LARGEST_NUDGE) * (1 + draws[:, 3]) / 2

@@ -60,16 +60,12 @@ def wrap_job(mesh: Mesh) -> Job[tuple[Pieces, float]]:
     points, verts = _marching_tetrahedra(cubes, distances)
     yield 0.6
     every, none = indices(len(verts)), np.zeros(len(verts), bool)
-    outer = without_voids(
-        Pieces((origin + cell * points).astype(np.float32), verts, every, every), none, none, 0
-    )
+    outer = without_voids(Pieces((origin + cell * points).astype(np.float32), verts, every, every), none, none, 0)
     used, verts = np.unique(outer.verts, return_inverse=True)
     points, verts = rows(outer.points, used), verts.reshape(-1, 3)
     points = yield from portion(_drawn_in(points, verts, tree.closest_point(points).position), 0.7, 0.9)
     parents = tree.closest_point(rows(points, verts).mean(axis=1)).face
-    return Pieces(points, verts, parents, indices(len(verts))), float(
-        tree.closest_point(points).distance.max()
-    )
+    return Pieces(points, verts, parents, indices(len(verts))), float(tree.closest_point(points).distance.max())
 
 
 def _cubes_near(distances: Distances, across: float) -> Job[Ints]:
@@ -86,17 +82,13 @@ def _cubes_near(distances: Distances, across: float) -> Job[Ints]:
 def _marching_tetrahedra(cubes: Ints, distances: Distances) -> tuple[Floats, Ints]:
     """The (vertices, 3) points and (triangles, 3) verts of the level set within (n, 3) cells."""
     shape = cubes.max(axis=0) + 2
-    keys, corners = np.unique(
-        np.ravel_multi_index(tuple((cubes[:, None] + _CUBE).T), shape).T, return_inverse=True
-    )
+    keys, corners = np.unique(np.ravel_multi_index(tuple((cubes[:, None] + _CUBE).T), shape).T, return_inverse=True)
     nodes = np.stack(np.unravel_index(keys, shape), axis=1).astype(np.float64)
     values = distances(nodes) - _LEVEL
     tetrahedra = corners.reshape(-1, 8)[:, _TETRAHEDRA].reshape(-1, 4)
     tetrahedra = np.take_along_axis(tetrahedra, values.take(tetrahedra).argsort(axis=1), axis=1)
     counts = (values.take(tetrahedra) < 0).sum(axis=1)
-    ends = np.concatenate(
-        [tetrahedra[counts == n][:, edges].reshape(-1, 2) for n, edges in _SECTIONS.items()]
-    )
+    ends = np.concatenate([tetrahedra[counts == n][:, edges].reshape(-1, 2) for n, edges in _SECTIONS.items()])
 
     _, firsts, verts = np.unique(pair_keys(*ends.T), return_index=True, return_inverse=True)
     inner, outer = rows(ends, firsts).T

@@ -66,9 +66,7 @@ def in_contact(triangles: Triangles, first: Ints, second: Ints, margin: float) -
     for count, test in enumerate((_are_within, _meet_beyond_a_vertex, _are_folded)):
         if len(pairs := np.flatnonzero(counts == count)):
             a, b = (
-                _odd_corner_first(
-                    triangles, verts[:, pairs], is_shared[..., pairs].any(axis=axis) == (count < 2)
-                )
+                _odd_corner_first(triangles, verts[:, pairs], is_shared[..., pairs].any(axis=axis) == (count < 2))
                 for verts, axis in ((ours, 1), (theirs, 0))
             )
             is_found[pairs] = test(a, b, margin)

@@ -26,12 +26,7 @@ def test_every_model_becomes_a_solid_that_looks_like_it(path, show, tmp_path):
     check_solid(solid)
     covered = [picture[1][..., 3] > 0.5 for picture in (before, after)]
     assert (covered[0] & ~covered[1]).sum() < 0.005 * covered[0].sum()
-    print(
-        "CHANGED",
-        path.name,
-        (covered[1] & ~covered[0]).sum() / covered[0].sum(),
-        pictures.changed_share(before[0], after[0]),
-    )
+    print("CHANGED", path.name, (covered[1] & ~covered[0]).sum() / covered[0].sum(), pictures.changed_share(before[0], after[0]))
 
     scenes.select(solid)
     bpy.ops.wm.stl_export(filepath=str(tmp_path / "solid.stl"), export_selected_objects=True)

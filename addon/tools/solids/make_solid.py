@@ -72,9 +72,7 @@ class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
     def attach(self, obj: Any, settings: Solidifying, extras: _Made | None) -> None:
         if not extras:
             return
-        materials = [
-            lookup(extras.inputs.materials[number], "materials") for number in extras.solid.materials
-        ]
+        materials = [lookup(extras.inputs.materials[number], "materials") for number in extras.solid.materials]
         materials = materials if any(materials) else []
         if len(stored(obj).steps) == 1 and materials != list(obj.data.materials):
             links.will_relink("the solid's materials have changed")

@@ -1,4 +1,4 @@
-"""Extending values from the rims over the caps: as a membrane, or as a thin plate clamped to the neighbours."""
+"""Extending values from the rims over the caps, as a membrane or as a clamped thin plate."""
 
 from collections.abc import Callable
 
@@ -47,7 +47,7 @@ class Fairing:
             count,
         )
 
-        # A rim node has a Laplacian too, if its neighbours carry the surface on. Elsewhere the plate is hinged.
+        # A rim node has a Laplacian too, if its neighbours carry the surface on. Elsewhere it is a hinge.
         sides = find_sides(starts[border], stops[border], rims.nodes, rims.next_nodes)
         ends, normals = np.stack([starts[border], stops[border]]), caps.node_normals()
         agrees = dot(rows(normals, ends), rows(rims.normals, sides)[None]).min(axis=0) > _CREASE

@@ -42,7 +42,7 @@ def with_inner_vertices(mesh: Mesh, interiors: Interiors) -> Job[Mesh]:
 
 
 def _weights(old: Weights, rim_verts: Ints, first_new: int, interiors: Interiors) -> Job[Weights]:
-    """The tools cut these down to the mesh's own number of bones, as only they know which groups are bones."""
+    """Only the tools know which groups are bones, so they apply `limit_influences` to these."""
     corners, entries = old.entries_of(rim_verts)
     if not len(entries):
         return old

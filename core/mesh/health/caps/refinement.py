@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....arrays import Floats, Ints, flags, indices, planar, rows, sum_by
+from ....arrays import Ints, flags, indices, planar, rows, sum_by
 from ....hashing import mix
 from ....jobs import Job
 from ....vectors import dot, length, reciprocal
@@ -11,7 +11,7 @@ from .triangles import CapTriangles
 
 _EVEN_VERTICES = 3000
 """A cap that needs no more vertices than about this has them all at the density of its rim."""
-_STEEPEST_GRADE = 0.6
+_STEEPEST_GRADE = 0.9
 _ROUNDS = 40
 _REACH = 1.55
 """A triangle splits if its centroid is further from each corner than the spacing over this."""

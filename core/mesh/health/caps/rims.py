@@ -1,4 +1,4 @@
-"""What the faces round a hole say about its cap: how fine it is, which way it leaves, and whether it is flat."""
+"""What the faces round a hole say about its cap: its density, its slope, and whether it is flat."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,7 +77,7 @@ class Rims:
 
     @cached_property
     def margins(self) -> Floats:
-        """(corners,) the area between each side and the middle of the face beyond it, where that has its slope."""
+        """(corners,) the area between each side and the middle of the face beyond it."""
         return (
             self.shape.side_lengths * np.minimum(length(self._outwards), self.spacings / 2) * ~self.is_bridge
         )
@@ -94,7 +94,7 @@ class Rims:
         return scaled(reaches - scaled(sides, self._skews), factors)
 
     def _differences(self, values: Floats) -> tuple[Floats, Floats]:
-        """Of (vertices, 3) values, (corners, 3) along each side, and from its start to the next face's middle."""
+        """Of (vertices, 3) values, (corners, 3) along each side, and from its start to the middle beyond."""
         faces = self._beyond.mesh
         middles = faces.over_faces(np.add, rows(values, faces.corner_verts).astype(np.float64))
         starts = rows(values, self.polygons.corner_verts).astype(np.float64)

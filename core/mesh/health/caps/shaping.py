@@ -1,4 +1,4 @@
-"""Choosing each cap's shape: flat on the rim's own vertices, a membrane, or curved like the surface round it."""
+"""Choosing each cap's shape: plain triangles on its rim, a membrane, or curved like its neighbours."""
 
 import numpy as np
 

@@ -12,6 +12,8 @@ from ...triangulation import clip_outlines, to_face_planes
 
 _BLURS = (1, 4)
 """Over how many corners each way an outline is averaged, at each attempt to untangle it."""
+_ROUNDING = 1e-3
+"""A triangle that is thinner than this, for its length, may run either way."""
 _MOST_SAMPLES = 60
 """The corners of a rim that take part in the search for the least area, whose time is cubic."""
 
@@ -19,9 +21,9 @@ _MOST_SAMPLES = 60
 def span(rims: Mesh, joined: Ints, may_blur: Flags) -> tuple[Ints, Flags]:
     """(triangles, 3) corners that cover each face of `rims`, and (faces,) whether those double an edge.
 
-    `joined` is the (n,) `pair_keys` of the edges that are there already. The outline of a rim that is far from
-    planar can cross itself. Where the (faces,) flags allow, it is blurred a little, and if that is not
-    enough the rim is spanned in space.
+    `joined` is the (n,) `pair_keys` of the edges that are there already. The outline of a rim that is far
+    from planar can cross itself. Where the (faces,) flags allow, it is blurred a little, and if that
+    is not enough the rim is spanned in space.
     """
     count, outlines = rims.count("FACE"), to_face_planes(rims)
     triangles = clip_outlines(rims, outlines)
@@ -51,14 +53,14 @@ def _doubles_an_edge(rims: Mesh, triangles: Ints, joined: Ints) -> Flags:
 
 
 def _turns_over(rims: Mesh, outlines: Floats, triangles: Ints) -> Flags:
-    """(faces,) whether any triangle fails to run anticlockwise among the (corners, 2) points."""
+    """(faces,) whether any triangle runs clockwise, or is a mere point, among the (corners, 2) points."""
     a, b, c = (outlines @ np.array([1, 1j])).take(triangles.T)
-    is_turned = ((b - a).conj() * (c - a)).imag <= 0
+    is_turned = ((b - a).conj() * (c - a)).imag <= -_ROUNDING * (np.abs(b - a) + np.abs(c - a)) ** 2
     return flags(rims.corner_faces.take(triangles[is_turned, 0]), rims.count("FACE"))
 
 
 def _blurred(rims: Mesh, outlines: Floats, reach: int) -> Floats:
-    """(corners, 2) each point averaged with those within `reach` of it round its face, the nearer the more."""
+    """(corners, 2) each point as a weighted mean of those within `reach` of it round its face."""
     reaches = np.minimum(reach, rims.face_sizes // 6).take(rims.corner_faces)
     total, ahead, behind = outlines * (reaches + 1)[:, None], outlines, outlines
     for step in range(reach):
@@ -68,7 +70,7 @@ def _blurred(rims: Mesh, outlines: Floats, reach: int) -> Floats:
 
 
 def _span_in_space(rims: Mesh, joined: Ints) -> Ints:
-    """(triangles, 3) corners: the least area on some of each rim's corners, and any triangles on the arcs between."""
+    """(triangles, 3) corners: the least area on a sample of each rim, and ears on the arcs between."""
     triangles, arcs = [], []
     for start, size in zip(rims.face_offsets.tolist(), rims.face_sizes.tolist(), strict=False):
         count = size if size <= _MOST_SAMPLES else min(_MOST_SAMPLES, size // 4)

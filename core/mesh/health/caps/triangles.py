@@ -86,7 +86,7 @@ class CapTriangles:
         return unit(sum_by(self.starts, np.repeat(self.area_vectors(), 3, axis=0), len(self.points)))
 
     def bends(self, rims: Rims) -> Floats:
-        """(half-edges,) the cosine between the normals of the faces on each, be they the cap's or the mesh's."""
+        """(half-edges,) the cosine between the normals of the faces on each, the mesh's included."""
         normals, border = unit(self.area_vectors()), np.flatnonzero(self.twins < 0)
         sides = find_sides(self.starts[border], self.starts[following(border)], rims.nodes, rims.next_nodes)
         beyond = rows(normals, self.twins // 3)
@@ -142,7 +142,7 @@ class CapTriangles:
             self._flip_some(sides, places, np.empty(len(places) // 3, np.intp))
 
     def _flip_some(self, sides: Ints, places: Ints, claims: Ints) -> Ints:
-        """Flip those of (n,) edges that share no triangle. Returns the others, and the edges round the flipped.
+        """Flip those of (n,) edges that share no triangle. Returns the rest, and those round a flip.
 
         `places` is as for `_move_sides`, and `claims` is (triangles,) scratch.
         """
