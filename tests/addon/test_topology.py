@@ -294,3 +294,22 @@ def test_inspect_tells_an_outline_from_a_hollow_part_by_its_material(mode, slot,
     bpy.ops.facetry.inspect_mesh()
     (report,) = json.loads(bpy.context.window_manager.facetry_report)
     assert report["flipped_faces"] == flipped
+
+
+def test_a_curved_cap_is_rigged_with_no_more_bones_than_the_mesh():
+    obj = scenes.character()
+    mesh = as_bmesh(obj)
+    bmesh.ops.subdivide_edges(mesh, edges=mesh.edges, cuts=2, use_grid_fill=True, smooth=1)
+    bmesh.ops.delete(mesh, geom=[v for v in mesh.verts if v.co.x > 0.8], context="VERTS")
+    for vertex in mesh.verts:
+        weights = vertex[mesh.verts.layers.deform.active]
+        weights.clear()
+        weights[0 if vertex.co.z > 0 else 2] = 1
+        vertex[mesh.verts.layers.shape["tall"]] = Matrix.Diagonal((1, 1, 2)) @ vertex.co
+    mesh.to_mesh(obj.data)
+    ops.close_mesh()
+    new = obj.data.vertices[len(mesh.verts) :]
+    assert len(new) and scenes.is_valid(obj.data) and not scenes.borders(obj.data)
+    assert all([each.weight for each in vertex.groups] == [pytest.approx(1, abs=1e-3)] for vertex in new)
+    tall = scenes.column(obj.data.shape_keys.key_blocks["tall"].data, "co", 3)
+    assert np.abs(tall - scenes.positions(obj.data) * (1, 1, 2)).max() < 0.005

@@ -94,7 +94,7 @@ def survivors(before, after):
     for number, centre in enumerate(points.mean(axis=1).tolist()):
         tree.insert(centre, number)
     tree.balance()
-    rounding, step = 2e-5 * np.ptp(points.reshape(-1, 3), axis=0).max(), 1 + len(points) // 300
+    rounding, step = 2e-5 * np.ptp(points.reshape(-1, 3), axis=0).max(), 1 + len(before[0]) // 300
     for old_points, old_values in zip(before[0][::step], before[1][::step], strict=True):
         found = []
         for _, number, _ in tree.find_range(old_points.mean(axis=0), rounding):

@@ -13,7 +13,6 @@ from .triangles import CapTriangles, find_sides
 
 _TOLERANCE = 1e-5
 """The fraction of the first residual that may remain."""
-_MAX_ITERATIONS = 1000
 _CREASE = 0.35
 """A neighbour gives no tangent if the cosine between its normal and the cap's is below this."""
 _THINNEST = 1e-4
@@ -106,6 +105,6 @@ class Fairing:
         if guess is not None:
             target = target - apply(guess)
         solution = yield from conjugate_gradients(
-            lambda values: scales * apply(scales * values), scales * target, tolerance, _MAX_ITERATIONS
+            lambda values: scales * apply(scales * values), scales * target, tolerance
         )
         return scales * solution + (0 if guess is None else guess)
