@@ -305,8 +305,9 @@ def test_a_curved_cap_is_rigged_with_no_more_bones_than_the_mesh():
         weights = vertex[mesh.verts.layers.deform.active]
         weights.clear()
         weights[0 if vertex.co.z > 0 else 2] = 1
-        vertex[mesh.verts.layers.shape["tall"]] = Matrix.Diagonal((1, 1, 2)) @ vertex.co
     mesh.to_mesh(obj.data)
+    stretched = scenes.positions(obj.data) * np.float32([1, 1, 2])
+    obj.data.shape_keys.key_blocks["tall"].data.foreach_set("co", stretched.ravel())
     ops.close_mesh()
     new = obj.data.vertices[len(mesh.verts) :]
     assert len(new) and scenes.is_valid(obj.data) and not scenes.borders(obj.data)
