@@ -4,13 +4,14 @@ from typing import Any
 
 import bpy
 
-from ..addon.catalogue import CLOSE, DUAL, INSPECT, REPAIR, SELECT_FINDING
+from ..addon.catalogue import CLOSE, DUAL, INSPECT, MAKE_SOLID, REPAIR, SELECT_FINDING
 from ..addon.recipes.tool import focus_of
 from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_button
 from ..addon.ui.overlays import SHOW_WINGS
 from ..core.settings.findings import KINDS
-from ..core.settings.report_rows import rows_of
+from ..core.settings.report_rows import Row, rows_of
+from ..core.settings.verdicts import solid_faults
 from .common import FoldedPanel, MeshPanel, draw_note, draw_tool
 
 
@@ -25,9 +26,31 @@ class InspectPanel(MeshPanel):
 
 
 def _draw_report(layout: Any, record: dict[str, Any]) -> None:
-    figures, findings = layout.column(align=True), layout.column(align=True)
+    box = _draw_verdict(layout, record, "print", "CHECKMARK" if record["printable"] else "ERROR")
+    if solid_faults(record):
+        draw_button(box, MAKE_SOLID)
+    _draw_verdict(layout, record, "games", "INFO")
+    rows = list(rows_of(record))
+    _draw_rows(layout, [row for row in rows if not row.is_detail])
+    if record["openings"] or record["inward_faces"]:
+        draw_note(layout, "Repair leaves openings and inward faces, as they may be meant")
+        draw_button(layout, CLOSE)
+    header, body = layout.panel("facetry_report_details", default_closed=True)
+    header.label(text="Details")
+    if body:
+        _draw_rows(body, [row for row in rows if row.is_detail])
+
+
+def _draw_verdict(layout: Any, record: dict[str, Any], use: str, icon: str) -> Any:
+    box = layout.box()
+    draw_note(box, f"{use.title()}: {record['verdicts'][use]}", icon)
+    return box
+
+
+def _draw_rows(layout: Any, rows: list[Row]) -> None:
+    findings, figures = layout.column(align=True), layout.column(align=True)
     figures.scale_y = 0.8
-    for name, label, value in rows_of(record):
+    for name, label, value, _ in rows:
         if name in KINDS:
             icon = "ERROR" if KINDS[name].is_defect else "RESTRICT_SELECT_OFF"
             draw_button(findings, SELECT_FINDING, text=f"{label}: {value}", icon=icon).kind = name
@@ -35,11 +58,6 @@ def _draw_report(layout: Any, record: dict[str, Any]) -> None:
             row = figures.split(factor=0.6)
             row.label(text=label)
             row.label(text=value)
-    if not record["defects"]:
-        draw_note(layout, "No defects", "CHECKMARK")
-    if record["openings"] or record["inward_faces"]:
-        draw_note(layout, "Repair leaves openings and inward faces, as they may be meant")
-        draw_button(layout, CLOSE)
 
 
 class RepairPanel(MeshPanel):
@@ -48,6 +66,8 @@ class RepairPanel(MeshPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, REPAIR)
+        if (record := reports.record_of(focus_of(context))) and record["intersecting_faces"]:
+            draw_note(self.layout, "Repair leaves faces that pass through each other: use Make Solid")
         draw_button(self.layout, DUAL)
 
 

@@ -29,17 +29,19 @@ if HAS_FREESTYLE_PROPERTY:
     PROPERTY_LAYERS["freestyle_face"] = "FACE", "BOOLEAN", "polygons", "use_freestyle_mark"
 
 
-def read_mesh(data: bpy.types.Mesh, *, layers: bool = True) -> Mesh:
+def read_mesh(data: bpy.types.Mesh, *, layers: bool = True, active_uvs: bool = False) -> Mesh:
     """The mesh as it is right now, even in the middle of a drag in Edit Mode.
 
-    Without `layers`, it has no attributes and no weights.
+    Without `layers`, it has no weights and no attributes, other than the active UV map if that is asked for.
     """
     if data.is_editmode:
         with scratch.temporary(data.copy()) as snapshot:
             bmesh.from_edit_mesh(data).to_mesh(snapshot)
-            return read_mesh(snapshot, layers=layers)
+            return read_mesh(snapshot, layers=layers, active_uvs=active_uvs)
     if not layers:
-        return replace(read_geometry(data), shape_keys=read_shape_keys(data))
+        uv_map = data.uv_layers.active if active_uvs else None
+        attributes = {uv_map.name: read_attribute(data, uv_map.name)} if uv_map else {}
+        return replace(read_geometry(data), attributes=attributes, shape_keys=read_shape_keys(data))
 
     attributes = {name: read_attribute(data, name) for name in carried_names(data)}
     attributes |= read_property_layers(data)

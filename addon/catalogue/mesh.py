@@ -2,6 +2,7 @@
 
 from ...core.settings.mesh import (
     FindingChoice,
+    InspectSettings,
     LevelChoice,
     LevelSettings,
     RepairSettings,
@@ -50,8 +51,9 @@ SHOW_LEVEL = Entry(
 INSPECT = Entry(
     "inspect_mesh",
     "Inspect Mesh",
-    "Count the mesh's shells, holes, split seams and other defects, and show where they are (winged edge)",
+    "Tell whether each mesh is fit to print or for a game, and show its holes, crossings and other defects",
     "mesh.topology.Inspect",
+    InspectSettings,
     makes="REPORT",
     icon="VIEWZOOM",
     aliases=("inspect",),

@@ -20,6 +20,7 @@ from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
 from ...core.settings.report_rows import rows_of
+from ...core.settings.verdicts import closure_faults
 from ..blender.images import load_image
 from ..blender.objects import is_editable
 from ..catalogue import CULL_HIDDEN, Entry
@@ -212,11 +213,11 @@ def _print_reports(records: Sequence[dict[str, Any]], options: Any) -> int:
     code = 0
     for record in records:
         if not options.json:
-            rows = (f"  {row.label:24}{row.value}" for row in rows_of(record))
+            rows = [f"  {use.title()}: {verdict}" for use, verdict in record["verdicts"].items()]
+            rows += [f"  {row.label:24}{row.value}" for row in rows_of(record)]
             print(f"{record['file']}: {record['name']}", *rows, sep="\n")
         defects = [name for name in record["defects"] if options.strict and name not in options.allow]
-        defects += ["an open border"] * (options.closed and record["volume"] is None)
-        defects += ["faces that point inwards"] * bool(options.closed and record["inward_faces"])
+        defects += closure_faults(record) if options.closed else []
         if defects:
             print(f"facetry: {record['file']}: {record['name']} has {', '.join(defects)}", file=sys.stderr)
             code = 1

@@ -1,6 +1,6 @@
 """The `Mesh` value, its topology, and the changes to it that every tool shares."""
 
-from ..settings.mesh import NormalSettings, RepairSettings, SimplifySettings
+from ..settings.mesh import InspectSettings, NormalSettings, RepairSettings, SimplifySettings
 from .dual import dual
 from .health.inspection import Report, inspect
 from .health.repair import repair
@@ -16,6 +16,7 @@ from .winged import WingedMesh
 
 __all__ = [
     "Attribute",
+    "InspectSettings",
     "Mesh",
     "MeshBVH",
     "NormalSettings",

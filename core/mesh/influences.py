@@ -19,7 +19,7 @@ def limit_influences(mesh: Mesh, original: Mesh, bones: Collection[str]) -> Mesh
     weights, count = mesh.weights, len(mesh.positions)
     if weights is original.weights or not bones:
         return mesh
-    most = np.bincount(original.weights.vertices[_influences(original.weights, bones)]).max(initial=0)
+    most = most_influences(original.weights, bones)
     is_influence = _influences(weights, bones)
     crowded = np.bincount(weights.vertices[is_influence], minlength=count) > most
     entries = np.flatnonzero(is_influence & crowded.take(weights.vertices))
@@ -41,6 +41,11 @@ def limit_influences(mesh: Mesh, original: Mesh, bones: Collection[str]) -> Mesh
     return replace(
         mesh, weights=Weights(weights.names, weights.vertices[kept], weights.groups[kept], values[kept])
     )
+
+
+def most_influences(weights: Weights, bones: Collection[str]) -> int:
+    """The largest number of these groups that move any one vertex."""
+    return int(np.bincount(weights.vertices[_influences(weights, bones)]).max(initial=0))
 
 
 def _influences(weights: Weights, bones: Collection[str]) -> Flags:

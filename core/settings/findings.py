@@ -44,4 +44,16 @@ KINDS = {
         False,
         "Shells that face inwards and may be meant to, such as rooms and outlines",
     ),
+    "intersecting_faces": Kind("Intersecting Faces", "FACE", True, "Faces that pass through each other"),
+    "buried_shells": Kind(
+        "Buried Shells", "FACE", True, "Shells wholly inside a solid, other than its cavities"
+    ),
+    "flat_shells": Kind(
+        "Flat Shells", "FACE", False, "Closed shells with no volume, such as two-sided cards"
+    ),
+    "thin_faces": Kind(
+        "Thin Faces", "FACE", True, "Faces of walls and rods that are thinner than Min Thickness"
+    ),
+    "missing_uvs": Kind("Missing UVs", "FACE", False, "Faces that have no area in the active UV map"),
+    "overlapping_uvs": Kind("Overlapping UVs", "FACE", False, "Faces that share a part of the active UV map"),
 }

@@ -1,10 +1,20 @@
-"""The settings of repair, of simplification and of averaged normals."""
+"""The settings of inspection and repair, of simplification and of averaged normals."""
 
 import math
 
 from . import Settings, setting
 from .findings import KINDS
 from .surfaces import MOST_SEGMENTS
+
+
+class InspectSettings(Settings):
+    min_thickness: float = setting(
+        0.0,
+        "Find walls and rods that are thinner than this, in the scene. Zero does not check",
+        low=0.0,
+        slider_high=0.1,
+        unit="DISTANCE",
+    )
 
 
 class RepairSettings(Settings):

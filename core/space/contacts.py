@@ -4,9 +4,11 @@ One signed number answers both questions. A pair's separation is positive where 
 two, zero where they touch or lie on each other, and negative where each reaches through the other.
 """
 
+from itertools import chain
+
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, rows
+from ..arrays import BLOCK, Flags, Floats, Ints, blocks, concatenate_columns, flags, indices, rows
 from ..jobs import Job
 from ..vectors import cross, dot, length, reciprocal, unit
 from .bvh import BVH, Pairs
@@ -14,6 +16,8 @@ from .triangles import Triangles
 
 Corners = list[Floats]
 """Three (pairs, 3) arrays."""
+_SIEVE_COST = 8
+"""For `blocks`."""
 
 
 def contacts_job(triangles: Triangles, margin: float, among: Ints | None = None) -> Job[tuple[Ints, Ints]]:
@@ -25,16 +29,61 @@ def contacts_job(triangles: Triangles, margin: float, among: Ints | None = None)
     found, done = [(indices(0), indices(0))], 0
     expected = 4 * len(triangles.verts if among is None else among)
     if expected:
-        for first, second in _candidates(triangles, max(margin, 0), among):
-            near = in_contact(triangles, first, second, margin)
-            found.append((first.take(near), second.take(near)))
+        sieve = _Sieve(triangles, -margin) if margin < 0 and among is None else None
+        for first, second in _batched(_candidates(triangles, margin, among)):
             done += len(first)
+            if sieve:
+                first, second = sieve.straddling(first, second)
+            near = in_contact(triangles, first, second, margin) if len(first) else first
+            found.append((first.take(near), second.take(near)))
             yield done / (done + expected)
     first, second = concatenate_columns(found)
     return first, second
 
 
+def _batched(pairs: Pairs) -> Pairs:
+    """Small blocks joined, since the tests take hundreds of calls however few the pairs."""
+    waiting, count = [], 0
+    for block in chain(pairs, [None]):
+        if block:
+            waiting.append(block)
+            count += len(block[0])
+        if count > (BLOCK if block else 0):
+            first, second = concatenate_columns(waiting)
+            yield first, second
+            waiting, count = [], 0
+
+
+class _Sieve:
+    """A quick test that nearly all pairs fail: to cross, each must reach to both sides of the other's plane."""
+
+    def __init__(self, triangles: Triangles, depth: float) -> None:
+        self._points, self._verts = triangles.planar_points.T, np.array(triangles.verts.T, np.intp, order="C")
+        self._planes, self._depth = (
+            np.empty((4, len(triangles.verts))),
+            depth / 2,
+        )  # Half is left for rounding.
+        for block in blocks(len(triangles.verts), _SIEVE_COST):
+            a, b, c = (rows(self._points.T, column) for column in self._verts[:, block])
+            normals = unit(cross(b - a, c - a))
+            self._planes[:3, block], self._planes[3, block] = normals.T, dot(normals, a)
+
+    def straddling(self, first: Ints, second: Ints) -> tuple[Ints, Ints]:
+        """Those of (pairs,) triangles that pass."""
+        for _ in range(2):
+            passes = np.empty(len(first), bool)
+            for block in blocks(len(first), _SIEVE_COST):
+                planes = self._planes.take(second[block], axis=1, mode="wrap")
+                verts = self._verts.take(first[block], axis=1, mode="wrap")
+                heights = np.einsum("acn,an->cn", self._points.take(verts, axis=1, mode="wrap"), planes[:3])
+                below, above = planes[3] - heights.min(axis=0), heights.max(axis=0) - planes[3]
+                passes[block] = np.minimum(below, above) >= self._depth
+            first, second = second.compress(passes), first.compress(passes)
+        return first, second
+
+
 def _candidates(triangles: Triangles, margin: float, among: Ints | None) -> Pairs:
+    """Pairs whose boxes come within the margin. A negative one rules out most neighbours, whose boxes only touch."""
     lows, highs = triangles.box
     if among is None:
         yield from (BVH(lows, highs + margin, triangles.order) if margin else triangles.bvh).pairs()
@@ -66,7 +115,9 @@ def in_contact(triangles: Triangles, first: Ints, second: Ints, margin: float) -
     for count, test in enumerate((_are_within, _meet_beyond_a_vertex, _are_folded)):
         if len(pairs := np.flatnonzero(counts == count)):
             a, b = (
-                _odd_corner_first(triangles, verts[:, pairs], is_shared[..., pairs].any(axis=axis) == (count < 2))
+                _odd_corner_first(
+                    triangles, verts[:, pairs], is_shared[..., pairs].any(axis=axis) == (count < 2)
+                )
                 for verts, axis in ((ours, 1), (theirs, 0))
             )
             is_found[pairs] = test(a, b, margin)

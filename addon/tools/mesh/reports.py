@@ -24,13 +24,21 @@ _PATIENCE = 0.1
 """Seconds between comparisons."""
 
 
+def read_inspected(data: bpy.types.Mesh) -> "Mesh":
+    """As much of the mesh as `signature` needs."""
+    from ...blender.mesh_read import read_mesh
+
+    return read_mesh(data, layers=False, active_uvs=True)
+
+
 def signature(obj: bpy.types.Object, mesh: "Mesh") -> str:
-    """It changes with the mesh's shape and topology, and with the object's scale."""
+    """It changes with the mesh's shape, topology and UVs, and with the object's scale."""
     from ....core.hashing import fingerprint
 
     shapes = [points + 0 for points in (mesh.positions, *mesh.shape_keys.values())]  # Edit Mode clears -0.
     scale = [f"{size:.4g}" for size in obj.matrix_world.to_scale()[:]]
-    return fingerprint(shapes, mesh.face_offsets, mesh.corner_verts, mesh.edges, scale)
+    uvs = [layer.values for layer in mesh.attributes.values()]
+    return fingerprint(shapes, mesh.face_offsets, mesh.corner_verts, mesh.edges, scale, uvs)
 
 
 def store(records: Sequence[Mapping[str, Any]], signatures: Mapping[int, str]) -> None:
@@ -57,11 +65,14 @@ def record_of(obj: bpy.types.Object | None) -> dict[str, Any] | None:
     return next((record for record in _stored() if record["name"] == obj.name), None)
 
 
-def _compare(obj: bpy.types.Object) -> None:
-    from ...blender.mesh_read import read_mesh
+def thickness_of(obj: bpy.types.Object) -> float:
+    """The Min Thickness of the object's latest report, even one that no longer holds."""
+    return next((record["min_thickness"] for record in _stored() if record["name"] == obj.name), 0.0)
 
+
+def _compare(obj: bpy.types.Object) -> None:
     if (known := _signatures.get(obj.session_uid)) and not (
-        isinstance(obj.data, bpy.types.Mesh) and known == signature(obj, read_mesh(obj.data, layers=False))
+        isinstance(obj.data, bpy.types.Mesh) and known == signature(obj, read_inspected(obj.data))
     ):
         del _signatures[obj.session_uid]
 

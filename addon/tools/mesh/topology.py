@@ -1,8 +1,10 @@
 """Inspect, Repair and Dual."""
 
+from dataclasses import replace
+
 import bpy
 
-from ....core.errors import about
+from ....core.errors import InputError, about
 from ....core.jobs import Job, finish, nth, portion
 from ....core.mesh import Mesh
 from ....core.mesh.dual import dual_job
@@ -11,9 +13,11 @@ from ....core.mesh.health.repair import repair_job
 from ....core.mesh.health.surroundings import Surroundings
 from ....core.settings import Settings
 from ....core.settings.findings import KINDS
-from ....core.settings.mesh import FindingChoice, RepairSettings
-from ...blender.mesh_read import read_materials, read_mesh
+from ....core.settings.mesh import FindingChoice, InspectSettings, RepairSettings
+from ....core.settings.verdicts import is_printable
+from ...blender.mesh_read import read_materials, read_weights
 from ...blender.objects import mesh_of
+from ...blender.placement import bones_of
 from ...blender.selection import select_elements, select_only
 from ...recipes.edit_tool import EditTool
 from ...recipes.tool import Objects, Outcome, S, Tool
@@ -21,38 +25,48 @@ from . import reports
 from .neighbours import SceneReader
 
 
-def _inspected(obj: bpy.types.Object, surroundings: Surroundings) -> Job[tuple[Mesh, Report]]:
+def _inspected(
+    obj: bpy.types.Object, surroundings: Surroundings, settings: InspectSettings
+) -> Job[tuple[Mesh, Report]]:
+    """The mesh, as `reports.signature` takes it, and its report."""
     data = mesh_of(obj)
-    mesh = read_mesh(data, layers=False)
+    mesh = reports.read_inspected(data)
+    judged = replace(mesh, weights=read_weights(data, tuple(group.name for group in obj.vertex_groups)))
     if len(obj.material_slots) > 1:  # An outline is known by its material.
-        mesh = mesh.with_attributes({"material_index": read_materials(data)})
+        judged = judged.with_attributes({"material_index": read_materials(data)})
     with about(obj.name):
-        report = yield from inspect_job(mesh, surroundings)
-        if report.figures["duplicate_faces"] and obj.vertex_groups:  # Other weights would set them apart.
-            report = yield from portion(inspect_job(read_mesh(data), surroundings), 0.9, 1)
-    return mesh, report
+        return mesh, (yield from inspect_job(judged, surroundings, settings, bones_of(obj)))
+
+
+def _as_before(obj: bpy.types.Object) -> InspectSettings:
+    return InspectSettings(min_thickness=reports.thickness_of(obj))
 
 
 def _record(obj: bpy.types.Object, report: Report) -> dict[str, object]:
-    return {"name": obj.name, **report.figures, "defects": report.defects}
+    summary = {"verdicts": report.verdicts, "printable": is_printable(report.figures)}
+    return {"name": obj.name, **summary, "defects": report.defects, **report.figures}
 
 
 def _show(obj: bpy.types.Object, mesh: Mesh, report: Report) -> None:
     reports.update(_record(obj, report), {obj.session_uid: reports.signature(obj, mesh)})
 
 
-class Inspect(Tool[Settings]):
-    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
+class Inspect(Tool[InspectSettings]):
+    def run(self, objects: Objects, settings: InspectSettings, limit: float) -> Job[Outcome]:
         scene, records, signatures, defects = SceneReader(objects), [], {}, set()
         for number, obj in enumerate(objects):
-            mesh, report = yield from nth(_inspected(obj, scene.around(obj)), number, len(objects))
+            mesh, report = yield from nth(_inspected(obj, scene.around(obj), settings), number, len(objects))
             records.append(_record(obj, report))
             signatures[obj.session_uid] = reports.signature(obj, mesh)
             defects.update(report.defects)
         yield 1.0
         reports.store(records, signatures)
+        if len(objects) == 1:
+            return Outcome(report.verdicts["print"], records=records)
+        solids = sum(bool(record["printable"]) for record in records)
         found = ", ".join(kind.label.lower() for name, kind in KINDS.items() if name in defects)
-        return Outcome(f"Found {found}" if found else "Found no defects", records=records)
+        summary = f"{solids:,} of {len(objects):,} fit to print" + f". Found {found}" * bool(found)
+        return Outcome(summary, records=records)
 
 
 class SelectFinding(Tool[FindingChoice]):
@@ -64,7 +78,9 @@ class SelectFinding(Tool[FindingChoice]):
     def run(self, objects: Objects, settings: FindingChoice, limit: float) -> Job[Outcome]:
         """It inspects afresh, since any edit can renumber the elements."""
         obj, kind = objects[0], KINDS[settings.kind]
-        mesh, report = yield from _inspected(obj, SceneReader([obj]).around(obj))
+        if settings.kind == "thin_faces" and not reports.thickness_of(obj):
+            raise InputError(f"{obj.name}: inspect it with a Min Thickness first")
+        mesh, report = yield from _inspected(obj, SceneReader([obj]).around(obj), _as_before(obj))
         yield 1.0
         _show(obj, mesh, report)
         select_only(obj)
@@ -85,7 +101,7 @@ class _Mending(EditTool[S, Surroundings]):
             del self._scene
         scene = SceneReader(shown)
         for obj in shown:
-            _show(obj, *finish(_inspected(obj, scene.around(obj))))
+            _show(obj, *finish(_inspected(obj, scene.around(obj), _as_before(obj))))
         return outcome
 
     def read(self, obj: bpy.types.Object) -> Surroundings:

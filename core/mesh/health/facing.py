@@ -34,7 +34,7 @@ from .rooms import could_be_rooms
 from .surroundings import Surroundings
 from .windows import is_rectangle_in_wall
 
-_NEARLY_CLOSED = 0.05
+NEARLY_CLOSED = 0.05
 """The share of a shell's area that its openings may have."""
 _HOLLOW = 1e-3
 """A sheet that encloses less than this, for an area of 1, has no inside."""
@@ -89,7 +89,7 @@ def find_facing(
 
     # One can look in through a large opening or the end of a tunnel, and see the fronts of the faces.
     gaps = np.where(openings.cosines > CONTINUES, openings.area_fractions, 1) * ~capped
-    sure = inward & (sum_by(owners, gaps, count) < _NEARLY_CLOSED)
+    sure = inward & (sum_by(owners, gaps, count) < NEARLY_CLOSED)
     inner, outer = solids.nested(enclosing, inward, vertex_bodies, np.abs(volumes))
     is_lining = outward[inner] & (volumes[inner] > -_LINING * volumes[outer])
     if is_lining.any():  # The hull that draws an outline needs a material of its own.
@@ -178,7 +178,7 @@ class _Solids:
         """Pairs of one of (n, 3) points and a chosen body that winds round it, by a ray from each point."""
         if not len(points):
             return indices(0), indices(0)
-        verts, owners = concatenate_columns(_fans(mesh, bodies, chosen) for mesh, bodies in self._parts)
+        verts, owners = concatenate_columns(fans(mesh, bodies, chosen) for mesh, bodies in self._parts)
         triangles, origins = rows(self.positions @ GENERIC_ROTATION, verts), points @ GENERIC_ROTATION
         tops, lowest = triangles[..., 2].max(axis=1), np.full(len(chosen), np.inf)
         np.minimum.at(lowest, owners, triangles[..., 2].min(axis=1))
@@ -201,7 +201,7 @@ class _Solids:
         return keys >> 32, keys & 0xFFFFFFFF
 
 
-def _fans(mesh: Mesh, bodies: Ints, chosen: Flags) -> tuple[Ints, Ints]:
+def fans(mesh: Mesh, bodies: Ints, chosen: Flags) -> tuple[Ints, Ints]:
     """The (triangles, 3) vertices and (triangles,) bodies of the chosen bodies' faces.
 
     Signed crossings add up rightly over a fan, even of a concave face.

@@ -1,5 +1,6 @@
 """A report on a mesh: its counts, and what is wrong with it and where."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,11 +8,18 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, renumber
 from ...graphs import components
-from ...jobs import Job, finish
-from ...settings.findings import KINDS
+from ...jobs import Job, finish, portion
+from ...settings.mesh import InspectSettings
+from ...settings.verdicts import defects_of, verdicts_of
+from ...space.coincidence import coincident
+from ...space.triangles import Triangles
+from ..influences import most_influences
 from ..mesh import Mesh
 from ..seams import close_seams, find_seams
+from ..triangulation import loop_triangles
 from ..winged import WingedMesh
+from .bodies import Bodies
+from .crossings import burial_job, crossing_job
 from .duplicates import duplicate_faces, vertex_identities
 from .facing import find_facing
 from .holes import find_holes
@@ -20,6 +28,8 @@ from .openings import Openings
 from .separation import fan_counts, rejoined
 from .stitching import seams_to_stitch
 from .surroundings import Surroundings
+from .thickness import thin_job
+from .uv_checks import uv_faults_job
 from .winding import Winding, flip_faces
 
 _MAX_VALENCE = 8
@@ -37,7 +47,12 @@ class Report:
     @property
     def defects(self) -> list[str]:
         """The names of the findings that are faults, and that the mesh has."""
-        return [name for name, kind in KINDS.items() if kind.is_defect and self.figures[name]]
+        return defects_of(self.figures)
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """A sentence on how fit the mesh is for each use: "print" and "games"."""
+        return verdicts_of(self.figures)
 
 
 class _Surface:
@@ -55,12 +70,53 @@ class _Surface:
         self.openings = Openings.of(self.winged, self.winding.shells, areas)
 
 
-def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
-    """`inspect`, as a job."""
+def inspect_job(
+    mesh: Mesh, surroundings: Surroundings, settings: InspectSettings, bones: Collection[str]
+) -> Job[Report]:
+    """`inspect`, as a job. `bones` names the vertex groups that deform the mesh."""
     mesh.check_finite()
+    corners = loop_triangles(mesh)
+    topology, bodies = yield from portion(_topology_job(mesh, corners, surroundings), 0, 0.3)
+    crosses = yield from portion(crossing_job(bodies), 0.3, 0.6)
+    is_buried, is_sunk = yield from portion(burial_job(bodies, crosses), 0.6, 0.65)
+    is_thin = yield from portion(thin_job(bodies, surroundings.to_world, settings.min_thickness), 0.65, 0.8)
+    maps = (each for each in mesh.attributes.values() if (each.domain, each.kind) == ("CORNER", "FLOAT2"))
+    uv_map = next(maps, None)
+    is_mapped = overlaps = np.zeros(len(corners), bool)
+    if uv_map:
+        is_mapped, overlaps = yield from portion(uv_faults_job(uv_map.values, corners, bodies.faces), 0.8, 1)
+
+    def faces_of(triangles: Flags) -> Flags:
+        return flags(bodies.faces[triangles], mesh.count("FACE"))
+
+    found = {
+        "intersecting_faces": faces_of(crosses | is_sunk),
+        "buried_shells": faces_of(is_buried.take(bodies.shells)),
+        "flat_shells": faces_of(bodies.is_flat.take(bodies.shells)),
+        "thin_faces": faces_of(is_thin),
+        "missing_uvs": faces_of(bodies.has_area) & ~faces_of(is_mapped),
+        "overlapping_uvs": faces_of(overlaps),
+    }
+    where = {name: np.flatnonzero(faces) for name, faces in found.items()}
+    figures = {
+        **topology.figures,
+        **{name: len(faces) for name, faces in where.items()},
+        "buried_shells": int(is_buried.sum()),
+        "flat_shells": int(bodies.is_flat.sum()),
+        "min_thickness": settings.min_thickness,
+        "triangles": len(corners),
+        "bones_per_vertex": most_influences(mesh.weights, bones),
+        "has_uvs": uv_map is not None,
+    }
+    return Report(figures, topology.places | where)
+
+
+def _topology_job(mesh: Mesh, corners: Ints, surroundings: Surroundings) -> Job[tuple[Report, Bodies]]:
+    """The part of the report that Repair can change, and the bodies that the (triangles, 3) corners make."""
     measures, vertex_ids = Measures.of(mesh, surroundings.to_world), vertex_identities(mesh)
     yield 0.25
     materials = mesh.material_indices
+    position_ids = coincident(mesh.positions, 0) if mesh.shape_keys or mesh.weights.names else vertex_ids
     mesh = Mesh(mesh.positions, mesh.face_offsets, mesh.corner_verts, mesh.edges, mesh.corner_edges)
     surface, counts = _Surface(mesh, measures.areas), mesh.edge_face_counts
     yield 0.6
@@ -100,12 +156,12 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
         "degenerate_faces": measures.degenerate,
         "degenerate_edges": measures.collapsed,
         "duplicate_faces": duplicate_faces(mesh, vertex_ids),
-        "duplicate_vertices": vertex_ids != indices(len(vertex_ids)),
+        "duplicate_vertices": position_ids != indices(len(vertex_ids)),
         "loose_edges": counts == 0,
         "loose_vertices": valences == 0,
         "poles": _poles(mesh, valences),
     }
-    where = {name: np.flatnonzero(found[name]) for name in KINDS}
+    where = {name: np.flatnonzero(elements) for name, elements in found.items()}
     vertices, edges, faces = len(mesh.positions), len(counts), mesh.count("FACE")
     shells, loops = _shell_count(mesh, surface), _loop_count(surface)
     is_manifold = not (len(surface.winged.cut_edges) or (fan_counts(surface.winged) > 1).any())
@@ -118,6 +174,7 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
         "faces": faces,
         "shells": shells,
         "border_loops": loops,
+        "open_edges": int(np.count_nonzero(closed.edge_face_counts == 1)),
         "euler": vertices - edges + faces,
         "genus": shells - (int(euler_of_faces) + loops) // 2 if is_manifold and faces else None,
         "area": measures.world_area,
@@ -127,12 +184,20 @@ def inspect_job(mesh: Mesh, surroundings: Surroundings) -> Job[Report]:
         "openings": holes.count(holes.unclear),
         "non_manifold_vertices": int((fan_counts(welded.winged) > 1).sum()),
     }
-    return Report(figures, where)
+    welded_ids = position_ids if closed is mesh else coincident(closed.positions, 0)
+    triangles = Triangles(closed.positions, welded_ids.take(closed.corner_verts).take(corners))
+    faces_of_triangles = mesh.corner_faces.take(corners[:, 0])
+    bodies = Bodies.of(triangles, faces_of_triangles, winding, openings, wound, facing)
+    return Report(figures, where), bodies
 
 
-def inspect(mesh: Mesh, to_world: Floats | None = None) -> Report:
-    """Count and locate everything in `KINDS`. A (4, 4) `to_world` places the mesh in its scene."""
-    return finish(inspect_job(mesh, Surroundings() if to_world is None else Surroundings(to_world)))
+def inspect(mesh: Mesh, to_world: Floats | None = None, settings: InspectSettings | None = None) -> Report:
+    """Count and locate everything in `KINDS`. A (4, 4) `to_world` places the mesh in its scene.
+
+    The first UV map is the one that is checked, and every vertex group counts as a bone.
+    """
+    surroundings = Surroundings() if to_world is None else Surroundings(to_world)
+    return finish(inspect_job(mesh, surroundings, settings or InspectSettings(), mesh.weights.names))
 
 
 def _loop_count(surface: _Surface) -> int:
