@@ -9,11 +9,13 @@ import bmesh
 import bpy
 import numpy as np
 from harness import Case, Way
+from mathutils.bvhtree import BVHTree
 from models import apply, command, face_count, load, load_scene, node_tree
 
 from facetry.addon.blender.mesh_read import read_mesh
 from facetry.addon.blender.mesh_write import write_mesh
-from facetry.core.mesh import Mesh, WingedMesh, dual, inspect, repair, subdivide
+from facetry.addon.blender.selection import select_only
+from facetry.core.mesh import Mesh, WingedMesh, dual, repair, subdivide
 
 _EDITS = 2000
 
@@ -62,6 +64,32 @@ def _bmesh_checks(obj: bpy.types.Object) -> None:
     mesh.from_mesh(obj.data)
     sum(not edge.is_manifold for edge in mesh.edges)
     sum(not vertex.is_manifold for vertex in mesh.verts)
+    tree = BVHTree.FromBMesh(mesh)
+    tree.overlap(tree)
+
+
+def _inspecting(prepare: Any, has_uvs: bool = False) -> list[Way]:
+    """`prepare` gives the meshes, which are selected. With UVs, a second peer looks for their overlaps too."""
+
+    def ours(meshes: list[bpy.types.Object]) -> int:
+        bpy.ops.facetry.inspect_mesh()
+        return face_count(meshes)
+
+    def peer(meshes: list[bpy.types.Object]) -> int:
+        return sum(map(_timed(_bmesh_checks), meshes))
+
+    def peer_with_uvs(meshes: list[bpy.types.Object]) -> int:
+        """One at a time, as Inspect takes them. Together, each would be compared with all the others."""
+        bpy.context.scene.tool_settings.use_uv_select_sync = True
+        for obj in (obj for obj in meshes if obj.data.uv_layers):
+            select_only(obj)
+            bpy.ops.object.mode_set(mode="EDIT")
+            bpy.ops.uv.select_overlap()
+            bpy.ops.object.mode_set(mode="OBJECT")
+        return peer(meshes)
+
+    ways = [Way("operator", prepare, ours), Way("BMesh checks and overlap", prepare, peer, True)]
+    return ways + [Way("those and Select Overlap", prepare, peer_with_uvs, True)] * has_uvs
 
 
 def _bmesh_repair(obj: bpy.types.Object) -> None:
@@ -131,12 +159,11 @@ _MODELS = {
 }
 CASES = [
     *(
-        Case(
-            f"inspect: {name}",
-            [*_ours(make, "inspect_mesh", inspect), Way("BMesh checks", make, _timed(_bmesh_checks), True)],
-        )
-        for name, make in _MODELS.items()
+        Case(f"inspect: {name}", _inspecting(lambda make=make: [make()], has_uvs=name == "Spot"))
+        for name, make in {**_MODELS, "Nefertiti": partial(load, "nefertiti.obj")}.items()
     ),
+    Case("inspect: Flight Helmet", _inspecting(partial(load_scene, "FlightHelmet.gltf"), has_uvs=True)),
+    Case("inspect: Littlest Tokyo", _inspecting(partial(load_scene, "LittlestTokyo.glb"), has_uvs=True)),
     *(
         Case(
             f"dual: {name}",

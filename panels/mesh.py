@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..addon.catalogue import CLOSE, DUAL, INSPECT, MAKE_SOLID, REPAIR, SELECT_FINDING
-from ..addon.recipes.tool import focus_of
+from ..addon.recipes.tool import counted, focus_of
 from ..addon.tools.mesh import reports
 from ..addon.ui.layout import draw_button
 from ..addon.ui.overlays import SHOW_WINGS
@@ -21,13 +21,15 @@ class InspectPanel(MeshPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_tool(self.layout, context, INSPECT)
-        if record := reports.record_of(focus_of(context)):
-            _draw_report(self.layout, record)
+        if (obj := focus_of(context)) and (record := reports.record_of(obj)):
+            _draw_report(self.layout, record, reports.others_unfit(obj))
 
 
-def _draw_report(layout: Any, record: dict[str, Any]) -> None:
+def _draw_report(layout: Any, record: dict[str, Any], others_unfit: int) -> None:
     box = _draw_verdict(layout, record, "print", "CHECKMARK" if record["printable"] else "ERROR")
-    if solid_faults(record):
+    if others_unfit:
+        draw_note(box, f"Not fit to print: {counted(others_unfit, 'other object')}", "ERROR")
+    if others_unfit or solid_faults(record):
         draw_button(box, MAKE_SOLID)
     _draw_verdict(layout, record, "games", "INFO")
     rows = list(rows_of(record))

@@ -46,7 +46,7 @@ KINDS = {
     ),
     "intersecting_faces": Kind("Intersecting Faces", "FACE", True, "Faces that pass through each other"),
     "buried_shells": Kind(
-        "Buried Shells", "FACE", True, "Shells wholly inside a solid, other than its cavities"
+        "Buried Shells", "FACE", True, "Solid shells that lie wholly inside another solid"
     ),
     "flat_shells": Kind(
         "Flat Shells", "FACE", False, "Closed shells with no volume, such as two-sided cards"

@@ -116,7 +116,7 @@ def test_a_report_goes_with_any_edit_and_stays_through_what_is_none(edit):
 def test_eye_sockets_are_left_and_damage_beside_them_is_mended():
     bpy.ops.mesh.primitive_monkey_add()
     obj = bpy.context.object
-    assert (report()["defects"], report()["openings"]) == ([], 2)
+    assert (report()["defects"], report()["openings"]) == (["intersecting_faces"], 2)  # The eyes are set in.
     fronts = scenes.column(obj.data.polygons, "normal", 3).round(3).tolist()
     scenes.delete_faces(obj.data, [100, 301])
     obj.data.flip_normals()
@@ -263,7 +263,69 @@ def test_the_command_line_reports_and_gates(tmp_path, capfd):
     ) and "seam_edges" in printed.err
     assert cli.run(["inspect", fox, "--strict", "--allow", "seam_edges"]) == 0
     assert cli.run(["repair", fox, mended, "--no-fill-holes"]) == 0
-    assert cli.run(["inspect", mended, "--strict"]) == 0
+    assert cli.run(["inspect", mended, "--strict"]) == 1  # Its pose bends a leg into itself.
+    assert cli.run(["inspect", mended, "--strict", "--allow", "intersecting_faces"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "verdict"),
+    [
+        ("fandisk.obj", [], "Closed solid"),
+        ("fandisk.obj", ["--min-thickness", "0.01"], "Closed solid"),
+        ("fandisk.obj", ["--min-thickness", "2"], "Too thin: under 2 at "),
+        ("spot_control_mesh.obj", [], "Not a solid: 8 intersecting faces"),
+        ("teapot.obj", [], "Not a solid: 160 open edges, "),
+        ("male02.obj", [], "Not a solid: "),
+    ],
+)
+def test_the_verdict_comes_first_and_agrees_with_the_exit_code(name, options, verdict, capfd):
+    command = ["inspect", str(public_file(name)), "--strict", "--closed", *options]
+    assert cli.run(command) == (verdict != "Closed solid")
+    assert capfd.readouterr().out.splitlines()[1].startswith(f"  Print: {verdict}")
+    cli.run([*command, "--json"])
+    records = json.loads(capfd.readouterr().out)
+    assert records[0]["verdicts"]["print"].startswith(verdict)
+    assert all(each["printable"] == (each["verdicts"]["print"] == "Closed solid") for each in records)
+
+
+def test_thin_faces_are_selected_and_refreshed_by_the_thickness_of_the_report():
+    bpy.ops.mesh.primitive_cube_add()
+    obj = bpy.context.object
+    obj.scale.z = -0.01
+    bpy.context.view_layer.update()
+    with pytest.raises(RuntimeError, match="Min Thickness"):
+        ops.select_finding(kind="thin_faces")
+    ops.inspect_mesh(min_thickness=0.03)
+    ops.select_finding(kind="thin_faces")
+    assert [abs(face.normal.z) for face in bmesh.from_edit_mesh(obj.data).faces if face.select] == [1, 1]
+    bpy.ops.mesh.flip_normals()
+    ops.inspect_mesh(min_thickness=0.03)
+    ops.repair_mesh()
+    assert reports.record_of(obj)["defects"] == ["thin_faces"]
+
+
+def test_only_bones_that_deform_are_counted():
+    (obj,) = scenes.imported("Fox.glb")
+    obj.vertex_groups.new(name="Mask").add(range(len(obj.data.vertices)), 1, "REPLACE")
+    assert report()["bones_per_vertex"] == 4 and report()["triangles"] == 576
+    for bone in obj.find_armature().data.bones[3:]:
+        bone.use_deform = False
+    assert report()["bones_per_vertex"] == 1
+
+
+def test_the_active_uv_map_is_checked_and_editing_it_ends_the_report():
+    bpy.ops.mesh.primitive_cube_add()
+    obj = bpy.context.object
+    assert report()["verdicts"]["games"] == "12 triangles, no bones, no missing or overlapping UVs"
+    obj.data.uv_layers.active = obj.data.uv_layers.new(name="Second")
+    uvs = obj.data.uv_layers.active.uv
+    for corner in range(4):
+        uvs[corner].vector, uvs[8 + corner].vector = uvs[4 + corner].vector, (0, 0)
+    assert reports.record_of(obj) is None
+    for kind, faces in ("missing_uvs", [2]), ("overlapping_uvs", [0, 1]):
+        ops.select_finding(kind=kind)
+        assert [face.index for face in bmesh.from_edit_mesh(obj.data).faces if face.select] == faces
+        assert reports.record_of(obj)[kind] == len(faces)
 
 
 def test_a_flat_shaded_import_still_rounds_after_its_hole_is_filled(tmp_path):

@@ -9,9 +9,13 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
+from mathutils.bvhtree import BVHTree
 from mathutils.kdtree import KDTree
 
+from facetry.addon.blender.mesh_read import read_mesh
+from facetry.core.mesh import inspect
 from support import corpus, pictures, scenes
+from support.checks import crosses
 
 ops = bpy.ops.facetry
 SIZE = 128
@@ -131,6 +135,30 @@ def test_inspect_counts_what_bmesh_counts(path):
             assert report["volume"] == pytest.approx(
                 mesh.calc_volume(), rel=1e-3, abs=1e-4 * report["area"] ** 1.5
             )
+
+
+@corpus.every_model
+def test_inspect_finds_the_crossings_that_blender_finds(path):
+    """Blender also reports triangles that only touch, so its pairs count where a side plainly goes through."""
+    for obj in distinct(corpus.opened(path)):
+        data, found = obj.data, set(inspect(read_mesh(obj.data, layers=False)).places["intersecting_faces"])
+        verts = scenes.column(data.loop_triangles, "vertices", 3, np.int32)
+        faces, points = scenes.column(data.loop_triangles, "polygon_index", 1, np.int32), scenes.positions(data)
+        corners, size = points[verts].astype(float), np.abs(points).max()
+
+        # Apart, since Blender passes over some pairs that share a vertex. Larger, since its epsilon is fixed.
+        apart = (corners * 2.0 ** np.round(np.log2(1000 / size))).reshape(-1, 3).tolist()
+        tree = BVHTree.FromPolygons(apart, np.arange(len(apart)).reshape(-1, 3).tolist(), all_triangles=True)
+        pairs = np.array(tree.overlap(tree), int).reshape(-1, 2)
+        pairs = pairs[faces[pairs[:, 0]] != faces[pairs[:, 1]]]
+        first, second = corners[pairs.T]
+        assert set(faces[pairs[crosses(first, second, 2e-5 * size)]].ravel()) <= found
+
+        lows, highs = corners.min(axis=1), corners.max(axis=1)
+        for face in found - set(faces[pairs].ravel()):  # Blender misses some, so try them by brute force.
+            own = np.flatnonzero(faces == face)
+            ours, near = np.nonzero(((lows <= highs[own, None]) & (highs >= lows[own, None])).all(axis=2))
+            assert crosses(corners[own[ours]], corners[near], 1e-12 * size).any()
 
 
 def shells_of(mesh):

@@ -82,3 +82,20 @@ def distance_to(mesh, points):
             nearest = min(nearest, radii(reach - along[:, None] * side).min())
         found.append(np.abs(((p - a) * normals).sum(axis=1))[over].min(initial=nearest))
     return np.array(found)
+
+
+def crosses(first, second, depth):
+    """(pairs,) whether a side of either (3, 3) triangle goes through the other, by this much all round."""
+    return _pierces(first, second, depth) | _pierces(second, first, depth)
+
+
+def _pierces(first, second, depth):
+    normals = np.cross(second[:, 1] - second[:, 0], second[:, 2] - second[:, 0])
+    least, found = depth * np.linalg.norm(normals, axis=1), False
+    for start, stop in zip(first.swapaxes(0, 1), np.roll(first, 1, 1).swapaxes(0, 1), strict=True):
+        heights = np.array([((end - second[:, 0]) * normals).sum(axis=1) for end in (start, stop)])
+        across = np.cross((stop - start)[:, None], np.roll(second, 1, 1) - second)
+        turns, room = ((second - start[:, None]) * across).sum(axis=2), depth * np.linalg.norm(across, axis=2)
+        is_within = (turns > room).all(axis=1) | (turns < -room).all(axis=1)
+        found |= is_within & (heights.min(axis=0) < -least) & (heights.max(axis=0) > least)
+    return found

@@ -65,6 +65,11 @@ def record_of(obj: bpy.types.Object | None) -> dict[str, Any] | None:
     return next((record for record in _stored() if record["name"] == obj.name), None)
 
 
+def others_unfit(obj: bpy.types.Object) -> int:
+    """How many of the objects that were inspected with this one are not fit to print."""
+    return sum(not record["printable"] for record in _stored() if record["name"] != obj.name)
+
+
 def thickness_of(obj: bpy.types.Object) -> float:
     """The Min Thickness of the object's latest report, even one that no longer holds."""
     return next((record["min_thickness"] for record in _stored() if record["name"] == obj.name), 0.0)

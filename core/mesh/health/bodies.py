@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, flags, sum_by
 from ...space.triangles import Triangles
-from ...space.winding import GENERIC_WEIGHTS
+from ...space.winding import generic_points
 from ...tolerances import CROSSING_DEPTH
 from .facing import NEARLY_CLOSED, Facing, fans
 from .measures import Measures
@@ -79,8 +79,7 @@ class Bodies:
 
     def middles(self, chosen: Ints) -> Floats:
         """(n, 3) a point near the middle of each of (n,) triangles."""
-        a, b, c = self.triangles.corners(chosen)
-        return a + GENERIC_WEIGHTS[1] * (b - a) + GENERIC_WEIGHTS[2] * (c - a)
+        return generic_points(*self.triangles.corners(chosen))
 
 
 def _flipped(verts: Ints, chosen: Flags) -> Ints:

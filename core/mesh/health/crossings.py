@@ -26,22 +26,22 @@ def crossing_job(bodies: Bodies) -> Job[Flags]:
 
 
 def burial_job(bodies: Bodies, crosses: Flags) -> Job[tuple[Flags, Flags]]:
-    """(shells,) those that lie wholly inside a solid, and the (triangles,) inside one of those that do not.
+    """(shells,) the solids that lie wholly inside others, and the (triangles,) inside of those that lie partly so.
 
-    Only shells with none of the (triangles,) that `crosses` flags are judged. Such a shell can still reach
-    into a solid, where the two meet exactly along edges, as boxes in a row do.
+    Only solids with none of the (triangles,) that `crosses` flags are judged. One can still reach
+    into another, where the two meet exactly along edges, as boxes in a row do.
     """
     count, shells = len(bodies.is_solid), bodies.shells
-    is_judged = ~bodies.is_cavity & ~flags(shells[crosses], count)
+    is_judged = bodies.is_solid & ~flags(shells[crosses], count)
     is_deep, is_covered = np.zeros((2, len(shells)), bool)
-    if count > 1 and is_judged.any() and bodies.is_solid.any():
+    if is_judged.any() and np.count_nonzero(bodies.is_solid) > 1:
         probes, hosts = _probes(bodies, is_judged), _Hosts(bodies)
         for block in blocks(len(probes), _RAY_COST):
             yield block.start / len(probes)
             in_front, behind = hosts.hold(probes[block])
             is_deep[probes[block]], is_covered[probes[block]] = in_front & behind, in_front | behind
     is_buried = flags(shells[is_deep], count) & ~flags(shells[~is_covered & bodies.has_area], count)
-    return is_buried, is_deep & (bodies.is_solid & ~is_buried).take(shells)
+    return is_buried, is_deep & ~is_buried.take(shells)
 
 
 def _probes(bodies: Bodies, is_judged: Flags) -> Ints:
@@ -56,8 +56,7 @@ def _probes(bodies: Bodies, is_judged: Flags) -> Ints:
     tree, is_near = BVH(lows[solids], highs[solids]), np.zeros(len(is_judged), bool)
     for shell, solid in tree.overlapping(lows[judged], highs[judged]):
         shell, solid = judged.take(shell), solids.take(solid)
-        fits = ((lows[shell] >= lows[solid]) & (highs[shell] <= highs[solid])).all(axis=1)
-        is_near[shell[(shell != solid) & (fits | bodies.is_solid.take(shell))]] = True
+        is_near[shell[shell != solid]] = True
 
     chosen = np.flatnonzero(is_near.take(bodies.shells) & bodies.has_area)
     points, is_probe = bodies.middles(chosen), np.zeros(len(chosen), bool)

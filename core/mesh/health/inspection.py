@@ -40,7 +40,7 @@ class Report:
     """What `inspect` found."""
 
     figures: dict[str, Any]
-    """Plain numbers, with None where one is undefined. There is a count for each of `KINDS`."""
+    """Plain values, with None where one is undefined. There is a count for each of `KINDS`."""
     places: dict[str, Ints]
     """For each of `KINDS`, the (found,) indices of the elements in question."""
 

@@ -82,7 +82,7 @@ def test_reports(mesh, expected, defects):
     report = inspect(mesh)
     assert {name: report.figures[name] for name in expected} == pytest.approx(expected)
     assert report.defects == defects
-    assert all(type(value) in (int, float, type(None)) for value in report.figures.values())
+    assert all(type(value) in (bool, int, float, type(None)) for value in report.figures.values())
 
 
 def test_a_report_says_where():
