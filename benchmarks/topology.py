@@ -69,7 +69,7 @@ def _bmesh_checks(obj: bpy.types.Object) -> None:
 
 
 def _inspecting(prepare: Any, has_uvs: bool = False) -> list[Way]:
-    """`prepare` gives the meshes, which are selected. With UVs, a second peer looks for their overlaps too."""
+    """`prepare` gives the meshes, which are selected. With UVs, a second peer checks those too."""
 
     def ours(meshes: list[bpy.types.Object]) -> int:
         bpy.ops.facetry.inspect_mesh()

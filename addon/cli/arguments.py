@@ -65,7 +65,7 @@ def new_parser() -> argparse.ArgumentParser:
         else:
             defects = [name for name, kind in KINDS.items() if kind.is_defect]
             add("--json", action="store_true", help="Print a list with one object for each mesh")
-            add("--closed", action="store_true", help="Exit with code 1 unless every mesh encloses a volume")
+            add("--closed", action="store_true", help="Exit with code 1 on an open, inward or flat shell")
             add("--strict", action="store_true", help="Exit with code 1 if any mesh has a defect")
             add_list("--allow", choices=defects, metavar="DEFECT", help=" ".join(defects))
     return parser

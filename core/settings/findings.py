@@ -45,9 +45,7 @@ KINDS = {
         "Shells that face inwards and may be meant to, such as rooms and outlines",
     ),
     "intersecting_faces": Kind("Intersecting Faces", "FACE", True, "Faces that pass through each other"),
-    "buried_shells": Kind(
-        "Buried Shells", "FACE", True, "Solid shells that lie wholly inside another solid"
-    ),
+    "buried_shells": Kind("Buried Shells", "FACE", True, "Solid shells that lie wholly inside another solid"),
     "flat_shells": Kind(
         "Flat Shells", "FACE", False, "Closed shells with no volume, such as two-sided cards"
     ),

@@ -19,7 +19,7 @@ def defects_of(figures: Figures) -> list[str]:
 
 
 def closure_faults(figures: Figures) -> list[str]:
-    """Why the mesh does not enclose a volume. None of these need be a defect: a leaf is open, and a room inward."""
+    """Why the mesh does not enclose a volume. These are no defects, as a leaf or a room shows."""
     faults = []
     if figures["volume"] is None:
         is_open = figures["open_edges"]

@@ -25,7 +25,7 @@ def points_in_boxes(points: Floats, lows: Floats, highs: Floats) -> Iterator[tup
     x, y = points.T
     for box, point in candidate_pairs(x, y, lows[:, 0], highs[:, 0], lows[:, 1], highs[:, 1]):
         at = rows(points, point)
-        inside = ((at >= rows(lows, box)) & (at <= rows(highs, box))).all(axis=1)
+        inside = np.logical_and(*((at >= rows(lows, box)) & (at <= rows(highs, box))).T)
         yield box[inside], point[inside]
 
 

@@ -14,6 +14,8 @@ _BITS = 20
 _GUARDS = sum(1 << (_BITS + axis * (_BITS + 1)) for axis in range(3))
 """A corner is three fields of one integer, with a guard bit above each. One subtraction then compares
 all three axes: a guard survives where its field had no need to borrow."""
+_SPREAD = (np.arange(1024, dtype=np.int64)[:, None] >> np.arange(10) & 1) @ 8 ** np.arange(10, dtype=np.int64)
+"""Each number of ten bits, with two zeros put between its bits."""
 _FILTER_ABOVE = 3
 """With more nodes than this for each query, it pays to call the node filter."""
 
@@ -130,6 +132,23 @@ class BVH:
         quantised *= self._scale[:, None]
         x, y, z = quantised.clip(0, 2**_BITS - 1, out=quantised).astype(np.int64)
         return x | y << _BITS + 1 | z << 2 * (_BITS + 1)
+
+
+def morton_order(centres: Floats) -> Ints:
+    """(n,) an `order` for a BVH, along a Z curve through (n, 3) centres (Morton 1966).
+
+    Its boxes are looser than those of median splits, but it is several times quicker to find, which suits a tree
+    that is walked only once.
+    """
+    places = centres.T - centres.T.min(axis=1, keepdims=True)
+    x, y, z = (places * ((2**_BITS - 1) / max(float(places.max()), 1e-30))).astype(np.intp)
+    coarse, fine = (
+        rows(_SPREAD, x >> shift & 1023)
+        | rows(_SPREAD, y >> shift & 1023) << 1
+        | rows(_SPREAD, z >> shift & 1023) << 2
+        for shift in (10, 0)
+    )
+    return np.argsort(coarse << 30 | fine)
 
 
 def _surviving_guards(differences: Ints) -> tuple[Ints, Ints]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import BLOCK, Flags, Floats, Ints, blocks, concatenate_columns, flags, indices, rows
 from ..jobs import Job
 from ..vectors import cross, dot, length, reciprocal, unit
-from .bvh import BVH, Pairs
+from .bvh import BVH, Pairs, morton_order
 from .triangles import Triangles
 
 Corners = list[Floats]
@@ -86,7 +86,8 @@ def _candidates(triangles: Triangles, margin: float, among: Ints | None) -> Pair
     """Pairs whose boxes come within the margin. A negative one rules out most neighbours, whose boxes only touch."""
     lows, highs = triangles.box
     if among is None:
-        yield from (BVH(lows, highs + margin, triangles.order) if margin else triangles.bvh).pairs()
+        order = morton_order(lows + highs) if margin < 0 else triangles.order
+        yield from (BVH(lows, highs + margin, order) if margin else triangles.bvh).pairs()
         return
     tree = BVH(rows(lows, among), rows(highs, among) + margin)
     others = np.flatnonzero(~flags(among, len(lows)))

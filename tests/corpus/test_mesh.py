@@ -143,7 +143,10 @@ def test_inspect_finds_the_crossings_that_blender_finds(path):
     for obj in distinct(corpus.opened(path)):
         data, found = obj.data, set(inspect(read_mesh(obj.data, layers=False)).places["intersecting_faces"])
         verts = scenes.column(data.loop_triangles, "vertices", 3, np.int32)
-        faces, points = scenes.column(data.loop_triangles, "polygon_index", 1, np.int32), scenes.positions(data)
+        faces, points = (
+            scenes.column(data.loop_triangles, "polygon_index", 1, np.int32),
+            scenes.positions(data),
+        )
         corners, size = points[verts].astype(float), np.abs(points).max()
 
         # Apart, since Blender passes over some pairs that share a vertex. Larger, since its epsilon is fixed.

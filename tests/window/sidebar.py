@@ -96,6 +96,7 @@ def a_row_of_the_report_selects_its_elements():
     yield from start_with(bpy.ops.mesh.primitive_monkey_add)
     yield from ui.unfold("inspect")
     yield from ui.click("inspect_mesh")
+    yield from ui.hover("make_solid")
     yield from ui.click("select_finding")
     assert ui.active().mode == "EDIT" and ui.active().data.total_face_sel > 0
     assert ui.active().data.total_face_sel == reports.record_of(ui.active())["intersecting_faces"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 
 from ....core.errors import InputError, about
-from ....core.jobs import Job, finish, nth, portion
+from ....core.jobs import Job, finish, nth
 from ....core.mesh import Mesh
 from ....core.mesh.dual import dual_job
 from ....core.mesh.health.inspection import Report, inspect_job

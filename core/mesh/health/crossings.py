@@ -26,7 +26,7 @@ def crossing_job(bodies: Bodies) -> Job[Flags]:
 
 
 def burial_job(bodies: Bodies, crosses: Flags) -> Job[tuple[Flags, Flags]]:
-    """(shells,) the solids that lie wholly inside others, and the (triangles,) inside of those that lie partly so.
+    """(shells,) the solids wholly inside others, and the sunken (triangles,) of those partly inside.
 
     Only solids with none of the (triangles,) that `crosses` flags are judged. One can still reach
     into another, where the two meet exactly along edges, as boxes in a row do.
@@ -84,7 +84,7 @@ class _Hosts:
         return Triangles(points, verts[kept]), shells[kept]
 
     def hold(self, chosen: Ints) -> list[Flags]:
-        """Whether the other shells wind round a point just in front of (n,) triangles, and one just behind."""
+        """Two (n,) arrays: whether other shells hold a point just before each triangle, and just behind."""
         (surface, shells), near = self._surface, self.bodies.tolerance
         a, b, c = self.bodies.triangles.corners(chosen)
         crossings = axis_crossings(surface, self.bodies.middles(chosen), cross(b - a, c - a), near)

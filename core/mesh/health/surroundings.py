@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +30,8 @@ class ScenePoints:
         """The (n, 3) points in a box, and the (n,) object of each."""
         slab = slice(self._x.searchsorted(low[0]), self._x.searchsorted(high[0], "right"))
         points = self._points[slab]
-        inside = ((points >= low) & (points <= high)).all(axis=1)
-        return points[inside], self._owners[slab][inside]
+        inside = reduce(np.logical_and, ((points >= low) & (points <= high)).T)
+        return points.compress(inside, axis=0), self._owners[slab][inside]
 
 
 class Neighbours(NamedTuple):

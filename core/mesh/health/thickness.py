@@ -1,7 +1,7 @@
 """Walls and rods that are too thin, by a ray into the solid from the middle of each triangle.
 
 Beside any sharp edge such a ray is short, though the solid is not thin. So it counts only if it comes out
-through a face that is nearly parallel, or if the wedge between the two faces is shut within the same distance.
+through a face that is nearly parallel, or if the wedge between the two is shut within the same distance.
 """
 
 import numpy as np

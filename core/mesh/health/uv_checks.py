@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import BLOCK, Flags, Floats, Ints, blocks, rows
 from ...jobs import Job
-from ...space.bvh import BVH, Pairs
+from ...space.bvh import BVH, Pairs, morton_order
 from ...tolerances import CROSSING_DEPTH
 
 _COST = 8
@@ -55,7 +55,8 @@ class _Search:
     def run(self) -> Job[None]:
         left, done = np.arange(len(self.is_found)), 0
         while len(left):
-            tree, tried = BVH(rows(self._lows, left), rows(self._highs, left), axes=2), 0
+            lows, highs = rows(self._lows, left), rows(self._highs, left)
+            tree, tried = BVH(lows, highs, morton_order(lows + highs)), 0
             for first, second in self._candidates(tree, left):
                 self._test(first, second)
                 tried, done = tried + len(first), done + len(first)

@@ -41,7 +41,9 @@ def verdict(*meshes):
         ([Mesh.from_faces([], [])], "Not a solid: no faces"),
     ],
 )
-@pytest.mark.parametrize("pose", [{}, {"scale": 1e-3, "at": 0.05, "turn": GENERIC_ROTATION}], ids=["square", "askew"])
+@pytest.mark.parametrize(
+    "pose", [{}, {"scale": 1e-3, "at": 0.05, "turn": GENERIC_ROTATION}], ids=["square", "askew"]
+)
 def test_the_verdict_for_printing(meshes, expected, pose):
     assert verdict(*(placed(mesh, **pose) for mesh in meshes)) == expected
 
@@ -105,15 +107,24 @@ def test_a_needle_is_thin_only_where_it_is_narrower_than_the_size():
 
 def with_uvs(corners):
     points = np.arange(3 * len(corners))
-    mesh = Mesh.from_faces(np.column_stack([points // 3, points % 3 == 1, points % 3 == 2]), points.reshape(-1, 3))
+    mesh = Mesh.from_faces(
+        np.column_stack([points // 3, points % 3 == 1, points % 3 == 2]), points.reshape(-1, 3)
+    )
     return mesh.with_attributes({"UVMap": Attribute("CORNER", "FLOAT2", np.float32(corners).reshape(-1, 2))})
 
 
 def test_uvs_that_touch_do_not_overlap_and_those_with_no_area_are_missing():
     lower, upper = [(0, 0), (1, 0), (0, 1)], [(1, 1), (0, 1), (1, 0)]
-    inside, point, stray = [(0.1, 0.1), (0.1, 0.2), (0.2, 0.1)], [(0.9, 0.9)] * 3, [(0, 0), (np.inf, 0), (0, np.nan)]
+    inside, point, stray = (
+        [(0.1, 0.1), (0.1, 0.2), (0.2, 0.1)],
+        [(0.9, 0.9)] * 3,
+        [(0, 0), (np.inf, 0), (0, np.nan)],
+    )
     report = inspect(with_uvs([lower, upper, inside, point, stray, np.add(upper, 1e6)]))
-    assert report.places["overlapping_uvs"].tolist() == [0, 2] and report.places["missing_uvs"].tolist() == [3, 4]
+    assert report.places["overlapping_uvs"].tolist() == [0, 2] and report.places["missing_uvs"].tolist() == [
+        3,
+        4,
+    ]
     assert report.verdicts["games"] == "6 triangles, no bones, UVs missing on 2 faces, UVs overlap on 2 faces"
     assert report.defects == [] and inspect(CUBE).verdicts["games"] == "12 triangles, no bones, no UV map"
 

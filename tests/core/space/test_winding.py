@@ -32,7 +32,9 @@ def test_a_ray_can_start_behind_its_origin():
 def test_the_count_is_the_solid_angle(seed):
     """The angle is by the formula of Van Oosterom and Strackee, on shells that pass through themselves."""
     random = np.random.default_rng(seed)
-    triangles = triangles_of(*(shapes.jittered(each, seed, 0.3) for each in (shapes.icosphere(), shapes.torus())))
+    triangles = triangles_of(
+        *(shapes.jittered(each, seed, 0.3) for each in (shapes.icosphere(), shapes.torus()))
+    )
     points = random.normal(0, 0.6, (300, 3))
     rays = triangles.points[triangles.verts.T][:, None] - points[:, None]
     a, b, c = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
