@@ -10,8 +10,8 @@ FLOAT32_STEP = 2.0**-23
 """The spacing of float32 values, relative to their size."""
 
 CROSSING_DEPTH = 16 * FLOAT32_STEP
-"""Faces cross only if they reach this far through each other, relative to their largest coordinate. Faces that
-were made to touch come within it after a transform or two, or a trip through a file with six digits."""
+"""Faces cross only if they reach this far through each other, relative to their largest coordinate. Faces
+made to touch come within it after a transform or two, or a trip through a file with six digits."""
 
 SAME_NORMAL = math.radians(1.0)
 """Normals closer than this are one normal. Blender's own encoding moves them by up to 0.8 degrees."""

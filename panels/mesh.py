@@ -26,12 +26,14 @@ class InspectPanel(MeshPanel):
 
 
 def _draw_report(layout: Any, record: dict[str, Any], others_unfit: int) -> None:
-    box = _draw_verdict(layout, record, "print", "CHECKMARK" if record["printable"] else "ERROR")
+    box = _draw_verdict(
+        layout, "For Printing", record["verdicts"]["print"], "CHECKMARK" if record["printable"] else "ERROR"
+    )
     if others_unfit:
         draw_note(box, f"Not fit to print: {counted(others_unfit, 'other object')}", "ERROR")
     if others_unfit or solid_faults(record):
         draw_button(box, MAKE_SOLID)
-    _draw_verdict(layout, record, "games", "INFO")
+    _draw_verdict(layout, "For Games", record["verdicts"]["games"], "INFO")
     rows = list(rows_of(record))
     _draw_rows(layout, [row for row in rows if not row.is_detail])
     if record["openings"] or record["inward_faces"]:
@@ -43,9 +45,11 @@ def _draw_report(layout: Any, record: dict[str, Any], others_unfit: int) -> None
         _draw_rows(body, [row for row in rows if row.is_detail])
 
 
-def _draw_verdict(layout: Any, record: dict[str, Any], use: str, icon: str) -> Any:
+def _draw_verdict(layout: Any, heading: str, verdict: str, icon: str) -> Any:
     box = layout.box()
-    draw_note(box, f"{use.title()}: {record['verdicts'][use]}", icon)
+    column = box.column(align=True)
+    column.label(text=heading)
+    draw_note(column, verdict, icon)
     return box
 
 

@@ -28,4 +28,6 @@ def rows_of(record: Mapping[str, Any]) -> Iterator[Row]:
         shown = (
             "undefined" if value is None else f"{value:,.6g}" if isinstance(value, float) else f"{value:,}"
         )
-        yield Row(name, _LABELS.get(name, name.replace("_", " ").title()), shown, name in _DETAILS)
+        yield Row(
+            name, _LABELS.get(name, name.replace("_", " ").title()), shown, name in _DETAILS or value is None
+        )

@@ -137,15 +137,13 @@ class BVH:
 def morton_order(centres: Floats) -> Ints:
     """(n,) an `order` for a BVH, along a Z curve through (n, 3) centres (Morton 1966).
 
-    Its boxes are looser than those of median splits, but it is several times quicker to find, which suits a tree
-    that is walked only once.
+    Its boxes are looser than those of median splits, but it is several times quicker to find. That suits
+    a tree that is walked only once.
     """
     places = centres.T - centres.T.min(axis=1, keepdims=True)
-    x, y, z = (places * ((2**_BITS - 1) / max(float(places.max()), 1e-30))).astype(np.intp)
+    cells = (places * ((2**_BITS - 1) / max(float(places.max()), 1e-30))).astype(np.intp)
     coarse, fine = (
-        rows(_SPREAD, x >> shift & 1023)
-        | rows(_SPREAD, y >> shift & 1023) << 1
-        | rows(_SPREAD, z >> shift & 1023) << 2
+        reduce(np.bitwise_or, (rows(_SPREAD << axis, cells[axis] >> shift & 1023) for axis in range(3)))
         for shift in (10, 0)
     )
     return np.argsort(coarse << 30 | fine)

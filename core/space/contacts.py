@@ -55,7 +55,7 @@ def _batched(pairs: Pairs) -> Pairs:
 
 
 class _Sieve:
-    """A quick test that nearly all pairs fail: to cross, each must reach to both sides of the other's plane."""
+    """A quick test that most pairs fail: to cross, each must reach to both sides of the other's plane."""
 
     def __init__(self, triangles: Triangles, depth: float) -> None:
         self._points, self._verts = triangles.planar_points.T, np.array(triangles.verts.T, np.intp, order="C")
@@ -83,7 +83,7 @@ class _Sieve:
 
 
 def _candidates(triangles: Triangles, margin: float, among: Ints | None) -> Pairs:
-    """Pairs whose boxes come within the margin. A negative one rules out most neighbours, whose boxes only touch."""
+    """Pairs whose boxes come within the margin. A negative one rules out the many that only touch."""
     lows, highs = triangles.box
     if among is None:
         order = morton_order(lows + highs) if margin < 0 else triangles.order
@@ -115,13 +115,13 @@ def in_contact(triangles: Triangles, first: Ints, second: Ints, margin: float) -
     is_found = (counts > 2) & (margin >= 0)
     for count, test in enumerate((_are_within, _meet_beyond_a_vertex, _are_folded)):
         if len(pairs := np.flatnonzero(counts == count)):
-            a, b = (
+            shape, triangle = (
                 _odd_corner_first(
                     triangles, verts[:, pairs], is_shared[..., pairs].any(axis=axis) == (count < 2)
                 )
                 for verts, axis in ((ours, 1), (theirs, 0))
             )
-            is_found[pairs] = test(a, b, margin)
+            is_found[pairs] = test(shape, triangle, margin)
     return left[is_found]
 
 

@@ -139,7 +139,7 @@ def test_inspect_counts_what_bmesh_counts(path):
 
 @corpus.every_model
 def test_inspect_finds_the_crossings_that_blender_finds(path):
-    """Blender also reports triangles that only touch, so its pairs count where a side plainly goes through."""
+    """Blender also reports triangles that only touch, so its pairs count if a side plainly goes through."""
     for obj in distinct(corpus.opened(path)):
         data, found = obj.data, set(inspect(read_mesh(obj.data, layers=False)).places["intersecting_faces"])
         verts = scenes.column(data.loop_triangles, "vertices", 3, np.int32)
