@@ -60,7 +60,7 @@ def test_split_seams_are_no_crossings_even_if_rounding_has_moved_them():
 
 def test_a_shell_is_buried_in_a_host_with_holes_but_not_in_a_bowl_or_a_room():
     inner, up = placed(BALL, 0.05), BALL.positions[BALL.corner_verts].reshape(-1, 3, 3).mean(axis=1)
-    at_the_axes = np.flatnonzero(np.abs(up).max(axis=1) > 0.97)
+    at_the_axes = np.flatnonzero(up.max(axis=1) > 0.97)
     report = inspect(shapes.joined(inner, shapes.holed(BALL, *at_the_axes)))
     assert len(at_the_axes) and report.places["buried_shells"].tolist() == list(range(320))
     for host in shapes.holed(BALL, *np.flatnonzero(up[:, 2] > 0.5)), shapes.flipped(BALL):
