@@ -6,7 +6,7 @@ import bpy
 
 from ..addon.catalogue import MAKE_SOLID
 from ..addon.recipes.storage import recipe_of
-from .common import FoldedPanel, draw_note, draw_tool
+from .common import FoldedPanel, draw_tool
 
 
 class SolidPanel(FoldedPanel):

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, flags, sum_by
 from ..graphs import components
 from ..space.triangles import Triangles
-from ..space.winding import generic_points, axis_crossings
+from ..space.winding import axis_crossings, generic_points
 from ..tolerances import FLOAT32_STEP
 from ..vectors import cross, dot, extent, scaled, unit
 
