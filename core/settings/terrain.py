@@ -20,6 +20,9 @@ class LandSettings(Settings):
     erosion: float = setting(
         0.5, "How deeply rivers cut, and how much rock crumbles to scree", low=0.0, high=1.0, unit="FACTOR"
     )
+    cliffs: float = setting(
+        0.5, "How far erosion weathers steep rock into ledges and crags", low=0.0, high=1.0, unit="FACTOR"
+    )
     sea: str = setting(
         "AUTO",
         "Whether to add water",

@@ -29,6 +29,9 @@ class FlowGraph(Protocol):
     def smoothed(self, values: Floats) -> Floats:
         """(points,) the mean of the values at each point's neighbours."""
 
+    def slopes(self, heights: Floats) -> Floats:
+        """(points,) rise over run."""
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -79,8 +82,36 @@ class Grid:
 
     def smoothed(self, values: Floats) -> Floats:
         """(points,) the mean of the values at the four nearest neighbours."""
+        south, north, west, east = self._neighbours(values)
+        return ((south + north + west + east) / 4).ravel()
+
+    def slopes(self, heights: Floats) -> Floats:
+        """(points,) rise over run, by central differences."""
+        south, north, west, east = self._neighbours(heights)
+        x, y = (
+            (east - west) / np.float32(2 * self.spacing[0]),
+            (north - south) / np.float32(2 * self.spacing[1]),
+        )
+        return np.sqrt(x * x + y * y).ravel()
+
+    def around(self, point: int, radius: float) -> tuple[Ints, Floats]:
+        """The (n,) points in a square of this half width round one, and their (n,) distances from it."""
+        places, squares = [], []
+        for middle, count, step in zip(
+            divmod(point, self.shape[1]), self.shape, self.spacing[::-1], strict=True
+        ):
+            reach = min(int(radius / step), (count - 1) // 2)
+            line = middle + np.arange(-reach, reach + 1)
+            line = line if self.wraps else line[(line >= 0) & (line < count)]
+            places.append(line % count)
+            squares.append(((line - middle) * step) ** 2)
+        return np.add.outer(places[0] * self.shape[1], places[1]).ravel(), np.sqrt(
+            np.add.outer(*squares)
+        ).ravel()
+
+    def _neighbours(self, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         around = np.pad(values.reshape(self.shape), 1, "wrap" if self.wraps else "edge")
-        return ((around[:-2, 1:-1] + around[2:, 1:-1] + around[1:-1, :-2] + around[1:-1, 2:]) / 4).ravel()
+        return around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +144,16 @@ class MeshGraph:
 
     def smoothed(self, values: Floats) -> Floats:
         """(points,) the mean of the values at the far ends of each point's edges."""
-        ends = self.edges.ravel()
-        counts = np.bincount(ends, minlength=len(values)).clip(1).astype(np.float32)
-        return sum_by(ends, values.take(self.edges[:, ::-1].ravel()), len(values)) / counts
+        return self._means(values.take(self.edges[:, ::-1].ravel()))
+
+    def slopes(self, heights: Floats) -> Floats:
+        """(points,) rise over run. The mean square along edges in all directions is half of its square."""
+        rises = (heights.take(self.edges[:, 0]) - heights.take(self.edges[:, 1])) / self.lengths
+        return np.sqrt(2 * self._means(np.repeat(rises * rises, 2)))
+
+    def _means(self, at_ends: Floats) -> Floats:
+        ends, count = self.edges.ravel(), len(self.areas)
+        return sum_by(ends, at_ends, count) / np.bincount(ends, minlength=count).clip(1).astype(np.float32)
 
 
 def route_depressions(

@@ -1,99 +1,94 @@
-"""The kinds of land. Each shapes the fractal point by point, so tiles and levels still agree."""
+"""The kinds of land. Each shapes fractal fields point by point, so tiles and levels still agree."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from ..settings.terrain import TerrainSettings
-
-_SLIP_FACE = np.tan(np.radians(33))
-_LEE = 0.22
-"""The fraction of a dune's length that its slip face takes."""
-_DUNES_HEIGHT = 0.03
-_CREST_LOSS = 1.6  # the fractal takes this much of the height, so the crests stand closer to stay as steep
+from ..arrays import Floats, smoothstep
+from ..jobs import Job
+from .dunes import DUNES_HEIGHT, dunes_job
+from .fractal import OUTLINE_LEVELS, Fractal
+from .midpoint import MARGIN, without_margin
 
 
 @dataclass(frozen=True)
 class Landform:
-    """One preset's shaping of the fractal, and its weather."""
+    """One preset's shape, and its weather."""
 
-    shape: Callable[[Floats, TerrainSettings], Floats]
-    """From the (side, side) fractal to heights of about 0 to 1."""
+    shape: Callable[[Fractal], Job[Floats]]
+    """Gives (side, side) heights of about 0 to 1."""
     height: float
     """As a fraction of the terrain's side."""
-    falloff: float
-    """The ratio of each level's displacement to that of the one before."""
     rain: float = 1.0
     """A factor on the strength of erosion."""
     firmness: float = 1.0
     """A factor on the angle of scree."""
+    keeps_outline: bool = False
+    """Whether rivers cut only gullies, and leave the large shapes."""
 
 
-def _smoothstep(values: Floats, low: float, high: float) -> Floats:
-    t = ((values - np.float32(low)) / np.float32(high - low)).clip(0, 1)
-    return t * t * (3 - 2 * t)
+def _standardised(field: Floats, fractal: Fractal, spread: float, quantile: float = 0.5) -> Floats:
+    """A field in units of its usual `spread`.
+
+    A tile with no neighbours is measured instead, from this quantile, so no seed is all high or all low.
+    """
+    if fractal.settings.tiling == "ENDLESS":
+        return field / np.float32(spread)
+    inside = without_margin(field)
+    return (field - np.float32(np.quantile(inside, quantile))) / np.float32(inside.std() or 1)
 
 
-def _across(fractal: Floats) -> tuple[Floats, Floats]:
-    """Each point's place on the tile, from -1 to 1."""
-    steps = np.linspace(-1, 1, len(fractal), dtype=np.float32)
-    return steps[None], steps[:, None]
+def _radii() -> Floats:
+    """How far each point of an outline is from the tile's middle, in half sides."""
+    cells = 2**OUTLINE_LEVELS
+    steps = np.arange(-MARGIN, cells + MARGIN + 1, dtype=np.float32) * np.float32(2 / cells) - 1
+    return np.sqrt(steps[None] ** 2 + steps[:, None] ** 2)
 
 
-def _mountains(fractal: Floats, settings: TerrainSettings) -> Floats:
-    """Low ground is flattened, as if it had silted up. A tile on its own is highest in the middle."""
-    raised = fractal * np.float32(0.8) + np.float32(0.55)
-    if settings.tiling == "SINGLE":
-        x, y = _across(fractal)
-        raised += np.float32(1.5) * (1 - _smoothstep(np.sqrt(x * x + y * y), 0, 1.3)) - np.float32(0.6)
-    return (raised + np.sqrt(raised * raised + np.float32(0.12))) * np.float32(0.36) - np.float32(0.05)
+def _mountains(fractal: Fractal) -> Job[Floats]:
+    """Ranges either side of a contour of a smooth field, so the valleys wind and never end."""
+    away = _standardised(fractal.field(1, (0.5, 1, 0.42, 0.1, 0.03)), fractal, 0.55)
+    away = np.sqrt(away * away + np.float32(0.01)) - np.float32(0.1)
+    peaks = fractal.field(0, (0.1, 0.2, 0.6, 0.5, 0.25, 0.12, 0.06))
+    heights = 1.3 * away / (1 + 1.1 * away) * (1 + 0.45 * peaks) + 0.03 * peaks
+    if fractal.settings.tiling == "SINGLE":  # The highest peak should not be one that the border cuts off.
+        heights *= 1 - 0.75 * smoothstep(_radii(), 0.65, 1.45)
+        heights /= np.float32(max(without_margin(heights).max(), 0.5))
+    return fractal.detail_job(heights, 0.008, 0.55)
 
 
-def _hills(fractal: Floats, settings: TerrainSettings) -> Floats:
-    return fractal * np.float32(0.5) + np.float32(0.5)
+def _hills(fractal: Fractal) -> Job[Floats]:
+    outline = fractal.field(0, (0.15, 0.3, 0.6, 0.55, 0.25, 0.08, 0.03))
+    return fractal.detail_job(0.5 + 0.5 * outline, 0.003, 0.42)
 
 
-def _island(fractal: Floats, settings: TerrainSettings) -> Floats:
-    x, y = _across(fractal)
-    land = 1 - _smoothstep(np.sqrt(x * x + y * y), -0.15, 1)
-    return (
-        land * (1 + fractal * np.float32(0.55))
-        + fractal * np.sqrt(land) * np.float32(0.12)
-        - np.float32(0.14)
-    )
+def _island(fractal: Fractal) -> Job[Floats]:
+    """Headlands and bays round a range. The sea bed is level before the tile's border."""
+    shelf, dome = smoothstep(_radii(), 0.93, 0.62), smoothstep(_radii(), 1.0, -0.3)
+    relief = fractal.field(0, (0, 0.2, 0.8, 0.75, 0.4, 0.18, 0.08))
+    heights = shelf * (0.85 * dome * (1 + 0.6 * relief) + 0.17 + 0.13 * relief) - np.float32(0.2)
+    return fractal.detail_job(heights, 0.008, 0.55)
 
 
-def _mesa(fractal: Floats, settings: TerrainSettings) -> Floats:
-    """Two beds of hard rock, each over an apron of its own rubble."""
-    fractal = fractal + np.float32(0.12)
-    cliffs = 0.3 * _smoothstep(fractal, 0.05, 0.11) + 0.3 * _smoothstep(fractal, 0.26, 0.31)
-    return (
-        cliffs
-        + 0.25 * _smoothstep(fractal, -0.3, 0.12)
-        + 0.1 * _smoothstep(fractal, 0.1, 0.3)
-        + 0.05 * fractal
-    )
+_MESA_PROFILE = np.array(
+    [(-4, -0.04), (-1.3, 0.0), (-0.8, 0.06), (-0.45, 0.2), (0, 0.5), (0.035, 0.74), (0.16, 0.8),
+     (0.19, 0.95), (0.3, 0.97), (4, 1.03)]
+)  # fmt: skip
+"""Height against distance in from the cliff's foot: a plain, an apron of rubble, two cliffs and a top."""
 
 
-def _dunes(fractal: Floats, settings: TerrainSettings) -> Floats:
-    """Saw teeth down the wind, which the fractal bends. A tile holds a whole number of them each way."""
-    count = _LEE * _SLIP_FACE / _DUNES_HEIGHT / max(settings.relief, 0.05) * _CREST_LOSS
-    east, north = (round(count * part) for part in (np.cos(settings.wind), np.sin(settings.wind)))
-    x, y = (
-        np.arange(len(fractal)) * waves % (len(fractal) - 1) / (len(fractal) - 1) for waves in (east, north)
-    )
-    phase = ((x[None] + y[:, None]).astype(np.float32) + np.float32(0.8) * fractal) % 1
-    windward = phase / np.float32(1 - _LEE)
-    profile = np.where(windward < 1, windward * windward * (2 - windward), (1 - phase) / np.float32(_LEE))
-    return profile * (np.float32(0.72) + np.float32(0.2) * np.sin(5 * fractal)) + np.float32(0.3) * fractal
+def _mesa(fractal: Fractal) -> Job[Floats]:
+    outline = _standardised(fractal.field(0, (0.1, 0.3, 0.8, 0.6, 0.24, 0.1, 0.05)), fractal, 0.5, 0.78)
+    outline -= np.float32(0.6 * (fractal.settings.tiling == "ENDLESS"))
+    inwards = yield from fractal.detail_job(outline, 0.04, 0.5)
+    return np.interp(inwards, *_MESA_PROFILE.T).astype(np.float32)
 
 
 LANDFORMS = {
-    "MOUNTAINS": Landform(_mountains, 0.2, 0.5),
-    "HILLS": Landform(_hills, 0.1, 0.42, rain=0.3),
-    "DUNES": Landform(_dunes, _DUNES_HEIGHT, 0.36, rain=0),
-    "ISLAND": Landform(_island, 0.15, 0.52),
-    "MESA": Landform(_mesa, 0.08, 0.47, rain=0.12, firmness=1.5),
+    "MOUNTAINS": Landform(_mountains, 0.14),
+    "HILLS": Landform(_hills, 0.08, rain=0.4),
+    "DUNES": Landform(dunes_job, DUNES_HEIGHT, rain=0),
+    "ISLAND": Landform(_island, 0.12, rain=0.8),
+    "MESA": Landform(_mesa, 0.06, rain=0.2, firmness=1.7, keeps_outline=True),
 }

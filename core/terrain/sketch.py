@@ -20,12 +20,14 @@ from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.transfer import without_faces
 from ..mesh.triangulation import triangulate_faces
 from ..noise import white_noise
-from ..settings.terrain import ErosionSettings, SketchSettings, TerrainSettings
+from ..settings.terrain import ErosionSettings, SketchSettings
 from ..vectors import dot, length, scaled, unit
 from .drainage import MeshGraph
-from .erosion import Stage, erode
+from .erosion import erode
+from .grid_erosion import BORDER_FADE, erode_open_land
 from .heightfield import normalised
 from .rocks import has_corners, is_land, rounding_stretch, weathering
+from .stages import Stage
 from .summits import excess_over_peaks
 
 _FIRST_DISPLACEMENT = 0.11
@@ -34,12 +36,21 @@ _CLIFFS = 2
 """Rock stands this many times as steep as it was sketched, so scree does not plane a steep peak flat."""
 _COARSEST = 2500
 """Erosion starts at the first level with this many points."""
-BORDER_FADE = 0.06
-"""The fraction of a tile's side over which erosion fades out towards its border."""
+_SKETCH_YOUTH, _ROUND_YOUTH = 0.6, 0.25
+"""For `erode`."""
 _UP = np.array([0, 0, 1], np.float32)
 
+Shaping = Callable[[Floats, Floats], Floats]
+"""From the (points, 3) smooth surface and its (points,) displacement, to the one that is to be eroded."""
 
-def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: bool = False) -> Job[Mesh]:
+
+def sketch_job(
+    sketch: Mesh,
+    settings: ErosionSettings,
+    limit: float,
+    is_tile: bool = False,
+    shaping: Shaping | None = None,
+) -> Job[Mesh]:
     """`terrain_from_mesh`, as a job. A tile's borders stay where they are."""
     sketch.check_finite()
     if not sketch.count("FACE"):
@@ -59,7 +70,7 @@ def sketch_job(sketch: Mesh, settings: ErosionSettings, limit: float, is_tile: b
     # A slab would swell into the ball through its corners. A sea is a ball, so it needs the true shape.
     stretch = rounding_stretch(mesh.positions) if is_round and not settings.has_sea else None
     rounded = mesh if stretch is None else _stretched(mesh, stretch)
-    land = yield from _grown(rounded, settings, is_round, is_tile)
+    land = yield from _grown(rounded, settings, is_round, is_tile, shaping)
     land = land if stretch is None else _stretched(land, np.linalg.inv(stretch))
     return land if settings.levels else _shaded_as(land, mesh, is_round)
 
@@ -86,7 +97,9 @@ def _stretched(mesh: Mesh, matrix: Floats) -> Mesh:
     return replace(mesh, positions=(mesh.positions @ matrix).astype(np.float32), shape_keys=keys)
 
 
-def _grown(mesh: Mesh, settings: ErosionSettings, is_round: bool, is_tile: bool) -> Job[Mesh]:
+def _grown(
+    mesh: Mesh, settings: ErosionSettings, is_round: bool, is_tile: bool, shaping: Shaping | None
+) -> Job[Mesh]:
     """Displace the midpoints level by level, and then erode."""
     mobility = (
         mesh.weights.dense(settings.vertex_group, len(mesh.positions))
@@ -118,21 +131,25 @@ def _grown(mesh: Mesh, settings: ErosionSettings, is_round: bool, is_tile: bool)
         )
         levels.append((mesh, upsample))
 
+    displacement = shaping(smooth, displacement) if shaping else displacement
     ups = _normals(mesh, smooth) if is_round else np.broadcast_to(_UP, smooth.shape)
     heights = displacement + (_altitudes(smooth, len(levels[0][0].positions)) if is_round else smooth[:, 2])
     flow = sediment = np.zeros(len(smooth), np.float32)
     if settings.erosion:
-        first = next(
-            (n for n, (at, _) in enumerate(levels) if len(at.positions) >= _COARSEST), len(levels) - 1
-        )
-        cliffs = np.zeros(len(smooth), np.float32)
-        if isinstance(settings, SketchSettings) and not is_round:
-            cliffs = _CLIFFS * np.tan(np.arccos(np.abs(_normals(mesh, smooth)[:, 2]).clip(0.05, 1)))
-        stages = [
-            partial(_stage, *level, heights, mobility, cliffs, settings.waterline, is_round)
-            for level in levels[first:]
-        ]
-        done = yield from portion(erode(stages, settings), 0.3, 0.95)
+        is_ground = is_land(levels[0][0], is_round)
+        if is_ground and not is_round:
+            cliffs, youth = np.zeros(len(smooth), np.float32), None
+            if isinstance(settings, SketchSettings):
+                cliffs = _CLIFFS * np.tan(np.arccos(np.abs(_normals(mesh, smooth)[:, 2]).clip(0.05, 1)))
+                youth = _SKETCH_YOUTH
+            job = erode_open_land(mesh, heights, mobility, cliffs, settings, youth)
+        else:
+            fine = [level for level in levels[:-1] if len(level[0].positions) >= _COARSEST] + levels[-1:]
+            stages = [
+                partial(_stage, *level, heights, mobility, settings.waterline, is_round) for level in fine
+            ]
+            job = erode(stages, settings, youth=_ROUND_YOUTH)
+        done = yield from portion(job, 0.3, 0.95)
         flow, sediment, change = done.flow, done.sediment.clip(0, 1), done.change
         if isinstance(settings, SketchSettings):
             # Take back, smoothly, what was done at the sketch's own vertices.
@@ -140,7 +157,7 @@ def _grown(mesh: Mesh, settings: ErosionSettings, is_round: bool, is_tile: bool)
             for _, transfer_layers in levels[1:]:
                 pinned = transfer_layers(pinned)
             change = change - pinned * (mobility > 0)
-        if settings.direction == "AUTO" and not is_land(levels[0][0], is_round):
+        if settings.direction == "AUTO" and not is_ground:
             change = weathering(change, smooth)
         displacement, heights = displacement + change, heights + change
     if isinstance(settings, SketchSettings) and not is_round:
@@ -164,30 +181,6 @@ def terrain_from_mesh(
     `limit` is the largest result allowed, in bytes.
     """
     return finish(sketch_job(sketch, settings or SketchSettings(), limit))
-
-
-def planet_job(settings: TerrainSettings, limit: float) -> Job[Mesh]:
-    """A ball with about as many points as a square of the same levels, grown from an icosahedron."""
-    shared = {
-        d.name: getattr(settings, d.name) for d in ErosionSettings.describe() if hasattr(settings, d.name)
-    }
-    shared |= {
-        "levels": max(settings.levels - 2, 0),
-        "relief": 0.4 * settings.relief,
-        "sea": "ON" if settings.has_sea else "OFF",
-    }
-    return sketch_job(_icosahedron(settings.size / 2), ErosionSettings(**shared), limit)
-
-
-def _icosahedron(radius: float) -> Mesh:
-    turns = 2 * np.pi * np.arange(10) / 10
-    belt = np.stack([2 * np.cos(turns), 2 * np.sin(turns), (-1.0) ** np.arange(10)], axis=1) / np.sqrt(5)
-    faces = [
-        face for i in range(10) for face in ([i, (i + 1) % 10, (i + 2) % 10], [i, (i + 2) % 10, 10 + i % 2])
-    ]
-    return Mesh.from_faces(
-        radius * np.array([*belt, _UP, -_UP]), [f[::-1] if n % 4 > 1 else f for n, f in enumerate(faces)]
-    )
 
 
 def _moved(subdivision: Subdivision, smooth: Floats, shape: Floats) -> Floats:
@@ -248,12 +241,14 @@ def _stage(
     upsample: Callable[[Floats], Floats],
     heights: Floats,
     mobility: Floats,
-    cliffs: Floats,
     sea: float,
     is_round: bool,
 ) -> Stage:
     count, shape = len(mesh.positions), MeshGeometry(mesh, mesh.positions)
     heights, edges = heights[:count], mesh.edges[mesh.edge_face_counts > 0]
+    # Water that could follow only the sides of quads would cut its gullies along them.
+    quads = mesh.corner_verts[(mesh.face_sizes == 4).take(mesh.corner_faces)].reshape(-1, 4)
+    edges = np.concatenate([edges, quads[:, 0::2], quads[:, 1::2]])
     along = rows(mesh.positions, edges[:, 1]) - rows(mesh.positions, edges[:, 0])
     lengths = length(along if is_round else along[:, :2])
     areas = sum_by(
@@ -265,4 +260,4 @@ def _stage(
     graph = MeshGraph(
         edges, lengths.clip(1e-3 * lengths.mean() + 1e-20), areas.clip(1e-6 * areas.mean() + 1e-30)
     )
-    return Stage(graph, heights, outlets, mobility[:count], upsample, cliffs[:count])
+    return Stage(graph, heights, outlets, mobility[:count], upsample, waterline=sea)

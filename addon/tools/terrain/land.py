@@ -17,7 +17,8 @@ from ....core.terrain import ErosionSettings, TerrainSettings
 from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import grow_job, refine_job, shared_range, upright_turn, while_upright
-from ....core.terrain.sketch import planet_job, sketch_job
+from ....core.terrain.planet import planet_job
+from ....core.terrain.sketch import sketch_job
 from ... import catalogue
 from ...blender.attributes import read_positions
 from ...blender.images import write_exr

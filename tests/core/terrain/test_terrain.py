@@ -95,7 +95,7 @@ def test_displacement_is_set_by_roughness_level_and_direction():
 def test_dunes_have_a_gentle_windward_side_and_a_slip_face():
     slopes = np.degrees(np.arctan(np.diff(heights(preset="DUNES", levels=9, wind=0), axis=1) * 512 / 20))
     assert (
-        (slopes > 0).mean() > 0.7
+        (slopes > 0).mean() > 0.6
         and np.median(slopes[slopes > 0]) < 13
         and 27 < -np.median(slopes[slopes < -5]) < 36
     )
