@@ -11,6 +11,9 @@ from ..noise import white_noise
 
 _JITTER = 0.7
 """How far noise can outweigh steepness. Always taking the steepest descent gives rivers along the grid."""
+_NARROWEST_FRONT = 1000
+_DIAGONAL = 1.14
+"""A diagonal step counts as this much longer, which makes gullies equally likely in every direction."""
 
 
 class FlowGraph(Protocol):
@@ -55,9 +58,10 @@ class Grid:
         steps = np.array([(0, 0), *((y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x)])
         distances = np.hypot(steps[:, 1] * self.spacing[0], steps[:, 0] * self.spacing[1]).astype(np.float32)
         distances[0] = 1
+        runs = distances * np.where(steps.all(axis=1), _DIAGONAL, 1).astype(np.float32)
         best, direction = np.zeros(self.shape, np.float32), np.zeros(self.shape, np.int8)
         for number, (y, x) in enumerate(steps[1:], 1):
-            drop = (here - around[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]) / distances[number]
+            drop = (here - around[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]) / runs[number]
             drop *= jitter[:, number : number + columns]
             direction = np.maximum(direction, (drop > best) * np.int8(number))
             np.maximum(best, drop, out=best)
@@ -202,18 +206,40 @@ def route_depressions(
 
 
 def flow_accumulation(receivers: Ints, amounts: Floats) -> Floats:
-    """(points,) each one's own amount plus all that is upstream of it, by pointer doubling."""
-    totals = amounts.astype(np.float64)
-    ahead = np.where(receivers == indices(len(receivers)), -1, receivers)
-    moving = np.flatnonzero(ahead >= 0)
-    targets = ahead.take(moving)
-    while len(moving):
-        totals += np.bincount(targets, totals.take(moving), len(totals))
-        targets = ahead.take(targets)
-        ahead[moving] = targets
-        going = np.flatnonzero(targets >= 0)
-        moving, targets = moving.take(going), targets.take(going)
-    return totals.astype(np.float32)
+    """(points,) each one's own amount plus all that is upstream of it.
+
+    Most points are near a ridge, so they are passed on from the ridges down, each once. The long rivers that
+    are left would take a round for each point of their length, and are summed by pointer doubling.
+    """
+    count, totals, ahead = len(receivers), amounts.astype(np.float32), receivers.astype(np.intp)
+    donors = np.bincount(ahead, minlength=count)  # A root is its own, so it is never passed on.
+    front, places = np.flatnonzero(donors == 0), np.empty(count, np.intp)
+    while len(front) > _NARROWEST_FRONT:
+        targets = ahead.take(front)
+        np.add.at(totals, targets, totals.take(front))
+        np.subtract.at(donors, targets, 1)
+        donors[front] = -1
+        ready = targets.compress(donors.take(targets) == 0)
+        places[ready] = order = np.arange(len(ready))
+        front = ready.compress(places.take(ready) == order)
+
+    rivers = np.flatnonzero(donors >= 0)
+    places[rivers] = np.arange(len(rivers))
+    totals[rivers] = _doubled(places.take(ahead.take(rivers)), totals.take(rivers))
+    return totals
+
+
+def _doubled(receivers: Ints, amounts: Floats) -> Floats:
+    """`flow_accumulation` in log2 of the longest path's rounds. Water leaves the roots for an extra point."""
+    count = len(receivers)
+    ahead, totals = (
+        np.append(np.where(receivers == indices(count), count, receivers), count),
+        np.append(amounts, 0.0),
+    )
+    while ahead.min() < count:
+        totals = totals + np.bincount(ahead, totals, count + 1)
+        ahead = ahead.take(ahead)
+    return totals[:count]
 
 
 def solve_downstream(receivers: Ints, factors: Floats, constants: Floats) -> Floats:

@@ -16,6 +16,8 @@ DUNES_HEIGHT = 0.018
 _SLIP_FACE = float(np.tan(np.radians(33)))
 _LEE = 0.26
 """The fraction of its length that the tallest dune's slip face takes."""
+_CREST_LOSS = 1.1
+"""Forks and bends lengthen a slip face, so the crests stand closer to stay as steep."""
 _LAG = 0.5
 """How far the tallest sand is behind the lowest, in dunes."""
 
@@ -23,7 +25,7 @@ _LAG = 0.5
 def dunes_job(fractal: Fractal) -> Job[Floats]:
     """(side, side) heights of about 0 to 1. A tile holds a whole number of dunes each way."""
     settings, cells = fractal.settings, 2**fractal.settings.levels
-    count = _LEE * _SLIP_FACE / DUNES_HEIGHT / max(settings.relief, 0.05)
+    count = _CREST_LOSS * _LEE * _SLIP_FACE / DUNES_HEIGHT / max(settings.relief, 0.05)
     east, north = (round(count * part) for part in (np.cos(settings.wind), np.sin(settings.wind)))
     x, y = ((np.arange(cells + 1) * waves % cells / cells).astype(np.float32) for waves in (east, north))
 

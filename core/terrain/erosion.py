@@ -81,7 +81,7 @@ def flow_mask(cells: Floats) -> Floats:
 
 
 def _youth(stage: Stage) -> float:
-    """Much for smooth land, which rivers have yet to shape, and little for land such as real elevation data."""
+    """Much for smooth land, which rivers have yet to shape, and little for real elevation data."""
     bends = 4 * np.abs(stage.graph.smoothed(stage.heights) - stage.heights).mean()
     falls = stage.cell * stage.graph.slopes(stage.heights).mean()
     return float(np.interp(bends / (falls or 1), _DISSECTED, _YOUTHS))
@@ -103,7 +103,8 @@ class _Eroder:
         self._sediment, self._hardness, self._joints = map(
             finer.from_coarser, (self._sediment, self._hardness, self._joints)
         )
-        self._stage = finer
+        self._stage, cover = finer, self._sediment.clip(0, 1) * finer.mobility
+        self._heights += cover * (finer.blurred(self._heights, 2) - self._heights)  # Sediment hides detail.
 
     def run(self, number: int) -> Job[None]:
         """Erode the present stage, which has so many before it."""
@@ -179,7 +180,10 @@ class _Eroder:
         silt *= stage.mobility
         power = rates.incision * self._flow ** np.float32(_AREA_EXPONENT) / distances
         power *= downhill != indices(count)
-        carved = solve_downstream(downhill, power / (1 + power), (heights + silt) / (1 + power))
+        depths = np.maximum(np.float32(stage.waterline) - heights, 0)  # A river ends at the sea's surface.
+        carved = (
+            solve_downstream(downhill, power / (1 + power), (heights + silt + depths) / (1 + power)) - depths
+        )
 
         # Uplift gives back what was taken, by height, so the land stays as tall and its ridges sharpen.
         uplift = stage.altitudes * stage.mobility

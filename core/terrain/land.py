@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, indices
+from ..arrays import Floats, indices, smoothstep
 from ..errors import SettingError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT
@@ -38,8 +38,9 @@ def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
             erosion=settings.erosion * form.rain,
             scree_angle=min(1.48, settings.scree_angle * form.firmness),
         )
+        soft = None if form.caprock is None else 1 - 0.93 * smoothstep(shape - form.caprock, -0.1, 0.1)
         land = yield from portion(
-            eroded(land, wet, settings.tiling, youth=0.15 if form.keeps_outline else 1), 0.1, 1
+            eroded(land, wet, settings.tiling, soft, youth=1 if soft is None else 0.4), 0.1, 1
         )
     top = np.float32(form.height * settings.size * settings.relief or 1)
     return replace(

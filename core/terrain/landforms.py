@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, smoothstep
-from ..jobs import Job
+from ..jobs import Job, portion
 from .dunes import DUNES_HEIGHT, dunes_job
 from .fractal import OUTLINE_LEVELS, Fractal
 from .midpoint import MARGIN, without_margin
@@ -24,8 +24,8 @@ class Landform:
     """A factor on the strength of erosion."""
     firmness: float = 1.0
     """A factor on the angle of scree."""
-    keeps_outline: bool = False
-    """Whether rivers cut only gullies, and leave the large shapes."""
+    caprock: float | None = None
+    """The height, from 0 to 1, above which the rock is too hard for rivers to cut far."""
 
 
 def _standardised(field: Floats, fractal: Fractal, spread: float, quantile: float = 0.5) -> Floats:
@@ -71,18 +71,19 @@ def _island(fractal: Fractal) -> Job[Floats]:
     return fractal.detail_job(heights, 0.008, 0.55)
 
 
-_MESA_PROFILE = np.array(
-    [(-4, -0.04), (-1.3, 0.0), (-0.8, 0.06), (-0.45, 0.2), (0, 0.5), (0.035, 0.74), (0.16, 0.8),
-     (0.19, 0.95), (0.3, 0.97), (4, 1.03)]
-)  # fmt: skip
-"""Height against distance in from the cliff's foot: a plain, an apron of rubble, two cliffs and a top."""
+_APRON = (-4, -1.2, -0.7, -0.3, 0.25, 0.6), (-0.04, 0.0, 0.06, 0.2, 0.5, 0.55)
+_CLIFFS = (0, 0.09, 0.24, 0.31, 0.5, 4), (0, 0.24, 0.29, 0.42, 0.44, 0.5)
+"""Distances in from a mesa's foot, and the heights there: of its rubble, and of the two beds on that."""
 
 
 def _mesa(fractal: Fractal) -> Job[Floats]:
-    outline = _standardised(fractal.field(0, (0.1, 0.3, 0.8, 0.6, 0.24, 0.1, 0.05)), fractal, 0.5, 0.78)
-    outline -= np.float32(0.6 * (fractal.settings.tiling == "ENDLESS"))
-    inwards = yield from fractal.detail_job(outline, 0.04, 0.5)
-    return np.interp(inwards, *_MESA_PROFILE.T).astype(np.float32)
+    """Alcoves cut into the cliffs along the contours of a second field, and leave buttes between them."""
+    outline = _standardised(fractal.field(0, (0.1, 0.3, 0.8, 0.6, 0.24, 0.07, 0.02)), fractal, 0.5, 0.66)
+    outline -= np.float32(0.5 * (fractal.settings.tiling == "ENDLESS"))
+    alcoves = smoothstep(np.abs(fractal.field(1, (0, 0, 0.2, 0.5, 0.7, 0.45, 0.2))), 0.5, -0.4)
+    under = yield from portion(fractal.detail_job(outline - 0.45 * alcoves, 0.01, 0.5), 0, 0.5)
+    over = yield from portion(fractal.detail_job(outline - 1.0 * alcoves, 0.08, 0.5), 0.5, 1)
+    return (np.interp(under, *_APRON) + np.interp(over, *_CLIFFS)).astype(np.float32)
 
 
 LANDFORMS = {
@@ -90,5 +91,5 @@ LANDFORMS = {
     "HILLS": Landform(_hills, 0.08, rain=0.4),
     "DUNES": Landform(dunes_job, DUNES_HEIGHT, rain=0),
     "ISLAND": Landform(_island, 0.12, rain=0.8),
-    "MESA": Landform(_mesa, 0.06, rain=0.2, firmness=1.7, keeps_outline=True),
+    "MESA": Landform(_mesa, 0.06, rain=0.6, firmness=1.7, caprock=0.45),
 }

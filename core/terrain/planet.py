@@ -12,7 +12,7 @@ from ..settings.terrain import ErosionSettings, TerrainSettings
 from ..vectors import length, unit
 from .sketch import sketch_job
 
-_OCEAN = 0.63
+_OCEAN = 0.62
 """The share of the surface that is under a sea level of 0."""
 _HIGHEST = 0.022
 """In radii. The Earth's are a fifteenth of that, and could not be seen."""
@@ -38,7 +38,8 @@ def _continents(settings: TerrainSettings, points: Floats, fractal: Floats) -> F
     places, fractal = unit(points), (fractal - fractal.mean()) / np.float32(fractal.std() or 1)
     swirl = Waves.of(settings.seed, 12, 1.5, 1.0)
     places = places + 0.03 * swirl.gradients(0.8 * places)[:, [1, 2, 0]]
-    crust = Waves.of(settings.seed + 1, 32, 2.5, 1.1).values(0.75 * places) + 0.55 * fractal
+    crust = Waves.of(settings.seed + 1, 32, 2.5, 1.1).values(0.9 * places) + 0.6 * fractal
+    crust -= 0.8 * places @ (3 * crust @ places / len(crust))  # Or one side could be all ocean.
     inland = (crust - np.float32(np.quantile(crust, _OCEAN))) / np.float32(crust.std() or 1)
 
     # Mountains stand along the borders between plates, which are a contour of other noise.

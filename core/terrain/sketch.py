@@ -34,12 +34,15 @@ _FIRST_DISPLACEMENT = 0.11
 """As a fraction of the edge's length."""
 _CLIFFS = 2
 """Rock stands this many times as steep as it was sketched, so scree does not plane a steep peak flat."""
+_BLURRED_LEVELS = 4
 _COARSEST = 2500
 """Erosion starts at the first level with this many points."""
 _SKETCH_YOUTH, _ROUND_YOUTH = 0.6, 0.25
 """For `erode`."""
 _UP = np.array([0, 0, 1], np.float32)
 
+_Level = tuple[Mesh, Callable[[Floats], Floats]]
+"""A mesh, and what carries values to its points from those of the level before."""
 Shaping = Callable[[Floats, Floats], Floats]
 """From the (points, 3) smooth surface and its (points,) displacement, to the one that is to be eroded."""
 
@@ -112,7 +115,7 @@ def _grown(
         mobility = mobility * np.minimum(inward / np.float32(BORDER_FADE * np.ptp(plan) or 1), 1)
 
     # Each level keeps the points of the one before, and they come first. `smooth` is the land with no noise.
-    levels: list[tuple[Mesh, Callable[[Floats], Floats]]] = [(mesh, lambda values: values)]
+    levels: list[_Level] = [(mesh, lambda values: values)]
     smooth, displacement = mesh.positions, np.zeros(len(mobility), np.float32)
     for level in range(settings.levels):
         yield 0.3 * 4.0 ** (level - settings.levels)
@@ -152,11 +155,7 @@ def _grown(
         done = yield from portion(job, 0.3, 0.95)
         flow, sediment, change = done.flow, done.sediment.clip(0, 1), done.change
         if isinstance(settings, SketchSettings):
-            # Take back, smoothly, what was done at the sketch's own vertices.
-            pinned = change[: len(levels[0][0].positions)]
-            for _, transfer_layers in levels[1:]:
-                pinned = transfer_layers(pinned)
-            change = change - pinned * (mobility > 0)
+            change = change - _through_sketch(change, levels) * (mobility > 0)
         if settings.direction == "AUTO" and not is_ground:
             change = weathering(change, smooth)
         displacement, heights = displacement + change, heights + change
@@ -171,6 +170,26 @@ def _grown(
     keys = {name: key + positions - mesh.positions for name, key in mesh.shape_keys.items()}
     layers = {name: Attribute("POINT", "FLOAT", mask.astype(np.float32)) for name, mask in masks.items()}
     return replace(mesh, positions=positions, shape_keys=keys).with_attributes(layers)
+
+
+def _through_sketch(values: Floats, levels: list[_Level]) -> Floats:
+    """A smooth (points,) field that has these (points,) values at the sketch's own vertices.
+
+    Blurring on the way up leaves no creases along the sketch's edges. What it misses is added in further
+    rounds, and exactly in the last.
+    """
+    count, field = len(levels[0][0].positions), np.zeros_like(values)
+    for is_blurred in True, True, True, False:
+        missing = values[:count] - field[:count]
+        for number, (mesh, upsample) in enumerate(levels[1:]):
+            missing = upsample(missing)
+            if is_blurred and number < _BLURRED_LEVELS:
+                graph = MeshGraph(mesh.edges, np.ones(len(mesh.edges)), np.ones_like(missing))
+                missing = np.where(
+                    flags(mesh.edges, len(missing)), (missing + graph.smoothed(missing)) / 2, missing
+                )
+        field += missing
+    return field
 
 
 def terrain_from_mesh(

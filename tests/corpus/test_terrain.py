@@ -11,8 +11,10 @@ from rasterio.transform import from_origin
 from rasterio.warp import transform
 
 from facetry.addon.blender.images import read_image
+from facetry.core.terrain import Heightfield, TerrainSettings, grow_terrain
 from support import corpus, pictures, scenes
 from support.data import public_file
+from support.landscapes import measures
 
 ops = bpy.ops.facetry
 every_heightmap = corpus.files("heightmaps")
@@ -177,3 +179,14 @@ def test_land_passes_through_any_sketch(path, show):
     size, grown = np.ptp(used, axis=0).max(), scenes.positions(land)
     assert distances(used[:: 1 + len(used) // 2000], grown).max() < 1e-4 * size
     assert (np.ptp(grown, axis=0) < 2.5 * np.ptp(used, axis=0) + 0.25 * size).all()
+
+
+def test_mountains_measure_as_real_ones_do():
+    """New Hampshire's Presidential Range and Colorado's Front Range, each about 130 samples across."""
+    east = np.fromfile(public_file("heightmaps/N44W072.hgt"), ">i2").reshape(1201, 1201)[812:941, 780:909]
+    west = np.loadtxt(public_file("heightmaps/srtm_colorado.asc"), skiprows=6)
+    real = [measures(Heightfield(np.float32(heights), (69, 92.6))) for heights in (east, west)]
+    ours = [measures(grow_terrain(TerrainSettings(seed=seed)).resampled(129, 129)) for seed in range(5)]
+    for name in real[0]:
+        low, high = sorted(each[name] for each in real)
+        assert low / 1.4 < np.median([each[name] for each in ours]) < 1.4 * high, name

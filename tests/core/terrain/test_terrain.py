@@ -115,6 +115,13 @@ def test_every_point_drains_to_an_outlet(seed, wraps):
     np.testing.assert_allclose(z, shares * z[receivers] + land, rtol=1e-5)
 
 
+def test_flow_is_conserved_on_land_with_many_ridges():
+    land = heights(levels=8, erosion=0).ravel()
+    receivers = Grid((257, 257), (1, 1), False).receivers(land, 0, 0)[0]
+    flow, moves = flow_accumulation(receivers, np.ones_like(land)), receivers != np.arange(len(land))
+    assert np.array_equal(flow, 1 + np.bincount(receivers[moves], flow[moves], len(land)))
+
+
 def test_erosion_drains_the_pits_and_keeps_the_range():
     def pits(z):
         return (
