@@ -9,14 +9,14 @@ class SolidSettings(Settings):
         "AUTO",
         "How to close a part that has borders",
         choices={
-            "AUTO": "Cap it if that hides nothing and its openings are small, and otherwise thicken it",
+            "AUTO": "Cap it if that hides no other part and it is deeper than a bowl, or else thicken it",
             "CAP": "Cap every opening, so that a bowl becomes a dome. Only flat sheets are thickened",
-            "THICKEN": "Give it a wall and leave its openings, so that a vase stays hollow",
+            "THICKEN": "Give it a wall and leave its openings, so that a cup or a vase stays hollow",
         },
     )
     thickness: float = setting(
         0.0,
-        "Of the wall behind a sheet, in the scene. Zero takes 1/200 of the model's longest side",
+        "Of the wall behind a sheet, before any scaling of the result. Zero is 1/200 of the longest side",
         low=0.0,
         slider_high=0.1,
         unit="DISTANCE",

@@ -59,7 +59,9 @@ class Shells:
 
         def depths(signs: Ints) -> Ints:
             numbers = sum_by(pairs, signs, len(rays))
-            return sum_by(rays, np.where(self.is_cavity.take(shells), numbers, numbers > 0), len(chosen))
+            return sum_by(
+                rays, np.where(self.is_cavity.take(shells), -1 * (numbers < 0), numbers > 0), len(chosen)
+            )
 
         is_earlier = ~is_ahead & (crossings.signs > 0) & (crossings.triangles < chosen.take(crossings.rays))
         is_covered = flags(crossings.rays[is_earlier], len(chosen))

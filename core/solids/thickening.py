@@ -21,13 +21,14 @@ _THINNEST = 0.02
 _SMOOTHING_ROUNDS = 40
 
 
-def thicken_job(sheets: Mesh, thickness: float, others: Triangles) -> Job[Mesh]:
+def thicken_job(sheets: Mesh, thickness: Floats | float, others: Triangles) -> Job[Mesh]:
     """Closed shells from a manifold mesh of triangles. The vertices of the backs follow those of the fronts.
 
-    A back stops short of any of `others` that it would show through, and those include the sheets.
+    `thickness` is (vertices,) or one for all. A back stops short of any of `others` that it would
+    show through, and those include the sheets.
     """
     shape = MeshGeometry(sheets, sheets.positions.astype(np.float64))
-    steps = thickness * _inward_steps(shape)
+    steps = scaled(_inward_steps(shape), np.broadcast_to(thickness, len(sheets.positions)))
     yield 0.2
     steps = scaled(steps, np.maximum(_free_fractions(shape.positions, steps, others), _THINNEST))
     yield 0.5
@@ -51,7 +52,7 @@ def _free_fractions(points: Floats, steps: Floats, others: Triangles) -> Floats:
     return fractions
 
 
-def _unfolded(shape: MeshGeometry, steps: Floats, shortest: float) -> Floats:
+def _unfolded(shape: MeshGeometry, steps: Floats, shortest: Floats | float) -> Floats:
     """The (vertices, 3) steps, smoothed and shortened where a sheet curves too tightly for its back."""
     mesh, count = shape.mesh, len(steps)
     triangles, steps = mesh.corner_verts.reshape(-1, 3), steps.copy()

@@ -23,7 +23,7 @@ from .shells import rounding_margin
 Distances = Callable[[Floats], Floats]
 """From (n, 3) points of the grid to the surface, in cells."""
 
-_FEWEST_CELLS, _MOST_CELLS = 3000, 30_000
+_FEWEST_CELLS, _MOST_CELLS = 10_000, 40_000
 """Over the surface. Between these it gets as many as it has triangles."""
 _MOST_CELLS_ACROSS = 1024
 _LEVEL = 0.9

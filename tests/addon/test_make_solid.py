@@ -74,6 +74,12 @@ BOXES = {
         0.89,
         1,
     ),
+    "crossing hollows": (
+        lambda: (box(), box((-0.1, 0, 0), 0.5, inwards=True), box((0.1, 0.05, 0.05), 0.5, inwards=True)),
+        1 - 0.25 + 0.3 * 0.45**2,
+        1,
+    ),
+    "an inside-out knob": (lambda: (box(), box((0.4, 0, 0), 0.25, inwards=True)), 1 + 0.025 / 16, 1),
     "a room of slabs": (slabs_round_a_room, 2.2**3 - 1.8**3, 1),
     "bricks": (lambda: [box((x + z % 2 / 2, 0, z)) for x in range(3) for z in range(3)], 9, 1),
 }
@@ -99,6 +105,37 @@ def test_any_size_and_place(place, size):
     assert solid_of_all().volume() == pytest.approx(1.875 * size**3, rel=1e-5)
     solid = bpy.context.object
     assert scenes.positions(solid.data)[:, 0].min() + solid.location.x == pytest.approx(place - size / 2)
+
+
+def test_a_hollowed_figure_stays_hollow_though_its_inner_wall_comes_through_a_fin():
+    figure = ball()
+    figure.data.vertices[20].co *= 2.5
+    figure.modifiers.new("Wall", "SOLIDIFY").thickness = 0.2
+    figure.data.vertices[70].co *= -0.85
+    assert 1 < solid_of_all().volume() < 2.8
+
+
+def test_a_part_with_hairline_cracks_is_filled():
+    mesh = bmesh.new()
+    mesh.from_mesh(box().data)
+    bmesh.ops.split_edges(mesh, edges=mesh.edges[:])
+    bmesh.ops.subdivide_edges(mesh, edges=mesh.faces[:][0].edges[:], cuts=2)
+    for vertex, step in zip(mesh.verts, np.random.default_rng(0).uniform(-3e-4, 3e-4, (99, 3)), strict=False):
+        vertex.co = np.add(vertex.co, step)
+    mesh.to_mesh(bpy.context.object.data)
+    assert solid_of_all().volume() == pytest.approx(1, rel=2e-3)
+
+
+def test_a_speck_gets_no_wall_beyond_its_size():
+    box(size=(100, 100, 1))
+    bpy.ops.mesh.primitive_plane_add(size=0.01, location=(0, 0, 0.505), rotation=(math.pi, 0, 0))
+    assert solid_of_all().bounding_box()[5] < 0.52
+
+
+def test_a_boolean_s_cutter_is_left_out():
+    block, cutter = box(), box((0.5, 0, 0), 0.5)
+    block.modifiers.new("Cut", "BOOLEAN").object = cutter
+    assert solid_of_all().volume() == pytest.approx(1 - 0.0625)
 
 
 def test_cavities_can_be_filled():

@@ -288,6 +288,12 @@ def test_the_verdict_comes_first_and_agrees_with_the_exit_code(name, options, ve
     assert all(each["printable"] == (each["verdicts"]["print"] == "Closed solid") for each in records)
 
 
+def test_a_verdict_says_that_it_is_of_the_mesh_beneath_the_modifiers():
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.modifiers.new("Rows", "ARRAY")
+    assert report()["verdicts"]["print"] == "Closed solid (before modifiers)"
+
+
 def test_thin_faces_are_selected_and_refreshed_by_the_thickness_of_the_report():
     bpy.ops.mesh.primitive_cube_add()
     obj = bpy.context.object

@@ -42,8 +42,13 @@ def _as_before(obj: bpy.types.Object) -> InspectSettings:
     return InspectSettings(min_thickness=reports.thickness_of(obj))
 
 
+def _verdicts(obj: bpy.types.Object, report: Report) -> dict[str, str]:
+    is_modified = any(each.show_render and each.type != "ARMATURE" for each in obj.modifiers)
+    return {use: verdict + " (before modifiers)" * is_modified for use, verdict in report.verdicts.items()}
+
+
 def _record(obj: bpy.types.Object, report: Report) -> dict[str, object]:
-    summary = {"verdicts": report.verdicts, "printable": is_printable(report.figures)}
+    summary = {"verdicts": _verdicts(obj, report), "printable": is_printable(report.figures)}
     return {"name": obj.name, **summary, "defects": report.defects, **report.figures}
 
 
@@ -62,7 +67,7 @@ class Inspect(Tool[InspectSettings]):
         yield 1.0
         reports.store(records, signatures)
         if len(objects) == 1:
-            return Outcome(report.verdicts["print"], records=records)
+            return Outcome(_verdicts(obj, report)["print"], records=records)
         solids = sum(bool(record["printable"]) for record in records)
         found = ", ".join(kind.label.lower() for name, kind in KINDS.items() if name in defects)
         summary = f"{solids:,} of {len(objects):,} fit to print" + f". Found {found}" * bool(found)

@@ -59,7 +59,7 @@ class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
         return shape_signature(members, _layers), slots
 
     def read(self, subject: Subject, settings: Solidifying, limit: float) -> _Inputs:
-        shown = read_shown(members_of(subject, settings), _layers)
+        shown = read_shown(_without_cutters(members_of(subject, settings)), _layers)
         names = _usual_name(shown.models, OWN_UVS), _usual_name(shown.models, OWN_COLOURS)
         models = [replace(model, mesh=_renamed(model.mesh, *names)) for model in shown.models]
         return _Inputs(models, [reference(each) if each else "" for each in shown.materials], names)
@@ -95,6 +95,16 @@ class MakeSolid(Generator[Solidifying, _Inputs, _Made]):
         return f"{counted(triangle_count(obj.data), 'triangle')}{obj.data.get(_ACCOUNT, '')}"
 
 
+def _without_cutters(members: list[Any]) -> list[bpy.types.Object]:
+    """What one member's Boolean modifier cuts with is a tool, which would fill its own cut."""
+    cutters = set[bpy.types.Object]()
+    for cut in (each for obj in members for each in obj.modifiers if each.type == "BOOLEAN"):
+        if cut.show_render:
+            operands = getattr(cut.collection, "all_objects", ())
+            cutters.update([cut.object] if cut.operand_type == "OBJECT" else set(operands) - {cut.id_data})
+    return [obj for obj in members if obj not in cutters] or members
+
+
 def _layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
     """Cutting would change smooth shading, so its normals are carried along."""
     layers = paint_layers(data, materials) | read_present(data, SHARP_FACE)
@@ -116,4 +126,6 @@ def _renamed(mesh: Mesh, uv_map: str, colours: str) -> Mesh:
 
 def _account(solid: Solid) -> str:
     done = "".join(f". {what.capitalize()}: {count:,}" for what, count in solid.done.items())
+    if solid.wrapped:
+        done += f". Wrapped within {max(solid.wrapped.values()):.2g}: {', '.join(solid.wrapped)}"
     return f" in {counted(solid.bodies, 'piece')}{done}"
