@@ -1,0 +1,98 @@
+"""What covers land in each climate, and in which colours."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..settings.cover import CoverSettings
+
+Colour = tuple[float, ...]
+NEVER = 9.0
+"""A snow line or a tree line that no land reaches."""
+
+
+@dataclass(frozen=True)
+class Climate:
+    """Colours are linear albedos, heights are values of the height mask, and slopes are in degrees."""
+
+    name: str
+    grass: Colour = 0.085, 0.115, 0.03
+    forest: Colour = 0.018, 0.036, 0.014
+    rock: Colour = 0.17, 0.155, 0.135
+    sand: Colour = 0.42, 0.35, 0.24
+    snow_line: float = NEVER
+    tree_line: float = NEVER
+    woods: float = 0.5
+    """About how much of the land below the tree line is forest."""
+    desert: float = 0.0
+    """About how much of the land is sand."""
+    cliffs: float = 42.0
+    """The slope at which half of the ground is bare rock."""
+    strata: float = 0.3
+    """How strongly the rock is banded, from 0 to 1."""
+
+    @property
+    def colours(self) -> dict[str, Colour]:
+        """Of each layer of cover, from the lowest to the one that lies on top."""
+        rock, sand = np.array(self.rock), np.array(self.sand)
+        return {
+            "grass": self.grass,
+            "forest": self.forest,
+            "scree": tuple((1.1 * rock + 0.1 * sand).clip(0, 1).tolist()),
+            "sand": self.sand,
+            "mud": tuple((0.25 * rock + 0.12 * sand).tolist()),
+            "rock": self.rock,
+            "snow": (0.82, 0.84, 0.88),
+        }
+
+    def changed_by(self, settings: CoverSettings) -> "Climate":
+        """With those of the settings that are not automatic."""
+        base = CLIMATES.get(settings.climate, self)
+        lines = {name: getattr(settings, name) for name in ("snow_line", "tree_line")}
+        colours = {name: getattr(settings, f"{name}_colour") for name in ("grass", "forest", "rock", "sand")}
+        return replace(base, **{name: value for name, value in (lines | colours).items() if np.any(value)})
+
+
+CLIMATES = {
+    climate.name: climate
+    for climate in (
+        Climate("ALPINE", snow_line=0.62, tree_line=0.36, woods=0.6),
+        Climate("TEMPERATE", grass=(0.1, 0.14, 0.03), forest=(0.024, 0.05, 0.014), woods=0.35),
+        Climate(
+            "TROPICAL",
+            grass=(0.085, 0.14, 0.025),
+            forest=(0.02, 0.055, 0.012),
+            rock=(0.11, 0.095, 0.08),
+            sand=(0.6, 0.52, 0.37),
+            tree_line=0.7,
+            woods=0.7,
+            cliffs=48,
+        ),
+        Climate("DESERT", rock=(0.3, 0.17, 0.08), sand=(0.52, 0.27, 0.1), woods=0, desert=2, cliffs=55),
+        Climate(
+            "CANYON",
+            grass=(0.27, 0.15, 0.065),
+            forest=(0.06, 0.065, 0.03),
+            rock=(0.3, 0.115, 0.05),
+            sand=(0.42, 0.21, 0.09),
+            woods=0.1,
+            desert=0.4,
+            cliffs=36,
+            strata=1,
+        ),
+        Climate("WORLD", snow_line=0.85, tree_line=0.55, desert=0.3, strata=0),
+    )
+}
+_OF_PRESETS = {
+    "MOUNTAINS": "ALPINE",
+    "HILLS": "TEMPERATE",
+    "DUNES": "DESERT",
+    "ISLAND": "TROPICAL",
+    "MESA": "CANYON",
+    "PLANET": "WORLD",
+}
+
+
+def climate_of(settings: CoverSettings) -> Climate:
+    """The one that a terrain's settings ask for."""
+    return CLIMATES[_OF_PRESETS[getattr(settings, "preset", "MOUNTAINS")]].changed_by(settings)
