@@ -1,58 +1,182 @@
 """What covers each point of the land: layers whose weights sum to one, and the colour that they make."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, blocks
+from ..arrays import Floats, blocks, indices
+from ..mesh import Attribute, Mesh
+from ..noise import white_noise
 from .climates import CLIMATES, Climate
-from .heightfield import MASKS, Heightfield
+from .ground import GridGround, Ground
+from .heightfield import MASKS, Heightfield, normalised, resample
 
 LAYERS = "grass", "forest", "scree", "sand", "mud", "rock", "snow"
-"""From the lowest to the one that lies on top. Land has each as an attribute of its points."""
+"""From the lowest to the one that lies on top."""
+ATTRIBUTES = {name: f"cover_{name}" for name in LAYERS}
+"""The name of each one's weights on a mesh, where `grass` is likely to be a vertex group of the user's."""
+COLOUR = "Land"
 Cover = dict[str, Floats]
 """The weight of each of `LAYERS`, in any one shape. They sum to one at every point."""
 
+_READ = *MASKS, "water", "road"
+_NOISE_CELLS = 256
 
-def cover_of(land: Heightfield, climate: Climate = CLIMATES["ALPINE"]) -> Cover:
+
+def cover_of(land: Heightfield, climate: Climate = CLIMATES["ALPINE"], sea: float = -np.inf) -> Cover:
     """(rows, columns) weights: those among the land's masks, or else worked out from its shape."""
     if all(name in land.masks for name in LAYERS):
         return {name: land.masks[name] for name in LAYERS}
-    site = {name: land.mask(name).ravel() for name in MASKS}
-    weights = np.empty((len(LAYERS), land.heights.size), np.float32)
-    for block in blocks(land.heights.size, 4):
-        claims = _claims({name: values[block] for name, values in site.items()}, climate)
-        left = weights[0, block]
-        left[:] = 1
-        for number in range(len(LAYERS) - 1, 0, -1):
-            left -= np.multiply(left, claims[LAYERS[number]], out=weights[number, block])
+    masks = {name: mask.ravel() for name, mask in land.masks.items()}
+    weights, _ = _weights(GridGround(land), masks, climate, sea)
     return dict(zip(LAYERS, weights.reshape(-1, *land.heights.shape), strict=True))
 
 
 def colours_of(cover: Mapping[str, Floats], climate: Climate = CLIMATES["ALPINE"]) -> Floats:
     """(..., 4) opaque linear colours, for weights of shape (...)."""
     weights = [cover[name].ravel() for name in LAYERS]
-    palette = np.array([(*climate.colours[name], 1) for name in LAYERS], np.float32)
+    palette = np.array([(*colour, 1) for colour in climate.colours.values()], np.float32)
     colours = np.empty((len(weights[0]), 4), np.float32)
     for block in blocks(len(colours), 4):
         np.matmul(np.stack([each[block] for each in weights]).T, palette, out=colours[block])
-    colours[:, 3] = 1
+        colours[block, 3] = 1
     return colours.reshape(*cover[LAYERS[0]].shape, 4)
+
+
+def covered(mesh: Mesh, ground: Ground, climate: Climate, sea: float, with_colour: bool = True) -> Mesh:
+    """The land with its cover, its `moisture` and its colour as attributes. `sea` is a height, or -inf."""
+    layers = ((name, mesh.attributes.get(name)) for name in _READ)
+    masks = {name: it.values for name, it in layers if it and (it.domain, it.kind) == ("POINT", "FLOAT")}
+    weights, moisture = _weights(ground, masks, climate, sea)
+    floats = {**dict(zip(ATTRIBUTES.values(), weights, strict=True)), "moisture": moisture}
+    if np.isfinite(sea):
+        floats["water"] = np.maximum(masks.get("water", 0), (ground.heights < sea).astype(np.float32))
+    added = {name: Attribute("POINT", "FLOAT", values) for name, values in floats.items()}
+    if with_colour:
+        colours = colours_of(dict(zip(LAYERS, weights, strict=True)), climate)
+        added[COLOUR] = Attribute("POINT", "FLOAT_COLOR", colours)
+    return mesh.with_attributes(added)
+
+
+def uncovered(mesh: Mesh) -> Mesh:
+    """The land without what `covered` gave it."""
+    names = *ATTRIBUTES.values(), "moisture", "water", COLOUR
+    return mesh.with_attributes(dict.fromkeys(names)) if names[0] in mesh.attributes else mesh
+
+
+def _weights(ground: Ground, masks: Mapping[str, Floats], climate: Climate, sea: float) -> tuple[Floats, Floats]:
+    """The (layers, points) weights, and the (points,) moisture."""
+    site = _survey(ground, masks, sea)
+    climate = climate.on_slopes_of(90 * float(site["slope"][:: 1 + len(ground.heights) // 9973].mean()))
+    weights = np.empty((len(LAYERS), len(ground.heights)), np.float32)
+    for block in blocks(len(ground.heights), 4):
+        claims = _claims({name: values[block] for name, values in site.items()}, climate)
+        left = weights[0, block]
+        left[:] = 1
+        for number in range(len(LAYERS) - 1, 0, -1):
+            left -= np.multiply(left, claims[LAYERS[number]], out=weights[number, block])
+    return weights, site["moisture"]
+
+
+def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float) -> dict[str, Floats]:
+    """The masks, and all else that decides what covers a point. Each is (points,)."""
+    site = dict(masks)
+    if "height" not in site:
+        site["height"] = normalised(np.maximum(ground.heights, np.float32(sea)))
+    if "slope" not in site:
+        site["slope"] = ground.slopes()
+    heights = ground.to_map(ground.heights)
+    cell = ground.size * (np.pi if ground.globe else 1) / (max(heights.shape) - 1)
+    hollows, valleys = _concavity(heights / np.float32(cell))
+    patches = resample(_patches(), valleys.shape)
+    moisture = 0.4 + 1.2 * valleys + 0.1 * patches
+    if "water" in site:
+        moisture += 1.5 * resample(_blurred(_blurred(_halved(ground.to_map(site["water"])))), valleys.shape)
+    site["hollow"] = ground.from_map(hollows)
+    site["patches"] = ground.from_map(patches)
+    site["moisture"] = ground.from_map(moisture.clip(0, 1))
+    if np.isfinite(sea):
+        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(ground.metre * (12 if ground.globe else 1))
+    if ground.globe:
+        site["latitude"] = ground.from_map(np.float32([[1, 1], [0, 0], [1, 1]]))
+    return site
 
 
 def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | float]:
     """How much each layer takes of the ground that those above it leave."""
-    height, slope = site["height"], 90 * site["slope"]
-    return {
-        "snow": _ramp(height - climate.snow_line, 0.2) * _ramp(45 - slope, 15),
-        "rock": _ramp(slope - climate.cliffs, 15),
-        "mud": 0.0,
-        "sand": min(climate.desert, 1),
-        "scree": _ramp(height - climate.tree_line - 0.15, 0.2),
-        "forest": _ramp(climate.tree_line - height, 0.2) * climate.woods,
+    slope, hollow, patches, moisture = 90 * site["slope"], site["hollow"], site["patches"], site["moisture"]
+    cold, dryness = site["height"] + 0.03 * patches, climate.desert - moisture
+    if "latitude" in site:
+        cold = 0.6 * cold + 1.15 * site["latitude"] ** 2
+        dryness = dryness + 0.35 * _ramp(0.16 - np.abs(site["latitude"] - 0.28), 0.25) - 0.12 * patches
+    snowfall = (cold - climate.snow_line).clip(-1, 0.3)
+    barren = _ramp(cold - climate.tree_line - 0.16, 0.3)
+    bare = slope - 45 * hollow + 8 * barren - climate.cliffs
+    trees = climate.woods - 0.5 + 0.22 * patches + (slope.clip(0, 20) - 14) * 0.025 + 0.5 * (moisture - 0.4)
+    claims: dict[str, Floats | float] = {
+        "snow": _ramp(snowfall + 0.7 * hollow - 0.008 * (slope - 30).clip(-8), 0.12) * _ramp(56 - slope, 14),
+        "rock": _ramp(bare, 22),
+        "mud": 0.6 * _ramp(moisture - 0.95, 0.3) * _ramp(4 - slope, 6),
+        "sand": _ramp(dryness, 0.4) if climate.desert else 0.0,
+        "scree": _ramp(barren + 0.025 * (bare + 8).clip(-12) + 0.6 * hollow.clip(0) - 0.55, 0.9),
+        "forest": _ramp(np.minimum(trees, 3 * (climate.tree_line - cold)), 0.45),
     }
+    if "shore" in site:
+        shore = site["shore"]
+        claims["sand"] = np.maximum(claims["sand"], _ramp(3.5 + patches - shore - 0.05 * slope, 3))
+        claims["forest"] = claims["forest"] * _ramp(shore - 8, 8)
+        claims["mud"] = np.maximum(claims["mud"] * (shore > 3), 0.45 * _ramp(0.9 - np.abs(shore), 1))
+        claims["snow"] = claims["snow"] * (shore > 0)
+    if "water" in site:
+        banks = _ramp(site["water"] - 0.3, 0.35)
+        claims["scree"] = np.maximum(claims["scree"], banks)
+        claims["mud"] = np.maximum(claims["mud"], 0.8 * _ramp(site["water"] - 0.48, 0.2))
+        claims["forest"] = claims["forest"] * (1 - banks)
+    if "road" in site:
+        claims = {name: claim * (1 - site["road"]) for name, claim in claims.items()}
+        claims["scree"] = claims["scree"] + site["road"]
+    return claims
 
 
 def _ramp(values: Floats, width: float) -> Floats:
     """From 0 to 1, over this width about zero."""
-    return (values * (1 / width) + 0.5).clip(0, 1)
+    ramp = values * np.float32(1 / width)
+    ramp += 0.5
+    return np.clip(ramp, 0, 1, out=ramp)
+
+
+def _concavity(heights: Floats) -> tuple[Floats, Floats]:
+    """Two maps, for heights in cells: by how much the slope turns upwards across gullies, and across valleys.
+
+    Each sums the levels of a Laplacian pyramid. The second has half the resolution.
+    """
+    bends = []
+    for level in range(6):
+        bends.append((_blurred(heights) - heights) * np.float32(2.0**-level))
+        heights = _halved(heights + bends[-1] * 2**level)
+    valleys = bends[-1]
+    for finer in bends[-2:0:-1]:
+        valleys = resample(valleys, finer.shape) + finer * np.float32(0.5 if finer is bends[1] else 1)
+    return bends[0] + resample(bends[1] + 0.5 * valleys, bends[0].shape), valleys
+
+
+def _blurred(grid: Floats) -> Floats:
+    """A border is blurred only along itself, so that two tiles agree on it."""
+    grid = grid.copy()
+    for lines in grid, grid.T:
+        lines[1:-1] = 0.25 * (lines[:-2] + lines[2:]) + 0.5 * lines[1:-1]
+    return grid
+
+
+def _halved(grid: Floats) -> Floats:
+    return resample(grid, tuple(side // 2 + 1 for side in grid.shape))
+
+
+@cache
+def _patches() -> Floats:
+    """A map of fractal noise with a deviation of 1. Its opposite borders are the same."""
+    cells = indices(_NOISE_CELLS)
+    waves = np.hypot(*np.meshgrid(np.fft.rfftfreq(_NOISE_CELLS), np.fft.fftfreq(_NOISE_CELLS))) * _NOISE_CELLS
+    noise = np.fft.irfft2(np.fft.rfft2(white_noise(0, 70, cells[None], cells[:, None])) * waves / (waves + 4) ** 3)
+    return np.pad(noise / noise.std(), (0, 1), "wrap").astype(np.float32)

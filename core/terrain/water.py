@@ -1,0 +1,154 @@
+"""Lakes that fill basins to their outlets, and rivers in beds of their own, as one sheet of water."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Ints, flags, indices, max_by, sum_by
+from ..errors import InputError
+from ..graphs import roots
+from ..jobs import Job
+from ..mesh import Attribute, Mesh
+from ..settings.cover import WaterSettings
+from ..vectors import scaled
+from .drainage import flow_accumulation, route_depressions
+from .ground import Ground
+from .rivers import Rivers, nearest_segments
+from .sea import water_layers
+
+_WIDTH = 0.011
+"""A river's width, over the square root of the area that it drains."""
+_NARROWEST = 1.3
+"""In cells. The water in a narrower bed would break up into puddles."""
+_BANK, _BANK_CELLS = 0.22, 3
+"""The slope of a bed at the waterline, and how far out it blends into the land."""
+_DEPTH = 0.09
+"""In widths."""
+_FLOODPLAIN = 0.07
+"""The steepest value of the slope mask on which a river winds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drainage:
+    """Where the rain goes. Each array is (points,)."""
+
+    receivers: Ints
+    shares: Floats
+    """The fraction of the dry land that drains through each point."""
+    levels: Floats
+    """The height of each point, or of the outlet of the basin that it is in."""
+    areas: Floats
+
+
+def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -> Job[tuple[Mesh, Mesh]]:
+    """The land with its river beds and a `water` mask, and the water's surface. `sea` is a height, or -inf."""
+    if not land.count("FACE"):
+        raise InputError("Water needs land to run over, and this mesh has no faces")
+    heights, is_sea = ground.heights, ground.heights <= sea
+    drainage = _drain(ground, is_sea)
+    yield 0.6
+    is_lake = _lakes(ground, drainage, settings.lakes)
+    is_still = is_lake | is_sea
+    rivers = _rivers(ground, drainage, is_still, sea, settings)
+    yield 0.7
+    reach = _BANK_CELLS * ground.spacing
+    near, segments = nearest_segments(ground, rivers, reach)
+    outside, along = rivers.locate(ground.plan(near), segments)
+    gradients = (rivers.levels - rivers.levels[rivers.downstream]) / rivers.lengths.clip(ground.spacing / 2)
+    level, width, gradient = (rivers.between(v, segments, along) for v in (rivers.levels, rivers.widths, gradients))
+    bed = _carved(heights[near], level, width, outside, reach, is_still[near])
+    yield 0.85
+
+    carved, levels = heights.copy(), np.where(is_lake, drainage.levels, np.float32(-np.inf))
+    rapids, running = np.zeros_like(heights), ~is_still[near]
+    carved[near], rapids[near] = bed, gradient * running
+    levels[near[running]] = np.where(outside < 0, level, np.minimum(level, bed))[running]
+    is_wet = levels > carved
+    positions = land.positions.copy()
+    positions[near] += scaled(ground.ups(near), bed - heights[near])
+    mask = is_lake.astype(np.float32)
+    mask[near] = np.maximum(mask[near], (0.5 - outside / (2 * reach)).clip(0, 1))
+    land = replace(land, positions=positions).with_attributes({"water": Attribute("POINT", "FLOAT", mask)})
+    return land, _sheet(land, ground, carved, levels, is_wet, rapids, sea, settings)
+
+
+def _drain(ground: Ground, is_sea: Flags) -> Drainage:
+    graph, heights = ground.graph, ground.heights
+    outlets = is_sea | ground.border()
+    if not outlets.any():  # A planet with no sea drains to its lowest point.
+        outlets = heights == heights.min()
+    downhill = np.where(outlets, indices(len(heights)), graph.receivers(heights, 0, 0)[0])
+    receivers, levels = route_depressions(graph, heights, downhill, outlets)
+    areas = (graph.areas * ~is_sea).astype(np.float32)
+    areas /= areas.sum() or 1
+    return Drainage(receivers, flow_accumulation(receivers, areas), np.maximum(levels, heights), areas)
+
+
+def _lakes(ground: Ground, drainage: Drainage, amount: float) -> Flags:
+    """(points,) those under the lakes that are wide and deep enough."""
+    depths = drainage.levels - ground.heights
+    flooded = np.flatnonzero((depths > 0) & (amount > 0))
+    # A lake is known by the last of its points that the water passes, on its way to the outlet.
+    numbers = np.full(len(depths), -1, np.int32)
+    numbers[flooded] = own = indices(len(flooded))
+    ahead = drainage.receivers[flooded]
+    stays = (numbers[ahead] >= 0) & (drainage.levels[ahead] == drainage.levels[flooded])
+    lakes = roots(np.where(stays, numbers[ahead], own))
+    areas = sum_by(lakes, drainage.areas[flooded], len(lakes))
+    deepest = max_by(lakes, depths[flooded], len(lakes))
+    is_kept = (areas >= 0.02 * 0.001**amount) & (deepest >= 4 * 0.1**amount * ground.metre)
+    return flags(flooded[is_kept[lakes]], len(depths))
+
+
+def _rivers(ground: Ground, drainage: Drainage, is_still: Flags, sea: float, settings: WaterSettings) -> Rivers:
+    least = 0.1 * 0.005**settings.rivers / (8 if ground.globe else 1) if settings.rivers else np.inf
+    running = np.flatnonzero((drainage.shares >= least) & ~is_still)
+    # A lake's water leaves by a jump from its deepest point, which is no river. Each one ends at the shore.
+    points = np.union1d(running, drainage.receivers[running])
+    own = indices(len(points))
+    downstream = np.where(is_still[points], own, np.searchsorted(points, drainage.receivers[points]))
+    shares = drainage.shares[points]
+    widths = _WIDTH * settings.width * ground.size * np.sqrt(shares)
+    widths = np.hypot(widths, _NARROWEST * ground.spacing * (2 - least / shares).clip(0.5, 1)).astype(np.float32)
+    is_mouth = is_still[points]
+    widths = np.where(is_mouth, max_by(downstream, widths * ~is_mouth, len(own)), widths)
+    levels = np.maximum(drainage.levels[points] - 0.3 * _DEPTH * widths * ~is_mouth, np.float32(sea))
+    rivers = Rivers(points, downstream, ground.plan(points), levels, widths).divided(ground.spacing)
+
+    slopes = ground.slopes()[rivers.points]
+    for _ in range(12):
+        slopes = (slopes + slopes[rivers.upstream] + slopes[rivers.downstream]) / 3
+    freedom = 2.5 * settings.meander * (1 - slopes / _FLOODPLAIN).clip(0, 1)
+    return rivers.meandering(ground.ups(rivers.points), freedom).smoothed(is_still[rivers.points])
+
+
+def _carved(heights: Floats, level: Floats, width: Floats, outside: Floats, reach: float, is_still: Flags) -> Floats:
+    """(n,) the heights of points so far `outside` the banks: cut down to a bed, or built up to hold the water."""
+    depth = _DEPTH * width
+    inward = np.maximum(-outside, 0)
+    section = level + _BANK * np.maximum(outside, 0) - depth * np.tanh(_BANK * inward / depth)
+    blend = (outside / reach).clip(0, 1)
+    blend = blend * blend * (3 - 2 * blend)
+    cut = np.minimum(heights, section + (heights - section) * blend)
+    levee = np.minimum(section, level + _BANK * reach / 6)
+    filled = np.maximum(cut, levee + (heights - levee) * (2 * blend - 1).clip(0, 1))
+    return np.where(is_still, cut, filled).astype(np.float32)
+
+
+def _sheet(
+    land: Mesh, ground: Ground, bed: Floats, levels: Floats, is_wet: Flags, rapids: Floats, sea: float, settings: WaterSettings
+) -> Mesh:
+    """The land's faces that have a wet corner, raised to the water. Its rim is buried in the banks."""
+    part, _ = land.faces_at(np.flatnonzero(land.over_faces(np.logical_or, is_wet.take(land.corner_verts))))
+    points, corner_verts = np.unique(part.corner_verts, return_inverse=True)
+    edges, corner_edges = np.unique(part.corner_edges, return_inverse=True)
+    level, beside = levels[points], np.full(len(points), -np.inf, np.float32)
+    np.maximum.at(beside, corner_verts, part.over_faces(np.maximum, level[corner_verts]).take(part.corner_faces))
+    level = np.where(np.isfinite(level), level, np.minimum(beside, np.maximum(bed[points], np.float32(sea))))
+    depths = level - bed[points]
+    positions = ground.plan(points) + scaled(ground.ups(points), level)
+    # The sea runs up a river's bed, and takes over from it there.
+    presence = ((level - np.float32(sea)) / np.float32(0.3 * ground.metre) - 0.1).clip(0, 1)
+    layers = water_layers(depths / np.float32(ground.metre), settings.colour, rapids[points], presence)
+    topology = corner_verts, np.searchsorted(points, land.edges[edges]), corner_edges
+    return Mesh(positions, part.face_offsets, *(each.astype(np.int32) for each in topology), layers)
