@@ -67,7 +67,7 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
 TOOLS = tuple(entry for group in GROUPS.values() for entry in group)
 IMPORTERS = IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN
 EXPORTERS = EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES, EXPORT_VOX
-STEPS = {entry.name: entry for entry in (*TOOLS, LEVEL) if entry.is_step}
+STEPS = {entry.name: entry for entry in (*TOOLS, *IMPORTERS, LEVEL) if entry.is_step}
 
 RECIPE_TOOLS = REBUILD, SHOW_BEFORE, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY
 """Those that act on a recipe, whichever tools made it."""

@@ -54,11 +54,13 @@ IMPORT_HEIGHTMAP = Entry(
     "import_heightmap",
     "Import Heightmap",
     "Load a heightmap or real elevation data as terrain, with north along +Y",
-    "terrain.files.ImportHeightmap",
+    "terrain.heightmap.ImportHeightmap",
     HeightmapImport,
     takes="FILE",
+    makes="MESH",
+    title="Heightmap",
     icon="IMPORT",
-    extensions=(".png", ".exr", ".raw", ".r16", ".hgt", ".asc"),
+    extensions=(".tif", ".tiff", ".png", ".exr", ".raw", ".r16", ".hgt", ".asc"),
 )
 
 

@@ -35,6 +35,7 @@ GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
 _USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, is_in_metres=True)
+_GRIDS = ".asc", ".tif", ".tiff"
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
     **{
@@ -64,10 +65,10 @@ FORMATS = {
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
     **dict.fromkeys((".bez", ".newell", ""), _Format("facetry.import_patches", "")),
     **dict.fromkeys(HEIGHTMAP_SUFFIXES, _Format("facetry.import_heightmap", "facetry.export_heightmap")),
-    **dict.fromkeys((".hgt", ".asc"), _Format("facetry.import_heightmap", "")),
+    **dict.fromkeys((".hgt", *_GRIDS), _Format("facetry.import_heightmap", "")),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
-_WITH_UNITS = *GLTF_SUFFIXES, ".blend", ".fbx", ".dae", ".hgt", ".asc"
+_WITH_UNITS = *GLTF_SUFFIXES, ".blend", ".fbx", ".dae", ".hgt", *_GRIDS
 
 
 def format_of(path: Path, to_write: bool) -> _Format:
@@ -88,7 +89,7 @@ def open_model(path: Path, units: str = "") -> None:
     """Replace the open file with this one's contents. `units` is the value of `--units`."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    form, is_grid = format_of(path, to_write=False), path.suffix.lower() == ".asc"
+    form, is_grid = format_of(path, to_write=False), path.suffix.lower() in _GRIDS
     check_units(units, is_grid)
     new_file()
     options = {"units": GRID_UNITS[units]} if units and is_grid else {}

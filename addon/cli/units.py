@@ -3,7 +3,7 @@
 import bpy
 
 from ...core.errors import SettingError
-from ...core.formats.prj import FOOT
+from ...core.formats.grid_units import FOOT
 
 LENGTHS = {"MM": 0.001, "CM": 0.01, "M": 1.0, "METRES": 1.0, "IN": FOOT / 12, "FT": FOOT, "FEET": FOOT}
 """In metres."""
@@ -13,7 +13,7 @@ GRID_UNITS = {
     "DEGREES": "DEGREES",
     "FEET_ACROSS": "FEET_ACROSS",
 }
-"""Those that an .asc can be in, as Import Heightmap names them."""
+"""Those that an .asc or a GeoTIFF can be in, as Import Heightmap names them."""
 
 
 def check_units(units: str, is_grid: bool) -> None:

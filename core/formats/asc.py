@@ -8,16 +8,11 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError, about
 from ..terrain.heightfield import Heightfield
-from .heightmaps import LARGEST_FILE, MERCATOR_RADIUS, ground_spacing, is_void, without_voids
-from .prj import FOOT, GridUnits, read_prj
+from .grid_units import CHOICES, GridUnits, agreed_units, is_on_the_globe
+from .heightmaps import LARGEST_FILE, is_void, without_voids
+from .prj import read_prj
 from .text import read_number_lines
 
-_UNITS = {
-    "METRES": GridUnits(1.0, 1.0),
-    "DEGREES": GridUnits(1.0, 1.0, is_geographic=True),
-    "FEET": GridUnits(FOOT, FOOT),
-    "FEET_ACROSS": GridUnits(FOOT, 1.0),
-}
 _VOID_WORDS = {"nan", "null", "na"}
 _SYNONYMS = {"nodata": "nodata_value", "xdim": "dx", "ydim": "dy"}
 _PLACES = {f"{axis}ll{point}" for axis in "xy" for point in ("corner", "center", "centre")}
@@ -40,18 +35,11 @@ def read_asc(path: Path, units: str = "AUTO") -> Heightfield:
     box = corner + spacing * np.array([(0.5, 0.5), np.subtract(samples.shape[::-1], 1)])
     with about(path):
         known = (declared := _declared_units(path, units)) or _evident_units(corner, spacing, box)
-        spacing, box = spacing * known.across, box * known.across
-        if known.is_geographic and not _is_on_the_globe(box):
-            raise InputError("as degrees, its cells would be off the globe: correct its .prj, or Units")
-    middle = box[:, 1].mean()
-    if known.is_geographic:
-        spacing = np.array(ground_spacing(spacing[0], spacing[1], middle))
-    elif known.is_web_mercator:
-        spacing = spacing / math.cosh(min(abs(middle) / MERCATOR_RADIUS, math.pi))
+        spacing = np.array(known.ground_spacing(spacing, box))
     voids = is_void(samples, header.get("nodata_value"))
     heights = without_voids(path, np.where(voids, 0, samples) * (known.up or 1.0), voids)
     is_spike = np.ptp(heights) > _STEEPEST * (spacing * heights.shape[::-1]).max()
-    if is_spike and not declared and spacing.max() < 1 and _is_on_the_globe(corner):
+    if is_spike and not declared and spacing.max() < 1 and is_on_the_globe(corner):
         raise InputError(
             f"{path}: as metres, it would be far higher than wide: put its .prj beside it, or set Units"
         )
@@ -113,23 +101,11 @@ def _is_number(word: str) -> bool:
 
 def _declared_units(path: Path, choice: str) -> GridUnits | None:
     """Those that the .prj and the user give between them."""
-    chosen = _UNITS.get(choice)
     prj = next((file for file in map(path.with_suffix, (".prj", ".PRJ")) if file.is_file()), None)
-    if not (own := prj and read_prj(prj)):
-        if prj and not chosen:
-            raise InputError(f"{prj.name} is cut short, or names no unit that is known: set Units")
-        return chosen
-    if not chosen:
-        if not (own.up or own.is_geographic or own.across == 1):
-            raise InputError(
-                "its .prj gives cells that are not in metres, and no unit for the heights: "
-                "set Units to Feet, or to Feet Across if the heights are in metres"
-            )
-        return own
-    sizes = np.array([(own.across, own.up or chosen.up), (chosen.across, chosen.up)])
-    if own.is_geographic != chosen.is_geographic or not np.allclose(sizes[0], sizes[1], rtol=1e-4):
-        raise InputError("its .prj gives other units: set Units to Auto, or remove the .prj")
-    return GridUnits(own.across, own.up or chosen.up, own.is_geographic, own.is_web_mercator)
+    units = agreed_units(read_prj(prj) if prj else None, choice, "its .prj")
+    if prj and not units:
+        raise InputError(f"{prj.name} is cut short, or names no unit that is known: set Units")
+    return units
 
 
 def _evident_units(corner: Floats, spacing: Floats, box: Floats) -> GridUnits:
@@ -138,18 +114,13 @@ def _evident_units(corner: Floats, spacing: Floats, box: Floats) -> GridUnits:
     Cells that divide a minute of arc evenly, as SRTM's do, are in degrees. A grid that is off the globe,
     coarser than a degree, or at the origin and so not placed at all, is not.
     """
-    if _is_on_the_globe(box):
+    if is_on_the_globe(box):
         to_a_minute = 1 / (60 * spacing[1])
         if to_a_minute > 0.5 and abs(to_a_minute - np.rint(to_a_minute)) < 0.01:
-            return _UNITS["DEGREES"]
+            return CHOICES["DEGREES"]
         if corner.any() and spacing.max() <= 1:
             raise InputError(
                 f"its cell size of {spacing[0]:g} could be in metres or in degrees: "
                 "put its .prj beside it, or set Units"
             )
-    return _UNITS["METRES"]
-
-
-def _is_on_the_globe(box: Floats) -> bool:
-    """Whether (2, 2) points could be longitudes and latitudes, give or take some rounding."""
-    return bool((np.abs(box) <= (360.01, 90.01)).all())
+    return CHOICES["METRES"]

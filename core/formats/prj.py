@@ -2,27 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
+from .grid_units import FOOT, WEB_MERCATOR, GridUnits
 from .text import read_text
 
-FOOT = 0.3048
 _LARGEST_FILE = 10**6
 _ARC_INFO = {"METERS": 1.0, "METRES": 1.0, "FEET": FOOT}
 _UNIT = r'\b(?:{})?UNIT\s*[\[(]\s*"[^"]*"\s*,\s*(\d*\.?\d+(?:E[-+]?\d+)?)\s*[,\])]'
-
-
-@dataclass(frozen=True)
-class GridUnits:
-    """What a grid's numbers measure."""
-
-    across: float
-    """The unit of its coordinates: in degrees if it is geographic, and otherwise in metres."""
-    up: float | None = None
-    """The unit of its heights in metres, if that is known."""
-    is_geographic: bool = False
-    is_web_mercator: bool = False
 
 
 def read_prj(path: Path) -> GridUnits | None:
@@ -44,7 +31,7 @@ def read_prj(path: Path) -> GridUnits | None:
         math.degrees(across) if is_geographic else across,
         _last_unit("".join(upright), "LENGTH"),
         is_geographic,
-        bool(re.search(r"PSEUDO.MERCATOR|MERCATOR.AUXILIARY.SPHERE", level)),
+        bool(WEB_MERCATOR.search(level)),
     )
 
 

@@ -164,14 +164,17 @@ class SketchedLand(SketchSettings):
     )
 
 
-class HeightmapImport(Settings):
-    filepath: str = setting("", "A .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE")
+class HeightmapImport(LandSettings):
+    filepath: str = setting(
+        "", "A .tif, .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE"
+    )
     size: float = setting(
         0.0,
         "The width from west to east. Zero takes the file's own, or else usually a metre a sample",
         low=0.0,
         unit="DISTANCE",
         zero_is_automatic=True,
+        leads=True,
     )
     height: float = setting(
         0.0,
@@ -179,8 +182,19 @@ class HeightmapImport(Settings):
         low=0.0,
         unit="DISTANCE",
         zero_is_automatic=True,
+        leads=True,
     )
-    step: int = setting(1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16)
+    exaggeration: float = setting(
+        1.0,
+        "A factor on the heights, which brings out gentle relief",
+        low=0.0,
+        high=1000.0,
+        slider_high=10.0,
+        leads=True,
+    )
+    step: int = setting(
+        1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16, leads=True
+    )
     levels: int = setting(
         0, "Times to halve every edge, adding finer detail", low=0, high=MOST_LEVELS, slider_high=3
     )
@@ -190,7 +204,7 @@ class HeightmapImport(Settings):
     columns: int = setting(0, "The width in samples of a RAW file that is not square", low=0, advanced=True)
     units: str = setting(
         "AUTO",
-        "What the numbers of an .asc measure, where no .prj says",
+        "What the numbers of a GeoTIFF or an .asc measure, where the file or its .prj does not say",
         choices={
             "AUTO": "Whatever its header leaves no doubt of",
             "METRES": "Cells and heights in metres",
@@ -201,7 +215,7 @@ class HeightmapImport(Settings):
     )
     encoding: str = setting(
         "AUTO",
-        "How the colours of a .png stand for heights",
+        "How the colours of a picture stand for heights",
         choices={
             "AUTO": "Whatever its pixels leave no doubt of",
             "GREY": "Brighter is higher",

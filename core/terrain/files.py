@@ -1,4 +1,4 @@
-"""Heightmap files of every kind, as `Heightfield`s. The caller supplies the codecs that numpy lacks."""
+"""Writing land as a game engine's heightmap and maps. The caller supplies the codecs that numpy lacks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,85 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError, SettingError, about
-from ..formats.asc import read_asc
-from ..formats.height_pictures import decode_heights, tile_width
-from ..formats.heightmaps import is_void, read_hgt, read_raw, without_voids, write_raw
+from ..formats.heightmaps import write_raw
 from ..formats.png import write_png
 from ..formats.storage import atomic_output
 from ..mesh import Mesh
-from ..settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapImport
+from ..settings.terrain import HEIGHTMAP_SUFFIXES
 from . import Heightfield
 from .engines import ENGINES, instructions
-from .heightfield import MASKS, check_points
+from .heightfield import MASKS
 from .land import flow_from_heights
-
-_USUAL_HEIGHT = 0.12
-"""Of a map that does not say, as a share of its width."""
-_FLAT = 0.005
-"""Land that is lower than this share of its width looks level."""
-
-
-def import_land(
-    path: Path, settings: HeightmapImport, metres: float, read_image: Callable[[Path], Floats], limit: float
-) -> tuple[Heightfield, list[str]]:
-    """`read_land` at the settings' Step, for a scene whose unit is this many metres."""
-    in_metres = replace(settings, size=settings.size * metres, height=settings.height * metres)
-    land, warnings = read_land(path, in_metres, read_image)
-    if min(land.heights.shape) <= settings.step:
-        raise SettingError(f"Step must be below {min(land.heights.shape)}, the map's shorter side")
-    land = land.resampled(*((size - 1) // settings.step + 1 for size in land.heights.shape))
-    check_points(land.heights.size, limit, "raise Step")
-    return Heightfield(land.heights / metres, (land.spacing[0] / metres, land.spacing[1] / metres)), warnings
-
-
-def read_land(
-    path: Path, settings: HeightmapImport, read_image: Callable[[Path], Floats]
-) -> tuple[Heightfield, list[str]]:
-    """The land in metres, and any warnings. The Size and Height in the settings are in metres too."""
-    suffix, size, height = path.suffix.lower(), settings.size, settings.height
-    spacing, in_metres, warnings = None, True, []
-    if suffix in (".hgt", ".asc"):
-        land = read_hgt(path) if suffix == ".hgt" else read_asc(path, settings.units)
-        heights, spacing = land.heights, land.spacing
-    elif suffix in (".raw", ".r16"):
-        heights, in_metres = read_raw(path, settings.columns), False
-    elif suffix == ".exr":
-        samples = read_image(path)[..., 0]
-        voids = is_void(samples)
-        heights = without_voids(path, np.where(voids, 0, samples), voids)
-        is_level = np.ptp(heights) < _FLAT * (size or heights.shape[1] - 1)
-        if not height and is_level and 0 <= heights.min() < heights.max() <= 1:
-            in_metres, warnings = False, [f"{path.name} runs from 0 to 1, so it gives no heights: set Height"]
-    elif suffix == ".png":
-        pixels = read_image(path)
-        with about(path):
-            samples, voids, in_metres = decode_heights(pixels, settings.encoding)
-        heights = without_voids(path, samples, voids)
-        if in_metres and (width := tile_width(path)):
-            spacing = (width / heights.shape[1],) * 2
-    elif suffix in (".tif", ".tiff"):
-        raise InputError(f"{path}: GeoTIFF cannot be read: convert it with gdal_translate -of AAIGrid")
-    else:
-        raise InputError(f"{path}: the name must end in .png, .exr, .raw, .r16, .hgt or .asc")
-
-    cells, spread = heights.shape[1] - 1, float(np.ptp(heights))
-    if spacing:
-        rise = size / (cells * spacing[0]) if size else 1.0
-        spacing = spacing[0] * rise, spacing[1] * rise
-    else:
-        rise, width = 1.0, size or cells
-        if in_metres and not (size or height):
-            # At a metre a sample, real mountains would be a bed of nails.
-            if np.abs(np.diff(heights)).mean() > 1:
-                width = max(width, spread / _USUAL_HEIGHT)
-            warnings.append(f"{path.name} gives heights but no width: set Size for true slopes")
-        spacing = width / cells, width / cells
-    if not in_metres:
-        rise = height or _USUAL_HEIGHT * cells * spacing[0]
-    elif height:
-        rise = height / (spread or 1)
-    return Heightfield(heights * np.float32(rise), spacing), warnings
 
 
 def write_land(
