@@ -4,6 +4,7 @@ import bpy
 
 from ..addon.catalogue import (
     ADD_LANDSCAPE,
+    ADD_WATER,
     ERODE_TERRAIN,
     EXPORT_HEIGHTMAP,
     IMPORT_HEIGHTMAP,
@@ -29,6 +30,7 @@ class TerrainPanel(FoldedPanel):
         if not kind_of(subject_of(focus_of(context))):
             draw_button(column, TERRAIN_FROM_MESH)
         draw_button(column, ERODE_TERRAIN)
+        draw_button(column, ADD_WATER)
         row = layout.row(align=True)
         draw_button(row, IMPORT_HEIGHTMAP, text="Import")
         draw_button(row, EXPORT_HEIGHTMAP, text="Export")

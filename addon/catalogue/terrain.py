@@ -1,5 +1,6 @@
 """Terrain, heightmaps and whole landscapes."""
 
+from ...core.settings.cover import WaterSettings
 from ...core.settings.terrain import (
     HEIGHTMAP_SUFFIXES,
     ErosionSettings,
@@ -11,8 +12,8 @@ from ...core.settings.terrain import (
 )
 from .entry import Entry
 
-SEA = "facetry_sea"
-"""The property by which any tool knows a terrain's sea among its children."""
+SEA, WATER = "facetry_sea", "facetry_water"
+"""The properties by which any tool knows a terrain's sea, and its rivers and lakes, among its children."""
 
 ADD_TERRAIN = Entry(
     "add_terrain",
@@ -61,6 +62,19 @@ IMPORT_HEIGHTMAP = Entry(
     title="Heightmap",
     icon="IMPORT",
     extensions=(".tif", ".tiff", ".png", ".exr", ".raw", ".r16", ".hgt", ".asc"),
+)
+
+
+ADD_WATER = Entry(
+    "add_water",
+    "Add Water",
+    "Fill the land's basins with lakes, and run rivers down its valleys in beds of their own",
+    "terrain.water.AddWater",
+    WaterSettings,
+    makes="STEP",
+    title="Water",
+    icon="MOD_FLUIDSIM",
+    aliases=("water",),
 )
 
 

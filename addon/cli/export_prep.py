@@ -4,27 +4,22 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ...core.errors import InputError
 from ...core.jobs import finish
-from ...core.mesh import Attribute, Mesh
+from ...core.mesh import Mesh
 from ...core.mesh.normals import mark_split_normals_sharp
 from ..blender.animation import dependencies, modifier_inputs
-from ..blender.attributes import write_attribute
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
-from ..blender.objects import is_editable, mesh_of, own_data, remove_objects
+from ..blender.objects import mesh_of, own_data, remove_objects
 from ..catalogue import CONVERT_TO_MESH
 from ..recipes.before_view import detach_before_view
 from ..recipes.hiding import is_hidden_source
 from ..recipes.lods import finest_of
 from ..recipes.storage import kind_of, subject_of
 from ..recipes.tool import tool_for
-from ..tools.terrain.material import land_colours
 from ..tools.voxels.data import has_cells
-
-_LAND = "Land"
 
 
 def select_own() -> None:
@@ -107,17 +102,6 @@ def prepare_for_export(apply_modifiers: bool, drop_cutters: bool) -> None:
         obj.data = bpy.data.meshes.new(obj.name)
     remove_objects(unwanted - carriers)
     bpy.context.view_layer.update()
-
-
-def paint_land() -> None:
-    """Give land the colours of its default material, on its vertices."""
-    for obj in bpy.context.scene.objects:
-        materials = [slot.material for slot in obj.material_slots]
-        if is_editable(obj) and (colours := land_colours(obj.data, materials)) is not None:
-            data, opaque = mesh_of(obj), np.insert(colours, 3, 1, axis=1)
-            write_attribute(data, _LAND, Attribute("POINT", "FLOAT_COLOR", opaque))
-            data.color_attributes.active_color_name = data.color_attributes.default_color_name = _LAND
-            data.update()
 
 
 def _apply_modifiers(obj: bpy.types.Object) -> None:

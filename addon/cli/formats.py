@@ -12,7 +12,7 @@ from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
 from ..blender.material_maps import wire_directly
 from ..blender.material_read import material_inputs
-from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
+from .export_prep import convert_to_meshes, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
@@ -136,8 +136,6 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
             lead_with_used_uvs(suffix)
             for material in bpy.data.materials:
                 wire_directly(material)
-        if suffix not in GLTF_SUFFIXES:  # Its exporter has a hook that does this.
-            paint_land()
         if form.is_in_metres:
             scale_to_metres()
     shown = (slot.material for obj in bpy.context.scene.objects for slot in obj.material_slots)

@@ -49,5 +49,8 @@ def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:
     else:
         row = layout.column()
         row.use_property_split = not isinstance(described.default, bool)  # Or its label would be cut short.
-        is_automatic = described.zero_is_automatic and not getattr(holder, name)
+        value = getattr(holder, name)
+        is_automatic = described.zero_is_automatic and not any(
+            value[:] if described.unit == "COLOUR" else [value]
+        )
         row.prop(holder, name, text=described.label + " (Auto)" * is_automatic)

@@ -47,6 +47,10 @@ class WaterSettings(Settings):
     lakes: float = setting(
         0.5, "How small a basin can be and hold a lake. At 0 there are none", low=0.0, high=1.0, unit="FACTOR"
     )
-    width: float = setting(1.0, "How wide the rivers are, beside what is usual", low=0.1, high=10.0, slider_high=4.0)
+    width: float = setting(
+        1.0, "How wide the rivers are, beside what is usual", low=0.1, high=10.0, slider_high=4.0
+    )
     meander: float = setting(0.5, "How far rivers wind on level ground", low=0.0, high=1.0, unit="FACTOR")
-    colour: tuple[float, ...] = setting((0.012, 0.04, 0.045), "Of deep water", low=0.0, high=1.0, unit="COLOUR")
+    colour: tuple[float, ...] = setting(
+        (0.012, 0.04, 0.045), "Of deep water", low=0.0, high=1.0, unit="COLOUR"
+    )

@@ -3,11 +3,12 @@
 from math import inf, radians, tau
 
 from . import Settings, setting
+from .cover import CoverSettings
 
 MOST_LEVELS = 13
 
 
-class LandSettings(Settings):
+class LandSettings(CoverSettings):
     """What every terrain has, wherever its large shapes come from."""
 
     levels: int = setting(
@@ -27,6 +28,9 @@ class LandSettings(Settings):
     )
     sea_level: float = setting(
         0.0, "The height of the water", unit="DISTANCE", when={"sea": ("AUTO", "ON")}, advanced=True
+    )
+    horizon: bool = setting(
+        True, "Carry the sea on past the land, to the horizon", when={"sea": ("AUTO", "ON")}, advanced=True
     )
     scree_angle: float = setting(
         radians(48), "Steeper slopes crumble", low=radians(5), high=radians(85), unit="ANGLE", advanced=True

@@ -31,6 +31,9 @@ class Climate:
     strata: float = 0.3
     """How strongly the rock is banded, from 0 to 1."""
 
+    follows_relief: bool = False
+    """Whether gentle land is taken for low land, which has no snow and no tree line."""
+
     @property
     def colours(self) -> dict[str, Colour]:
         """Of each layer of cover, from the lowest to the one that lies on top."""
@@ -50,7 +53,13 @@ class Climate:
         base = CLIMATES.get(settings.climate, self)
         lines = {name: getattr(settings, name) for name in ("snow_line", "tree_line")}
         colours = {name: getattr(settings, f"{name}_colour") for name in ("grass", "forest", "rock", "sand")}
-        return replace(base, **{name: value for name, value in (lines | colours).items() if np.any(value)})
+        changes = {name: value for name, value in (lines | colours).items() if np.any(value)}
+        return replace(base, **changes, follows_relief=base.follows_relief and not any(lines.values()))
+
+    def on_slopes_of(self, degrees: float) -> "Climate":
+        """As it is on land of this mean slope."""
+        rise = self.follows_relief * float(np.interp(degrees, (8, 20), (0.8, 0)))
+        return replace(self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise)
 
 
 CLIMATES = {
@@ -83,6 +92,8 @@ CLIMATES = {
         Climate("WORLD", snow_line=0.85, tree_line=0.55, desert=0.3, strata=0),
     )
 }
+UNKNOWN = replace(CLIMATES["ALPINE"], follows_relief=True)
+"""That of land which no preset made."""
 _OF_PRESETS = {
     "MOUNTAINS": "ALPINE",
     "HILLS": "TEMPERATE",
@@ -95,4 +106,5 @@ _OF_PRESETS = {
 
 def climate_of(settings: CoverSettings) -> Climate:
     """The one that a terrain's settings ask for."""
-    return CLIMATES[_OF_PRESETS[getattr(settings, "preset", "MOUNTAINS")]].changed_by(settings)
+    preset = getattr(settings, "preset", "")
+    return (CLIMATES[_OF_PRESETS[preset]] if preset else UNKNOWN).changed_by(settings)

@@ -50,6 +50,7 @@ def covered(mesh: Mesh, ground: Ground, climate: Climate, sea: float, with_colou
     masks = {name: it.values for name, it in layers if it and (it.domain, it.kind) == ("POINT", "FLOAT")}
     weights, moisture = _weights(ground, masks, climate, sea)
     floats = {**dict(zip(ATTRIBUTES.values(), weights, strict=True)), "moisture": moisture}
+    floats["metre"] = np.full_like(moisture, ground.metre)
     if np.isfinite(sea):
         floats["water"] = np.maximum(masks.get("water", 0), (ground.heights < sea).astype(np.float32))
     added = {name: Attribute("POINT", "FLOAT", values) for name, values in floats.items()}
@@ -61,11 +62,13 @@ def covered(mesh: Mesh, ground: Ground, climate: Climate, sea: float, with_colou
 
 def uncovered(mesh: Mesh) -> Mesh:
     """The land without what `covered` gave it."""
-    names = *ATTRIBUTES.values(), "moisture", "water", COLOUR
+    names = *ATTRIBUTES.values(), "moisture", "water", "metre", COLOUR
     return mesh.with_attributes(dict.fromkeys(names)) if names[0] in mesh.attributes else mesh
 
 
-def _weights(ground: Ground, masks: Mapping[str, Floats], climate: Climate, sea: float) -> tuple[Floats, Floats]:
+def _weights(
+    ground: Ground, masks: Mapping[str, Floats], climate: Climate, sea: float
+) -> tuple[Floats, Floats]:
     """The (layers, points) weights, and the (points,) moisture."""
     site = _survey(ground, masks, sea)
     climate = climate.on_slopes_of(90 * float(site["slope"][:: 1 + len(ground.heights) // 9973].mean()))
@@ -97,9 +100,11 @@ def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float) -> dict[str
     site["patches"] = ground.from_map(patches)
     site["moisture"] = ground.from_map(moisture.clip(0, 1))
     if np.isfinite(sea):
-        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(ground.metre * (12 if ground.globe else 1))
+        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(
+            ground.metre * (12 if ground.globe else 1)
+        )
     if ground.globe:
-        site["latitude"] = ground.from_map(np.float32([[1, 1], [0, 0], [1, 1]]))
+        site["latitude"] = ground.from_map(np.array([[1, 1], [0, 0], [1, 1]], np.float32))
     return site
 
 
@@ -178,5 +183,7 @@ def _patches() -> Floats:
     """A map of fractal noise with a deviation of 1. Its opposite borders are the same."""
     cells = indices(_NOISE_CELLS)
     waves = np.hypot(*np.meshgrid(np.fft.rfftfreq(_NOISE_CELLS), np.fft.fftfreq(_NOISE_CELLS))) * _NOISE_CELLS
-    noise = np.fft.irfft2(np.fft.rfft2(white_noise(0, 70, cells[None], cells[:, None])) * waves / (waves + 4) ** 3)
+    noise = np.fft.irfft2(
+        np.fft.rfft2(white_noise(0, 70, cells[None], cells[:, None])) * waves / (waves + 4) ** 3
+    )
     return np.pad(noise / noise.std(), (0, 1), "wrap").astype(np.float32)

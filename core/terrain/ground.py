@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, flags, offsets, ragged, rows, stable_argsort, sum_by
 from ..mesh import Mesh
 from ..mesh.normals import MeshGeometry
-from ..vectors import dot, length, scaled, unit, width
+from ..vectors import dot, length, unit, width
 from .drainage import FlowGraph, Grid, MeshGraph
 from .heightfield import Heightfield, fill_voids, resample
 
@@ -97,7 +97,7 @@ class Ground(ABC):
     def ups(self, points: Ints) -> Floats:
         """(n, 3) the unit vectors along which these (n,) points rise."""
         if self.globe:
-            return unit(self.plan(points) - np.float32(self.globe.centre))
+            return unit(self.plan(points) - np.array(self.globe.centre, np.float32))
         return np.tile(_UP, (len(points), 1))
 
 
@@ -133,7 +133,7 @@ class GridGround(Ground):
     def plan(self, points: Ints) -> Floats:
         row, column = np.divmod(points, self.land.heights.shape[1])
         steps = np.stack([column, row, 0 * row]).astype(np.float32).T
-        return steps * np.float32([*self.land.spacing, 0]) + self._corner
+        return steps * np.array([*self.land.spacing, 0], np.float32) + self._corner
 
     def to_map(self, values: Floats) -> Floats:
         return resample(values.reshape(self.land.heights.shape), self.map_shape)
@@ -148,9 +148,9 @@ class MeshGround(Ground):
     def __init__(self, mesh: Mesh, globe: Globe | None = None) -> None:
         self.mesh, self.globe, count = mesh, globe, len(mesh.positions)
         if globe:
-            outward = mesh.positions - np.float32(globe.centre)
+            outward = mesh.positions - np.array(globe.centre, np.float32)
             self.heights, self.size = length(outward) - np.float32(globe.radius), 2 * globe.radius or 1.0
-            self._plan = np.float32(globe.centre) + unit(outward) * np.float32(globe.radius)
+            self._plan = np.array(globe.centre, np.float32) + unit(outward) * np.float32(globe.radius)
             x, y, z = outward.T
             self._places = np.arctan2(z, np.hypot(x, y)) / np.pi + 0.5, np.arctan2(y, x) / (2 * np.pi) + 0.5
             sides, area = np.array([0.5, 1]) * np.pi * self.size, np.pi * self.size**2
@@ -202,7 +202,9 @@ class MeshGround(Ground):
     @cached_property
     def _samples(self) -> tuple[Ints, Floats]:
         """The (points,) nearest sample of a map to each point, and a map of how many points each has."""
-        row, column = (np.rint(t * (n - 1)).astype(np.intp) for t, n in zip(self._places, self.map_shape, strict=True))
+        row, column = (
+            np.rint(t * (n - 1)).astype(np.intp) for t, n in zip(self._places, self.map_shape, strict=True)
+        )
         nearest = row * self.map_shape[1] + column
         counts = np.bincount(nearest, minlength=self.map_shape[0] * self.map_shape[1])
         return nearest, counts.astype(np.float32).reshape(self.map_shape)

@@ -234,11 +234,12 @@ def upright_turn(up: Floats) -> Floats:
 
 def while_upright(mesh: Mesh, turn: Floats, job_for: Callable[[Mesh], Job[Mesh]]) -> Job[Mesh]:
     """Do a job on the mesh as a (3, 3) quarter turn stands it up, and turn the result back."""
-
-    def turned(mesh: Mesh, by: Floats) -> Mesh:
-        keys = {name: key @ by.T for name, key in mesh.shape_keys.items()}
-        return replace(mesh, positions=mesh.positions @ by.T, shape_keys=keys)
-
-    if turn[2, 2] == 1:
-        return (yield from job_for(mesh))
     return turned((yield from job_for(turned(mesh, turn))), turn.T)
+
+
+def turned(mesh: Mesh, turn: Floats) -> Mesh:
+    """Under a (3, 3) `upright_turn`, or its inverse."""
+    if turn[2, 2] == 1:
+        return mesh
+    keys = {name: key @ turn.T for name, key in mesh.shape_keys.items()}
+    return replace(mesh, positions=mesh.positions @ turn.T, shape_keys=keys)

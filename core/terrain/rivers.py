@@ -82,7 +82,7 @@ class Rivers:
         return replace(self, places=self.places + scaled(across, swings * freedom * self.widths * flows_on))
 
     def locate(self, places: Floats, segments: Ints) -> tuple[Floats, Floats]:
-        """How far (n, 3) places are outside the banks of (n,) segments, and how far along them, from 0 to 1."""
+        """How far (n, 3) places are outside the banks of (n,) segments, and the fraction along them."""
         start, ends = rows(self.places, segments), self.downstream[segments]
         run, offset = rows(self.places, ends) - start, places - start
         along = (dot(offset, run) * reciprocal(dot(run, run))).clip(0, 1)
@@ -100,7 +100,10 @@ def nearest_segments(ground: Ground, rivers: Rivers, reach: float) -> tuple[Ints
     neighbours, and those that find one nearer than their own are the next front.
     """
     count = len(rivers.points)
-    nearest, least = np.full(len(ground.heights), -1, np.int32), np.full(len(ground.heights), reach, np.float32)
+    nearest, least = (
+        np.full(len(ground.heights), -1, np.int32),
+        np.full(len(ground.heights), reach, np.float32),
+    )
     front, segments = rivers.points, indices(count)
     while len(front):
         owners, points = ground.neighbours(front)

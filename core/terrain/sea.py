@@ -11,7 +11,7 @@ from .heightfield import resample
 
 COLOUR = "Water"
 _OCEAN = 0.004, 0.022, 0.05
-_SHALLOWS = np.float32([2, 6.5, 3.6])
+_SHALLOWS = np.array([2, 6.5, 3.6], np.float32)
 """Sunlight comes back from a shallow bed with so much more of each colour."""
 _SHELF = 14
 """The depth, in metres, over which water takes on its deep colour."""
@@ -23,14 +23,22 @@ _DIP = 5e-4
 
 
 def water_layers(
-    depths: Floats, colour: tuple[float, ...], rapids: Floats | None = None, presence: Floats | float = 1.0
+    depths: Floats,
+    metre: float,
+    colour: tuple[float, ...],
+    rapids: Floats | None = None,
+    presence: Floats | float = 1.0,
 ) -> dict[str, Attribute]:
-    """The attributes that water's material reads, for (points,) depths in metres and gradients of its flow."""
+    """What water's material reads, for (points,) depths in metres and gradients of its flow."""
     shallowness = np.exp(-depths.clip(0) / np.float32(_SHELF))[:, None]
     colours = np.empty((len(depths), 4), np.float32)
-    colours[:, :3] = np.float32(colour) * (1 + (_SHALLOWS - 1) * shallowness * (1 if rapids is None else 0.15))
+    colours[:, :3] = np.array(colour, np.float32) * (
+        1 + (_SHALLOWS - 1) * shallowness * (1 if rapids is None else 0.15)
+    )
     colours[:, 3] = presence
-    layers = {"depth": depths} | ({} if rapids is None else {"rapids": rapids})
+    layers = {"depth": depths, "metre": np.full_like(depths, metre)} | (
+        {} if rapids is None else {"rapids": rapids}
+    )
     floats = {name: Attribute("POINT", "FLOAT", values.astype(np.float32)) for name, values in layers.items()}
     return {**floats, COLOUR: Attribute("POINT", "FLOAT_COLOR", colours.clip(0, 1))}
 
@@ -42,7 +50,7 @@ def sea_of(ground: Ground, level: float, to_horizon: bool) -> Mesh:
     depths = resample(depths, tuple(max(3, round((side - 1) / shrink) + 1) for side in depths.shape))
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) for side in depths.shape)
     if to_horizon and not ground.globe:
-        rings = 1 + 2 * np.float32(_RINGS)
+        rings = 1 + 2 * np.array(_RINGS, np.float32)
         y, x = (np.concatenate([-rings[::-1], steps, rings]) for steps in (y, x))
         depths = np.pad(depths, len(rings), constant_values=max(depths.max(), 5 * _SHELF))
     x, y = (steps.ravel() for steps in np.meshgrid(x, y))
@@ -53,6 +61,8 @@ def sea_of(ground: Ground, level: float, to_horizon: bool) -> Mesh:
         positions = np.stack([x, y, -_DIP * ground.size / 2 * beyond], axis=1)
     corner_verts, corner_edges, edges = grid_topology(*depths.shape[::-1])
     face_offsets = np.arange(0, corner_verts.size + 1, 4, dtype=np.int32)
-    layers = water_layers(depths.ravel(), _OCEAN)
-    sea = Mesh(positions.astype(np.float32), face_offsets, corner_verts.ravel(), edges, corner_edges.ravel(), layers)
+    layers = water_layers(depths.ravel(), ground.metre, _OCEAN)
+    sea = Mesh(
+        positions.astype(np.float32), face_offsets, corner_verts.ravel(), edges, corner_edges.ravel(), layers
+    )
     return weld(sea) if ground.globe else sea

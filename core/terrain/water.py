@@ -41,7 +41,7 @@ class Drainage:
 
 
 def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -> Job[tuple[Mesh, Mesh]]:
-    """The land with its river beds and a `water` mask, and the water's surface. `sea` is a height, or -inf."""
+    """The land with its river beds and a `water` mask, and the water. `sea` is a height, or -inf."""
     if not land.count("FACE"):
         raise InputError("Water needs land to run over, and this mesh has no faces")
     heights, is_sea = ground.heights, ground.heights <= sea
@@ -55,7 +55,9 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     near, segments = nearest_segments(ground, rivers, reach)
     outside, along = rivers.locate(ground.plan(near), segments)
     gradients = (rivers.levels - rivers.levels[rivers.downstream]) / rivers.lengths.clip(ground.spacing / 2)
-    level, width, gradient = (rivers.between(v, segments, along) for v in (rivers.levels, rivers.widths, gradients))
+    level, width, gradient = (
+        rivers.between(v, segments, along) for v in (rivers.levels, rivers.widths, gradients)
+    )
     bed = _carved(heights[near], level, width, outside, reach, is_still[near])
     yield 0.85
 
@@ -100,7 +102,9 @@ def _lakes(ground: Ground, drainage: Drainage, amount: float) -> Flags:
     return flags(flooded[is_kept[lakes]], len(depths))
 
 
-def _rivers(ground: Ground, drainage: Drainage, is_still: Flags, sea: float, settings: WaterSettings) -> Rivers:
+def _rivers(
+    ground: Ground, drainage: Drainage, is_still: Flags, sea: float, settings: WaterSettings
+) -> Rivers:
     least = 0.1 * 0.005**settings.rivers / (8 if ground.globe else 1) if settings.rivers else np.inf
     running = np.flatnonzero((drainage.shares >= least) & ~is_still)
     # A lake's water leaves by a jump from its deepest point, which is no river. Each one ends at the shore.
@@ -109,7 +113,9 @@ def _rivers(ground: Ground, drainage: Drainage, is_still: Flags, sea: float, set
     downstream = np.where(is_still[points], own, np.searchsorted(points, drainage.receivers[points]))
     shares = drainage.shares[points]
     widths = _WIDTH * settings.width * ground.size * np.sqrt(shares)
-    widths = np.hypot(widths, _NARROWEST * ground.spacing * (2 - least / shares).clip(0.5, 1)).astype(np.float32)
+    widths = np.hypot(widths, _NARROWEST * ground.spacing * (2 - least / shares).clip(0.5, 1)).astype(
+        np.float32
+    )
     is_mouth = is_still[points]
     widths = np.where(is_mouth, max_by(downstream, widths * ~is_mouth, len(own)), widths)
     levels = np.maximum(drainage.levels[points] - 0.3 * _DEPTH * widths * ~is_mouth, np.float32(sea))
@@ -122,8 +128,10 @@ def _rivers(ground: Ground, drainage: Drainage, is_still: Flags, sea: float, set
     return rivers.meandering(ground.ups(rivers.points), freedom).smoothed(is_still[rivers.points])
 
 
-def _carved(heights: Floats, level: Floats, width: Floats, outside: Floats, reach: float, is_still: Flags) -> Floats:
-    """(n,) the heights of points so far `outside` the banks: cut down to a bed, or built up to hold the water."""
+def _carved(
+    heights: Floats, level: Floats, width: Floats, outside: Floats, reach: float, is_still: Flags
+) -> Floats:
+    """(n,) the heights of points so far `outside` the banks: cut to a bed, or raised to hold the water."""
     depth = _DEPTH * width
     inward = np.maximum(-outside, 0)
     section = level + _BANK * np.maximum(outside, 0) - depth * np.tanh(_BANK * inward / depth)
@@ -136,19 +144,37 @@ def _carved(heights: Floats, level: Floats, width: Floats, outside: Floats, reac
 
 
 def _sheet(
-    land: Mesh, ground: Ground, bed: Floats, levels: Floats, is_wet: Flags, rapids: Floats, sea: float, settings: WaterSettings
+    land: Mesh,
+    ground: Ground,
+    bed: Floats,
+    levels: Floats,
+    is_wet: Flags,
+    rapids: Floats,
+    sea: float,
+    settings: WaterSettings,
 ) -> Mesh:
     """The land's faces that have a wet corner, raised to the water. Its rim is buried in the banks."""
     part, _ = land.faces_at(np.flatnonzero(land.over_faces(np.logical_or, is_wet.take(land.corner_verts))))
     points, corner_verts = np.unique(part.corner_verts, return_inverse=True)
     edges, corner_edges = np.unique(part.corner_edges, return_inverse=True)
     level, beside = levels[points], np.full(len(points), -np.inf, np.float32)
-    np.maximum.at(beside, corner_verts, part.over_faces(np.maximum, level[corner_verts]).take(part.corner_faces))
+    np.maximum.at(
+        beside, corner_verts, part.over_faces(np.maximum, level[corner_verts]).take(part.corner_faces)
+    )
     level = np.where(np.isfinite(level), level, np.minimum(beside, np.maximum(bed[points], np.float32(sea))))
     depths = level - bed[points]
     positions = ground.plan(points) + scaled(ground.ups(points), level)
     # The sea runs up a river's bed, and takes over from it there.
     presence = ((level - np.float32(sea)) / np.float32(0.3 * ground.metre) - 0.1).clip(0, 1)
-    layers = water_layers(depths / np.float32(ground.metre), settings.colour, rapids[points], presence)
-    topology = corner_verts, np.searchsorted(points, land.edges[edges]), corner_edges
-    return Mesh(positions, part.face_offsets, *(each.astype(np.int32) for each in topology), layers)
+    layers = water_layers(
+        depths / np.float32(ground.metre), ground.metre, settings.colour, rapids[points], presence
+    )
+    ends = np.searchsorted(points, land.edges[edges]).astype(np.int32)
+    return Mesh(
+        positions,
+        part.face_offsets,
+        corner_verts.astype(np.int32),
+        ends,
+        corner_edges.astype(np.int32),
+        layers,
+    )

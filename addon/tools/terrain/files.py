@@ -1,6 +1,5 @@
 """Exporting heightmaps."""
 
-
 import bpy
 
 from ....core.errors import InputError, SettingError, about
@@ -15,7 +14,7 @@ from ...blender.mesh_read import read_evaluated
 from ...blender.placement import nearest_axes, scale_matrix
 from ...recipes.storage import settings_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
-from .sea import is_sea
+from .surfaces import is_water
 
 
 class ExportHeightmap(Tool[HeightmapExport]):
@@ -26,7 +25,7 @@ class ExportHeightmap(Tool[HeightmapExport]):
             for obj in sorted(selected, key=lambda obj: obj != active)
         )
         chosen = super().targets(list(ordered), active)
-        return list(dict.fromkeys(subject_of(obj) for obj in chosen if not is_sea(obj)))
+        return list(dict.fromkeys(subject_of(obj) for obj in chosen if not is_water(obj)))
 
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
         usual = ENGINES.get(settings.engine, ENGINES["UNITY"]).extensions[0]

@@ -10,6 +10,8 @@ from ....core.hashing import fingerprint
 from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.settings.terrain import ErosionSettings, HeightmapImport, LandSettings
+from ....core.terrain.climates import climate_of
+from ....core.terrain.environment import Environment
 from ....core.terrain.land import refine_job
 from ....core.terrain.survey import Survey, read_survey
 from ...blender.images import read_image
@@ -68,7 +70,7 @@ class ImportHeightmap(_LandStep[HeightmapImport, Survey], Generator[HeightmapImp
         if settings.levels or settings.erosion or settings.has_sea:
             shared = {each.name: getattr(settings, each.name) for each in LandSettings.describe()}
             mesh = yield from refine_job(mesh, ErosionSettings(**shared), limit)
-        return mesh, (inputs, warnings)
+        return Environment(climate_of(settings), settings.waterline).cover(mesh), (inputs, warnings)
 
     def write(self, obj: bpy.types.Object, settings: HeightmapImport, extras: Any) -> None:
         super().write(obj, settings, None)
@@ -77,6 +79,3 @@ class ImportHeightmap(_LandStep[HeightmapImport, Survey], Generator[HeightmapImp
             _keep_survey(obj, settings, survey)
             for warning in warnings:
                 notify(warning)
-
-    def globe(self, obj: bpy.types.Object, settings: HeightmapImport) -> None:
-        """It is always flat."""

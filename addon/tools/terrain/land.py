@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ....core.arrays import Floats
 from ....core.jobs import Job, portion
@@ -14,50 +15,47 @@ from ....core.mesh import Mesh
 from ....core.mesh.subdivision import cell_counts
 from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
 from ....core.terrain import ErosionSettings, TerrainSettings
+from ....core.terrain.cover import uncovered
+from ....core.terrain.environment import Environment
 from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
-from ....core.terrain.land import grow_job, refine_job, shared_range, upright_turn, while_upright
+from ....core.terrain.land import grow_job, refine_job, shared_range, while_upright
 from ....core.terrain.sketch import planet_job, sketch_job
 from ... import catalogue
-from ...blender.attributes import read_positions
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import mesh_of
-from ...blender.placement import nearest_axes
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
 from ...recipes.step import Inputs, Step
-from ...recipes.storage import kind_of, original_of, peek, settings_of, source_of
+from ...recipes.storage import StoredStep, kind_of, original_of, peek, read_steps, source_of
 from ...recipes.tool import Objects, Outcome, S
-from .material import attach_land_material, palette_of, remove_land_material
-from .sea import attach_sea, place_sea, release_sea, seas_of
+from .environment import environment_for, environment_of, upright_of
+from .material import attach_land_material, remove_land_material
+from .surfaces import THE_SEA
 
-_PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
 _TILING = "facetry_tiling"
 """On a tile's mesh, so that Erode Terrain keeps its borders after its recipe has been applied too."""
 
 
-def _upright(obj: bpy.types.Object) -> Floats:
-    """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
-    up = np.array([0, 0, 1]) if settings_of(obj, catalogue.ADD_TERRAIN) else nearest_axes(obj)[2]
-    return upright_turn(up)
+def _tiling(steps: Iterable[StoredStep], obj: bpy.types.Object) -> str:
+    grown = (step.settings for step in steps if step.tool.entry is catalogue.ADD_TERRAIN)
+    tilings = ("SINGLE" if each.preset == "PLANET" else each.tiling for each in grown)
+    return next(tilings, mesh_of(obj).get(_TILING, "SINGLE"))
+
+
+def attach_look(obj: bpy.types.Object) -> Environment:
+    """Give the land the default material of the environment that its recipe describes."""
+    environment = environment_of(obj)
+    attach_land_material(obj, environment, _tiling(read_steps(obj), obj) != "SINGLE")
+    return environment
 
 
 class _LandStep(Step[S, Inputs, None]):
     """It gives land its material and its sea, unless an earlier step does."""
 
-    def palette(self, obj: bpy.types.Object, settings: Any) -> str:
-        """Land that has one already keeps it, unless a sea calls for beaches."""
-        own = palette_of(original_of(obj)) or "GREEN"
-        return "WORLD" if settings.has_sea and own == "GREEN" else own
-
-    def globe(self, obj: bpy.types.Object, settings: Any) -> Floats | None:
-        """(points, 3) that a round sea should fit, or None if the land is flat."""
-        base = mesh_of(find_source(settings)) if hasattr(settings, "source") else original_of(obj)
-        is_closed = len(base.loops) == 2 * len(base.edges)
-        is_round = settings.direction == "NORMAL" or (settings.direction == "AUTO" and is_closed)
-        return read_mesh(base, layers=False).positions if is_round else None
+    viewport_colour = "VERTEX"
 
     def _is_in_charge(self, obj: bpy.types.Object) -> bool:
         return not kind_of(obj) or isinstance(self, Generator)
@@ -65,37 +63,34 @@ class _LandStep(Step[S, Inputs, None]):
     def attach(self, obj: bpy.types.Object, settings: Any, extras: None) -> None:
         super().attach(obj, settings, extras)
         if self._is_in_charge(obj):
-            attach_land_material(obj, self.palette(obj, settings))
-            attach_sea(obj, settings.has_sea, settings.has_sea and self.globe(obj, settings) is not None)
+            is_round = bool(attach_look(obj).globe)
+            if settings.has_sea:
+                THE_SEA.attach(obj, is_round)
+            else:
+                THE_SEA.remove(obj)
 
     def write(self, obj: bpy.types.Object, settings: Any, extras: None) -> None:
         super().write(obj, settings, extras)
-        if not (settings.has_sea and self._is_in_charge(obj)):
-            return
-        if (globe := self.globe(obj, settings)) is not None:
-            middle = globe.mean(axis=0)
-            place_sea(obj, middle, [np.linalg.norm(globe - middle, axis=1).mean() + settings.sea_level] * 3)
-        else:
-            turn = _upright(source_of(obj) or obj)
-            x, y = turn[:2] @ read_positions(mesh_of(obj)).T
-            middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
-            place_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), turn)
+        if settings.has_sea and self._is_in_charge(obj):
+            to_horizon = settings.horizon and _tiling(read_steps(obj), obj) == "SINGLE"
+            sea, placement = environment_of(obj).sea_round(read_mesh(mesh_of(obj), layers=False), to_horizon)
+            THE_SEA.write(obj, sea, Matrix(placement.tolist()))
 
     def mute(self, obj: bpy.types.Object) -> None:
         if self._is_in_charge(obj):
-            place_sea(obj, (0, 0, 0), (0, 0, 0))
+            THE_SEA.mute(obj)
 
     def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
-        return seas_of(obj)
+        return THE_SEA.blocks(obj)
 
     def remove(self, obj: bpy.types.Object) -> None:
         if self._is_in_charge(obj):
-            attach_sea(obj, False)
+            THE_SEA.remove(obj)
             remove_land_material(obj, peek(obj, "original"))
 
     def release(self, obj: bpy.types.Object) -> None:
         super().release(obj)
-        release_sea(obj)
+        THE_SEA.release(obj)
 
 
 def _faces(meshes: list[bpy.types.Mesh], levels: int) -> int | None:
@@ -106,35 +101,29 @@ def _faces(meshes: list[bpy.types.Mesh], levels: int) -> int | None:
     )
 
 
-class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, None, None]):
+class AddTerrain(_LandStep[TerrainSettings, Environment], Generator[TerrainSettings, Environment, None]):
     def estimate(self, objects: Objects, settings: TerrainSettings) -> int | None:
         return 20 * 4 ** max(settings.levels - 2, 0) if settings.preset == "PLANET" else 4**settings.levels
 
-    def read(self, subject: Subject, settings: TerrainSettings, limit: float) -> None:
+    def read(self, subject: Subject, settings: TerrainSettings, limit: float) -> Environment:
         """It depends on nothing in the scene."""
+        return environment_for(subject, settings)
 
-    def compute(self, mesh: Mesh, settings: TerrainSettings, inputs: None, limit: float) -> Job[Mesh]:
+    def compute(self, mesh: Mesh, settings: TerrainSettings, inputs: Environment, limit: float) -> Job[Mesh]:
         if settings.preset == "PLANET":
-            return (yield from planet_job(settings, limit))
+            return inputs.cover((yield from planet_job(settings, limit)))
         check_points(
             (2**settings.levels + 1) ** 2, limit, "lower Levels, or write a heightmap from the command line"
         )
         land = yield from portion(grow_job(settings, limit), 0, 0.95)
         yield 0.95
-        return land.to_mesh()
+        return inputs.cover(land.to_mesh(), land)
 
     def write(self, obj: Any, settings: TerrainSettings, extras: None) -> None:
         super().write(obj, settings, extras)
         obj.data.pop(_TILING, None)
         if settings.tiling != "SINGLE" and settings.preset != "PLANET":
             obj.data[_TILING] = settings.tiling
-
-    def palette(self, obj: bpy.types.Object, settings: TerrainSettings) -> str:
-        return _PALETTES.get(settings.preset, settings.preset)
-
-    def globe(self, obj: bpy.types.Object, settings: TerrainSettings) -> Floats | None:
-        axes = np.concatenate([np.eye(3), -np.eye(3)])
-        return settings.size / 2 * axes if settings.preset == "PLANET" else None
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         return []
@@ -152,7 +141,7 @@ class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, No
         return Outcome(*write_land(replace(land, masks={}), path, write_exr, span=shared_range(settings)))
 
 
-_Sketch = tuple[tuple[Mesh, list[str]], Floats]
+_Sketch = tuple[tuple[Mesh, list[str]], Floats, Environment]
 
 
 class TerrainFromMesh(_LandStep[SketchedLand, _Sketch], ControlledGenerator[SketchedLand, _Sketch]):
@@ -162,26 +151,35 @@ class TerrainFromMesh(_LandStep[SketchedLand, _Sketch], ControlledGenerator[Sket
         return _faces([mesh_of(source_of(obj, ["MESH"]) or obj) for obj in objects], settings.levels)
 
     def read(self, subject: Subject, settings: SketchedLand, limit: float) -> _Sketch:
-        return read_source(subject.obj, settings), _upright(find_source(settings))
+        return (
+            read_source(subject.obj, settings),
+            upright_of(find_source(settings)),
+            environment_for(subject, settings),
+        )
 
     def compute(self, mesh: Mesh, settings: SketchedLand, inputs: _Sketch, limit: float) -> Job[Mesh]:
-        (sketch, _), turn = inputs
-        return while_upright(sketch, turn, lambda sketch: sketch_job(sketch, settings, limit))
+        (sketch, _), turn, environment = inputs
+        job = while_upright(uncovered(sketch), turn, lambda sketch: sketch_job(sketch, settings, limit))
+        return environment.cover((yield from job))
 
 
-class ErodeTerrain(_LandStep[ErosionSettings, tuple[Floats, str]]):
+_Eroding = tuple[Floats, str, Environment]
+
+
+class ErodeTerrain(_LandStep[ErosionSettings, _Eroding]):
     def estimate(self, objects: Objects, settings: ErosionSettings) -> int | None:
         return (
             None if any(map(kind_of, objects)) else _faces(list(map(original_of, objects)), settings.levels)
         )
 
-    def read(self, subject: Subject, settings: ErosionSettings, limit: float) -> tuple[Floats, str]:
-        grown = (step.settings for step in subject.steps if step.tool.entry is catalogue.ADD_TERRAIN)
-        tilings = ("SINGLE" if each.preset == "PLANET" else each.tiling for each in grown)
-        return _upright(subject.obj), next(tilings, mesh_of(subject.obj).get(_TILING, "SINGLE"))
+    def read(self, subject: Subject, settings: ErosionSettings, limit: float) -> _Eroding:
+        return (
+            upright_of(subject.obj),
+            _tiling(subject.steps, subject.obj),
+            environment_for(subject, settings),
+        )
 
-    def compute(
-        self, mesh: Mesh, settings: ErosionSettings, inputs: tuple[Floats, str], limit: float
-    ) -> Job[Mesh]:
-        turn, tiling = inputs
-        return while_upright(mesh, turn, lambda mesh: refine_job(mesh, settings, limit, tiling))
+    def compute(self, mesh: Mesh, settings: ErosionSettings, inputs: _Eroding, limit: float) -> Job[Mesh]:
+        turn, tiling, environment = inputs
+        job = while_upright(uncovered(mesh), turn, lambda mesh: refine_job(mesh, settings, limit, tiling))
+        return environment.cover((yield from job))

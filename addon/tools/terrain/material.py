@@ -1,77 +1,85 @@
-"""The default look of terrain, which its masks drive."""
+"""The default material of terrain."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
-from itertools import starmap
+from functools import partial
 from typing import Any
 
 import bpy
 
 from ....core.arrays import Floats
-from ....core.terrain.heightfield import MASKS
-from ....core.terrain.palettes import PALETTES, colours_of, layers_of
+from ....core.hashing import fingerprint
+from ....core.terrain import cover
+from ....core.terrain.climates import CLIMATES
+from ....core.terrain.environment import Environment
 from ...blender import generated
-from ...blender.attributes import read_array
+from ...blender.attributes import read_attribute
 from ...blender.links import will_relink
 from ...blender.materials import default_material
-from ...blender.nodes import Graph, Socket
 from ...recipes.sync import copy_materials
+from .shaders import land_shader
 
-_ROUGHNESS = 0.9
+_FORMAT_1 = {
+    "Green": "ALPINE",
+    "Hills": "TEMPERATE",
+    "Coast": "TROPICAL",
+    "Dunes": "DESERT",
+    "Mesa": "CANYON",
+    "World": "WORLD",
+}
+_CLIMATES = {name.title(): name for name in CLIMATES} | _FORMAT_1
+"""By the first word of a material's name."""
 
 
-def _look(graph: Graph, palette: str) -> dict[str, Socket]:
-    def ramp(mask: str, start: float, stop: float) -> Socket:
-        values = graph.node("Attribute", attribute_name=mask).outputs["Fac"]
-        ends = *sorted((start, stop)), float(start > stop), float(start < stop)
-        return graph("MapRange", values, *ends, interpolation_type="SMOOTHSTEP")
+def _title(material: Any) -> list[str]:
+    """The words that a default material is known by. Format 1 knew them by name alone."""
+    name = material.name.removeprefix("Facetry ") if material and material.name.startswith("Facetry ") else ""
+    return str(material.get(generated.MARK, name) if material else "").split()[:2]
 
-    layers = layers_of(palette)
-    covers = [reduce(partial(graph.math, "MULTIPLY"), starmap(ramp, ramps)) for _, ramps in layers.values()]
-    colour: Socket = (*PALETTES[palette].ground, 1)
-    for (label, (over, _)), cover in zip(layers.items(), covers, strict=True):
-        colour = graph("MixRGB", cover, colour, (*over, 1), label=label)
-    return {"Surface": graph("BsdfPrincipled", colour, Roughness=_ROUGHNESS, Specular_IOR_Level=0.1)}
+
+def climate_shown(data: Any) -> str | None:
+    """The name of the climate, for a mesh whose first material is a default one of land."""
+    title = _title(data.materials[0] if data and data.materials else None)
+    return _CLIMATES.get(title[0]) if title[1:] == ["Land"] else None
 
 
 def land_colours(data: Any, materials: Sequence[Any]) -> Floats | None:
-    """(points, 3) what the default material makes of the mesh's masks, for formats that hold no nodes.
+    """(points, 3) the colours of land that is shown with its default material, for formats with no nodes."""
+    is_land = (
+        isinstance(data, bpy.types.Mesh) and len(materials) == 1 and materials[0] and climate_shown(data)
+    )
+    if not is_land or materials[0].original != data.materials[0].original:
+        return None
+    layers = [(layer.name, layer.domain) for layer in data.color_attributes]
+    if layers != [(cover.COLOUR, "POINT")] or generated.is_edited(materials[0].original):
+        return None
+    return read_attribute(data, cover.COLOUR).values[:, :3]
 
-    It is None where the mesh is shown with any other materials, or has colours of its own.
+
+def attach_land_material(obj: Any, environment: Environment, is_tile: bool) -> None:
+    """Give the land its default material, unless the user has given it one of their own or changed this.
+
+    The textures of tiles are laid out in the world, so that they run on from one to the next.
     """
-    palette = isinstance(data, bpy.types.Mesh) and len(materials) == 1 and materials[0] and palette_of(data)
-    if not palette or materials[0].original != data.materials[0].original:
-        return None
-    layers = [data.attributes.get(name) for name in MASKS]
-    has_masks = all(layer and (layer.domain, layer.data_type) == ("POINT", "FLOAT") for layer in layers)
-    if not has_masks or data.color_attributes or generated.is_edited(materials[0].original):
-        return None
-    return colours_of({name: read_array(data, name, "FLOAT") for name in MASKS}, palette)
-
-
-def palette_of(data: Any) -> str | None:
-    """Of a mesh whose first material is one of these. Format 1 knew them by name alone."""
-    material = data.materials[0] if data and data.materials else None
-    name = material.get(generated.MARK, material.name.removeprefix("Facetry ")).strip() if material else ""
-    return next((palette for palette in PALETTES if name == f"{palette.title()} Land"), None)
-
-
-def attach_land_material(obj: Any, palette: str) -> None:
-    """Give the land its default material, unless the user has given it one of their own."""
-    materials = obj.data.materials
-    own = materials[0] if materials else None
-    if not materials or palette_of(obj.data) not in (None, palette):
-        colour = [channel**0.5 for channel in PALETTES[palette].ground]  # Solid view has no sun to light it.
-        material = default_material(
-            f"{palette.title()} Land", partial(_look, palette=palette), colour, "", obj
-        )
-        if material != own:
-            will_relink()
-            copy_materials([material, *materials[1:]], obj.data)
+    materials, climate = obj.data.materials, environment.climate
+    own, shown = materials[0] if materials else None, climate_shown(obj.data)
+    if materials and not shown:
+        return
+    up = (0, 0, 1) if is_tile else tuple(environment.turn[2].tolist())
+    name, variant = f"{climate.name.title()} Land", fingerprint(climate.colours, up, is_tile)
+    if own and own.get(generated.MARK) == f"{name} {variant}":
+        return
+    if shown == climate.name and generated.is_edited(own):
+        return
+    # Solid view has no sun to light it.
+    colour = [channel**0.5 for channel in (climate.sand if climate.desert > 1 else climate.grass)]
+    look = partial(land_shader, climate=climate, up=up, in_world=is_tile)
+    if (material := default_material(name, look, colour, variant, obj)) != own:
+        will_relink()
+        copy_materials([material, *materials[1:]], obj.data)
 
 
 def remove_land_material(obj: Any, original: Any) -> None:
-    """It would be black without the masks. One that the user has changed stays."""
+    """It would be plain without the layers of cover. One that the user has changed stays."""
     materials = obj.data.materials
-    if original and len(materials) == 1 and palette_of(obj.data) and not generated.is_edited(materials[0]):
+    if original and len(materials) == 1 and climate_shown(obj.data) and not generated.is_edited(materials[0]):
         copy_materials(original.materials[:1], obj.data)
