@@ -41,7 +41,9 @@ class ToolOperator(bpy.types.Operator):
         return not reason
 
     def draw(self, context: bpy.types.Context) -> None:
-        draw_settings(self.layout, self.entry.settings, self.properties)
+        is_redo = self.entry.is_step and context.object and context.area.type != "FILE_BROWSER"
+        readouts = self.tool.readouts(context.object) if is_redo else None
+        draw_settings(self.layout, self.entry.settings, self.properties, readouts=readouts)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:

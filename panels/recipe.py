@@ -93,7 +93,8 @@ def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
         row.prop(step, "mute", text="", emboss=False, icon="HIDE_ON" if step.mute else "HIDE_OFF")
     draw_button(row, REMOVE_STEP, text="", emboss=False).index = index
     if step.expanded:
-        draw_settings(layout, entry.settings, getattr(step, entry.name), fold=f"step_{index}")
+        readouts = tool_for(entry).readouts(obj) if index == len(steps) - 1 else None
+        draw_settings(layout, entry.settings, getattr(step, entry.name), f"step_{index}", readouts)
 
 
 classes = (RecipePanel,)

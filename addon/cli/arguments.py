@@ -47,7 +47,7 @@ def new_parser() -> argparse.ArgumentParser:
                 default="",
                 dest="input_units",
                 metavar="UNIT",
-                help="What 1 is in a file that does not say: mm, cm, m, in or ft, or for an .asc degrees",
+                help="What 1 is in a file that does not say: mm, cm, m, in or ft, or for land degrees",
             )
         for described in entry.settings.describe():
             if described.name not in ("filepath", "overwrite"):

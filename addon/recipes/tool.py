@@ -71,6 +71,10 @@ class Tool(ABC, Generic[S]):
         """The faces that a call would make, if that is quick enough to tell while drawing a panel."""
         return None
 
+    def readouts(self, obj: bpy.types.Object) -> Mapping[str, str]:
+        """What some settings have come to on its result, by their names, to be shown beneath them."""
+        return {}
+
     @abstractmethod
     def run(self, objects: Objects, settings: S, limit: float) -> Job[Outcome]:
         """Do the work in Object Mode, changing nothing until after the last yield."""

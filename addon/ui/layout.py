@@ -1,5 +1,6 @@
 """Drawing a tool's settings, the same way in the sidebar and in the redo panel."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import bpy
@@ -15,7 +16,13 @@ def draw_button(layout: Any, entry: Entry, **details: Any) -> Any:
     return layout.operator(f"facetry.{entry.name}", **{"icon": entry.icon, **details})
 
 
-def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str | None = None) -> None:
+def draw_settings(
+    layout: Any,
+    settings: type[Settings],
+    holder: Any,
+    fold: str | None = None,
+    readouts: Mapping[str, str] | None = None,
+) -> None:
     """Draw the settings that are in effect. Given a name for it, all but the common ones fold away.
 
     Without one, as in the redo panel, those that have sections are left to the recipe.
@@ -35,6 +42,10 @@ def draw_settings(layout: Any, settings: type[Settings], holder: Any, fold: str 
             header.label(text=title)
         for described in members if body else ():
             _draw_setting(body, described, holder)
+            if readouts and described.name in readouts:
+                row = body.row()
+                row.alignment, row.active, row.scale_y = "RIGHT", False, 0.7
+                row.label(text=readouts[described.name])
 
 
 def _draw_setting(layout: Any, described: Setting, holder: Any) -> None:

@@ -101,8 +101,8 @@ def _placement(page: Page) -> tuple[Floats, Floats]:
         raise InputError("its rows do not run east: straighten it with gdalwarp")
     else:
         return np.zeros(2), np.zeros(2)
-    if not np.isfinite([steps, middle]).all():
-        raise InputError("its tags give no place on the Earth")
+    if not (np.abs(middle).max() < 1e12 and all(1e-12 < abs(step) < 1e9 for step in steps)):
+        raise InputError("its tags give no place on the Earth: it is damaged")
     return steps, middle
 
 

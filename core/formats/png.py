@@ -14,9 +14,9 @@ _KINDS = {1: 0, 3: 2, 4: 6}
 _FROM_ROW_ABOVE = 2
 
 
-def write_png(path: Path, pixels: Floats) -> None:
-    """Write (rows, columns) or (rows, columns, 3 or 4) values from 0 to 1, bottom row first, in 16 bits."""
-    write_whole(path, png_bytes(pixels))
+def write_png(path: Path, pixels: Floats, depth: int = 16) -> None:
+    """Write (rows, columns) or (rows, columns, 3 or 4) values from 0 to 1, bottom row first."""
+    write_whole(path, png_bytes(pixels, depth))
 
 
 def png_bytes(pixels: Floats, depth: int = 16) -> bytes:

@@ -49,7 +49,7 @@ class Tag(IntEnum):
 
 UNSIGNED, SIGNED, FLOAT = 1, 2, 3
 MOST_SAMPLES = 150 * 10**6
-_TYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 11: "f4", 12: "f8", 16: "u8"}
+_TYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 12: "f8", 16: "u8"}
 _DEPTHS = {UNSIGNED: (1, 8, 16, 32), SIGNED: (8, 16, 32), FLOAT: (16, 32, 64)}
 _COMPRESSIONS = 1, 5, 8, 32773, 32946
 """None, LZW, Deflate, PackBits, and Deflate's older number."""
@@ -70,7 +70,10 @@ class Page:
     tags: dict[int, Array]
 
     def number(self, tag: Tag, default: int = 0) -> int:
-        return int(self.tags[tag][0]) if tag in self.tags else default
+        value = self.tags[tag][0] if tag in self.tags else default
+        if not 0 <= value < 2**32:
+            raise InputError(_DAMAGED)
+        return int(value)
 
     def text(self, tag: Tag) -> str:
         return self.tags[tag].tobytes().decode("latin-1").rstrip("\0") if tag in self.tags else ""
@@ -87,7 +90,7 @@ class Page:
         is_tiled = Tag.TILE_WIDTH in self.tags
         high = self.number(Tag.TILE_LENGTH) if is_tiled else min(self.number(Tag.ROWS_PER_STRIP, rows), rows)
         wide = self.number(Tag.TILE_WIDTH, columns)
-        if not rows * columns * high * wide:
+        if not rows * columns * high * wide > 0 or not 0 < self.number(Tag.BANDS, 1) < 2**16:
             raise InputError(_DAMAGED)
         if max(rows, high) * max(columns, wide) > MOST_SAMPLES:
             raise LimitError(f"it has over {MOST_SAMPLES:,} samples: crop it with gdal_translate -srcwin")
@@ -168,7 +171,7 @@ def read_pages(contents: bytes) -> list[Page]:
     """Of a TIFF or a BigTIFF, the main one first."""
     try:
         order = {b"II": "<", b"MM": ">"}[contents[:2]]
-        count, word = {42: "HI", 43: "QQ"}[struct.unpack_from(f"{order}H", contents, 2)[0]]
+        count, word = {42: ("H", "I"), 43: ("Q", "Q")}[struct.unpack_from(f"{order}H", contents, 2)[0]]
         size, pages = struct.calcsize(order + word), list[Page]()
         (at,) = struct.unpack_from(order + word, contents, size)
         while not pages or (at and len(pages) < _MOST_PAGES):

@@ -64,6 +64,7 @@ class TerrainSettings(LandSettings):
     preset: str = setting(
         "MOUNTAINS",
         "The kind of land",
+        leads=True,
         choices={
             "MOUNTAINS": "Ridges and branching valleys",
             "HILLS": "Low and rolling",
@@ -247,6 +248,14 @@ class HeightmapExport(Settings):
     )
     masks: bool = setting(False, "Write slope, flow and sediment beside it")
     normal_map: bool = setting(False, "Write a normal map beside it")
+    splat_map: bool = setting(False, "Write the weights of plants, rock, soil and snow as one RGBA picture")
+    layer_maps: bool = setting(
+        False, "Write the weight of each layer as a grey picture, as Unreal takes them"
+    )
+    colour_map: bool = setting(False, "Write the land's colour, with no lighting")
+
+    def engine_for(self, suffix: str) -> str:
+        return HEIGHTMAP_SUFFIXES[suffix] if self.engine == "AUTO" else self.engine
 
 
 class LandscapeSettings(Settings):

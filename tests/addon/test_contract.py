@@ -19,6 +19,7 @@ from facetry.addon.recipes.lods import group_of
 from facetry.addon.recipes.step import Step
 from facetry.addon.recipes.tool import targets_in, tool_for
 from facetry.core import LimitError
+from facetry.core.formats.png import write_png
 from facetry.core.jobs import finish
 from facetry.core.limits import DEFAULT_LIMIT
 from facetry.core.surfaces.patches.layout import PATCH, PLACE
@@ -54,6 +55,12 @@ SMALLER = {
 }
 WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop", "make_solid"}
 """Their results depend on how the object stands in the scene."""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _a_heightmap(tmp_path_factory):
+    write_png(path := tmp_path_factory.mktemp("files") / "hill.png", np.outer(np.hanning(7), np.hanning(9)))
+    SMALLER["import_heightmap"] = {"filepath": str(path)}
 
 
 def over(tools, where=lambda entry: True):

@@ -265,7 +265,7 @@ def test_the_command_line_writes_heightmaps_with_no_mesh(tmp_path):
     ops.add_terrain(levels=6, level_scales=(1, 0.5, *[1] * 11))
     assert np.abs(np.fromfile(raw, "<u2").reshape(65, 65) / 65535 - shares(grid())).max() < 1e-4
     assert cli.run(["export_heightmap", str(raw), str(tmp_path / "land.png"), "--tiles", "2"]) == 0
-    assert len(first_row_of_png(tmp_path / "land_x1_y0.png")) == 127
+    assert len(first_row_of_png(tmp_path / "land_x1_y0.png")) == 32
 
 
 def test_a_sketch_that_is_selected_with_its_land_gets_no_levels_of_its_own():

@@ -4,10 +4,9 @@ import bpy
 import numpy as np
 import pytest
 import rasterio
-import rasterio.shutil
 from mathutils.kdtree import KDTree
 from PIL import Image
-from rasterio.transform import from_origin
+from rasterio.transform import Affine, from_origin
 from rasterio.warp import transform
 
 from facetry.addon.blender.images import read_image
@@ -23,16 +22,6 @@ def grid():
     """The active land's heights, with the northern row first."""
     points = scenes.positions(bpy.context.object.data)
     return points[:, 2].reshape(-1, int(np.argmax(np.diff(points[:, 0]) < 0)) + 1)[::-1]
-
-
-def readable(path, folder):
-    """A GeoTIFF is refused, so GDAL converts it as the refusal says to."""
-    if path.suffix != ".tif":
-        return path
-    with pytest.raises(RuntimeError, match="GeoTIFF cannot be read: convert it"):
-        ops.import_heightmap(filepath=str(path))
-    rasterio.shutil.copy(path, folder / "a.asc", driver="AAIGrid")
-    return folder / "a.asc"
 
 
 def ground_size(raster):
@@ -62,8 +51,8 @@ def photograph():
 
 
 @every_heightmap
-def test_an_import_has_the_heights_and_size_that_gdal_reads_and_erodes_in_place(path, show, tmp_path):
-    ops.import_heightmap(filepath=str(path := readable(path, tmp_path)))
+def test_an_import_has_the_heights_and_size_that_gdal_reads_and_erodes_in_place(path, show):
+    ops.import_heightmap(filepath=str(path))
     before, heights = photograph(), grid()
     assert_matches(path)
     ops.erode_terrain()
@@ -75,7 +64,7 @@ def test_an_import_has_the_heights_and_size_that_gdal_reads_and_erodes_in_place(
 @every_heightmap
 @pytest.mark.parametrize("name", ["b.png", "b.raw", "b.r16", "b.exr"])
 def test_an_export_is_the_same_land_the_right_way_up(path, name, tmp_path):
-    ops.import_heightmap(filepath=str(readable(path, tmp_path)))
+    ops.import_heightmap(filepath=str(path))
     heights = grid()
     ops.export_heightmap(filepath=str(written := tmp_path / name))
     if name == "b.png":
@@ -121,6 +110,138 @@ def test_a_grid_that_gdal_writes_is_read_alike(crs, west, north, cell, void, tmp
     assert_matches(path)
 
 
+def write_geotiff(path, dtype="float32", crs="EPSG:32633", place=(5e5, 5e6, 30, 20), bands=1, **options):
+    """Colorado with a hole in it, within the range of the type."""
+    with rasterio.open(public_file("srtm_colorado.asc")) as raster:
+        heights = raster.read(1)[:70, :90].astype(float)
+    heights = (heights - heights.min()) / np.ptp(heights) * (200 if "8" in dtype else 4000)
+    heights += 1 if dtype.startswith("u") else -100.25
+    if "nodata" in options:
+        heights[10:20, 5:25] = options["nodata"]
+    layout = {"driver": "GTiff", "width": 90, "height": 70, "count": bands, "dtype": dtype, "crs": crs}
+    with rasterio.open(path, "w", **{"transform": from_origin(*place)} | layout | options) as raster:
+        raster.write(np.stack([heights, *[heights[::-1]] * (bands - 1)]).astype(dtype))
+    return path
+
+
+TILED = {"tiled": True, "blockxsize": 32, "blockysize": 48}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata"),
+    [
+        ("uint8", 0),
+        ("int8", -128),
+        ("uint16", 65535),
+        ("int16", -32767),
+        ("uint32", 2**32 - 1),
+        ("int32", -(2**31)),
+        ("float32", -3.4028234663852886e38),
+        ("float32", np.nan),
+        ("float64", -1.7976931348623157e308),
+        ("float64", -9999.9),
+    ],
+)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"blockysize": 16},
+        {"compress": "lzw", **TILED},
+        {"compress": "deflate", "predictor": "best", "blockysize": 16},
+        {"compress": "deflate", "predictor": "best", "bands": 2, **TILED},
+        {"compress": "packbits", "endianness": "big"},
+        {"bigtiff": "yes", "endianness": "big", **TILED},
+        {"driver": "COG", "blocksize": 16},
+        {"bands": 3, "interleave": "band", "photometric": "minisblack", "blockysize": 16},
+        {"bands": 5, "photometric": "miniswhite"},
+    ],
+    ids=lambda options: "-".join(map(str, options.values())),
+)
+def test_a_geotiff_is_read_alike_however_it_is_stored(dtype, nodata, options, tmp_path):
+    if "predictor" in options:
+        options = options | {"predictor": 3 if "float" in dtype else 2}
+    ops.import_heightmap(
+        filepath=str(path := write_geotiff(tmp_path / "a.tif", dtype, nodata=nodata, **options))
+    )
+    assert_matches(path)
+
+
+@pytest.mark.parametrize(
+    ("crs", "place", "units", "metres"),
+    [
+        ("EPSG:4326", (10, 60, 0.02, 0.01), "AUTO", 1),
+        ("EPSG:4326+3855", (-70, -33, 0.001, 0.001), "AUTO", 1),
+        ("EPSG:4807", (1, 52, 0.01, 0.01), "AUTO", 1),
+        ("EPSG:4269+6360", (-100, 40, 0.001, 0.001), "AUTO", 1200 / 3937),
+        ("EPSG:3857", (8e5, 8e6, 30, 30), "AUTO", 1),
+        ("EPSG:3395", (8e5, 8e6, 30, 30), "AUTO", 1),
+        ("EPSG:27700+5701", (4e5, 3e5, 2, 2), "AUTO", 1),
+        ("EPSG:2263+5703", (1e6, 2e5, 3, 3), "AUTO", 1),
+        ("EPSG:2263+6360", (1e6, 2e5, 3, 3), "AUTO", 1200 / 3937),
+        ("EPSG:26918+8228", (5e5, 4e6, 3, 3), "AUTO", 0.3048),
+        ("EPSG:2263", (1e6, 2e5, 3, 3), "FEET", 0.3048),
+        ("EPSG:2992", (1e6, 2e5, 3, 3), "FEET_ACROSS", 1),
+    ],
+)
+def test_a_geotiff_is_in_true_metres_whatever_its_units(crs, place, units, metres, tmp_path):
+    ops.import_heightmap(
+        filepath=str(path := write_geotiff(tmp_path / "a.tif", crs=crs, place=place)), units=units
+    )
+    with rasterio.open(path) as raster:
+        np.testing.assert_allclose(grid(), raster.read(1) * metres, atol=1e-3)
+        assert bpy.context.object.dimensions[:2] == pytest.approx(ground_size(raster), rel=0.005)
+
+
+def test_a_geotiff_s_scale_offset_unit_mask_and_row_order_are_followed(tmp_path):
+    path = write_geotiff(tmp_path / "a.tif", "int16", transform=Affine(30, 0, 5e5, 0, 20, 5e6))
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(path, "r+") as raster:
+        raster.scales, raster.offsets, raster.units = [0.1], [500], ["ft"]
+        samples, known = raster.read(1), np.ones(raster.shape, bool)
+        samples[3:9, 4:30], known[3:9, 4:30] = 30_000, False
+        raster.write(samples, 1)
+        raster.write_mask(known)
+    ops.import_heightmap(filepath=str(path))
+    expected = (samples[known] * 0.1 + 500) * 0.3048
+    np.testing.assert_allclose(grid()[::-1][known], expected, atol=1e-3)
+    assert grid().max() == pytest.approx(expected.max())
+
+
+def test_the_tiles_that_a_sparse_geotiff_leaves_out_are_voids(tmp_path):
+    layout = {"width": 90, "height": 70, "count": 1, "dtype": "int16", "nodata": -9999, "sparse_ok": True}
+    place = {"crs": "EPSG:32633", "transform": from_origin(5e5, 5e6, 9, 9)}
+    with rasterio.open(path := tmp_path / "a.tif", "w", **layout, **place, **TILED) as raster:
+        raster.write(np.arange(48 * 32, dtype="i2").reshape(48, 32), 1, window=((0, 48), (32, 64)))
+    ops.import_heightmap(filepath=str(path))
+    assert_matches(path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"compress": "zstd"}, "rewrite it with gdal_translate"),
+        ({"dtype": "uint16", "nbits": 12}, "12-bit samples"),
+        ({"compress": "deflate", "predictor": 3, "endianness": "big"}, "big-endian predictor"),
+        ({"crs": "EPSG:2263"}, "no unit for the heights"),
+        ({"crs": "EPSG:26743+5703"}, "set Units"),
+        ({"crs": None}, "set Units"),
+        ({"transform": Affine(20, 9, 5e5, 9, -20, 5e6)}, "straighten it"),
+    ],
+    ids=range(7),
+)
+def test_a_geotiff_that_would_be_misread_is_refused(options, message, tmp_path):
+    with pytest.raises(RuntimeError, match=message):
+        ops.import_heightmap(filepath=str(write_geotiff(tmp_path / "a.tif", **options)))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_a_plain_tiff_is_a_picture(dtype, tmp_path):
+    white = 1 if dtype is np.float32 else np.iinfo(dtype).max
+    samples = (np.outer(np.hanning(31), np.linspace(0, 1, 41)) * white).astype(dtype)
+    Image.fromarray(samples).save(path := tmp_path / "a.tif", compression="tiff_lzw")
+    ops.import_heightmap(filepath=str(path), size=1000)
+    np.testing.assert_allclose(grid(), samples / white * 120, atol=1e-3)
+
+
 @pytest.mark.parametrize("columns", [1801, 3601])
 def test_a_fine_tile_is_read_alike(columns, tmp_path):
     samples = np.fromfile(public_file("N44W072.hgt"), ">i2").reshape(1201, 1201)
@@ -132,12 +253,13 @@ def test_a_fine_tile_is_read_alike(columns, tmp_path):
 
 
 @every_heightmap
-def test_real_land_comes_back_from_terrain_rgb(path, tmp_path):
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_real_land_comes_back_from_terrain_rgb(path, name, tmp_path):
     with rasterio.open(path) as raster:
         heights = raster.read(1, masked=True)[:256, :256] / (20 if path.suffix == ".png" else 1)
     tenths = np.rint((heights + 10_000) * 10).filled(0).astype(int)
-    Image.fromarray(np.uint8(tenths[..., None] >> [16, 8, 0] & 255)).save(tmp_path / "a.png")
-    ops.import_heightmap(filepath=str(tmp_path / "a.png"))
+    Image.fromarray(np.uint8(tenths[..., None] >> [16, 8, 0] & 255)).save(tmp_path / name)
+    ops.import_heightmap(filepath=str(tmp_path / name))
     np.testing.assert_allclose(grid()[tenths > 0], heights.compressed(), atol=0.051)
     assert grid().min() > heights.min() - 0.051
 

@@ -1,19 +1,21 @@
 """Exporting heightmaps."""
 
-
 import bpy
 
 from ....core.errors import InputError, SettingError, about
 from ....core.jobs import Job
-from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport
+from ....core.settings.cover import CoverSettings
+from ....core.settings.terrain import HeightmapExport
+from ....core.terrain.climates import climate_of
 from ....core.terrain.engines import ENGINES
 from ....core.terrain.files import heights_of, write_land
+from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import shared_range
 from ... import catalogue
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_evaluated
 from ...blender.placement import nearest_axes, scale_matrix
-from ...recipes.storage import settings_of, source_of, subject_of
+from ...recipes.storage import read_steps, settings_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
 from .sea import is_sea
 
@@ -31,20 +33,23 @@ class ExportHeightmap(Tool[HeightmapExport]):
     def run(self, objects: Objects, settings: HeightmapExport, limit: float) -> Job[Outcome]:
         usual = ENGINES.get(settings.engine, ENGINES["UNITY"]).extensions[0]
         obj, path = objects[0], check_suffix(output_path(settings.filepath, usual), self.entry.extensions)
-        name = HEIGHTMAP_SUFFIXES[path.suffix.lower()] if settings.engine == "AUTO" else settings.engine
-        engine = ENGINES[name]
+        engine = ENGINES[settings.engine_for(path.suffix.lower())]
         if path.suffix.lower() not in engine.extensions:
-            raise SettingError(f"{name.title()} takes {' or '.join(engine.extensions)}, not {path.suffix}")
+            raise SettingError(f"{engine.name} takes {' or '.join(engine.extensions)}, not {path.suffix}")
         grown, axes = settings_of(obj, catalogue.ADD_TERRAIN), nearest_axes(obj)
         metres = scale_matrix(obj).diagonal()[:3] * bpy.context.scene.unit_settings.scale_length
         with about(obj.name):
             if grown and grown.preset == "PLANET":
                 raise InputError("A planet has no heightmap: choose another Preset, or export a mesh")
-            land = engine.fitted(heights_of(read_evaluated(obj), metres, axes), settings.tiles)
-        yield 1.0
+            land = heights_of(read_evaluated(obj), metres, axes)
+            rows, columns = engine.grid_for(land, settings.tiles)
+            check_points(rows * columns, limit, "lower Tiles", as_mesh=False)
+        yield 0.0
         span = [float(height * metres[2] * axes[2, 2]) for height in shared_range(grown)]
-        summary, warnings = write_land(
-            land, path, write_exr, name, settings.tiles, settings.masks, settings.normal_map, span
+        covers = [step.settings for step in read_steps(obj) if isinstance(step.settings, CoverSettings)]
+        climate = climate_of(covers[0] if covers else CoverSettings())
+        summary, warnings = yield from write_land(
+            land.resampled(rows, columns), path, write_exr, settings, span, climate
         )
         others = [f"Only '{obj.name}' was written: export the others one by one"] * (len(objects) > 1)
         return Outcome(summary, [*warnings, *others])

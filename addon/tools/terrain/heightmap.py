@@ -59,9 +59,7 @@ class ImportHeightmap(_LandStep[HeightmapImport, Survey], Generator[HeightmapImp
         path, unit = Path(bpy.path.abspath(settings.filepath)), bpy.context.scene.unit_settings.scale_length
         return _kept_survey(subject.obj, settings) or read_survey(path, settings, unit, read_image, limit)
 
-    def compute(
-        self, mesh: Mesh, settings: HeightmapImport, inputs: Survey, limit: float
-    ) -> Job[tuple[Mesh, tuple[Survey, list[str]]]]:
+    def compute(self, mesh: Mesh, settings: HeightmapImport, inputs: Survey, limit: float) -> Job[Any]:
         land, warnings = inputs.land(settings)
         yield 0.1
         mesh = land.to_mesh()

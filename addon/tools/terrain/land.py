@@ -12,7 +12,7 @@ from ....core.arrays import Floats
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.mesh.subdivision import cell_counts
-from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
+from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, SketchedLand
 from ....core.terrain import ErosionSettings, TerrainSettings
 from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
@@ -24,6 +24,7 @@ from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import mesh_of
 from ...blender.placement import nearest_axes
+from ...blender.viewports import see_all_of
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
@@ -31,6 +32,7 @@ from ...recipes.step import Inputs, Step
 from ...recipes.storage import kind_of, original_of, peek, settings_of, source_of
 from ...recipes.tool import Objects, Outcome, S
 from .material import attach_land_material, palette_of, remove_land_material
+from .readouts import land_readouts
 from .sea import attach_sea, place_sea, release_sea, seas_of
 
 _PALETTES = {"MOUNTAINS": "GREEN", "ISLAND": "COAST", "PLANET": "WORLD"}
@@ -70,6 +72,7 @@ class _LandStep(Step[S, Inputs, None]):
 
     def write(self, obj: bpy.types.Object, settings: Any, extras: None) -> None:
         super().write(obj, settings, extras)
+        see_all_of(obj)
         if not (settings.has_sea and self._is_in_charge(obj)):
             return
         if (globe := self.globe(obj, settings)) is not None:
@@ -80,6 +83,9 @@ class _LandStep(Step[S, Inputs, None]):
             x, y = turn[:2] @ read_positions(mesh_of(obj)).T
             middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
             place_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), turn)
+
+    def readouts(self, obj: bpy.types.Object) -> Mapping[str, str]:
+        return land_readouts(obj)
 
     def mute(self, obj: bpy.types.Object) -> None:
         if self._is_in_charge(obj):
@@ -149,7 +155,8 @@ class AddTerrain(_LandStep[TerrainSettings, None], Generator[TerrainSettings, No
             return None
         settings = self.settings(**given)
         land = yield from grow_job(settings, limit)
-        return Outcome(*write_land(replace(land, masks={}), path, write_exr, span=shared_range(settings)))
+        job = write_land(replace(land, masks={}), path, write_exr, HeightmapExport(), shared_range(settings))
+        return Outcome(*(yield from portion(job, 1, 1)))
 
 
 _Sketch = tuple[tuple[Mesh, list[str]], Floats]
