@@ -168,6 +168,12 @@ def max_by(labels: Ints, values: Array, count: int) -> Array:
     return largest
 
 
+def smoothstep(values: Floats, start: float, stop: float) -> Floats:
+    """Values of any shape, eased from 0 at `start` to 1 at `stop`. Either can be the greater."""
+    t = np.clip((values - np.float32(start)) / np.float32(stop - start), 0, 1)
+    return t * t * (3 - 2 * t)
+
+
 def blend(weights: Floats, values: Floats) -> Floats:
     """Apply one (points, k) table of weights to every (k, channels) block: (blocks, points, channels).
 

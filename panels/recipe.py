@@ -9,6 +9,7 @@ from ..addon.blender.objects import is_editable, mesh_of
 from ..addon.blender.progress import draw_progress
 from ..addon.catalogue import (
     APPLY,
+    CARVE_PATH,
     EDIT_ORIGINAL,
     FINISH_EDITING,
     MOVE_STEP,
@@ -16,6 +17,7 @@ from ..addon.catalogue import (
     REMOVE_STEP,
     RESTORE,
     SHOW_BEFORE,
+    STAMP_TERRAIN,
     STEPS,
 )
 from ..addon.recipes.before_view import is_showing_before
@@ -83,7 +85,8 @@ def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
     row.prop(step, "expanded", text="", emboss=False, icon="DOWNARROW_HLT" if step.expanded else "RIGHTARROW")
     name = row.row()
     name.active = not step.mute
-    name.label(text=entry.title or entry.label)
+    guide = entry in (STAMP_TERRAIN, CARVE_PATH) and getattr(step, entry.name).source
+    name.label(text=f"{entry.title}: {guide.name}" if guide else entry.title or entry.label)
     if index >= first:
         for to, icon in ((index - 1, "TRIA_UP"), (index + 1, "TRIA_DOWN")) if len(steps) > first + 1 else ():
             arrow = row.row(align=True)

@@ -10,9 +10,11 @@ from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.surfaces import splines
 from ...core.surfaces.splines import knots_of
-from .attributes import get, put
+from . import scratch
+from .attributes import get, put, read_positions
 
 _FIELDS = "handle_left", "co", "handle_right"
+_RESOLUTION = 32
 
 
 def read_knots(spline: Any) -> Floats:
@@ -48,6 +50,42 @@ def read_segments(curve: Any) -> list[Floats]:
     if not np.isfinite(np.concatenate([np.zeros((0, 3)), *segments])).all():
         raise InputError("The curve has a NaN or infinite coordinate: move or delete that point")
     return segments
+
+
+def read_centre_lines(obj: Any) -> list[tuple[Floats, Floats]]:
+    """The (n, 3) points and (n,) radii along each spline, with hooks applied. A loop ends where it starts.
+
+    Blender draws any kind of spline as a bare ribbon, whose width is the radius.
+    """
+    depsgraph, lines = bpy.context.evaluated_depsgraph_get(), []
+    evaluated = obj.evaluated_get(depsgraph)
+    source = obj.data if obj.data.is_editmode else evaluated.to_curve(depsgraph, apply_modifiers=True)
+    with (
+        scratch.temporary(bpy.data.curves.new(scratch.NAME, "CURVE")) as curve,
+        scratch.holder(curve) as holder,
+    ):
+        curve.dimensions, curve.extrude = "3D", 1
+        for spline in source.splines:
+            curve.splines.clear()
+            _copy_spline(spline, curve.splines.new(spline.type))
+            if len(pairs := read_positions(holder.to_mesh()).reshape(-1, 2, 3).astype(float)) > 1:
+                pairs = np.concatenate([pairs, pairs[: int(spline.use_cyclic_u)]])
+                widths = np.linalg.norm(pairs[:, 0] - pairs[:, 1], axis=1) / 2
+                lines.append((pairs.mean(axis=1), widths))
+    evaluated.to_curve_clear()
+    return lines
+
+
+def _copy_spline(spline: Any, copy: Any) -> None:
+    is_bezier = spline.type == "BEZIER"
+    points, copies = ((each.bezier_points if is_bezier else each.points) for each in (spline, copy))
+    copies.add(len(points) - 1)
+    for field, size in dict.fromkeys(_FIELDS, 3).items() if is_bezier else [("co", 4)]:
+        put(copies, field, get(points, field, np.float32, (size,)), np.float32)
+    put(copies, "radius", get(points, "radius", np.float32), np.float32)
+    for name in "use_cyclic_u", "use_endpoint_u", "use_bezier_u", "order_u":
+        setattr(copy, name, getattr(spline, name))
+    copy.resolution_u = _RESOLUTION
 
 
 def _chain(spline: Any) -> Floats:

@@ -12,6 +12,7 @@ from ...core.shading import Picture
 from .attributes import carried_names, read_attribute
 from .images import image_signature, read_pixels
 from .mesh_write import active_layers
+from .objects import find_image
 from .rna import deep_values
 
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
@@ -167,6 +168,13 @@ def read_picture(image: Any) -> Picture:
             axis=2,
         )
     return Picture(pixels, is_srgb=not image.is_float and image.colorspace_settings.name == "sRGB")
+
+
+def read_heights(name: str) -> Picture | None:
+    """As they are stored, whatever the image's colour space."""
+    return (
+        Picture(read_picture(find_image(name)).pixels[..., :3].mean(axis=2, keepdims=True)) if name else None
+    )
 
 
 def paint_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:

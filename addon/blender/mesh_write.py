@@ -49,16 +49,20 @@ def write_mesh(
         if not keep_topology:
             _write_topology(data, mesh)
         _name_groups(data, [f"facetry {number}" for number in range(len(mesh.weights.names))])
-        write_attribute(data, "position", Attribute("POINT", "FLOAT_VECTOR", mesh.positions))
+        write_positions(data, mesh.positions)
         _write_shape_keys(data, mesh.shape_keys)
         if NORMALS not in mesh.attributes and data.has_custom_normals:
             with scratch.operating_on(data):
                 bpy.ops.mesh.customdata_custom_splitnormals_clear()
         write_layers(data, mesh)
-        for vertex in data.vertices[:1]:
-            vertex.co = vertex.co  # Only this makes Blender before 5.0 forget the old bounds.
         _name_groups(data, mesh.weights.names)  # Only now, since one may share an attribute's name.
         write_normals(data, mesh)
+
+
+def write_positions(data: bpy.types.Mesh, positions: Floats) -> None:
+    write_attribute(data, "position", Attribute("POINT", "FLOAT_VECTOR", positions))
+    for vertex in data.vertices[:1]:
+        vertex.co = vertex.co  # Only this makes Blender before 5.0 forget the old bounds.
 
 
 def write_layers(data: bpy.types.Mesh, mesh: Mesh) -> None:

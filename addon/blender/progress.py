@@ -22,10 +22,10 @@ class Progress(Generic[T]):
     shown: "Progress[Any] | None" = None
     """The one in the status bar."""
 
-    def __init__(self, label: str, job: Job[T]) -> None:
+    def __init__(self, label: str, job: Job[T], first_slice: float = FIRST_SLICE) -> None:
         self.label, self.fraction, self._job = label, 0.0, job
         self.result: T
-        self._budget, self._start = FIRST_SLICE, time.perf_counter()
+        self._budget, self._start = first_slice, time.perf_counter()
 
     def advance(self) -> bool:
         """Work for one slice. True once `result` is ready."""

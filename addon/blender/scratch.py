@@ -21,7 +21,7 @@ def temporary(block: T) -> Iterator[T]:
         bpy.data.batch_remove([block])
 
 
-def holder(data: bpy.types.Mesh) -> AbstractContextManager[bpy.types.Object]:
+def holder(data: bpy.types.Mesh | bpy.types.Curve) -> AbstractContextManager[bpy.types.Object]:
     """An object in no scene. A mesh's vertex groups and shape keys are reached only through one."""
     return temporary(bpy.data.objects.new(NAME, data))
 

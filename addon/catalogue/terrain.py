@@ -1,5 +1,6 @@
 """Terrain, heightmaps and whole landscapes."""
 
+from ...core.settings.composing import Carving, Stamping
 from ...core.settings.terrain import (
     HEIGHTMAP_SUFFIXES,
     ErosionSettings,
@@ -47,6 +48,29 @@ ERODE_TERRAIN = Entry(
     makes="STEP",
     title="Erosion",
     icon="MOD_OCEAN",
+)
+
+STAMP_TERRAIN = Entry(
+    "stamp_terrain",
+    "Stamp Terrain",
+    "Raise, lower or flatten the land to the selected meshes or heightmaps, and follow them as they move",
+    "terrain.composing.StampTerrain",
+    Stamping,
+    makes="STEP",
+    title="Stamp",
+    icon="MOD_SHRINKWRAP",
+    aliases=("stamp",),
+)
+
+CARVE_PATH = Entry(
+    "carve_path",
+    "Carve Path",
+    "Make the selected curves graded roads or river beds in the land, and follow them as they move",
+    "terrain.composing.CarvePath",
+    Carving,
+    makes="STEP",
+    title="Path",
+    icon="CURVE_BEZCURVE",
 )
 
 

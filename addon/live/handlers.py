@@ -11,7 +11,7 @@ from bpy.app import handlers, timers
 
 from ..blender import generated, links
 from ..blender.progress import is_blender_busy, redraw_sidebars
-from ..recipes import appending
+from ..recipes import appending, checkpoints
 from ..recipes.before_view import showing_after
 from ..recipes.hiding import sync_hidden_sources
 from ..recipes.lods import followers_of, pass_on
@@ -22,7 +22,10 @@ from .state import Change
 
 _PATIENCE = 0.2
 """Seconds between looks at whether a render or another job has ended."""
+_PAUSE = 0.25
+"""Seconds for which a drag must rest before its preview is refined."""
 _is_listening = True
+_is_pausing = False
 
 
 def setting_changed(holder: Any, is_dragged: bool) -> None:
@@ -50,6 +53,8 @@ def refresh(obj: bpy.types.Object, change: Change = Change.SOURCE) -> None:
 
 def _schedule(objects: dict[int, Change]) -> None:
     state.mark_dirty(objects)
+    if objects and _is_pausing and timers.is_registered(tick):
+        timers.unregister(tick)
     if state.dirty and not bpy.app.background and not timers.is_registered(tick):
         timers.register(tick)
 
@@ -58,19 +63,21 @@ def tick() -> float | None:
     """Do a slice of Live's work, and return the seconds until the next, if there is more."""
     from . import rebuild
 
-    global _is_listening
+    global _is_listening, _is_pausing
+    _is_pausing = False
     if state.is_suspended or is_blender_busy():
         return _PATIENCE
     bpy.context.view_layer.update()
     _is_listening = False  # Even scratch data makes Blender report updates, which would wake us for ever.
     try:
         with showing_after():
-            rebuild.work()
+            has_previewed = rebuild.work()
     finally:
         bpy.context.view_layer.update()
         _is_listening = True
     redraw_sidebars()
-    return 0.0 if state.pending or state.dirty else None
+    _is_pausing = has_previewed and not state.dirty
+    return _PAUSE * _is_pausing if state.pending or state.dirty else None
 
 
 @handlers.persistent
@@ -109,6 +116,7 @@ def _after_undo(*_: Any) -> None:
 @handlers.persistent
 def _before_load(*_: Any) -> None:
     state.forget()
+    checkpoints.forget()
 
 
 @handlers.persistent
@@ -142,6 +150,6 @@ def _after_enabling() -> None:
 
 
 def unregister() -> None:
-    state.forget()
+    _before_load()
     for timer in filter(timers.is_registered, (tick, _after_enabling)):
         timers.unregister(timer)

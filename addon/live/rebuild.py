@@ -8,14 +8,14 @@ from typing import Any
 import bpy
 
 from ...core.errors import FacetryError, InputError
-from ...core.jobs import finish
+from ...core.jobs import Job, finish
 from ..blender import generated, links
 from ..blender.links import EDITED
 from ..blender.mesh_write import has_fixed_normals
 from ..blender.nodes import own_modifier
 from ..blender.objects import is_editable
 from ..blender.preferences import size_limit
-from ..blender.progress import Progress, is_blender_busy, redraw_sidebars
+from ..blender.progress import SLICE, Progress, is_blender_busy, redraw_sidebars
 from ..blender.properties import referenced_blocks
 from ..blender.read_cache import scene_unchanged
 from ..blender.render_settings import render_only_inputs
@@ -40,7 +40,7 @@ from ..recipes.storage import (
 )
 from ..recipes.sync import describing
 from ..recipes.user_edits import UserEdits
-from . import state
+from . import preview, state
 from .state import Change
 
 CANCELLED = "The rebuild was cancelled, so the result is out of date"
@@ -54,7 +54,8 @@ _LONGEST_CHAIN = 20
 @dataclass
 class _Rebuild:
     plan: Plan
-    progress: Progress[Result]
+    progress: Progress[Any]
+    is_preview: bool = False
 
 
 def problem_of(obj: bpy.types.Object) -> str:
@@ -77,7 +78,7 @@ def prepare(obj: bpy.types.Object) -> bool:
         sharers = [
             each for each in with_partners([obj]) if each.data == obj.data and read_steps(each) == steps
         ]
-        if kind_of(obj):
+        if kind_of(obj) or any(step.tool.is_local for step in steps):
             sync_hidden_sources()
         with links.changing(frozen=True) as postponed, suppress(links.NeedsRebuild):
             attach(sharers, steps, {})
@@ -108,8 +109,11 @@ def rebuild_now(obj: bpy.types.Object, change: Change) -> None:
         print(f"Facetry: {error}", file=sys.stderr)
 
 
-def work() -> None:
-    """Review the dirty objects, and give the rebuilds that are under way a slice of time."""
+def work() -> bool:
+    """Review the dirty objects, and give the rebuilds that are under way a slice of time.
+
+    True if that showed a preview, which is not worth refining until the drag has paused.
+    """
     changes = dict(state.dirty)
     state.dirty.clear()
     with scene_unchanged({}):
@@ -119,10 +123,15 @@ def work() -> None:
     waiting = _objects(state.pending)
     for uid in state.pending.keys() - {obj.session_uid for obj in waiting}:
         state.drop(uid)
-    if not all(map(_advance, waiting)) and not bpy.app.background:
+    previewed = [obj for obj in waiting if state.pending[obj.session_uid].is_preview]
+    if (
+        not all([_advance(obj) for obj in previewed] if previewed else map(_advance, waiting))
+        and not bpy.app.background
+    ):
         with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
             operators: Any = bpy.ops
             operators.facetry.watch_for_escape("INVOKE_DEFAULT")
+    return bool(previewed) and not any(rebuild.is_preview for rebuild in state.pending.values())
 
 
 def cancel() -> None:
@@ -147,9 +156,9 @@ def _review(obj: bpy.types.Object, change: Change) -> None:
     ):
         state.drop(uid)
         if plan:
-            state.pending[uid] = _Rebuild(
-                plan, Progress(f"Rebuilding {obj.name}", plan.compute(size_limit()))
-            )
+            draft = preview.job_for(obj, plan, size_limit())
+            job: Job[Any] = draft or plan.compute(size_limit())
+            state.pending[uid] = _Rebuild(plan, Progress(f"Rebuilding {obj.name}", job), bool(draft))
 
 
 def _advance(obj: bpy.types.Object) -> bool:
@@ -160,7 +169,14 @@ def _advance(obj: bpy.types.Object) -> bool:
         if not rebuild.progress.advance():
             state.pending[obj.session_uid] = rebuild
             return False
-        _commit(obj, rebuild.plan, rebuild.progress.result)
+        if not rebuild.is_preview:
+            _commit(obj, rebuild.plan, rebuild.progress.result)
+        elif _is_in_use(obj):
+            raise InputError(BUSY)
+        else:
+            preview.show(obj, rebuild.progress.result)
+            refining = Progress(f"Refining {obj.name}", rebuild.plan.compute(size_limit()), SLICE)
+            state.pending[obj.session_uid] = _Rebuild(rebuild.plan, refining)
     except FacetryError as error:
         _note(obj, rebuild.plan.steps_hash, str(error))
     return True
@@ -181,7 +197,7 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
     if steps_hash == record.steps or Change.SETTING in change:
         state.baselines.setdefault(identity(obj.data), record.steps)
     baseline = _baseline(obj, record, steps_hash, bpy.context.scene in watched)
-    is_current = steps_hash in (record.steps, baseline)
+    is_current = steps_hash in (record.steps, baseline) and record.steps != preview.UNFINISHED
     if Change.UNDO in change:  # It may have restored some of what a build wrote, and not the rest.
         builds = {recipe_of(obj).built, *(block.get(BUILT, "") for block in written_blocks(obj, steps))}
         is_current &= builds <= {"", record.steps}

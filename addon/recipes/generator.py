@@ -41,7 +41,6 @@ class Generator(Step[S, Inputs, Extras]):
     source_display = "WIRE"
 
     def hides(self, obj: bpy.types.Object, settings: Any) -> Iterable[bpy.types.Object]:
-        """The sources that would cover the result, and so are left out of renders while it exists."""
         return listed_members(obj, settings) if hasattr(settings, "sources") else ()
 
     def describe(self, obj: Any) -> str:

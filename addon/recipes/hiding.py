@@ -7,6 +7,7 @@ import bpy
 from ...core.errors import InputError
 from ..blender import generated
 from ..blender.objects import find_collection
+from ..catalogue import STAMP_TERRAIN
 from .storage import kind_of, owner_of, peek, read_steps, source_of, stored
 
 _FOR_GOOD = "facetry_set_aside"
@@ -34,6 +35,15 @@ def hidden_by(obj: bpy.types.Object) -> dict[Any, str]:
     return dict.fromkeys(first.tool.hides(obj, first.settings), first.tool.source_display)
 
 
+def _claims_of(obj: bpy.types.Object) -> dict[Any, str]:
+    """Those, and the stamps that it shows the shape of."""
+    steps = (
+        read_steps(obj) if STAMP_TERRAIN.name in (peek(obj, "steps") or ()) and obj.users_collection else []
+    )
+    stamps = (stamp for step in steps if step.tool.is_local for stamp in step.tool.hides(obj, step.settings))
+    return dict.fromkeys(stamps, "WIRE") | hidden_by(obj)
+
+
 def is_hidden_source(obj: bpy.types.Object) -> bool:
     return bool(peek(obj, "display_before") or (obj.get(_FOR_GOOD) and obj.hide_render))
 
@@ -45,7 +55,7 @@ def sync_hidden_sources() -> None:
     """
     marked: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("facetry")]
     try:
-        claims = {source: (obj, display) for obj in marked for source, display in hidden_by(obj).items()}
+        claims = {source: (obj, display) for obj in marked for source, display in _claims_of(obj).items()}
     except InputError:  # A recipe from a newer Facetry may be hiding any of them.
         return
     for source, (obj, display) in claims.items():
@@ -74,7 +84,7 @@ def _hide(source: Any, result: bpy.types.Object, display: str) -> None:
 
 def hide_for_good(result: Any, until_deleted: bool) -> None:
     """The sources of a result that is being applied stay hidden."""
-    sources, members = list(hidden_by(result)), stored(result).members
+    sources, members = list(_claims_of(result)), stored(result).members
     members.clear()
     for source in sources:
         if until_deleted:

@@ -23,7 +23,9 @@ from ..blender.objects import has_multires, mesh_of
 from ..blender.placement import bones_of, mirror_planes
 from ..blender.properties import in_effect
 from ..blender.read_cache import assume, cached
+from . import checkpoints
 from .build_record import BuildRecord, hash_topology, hash_weights
+from .checkpoints import Checkpoint
 from .originals import followed_original
 from .storage import StoredStep, cages_of, kind_of, original_of, read_steps, recipe_of
 from .user_edits import UserEdits
@@ -117,11 +119,14 @@ class Plan:
     bones: frozenset[str] = frozenset()
     is_draft: bool = False
     """Whether its source is being dragged, so that every millisecond counts."""
+    keys: Sequence[str] = ()
+    """Those of its checkpoints, if it has a local step to keep them for."""
 
     def compute(self, limit: float) -> Job[Result]:
         extras: dict[int, Any] = {}
         with about(self.name):
-            mesh = yield from portion(self._replay(list(self.inputs), extras, limit), 0, 0.9)
+            replay = self._resume if self.keys else self._replay
+            mesh = yield from portion(replay(list(self.inputs), extras, limit), 0, 0.9)
         if (self.has_original_shape or self.can_copy_original) and _is_same_shape(mesh, self.original):
             return Result(mesh, extras, True)
         mesh = limit_influences(mesh, self.original, self.bones)
@@ -158,6 +163,22 @@ class Plan:
             job = self._step(number, mesh, numbers[: first + done], extras, limit)
             mesh = yield from nth(job, done, len(numbers) - first)
         return mesh
+
+    def _resume(self, numbers: list[int], extras: dict[int, Any], limit: float) -> Job[Mesh]:
+        """As `_replay`, from the last checkpoint that still holds."""
+        known = checkpoints.closest(self.keys)
+        build = [
+            Checkpoint(self.keys[0], self.original),
+            *known[1 : checkpoints.shared_length(known, self.keys)],
+        ]
+        extras.update(zip(numbers, (checkpoint.extras for checkpoint in build[1:]), strict=False))
+        first = len(build) - 1
+        for done, number in enumerate(numbers[first:]):
+            job = self._step(number, build[-1].mesh, numbers[: first + done], extras, limit)
+            mesh = yield from nth(job, done, len(numbers) - first)
+            build.append(Checkpoint(self.keys[len(build)], mesh, extras[number]))
+        checkpoints.remember(build)
+        return build[-1].mesh
 
     def _step(
         self, number: int, mesh: Mesh, earlier: list[int], extras: dict[int, Any], limit: float
@@ -202,17 +223,26 @@ def _is_same_shape(mesh: Mesh, original: Mesh) -> bool:
 
 def hash_steps(subject: Subject, steps: Sequence[StoredStep]) -> str:
     """It changes when a setting that is in effect does, or anything that the steps read."""
-    return fingerprint(
-        [
-            (
-                step.tool.name,
-                in_effect(step.settings),
-                step.tool.signature(subject.before(n, steps), step.settings),
-            )
-            for n, step in enumerate(steps)
-            if not step.mute
-        ]
-    )
+    return fingerprint(_descriptions(subject, steps))
+
+
+def _descriptions(subject: Subject, steps: Sequence[StoredStep]) -> list[tuple[str, Any, Any]]:
+    return [
+        (
+            step.tool.name,
+            in_effect(step.settings),
+            step.tool.signature(subject.before(n, steps), step.settings),
+        )
+        for n, step in enumerate(steps)
+        if not step.mute
+    ]
+
+
+def _keeps_checkpoints(steps: Sequence[StoredStep]) -> bool:
+    """Not where a step replays the earlier ones, or changes their extras."""
+    shown = [step for step in steps if not step.mute]
+    looks_back = any(step.tool.replays_earlier or step.tool.bakes_detail(step.settings) for step in shown)
+    return any(step.tool.is_local for step in shown) and not looks_back
 
 
 def read_inputs(subject: Subject, steps: Sequence[StoredStep], limit: float) -> dict[int, Any]:
@@ -235,6 +265,7 @@ def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps
         subject, has_original = replace(subject, original=source), bool(source)
         original = cached(lambda: read_once(source), key) if source else NOTHING
         steps_hash, inputs = steps_hash or hash_steps(subject, steps), read_inputs(subject, steps, limit)
+        keys = list(map(fingerprint, _descriptions(subject, steps))) if _keeps_checkpoints(steps) else []
     original_hash = cached(lambda: fingerprint(original), ("hash", key)) if has_original else ""
     record = BuildRecord.on(obj.data)
     is_unchanged = (
@@ -247,6 +278,7 @@ def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps
         mirrors=mirror_planes(obj),
         deforms=deforms(obj),
         bones=bones_of(obj),
+        keys=keys and [original_hash, *keys],
     )
 
 

@@ -40,6 +40,8 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
     """Whether its inputs include the earlier steps, so that it needs no mesh and gives their extras too."""
     reaches_levels = False
     """Whether all of an object's levels of detail have this step, with the same settings."""
+    is_local = False
+    """Whether it only moves the vertices near an object that the user drags, so that Live previews it."""
 
     def dependencies(self, obj: bpy.types.Object, settings: S) -> Iterable[bpy.types.ID | None]:
         """The data-blocks for Live to watch, besides the object and those that the settings name."""
@@ -62,6 +64,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
         Only a material may be looked up, by its name, to be read or baked on that mesh.
         """
 
+    def draft_settings(self, settings: S) -> S:
+        """For a step that `is_local`: those of a preview."""
+        return settings
+
     def bakes_detail(self, settings: S) -> bool:
         """Whether it is given the coarser of the earlier steps' meshes, to bake the finer onto."""
         return False
@@ -81,6 +87,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
     def earlier_extras(self, extras: Extras) -> list[Any]:
         """For a step that `replays_earlier`: theirs, in order."""
         return []
+
+    def hides(self, obj: bpy.types.Object, settings: Any) -> Iterable[bpy.types.Object]:
+        """The sources that would cover the result, and so are left out of renders while it exists."""
+        return ()
 
     def partners(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         """The other objects that have this step with the same settings, and must be built when it is."""

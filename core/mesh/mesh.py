@@ -96,13 +96,17 @@ class Mesh:
         """The number of triangles that its faces are drawn as."""
         return self.count("CORNER") - 2 * self.count("FACE")
 
-    @property
-    def nbytes(self) -> int:
-        """The memory that its arrays take, layers included."""
+    def arrays(self) -> list[Array]:
+        """All that it holds, layers included."""
         arrays = [self.positions, self.face_offsets, self.corner_verts, self.edges, self.corner_edges]
         arrays += [layer.values for layer in self.attributes.values()]
         arrays += [self.weights.vertices, self.weights.groups, self.weights.values, *self.shape_keys.values()]
-        return sum(array.nbytes for array in arrays)
+        return arrays
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that its arrays take."""
+        return sum(array.nbytes for array in self.arrays())
 
     def with_attributes(self, changes: Mapping[str, Attribute | None]) -> "Mesh":
         """The mesh with these attributes added or replaced, or removed where they are None."""

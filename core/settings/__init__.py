@@ -32,7 +32,9 @@ class Setting:
     unit: Literal["", "ANGLE", "DISTANCE", "FACTOR", "PIXELS", "COLOUR", "XYZ"] = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each allowed word and its help. Files store the position, so new ones go at the end."""
-    refers_to: Literal["", "CAMERA", "MESH", "OBJECT", "COLLECTION", "IMAGE", "VERTEX_GROUP", "FILE"] = ""
+    refers_to: Literal[
+        "", "CAMERA", "MESH", "CURVE", "OBJECT", "COLLECTION", "IMAGE", "VERTEX_GROUP", "FILE"
+    ] = ""
     """What the text names, for a reference. An empty name refers to nothing."""
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
@@ -46,7 +48,7 @@ class Setting:
     @property
     def is_block(self) -> bool:
         """Whether it names a data-block."""
-        return self.refers_to in ("CAMERA", "MESH", "OBJECT", "COLLECTION", "IMAGE")
+        return self.refers_to in ("CAMERA", "MESH", "CURVE", "OBJECT", "COLLECTION", "IMAGE")
 
     def applies(self, settings: Any) -> bool:
         return all(getattr(settings, name) in values for name, values in self.when.items())

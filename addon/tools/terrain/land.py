@@ -38,7 +38,7 @@ _TILING = "facetry_tiling"
 """On a tile's mesh, so that Erode Terrain keeps its borders after its recipe has been applied too."""
 
 
-def _upright(obj: bpy.types.Object) -> Floats:
+def upright_of(obj: bpy.types.Object) -> Floats:
     """The quarter turn that stands the object's mesh up as it stands in the scene. OBJ files need one."""
     up = np.array([0, 0, 1]) if settings_of(obj, catalogue.ADD_TERRAIN) else nearest_axes(obj)[2]
     return upright_turn(up)
@@ -76,7 +76,7 @@ class _LandStep(Step[S, Inputs, None]):
             middle = globe.mean(axis=0)
             place_sea(obj, middle, [np.linalg.norm(globe - middle, axis=1).mean() + settings.sea_level] * 3)
         else:
-            turn = _upright(source_of(obj) or obj)
+            turn = upright_of(source_of(obj) or obj)
             x, y = turn[:2] @ read_positions(mesh_of(obj)).T
             middle = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2, settings.sea_level
             place_sea(obj, middle, (np.ptp(x) / 2, np.ptp(y) / 2, 1), turn)
@@ -162,7 +162,7 @@ class TerrainFromMesh(_LandStep[SketchedLand, _Sketch], ControlledGenerator[Sket
         return _faces([mesh_of(source_of(obj, ["MESH"]) or obj) for obj in objects], settings.levels)
 
     def read(self, subject: Subject, settings: SketchedLand, limit: float) -> _Sketch:
-        return read_source(subject.obj, settings), _upright(find_source(settings))
+        return read_source(subject.obj, settings), upright_of(find_source(settings))
 
     def compute(self, mesh: Mesh, settings: SketchedLand, inputs: _Sketch, limit: float) -> Job[Mesh]:
         (sketch, _), turn = inputs
@@ -178,7 +178,7 @@ class ErodeTerrain(_LandStep[ErosionSettings, tuple[Floats, str]]):
     def read(self, subject: Subject, settings: ErosionSettings, limit: float) -> tuple[Floats, str]:
         grown = (step.settings for step in subject.steps if step.tool.entry is catalogue.ADD_TERRAIN)
         tilings = ("SINGLE" if each.preset == "PLANET" else each.tiling for each in grown)
-        return _upright(subject.obj), next(tilings, mesh_of(subject.obj).get(_TILING, "SINGLE"))
+        return upright_of(subject.obj), next(tilings, mesh_of(subject.obj).get(_TILING, "SINGLE"))
 
     def compute(
         self, mesh: Mesh, settings: ErosionSettings, inputs: tuple[Floats, str], limit: float

@@ -20,7 +20,7 @@ from ....core.shading.paints import NormalMap
 from ....core.textures.maps import Relief, colour_map_job, relief_job, vertex_colours
 from ...blender.material_links import Wiring, authored_normal
 from ...blender.material_paint import PaintReader
-from ...blender.material_read import node_signature, normal_input, source_of, upstream
+from ...blender.material_read import node_signature, normal_input, read_heights, source_of, upstream
 from ...blender.mesh_write import active_layers
 from ...blender.objects import mesh_of
 from ...blender.placement import shading_angle, shading_modifiers, world_matrix
@@ -30,7 +30,7 @@ from ...recipes.plan import Subject, detail_steps
 from ...recipes.slots import materials_after, own_materials
 from ...recipes.storage import StoredStep, settings_of
 from ...recipes.tool import Objects, Outcome, counted
-from .common import Texture, TextureStep, read_heights, uv_map_of
+from .common import Texture, TextureStep, uv_map_of
 from .maps import BakedPiece, shows_baked_normals
 from .sources import (
     are_versions,

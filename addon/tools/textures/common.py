@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import bpy
 
 from ....core.arrays import Floats
-from ....core.shading import Picture
 from ... import catalogue
 from ...blender import generated
 from ...blender.images import fill_image, fillable, holds, new_image
@@ -22,9 +21,8 @@ from ...blender.material_links import (
     textured_copies,
     wired_materials,
 )
-from ...blender.material_read import read_picture
 from ...blender.mesh_write import active_layers
-from ...blender.objects import find_image, mesh_of
+from ...blender.objects import mesh_of
 from ...recipes.plan import Subject
 from ...recipes.step import Inputs, Step
 from ...recipes.storage import read_steps
@@ -115,10 +113,3 @@ def uv_map_of(subject: Subject) -> str:
     if any(step.tool.entry is catalogue.PROJECT_TEXTURE for step in subject.steps):
         return PROJECTED
     return active_layers(subject.original or mesh_of(subject.obj))[1] or UNWRAPPED
-
-
-def read_heights(name: str) -> Picture | None:
-    """As they are stored, whatever the image's colour space."""
-    return (
-        Picture(read_picture(find_image(name)).pixels[..., :3].mean(axis=2, keepdims=True)) if name else None
-    )

@@ -6,11 +6,12 @@ from ....core.mesh.neighbours import Surroundings
 from ....core.settings.textures import Displacing
 from ....core.shading import Picture
 from ....core.textures.displacement import displace_job
+from ...blender.material_read import read_heights
 from ...blender.read_cache import cached
 from ...recipes.neighbours import surroundings_of
 from ...recipes.plan import Subject
 from ...recipes.step import Step
-from .common import read_heights, uv_map_of
+from .common import uv_map_of
 
 _Inputs = tuple[Picture | None, str, Surroundings]
 

@@ -1,0 +1,247 @@
+"""Roads and river beds: a profile along a line, and banks that join it to the land."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, run_starts, smoothstep
+from ..jobs import Job, nth
+from ..mesh import Mesh
+from ..settings.composing import PathSettings
+from .lattice import Lattice, Window
+from .site import Site
+
+_AUTOMATIC_WIDTHS = {"ROAD": (4, 1 / 250), "RIVER": (6, 1 / 120)}
+"""In cells, and as a share of the land's side. The greater counts."""
+_RIVER_DEPTH = 1 / 6
+_SMOOTHING = 1.5
+"""The widths over which a profile's bends are rounded."""
+_STEEPENING = 12
+"""So many widths from the edge, a bank is twice as high as its angle alone would make it."""
+_ROUNDING = 0.4
+"""The share of a bank's height over which it curves into the land."""
+_BLOCKS = 48
+"""Across the land, for finding how far a bank reaches."""
+_CHORD_ERROR = 0.05
+"""In cells."""
+_LONGEST_STRETCH, _MOST_STATIONS = 12, 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """A centre line, in the land's true lengths."""
+
+    points: Floats
+    """(n, 3) with the first repeated last if it is a loop."""
+    radii: Floats
+    """(n,) factors on its width."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Stations:
+    """Points at even steps along a path, seen from above."""
+
+    plan: Floats
+    """(n, 2)"""
+    levels: Floats
+    """(n,)"""
+    half_widths: Floats
+    """(n,)"""
+    step: float
+    is_loop: bool
+
+
+def carve_job(site: Site, paths: Sequence[Path], settings: PathSettings) -> Job[Mesh]:
+    """The land with each path carved in turn. That is the very same mesh if none is over it."""
+    cells, share = _AUTOMATIC_WIDTHS[settings.kind]
+    width = settings.width or max(cells * site.cell, share * site.size)
+    mesh = site.mesh
+    for number, path in enumerate(paths):
+        site = site if mesh is site.mesh else Site.of(mesh, site.frame)
+        if stations := _stations(path, width, site):
+            mesh = yield from nth(_carved(site, stations, width, settings), number, len(paths))
+    return mesh
+
+
+def _stations(path: Path, width: float, site: Site) -> _Stations | None:
+    """From where the path comes over the land to where it leaves it for good."""
+    travelled = np.append(0, np.cumsum(np.linalg.norm(np.diff(path.points[:, :2], axis=0), axis=1)))
+    count = int(min(np.ceil(travelled[-1] / max(2 * site.cell, width / 2)), _MOST_STATIONS))
+    places = np.linspace(0, travelled[-1], count + 1)
+    x, y, z, radii = (np.interp(places, travelled, values) for values in (*path.points.T, path.radii))
+    xs, ys = site.lattice.coordinates()
+    over = np.flatnonzero(
+        (x > xs[0] - width) & (x < xs[-1] + width) & (y > ys[0] - width) & (y < ys[-1] + width)
+    )
+    if len(over) < 2:
+        return None
+    kept = slice(over[0], over[-1] + 1)
+    is_loop = len(over) == len(x) and np.array_equal(path.points[0], path.points[-1])
+    half_widths = np.maximum(radii * width / 2, 0.75 * site.cell)  # Or it would slip between the vertices.
+    return _Stations(np.stack([x, y], axis=1)[kept], z[kept], half_widths[kept], places[1], is_loop)
+
+
+def _carved(site: Site, stations: _Stations, width: float, settings: PathSettings) -> Job[Mesh]:
+    heights, is_river = site.on_lattice(site.z), settings.kind == "RIVER"
+    if is_river:
+        levels = _river_levels(site.lattice, heights, stations, width, settings.heights == "CURVE")
+    elif settings.heights == "LAND":
+        levels = _road_levels(site, heights, stations, width, np.tan(settings.grade))
+    else:
+        levels = stations.levels
+    banks = _Banks(site.lattice, heights, np.tan(settings.bank_angle), width, fills=not is_river)
+    yield from banks.add(replace(stations, levels=levels))
+
+    verts = site.chosen(banks.is_reached.take(site.samples))
+    z, fields = site.z[verts], (banks.floor, banks.ceiling, banks.outside, banks.level, banks.half_width)
+    floor, ceiling, outside, level, half_width = site.lattice.bilinear(site.x[verts], site.y[verts], *fields)
+    rounding = np.float32(_ROUNDING) * banks.rise(outside.clip(0, 2 * width))
+    cover = 1 - smoothstep(outside, -site.cell / 2, site.cell / 2)
+    if is_river:
+        inward = (-outside / half_width).clip(0, 1)
+        bed = np.float32(settings.depth or _RIVER_DEPTH * width) * inward * (2 - inward)
+        lifts = -_soft_excess(z - ceiling + bed, rounding)
+        return site.reshaped(
+            verts, lifts, cover, {"river": 1.0, "flow": 1.0, "sediment": 1.0, "road": 0.0, "plot": 0.0}
+        )
+    # Between the two legs of a hairpin the banks can disagree, and there they meet half way.
+    middle = (floor + ceiling) / 2
+    floor, ceiling = np.minimum(floor, middle), np.maximum(ceiling, middle)
+    lifts = _soft_excess(floor - z, rounding) - _soft_excess(z - ceiling, rounding)
+    lifts += (level - z - lifts) * (1 - smoothstep(outside, 0, site.cell))
+    return site.reshaped(verts, lifts, cover, {"road": 1.0, "river": 0.0, "flow": 0.0})
+
+
+def _soft_excess(values: Floats, rounding: Floats) -> Floats:
+    """(n,) the values where they are positive, with the corner at zero rounded over these (n,) widths."""
+    near = np.maximum(rounding - np.abs(values), 0)
+    return np.maximum(values, 0) + near * near / (4 * rounding + np.float32(1e-30))
+
+
+def _road_levels(site: Site, heights: Floats, stations: _Stations, width: float, grade: float) -> Floats:
+    """(n,) as near the land as the grade allows, with as much cut as fill.
+
+    It meets the land at its ends, and other roads and plots where it crosses them, if the grade allows that.
+    """
+    (land,) = site.lattice.bilinear(*stations.plan.T, heights)
+    is_pinned = np.zeros(len(land), bool)
+    is_pinned[[0, -1]] = not stations.is_loop
+    for mask in map(site.mask, ("road", "plot")):
+        if mask is not None:
+            is_pinned |= site.lattice.bilinear(*stations.plan.T, site.on_lattice(mask))[0] > 0.9
+    count, climb = len(land), grade * stations.step
+    if stations.is_loop:  # The middle one of three laps has no ends.
+        land, is_pinned = (np.concatenate([values[:-1], values, values[1:]]) for values in (land, is_pinned))
+
+    def cones(values: Floats) -> Floats:
+        """The highest profile within the grade that is nowhere above these values."""
+        ramp = climb * np.arange(len(values))
+        ahead = np.minimum.accumulate((values + ramp)[::-1])[::-1] - ramp
+        return np.minimum(np.minimum.accumulate(values - ramp) + ramp, ahead)
+
+    levels = _smoothed((cones(land) - cones(-land)) / 2, _SMOOTHING * width / stations.step)
+    if is_pinned.any():
+        highest, lowest = (sign * cones(np.where(is_pinned, sign * land, np.inf)) for sign in (1, -1))
+        middle = (highest + lowest) / 2
+        levels = levels.clip(np.minimum(lowest, middle), np.maximum(highest, middle))
+    return levels[count - 1 : 2 * count - 1] if stations.is_loop else levels
+
+
+def _river_levels(
+    lattice: Lattice, heights: Floats, stations: _Stations, width: float, follows_curve: bool
+) -> Floats:
+    """(n,) the brim: never above the lower bank, and never rising on the way to the lower end."""
+    along = np.gradient(stations.plan, axis=0)
+    sideways = along[:, ::-1] * [1, -1] * (stations.half_widths / stations.step)[:, None]
+    banks = [lattice.bilinear(*(stations.plan + side * sideways).T, heights)[0] for side in (-1, 0, 1)]
+    land = np.min(banks, axis=0)
+    wanted = stations.levels if follows_curve else land
+    downstream = slice(None, None, 1 if wanted[0] >= wanted[-1] else -1)
+    brim = np.minimum.accumulate(np.minimum(wanted, land)[downstream])
+    brim = np.minimum(brim, _smoothed(brim, _SMOOTHING * width / stations.step))[downstream]
+    return np.full_like(brim, brim.min()) if stations.is_loop else brim
+
+
+def _smoothed(values: Floats, deviation: float) -> Floats:
+    """(n,) under a Gaussian that is this many samples wide. The ends stay, and no slope steepens."""
+    reach = int(min(np.ceil(3 * deviation), len(values) - 1))
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
+    return np.convolve(np.pad(values, reach, "reflect", reflect_type="odd"), kernel / kernel.sum(), "valid")
+
+
+def _thinned(stations: _Stations, tolerance: float) -> Floats:
+    """(n, 4) the place, level and half width of those stations that it takes to stay within the tolerance."""
+    table = np.column_stack([stations.plan, stations.levels, stations.half_widths])
+    bends = np.linalg.norm(np.diff(table, 2, axis=0), axis=1)
+    needed = np.cumsum(np.sqrt(bends / (8 * tolerance)).clip(1 / _LONGEST_STRETCH))
+    return table[np.concatenate([[True], run_starts(needed.astype(int)), [True]])].astype(np.float32)
+
+
+class _Banks:
+    """(rows, columns) grids of the heights that a path's banks allow, and of its nearest point."""
+
+    def __init__(self, lattice: Lattice, heights: Floats, slope: float, width: float, fills: bool) -> None:
+        self.lattice, self.slope, self.width, self.fills = lattice, np.float32(slope), width, fills
+        self.is_reached = np.zeros(lattice.shape, bool)
+        far = np.float32(100 * width)
+        self.floor, self.ceiling, self.level = heights - far, heights + far, heights.copy()
+        self.outside, self.half_width = np.full((2, *lattice.shape), far)
+        """How far each sample is beyond the path's edge, and half the path's width there."""
+
+        self._block = max(lattice.shape) // _BLOCKS + 1
+        starts = [np.arange(0, count, self._block) for count in lattice.shape]
+        self._lowest, self._highest = (
+            extreme.reduceat(extreme.reduceat(heights, starts[1], 1), starts[0], 0)
+            for extreme in (np.minimum, np.maximum)
+        )
+
+    def rise(self, outside: Floats) -> Floats:
+        """How far a bank has risen or fallen, at these distances from the edge."""
+        return self.slope * outside * (1 + outside * np.float32(1 / (_STEEPENING * self.width)))
+
+    def add(self, stations: _Stations) -> Job[None]:
+        """Take in each straight stretch of the path."""
+        xs, ys = self.lattice.coordinates()
+        table = _thinned(stations, _CHORD_ERROR * self.lattice.spacing.min())
+        for number, (start, (east, north, climb, widening)) in enumerate(
+            zip(table, np.diff(table, axis=0), strict=False)
+        ):
+            yield 0.9 * number / len(table)
+            if not (window := self._reach(xs, ys, table[number : number + 2])):
+                continue
+            x, y = xs[window[1]] - start[0], ys[window[0], None] - start[1]
+            scale = np.float32(1 / (east * east + north * north + 1e-30))
+            along = (x * (east * scale) + y * (north * scale)).clip(0, 1)
+            half_width, level = start[3] + widening * along, start[2] + climb * along
+            outside = np.sqrt((x - east * along) ** 2 + (y - north * along) ** 2) - half_width
+            rise = self.rise(np.maximum(outside, 0))
+            np.minimum(self.ceiling[window], level + rise, out=self.ceiling[window])
+            np.maximum(self.floor[window], level - rise, out=self.floor[window])
+            is_nearest = outside < self.outside[window]
+            for grid, values in (self.outside, outside), (self.level, level), (self.half_width, half_width):
+                np.copyto(grid[window], values, where=is_nearest)
+        self.is_reached = self.outside < 100 * self.width
+
+    def _reach(self, xs: Floats, ys: Floats, ends: Floats) -> Window | None:
+        """Round all the blocks of land that a stretch or its banks may touch, given its (2, 4) ends."""
+        (x, y, level, half_width), size = ends.mean(axis=0), self._block
+        slack = np.abs(ends[1] - ends[0]) / 2
+        gaps = [
+            np.maximum(
+                np.abs(places[::size] + step * (size - 1) / 2 - at) - (step * (size + 2) / 2 + spare), 0
+            )
+            ** 2
+            for places, step, at, spare in zip(
+                (xs, ys), self.lattice.spacing.tolist(), (x, y), slack, strict=False
+            )
+        ]
+        outside = np.maximum(np.sqrt(gaps[0] + gaps[1][:, None]) - (half_width + slack[3]), 0)
+        relief = np.maximum(self._highest - level, (level - self._lowest) * self.fills) + slack[2]
+        is_touched = (1 - _ROUNDING) * self.rise(outside) <= np.maximum(relief, 0)
+        rows, columns = (np.flatnonzero(is_touched.any(axis=axis)) for axis in (1, 0))
+        if not len(rows):
+            return None
+        return slice(rows[0] * size, (rows[-1] + 1) * size), slice(
+            columns[0] * size, (columns[-1] + 1) * size
+        )
