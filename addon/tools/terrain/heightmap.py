@@ -52,9 +52,6 @@ class ImportHeightmap(_LandStep[HeightmapImport, Survey], Generator[HeightmapImp
     def requests(self, objects: Objects, settings: HeightmapImport) -> list[Request]:
         return [Request(Path(settings.filepath).stem, settings)]
 
-    def signature(self, subject: Subject, settings: HeightmapImport) -> None:
-        """Nothing that happens to the file afterwards changes the land."""
-
     def read(self, subject: Subject, settings: HeightmapImport, limit: float) -> Survey:
         path, unit = Path(bpy.path.abspath(settings.filepath)), bpy.context.scene.unit_settings.scale_length
         return _kept_survey(subject.obj, settings) or read_survey(path, settings, unit, read_image, limit)
