@@ -21,6 +21,9 @@ class LandSettings(CoverSettings):
     erosion: float = setting(
         0.5, "How deeply rivers cut, and how much rock crumbles to scree", low=0.0, high=1.0, unit="FACTOR"
     )
+    cliffs: float = setting(
+        0.5, "How far erosion weathers steep rock into ledges and crags", low=0.0, high=1.0, unit="FACTOR"
+    )
     sea: str = setting(
         "AUTO",
         "Whether to add water",
@@ -68,6 +71,7 @@ class TerrainSettings(LandSettings):
     preset: str = setting(
         "MOUNTAINS",
         "The kind of land",
+        leads=True,
         choices={
             "MOUNTAINS": "Ridges and branching valleys",
             "HILLS": "Low and rolling",
@@ -251,6 +255,14 @@ class HeightmapExport(Settings):
     )
     masks: bool = setting(False, "Write slope, flow and sediment beside it")
     normal_map: bool = setting(False, "Write a normal map beside it")
+    splat_map: bool = setting(False, "Write the weights of plants, rock, soil and snow as one RGBA picture")
+    layer_maps: bool = setting(
+        False, "Write the weight of each layer as a grey picture, as Unreal takes them"
+    )
+    colour_map: bool = setting(False, "Write the land's colour, with no lighting")
+
+    def engine_for(self, suffix: str) -> str:
+        return HEIGHTMAP_SUFFIXES[suffix] if self.engine == "AUTO" else self.engine
 
 
 class LandscapeSettings(Settings):

@@ -13,18 +13,20 @@ from ....core.arrays import Floats
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.mesh.subdivision import cell_counts
-from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, SketchedLand
+from ....core.settings.terrain import HEIGHTMAP_SUFFIXES, HeightmapExport, SketchedLand
 from ....core.terrain import ErosionSettings, TerrainSettings
 from ....core.terrain.cover import uncovered
 from ....core.terrain.environment import Environment
 from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import grow_job, refine_job, shared_range, while_upright
-from ....core.terrain.sketch import planet_job, sketch_job
+from ....core.terrain.planet import planet_job
+from ....core.terrain.sketch import sketch_job
 from ... import catalogue
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import mesh_of
+from ...blender.viewports import see_all_of
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
@@ -33,6 +35,7 @@ from ...recipes.storage import StoredStep, kind_of, original_of, peek, read_step
 from ...recipes.tool import Objects, Outcome, S
 from .environment import environment_for, environment_of, upright_of
 from .material import attach_land_material, remove_land_material
+from .readouts import land_readouts
 from .surfaces import THE_SEA
 
 _TILING = "facetry_tiling"
@@ -71,10 +74,14 @@ class _LandStep(Step[S, Inputs, None]):
 
     def write(self, obj: bpy.types.Object, settings: Any, extras: None) -> None:
         super().write(obj, settings, extras)
+        see_all_of(obj)
         if settings.has_sea and self._is_in_charge(obj):
             to_horizon = settings.horizon and _tiling(read_steps(obj), obj) == "SINGLE"
             sea, placement = environment_of(obj).sea_round(read_mesh(mesh_of(obj), layers=False), to_horizon)
             THE_SEA.write(obj, sea, Matrix(placement.tolist()))
+
+    def readouts(self, obj: bpy.types.Object) -> Mapping[str, str]:
+        return land_readouts(obj)
 
     def mute(self, obj: bpy.types.Object) -> None:
         if self._is_in_charge(obj):
@@ -138,7 +145,8 @@ class AddTerrain(_LandStep[TerrainSettings, Environment], Generator[TerrainSetti
             return None
         settings = self.settings(**given)
         land = yield from grow_job(settings, limit)
-        return Outcome(*write_land(replace(land, masks={}), path, write_exr, span=shared_range(settings)))
+        job = write_land(replace(land, masks={}), path, write_exr, HeightmapExport(), shared_range(settings))
+        return Outcome(*(yield from portion(job, 1, 1)))
 
 
 _Sketch = tuple[tuple[Mesh, list[str]], Floats, Environment]
