@@ -6,7 +6,7 @@ import studio
 from mathutils import Vector
 
 SIZE, EYE = 4000, 1.7
-HAZE, VISIBILITY = (0.42, 0.56, 0.8), 22_000
+HAZE, VISIBILITY = (0.42, 0.56, 0.8), 45_000
 
 
 def add_sky(elevation: float, bearing: float) -> None:

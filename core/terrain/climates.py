@@ -16,9 +16,9 @@ class Climate:
     """Colours are linear albedos, heights are values of the height mask, and slopes are in degrees."""
 
     name: str
-    grass: Colour = 0.085, 0.115, 0.03
+    grass: Colour = 0.078, 0.105, 0.03
     forest: Colour = 0.018, 0.036, 0.014
-    rock: Colour = 0.17, 0.155, 0.135
+    rock: Colour = 0.135, 0.128, 0.118
     sand: Colour = 0.42, 0.35, 0.24
     snow_line: float = NEVER
     tree_line: float = NEVER
@@ -41,9 +41,9 @@ class Climate:
         return {
             "grass": self.grass,
             "forest": self.forest,
-            "scree": tuple((1.1 * rock + 0.1 * sand).clip(0, 1).tolist()),
+            "scree": tuple((1.1 * rock + 0.07 * sand).clip(0, 1).tolist()),
             "sand": self.sand,
-            "mud": tuple((0.25 * rock + 0.12 * sand).tolist()),
+            "mud": tuple((0.2 * rock + 0.07 * sand).tolist()),
             "rock": self.rock,
             "snow": (0.82, 0.84, 0.88),
         }
@@ -65,7 +65,7 @@ class Climate:
 CLIMATES = {
     climate.name: climate
     for climate in (
-        Climate("ALPINE", snow_line=0.62, tree_line=0.36, woods=0.6),
+        Climate("ALPINE", snow_line=0.56, tree_line=0.33, woods=0.6),
         Climate("TEMPERATE", grass=(0.1, 0.14, 0.03), forest=(0.024, 0.05, 0.014), woods=0.35),
         Climate(
             "TROPICAL",

@@ -10,7 +10,7 @@ from ..mesh import Attribute, Mesh
 from ..noise import white_noise
 from .climates import CLIMATES, Climate
 from .ground import GridGround, Ground
-from .heightfield import MASKS, Heightfield, normalised, resample
+from .heightfield import Heightfield, normalised, resample
 
 LAYERS = "grass", "forest", "scree", "sand", "mud", "rock", "snow"
 """From the lowest to the one that lies on top."""
@@ -20,7 +20,7 @@ COLOUR = "Land"
 Cover = dict[str, Floats]
 """The weight of each of `LAYERS`, in any one shape. They sum to one at every point."""
 
-_READ = *MASKS, "water", "road"
+_READ = "height", "slope", "water", "road", "river"
 _NOISE_CELLS = 256
 
 
@@ -96,9 +96,11 @@ def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float) -> dict[str
     moisture = 0.4 + 1.2 * valleys + 0.1 * patches
     if "water" in site:
         moisture += 1.5 * resample(_blurred(_blurred(_halved(ground.to_map(site["water"])))), valleys.shape)
-    site["hollow"] = ground.from_map(hollows)
+    site["hollow"] = ground.from_map(np.tanh(5 * hollows))
     site["patches"] = ground.from_map(patches)
     site["moisture"] = ground.from_map(moisture.clip(0, 1))
+    steepness = _halved(_blurred(_halved(ground.to_map(site["slope"]))))
+    site["surroundings"] = ground.from_map(90 * _blurred(_blurred(steepness)))
     if np.isfinite(sea):
         site["shore"] = (ground.heights - np.float32(sea)) / np.float32(
             ground.metre * (12 if ground.globe else 1)
@@ -115,17 +117,18 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
     if "latitude" in site:
         cold = 0.6 * cold + 1.15 * site["latitude"] ** 2
         dryness = dryness + 0.35 * _ramp(0.16 - np.abs(site["latitude"] - 0.28), 0.25) - 0.12 * patches
-    snowfall = (cold - climate.snow_line).clip(-1, 0.3)
-    barren = _ramp(cold - climate.tree_line - 0.16, 0.3)
-    bare = slope - 45 * hollow + 8 * barren - climate.cliffs
-    trees = climate.woods - 0.5 + 0.22 * patches + (slope.clip(0, 20) - 14) * 0.025 + 0.5 * (moisture - 0.4)
+    barren = _ramp(cold - climate.tree_line - 0.14, 0.3)
+    bare = slope - 9 * hollow + 7 * barren - climate.cliffs
+    snow = cold - climate.snow_line + 0.17 * hollow - 0.011 * (slope - 36).clip(-8)
+    talus = site["surroundings"] - climate.cliffs + 6 * hollow + 4 * patches + 24 * barren
+    trees = 0.2 * patches + 0.022 * slope.clip(0, 20) + 0.4 * moisture + (climate.woods - 0.98)
     claims: dict[str, Floats | float] = {
-        "snow": _ramp(snowfall + 0.7 * hollow - 0.008 * (slope - 30).clip(-8), 0.12) * _ramp(56 - slope, 14),
-        "rock": _ramp(bare, 22),
-        "mud": 0.6 * _ramp(moisture - 0.95, 0.3) * _ramp(4 - slope, 6),
+        "snow": _ramp(snow, 0.16) * _ramp(60 + 6 * hollow - slope, 16),
+        "rock": _ramp(bare, 24),
+        "mud": 0.6 * _ramp(moisture - 0.9, 0.3) * _ramp(4 - slope, 6),
         "sand": _ramp(dryness, 0.4) if climate.desert else 0.0,
-        "scree": _ramp(barren + 0.025 * (bare + 8).clip(-12) + 0.6 * hollow.clip(0) - 0.55, 0.9),
-        "forest": _ramp(np.minimum(trees, 3 * (climate.tree_line - cold)), 0.45),
+        "scree": _ramp(talus - 4, 30),
+        "forest": _ramp(np.minimum(trees, 2.5 * (climate.tree_line - cold)), 0.6),
     }
     if "shore" in site:
         shore = site["shore"]
@@ -134,10 +137,10 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
         claims["mud"] = np.maximum(claims["mud"] * (shore > 3), 0.45 * _ramp(0.9 - np.abs(shore), 1))
         claims["snow"] = claims["snow"] * (shore > 0)
     if "water" in site:
-        banks = _ramp(site["water"] - 0.3, 0.35)
+        banks = _ramp(site["water"] - 0.4 - 0.07 * hollow - 0.1 * np.sin(9 * patches), 0.3)
         claims["scree"] = np.maximum(claims["scree"], banks)
-        claims["mud"] = np.maximum(claims["mud"], 0.8 * _ramp(site["water"] - 0.48, 0.2))
-        claims["forest"] = claims["forest"] * (1 - banks)
+        claims["mud"] = np.maximum(claims["mud"], 0.8 * _ramp(site["water"] - 0.42, 0.3))
+        claims["forest"] = claims["forest"] * (1 - site["water"])
     if "road" in site:
         claims = {name: claim * (1 - site["road"]) for name, claim in claims.items()}
         claims["scree"] = claims["scree"] + site["road"]

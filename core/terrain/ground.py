@@ -6,15 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, offsets, ragged, rows, stable_argsort, sum_by
+from ..arrays import Flags, Floats, Ints, flags, indices, offsets, ragged, rows, stable_argsort, sum_by
 from ..mesh import Mesh
 from ..mesh.normals import MeshGeometry
 from ..vectors import dot, length, unit, width
 from .drainage import FlowGraph, Grid, MeshGraph
 from .heightfield import Heightfield, fill_voids, resample
+from .lattice import Lattice
 
 _MAP_CELLS = 512
 """The most that a map has along a side."""
+_ROUTING_CELLS = 400
+"""The same for the grid on which a heightfield's water is routed."""
 _SMALLEST, _LARGEST = 4000, 32_000
 """Land of another size is drawn as a scale model of land that is this many metres wide."""
 _PLANET = 150_000
@@ -33,6 +36,19 @@ class Globe:
         """For (n, 3) points that lie all round it."""
         centre = points.mean(axis=0)
         return cls(tuple(centre.tolist()), float(length(points - centre).mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The nodes that water is routed between. Each is the lowest of the points that it stands for."""
+
+    graph: FlowGraph
+    points: Ints
+    """(nodes,)"""
+    border: Flags
+    """(nodes,) where the land ends."""
+    owners: Ints
+    """(points,) the node that stands for each."""
 
 
 def metre_of(size: float, is_round: bool) -> float:
@@ -65,14 +81,9 @@ class Ground(ABC):
         """The length that stands for a metre in nature."""
         return metre_of(self.size, bool(self.globe))
 
-    @property
     @abstractmethod
-    def graph(self) -> FlowGraph:
-        """What water flows along."""
-
-    @abstractmethod
-    def border(self) -> Flags:
-        """(points,) where the land ends."""
+    def network(self) -> Network:
+        """What its water flows along."""
 
     @abstractmethod
     def slopes(self) -> Floats:
@@ -112,23 +123,30 @@ class GridGround(Ground):
         stride = -(-max(down, across) // _MAP_CELLS)
         self.map_shape = -(-down // stride) + 1, -(-across // stride) + 1
 
-    @property
-    def graph(self) -> FlowGraph:
-        return Grid(self.land.heights.shape, self.land.spacing, wraps=False)
-
-    def border(self) -> Flags:
-        inside = np.zeros(np.subtract(self.land.heights.shape, 2), bool)
-        return np.pad(inside, 1, constant_values=True).ravel()
+    def network(self) -> Network:
+        heights, (east, north) = self.land.heights, self.land.spacing
+        stride = -(-(max(heights.shape) - 1) // _ROUTING_CELLS)
+        row, column = (indices(side) for side in heights.shape)
+        points = row[::stride, None] * len(column) + column[::stride]
+        for y, x in np.ndindex(stride, stride):
+            other = np.minimum(row[::stride, None] + y, row[-1]) * len(column)
+            other = other + np.minimum(column[::stride] + x, column[-1])
+            points = np.where(heights.take(other) < heights.take(points), other, points)
+        border = np.ones(points.shape, bool)
+        border[1:-1, 1:-1] = False
+        owners = row[:, None] // stride * points.shape[1] + column // stride
+        graph = Grid(points.shape, (east * stride, north * stride), wraps=False)
+        return Network(graph, points.ravel(), border.ravel(), owners.ravel())
 
     def slopes(self) -> Floats:
         return replace(self.land, masks={}).mask("slope").ravel()
 
     def neighbours(self, points: Ints) -> tuple[Ints, Ints]:
         down, across = self.land.heights.shape
-        north, east = np.delete(np.indices((3, 3), np.int32).reshape(2, 9, 1) - 1, 4, axis=1)
+        north, east = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]], np.int32)[..., None]
         row, column = np.divmod(points, across)
         found = (row + north).clip(0, down - 1) * across + (column + east).clip(0, across - 1)
-        return np.tile(np.arange(len(points)), 8), found.ravel()
+        return np.tile(np.arange(len(points)), 4), found.ravel()
 
     def plan(self, points: Ints) -> Floats:
         row, column = np.divmod(points, self.land.heights.shape[1])
@@ -152,14 +170,14 @@ class MeshGround(Ground):
             self.heights, self.size = length(outward) - np.float32(globe.radius), 2 * globe.radius or 1.0
             self._plan = np.array(globe.centre, np.float32) + unit(outward) * np.float32(globe.radius)
             x, y, z = outward.T
-            self._places = np.arctan2(z, np.hypot(x, y)) / np.pi + 0.5, np.arctan2(y, x) / (2 * np.pi) + 0.5
+            self._places = np.arctan2(y, x) / (2 * np.pi) + 0.5, np.arctan2(z, np.hypot(x, y)) / np.pi + 0.5
             sides, area = np.array([0.5, 1]) * np.pi * self.size, np.pi * self.size**2
         else:
             self.heights, self._plan = mesh.positions[:, 2].copy(), mesh.positions * (1 - _UP)
             self.size = width(self._plan) or 1.0
             x, y, _ = mesh.positions.T
             sides = np.maximum([np.ptp(y), np.ptp(x)], 1e-3 * self.size)
-            self._places, area = ((y - y.min()) / sides[0], (x - x.min()) / sides[1]), sides.prod()
+            self._places, area = ((x - x.min()) / sides[1], (y - y.min()) / sides[0]), sides.prod()
         self.spacing = float(np.sqrt(area / count))
         down, across = np.ceil(sides / max(1.5 * self.spacing, sides.max() / _MAP_CELLS)).astype(int).tolist()
         self.map_shape = down + 1, across + 1
@@ -168,17 +186,13 @@ class MeshGround(Ground):
     def _edges(self) -> Ints:
         return self.mesh.edges[self.mesh.edge_face_counts > 0]
 
-    @cached_property
-    def graph(self) -> FlowGraph:
+    def network(self) -> Network:
         mesh, (a, b) = self.mesh, self._edges.T
         lengths = length(rows(self._plan, a) - rows(self._plan, b)).clip(1e-3 * self.spacing)
         shares = (MeshGeometry(mesh, self._plan).areas / mesh.face_sizes).astype(np.float32)
         areas = sum_by(mesh.corner_verts, shares.take(mesh.corner_faces), len(self.heights))
-        return MeshGraph(self._edges, lengths, areas)
-
-    def border(self) -> Flags:
-        mesh, count = self.mesh, len(self.heights)
-        return flags(mesh.edges[mesh.edge_face_counts == 1], count) | ~flags(mesh.corner_verts, count)
+        border = flags(mesh.edges[mesh.edge_face_counts == 1], len(areas)) | (areas == 0)
+        return Network(MeshGraph(self._edges, lengths, areas), indices(len(areas)), border, indices(len(areas)))
 
     def slopes(self) -> Floats:
         mesh, count = self.mesh, len(self.heights)
@@ -202,10 +216,7 @@ class MeshGround(Ground):
     @cached_property
     def _samples(self) -> tuple[Ints, Floats]:
         """The (points,) nearest sample of a map to each point, and a map of how many points each has."""
-        row, column = (
-            np.rint(t * (n - 1)).astype(np.intp) for t, n in zip(self._places, self.map_shape, strict=True)
-        )
-        nearest = row * self.map_shape[1] + column
+        nearest = _over_map(self.map_shape).nearest(*self._places).astype(np.intp)
         counts = np.bincount(nearest, minlength=self.map_shape[0] * self.map_shape[1])
         return nearest, counts.astype(np.float32).reshape(self.map_shape)
 
@@ -215,15 +226,9 @@ class MeshGround(Ground):
         return fill_voids(sums / counts.clip(1), counts == 0)
 
     def from_map(self, grid: Floats) -> Floats:
-        y, x = (t * np.float32(n - 1) for t, n in zip(self._places, grid.shape, strict=True))
-        return sample_bilinear(grid, y, x)
+        return _over_map(grid.shape).bilinear(*self._places, grid)[0]
 
 
-def sample_bilinear(grid: Floats, y: Floats, x: Floats) -> Floats:
-    """A (rows, columns) grid's values at fractional rows and columns, which must lie within it."""
-    row, column = (np.minimum(t.astype(np.intp), n - 2) for t, n in zip((y, x), grid.shape, strict=True))
-    first, east = row * grid.shape[1] + column, x - column.astype(np.float32)
-    south, north = (
-        grid.take(at) + (grid.take(at + 1) - grid.take(at)) * east for at in (first, first + grid.shape[1])
-    )
-    return south + (north - south) * (y - row.astype(np.float32))
+def _over_map(shape: tuple[int, ...]) -> Lattice:
+    """The samples of a map, from 0 to 1 each way."""
+    return Lattice(np.zeros(2), 1 / np.subtract(shape[::-1], 1), (shape[0], shape[1]))

@@ -62,13 +62,14 @@ class Rivers:
         """Each node draws towards those beside it. Mouths and springs stay, and the (nodes,) fixed levels."""
         up, down, nodes = self.upstream, self.downstream, indices(len(self.points))
         rates = np.float32(0.3) * ((up != nodes) & (down != nodes))
-        places, levels = self.places, self.levels
+        places, levels, widths = self.places, self.levels, self.widths
         for _ in range(_SMOOTHING):
             places = places + scaled(rows(places, up) + rows(places, down) - 2 * places, rates)
             levels = levels + (levels[up] + levels[down] - 2 * levels) * rates * ~is_fixed
+            widths = widths + (widths[up] - widths) * rates
         while not np.array_equal(ahead := down[down], down):  # No node is below any that it flows to.
             levels, down = np.maximum(levels, levels[down]), ahead
-        return replace(self, places=places, levels=np.maximum(levels, levels[down]))
+        return replace(self, places=places, levels=np.maximum(levels, levels[down]), widths=widths)
 
     def meandering(self, ups: Floats, freedom: Floats) -> "Rivers":
         """Swung from side to side, by up to (nodes,) so many widths. `ups` are (nodes, 3) unit vectors."""
@@ -108,7 +109,7 @@ def nearest_segments(ground: Ground, rivers: Rivers, reach: float) -> tuple[Ints
     while len(front):
         owners, points = ground.neighbours(front)
         offers = np.stack([segments, rivers.upstream[segments], rivers.downstream[segments]])[:, owners]
-        points, segments = np.divmod(np.unique(points.astype(np.int64) * count + offers), count)
+        points, segments = np.divmod(np.unique((points.astype(np.int64) * count + offers)[offers != nearest[points]]), count)
         distances, _ = rivers.locate(ground.plan(points), segments)
         nearer = np.flatnonzero(distances < least[points])
         nearer = nearer[np.lexsort((distances[nearer], points[nearer]))]

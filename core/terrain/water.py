@@ -9,18 +9,19 @@ from ..errors import InputError
 from ..graphs import roots
 from ..jobs import Job
 from ..mesh import Attribute, Mesh
+from ..noise import white_noise
 from ..settings.cover import WaterSettings
 from ..vectors import scaled
 from .drainage import flow_accumulation, route_depressions
-from .ground import Ground
+from .ground import Ground, Network
 from .rivers import Rivers, nearest_segments
 from .sea import water_layers
 
-_WIDTH = 0.011
+_WIDTH = 0.009
 """A river's width, over the square root of the area that it drains."""
 _NARROWEST = 1.3
 """In cells. The water in a narrower bed would break up into puddles."""
-_BANK, _BANK_CELLS = 0.22, 3
+_BANK, _BANK_CELLS = 0.22, 2.5
 """The slope of a bed at the waterline, and how far out it blends into the land."""
 _DEPTH = 0.09
 """In widths."""
@@ -30,13 +31,15 @@ _FLOODPLAIN = 0.07
 
 @dataclass(frozen=True, eq=False)
 class Drainage:
-    """Where the rain goes. Each array is (points,)."""
+    """Where the rain goes. Each array is (nodes,)."""
 
+    points: Ints
+    heights: Floats
     receivers: Ints
     shares: Floats
-    """The fraction of the dry land that drains through each point."""
+    """The fraction of the dry land that drains through each node."""
     levels: Floats
-    """The height of each point, or of the outlet of the basin that it is in."""
+    """The height of each node, or of the outlet of the basin that it is in."""
     areas: Floats
 
 
@@ -44,11 +47,13 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     """The land with its river beds and a `water` mask, and the water. `sea` is a height, or -inf."""
     if not land.count("FACE"):
         raise InputError("Water needs land to run over, and this mesh has no faces")
-    heights, is_sea = ground.heights, ground.heights <= sea
-    drainage = _drain(ground, is_sea)
-    yield 0.6
-    is_lake = _lakes(ground, drainage, settings.lakes)
-    is_still = is_lake | is_sea
+    heights, network = ground.heights, ground.network()
+    drainage = _drain(network, heights.take(network.points), sea)
+    yield 0.5
+    lakes = np.where(_lakes(drainage, settings.lakes, ground.metre), drainage.levels, np.float32(-np.inf))
+    levels = lakes.take(network.owners)
+    is_lake = levels > heights
+    is_still = is_lake | (heights <= sea)
     rivers = _rivers(ground, drainage, is_still, sea, settings)
     yield 0.7
     reach = _BANK_CELLS * ground.spacing
@@ -61,7 +66,7 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     bed = _carved(heights[near], level, width, outside, reach, is_still[near])
     yield 0.85
 
-    carved, levels = heights.copy(), np.where(is_lake, drainage.levels, np.float32(-np.inf))
+    carved, levels = heights.copy(), np.where(is_lake, levels, np.float32(-np.inf))
     rapids, running = np.zeros_like(heights), ~is_still[near]
     carved[near], rapids[near] = bed, gradient * running
     levels[near[running]] = np.where(outside < 0, level, np.minimum(level, bed))[running]
@@ -74,23 +79,23 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     return land, _sheet(land, ground, carved, levels, is_wet, rapids, sea, settings)
 
 
-def _drain(ground: Ground, is_sea: Flags) -> Drainage:
-    graph, heights = ground.graph, ground.heights
-    outlets = is_sea | ground.border()
+def _drain(network: Network, heights: Floats, sea: float) -> Drainage:
+    graph, is_sea = network.graph, heights <= sea
+    outlets = is_sea | network.border
     if not outlets.any():  # A planet with no sea drains to its lowest point.
         outlets = heights == heights.min()
     downhill = np.where(outlets, indices(len(heights)), graph.receivers(heights, 0, 0)[0])
     receivers, levels = route_depressions(graph, heights, downhill, outlets)
     areas = (graph.areas * ~is_sea).astype(np.float32)
     areas /= areas.sum() or 1
-    return Drainage(receivers, flow_accumulation(receivers, areas), np.maximum(levels, heights), areas)
+    return Drainage(network.points, heights, receivers, flow_accumulation(receivers, areas), np.maximum(levels, heights), areas)
 
 
-def _lakes(ground: Ground, drainage: Drainage, amount: float) -> Flags:
-    """(points,) those under the lakes that are wide and deep enough."""
-    depths = drainage.levels - ground.heights
+def _lakes(drainage: Drainage, amount: float, metre: float) -> Flags:
+    """(nodes,) those under the lakes that are wide and deep enough."""
+    depths = drainage.levels - drainage.heights
     flooded = np.flatnonzero((depths > 0) & (amount > 0))
-    # A lake is known by the last of its points that the water passes, on its way to the outlet.
+    # A lake is known by the last of its nodes that the water passes, on its way to the outlet.
     numbers = np.full(len(depths), -1, np.int32)
     numbers[flooded] = own = indices(len(flooded))
     ahead = drainage.receivers[flooded]
@@ -98,7 +103,7 @@ def _lakes(ground: Ground, drainage: Drainage, amount: float) -> Flags:
     lakes = roots(np.where(stays, numbers[ahead], own))
     areas = sum_by(lakes, drainage.areas[flooded], len(lakes))
     deepest = max_by(lakes, depths[flooded], len(lakes))
-    is_kept = (areas >= 0.02 * 0.001**amount) & (deepest >= 4 * 0.1**amount * ground.metre)
+    is_kept = (areas >= 0.02 * 0.001**amount) & (deepest >= 4 * 0.1**amount * metre)
     return flags(flooded[is_kept[lakes]], len(depths))
 
 
@@ -106,19 +111,17 @@ def _rivers(
     ground: Ground, drainage: Drainage, is_still: Flags, sea: float, settings: WaterSettings
 ) -> Rivers:
     least = 0.1 * 0.005**settings.rivers / (8 if ground.globe else 1) if settings.rivers else np.inf
-    running = np.flatnonzero((drainage.shares >= least) & ~is_still)
+    stands = is_still[drainage.points]
+    running = np.flatnonzero((drainage.shares >= least) & ~stands)
     # A lake's water leaves by a jump from its deepest point, which is no river. Each one ends at the shore.
-    points = np.union1d(running, drainage.receivers[running])
-    own = indices(len(points))
-    downstream = np.where(is_still[points], own, np.searchsorted(points, drainage.receivers[points]))
-    shares = drainage.shares[points]
-    widths = _WIDTH * settings.width * ground.size * np.sqrt(shares)
-    widths = np.hypot(widths, _NARROWEST * ground.spacing * (2 - least / shares).clip(0.5, 1)).astype(
-        np.float32
-    )
-    is_mouth = is_still[points]
-    widths = np.where(is_mouth, max_by(downstream, widths * ~is_mouth, len(own)), widths)
-    levels = np.maximum(drainage.levels[points] - 0.3 * _DEPTH * widths * ~is_mouth, np.float32(sea))
+    nodes = np.union1d(running, drainage.receivers[running])
+    points, shares, is_mouth = drainage.points[nodes], drainage.shares[nodes], stands[nodes]
+    downstream = np.where(is_mouth, indices(len(nodes)), np.searchsorted(nodes, drainage.receivers[nodes]))
+    growth = np.sqrt((1.1 - least / shares).clip(0.1, 1))  # A stream swells from its spring.
+    widths = np.hypot(_WIDTH * settings.width * ground.size * np.sqrt(shares), _NARROWEST * ground.spacing)
+    widths = (widths * growth * (1 + 0.3 * white_noise(0, 71, points))).astype(np.float32)
+    widths = np.where(is_mouth, 1.5 * max_by(downstream, widths * ~is_mouth, len(nodes)), widths)
+    levels = np.maximum(drainage.levels[nodes] - 0.3 * _DEPTH * widths * ~is_mouth, np.float32(sea))
     rivers = Rivers(points, downstream, ground.plan(points), levels, widths).divided(ground.spacing)
 
     slopes = ground.slopes()[rivers.points]

@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from ....core.arrays import Floats
 from ....core.terrain import sea
-from ....core.terrain.climates import Climate
+from ....core.terrain.climates import Climate, Colour
 from ....core.terrain.cover import ATTRIBUTES, LAYERS
 from ...blender.nodes import Graph, Socket
 
 _STRAW = 1.9, 1.3, 1.7
 """Dry grass, as a factor on the colour of green."""
+_CROWN = 6.0
+_BLENDED = ("mud",)
+"""The layers that stain the ground, and have no edge."""
+_LEVEL = 0.5, 0.5, 0.5
 
 
 @dataclass(frozen=True)
@@ -40,19 +45,27 @@ class _Textures:
             "TexNoise", place or self.place, Scale=1 / size, Detail=detail, Roughness=roughness, **more
         )
 
-    def cells(self, size: float, place: Socket = None, **more: Any) -> Any:
-        return self.graph.node("TexVoronoi", place or self.place, Scale=1 / size, **more).outputs
+    def fractured(self, size: float, finest: float, place: Socket) -> Any:
+        """Voronoi cells, each broken into smaller ones."""
+        detail = round(np.log(size / finest) / np.log(3))
+        shape = {"Scale": 1 / size, "Detail": detail, "Roughness": 0.8, "Lacunarity": 3.0}
+        return self.graph.node("TexVoronoi", place, normalize=True, **shape).outputs
+
+    def stretched(self, factors: Floats, place: Socket = None) -> Socket:
+        """Features grow longer along the axes whose (3,) factors are below 1."""
+        return self.graph.vector("MULTIPLY", place or self.place, tuple(factors))
 
     def mix(self, share: Socket, under: Socket, over: Socket, how: str = "MIX", label: str = "") -> Socket:
         under, over = ((*each, 1) if isinstance(each, tuple) else each for each in (under, over))
         return self.graph("MixRGB", share, under, over, blend_type=how, label=label)
 
-    def ramp(self, values: Socket, stops: dict[float, Any], label: str = "") -> Socket:
-        node = self.graph.node("ValToRGB", values, label=label)
-        elements = node.color_ramp.elements
-        for number, (position, colour) in enumerate(stops.items()):
-            element = elements[number] if number < 2 else elements.new(position)
-            element.position, element.color = position, (*colour, 1)
+    def shades(self, values: Socket, colour: Colour, factors: dict[float, Any]) -> Socket:
+        """A ramp of one colour, times a number or a tint at each stop."""
+        node = self.graph.node("ValToRGB", values)
+        stops = node.color_ramp.elements
+        for number, (position, factor) in enumerate(factors.items()):
+            stop = stops[number] if number < 2 else stops.new(position)
+            stop.position, stop.color = position, (*np.multiply(colour, factor).clip(0, 1), 1)
         return node.outputs[0]
 
     def bump(self, heights: Socket, metres: float, strength: Socket = 1.0, normal: Socket = None) -> Socket:
@@ -60,67 +73,73 @@ class _Textures:
         return self.graph("Bump", Strength=strength, Distance=distance, Height=heights, Normal=normal)
 
 
-def _shades(colour: tuple[float, ...], factors: dict[float, Any]) -> dict[float, Any]:
-    return {position: np.multiply(colour, factor) for position, factor in factors.items()}
+@dataclass(frozen=True)
+class _Rock:
+    """Fractured blocks, in beds that the crags bend."""
+
+    colour: Socket
+    heights: Socket
+    facets: Socket
+    """A random vector for each flat face, about (0.5, 0.5, 0.5)."""
+
+    @classmethod
+    def of(cls, at: _Textures, climate: Climate, up: Floats) -> "_Rock":
+        crags = at.noise(70, 0.1, 0.58, at.stretched(1 - 0.6 * up))
+        bent = at.graph.vector("MULTIPLY_ADD", crags, (9 - 6 * climate.strata,) * 3, at.place)
+        beds = at.noise(30, 0.3, 0.72, at.stretched(0.02 + up, bent))
+        facets = at.fractured(26, 0.4, at.stretched(1 - 0.5 * up, bent))["Color"]
+        heights = at.mix(0.12 + 0.45 * climate.strata, crags, beds)
+        shades = {0.37: 0.4, 0.46: (0.8, 0.84, 0.9), 0.53: (1.2, 1.1, 0.98), 0.63: (1.55, 1.75, 1.9)}
+        return cls(at.shades(at.mix(0.28 - 0.12 * climate.strata, heights, facets), climate.rock, shades), heights, facets)
 
 
 def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world: bool) -> dict[str, Socket]:
     """Each layer has a texture of its own, and shows where its weight passes a ragged threshold."""
-    at, colours = _Textures.of(graph, in_world), climate.colours
-    tone, grain = at.noise(400, 1.5, 0.72), at.noise(2.5, 0.02, 0.8)
-    crowns, stones = at.cells(7), at.cells(1.2, Detail=2.0, Roughness=0.8, Lacunarity=3.1, normalize=True)
-    crags = at.noise(60, 0.05, 0.6, graph.vector("MULTIPLY", at.place, tuple(1 - 0.55 * np.abs(up))))
-    beds = at.noise(25, 0.4, 0.75, graph.vector("MULTIPLY", at.place, tuple(0.025 + np.abs(up))))
-    rock = at.mix(0.15 + 0.4 * climate.strata, crags, beds)
-
-    dryness = graph.math("MULTIPLY_ADD", at.mask("moisture"), -0.3, tone)
+    at, colours, upward = _Textures.of(graph, in_world), climate.colours, np.abs(up)
+    tone, grain = at.noise(300, 0.6, 0.76), at.noise(2.5, 0.02, 0.82)
+    rock, stones = _Rock.of(at, climate, upward), at.fractured(1.1, 0.1, at.place)
+    leafy = graph.vector("MULTIPLY_ADD", grain, (2.5, 2.5, 2.5), at.stretched(1 - 0.6 * upward))
+    crowns = graph.node("TexVoronoi", leafy, Scale=1 / _CROWN).outputs
+    # Seen from the side, crowns hide the gaps between them.
+    from_above = graph("MapRange", graph.node("LayerWeight").outputs["Facing"], 0.65, 0.93, 1, 0.12)
+    canopy = at.mix(from_above, grain, at.mix(0.35, crowns["Distance"], crowns["Color"]))
+    dryness = graph.math("MULTIPLY_ADD", at.mask("moisture"), -0.22, tone)
     looks = {
-        "grass": at.ramp(
-            dryness, _shades(colours["grass"], {0.15: (0.55, 0.75, 0.6), 0.36: 1, 0.56: _STRAW})
-        ),
-        "forest": at.mix(
-            1.0,
-            at.ramp(crowns["Distance"], _shades(colours["forest"], {0.2: 1.7, 0.8: 0.35})),
-            at.ramp(tone, {0.35: (0.6, 0.7, 0.8), 0.7: (1.7, 1.4, 1)}),
-            "MULTIPLY",
-        ),
-        "scree": at.ramp(stones["Color"], _shades(colours["scree"], {0.2: 0.55, 0.8: 1.45})),
-        "sand": at.ramp(tone, _shades(colours["sand"], {0.3: (0.88, 0.84, 0.8), 0.7: 1.1})),
+        "grass": at.shades(dryness, colours["grass"], {0.22: (0.5, 0.68, 0.55), 0.39: 1, 0.55: _STRAW}),
+        "forest": at.shades(at.mix(0.55, canopy, tone), colours["forest"], {0.36: (2.4, 1.9, 1.2), 0.5: 1, 0.63: 0.25}),
+        "scree": at.shades(at.mix(0.5, stones["Color"], tone), colours["scree"], {0.35: 0.55, 0.65: 1.45}),
+        "sand": at.shades(tone, colours["sand"], {0.3: (0.86, 0.82, 0.78), 0.7: 1.12}),
         "mud": colours["mud"],
-        "rock": at.ramp(
-            rock,
-            _shades(
-                colours["rock"],
-                {0.38: 0.4, 0.47: (0.85, 0.9, 1), 0.53: (1.25, 1.1, 0.95), 0.62: (1.5, 1.7, 1.9)},
-            ),
-        ),
+        "rock": rock.colour,
         "snow": colours["snow"],
     }
-    ragged = graph("MapRange", at.noise(18, 0.05, 0.72), 0.32, 0.68, 0.9, 0.0)
+    ragged = graph("MapRange", at.noise(22, 0.04, 0.78), 0.34, 0.66, 0.9, 0.0)
+    edges = {"forest": at.mix(0.55, ragged, at.mix(0.5, crowns["Distance"], crowns["Color"]))}
     colour, total, shown = looks["grass"], at.mask(ATTRIBUTES["grass"]), {}
     for name in LAYERS[1:]:
         weight = at.mask(ATTRIBUTES[name])
         total = graph.math("ADD", total, weight)
-        share = graph.math("SUBTRACT", graph.math("DIVIDE", weight, total), ragged)
-        shown[name] = graph("MapRange", share, 0, 0.1)
-        colour = at.mix(shown[name], colour, looks[name], label=name.title())
+        share = graph.math("DIVIDE", weight, total)
+        if name not in _BLENDED:
+            share = graph("MapRange", graph.math("SUBTRACT", share, edges.get(name, ragged)), 0, 0.08)
+        colour, shown[name] = at.mix(share, colour, looks[name], label=name.title()), share
 
-    smooth = graph.math("MAXIMUM", shown["snow"], shown["sand"])
-    rough = graph.math("MULTIPLY_ADD", smooth, -0.85, 1)
-    colour = at.mix(rough, colour, graph("MapRange", grain, 0.3, 0.7, 0.35, 1.65), "MULTIPLY")
-    normal = at.bump(grain, 0.35, rough)
-    normal = at.bump(
-        crowns["Distance"], -5, graph.math("MULTIPLY", at.mask(ATTRIBUTES["forest"]), shown["forest"]), normal
-    )
-    normal = at.bump(rock, 30, graph.math("SUBTRACT", shown["rock"], shown["snow"]), normal)
-    shader = graph(
-        "BsdfPrincipled",
-        colour,
-        Roughness=0.9,
-        Specular_IOR_Level=graph.math("MULTIPLY", shown["mud"], 0.4),
-        Normal=normal,
-    )
-    return {"Surface": shader}
+    snowless = graph.math("MULTIPLY_ADD", shown["snow"], -0.8, 1)
+    bare = graph.math("MULTIPLY", shown["rock"], snowless)
+    rough = graph.math("MULTIPLY_ADD", graph.math("MAXIMUM", shown["snow"], shown["sand"]), -0.88, 1)
+    colour = at.mix(rough, colour, graph("MapRange", grain, 0.32, 0.68, 0.3, 1.7), "MULTIPLY")
+    normal = at.bump(rock.heights, 34, bare, at.bump(grain, 0.3, rough))
+    if climate.desert > 1:
+        ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
+        normal = at.bump(ripples, 0.022, shown["sand"], normal)
+    # Each stone, block and crown leans its own way.
+    lean = at.mix(graph.math("MULTIPLY", shown["forest"], graph.math("MULTIPLY", from_above, 0.5)), _LEVEL, crowns["Color"])
+    lean = at.mix(rough, _LEVEL, at.mix(shown["scree"], lean, stones["Color"]))
+    lean = graph.vector("SUBTRACT", at.mix(bare, lean, rock.facets), _LEVEL)
+    lean = graph.vector("MULTIPLY_ADD", lean, (1.9, 1.9, 1.9), normal)
+    shine = graph.math("MULTIPLY", shown["mud"], 0.5)
+    normal = graph.vector("NORMALIZE", lean)
+    return {"Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)}
 
 
 def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
