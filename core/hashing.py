@@ -56,13 +56,14 @@ def _checksum(values: Array) -> bytes:
     whole = len(memory) - len(memory) % (8 * _ROW_WORDS)
     table = memory[:whole].view(np.uint64).reshape(-1, _ROW_WORDS)
     # Sign bits that flip in pairs would cancel in a 64-bit sum, so the top bits are folded down.
-    row_sums, column_sums = [], np.zeros(_ROW_WORDS if whole else 0, np.uint64)
-    for start in range(0, len(table), 32):
-        block = table[start : start + 32]
-        block = block ^ (block >> np.uint64(33))
-        row_sums.append(block.sum(axis=1).tobytes())
-        column_sums += block.sum(axis=0)
-    return b"".join([repr(values.shape).encode(), *row_sums, column_sums.tobytes(), memory[whole:].tobytes()])
+    row_sums, column_sums = np.empty(len(table), np.uint64), np.zeros(_ROW_WORDS if whole else 0, np.uint64)
+    for start in range(0, len(table), 64):
+        block = table[start : start + 64]
+        folded = block >> np.uint64(33)
+        folded ^= block
+        np.einsum("ij->i", folded, out=row_sums[start : start + 64])
+        column_sums += folded.sum(axis=0)
+    return b"".join([repr(values.shape).encode(), row_sums.tobytes(), column_sums.tobytes(), memory[whole:].tobytes()])
 
 
 def renames(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:

@@ -182,8 +182,8 @@ def grid_topology(columns: int, rows: int) -> tuple[Ints, Ints, Ints]:
     steps = np.tile(np.array([across, columns] * 2, np.int32), across)
     edges = (first + np.array([0, level + 1, across, level], np.int32)).ravel() + steps * row
     ends = np.empty((level + columns * along, 2), np.int32)
-    at = indices(columns * rows).reshape(rows, columns)
-    for end in 0, 1:
-        ends[:level, end] = at[:, end : end + across].ravel()
-        ends[level:, end] = at[end : end + along].ravel()
+    for part, count, step in (ends[:level], across, 1), (ends[level:], columns, columns):
+        if len(part):
+            pairs = (indices(count)[:, None] + np.array([0, step], np.int32)).ravel()
+            np.add(pairs, columns * indices(len(part) // count)[:, None], out=part.reshape(-1, 2 * count))
     return points.reshape(-1, 4), edges.reshape(-1, 4), ends

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, blocks
 from ..errors import InputError
 from ..limits import check_size
 from ..mesh import Attribute, Mesh
@@ -67,8 +67,11 @@ class Heightfield:
             return self.masks[name]
         if name == "slope":
             north, east = self.gradient()
-            return np.arctan(np.sqrt(east * east + north * north)) * np.float32(2 / np.pi)
-        return normalised(self.heights) if name == "height" else np.zeros_like(self.heights)
+            for block in blocks(*east.shape):  # In place, as fresh memory costs more than the arithmetic.
+                steepness = np.sqrt(east[block] ** 2 + north[block] ** 2)
+                east[block] = np.arctan(steepness) * np.float32(2 / np.pi)
+            return east
+        return normalised(self.heights) if name == "height" else np.zeros(self.heights.shape, np.float32)
 
     def resampled(self, rows: int, columns: int) -> "Heightfield":
         """The same land and masks on a grid of another size, by bilinear interpolation."""
@@ -93,9 +96,10 @@ class Heightfield:
         u, v = np.linspace(0, 1, columns), np.linspace(0, 1, rows)[:, None]
         positions = np.empty((rows, columns, 3), np.float32)
         uvs = np.empty((rows - 1, columns - 1, 8), np.float32)
-        positions[..., 0] = (u - 0.5) * width
-        positions[..., 1] = (v - 0.5) * depth
-        positions[..., 2] = self.heights
+        xs, ys = ((u - 0.5) * width).astype(np.float32), ((v - 0.5) * depth).astype(np.float32)
+        for block in blocks(rows, columns):  # The three passes over a block share the cache.
+            for axis, values in enumerate((xs, ys[block], self.heights[block])):
+                positions[block, :, axis] = values
         across, along = (np.stack([t[:-1], t[1:]], axis=1).astype(np.float32) for t in (u, v[:, 0]))
         np.add(
             np.kron(across[:, [0, 1, 1, 0]], np.array([1, 0], np.float32)),
