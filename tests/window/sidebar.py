@@ -193,6 +193,14 @@ def terrain_follows_its_sketch():
     yield from ui.screenshot("terrain")
 
 
+def large_land_is_seen_whole():
+    yield from start_with(bpy.ops.facetry.add_terrain, levels=7, size=4000)
+    yield from ui.screenshot("large terrain")
+    with ui.in_region():
+        space = bpy.context.space_data
+    assert space.region_3d.view_distance + 4000 < space.clip_end
+
+
 def particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does():
     yield from start_with(bpy.ops.mesh.primitive_plane_add)
     emitter = ui.active()
@@ -430,6 +438,7 @@ ui.run(
     a_patch_surface_follows_its_cage_and_then_rests,
     new_materials_wait_for_rebuild_and_can_be_undone,
     terrain_follows_its_sketch,
+    large_land_is_seen_whole,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,
     voxels_follow_their_source,
