@@ -63,7 +63,9 @@ def _checksum(values: Array) -> bytes:
         folded ^= block
         np.einsum("ij->i", folded, out=row_sums[start : start + 64])
         column_sums += folded.sum(axis=0)
-    return b"".join([repr(values.shape).encode(), row_sums.tobytes(), column_sums.tobytes(), memory[whole:].tobytes()])
+    return b"".join(
+        [repr(values.shape).encode(), row_sums.tobytes(), column_sums.tobytes(), memory[whole:].tobytes()]
+    )
 
 
 def renames(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:

@@ -96,7 +96,9 @@ def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
         row.prop(step, "mute", text="", emboss=False, icon="HIDE_ON" if step.mute else "HIDE_OFF")
     draw_button(row, REMOVE_STEP, text="", emboss=False).index = index
     if step.expanded:
-        readouts = tool_for(entry).readouts(obj) if index == len(steps) - 1 else None
+        later = [STEPS[each.tool] for each in steps[index + 1 :] if each.tool in STEPS and not each.mute]
+        is_outdone = step.mute or any(tool_for(each).readouts(obj) for each in later)
+        readouts = None if is_outdone else tool_for(entry).readouts(obj)
         draw_settings(layout, entry.settings, getattr(step, entry.name), f"step_{index}", readouts)
 
 

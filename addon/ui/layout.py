@@ -44,7 +44,7 @@ def draw_settings(
             _draw_setting(body, described, holder)
             if readouts and described.name in readouts:
                 row = body.row()
-                row.alignment, row.active, row.scale_y = "RIGHT", False, 0.7
+                row.alignment, row.scale_y = "RIGHT", 0.7
                 row.label(text=readouts[described.name])
 
 

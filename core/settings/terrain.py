@@ -88,9 +88,15 @@ class TerrainSettings(LandSettings):
         high=1e7,
         slider_high=1e4,
         unit="DISTANCE",
+        leads=True,
     )
     relief: float = setting(
-        1.0, "How high the land is, beside what is usual for its kind", low=0.0, high=100.0, slider_high=3.0
+        1.0,
+        "How high the land is, beside what is usual for its kind",
+        low=0.0,
+        high=100.0,
+        slider_high=3.0,
+        leads=True,
     )
     tiling: str = setting(
         "SINGLE",

@@ -1,6 +1,5 @@
 """Land as a grid of heights."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -177,14 +176,6 @@ def _masks_of(mesh: Mesh) -> dict[str, Floats]:
         for name, layer in layers
         if layer and (layer.domain, layer.kind) == ("POINT", "FLOAT")
     }
-
-
-def grid_sides(points: int, faces: int) -> tuple[int, int] | None:
-    """The longer and the shorter side of a grid of quads with these counts, if there is one."""
-    both = points - faces + 1
-    difference = math.isqrt(max(both**2 - 4 * points, 0))
-    longer, shorter = (both + difference) // 2, (both - difference) // 2
-    return (longer, shorter) if shorter > 1 and longer * shorter == points else None
 
 
 def check_points(count: int, limit: float, remedy: str, as_mesh: bool = True) -> None:

@@ -5,24 +5,25 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....core.terrain.heightfield import grid_sides
+from ...blender.placement import nearest_axes
 
 
 def land_readouts(obj: Any) -> dict[str, str]:
     """By the setting that each is shown beneath. It reads no array, as it runs at every redraw."""
-    if obj.type != "MESH" or not (faces := len(obj.data.polygons)):
+    data = obj.data
+    if obj.type != "MESH" or data.is_editmode or not data.polygons:
         return {}
-    corners = np.array(obj.bound_box) * obj.scale
-    (width, depth, _), low, high = np.ptp(corners, axis=0), corners[:, 2].min(), corners[:, 2].max()
-    if not (sides := grid_sides(len(obj.data.vertices), faces)):
-        return {"levels": f"{len(obj.data.vertices):,} samples"}
-    columns, rows = sides if depth <= width else sides[::-1]
-    heights = f"{_length(low)} to {_length(high)} high"
-    return {
-        "levels": f"{columns} by {rows}, {_length(width / (columns - 1))} apart",
-        "relief": heights,
-        "exaggeration": heights,
-    }
+    corners, points = np.array(obj.bound_box) * obj.scale, len(data.vertices)
+    columns = max(data.polygons[0].vertices) - 1  # If it is a grid, numbered row by row.
+    rows, rest = divmod(points, columns)
+    readouts = {"levels": f"{points:,} samples"}
+    if not rest and len(data.polygons) == (rows - 1) * (columns - 1):
+        readouts["levels"] = f"{columns} by {rows}, {_length(np.ptp(corners[:, 0]) / (columns - 1))} apart"
+    is_upright = nearest_axes(obj)[2, 2] == 1
+    if is_upright and len(data.loops) != 2 * len(data.edges):  # A closed mesh has no one way up.
+        heights = f"{_length(corners[:, 2].min())} to {_length(corners[:, 2].max())} high"
+        readouts |= {"relief": heights, "exaggeration": heights}
+    return readouts
 
 
 def _length(length: float) -> str:
