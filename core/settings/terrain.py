@@ -267,6 +267,10 @@ class HeightmapExport(Settings):
     )
     colour_map: bool = setting(False, "Write the land's colour, with no lighting")
 
+    @property
+    def needs_cover(self) -> bool:
+        return self.splat_map or self.layer_maps or self.colour_map
+
     def engine_for(self, suffix: str) -> str:
         return HEIGHTMAP_SUFFIXES[suffix] if self.engine == "AUTO" else self.engine
 

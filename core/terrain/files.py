@@ -16,9 +16,9 @@ from ..mesh import Mesh
 from ..settings.terrain import HeightmapExport
 from . import Heightfield
 from .climates import CLIMATES, Climate
-from .cover import Cover, colours_of, cover_of
+from .cover import ATTRIBUTES, LAYERS, Cover, colours_of, cover_of
 from .engines import ENGINES, Advice, Written, advice_for
-from .heightfield import MASKS, resample
+from .heightfield import ERODED, MASKS, resample
 from .land import flow_from_heights
 from .splat import in_whole_steps, splat_map
 
@@ -49,8 +49,7 @@ def write_land(
     if settings.normal_map:  # Green is north, which is down the picture in Unreal.
         scale = np.array([0.5, -0.5 if engine is ENGINES["UNREAL"] else 0.5, 0.5], np.float32)
         pictures["normal"] = land.normals() * scale + np.float32(0.5)
-    needs_cover = settings.splat_map or settings.layer_maps or settings.colour_map
-    cover = cover_of(land, climate) if needs_cover else {}
+    cover = cover_of(land, climate) if settings.needs_cover else {}
 
     tiles = list(engine.tiles(land.heights.shape, settings.tiles))
     with atomic_output(path) as folder:
@@ -84,11 +83,16 @@ def _textures(cover: Cover, settings: HeightmapExport, climate: Climate) -> Iter
         yield "colour", to_srgb(colours_of(cover, climate)[..., :3])
 
 
-def heights_of(mesh: Mesh, scale: Floats, axes: Floats) -> Heightfield:
+def heights_of(mesh: Mesh, scale: Floats, axes: Floats, with_cover: bool = False) -> Heightfield:
     """A mesh's heights, after a (3,) scale and a (3, 3) quarter turn. One that is no grid is sampled."""
     mesh.check_finite()
     mesh = replace(mesh, positions=mesh.positions * scale.astype("f4"))
-    if axes[2, 2] and (grid := Heightfield.of_grid(mesh)):
-        return grid.turned(axes)
-    side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
-    return Heightfield.seen_from_above(replace(mesh, positions=mesh.positions @ axes.T), side)
+    names = {**{name: name for name in ERODED}, **{ATTRIBUTES[name]: name for name in LAYERS if with_cover}}
+    if axes[2, 2] and (grid := Heightfield.of_grid(mesh, list(names))):
+        land = grid.turned(axes)
+    else:
+        side = 2 ** max(8, round(len(mesh.positions) ** 0.5).bit_length() - 1) + 1
+        land = Heightfield.seen_from_above(
+            replace(mesh, positions=mesh.positions @ axes.T), side, list(names)
+        )
+    return replace(land, masks={names[name]: mask for name, mask in land.masks.items()})

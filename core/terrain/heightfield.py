@@ -1,6 +1,6 @@
 """Land as a grid of heights."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,9 +15,11 @@ from ..space.barycentric import edge_functions
 from ..space.binning import points_in_boxes
 from ..vectors import dot
 
-BYTES_PER_POINT = 124
-"""As a mesh: a position, two edges, a quad with UVs, and the four masks."""
+BYTES_PER_POINT = 176
+"""As a mesh: a position, two edges, a quad with UVs, the masks, the layers of cover and a colour."""
 MASKS = "height", "slope", "flow", "sediment"
+ERODED = "flow", "sediment"
+"""The masks that cannot be worked out from the heights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +116,7 @@ class Heightfield:
         )
 
     @classmethod
-    def of_grid(cls, mesh: Mesh) -> "Heightfield | None":
+    def of_grid(cls, mesh: Mesh, masks: Sequence[str] = ERODED) -> "Heightfield | None":
         """The heights of a mesh whose vertices are a whole, level grid, row by row from the south-west."""
         points = mesh.positions
         columns = int(np.argmax(points[1:, 0] <= points[:-1, 0])) + 1 if len(points) > 3 else 0
@@ -132,11 +134,11 @@ class Heightfield:
         return cls(
             np.ascontiguousarray(z),
             spacing,
-            {name: mask.reshape(z.shape) for name, mask in _masks_of(mesh).items()},
+            {name: mask.reshape(z.shape) for name, mask in _masks_of(mesh, masks).items()},
         )
 
     @classmethod
-    def seen_from_above(cls, mesh: Mesh, side: int) -> "Heightfield":
+    def seen_from_above(cls, mesh: Mesh, side: int, masks: Sequence[str] = ERODED) -> "Heightfield":
         """Any mesh's top surface, with `side` samples along its longer side. Gaps take the lowest height."""
         low, extent = mesh.positions[:, :2].min(axis=0), np.ptp(mesh.positions[:, :2], axis=0)
         if not (mesh.count("FACE") and extent.all()):
@@ -149,7 +151,7 @@ class Heightfield:
         )
         plan = (mesh.positions[:, :2] - low) * ([columns - 1, rows - 1] / extent)
         vertices = mesh.corner_verts.take(clip_ears(mesh, np.ones(mesh.count("FACE"), bool)))
-        layers = {"z": mesh.positions[:, 2], **_masks_of(mesh)}
+        layers = {"z": mesh.positions[:, 2], **_masks_of(mesh, masks)}
         found = {name: np.full(len(samples), values.min(), np.float32) for name, values in layers.items()}
         corners = plan[vertices]
         for triangle, sample in points_in_boxes(
@@ -169,8 +171,8 @@ class Heightfield:
         return cls(grids.pop("z"), (float(extent[0]) / (columns - 1), float(extent[1]) / (rows - 1)), grids)
 
 
-def _masks_of(mesh: Mesh) -> dict[str, Floats]:
-    layers = ((name, mesh.attributes.get(name)) for name in ("flow", "sediment"))
+def _masks_of(mesh: Mesh, names: Sequence[str]) -> dict[str, Floats]:
+    layers = ((name, mesh.attributes.get(name)) for name in names)
     return {
         name: layer.values
         for name, layer in layers
@@ -193,13 +195,16 @@ def resample(grid: Floats, shape: tuple[int, ...]) -> Floats:
 
     Samples that coincide are exact.
     """
-    for axis, count in enumerate(shape):
-        if count != grid.shape[axis]:
+    # Rows are quicker to gather than columns, so the columns are done while the grid is smaller.
+    for axis in (1, 0) if shape[0] > len(grid) else (0, 1):
+        if (count := shape[axis]) != grid.shape[axis]:
             places = np.arange(count) * (grid.shape[axis] - 1) / max(1, count - 1)
             before = places.astype(int)
-            fraction = np.expand_dims(places - before, 1 - axis).astype(np.float32)
-            a, b = grid.take(before, axis), grid.take(before + 1, axis, mode="clip")
-            grid = a + (b - a) * fraction
+            a, grid = grid.take(before, axis), grid.take(before + 1, axis, mode="clip")
+            grid = grid.astype(np.result_type(grid, np.float32), copy=False)
+            grid -= a
+            grid *= np.expand_dims(places - before, 1 - axis).astype(np.float32)
+            grid += a
     return grid
 
 

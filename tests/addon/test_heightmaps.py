@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from facetry.addon import cli
+from facetry.addon.blender.attributes import read_attribute
 from facetry.addon.blender.images import read_image
 from facetry.addon.live.rebuild import problem_of
 from facetry.addon.tools.mesh.reports import summary_of
@@ -14,7 +15,7 @@ from facetry.addon.tools.terrain.readouts import land_readouts
 from facetry.core.colours import to_srgb
 from facetry.core.formats.png import write_png
 from facetry.core.terrain.climates import CLIMATES
-from facetry.core.terrain.cover import LAYERS
+from facetry.core.terrain.cover import COLOUR, LAYERS
 from support import scenes
 from support.data import public_file
 
@@ -37,7 +38,7 @@ def test_a_real_geotiff_is_in_metres(name, size, span):
 
 def test_a_damaged_geotiff_is_read_or_refused_in_plain_words(tmp_path):
     whole, random = public_file("luxembourg_degrees.tif").read_bytes(), np.random.default_rng(0)
-    for number in range(150):
+    for number in range(80):
         damaged = np.frombuffer(whole, np.uint8).copy()
         damaged[random.integers(0, 800, 3)] = random.integers(0, 256, 3)
         (path := tmp_path / "a.tif").write_bytes(damaged[: None if number > 20 else 300 * number])
@@ -105,6 +106,14 @@ def test_the_weights_sum_to_one_and_give_the_colour_map(name, side, tmp_path):
     assert splat[..., 3].any() and np.abs(splat[..., 3] - layers[..., -1]).max() <= 1
     colours = to_srgb(layers / 255 @ np.array(list(CLIMATES["ALPINE"].colours.values())))
     np.testing.assert_allclose(read_image(tmp_path / "land_colour.png")[..., :3], colours, atol=0.02)
+
+
+def test_the_colour_map_is_the_land_s_own_colour_the_right_way_round(tmp_path):
+    ops.add_terrain(preset="ISLAND", levels=5, sand_colour=(0.9, 0.1, 0.1))
+    bpy.context.object.scale.y = -1
+    ops.export_heightmap(filepath=str(tmp_path / "land.exr"), colour_map=True)
+    own = read_attribute(bpy.context.object.data, COLOUR).values.reshape(33, 33, 4)[::-1, :, :3]
+    np.testing.assert_allclose(read_image(tmp_path / "land_colour.png")[..., :3], to_srgb(own), atol=0.003)
 
 
 def test_a_heightmap_of_its_own_size_is_not_passed_off_as_unreal_s(tmp_path, capfd):

@@ -4,9 +4,7 @@ import bpy
 
 from ....core.errors import InputError, SettingError, about
 from ....core.jobs import Job
-from ....core.settings.cover import CoverSettings
 from ....core.settings.terrain import HeightmapExport
-from ....core.terrain.climates import climate_of
 from ....core.terrain.engines import ENGINES
 from ....core.terrain.files import heights_of, write_land
 from ....core.terrain.heightfield import check_points
@@ -15,8 +13,9 @@ from ... import catalogue
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_evaluated
 from ...blender.placement import nearest_axes, scale_matrix
-from ...recipes.storage import read_steps, settings_of, source_of, subject_of
+from ...recipes.storage import settings_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
+from .environment import environment_of
 from .surfaces import is_water
 
 
@@ -41,15 +40,13 @@ class ExportHeightmap(Tool[HeightmapExport]):
         with about(obj.name):
             if grown and grown.preset == "PLANET":
                 raise InputError("A planet has no heightmap: choose another Preset, or export a mesh")
-            land = heights_of(read_evaluated(obj), metres, axes)
+            land = heights_of(read_evaluated(obj), metres, axes, settings.needs_cover)
             rows, columns = engine.grid_for(land, settings.tiles)
             check_points(rows * columns, limit, "lower Tiles", as_mesh=False)
         yield 0.0
         span = [float(height * metres[2] * axes[2, 2]) for height in shared_range(grown)]
-        covers = [step.settings for step in read_steps(obj) if isinstance(step.settings, CoverSettings)]
-        climate = climate_of(covers[0] if covers else CoverSettings())
         summary, warnings = yield from write_land(
-            land.resampled(rows, columns), path, write_exr, settings, span, climate
+            land.resampled(rows, columns), path, write_exr, settings, span, environment_of(obj).climate
         )
         others = [f"Only '{obj.name}' was written: export the others one by one"] * (len(objects) > 1)
         return Outcome(summary, [*warnings, *others])
