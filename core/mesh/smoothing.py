@@ -10,7 +10,7 @@ from ..tolerances import ANGLE_EPSILON
 from ..vectors import dot, scaled, unit
 from .layers import NORMALS, SHARP_EDGE, SHARP_FACE, Attribute
 from .mesh import Mesh
-from .normals import MeshGeometry, SmoothFans
+from .normals import MeshGeometry, SmoothFans, mark_split_normals_sharp
 from .seams import find_seams
 
 
@@ -85,4 +85,17 @@ def average_normals(mesh: Mesh, settings: NormalSettings | None = None) -> Mesh:
             SHARP_EDGE: Attribute("EDGE", "BOOLEAN", is_split),
             SHARP_FACE: None,
         }
+    )
+
+
+def with_turned_normals(moved: Mesh, before: Mesh) -> Mesh:
+    """A mesh whose vertices have moved, with any custom normals turned as its surface has turned."""
+    if (normals := before.custom_normals()) is None:
+        return moved
+    marked = mark_split_normals_sharp(before).with_attributes({NORMALS: None})
+    shapes = [MeshGeometry(marked, mesh.positions) for mesh in (before, moved)]
+    fans = marked_fans(shapes[0])
+    normals = unit(normals + rows(fans.normals(shapes[1]) - fans.normals(shapes[0]), fans.labels))
+    return mark_split_normals_sharp(
+        moved.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)})
     )

@@ -23,6 +23,13 @@ class LandSettings(Settings):
     cliffs: float = setting(
         0.5, "How far erosion weathers steep rock into ledges and crags", low=0.0, high=1.0, unit="FACTOR"
     )
+    terraces: int = setting(
+        0,
+        "Steps to cut the slopes into before erosion, from the low ground to the peaks",
+        low=0,
+        high=1000,
+        slider_high=30,
+    )
     sea: str = setting(
         "AUTO",
         "Whether to add water",

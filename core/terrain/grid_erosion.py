@@ -55,19 +55,11 @@ def eroded(
     def stage(number: int) -> Stage:
         rows, columns = shape = shapes[number]
         heights = resample(land.heights, shape)
-        inward = np.minimum(
-            *(
-                np.minimum(t, 1 - t)
-                for t in (
-                    np.linspace(0, 1, rows, dtype=np.float32)[:, None],
-                    np.linspace(0, 1, columns, dtype=np.float32),
-                )
-            )
-        )
-        may_leave = np.ones(shape, bool) if wraps else inward == 0
+        fade = border_fade(shape)
+        may_leave = np.ones(shape, bool) if wraps else fade == 0
         low = np.inf if tiling == "ENDLESS" else np.quantile(heights[may_leave], 0.01 if wraps else 0.3)
         outlets = (may_leave & (heights <= low)) | (heights <= settings.waterline)
-        free = np.minimum(inward / BORDER_FADE, 1) if tiling == "ENDLESS" else np.ones(shape, np.float32)
+        free = fade if tiling == "ENDLESS" else np.ones(shape, np.float32)
         free = free if erodibility is None else free * resample(erodibility, shape)
         cliffs = 0.0 if rock_slopes is None else flat(resample(rock_slopes, shape))
         grid = Grid((rows - wraps, columns - wraps), (width / (columns - 1), depth / (rows - 1)), wraps)
@@ -84,6 +76,13 @@ def eroded(
     done = yield from erode([partial(stage, number) for number in range(len(shapes))], settings, youth)
     change, flow, sediment = (whole(values, shapes[-1]) for values in (done.change, done.flow, done.sediment))
     return Heightfield(land.heights + change, land.spacing, {"flow": flow, "sediment": sediment})
+
+
+def border_fade(shape: tuple[int, ...]) -> Floats:
+    """(rows, columns) from 0 on a tile's border to 1 inside it."""
+    north, east = (np.linspace(0, 1, count, dtype=np.float32) for count in shape)
+    inward = np.minimum(np.minimum(north, 1 - north)[:, None], np.minimum(east, 1 - east))
+    return np.minimum(inward / BORDER_FADE, 1)
 
 
 def erode_open_land(

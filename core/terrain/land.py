@@ -15,11 +15,13 @@ from ..vectors import extent
 from .drainage import Grid, flow_accumulation, route_depressions
 from .erosion import flow_mask
 from .fractal import Fractal
-from .grid_erosion import eroded
+from .grid_erosion import border_fade, eroded
 from .heightfield import MASKS, Heightfield, check_points, normalised, resample
 from .landforms import LANDFORMS
 from .midpoint import displace_midpoints, with_margin, without_margin
+from .site import BUILT_MASKS, erodibility_of
 from .sketch import sketch_job
+from .terraces import terraced
 
 
 def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
@@ -29,6 +31,7 @@ def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
     cells, form = 2**settings.levels, LANDFORMS[settings.preset]
     check_points((cells + 1) ** 2 * (1 + 2 * (settings.erosion > 0)), limit, "lower Levels", as_mesh=False)
     shape = yield from portion(form.shape(Fractal(settings)), 0, 0.1)
+    shape = terraced(shape, settings.terraces, 1)
     land = Heightfield(
         shape * np.float32(form.height * settings.size * settings.relief), (settings.size / cells,) * 2
     )
@@ -77,7 +80,7 @@ def flow_from_heights(land: Heightfield) -> Floats:
 def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str = "SINGLE") -> Job[Mesh]:
     """Detail and erosion for any mesh. A plain grid, such as an imported heightmap, is much quicker."""
     mesh.check_finite()
-    is_plain = mesh.attributes.keys() <= {*MASKS, "UVMap"} and not (
+    is_plain = mesh.attributes.keys() <= {*MASKS, *BUILT_MASKS, "UVMap"} and not (
         mesh.weights.names or mesh.shape_keys or settings.vertex_group
     )
     land = Heightfield.of_grid(mesh) if is_plain and settings.direction != "NORMAL" else None
@@ -85,10 +88,17 @@ def refine_job(mesh: Mesh, settings: ErosionSettings, limit: float, tiling: str 
     if not (land and same and _is_laid_out_as(mesh, same)):
         return (yield from sketch_job(mesh, settings, limit, is_tile=tiling != "SINGLE"))
     check_points(land.heights.size * 4**settings.levels, limit, "lower Levels")
-    finer = yield from portion(_refined(land, settings, tiling), 0, 0.95)
+    finer = yield from portion(_refined(land, settings, tiling, erodibility_of(mesh)), 0, 0.95)
     yield 0.95
     above_water = normalised(np.maximum(finer.heights, np.float32(settings.waterline)))
-    return replace(finer, masks={**finer.masks, "height": above_water}).to_mesh()
+    built = {
+        name: layer.with_values(
+            resample(layer.values.reshape(land.heights.shape), finer.heights.shape).ravel()
+        )
+        for name, layer in mesh.attributes.items()
+        if name in BUILT_MASKS and layer.values.shape == (land.heights.size,)
+    }
+    return replace(finer, masks={**finer.masks, "height": above_water}).to_mesh().with_attributes(built)
 
 
 def _is_laid_out_as(mesh: Mesh, grid: Mesh) -> bool:
@@ -100,8 +110,13 @@ def _is_laid_out_as(mesh: Mesh, grid: Mesh) -> bool:
     )
 
 
-def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[Heightfield]:
-    """Finer detail that carries on from the land's own, through all its samples, and then erosion."""
+def _refined(
+    land: Heightfield, settings: ErosionSettings, tiling: str, free: Floats | None
+) -> Job[Heightfield]:
+    """Finer detail that carries on from the land's own, through all its samples, and then erosion.
+
+    `free` is the (samples,) erodibility, if that is not 1 throughout.
+    """
     heights = land.heights
     if settings.levels:
         roughness = np.abs(np.diff(np.pad(heights, 1, "edge"), 2, axis=0)[:, 1:-1]) + np.abs(
@@ -121,8 +136,17 @@ def _refined(land: Heightfield, settings: ErosionSettings, tiling: str) -> Job[H
             inside = np.pad(np.ones(np.subtract(land.heights.shape, 2), np.float32), 1)
             plain = resample(land.heights, heights.shape)
             heights = plain + (heights - plain) * resample(inside, heights.shape)
+    if settings.terraces:
+        steps = terraced(heights, settings.terraces, float(np.ptp(heights))) - heights
+        heights = heights + steps * (1 if tiling == "SINGLE" else border_fade(heights.shape))
+    if free is not None:
+        plain, free = (
+            resample(land.heights, heights.shape),
+            resample(free.reshape(land.heights.shape), heights.shape),
+        )
+        heights = plain + (heights - plain) * free
     finer = Heightfield(heights, (land.spacing[0] / 2**settings.levels, land.spacing[1] / 2**settings.levels))
-    return (yield from portion(eroded(finer, settings, tiling), 0.1, 1)) if settings.erosion else finer
+    return (yield from portion(eroded(finer, settings, tiling, free), 0.1, 1)) if settings.erosion else finer
 
 
 def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:

@@ -6,13 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags
+from ..arrays import Flags, Floats, Ints, flags, smoothstep
 from ..errors import InputError
 from ..mesh import Attribute, Mesh
 from ..mesh.normals import MeshGeometry
+from ..mesh.smoothing import with_turned_normals
 from .heightfield import Heightfield, fill_voids
 from .lattice import Lattice
 
+BUILT_MASKS = "plot", "road", "river"
+"""Those of ground that has been shaped for a use, and that erosion leaves as it is."""
+_SHELTER = 1 / 50
+"""Erosion fades out over this share of the land's side, on the way to such ground."""
 _SAMPLED_EDGES = 8191
 _MOST_SAMPLES_A_VERTEX = 4
 _LEAST_STRETCH = 1e-6
@@ -124,7 +129,8 @@ class Site:
                 layers["slope"] = old.copy()
                 layers["slope"][moved] = self._slope_mask(z, moved)
         keys = {name: lifted(key) for name, key in self.mesh.shape_keys.items()}
-        return replace(self.mesh, positions=lifted(self.mesh.positions), shape_keys=keys).with_attributes(
+        mesh = replace(self.mesh, positions=lifted(self.mesh.positions), shape_keys=keys)
+        return with_turned_normals(mesh, self.mesh).with_attributes(
             {name: Attribute("POINT", "FLOAT", values) for name, values in layers.items()}
         )
 
@@ -147,3 +153,17 @@ class Site:
         east, north = self.lattice.spacing / scale[:2] * scale[2]
         slopes = Heightfield(self.on_lattice(z)[window], (east, north)).mask("slope")
         return slopes.take(self.lattice.part(window).nearest(x, y))
+
+
+def erodibility_of(mesh: Mesh) -> Floats | None:
+    """(vertices,) from 0 on plots, roads and river beds to 1 away from them. None if it has none."""
+    if mesh.attributes.keys().isdisjoint(BUILT_MASKS):
+        return None
+    site = Site.of(mesh)
+    masks = [mask for mask in map(site.mask, BUILT_MASKS) if mask is not None]
+    built = np.max([np.zeros_like(site.z), *masks], axis=0)
+    shelter, cells = site.on_lattice(built), int(_SHELTER * max(site.lattice.shape)) + 1
+    for lines in [shelter, shelter.T] * cells:
+        np.maximum(lines[1:], lines[:-1] - np.float32(1 / cells), out=lines[1:])
+        np.maximum(lines[:-1], lines[1:] - np.float32(1 / cells), out=lines[:-1])
+    return smoothstep(np.maximum(built, *site.lattice.bilinear(site.x, site.y, shelter)), 0.9, 0.01)

@@ -13,9 +13,9 @@ from ..limits import DEFAULT_LIMIT
 from ..mesh import Attribute, Mesh, weld
 from ..mesh.health.duplicates import coincident_faces
 from ..mesh.layers import NORMALS, SHARP_EDGE, SHARP_FACE
-from ..mesh.normals import MeshGeometry, mark_split_normals_sharp
+from ..mesh.normals import MeshGeometry
 from ..mesh.seams import find_seams, weld_keeping_creases
-from ..mesh.smoothing import marked_fans
+from ..mesh.smoothing import with_turned_normals
 from ..mesh.subdivision import Subdivision, check_subdivision
 from ..mesh.transfer import without_faces
 from ..mesh.triangulation import triangulate_faces
@@ -27,8 +27,10 @@ from .erosion import erode
 from .grid_erosion import BORDER_FADE, erode_open_land
 from .heightfield import normalised
 from .rocks import has_corners, is_land, rounding_stretch, weathering
+from .site import erodibility_of
 from .stages import Stage
 from .summits import excess_over_peaks
+from .terraces import terraced
 
 _FIRST_DISPLACEMENT = 0.11
 """As a fraction of the edge's length."""
@@ -80,13 +82,8 @@ def _shaded_as(land: Mesh, before: Mesh, is_round: bool) -> Mesh:
 
     Flat faces become smooth, but not those of a model with walls or corners, whose shading would smear.
     """
-    if (normals := before.custom_normals()) is not None:
-        marked = mark_split_normals_sharp(before).with_attributes({NORMALS: None})
-        shapes = [MeshGeometry(marked, mesh.positions) for mesh in (before, land)]
-        fans = marked_fans(shapes[0])
-        normals = unit(normals + rows(fans.normals(shapes[1]) - fans.normals(shapes[0]), fans.labels))
-        layers = {NORMALS: Attribute("CORNER", "FLOAT_VECTOR", normals)}
-        return mark_split_normals_sharp(land.with_attributes(layers))
+    if NORMALS in before.attributes:
+        return with_turned_normals(land, before)
     if SHARP_FACE in before.attributes and is_land(before, is_round) and not has_corners(before):
         return land.with_attributes({SHARP_FACE: None})
     return land
@@ -106,6 +103,8 @@ def _grown(
         if settings.vertex_group
         else np.ones(len(mesh.positions), np.float32)
     )
+    if not is_round and (free := erodibility_of(mesh)) is not None:
+        mobility = mobility * free
     if is_tile:
         plan = mesh.positions[:, :2]
         inward = np.minimum(plan - plan.min(axis=0), plan.max(axis=0) - plan).min(axis=1)
@@ -134,6 +133,9 @@ def _grown(
     displacement = shaping(smooth, displacement) if shaping else displacement
     ups = _normals(mesh, smooth) if is_round else np.broadcast_to(_UP, smooth.shape)
     heights = displacement + (_altitudes(smooth, len(levels[0][0].positions)) if is_round else smooth[:, 2])
+    if settings.terraces:
+        steps = (terraced(heights, settings.terraces, float(np.ptp(heights))) - heights) * mobility
+        displacement, heights = displacement + steps, heights + steps
     flow = sediment = np.zeros(len(smooth), np.float32)
     if settings.erosion:
         is_ground = is_land(levels[0][0], is_round)

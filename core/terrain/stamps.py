@@ -13,11 +13,11 @@ from ..scene.raster import depth_planes, depth_test_job
 from ..scene.view import ScreenTriangles
 from ..settings.composing import StampSettings
 from ..settings.terrain import LandSettings
+from .grid_erosion import eroded
 from .heightfield import Heightfield, fill_voids
-from .land import eroded
 from .lattice import Lattice
 from .midpoint import displace_midpoints, with_margin, without_margin
-from .site import Site
+from .site import BUILT_MASKS, Site
 
 _FOOTPRINT_SAMPLES = 64, 512
 """The fewest and the most across a stamp."""
@@ -93,7 +93,7 @@ def stamp_job(site: Site, stamp: Shape | Heightmap, settings: StampSettings) -> 
         return site.mesh
     yield 0.2
     cover = smoothstep(np.abs(lifts), 0, _ERODED_FROM * np.abs(lifts).max())
-    buried: dict[str, Floats | float] = dict.fromkeys(("plot", "road", "river", "flow", "sediment"), 0.0)
+    buried: dict[str, Floats | float] = dict.fromkeys((*BUILT_MASKS, "flow", "sediment"), 0.0)
     if settings.erosion:
         change, left = yield from portion(_erosion(site, verts, lifts, cover, settings), 0.2, 0.95)
         lifts, buried = lifts + change * (cover > 0), buried | left
