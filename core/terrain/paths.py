@@ -10,6 +10,7 @@ from ..jobs import Job, nth
 from ..mesh import Mesh
 from ..settings.composing import PathSettings
 from .lattice import Lattice, Window
+from .roughness import fractals_at
 from .site import Site
 
 _AUTOMATIC_WIDTHS = {"ROAD": (4, 1 / 250), "RIVER": (6, 1 / 120)}
@@ -19,8 +20,10 @@ _SMOOTHING = 1.5
 """The widths over which a profile's bends are rounded."""
 _STEEPENING = 12
 """So many widths from the edge, a bank is twice as high as its angle alone would make it."""
-_ROUNDING = 0.4
+_ROUNDING = 0.3
 """The share of a bank's height over which it curves into the land."""
+_RUGGEDNESS, _FEATURE = {"ROAD": 0.3, "RIVER": 0.6}, 4
+"""By this share a bank is steeper or gentler in places, which are so many widths apart."""
 _BLOCKS = 48
 """Across the land, for finding how far a bank reaches."""
 _CHORD_ERROR = 0.05
@@ -90,12 +93,16 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
         levels = _road_levels(site, heights, stations, width, np.tan(settings.grade))
     else:
         levels = stations.levels
-    banks = _Banks(site.lattice, heights, np.tan(settings.bank_angle), width, fills=not is_river)
+    banks = _Banks(site.lattice, heights, width, settings)
     yield from banks.add(replace(stations, levels=levels))
 
     verts = site.chosen(banks.is_reached.take(site.samples))
-    z, fields = site.z[verts], (banks.floor, banks.ceiling, banks.outside, banks.level, banks.half_width)
-    floor, ceiling, outside, level, half_width = site.lattice.bilinear(site.x[verts], site.y[verts], *fields)
+    x, y, z = site.x[verts], site.y[verts], site.z[verts]
+    fields = banks.floor, banks.ceiling, banks.outside, banks.level, banks.half_width
+    floor, ceiling, outside, level, half_width = site.lattice.bilinear(x, y, *fields)
+    rise = banks.rise(np.maximum(outside, 0))
+    spurs = rise * np.float32(_RUGGEDNESS[settings.kind]) * fractals_at(x, y, _FEATURE * width, 0)[0]
+    floor, ceiling = floor - spurs, ceiling + spurs
     rounding = np.float32(_ROUNDING) * banks.rise(outside.clip(0, 2 * width))
     cover = 1 - smoothstep(outside, -site.cell / 2, site.cell / 2)
     if is_river:
@@ -110,7 +117,9 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
     floor, ceiling = np.minimum(floor, middle), np.maximum(ceiling, middle)
     lifts = _soft_excess(floor - z, rounding) - _soft_excess(z - ceiling, rounding)
     lifts += (level - z - lifts) * (1 - smoothstep(outside, 0, site.cell))
-    return site.reshaped(verts, lifts, cover, {"road": 1.0, "river": 0.0, "flow": 0.0})
+    if (river := site.mask("river")) is not None:  # It stops at the water's edge, for a bridge or a ford.
+        lifts, cover = lifts * (1 - river[verts]), cover * (1 - river[verts])
+    return site.reshaped(verts, lifts, cover, {"road": 1.0, "flow": 0.0})
 
 
 def _soft_excess(values: Floats, rounding: Floats) -> Floats:
@@ -181,8 +190,12 @@ def _thinned(stations: _Stations, tolerance: float) -> Floats:
 class _Banks:
     """(rows, columns) grids of the heights that a path's banks allow, and of its nearest point."""
 
-    def __init__(self, lattice: Lattice, heights: Floats, slope: float, width: float, fills: bool) -> None:
-        self.lattice, self.slope, self.width, self.fills = lattice, np.float32(slope), width, fills
+    def __init__(self, lattice: Lattice, heights: Floats, width: float, settings: PathSettings) -> None:
+        self.lattice, self.width, self.slope = lattice, width, np.float32(np.tan(settings.bank_angle))
+        self._fills, self._gentlest = (
+            settings.kind == "ROAD",
+            (1 - _ROUNDING) * (1 - _RUGGEDNESS[settings.kind]),
+        )
         self.is_reached = np.zeros(lattice.shape, bool)
         far = np.float32(100 * width)
         self.floor, self.ceiling, self.level = heights - far, heights + far, heights.copy()
@@ -237,8 +250,8 @@ class _Banks:
             )
         ]
         outside = np.maximum(np.sqrt(gaps[0] + gaps[1][:, None]) - (half_width + slack[3]), 0)
-        relief = np.maximum(self._highest - level, (level - self._lowest) * self.fills) + slack[2]
-        is_touched = (1 - _ROUNDING) * self.rise(outside) <= np.maximum(relief, 0)
+        relief = np.maximum(self._highest - level, (level - self._lowest) * self._fills) + slack[2]
+        is_touched = self._gentlest * self.rise(outside) <= np.maximum(relief, 0)
         rows, columns = (np.flatnonzero(is_touched.any(axis=axis)) for axis in (1, 0))
         if not len(rows):
             return None

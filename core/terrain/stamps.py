@@ -1,7 +1,6 @@
 """Stamping a mesh or a heightmap into land. All that lies beyond the stamp's soft edge stays as it is."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..settings.terrain import LandSettings
 from .grid_erosion import eroded
 from .heightfield import Heightfield, fill_voids
 from .lattice import Lattice
-from .midpoint import displace_midpoints, with_margin, without_margin
+from .roughness import fractals_at
 from .site import BUILT_MASKS, Site
 
 _FOOTPRINT_SAMPLES = 64, 512
@@ -29,7 +28,10 @@ _FILLET = 0.3
 """Over this share of its height, a stamp's foot curves into the land."""
 _WARP, _BUMPS = 0.3, 0.5
 """At full roughness: how far a stamp is pushed sideways, by its width, and up and down, by its height."""
-_NOISE_LEVELS = 9
+_FEATURE = 0.4
+"""The distance between its spurs, by its width."""
+_YOUTH, _DEEPEST_SILT = 0.8, 0.15
+"""For erosion. Silt is limited to this share of the stamp's height, or it would fill a pit or a crater."""
 _ERODED_FROM = 0.15
 """Ground erodes in full where it has moved by this share of the most that any has."""
 
@@ -135,7 +137,9 @@ def _shape_lifts(site: Site, shape: Shape, settings: StampSettings) -> Job[tuple
     if not len(verts):
         return verts, z, z
     if warp:
-        east, north, bumps = _noise(x, y, shape.points.mean(axis=0), footprint.width + falloff, settings.seed)
+        middle = shape.points.mean(axis=0).tolist()  # The detail travels with the stamp.
+        feature = _FEATURE * footprint.width
+        east, north, bumps = fractals_at(x - middle[0], y - middle[1], feature, settings.seed, 3)
         x, y = x + np.float32(warp) * east, y + np.float32(warp) * north
     yield 0.6
     distances, rim_heights = _skirt(rim, falloff, site.cell, x, y)
@@ -235,32 +239,6 @@ def _skirt(rim: Floats, falloff: float, cell: float, x: Floats, y: Floats) -> li
     return lattice.bilinear(x, y, np.sqrt(squares) * reach, heights)
 
 
-def _noise(x: Floats, y: Floats, middle: Floats, width: float, seed: int) -> list[Floats]:
-    """Three (n,) fractals of about -1 to 1, which travel with the stamp."""
-    side = 2 * width
-    lattice = Lattice(np.zeros(2), np.full(2, side / 2**_NOISE_LEVELS), (2**_NOISE_LEVELS + 1,) * 2)
-    x, y = (
-        (values - np.float32(at - width)) % np.float32(side)
-        for values, at in zip((x, y), middle, strict=False)
-    )
-    return lattice.bilinear(x, y, *_fractals(seed))
-
-
-@lru_cache(1)
-def _fractals(seed: int) -> list[Floats]:
-    """Three squares that wrap, with no detail broader than an eighth of their side."""
-    squares = []
-    for number in range(3):
-        heights = with_margin(np.zeros((5, 5), np.float32), wraps=True)
-        for level in range(_NOISE_LEVELS - 2):
-            scale = 0.6 * 0.52**level
-            heights = displace_midpoints(
-                heights, seed, 100 * (number + 1) + level, lambda *_, scale=scale: scale, period=8 << level
-            )
-        squares.append(np.ascontiguousarray(without_margin(heights)).clip(-1, 1))
-    return squares
-
-
 def _erosion(
     site: Site, verts: Ints, lifts: Floats, cover: Floats, settings: StampSettings
 ) -> Job[tuple[Floats, dict[str, Floats]]]:
@@ -272,8 +250,11 @@ def _erosion(
     window = site.lattice.window(moved.min(axis=1) - 4 * site.cell, moved.max(axis=1) + 4 * site.cell)
     land = Heightfield(site.on_lattice(z)[window], (site.lattice.spacing[0], site.lattice.spacing[1]))
     weather = LandSettings(erosion=settings.erosion, seed=settings.seed)
-    worn = yield from eroded(land, weather, "ENDLESS", site.on_lattice(erodibility)[window])
+    worn = yield from eroded(land, weather, "ENDLESS", site.on_lattice(erodibility)[window], youth=_YOUTH)
     change, *masks = site.lattice.part(window).bilinear(
         x, y, worn.heights - land.heights, *worn.masks.values()
     )
-    return change, dict(zip(worn.masks, masks, strict=True))
+    deepest = _DEEPEST_SILT * np.abs(lifts).max()
+    return np.minimum(change, deepest * np.tanh(np.maximum(change, 0) / deepest)), dict(
+        zip(worn.masks, masks, strict=True)
+    )
