@@ -35,8 +35,8 @@ from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, settings_of, source_of, subject_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool
-from .land import upright_of
-from .sea import is_sea
+from .environment import upright_of
+from .surfaces import is_water
 
 G = TypeVar("G", bound=Stamping | Carving)
 _HEIGHTMAP_HEIGHT = 0.2
@@ -79,7 +79,7 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Guides and lands alike, with the active object first. Which is which depends on the settings."""
         first = [active] if active in selected or (selected and is_land(subject_of(active))) else []
-        objects = dict.fromkeys(subject_of(obj) for obj in (*first, *selected) if not is_sea(obj))
+        objects = dict.fromkeys(subject_of(obj) for obj in (*first, *selected) if not is_water(obj))
         return [obj for obj in objects if takes_steps(obj) or self.is_guide(obj)]
 
     def poll(self, objects: Objects) -> str:
