@@ -5,9 +5,11 @@ import bpy
 from ..addon.catalogue import (
     ADD_LANDSCAPE,
     ADD_WATER,
+    CARVE_PATH,
     ERODE_TERRAIN,
     EXPORT_HEIGHTMAP,
     IMPORT_HEIGHTMAP,
+    STAMP_TERRAIN,
     TERRAIN_FROM_MESH,
 )
 from ..addon.recipes.storage import kind_of, subject_of
@@ -31,6 +33,12 @@ class TerrainPanel(FoldedPanel):
             draw_button(column, TERRAIN_FROM_MESH)
         draw_button(column, ERODE_TERRAIN)
         draw_button(column, ADD_WATER)
+        column = layout.column(align=True)
+        column.label(text="Shape with Selected Objects")
+        for entry, name in (STAMP_TERRAIN, "mode"), (CARVE_PATH, "kind"):
+            row = column.row(align=True)
+            for word in next(each.choices for each in entry.settings.describe() if each.name == name):
+                setattr(draw_button(row, entry, text=word.title(), icon="NONE"), name, word)
         row = layout.row(align=True)
         draw_button(row, IMPORT_HEIGHTMAP, text="Import")
         draw_button(row, EXPORT_HEIGHTMAP, text="Export")

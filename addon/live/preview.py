@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ...core.arrays import Array
 from ...core.errors import about
 from ...core.jobs import Job, nth
@@ -21,7 +23,7 @@ _FEWEST_VERTICES = 50_000
 """A full build of less is quick enough."""
 
 
-def job_for(obj: Any, plan: Plan, limit: float) -> Job[Mesh] | None:
+def job_for(obj: Any, plan: Plan) -> Job[Mesh] | None:
     """The job that previews this plan, if only local steps have changed since a build that is remembered."""
     data, last = obj.data, checkpoints.closest(plan.keys)
     if not plan.keys or len(last) != len(plan.keys) or len(data.vertices) < _FEWEST_VERTICES:
@@ -30,31 +32,34 @@ def job_for(obj: Any, plan: Plan, limit: float) -> Job[Mesh] | None:
     if not changed or not changed[0] or data.users > 1 or data.shape_keys or plan.edits.is_whole:
         return None
     numbers = list(plan.inputs)[changed[0] - 1 : changed[-1]]
-    is_same_topology = last[changed[0]].mesh.corner_verts is last[-1].mesh.corner_verts
+    is_same_topology = np.array_equal(last[changed[0]].mesh.corner_verts, last[-1].mesh.corner_verts)
     is_shown = len(data.vertices) == len(last[-1].mesh.positions)
     if is_same_topology and is_shown and all(plan.steps[number].tool.is_local for number in numbers):
-        return _draft(plan, numbers, last[changed[0] - 1 :], limit)
+        return _draft(plan, numbers, last[changed[0] - 1 :])
     return None
 
 
-def _draft(plan: Plan, numbers: Sequence[int], last: Build, limit: float) -> Job[Mesh]:
+def _draft(plan: Plan, numbers: Sequence[int], last: Build) -> Job[Mesh]:
     """Drafts of these steps, plus what the later ones did last time. `last` starts just before them."""
     mesh = last[0].mesh
     with about(plan.name):
         for done, number in enumerate(numbers):
-            tool, settings = plan.steps[number].tool, plan.steps[number].settings
-            job = tool.compute(mesh, tool.draft_settings(settings), plan.inputs[number], limit)
-            made: Any = yield from nth(job, done, len(numbers))
-            mesh = made[0]
+            step = plan.steps[number]
+            mesh = yield from nth(
+                step.tool.draft(mesh, step.settings, plan.inputs[number]), done, len(numbers)
+            )
     before, after = last[len(numbers)].mesh, last[-1].mesh
 
     def carried(draft: Array, old: Array, final: Array) -> Array:
-        return draft if final is old else draft + (final - old)
+        return draft if final is old else final if draft is old else draft + (final - old)
 
     layers = {
         name: layer.with_values(carried(mesh.attributes[name].values, old.values, layer.values))
         for name, layer in after.attributes.items()
-        if name in mesh.attributes and (old := before.attributes.get(name)) and layer.values.dtype.kind == "f"
+        if name in mesh.attributes
+        and (old := before.attributes.get(name))
+        and layer.domain == "POINT"
+        and layer.kind.startswith("FLOAT")
     }
     positions = carried(mesh.positions, before.positions, after.positions)
     return replace(after, positions=positions).with_attributes(layers)

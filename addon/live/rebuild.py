@@ -156,7 +156,7 @@ def _review(obj: bpy.types.Object, change: Change) -> None:
     ):
         state.drop(uid)
         if plan:
-            draft = preview.job_for(obj, plan, size_limit())
+            draft = preview.job_for(obj, plan)
             job: Job[Any] = draft or plan.compute(size_limit())
             state.pending[uid] = _Rebuild(plan, Progress(f"Rebuilding {obj.name}", job), bool(draft))
 

@@ -64,9 +64,9 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
         Only a material may be looked up, by its name, to be read or baked on that mesh.
         """
 
-    def draft_settings(self, settings: S) -> S:
-        """For a step that `is_local`: those of a preview."""
-        return settings
+    def draft(self, mesh: Mesh, settings: S, inputs: Inputs) -> Job[Mesh]:
+        """For a step that `is_local`: nearly the mesh that `compute` gives, and sooner."""
+        raise NotImplementedError
 
     def bakes_detail(self, settings: S) -> bool:
         """Whether it is given the coarser of the earlier steps' meshes, to bake the finer onto."""

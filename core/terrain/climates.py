@@ -48,6 +48,11 @@ class Climate:
             "snow": (0.82, 0.84, 0.88),
         }
 
+    @property
+    def road(self) -> Colour:
+        """Of packed dirt, which is paler than the gravel beside it."""
+        return tuple((0.6 * np.array(self.rock) + 0.55 * np.array(self.sand) + 0.02).clip(0, 1).tolist())
+
     def changed_by(self, settings: CoverSettings) -> "Climate":
         """With those of the settings that are not automatic."""
         base = CLIMATES.get(settings.climate, self)

@@ -11,6 +11,7 @@ from ..noise import white_noise
 from .climates import CLIMATES, Climate
 from .ground import GridGround, Ground
 from .heightfield import MASKS, Heightfield, normalised, resample
+from .site import BUILT_MASKS
 
 LAYERS = "grass", "forest", "scree", "sand", "mud", "rock", "snow"
 """From the lowest to the one that lies on top."""
@@ -20,7 +21,7 @@ COLOUR = "Land"
 Cover = dict[str, Floats]
 """The weight of each of `LAYERS`, in any one shape. They sum to one at every point."""
 
-_READ = *MASKS, "water", "road"
+_READ = *MASKS, "water", *BUILT_MASKS
 _NOISE_CELLS = 256
 
 
@@ -56,8 +57,26 @@ def covered(mesh: Mesh, ground: Ground, climate: Climate, sea: float, with_colou
     added = {name: Attribute("POINT", "FLOAT", values) for name, values in floats.items()}
     if with_colour:
         colours = colours_of(dict(zip(LAYERS, weights, strict=True)), climate)
+        colours = _paved(colours, masks["road"], climate) if "road" in masks else colours
         added[COLOUR] = Attribute("POINT", "FLOAT_COLOR", colours)
     return mesh.with_attributes(added)
+
+
+def with_road_colour(mesh: Mesh, before: Mesh, climate: Climate) -> Mesh:
+    """The land with a new road painted over the colour that it had, which is far quicker than `covered`."""
+    road, colour = mesh.attributes.get("road"), mesh.attributes.get(COLOUR)
+    if not (road and colour and road.domain == colour.domain) or road is before.attributes.get("road"):
+        return mesh
+    return mesh.with_attributes(
+        {COLOUR: colour.with_values(_paved(colour.values.copy(), road.values, climate))}
+    )
+
+
+def _paved(colours: Floats, road: Floats, climate: Climate) -> Floats:
+    """The (points, 4) colours, changed in place under the (points,) mask."""
+    points = np.flatnonzero(road > 0)
+    colours[points, :3] += (climate.road - colours[points, :3]) * road[points, None]
+    return colours
 
 
 def uncovered(mesh: Mesh) -> Mesh:
@@ -138,6 +157,11 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
         claims["scree"] = np.maximum(claims["scree"], banks)
         claims["mud"] = np.maximum(claims["mud"], 0.8 * _ramp(site["water"] - 0.48, 0.2))
         claims["forest"] = claims["forest"] * (1 - banks)
+    if "river" in site:
+        claims = {name: claim * (1 - site["river"]) for name, claim in claims.items()}
+        claims["scree"], claims["mud"] = claims["scree"] + site["river"], claims["mud"] + 0.5 * site["river"]
+    if "plot" in site:
+        claims["forest"] = claims["forest"] * (1 - site["plot"])
     if "road" in site:
         claims = {name: claim * (1 - site["road"]) for name, claim in claims.items()}
         claims["scree"] = claims["scree"] + site["road"]

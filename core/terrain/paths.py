@@ -11,11 +11,13 @@ from ..mesh import Mesh
 from ..settings.composing import PathSettings
 from .lattice import Lattice, Window
 from .roughness import fractals_at
-from .site import Site
+from .site import Site, mask_of
 
 _AUTOMATIC_WIDTHS = {"ROAD": (4, 1 / 250), "RIVER": (6, 1 / 120)}
 """In cells, and as a share of the land's side. The greater counts."""
 _RIVER_DEPTH = 1 / 6
+_LEAST_FALL = 0.002
+"""A river's, as a grade. Water would stand in a level bed."""
 _SMOOTHING = 1.5
 """The widths over which a profile's bends are rounded."""
 _STEEPENING = 12
@@ -117,9 +119,8 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
     floor, ceiling = np.minimum(floor, middle), np.maximum(ceiling, middle)
     lifts = _soft_excess(floor - z, rounding) - _soft_excess(z - ceiling, rounding)
     lifts += (level - z - lifts) * (1 - smoothstep(outside, 0, site.cell))
-    if (river := site.mask("river")) is not None:  # It stops at the water's edge, for a bridge or a ford.
-        lifts, cover = lifts * (1 - river[verts]), cover * (1 - river[verts])
-    return site.reshaped(verts, lifts, cover, {"road": 1.0, "flow": 0.0})
+    dry = 1 - mask_of(site.mesh, "river")[verts]  # It stops at a river's edge, for a bridge or a ford.
+    return site.reshaped(verts, lifts * dry, cover * dry, {"road": 1.0, "flow": 0.0})
 
 
 def _soft_excess(values: Floats, rounding: Floats) -> Floats:
@@ -136,9 +137,10 @@ def _road_levels(site: Site, heights: Floats, stations: _Stations, width: float,
     (land,) = site.lattice.bilinear(*stations.plan.T, heights)
     is_pinned = np.zeros(len(land), bool)
     is_pinned[[0, -1]] = not stations.is_loop
-    for mask in map(site.mask, ("road", "plot")):
-        if mask is not None:
-            is_pinned |= site.lattice.bilinear(*stations.plan.T, site.on_lattice(mask))[0] > 0.9
+    for name in filter(site.has_mask, ("road", "plot")):
+        is_pinned |= (
+            site.lattice.bilinear(*stations.plan.T, site.on_lattice(mask_of(site.mesh, name)))[0] > 0.9
+        )
     count, climb = len(land), grade * stations.step
     if stations.is_loop:  # The middle one of three laps has no ends.
         land, is_pinned = (np.concatenate([values[:-1], values, values[1:]]) for values in (land, is_pinned))
@@ -167,7 +169,8 @@ def _river_levels(
     land = np.min(banks, axis=0)
     wanted = stations.levels if follows_curve else land
     downstream = slice(None, None, 1 if wanted[0] >= wanted[-1] else -1)
-    brim = np.minimum.accumulate(np.minimum(wanted, land)[downstream])
+    fall = _LEAST_FALL * stations.step * np.arange(len(land))
+    brim = np.minimum.accumulate(np.minimum(wanted, land)[downstream] + fall) - fall
     brim = np.minimum(brim, _smoothed(brim, _SMOOTHING * width / stations.step))[downstream]
     return np.full_like(brim, brim.min()) if stations.is_loop else brim
 

@@ -95,10 +95,9 @@ class Site:
         """(n,) those of the flagged (vertices,) that may move."""
         return np.flatnonzero(wanted & self.is_on_top)
 
-    def mask(self, name: str) -> Floats | None:
-        """(vertices,) a mask that the mesh has."""
-        layer = self.mesh.attributes.get(name)
-        return layer.values if layer and (layer.domain, layer.kind) == ("POINT", "FLOAT") else None
+    def has_mask(self, name: str) -> bool:
+        """Whether the mesh has one of this name."""
+        return _is_mask(self.mesh.attributes.get(name))
 
     def reshaped(
         self, verts: Ints, lifts: Floats, cover: Floats, masks: Mapping[str, Floats | float]
@@ -116,28 +115,26 @@ class Site:
 
         layers = {}
         for name, new in masks.items():
-            if (old := self.mask(name)) is not None or np.any(new):
-                layers[name] = np.zeros_like(self.z) if old is None else old.copy()
+            if self.has_mask(name) or np.any(new):
+                layers[name] = mask_of(self.mesh, name).copy()
                 layers[name][verts] += (new - layers[name][verts]) * cover
         if len(moved := verts[lifts != 0]):
             z = self.z.copy()
             z[verts] += lifts
-            if (old := self.mask("height")) is not None:
-                layers["height"] = old.copy()
-                layers["height"][moved] = self._height_mask(old, z, moved)
-            if (old := self.mask("slope")) is not None:
-                layers["slope"] = old.copy()
-                layers["slope"][moved] = self._slope_mask(z, moved)
+            for name, measure in ("height", self._height_mask), ("slope", self._slope_mask):
+                if self.has_mask(name):
+                    layers[name] = mask_of(self.mesh, name).copy()
+                    layers[name][moved] = measure(z, moved)
         keys = {name: lifted(key) for name, key in self.mesh.shape_keys.items()}
         mesh = replace(self.mesh, positions=lifted(self.mesh.positions), shape_keys=keys)
         return with_turned_normals(mesh, self.mesh).with_attributes(
             {name: Attribute("POINT", "FLOAT", values) for name, values in layers.items()}
         )
 
-    def _height_mask(self, old: Floats, z: Floats, verts: Ints) -> Floats:
+    def _height_mask(self, z: Floats, verts: Ints) -> Floats:
         """On the scale that the land's own mask has, where that is not clipped."""
         step = len(z) // _SAMPLED_EDGES | 1
-        mask, heights = old[::step], self.z[::step]
+        mask, heights = mask_of(self.mesh, "height")[::step], self.z[::step]
         inside = (mask > 0) & (mask < 1)
         mask, heights = mask[inside], heights[inside]
         if len(mask) < 2 or np.ptp(heights) <= _LEAST_STRETCH * self.size:
@@ -155,13 +152,22 @@ class Site:
         return slopes.take(self.lattice.part(window).nearest(x, y))
 
 
+def _is_mask(layer: Attribute | None) -> bool:
+    return layer is not None and (layer.domain, layer.kind) == ("POINT", "FLOAT")
+
+
+def mask_of(mesh: Mesh, name: str) -> Floats:
+    """(vertices,) a mask's values, which are zero if the mesh lacks it."""
+    layer = mesh.attributes.get(name)
+    return layer.values if _is_mask(layer) else np.zeros(len(mesh.positions), np.float32)
+
+
 def erodibility_of(mesh: Mesh) -> Floats | None:
     """(vertices,) from 0 on plots, roads and river beds to 1 away from them. None if it has none."""
     if mesh.attributes.keys().isdisjoint(BUILT_MASKS):
         return None
     site = Site.of(mesh)
-    masks = [mask for mask in map(site.mask, BUILT_MASKS) if mask is not None]
-    built = np.max([np.zeros_like(site.z), *masks], axis=0)
+    built = np.max([mask_of(mesh, name) for name in BUILT_MASKS], axis=0)
     shelter, cells = site.on_lattice(built), int(_SHELTER * max(site.lattice.shape)) + 1
     for lines in [shelter, shelter.T] * cells:
         np.maximum(lines[1:], lines[:-1] - np.float32(1 / cells), out=lines[1:])

@@ -15,6 +15,7 @@ from .drainage import flow_accumulation, route_depressions
 from .ground import Ground
 from .rivers import Rivers, nearest_segments
 from .sea import water_layers
+from .site import mask_of
 
 _WIDTH = 0.011
 """A river's width, over the square root of the area that it drains."""
@@ -24,6 +25,8 @@ _BANK, _BANK_CELLS = 0.22, 3
 """The slope of a bed at the waterline, and how far out it blends into the land."""
 _DEPTH = 0.09
 """In widths."""
+_SPRINGS = 40
+"""A carved bed gathers so many times its own rain, so that a river always runs in it."""
 _FLOODPLAIN = 0.07
 """The steepest value of the slope mask on which a river winds."""
 
@@ -45,7 +48,7 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     if not land.count("FACE"):
         raise InputError("Water needs land to run over, and this mesh has no faces")
     heights, is_sea = ground.heights, ground.heights <= sea
-    drainage = _drain(ground, is_sea)
+    drainage = _drain(ground, is_sea, 1 + _SPRINGS * mask_of(land, "river"))
     yield 0.6
     is_lake = _lakes(ground, drainage, settings.lakes)
     is_still = is_lake | is_sea
@@ -59,6 +62,8 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
         rivers.between(v, segments, along) for v in (rivers.levels, rivers.widths, gradients)
     )
     bed = _carved(heights[near], level, width, outside, reach, is_still[near])
+    is_built = np.maximum(mask_of(land, "plot")[near], mask_of(land, "road")[near]) > 0.1
+    bed = np.where(is_built, heights[near], bed)  # A stream passes under, as through a culvert.
     yield 0.85
 
     carved, levels = heights.copy(), np.where(is_lake, drainage.levels, np.float32(-np.inf))
@@ -74,7 +79,7 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     return land, _sheet(land, ground, carved, levels, is_wet, rapids, sea, settings)
 
 
-def _drain(ground: Ground, is_sea: Flags) -> Drainage:
+def _drain(ground: Ground, is_sea: Flags, rain: Floats) -> Drainage:
     graph, heights = ground.graph, ground.heights
     outlets = is_sea | ground.border()
     if not outlets.any():  # A planet with no sea drains to its lowest point.
@@ -83,7 +88,7 @@ def _drain(ground: Ground, is_sea: Flags) -> Drainage:
     receivers, levels = route_depressions(graph, heights, downhill, outlets)
     areas = (graph.areas * ~is_sea).astype(np.float32)
     areas /= areas.sum() or 1
-    return Drainage(receivers, flow_accumulation(receivers, areas), np.maximum(levels, heights), areas)
+    return Drainage(receivers, flow_accumulation(receivers, areas * rain), np.maximum(levels, heights), areas)
 
 
 def _lakes(ground: Ground, drainage: Drainage, amount: float) -> Flags:

@@ -39,6 +39,8 @@ SUBJECTS = {
     "bake_lighting": scenes.lit_character,
 }
 """What each tool is tried on, if not a rigged character with a hole in it."""
+GUIDED = "stamp_terrain", "carve_path"
+"""They follow another object, so its size and its place count too."""
 SMALLER = {
     "add_terrain": {"levels": 4},
     "terrain_from_mesh": {"levels": 2},
@@ -52,8 +54,9 @@ SMALLER = {
     "make_backdrop": {"samples": 1},
     "add_landscape": {"levels": 3, "grass": 20},
     "cull_hidden": {"action": "DELETE"},
+    **{name: {"source": "Guide"} for name in GUIDED},
 }
-WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop", "make_solid"}
+WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop", "make_solid", *GUIDED}
 """Their results depend on how the object stands in the scene."""
 
 
@@ -61,6 +64,14 @@ WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop", "make
 def _a_heightmap(tmp_path_factory):
     write_png(path := tmp_path_factory.mktemp("files") / "hill.png", np.outer(np.hanning(7), np.hanning(9)))
     SMALLER["import_heightmap"] = {"filepath": str(path)}
+
+
+@pytest.fixture(autouse=True)
+def _a_guide(request, empty_scene):
+    given = request.node.callspec.params.values()
+    if any(getattr(each, "name", "") in GUIDED for each in given):
+        scenes.path([(-1, 0, 1), (1, 0.2, 1)], "Guide").data.bevel_depth = 0.4
+        scenes.select()
 
 
 def over(tools, where=lambda entry: True):
@@ -160,7 +171,10 @@ def test_results_are_valid_and_the_object_is_still_itself(entry):
 
 
 @over(
-    TOOLS, lambda entry: entry.takes == "SELECTION" and entry.name not in ("convert_to_mesh", "make_backdrop")
+    TOOLS,
+    lambda entry: (
+        entry.takes == "SELECTION" and entry.name not in ("convert_to_mesh", "make_backdrop", *GUIDED)
+    ),
 )
 @pytest.mark.parametrize("size", [1e-3, 1e4])
 def test_defaults_scale_to_the_object(entry, size):

@@ -95,6 +95,19 @@ def zigzag():
     return obj
 
 
+def path(points, name="Path", kind="POLY"):
+    """A curve through these points, selected."""
+    obj = bpy.data.objects.new(name, bpy.data.curves.new(name, "CURVE"))
+    obj.data.dimensions = "3D"
+    spline = obj.data.splines.new(kind)
+    spline.points.add(len(points) - 1)
+    for point, place in zip(spline.points, points, strict=True):
+        point.co = *place, 1
+    bpy.context.scene.collection.objects.link(obj)
+    select(obj)
+    return obj
+
+
 def fur():
     ball()
     bpy.ops.facetry.grow_strands(preset="FUR", count=20)

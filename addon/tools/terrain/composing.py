@@ -11,10 +11,12 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....core.errors import InputError, about
-from ....core.jobs import Job
+from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.settings.composing import Carving, Stamping
 from ....core.space.placement import nearest_quarter_turn
+from ....core.terrain.cover import ATTRIBUTES, with_road_colour
+from ....core.terrain.environment import Environment
 from ....core.terrain.paths import Path, carve_job
 from ....core.terrain.site import Site
 from ....core.terrain.stamps import Heightmap, Shape, stamp_job
@@ -35,7 +37,7 @@ from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, settings_of, source_of, subject_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool
-from .environment import upright_of
+from .environment import environment_for, upright_of
 from .surfaces import is_water
 
 G = TypeVar("G", bound=Stamping | Carving)
@@ -49,6 +51,7 @@ class _Placed:
 
     frame: Floats
     """(3, 3) as in a `Site`."""
+    environment: Environment
     guide: Any
     """None once it has been deleted."""
 
@@ -128,7 +131,7 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
         return step.tool is self and step.settings.source == settings.source
 
     def added_to(self, subject: Subject, settings: G) -> list[StoredStep]:
-        """A new stamp goes before the paths, so that they stay graded, and a river before the roads."""
+        """The order is stamps, rivers, roads and water, so that each can allow for those before it."""
         steps, new = list(subject.steps), StoredStep(self, settings)
         if any(self.replaces(step, settings) for step in steps):
             return super().added_to(subject, settings)
@@ -149,21 +152,34 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
             )
         frame = np.eye(4)
         frame[:3, :3] = upright_of(source_of(land) or land) @ scale_matrix(land)[:3, :3]
+        environment = environment_for(subject, settings)
         if not (guide and guide.users_scene):
-            return _Placed(frame[:3, :3], None)
+            return _Placed(frame[:3, :3], environment, None)
         if guide == land or land in pointed_at(guide):
             raise InputError(f"'{land.name}' and '{guide.name}' each depend on the other: break that cycle")
         with about(guide.name):
             if not self.is_guide(guide) and not (guide.type == "EMPTY" and getattr(settings, "image", "")):
                 raise InputError(f"It is no {self.noun}: choose another")
             to_land = frame @ np.linalg.pinv(world_matrix(land)) @ world_matrix(guide)
-            return _Placed(frame[:3, :3], self.read_guide(guide, to_land, settings))
+            return _Placed(frame[:3, :3], environment, self.read_guide(guide, to_land, settings))
 
     def compute(self, mesh: Mesh, settings: G, inputs: _Placed, limit: float) -> Job[tuple[Mesh, bool]]:
-        if inputs.guide is None:
-            return mesh, False
-        made = yield from self.reshape(Site.of(mesh, inputs.frame), inputs.guide, settings)
+        made = yield from portion(self._reshaped(mesh, settings, inputs), 0, 0.8)
+        if made is not mesh and ATTRIBUTES["grass"] in mesh.attributes:
+            yield 0.8
+            made = inputs.environment.cover(made)
         return made, made is not mesh
+
+    def draft(self, mesh: Mesh, settings: G, inputs: _Placed) -> Job[Mesh]:
+        """It has no erosion, and the cover that was there before."""
+        plain: Any = replace(settings, erosion=0.0) if isinstance(settings, Stamping) else settings
+        made = yield from self._reshaped(mesh, plain, inputs)
+        return with_road_colour(made, mesh, inputs.environment.climate)
+
+    def _reshaped(self, mesh: Mesh, settings: G, inputs: _Placed) -> Job[Mesh]:
+        if inputs.guide is None:
+            return mesh
+        return (yield from self.reshape(Site.of(mesh, inputs.frame), inputs.guide, settings))
 
     def write(self, obj: bpy.types.Object, settings: G, extras: bool) -> None:
         guide = lookup(settings.source)
@@ -179,9 +195,6 @@ class StampTerrain(_GuidedStep[Stamping]):
 
     def is_guide(self, obj: Any) -> bool:
         return obj.type in (*DRAWABLE, "EMPTY")
-
-    def draft_settings(self, settings: Stamping) -> Stamping:
-        return replace(settings, erosion=0.0)
 
     def hides(self, obj: bpy.types.Object, settings: Stamping) -> Iterable[bpy.types.Object]:
         """What stands on its plot, such as a house, is there to be seen."""
@@ -224,7 +237,9 @@ class CarvePath(_GuidedStep[Carving]):
 
 
 def _rank(step: StoredStep) -> int:
-    return ("RIVER", "ROAD").index(step.settings.kind) + 1 if step.tool.entry is catalogue.CARVE_PATH else 0
+    if step.tool.entry is catalogue.CARVE_PATH:
+        return 1 if step.settings.kind == "RIVER" else 2
+    return 3 if step.tool.entry is catalogue.ADD_WATER else 0
 
 
 def _surface_of(guide: Any) -> tuple[Floats, Any]:

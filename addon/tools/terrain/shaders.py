@@ -105,7 +105,10 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         shown[name] = graph("MapRange", share, 0, 0.1)
         colour = at.mix(shown[name], colour, looks[name], label=name.title())
 
-    smooth = graph.math("MAXIMUM", shown["snow"], shown["sand"])
+    road = graph("MapRange", graph.math("MULTIPLY_ADD", ragged, -0.3, at.mask("road")), 0.3, 0.45)
+    colour = at.mix(road, colour, at.ramp(tone, _shades(climate.road, {0.3: 0.85, 0.7: 1.1})), label="Road")
+
+    smooth = graph.math("MAXIMUM", graph.math("MAXIMUM", shown["snow"], shown["sand"]), road)
     rough = graph.math("MULTIPLY_ADD", smooth, -0.85, 1)
     colour = at.mix(rough, colour, graph("MapRange", grain, 0.3, 0.7, 0.35, 1.65), "MULTIPLY")
     normal = at.bump(grain, 0.35, rough)
