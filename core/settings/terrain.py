@@ -24,6 +24,13 @@ class LandSettings(CoverSettings):
     cliffs: float = setting(
         0.5, "How far erosion weathers steep rock into ledges and crags", low=0.0, high=1.0, unit="FACTOR"
     )
+    terraces: int = setting(
+        0,
+        "Steps to cut the slopes into before erosion, from the low ground to the peaks",
+        low=0,
+        high=1000,
+        slider_high=30,
+    )
     sea: str = setting(
         "AUTO",
         "Whether to add water",
@@ -88,9 +95,15 @@ class TerrainSettings(LandSettings):
         high=1e7,
         slider_high=1e4,
         unit="DISTANCE",
+        leads=True,
     )
     relief: float = setting(
-        1.0, "How high the land is, beside what is usual for its kind", low=0.0, high=100.0, slider_high=3.0
+        1.0,
+        "How high the land is, beside what is usual for its kind",
+        low=0.0,
+        high=100.0,
+        slider_high=3.0,
+        leads=True,
     )
     tiling: str = setting(
         "SINGLE",
@@ -260,6 +273,10 @@ class HeightmapExport(Settings):
         False, "Write the weight of each layer as a grey picture, as Unreal takes them"
     )
     colour_map: bool = setting(False, "Write the land's colour, with no lighting")
+
+    @property
+    def needs_cover(self) -> bool:
+        return self.splat_map or self.layer_maps or self.colour_map
 
     def engine_for(self, suffix: str) -> str:
         return HEIGHTMAP_SUFFIXES[suffix] if self.engine == "AUTO" else self.engine

@@ -16,6 +16,7 @@ from .drainage import flow_accumulation, route_depressions
 from .ground import Ground, Network
 from .rivers import Rivers, nearest_segments
 from .sea import water_layers
+from .site import mask_of
 
 _WIDTH = 0.009
 """A river's width, over the square root of the area that it drains."""
@@ -25,6 +26,8 @@ _BANK, _BANK_CELLS = 0.22, 2.5
 """The slope of a bed at the waterline, and how far out it blends into the land."""
 _DEPTH = 0.09
 """In widths."""
+_SPRINGS = 40
+"""A carved bed gathers so many times its own rain, so that a river always runs in it."""
 _FLOODPLAIN = 0.07
 """The steepest value of the slope mask on which a river winds."""
 
@@ -48,7 +51,8 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     if not land.count("FACE"):
         raise InputError("Water needs land to run over, and this mesh has no faces")
     heights, network = ground.heights, ground.network()
-    drainage = _drain(network, heights.take(network.points), sea)
+    rain = 1 + _SPRINGS * mask_of(land, "river").take(network.points)
+    drainage = _drain(network, heights.take(network.points), rain, sea)
     yield 0.5
     lakes = np.where(_lakes(drainage, settings.lakes, ground.metre), drainage.levels, np.float32(-np.inf))
     levels = lakes.take(network.owners)
@@ -64,6 +68,8 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
         rivers.between(v, segments, along) for v in (rivers.levels, rivers.widths, gradients)
     )
     bed = _carved(heights[near], level, width, outside, reach, is_still[near])
+    is_built = np.maximum(mask_of(land, "plot")[near], mask_of(land, "road")[near]) > 0.1
+    bed = np.where(is_built, heights[near], bed)  # A stream passes under, as through a culvert.
     yield 0.85
 
     carved, levels = heights.copy(), np.where(is_lake, levels, np.float32(-np.inf))
@@ -79,7 +85,7 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
     return land, _sheet(land, ground, carved, levels, is_wet, rapids, sea, settings)
 
 
-def _drain(network: Network, heights: Floats, sea: float) -> Drainage:
+def _drain(network: Network, heights: Floats, rain: Floats, sea: float) -> Drainage:
     graph, is_sea = network.graph, heights <= sea
     outlets = is_sea | network.border
     if not outlets.any():  # A planet with no sea drains to its lowest point.
@@ -88,7 +94,7 @@ def _drain(network: Network, heights: Floats, sea: float) -> Drainage:
     receivers, levels = route_depressions(graph, heights, downhill, outlets)
     areas = (graph.areas * ~is_sea).astype(np.float32)
     areas /= areas.sum() or 1
-    return Drainage(network.points, heights, receivers, flow_accumulation(receivers, areas), np.maximum(levels, heights), areas)
+    return Drainage(network.points, heights, receivers, flow_accumulation(receivers, areas * rain), np.maximum(levels, heights), areas)
 
 
 def _lakes(drainage: Drainage, amount: float, metre: float) -> Flags:

@@ -124,6 +124,9 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
             share = graph("MapRange", graph.math("SUBTRACT", share, edges.get(name, ragged)), 0, 0.08)
         colour, shown[name] = at.mix(share, colour, looks[name], label=name.title()), share
 
+    road = graph("MapRange", graph.math("MULTIPLY_ADD", ragged, -0.3, at.mask("road")), 0.3, 0.45)
+    colour = at.mix(road, colour, at.shades(tone, climate.road, {0.3: 0.85, 0.7: 1.1}), label="Road")
+
     snowless = graph.math("MULTIPLY_ADD", shown["snow"], -0.8, 1)
     bare = graph.math("MULTIPLY", shown["rock"], snowless)
     rough = graph.math("MULTIPLY_ADD", graph.math("MAXIMUM", shown["snow"], shown["sand"]), -0.88, 1)
