@@ -44,9 +44,12 @@ from .surfaces import (
 from .terrain import (
     ADD_LANDSCAPE,
     ADD_TERRAIN,
+    ADD_WATER,
+    CARVE_PATH,
     ERODE_TERRAIN,
     EXPORT_HEIGHTMAP,
     IMPORT_HEIGHTMAP,
+    STAMP_TERRAIN,
     TERRAIN_FROM_MESH,
 )
 from .textures import BAKE_MAPS, BAKE_NORMAL_MAP, BAKE_TEXTURE, DISPLACE, MAKE_BACKDROP, PROJECT_TEXTURE
@@ -57,7 +60,15 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
     "Mesh": (NPATCH, SIMPLIFY, LEVELS, INSPECT, REPAIR, CLOSE, MAKE_SOLID, DUAL),
     "Patches": (ADD_PATCH, SURFACE, SPLIT_PATCHES, EXTEND_PATCHES, MAKE_SMOOTH),
     "Curves": (CURVE_FROM_EDGES, SMOOTH_JOINS, REVOLVE),
-    "Terrain": (ADD_TERRAIN, TERRAIN_FROM_MESH, ERODE_TERRAIN, ADD_LANDSCAPE),
+    "Terrain": (
+        ADD_TERRAIN,
+        TERRAIN_FROM_MESH,
+        ERODE_TERRAIN,
+        STAMP_TERRAIN,
+        CARVE_PATH,
+        ADD_WATER,
+        ADD_LANDSCAPE,
+    ),
     "Particles": (ADD_PARTICLES, GROW_STRANDS, CONVERT_TO_MESH),
     "Visibility": (DRAW_LINES, CULL_HIDDEN),
     "Light": (BAKE_LIGHTING, AVERAGE_NORMALS, RENDER_SHADED),
@@ -67,7 +78,7 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
 TOOLS = tuple(entry for group in GROUPS.values() for entry in group)
 IMPORTERS = IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN
 EXPORTERS = EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES, EXPORT_VOX
-STEPS = {entry.name: entry for entry in (*TOOLS, LEVEL) if entry.is_step}
+STEPS = {entry.name: entry for entry in (*TOOLS, *IMPORTERS, LEVEL) if entry.is_step}
 
 RECIPE_TOOLS = REBUILD, SHOW_BEFORE, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY
 """Those that act on a recipe, whichever tools made it."""

@@ -1,5 +1,7 @@
 """Terrain, heightmaps and whole landscapes."""
 
+from ...core.settings.composing import Carving, Stamping
+from ...core.settings.cover import WaterSettings
 from ...core.settings.terrain import (
     HEIGHTMAP_SUFFIXES,
     ErosionSettings,
@@ -11,8 +13,8 @@ from ...core.settings.terrain import (
 )
 from .entry import Entry
 
-SEA = "facetry_sea"
-"""The property by which any tool knows a terrain's sea among its children."""
+SEA, WATER = "facetry_sea", "facetry_water"
+"""The properties by which any tool knows a terrain's sea, and its rivers and lakes, among its children."""
 
 ADD_TERRAIN = Entry(
     "add_terrain",
@@ -49,16 +51,54 @@ ERODE_TERRAIN = Entry(
     icon="MOD_OCEAN",
 )
 
+STAMP_TERRAIN = Entry(
+    "stamp_terrain",
+    "Stamp Terrain",
+    "Raise, lower or flatten the land to the selected meshes or heightmaps, and follow them as they move",
+    "terrain.composing.StampTerrain",
+    Stamping,
+    makes="STEP",
+    title="Stamp",
+    icon="MOD_SHRINKWRAP",
+    aliases=("stamp",),
+)
+
+CARVE_PATH = Entry(
+    "carve_path",
+    "Carve Path",
+    "Make the selected curves graded roads or river beds in the land, and follow them as they move",
+    "terrain.composing.CarvePath",
+    Carving,
+    makes="STEP",
+    title="Path",
+    icon="CURVE_BEZCURVE",
+)
+
 
 IMPORT_HEIGHTMAP = Entry(
     "import_heightmap",
     "Import Heightmap",
     "Load a heightmap or real elevation data as terrain, with north along +Y",
-    "terrain.files.ImportHeightmap",
+    "terrain.heightmap.ImportHeightmap",
     HeightmapImport,
     takes="FILE",
+    makes="MESH",
+    title="Heightmap",
     icon="IMPORT",
-    extensions=(".png", ".exr", ".raw", ".r16", ".hgt", ".asc"),
+    extensions=(".tif", ".tiff", ".png", ".exr", ".raw", ".r16", ".hgt", ".asc"),
+)
+
+
+ADD_WATER = Entry(
+    "add_water",
+    "Add Water",
+    "Fill the land's basins with lakes, and run rivers down its valleys in beds of their own",
+    "terrain.water.AddWater",
+    WaterSettings,
+    makes="STEP",
+    title="Water",
+    icon="MOD_FLUIDSIM",
+    aliases=("water",),
 )
 
 

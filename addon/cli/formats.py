@@ -12,7 +12,7 @@ from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
 from ..blender.material_maps import wire_directly
 from ..blender.material_read import material_inputs
-from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
+from .export_prep import convert_to_meshes, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
@@ -35,6 +35,7 @@ GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
 _USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, is_in_metres=True)
+_GRIDS = ".asc", ".tif", ".tiff"
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
     **{
@@ -64,10 +65,10 @@ FORMATS = {
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
     **dict.fromkeys((".bez", ".newell", ""), _Format("facetry.import_patches", "")),
     **dict.fromkeys(HEIGHTMAP_SUFFIXES, _Format("facetry.import_heightmap", "facetry.export_heightmap")),
-    **dict.fromkeys((".hgt", ".asc"), _Format("facetry.import_heightmap", "")),
+    **dict.fromkeys((".hgt", *_GRIDS), _Format("facetry.import_heightmap", "")),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
-_WITH_UNITS = *GLTF_SUFFIXES, ".blend", ".fbx", ".dae", ".hgt", ".asc"
+_WITH_UNITS = *GLTF_SUFFIXES, ".blend", ".fbx", ".dae", ".hgt", *_GRIDS
 
 
 def format_of(path: Path, to_write: bool) -> _Format:
@@ -88,7 +89,7 @@ def open_model(path: Path, units: str = "") -> None:
     """Replace the open file with this one's contents. `units` is the value of `--units`."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    form, is_grid = format_of(path, to_write=False), path.suffix.lower() == ".asc"
+    form, is_grid = format_of(path, to_write=False), path.suffix.lower() in _GRIDS
     check_units(units, is_grid)
     new_file()
     options = {"units": GRID_UNITS[units]} if units and is_grid else {}
@@ -135,8 +136,6 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
             lead_with_used_uvs(suffix)
             for material in bpy.data.materials:
                 wire_directly(material)
-        if suffix not in GLTF_SUFFIXES:  # Its exporter has a hook that does this.
-            paint_land()
         if form.is_in_metres:
             scale_to_metres()
     shown = (slot.material for obj in bpy.context.scene.objects for slot in obj.material_slots)

@@ -3,11 +3,12 @@
 from math import inf, radians, tau
 
 from . import Settings, setting
+from .cover import CoverSettings
 
 MOST_LEVELS = 13
 
 
-class LandSettings(Settings):
+class LandSettings(CoverSettings):
     """What every terrain has, wherever its large shapes come from."""
 
     levels: int = setting(
@@ -23,6 +24,13 @@ class LandSettings(Settings):
     cliffs: float = setting(
         0.5, "How far erosion weathers steep rock into ledges and crags", low=0.0, high=1.0, unit="FACTOR"
     )
+    terraces: int = setting(
+        0,
+        "Steps to cut the slopes into before erosion, from the low ground to the peaks",
+        low=0,
+        high=1000,
+        slider_high=30,
+    )
     sea: str = setting(
         "AUTO",
         "Whether to add water",
@@ -30,6 +38,9 @@ class LandSettings(Settings):
     )
     sea_level: float = setting(
         0.0, "The height of the water", unit="DISTANCE", when={"sea": ("AUTO", "ON")}, advanced=True
+    )
+    horizon: bool = setting(
+        True, "Carry the sea on past the land, to the horizon", when={"sea": ("AUTO", "ON")}, advanced=True
     )
     scree_angle: float = setting(
         radians(48), "Steeper slopes crumble", low=radians(5), high=radians(85), unit="ANGLE", advanced=True
@@ -67,6 +78,7 @@ class TerrainSettings(LandSettings):
     preset: str = setting(
         "MOUNTAINS",
         "The kind of land",
+        leads=True,
         choices={
             "MOUNTAINS": "Ridges and branching valleys",
             "HILLS": "Low and rolling",
@@ -83,9 +95,15 @@ class TerrainSettings(LandSettings):
         high=1e7,
         slider_high=1e4,
         unit="DISTANCE",
+        leads=True,
     )
     relief: float = setting(
-        1.0, "How high the land is, beside what is usual for its kind", low=0.0, high=100.0, slider_high=3.0
+        1.0,
+        "How high the land is, beside what is usual for its kind",
+        low=0.0,
+        high=100.0,
+        slider_high=3.0,
+        leads=True,
     )
     tiling: str = setting(
         "SINGLE",
@@ -167,14 +185,17 @@ class SketchedLand(SketchSettings):
     )
 
 
-class HeightmapImport(Settings):
-    filepath: str = setting("", "A .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE")
+class HeightmapImport(LandSettings):
+    filepath: str = setting(
+        "", "A .tif, .png, .exr, .raw, .r16, .hgt or .asc file", label="File", refers_to="FILE"
+    )
     size: float = setting(
         0.0,
         "The width from west to east. Zero takes the file's own, or else usually a metre a sample",
         low=0.0,
         unit="DISTANCE",
         zero_is_automatic=True,
+        leads=True,
     )
     height: float = setting(
         0.0,
@@ -182,8 +203,19 @@ class HeightmapImport(Settings):
         low=0.0,
         unit="DISTANCE",
         zero_is_automatic=True,
+        leads=True,
     )
-    step: int = setting(1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16)
+    exaggeration: float = setting(
+        1.0,
+        "A factor on the heights, which brings out gentle relief",
+        low=0.0,
+        high=1000.0,
+        slider_high=10.0,
+        leads=True,
+    )
+    step: int = setting(
+        1, "Keep one sample in this many each way, for a lighter mesh", low=1, slider_high=16, leads=True
+    )
     levels: int = setting(
         0, "Times to halve every edge, adding finer detail", low=0, high=MOST_LEVELS, slider_high=3
     )
@@ -193,7 +225,7 @@ class HeightmapImport(Settings):
     columns: int = setting(0, "The width in samples of a RAW file that is not square", low=0, advanced=True)
     units: str = setting(
         "AUTO",
-        "What the numbers of an .asc measure, where no .prj says",
+        "What the numbers of a GeoTIFF or an .asc measure, where the file or its .prj does not say",
         choices={
             "AUTO": "Whatever its header leaves no doubt of",
             "METRES": "Cells and heights in metres",
@@ -204,7 +236,7 @@ class HeightmapImport(Settings):
     )
     encoding: str = setting(
         "AUTO",
-        "How the colours of a .png stand for heights",
+        "How the colours of a picture stand for heights",
         choices={
             "AUTO": "Whatever its pixels leave no doubt of",
             "GREY": "Brighter is higher",
@@ -236,6 +268,18 @@ class HeightmapExport(Settings):
     )
     masks: bool = setting(False, "Write slope, flow and sediment beside it")
     normal_map: bool = setting(False, "Write a normal map beside it")
+    splat_map: bool = setting(False, "Write the weights of plants, rock, soil and snow as one RGBA picture")
+    layer_maps: bool = setting(
+        False, "Write the weight of each layer as a grey picture, as Unreal takes them"
+    )
+    colour_map: bool = setting(False, "Write the land's colour, with no lighting")
+
+    @property
+    def needs_cover(self) -> bool:
+        return self.splat_map or self.layer_maps or self.colour_map
+
+    def engine_for(self, suffix: str) -> str:
+        return HEIGHTMAP_SUFFIXES[suffix] if self.engine == "AUTO" else self.engine
 
 
 class LandscapeSettings(Settings):
