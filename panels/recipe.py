@@ -9,7 +9,6 @@ from ..addon.blender.objects import is_editable, mesh_of
 from ..addon.blender.progress import draw_progress
 from ..addon.catalogue import (
     APPLY,
-    CARVE_PATH,
     EDIT_ORIGINAL,
     FINISH_EDITING,
     MOVE_STEP,
@@ -17,11 +16,10 @@ from ..addon.catalogue import (
     REMOVE_STEP,
     RESTORE,
     SHOW_BEFORE,
-    STAMP_TERRAIN,
     STEPS,
 )
 from ..addon.recipes.before_view import is_showing_before
-from ..addon.recipes.storage import kind_of, recipe_of, subject_of
+from ..addon.recipes.storage import guide_of, kind_of, recipe_of, steps_guided_by, subject_of
 from ..addon.recipes.tool import focus_of, tool_for
 from ..addon.ui.layout import draw_button, draw_settings
 from ..core.errors import FacetryError
@@ -74,6 +72,29 @@ class RecipePanel(SidebarPanel):
         draw_button(column, APPLY)
 
 
+class GuidePanel(SidebarPanel):
+    """The step that follows the active stamp or curve, which is in its terrain's recipe."""
+
+    bl_idname = "FACETRY_PT_guide"
+    bl_label = "Shapes Terrain"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(steps_guided_by(context.object))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        from ..addon.live.rebuild import problem_of
+
+        for number, step in enumerate(steps_guided_by(context.object)):
+            land, column = step.id_data, self.layout.column()
+            column.enabled = is_editable(land)
+            column.box().label(text=land.name, icon=STEPS[step.tool].icon)
+            draw_settings(column, STEPS[step.tool].settings, getattr(step, step.tool), f"guide_{number}")
+            if problem := problem_of(land):
+                draw_note(column.box(), problem, "ERROR")
+        draw_progress(self.layout)
+
+
 def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
     steps = recipe_of(obj).steps
     step, first = steps[index], int(bool(kind_of(obj)))  # A generator stays first, and cannot be muted.
@@ -85,7 +106,7 @@ def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
     row.prop(step, "expanded", text="", emboss=False, icon="DOWNARROW_HLT" if step.expanded else "RIGHTARROW")
     name = row.row()
     name.active = not step.mute
-    guide = entry in (STAMP_TERRAIN, CARVE_PATH) and getattr(step, entry.name).source
+    guide = guide_of(step)
     name.label(text=f"{entry.title}: {guide.name}" if guide else entry.title or entry.label)
     if index >= first:
         for to, icon in ((index - 1, "TRIA_UP"), (index + 1, "TRIA_DOWN")) if len(steps) > first + 1 else ():
@@ -100,4 +121,4 @@ def _draw_step(layout: Any, obj: bpy.types.Object, index: int) -> None:
         draw_settings(layout, entry.settings, getattr(step, entry.name), f"step_{index}", readouts)
 
 
-classes = (RecipePanel,)
+classes = RecipePanel, GuidePanel

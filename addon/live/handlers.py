@@ -95,6 +95,8 @@ def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
         _schedule(state.dependants.get(block.session_uid, {}))
         if isinstance(block, bpy.types.Object):
             if recipe_of(block):
+                if update.is_updated_geometry:
+                    state.untouched.discard(block.session_uid)
                 _schedule({block.session_uid: Change.SOURCE})
             elif owner_of(block) and update.is_updated_geometry:
                 _schedule(state.dependants.get(block.data.session_uid, {}))

@@ -175,6 +175,7 @@ def _advance(obj: bpy.types.Object) -> bool:
             raise InputError(BUSY)
         else:
             preview.show(obj, rebuild.progress.result)
+            state.untouched.add(obj.session_uid)
             refining = Progress(f"Refining {obj.name}", rebuild.plan.compute(size_limit()), SLICE)
             state.pending[obj.session_uid] = _Rebuild(rebuild.plan, refining)
     except FacetryError as error:
@@ -211,7 +212,13 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
             return None
         raise InputError(BUSY if recipe_of(obj).live else STALE)
 
-    plan = read_plan(Subject.of(obj, is_quick=True), steps, size_limit(), steps_hash)
+    if record.steps == preview.UNFINISHED and obj.session_uid in state.pending.keys() & state.untouched:
+        subject = Subject(
+            obj, original, tuple(steps)
+        )  # Looking for edits would take a third of a preview's time.
+    else:
+        subject = Subject.of(obj, is_quick=True)
+    plan = read_plan(subject, steps, size_limit(), steps_hash)
     has_news = original and cages_of(obj) and describing(record, original) != record
     if is_current and plan.original_hash == record.original and not has_news:
         return None

@@ -30,6 +30,8 @@ opened: set[tuple[int, int]] = set()
 """The `identity` of each record that was in the file when it was opened."""
 baselines: dict[tuple[int, int], str] = {}
 """For each record that was not made here, the hash of the steps when Live first saw it."""
+untouched: set[int] = set()
+"""The objects whose geometry Blender has reported no change to since their last preview."""
 is_suspended = False
 """Set while an operator's job is under way."""
 
@@ -46,6 +48,7 @@ def drop(uid: int) -> None:
 
 
 def drop_all() -> None:
+    untouched.clear()
     for uid in list(pending):
         drop(uid)
 

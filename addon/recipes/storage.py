@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...core.settings import Setting
 from ..blender.objects import mesh_of
 from ..blender.properties import define, read_settings, store_settings, stored_properties
-from ..catalogue import STEPS
+from ..catalogue import CARVE_PATH, STAMP_TERRAIN, STEPS
 from ..catalogue.entry import GEOMETRY, Entry
 from .tool import tool_for
 
@@ -78,6 +78,17 @@ def results_of(source: bpy.types.Object | None) -> list[bpy.types.Object]:
     """The meshes that are generated from a cage or a sketch."""
     objects = bpy.data.objects if peek(source, "is_source") else ()
     return [obj for obj in objects if source_of(obj, ["MESH"]) == source and obj.users_collection]
+
+
+def guide_of(step: Any) -> bpy.types.Object | None:
+    """The stamp or the curve that a stored step follows, if it is such a step."""
+    return getattr(step, step.tool).source if step.tool in (STAMP_TERRAIN.name, CARVE_PATH.name) else None
+
+
+def steps_guided_by(guide: bpy.types.Object | None) -> list[Any]:
+    """The stored steps in this scene that follow it."""
+    objects = bpy.context.scene.objects if guide and guide.users > 1 else ()
+    return [step for obj in objects for step in peek(obj, "steps") or () if guide_of(step) == guide]
 
 
 def owner_of(cage: bpy.types.Object | None) -> bpy.types.Object | None:

@@ -159,7 +159,7 @@ def _is_mask(layer: Attribute | None) -> bool:
 def mask_of(mesh: Mesh, name: str) -> Floats:
     """(vertices,) a mask's values, which are zero if the mesh lacks it."""
     layer = mesh.attributes.get(name)
-    return layer.values if _is_mask(layer) else np.zeros(len(mesh.positions), np.float32)
+    return layer.values if layer and _is_mask(layer) else np.zeros(len(mesh.positions), np.float32)
 
 
 def erodibility_of(mesh: Mesh) -> Floats | None:

@@ -1,6 +1,7 @@
 """What every tool promises. A tool is held to it by being registered."""
 
 from functools import partial
+from itertools import product
 
 import bpy
 import numpy as np
@@ -356,12 +357,18 @@ def test_live_changes_no_link_and_gives_what_a_rebuild_gives(entry, monkeypatch)
                 assert scenes.everything() == live, f"{described.name} = {value}"
 
 
-@over(STEPS.values(), lambda entry: entry.makes == "STEP")
-@pytest.mark.parametrize(
-    "first",
-    [entry for entry in STEPS.values() if entry.makes in ("STEP", "MESH")],
-    ids=lambda entry: entry.name,
-)
+def _pairs():
+    """A path stands for a stamp too. It needs level ground, and goes in before the water."""
+    steps = [entry for entry in STEPS.values() if entry.name != "stamp_terrain"]
+    return [
+        (first, entry)
+        for first, entry in product(steps, steps)
+        if first.makes in ("STEP", "MESH") and entry.makes == "STEP"
+        if not (entry.name == "carve_path" and first.name in ("make_backdrop", "add_water"))
+    ]
+
+
+@pytest.mark.parametrize(("first", "entry"), _pairs(), ids=lambda entry: entry.name)
 def test_any_step_can_follow_one_that_makes_a_mesh_and_be_muted_or_taken_out(first, entry):
     scenes.lamp()
     subject(first)
@@ -390,7 +397,9 @@ def _shape(contents):
     return contents | {"materials": None, "weights": weights}
 
 
-@over(STEPS.values(), lambda entry: entry.makes == "STEP")
+@over(
+    STEPS.values(), lambda entry: entry.makes == "STEP" and entry.name != "carve_path"
+)  # It cuts peaks down.
 @pytest.mark.parametrize("first", ["npatch", "project_texture", "bake_lighting", "voxelize", "add_terrain"])
 def test_a_new_tool_builds_on_what_the_user_sees(first, entry):
     scenes.lamp()

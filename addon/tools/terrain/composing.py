@@ -286,10 +286,8 @@ def _lands_under(guides: Objects) -> Objects:
 
 
 def _hand_over(lands: Objects, guides: Objects) -> None:
-    """The guides alone are selected, ready to be moved, and the sidebar shows the land's recipe."""
+    """The sidebar shows the land's recipe, and the curves can be seen."""
     layer = bpy.context.view_layer
-    for obj in layer.objects:
-        obj.select_set(obj in guides)
     if lands[0].name in layer.objects:
         layer.objects.active = lands[0]
     for curve in (guide for guide in guides if guide.type == "CURVE" and not guide.library):
