@@ -96,7 +96,8 @@ class ToolOperator(bpy.types.Operator):
     def _job(self, context: bpy.types.Context) -> Job[Outcome]:
         is_set, settings_type = self.properties.is_property_set, self.entry.settings
         choices = settings_type.implied_by([d.name for d in settings_type.describe() if is_set(d.name)])
-        for mode, _ in settings_type.implied.values():  # Once it is set, the redo panel implies nothing.
+        # Once it is set, the redo panel implies nothing. A preset's settings are all set below.
+        for mode, _ in () if settings_type.preset_fills else settings_type.implied.values():
             setattr(self, mode, choices.get(mode, getattr(self, mode)))
         objects, held = targets_in(self.tool, context), read_values(self.entry.settings, self)
         is_given = is_set if self.entry.settings.preset_fills else held.__contains__

@@ -1,6 +1,7 @@
 """Building node trees as expressions."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -13,6 +14,8 @@ Socket = Any
 _PREFIXES = "GeometryNode", "FunctionNode", "ShaderNode", "Node"
 STORE, OBJECT, MATERIAL = _HELD = "Bake", "Object Info", "Material"
 """The nodes through which a tree reads an object of ours that is in no scene, the user's, or a material."""
+ITEM = "Item "
+"""With a number after it, a node that holds one of any number of objects."""
 
 
 class Graph:
@@ -24,7 +27,7 @@ class Graph:
     @classmethod
     def modifier(cls, tree: Any) -> "Graph":
         """Start the tree afresh, but for the nodes that `hold` has pointed at data-blocks."""
-        for node in [node for node in tree.nodes if node.name not in _HELD]:
+        for node in [node for node in tree.nodes if node.name not in _HELD and not node.name.startswith(ITEM)]:
             tree.nodes.remove(node)
         return cls(tree)
 
@@ -162,6 +165,24 @@ def hold(tree: Any, name: str, block: Any) -> None:
         place = GRID[0], GRID[1] * _HELD.index(name)
         node = node or Graph(tree).node(kind, name=name, location=place, select=False)
         setattr(*((node, "material") if name == MATERIAL else (node.inputs[0], "default_value")), block)
+
+
+def hold_items(tree: Any, objects: Sequence[bpy.types.Object]) -> None:
+    """Point the tree's `ITEM` nodes at these objects, in order."""
+    if items_held_by(tree) == list(objects):
+        return
+    will_relink("the items have changed")
+    with generated.rewriting(tree):
+        for node in [node for node in tree.nodes if node.name.startswith(ITEM)]:
+            tree.nodes.remove(node)
+        for number, obj in enumerate(objects):
+            place = GRID[0], GRID[1] * (number + len(_HELD))
+            Graph(tree).node("ObjectInfo", obj, True, name=f"{ITEM}{number}", location=place, select=False)
+
+
+def items_held_by(tree: Any) -> list[Any]:
+    count = sum(node.name.startswith(ITEM) for node in tree.nodes) if tree else 0
+    return [held_by(tree, f"{ITEM}{number}") for number in range(count)]
 
 
 def held_by(tree: Any, name: str) -> Any:

@@ -49,11 +49,16 @@ def read_camera(obj: bpy.types.Object) -> Camera:
     projection = camera.calc_matrix_camera(
         depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y
     )
-    placed = np.array(camera.matrix_world)
-    placed[:3, :3] = unit(placed[:3, :3].T).T  # A camera's scale has no effect.
     lens: Any = camera.data
-    view = np.linalg.inv(placed) if np.linalg.det(placed) else np.eye(4)
+    view = view_from(np.array(camera.matrix_world))
     return Camera(view, np.array(projection), width, height).clipped(lens.clip_start, lens.clip_end)
+
+
+def view_from(placed: Floats) -> Floats:
+    """The (4, 4) view of a camera that has this matrix. Its scale has no effect."""
+    placed = placed.copy()
+    placed[:3, :3] = unit(placed[:3, :3].T).T
+    return np.linalg.inv(placed) if np.linalg.det(placed) else np.eye(4)
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:

@@ -27,6 +27,7 @@ from .recipes import (
     RESTORE,
     SHOW_BEFORE,
 )
+from .scatter import EXPORT_SCATTER, SCATTER
 from .shading import AVERAGE_NORMALS, BAKE_LIGHTING, PREVIEW_LIGHTING, RENDER_SHADED
 from .surfaces import (
     ADD_PATCH,
@@ -69,6 +70,7 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
         ADD_WATER,
         ADD_LANDSCAPE,
     ),
+    "Scatter": (SCATTER,),
     "Particles": (ADD_PARTICLES, GROW_STRANDS, CONVERT_TO_MESH),
     "Visibility": (DRAW_LINES, CULL_HIDDEN),
     "Light": (BAKE_LIGHTING, AVERAGE_NORMALS, RENDER_SHADED),
@@ -77,7 +79,7 @@ GROUPS: dict[str, tuple[Entry, ...]] = {
 }
 TOOLS = tuple(entry for group in GROUPS.values() for entry in group)
 IMPORTERS = IMPORT_PATCHES, IMPORT_HEIGHTMAP, IMPORT_VOX, IMPORT_SCAN
-EXPORTERS = EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES, EXPORT_VOX
+EXPORTERS = EXPORT_PATCHES, EXPORT_HEIGHTMAP, EXPORT_DRAWING, EXPORT_PASSES, EXPORT_VOX, EXPORT_SCATTER
 STEPS = {entry.name: entry for entry in (*TOOLS, *IMPORTERS, LEVEL) if entry.is_step}
 
 RECIPE_TOOLS = REBUILD, SHOW_BEFORE, EDIT_ORIGINAL, FINISH_EDITING, RESTORE, APPLY

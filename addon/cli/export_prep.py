@@ -21,6 +21,13 @@ from ..recipes.storage import kind_of, subject_of
 from ..recipes.tool import tool_for
 from ..tools.voxels.data import has_cells
 
+_UNHELD = {
+    "BLOCKS": ("instanced blocks", "choose another Form"),
+    "PARTICLES": ("moving particles", "choose Freeze"),
+    "INSTANCES": ("a scatter's instances", "a .glb or a .usdc"),
+}
+"""What some formats cannot hold, and what to do instead."""
+
 
 def select_own() -> None:
     """Our own exporters write what is selected: whatever was generated or, failing that, everything."""
@@ -58,12 +65,11 @@ def convert_to_meshes(suffix: str, takes_instances: bool, made: Any, limit: floa
             are_blocks = has_cells(obj)
             if are_blocks and takes_instances:
                 continue
-            kind, remedy = (
-                ("instanced blocks", "another Form") if are_blocks else ("moving particles", "Freeze")
-            )
+            kind, remedy = _UNHELD.get("BLOCKS" if are_blocks else kind_of(obj), _UNHELD["PARTICLES"])
             if obj == made:
-                raise InputError(f"{suffix} cannot hold {kind}: write a .blend, or choose {remedy}")
+                raise InputError(f"{suffix} cannot hold {kind}: write a .blend, or {remedy}")
             warnings.append(f"'{obj.name}' was left out, as {suffix} cannot hold {kind}")
+            obj.modifiers.clear()
     finish(tool.run(convertible, tool.settings(), limit))
     remove_objects(convertible)
     return warnings

@@ -8,10 +8,13 @@ from typing import Any
 import bpy
 
 from ...core.errors import InputError
+from ...core.formats.gltf import add_instances
 from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
 from ..blender.material_maps import wire_directly
 from ..blender.material_read import material_inputs
+from ..blender.objects import remove_objects
+from ..tools.scatter.export import is_scatter, items_for_gltf
 from .export_prep import convert_to_meshes, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
@@ -34,7 +37,8 @@ class _Format:
 GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
-_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, is_in_metres=True)
+_USD_OPTIONS = {"export_animation": True, "use_instancing": True}
+_USD = _Format("wm.usd_import", "wm.usd_export", _USD_OPTIONS, has_hair=True, is_in_metres=True)
 _GRIDS = ".asc", ".tif", ".tiff"
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
@@ -125,6 +129,18 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
 
     `made` is the command's new object if it has one, which the format must hold. Returns any warnings.
     """
+    if path.suffix.lower() not in GLTF_SUFFIXES:
+        return _save_model(folder, path, made, limit)
+    scatters = [obj for obj in bpy.context.scene.objects if is_scatter(obj) and not obj.hide_render]
+    with items_for_gltf(scatters, 1.0) as (_, instances):
+        made = None if made in scatters else made
+        remove_objects(scatters)
+        warnings = _save_model(folder, path, made, limit)
+    add_instances(folder / path.name, instances)
+    return warnings
+
+
+def _save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
     form, suffix, warnings = format_of(path, to_write=True), path.suffix.lower(), []
     if form.exporter.startswith("facetry."):
         select_own()

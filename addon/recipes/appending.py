@@ -12,8 +12,8 @@ import bpy
 from bpy.app import handlers
 
 from ..blender import links
-from ..blender.generated import our_keys
-from ..blender.nodes import STORE, held_by
+from ..blender.generated import is_generated, our_keys
+from ..blender.nodes import STORE, held_by, items_held_by
 from ..blender.progress import is_blender_busy
 from .storage import owner_of, peek
 
@@ -28,7 +28,9 @@ def _private_blocks(since: int = 0) -> Iterator[Any]:
     """The originals, and the objects that Facetry's node groups read."""
     yield from filter(None, (peek(obj, "original") for obj in bpy.data.objects if obj.session_uid > since))
     trees = (tree for tree in bpy.data.node_groups if tree.users and tree.session_uid > since)
-    yield from filter(None, (held_by(tree, STORE) for tree in trees if our_keys(tree)))
+    for tree in filter(our_keys, trees):
+        yield from filter(None, [held_by(tree, STORE)])
+        yield from (item for item in items_held_by(tree) if is_generated(item))
 
 
 @handlers.persistent

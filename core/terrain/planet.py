@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats, smoothstep
 from ..jobs import Job
 from ..mesh import Mesh
+from ..mesh.primitives import icosahedron
 from ..noise import Waves
 from ..settings.terrain import ErosionSettings, TerrainSettings
 from ..vectors import length, unit
@@ -29,7 +30,7 @@ def planet_job(settings: TerrainSettings, limit: float) -> Job[Mesh]:
         "roughness": min(settings.roughness + 0.2, 1),
         "sea": "ON" if settings.has_sea else "OFF",
     }
-    ball, shaping = _icosahedron(settings.size / 2), partial(_continents, settings)
+    ball, shaping = icosahedron(settings.size / 2), partial(_continents, settings)
     return sketch_job(ball, ErosionSettings(**shared), limit, shaping=shaping)
 
 
@@ -49,15 +50,3 @@ def _continents(settings: TerrainSettings, points: Floats, fractal: Floats) -> F
     return np.float32(_HIGHEST * settings.relief * settings.size / 2) * (
         0.16 * inland.clip(-1, 1.5) + sea_bed + 0.85 * belts
     ) - (length(points) - np.float32(settings.size / 2))
-
-
-def _icosahedron(radius: float) -> Mesh:
-    turns = 2 * np.pi * np.arange(10) / 10
-    belt = np.stack([2 * np.cos(turns), 2 * np.sin(turns), (-1.0) ** np.arange(10)], axis=1) / np.sqrt(5)
-    faces = [
-        face for i in range(10) for face in ([i, (i + 1) % 10, (i + 2) % 10], [i, (i + 2) % 10, 10 + i % 2])
-    ]
-    return Mesh.from_faces(
-        radius * np.array([*belt, (0, 0, 1), (0, 0, -1)]),
-        [f[::-1] if n % 4 > 1 else f for n, f in enumerate(faces)],
-    )

@@ -30,7 +30,7 @@ SUBJECTS = {
     **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
     "curve_from_edges": scenes.hoop,
     **dict.fromkeys(
-        ["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map", "make_solid"], scenes.cage
+        ["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map", "make_solid", "scatter"], scenes.cage
     ),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
@@ -47,6 +47,7 @@ SMALLER = {
     "terrain_from_mesh": {"levels": 2},
     "add_particles": {"count": 30, "frame_end": 3, "lifetime": 4},
     "grow_strands": {"count": 30},
+    "scatter": {"preset": "ROCKS", "count": 9, "scale": 0.05, "max_slope": 3.14},
     "voxelize": {"resolution": 7},
     "bake_texture": {"size": 16},
     "bake_normal_map": {"size": 16},
@@ -57,7 +58,7 @@ SMALLER = {
     "cull_hidden": {"action": "DELETE"},
     **{name: {"source": "Guide"} for name in GUIDED},
 }
-WORLDLY = {"grow_strands", "convert_to_mesh", "voxelize", "make_backdrop", "make_solid", *GUIDED}
+WORLDLY = {"grow_strands", "scatter", "convert_to_mesh", "voxelize", "make_backdrop", "make_solid", *GUIDED}
 """Their results depend on how the object stands in the scene."""
 
 

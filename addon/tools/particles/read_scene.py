@@ -23,6 +23,7 @@ from ...blender.animation import animation_curves, definition, dependencies, is_
 from ...blender.attributes import read_attribute, read_normals, read_positions
 from ...blender.mesh_read import read_mesh, read_triangles, read_weights
 from ...blender.objects import find_collection, find_object, reference
+from ...blender.painted import painted, values_at_corners
 from ...blender.progress import FIRST_SLICE
 from ...blender.scratch_scene import ScratchScene, scratch_scene
 from ...catalogue.particles import FORCES
@@ -72,16 +73,6 @@ def signature(named: ParticleObjects, density: str) -> Any:
         painted(emitter, density),
         grid.stat().st_mtime if grid.is_file() else None,
     )
-
-
-def painted(obj: bpy.types.Object, density: str) -> Any:
-    """The group or attribute of that name, beneath the modifiers."""
-    data: Any = obj.data
-    if not density or obj.type != "MESH" or data.is_editmode:
-        return None
-    if density in obj.vertex_groups:
-        return read_weights(data).dense(density, len(data.vertices))
-    return read_attribute(data, density) if density in data.attributes else None
 
 
 def frame_rate() -> float:
@@ -177,22 +168,12 @@ def _body(scene: ScratchScene, name: str, density: str) -> Body:
     with scratch.mesh_from(obj, scene.depsgraph, bool(density)) as data, about(name):
         mesh, corners = read_mesh(data, layers=False), read_triangles(data)
         mesh.check_finite()
-        values = _at_corners(data, mesh, density, corners) if density else None
+        values = values_at_corners(data, mesh, density, corners, "Density") if density else None
         if values is not None and density == "slope" and any(SEA in child for child in obj.original.children):
-            values[_at_corners(data, mesh, "height", corners) < _SHORE] = 1
+            values[values_at_corners(data, mesh, "height", corners, "Density") < _SHORE] = 1
         is_smooth = data.normals_domain != "FACE"
         normals = rows(read_normals(data).values, corners) if is_smooth else None
     return Body(triangles=mesh.corner_verts.take(corners), density=values, normals=normals)
-
-
-def _at_corners(data: bpy.types.Mesh, mesh: Mesh, name: str, corners: Floats) -> Floats:
-    """A colour counts as its mean."""
-    if name in data.attributes and (layer := read_attribute(data, name)).kind != "STRING":
-        values = layer.values.reshape(len(layer.values), -1)[:, :3].mean(axis=1, dtype=np.float32)
-        return values.take(mesh.elements_at(corners, layer.domain))
-    if name not in (weights := read_weights(data)).names:
-        raise SettingError(f"There is no vertex group or attribute '{name}': choose another Density, or none")
-    return weights.dense(name, len(mesh.positions)).take(mesh.corner_verts.take(corners))
 
 
 def _force(field: Any) -> Force:

@@ -22,6 +22,7 @@ from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
 from ...blender.nodes import OBJECT, attach_modifier, hold, own_tree
 from ...blender.objects import add_object, find_object, mesh_of
+from ...blender.painted import painted
 from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.properties import rounded
 from ...blender.selection import select_only
@@ -31,7 +32,7 @@ from ...recipes.storage import source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool
 from .effects import kept_by_a_new_preset
 from .hair import MARK, read_skin, read_strands, write_follower, write_hair
-from .read_scene import SURFACES, colliders_of, emitter_of, painted, read_stage, signature, span_of, watched
+from .read_scene import SURFACES, colliders_of, emitter_of, read_stage, signature, span_of, watched
 
 _GENTLE = 0.42, 0.3
 """The values of a terrain's slope between which its material turns from rock to grass."""

@@ -23,7 +23,7 @@ class ExportHeightmap(Tool[HeightmapExport]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Grass stands for the land that it grows on."""
         ordered = (
-            source_of(obj, ["HAIR", "PARTICLES"]) or obj
+            source_of(obj, ["HAIR", "PARTICLES", "INSTANCES"]) or obj
             for obj in sorted(selected, key=lambda obj: obj != active)
         )
         chosen = super().targets(list(ordered), active)
