@@ -91,7 +91,7 @@ class PathSettings(Settings):
     )
     depth: float = setting(
         0.0,
-        "Of the bed below its banks. Zero takes a sixth of the width",
+        "Of the bed below its banks. Zero takes a tenth of the width",
         low=0.0,
         unit="DISTANCE",
         zero_is_automatic=True,

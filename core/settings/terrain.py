@@ -26,7 +26,7 @@ class LandSettings(CoverSettings):
     )
     terraces: int = setting(
         0,
-        "Steps to cut the slopes into before erosion, from the low ground to the peaks",
+        "Steps to cut the slopes into, from the low ground to the peaks. Erosion then weathers them",
         low=0,
         high=1000,
         slider_high=30,

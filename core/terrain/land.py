@@ -21,7 +21,7 @@ from .landforms import LANDFORMS
 from .midpoint import displace_midpoints, with_margin, without_margin
 from .site import BUILT_MASKS, erodibility_of
 from .sketch import sketch_job
-from .terraces import terraced
+from .terraces import terraced, weathered
 
 
 def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
@@ -31,7 +31,6 @@ def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
     cells, form = 2**settings.levels, LANDFORMS[settings.preset]
     check_points((cells + 1) ** 2 * (1 + 2 * (settings.erosion > 0)), limit, "lower Levels", as_mesh=False)
     shape = yield from portion(form.shape(Fractal(settings)), 0, 0.1)
-    shape = terraced(shape, settings.terraces, 1)
     land = Heightfield(
         shape * np.float32(form.height * settings.size * settings.relief), (settings.size / cells,) * 2
     )
@@ -46,6 +45,11 @@ def grow_job(settings: TerrainSettings, limit: float) -> Job[Heightfield]:
             eroded(land, wet, settings.tiling, soft, youth=1 if soft is None else 0.4), 0.1, 1
         )
     top = np.float32(form.height * settings.size * settings.relief or 1)
+    if settings.terraces:  # They follow the contours of the valleys, so they are cut once those are there.
+        land = replace(land, heights=terraced(land.heights, settings.terraces, float(top)))
+        if settings.erosion and form.rain:
+            worn = yield from portion(weathered(land, settings, settings.tiling), 1, 1)
+            land = replace(land, heights=worn.heights)
     return replace(
         land,
         masks={
@@ -147,7 +151,8 @@ def _refined(
         )
         heights = plain + (heights - plain) * free
     finer = Heightfield(heights, (land.spacing[0] / 2**settings.levels, land.spacing[1] / 2**settings.levels))
-    return (yield from portion(eroded(finer, settings, tiling, free), 0.1, 1)) if settings.erosion else finer
+    erode = weathered if settings.terraces else eroded
+    return (yield from portion(erode(finer, settings, tiling, free), 0.1, 1)) if settings.erosion else finer
 
 
 def shared_range(settings: TerrainSettings | None) -> tuple[float, ...]:

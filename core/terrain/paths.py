@@ -13,9 +13,15 @@ from .lattice import Lattice, Window
 from .roughness import fractals_at
 from .site import Site, mask_of
 
-_AUTOMATIC_WIDTHS = {"ROAD": (4, 1 / 250), "RIVER": (6, 1 / 120)}
+_AUTOMATIC_WIDTHS = {"ROAD": (3, 1 / 400), "RIVER": (5, 1 / 120)}
 """In cells, and as a share of the land's side. The greater counts."""
-_RIVER_DEPTH = 1 / 6
+_RIVER_DEPTH = 1 / 10
+_POOLS = 0.7
+"""How much a river widens and narrows along its way."""
+_COST_OF_FILL, _COST_OF_A_STEP = 8, 1e5
+"""Beside that of cutting as deep. An embankment scars the land more, and a road must meet what it joins."""
+_FREEBOARD = 0.1
+"""A causeway's height over the sea, in widths."""
 _LEAST_FALL = 0.002
 """A river's, as a grade. Water would stand in a level bed."""
 _SMOOTHING = 1.5
@@ -26,6 +32,8 @@ _ROUNDING = 0.3
 """The share of a bank's height over which it curves into the land."""
 _RUGGEDNESS, _FEATURE = {"ROAD": 0.3, "RIVER": 0.6}, 4
 """By this share a bank is steeper or gentler in places, which are so many widths apart."""
+_NARROWEST = 0.75
+"""Half of a width, in cells. A narrower path would slip between the vertices."""
 _BLOCKS = 48
 """Across the land, for finding how far a bank reaches."""
 _CHORD_ERROR = 0.05
@@ -57,15 +65,18 @@ class _Stations:
     is_loop: bool
 
 
-def carve_job(site: Site, paths: Sequence[Path], settings: PathSettings) -> Job[Mesh]:
-    """The land with each path carved in turn. That is the very same mesh if none is over it."""
+def carve_job(site: Site, paths: Sequence[Path], settings: PathSettings, sea: float = -np.inf) -> Job[Mesh]:
+    """The land with each path carved in turn. That is the very same mesh if none is over it.
+
+    A road stays above the height of the `sea`.
+    """
     cells, share = _AUTOMATIC_WIDTHS[settings.kind]
     width = settings.width or max(cells * site.cell, share * site.size)
     mesh = site.mesh
     for number, path in enumerate(paths):
         site = site if mesh is site.mesh else Site.of(mesh, site.frame)
         if stations := _stations(path, width, site):
-            mesh = yield from nth(_carved(site, stations, width, settings), number, len(paths))
+            mesh = yield from nth(_carved(site, stations, width, settings, sea), number, len(paths))
     return mesh
 
 
@@ -83,16 +94,20 @@ def _stations(path: Path, width: float, site: Site) -> _Stations | None:
         return None
     kept = slice(over[0], over[-1] + 1)
     is_loop = len(over) == len(x) and np.array_equal(path.points[0], path.points[-1])
-    half_widths = np.maximum(radii * width / 2, 0.75 * site.cell)  # Or it would slip between the vertices.
+    half_widths = np.maximum(radii * width / 2, _NARROWEST * site.cell)
     return _Stations(np.stack([x, y], axis=1)[kept], z[kept], half_widths[kept], places[1], is_loop)
 
 
-def _carved(site: Site, stations: _Stations, width: float, settings: PathSettings) -> Job[Mesh]:
+def _carved(site: Site, stations: _Stations, width: float, settings: PathSettings, sea: float) -> Job[Mesh]:
     heights, is_river = site.on_lattice(site.z), settings.kind == "RIVER"
     if is_river:
+        (pools,) = fractals_at(*stations.plan.T, _FEATURE * width, 1)
+        half_widths = np.maximum(stations.half_widths * np.exp(_POOLS * pools), _NARROWEST * site.cell)
+        stations = replace(stations, half_widths=half_widths)
         levels = _river_levels(site.lattice, heights, stations, width, settings.heights == "CURVE")
     elif settings.heights == "LAND":
-        levels = _road_levels(site, heights, stations, width, np.tan(settings.grade))
+        dry_land = np.maximum(heights, np.float32(sea + _FREEBOARD * width))
+        levels = _road_levels(site, dry_land, stations, width, np.tan(settings.grade))
     else:
         levels = stations.levels
     banks = _Banks(site.lattice, heights, width, settings)
@@ -130,7 +145,7 @@ def _soft_excess(values: Floats, rounding: Floats) -> Floats:
 
 
 def _road_levels(site: Site, heights: Floats, stations: _Stations, width: float, grade: float) -> Floats:
-    """(n,) as near the land as the grade allows, with as much cut as fill.
+    """(n,) as near the land as the grade allows.
 
     It meets the land at its ends, and other roads and plots where it crosses them, if the grade allows that.
     """
@@ -151,12 +166,38 @@ def _road_levels(site: Site, heights: Floats, stations: _Stations, width: float,
         ahead = np.minimum.accumulate((values + ramp)[::-1])[::-1] - ramp
         return np.minimum(np.minimum.accumulate(values - ramp) + ramp, ahead)
 
-    levels = _smoothed((cones(land) - cones(-land)) / 2, _SMOOTHING * width / stations.step)
+    levels = least_earthwork(land, climb, np.where(is_pinned, _COST_OF_A_STEP, 1))
+    levels = _smoothed(levels, _SMOOTHING * width / stations.step)
     if is_pinned.any():
         highest, lowest = (sign * cones(np.where(is_pinned, sign * land, np.inf)) for sign in (1, -1))
         middle = (highest + lowest) / 2
         levels = levels.clip(np.minimum(lowest, middle), np.maximum(highest, middle))
     return levels[count - 1 : 2 * count - 1] if stations.is_loop else levels
+
+
+def least_earthwork(land: Floats, climb: float, weights: Floats) -> Floats:
+    """(n,) levels, each within `climb` of the last, with the least weighted squares of cut and fill.
+
+    This is Lipschitz regression by dynamic programming. The least cost of the road so far is convex in the
+    level that it ends at, so its derivative is kept, as a rising line through some knots.
+    """
+    low, high = float(land.min()) - 1, float(land.max()) + 1
+    knots, derivative, best = np.array([low, high]), np.zeros(2), []
+    for ground, weight in zip(land.tolist(), weights.tolist(), strict=True):
+        at, kink = knots.searchsorted(ground), np.interp(ground, knots, derivative)
+        knots = np.concatenate([knots[:at], [ground], knots[at:]])
+        derivative = np.concatenate([derivative[:at], [kink], derivative[at:]])
+        derivative += weight * np.maximum(knots - ground, _COST_OF_FILL * (knots - ground))
+        best.append(level := float(np.interp(0, derivative, knots)))
+        # Any next level within a climb of the best one costs no more, so the line parts at its root.
+        at = derivative.searchsorted(0)
+        knots = np.concatenate([knots[:at] - climb, [level - climb, level + climb], knots[at:] + climb])
+        derivative = np.concatenate([derivative[:at], [0, 0], derivative[at:]])
+        kept = slice(max(knots.searchsorted(low) - 1, 0), knots.searchsorted(high) + 1)
+        knots, derivative = knots[kept], derivative[kept]
+    for place in reversed(range(len(best) - 1)):
+        best[place] = min(max(best[place], best[place + 1] - climb), best[place + 1] + climb)
+    return np.array(best)
 
 
 def _river_levels(

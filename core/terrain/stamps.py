@@ -30,8 +30,9 @@ _WARP, _BUMPS = 0.3, 0.5
 """At full roughness: how far a stamp is pushed sideways, by its width, and up and down, by its height."""
 _FEATURE = 0.4
 """The distance between its spurs, by its width."""
-_YOUTH, _DEEPEST_SILT = 0.8, 0.15
-"""For erosion. Silt is limited to this share of the stamp's height, or it would fill a pit or a crater."""
+_YOUTH = 0.8
+_DEEPEST_CUT, _DEEPEST_SILT = 1.0, 0.2
+"""As shares of how far the ground has moved. More would leave a moat round a hill, and fill a pit."""
 _ERODED_FROM = 0.15
 """Ground erodes in full where it has moved by this share of the most that any has."""
 
@@ -98,7 +99,7 @@ def stamp_job(site: Site, stamp: Shape | Heightmap, settings: StampSettings) -> 
     buried: dict[str, Floats | float] = dict.fromkeys((*BUILT_MASKS, "flow", "sediment"), 0.0)
     if settings.erosion:
         change, left = yield from portion(_erosion(site, verts, lifts, cover, settings), 0.2, 0.95)
-        lifts, buried = lifts + change * (cover > 0), buried | left
+        lifts, buried = lifts + change, buried | left
     return site.reshaped(verts, lifts, cover, buried)
 
 
@@ -254,7 +255,6 @@ def _erosion(
     change, *masks = site.lattice.part(window).bilinear(
         x, y, worn.heights - land.heights, *worn.masks.values()
     )
-    deepest = _DEEPEST_SILT * np.abs(lifts).max()
-    return np.minimum(change, deepest * np.tanh(np.maximum(change, 0) / deepest)), dict(
-        zip(worn.masks, masks, strict=True)
-    )
+    most = np.abs(lifts) * np.where(change > 0, np.float32(_DEEPEST_SILT), np.float32(_DEEPEST_CUT))
+    change = most * np.tanh(np.divide(change, most, out=np.zeros_like(change), where=most > 0))
+    return change, dict(zip(worn.masks, masks, strict=True))

@@ -76,7 +76,7 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
         """Plain values, under a (4, 4) matrix."""
 
     @abstractmethod
-    def reshape(self, site: Site, guide: Any, settings: G) -> Job[Mesh]:
+    def reshape(self, site: Site, placed: _Placed, settings: G) -> Job[Mesh]:
         """The site's own mesh, if the guide misses it."""
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
@@ -179,7 +179,7 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
     def _reshaped(self, mesh: Mesh, settings: G, inputs: _Placed) -> Job[Mesh]:
         if inputs.guide is None:
             return mesh
-        return (yield from self.reshape(Site.of(mesh, inputs.frame), inputs.guide, settings))
+        return (yield from self.reshape(Site.of(mesh, inputs.frame), inputs, settings))
 
     def write(self, obj: bpy.types.Object, settings: G, extras: bool) -> None:
         guide = lookup(settings.source)
@@ -216,8 +216,8 @@ class StampTerrain(_GuidedStep[Stamping]):
         up = np.cross(*np.delete(to_land[:3, :3], np.abs(turn[2]).argmax(), axis=1).T)
         return Shape(transformed(points, to_land), triangles, up)
 
-    def reshape(self, site: Site, guide: Any, settings: Stamping) -> Job[Mesh]:
-        return stamp_job(site, guide, settings)
+    def reshape(self, site: Site, placed: _Placed, settings: Stamping) -> Job[Mesh]:
+        return stamp_job(site, placed.guide, settings)
 
 
 class CarvePath(_GuidedStep[Carving]):
@@ -232,8 +232,9 @@ class CarvePath(_GuidedStep[Carving]):
             raise InputError("The curve has a NaN or infinite coordinate: move or delete that point")
         return paths
 
-    def reshape(self, site: Site, guide: Any, settings: Carving) -> Job[Mesh]:
-        return carve_job(site, guide, settings)
+    def reshape(self, site: Site, placed: _Placed, settings: Carving) -> Job[Mesh]:
+        sea = placed.environment.sea * float(np.linalg.norm(placed.frame[2]))
+        return carve_job(site, placed.guide, settings, sea)
 
 
 def _rank(step: StoredStep) -> int:
