@@ -30,7 +30,7 @@ from .rocks import has_corners, is_land, rounding_stretch, weathering
 from .site import erodibility_of
 from .stages import Stage
 from .summits import excess_over_peaks
-from .terraces import terraced
+from .terraces import terraced, weathering_of
 
 _FIRST_DISPLACEMENT = 0.11
 """As a fraction of the edge's length."""
@@ -136,9 +136,6 @@ def _grown(
     displacement = shaping(smooth, displacement) if shaping else displacement
     ups = _normals(mesh, smooth) if is_round else np.broadcast_to(_UP, smooth.shape)
     heights = displacement + (_altitudes(smooth, len(levels[0][0].positions)) if is_round else smooth[:, 2])
-    if settings.terraces:
-        steps = (terraced(heights, settings.terraces, float(np.ptp(heights))) - heights) * mobility
-        displacement, heights = displacement + steps, heights + steps
     flow = sediment = np.zeros(len(smooth), np.float32)
     if settings.erosion:
         is_ground = is_land(levels[0][0], is_round)
@@ -161,6 +158,11 @@ def _grown(
         if settings.direction == "AUTO" and not is_ground:
             change = weathering(change, smooth)
         displacement, heights = displacement + change, heights + change
+    if settings.terraces:
+        steps = (terraced(heights, settings.terraces, float(np.ptp(heights))) - heights) * mobility
+        if settings.erosion and not is_round and is_ground:
+            steps += yield from portion(weathering_of(mesh, heights + steps, mobility, settings), 0.95, 0.95)
+        displacement, heights = displacement + steps, heights + steps
     if isinstance(settings, SketchSettings) and not is_round:
         excess = excess_over_peaks(levels[0][0], heights, [upsample for _, upsample in levels[1:]])
         displacement, heights = displacement - excess * (mobility > 0), heights - excess * (mobility > 0)

@@ -30,11 +30,11 @@ _WARP, _BUMPS = 0.3, 0.5
 """At full roughness: how far a stamp is pushed sideways, by its width, and up and down, by its height."""
 _FEATURE = 0.4
 """The distance between its spurs, by its width."""
-_YOUTH = 0.8
+_YOUTH = 0.5
 _DEEPEST_CUT, _DEEPEST_SILT = 1.0, 0.2
 """As shares of how far the ground has moved. More would leave a moat round a hill, and fill a pit."""
-_ERODED_FROM = 0.15
-"""Ground erodes in full where it has moved by this share of the most that any has."""
+_BURIED_FROM = 0.15
+"""The ground's old masks are gone where it has moved by this share of the most that any has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +95,10 @@ def stamp_job(site: Site, stamp: Shape | Heightmap, settings: StampSettings) -> 
     if not lifts.any():
         return site.mesh
     yield 0.2
-    cover = smoothstep(np.abs(lifts), 0, _ERODED_FROM * np.abs(lifts).max())
+    cover = smoothstep(np.abs(lifts), 0, _BURIED_FROM * np.abs(lifts).max())
     buried: dict[str, Floats | float] = dict.fromkeys((*BUILT_MASKS, "flow", "sediment"), 0.0)
     if settings.erosion:
-        change, left = yield from portion(_erosion(site, verts, lifts, cover, settings), 0.2, 0.95)
+        change, left = yield from portion(_erosion(site, verts, lifts, settings), 0.2, 0.95)
         lifts, buried = lifts + change, buried | left
     return site.reshaped(verts, lifts, cover, buried)
 
@@ -241,13 +241,13 @@ def _skirt(rim: Floats, falloff: float, cell: float, x: Floats, y: Floats) -> li
 
 
 def _erosion(
-    site: Site, verts: Ints, lifts: Floats, cover: Floats, settings: StampSettings
+    site: Site, verts: Ints, lifts: Floats, settings: StampSettings
 ) -> Job[tuple[Floats, dict[str, Floats]]]:
     """What rivers do to the (n,) lifted vertices, and the (n,) masks that they leave."""
     x, y, z, erodibility = site.x[verts], site.y[verts], site.z.copy(), np.zeros_like(site.z)
     z[verts] += lifts
-    erodibility[verts] = cover
-    moved = np.stack([x, y])[:, cover > 0]
+    erodibility[verts] = lifts != 0
+    moved = np.stack([x, y])[:, lifts != 0]
     window = site.lattice.window(moved.min(axis=1) - 4 * site.cell, moved.max(axis=1) + 4 * site.cell)
     land = Heightfield(site.on_lattice(z)[window], (site.lattice.spacing[0], site.lattice.spacing[1]))
     weather = LandSettings(erosion=settings.erosion, seed=settings.seed)
