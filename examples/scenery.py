@@ -6,7 +6,7 @@ import studio
 from mathutils import Vector
 
 SIZE, EYE = 4000, 1.7
-HAZE, VISIBILITY = (0.42, 0.56, 0.8), 45_000
+HAZE, VISIBILITY = (0.5, 0.68, 1.0), 42_000
 
 
 def add_sky(elevation: float, bearing: float) -> None:
@@ -18,10 +18,10 @@ def add_sky(elevation: float, bearing: float) -> None:
     sky = tree.nodes.new("ShaderNodeTexSky")
     sky.sun_elevation, sky.sun_rotation, sky.sun_disc, sky.altitude = elevation, bearing, False, 1500
     tree.links.new(sky.outputs[0], tree.nodes["Background"].inputs["Color"])
-    tree.nodes["Background"].inputs["Strength"].default_value = 0.11
+    tree.nodes["Background"].inputs["Strength"].default_value = 0.16
     scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 64
     bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2 - elevation, 0, np.pi - bearing))
-    bpy.context.object.data.energy, bpy.context.object.data.color = 6.5, (1, 0.92, 0.8)
+    bpy.context.object.data.energy, bpy.context.object.data.color = 8.5, (1, 0.92, 0.8)
 
     # Air that absorbs and glows, and does not scatter, gives haze without noise.
     bpy.ops.mesh.primitive_cube_add(size=1, scale=(250 * SIZE, 250 * SIZE, SIZE))

@@ -52,5 +52,5 @@ class WaterSettings(Settings):
     )
     meander: float = setting(0.5, "How far rivers wind on level ground", low=0.0, high=1.0, unit="FACTOR")
     colour: tuple[float, ...] = setting(
-        (0.008, 0.024, 0.027), "Of deep water", low=0.0, high=1.0, unit="COLOUR"
+        (0.014, 0.042, 0.048), "Of deep water", low=0.0, high=1.0, unit="COLOUR"
     )

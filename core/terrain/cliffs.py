@@ -7,7 +7,7 @@ from .stages import Stage
 
 _BEDS = (0.18, 0.5), (0.057, 0.3)
 """Each series of beds: its thickness as a share of the relief, and how much it steepens its cliffs."""
-_FOLDS, _CRAGS = 0.045, 0.014
+_FOLDS, _CRAGS = 0.085, 0.02
 """As shares of the relief."""
 _TABLE = 2048
 
@@ -36,4 +36,5 @@ def outcrops(stage: Stage, heights: Floats, hardness: Floats, joints: Floats) ->
     beds = (heights - stage.heights.min()) / np.float32(stage.relief or 1) + _FOLDS * hardness
     places = ((beds + 0.5) * (_TABLE / 2)).astype(np.int32)
     steps = (ledges / (2 * np.pi)).astype(np.float32).take(places, mode="clip")
+    steps *= smoothstep(hardness + joints, -0.5, 0.6)  # A ledge pinches out, and never rings a peak.
     return np.float32(stage.relief) * (steps + _CRAGS * (0.35 - np.abs(joints)))

@@ -16,9 +16,9 @@ class Climate:
     """Colours are linear albedos, heights are values of the height mask, and slopes are in degrees."""
 
     name: str
-    grass: Colour = 0.078, 0.105, 0.03
+    grass: Colour = 0.088, 0.108, 0.036
     forest: Colour = 0.018, 0.036, 0.014
-    rock: Colour = 0.135, 0.128, 0.118
+    rock: Colour = 0.15, 0.14, 0.128
     sand: Colour = 0.42, 0.35, 0.24
     snow_line: float = NEVER
     tree_line: float = NEVER
@@ -26,11 +26,12 @@ class Climate:
     """About how much of the land below the tree line is forest."""
     desert: float = 0.0
     """About how much of the land is sand."""
-    cliffs: float = 42.0
+    cliffs: float = 46.0
     """The slope at which half of the ground is bare rock."""
     strata: float = 0.3
     """How strongly the rock is banded, from 0 to 1."""
-
+    crown: float = 5.5
+    """The width of a tree or a bush, in metres."""
     follows_relief: bool = False
     """Whether gentle land is taken for low land, which has no snow and no tree line."""
 
@@ -41,7 +42,7 @@ class Climate:
         return {
             "grass": self.grass,
             "forest": self.forest,
-            "scree": tuple((1.1 * rock + 0.07 * sand).clip(0, 1).tolist()),
+            "scree": tuple((1.25 * rock + 0.12 * sand).clip(0, 1).tolist()),
             "sand": self.sand,
             "mud": tuple((0.2 * rock + 0.07 * sand).tolist()),
             "rock": self.rock,
@@ -70,31 +71,32 @@ class Climate:
 CLIMATES = {
     climate.name: climate
     for climate in (
-        Climate("ALPINE", snow_line=0.56, tree_line=0.33, woods=0.6),
-        Climate("TEMPERATE", grass=(0.1, 0.14, 0.03), forest=(0.024, 0.05, 0.014), woods=0.35),
+        Climate("ALPINE", snow_line=0.58, tree_line=0.36, woods=0.62),
+        Climate("TEMPERATE", grass=(0.11, 0.14, 0.04), forest=(0.024, 0.048, 0.015), woods=0.52),
         Climate(
             "TROPICAL",
             grass=(0.085, 0.14, 0.025),
             forest=(0.02, 0.055, 0.012),
-            rock=(0.11, 0.095, 0.08),
+            rock=(0.09, 0.08, 0.068),
             sand=(0.6, 0.52, 0.37),
-            tree_line=0.7,
-            woods=0.7,
-            cliffs=48,
+            tree_line=0.8,
+            woods=0.8,
+            cliffs=58,
         ),
-        Climate("DESERT", rock=(0.3, 0.17, 0.08), sand=(0.52, 0.27, 0.1), woods=0, desert=2, cliffs=55),
+        Climate("DESERT", rock=(0.3, 0.17, 0.08), sand=(0.52, 0.27, 0.1), woods=0, desert=2, cliffs=62),
         Climate(
             "CANYON",
-            grass=(0.27, 0.15, 0.065),
-            forest=(0.06, 0.065, 0.03),
+            grass=(0.25, 0.145, 0.07),
+            forest=(0.05, 0.055, 0.028),
             rock=(0.3, 0.115, 0.05),
             sand=(0.42, 0.21, 0.09),
-            woods=0.1,
+            woods=0.3,
             desert=0.4,
-            cliffs=36,
+            cliffs=42,
             strata=1,
+            crown=2.5,
         ),
-        Climate("WORLD", snow_line=0.85, tree_line=0.55, desert=0.3, strata=0),
+        Climate("WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0),
     )
 }
 UNKNOWN = replace(CLIMATES["ALPINE"], follows_relief=True)

@@ -117,13 +117,11 @@ def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float) -> dict[str
         moisture += 1.5 * resample(_blurred(_blurred(_halved(ground.to_map(site["water"])))), valleys.shape)
     site["hollow"] = ground.from_map(np.tanh(5 * hollows))
     site["patches"] = ground.from_map(patches)
-    site["moisture"] = ground.from_map(moisture.clip(0, 1))
+    site["moisture"] = (ground.from_map(moisture) + 0.25 * site["hollow"]).clip(0, 1)
     steepness = _halved(_blurred(_halved(ground.to_map(site["slope"]))))
     site["surroundings"] = ground.from_map(90 * _blurred(_blurred(steepness)))
     if np.isfinite(sea):
-        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(
-            ground.metre * (12 if ground.globe else 1)
-        )
+        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(ground.metre)
     if ground.globe:
         site["latitude"] = ground.from_map(np.array([[1, 1], [0, 0], [1, 1]], np.float32))
     return site
@@ -134,31 +132,36 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
     slope, hollow, patches, moisture = 90 * site["slope"], site["hollow"], site["patches"], site["moisture"]
     cold, dryness = site["height"] + 0.03 * patches, climate.desert - moisture
     if "latitude" in site:
-        cold = 0.6 * cold + 1.15 * site["latitude"] ** 2
-        dryness = dryness + 0.35 * _ramp(0.16 - np.abs(site["latitude"] - 0.28), 0.25) - 0.12 * patches
-    barren = _ramp(cold - climate.tree_line - 0.14, 0.3)
-    bare = slope - 9 * hollow + 7 * barren - climate.cliffs
-    snow = cold - climate.snow_line + 0.17 * hollow - 0.011 * (slope - 36).clip(-8)
-    talus = site["surroundings"] - climate.cliffs + 6 * hollow + 4 * patches + 24 * barren
+        cold = 0.6 * cold + 1.25 * site["latitude"] ** 2
+        horse_latitudes = _ramp(0.1 - np.abs(site["latitude"] - 0.28), 0.25)
+        dryness = dryness + 0.4 * horse_latitudes + 0.3 * site["height"] - 0.1
+    barren = _ramp(cold - climate.tree_line - 0.2, 0.3)
+    # The crest of a steep ridge is level, but it holds no more soil or snow than its sides do.
+    steepness = np.maximum(slope, 0.5 * (slope + site["surroundings"]))
+    bare = steepness * (1 - 0.2 * hollow) + 9 * barren - 2 * patches - climate.cliffs
+    snow = cold - climate.snow_line + 0.22 * hollow - 0.006 * (steepness - 40).clip(-10)
+    talus = site["surroundings"] - climate.cliffs + 14 * hollow + 3 * patches + 24 * barren
     trees = 0.2 * patches + 0.022 * slope.clip(0, 20) + 0.4 * moisture + (climate.woods - 0.98)
     claims: dict[str, Floats | float] = {
-        "snow": _ramp(snow, 0.16) * _ramp(60 + 6 * hollow - slope, 16),
-        "rock": _ramp(bare, 24),
+        "snow": _ramp(snow, 0.2) * _ramp(58 + 12 * hollow - steepness, 16),
+        "rock": _ramp(bare, 22),
         "mud": 0.6 * _ramp(moisture - 0.9, 0.3) * _ramp(4 - slope, 6),
         "sand": _ramp(dryness, 0.4) if climate.desert else 0.0,
-        "scree": _ramp(talus - 4, 30),
+        "scree": _ramp(talus - 2, 30),
         "forest": _ramp(np.minimum(trees, 2.5 * (climate.tree_line - cold)), 0.6),
     }
     if "shore" in site:
         shore = site["shore"]
-        claims["sand"] = np.maximum(claims["sand"], _ramp(3.5 + patches - shore - 0.05 * slope, 3))
-        claims["forest"] = claims["forest"] * _ramp(shore - 8, 8)
-        claims["mud"] = np.maximum(claims["mud"] * (shore > 3), 0.45 * _ramp(0.9 - np.abs(shore), 1))
+        beach = _ramp(2.2 + 0.9 * patches - shore - 0.08 * slope, 2.5)
+        claims["sand"] = np.maximum(claims["sand"], beach)
+        claims["rock"] = np.maximum(claims["rock"], _ramp(slope - 16 - 2 * np.abs(shore), 12))
+        claims["forest"] = claims["forest"] * _ramp(shore - 5, 5)
+        claims["mud"] = np.maximum(claims["mud"] * (shore > 3), 0.4 * _ramp(0.4 - np.abs(shore - 0.1), 0.5))
         claims["snow"] = claims["snow"] * (shore > 0)
     if "water" in site:
         banks = _ramp(site["water"] - 0.4 - 0.07 * hollow - 0.1 * np.sin(9 * patches), 0.3)
         claims["scree"] = np.maximum(claims["scree"], banks)
-        claims["mud"] = np.maximum(claims["mud"], 0.8 * _ramp(site["water"] - 0.42, 0.3))
+        claims["mud"] = np.maximum(claims["mud"], 0.55 * _ramp(site["water"] - 0.48, 0.2))
         claims["forest"] = claims["forest"] * (1 - site["water"])
     if "river" in site:
         claims = {name: claim * (1 - site["river"]) for name, claim in claims.items()}

@@ -18,6 +18,8 @@ _LEE = 0.26
 """The fraction of its length that the tallest dune's slip face takes."""
 _CREST_LOSS = 1.1
 """Forks and bends lengthen a slip face, so the crests stand closer to stay as steep."""
+_BRINK = 3
+"""The crest is rounded over so many cells, or the grid would cut it into teeth."""
 _LAG = 0.5
 """How far the tallest sand is behind the lowest, in dunes."""
 
@@ -42,5 +44,7 @@ def dunes_job(fractal: Fractal) -> Job[Floats]:
     phase = (x[None] + y[:, None] + np.arctan2(imaginary, real) / np.float32(2 * np.pi) + _LAG * tallness) % 1
     lee = _LEE * tallness.clip(0.3)
     windward = phase / (1 - lee)
-    profile = np.where(windward < 1, windward * windward * (2.2 - 1.2 * windward), (1 - phase) / lee)
+    rise, fall = np.minimum(windward * windward * (2.2 - 1.2 * windward.clip(0, 1)), 2), (1 - phase) / lee
+    brink = np.minimum(_BRINK * count / cells / lee, 0.5)
+    profile = np.minimum(rise, fall) - np.maximum(brink - np.abs(rise - fall), 0) ** 2 / (4 * brink)
     return profile * tallness + 0.35 * real

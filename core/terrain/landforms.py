@@ -51,7 +51,8 @@ def _mountains(fractal: Fractal) -> Job[Floats]:
     away = _standardised(fractal.field(1, (0.5, 1, 0.42, 0.1, 0.03)), fractal, 0.55)
     away = np.sqrt(away * away + np.float32(0.01)) - np.float32(0.1)
     peaks = fractal.field(0, (0.1, 0.2, 0.6, 0.5, 0.25, 0.12, 0.06))
-    heights = 1.3 * away / (1 + 1.1 * away) * (1 + 0.45 * peaks) + 0.03 * peaks
+    spurs = 0.25 - np.abs(fractal.field(2, (0, 0, 0.3, 0.6, 0.35, 0.15, 0.05)))
+    heights = 1.1 * away / (1 + 0.8 * away) * (1 + 0.4 * peaks + 0.4 * spurs) + 0.03 * peaks
     if fractal.settings.tiling == "SINGLE":  # The highest peak should not be one that the border cuts off.
         heights *= 1 - 0.75 * smoothstep(_radii(), 0.65, 1.45)
         heights /= np.float32(max(without_margin(heights).max(), 0.5))
@@ -66,13 +67,16 @@ def _hills(fractal: Fractal) -> Job[Floats]:
 def _island(fractal: Fractal) -> Job[Floats]:
     """Headlands and bays round a range. The sea bed is level before the tile's border."""
     shelf, dome = smoothstep(_radii(), 0.93, 0.62), smoothstep(_radii(), 1.0, -0.3)
-    relief = fractal.field(0, (0, 0.2, 0.8, 0.75, 0.4, 0.18, 0.08))
-    heights = shelf * (0.85 * dome * (1 + 0.6 * relief) + 0.17 + 0.13 * relief) - np.float32(0.2)
+    relief = fractal.field(0, (0, 0.2, 0.7, 0.75, 0.4, 0.18, 0.08))
+    spurs = 0.25 - np.abs(fractal.field(2, (0, 0, 0.4, 0.7, 0.4, 0.2, 0.08)))
+    heights = dome * (1 + 0.45 * relief + 0.6 * spurs) + 0.1 + 0.13 * relief + 0.22 * spurs
+    heights = shelf * np.maximum(heights, 0.1) - np.float32(0.2)
+    heights *= 0.3 + 0.7 * smoothstep(np.abs(heights + 0.02), 0, 0.2)  # Waves plane the coast to a shelf.
     return fractal.detail_job(heights, 0.008, 0.55)
 
 
-_APRON = (-4, -1.2, -0.7, -0.3, 0.25, 0.6), (-0.04, 0.0, 0.06, 0.2, 0.5, 0.55)
-_CLIFFS = (0, 0.09, 0.24, 0.31, 0.5, 4), (0, 0.24, 0.29, 0.42, 0.44, 0.5)
+_APRON = (-4, -1.2, -0.7, -0.3, 0.25, 0.6), (-0.04, 0.0, 0.08, 0.27, 0.62, 0.66)
+_CLIFFS = (0, 0.09, 0.24, 0.31, 0.5, 4), (0, 0.2, 0.25, 0.37, 0.39, 0.45)
 """Distances in from a mesa's foot, and the heights there: of its rubble, and of the two beds on that."""
 
 
@@ -81,15 +85,15 @@ def _mesa(fractal: Fractal) -> Job[Floats]:
     outline = _standardised(fractal.field(0, (0.1, 0.3, 0.8, 0.6, 0.24, 0.07, 0.02)), fractal, 0.5, 0.66)
     outline -= np.float32(0.5 * (fractal.settings.tiling == "ENDLESS"))
     alcoves = smoothstep(np.abs(fractal.field(1, (0, 0, 0.2, 0.5, 0.7, 0.45, 0.2))), 0.5, -0.4)
-    under = yield from portion(fractal.detail_job(outline - 0.45 * alcoves, 0.01, 0.5), 0, 0.5)
-    over = yield from portion(fractal.detail_job(outline - 1.0 * alcoves, 0.08, 0.5), 0.5, 1)
+    under = yield from portion(fractal.detail_job(outline - 0.45 * alcoves, 0.03, 0.55), 0, 0.5)
+    over = yield from portion(fractal.detail_job(outline - 1.0 * alcoves, 0.14, 0.6), 0.5, 1)
     return (np.interp(under, *_APRON) + np.interp(over, *_CLIFFS)).astype(np.float32)
 
 
 LANDFORMS = {
     "MOUNTAINS": Landform(_mountains, 0.14),
-    "HILLS": Landform(_hills, 0.08, rain=0.4),
+    "HILLS": Landform(_hills, 0.08, rain=0.55),
     "DUNES": Landform(dunes_job, DUNES_HEIGHT, rain=0),
-    "ISLAND": Landform(_island, 0.12, rain=0.8),
-    "MESA": Landform(_mesa, 0.06, rain=0.6, firmness=1.7, caprock=0.45),
+    "ISLAND": Landform(_island, 0.13),
+    "MESA": Landform(_mesa, 0.06, rain=0.6, firmness=1.7, caprock=0.55),
 }

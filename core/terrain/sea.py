@@ -13,7 +13,7 @@ COLOUR = "Water"
 _OCEAN = 0.004, 0.022, 0.05
 _SHALLOWS = np.array([2, 6.5, 3.6], np.float32)
 """Sunlight comes back from a shallow bed with so much more of each colour."""
-_SHELF = 14
+_SHELF = 11
 """The depth, in metres, over which water takes on its deep colour."""
 _CELLS = 256
 _RINGS = 0.15, 1.0, 8.0, 100.0
@@ -33,7 +33,7 @@ def water_layers(
     shallowness = np.exp(-depths.clip(0) / np.float32(_SHELF))[:, None]
     colours = np.empty((len(depths), 4), np.float32)
     colours[:, :3] = np.array(colour, np.float32) * (
-        1 + (_SHALLOWS - 1) * shallowness * (1 if rapids is None else 0.15)
+        1 + (_SHALLOWS - 1) * shallowness * (1 if rapids is None else 0.1)
     )
     colours[:, 3] = presence
     layers = {"depth": depths, "metre": np.full_like(depths, metre)} | (

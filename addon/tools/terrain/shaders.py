@@ -13,10 +13,9 @@ from ...blender.nodes import Graph, Socket
 
 _STRAW = 1.9, 1.3, 1.7
 """Dry grass, as a factor on the colour of green."""
-_CROWN = 6.0
 _BLENDED = ("mud",)
 """The layers that stain the ground, and have no edge."""
-_LEVEL = 0.5, 0.5, 0.5
+_LEVEL, _WHITE = (0.5, 0.5, 0.5), (1.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class _Textures:
     def fractured(self, size: float, finest: float, place: Socket) -> Any:
         """Voronoi cells, each broken into smaller ones."""
         detail = round(np.log(size / finest) / np.log(3))
-        shape = {"Scale": 1 / size, "Detail": detail, "Roughness": 0.8, "Lacunarity": 3.0}
+        shape = {"Scale": 1 / size, "Detail": detail, "Roughness": 0.62, "Lacunarity": 3.0}
         return self.graph.node("TexVoronoi", place, normalize=True, **shape).outputs
 
     def stretched(self, factors: Floats, place: Socket = None) -> Socket:
@@ -75,46 +74,74 @@ class _Textures:
 
 @dataclass(frozen=True)
 class _Rock:
-    """Fractured blocks, in beds that the crags bend."""
+    """Fractured blocks, in beds that the crags bend, with stains that run down them."""
 
     colour: Socket
+    beds: Socket
+    """A tint for each bed, which the rubble on it shares."""
     heights: Socket
     facets: Socket
     """A random vector for each flat face, about (0.5, 0.5, 0.5)."""
 
     @classmethod
     def of(cls, at: _Textures, climate: Climate, up: Floats) -> "_Rock":
-        crags = at.noise(70, 0.1, 0.58, at.stretched(1 - 0.6 * up))
-        bent = at.graph.vector("MULTIPLY_ADD", crags, (9 - 6 * climate.strata,) * 3, at.place)
-        beds = at.noise(30, 0.3, 0.72, at.stretched(0.02 + up, bent))
-        facets = at.fractured(26, 0.4, at.stretched(1 - 0.5 * up, bent))["Color"]
-        heights = at.mix(0.12 + 0.45 * climate.strata, crags, beds)
-        shades = {0.37: 0.4, 0.46: (0.8, 0.84, 0.9), 0.53: (1.2, 1.1, 0.98), 0.63: (1.55, 1.75, 1.9)}
-        return cls(at.shades(at.mix(0.28 - 0.12 * climate.strata, heights, facets), climate.rock, shades), heights, facets)
+        crags = at.noise(60, 0.1, 0.53, at.stretched(1 - 0.65 * up))
+        bent = at.graph.vector("MULTIPLY_ADD", crags, (26 - 21 * climate.strata,) * 3, at.place)
+        beds = at.noise(42, 0.6, 0.68, at.stretched(0.025 + up, bent))
+        facets = at.fractured(36, 0.4, at.stretched(1 - 0.6 * up, bent))["Color"]
+        stains = at.noise(24, 0.7, 0.72, at.stretched(1 - 0.9 * up))
+        shades = {0.38: (0.36, 0.38, 0.43), 0.47: (0.8, 0.82, 0.86), 0.53: (1.2, 1.12, 1), 0.62: (1.6, 1.6, 1.55)}
+        colour = at.shades(at.mix(0.35, at.mix(0.4, crags, facets), stains), climate.rock, shades)
+        bands = {0.36: (0.24, 0.2, 0.22), 0.46: (0.5, 0.42, 0.4), 0.52: 0.5, 0.56: (0.62, 0.9, 1.0), 0.6: 0.42}
+        tint = at.mix(climate.strata, _WHITE, at.graph.vector("MULTIPLY", at.shades(beds, _WHITE, bands), (2, 2, 2)))
+        heights = at.mix(0.1 + 0.25 * climate.strata, crags, beds)
+        return cls(at.mix(1.0, colour, tint, "MULTIPLY"), tint, heights, facets)
+
+
+@dataclass(frozen=True)
+class _Canopy:
+    """Round crowns, each of its own shade, with darkness between them."""
+
+    shade: Socket
+    rank: Socket
+    """How thick the forest must be for a point to be under a tree."""
+    lean: Socket
+
+    @classmethod
+    def of(cls, at: _Textures, climate: Climate, up: Floats, leaves: Socket) -> "_Canopy":
+        graph = at.graph
+        leafy = graph.vector("MULTIPLY_ADD", leaves, (0.7 * climate.crown,) * 3, at.stretched(1 - 0.5 * up))
+        crowns = graph.node("TexVoronoi", leafy, Scale=1 / climate.crown).outputs
+        rank = at.mix(0.45, crowns["Distance"], crowns["Color"])
+        # Seen from the side, crowns hide the gaps between them.
+        from_above = graph("MapRange", graph.node("LayerWeight").outputs["Facing"], 0.55, 0.85, 1, 0.2)
+        lean = at.mix(graph.math("MULTIPLY", from_above, 0.5), _LEVEL, crowns["Color"])
+        return cls(at.mix(from_above, leaves, rank), graph("MapRange", rank, 0.25, 0.75), lean)
 
 
 def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world: bool) -> dict[str, Socket]:
     """Each layer has a texture of its own, and shows where its weight passes a ragged threshold."""
     at, colours, upward = _Textures.of(graph, in_world), climate.colours, np.abs(up)
-    tone, grain = at.noise(300, 0.6, 0.76), at.noise(2.5, 0.02, 0.82)
-    rock, stones = _Rock.of(at, climate, upward), at.fractured(1.1, 0.1, at.place)
-    leafy = graph.vector("MULTIPLY_ADD", grain, (2.5, 2.5, 2.5), at.stretched(1 - 0.6 * upward))
-    crowns = graph.node("TexVoronoi", leafy, Scale=1 / _CROWN).outputs
-    # Seen from the side, crowns hide the gaps between them.
-    from_above = graph("MapRange", graph.node("LayerWeight").outputs["Facing"], 0.65, 0.93, 1, 0.12)
-    canopy = at.mix(from_above, grain, at.mix(0.35, crowns["Distance"], crowns["Color"]))
-    dryness = graph.math("MULTIPLY_ADD", at.mask("moisture"), -0.22, tone)
+    tone, clumps, grain = at.noise(300, 4, 0.7), at.noise(22, 0.08, 0.8), at.noise(2, 0.016, 0.85)
+    rock, canopy = _Rock.of(at, climate, upward), _Canopy.of(at, climate, upward, grain)
+    stones, moisture = at.fractured(1.6, 0.06, at.place), at.mask("moisture")
+    dryness = graph.math("MULTIPLY_ADD", moisture, -0.17, at.mix(0.55, tone, clumps))
+    rubble = at.shades(at.mix(0.7, stones["Color"], at.mix(0.5, tone, clumps)), colours["scree"], {0.4: 0.6, 0.6: 1.3})
     looks = {
-        "grass": at.shades(dryness, colours["grass"], {0.22: (0.5, 0.68, 0.55), 0.39: 1, 0.55: _STRAW}),
-        "forest": at.shades(at.mix(0.55, canopy, tone), colours["forest"], {0.36: (2.4, 1.9, 1.2), 0.5: 1, 0.63: 0.25}),
-        "scree": at.shades(at.mix(0.5, stones["Color"], tone), colours["scree"], {0.35: 0.55, 0.65: 1.45}),
+        "grass": at.shades(dryness, colours["grass"], {0.3: (0.45, 0.62, 0.5), 0.41: 1, 0.51: _STRAW}),
+        "forest": at.shades(at.mix(0.55, canopy.shade, tone), colours["forest"], {0.38: (2.3, 1.8, 1.2), 0.5: 1, 0.61: 0.2}),
+        "scree": at.mix(0.6, rubble, rock.beds, "MULTIPLY"),
         "sand": at.shades(tone, colours["sand"], {0.3: (0.86, 0.82, 0.78), 0.7: 1.12}),
         "mud": colours["mud"],
-        "rock": rock.colour,
+        "rock": at.mix(1.0, rock.colour, graph("MapRange", moisture, 0, 1, 1.25, 0.6), "MULTIPLY"),
         "snow": colours["snow"],
     }
-    ragged = graph("MapRange", at.noise(22, 0.04, 0.78), 0.34, 0.66, 0.9, 0.0)
-    edges = {"forest": at.mix(0.55, ragged, at.mix(0.5, crowns["Distance"], crowns["Color"]))}
+    ragged = graph("MapRange", clumps, 0.36, 0.64, 0.0, 0.9)
+    edges = {
+        "forest": at.mix(0.7, ragged, canopy.rank),
+        "scree": at.mix(0.4, ragged, stones["Color"]),
+        "snow": at.mix(0.5, ragged, graph("MapRange", rock.heights, 0.4, 0.6, 0.0, 0.9)),
+    }
     colour, total, shown = looks["grass"], at.mask(ATTRIBUTES["grass"]), {}
     for name in LAYERS[1:]:
         weight = at.mask(ATTRIBUTES[name])
@@ -125,23 +152,20 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         colour, shown[name] = at.mix(share, colour, looks[name], label=name.title()), share
 
     road = graph("MapRange", graph.math("MULTIPLY_ADD", ragged, -0.3, at.mask("road")), 0.3, 0.45)
-    colour = at.mix(road, colour, at.shades(tone, climate.road, {0.3: 0.85, 0.7: 1.1}), label="Road")
-
-    snowless = graph.math("MULTIPLY_ADD", shown["snow"], -0.8, 1)
-    bare = graph.math("MULTIPLY", shown["rock"], snowless)
-    rough = graph.math("MULTIPLY_ADD", graph.math("MAXIMUM", shown["snow"], shown["sand"]), -0.88, 1)
-    colour = at.mix(rough, colour, graph("MapRange", grain, 0.32, 0.68, 0.3, 1.7), "MULTIPLY")
-    normal = at.bump(rock.heights, 34, bare, at.bump(grain, 0.3, rough))
+    colour = at.mix(road, colour, at.shades(clumps, climate.road, {0.3: 0.85, 0.7: 1.1}), label="Road")
+    bare = graph.math("MULTIPLY", shown["rock"], graph.math("MULTIPLY_ADD", shown["snow"], -0.8, 1))
+    smooth = graph.math("MAXIMUM", graph.math("MAXIMUM", shown["snow"], shown["sand"]), road)
+    rough = graph.math("MULTIPLY_ADD", smooth, -0.8, 1)
+    colour = at.mix(rough, colour, graph("MapRange", grain, 0.34, 0.66, 0.3, 1.7), "MULTIPLY")
+    normal = at.bump(rock.heights, 38, bare, at.bump(grain, 0.3, rough))
     if climate.desert > 1:
         ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
         normal = at.bump(ripples, 0.022, shown["sand"], normal)
     # Each stone, block and crown leans its own way.
-    lean = at.mix(graph.math("MULTIPLY", shown["forest"], graph.math("MULTIPLY", from_above, 0.5)), _LEVEL, crowns["Color"])
-    lean = at.mix(rough, _LEVEL, at.mix(shown["scree"], lean, stones["Color"]))
-    lean = graph.vector("SUBTRACT", at.mix(bare, lean, rock.facets), _LEVEL)
-    lean = graph.vector("MULTIPLY_ADD", lean, (1.9, 1.9, 1.9), normal)
+    lean = at.mix(shown["scree"], at.mix(shown["forest"], _LEVEL, canopy.lean), stones["Color"])
+    lean = graph.vector("SUBTRACT", at.mix(bare, at.mix(rough, _LEVEL, lean), rock.facets), _LEVEL)
+    normal = graph.vector("NORMALIZE", graph.vector("MULTIPLY_ADD", lean, (1.6, 1.6, 1.6), normal))
     shine = graph.math("MULTIPLY", shown["mud"], 0.5)
-    normal = graph.vector("NORMALIZE", lean)
     return {"Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)}
 
 
