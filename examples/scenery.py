@@ -1,4 +1,4 @@
-"""Four kinds of land at 4 km, from the air and from eye level, under a physical sky."""
+"""Open air for pictures of land: a physical sky, haze, and a camera at eye level."""
 
 import bpy
 import numpy as np
@@ -24,7 +24,7 @@ def add_sky(elevation: float, bearing: float) -> None:
     bpy.context.object.data.energy, bpy.context.object.data.color = 8.5, (1, 0.92, 0.8)
 
     # Air that absorbs and glows, and does not scatter, gives haze without noise.
-    bpy.ops.mesh.primitive_cube_add(size=1, scale=(250 * SIZE, 250 * SIZE, SIZE))
+    bpy.ops.mesh.primitive_cube_add(size=SIZE, location=(0, 0, -19.5 * SIZE), scale=(250, 250, 40))
     tree = studio.paint(bpy.context.object, HAZE).data.materials[0].node_tree
     tree.nodes.remove(tree.nodes["Principled BSDF"])
     air = tree.nodes.new("ShaderNodeVolumePrincipled")
@@ -34,8 +34,22 @@ def add_sky(elevation: float, bearing: float) -> None:
     bpy.context.object.visible_shadow = bpy.context.object.visible_diffuse = False
 
 
-def on_the_ground(land: bpy.types.Object, x: float, y: float) -> Vector:
-    return land.ray_cast((x, y, SIZE), (0, 0, -1))[1]
+def eye_level(land: bpy.types.Object, x: float, y: float, target: Vector, on_shore: bool) -> Vector:
+    """Above this place, or above the last dry ground on the way from it to the target."""
+
+    def height(obj: bpy.types.Object, place: Vector) -> float:
+        inverse = obj.matrix_world.inverted()
+        is_hit, hit, *_ = obj.ray_cast(inverse @ Vector((*place, SIZE)), (0, 0, -1))
+        return (obj.matrix_world @ hit).z if is_hit else -SIZE
+
+    bpy.context.view_layer.update()
+    place = Vector((x, y))
+    step = (target.xy - place).normalized()
+    for _ in range(SIZE * on_shore):
+        if any(height(water, place + 5 * step) > height(land, place + 5 * step) for water in land.children):
+            break
+        place += step
+    return Vector((*place, height(land, place) + EYE))
 
 
 def look(place: Vector, target: Vector, lens: float) -> None:

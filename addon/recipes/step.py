@@ -64,6 +64,10 @@ class Step(Tool[S], Generic[S, Inputs, Extras]):
         Only a material may be looked up, by its name, to be read or baked on that mesh.
         """
 
+    def is_slow(self, settings: S) -> bool:
+        """Whether its mesh is worth the memory to keep, so that changing a later step does not repeat it."""
+        return False
+
     def draft(self, mesh: Mesh, settings: S, inputs: Inputs) -> Job[Mesh]:
         """For a step that `is_local`: nearly the mesh that `compute` gives, and sooner."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ from .stages import Stage
 
 _BEDS = (0.18, 0.5), (0.057, 0.3)
 """Each series of beds: its thickness as a share of the relief, and how much it steepens its cliffs."""
-_FOLDS, _CRAGS = 0.085, 0.02
+_FOLDS, _CRAGS = 0.085, 0.013
 """As shares of the relief."""
 _TABLE = 2048
 

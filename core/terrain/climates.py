@@ -18,7 +18,7 @@ class Climate:
     name: str
     grass: Colour = 0.088, 0.108, 0.036
     forest: Colour = 0.018, 0.036, 0.014
-    rock: Colour = 0.15, 0.14, 0.128
+    rock: Colour = 0.125, 0.117, 0.108
     sand: Colour = 0.42, 0.35, 0.24
     snow_line: float = NEVER
     tree_line: float = NEVER
@@ -26,7 +26,7 @@ class Climate:
     """About how much of the land below the tree line is forest."""
     desert: float = 0.0
     """About how much of the land is sand."""
-    cliffs: float = 46.0
+    cliffs: float = 47.0
     """The slope at which half of the ground is bare rock."""
     strata: float = 0.3
     """How strongly the rock is banded, from 0 to 1."""
@@ -42,7 +42,7 @@ class Climate:
         return {
             "grass": self.grass,
             "forest": self.forest,
-            "scree": tuple((1.25 * rock + 0.12 * sand).clip(0, 1).tolist()),
+            "scree": tuple((1.3 * rock + 0.12 * sand).clip(0, 1).tolist()),
             "sand": self.sand,
             "mud": tuple((0.2 * rock + 0.07 * sand).tolist()),
             "rock": self.rock,
@@ -71,7 +71,7 @@ class Climate:
 CLIMATES = {
     climate.name: climate
     for climate in (
-        Climate("ALPINE", snow_line=0.58, tree_line=0.36, woods=0.62),
+        Climate("ALPINE", snow_line=0.54, tree_line=0.36, woods=0.62),
         Climate("TEMPERATE", grass=(0.11, 0.14, 0.04), forest=(0.024, 0.048, 0.015), woods=0.52),
         Climate(
             "TROPICAL",
@@ -79,9 +79,9 @@ CLIMATES = {
             forest=(0.02, 0.055, 0.012),
             rock=(0.09, 0.08, 0.068),
             sand=(0.6, 0.52, 0.37),
-            tree_line=0.8,
+            tree_line=0.95,
             woods=0.8,
-            cliffs=58,
+            cliffs=62,
         ),
         Climate("DESERT", rock=(0.3, 0.17, 0.08), sand=(0.52, 0.27, 0.1), woods=0, desert=2, cliffs=62),
         Climate(

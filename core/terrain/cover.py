@@ -139,16 +139,16 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
     # The crest of a steep ridge is level, but it holds no more soil or snow than its sides do.
     steepness = np.maximum(slope, 0.5 * (slope + site["surroundings"]))
     bare = steepness * (1 - 0.2 * hollow) + 9 * barren - 2 * patches - climate.cliffs
-    snow = cold - climate.snow_line + 0.22 * hollow - 0.006 * (steepness - 40).clip(-10)
+    snow = cold - climate.snow_line + 0.24 * hollow - 0.005 * (steepness - 40).clip(-10)
     talus = site["surroundings"] - climate.cliffs + 14 * hollow + 3 * patches + 24 * barren
     trees = 0.2 * patches + 0.022 * slope.clip(0, 20) + 0.4 * moisture + (climate.woods - 0.98)
     claims: dict[str, Floats | float] = {
-        "snow": _ramp(snow, 0.2) * _ramp(58 + 12 * hollow - steepness, 16),
+        "snow": _ramp(snow, 0.2) * _ramp(63 + 12 * hollow - steepness, 16),
         "rock": _ramp(bare, 22),
         "mud": 0.6 * _ramp(moisture - 0.9, 0.3) * _ramp(4 - slope, 6),
         "sand": _ramp(dryness, 0.4) if climate.desert else 0.0,
-        "scree": _ramp(talus - 2, 30),
-        "forest": _ramp(np.minimum(trees, 2.5 * (climate.tree_line - cold)), 0.6),
+        "scree": _ramp(talus - 2, 30) * _ramp(56 - slope, 12),
+        "forest": _ramp(np.minimum(trees, 2.5 * (climate.tree_line - cold)), 0.42),
     }
     if "shore" in site:
         shore = site["shore"]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, indices, sum_by
+from ..arrays import Floats, Ints, indices, smoothstep, sum_by
 from ..jobs import Job, portion
 from ..noise import white_noise
 from ..settings.terrain import LandSettings
@@ -38,6 +38,8 @@ _ROCK_CREEP, _SOIL_CREEP = 0.02, 0.12
 _DEEPEST_SILT = 0.03
 """In cells, for one step of a fine stage."""
 _HEADROOM, _CLEFT = 0.05, 0.05
+_SCOURED = 0.3, 0.12
+"""Between these values of the flow mask, gullies give way to the crags that stand between them."""
 _DISSECTED = 0.55, 0.85
 """Land whose bends are this large beside its slopes, at the first stage, has valleys of its own."""
 _YOUTHS = 0.55, 0.1
@@ -143,14 +145,14 @@ class _Eroder:
     def finished(self) -> Erosion:
         """The result, with its cliffs."""
         stage = self._stage
-        bare = stage.blurred(self._rock, 1) * np.float32(
-            2 * self._settings.cliffs * self._strength * self._youth
-        )
+        flow = flow_mask(self._flow)
+        bare = stage.blurred(self._rock * smoothstep(flow, *_SCOURED), 2)
+        bare *= np.float32(2 * self._settings.cliffs * self._strength * self._youth)
         self._heights = self._heights + bare * outcrops(stage, self._heights, self._hardness, self._joints)
         for _ in range(2):  # Rubble lodges in the narrowest clefts.
             rubble = stage.graph.smoothed(self._heights) - self._heights - np.float32(_CLEFT * stage.cell)
             self._heights = self._heights + np.maximum(rubble, 0) * np.float32(self._strength * self._youth)
-        return Erosion(self._change(), flow_mask(self._flow), 1 - np.exp(-self._sediment.clip(0)))
+        return Erosion(self._change(), flow, 1 - np.exp(-self._sediment.clip(0)))
 
     def _change(self) -> Floats:
         return (self._heights - self._stage.heights) * self._stage.erodibility

@@ -66,10 +66,10 @@ def _hills(fractal: Fractal) -> Job[Floats]:
 
 def _island(fractal: Fractal) -> Job[Floats]:
     """Headlands and bays round a range. The sea bed is level before the tile's border."""
-    shelf, dome = smoothstep(_radii(), 0.93, 0.62), smoothstep(_radii(), 1.0, -0.3)
+    shelf, dome = smoothstep(_radii(), 0.93, 0.62), (1 - _radii() / 0.92).clip(0)
     relief = fractal.field(0, (0, 0.2, 0.7, 0.75, 0.4, 0.18, 0.08))
     spurs = 0.25 - np.abs(fractal.field(2, (0, 0, 0.4, 0.7, 0.4, 0.2, 0.08)))
-    heights = dome * (1 + 0.45 * relief + 0.6 * spurs) + 0.1 + 0.13 * relief + 0.22 * spurs
+    heights = dome * (0.85 + 0.25 * relief + 0.4 * spurs) + 0.11 + 0.13 * relief + 0.22 * spurs
     heights = shelf * np.maximum(heights, 0.1) - np.float32(0.2)
     heights *= 0.3 + 0.7 * smoothstep(np.abs(heights + 0.02), 0, 0.2)  # Waves plane the coast to a shelf.
     return fractal.detail_job(heights, 0.008, 0.55)
@@ -91,9 +91,9 @@ def _mesa(fractal: Fractal) -> Job[Floats]:
 
 
 LANDFORMS = {
-    "MOUNTAINS": Landform(_mountains, 0.14),
-    "HILLS": Landform(_hills, 0.08, rain=0.55),
+    "MOUNTAINS": Landform(_mountains, 0.135, firmness=1.22),
+    "HILLS": Landform(_hills, 0.08, rain=0.42),
     "DUNES": Landform(dunes_job, DUNES_HEIGHT, rain=0),
-    "ISLAND": Landform(_island, 0.13),
+    "ISLAND": Landform(_island, 0.12, rain=0.75, firmness=1.15),
     "MESA": Landform(_mesa, 0.06, rain=0.6, firmness=1.7, caprock=0.55),
 }

@@ -175,21 +175,21 @@ def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     depth, own = at.mask("depth"), graph.node("VertexColor", layer_name=sea.COLOUR).outputs
     crests = graph("Mapping", at.place, Rotation=(0, 0, 0.35), Scale=(1, 2.6, 1), vector_type="TEXTURE")
     size = 22 if is_sea else 1.6
-    waves, froth = at.noise(size, 0.3, 0.5, crests), at.noise(9, 0.1, 0.75)
+    waves, froth = at.noise(size, 0.15, 0.5, crests), at.noise(7, 0.03, 0.85, Distortion=0.6)
     gusts = graph("MapRange", at.noise(500, 60, 0.6, crests), 0.35, 0.65, 0.35, 1)
-    normal = at.bump(waves, size * (0.13 if is_sea else 0.04), gusts)
-    if is_sea:
-        swell = graph.math(
-            "SINE", graph.math("MULTIPLY_ADD", graph.math("MULTIPLY_ADD", waves, 1.2, depth), 5, 0)
-        )
-        broken = graph.math("MULTIPLY_ADD", swell, 0.09, graph("MapRange", depth, 0, 3.5, 0.56, 0.2))
+    normal = at.bump(waves, size * (0.15 if is_sea else 0.035), gusts)
+    if is_sea:  # Breakers follow the contours of the bed, and leave a line of wash at the shore.
+        phase = graph.math("MULTIPLY_ADD", waves, 1.2, graph.math("MULTIPLY", graph.math("SQRT", depth), 2.2))
+        breakers = graph.math("MULTIPLY", graph.math("FRACT", phase), graph("MapRange", depth, 1.2, 3, 1, 0))
+        wash = graph("MapRange", depth, 0.08, 0.3, 0.53, 0)
+        broken = graph.math("MAXIMUM", graph("MapRange", breakers, 0.4, 1, 0.35, 0.6), wash)
     else:
-        broken = graph("MapRange", at.mask("rapids"), 0.02, 0.35, 0.2, 0.52)
-    foam = graph("MapRange", graph.math("SUBTRACT", broken, froth), 0, 0.12)
+        broken = graph("MapRange", at.mask("rapids"), 0.02, 0.35, 0.25, 0.53)
+    foam = graph("MapRange", graph.math("SUBTRACT", broken, froth), 0, 0.05)
     murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.72 if is_sea else 0.4, depth))
     mirror = graph("Fresnel", 1.33, normal)
     opacity = graph.math("MAXIMUM", at.mix(1.0, murk, graph.math("SQRT", mirror), "SCREEN"), foam)
-    edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.12), own["Alpha"])
+    edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.05), own["Alpha"])
     shader = graph(
         "BsdfPrincipled",
         at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam"),
