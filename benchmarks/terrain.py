@@ -8,6 +8,7 @@ from harness import Case, Way
 from models import apply, command, find, load, node_tree
 
 from facetry.addon.cli.formats import new_file
+from facetry.addon.live import handlers
 from facetry.core.terrain import TerrainSettings, grow_terrain
 
 
@@ -55,8 +56,47 @@ def _heightmap(_: None, name: str, levels: int, erosion: float) -> int:
     return (2**levels + 1) ** 2
 
 
+def _composed(guide: str) -> bpy.types.Object:
+    """4 km of mountains with a stamped peak, a road and water. Returns the guide with this name."""
+    new_file()
+    bpy.ops.facetry.add_terrain(levels=10, size=4000)
+    bpy.ops.mesh.primitive_cone_add(radius1=500, depth=600, location=(-300, 600, 400))
+    bpy.context.object.name = "stamp"
+    bpy.ops.facetry.stamp_terrain()
+    bpy.ops.curve.primitive_bezier_curve_add(radius=1900, location=(0, -700, 0))
+    bpy.context.object.name = "road"
+    bpy.ops.facetry.carve_path()
+    bpy.ops.facetry.add_water()
+    _settle()
+    return bpy.data.objects[guide]
+
+
+def _settle() -> None:
+    while handlers.tick() is not None:
+        pass
+
+
+def _move(guide: bpy.types.Object, refines: bool) -> int:
+    """Live's timer is called until it rests, which it first does once the preview is shown."""
+    guide.location.x += 50
+    while handlers.tick() == 0:
+        pass
+    if refines:
+        _settle()
+    return len(bpy.data.objects["Mountains"].data.vertices)
+
+
 CASES = [
     *(_case(levels, erosion) for levels, erosion in ((7, 0), (10, 0), (12, 0), (10, 0.5))),
+    Case(
+        "terrain: moving a guide, 1025 a side",
+        [
+            Way(f"{guide}, {stage}", partial(_composed, guide), partial(_move, refines=stage == "refined"))
+            for guide in ("stamp", "road")
+            for stage in ("previewed", "refined")
+        ],
+        "points",
+    ),
     Case(
         "terrain: other sources",
         [

@@ -39,6 +39,17 @@ def job_for(obj: Any, plan: Plan) -> Job[Mesh] | None:
     return None
 
 
+def waits_for(under_way: Plan, plan: Plan) -> bool:
+    """Whether a build is growing the very land that a newer plan's preview needs, as after opening a file."""
+    is_remembered = checkpoints.shared_length(checkpoints.closest(plan.keys), plan.keys) > 1
+    return (
+        bool(plan.keys)
+        and under_way.keys != plan.keys
+        and under_way.keys[:2] == plan.keys[:2]
+        and not is_remembered
+    )
+
+
 def _draft(plan: Plan, numbers: Sequence[int], last: Build) -> Job[Mesh]:
     """Drafts of these steps, plus what the later ones did last time. `last` starts just before them."""
     mesh = last[0].mesh

@@ -124,10 +124,8 @@ def work() -> bool:
     for uid in state.pending.keys() - {obj.session_uid for obj in waiting}:
         state.drop(uid)
     previewed = [obj for obj in waiting if state.pending[obj.session_uid].is_preview]
-    if (
-        not all([_advance(obj) for obj in previewed] if previewed else map(_advance, waiting))
-        and not bpy.app.background
-    ):
+    has_ended = all([_advance(obj) for obj in previewed] if previewed else map(_advance, waiting))
+    if not (has_ended or bpy.app.background):
         with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
             operators: Any = bpy.ops
             operators.facetry.watch_for_escape("INVOKE_DEFAULT")
@@ -149,7 +147,9 @@ def _review(obj: bpy.types.Object, change: Change) -> None:
     except FacetryError as error:
         _note(obj, "", str(error))
     under_way = state.pending[uid].plan if uid in state.pending else None
-    if not (
+    if plan and under_way and preview.waits_for(under_way, plan):
+        state.mark_dirty({uid: change})
+    elif not (
         plan
         and under_way
         and (plan.original_hash, plan.steps_hash) == (under_way.original_hash, under_way.steps_hash)
@@ -213,9 +213,8 @@ def _stale_plan(obj: Any, change: Change) -> Plan | None:
         raise InputError(BUSY if recipe_of(obj).live else STALE)
 
     if record.steps == preview.UNFINISHED and obj.session_uid in state.pending.keys() & state.untouched:
-        subject = Subject(
-            obj, original, tuple(steps)
-        )  # Looking for edits would take a third of a preview's time.
+        # Looking for edits would take a third of a preview's time.
+        subject = Subject(obj, original, tuple(steps))
     else:
         subject = Subject.of(obj, is_quick=True)
     plan = read_plan(subject, steps, size_limit(), steps_hash)

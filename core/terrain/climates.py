@@ -96,7 +96,9 @@ CLIMATES = {
             strata=1,
             crown=2.5,
         ),
-        Climate("WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0),
+        Climate(
+            "WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0
+        ),
     )
 }
 UNKNOWN = replace(CLIMATES["ALPINE"], follows_relief=True)

@@ -192,7 +192,9 @@ class MeshGround(Ground):
         shares = (MeshGeometry(mesh, self._plan).areas / mesh.face_sizes).astype(np.float32)
         areas = sum_by(mesh.corner_verts, shares.take(mesh.corner_faces), len(self.heights))
         border = flags(mesh.edges[mesh.edge_face_counts == 1], len(areas)) | (areas == 0)
-        return Network(MeshGraph(self._edges, lengths, areas), indices(len(areas)), border, indices(len(areas)))
+        return Network(
+            MeshGraph(self._edges, lengths, areas), indices(len(areas)), border, indices(len(areas))
+        )
 
     def slopes(self) -> Floats:
         mesh, count = self.mesh, len(self.heights)

@@ -101,7 +101,7 @@ def _stations(path: Path, width: float, site: Site) -> _Stations | None:
 def _carved(site: Site, stations: _Stations, width: float, settings: PathSettings, sea: float) -> Job[Mesh]:
     heights, is_river = site.on_lattice(site.z), settings.kind == "RIVER"
     if is_river:
-        (pools,) = fractals_at(*stations.plan.T, _FEATURE * width, 1)
+        (pools,) = fractals_at(stations.plan[:, 0], stations.plan[:, 1], _FEATURE * width, 1)
         half_widths = np.maximum(stations.half_widths * np.exp(_POOLS * pools), _NARROWEST * site.cell)
         stations = replace(stations, half_widths=half_widths)
         levels = _river_levels(site.lattice, heights, stations, width, settings.heights == "CURVE")
@@ -122,7 +122,9 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
     floor, ceiling = floor - spurs, ceiling + spurs
     rounding = np.float32(_ROUNDING) * banks.rise(outside.clip(0, 2 * width))
     cover = 1 - smoothstep(outside, -site.cell / 2, site.cell / 2)
+    on_path = 1 - smoothstep(outside, 0, site.cell)
     if is_river:
+        ceiling += (level - ceiling) * on_path
         inward = (-outside / half_width).clip(0, 1)
         bed = np.float32(settings.depth or _RIVER_DEPTH * width) * inward * (2 - inward)
         lifts = -_soft_excess(z - ceiling + bed, rounding)
@@ -133,7 +135,7 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
     middle = (floor + ceiling) / 2
     floor, ceiling = np.minimum(floor, middle), np.maximum(ceiling, middle)
     lifts = _soft_excess(floor - z, rounding) - _soft_excess(z - ceiling, rounding)
-    lifts += (level - z - lifts) * (1 - smoothstep(outside, 0, site.cell))
+    lifts += (level - z - lifts) * on_path
     dry = 1 - mask_of(site.mesh, "river")[verts]  # It stops at a river's edge, for a bridge or a ford.
     return site.reshaped(verts, lifts * dry, cover * dry, {"road": 1.0, "flow": 0.0})
 

@@ -109,7 +109,9 @@ def nearest_segments(ground: Ground, rivers: Rivers, reach: float) -> tuple[Ints
     while len(front):
         owners, points = ground.neighbours(front)
         offers = np.stack([segments, rivers.upstream[segments], rivers.downstream[segments]])[:, owners]
-        points, segments = np.divmod(np.unique((points.astype(np.int64) * count + offers)[offers != nearest[points]]), count)
+        points, segments = np.divmod(
+            np.unique((points.astype(np.int64) * count + offers)[offers != nearest[points]]), count
+        )
         distances, _ = rivers.locate(ground.plan(points), segments)
         nearer = np.flatnonzero(distances < least[points])
         nearer = nearer[np.lexsort((distances[nearer], points[nearer]))]

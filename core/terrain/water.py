@@ -94,7 +94,14 @@ def _drain(network: Network, heights: Floats, rain: Floats, sea: float) -> Drain
     receivers, levels = route_depressions(graph, heights, downhill, outlets)
     areas = (graph.areas * ~is_sea).astype(np.float32)
     areas /= areas.sum() or 1
-    return Drainage(network.points, heights, receivers, flow_accumulation(receivers, areas * rain), np.maximum(levels, heights), areas)
+    return Drainage(
+        network.points,
+        heights,
+        receivers,
+        flow_accumulation(receivers, areas * rain),
+        np.maximum(levels, heights),
+        areas,
+    )
 
 
 def _lakes(drainage: Drainage, amount: float, metre: float) -> Flags:

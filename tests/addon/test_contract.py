@@ -397,9 +397,8 @@ def _shape(contents):
     return contents | {"materials": None, "weights": weights}
 
 
-@over(
-    STEPS.values(), lambda entry: entry.makes == "STEP" and entry.name != "carve_path"
-)  # It cuts peaks down.
+# A path would cut down the peak that stands for the user's edit.
+@over(STEPS.values(), lambda entry: entry.makes == "STEP" and entry.name != "carve_path")
 @pytest.mark.parametrize("first", ["npatch", "project_texture", "bake_lighting", "voxelize", "add_terrain"])
 def test_a_new_tool_builds_on_what_the_user_sees(first, entry):
     scenes.lamp()

@@ -7,6 +7,8 @@ import bmesh
 import bpy
 from bl_ext.user_default.facetry.addon.blender.progress import Progress
 from bl_ext.user_default.facetry.addon.live import rebuild as live
+from bl_ext.user_default.facetry.addon.live.preview import UNFINISHED
+from bl_ext.user_default.facetry.addon.recipes.build_record import BuildRecord
 from bl_ext.user_default.facetry.addon.tools.mesh import reports, wings
 from bl_ext.user_default.facetry.addon.ui import seam_overlay as seam_angles
 
@@ -191,6 +193,45 @@ def terrain_follows_its_sketch():
     sketch.data.update()
     yield from ui.until(lambda: land.data.vertices[12].co.z > 1.999, "the peak")
     yield from ui.screenshot("terrain")
+
+
+def a_dragged_stamp_is_previewed_refined_and_undone():
+    def summit():
+        return max(bpy.data.objects["Hills"].data.vertices, key=lambda vertex: vertex.co.z).co.x
+
+    def is_previewed():
+        return BuildRecord.on(bpy.data.objects["Hills"].data).steps == UNFINISHED
+
+    yield from start_with(bpy.ops.facetry.add_terrain, preset="HILLS", levels=8)
+    with ui.in_region():
+        bpy.ops.curve.primitive_bezier_curve_add(radius=9, location=(0, -7, 0))
+        bpy.ops.facetry.carve_path()
+        bpy.ops.mesh.primitive_cone_add(radius1=4, depth=4, location=(0, 3, 2))
+        bpy.ops.ed.undo_push()
+    yield from ui.unfold("terrain")
+    yield from ui.click("stamp_terrain", across=0.2)
+    yield from ui.until(lambda: ui.active().name == "Hills" and abs(summit()) < 1, "the peak")
+    yield from ui.unfold()
+    yield from ui.screenshot("stamp")
+    with ui.in_region():
+        for obj in bpy.context.scene.objects:
+            obj.select_set(obj.name == "Cone")
+        bpy.context.view_layer.objects.active = bpy.data.objects["Cone"]
+    yield from ui.over_viewport()
+    for key in "G", "X":
+        yield from ui.press(key)
+    ui.window().event_simulate("NUMPAD_5", "PRESS", unicode="5")
+    yield from ui.until(is_previewed, "the preview")
+    assert abs(summit() - 5) < 1
+    yield from ui.press("RET")
+    yield from ui.until(lambda: not is_previewed(), "the refined land")
+    yield from ui.screenshot("stamp moved")
+    for redo, place in (False, 0), (True, 5):
+        yield from ui.undo(redo)
+        yield from ui.until(lambda x=place: not is_previewed() and abs(summit() - x) < 1, "the peak's return")
+        assert not live.problem_of(bpy.data.objects["Hills"])
+    bpy.data.objects.remove(bpy.data.objects["BézierCurve"])
+    yield from ui.until(lambda: "road" not in bpy.data.objects["Hills"].data.attributes, "the road to go")
 
 
 def large_land_is_seen_whole():
@@ -438,6 +479,7 @@ ui.run(
     a_patch_surface_follows_its_cage_and_then_rests,
     new_materials_wait_for_rebuild_and_can_be_undone,
     terrain_follows_its_sketch,
+    a_dragged_stamp_is_previewed_refined_and_undone,
     large_land_is_seen_whole,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,

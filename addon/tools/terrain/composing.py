@@ -35,7 +35,7 @@ from ...recipes.build import build
 from ...recipes.hiding import is_hidden_source
 from ...recipes.plan import Subject
 from ...recipes.step import Step
-from ...recipes.storage import StoredStep, settings_of, source_of, subject_of, takes_steps
+from ...recipes.storage import StoredStep, read_steps, settings_of, source_of, subject_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool
 from .environment import environment_for, upright_of
 from .surfaces import is_water
@@ -109,6 +109,9 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
 
     def run(self, objects: Objects, settings: G, limit: float) -> Job[Outcome]:
         lands, guides = self._cast(objects, settings.source)
+        if len(lands) == 1 and not guides:  # A second call changes the last step of this tool.
+            earlier = (lookup(step.settings.source) for step in read_steps(lands[0]) if step.tool is self)
+            guides = list(filter(None, earlier))[-1:]
         if not (guides and lands):
             raise InputError(f"Select both the terrain and a {self.noun} that is over it")
         if reason := Tool.poll(self, lands):
@@ -287,8 +290,10 @@ def _lands_under(guides: Objects) -> Objects:
 
 
 def _hand_over(lands: Objects, guides: Objects) -> None:
-    """The sidebar shows the land's recipe, and the curves can be seen."""
+    """The lands are selected, so that the next tool goes to them, and the curves can be seen."""
     layer = bpy.context.view_layer
+    for obj in layer.objects:
+        obj.select_set(obj in lands)
     if lands[0].name in layer.objects:
         layer.objects.active = lands[0]
     for curve in (guide for guide in guides if guide.type == "CURVE" and not guide.library):

@@ -90,10 +90,23 @@ class _Rock:
         beds = at.noise(42, 0.6, 0.68, at.stretched(0.025 + up, bent))
         facets = at.fractured(36, 0.4, at.stretched(1 - 0.6 * up, bent))["Color"]
         stains = at.noise(24, 0.7, 0.72, at.stretched(1 - 0.9 * up))
-        shades = {0.38: (0.36, 0.38, 0.43), 0.47: (0.8, 0.82, 0.86), 0.53: (1.2, 1.12, 1), 0.62: (1.6, 1.6, 1.55)}
+        shades = {
+            0.38: (0.36, 0.38, 0.43),
+            0.47: (0.8, 0.82, 0.86),
+            0.53: (1.2, 1.12, 1),
+            0.62: (1.6, 1.6, 1.55),
+        }
         colour = at.shades(at.mix(0.35, at.mix(0.4, crags, facets), stains), climate.rock, shades)
-        bands = {0.36: (0.24, 0.2, 0.22), 0.46: (0.5, 0.42, 0.4), 0.52: 0.5, 0.56: (0.62, 0.9, 1.0), 0.6: 0.42}
-        tint = at.mix(climate.strata, _WHITE, at.graph.vector("MULTIPLY", at.shades(beds, _WHITE, bands), (2, 2, 2)))
+        bands = {
+            0.36: (0.24, 0.2, 0.22),
+            0.46: (0.5, 0.42, 0.4),
+            0.52: 0.5,
+            0.56: (0.62, 0.9, 1.0),
+            0.6: 0.42,
+        }
+        tint = at.mix(
+            climate.strata, _WHITE, at.graph.vector("MULTIPLY", at.shades(beds, _WHITE, bands), (2, 2, 2))
+        )
         heights = at.mix(0.1 + 0.25 * climate.strata, crags, beds)
         return cls(at.mix(1.0, colour, tint, "MULTIPLY"), tint, heights, facets)
 
@@ -126,10 +139,14 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     rock, canopy = _Rock.of(at, climate, upward), _Canopy.of(at, climate, upward, grain)
     stones, moisture = at.fractured(1.6, 0.06, at.place), at.mask("moisture")
     dryness = graph.math("MULTIPLY_ADD", moisture, -0.17, at.mix(0.55, tone, clumps))
-    rubble = at.shades(at.mix(0.7, stones["Color"], at.mix(0.5, tone, clumps)), colours["scree"], {0.4: 0.6, 0.6: 1.3})
+    rubble = at.shades(
+        at.mix(0.7, stones["Color"], at.mix(0.5, tone, clumps)), colours["scree"], {0.4: 0.6, 0.6: 1.3}
+    )
     looks = {
         "grass": at.shades(dryness, colours["grass"], {0.3: (0.45, 0.62, 0.5), 0.41: 1, 0.51: _STRAW}),
-        "forest": at.shades(at.mix(0.55, canopy.shade, tone), colours["forest"], {0.38: (2.3, 1.8, 1.2), 0.5: 1, 0.61: 0.2}),
+        "forest": at.shades(
+            at.mix(0.55, canopy.shade, tone), colours["forest"], {0.38: (2.3, 1.8, 1.2), 0.5: 1, 0.61: 0.2}
+        ),
         "scree": at.mix(0.6, rubble, rock.beds, "MULTIPLY"),
         "sand": at.shades(tone, colours["sand"], {0.3: (0.86, 0.82, 0.78), 0.7: 1.12}),
         "mud": colours["mud"],
@@ -166,7 +183,9 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     lean = graph.vector("SUBTRACT", at.mix(bare, at.mix(rough, _LEVEL, lean), rock.facets), _LEVEL)
     normal = graph.vector("NORMALIZE", graph.vector("MULTIPLY_ADD", lean, (1.6, 1.6, 1.6), normal))
     shine = graph.math("MULTIPLY", shown["mud"], 0.5)
-    return {"Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)}
+    return {
+        "Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)
+    }
 
 
 def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
