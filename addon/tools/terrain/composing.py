@@ -35,7 +35,7 @@ from ...recipes.build import build
 from ...recipes.hiding import is_hidden_source
 from ...recipes.plan import Subject
 from ...recipes.step import Step
-from ...recipes.storage import StoredStep, settings_of, source_of, subject_of, takes_steps
+from ...recipes.storage import StoredStep, read_steps, settings_of, source_of, subject_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool
 from .environment import environment_for, upright_of
 from .surfaces import is_water
@@ -76,7 +76,7 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
         """Plain values, under a (4, 4) matrix."""
 
     @abstractmethod
-    def reshape(self, site: Site, guide: Any, settings: G) -> Job[Mesh]:
+    def reshape(self, site: Site, placed: _Placed, settings: G) -> Job[Mesh]:
         """The site's own mesh, if the guide misses it."""
 
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
@@ -109,6 +109,9 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
 
     def run(self, objects: Objects, settings: G, limit: float) -> Job[Outcome]:
         lands, guides = self._cast(objects, settings.source)
+        if len(lands) == 1 and not guides:  # A second call changes the last step of this tool.
+            earlier = (lookup(step.settings.source) for step in read_steps(lands[0]) if step.tool is self)
+            guides = list(filter(None, earlier))[-1:]
         if not (guides and lands):
             raise InputError(f"Select both the terrain and a {self.noun} that is over it")
         if reason := Tool.poll(self, lands):
@@ -179,7 +182,7 @@ class _GuidedStep(Step[G, _Placed, bool], Generic[G]):
     def _reshaped(self, mesh: Mesh, settings: G, inputs: _Placed) -> Job[Mesh]:
         if inputs.guide is None:
             return mesh
-        return (yield from self.reshape(Site.of(mesh, inputs.frame), inputs.guide, settings))
+        return (yield from self.reshape(Site.of(mesh, inputs.frame), inputs, settings))
 
     def write(self, obj: bpy.types.Object, settings: G, extras: bool) -> None:
         guide = lookup(settings.source)
@@ -216,8 +219,8 @@ class StampTerrain(_GuidedStep[Stamping]):
         up = np.cross(*np.delete(to_land[:3, :3], np.abs(turn[2]).argmax(), axis=1).T)
         return Shape(transformed(points, to_land), triangles, up)
 
-    def reshape(self, site: Site, guide: Any, settings: Stamping) -> Job[Mesh]:
-        return stamp_job(site, guide, settings)
+    def reshape(self, site: Site, placed: _Placed, settings: Stamping) -> Job[Mesh]:
+        return stamp_job(site, placed.guide, settings)
 
 
 class CarvePath(_GuidedStep[Carving]):
@@ -232,8 +235,9 @@ class CarvePath(_GuidedStep[Carving]):
             raise InputError("The curve has a NaN or infinite coordinate: move or delete that point")
         return paths
 
-    def reshape(self, site: Site, guide: Any, settings: Carving) -> Job[Mesh]:
-        return carve_job(site, guide, settings)
+    def reshape(self, site: Site, placed: _Placed, settings: Carving) -> Job[Mesh]:
+        sea = placed.environment.sea * float(np.linalg.norm(placed.frame[2]))
+        return carve_job(site, placed.guide, settings, sea)
 
 
 def _rank(step: StoredStep) -> int:
@@ -286,8 +290,10 @@ def _lands_under(guides: Objects) -> Objects:
 
 
 def _hand_over(lands: Objects, guides: Objects) -> None:
-    """The sidebar shows the land's recipe, and the curves can be seen."""
+    """The lands are selected, so that the next tool goes to them, and the curves can be seen."""
     layer = bpy.context.view_layer
+    for obj in layer.objects:
+        obj.select_set(obj in lands)
     if lands[0].name in layer.objects:
         layer.objects.active = lands[0]
     for curve in (guide for guide in guides if guide.type == "CURVE" and not guide.library):
