@@ -168,16 +168,16 @@ def hold(tree: Any, name: str, block: Any) -> None:
 
 
 def hold_items(tree: Any, objects: Sequence[bpy.types.Object]) -> None:
-    """Point the tree's `ITEM` nodes at these objects, in order."""
-    if items_held_by(tree) == list(objects):
+    """Point the tree's `ITEM` nodes at these objects, in order. Any spare ones stay, and hold nothing."""
+    held = items_held_by(tree)
+    if list(filter(None, held)) == list(objects) == held[: len(objects)]:
         return
     will_relink("the items have changed")
     with generated.rewriting(tree):
-        for node in [node for node in tree.nodes if node.name.startswith(ITEM)]:
-            tree.nodes.remove(node)
-        for number, obj in enumerate(objects):
-            place = GRID[0], GRID[1] * (number + len(_HELD))
-            Graph(tree).node("ObjectInfo", obj, True, name=f"{ITEM}{number}", location=place, select=False)
+        for number, obj in enumerate([*objects, *[None] * (len(held) - len(objects))]):
+            name, place = f"{ITEM}{number}", (GRID[0], GRID[1] * (number + len(_HELD)))
+            node = tree.nodes.get(name) or Graph(tree).node("ObjectInfo", name=name, location=place, select=False)
+            node.inputs[0].default_value, node.inputs["As Instance"].default_value = obj, True
 
 
 def items_held_by(tree: Any) -> list[Any]:

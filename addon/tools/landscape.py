@@ -1,73 +1,147 @@
-"""Terrain, grass and a backdrop of far mountains, from one click."""
+"""A composed picture from one click: a meadow, water, a forest, and mountains as a backdrop."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Vector
 
-from ...core.jobs import Job, finish, portion
+from ...core.jobs import Job, finish
 from ...core.limits import check_size
+from ...core.mesh import Mesh
 from ...core.settings.terrain import LandscapeSettings
 from ...core.shading.sky import mean_radiance
-from ...core.terrain import TerrainSettings
+from ...core.terrain import vista
+from ...core.terrain.heightfield import check_points
+from ...core.vectors import length
 from .. import catalogue
-from ..blender.default_scene import add_suns, new_sky
+from ..blender.atmosphere import Weather, add_haze, add_sun, new_physical_sky
+from ..blender.attributes import read_attribute, read_positions
 from ..blender.lights import read_lights
+from ..blender.mesh_write import write_mesh
 from ..blender.objects import add_object
 from ..blender.selection import select_only
 from ..blender.world import read_world
-from ..recipes.build import undo_step
-from ..recipes.generator import Request
-from ..recipes.plan import compute_all
+from ..catalogue import Entry
 from ..recipes.tool import Objects, Outcome, Tool, tool_for
 
 _BLADE_BYTES = 250
 _NIGHT = 0.06
 """A little over the grey that a new file's world has."""
-_RANGE = 12
-"""The far mountains' width, in widths of the land."""
+_SKETCH_LEVELS = 6
+_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 42.0, 30.0, math.radians(4.5)
+_Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Scheme:
+    """Lengths are in metres."""
+
+    weather: Weather
+    lake: float
+    hills: float
+    peak: float
+    forests: dict[str, _Settings]
+    """Each scatter's preset and settings, in order."""
+    land: _Settings = field(default_factory=dict)
+    mountains: _Settings = field(default_factory=dict)
+
+
+_GOLD = {"grass_colour": (0.17, 0.135, 0.04), "forest_colour": (0.06, 0.04, 0.015)}
+_SCHEMES = {
+    "ALPINE": _Scheme(Weather(27, 112, 0.3), 520, 170, 1900, {"CONIFERS": {}}),
+    "VALLEY": _Scheme(
+        Weather(38, 250, 0.5, 26_000),
+        260,
+        90,
+        1150,
+        {"BROADLEAF": {}},
+        mountains={"snow_line": 1.4, "tree_line": 0.55},
+    ),
+    "AUTUMN": _Scheme(
+        Weather(17, 245, 0.22, 36_000, (0.55, 0.62, 0.8)),
+        380,
+        140,
+        1650,
+        {"BROADLEAF": {"tint": (4.2, 1.35, 0.7), "clumping": 1.0}, "CONIFERS": {}},
+        _GOLD,
+        {**_GOLD, "snow_line": 0.5},
+    ),
+    "SUNSET": _Scheme(Weather(7, 75, 0.45, 24_000, (0.5, 0.42, 0.42)), 640, 130, 1750, {"CONIFERS": {}}),
+}
 
 
 class AddLandscape(Tool[LandscapeSettings]):
     def run(self, objects: Objects, settings: LandscapeSettings, limit: float) -> Job[Outcome]:
-        """It brings its own camera, and a sun and a sky if the scene has none."""
+        """It brings its own camera and haze, and a sun and a sky if the scene has none."""
         check_size(settings.grass * _BLADE_BYTES, limit, "The grass", "lower Grass")
-        terrain, strands, backdrop = map(
-            tool_for, (catalogue.ADD_TERRAIN, catalogue.GROW_STRANDS, catalogue.MAKE_BACKDROP)
-        )
-        scene, size, seed = bpy.context.scene, settings.size, settings.seed
-        here = scene.cursor.location.copy()
-        near_land = TerrainSettings(preset="HILLS", size=size, seed=seed, levels=settings.levels, relief=1.3)
-        far_land = replace(near_land, preset="MOUNTAINS", size=_RANGE * size, seed=seed + 1, relief=0.75)
-        requests = [
-            Request("Land", near_land, location=here),
-            Request("Mountains", far_land, location=here + Vector((0, 1.1 * _RANGE * size, -0.9 * size))),
-        ]
-        plans = [terrain.plan_for(request, limit) for request in requests]
-        results = yield from portion(compute_all(plans, limit), 0, 0.95)
+        check_points((2 ** (settings.levels + 1) + 1) ** 2, limit, "lower Levels")
         yield 1.0
-        with undo_step():
-            near, far = map(terrain.add, requests, results)
-        top = float(results[0].mesh.positions[:, 2].max())
-        scene.camera = _add_camera(here + Vector((0, -0.48 * size, top + 0.02 * size)), size)
-        if not any(light.kind == "SUN" for light in read_lights()):
-            add_suns(side=1.6)
-        if max(mean_radiance(read_world())) < _NIGHT:
-            if scene.world:
-                scene.world.use_fake_user = True
-            scene.world = new_sky((0.35, 0.5, 0.8))
-        bpy.context.view_layer.update()
-        grass = strands.settings_for([near], {"count": settings.grass, "seed": seed})
-        finish(strands.run([near], grass, limit))
-        finish(backdrop.run([far], backdrop.settings(samples=12), limit))
+        scene, scheme, seed = bpy.context.scene, _SCHEMES[settings.preset], settings.seed
+        metre = (settings.size or vista.WIDTH / scene.unit_settings.scale_length) / vista.WIDTH
+
+        def run(entry: Entry, obj: Any, **given: Any) -> Any:
+            tool = tool_for(entry)
+            bpy.context.view_layer.update()
+            finish(tool.run([obj], tool.settings_for([obj], given), limit))
+            return bpy.context.object
+
+        def land_from(name: str, sketch: Mesh, levels: int, **given: Any) -> Any:
+            data = bpy.data.meshes.new(f"{name} Sketch")
+            write_mesh(data, replace(sketch, positions=sketch.positions * np.float32(metre)))
+            (source := add_object(data.name, data)).location = scene.cursor.location
+            land = run(catalogue.TERRAIN_FROM_MESH, source, levels=levels, seed=seed, **given)
+            land.name = land.data.name = name
+            return land
+
+        coarse = min(settings.levels, _SKETCH_LEVELS)
+        sketch = vista.far_sketch(seed, 2 ** (coarse - 1), scheme.peak)
+        far = land_from("Mountains", sketch, settings.levels + 2 - coarse, climate="ALPINE", **scheme.mountains)
+        sketch = vista.near_sketch(seed, 2**coarse, scheme.lake, scheme.hills)
+        gentle = {"climate": "TEMPERATE", "erosion": 0.15, "relief": 0.4, **scheme.land}
+        near = land_from("Land", sketch, settings.levels - coarse, **gentle)
+        run(catalogue.ADD_WATER, near, rivers=0.0)
+
+        scene.camera = _add_camera(scene.cursor.location + _viewpoint(near.data, metre), metre)
+        _add_weather(scheme.weather, seed, metre)
+        seen = {"seed": seed, "scale": metre * scene.unit_settings.scale_length}
+        for preset, given in scheme.forests.items():
+            run(catalogue.SCATTER, near, preset=preset, **seen, **given)
+        close = {**seen, "only_in_view": True, "amount": "COUNT"}
+        run(catalogue.SCATTER, near, preset="ROCKS", count=150, thin_beyond=25 * metre, **close, tint=(0.7, 0.7, 0.7))
+        run(catalogue.GROW_STRANDS, near, count=settings.grass, seed=seed)
+        haze = {"haze": scheme.weather.visibility * metre, "haze_colour": scheme.weather.haze}
+        run(catalogue.MAKE_BACKDROP, far, samples=12, **haze)
         select_only(near)
-        return Outcome("Added land, grass, a backdrop and a camera")
+        return Outcome("Added land, a lake, a forest, grass, a backdrop and a camera")
 
 
-def _add_camera(place: Any, size: float) -> bpy.types.Object:
+def _viewpoint(land: Any, metre: float) -> Vector:
+    """At eye level on the meadow, a stone's throw from wherever the shore has come to be."""
+    points = read_positions(land)
+    is_wet = read_attribute(land, "water").values > 0.5 if "water" in land.attributes else points[:, 2] < 0
+    ahead = points[is_wet & (np.abs(points[:, 0]) < 20 * metre) & (points[:, 1] > -vista.BEHIND * metre / 2), 1]
+    y = (ahead.min() if len(ahead) else 0) - _TO_THE_SHORE * metre
+    nearest = np.argpartition(length(points[:, :2] - (0, y)), 3)[:4]
+    return Vector((0, y, points[nearest, 2].max() + _EYE * metre))
+
+
+def _add_camera(place: Vector, metre: float) -> bpy.types.Object:
     lens: Any = bpy.data.cameras.new("Landscape Camera")
-    lens.lens, lens.clip_start, lens.clip_end = 50, size / 500, size * 4 * _RANGE
+    lens.lens, lens.clip_start, lens.clip_end = _LENS, 0.2 * metre, 8 * vista.FAR_WIDTH * metre
     camera = add_object(lens.name, lens)
-    camera.location, camera.rotation_euler = place, (1.56, 0, 0)
+    camera.location, camera.rotation_euler = place, (math.pi / 2 + _PITCH, 0, 0)
     return camera
+
+
+def _add_weather(weather: Weather, seed: int, metre: float) -> None:
+    scene = bpy.context.scene
+    if not any(light.kind == "SUN" for light in read_lights()):
+        add_sun(weather)
+    if max(mean_radiance(read_world())) < _NIGHT:
+        if scene.world:
+            scene.world.use_fake_user = True
+        scene.world = new_physical_sky(weather, seed)
+    add_haze(weather, metre, 6 * vista.FAR_WIDTH * metre, 2500 * metre).location = scene.cursor.location

@@ -283,7 +283,24 @@ class HeightmapExport(Settings):
 
 
 class LandscapeSettings(Settings):
-    size: float = setting(20.0, "The length of the near land's side", low=0.001, high=1e6, unit="DISTANCE")
-    seed: int = setting(0, "Each number gives different land", low=0, high=2**31 - 2)
-    levels: int = setting(8, "Times to halve every edge", low=1, high=12)
+    preset: str = setting(
+        "ALPINE",
+        "The kind of picture",
+        choices={
+            "ALPINE": "A lake among spruces, under snowy peaks",
+            "VALLEY": "Oak woods round a river's pool, on a summer afternoon",
+            "AUTUMN": "Golden woods and dry grass, in a low sun",
+            "SUNSET": "A wide lake in the last light",
+        },
+    )
+    size: float = setting(
+        0.0,
+        "The length of the near land's side. Zero gives the real 1,600 m, and any other makes a model to scale",
+        low=0.0,
+        high=1e6,
+        unit="DISTANCE",
+        zero_is_automatic=True,
+    )
+    seed: int = setting(0, "Each number gives different land", low=0, high=2**31 - 9)
+    levels: int = setting(9, "Times to halve every edge of the near land", low=1, high=12)
     grass: int = setting(300_000, "Blades of grass", low=1, high=10**8, slider_high=10**6)

@@ -249,4 +249,11 @@ class Displacing(DisplaceSettings):
 class BackdropSettings(SourceSettings):
     sharpness: float = setting(1.0, "The card's pixels to one of the render's", low=0.01, high=8)
     samples: int = setting(24, "Render samples for each pixel", low=1, high=4096)
+    haze: float = setting(
+        0.0,
+        "The distance over which what lies beyond the card fades most of the way into haze. Zero is clear air",
+        low=0.0,
+        unit="DISTANCE",
+    )
+    haze_colour: tuple[float, ...] = setting((0.5, 0.68, 1.0), "The light of that haze", low=0.0, unit="COLOUR")
     camera: str = setting("", "The camera, if not the scene's", refers_to="CAMERA", advanced=True)

@@ -21,7 +21,9 @@ COLOUR = "Land"
 Cover = dict[str, Floats]
 """The weight of each of `LAYERS`, in any one shape. They sum to one at every point."""
 
-_READ = "height", "slope", "water", *BUILT_MASKS
+WOODS = "woods"
+"""An attribute that a user can give land or its sketch: 1 for forest and 0 for open ground."""
+_READ = "height", "slope", "water", WOODS, *BUILT_MASKS
 _NOISE_CELLS = 256
 
 
@@ -150,6 +152,8 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
         "scree": _ramp(talus - 2, 30) * _ramp(56 - slope, 12),
         "forest": _ramp(np.minimum(trees, 2.5 * (climate.tree_line - cold)), 0.42),
     }
+    if WOODS in site:
+        claims["forest"] = _ramp(site[WOODS] - 0.5 + 0.08 * patches, 0.6)
     if "shore" in site:
         shore = site["shore"]
         beach = _ramp(2.2 + 0.9 * patches - shore - 0.08 * slope, 2.5)

@@ -17,6 +17,7 @@ from ....core.mesh import Mesh
 from ....core.settings.textures import BackdropSettings
 from ....core.textures.cards import Card, card_for, unpremultiply, within_white
 from ...blender import generated, materials, scratch
+from ...blender.atmosphere import veil
 from ...blender.compat import set_still_format
 from ...blender.console import silenced
 from ...blender.evaluated import read_shown, rendered, shape_signature
@@ -65,7 +66,7 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
         )
         what = f"A picture of {card.width:,} by {card.height:,}"
         check_size(card.width * card.height * _PIXEL_BYTES, limit, what, "lower Sharpness")
-        return card, _photograph(members, card, settings.samples)
+        return card, _photograph(members, card, settings)
 
     def compute(
         self, mesh: Mesh, settings: BackdropSettings, inputs: _Photograph, limit: float
@@ -115,7 +116,7 @@ class MakeBackdrop(Generator[BackdropSettings, _Photograph, tuple[Card, Floats, 
         return "One face. Rebuild renders it again"
 
 
-def _photograph(members: Objects, card: Card, samples: int) -> Floats:
+def _photograph(members: Objects, card: Card, settings: BackdropSettings) -> Floats:
     """In a copy of the scene, so that the user's settings are never touched.
 
     With no window there may be no GPU.
@@ -134,6 +135,10 @@ def _photograph(members: Objects, card: Card, samples: int) -> Floats:
         for copy in copies:
             copy.property_unset(PROPERTY)  # Or it would pass for a source that is due to be shown again.
             copy.hide_render = False
+            for slot in (slot for slot in copy.material_slots if settings.haze and slot.material):
+                hazy = stack.enter_context(scratch.temporary(slot.material.copy()))
+                veil(hazy, settings.haze_colour, settings.haze, card.depth)
+                slot.link, slot.material = "OBJECT", hazy
         for obj in camera, *copies, *(obj for obj in rendered() if obj.type == "LIGHT"):
             scene.collection.objects.link(obj)
         scene.timeline_markers.clear()
@@ -148,7 +153,7 @@ def _photograph(members: Objects, card: Card, samples: int) -> Floats:
         render = scene.render
         if bpy.app.background and render.engine != "CYCLES":
             render.engine, scene.cycles.use_denoising = "CYCLES", False
-        scene.cycles.samples = scene.eevee.taa_render_samples = samples
+        scene.cycles.samples = scene.eevee.taa_render_samples = settings.samples
         render.resolution_x, render.resolution_y, render.resolution_percentage = card.width, card.height, 100
         render.pixel_aspect_x = max(card.pixel_aspect, 1)
         render.pixel_aspect_y = max(1 / card.pixel_aspect, 1)
