@@ -14,7 +14,7 @@ from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
 from .build import commit, read_orders, undo_step
 from .hiding import listed_members
-from .plan import Plan, Result, Subject, compute_all, read_inputs
+from .plan import Plan, Result, Subject, checkpoint_keys, compute_all, read_inputs
 from .step import Extras, Inputs, Step
 from .storage import StoredStep, settings_of, stored, subject_of
 from .tool import Objects, Outcome, S, counted
@@ -94,10 +94,11 @@ class Generator(Step[S, Inputs, Extras]):
         )
 
     def plan_for(self, request: Request, limit: float) -> Plan:
-        steps = [StoredStep(self, request.settings)]
+        subject, steps = Subject(members=request.members), [StoredStep(self, request.settings)]
         with scene_unchanged({}):
-            inputs = read_inputs(Subject(members=request.members), steps, limit)
-        return Plan(getattr(request.settings, "source", "") or request.name, steps, inputs)
+            inputs, keys = read_inputs(subject, steps, limit), checkpoint_keys(subject, steps)
+        name = getattr(request.settings, "source", "") or request.name
+        return Plan(name, steps, inputs, keys=keys and ["", *keys])  # It has no original to hash.
 
     def add(self, request: Request, result: Result) -> bpy.types.Object:
         """A new, active object for a computed result. Call it within `undo_step`."""

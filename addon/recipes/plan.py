@@ -120,7 +120,7 @@ class Plan:
     is_draft: bool = False
     """Whether its source is being dragged, so that every millisecond counts."""
     keys: Sequence[str] = ()
-    """Those of its checkpoints, if it has a local step to keep them for."""
+    """Those of its checkpoints, if it has a local or a slow step to keep them for."""
 
     def compute(self, limit: float) -> Job[Result]:
         extras: dict[int, Any] = {}
@@ -238,11 +238,13 @@ def _descriptions(subject: Subject, steps: Sequence[StoredStep]) -> list[tuple[s
     ]
 
 
-def _keeps_checkpoints(steps: Sequence[StoredStep]) -> bool:
-    """Not where a step replays the earlier ones, or changes their extras."""
+def checkpoint_keys(subject: Subject, steps: Sequence[StoredStep]) -> list[str]:
+    """One for each step, or none: if they are quick, or if one replays the others or changes their extras."""
     shown = [step for step in steps if not step.mute]
     looks_back = any(step.tool.replays_earlier or step.tool.bakes_detail(step.settings) for step in shown)
-    return any(step.tool.is_local for step in shown) and not looks_back
+    if looks_back or not any(step.tool.is_local or step.tool.is_slow(step.settings) for step in shown):
+        return []
+    return list(map(fingerprint, _descriptions(subject, steps)))
 
 
 def read_inputs(subject: Subject, steps: Sequence[StoredStep], limit: float) -> dict[int, Any]:
@@ -265,7 +267,7 @@ def read_plan(subject: Subject, steps: Sequence[StoredStep], limit: float, steps
         subject, has_original = replace(subject, original=source), bool(source)
         original = cached(lambda: read_once(source), key) if source else NOTHING
         steps_hash, inputs = steps_hash or hash_steps(subject, steps), read_inputs(subject, steps, limit)
-        keys = list(map(fingerprint, _descriptions(subject, steps))) if _keeps_checkpoints(steps) else []
+        keys = checkpoint_keys(subject, steps)
     original_hash = cached(lambda: fingerprint(original), ("hash", key)) if has_original else ""
     record = BuildRecord.on(obj.data)
     is_unchanged = (

@@ -5,9 +5,9 @@ import numpy as np
 from ..arrays import Floats, smoothstep
 from .stages import Stage
 
-_BEDS = (0.18, 0.5), (0.057, 0.3)
+_BEDS = (0.18, 0.8), (0.057, 0.5)
 """Each series of beds: its thickness as a share of the relief, and how much it steepens its cliffs."""
-_FOLDS, _CRAGS = 0.085, 0.013
+_FOLDS, _CRAGS = 0.085, 0.015
 """As shares of the relief."""
 _TABLE = 2048
 

@@ -1,6 +1,7 @@
 """What covers land in each climate, and in which colours."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Climate:
     """How strongly the rock is banded, from 0 to 1."""
     crown: float = 5.5
     """The width of a tree or a bush, in metres."""
+    is_distant: bool = False
+    """Whether it is seen from space, where layers fade into one another and high ground is bare."""
     follows_relief: bool = False
     """Whether gentle land is taken for low land, which has no snow and no tree line."""
 
@@ -68,6 +71,7 @@ class Climate:
         return replace(self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise)
 
 
+_DESERT: dict[str, Any] = {"rock": (0.2, 0.125, 0.07), "sand": (0.52, 0.26, 0.09), "woods": 0, "desert": 2}
 CLIMATES = {
     climate.name: climate
     for climate in (
@@ -83,7 +87,8 @@ CLIMATES = {
             woods=0.8,
             cliffs=62,
         ),
-        Climate("DESERT", rock=(0.3, 0.17, 0.08), sand=(0.52, 0.27, 0.1), woods=0, desert=2, cliffs=62),
+        Climate("DESERT", **_DESERT, cliffs=34, strata=0.5),
+        Climate("DUNES", **_DESERT, cliffs=np.inf),
         Climate(
             "CANYON",
             grass=(0.25, 0.145, 0.07),
@@ -97,7 +102,7 @@ CLIMATES = {
             crown=2.5,
         ),
         Climate(
-            "WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0
+            "WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0, is_distant=True
         ),
     )
 }
@@ -106,7 +111,7 @@ UNKNOWN = replace(CLIMATES["ALPINE"], follows_relief=True)
 _OF_PRESETS = {
     "MOUNTAINS": "ALPINE",
     "HILLS": "TEMPERATE",
-    "DUNES": "DESERT",
+    "DUNES": "DUNES",
     "ISLAND": "TROPICAL",
     "MESA": "CANYON",
     "PLANET": "WORLD",

@@ -121,7 +121,7 @@ def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float) -> dict[str
     steepness = _halved(_blurred(_halved(ground.to_map(site["slope"]))))
     site["surroundings"] = ground.from_map(90 * _blurred(_blurred(steepness)))
     if np.isfinite(sea):
-        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(ground.metre)
+        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(ground.metre * (0.1 if ground.globe else 1))
     if ground.globe:
         site["latitude"] = ground.from_map(np.array([[1, 1], [0, 0], [1, 1]], np.float32))
     return site
@@ -132,9 +132,9 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
     slope, hollow, patches, moisture = 90 * site["slope"], site["hollow"], site["patches"], site["moisture"]
     cold, dryness = site["height"] + 0.03 * patches, climate.desert - moisture
     if "latitude" in site:
-        cold = 0.6 * cold + 1.25 * site["latitude"] ** 2
+        cold = 0.85 * cold + 1.2 * site["latitude"] ** 2
         horse_latitudes = _ramp(0.1 - np.abs(site["latitude"] - 0.28), 0.25)
-        dryness = dryness + 0.4 * horse_latitudes + 0.3 * site["height"] - 0.1
+        dryness = dryness + 0.45 * horse_latitudes + 0.2 * site["height"] - 0.14
     barren = _ramp(cold - climate.tree_line - 0.2, 0.3)
     # The crest of a steep ridge is level, but it holds no more soil or snow than its sides do.
     steepness = np.maximum(slope, 0.5 * (slope + site["surroundings"]))
@@ -145,11 +145,13 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
     claims: dict[str, Floats | float] = {
         "snow": _ramp(snow, 0.2) * _ramp(63 + 12 * hollow - steepness, 16),
         "rock": _ramp(bare, 22),
-        "mud": 0.6 * _ramp(moisture - 0.9, 0.3) * _ramp(4 - slope, 6),
+        "mud": 0.6 * _ramp(moisture - 0.9, 0.3) * _ramp(4 - slope, 6) if climate.desert < 1 else 0.0,
         "sand": _ramp(dryness, 0.4) if climate.desert else 0.0,
         "scree": _ramp(talus - 2, 30) * _ramp(56 - slope, 12),
         "forest": _ramp(np.minimum(trees, 2.5 * (climate.tree_line - cold)), 0.42),
     }
+    if climate.is_distant:
+        claims["rock"] = np.maximum(claims["rock"], _ramp(site["height"] - 0.4 - 0.15 * hollow, 0.4))
     if "shore" in site:
         shore = site["shore"]
         beach = _ramp(2.2 + 0.9 * patches - shore - 0.08 * slope, 2.5)

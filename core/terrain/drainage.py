@@ -248,7 +248,7 @@ def solve_downstream(receivers: Ints, factors: Floats, constants: Floats) -> Flo
     The factors must be below 1, and 0 at the roots.
     """
     ahead = receivers.astype(np.intp)
-    while factors.max() > 1e-4:
+    while factors.max(initial=0) > 1e-4:
         constants = constants + factors * constants.take(ahead)
         factors = factors * factors.take(ahead)
         ahead = ahead.take(ahead)

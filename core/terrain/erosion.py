@@ -38,7 +38,7 @@ _ROCK_CREEP, _SOIL_CREEP = 0.02, 0.12
 _DEEPEST_SILT = 0.03
 """In cells, for one step of a fine stage."""
 _HEADROOM, _CLEFT = 0.05, 0.05
-_SCOURED = 0.3, 0.12
+_SCOURED = 0.36, 0.15
 """Between these values of the flow mask, gullies give way to the crags that stand between them."""
 _DISSECTED = 0.55, 0.85
 """Land whose bends are this large beside its slopes, at the first stage, has valleys of its own."""

@@ -20,7 +20,7 @@ _ROUTING_CELLS = 400
 """The same for the grid on which a heightfield's water is routed."""
 _SMALLEST, _LARGEST = 4000, 32_000
 """Land of another size is drawn as a scale model of land that is this many metres wide."""
-_PLANET = 150_000
+_PLANET = 12_000
 _UP = np.array([0, 0, 1], np.float32)
 
 

@@ -66,10 +66,11 @@ def _hills(fractal: Fractal) -> Job[Floats]:
 
 def _island(fractal: Fractal) -> Job[Floats]:
     """Headlands and bays round a range. The sea bed is level before the tile's border."""
-    shelf, dome = smoothstep(_radii(), 0.93, 0.62), (1 - _radii() / 0.92).clip(0)
+    radii = _radii() * (1 + 0.6 * smoothstep(fractal.field(1, (0, 0.2, 0.8, 0.7, 0.3)), -0.3, 0.9))
+    shelf, dome = smoothstep(radii, 0.97, 0.72), (1 - 0.7 * _radii() - 0.35 * radii).clip(0)
     relief = fractal.field(0, (0, 0.2, 0.7, 0.75, 0.4, 0.18, 0.08))
     spurs = 0.25 - np.abs(fractal.field(2, (0, 0, 0.4, 0.7, 0.4, 0.2, 0.08)))
-    heights = dome * (0.85 + 0.25 * relief + 0.4 * spurs) + 0.11 + 0.13 * relief + 0.22 * spurs
+    heights = dome * (0.95 + 0.2 * relief + 0.35 * spurs) + 0.04 + 0.15 * relief + 0.22 * spurs
     heights = shelf * np.maximum(heights, 0.1) - np.float32(0.2)
     heights *= 0.3 + 0.7 * smoothstep(np.abs(heights + 0.02), 0, 0.2)  # Waves plane the coast to a shelf.
     return fractal.detail_job(heights, 0.008, 0.55)

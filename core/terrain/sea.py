@@ -15,6 +15,8 @@ _SHALLOWS = np.array([2, 6.5, 3.6], np.float32)
 """Sunlight comes back from a shallow bed with so much more of each colour."""
 _SHELF = 11
 """The depth, in metres, over which water takes on its deep colour."""
+_PLANET_DEPTH = 4
+"""A planet's sea counts as so much deeper, since surf cannot be seen from space."""
 _CELLS = 256
 _RINGS = 0.15, 1.0, 8.0, 100.0
 """How far the sea's outer rows are from the land's border, in widths of the land."""
@@ -46,6 +48,7 @@ def water_layers(
 def sea_of(ground: Ground, level: float, to_horizon: bool) -> Mesh:
     """A level sea at height 0 that covers the land from -1 to 1 each way, or else a ball of radius 1."""
     depths = (level - ground.to_map(ground.heights)) / np.float32(ground.metre)
+    depths *= _PLANET_DEPTH if ground.globe else 1
     shrink = max(1, (max(depths.shape) - 1) / _CELLS)
     depths = resample(depths, tuple(max(3, round((side - 1) / shrink) + 1) for side in depths.shape))
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) for side in depths.shape)

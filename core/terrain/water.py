@@ -18,9 +18,9 @@ from .rivers import Rivers, nearest_segments
 from .sea import water_layers
 from .site import mask_of
 
-_WIDTH = 0.009
+_WIDTH = 0.008
 """A river's width, over the square root of the area that it drains."""
-_NARROWEST = 1.3
+_NARROWEST = 1.5
 """In cells. The water in a narrower bed would break up into puddles."""
 _BANK, _BANK_CELLS = 0.22, 2.5
 """The slope of a bed at the waterline, and how far out it blends into the land."""
@@ -87,9 +87,9 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
 
 def _drain(network: Network, heights: Floats, rain: Floats, sea: float) -> Drainage:
     graph, is_sea = network.graph, heights <= sea
-    outlets = is_sea | network.border
-    if not outlets.any():  # A planet with no sea drains to its lowest point.
-        outlets = heights == heights.min()
+    outlets, is_lowest = is_sea | network.border, heights == heights.min()
+    if not outlets.any() or outlets[is_lowest].any():  # A dry planet's deepest point, or a heightmap's level sea.
+        outlets |= is_lowest
     downhill = np.where(outlets, indices(len(heights)), graph.receivers(heights, 0, 0)[0])
     receivers, levels = route_depressions(graph, heights, downhill, outlets)
     areas = (graph.areas * ~is_sea).astype(np.float32)
@@ -130,9 +130,9 @@ def _rivers(
     nodes = np.union1d(running, drainage.receivers[running])
     points, shares, is_mouth = drainage.points[nodes], drainage.shares[nodes], stands[nodes]
     downstream = np.where(is_mouth, indices(len(nodes)), np.searchsorted(nodes, drainage.receivers[nodes]))
-    growth = np.sqrt((1.1 - least / shares).clip(0.1, 1))  # A stream swells from its spring.
-    widths = np.hypot(_WIDTH * settings.width * ground.size * np.sqrt(shares), _NARROWEST * ground.spacing)
-    widths = (widths * growth * (1 + 0.3 * white_noise(0, 71, points))).astype(np.float32)
+    usual = _WIDTH * settings.width * ground.size * np.sqrt(shares) * (1 + 0.3 * white_noise(0, 71, points))
+    is_spring = ~flags(downstream, len(nodes))
+    widths = (np.hypot(usual, _NARROWEST * ground.spacing) * np.where(is_spring, 0.4, 1)).astype(np.float32)
     widths = np.where(is_mouth, 1.5 * max_by(downstream, widths * ~is_mouth, len(nodes)), widths)
     levels = np.maximum(drainage.levels[nodes] - 0.3 * _DEPTH * widths * ~is_mouth, np.float32(sea))
     rivers = Rivers(points, downstream, ground.plan(points), levels, widths).divided(ground.spacing)

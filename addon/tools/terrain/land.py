@@ -112,6 +112,9 @@ class AddTerrain(_LandStep[TerrainSettings, Environment], Generator[TerrainSetti
     def estimate(self, objects: Objects, settings: TerrainSettings) -> int | None:
         return 20 * 4 ** max(settings.levels - 2, 0) if settings.preset == "PLANET" else 4**settings.levels
 
+    def is_slow(self, settings: TerrainSettings) -> bool:
+        return settings.erosion > 0 and settings.levels >= 9
+
     def read(self, subject: Subject, settings: TerrainSettings, limit: float) -> Environment:
         """It depends on nothing in the scene."""
         return environment_for(subject, settings)

@@ -22,7 +22,6 @@ _FORMAT_1 = {
     "Green": "ALPINE",
     "Hills": "TEMPERATE",
     "Coast": "TROPICAL",
-    "Dunes": "DESERT",
     "Mesa": "CANYON",
     "World": "WORLD",
 }

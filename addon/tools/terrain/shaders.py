@@ -143,7 +143,7 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         at.mix(0.7, stones["Color"], at.mix(0.5, tone, clumps)), colours["scree"], {0.4: 0.6, 0.6: 1.3}
     )
     looks = {
-        "grass": at.shades(dryness, colours["grass"], {0.3: (0.45, 0.62, 0.5), 0.41: 1, 0.51: _STRAW}),
+        "grass": at.shades(dryness, colours["grass"], {0.3: (0.45, 0.62, 0.5), 0.42: 1, 0.53: _STRAW}),
         "forest": at.shades(
             at.mix(0.55, canopy.shade, tone), colours["forest"], {0.38: (2.3, 1.8, 1.2), 0.5: 1, 0.61: 0.2}
         ),
@@ -164,7 +164,9 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         weight = at.mask(ATTRIBUTES[name])
         total = graph.math("ADD", total, weight)
         share = graph.math("DIVIDE", weight, total)
-        if name not in _BLENDED:
+        if climate.is_distant:
+            share = graph("MapRange", graph.math("SUBTRACT", share, graph("MapRange", tone, 0.38, 0.62, 0, 0.5)), 0, 0.5)
+        elif name not in _BLENDED:
             share = graph("MapRange", graph.math("SUBTRACT", share, edges.get(name, ragged)), 0, 0.08)
         colour, shown[name] = at.mix(share, colour, looks[name], label=name.title()), share
 
@@ -175,7 +177,10 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     rough = graph.math("MULTIPLY_ADD", smooth, -0.8, 1)
     colour = at.mix(rough, colour, graph("MapRange", grain, 0.34, 0.66, 0.3, 1.7), "MULTIPLY")
     normal = at.bump(rock.heights, 38, bare, at.bump(grain, 0.3, rough))
-    if climate.desert > 1:
+    if climate.is_distant:
+        ranges = at.noise(420, 10, 0.7, noise_type="RIDGED_MULTIFRACTAL", Offset=0.9, Gain=2.0)
+        normal = at.bump(ranges, 90, graph("MapRange", at.mask("height"), 0, 0.5, 0.15, 1), normal)
+    elif climate.desert > 1:
         ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
         normal = at.bump(ripples, 0.022, shown["sand"], normal)
     # Each stone, block and crown leans its own way.
