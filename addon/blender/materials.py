@@ -42,6 +42,13 @@ def solid(roughness: float, on_instances: bool = False, specular: float = 0.5) -
     return look
 
 
+def leaf(graph: Graph) -> dict[str, Socket]:
+    """A thin leaf lets through about as much light as it reflects."""
+    colour = _attribute(graph, "colour", False)["Color"]
+    front = graph("BsdfPrincipled", Base_Color=colour, Roughness=0.5, Specular_IOR_Level=0.12)
+    return {"Surface": graph("AddShader", front, graph("BsdfTranslucent", colour))}
+
+
 def flame(on_instances: bool) -> Look:
     """Each particle adds light, in wisps of its own about its middle, and hides nothing."""
 

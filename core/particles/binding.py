@@ -9,7 +9,12 @@ from ..mesh import Attribute, Mesh, closest_point
 from ..space.barycentric import barycentric_axes
 from ..vectors import dot, length, transformed, unit
 from . import Strands
+from .blades import facing
+from .breeze import Breeze
 from .emitters import Sites
+
+ACROSS, EXPOSURE = "across", "wind_exposure"
+"""The attributes of grass that say how each blade is turned, and how much of the wind it feels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,10 @@ class HairData:
     """The vertices that the surface must have for the binding to hold, or zero for any number."""
     level_counts: tuple[int, ...] = ()
     """The vertices at each level of subdivision that has a binding of its own, with `_count` on its names."""
+    leans: Floats | None = None
+    """(moments, 3) those of a `Breeze`, for grass that sways."""
+    length: float = 0.0
+    """That of the longest blade of grass."""
 
     @property
     def is_bound(self) -> bool:
@@ -53,6 +62,17 @@ def hair_on(skin: Skin | None, strands: Strands, to_scene: Floats) -> HairData:
     scale = float(length(to_scene[:3, :3].T).mean())
     strands = replace(strands, positions=points, radii=strands.radii / scale)
     return rooted(skin, strands, strands.roots) if skin and strands.roots else HairData(strands, {})
+
+
+def as_grass(hair: HairData, blade: float, breeze: Breeze | None, to_scene: Floats) -> HairData:
+    """With what it takes to flatten and sway blades that are this long in the scene."""
+    layers = hair.layers | {ACROSS: Attribute("CURVE", "FLOAT_VECTOR", facing(hair.strands))}
+    scale = float(length(to_scene[:3, :3].T).mean())
+    if not breeze:
+        return replace(hair, layers=layers)
+    layers[EXPOSURE] = Attribute("CURVE", "FLOAT", breeze.exposures)
+    leans = scale * breeze.leans @ np.linalg.pinv(to_scene[:3, :3]).T
+    return replace(hair, layers=layers, leans=leans, length=blade / scale)
 
 
 def rooted(skin: Skin, strands: Strands, sites: Sites) -> HairData:

@@ -12,15 +12,24 @@ from .strands import Strands
 _QUAD_BYTES = 170
 
 
-def blades(strands: Strands, limit: float) -> Mesh:
-    """A ribbon for each strand, facing the direction of its bend. U runs across, and V from root to tip."""
+def facing(strands: Strands) -> Floats:
+    """(strands, 3) the unit vector across each one's blade, which faces the direction of its bend."""
+    firsts, lasts = strands.offsets[:-1], strands.offsets[1:] - 1
+    start, end = (
+        unit(rows(strands.positions, stop) - rows(strands.positions, start))
+        for start, stop in ((firsts, np.minimum(firsts + 1, lasts)), (np.maximum(lasts - 1, firsts), lasts))
+    )
+    return unit(cross(start, end + np.float32(0.02) * sample_sphere(0, 0, indices(len(firsts)))))
+
+
+def blades(strands: Strands, limit: float, across: Floats | None = None) -> Mesh:
+    """A ribbon for each strand, turned by `across` or else its `facing`. U runs across, and V to the tip."""
     points, firsts, counts = strands.positions, strands.offsets[:-1], np.diff(strands.offsets)
     check_size(len(points) * _QUAD_BYTES, limit, "The mesh", "lower Count, or raise Size Limit")
     owners, here = np.repeat(indices(len(counts)), counts), indices(len(points))
     first, last = firsts.take(owners), (firsts + counts - 1).take(owners)
     tangents = unit(rows(points, np.minimum(here + 1, last)) - rows(points, np.maximum(here - 1, first)))
-    start, end = rows(tangents, firsts), rows(tangents, firsts + counts - 1)
-    across = unit(cross(start, end + np.float32(0.02) * sample_sphere(0, 0, indices(len(counts)))))
+    across = facing(strands) if across is None else across
     sides = scaled(unit(cross(cross(tangents, rows(across, owners)), tangents)), strands.radii)
     along = (here - first) / np.maximum(last - first, 1)
     return _ribbons(points, sides, along, strands.colours, np.flatnonzero(here < last))

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints, indices, planar, rows, sum_by
 from ..errors import InputError
 from ..noise import uniform
-from ..settings.particles import ParticleSettings
+from ..settings.particles import ParticleSettings, StrandSettings
 from ..space.area_sampling import AreaDistribution
 from ..space.segments import SegmentHits, intersect_segments
 from ..space.triangles import Triangles
@@ -61,17 +61,21 @@ class Sites:
         return sum(parts[1:], parts[0])
 
 
+def site_density(body: Body, settings: ParticleSettings | StrandSettings) -> Floats:
+    """(triangles, 3) from 0 to 1 at each corner."""
+    if body.density is None:
+        return np.ones(body.triangles.shape, np.float32)
+    low, high = settings.density_range
+    return np.clip((body.density - low) / ((high - low) or 1e-9), 0, 1)
+
+
 def surface_sites(body: Body, settings: ParticleSettings) -> Sites:
     """Random sites on the surface, by area and density. Area is taken at the largest of a few frames."""
     poses = (Triangles(body.at(frame), body.triangles) for frame in {0, body.frames // 2, body.frames - 1})
     areas = max((length(cross(b - a, c - a)) for a, b, c in map(Triangles.corners, poses)), key=np.sum)
     if not areas.sum() > 0:
         raise InputError("The emitter has no area: give it faces, or emit from a Point")
-    density = np.ones((len(areas), 3), np.float32)
-    if body.density is not None:
-        low, high = settings.density_range
-        density = np.clip((body.density - low) / ((high - low) or 1e-9), 0, 1)
-    distribution = AreaDistribution(areas, density)
+    distribution = AreaDistribution(areas, site_density(body, settings))
     if distribution.is_empty:
         raise InputError(f"'{settings.density}' leaves the emitter no area: paint it, or widen Density Range")
     ids = indices(settings.count)

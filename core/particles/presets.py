@@ -4,7 +4,10 @@ import math
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..settings.particles import ParticleSettings, StrandSettings
+from .meadow import full_count
 
 S = TypeVar("S", ParticleSettings, StrandSettings)
 
@@ -62,8 +65,8 @@ _PARTICLES: dict[str, dict[str, Any]] = {
 _STRANDS: dict[str, dict[str, Any]] = {
     "GRASS": {},
     "FUR": dict(
-        count=60_000, length=0.2, width=0.005, aim="NORMAL", spread=0.3, droop=0.7, turbulence=0.5,
-        clumping=0.3, clump_size=0.06, variation=0.5,
+        count=120_000, length=0.11, width=0.0035, aim="NORMAL", spread=0.22, droop=0.25, turbulence=0.3,
+        clumping=0.35, clump_size=0.035, variation=0.35, comb=0.65, fit_features=1.0,
         **_colours((0.1, 0.04, 0.012), (0.42, 0.19, 0.05), (0.75, 0.55, 0.3)),
     ),
     "HAIR": dict(
@@ -77,6 +80,9 @@ _STRANDS: dict[str, dict[str, Any]] = {
     ),
 }
 # fmt: on
+_REAL_GRASS = 0.45
+"""The length in metres of a meadow's tallest stalks."""
+_MOST_BLADES = 300_000
 
 _DIMENSIONS = {
     **dict.fromkeys(("size", "scatter", "eddy_size"), (1, 0)),
@@ -110,6 +116,21 @@ def strand_preset(preset: str = "GRASS", across: float = 2.0, **given: Any) -> S
     reference = replace(StrandSettings(preset=preset), **_STRANDS[preset])
     fitted = _scaled(reference, dict.fromkeys(("length", "width", "clump_size"), across / 2))
     return replace(fitted, **given)
+
+
+def meadow_preset(across: float, area: float, is_terrain: bool, metre: float = 1.0) -> StrandSettings:
+    """Grass for ground of this width and area. It has its real size, unless the ground is too small for that.
+
+    A terrain under 100 m is a model of a landscape, whose blades are short and broad enough to be seen.
+    """
+    real, fitting = _REAL_GRASS * metre, across / (220 if is_terrain else 8)
+    grass = strand_preset("GRASS", 8 * min(real, fitting))
+    if is_terrain and fitting < real:
+        return replace(_scaled(grass, {"width": 5}), count=_MOST_BLADES)
+    grass = _scaled(grass, {"width": float(np.interp(grass.length / real, (0.6, 1), (1, 0.6)))})
+    wanted = full_count(area, grass)
+    count = int(np.clip(round(wanted, -3), grass.count, _MOST_BLADES))
+    return replace(grass, count=count, near_camera=wanted > 1.5 * _MOST_BLADES)
 
 
 def _scaled(settings: S, factors: dict[str, float]) -> S:

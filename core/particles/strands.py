@@ -1,6 +1,7 @@
 """Strands, each of which is the whole path of one particle (Reeves 1983)."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,19 @@ from ..settings.particles import ParticleSettings, StrandSettings
 from ..space.binning import GENERIC_ROTATION
 from ..vectors import dot, length, reciprocal, scaled
 from .bake import Bake
+from .coat import Coat
 from .emitters import Sites, surface_sites
+from .meadow import patchiness, sow
 from .simulation import World, simulate_job
 from .stage import Stage
+from .substrate import Substrate, at_sites
 
 _POINT_BYTES = 32
 _DETOUR = 3
 """A streamline may be this many times as long as its domain."""
+_GRASS_SHADES = (0.65, 0.7, 0.6, 1), (1.15, 1.25, 0.9, 1), (1.6, 1.55, 1.2, 1)
+_FUR_SHADES = (0.8, 0.8, 0.8, 1), (1.1, 1.1, 1.1, 1), (1.25, 1.25, 1.25, 1)
+"""Factors on the surface's colour from root to tip. Strands shade each other, so most are over 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +58,70 @@ def check_strands(settings: StrandSettings, limit: float) -> None:
     check_size(points * _POINT_BYTES, limit, "The strands", "lower Count or Segments")
 
 
-def strands_job(settings: StrandSettings, stage: Stage, limit: float) -> Job[Strands]:
+def strands_job(settings: StrandSettings, stage: Stage, limit: float, substrate: Substrate | None = None) -> Job[Strands]:
     """`grow_strands`, as a job."""
     check_strands(settings, limit)
-    return (_streamlines if settings.preset == "STREAMLINES" else _hair)(settings, stage)
+    if settings.preset == "STREAMLINES":
+        return _streamlines(settings, stage)
+    return _hair(settings, stage, substrate or Substrate())
 
 
-def _hair(settings: StrandSettings, stage: Stage) -> Job[Strands]:
+def _hair(settings: StrandSettings, stage: Stage, substrate: Substrate) -> Job[Strands]:
+    """Find the roots, fly a particle from each, and cut its path to length."""
+    flight, count = _flight(settings), settings.segments + 1
+    lengths, shades = (1 - settings.variation * uniform(settings.seed, 11, indices(settings.count), 2)).T
+    colliders, widths = [*stage.colliders, *[stage.emitter] * settings.drape], np.ones_like(lengths)
+    trims = np.ones_like(lengths)
+    if settings.is_grass:
+        roots, widening = sow(stage.emitter, settings, substrate)
+        widths *= widening
+    else:
+        roots, coat = surface_sites(stage.emitter, flight), Coat(stage.emitter, settings)
+        if settings.fit_features:
+            trims = yield from portion(coat.lengths_job(roots), 0, 0.3)
+        if settings.comb:
+            stage, flight = replace(stage, emitter=coat.combed()), replace(flight, aim="NORMAL")
+    if substrate.lengths is not None:
+        trims *= at_sites(substrate.lengths, roots).clip(0, 1)
+
+    stage = replace(stage, colliders=colliders, gravity=(0, 0, -1), frame_rate=settings.segments)
+    bake = yield from portion(simulate_job(flight, stage, np.inf, roots), 0.3, 0.7)
+    paths = bake.position[bake.rows :].reshape(count, -1, 3)  # All are born together, and die together.
+    from_root, tints = paths - paths[0], shades[:, None]
+    if settings.is_grass:
+        heights, patches = patchiness(paths[0], settings)
+        lengths, tints = lengths * heights, tints * patches
+    if colliders:
+        from_root = _cut(from_root, lengths * trims)
+    else:
+        flown = length(np.diff(from_root, axis=0)).sum(axis=0)
+        from_root *= (settings.length * lengths * trims * reciprocal(flown))[:, None]
+    paths = paths[0] + from_root
+    yield 0.8
+    along = np.linspace(0, 1, count, dtype=np.float32)
+    if settings.clumping and settings.clump_size:
+        guides = _guides(paths[0], from_root[1], settings.clump_size)
+        paths += (paths.take(guides, axis=1) - paths) * (settings.clumping * along[:, None] * trims)[..., None]
+    yield 0.9
+    stops: Any = settings.colours
+    if settings.match_surface and substrate.colours:
+        stops, tints = _GRASS_SHADES if settings.is_grass else _FUR_SHADES, tints * substrate.colours(roots)
+    factors = np.ones((settings.count, 1, 4), np.float32)
+    factors[:, 0, :3] = tints
+    radii = np.outer(widths * np.sqrt(trims), settings.width / 2 * (1 - settings.taper * along**2))
+    return Strands(
+        count * indices(settings.count + 1),
+        paths.transpose(1, 0, 2).reshape(-1, 3),
+        radii.ravel(),
+        np.minimum(ramp(stops, along) * factors, 1).reshape(-1, 4),
+        roots,
+    )
+
+
+def _flight(settings: StrandSettings) -> ParticleSettings:
     """Each strand's particle flies for a second, at about a length a second, while it droops under drag."""
-    size, count = settings.length, settings.segments + 1
-    flight = ParticleSettings(
+    size = settings.length
+    return ParticleSettings(
         **{
             name: getattr(settings, name)
             for name in ("count", "density", "density_range", "aim", "spread", "seed")
@@ -76,36 +137,6 @@ def _hair(settings: StrandSettings, stage: Stage) -> Job[Strands]:
         eddy_size=2 * size,
         bounce=0,
         friction=0,
-    )
-    roots = surface_sites(stage.emitter, flight)
-    colliders = [*stage.colliders, *[stage.emitter] * settings.drape]
-    stage = replace(stage, colliders=colliders, gravity=(0, 0, -1), frame_rate=settings.segments)
-    bake = yield from portion(simulate_job(flight, stage, np.inf, roots), 0, 0.7)
-    paths = bake.position[bake.rows :].reshape(count, -1, 3)  # All are born together, and die together.
-    from_root = paths - paths[0]
-
-    shorter, darker = (1 - settings.variation * uniform(settings.seed, 11, indices(settings.count), 2)).T
-    along = np.linspace(0, 1, count, dtype=np.float32)
-    if colliders:
-        from_root = _cut(from_root, shorter)
-    else:
-        from_root *= (size * shorter * reciprocal(length(np.diff(from_root, axis=0)).sum(axis=0)))[:, None]
-    paths = paths[0] + from_root
-    yield 0.8
-    if settings.clumping and settings.clump_size:
-        guides = _guides(paths[0], from_root[1], settings.clump_size)
-        paths += (paths.take(guides, axis=1) - paths) * (settings.clumping * along)[:, None, None]
-    yield 0.9
-    colours = (
-        ramp(settings.colours, along) * np.where(np.arange(4) < 3, darker[:, None], np.float32(1))[:, None]
-    )
-    radii = np.tile(settings.width / 2 * (1 - settings.taper * along**2), settings.count)
-    return Strands(
-        count * indices(settings.count + 1),
-        paths.transpose(1, 0, 2).reshape(-1, 3),
-        radii,
-        colours.reshape(-1, 4),
-        roots,
     )
 
 

@@ -14,6 +14,9 @@ _COLOUR: dict[str, Any] = {"low": 0, "unit": "COLOUR", "section": "Look"}
 _THROWN = {"motion": ("THROWN",)}
 _SPAWNS: dict[str, Any] = {"when": {"spawn": ("TRAIL", "HIT", "DEATH")}, "section": "Offspring"}
 _FUR = {"preset": ("GRASS", "FUR", "HAIR")}
+_GRASS = {"preset": ("GRASS",)}
+_COAT: dict[str, Any] = {"when": {"preset": ("FUR", "HAIR")}, "section": "Grooming"}
+_OWN_COLOUR: dict[str, Any] = {**_COLOUR, "when": {"match_surface": (False,)}}
 
 
 def _seed() -> int:
@@ -215,8 +218,8 @@ class StrandSettings(Settings):
         "GRASS",
         "The kind of strand, which sets everything else",
         choices={
-            "GRASS": "Blades that grow up and bend over",
-            "FUR": "A short, tufted coat",
+            "GRASS": "Flat blades that grow up, bend over and sway",
+            "FUR": "A short coat that lies along the body, in its colours",
             "HAIR": "Long locks that fall over the surface",
             "STREAMLINES": "The paths of a stream round the object, coloured by speed",
         },
@@ -231,6 +234,19 @@ class StrandSettings(Settings):
 
     density: str = _density(when=_FUR, refers_to="VERTEX_GROUP")
     density_range: tuple[float, ...] = _density_range(when=_FUR)
+    length_group: str = setting(
+        "",
+        "A vertex group or attribute that scales Length",
+        refers_to="VERTEX_GROUP",
+        when=_FUR,
+        section="Emission",
+    )
+    near_camera: bool = setting(
+        False,
+        "Spend the count near the camera, and widen distant blades. Wide ground starts with it on",
+        when=_GRASS,
+        section="Emission",
+    )
     aim: str = setting(
         "UP",
         "The way that they start",
@@ -244,7 +260,22 @@ class StrandSettings(Settings):
     variation: float = setting(0.5, "How much shorter and darker they may be", section="Emission", **_SHARE)
     seed: int = _seed()
 
+    comb: float = setting(0.0, "From standing on end at 0, to lying flat at 1", **_COAT, **_SHARE)
+    comb_direction: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0),
+        "The way that they lie. Zero is from head to tail, and downwards",
+        unit="XYZ",
+        zero_is_automatic=True,
+        **_COAT,
+    )
+    fit_features: float = setting(
+        0.0, "How much shorter they are on the face, and on thin parts such as ears and legs", **_COAT, **_SHARE
+    )
+
     wind: tuple[float, ...] = _wind()
+    sway: float = setting(
+        1.0, "How far the scene's Wind force fields move the blades", low=0, high=100, when=_GRASS, section="Forces"
+    )
     drape: bool = setting(
         False, "Keep them out of the surface that they grow on", when=_FUR, section="Forces"
     )
@@ -253,9 +284,19 @@ class StrandSettings(Settings):
     segments: int = setting(
         4, "Pieces to a strand, or to the domain's length", low=1, high=1000, section="Look"
     )
-    first_colour: Colour = setting((0.02, 0.06, 0.008, 1.0), "The colour at the root, or if slow", **_COLOUR)
-    middle_colour: Colour = setting((0.1, 0.24, 0.025, 1.0), "The colour half way", **_COLOUR)
-    last_colour: Colour = setting((0.3, 0.42, 0.07, 1.0), "The colour at the tip, or if fast", **_COLOUR)
+    match_surface: bool = setting(
+        False,
+        "Take the colour of the surface at each root. Fur, and grass on a terrain, start with it on",
+        when=_FUR,
+        section="Look",
+    )
+    first_colour: Colour = setting((0.02, 0.06, 0.008, 1.0), "The colour at the root, or if slow", **_OWN_COLOUR)
+    middle_colour: Colour = setting((0.1, 0.24, 0.025, 1.0), "The colour half way", **_OWN_COLOUR)
+    last_colour: Colour = setting((0.3, 0.42, 0.07, 1.0), "The colour at the tip, or if fast", **_OWN_COLOUR)
+
+    @property
+    def is_grass(self) -> bool:
+        return self.preset == "GRASS"
 
     @property
     def colours(self) -> tuple[Colour, ...]:
@@ -306,4 +347,10 @@ class ParticleSystem(ParticleObjects, ParticleSettings):
 
 
 class StrandSystem(ParticleObjects, StrandSettings):
-    pass
+    camera: str = setting(
+        "",
+        "The one to go by, if not the scene's",
+        refers_to="CAMERA",
+        when={**_GRASS, "near_camera": (True,)},
+        section="Emission",
+    )

@@ -1,26 +1,33 @@
 """Grass, fur, hair and streamlines, and turning them or frozen particles into meshes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
+from ....core.arrays import rows
 from ....core.errors import about
 from ....core.jobs import Job, portion
 from ....core.mesh import Mesh
 from ....core.particles import Stage, strand_preset
-from ....core.particles.binding import HairData, Skin, hair_on
+from ....core.particles.binding import ACROSS, HairData, Skin, as_grass, hair_on
 from ....core.particles.blades import blades, cards
+from ....core.particles.breeze import breeze_at
+from ....core.particles.presets import meadow_preset
+from ....core.particles.substrate import Substrate
+from ....core.terrain.cover import ATTRIBUTES, COLOUR
 from ....core.particles.strands import check_strands, strands_job
 from ....core.settings import Settings
-from ....core.settings.particles import StrandSystem
+from ....core.settings.particles import ParticleObjects, StrandSettings, StrandSystem
 from ...blender import materials
 from ...blender.attributes import read_attribute
 from ...blender.links import is_frozen, point
 from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
-from ...blender.nodes import OBJECT, attach_modifier, hold, own_tree
+from ...blender.nodes import OBJECT, attach_modifier, detach_modifier, hold, own_tree
 from ...blender.objects import add_object, find_object, mesh_of
 from ...blender.painted import painted
 from ...blender.placement import nearest_axes, scale_matrix
@@ -30,16 +37,31 @@ from ...recipes.generator import Generator
 from ...recipes.plan import Subject
 from ...recipes.storage import source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool
+from ..terrain.environment import environment_of
+from ..terrain.material import climate_shown
+from . import grass_nodes
+from .substrate import camera_of, read_substrate, substrate_signature, substrate_sources
 from .effects import kept_by_a_new_preset
 from .hair import MARK, read_skin, read_strands, write_follower, write_hair
-from .read_scene import SURFACES, colliders_of, emitter_of, read_stage, signature, span_of, watched
+from .read_scene import SURFACES, colliders_of, emitter_of, fields_of, read_stage, signature, span_of, watched
 
 _GENTLE = 0.42, 0.3
-"""The values of a terrain's slope between which its material turns from rock to grass."""
-_LAND_SCALE = 0.06
+"""On a terrain that has no cover, the values of its slope between which rock turns to grass."""
+_FLAT = 0.35
+"""A mesh that is lower than this share of its width is ground, and not a thing."""
+_COLOURS = "first_colour", "middle_colour", "last_colour"
 
 
-class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
+@dataclass(frozen=True, eq=False)
+class _Inputs:
+    stage: Stage
+    skin: Skin | None = None
+    substrate: Substrate | None = None
+    weather: Stage = field(default_factory=Stage)
+    """The force fields alone, over all of the scene's frames."""
+
+
+class GrowStrands(Generator[StrandSystem, _Inputs, HairData]):
     def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
         """Strands stand for themselves, so a second call changes them."""
         meant = dict.fromkeys(map(subject_of, selected))
@@ -48,24 +70,32 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
         ]
 
     def settings_for(self, objects: Objects, given: Mapping[str, Any]) -> StrandSystem:
-        """On a terrain, grass is short, thick and kept to the gentle slopes."""
+        """Strands take their surface's colours, unless it has none or the call gives others."""
         surface: Any = find_object(given["source"]) if given.get("source") else objects[0]
         surface = source_of(surface) if self.settings_of(surface) else surface
-        preset, across, chosen = given.get("preset", "GRASS"), span_of(surface), dict[str, Any]()
-        if preset == "GRASS" and surface and "slope" in getattr(surface.data, "attributes", ()):
-            across, chosen = across * _LAND_SCALE, {"count": 300_000, "width": across / 2000}
-            chosen |= {} if "density" in given else {"density": "slope", "density_range": _GENTLE}
-        return rounded(StrandSystem(**{**vars(strand_preset(preset, across)), **chosen, **given}))
+        preset = given.get("preset", "GRASS")
+        usual = strand_preset(preset, span_of(surface))
+        if surface and surface.type == "MESH":
+            if preset == "GRASS":
+                usual = _grass_for(surface, "density" in given) or usual
+            elif preset == "FUR":
+                has_colours = any(slot.material for slot in surface.material_slots) or surface.data.color_attributes
+                usual = replace(usual, match_surface=bool(has_colours))
+        if any(name in given for name in _COLOURS):
+            usual = replace(usual, match_surface=False)
+        return rounded(StrandSystem(**{**vars(usual), **given}))
 
     def with_preset(self, stored: Any) -> StrandSystem:
         also = ["seed", "density", "density_range"] if stored.density else ["seed"]
+        also.append("length_group")
         return self.settings_for([stored.id_data], kept_by_a_new_preset(self.settings, stored, also))
 
     def signature(self, subject: Subject, settings: StrandSystem) -> object:
         """Strands are their surface's child, so moving or animating that does not make them stale."""
         surface: Any = emitter_of(settings)
+        substrate = settings.preset != "STREAMLINES" and substrate_signature(settings)
         if _meets_the_scene(settings) or surface.type != "MESH":
-            return signature(settings, settings.density)
+            return signature(settings, settings.density), substrate, _winds(settings) and len(_frames())
         stack = [
             (m.type, m.show_viewport, getattr(m, "levels", 0), getattr(m, "render_levels", 0))
             for m in surface.modifiers
@@ -75,28 +105,39 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
         placed = (
             () if surface.animation_data or surface.parent else (scale_matrix(surface), nearest_axes(surface))
         )
-        return read_mesh(surface.data, layers=False), stack, size, placed, painted(surface, settings.density)
+        shape = read_mesh(surface.data, layers=False)
+        return shape, stack, size, placed, painted(surface, settings.density), substrate
 
     def dependencies(self, obj: bpy.types.Object, settings: StrandSystem) -> Iterable[bpy.types.ID | None]:
         surface = emitter_of(settings)
-        return watched(settings) if _meets_the_scene(settings) else (surface, surface.data)
+        own = watched(settings) if _meets_the_scene(settings) else [surface, surface.data]
+        # Grass waits for a wind or a camera to be added.
+        return [*own, *substrate_sources(settings), bpy.context.scene if settings.is_grass else None]
 
-    def read(self, subject: Subject, settings: StrandSystem, limit: float) -> Job[tuple[Stage, Skin | None]]:
+    def read(self, subject: Subject, settings: StrandSystem, limit: float) -> Job[_Inputs]:
         """They grow on the pose at the scene's first frame."""
         check_strands(settings, limit)
-        frame, flows = bpy.context.scene.frame_start, settings.preset == "STREAMLINES"
-        density = "" if flows else settings.density
-        stage = yield from read_stage(settings, range(frame, frame + 1), density, limit, flows)
-        has_skin = not flows and emitter_of(settings).type in SURFACES
-        return stage, read_skin(settings.source, frame) if has_skin else None
+        frames = _frames()
+        if settings.preset == "STREAMLINES":
+            return _Inputs((yield from read_stage(settings, frames[:1], "", limit)))
+        stage = yield from read_stage(settings, frames[:1], settings.density, limit, with_fields=False)
+        skin = read_skin(settings.source, frames[0]) if emitter_of(settings).type in SURFACES else None
+        inputs = _Inputs(stage, skin, (yield from read_substrate(settings, frames[0], limit)))
+        if not _winds(settings):
+            return inputs
+        fields = ParticleObjects(force_fields=settings.force_fields)
+        return replace(inputs, weather=(yield from read_stage(fields, frames, "", limit)))
 
     def compute(
-        self, mesh: Mesh, settings: StrandSystem, inputs: tuple[Stage, Skin | None], limit: float
+        self, mesh: Mesh, settings: StrandSystem, inputs: _Inputs, limit: float
     ) -> Job[tuple[Mesh, HairData]]:
-        stage, skin = inputs
-        strands = yield from portion(strands_job(settings, stage, limit), 0, 0.9)
+        strands = yield from portion(strands_job(settings, inputs.stage, limit, inputs.substrate), 0, 0.9)
         yield 0.95
-        return mesh, hair_on(skin, strands, stage.emitter.matrices[0])
+        hair = hair_on(inputs.skin, strands, to_scene := inputs.stage.emitter.matrices[0])
+        if settings.is_grass:
+            breeze = breeze_at(rows(strands.positions, strands.offsets[:-1]), inputs.weather, settings.sway)
+            hair = as_grass(hair, settings.length, breeze, to_scene)
+        return mesh, hair
 
     def attach(self, obj: Any, settings: StrandSystem, extras: HairData | None) -> None:
         surface, is_rooted = emitter_of(settings), settings.preset != "STREAMLINES"
@@ -104,9 +145,13 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
             point(obj, "parent", surface)
             obj.matrix_parent_inverse = obj.matrix_basis = Matrix()
         point(obj.data, "surface", surface if surface.type == "MESH" and is_rooted else None)
-        materials.give_default(
-            obj, settings.preset.title(), materials.solid(0.45, specular=0.25), settings.middle_colour
-        )
+        if settings.is_grass:
+            materials.give_default(obj, "Grass", materials.leaf, settings.middle_colour, "blades")
+            attach_modifier(obj, grass_nodes.MARK, "Facetry Blades", is_first=False)
+        else:
+            look = materials.solid(0.45, specular=0.25)
+            materials.give_default(obj, settings.preset.title(), look, settings.middle_colour)
+            detach_modifier(obj, grass_nodes.MARK)
         # The surface may be rigged later.
         if not is_frozen() or own_tree(obj, MARK) or (extras and extras.is_bound):
             hold(attach_modifier(obj, MARK, "Facetry Follow Surface"), OBJECT, surface)
@@ -115,17 +160,42 @@ class GrowStrands(Generator[StrandSystem, tuple[Stage, Skin | None], HairData]):
         write_hair(obj.data, extras)
         if tree := own_tree(obj, MARK):
             write_follower(tree, extras)
+        if tree := own_tree(obj, grass_nodes.MARK):
+            grass_nodes.write_blades(tree, extras, _frames())
 
     def blocks(self, obj: bpy.types.Object) -> Iterable[bpy.types.ID | None]:
-        return [own_tree(obj, MARK)]
+        return [own_tree(obj, MARK), own_tree(obj, grass_nodes.MARK)]
 
     def describe(self, obj: Any) -> str:
         return f"{len(obj.data.curves):,} strands"
 
 
+def _grass_for(surface: Any, has_density: bool) -> StrandSettings | None:
+    """For a terrain or any other ground. None for a thing, whose grass is in scale with it."""
+    layers, metre = surface.data.attributes, 1 / bpy.context.scene.unit_settings.scale_length
+    x, y, z = np.ptp(np.array(surface.bound_box) @ np.array(surface.matrix_world)[:3, :3].T, axis=0).tolist()
+    if not (is_terrain := "slope" in layers) and z >= _FLAT * max(x, y):
+        return None
+    grass = meadow_preset(span_of(surface), x * y, is_terrain, metre)
+    if is_terrain and ATTRIBUTES["grass"] not in layers and not has_density:
+        grass = replace(grass, density="slope", density_range=_GENTLE)
+    aim = "NORMAL" if is_terrain and environment_of(surface).globe else "UP"
+    return replace(grass, aim=aim, match_surface=bool(climate_shown(surface.data)) and COLOUR in layers)
+
+
+def _frames() -> range:
+    return range(bpy.context.scene.frame_start, bpy.context.scene.frame_end + 1)
+
+
+def _winds(settings: StrandSystem) -> bool:
+    """Whether there is a wind to sway them."""
+    sways = settings.is_grass and settings.sway > 0
+    return sways and any(obj.field.type == "WIND" for obj in fields_of(settings))
+
+
 def _meets_the_scene(settings: StrandSystem) -> bool:
     """Whether the strands depend on more than their surface."""
-    return settings.preset == "STREAMLINES" or bool(colliders_of(settings))
+    return settings.preset == "STREAMLINES" or bool(colliders_of(settings) or camera_of(settings) or _winds(settings))
 
 
 class ConvertToMesh(Tool[Settings]):
@@ -141,8 +211,7 @@ class ConvertToMesh(Tool[Settings]):
             yield number / len(objects)
             with about(obj.name):
                 if obj.type == "CURVES":
-                    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-                    meshes.append(blades(read_strands(evaluated.data), limit))
+                    meshes.append(_blades_of(obj, limit))
                 else:
                     places, sizes, colours = (read_attribute(mesh_of(obj), name).values for name in _FROZEN)
                     meshes.append(cards(places, sizes, colours, limit))
@@ -158,6 +227,14 @@ class ConvertToMesh(Tool[Settings]):
             select_only(copy)
             obj.hide_set(True)
         return Outcome(f"{sum(mesh.count('FACE') for mesh in meshes):,} faces")
+
+
+def _blades_of(obj: Any, limit: float) -> Mesh:
+    """As the strands are now, in any wind."""
+    with grass_nodes.as_curves(obj):
+        data = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+        across = read_attribute(data, ACROSS).values + np.float32([1e-3, 0, 0]) if ACROSS in data.attributes else None
+        return blades(read_strands(data), limit, across)
 
 
 _FROZEN = "position", "size", "colour"
