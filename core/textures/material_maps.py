@@ -135,7 +135,7 @@ def bake_maps_job(
     alphas = np.concatenate([np.broadcast_to(part.maps["alpha"][:, 0], len(part.texels)) for part in parts])
     shown, solid_sources = np.flatnonzero(alphas > HOLE), sources
     if len(shown) < len(pixels):  # A filter reaches into the holes too, so they are padded like the gaps.
-        solid_sources = np.append(shown, -1).take(nearest_filled(pixels.take(shown), settings.size))
+        solid_sources = np.append(shown, [-1]).take(nearest_filled(pixels.take(shown), settings.size))
     for name, blank in (dict.fromkeys(_WIDTHS) | _BLANKS).items():
         yield 0.96
         values = [(part.maps.pop(name, None), len(part.texels)) for part in parts]

@@ -156,7 +156,7 @@ def _untangled(points: Floats, loops: Ints, owners: Ints, tolerance: float) -> F
 
 def _bounds(labels: Ints) -> Ints:
     """(runs + 1,) offsets of the runs of equal (n,) labels."""
-    return np.append(np.flatnonzero(run_starts(labels)), len(labels)).astype(np.int32)
+    return np.append(np.flatnonzero(run_starts(labels)), [len(labels)]).astype(np.int32)
 
 
 def _cross(a: Floats, b: Floats) -> Floats:

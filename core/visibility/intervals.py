@@ -36,7 +36,7 @@ class Intervals:
         order = np.argsort(4.0 * lines + starts)
         lines, starts = lines.take(order), starts.take(order)
         reached = np.maximum.accumulate(4.0 * lines + stops.take(order))
-        firsts = np.flatnonzero(4.0 * lines + starts - gaps.take(lines) > np.append(-np.inf, reached[:-1]))
+        firsts = np.flatnonzero(4.0 * lines + starts - gaps.take(lines) > np.append([-np.inf], reached[:-1]))
         return cls(lines.take(firsts), starts.take(firsts), np.maximum.reduceat(stops.take(order), firsts))
 
     @classmethod

@@ -48,7 +48,7 @@ def _votes(cells: Ints, crossings: Crossings) -> Ints:
     first, middle, last = found = np.searchsorted(
         crossings.places, [starts, centres, starts + crossings.pitch]
     )
-    start, here, stop = np.append(0, np.cumsum(crossings.turns)).take(found)
+    start, here, stop = np.append([0], np.cumsum(crossings.turns)).take(found)
     is_wound, turns = (start == stop) & (here != start), np.pad(crossings.turns, (0, 1))
     below = is_wound | ((here - start) % 2 == 1), (middle > first) & (turns[middle - 1] > 0), middle == first
     above = is_wound | ((stop - here) % 2 == 1), (middle < last) & (turns[middle] < 0), middle == last

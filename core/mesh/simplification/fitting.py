@@ -63,7 +63,7 @@ class Fit:
 
         # A curved surface is furthest out at its points, and furthest in at its faces' centres.
         centres = old_triangles[:, ::2]
-        shares = np.append(np.minimum(_SAMPLES / (2 * crowds), 1), 0).take(self.homes)
+        shares = np.append(np.minimum(_SAMPLES / (2 * crowds), 1), [0]).take(self.homes)
         lots = mix(indices(len(old))) / 2.0**64
         self._vertices, self._centres = (
             np.flatnonzero(lots < shares),

@@ -230,7 +230,7 @@ class Simplifier:
         # A vertex that has not moved keeps its very bits, so that tiles still meet.
         is_still = length(positions - rows(self._rest, sources)) < _UNMOVED * (1 + length(positions))
         places[is_still] = rows(self._joined.positions, sources[is_still])
-        homes = np.append(fit.homes, -1).take(self._points)
+        homes = np.append(fit.homes, [-1]).take(self._points)
         places = np.where(homes[:, None] >= 0, rows(places, homes), self.mesh.positions)
         result = carried(self.mesh, self._wedges, done.history, done.faces, places)
         if result.shape_keys:

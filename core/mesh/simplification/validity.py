@@ -118,4 +118,4 @@ def _pinches(edges: Ints, dying: Ints) -> Ints:
     if np.array_equal(doubled, allowed):
         return doubled[:0]
     places = np.searchsorted(allowed, doubled) + np.arange(len(doubled)) - np.searchsorted(doubled, doubled)
-    return doubled[np.append(allowed, -1).take(places, mode="clip") != doubled] >> 32
+    return doubled[np.append(allowed, [-1]).take(places, mode="clip") != doubled] >> 32

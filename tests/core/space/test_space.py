@@ -49,7 +49,7 @@ def test_a_right_angled_view_is_twice_as_wide_as_it_is_deep():
 def test_barycentric_planes_measure_along_two_sides_and_the_normal():
     a, b, c = np.array([[[1.0, 1, 1]], [[3, 1, 1]], [[2, 5, 1]]])
     point = a + 0.25 * (b - a) + 0.5 * (c - a) + (0, 0, 7)
-    np.testing.assert_allclose(barycentric_planes(a, b, c)[:, 0] @ np.append(point, 1), [0.25, 0.5, 7])
+    np.testing.assert_allclose(barycentric_planes(a, b, c)[:, 0] @ np.append(point, [1]), [0.25, 0.5, 7])
     assert not barycentric_planes(a, b, b).any()
 
 
