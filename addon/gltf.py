@@ -1,4 +1,4 @@
-"""Hooks for Blender's glTF exporter, which leave out cages and hidden sources and give land its colours."""
+"""Hooks for Blender's glTF exporter, which leave out cages and hidden sources and colour land and water."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from .blender.attributes import read_array
 from .recipes.hiding import hidden_by, is_hidden_source
 from .recipes.storage import owner_of
-from .tools.terrain.material import land_colours
+from .tools.terrain.material import plain_look
 
 
 class ExportExtension:
@@ -55,10 +55,11 @@ class ExportExtension:
             node.skin = None
 
     def gather_mesh_hook(self, mesh: Any, data: Any, *others: Any) -> None:
-        """glTF holds no nodes, so the land's material goes as vertex colours."""
+        """glTF holds no nodes, so the materials of land and water go as vertex colours."""
         *_, materials, options = others
-        if (colours := land_colours(data, materials)) is None:
+        if not (look := plain_look(data, materials)):
             return
+        colours, roughness = look
         points = read_array(data, "position", "FLOAT_VECTOR")
         keys = _place_keys(points[:, [0, 2, 1]] * (1, 1, -1) if options["gltf_yup"] else points)
         order = keys.argsort()
@@ -70,7 +71,10 @@ class ExportExtension:
             if np.array_equal(keys[found], wanted):
                 accessor.buffer_view = copy(accessor.buffer_view)
                 accessor.buffer_view.data, accessor.min, accessor.max = colours[found].tobytes(), None, None
-                primitive.attributes["COLOR_0"] = accessor
+                accessor.type, primitive.attributes["COLOR_0"] = "VEC4", accessor
+                primitive.attributes.pop("COLOR_1", None)  # The same again, behind a white stand-in.
+            if primitive.material:
+                primitive.material.pbr_metallic_roughness.roughness_factor = roughness
 
     def gather_gltf_hook(self, active: int, scenes: Any, animations: Any, options: dict[str, Any]) -> None:
         """A node that has lost its mesh must lose the animation of its shape keys too."""

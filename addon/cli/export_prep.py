@@ -9,6 +9,7 @@ from ...core.errors import InputError
 from ...core.jobs import finish
 from ...core.mesh import Mesh
 from ...core.mesh.normals import mark_split_normals_sharp
+from ..blender import scratch
 from ..blender.animation import dependencies, modifier_inputs
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
@@ -102,6 +103,14 @@ def prepare_for_export(apply_modifiers: bool, drop_cutters: bool) -> None:
         obj.data = bpy.data.meshes.new(obj.name)
     remove_objects(unwanted - carriers)
     bpy.context.view_layer.update()
+
+
+def move_colours_to_corners() -> None:
+    """Store each mesh's active colours as bytes on its face corners."""
+    for data in bpy.data.meshes:
+        if not data.library and data.color_attributes.active_color:
+            with scratch.operating_on(data):
+                bpy.ops.geometry.color_attribute_convert(domain="CORNER", data_type="BYTE_COLOR")
 
 
 def _apply_modifiers(obj: bpy.types.Object) -> None:

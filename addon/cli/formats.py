@@ -12,7 +12,7 @@ from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
 from ..blender.material_maps import wire_directly
 from ..blender.material_read import material_inputs
-from .export_prep import convert_to_meshes, prepare_for_export, select_own
+from .export_prep import convert_to_meshes, move_colours_to_corners, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
@@ -29,6 +29,8 @@ class _Format:
     """Whether its materials place every texture by the same one, and take each straight from its image."""
     is_in_metres: bool = False
     """Whether it must be scaled to be so, as its exporter ignores the scene's unit."""
+    has_corner_colours: bool = False
+    """Whether its exporter passes over any colours but 8-bit ones on face corners."""
 
 
 GLTF_SUFFIXES = ".glb", ".gltf"
@@ -58,8 +60,10 @@ FORMATS = {
     ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}, has_one_uv_map=True),
     ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
-    ".abc": _Format("wm.alembic_import", "wm.alembic_export", has_hair=True),
-    ".dae": _Format("wm.collada_import", "wm.collada_export", has_one_uv_map=True),
+    ".abc": _Format(
+        "wm.alembic_import", "wm.alembic_export", {"vcolors": True}, has_hair=True, has_corner_colours=True
+    ),
+    ".dae": _Format("wm.collada_import", "wm.collada_export", has_one_uv_map=True, has_corner_colours=True),
     ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
     ".npy": _Format("facetry.import_scan", ""),
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
@@ -136,6 +140,8 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
             lead_with_used_uvs(suffix)
             for material in bpy.data.materials:
                 wire_directly(material)
+        if form.has_corner_colours:
+            move_colours_to_corners()
         if form.is_in_metres:
             scale_to_metres()
     shown = (slot.material for obj in bpy.context.scene.objects for slot in obj.material_slots)

@@ -1,7 +1,8 @@
-"""TIFF's tags, and its samples as numbers. The caller supplies the decompression, which numpy lacks.
+"""TIFF's tags, and its samples as numbers. The caller's picture reader decompresses and decodes them.
 
-Picture readers take TIFF for colours: they invert it, premultiply it, and give zeros for tiles of float64.
-So the reader is only ever shown plain grey strips, which are made of the file's own compressed blocks.
+Blender's gives no tags and no page but the first, where masks are on later ones. It also misreads compressed
+tiles of float64 without a word, fails on sparse files, and needs 32 bytes a sample. So it is shown the file's
+own compressed blocks, a batch at a time, under the header of a plain grey picture in strips.
 """
 
 import struct
@@ -55,7 +56,7 @@ _COMPRESSIONS = 1, 5, 8, 32773, 32946
 """None, LZW, Deflate, PackBits, and Deflate's older number."""
 _LONG, _SEPARATE_PLANES, _FLOATING_PREDICTOR = 4, 2, 3
 _BATCH = 2**23
-"""Samples to decode at once. The reader takes 32 bytes for each."""
+"""Samples to decode at once."""
 _MOST_PAGES = 64
 _REWRITE = "rewrite it with gdal_translate -ot Float32 -co COMPRESS=DEFLATE"
 _DAMAGED = "it is cut short, or is no TIFF"

@@ -1,3 +1,4 @@
+import re
 import signal
 
 import bpy
@@ -316,12 +317,20 @@ def test_a_result_that_the_format_cannot_hold_is_refused_or_else_named(run, tmp_
     assert code == 0 and "was left out" in warning
 
 
-@pytest.mark.parametrize("name", ["b.glb", "b.ply", "b.obj", "b.fbx"])
+@pytest.mark.parametrize("name", ["b.glb", "b.ply", "b.obj", "b.fbx", "b.abc", "b.usdc"])
 def test_terrain_keeps_its_colours(run, tmp_path, name):
     assert run(f"terrain {name} --levels 5")[0] == 0
     files.open_model(tmp_path / name)
     red, green, blue, _ = scenes.column(scenes.scene_meshes()[0].data.color_attributes[0].data, "color", 4).T
     assert (green > 2 * blue).mean() > 0.1 and (red > 0.7).any()  # Grass and snow.
+
+
+def test_usd_s_materials_read_the_colours_of_land_and_sea(run, tmp_path):
+    assert run("terrain a.usda --preset island --levels 3")[0] == 0
+    text = (tmp_path / "a.usda").read_text()
+    readers = re.findall(r"diffuseColor.connect = <.*/(\w+)\.outputs", text)
+    names = [re.findall(rf'(?s)Shader "{reader}".*?varname = "(\w+)"', text) for reader in readers]
+    assert "Land" in names[0] and "Water" in names[1]
 
 
 def palette_ball():

@@ -150,20 +150,28 @@ def test_a_source_is_written_when_it_is_asked_for_and_the_scene_never_changes(tm
 
 
 @pytest.mark.parametrize("is_y_up", [True, False])
-def test_land_has_the_colours_that_cycles_gives_it(is_y_up, tmp_path):
-    ops.add_terrain(levels=4, erosion=1)
+def test_land_is_matt_and_water_glossy_and_both_have_their_colours(is_y_up, tmp_path):
+    def colours_by_place(data):
+        layer, points = data.color_attributes[0], scenes.positions(data)
+        if layer.domain == "CORNER":
+            points = points[scenes.column(data.loops, "vertex_index", dtype=np.int32)]
+        return points, scenes.column(layer.data, "color", 4)
+
+    ops.add_terrain(preset="ISLAND", levels=5)
+    ops.add_water(rivers=1)
+    own = {obj.name: colours_by_place(obj.data) for obj in scenes.scene_meshes()}
     blender_s_own(tmp_path / "a.glb", export_yup=is_y_up)
-    data, scene = bpy.context.object.data, bpy.context.scene
-    data.color_attributes.active_color = data.color_attributes.new("Baked", "FLOAT_COLOR", "POINT")
-    scene.render.engine, scene.cycles.samples = "CYCLES", 1
-    bpy.ops.object.bake(type="DIFFUSE", pass_filter={"COLOR"}, target="VERTEX_COLORS")
-    expected = scenes.column(data.color_attributes[0].data, "color", 4)
+    bpy.data.batch_remove(bpy.data.objects)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
-    copy = bpy.context.object.data
-    found = scenes.column((layer := copy.color_attributes[0]).data, "color", 4)
-    if layer.domain == "CORNER":
-        expected = expected[scenes.column(copy.loops, "vertex_index", dtype=np.int32)]
-    np.testing.assert_allclose(found, expected, atol=0.03)
+    assert len(own) == 3
+    for name, (points, colours) in own.items():
+        copy = bpy.data.objects[name].data
+        places, found = colours_by_place(copy)
+        places = places if is_y_up else places[:, [0, 2, 1]] * (1, 1, -1)
+        at = dict(zip(map(tuple, points.tolist()), colours, strict=True))
+        np.testing.assert_allclose(found, [at[tuple(place)] for place in places.tolist()], atol=0.01)
+        roughness = copy.materials[0].node_tree.nodes["Principled BSDF"].inputs["Roughness"].default_value
+        assert roughness == pytest.approx(0.9 if name == "Island" else 0.1)
 
 
 @pytest.mark.parametrize("name", ["a.glb", "a.gltf"])

@@ -8,7 +8,7 @@ import bpy
 
 from ....core.arrays import Floats
 from ....core.hashing import fingerprint
-from ....core.terrain import cover
+from ....core.terrain import cover, sea
 from ....core.terrain.climates import CLIMATES
 from ....core.terrain.environment import Environment
 from ...blender import generated
@@ -42,17 +42,20 @@ def climate_shown(data: Any) -> str | None:
     return _CLIMATES.get(title[0]) if title[1:] == ["Land"] else None
 
 
-def land_colours(data: Any, materials: Sequence[Any]) -> Floats | None:
-    """(points, 3) the colours of land that is shown with its default material, for formats with no nodes."""
-    is_land = (
-        isinstance(data, bpy.types.Mesh) and len(materials) == 1 and materials[0] and climate_shown(data)
-    )
-    if not is_land or materials[0].original != data.materials[0].original:
+def plain_look(data: Any, materials: Sequence[Any]) -> tuple[Floats, float] | None:
+    """(points, 4) colours and a roughness, which stand in for a default material of land or of water."""
+    if not (isinstance(data, bpy.types.Mesh) and len(materials) == len(data.materials) == 1):
         return None
+    if not (materials[0] and data.materials[0]) or materials[0].original != data.materials[0].original:
+        return None
+    is_land = bool(climate_shown(data))
+    if not is_land and _title(materials[0])[:1] not in (["Sea"], ["Water"]):
+        return None
+    name, roughness = (cover.COLOUR, 0.9) if is_land else (sea.COLOUR, 0.1)
     layers = [(layer.name, layer.domain) for layer in data.color_attributes]
-    if layers != [(cover.COLOUR, "POINT")] or generated.is_edited(materials[0].original):
+    if layers != [(name, "POINT")] or generated.is_edited(materials[0].original):
         return None
-    return read_attribute(data, cover.COLOUR).values[:, :3]
+    return read_attribute(data, name).values, roughness
 
 
 def attach_land_material(obj: Any, environment: Environment, is_tile: bool) -> None:

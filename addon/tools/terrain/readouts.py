@@ -18,14 +18,16 @@ def land_readouts(obj: Any) -> dict[str, str]:
     rows, rest = divmod(points, columns)
     readouts = {"levels": f"{points:,} samples"}
     if not rest and len(data.polygons) == (rows - 1) * (columns - 1):
-        readouts["levels"] = f"{columns} by {rows}, {_length(np.ptp(corners[:, 0]) / (columns - 1))} apart"
+        readouts["levels"] = f"{columns} by {rows}, {_metres(np.ptp(corners[:, 0]) / (columns - 1))} apart"
     is_upright = nearest_axes(obj)[2, 2] == 1
     if is_upright and len(data.loops) != 2 * len(data.edges):  # A closed mesh has no one way up.
-        heights = f"{_length(corners[:, 2].min())} to {_length(corners[:, 2].max())} high"
+        heights = f"{_metres(corners[:, 2].min(), corners[:, 2].max())} high"
         readouts |= {"relief": heights, "exaggeration": heights}
     return readouts
 
 
-def _length(length: float) -> str:
-    metres = length * bpy.context.scene.unit_settings.scale_length
-    return f"{metres:,.0f} m" if abs(metres) >= 100 else f"{metres:.3g} m"
+def _metres(*lengths: float) -> str:
+    """A length or a range, rounded to three figures of the largest, or to whole metres."""
+    metres = np.multiply(lengths, bpy.context.scene.unit_settings.scale_length)
+    places = max(0, 2 - int(np.floor(np.log10(np.abs(metres).max() or 100))))
+    return " to ".join(f"{round(each, places) + 0:,.12g}" for each in metres.tolist()) + " m"

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.terrain import sea
 from ....core.terrain.climates import Climate, Colour
-from ....core.terrain.cover import ATTRIBUTES, LAYERS
+from ....core.terrain.cover import ATTRIBUTES, COLOUR, LAYERS
 from ...blender.nodes import Graph, Socket
 
 _STRAW = 1.9, 1.3, 1.7
@@ -68,6 +68,10 @@ class _Textures:
             stop.position, stop.color = position, (*np.multiply(colour, factor).clip(0, 1), 1)
         return node.outputs[0]
 
+    def exported_as(self, name: str, colour: Socket) -> Socket:
+        """The same colour. USD's exporter takes the first attribute that it finds upstream, which is this."""
+        return self.mix(1.0, self.mask(name), colour, label="Colour for Exports")
+
     def bump(self, heights: Socket, metres: float, strength: Socket = 1.0, normal: Socket = None) -> Socket:
         distance = self.graph.math("MULTIPLY", self.metre, metres)
         return self.graph("Bump", Strength=strength, Distance=distance, Height=heights, Normal=normal)
@@ -90,7 +94,11 @@ class _Rock:
         facets = at.fractured(26, 0.4, at.stretched(1 - 0.5 * up, bent))["Color"]
         heights = at.mix(0.12 + 0.45 * climate.strata, crags, beds)
         shades = {0.37: 0.4, 0.46: (0.8, 0.84, 0.9), 0.53: (1.2, 1.1, 0.98), 0.63: (1.55, 1.75, 1.9)}
-        return cls(at.shades(at.mix(0.28 - 0.12 * climate.strata, heights, facets), climate.rock, shades), heights, facets)
+        return cls(
+            at.shades(at.mix(0.28 - 0.12 * climate.strata, heights, facets), climate.rock, shades),
+            heights,
+            facets,
+        )
 
 
 def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world: bool) -> dict[str, Socket]:
@@ -106,7 +114,9 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     dryness = graph.math("MULTIPLY_ADD", at.mask("moisture"), -0.22, tone)
     looks = {
         "grass": at.shades(dryness, colours["grass"], {0.22: (0.5, 0.68, 0.55), 0.39: 1, 0.55: _STRAW}),
-        "forest": at.shades(at.mix(0.55, canopy, tone), colours["forest"], {0.36: (2.4, 1.9, 1.2), 0.5: 1, 0.63: 0.25}),
+        "forest": at.shades(
+            at.mix(0.55, canopy, tone), colours["forest"], {0.36: (2.4, 1.9, 1.2), 0.5: 1, 0.63: 0.25}
+        ),
         "scree": at.shades(at.mix(0.5, stones["Color"], tone), colours["scree"], {0.35: 0.55, 0.65: 1.45}),
         "sand": at.shades(tone, colours["sand"], {0.3: (0.86, 0.82, 0.78), 0.7: 1.12}),
         "mud": colours["mud"],
@@ -136,13 +146,20 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
         normal = at.bump(ripples, 0.022, shown["sand"], normal)
     # Each stone, block and crown leans its own way.
-    lean = at.mix(graph.math("MULTIPLY", shown["forest"], graph.math("MULTIPLY", from_above, 0.5)), _LEVEL, crowns["Color"])
+    lean = at.mix(
+        graph.math("MULTIPLY", shown["forest"], graph.math("MULTIPLY", from_above, 0.5)),
+        _LEVEL,
+        crowns["Color"],
+    )
     lean = at.mix(rough, _LEVEL, at.mix(shown["scree"], lean, stones["Color"]))
     lean = graph.vector("SUBTRACT", at.mix(bare, lean, rock.facets), _LEVEL)
     lean = graph.vector("MULTIPLY_ADD", lean, (1.9, 1.9, 1.9), normal)
     shine = graph.math("MULTIPLY", shown["mud"], 0.5)
     normal = graph.vector("NORMALIZE", lean)
-    return {"Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)}
+    colour = at.exported_as(COLOUR, colour)
+    return {
+        "Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)
+    }
 
 
 def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
@@ -168,7 +185,7 @@ def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.12), own["Alpha"])
     shader = graph(
         "BsdfPrincipled",
-        at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam"),
+        at.exported_as(sea.COLOUR, at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam")),
         Roughness=graph.math("MULTIPLY_ADD", foam, 0.5, 0.12 if is_sea else 0.05),
         IOR=1.33,
         Alpha=graph.math("MULTIPLY", opacity, edge),
