@@ -59,7 +59,7 @@ class ExportExtension:
         *_, materials, options = others
         if not (look := plain_look(data, materials)):
             return
-        colours, roughness = look
+        colours, is_land = look
         points = read_array(data, "position", "FLOAT_VECTOR")
         keys = _place_keys(points[:, [0, 2, 1]] * (1, 1, -1) if options["gltf_yup"] else points)
         order = keys.argsort()
@@ -74,7 +74,7 @@ class ExportExtension:
                 accessor.type, primitive.attributes["COLOR_0"] = "VEC4", accessor
                 primitive.attributes.pop("COLOR_1", None)  # The same again, behind a white stand-in.
             if primitive.material:
-                primitive.material.pbr_metallic_roughness.roughness_factor = roughness
+                _set_finish(primitive.material, is_land)
 
     def gather_gltf_hook(self, active: int, scenes: Any, animations: Any, options: dict[str, Any]) -> None:
         """A node that has lost its mesh must lose the animation of its shape keys too."""
@@ -86,6 +86,16 @@ class ExportExtension:
             ]
             if not animation.channels:
                 animations.remove(animation)
+
+
+def _set_finish(material: Any, is_land: bool) -> None:
+    """Land is matt and water is glossy. The exporter cannot tell, as nodes drive both."""
+    from io_scene_gltf2.io.com.gltf2_io_extensions import Extension  # type: ignore[import-not-found]
+
+    material.pbr_metallic_roughness.roughness_factor = 0.9 if is_land else 0.1
+    if is_land:
+        matt = Extension("KHR_materials_specular", {"specularFactor": 0.0}, required=False)
+        material.extensions = {**(material.extensions or {}), matt.name: matt}
 
 
 def _place_keys(points: Floats) -> Floats:

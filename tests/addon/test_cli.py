@@ -325,6 +325,13 @@ def test_terrain_keeps_its_colours(run, tmp_path, name):
     assert (green > 2 * blue).mean() > 0.1 and (red > 0.7).any()  # Grass and snow.
 
 
+@pytest.mark.parametrize(("flags", "reaches_out"), [("", False), ("--horizon", True)])
+def test_an_exported_sea_ends_with_the_land(run, tmp_path, flags, reaches_out):
+    assert run(f"terrain a.ply --preset island --levels 3 {flags}")[0] == 0
+    files.open_model(tmp_path / "a.ply")
+    assert (scenes.scene_meshes()[0].dimensions.x > 20.01) == reaches_out
+
+
 def test_usd_s_materials_read_the_colours_of_land_and_sea(run, tmp_path):
     assert run("terrain a.usda --preset island --levels 3")[0] == 0
     text = (tmp_path / "a.usda").read_text()
