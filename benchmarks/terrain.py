@@ -55,6 +55,26 @@ def _heightmap(_: None, name: str, levels: int, erosion: float) -> int:
     return (2**levels + 1) ** 2
 
 
+def _geotiff() -> TemporaryDirectory:
+    """A folder with the .hgt as elevation services hand it out: in compressed tiles."""
+    from rasterio.shutil import copy
+
+    new_file()
+    folder = TemporaryDirectory()
+    copy(find("N44W072.hgt"), f"{folder.name}/a.tif", driver="COG", compress="deflate")
+    return folder
+
+
+def _land_to_export() -> None:
+    new_file()
+    _operator(None, levels=10, erosion=0)
+
+
+def _export(_: None, name: str, **settings: object) -> int:
+    with TemporaryDirectory() as folder:
+        return _operator(None, "export_heightmap", filepath=f"{folder}/{name}", **settings)
+
+
 CASES = [
     *(_case(levels, erosion) for levels, erosion in ((7, 0), (10, 0), (12, 0), (10, 0.5))),
     Case(
@@ -69,6 +89,23 @@ CASES = [
                 "import .hgt",
                 new_file,
                 lambda _: _operator(_, "import_heightmap", filepath=str(find("N44W072.hgt"))),
+            ),
+        ],
+        "points",
+    ),
+    Case(
+        "terrain: files",
+        [
+            Way(
+                "import GeoTIFF",
+                _geotiff,
+                lambda folder: _operator(None, "import_heightmap", filepath=f"{folder.name}/a.tif"),
+            ),
+            Way("export .raw", _land_to_export, partial(_export, name="a.raw")),
+            Way(
+                "export .raw, splat and colour",
+                _land_to_export,
+                partial(_export, name="a.raw", splat_map=True, colour_map=True),
             ),
         ],
         "points",
