@@ -201,6 +201,19 @@ def large_land_is_seen_whole():
     assert space.region_3d.view_distance + 4000 < space.clip_end
 
 
+def a_heightmap_comes_back_with_a_recipe():
+    yield from start_with(bpy.ops.facetry.add_terrain, levels=6, size=4000)
+    path = f"{bpy.app.tempdir}land.exr"
+    with ui.in_region():
+        bpy.ops.facetry.export_heightmap(filepath=path)
+    yield from start_with(bpy.ops.facetry.import_heightmap, filepath=path, size=4000)
+    height = ui.active().dimensions.z
+    yield from ui.unfold("terrain")
+    yield from ui.enter("import_heightmap.exaggeration", 2)
+    yield from ui.until(lambda: abs(ui.active().dimensions.z - 2 * height) < 0.01, "twice the height")
+    yield from ui.screenshot("heightmap")
+
+
 def particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does():
     yield from start_with(bpy.ops.mesh.primitive_plane_add)
     emitter = ui.active()
@@ -439,6 +452,7 @@ ui.run(
     new_materials_wait_for_rebuild_and_can_be_undone,
     terrain_follows_its_sketch,
     large_land_is_seen_whole,
+    a_heightmap_comes_back_with_a_recipe,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,
     voxels_follow_their_source,
