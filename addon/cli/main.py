@@ -20,6 +20,7 @@ from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
 from ...core.settings.report_rows import rows_of
+from ...core.settings.terrain import LandSettings
 from ...core.settings.verdicts import closure_faults
 from ..blender.images import load_image
 from ..blender.objects import is_editable
@@ -189,8 +190,15 @@ def _needs_a_view(entry: Entry, given: dict[str, Any]) -> bool:
 
 
 def _given_for(target: Path, entry: Entry, given: dict[str, Any]) -> dict[str, Any]:
-    """Only a .blend holds a selection or a mask, so for any other file culling deletes."""
-    if entry is not CULL_HIDDEN or target.suffix.lower() == ".blend":
+    """Only a .blend holds a selection or a mask, so for any other file culling deletes.
+
+    Viewers frame the whole of such a file, so its sea ends with the land, which would otherwise be a speck.
+    """
+    if target.suffix.lower() == ".blend":
+        return given
+    if issubclass(entry.settings, LandSettings):
+        return {"horizon": False} | given
+    if entry is not CULL_HIDDEN:
         return given
     if given.get("action") == "SELECT":
         raise InputError(f"{target} cannot hold a selection: write a .blend, or choose another --action")

@@ -201,7 +201,8 @@ def test_an_edit_of_a_preview_is_kept():
 
 @pytest.mark.usefixtures("previews_of_any_size")
 def test_a_drag_does_not_restart_the_build_that_its_preview_needs(monkeypatch):
-    land, cone = hills(), peak()
+    hills()
+    cone = peak()
     scenes.run_live()
     checkpoints.forget()
     monkeypatch.setattr(rebuild, "Progress", partial(Progress, first_slice=1e-4))

@@ -30,10 +30,10 @@ def photograph():
     return pictures.photograph(), again
 
 
-def difference(*pair):
+def difference(*pair, block=4):
     """Over blocks of pixels, since Cycles' noise on leaves and coincident faces follows their order."""
-    side = pictures.SIZE // 4
-    return pictures.changed_share(*(each.reshape(side, 4, side, 4, 4).mean(axis=(1, 3)) for each in pair))
+    side = pictures.SIZE // block
+    return pictures.changed_share(*(each.reshape(side, block, side, block, 4).mean(axis=(1, 3)) for each in pair))
 
 
 @corpus.every_model
@@ -48,8 +48,8 @@ def test_a_model_passes_through_a_command_unchanged(path, show, tmp_path):
 
 
 RESULTS = [
-    *(f"add_terrain --preset {name} --levels 8" for name in ("mountains", "island", "mesa")),
-    "add_terrain --preset planet",
+    *(f"add_terrain --preset {name} --levels 8 --no-horizon" for name in ("mountains", "island", "mesa")),
+    "add_terrain --preset planet --levels 8",
     "add_patch",
     "import_patches teapot.bpt",
     "import_vox chr_bro.vox",
@@ -99,7 +99,8 @@ def test_each_kind_of_result_arrives(commands, show, tmp_path):
         found.append(again())
     show(before, *found)
     assert gltf.errors_in(tmp_path / "command.glb") == gltf.errors_in(tmp_path / "menu.glb") == []
-    assert max(pictures.changed_share(before, each) for each in found) < 0.02
+    is_land = "terrain" in tool or "heightmap" in tool  # Its material has detail between the vertices.
+    assert max(difference(before, each, block=8 if is_land else 1) for each in found) < 0.02
 
 
 @corpus.every_model
