@@ -6,6 +6,7 @@ from pathlib import Path
 
 import baking
 import bpy
+import composing
 import drawings
 import job_character
 import job_everything
@@ -38,6 +39,7 @@ EXAMPLES = (
     solids,
     patches,
     terrain,
+    composing,
     particles,
     strands,
     drawings,

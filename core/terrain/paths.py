@@ -34,6 +34,8 @@ _RUGGEDNESS, _FEATURE = {"ROAD": 0.3, "RIVER": 0.6}, 4
 """By this share a bank is steeper or gentler in places, which are so many widths apart."""
 _NARROWEST = 0.75
 """Half of a width, in cells. A narrower path would slip between the vertices."""
+_FLOOR = 1.5
+"""For so many cells from its middle a bed is level, or the faces along it would rise and fall."""
 _BLOCKS = 48
 """Across the land, for finding how far a bank reaches."""
 _CHORD_ERROR = 0.05
@@ -102,7 +104,7 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
     heights, is_river = site.on_lattice(site.z), settings.kind == "RIVER"
     if is_river:
         (pools,) = fractals_at(stations.plan[:, 0], stations.plan[:, 1], _FEATURE * width, 1)
-        half_widths = np.maximum(stations.half_widths * np.exp(_POOLS * pools), _NARROWEST * site.cell)
+        half_widths = np.maximum(stations.half_widths * np.exp(_POOLS * pools), (_FLOOR + 0.5) * site.cell)
         stations = replace(stations, half_widths=half_widths)
         levels = _river_levels(site.lattice, heights, stations, width, settings.heights == "CURVE")
     elif settings.heights == "LAND":
@@ -121,11 +123,11 @@ def _carved(site: Site, stations: _Stations, width: float, settings: PathSetting
     spurs = rise * np.float32(_RUGGEDNESS[settings.kind]) * fractals_at(x, y, _FEATURE * width, 0)[0]
     floor, ceiling = floor - spurs, ceiling + spurs
     rounding = np.float32(_ROUNDING) * banks.rise(outside.clip(0, 2 * width))
-    cover = 1 - smoothstep(outside, -site.cell / 2, site.cell / 2)
+    cover = (0.5 - outside / (1.5 * site.cell)).clip(0, 1)  # A linear ramp gives an edge with no steps.
     on_path = 1 - smoothstep(outside, 0, site.cell)
     if is_river:
         ceiling += (level - ceiling) * on_path
-        inward = (-outside / half_width).clip(0, 1)
+        inward = (-outside / (half_width - _FLOOR * site.cell)).clip(0, 1)
         bed = np.float32(settings.depth or _RIVER_DEPTH * width) * inward * (2 - inward)
         lifts = -_soft_excess(z - ceiling + bed, rounding)
         return site.reshaped(
@@ -156,7 +158,7 @@ def _road_levels(site: Site, heights: Floats, stations: _Stations, width: float,
     is_pinned[[0, -1]] = not stations.is_loop
     for name in filter(site.has_mask, ("road", "plot")):
         is_pinned |= (
-            site.lattice.bilinear(*stations.plan.T, site.on_lattice(mask_of(site.mesh, name)))[0] > 0.9
+            site.lattice.bilinear(*stations.plan.T, site.on_lattice(mask_of(site.mesh, name)))[0] > 0.7
         )
     count, climb = len(land), grade * stations.step
     if stations.is_loop:  # The middle one of three laps has no ends.
