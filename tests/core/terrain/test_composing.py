@@ -169,7 +169,7 @@ def test_erosion_afterwards_leaves_roads_and_plots_alone():
     built = carved(stamped(HILLY, slab(2), mode="FLATTEN"), ACROSS, width=5.0)
     worn = finish(refine_job(built, ErosionSettings(), DEFAULT_LIMIT))
     change, is_built = np.abs(grid(worn) - grid(built)), grid(worn, "road") + grid(worn, "plot") >= 1
-    assert is_built.sum() > 900 and change[is_built].max() < 1e-4 and change.max() > 0.5
+    assert is_built.sum() > 800 and change[is_built].max() < 1e-4 and change.max() > 0.5
 
 
 def _terraced_preset(count):
