@@ -23,7 +23,6 @@ _FORMAT_1 = {
     "Green": "ALPINE",
     "Hills": "TEMPERATE",
     "Coast": "TROPICAL",
-    "Dunes": "DESERT",
     "Mesa": "CANYON",
     "World": "WORLD",
 }
