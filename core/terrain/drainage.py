@@ -233,8 +233,8 @@ def _doubled(receivers: Ints, amounts: Floats) -> Floats:
     """`flow_accumulation` in log2 of the longest path's rounds. Water leaves the roots for an extra point."""
     count = len(receivers)
     ahead, totals = (
-        np.append(np.where(receivers == indices(count), count, receivers), count),
-        np.append(amounts, 0.0),
+        np.append(np.where(receivers == indices(count), count, receivers), [count]),
+        np.append(amounts, [0.0]),
     )
     while ahead.min() < count:
         totals = totals + np.bincount(ahead, totals, count + 1)

@@ -44,7 +44,7 @@ class Environment:
             middle, half_sizes = np.array(self.globe.centre), np.full(3, self.globe.radius + self.sea)
         else:
             low, high = np.array([(axis.min(), axis.max()) for axis in self.turn[:2] @ land.positions.T]).T
-            middle, half_sizes = np.append((low + high) / 2, self.sea), np.append((high - low) / 2, 1)
+            middle, half_sizes = np.array([*(low + high) / 2, self.sea]), np.array([*(high - low) / 2, 1])
         placement[:3] = self.turn.T @ np.column_stack([np.diag(half_sizes), middle])
         return sea_of(self.ground(land), self.sea, to_horizon), placement
 

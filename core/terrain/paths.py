@@ -82,7 +82,7 @@ def carve_job(site: Site, paths: Sequence[Path], settings: PathSettings, sea: fl
 
 def _stations(path: Path, width: float, site: Site) -> _Stations | None:
     """From where the path comes over the land to where it leaves it for good."""
-    travelled = np.append(0, np.cumsum(np.linalg.norm(np.diff(path.points[:, :2], axis=0), axis=1)))
+    travelled = np.append([0], np.cumsum(np.linalg.norm(np.diff(path.points[:, :2], axis=0), axis=1)))
     count = int(min(np.ceil(travelled[-1] / max(2 * site.cell, width / 2)), _MOST_STATIONS))
     places = np.linspace(0, travelled[-1], count + 1)
     x, y, z, radii = (np.interp(places, travelled, values) for values in (*path.points.T, path.radii))

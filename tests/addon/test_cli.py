@@ -332,6 +332,7 @@ def test_an_exported_sea_ends_with_the_land(run, tmp_path, flags, reaches_out):
     assert (scenes.scene_meshes()[0].dimensions.x > 20.01) == reaches_out
 
 
+@pytest.mark.skipif(bpy.app.version < (4, 5), reason="Older exporters write no attribute nodes")
 def test_usd_s_materials_read_the_colours_of_land_and_sea(run, tmp_path):
     assert run("terrain a.usda --preset island --levels 3")[0] == 0
     text = (tmp_path / "a.usda").read_text()
