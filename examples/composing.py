@@ -1,4 +1,4 @@
-"""Hills with a stamped peak, a lake, a plot, a road and a river: the guides, and what they make."""
+"""Hills with a stamped peak, a lake, a plot, a road and a river."""
 
 from pathlib import Path
 
@@ -41,5 +41,5 @@ def make(picture: Path) -> None:
     studio.new_scene()
     compose()
     scenery.add_sky(22, 250)
-    scenery.look(Vector((-100, -2300, 950)), Vector((100, 0, 40)), lens=30)
-    studio.render(picture, (1400, 700))
+    scenery.look(Vector((-100, -2250, 900)), Vector((50, 0, 110)), lens=31)
+    studio.render(picture, (1400, 700), "AgX")

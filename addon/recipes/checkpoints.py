@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ...core.arrays import Array
 from ...core.limits import GIGABYTE
-from ...core.mesh import Mesh
+
+if TYPE_CHECKING:
+    from ...core.arrays import Array
+    from ...core.mesh import Mesh
 
 _MOST_BUILDS, _MOST_BYTES = 8, GIGABYTE
 
@@ -16,7 +18,7 @@ _MOST_BUILDS, _MOST_BYTES = 8, GIGABYTE
 class Checkpoint:
     key: str
     """The hash of one step's settings and inputs, or of the original that the first step is given."""
-    mesh: Mesh
+    mesh: "Mesh"
     extras: Any = None
 
 
@@ -49,7 +51,7 @@ def forget() -> None:
     _builds.clear()
 
 
-def _arrays() -> Iterator[Array]:
+def _arrays() -> Iterator["Array"]:
     """Checkpoints share most of theirs."""
     for build in _builds:
         for checkpoint in build:
