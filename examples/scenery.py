@@ -5,33 +5,42 @@ import numpy as np
 import studio
 from mathutils import Vector
 
+from facetry.addon.blender.nodes import Graph
+
 SIZE, EYE = 4000, 1.7
-HAZE, VISIBILITY = (0.5, 0.68, 1.0), 42_000
+HAZE, VISIBILITY = (0.55, 0.74, 1.05), 48_000
+
+
+def add_sun(elevation: float, bearing: float) -> None:
+    """In degrees."""
+    bpy.ops.object.light_add(type="SUN", rotation=np.radians([90 - elevation, 0, 180 - bearing]))
+    bpy.context.object.data.energy, bpy.context.object.data.color = 8.5, (1, 0.92, 0.8)
 
 
 def add_sky(elevation: float, bearing: float) -> None:
-    """A clear day with the sun at these angles, in degrees, and haze that blues the distance."""
-    scene, (elevation, bearing) = bpy.context.scene, np.radians([elevation, bearing])
-    scene.world = bpy.data.worlds.new("Sky")
-    scene.world.use_nodes = True
-    tree = scene.world.node_tree
-    sky = tree.nodes.new("ShaderNodeTexSky")
-    sky.sun_elevation, sky.sun_rotation, sky.sun_disc, sky.altitude = elevation, bearing, False, 1500
-    tree.links.new(sky.outputs[0], tree.nodes["Background"].inputs["Color"])
-    tree.nodes["Background"].inputs["Strength"].default_value = 0.16
-    scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 64
-    bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2 - elevation, 0, np.pi - bearing))
-    bpy.context.object.data.energy, bpy.context.object.data.color = 8.5, (1, 0.92, 0.8)
-
-    # Air that absorbs and glows, and does not scatter, gives haze without noise.
+    """A fine day for a sun at these angles, with thin cloud, and haze that blues the distance."""
+    world = bpy.context.scene.world = bpy.data.worlds.new("Sky")
+    graph = Graph.material(world)
+    angles = {"sun_elevation": np.radians(elevation), "sun_rotation": np.radians(bearing)}
+    sky, direction = graph("TexSky", sun_disc=False, altitude=2500, **angles), graph("TexCoord")
+    height = graph.node("SeparateXYZ", direction).outputs["Z"]
+    overhead = graph.vector("DIVIDE", direction, graph.math("ADD", height, 0.12))
+    clouds = graph("MapRange", graph("TexNoise", overhead, Scale=0.8, Detail=7, Roughness=0.62), 0.52, 0.75)
+    clouds = graph.math("MULTIPLY", clouds, graph("MapRange", height, 0, 0.1))
+    graph.end("OutputWorld", graph("Background", graph("MixRGB", clouds, sky, (12, 12, 12.5, 1)), 0.15))
+    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 64
     bpy.ops.mesh.primitive_cube_add(size=SIZE, location=(0, 0, -19.5 * SIZE), scale=(250, 250, 40))
-    tree = studio.paint(bpy.context.object, HAZE).data.materials[0].node_tree
-    tree.nodes.remove(tree.nodes["Principled BSDF"])
-    air = tree.nodes.new("ShaderNodeVolumePrincipled")
-    air.inputs["Color"].default_value, air.inputs["Emission Color"].default_value = (0, 0, 0, 1), (*HAZE, 1)
-    air.inputs["Density"].default_value = air.inputs["Emission Strength"].default_value = 1 / VISIBILITY
-    tree.links.new(air.outputs[0], tree.nodes["Material Output"].inputs["Volume"])
-    bpy.context.object.visible_shadow = bpy.context.object.visible_diffuse = False
+    fill_with_air(bpy.context.object, HAZE, VISIBILITY)
+
+
+def fill_with_air(obj: bpy.types.Object, colour: studio.Colour, visibility: float) -> None:
+    """Air that absorbs and glows, and does not scatter, gives haze without noise."""
+    graph = Graph.material(studio.paint(obj, colour).data.materials[0])
+    glow = {"Emission_Color": (*colour, 1), "Emission_Strength": 1 / visibility}
+    air = graph("VolumePrincipled", Color=(0, 0, 0, 1), Density=1 / visibility, **glow)
+    graph.end("OutputMaterial", Volume=air)
+    obj.visible_shadow = obj.visible_diffuse = False
+    obj.display_type = "BOUNDS"
 
 
 def eye_level(land: bpy.types.Object, x: float, y: float, target: Vector, on_shore: bool) -> Vector:

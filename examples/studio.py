@@ -88,10 +88,10 @@ def photograph(
     render(path, size)
 
 
-def render(path: Path, size: tuple[int, int]) -> None:
+def render(path: Path, size: tuple[int, int], view_transform: str = "Standard") -> None:
     scene = bpy.context.scene
     scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 16, 3
-    scene.view_settings.view_transform = "Standard"
+    scene.view_settings.view_transform = view_transform
     scene.render.resolution_x, scene.render.resolution_y = size
     scene.render.resolution_percentage = PERCENTAGE
     scene.render.image_settings.file_format = "JPEG" if path.suffix == ".jpg" else "PNG"

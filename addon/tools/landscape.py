@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
+from ...core.arrays import Floats
 from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
 from ...core.settings.terrain import LandscapeSettings
@@ -27,6 +28,8 @@ _NIGHT = 0.06
 """A little over the grey that a new file's world has."""
 _RANGE = 12
 """The far mountains' width, in widths of the land."""
+_PEAK = 0.115
+"""The rise over run from the camera to their summit."""
 
 
 class AddLandscape(Tool[LandscapeSettings]):
@@ -39,18 +42,17 @@ class AddLandscape(Tool[LandscapeSettings]):
         scene, size, seed = bpy.context.scene, settings.size, settings.seed
         here = scene.cursor.location.copy()
         near_land = TerrainSettings(preset="HILLS", size=size, seed=seed, levels=settings.levels, relief=1.3)
-        far_land = replace(near_land, preset="MOUNTAINS", size=_RANGE * size, seed=seed + 1, relief=0.75)
-        requests = [
-            Request("Land", near_land, location=here),
-            Request("Mountains", far_land, location=here + Vector((0, 1.1 * _RANGE * size, -0.9 * size))),
-        ]
+        far_land = TerrainSettings(size=_RANGE * size, seed=seed + 1, levels=settings.levels + (settings.levels < 10))
+        requests = [Request("Land", near_land, location=here), Request("Mountains", far_land)]
         plans = [terrain.plan_for(request, limit) for request in requests]
         results = yield from portion(compute_all(plans, limit), 0, 0.95)
         yield 1.0
+        top = float(results[0].mesh.positions[:, 2].max())
+        eye = here + Vector((0, -0.48 * size, top + 0.02 * size))
+        requests[1] = replace(requests[1], location=eye + _behind(results[1].mesh.positions, far_land.size))
         with undo_step():
             near, far = map(terrain.add, requests, results)
-        top = float(results[0].mesh.positions[:, 2].max())
-        scene.camera = _add_camera(here + Vector((0, -0.48 * size, top + 0.02 * size)), size)
+        scene.camera = _add_camera(eye, size)
         if not any(light.kind == "SUN" for light in read_lights()):
             add_suns(side=1.6)
         if max(mean_radiance(read_world())) < _NIGHT:
@@ -63,6 +65,12 @@ class AddLandscape(Tool[LandscapeSettings]):
         finish(backdrop.run([far], backdrop.settings(samples=12), limit))
         select_only(near)
         return Outcome("Added land, grass, a backdrop and a camera")
+
+
+def _behind(points: Floats, width: float) -> Vector:
+    """Where land of these (n, 3) points goes, from the camera, for its highest peak to be in full view."""
+    x, y, z = points[points[:, 2].argmax()].tolist()
+    return Vector((-0.8 * x, 0.75 * width, _PEAK * (0.75 * width + y) - z))
 
 
 def _add_camera(place: Any, size: float) -> bpy.types.Object:

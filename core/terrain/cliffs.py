@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, smoothstep
 from .stages import Stage
 
-_BEDS = (0.18, 0.8), (0.057, 0.5)
+_BEDS = (0.18, 0.85), (0.057, 0.6)
 """Each series of beds: its thickness as a share of the relief, and how much it steepens its cliffs."""
 _FOLDS, _CRAGS = 0.085, 0.015
 """As shares of the relief."""
@@ -36,5 +36,5 @@ def outcrops(stage: Stage, heights: Floats, hardness: Floats, joints: Floats) ->
     beds = (heights - stage.heights.min()) / np.float32(stage.relief or 1) + _FOLDS * hardness
     places = ((beds + 0.5) * (_TABLE / 2)).astype(np.int32)
     steps = (ledges / (2 * np.pi)).astype(np.float32).take(places, mode="clip")
-    steps *= smoothstep(hardness + joints, -0.5, 0.6)  # A ledge pinches out, and never rings a peak.
+    steps *= smoothstep(hardness + joints, -0.6, 0.5)  # A ledge pinches out, and never rings a peak.
     return np.float32(stage.relief) * (steps + _CRAGS * (0.35 - np.abs(joints)))

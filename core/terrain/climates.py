@@ -79,10 +79,10 @@ CLIMATES = {
         Climate("TEMPERATE", grass=(0.11, 0.14, 0.04), forest=(0.024, 0.048, 0.015), woods=0.52),
         Climate(
             "TROPICAL",
-            grass=(0.085, 0.14, 0.025),
-            forest=(0.02, 0.055, 0.012),
+            grass=(0.075, 0.115, 0.032),
+            forest=(0.02, 0.046, 0.016),
             rock=(0.09, 0.08, 0.068),
-            sand=(0.6, 0.52, 0.37),
+            sand=(0.55, 0.46, 0.3),
             tree_line=0.95,
             woods=0.8,
             cliffs=62,
@@ -102,7 +102,7 @@ CLIMATES = {
             crown=2.5,
         ),
         Climate(
-            "WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0, is_distant=True
+            "WORLD", rock=(0.17, 0.115, 0.07), sand=(0.36, 0.24, 0.12), snow_line=0.72, tree_line=0.55, woods=0.85, desert=0.2, strata=0, is_distant=True
         ),
     )
 }

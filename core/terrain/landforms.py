@@ -72,7 +72,7 @@ def _island(fractal: Fractal) -> Job[Floats]:
     spurs = 0.25 - np.abs(fractal.field(2, (0, 0, 0.4, 0.7, 0.4, 0.2, 0.08)))
     heights = dome * (0.95 + 0.2 * relief + 0.35 * spurs) + 0.04 + 0.15 * relief + 0.22 * spurs
     heights = shelf * np.maximum(heights, 0.1) - np.float32(0.2)
-    heights *= 0.3 + 0.7 * smoothstep(np.abs(heights + 0.02), 0, 0.2)  # Waves plane the coast to a shelf.
+    heights *= 0.25 + 0.75 * smoothstep(np.abs(heights + 0.05), 0, 0.22)  # Waves plane the coast to a shelf.
     return fractal.detail_job(heights, 0.008, 0.55)
 
 

@@ -13,7 +13,7 @@ COLOUR = "Water"
 _OCEAN = 0.004, 0.022, 0.05
 _SHALLOWS = np.array([2, 6.5, 3.6], np.float32)
 """Sunlight comes back from a shallow bed with so much more of each colour."""
-_SHELF = 11
+_SHELF = 13
 """The depth, in metres, over which water takes on its deep colour."""
 _PLANET_DEPTH = 4
 """A planet's sea counts as so much deeper, since surf cannot be seen from space."""

@@ -179,10 +179,10 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     normal = at.bump(rock.heights, 38, bare, at.bump(grain, 0.3, rough))
     if climate.is_distant:
         ranges = at.noise(420, 10, 0.7, noise_type="RIDGED_MULTIFRACTAL", Offset=0.9, Gain=2.0)
-        normal = at.bump(ranges, 90, graph("MapRange", at.mask("height"), 0, 0.5, 0.15, 1), normal)
+        normal = at.bump(ranges, 55, graph("MapRange", at.mask("height"), 0, 0.5, 0.15, 1), normal)
     elif climate.desert > 1:
         ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
-        normal = at.bump(ripples, 0.022, shown["sand"], normal)
+        normal = at.bump(ripples, 0.016, shown["sand"], normal)
     # Each stone, block and crown leans its own way.
     lean = at.mix(shown["scree"], at.mix(shown["forest"], _LEVEL, canopy.lean), stones["Color"])
     lean = graph.vector("SUBTRACT", at.mix(bare, at.mix(rough, _LEVEL, lean), rock.facets), _LEVEL)
@@ -210,7 +210,7 @@ def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     else:
         broken = graph("MapRange", at.mask("rapids"), 0.02, 0.35, 0.25, 0.53)
     foam = graph("MapRange", graph.math("SUBTRACT", broken, froth), 0, 0.05)
-    murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.72 if is_sea else 0.4, depth))
+    murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.8 if is_sea else 0.4, depth))
     mirror = graph("Fresnel", 1.33, normal)
     opacity = graph.math("MAXIMUM", at.mix(1.0, murk, graph.math("SQRT", mirror), "SCREEN"), foam)
     edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.05), own["Alpha"])
