@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ....core.arrays import Floats
 from ....core.hashing import fingerprint
-from ....core.terrain import cover
+from ....core.terrain import cover, sea
 from ....core.terrain.climates import CLIMATES
 from ....core.terrain.environment import Environment
 from ...blender import generated
-from ...blender.attributes import read_attribute
+from ...blender.attributes import read_array, read_attribute
 from ...blender.links import will_relink
 from ...blender.materials import default_material
 from ...recipes.sync import copy_materials
@@ -41,17 +42,21 @@ def climate_shown(data: Any) -> str | None:
     return _CLIMATES.get(title[0]) if title[1:] == ["Land"] else None
 
 
-def land_colours(data: Any, materials: Sequence[Any]) -> Floats | None:
-    """(points, 3) the colours of land that is shown with its default material, for formats with no nodes."""
-    is_land = (
-        isinstance(data, bpy.types.Mesh) and len(materials) == 1 and materials[0] and climate_shown(data)
-    )
-    if not is_land or materials[0].original != data.materials[0].original:
+def plain_look(data: Any, materials: Sequence[Any]) -> tuple[Floats, bool] | None:
+    """(points, 4) colours that stand in for a default material of land or water, and whether it is land."""
+    if not (isinstance(data, bpy.types.Mesh) and len(materials) == len(data.materials) == 1):
         return None
-    layers = [(layer.name, layer.domain) for layer in data.color_attributes]
-    if layers != [(cover.COLOUR, "POINT")] or generated.is_edited(materials[0].original):
+    if not (materials[0] and data.materials[0]) or materials[0].original != data.materials[0].original:
         return None
-    return read_attribute(data, cover.COLOUR).values[:, :3]
+    is_land = bool(climate_shown(data))
+    if not is_land and _title(materials[0])[:1] not in (["Sea"], ["Water"]):
+        return None
+    name = cover.COLOUR if is_land else sea.COLOUR
+    if data.color_attributes.keys() != [name] or generated.is_edited(materials[0].original):
+        return None
+    layer, colours = read_attribute(data, name), np.ones((len(data.vertices), 4), np.float32)
+    colours[read_array(data, ".corner_vert", "INT") if layer.domain == "CORNER" else ...] = layer.values
+    return colours, is_land
 
 
 def attach_land_material(obj: Any, environment: Environment, is_tile: bool) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.terrain import sea
 from ....core.terrain.climates import Climate, Colour
-from ....core.terrain.cover import ATTRIBUTES, LAYERS
+from ....core.terrain.cover import ATTRIBUTES, COLOUR, LAYERS
 from ...blender.nodes import Graph, Socket
 
 _STRAW = 1.9, 1.3, 1.7
@@ -66,6 +66,10 @@ class _Textures:
             stop = stops[number] if number < 2 else stops.new(position)
             stop.position, stop.color = position, (*np.multiply(colour, factor).clip(0, 1), 1)
         return node.outputs[0]
+
+    def exported_as(self, name: str, colour: Socket) -> Socket:
+        """The same colour. USD's exporter takes the first attribute that it finds upstream, which is this."""
+        return self.mix(1.0, self.mask(name), colour, label="Colour for Exports")
 
     def bump(self, heights: Socket, metres: float, strength: Socket = 1.0, normal: Socket = None) -> Socket:
         distance = self.graph.math("MULTIPLY", self.metre, metres)
@@ -187,6 +191,7 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     lean = at.mix(shown["scree"], at.mix(shown["forest"], _LEVEL, canopy.lean), stones["Color"])
     lean = graph.vector("SUBTRACT", at.mix(bare, at.mix(rough, _LEVEL, lean), rock.facets), _LEVEL)
     normal = graph.vector("NORMALIZE", graph.vector("MULTIPLY_ADD", lean, (1.6, 1.6, 1.6), normal))
+    colour = at.exported_as(COLOUR, colour)
     shine = graph.math("MULTIPLY", shown["mud"], 0.5)
     return {
         "Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)
@@ -216,7 +221,7 @@ def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.05), own["Alpha"])
     shader = graph(
         "BsdfPrincipled",
-        at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam"),
+        at.exported_as(sea.COLOUR, at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam")),
         Roughness=graph.math("MULTIPLY_ADD", foam, 0.5, 0.12 if is_sea else 0.05),
         IOR=1.33,
         Alpha=graph.math("MULTIPLY", opacity, edge),

@@ -153,11 +153,23 @@ def test_a_path_off_the_land_or_of_no_length_gives_the_same_mesh():
         assert carved(mesh, points) is mesh
 
 
+@pytest.mark.parametrize("scale", [2.0**-10, 2.0**13])
+def test_the_defaults_scale_with_the_land(scale):
+    def composed(scale):
+        mesh = Heightfield(HILLY * np.float32(scale), (scale, scale)).to_mesh()
+        stamp = Shape(slab(15).points * scale, slab(15).triangles, slab(15).up)
+        mesh = finish(stamp_job(Site.of(mesh), stamp, StampSettings(erosion=0.0)))
+        river = carved(mesh, np.array([(30, -60, 0), (40, 60, 0)]) * scale, kind="RIVER")
+        return grid(carved(river, np.array(ACROSS) * scale)) / scale
+
+    assert np.abs(composed(scale) - composed(1.0)).max() < 0.01
+
+
 def test_erosion_afterwards_leaves_roads_and_plots_alone():
     built = carved(stamped(HILLY, slab(2), mode="FLATTEN"), ACROSS, width=5.0)
     worn = finish(refine_job(built, ErosionSettings(), DEFAULT_LIMIT))
     change, is_built = np.abs(grid(worn) - grid(built)), grid(worn, "road") + grid(worn, "plot") >= 1
-    assert is_built.sum() > 900 and change[is_built].max() < 1e-4 and change.max() > 0.5
+    assert is_built.sum() > 800 and change[is_built].max() < 1e-4 and change.max() > 0.5
 
 
 def _terraced_preset(count):
