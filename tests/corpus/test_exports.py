@@ -33,7 +33,9 @@ def photograph():
 def difference(*pair, block=4):
     """Over blocks of pixels, since Cycles' noise on leaves and coincident faces follows their order."""
     side = pictures.SIZE // block
-    return pictures.changed_share(*(each.reshape(side, block, side, block, 4).mean(axis=(1, 3)) for each in pair))
+    return pictures.changed_share(
+        *(each.reshape(side, block, side, block, 4).mean(axis=(1, 3)) for each in pair)
+    )
 
 
 @corpus.every_model
