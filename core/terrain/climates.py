@@ -1,6 +1,7 @@
 """What covers land in each climate, and in which colours."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Climate:
     name: str
     grass: Colour = 0.088, 0.108, 0.036
     forest: Colour = 0.018, 0.036, 0.014
-    rock: Colour = 0.15, 0.14, 0.128
+    rock: Colour = 0.125, 0.117, 0.108
     sand: Colour = 0.42, 0.35, 0.24
     snow_line: float = NEVER
     tree_line: float = NEVER
@@ -26,12 +27,14 @@ class Climate:
     """About how much of the land below the tree line is forest."""
     desert: float = 0.0
     """About how much of the land is sand."""
-    cliffs: float = 46.0
+    cliffs: float = 47.0
     """The slope at which half of the ground is bare rock."""
     strata: float = 0.3
     """How strongly the rock is banded, from 0 to 1."""
     crown: float = 5.5
     """The width of a tree or a bush, in metres."""
+    is_distant: bool = False
+    """Whether it is seen from space, where layers fade into one another and high ground is bare."""
     follows_relief: bool = False
     """Whether gentle land is taken for low land, which has no snow and no tree line."""
 
@@ -42,7 +45,7 @@ class Climate:
         return {
             "grass": self.grass,
             "forest": self.forest,
-            "scree": tuple((1.25 * rock + 0.12 * sand).clip(0, 1).tolist()),
+            "scree": tuple((1.3 * rock + 0.12 * sand).clip(0, 1).tolist()),
             "sand": self.sand,
             "mud": tuple((0.2 * rock + 0.07 * sand).tolist()),
             "rock": self.rock,
@@ -68,22 +71,24 @@ class Climate:
         return replace(self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise)
 
 
+_DESERT: dict[str, Any] = {"rock": (0.2, 0.125, 0.07), "sand": (0.52, 0.26, 0.09), "woods": 0, "desert": 2}
 CLIMATES = {
     climate.name: climate
     for climate in (
-        Climate("ALPINE", snow_line=0.58, tree_line=0.36, woods=0.62),
+        Climate("ALPINE", snow_line=0.54, tree_line=0.36, woods=0.62),
         Climate("TEMPERATE", grass=(0.11, 0.14, 0.04), forest=(0.024, 0.048, 0.015), woods=0.52),
         Climate(
             "TROPICAL",
-            grass=(0.085, 0.14, 0.025),
-            forest=(0.02, 0.055, 0.012),
+            grass=(0.075, 0.115, 0.032),
+            forest=(0.02, 0.046, 0.016),
             rock=(0.09, 0.08, 0.068),
-            sand=(0.6, 0.52, 0.37),
-            tree_line=0.8,
+            sand=(0.55, 0.46, 0.3),
+            tree_line=0.95,
             woods=0.8,
-            cliffs=58,
+            cliffs=62,
         ),
-        Climate("DESERT", rock=(0.3, 0.17, 0.08), sand=(0.52, 0.27, 0.1), woods=0, desert=2, cliffs=62),
+        Climate("DESERT", **_DESERT, cliffs=34, strata=0.5),
+        Climate("DUNES", **_DESERT, cliffs=np.inf),
         Climate(
             "CANYON",
             grass=(0.25, 0.145, 0.07),
@@ -96,7 +101,9 @@ CLIMATES = {
             strata=1,
             crown=2.5,
         ),
-        Climate("WORLD", sand=(0.36, 0.24, 0.12), snow_line=0.8, tree_line=0.55, woods=0.85, desert=0.2, strata=0),
+        Climate(
+            "WORLD", rock=(0.17, 0.115, 0.07), sand=(0.36, 0.24, 0.12), snow_line=0.72, tree_line=0.55, woods=0.85, desert=0.2, strata=0, is_distant=True
+        ),
     )
 }
 UNKNOWN = replace(CLIMATES["ALPINE"], follows_relief=True)
@@ -104,7 +111,7 @@ UNKNOWN = replace(CLIMATES["ALPINE"], follows_relief=True)
 _OF_PRESETS = {
     "MOUNTAINS": "ALPINE",
     "HILLS": "TEMPERATE",
-    "DUNES": "DESERT",
+    "DUNES": "DUNES",
     "ISLAND": "TROPICAL",
     "MESA": "CANYON",
     "PLANET": "WORLD",

@@ -20,7 +20,7 @@ _ROUTING_CELLS = 400
 """The same for the grid on which a heightfield's water is routed."""
 _SMALLEST, _LARGEST = 4000, 32_000
 """Land of another size is drawn as a scale model of land that is this many metres wide."""
-_PLANET = 150_000
+_PLANET = 12_000
 _UP = np.array([0, 0, 1], np.float32)
 
 
@@ -192,7 +192,9 @@ class MeshGround(Ground):
         shares = (MeshGeometry(mesh, self._plan).areas / mesh.face_sizes).astype(np.float32)
         areas = sum_by(mesh.corner_verts, shares.take(mesh.corner_faces), len(self.heights))
         border = flags(mesh.edges[mesh.edge_face_counts == 1], len(areas)) | (areas == 0)
-        return Network(MeshGraph(self._edges, lengths, areas), indices(len(areas)), border, indices(len(areas)))
+        return Network(
+            MeshGraph(self._edges, lengths, areas), indices(len(areas)), border, indices(len(areas))
+        )
 
     def slopes(self) -> Floats:
         mesh, count = self.mesh, len(self.heights)

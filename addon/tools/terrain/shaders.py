@@ -94,10 +94,23 @@ class _Rock:
         beds = at.noise(42, 0.6, 0.68, at.stretched(0.025 + up, bent))
         facets = at.fractured(36, 0.4, at.stretched(1 - 0.6 * up, bent))["Color"]
         stains = at.noise(24, 0.7, 0.72, at.stretched(1 - 0.9 * up))
-        shades = {0.38: (0.36, 0.38, 0.43), 0.47: (0.8, 0.82, 0.86), 0.53: (1.2, 1.12, 1), 0.62: (1.6, 1.6, 1.55)}
+        shades = {
+            0.38: (0.36, 0.38, 0.43),
+            0.47: (0.8, 0.82, 0.86),
+            0.53: (1.2, 1.12, 1),
+            0.62: (1.6, 1.6, 1.55),
+        }
         colour = at.shades(at.mix(0.35, at.mix(0.4, crags, facets), stains), climate.rock, shades)
-        bands = {0.36: (0.24, 0.2, 0.22), 0.46: (0.5, 0.42, 0.4), 0.52: 0.5, 0.56: (0.62, 0.9, 1.0), 0.6: 0.42}
-        tint = at.mix(climate.strata, _WHITE, at.graph.vector("MULTIPLY", at.shades(beds, _WHITE, bands), (2, 2, 2)))
+        bands = {
+            0.36: (0.24, 0.2, 0.22),
+            0.46: (0.5, 0.42, 0.4),
+            0.52: 0.5,
+            0.56: (0.62, 0.9, 1.0),
+            0.6: 0.42,
+        }
+        tint = at.mix(
+            climate.strata, _WHITE, at.graph.vector("MULTIPLY", at.shades(beds, _WHITE, bands), (2, 2, 2))
+        )
         heights = at.mix(0.1 + 0.25 * climate.strata, crags, beds)
         return cls(at.mix(1.0, colour, tint, "MULTIPLY"), tint, heights, facets)
 
@@ -130,10 +143,14 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     rock, canopy = _Rock.of(at, climate, upward), _Canopy.of(at, climate, upward, grain)
     stones, moisture = at.fractured(1.6, 0.06, at.place), at.mask("moisture")
     dryness = graph.math("MULTIPLY_ADD", moisture, -0.17, at.mix(0.55, tone, clumps))
-    rubble = at.shades(at.mix(0.7, stones["Color"], at.mix(0.5, tone, clumps)), colours["scree"], {0.4: 0.6, 0.6: 1.3})
+    rubble = at.shades(
+        at.mix(0.7, stones["Color"], at.mix(0.5, tone, clumps)), colours["scree"], {0.4: 0.6, 0.6: 1.3}
+    )
     looks = {
-        "grass": at.shades(dryness, colours["grass"], {0.3: (0.45, 0.62, 0.5), 0.41: 1, 0.51: _STRAW}),
-        "forest": at.shades(at.mix(0.55, canopy.shade, tone), colours["forest"], {0.38: (2.3, 1.8, 1.2), 0.5: 1, 0.61: 0.2}),
+        "grass": at.shades(dryness, colours["grass"], {0.3: (0.45, 0.62, 0.5), 0.42: 1, 0.53: _STRAW}),
+        "forest": at.shades(
+            at.mix(0.55, canopy.shade, tone), colours["forest"], {0.38: (2.3, 1.8, 1.2), 0.5: 1, 0.61: 0.2}
+        ),
         "scree": at.mix(0.6, rubble, rock.beds, "MULTIPLY"),
         "sand": at.shades(tone, colours["sand"], {0.3: (0.86, 0.82, 0.78), 0.7: 1.12}),
         "mud": colours["mud"],
@@ -151,7 +168,9 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         weight = at.mask(ATTRIBUTES[name])
         total = graph.math("ADD", total, weight)
         share = graph.math("DIVIDE", weight, total)
-        if name not in _BLENDED:
+        if climate.is_distant:
+            share = graph("MapRange", graph.math("SUBTRACT", share, graph("MapRange", tone, 0.38, 0.62, 0, 0.5)), 0, 0.5)
+        elif name not in _BLENDED:
             share = graph("MapRange", graph.math("SUBTRACT", share, edges.get(name, ragged)), 0, 0.08)
         colour, shown[name] = at.mix(share, colour, looks[name], label=name.title()), share
 
@@ -162,16 +181,21 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     rough = graph.math("MULTIPLY_ADD", smooth, -0.8, 1)
     colour = at.mix(rough, colour, graph("MapRange", grain, 0.34, 0.66, 0.3, 1.7), "MULTIPLY")
     normal = at.bump(rock.heights, 38, bare, at.bump(grain, 0.3, rough))
-    if climate.desert > 1:
+    if climate.is_distant:
+        ranges = at.noise(420, 10, 0.7, noise_type="RIDGED_MULTIFRACTAL", Offset=0.9, Gain=2.0)
+        normal = at.bump(ranges, 55, graph("MapRange", at.mask("height"), 0, 0.5, 0.15, 1), normal)
+    elif climate.desert > 1:
         ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
-        normal = at.bump(ripples, 0.022, shown["sand"], normal)
+        normal = at.bump(ripples, 0.016, shown["sand"], normal)
     # Each stone, block and crown leans its own way.
     lean = at.mix(shown["scree"], at.mix(shown["forest"], _LEVEL, canopy.lean), stones["Color"])
     lean = graph.vector("SUBTRACT", at.mix(bare, at.mix(rough, _LEVEL, lean), rock.facets), _LEVEL)
     normal = graph.vector("NORMALIZE", graph.vector("MULTIPLY_ADD", lean, (1.6, 1.6, 1.6), normal))
     colour = at.exported_as(COLOUR, colour)
     shine = graph.math("MULTIPLY", shown["mud"], 0.5)
-    return {"Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)}
+    return {
+        "Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)
+    }
 
 
 def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
@@ -180,21 +204,21 @@ def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     depth, own = at.mask("depth"), graph.node("VertexColor", layer_name=sea.COLOUR).outputs
     crests = graph("Mapping", at.place, Rotation=(0, 0, 0.35), Scale=(1, 2.6, 1), vector_type="TEXTURE")
     size = 22 if is_sea else 1.6
-    waves, froth = at.noise(size, 0.3, 0.5, crests), at.noise(9, 0.1, 0.75)
+    waves, froth = at.noise(size, 0.15, 0.5, crests), at.noise(7, 0.03, 0.85, Distortion=0.6)
     gusts = graph("MapRange", at.noise(500, 60, 0.6, crests), 0.35, 0.65, 0.35, 1)
-    normal = at.bump(waves, size * (0.13 if is_sea else 0.04), gusts)
-    if is_sea:
-        swell = graph.math(
-            "SINE", graph.math("MULTIPLY_ADD", graph.math("MULTIPLY_ADD", waves, 1.2, depth), 5, 0)
-        )
-        broken = graph.math("MULTIPLY_ADD", swell, 0.09, graph("MapRange", depth, 0, 3.5, 0.56, 0.2))
+    normal = at.bump(waves, size * (0.15 if is_sea else 0.035), gusts)
+    if is_sea:  # Breakers follow the contours of the bed, and leave a line of wash at the shore.
+        phase = graph.math("MULTIPLY_ADD", waves, 1.2, graph.math("MULTIPLY", graph.math("SQRT", depth), 2.2))
+        breakers = graph.math("MULTIPLY", graph.math("FRACT", phase), graph("MapRange", depth, 1.2, 3, 1, 0))
+        wash = graph("MapRange", depth, 0.08, 0.3, 0.53, 0)
+        broken = graph.math("MAXIMUM", graph("MapRange", breakers, 0.4, 1, 0.35, 0.6), wash)
     else:
-        broken = graph("MapRange", at.mask("rapids"), 0.02, 0.35, 0.2, 0.52)
-    foam = graph("MapRange", graph.math("SUBTRACT", broken, froth), 0, 0.12)
-    murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.72 if is_sea else 0.4, depth))
+        broken = graph("MapRange", at.mask("rapids"), 0.02, 0.35, 0.25, 0.53)
+    foam = graph("MapRange", graph.math("SUBTRACT", broken, froth), 0, 0.05)
+    murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.8 if is_sea else 0.4, depth))
     mirror = graph("Fresnel", 1.33, normal)
     opacity = graph.math("MAXIMUM", at.mix(1.0, murk, graph.math("SQRT", mirror), "SCREEN"), foam)
-    edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.12), own["Alpha"])
+    edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.05), own["Alpha"])
     shader = graph(
         "BsdfPrincipled",
         at.exported_as(sea.COLOUR, at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam")),
