@@ -15,6 +15,8 @@ from .objects import add_object
 
 HAZE = "facetry_haze"
 """On the box of air, which is no part of a model."""
+_SKY_LIGHT = 0.13, 0.165, 0.22
+"""A factor on the sky. It is bluer than white, since AgX takes the colour out of all that is bright."""
 _BOX = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -43,7 +45,7 @@ def new_physical_sky(weather: Weather, seed: int = 0) -> bpy.types.World:
     world: Any = bpy.data.worlds.new("Sky")
     graph = Graph.material(world)
     angles = {"sun_elevation": math.radians(weather.elevation), "sun_rotation": math.radians(weather.bearing)}
-    sky = graph.vector("MULTIPLY", graph("TexSky", sun_disc=False, altitude=1500, **angles), (0.16,) * 3)
+    sky = graph.vector("MULTIPLY", graph("TexSky", sun_disc=False, altitude=1500, **angles), _SKY_LIGHT)
     sky = _clouded(graph, sky, weather, seed) if weather.clouds else sky
     graph.end("OutputWorld", graph("Background", sky))
     world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 64

@@ -31,7 +31,7 @@ _BLADE_BYTES = 250
 _NIGHT = 0.06
 """A little over the grey that a new file's world has."""
 _SKETCH_LEVELS = 6
-_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 42.0, 30.0, math.radians(4.5)
+_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 26.0, 35.0, math.radians(3.5)
 _Settings = dict[str, Any]
 
 
@@ -51,25 +51,25 @@ class _Scheme:
 
 _GOLD = {"grass_colour": (0.17, 0.135, 0.04), "forest_colour": (0.06, 0.04, 0.015)}
 _SCHEMES = {
-    "ALPINE": _Scheme(Weather(27, 112, 0.3), 520, 170, 1900, {"CONIFERS": {}}),
+    "ALPINE": _Scheme(Weather(27, 112, 0.3), 560, 150, 2150, {"CONIFERS": {}}),
     "VALLEY": _Scheme(
         Weather(38, 250, 0.5, 26_000),
         260,
         90,
-        1150,
+        1400,
         {"BROADLEAF": {}},
         mountains={"snow_line": 1.4, "tree_line": 0.55},
     ),
     "AUTUMN": _Scheme(
         Weather(17, 245, 0.22, 36_000, (0.55, 0.62, 0.8)),
         380,
-        140,
-        1650,
-        {"BROADLEAF": {"tint": (4.2, 1.35, 0.7), "clumping": 1.0}, "CONIFERS": {}},
+        120,
+        1900,
+        {"BROADLEAF": {"tint": (3.9, 1.55, 0.7), "clumping": 0.8}, "CONIFERS": {"clumping": 1.0}},
         _GOLD,
         {**_GOLD, "snow_line": 0.5},
     ),
-    "SUNSET": _Scheme(Weather(7, 75, 0.45, 24_000, (0.5, 0.42, 0.42)), 640, 130, 1750, {"CONIFERS": {}}),
+    "SUNSET": _Scheme(Weather(7, 75, 0.45, 24_000, (0.5, 0.42, 0.42)), 700, 120, 2050, {"CONIFERS": {}}),
 }
 
 
@@ -109,8 +109,8 @@ class AddLandscape(Tool[LandscapeSettings]):
         seen = {"seed": seed, "scale": metre * scene.unit_settings.scale_length}
         for preset, given in scheme.forests.items():
             run(catalogue.SCATTER, near, preset=preset, **seen, **given)
-        close = {**seen, "only_in_view": True, "amount": "COUNT"}
-        run(catalogue.SCATTER, near, preset="ROCKS", count=150, thin_beyond=25 * metre, **close, tint=(0.7, 0.7, 0.7))
+        close = {**seen, "only_in_view": True, "scale": 0.55 * seen["scale"]}
+        run(catalogue.SCATTER, near, preset="ROCKS", count=110, thin_beyond=30 * metre, variation=1.6, **close)
         run(catalogue.GROW_STRANDS, near, count=settings.grass, seed=seed)
         haze = {"haze": scheme.weather.visibility * metre, "haze_colour": scheme.weather.haze}
         run(catalogue.MAKE_BACKDROP, far, samples=12, **haze)

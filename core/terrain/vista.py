@@ -33,7 +33,7 @@ def near_sketch(seed: int, cells: int, lake: float, hills: float) -> Mesh:
         tip = np.maximum(lake * abs(reach) - np.sign(reach) * x, 0)
         inland = np.maximum(inland, breadth * lake - np.hypot(tip * 0.6, y - near_shore - along * lake + 0.1 * x * side))
 
-    gap = 0.3 + 0.7 * smoothstep(np.abs(x + side * 60), 60, 560)
+    gap = 0.12 + 0.88 * smoothstep(np.abs(x + side * 60), 60, 560)
     slopes = hills * gap * (1 + 0.25 * swell) * smoothstep(inland, -40, 520) * smoothstep(y, 40, 420)
     heights = np.where(inland < 0, np.maximum(0.25 * inland, -14), 6 * np.tanh(inland / 70) + 0.02 * inland + slopes)
     outlet = smoothstep(np.abs(y - near_shore - 0.2 * lake), 110, 30) * smoothstep(-side * x, 150, 260)
@@ -41,6 +41,7 @@ def near_sketch(seed: int, cells: int, lake: float, hills: float) -> Mesh:
 
     clearing = np.hypot(x / 1.3 - side * -40, np.maximum(y - 20, 0) * 1.2)
     woods = smoothstep(clearing, 105, 150) * smoothstep(glades, -1.5, -0.8)
+    woods = np.maximum(woods, smoothstep(np.hypot(x + side * 52, y - 78), 34, 18))  # A copse frames the view.
     return _sketch(x, y, heights).with_attributes({WOODS: Attribute("POINT", "FLOAT", woods.ravel())})
 
 

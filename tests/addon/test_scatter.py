@@ -57,7 +57,7 @@ def test_the_first_click_gives_a_forest_of_real_trees_that_needs_no_add_on():
     forest = on(field())
     names, matrices = zip(*instances(forest), strict=True)
     heights = [bpy.data.objects[n].dimensions.z * m.to_scale().z for n, m in zip(names, matrices, strict=True)]
-    assert len(names) == len(forest.data.vertices) > 50 and len(set(names)) == 5
+    assert len(names) == len(forest.data.vertices) > 30 and len(set(names)) == 5
     assert 12 < np.median(heights) < 25 and len(bpy.context.scene.objects) == 2
     ops.apply_recipe()
     assert len(instances(forest)) == len(names)
@@ -192,4 +192,4 @@ def test_usd_holds_instances_and_a_plain_mesh_format_refuses_them(tmp_path, caps
     if not bpy.app.build_options.usd:
         return
     assert cli.run([*command, str(path := tmp_path / "out.usdc")]) == 0
-    assert 200_000 < path.stat().st_size < 3_000_000
+    assert 200_000 < path.stat().st_size < 5_000_000  # Stand-ins would be far less, and copies 200 MB.

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.terrain import sea
 from ....core.terrain.climates import Climate, Colour
-from ....core.terrain.cover import ATTRIBUTES, LAYERS
+from ....core.terrain.cover import ATTRIBUTES, COLOUR, LAYERS
 from ...blender.nodes import Graph, Socket
 
 _STRAW = 1.9, 1.3, 1.7
@@ -66,6 +66,10 @@ class _Textures:
             stop = stops[number] if number < 2 else stops.new(position)
             stop.position, stop.color = position, (*np.multiply(colour, factor).clip(0, 1), 1)
         return node.outputs[0]
+
+    def exported_as(self, name: str, colour: Socket) -> Socket:
+        """The same colour. USD's exporter takes the first attribute that it finds upstream, which is this."""
+        return self.mix(1.0, self.mask(name), colour, label="Colour for Exports")
 
     def bump(self, heights: Socket, metres: float, strength: Socket = 1.0, normal: Socket = None) -> Socket:
         distance = self.graph.math("MULTIPLY", self.metre, metres)
@@ -179,14 +183,15 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
     normal = at.bump(rock.heights, 38, bare, at.bump(grain, 0.3, rough))
     if climate.is_distant:
         ranges = at.noise(420, 10, 0.7, noise_type="RIDGED_MULTIFRACTAL", Offset=0.9, Gain=2.0)
-        normal = at.bump(ranges, 90, graph("MapRange", at.mask("height"), 0, 0.5, 0.15, 1), normal)
+        normal = at.bump(ranges, 55, graph("MapRange", at.mask("height"), 0, 0.5, 0.15, 1), normal)
     elif climate.desert > 1:
         ripples = graph("TexWave", at.place, Scale=1.1, Distortion=9.0, Detail=2.0, Detail_Scale=0.6)
-        normal = at.bump(ripples, 0.022, shown["sand"], normal)
+        normal = at.bump(ripples, 0.016, shown["sand"], normal)
     # Each stone, block and crown leans its own way.
     lean = at.mix(shown["scree"], at.mix(shown["forest"], _LEVEL, canopy.lean), stones["Color"])
     lean = graph.vector("SUBTRACT", at.mix(bare, at.mix(rough, _LEVEL, lean), rock.facets), _LEVEL)
     normal = graph.vector("NORMALIZE", graph.vector("MULTIPLY_ADD", lean, (1.6, 1.6, 1.6), normal))
+    colour = at.exported_as(COLOUR, colour)
     shine = graph.math("MULTIPLY", shown["mud"], 0.5)
     return {
         "Surface": graph("BsdfPrincipled", colour, Roughness=0.5, Specular_IOR_Level=shine, Normal=normal)
@@ -210,13 +215,13 @@ def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     else:
         broken = graph("MapRange", at.mask("rapids"), 0.02, 0.35, 0.25, 0.53)
     foam = graph("MapRange", graph.math("SUBTRACT", broken, froth), 0, 0.05)
-    murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.72 if is_sea else 0.4, depth))
+    murk = graph.math("SUBTRACT", 1, graph.math("POWER", 0.8 if is_sea else 0.4, depth))
     mirror = graph("Fresnel", 1.33, normal)
     opacity = graph.math("MAXIMUM", at.mix(1.0, murk, graph.math("SQRT", mirror), "SCREEN"), foam)
     edge = graph.math("MULTIPLY", graph("MapRange", depth, 0, 0.05), own["Alpha"])
     shader = graph(
         "BsdfPrincipled",
-        at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam"),
+        at.exported_as(sea.COLOUR, at.mix(foam, own["Color"], (0.8, 0.82, 0.82), label="Foam")),
         Roughness=graph.math("MULTIPLY_ADD", foam, 0.5, 0.12 if is_sea else 0.05),
         IOR=1.33,
         Alpha=graph.math("MULTIPLY", opacity, edge),

@@ -38,7 +38,7 @@ def spruce(dice: Dice, height: float, girth: float, bare: float) -> Mesh:
 def _sprays(buds: Buds, dice: Dice) -> Part:
     """Shoots that are thick with needles. The newest, at the tips, are the palest."""
     blades = scaled(buds.headings(0.55, dice), dice.between(0.26, 0.44, len(buds)))
-    colours = _mottled(buds, (0.03, 0.058, 0.024), dice) * (0.7 + 0.65 * buds.along**2)[:, None]
+    colours = _mottled(buds, (0.042, 0.078, 0.03), dice) * (0.7 + 0.65 * buds.along**2)[:, None]
     return leaves(buds.places, blades, 0.5 * UP + dice.directions(len(buds)), 0.27, colours)
 
 
