@@ -35,6 +35,11 @@ def _nodes(tree: bpy.types.NodeTree) -> int:
     return len(bpy.context.object.data.vertices)
 
 
+def _finished(_: object) -> int:
+    bpy.ops.facetry.add_terrain(levels=10, size=4000)
+    return _operator(_, "add_water")
+
+
 def _case(levels: int, erosion: float) -> Case:
     settings = {"levels": levels, "erosion": erosion}
     ways = [
@@ -114,6 +119,14 @@ CASES = [
             Way(f"{guide}, {stage}", partial(_composed, guide), partial(_move, refines=stage == "refined"))
             for guide in ("stamp", "road")
             for stage in ("previewed", "refined")
+        ],
+        "points",
+    ),
+    Case(
+        "terrain: 1025 a side, with erosion, water and material",
+        [
+            Way("operators", new_file, _finished),
+            Way("nodes, 2D noise", partial(_noise_tree, 1025, "2D"), _nodes, is_peer=True),
         ],
         "points",
     ),

@@ -20,5 +20,4 @@ def make(picture: Path) -> None:
     studio.select(land)
     bpy.context.scene.cursor.location = 0.3, -1.5, 0
     bpy.ops.facetry.add_particles(preset="WATERFALL", frame_start=-90, frame_end=20)
-    bpy.data.objects[f"{land.name} Sea"].scale *= 4  # The sea, out past the edge of the picture.
     studio.photograph(picture, (0, 0, 1.6), width=18, size=studio.GALLERY, rise=0.55)

@@ -37,6 +37,8 @@ class Climate:
     """Whether it is seen from space, where layers fade into one another and high ground is bare."""
     follows_relief: bool = False
     """Whether gentle land is taken for low land, which has no snow and no tree line."""
+    emphasis: float = 1.0
+    """A factor on the relief as plants see it, so that they follow the shapes of gentle land too."""
 
     @property
     def colours(self) -> dict[str, Colour]:
@@ -68,7 +70,8 @@ class Climate:
     def on_slopes_of(self, degrees: float) -> "Climate":
         """As it is on land of this mean slope."""
         rise = self.follows_relief * float(np.interp(degrees, (8, 20), (0.8, 0)))
-        return replace(self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise)
+        emphasis = float(np.clip(18 / (degrees or 1), 1, 5)) if self.follows_relief else 1.0
+        return replace(self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise, emphasis=emphasis)
 
 
 _DESERT: dict[str, Any] = {"rock": (0.2, 0.125, 0.07), "sand": (0.52, 0.26, 0.09), "woods": 0, "desert": 2}

@@ -89,8 +89,9 @@ def _weights(
     ground: Ground, masks: Mapping[str, Floats], climate: Climate, sea: float
 ) -> tuple[Floats, Floats]:
     """The (layers, points) weights, and the (points,) moisture."""
-    site = _survey(ground, masks, sea)
-    climate = climate.on_slopes_of(90 * float(site["slope"][:: 1 + len(ground.heights) // 9973].mean()))
+    slopes = masks["slope"] if "slope" in masks else ground.slopes()
+    climate = climate.on_slopes_of(90 * float(slopes[:: 1 + len(slopes) // 9973].mean()))
+    site = _survey(ground, {**masks, "slope": slopes}, sea, climate.emphasis)
     weights = np.empty((len(LAYERS), len(ground.heights)), np.float32)
     for block in blocks(len(ground.heights), 4):
         claims = _claims({name: values[block] for name, values in site.items()}, climate)
@@ -101,16 +102,14 @@ def _weights(
     return weights, site["moisture"]
 
 
-def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float) -> dict[str, Floats]:
+def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float, emphasis: float) -> dict[str, Floats]:
     """The masks, and all else that decides what covers a point. Each is (points,)."""
     site = dict(masks)
     if "height" not in site:
         site["height"] = normalised(np.maximum(ground.heights, np.float32(sea)))
-    if "slope" not in site:
-        site["slope"] = ground.slopes()
     heights = ground.to_map(ground.heights)
     cell = ground.size * (np.pi if ground.globe else 1) / (max(heights.shape) - 1)
-    hollows, valleys = _concavity(heights / np.float32(cell))
+    hollows, valleys = _concavity(heights * np.float32(emphasis / cell))
     patches = resample(_patches(), valleys.shape)
     moisture = 0.4 + 1.2 * valleys + 0.1 * patches
     if "water" in site:
@@ -141,7 +140,8 @@ def _claims(site: Mapping[str, Floats], climate: Climate) -> dict[str, Floats | 
     bare = steepness * (1 - 0.2 * hollow) + 9 * barren - 2 * patches - climate.cliffs
     snow = cold - climate.snow_line + 0.24 * hollow - 0.005 * (steepness - 40).clip(-10)
     talus = site["surroundings"] - climate.cliffs + 14 * hollow + 3 * patches + 24 * barren
-    trees = 0.2 * patches + 0.022 * slope.clip(0, 20) + 0.4 * moisture + (climate.woods - 0.98)
+    hillside = (climate.emphasis * slope).clip(0, 20)
+    trees = 0.2 / climate.emphasis * patches + 0.022 * hillside + 0.4 * moisture + (climate.woods - 0.98)
     claims: dict[str, Floats | float] = {
         "snow": _ramp(snow, 0.2) * _ramp(63 + 12 * hollow - steepness, 16),
         "rock": _ramp(bare, 22),

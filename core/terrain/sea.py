@@ -15,6 +15,7 @@ _SHALLOWS = np.array([2, 6.5, 3.6], np.float32)
 """Sunlight comes back from a shallow bed with so much more of each colour."""
 _SHELF = 13
 """The depth, in metres, over which water takes on its deep colour."""
+_DEEP = 5 * _SHELF
 _PLANET_DEPTH = 4
 """A planet's sea counts as so much deeper, since surf cannot be seen from space."""
 _CELLS = 256
@@ -32,7 +33,7 @@ def water_layers(
     presence: Floats | float = 1.0,
 ) -> dict[str, Attribute]:
     """What water's material reads, for (points,) depths in metres and gradients of its flow."""
-    shallowness = np.exp(-depths.clip(0) / np.float32(_SHELF))[:, None]
+    shallowness = np.exp(-np.abs(depths) / np.float32(_SHELF))[:, None]
     colours = np.empty((len(depths), 4), np.float32)
     colours[:, :3] = np.array(colour, np.float32) * (
         1 + (_SHALLOWS - 1) * shallowness * (1 if rapids is None else 0.1)
@@ -55,7 +56,7 @@ def sea_of(ground: Ground, level: float, to_horizon: bool) -> Mesh:
     if to_horizon and not ground.globe:
         rings = 1 + 2 * np.array(_RINGS, np.float32)
         y, x = (np.concatenate([-rings[::-1], steps, rings]) for steps in (y, x))
-        depths = np.pad(depths, len(rings), constant_values=max(depths.max(), 5 * _SHELF))
+        depths = np.pad(depths, len(rings), constant_values=max(depths.max(), _DEEP))
     x, y = (steps.ravel() for steps in np.meshgrid(x, y))
     if ground.globe:
         positions = sphere_points(np.sin(np.pi / 2 * y), np.pi * x)
@@ -69,3 +70,9 @@ def sea_of(ground: Ground, level: float, to_horizon: bool) -> Mesh:
         positions.astype(np.float32), face_offsets, corner_verts.ravel(), edges, corner_edges.ravel(), layers
     )
     return weld(sea) if ground.globe else sea
+
+
+def deepened(sea: Mesh) -> Mesh:
+    """The same surface with no shallows and no surf, which suits it wherever it is put."""
+    metres = sea.attributes["metre"].values
+    return sea.with_attributes(water_layers(np.full_like(metres, _DEEP), float(metres[0]), _OCEAN))

@@ -36,6 +36,14 @@ def test_water_that_the_user_has_edited_stays():
     assert np.array_equal(scenes.positions(water.data), edited)
 
 
+def test_a_sea_that_the_user_has_scaled_gets_no_shallows_in_the_wrong_place():
+    ops.add_terrain(levels=4, preset="ISLAND")
+    (sea,) = bpy.context.object.children
+    sea.scale *= 4
+    ops.rebuild()
+    assert sea.scale.x == 40 and min(each.value for each in sea.data.attributes["depth"].data) > 50
+
+
 def test_restoring_a_mesh_takes_its_water_and_its_cover_away():
     ops.add_terrain(levels=5)
     ops.apply_recipe()

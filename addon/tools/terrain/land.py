@@ -21,11 +21,12 @@ from ....core.terrain.files import write_land
 from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import grow_job, refine_job, shared_range, while_upright
 from ....core.terrain.planet import planet_job
+from ....core.terrain.sea import deepened
 from ....core.terrain.sketch import sketch_job
 from ... import catalogue
 from ...blender.images import write_exr
 from ...blender.mesh_read import read_face_offsets, read_mesh
-from ...blender.objects import mesh_of
+from ...blender.objects import is_moved, mesh_of
 from ...blender.viewports import see_all_of
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
 from ...recipes.generator import Generator, Request
@@ -78,6 +79,7 @@ class _LandStep(Step[S, Inputs, None]):
         if settings.has_sea and self._is_in_charge(obj):
             to_horizon = settings.horizon and _tiling(read_steps(obj), obj) == "SINGLE"
             sea, placement = environment_of(obj).sea_round(read_mesh(mesh_of(obj), layers=False), to_horizon)
+            sea = deepened(sea) if any(map(is_moved, THE_SEA.of(obj))) else sea
             THE_SEA.write(obj, sea, Matrix(placement.tolist()))
 
     def readouts(self, obj: bpy.types.Object) -> Mapping[str, str]:

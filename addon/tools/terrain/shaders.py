@@ -201,7 +201,8 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
 def water_shader(graph: Graph, is_sea: bool) -> dict[str, Socket]:
     """It is clear where it is shallow, but for what it reflects. That needs no refraction and no caustics."""
     at = _Textures.of(graph, in_world=True)
-    depth, own = at.mask("depth"), graph.node("VertexColor", layer_name=sea.COLOUR).outputs
+    own = graph.node("VertexColor", layer_name=sea.COLOUR).outputs
+    depth = graph.math("ABSOLUTE", at.mask("depth"))  # Raised by hand, it has no hole where the land was.
     crests = graph("Mapping", at.place, Rotation=(0, 0, 0.35), Scale=(1, 2.6, 1), vector_type="TEXTURE")
     size = 22 if is_sea else 1.6
     waves, froth = at.noise(size, 0.15, 0.5, crests), at.noise(7, 0.03, 0.85, Distortion=0.6)
