@@ -8,13 +8,13 @@ from mathutils import Vector
 from facetry.addon.blender.nodes import Graph
 
 SIZE, EYE = 4000, 1.7
-HAZE, VISIBILITY = (0.55, 0.74, 1.05), 48_000
+HAZE, VISIBILITY = (0.48, 0.66, 0.98), 48_000
 
 
 def add_sun(elevation: float, bearing: float) -> None:
     """In degrees."""
     bpy.ops.object.light_add(type="SUN", rotation=np.radians([90 - elevation, 0, 180 - bearing]))
-    bpy.context.object.data.energy, bpy.context.object.data.color = 8.5, (1, 0.92, 0.8)
+    bpy.context.object.data.energy, bpy.context.object.data.color = 6.8, (1, 0.92, 0.8)
 
 
 def add_sky(elevation: float, bearing: float) -> None:
@@ -27,7 +27,7 @@ def add_sky(elevation: float, bearing: float) -> None:
     overhead = graph.vector("DIVIDE", direction, graph.math("ADD", height, 0.12))
     clouds = graph("MapRange", graph("TexNoise", overhead, Scale=0.8, Detail=7, Roughness=0.62), 0.52, 0.75)
     clouds = graph.math("MULTIPLY", clouds, graph("MapRange", height, 0, 0.1))
-    graph.end("OutputWorld", graph("Background", graph("MixRGB", clouds, sky, (12, 12, 12.5, 1)), 0.15))
+    graph.end("OutputWorld", graph("Background", graph("MixRGB", clouds, sky, (12, 12, 12.5, 1)), 0.125))
     world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 64
     bpy.ops.mesh.primitive_cube_add(size=SIZE, location=(0, 0, -19.5 * SIZE), scale=(250, 250, 40))
     fill_with_air(bpy.context.object, HAZE, VISIBILITY)

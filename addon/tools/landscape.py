@@ -28,7 +28,7 @@ _NIGHT = 0.06
 """A little over the grey that a new file's world has."""
 _RANGE = 12
 """The far mountains' width, in widths of the land."""
-_PEAK = 0.115
+_PEAK = 0.105
 """The rise over run from the camera to their summit."""
 
 
@@ -42,7 +42,9 @@ class AddLandscape(Tool[LandscapeSettings]):
         scene, size, seed = bpy.context.scene, settings.size, settings.seed
         here = scene.cursor.location.copy()
         near_land = TerrainSettings(preset="HILLS", size=size, seed=seed, levels=settings.levels, relief=1.3)
-        far_land = TerrainSettings(size=_RANGE * size, seed=seed + 1, levels=settings.levels + (settings.levels < 10))
+        far_land = TerrainSettings(
+            size=_RANGE * size, seed=seed + 1, relief=1.15, levels=settings.levels + (settings.levels < 10)
+        )
         requests = [Request("Land", near_land, location=here), Request("Mountains", far_land)]
         plans = [terrain.plan_for(request, limit) for request in requests]
         results = yield from portion(compute_all(plans, limit), 0, 0.95)
@@ -62,7 +64,7 @@ class AddLandscape(Tool[LandscapeSettings]):
         bpy.context.view_layer.update()
         grass = strands.settings_for([near], {"count": settings.grass, "seed": seed})
         finish(strands.run([near], grass, limit))
-        finish(backdrop.run([far], backdrop.settings(samples=12), limit))
+        finish(backdrop.run([far], backdrop.settings(samples=8), limit))
         select_only(near)
         return Outcome("Added land, grass, a backdrop and a camera")
 
@@ -70,7 +72,7 @@ class AddLandscape(Tool[LandscapeSettings]):
 def _behind(points: Floats, width: float) -> Vector:
     """Where land of these (n, 3) points goes, from the camera, for its highest peak to be in full view."""
     x, y, z = points[points[:, 2].argmax()].tolist()
-    return Vector((-0.8 * x, 0.75 * width, _PEAK * (0.75 * width + y) - z))
+    return Vector((-0.8 * x, width, _PEAK * (width + y) - z))
 
 
 def _add_camera(place: Any, size: float) -> bpy.types.Object:

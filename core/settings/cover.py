@@ -53,5 +53,5 @@ class WaterSettings(Settings):
     )
     meander: float = setting(0.5, "How far rivers wind on level ground", low=0.0, high=1.0, unit="FACTOR")
     colour: tuple[float, ...] = setting(
-        (0.014, 0.042, 0.048), "Of deep water", low=0.0, high=1.0, unit="COLOUR"
+        (0.02, 0.058, 0.07), "Of deep water", low=0.0, high=1.0, unit="COLOUR"
     )

@@ -17,9 +17,9 @@ class Climate:
     """Colours are linear albedos, heights are values of the height mask, and slopes are in degrees."""
 
     name: str
-    grass: Colour = 0.088, 0.108, 0.036
-    forest: Colour = 0.018, 0.036, 0.014
-    rock: Colour = 0.125, 0.117, 0.108
+    grass: Colour = 0.12, 0.15, 0.05
+    forest: Colour = 0.03, 0.06, 0.024
+    rock: Colour = 0.16, 0.15, 0.138
     sand: Colour = 0.42, 0.35, 0.24
     snow_line: float = NEVER
     tree_line: float = NEVER
@@ -51,7 +51,7 @@ class Climate:
             "sand": self.sand,
             "mud": tuple((0.2 * rock + 0.07 * sand).tolist()),
             "rock": self.rock,
-            "snow": (0.82, 0.84, 0.88),
+            "snow": (0.87, 0.89, 0.92),
         }
 
     @property
@@ -71,21 +71,23 @@ class Climate:
         """As it is on land of this mean slope."""
         rise = self.follows_relief * float(np.interp(degrees, (8, 20), (0.8, 0)))
         emphasis = float(np.clip(18 / (degrees or 1), 1, 5)) if self.follows_relief else 1.0
-        return replace(self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise, emphasis=emphasis)
+        return replace(
+            self, snow_line=self.snow_line + rise, tree_line=self.tree_line + rise, emphasis=emphasis
+        )
 
 
-_DESERT: dict[str, Any] = {"rock": (0.2, 0.125, 0.07), "sand": (0.52, 0.26, 0.09), "woods": 0, "desert": 2}
+_DESERT: dict[str, Any] = {"rock": (0.2, 0.125, 0.07), "sand": (0.62, 0.32, 0.115), "woods": 0, "desert": 2}
 CLIMATES = {
     climate.name: climate
     for climate in (
         Climate("ALPINE", snow_line=0.54, tree_line=0.36, woods=0.62),
-        Climate("TEMPERATE", grass=(0.11, 0.14, 0.04), forest=(0.024, 0.048, 0.015), woods=0.52),
+        Climate("TEMPERATE", grass=(0.15, 0.195, 0.055), forest=(0.038, 0.076, 0.025), woods=0.52),
         Climate(
             "TROPICAL",
-            grass=(0.075, 0.115, 0.032),
-            forest=(0.02, 0.046, 0.016),
-            rock=(0.09, 0.08, 0.068),
-            sand=(0.55, 0.46, 0.3),
+            grass=(0.105, 0.16, 0.045),
+            forest=(0.032, 0.074, 0.027),
+            rock=(0.125, 0.11, 0.095),
+            sand=(0.66, 0.55, 0.37),
             tree_line=0.95,
             woods=0.8,
             cliffs=62,
@@ -94,10 +96,10 @@ CLIMATES = {
         Climate("DUNES", **_DESERT, cliffs=np.inf),
         Climate(
             "CANYON",
-            grass=(0.25, 0.145, 0.07),
-            forest=(0.05, 0.055, 0.028),
-            rock=(0.3, 0.115, 0.05),
-            sand=(0.42, 0.21, 0.09),
+            grass=(0.31, 0.18, 0.085),
+            forest=(0.065, 0.075, 0.038),
+            rock=(0.36, 0.135, 0.058),
+            sand=(0.5, 0.25, 0.105),
             woods=0.3,
             desert=0.4,
             cliffs=42,
@@ -105,7 +107,15 @@ CLIMATES = {
             crown=2.5,
         ),
         Climate(
-            "WORLD", rock=(0.17, 0.115, 0.07), sand=(0.36, 0.24, 0.12), snow_line=0.72, tree_line=0.55, woods=0.85, desert=0.2, strata=0, is_distant=True
+            "WORLD",
+            rock=(0.19, 0.14, 0.095),
+            sand=(0.44, 0.3, 0.15),
+            snow_line=0.62,
+            tree_line=0.55,
+            woods=0.85,
+            desert=0.2,
+            strata=0,
+            is_distant=True,
         ),
     )
 }

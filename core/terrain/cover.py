@@ -120,7 +120,9 @@ def _survey(ground: Ground, masks: Mapping[str, Floats], sea: float, emphasis: f
     steepness = _halved(_blurred(_halved(ground.to_map(site["slope"]))))
     site["surroundings"] = ground.from_map(90 * _blurred(_blurred(steepness)))
     if np.isfinite(sea):
-        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(ground.metre * (0.1 if ground.globe else 1))
+        site["shore"] = (ground.heights - np.float32(sea)) / np.float32(
+            ground.metre * (0.1 if ground.globe else 1)
+        )
     if ground.globe:
         site["latitude"] = ground.from_map(np.array([[1, 1], [0, 0], [1, 1]], np.float32))
     return site

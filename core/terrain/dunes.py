@@ -37,7 +37,9 @@ def dunes_job(fractal: Fractal) -> Job[Floats]:
     # Where the waves crowd together, a slip face takes more of each, and so keeps its angle.
     coarse = _disturbance(fractal, OUTLINE_LEVELS)[0]
     steps = ((np.roll(coarse, -1, axis) - np.roll(coarse, 1, axis) + 0.5) % 1 - 0.5 for axis in (1, 0))
-    crowding = np.hypot(*(waves + step * 2 ** (OUTLINE_LEVELS - 1) for waves, step in zip((east, north), steps, strict=True)))
+    crowding = np.hypot(
+        *(waves + step * 2 ** (OUTLINE_LEVELS - 1) for waves, step in zip((east, north), steps, strict=True))
+    )
     crowding = resample(without_margin(crowding), phase.shape) / np.float32(count)
     lee = (_LEE * tallness * crowding).clip(0.08, 0.6)
     windward = phase / (1 - lee)

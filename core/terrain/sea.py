@@ -10,8 +10,8 @@ from .ground import Ground
 from .heightfield import resample
 
 COLOUR = "Water"
-_OCEAN = 0.004, 0.022, 0.05
-_SHALLOWS = np.array([2, 6.5, 3.6], np.float32)
+_OCEAN = 0.006, 0.032, 0.075
+_SHALLOWS = np.array([3, 6, 3.3], np.float32)
 """Sunlight comes back from a shallow bed with so much more of each colour."""
 _SHELF = 13
 """The depth, in metres, over which water takes on its deep colour."""

@@ -88,7 +88,9 @@ def water_job(land: Mesh, ground: Ground, sea: float, settings: WaterSettings) -
 def _drain(network: Network, heights: Floats, rain: Floats, sea: float) -> Drainage:
     graph, is_sea = network.graph, heights <= sea
     outlets, is_lowest = is_sea | network.border, heights == heights.min()
-    if not outlets.any() or outlets[is_lowest].any():  # A dry planet's deepest point, or a heightmap's level sea.
+    if (
+        not outlets.any() or outlets[is_lowest].any()
+    ):  # A dry planet's deepest point, or a heightmap's level sea.
         outlets |= is_lowest
     downhill = np.where(outlets, indices(len(heights)), graph.receivers(heights, 0, 0)[0])
     receivers, levels = route_depressions(graph, heights, downhill, outlets)

@@ -81,5 +81,7 @@ def test_a_colour_setting_reaches_the_material_and_the_vertices():
     land.facetry.steps[0].add_terrain.sand_colour = 0, 0, 0.5
     assert land.data.color_attributes["Land"].data[9].color[:] == pytest.approx((0, 0, 0.5, 1))
     sand = next(node for node in land.active_material.node_tree.nodes if node.label == "Sand")
-    assert sand.inputs[2].links[0].from_node.color_ramp.evaluate(0.5)[:3] == pytest.approx((0, 0, 0.5), abs=0.05)
+    assert sand.inputs[2].links[0].from_node.color_ramp.evaluate(0.5)[:3] == pytest.approx(
+        (0, 0, 0.5), abs=0.05
+    )
     assert len(bpy.data.materials) == 1

@@ -169,7 +169,9 @@ def land_shader(graph: Graph, climate: Climate, up: tuple[float, ...], in_world:
         total = graph.math("ADD", total, weight)
         share = graph.math("DIVIDE", weight, total)
         if climate.is_distant:
-            share = graph("MapRange", graph.math("SUBTRACT", share, graph("MapRange", tone, 0.38, 0.62, 0, 0.5)), 0, 0.5)
+            share = graph(
+                "MapRange", graph.math("SUBTRACT", share, graph("MapRange", tone, 0.38, 0.62, 0, 0.5)), 0, 0.5
+            )
         elif name not in _BLENDED:
             share = graph("MapRange", graph.math("SUBTRACT", share, edges.get(name, ragged)), 0, 0.08)
         colour, shown[name] = at.mix(share, colour, looks[name], label=name.title()), share

@@ -33,7 +33,9 @@ def test_a_lake_fills_its_basin_to_the_notch_in_its_rim(layout):
     bowl = 200 * (X**2 + Y**2)
     bowl[48, 70:] = np.minimum(bowl[48, 70:], 80)
     land, water = watered(layout(land_of(bowl)), rivers=0)
-    assert (water.positions[:, 2][wet(water)] == 80).all() and wet(water).sum() == (np.float32(bowl) < 80).sum()
+    assert (water.positions[:, 2][wet(water)] == 80).all() and wet(water).sum() == (
+        np.float32(bowl) < 80
+    ).sum()
     assert np.array_equal(land.positions, land_of(bowl).positions)
     assert not watered(land_of(bowl), rivers=0, lakes=0)[1].count("FACE")
 
