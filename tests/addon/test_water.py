@@ -36,6 +36,14 @@ def test_water_that_the_user_has_edited_stays():
     assert np.array_equal(scenes.positions(water.data), edited)
 
 
+def test_a_sea_that_the_user_has_scaled_gets_no_shallows_in_the_wrong_place():
+    ops.add_terrain(levels=4, preset="ISLAND")
+    (sea,) = bpy.context.object.children
+    sea.scale *= 4
+    ops.rebuild()
+    assert sea.scale.x == 40 and min(each.value for each in sea.data.attributes["depth"].data) > 50
+
+
 def test_restoring_a_mesh_takes_its_water_and_its_cover_away():
     ops.add_terrain(levels=5)
     ops.apply_recipe()
@@ -73,5 +81,7 @@ def test_a_colour_setting_reaches_the_material_and_the_vertices():
     land.facetry.steps[0].add_terrain.sand_colour = 0, 0, 0.5
     assert land.data.color_attributes["Land"].data[9].color[:] == pytest.approx((0, 0, 0.5, 1))
     sand = next(node for node in land.active_material.node_tree.nodes if node.label == "Sand")
-    assert sand.inputs[2].links[0].from_node.color_ramp.evaluate(0.5)[:3] == pytest.approx((0, 0, 0.5), abs=0.05)
+    assert sand.inputs[2].links[0].from_node.color_ramp.evaluate(0.5)[:3] == pytest.approx(
+        (0, 0, 0.5), abs=0.05
+    )
     assert len(bpy.data.materials) == 1
