@@ -8,12 +8,14 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...core.jobs import Job, finish
+from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
-from ...core.settings.terrain import LandscapeSettings
+from ...core.settings.terrain import LandscapeSettings, SketchedLand
 from ...core.shading.sky import mean_radiance
 from ...core.terrain import vista
+from ...core.terrain.climates import climate_of
+from ...core.terrain.environment import Environment
 from ...core.terrain.heightfield import check_points
 from ...core.vectors import length
 from .. import catalogue
@@ -22,9 +24,14 @@ from ..blender.attributes import read_attribute, read_positions
 from ..blender.lights import read_lights
 from ..blender.mesh_write import write_mesh
 from ..blender.objects import add_object
+from ..blender.properties import rounded
 from ..blender.selection import select_only
 from ..blender.world import read_world
 from ..catalogue import Entry
+from ..recipes.build import undo_step
+from ..recipes.generator import Request
+from ..recipes.plan import Plan, Result, compute_all
+from ..recipes.storage import StoredStep
 from ..recipes.tool import Objects, Outcome, Tool, tool_for
 
 _BLADE_BYTES = 250
@@ -49,6 +56,7 @@ class _Scheme:
     mountains: _Settings = field(default_factory=dict)
 
 
+_GENTLE: _Settings = {"climate": "TEMPERATE", "erosion": 0.15, "relief": 0.4}
 _GOLD = {"grass_colour": (0.17, 0.135, 0.04), "forest_colour": (0.06, 0.04, 0.015)}
 _SCHEMES = {
     "ALPINE": _Scheme(Weather(27, 112, 0.3), 560, 150, 2150, {"CONIFERS": {}}),
@@ -78,30 +86,28 @@ class AddLandscape(Tool[LandscapeSettings]):
         """It brings its own camera and haze, and a sun and a sky if the scene has none."""
         check_size(settings.grass * _BLADE_BYTES, limit, "The grass", "lower Grass")
         check_points((2 ** (settings.levels + 1) + 1) ** 2, limit, "lower Levels")
-        yield 1.0
         scene, scheme, seed = bpy.context.scene, _SCHEMES[settings.preset], settings.seed
         metre = (settings.size or vista.WIDTH / scene.unit_settings.scale_length) / vista.WIDTH
+        coarse = min(settings.levels, _SKETCH_LEVELS)
+        sketches = {
+            "Mountains": vista.far_sketch(seed, 2 ** (coarse - 1), scheme.peak, metre),
+            "Land": vista.near_sketch(seed, 2**coarse, scheme.lake, scheme.hills, metre),
+        }
+        lands = (
+            SketchedLand(seed=seed, levels=settings.levels + 2 - coarse, climate="ALPINE", **scheme.mountains),
+            SketchedLand(seed=seed, levels=settings.levels - coarse, **_GENTLE, **scheme.land),
+        )
+        plans = list(map(_plan, sketches, sketches.values(), map(rounded, lands)))
+        results = yield from portion(compute_all(plans, limit), 0, 0.95)
+        yield 1.0
 
-        def run(entry: Entry, obj: Any, **given: Any) -> Any:
+        def run(entry: Entry, obj: Any, **given: Any) -> None:
             tool = tool_for(entry)
             bpy.context.view_layer.update()
             finish(tool.run([obj], tool.settings_for([obj], given), limit))
-            return bpy.context.object
 
-        def land_from(name: str, sketch: Mesh, levels: int, **given: Any) -> Any:
-            data = bpy.data.meshes.new(f"{name} Sketch")
-            write_mesh(data, replace(sketch, positions=sketch.positions * np.float32(metre)))
-            (source := add_object(data.name, data)).location = scene.cursor.location
-            land = run(catalogue.TERRAIN_FROM_MESH, source, levels=levels, seed=seed, **given)
-            land.name = land.data.name = name
-            return land
-
-        coarse = min(settings.levels, _SKETCH_LEVELS)
-        sketch = vista.far_sketch(seed, 2 ** (coarse - 1), scheme.peak)
-        far = land_from("Mountains", sketch, settings.levels + 2 - coarse, climate="ALPINE", **scheme.mountains)
-        sketch = vista.near_sketch(seed, 2**coarse, scheme.lake, scheme.hills)
-        gentle = {"climate": "TEMPERATE", "erosion": 0.15, "relief": 0.4, **scheme.land}
-        near = land_from("Land", sketch, settings.levels - coarse, **gentle)
+        with undo_step():
+            far, near = map(_add_land, plans, sketches.values(), results)
         run(catalogue.ADD_WATER, near, rivers=0.0)
 
         scene.camera = _add_camera(scene.cursor.location + _viewpoint(near.data, metre), metre)
@@ -116,6 +122,19 @@ class AddLandscape(Tool[LandscapeSettings]):
         run(catalogue.MAKE_BACKDROP, far, samples=12, **haze)
         select_only(near)
         return Outcome("Added land, a lake, a forest, grass, a backdrop and a camera")
+
+
+def _plan(name: str, sketch: Mesh, settings: SketchedLand) -> Plan:
+    """What Terrain from Mesh will read, once the sketch is in the scene."""
+    land = Environment(climate_of(settings))
+    return Plan(name, [StoredStep(tool_for(catalogue.TERRAIN_FROM_MESH), settings)], {0: ((sketch, []), land.turn, land)})
+
+
+def _add_land(plan: Plan, sketch: Mesh, result: Result) -> Any:
+    write_mesh(data := bpy.data.meshes.new(f"{plan.name} Sketch"), sketch)
+    (source := add_object(data.name, data)).location = bpy.context.scene.cursor.location
+    request = Request(plan.name, replace(plan.steps[0].settings, source=source.name))
+    return tool_for(catalogue.TERRAIN_FROM_MESH).add(request, result)
 
 
 def _viewpoint(land: Any, metre: float) -> Vector:

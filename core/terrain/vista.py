@@ -1,7 +1,8 @@
-"""The sketches of a composed landscape, in metres, for a viewer at the origin who looks along +Y.
+"""The sketches of a composed landscape, for a viewer at the origin who looks along +Y.
 
 The seed moves every shore, hill and peak, and leaves the composition as it is: a meadow in front, water in the
 middle, wooded slopes that step back on either side, and a gap between them in which the mountains stand.
+Lengths are in metres, and `metre` is the length of one in the result.
 """
 
 from dataclasses import replace
@@ -20,7 +21,7 @@ FAR_WIDTH, FAR_START = 12_000.0, 1900.0
 """The side of the far land, and its distance."""
 
 
-def near_sketch(seed: int, cells: int, lake: float, hills: float) -> Mesh:
+def near_sketch(seed: int, cells: int, lake: float, hills: float, metre: float) -> Mesh:
     """`lake` is about how far it is across the water, and `hills` how high the slopes beyond it rise."""
     x, y, side = _grid(seed, cells, WIDTH, -BEHIND)
     wobble, swell, glades = (_noise(seed + layer, x, y, size) for layer, size in enumerate((170, 330, 110)))
@@ -42,10 +43,10 @@ def near_sketch(seed: int, cells: int, lake: float, hills: float) -> Mesh:
     clearing = np.hypot(x / 1.3 - side * -40, np.maximum(y - 20, 0) * 1.2)
     woods = smoothstep(clearing, 105, 150) * smoothstep(glades, -1.5, -0.8)
     woods = np.maximum(woods, smoothstep(np.hypot(x + side * 52, y - 78), 34, 18))  # A copse frames the view.
-    return _sketch(x, y, heights).with_attributes({WOODS: Attribute("POINT", "FLOAT", woods.ravel())})
+    return _sketch(x, y, heights, metre).with_attributes({WOODS: Attribute("POINT", "FLOAT", woods.ravel())})
 
 
-def far_sketch(seed: int, cells: int, height: float) -> Mesh:
+def far_sketch(seed: int, cells: int, height: float, metre: float) -> Mesh:
     """A main peak of this height stands a little off the middle, among lesser ones and behind foothills."""
     x, y, side = _grid(seed, cells, FAR_WIDTH, FAR_START)
     peaks = np.array(
@@ -65,7 +66,7 @@ def far_sketch(seed: int, cells: int, height: float) -> Mesh:
     bent_x, bent_y = (axis + 330 * _noise(seed + layer, x, y, 1500) for layer, axis in ((4, x), (5, y)))
     cones = [top * np.exp(-((np.hypot(bent_x - px, bent_y - py) / (900 + 1300 * top)) ** 1.15)) for px, py, top in peaks]
     heights = np.max(cones, axis=0) * (1.08 - 0.13 * np.abs(_noise(seed + 6, x, y, 800)))
-    return _sketch(x, y, height * heights * smoothstep(y, FAR_START, FAR_START + 1200) - 40)
+    return _sketch(x, y, height * heights * smoothstep(y, FAR_START, FAR_START + 1200) - 40, metre)
 
 
 def _grid(seed: int, cells: int, width: float, start: float) -> tuple[Floats, Floats, float]:
@@ -80,6 +81,6 @@ def _noise(seed: int, x: Floats, y: Floats, size: float) -> Floats:
     return Waves.of(seed, 12, 1.5, 1.0).values(points / size).reshape(x.shape)
 
 
-def _sketch(x: Floats, y: Floats, heights: Floats) -> Mesh:
+def _sketch(x: Floats, y: Floats, heights: Floats, metre: float) -> Mesh:
     mesh = Heightfield(heights.astype(np.float32), (float(x[0, 1] - x[0, 0]),) * 2).to_mesh()
-    return replace(mesh, positions=np.stack([x, y, heights], axis=-1).reshape(-1, 3).astype(np.float32))
+    return replace(mesh, positions=(metre * np.stack([x, y, heights], axis=-1)).reshape(-1, 3).astype(np.float32))
