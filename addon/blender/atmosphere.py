@@ -37,7 +37,7 @@ class Weather:
     def sunlight(self) -> tuple[float, ...]:
         """Its colour. The longer its way through the air, the more blue it has lost."""
         masses = 1 / math.sin(math.radians(max(self.elevation, 3)))
-        return tuple(math.exp(-masses * loss) for loss in (0, 0.05, 0.13))
+        return tuple(math.exp(-masses * loss) for loss in (0, 0.065, 0.16))
 
 
 def new_physical_sky(weather: Weather, seed: int = 0) -> bpy.types.World:

@@ -11,6 +11,7 @@ from ...core.mesh import Mesh
 from ...core.mesh.normals import mark_split_normals_sharp
 from ..blender import scratch
 from ..blender.animation import dependencies, modifier_inputs
+from ..blender.atmosphere import HAZE
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
 from ..blender.objects import mesh_of, own_data, remove_objects
@@ -39,10 +40,10 @@ def select_own() -> None:
 
 
 def stand_ins() -> set[bpy.types.Object]:
-    """The objects that are no part of a model: cages, sources that stand for a result, and bones' shapes."""
+    """What is no part of a model: cages, sources that stand for a result, haze and bones' shapes."""
     objects = bpy.context.scene.objects
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    return {obj for obj in objects if obj in widgets or subject_of(obj) != obj}
+    return {obj for obj in objects if obj in widgets or HAZE in obj or subject_of(obj) != obj}
 
 
 def cutters() -> set[bpy.types.Object]:

@@ -38,7 +38,7 @@ _BLADE_BYTES = 250
 _NIGHT = 0.06
 """A little over the grey that a new file's world has."""
 _SKETCH_LEVELS = 6
-_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 26.0, 35.0, math.radians(3.5)
+_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 33.0, 29.0, math.radians(1.8)
 _Settings = dict[str, Any]
 
 
@@ -77,7 +77,7 @@ _SCHEMES = {
         _GOLD,
         {**_GOLD, "snow_line": 0.5},
     ),
-    "SUNSET": _Scheme(Weather(7, 75, 0.45, 24_000, (0.5, 0.42, 0.42)), 700, 120, 2050, {"CONIFERS": {}}),
+    "SUNSET": _Scheme(Weather(6, 222, 0.5, 40_000, (0.42, 0.38, 0.5)), 700, 120, 2050, {"CONIFERS": {}}),
 }
 
 

@@ -40,9 +40,8 @@ def near_sketch(seed: int, cells: int, lake: float, hills: float, metre: float) 
     outlet = smoothstep(np.abs(y - near_shore - 0.2 * lake), 110, 30) * smoothstep(-side * x, 150, 260)
     heights += outlet * (np.minimum(heights, 0.5 - 0.004 * np.abs(x)) - heights)
 
-    clearing = np.hypot(x / 1.3 - side * -40, np.maximum(y - 20, 0) * 1.2)
+    clearing = np.hypot(x / 1.3 + side * 40, np.maximum(y - 20, 0) * 1.2)
     woods = smoothstep(clearing, 105, 150) * smoothstep(glades, -1.5, -0.8)
-    woods = np.maximum(woods, smoothstep(np.hypot(x + side * 52, y - 78), 34, 18))  # A copse frames the view.
     return _sketch(x, y, heights, metre).with_attributes({WOODS: Attribute("POINT", "FLOAT", woods.ravel())})
 
 

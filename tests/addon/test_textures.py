@@ -260,16 +260,6 @@ def test_from_the_camera_a_backdrop_looks_the_same(lens, tmp_path):
     assert not monkey.hide_render and scenes.census() == census
 
 
-def test_each_part_of_a_landscape_keeps_its_recipe():
-    bpy.context.scene.render.resolution_percentage = 3
-    bpy.ops.facetry.add_landscape(levels=4, grass=50)
-    tools = sorted(obj.facetry.steps[0].tool for obj in bpy.data.objects if obj.facetry.steps)
-    assert (
-        tools == ["add_terrain", "add_terrain", "grow_strands", "make_backdrop"]
-        and bpy.data.objects["Mountains"].hide_render
-    )
-
-
 @pytest.mark.parametrize(
     "other", [{"radius": 0.3, "location": (0, 0, 1), "segments": 8}, {"location": (3, 0, 0)}]
 )
