@@ -17,7 +17,20 @@ from . import (
     voxels,
 )
 
-_MODULES = recipe, levels, surfaces, mesh, solids, terrain, scatter, particles, visibility, shading, voxels, textures
+_MODULES = (
+    recipe,
+    levels,
+    surfaces,
+    mesh,
+    solids,
+    terrain,
+    scatter,
+    particles,
+    visibility,
+    shading,
+    voxels,
+    textures,
+)
 register, unregister = bpy.utils.register_classes_factory(
     [cls for module in _MODULES for cls in module.classes]
 )

@@ -31,7 +31,9 @@ class ScatterPanel(FoldedPanel):
             return
         surface = (source_of(targets[0], ["INSTANCES"]) or targets[0]).name
         others = f"{counted(len(targets) - 1, 'other object')} selected"
-        draw_note(layout, f"On '{surface}'. {others if targets[1:] else 'For your own objects, select them first'}")
+        draw_note(
+            layout, f"On '{surface}'. {others if targets[1:] else 'For your own objects, select them first'}"
+        )
         if targets_in(tool_for(EXPORT_SCATTER), context):
             draw_button(layout, EXPORT_SCATTER)
 

@@ -62,8 +62,16 @@ def _clouded(graph: Graph, sky: Socket, weather: Weather, seed: int) -> Socket:
     start = 0.63 - 0.25 * weather.clouds
     cover = graph("MapRange", thickness, start, start + 0.11, interpolation_type="SMOOTHSTEP")
     cover = graph.math("MULTIPLY", cover, graph("MapRange", rise, 0.02, 0.16))
-    lit, shaded = (*(2.3 * part for part in weather.sunlight), 1), (*(0.35 + 0.5 * part for part in weather.haze), 1)
-    return graph("MixRGB", cover, sky, graph("MixRGB", graph("MapRange", thickness, start + 0.06, start + 0.24), lit, shaded))
+    lit, shaded = (
+        (*(2.3 * part for part in weather.sunlight), 1),
+        (*(0.35 + 0.5 * part for part in weather.haze), 1),
+    )
+    return graph(
+        "MixRGB",
+        cover,
+        sky,
+        graph("MixRGB", graph("MapRange", thickness, start + 0.06, start + 0.24), lit, shaded),
+    )
 
 
 def add_sun(weather: Weather) -> bpy.types.Object:
@@ -80,10 +88,14 @@ def add_haze(weather: Weather, metre: float, width: float, top: float) -> bpy.ty
     def look(graph: Graph) -> dict[str, Socket]:
         density = 1 / (weather.visibility * metre)
         glow: dict[str, Any] = {"Emission_Color": (*weather.haze, 1), "Emission_Strength": density}
-        return {"Volume": graph("VolumePrincipled", (0, 0, 0, 1), Density=density, Density_Attribute="", **glow)}
+        return {
+            "Volume": graph("VolumePrincipled", (0, 0, 0, 1), Density=density, Density_Attribute="", **glow)
+        }
 
     data, ends = bpy.data.meshes.new("Haze"), (-width / 2, width / 2)
-    write_mesh(data, Mesh.from_faces([(x, y, z) for x in ends for y in ends for z in (ends[0] / 4, top)], _BOX))
+    write_mesh(
+        data, Mesh.from_faces([(x, y, z) for x in ends for y in ends for z in (ends[0] / 4, top)], _BOX)
+    )
     data.materials.append(new_material("Haze", look, weather.haze))
     generated.adopt(data.materials[0])
     box = add_object(data.name, data)

@@ -27,7 +27,9 @@ class Graph:
     @classmethod
     def modifier(cls, tree: Any) -> "Graph":
         """Start the tree afresh, but for the nodes that `hold` has pointed at data-blocks."""
-        for node in [node for node in tree.nodes if node.name not in _HELD and not node.name.startswith(ITEM)]:
+        for node in [
+            node for node in tree.nodes if node.name not in _HELD and not node.name.startswith(ITEM)
+        ]:
             tree.nodes.remove(node)
         return cls(tree)
 
@@ -176,7 +178,9 @@ def hold_items(tree: Any, objects: Sequence[bpy.types.Object]) -> None:
     with generated.rewriting(tree):
         for number, obj in enumerate([*objects, *[None] * (len(held) - len(objects))]):
             name, place = f"{ITEM}{number}", (GRID[0], GRID[1] * (number + len(_HELD)))
-            node = tree.nodes.get(name) or Graph(tree).node("ObjectInfo", name=name, location=place, select=False)
+            node = tree.nodes.get(name) or Graph(tree).node(
+                "ObjectInfo", name=name, location=place, select=False
+            )
             node.inputs[0].default_value, node.inputs["As Instance"].default_value = obj, True
 
 

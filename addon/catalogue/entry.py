@@ -20,7 +20,9 @@ class Entry:
     settings: type[Settings] = Settings
     _: KW_ONLY
     takes: Literal["SELECTION", "SCENE", "FILE", "NOTHING"] = "SELECTION"
-    makes: Literal["STEP", "MESH", "PARTICLES", "HAIR", "LINES", "INSTANCES", "EDIT", "REPORT", "FILE", "IMAGE"] = "EDIT"
+    makes: Literal[
+        "STEP", "MESH", "PARTICLES", "HAIR", "LINES", "INSTANCES", "EDIT", "REPORT", "FILE", "IMAGE"
+    ] = "EDIT"
     """A step of the selected objects' recipes, a new object of some `GEOMETRY` with a recipe of its own,
     a single edit to the scene, or something that leaves the scene alone."""
     title: str = ""

@@ -112,7 +112,9 @@ class Generator(Step[S, Inputs, Extras]):
             data: Any = bpy.data.curves.new(name, "CURVE")
         else:
             data = (bpy.data.hair_curves if self.entry.makes == "HAIR" else bpy.data.meshes).new(name)
-        obj = add_object(name, data, lookup(getattr(settings, "source", "")) or next(iter(request.members), None))
+        obj = add_object(
+            name, data, lookup(getattr(settings, "source", "")) or next(iter(request.members), None)
+        )
         obj.location = request.location
         for member in request.members if settings != request.settings else ():
             stored(obj).members.add().obj = member

@@ -94,7 +94,9 @@ class AddLandscape(Tool[LandscapeSettings]):
             "Land": vista.near_sketch(seed, 2**coarse, scheme.lake, scheme.hills, metre),
         }
         lands = (
-            SketchedLand(seed=seed, levels=settings.levels + 2 - coarse, climate="ALPINE", **scheme.mountains),
+            SketchedLand(
+                seed=seed, levels=settings.levels + 2 - coarse, climate="ALPINE", **scheme.mountains
+            ),
             SketchedLand(seed=seed, levels=settings.levels - coarse, **_GENTLE, **scheme.land),
         )
         plans = list(map(_plan, sketches, sketches.values(), map(rounded, lands)))
@@ -116,7 +118,9 @@ class AddLandscape(Tool[LandscapeSettings]):
         for preset, given in scheme.forests.items():
             run(catalogue.SCATTER, near, preset=preset, **seen, **given)
         close = {**seen, "only_in_view": True, "scale": 0.55 * seen["scale"]}
-        run(catalogue.SCATTER, near, preset="ROCKS", count=110, thin_beyond=30 * metre, variation=1.6, **close)
+        run(
+            catalogue.SCATTER, near, preset="ROCKS", count=110, thin_beyond=30 * metre, variation=1.6, **close
+        )
         run(catalogue.GROW_STRANDS, near, count=settings.grass, seed=seed)
         haze = {"haze": scheme.weather.visibility * metre, "haze_colour": scheme.weather.haze}
         run(catalogue.MAKE_BACKDROP, far, samples=12, **haze)
@@ -127,7 +131,11 @@ class AddLandscape(Tool[LandscapeSettings]):
 def _plan(name: str, sketch: Mesh, settings: SketchedLand) -> Plan:
     """What Terrain from Mesh will read, once the sketch is in the scene."""
     land = Environment(climate_of(settings))
-    return Plan(name, [StoredStep(tool_for(catalogue.TERRAIN_FROM_MESH), settings)], {0: ((sketch, []), land.turn, land)})
+    return Plan(
+        name,
+        [StoredStep(tool_for(catalogue.TERRAIN_FROM_MESH), settings)],
+        {0: ((sketch, []), land.turn, land)},
+    )
 
 
 def _add_land(plan: Plan, sketch: Mesh, result: Result) -> Any:
@@ -141,7 +149,9 @@ def _viewpoint(land: Any, metre: float) -> Vector:
     """At eye level on the meadow, a stone's throw from wherever the shore has come to be."""
     points = read_positions(land)
     is_wet = read_attribute(land, "water").values > 0.5 if "water" in land.attributes else points[:, 2] < 0
-    ahead = points[is_wet & (np.abs(points[:, 0]) < 20 * metre) & (points[:, 1] > -vista.BEHIND * metre / 2), 1]
+    ahead = points[
+        is_wet & (np.abs(points[:, 0]) < 20 * metre) & (points[:, 1] > -vista.BEHIND * metre / 2), 1
+    ]
     y = (ahead.min() if len(ahead) else 0) - _TO_THE_SHORE * metre
     nearest = np.argpartition(length(points[:, :2] - (0, y)), 3)[:4]
     return Vector((0, y, points[nearest, 2].max() + _EYE * metre))

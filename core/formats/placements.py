@@ -43,5 +43,7 @@ def write_table(path: Path, names: Sequence[str], items: Ints, numbers: Floats) 
 
 def _cell(name: str) -> str:
     """A spreadsheet would run a name that starts as a formula does."""
-    csv.writer(text := io.StringIO(), lineterminator="\r\n").writerow(["'" * name.startswith(_FORMULA) + name])
+    csv.writer(text := io.StringIO(), lineterminator="\r\n").writerow(
+        ["'" * name.startswith(_FORMULA) + name]
+    )
     return text.getvalue().removesuffix("\r\n")

@@ -95,7 +95,9 @@ class Thrower:
         shares = 1 - root, root * (1 - v), root * v
         a, b, c = (rows(corner, triangles) for corner in habitat.corners)
         positions = a + scaled(b - a, shares[1]) + scaled(c - a, shares[2])
-        weights = sum(share * at for share, at in zip(shares, rows(habitat.weights, triangles).T, strict=True))
+        weights = sum(
+            share * at for share, at in zip(shares, rows(habitat.weights, triangles).T, strict=True)
+        )
         if self.viewpoint:
             weights *= self.viewpoint.weights(positions, self.reach)
 
@@ -103,7 +105,9 @@ class Thrower:
         vigour = 2 * size - 1
         if settings.clumping:
             clump = np.float32(2 * self.radii.mean() * settings.clump_size)
-            thickness = smoothstep(Waves.of(settings.seed, 12, 2.5, 0.5).values(positions / (2 * clump)), -0.5, 1.1)
+            thickness = smoothstep(
+                Waves.of(settings.seed, 12, 2.5, 0.5).values(positions / (2 * clump)), -0.5, 1.1
+            )
             weights *= 1 - np.float32(settings.clumping) * (1 - thickness)
             vigour += np.float32(0.3 * settings.clumping) * (2 * thickness - 1 - vigour)
         darts = Darts(

@@ -140,7 +140,9 @@ class Habitat:
             return seen
         small, large = seen.take(np.flatnonzero(~is_large)), seen.take(np.flatnonzero(is_large))
         whole = np.stack(large.corners, axis=1)
-        tree = Quartering.of(whole, lambda pieces: are_large(pieces.mean(axis=1), 0.67 * longest_sides(pieces)))
+        tree = Quartering.of(
+            whole, lambda pieces: are_large(pieces.mean(axis=1), 0.67 * longest_sides(pieces))
+        )
         roots, blends = tree.roots.take(tree.leaves), rows(tree.weights, tree.leaves)
         pieces = replace(
             large.take(roots),
@@ -153,7 +155,9 @@ class Habitat:
 
     def joined(self, other: "Habitat") -> "Habitat":
         names = "weights", "normals", "areas", "keys"
-        corners = tuple(planar(np.concatenate(pair)) for pair in zip(self.corners, other.corners, strict=True))
+        corners = tuple(
+            planar(np.concatenate(pair)) for pair in zip(self.corners, other.corners, strict=True)
+        )
         return Habitat(corners, *(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
 

@@ -136,7 +136,9 @@ def _plan(thrower: Thrower, footprints: Floats) -> tuple[int, float, float]:
     allowed = float(weighted @ (thrower.ceilings / np.maximum(thrower.habitat.peaks, 1e-9)))
     if settings.amount == "AUTO":
         natural = np.pi * float(np.mean(thrower.radii**2)) * max(settings.spacing, 0.3) ** 2
-        count = int(min(max(_NATURAL[settings.preset] * sticking / max(natural, item_area), 1), _MOST_AUTOMATIC))
+        count = int(
+            min(max(_NATURAL[settings.preset] * sticking / max(natural, item_area), 1), _MOST_AUTOMATIC)
+        )
         count = max(count, min(_FEWEST, int(0.5 * _FULL * allowed / max(natural, item_area))))
     else:
         count = settings.count if settings.amount == "COUNT" else round(settings.density * allowed)

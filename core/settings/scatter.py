@@ -56,14 +56,22 @@ class ScatterSettings(Settings):
     seed: int = setting(0, "Each number gives other places", low=0, high=2**31 - 1)
 
     spacing: float = setting(
-        1.0, "At 1 neighbours can just touch, and below it they mingle", low=0.0, high=100.0, section="Pattern"
+        1.0,
+        "At 1 neighbours can just touch, and below it they mingle",
+        low=0.0,
+        high=100.0,
+        section="Pattern",
     )
     clumping: float = setting(0.6, "How far they gather in groups", section="Pattern", **_SHARE)
     clump_size: float = setting(
         10.0, "The width of a group, in widths of an item", low=1.0, high=1e4, section="Pattern"
     )
     variation: float = setting(
-        0.3, "How much larger or smaller one can be: 1 doubles and halves", low=0.0, high=9.0, section="Pattern"
+        0.3,
+        "How much larger or smaller one can be: 1 doubles and halves",
+        low=0.0,
+        high=9.0,
+        section="Pattern",
     )
     turn: float = setting(math.pi, "How far one can turn either way", section="Pattern", **_ANGLE)
     lean: float = setting(0.05, "How far one can lean", section="Pattern", **_ANGLE)
@@ -121,7 +129,11 @@ class ScatterSystem(ScatterSettings):
         "", "The object to place, with its children", refers_to="OBJECT", when={"preset": ("CUSTOM",)}
     )
     sources: str = setting(
-        "", "A collection of objects to choose among", label="Collection", refers_to="COLLECTION", when={"preset": ("CUSTOM",)}
+        "",
+        "A collection of objects to choose among",
+        label="Collection",
+        refers_to="COLLECTION",
+        when={"preset": ("CUSTOM",)},
     )
     tint: tuple[float, ...] = setting(
         (1.0, 1.0, 1.0),

@@ -255,5 +255,7 @@ class BackdropSettings(SourceSettings):
         low=0.0,
         unit="DISTANCE",
     )
-    haze_colour: tuple[float, ...] = setting((0.5, 0.68, 1.0), "The light of that haze", low=0.0, unit="COLOUR")
+    haze_colour: tuple[float, ...] = setting(
+        (0.5, 0.68, 1.0), "The light of that haze", low=0.0, unit="COLOUR"
+    )
     camera: str = setting("", "The camera, if not the scene's", refers_to="CAMERA", advanced=True)

@@ -32,11 +32,15 @@ def near_sketch(seed: int, cells: int, lake: float, hills: float, metre: float) 
     # A wooded point runs out from one side, and a lower one answers it further off.
     for reach, along, breadth in (side * 0.2, 0.42, 0.12), (-side * 0.22, 0.8, 0.12):
         tip = np.maximum(lake * abs(reach) - np.sign(reach) * x, 0)
-        inland = np.maximum(inland, breadth * lake - np.hypot(tip * 0.6, y - near_shore - along * lake + 0.1 * x * side))
+        inland = np.maximum(
+            inland, breadth * lake - np.hypot(tip * 0.6, y - near_shore - along * lake + 0.1 * x * side)
+        )
 
     gap = 0.12 + 0.88 * smoothstep(np.abs(x + side * 60), 60, 560)
     slopes = hills * gap * (1 + 0.25 * swell) * smoothstep(inland, -40, 520) * smoothstep(y, 40, 420)
-    heights = np.where(inland < 0, np.maximum(0.25 * inland, -14), 6 * np.tanh(inland / 70) + 0.02 * inland + slopes)
+    heights = np.where(
+        inland < 0, np.maximum(0.25 * inland, -14), 6 * np.tanh(inland / 70) + 0.02 * inland + slopes
+    )
     outlet = smoothstep(np.abs(y - near_shore - 0.2 * lake), 110, 30) * smoothstep(-side * x, 150, 260)
     heights += outlet * (np.minimum(heights, 0.5 - 0.004 * np.abs(x)) - heights)
 
@@ -63,7 +67,10 @@ def far_sketch(seed: int, cells: int, height: float, metre: float) -> Mesh:
     )
     peaks += (2 * uniform(seed, 60, np.arange(len(peaks)), 3) - 1) * (450, 450, 0.07)
     bent_x, bent_y = (axis + 330 * _noise(seed + layer, x, y, 1500) for layer, axis in ((4, x), (5, y)))
-    cones = [top * np.exp(-((np.hypot(bent_x - px, bent_y - py) / (900 + 1300 * top)) ** 1.15)) for px, py, top in peaks]
+    cones = [
+        top * np.exp(-((np.hypot(bent_x - px, bent_y - py) / (900 + 1300 * top)) ** 1.15))
+        for px, py, top in peaks
+    ]
     heights = np.max(cones, axis=0) * (1.08 - 0.13 * np.abs(_noise(seed + 6, x, y, 800)))
     return _sketch(x, y, height * heights * smoothstep(y, FAR_START, FAR_START + 1200) - 40, metre)
 
@@ -82,4 +89,6 @@ def _noise(seed: int, x: Floats, y: Floats, size: float) -> Floats:
 
 def _sketch(x: Floats, y: Floats, heights: Floats, metre: float) -> Mesh:
     mesh = Heightfield(heights.astype(np.float32), (float(x[0, 1] - x[0, 0]),) * 2).to_mesh()
-    return replace(mesh, positions=(metre * np.stack([x, y, heights], axis=-1)).reshape(-1, 3).astype(np.float32))
+    return replace(
+        mesh, positions=(metre * np.stack([x, y, heights], axis=-1)).reshape(-1, 3).astype(np.float32)
+    )

@@ -30,7 +30,8 @@ SUBJECTS = {
     **dict.fromkeys(["patch_surface", "split_patches", "extend_patches", "make_smooth"], scenes.cage),
     "curve_from_edges": scenes.hoop,
     **dict.fromkeys(
-        ["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map", "make_solid", "scatter"], scenes.cage
+        ["terrain_from_mesh", "grow_strands", "voxelize", "bake_normal_map", "make_solid", "scatter"],
+        scenes.cage,
     ),
     **dict.fromkeys(["smooth_joins", "revolve_curve"], scenes.zigzag),
     "convert_to_mesh": scenes.fur,
@@ -175,7 +176,8 @@ def test_results_are_valid_and_the_object_is_still_itself(entry):
 @over(
     TOOLS,
     lambda entry: (
-        entry.takes == "SELECTION" and entry.name not in ("convert_to_mesh", "make_backdrop", "scatter", *GUIDED)
+        entry.takes == "SELECTION"
+        and entry.name not in ("convert_to_mesh", "make_backdrop", "scatter", *GUIDED)
     ),
 )
 @pytest.mark.parametrize("size", [1e-3, 1e4])

@@ -37,7 +37,13 @@ def test_from_the_bottom_of_the_picture_come_meadow_water_forest_mountains_and_s
 def test_each_part_keeps_a_recipe_that_builds_it_again():
     objects = add(levels=4)
     tools = sorted(step.tool for obj in objects for step in obj.facetry.steps)
-    assert tools == ["add_water", "grow_strands", "make_backdrop", *["scatter"] * 2, *["terrain_from_mesh"] * 2]
+    assert tools == [
+        "add_water",
+        "grow_strands",
+        "make_backdrop",
+        *["scatter"] * 2,
+        *["terrain_from_mesh"] * 2,
+    ]
     assert objects["Mountains"].hide_render
     for name in "Land", "Conifers":
         before = scenes.positions(objects[name].data)

@@ -56,7 +56,9 @@ def is_seated(scatter, surface):
 def test_the_first_click_gives_a_forest_of_real_trees_that_needs_no_add_on():
     forest = on(field())
     names, matrices = zip(*instances(forest), strict=True)
-    heights = [bpy.data.objects[n].dimensions.z * m.to_scale().z for n, m in zip(names, matrices, strict=True)]
+    heights = [
+        bpy.data.objects[n].dimensions.z * m.to_scale().z for n, m in zip(names, matrices, strict=True)
+    ]
     assert len(names) == len(forest.data.vertices) > 30 and len(set(names)) == 5
     assert 12 < np.median(heights) < 25 and len(bpy.context.scene.objects) == 2
     ops.apply_recipe()
@@ -78,7 +80,11 @@ def test_selected_objects_are_placed_whole_as_they_stand_and_the_surface_does_no
     scatter = on(surface, trunk, other, count=40, variation=0, lean=0, turn=0)
     found = instances(scatter)
     trunks, crowns, balls = ([m for n, m in found if n == name] for name in ("Prop", "Prop Crown", "Ball"))
-    assert len(trunks) == len(crowns) == (scenes.column(scatter.data.attributes["variant"].data, "value", 1, int) == 1).sum()
+    assert (
+        len(trunks)
+        == len(crowns)
+        == (scenes.column(scatter.data.attributes["variant"].data, "value", 1, int) == 1).sum()
+    )
     assert len(trunks) + len(balls) == 40
     assert np.allclose(trunks[0].to_3x3(), trunk.matrix_world.to_3x3(), atol=1e-5)
     assert np.allclose(trunks[0].inverted() @ crowns[0], trunk.children[0].matrix_local, atol=1e-4)
@@ -98,7 +104,9 @@ def test_they_stay_seated_when_the_land_is_rebuilt_and_keep_below_its_tree_line_
     height, water = (land.data.attributes[name].data for name in ("height", "water"))
     for vertex in forest.data.vertices:
         corners = land.data.polygons[land.closest_point_on_mesh(vertex.co)[3]].vertices
-        assert min(height[n].value for n in corners) < 0.5 and sorted(water[n].value for n in corners)[2] <= 0.25
+        assert (
+            min(height[n].value for n in corners) < 0.5 and sorted(water[n].value for n in corners)[2] <= 0.25
+        )
 
 
 def test_a_second_call_changes_it_and_keeps_its_other_settings():

@@ -123,7 +123,11 @@ def items_for_gltf(scatters: Objects, metres: float) -> Iterator[tuple[Any, dict
                 chosen = placed.variants % len(layout) == number
                 own = positions[chosen], rotations[chosen], np.repeat(placed.scales[chosen, None], 3, axis=1)
                 for matrix, part in zip(matrices, parts, strict=False):
-                    for data in _meshes_of(part, Matrix.Scale(metres, 4) @ matrix, stack) if part and chosen.any() else ():
+                    for data in (
+                        _meshes_of(part, Matrix.Scale(metres, 4) @ matrix, stack)
+                        if part and chosen.any()
+                        else ()
+                    ):
                         copy = stack.enter_context(scratch.temporary(bpy.data.objects.new(part.name, data)))
                         collection.objects.link(copy)
                         instances[copy.name] = own

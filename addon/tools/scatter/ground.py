@@ -107,13 +107,18 @@ def scatters_on(surface: bpy.types.Object) -> list[Any]:
 
 def earlier_than(obj: Any, settings: ScatterSystem) -> list[Any]:
     own = obj.get(ORDER, np.inf) if obj else np.inf
-    return [other for other in scatters_on(surface_of(settings)) if settings.avoid_earlier and other[ORDER] < own]
+    return [
+        other for other in scatters_on(surface_of(settings)) if settings.avoid_earlier and other[ORDER] < own
+    ]
 
 
 def read_footprints(scatters: Sequence[Any]) -> list[tuple[Floats, Floats]]:
     """The (n, 3) positions and (n,) radii of each, measured as `read_surface` measures."""
     return [
-        (transformed(read_positions(obj.data), np.float32(obj.matrix_basis)), read_attribute(obj.data, "footprint").values)
+        (
+            transformed(read_positions(obj.data), np.float32(obj.matrix_basis)),
+            read_attribute(obj.data, "footprint").values,
+        )
         for obj in scatters
         if "footprint" in obj.data.attributes
     ]

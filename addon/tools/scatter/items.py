@@ -84,7 +84,9 @@ def read_items(families: dict[Any, list[Any]], settings: ScatterSystem, metre: f
             obj, name = instance.object, owners.get((instance.parent or instance.object).original)
             if name and obj.type in ("MESH", "CURVES"):
                 boxes[name].append(transformed(np.array(obj.bound_box), np.array(instance.matrix_world)))
-                triangles[name] += len(obj.data.loops) - 2 * len(obj.data.polygons) if obj.type == "MESH" else 0
+                triangles[name] += (
+                    len(obj.data.loops) - 2 * len(obj.data.polygons) if obj.type == "MESH" else 0
+                )
         items = []
         for root, objects in families.items():
             parts = list(map(reference, objects))
@@ -93,7 +95,11 @@ def read_items(families: dict[Any, list[Any]], settings: ScatterSystem, metre: f
             foot = _foot(np.array(scene[reference(root)].matrix_world.translation), _bounds(points))
             matrices = np.array([scene[name].matrix_world for name in parts])
             matrices[:, :3, 3] -= foot
-            items.append(Item(root.name, parts, matrices, _bounds(points - foot), sum(map(triangles.__getitem__, parts))))
+            items.append(
+                Item(
+                    root.name, parts, matrices, _bounds(points - foot), sum(map(triangles.__getitem__, parts))
+                )
+            )
     return items
 
 
@@ -145,7 +151,9 @@ def _plant(graph: Graph) -> dict[str, Socket]:
 
 
 def _stone(graph: Graph) -> dict[str, Socket]:
-    place = graph.vector("ADD", graph.node("TexCoord").outputs["Object"], graph.node("ObjectInfo").outputs["Random"])
+    place = graph.vector(
+        "ADD", graph.node("TexCoord").outputs["Object"], graph.node("ObjectInfo").outputs["Random"]
+    )
     grain = graph("TexNoise", place, Scale=3.0, Detail=7.0, Roughness=0.72)
     colour = graph.vector("MULTIPLY", _colour(graph), graph("MapRange", grain, 0.35, 0.65, 0.55, 1.45))
     normal = graph("Bump", Distance=0.08, Height=grain)

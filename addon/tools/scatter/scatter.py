@@ -121,7 +121,11 @@ class Scatter(Generator[ScatterSystem, _Inputs, _Made]):
     def dependencies(self, obj: bpy.types.Object, settings: ScatterSystem) -> Iterable[bpy.types.ID | None]:
         earlier = ground.earlier_than(obj, settings)
         collection = find_collection(settings.sources) if settings.sources else None
-        watched = [*dependencies(self._objects(Subject(obj), settings)), *earlier, *(it.data for it in earlier)]
+        watched = [
+            *dependencies(self._objects(Subject(obj), settings)),
+            *earlier,
+            *(it.data for it in earlier),
+        ]
         return [*watched, collection, bpy.context.scene if earlier or ground.camera_of(settings) else None]
 
     def _objects(self, subject: Subject, settings: ScatterSystem) -> list[Any]:
@@ -172,7 +176,9 @@ class Scatter(Generator[ScatterSystem, _Inputs, _Made]):
             obj.matrix_basis = Matrix()
             obj.pop(ground.ORDER, None)
         if ground.ORDER not in obj:
-            obj[ground.ORDER] = 1 + max((other[ground.ORDER] for other in ground.scatters_on(surface)), default=0)
+            obj[ground.ORDER] = 1 + max(
+                (other[ground.ORDER] for other in ground.scatters_on(surface)), default=0
+            )
         parts = [part for parts in families.values() for part in parts] or preset_objects(settings.preset)
         tree = attach_modifier(obj, MARK, "Facetry Scatter")
         hold_items(tree, parts)

@@ -50,7 +50,9 @@ class Buds:
 
     def headings(self, angles: Floats | float, dice: Dice, in_ranks: bool = False) -> Floats:
         """(n, 3) at these angles from the limb: in a spiral round it, or in a rank to either side."""
-        turns = np.arange(len(self)) * (np.pi if in_ranks else _GOLDEN_ANGLE) + dice.between(-0.5, 0.5, len(self))
+        turns = np.arange(len(self)) * (np.pi if in_ranks else _GOLDEN_ANGLE) + dice.between(
+            -0.5, 0.5, len(self)
+        )
         side = unit(cross(self.tangents, _ASKEW))
         outwards = scaled(side, np.cos(turns)) + scaled(cross(self.tangents, side), np.sin(turns))
         angles = angles * dice.between(0.85, 1.15, len(self))
@@ -135,7 +137,9 @@ def leaves(stalks: Floats, blades: Floats, facing: Floats, breadth: float, colou
     positions = np.stack([stalks, widest + across + fold, stalks + blades, widest - across + fold], axis=1)
     triangles = 4 * indices(len(stalks))[:, None] + np.array([0, 1, 2, 0, 2, 3])
     shades = np.array([0.75, 1.0, 1.2, 1.0])[:, None]
-    return Part(positions.reshape(-1, 3), triangles.reshape(-1, 3), (colours[:, None] * shades).reshape(-1, 3), True)
+    return Part(
+        positions.reshape(-1, 3), triangles.reshape(-1, 3), (colours[:, None] * shades).reshape(-1, 3), True
+    )
 
 
 def assembled(*parts: Part) -> Mesh:

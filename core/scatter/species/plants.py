@@ -52,7 +52,9 @@ def oak(dice: Dice, height: float, girth: float) -> Mesh:
     buds = limbs.buds(30 / height, 0.28, dice)
     boughs = _branches(buds, 0.95, (0.19 - 0.08 * buds.along) * height, dice, 3, (0.1, 0.3), 0.6)
     twigs = _branches(boughs.buds(55 / height, 0.25, dice), 0.9, 0.065 * height, dice, 2, (0, 0), 0.6)
-    foliage = _foliage(twigs.buds(400 / height, 0.2, dice), 0.078 * np.sqrt(height), (0.062, 0.115, 0.022), dice)
+    foliage = _foliage(
+        twigs.buds(400 / height, 0.2, dice), 0.078 * np.sqrt(height), (0.062, 0.115, 0.022), dice
+    )
     bark = [wood(each, sides, _BARK, dice) for each, sides in ((trunk, 10), (limbs, 6), (boughs, 3))]
     return assembled(*bark, foliage)
 
@@ -71,11 +73,17 @@ def birch(dice: Dice, height: float) -> Mesh:
 def shrub(dice: Dice, height: float, spread: float) -> Mesh:
     """`spread` is the widest angle of its stems from the upright."""
     many = 18
-    headings = unit(UP + scaled(dice.directions(many) * (1, 1, 0), np.tan(spread * dice.between(0.4, 1, many))))
+    headings = unit(
+        UP + scaled(dice.directions(many) * (1, 1, 0), np.tan(spread * dice.between(0.4, 1, many)))
+    )
     lengths = 0.85 * height * dice.between(0.6, 1.05, many)
-    stems = Limbs.flown(0.1 * (headings - 2 * UP), headings, lengths, 0.012 * lengths, dice, 4, (0.1, 0.2), 0.5)
+    stems = Limbs.flown(
+        0.1 * (headings - 2 * UP), headings, lengths, 0.012 * lengths, dice, 4, (0.1, 0.2), 0.5
+    )
     twigs = _branches(stems.buds(26 / height, 0.2, dice), 0.9, 0.26 * height, dice, 2, (0, 0.2), 0.5)
-    foliage = _foliage(twigs.buds(95 / height, 0.15, dice), 0.075 * np.sqrt(height), (0.058, 0.105, 0.024), dice)
+    foliage = _foliage(
+        twigs.buds(95 / height, 0.15, dice), 0.075 * np.sqrt(height), (0.058, 0.105, 0.024), dice
+    )
     return assembled(wood(stems, 4, _BARK, dice), foliage)
 
 

@@ -56,7 +56,11 @@ def test_a_density_counts_only_the_ground_that_is_allowed():
 @pytest.mark.parametrize("axes", [2, 3])
 def test_rounds_keep_what_one_dart_at_a_time_would(axes):
     random = np.random.default_rng(0)
-    points, radii, times = random.random((400, axes)), random.choice([0.01, 0.03, 0.1], 400), random.random(400)
+    points, radii, times = (
+        random.random((400, axes)),
+        random.choice([0.01, 0.03, 0.1], 400),
+        random.random(400),
+    )
     kept = []
     for dart in np.argsort(times):
         if (np.linalg.norm(points[kept] - points[dart], axis=1) >= radii[kept] + radii[dart]).all():
@@ -128,7 +132,9 @@ def test_they_stand_upright_on_a_slope_and_outwards_on_a_ball():
     assert np.allclose(square, np.array([-1, 0, 2]) / 5**0.5, atol=1e-5)
     on_a_ball = placed(Surface.of(subdivide(icosahedron(20), 3)), count=300, lean=0.0)
     outwards = on_a_ball.position / np.linalg.norm(on_a_ball.position, axis=1, keepdims=True)
-    assert (turned(on_a_ball.rotation, up) * outwards).sum(axis=1).min() > 0.78 and outwards[:, 2].min() < -0.9
+    assert (turned(on_a_ball.rotation, up) * outwards).sum(axis=1).min() > 0.78 and outwards[
+        :, 2
+    ].min() < -0.9
 
 
 def test_a_camera_keeps_them_in_view_and_thins_them_evenly_over_its_picture():
@@ -149,7 +155,8 @@ def test_an_engine_s_rotation_turns_its_copy_of_a_model_as_ours_turns_ours(axes)
 
 
 @pytest.mark.parametrize(
-    ("preset", "lowest", "highest"), [("CONIFERS", 10, 26), ("BROADLEAF", 9, 23), ("BUSHES", 0.8, 3.5), ("ROCKS", 0.2, 1)]
+    ("preset", "lowest", "highest"),
+    [("CONIFERS", 10, 26), ("BROADLEAF", 9, 23), ("BUSHES", 0.8, 3.5), ("ROCKS", 0.2, 1)],
 )
 def test_presets_have_their_real_size_and_reach_into_the_ground(preset, lowest, highest):
     assert len(variants_of(preset)) >= 4
