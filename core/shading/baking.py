@@ -1,31 +1,24 @@
 """Light, baked into a colour attribute."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from uuid import uuid4
 
 import numpy as np
 
 from ..arrays import Floats, Ints, flags, indices, max_by, rows, sum_by
 from ..errors import InputError
-from ..hashing import fingerprint
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Attribute, Mesh, subdivide
 from ..mesh.layers import NORMALS, SHARP_FACE
 from ..mesh.triangulation import triangulate_faces
-from ..scene import Model, Scenery
 from ..settings.shading import CHANNELS, BakeSettings
-from ..tolerances import FLOAT32_STEP
 from ..vectors import reciprocal
-from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, LinkedModel, Linking
 from .expressions import ShadingPoints, interpolate_corners
-from .lighting import Lighting, Samples
-from .lights import Light
+from .light_meter import LightMeter
 from .paints import Paint, on_mesh
-from .sampling import Surface, fit_least_squares
-from .shadows import Shadows
-from .sky import Sky, World, mean_radiance, suns_of
+from .sampling import fit_least_squares
+from .sky import mean_radiance, suns_of
+from .surroundings import Surroundings
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
@@ -34,35 +27,6 @@ _VISIBLE_ERROR = 0.04
 """In the square root of light, which is near enough to how it looks."""
 _ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
-_occlusion_cache: dict[str, Floats] = {}
-"""The latest sky light of some meshes, which does not change as a lamp moves."""
-_MAX_CACHED = 6_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Surroundings:
-    """All that the light on a mesh depends on, apart from the mesh."""
-
-    lights: Sequence[Light] = ()
-    world: World = (0.0, 0.0, 0.0)
-    matrix: Floats = field(default_factory=lambda: np.eye(4))
-    """(4, 4) from the mesh's space to the scene's."""
-    others: Casters = field(default_factory=Casters, compare=False)
-    """All else that casts shadows."""
-    left_out: frozenset[str] = field(default=frozenset(), compare=False)
-    """The names of any among the others that do not count, such as the mesh's own object."""
-    mirrors: Sequence[Floats] = ()
-    """(4, 4) for each copy of the mesh that casts them, in the scene's space."""
-    eye: Floats | None = None
-    """(4,) the viewer's homogeneous position, for highlights."""
-    paints: Sequence[Paint] = (Paint(),)
-    shading_angle: float | None = None
-    """The angle of any Smooth by Angle modifier, in radians."""
-    linking: Linking = field(default_factory=Linking)
-    shadow_paints: Sequence[Paint] = (Paint(),)
-    """The mesh's own materials, as shadow rays find them."""
-    shadow_paint_key: str = field(default_factory=lambda: uuid4().hex, compare=False)
-    """See `Casters.paint_key`."""
 
 
 def bake_lighting(
@@ -126,51 +90,27 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
 
 class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
-        self.surroundings, self.settings, self.paints = surroundings, settings, surroundings.paints
-        others, matrix = surroundings.others, surroundings.matrix
-        counts = np.array([name not in surroundings.left_out for name in others.scenery.names], bool)
-        counts = counts.take(others.scenery.owners)
-        farthest = np.abs(others.corners.compress(counts, axis=1)).max(initial=np.abs(matrix[:3, 3]).max())
-        self.ray_bias = 8 * FLOAT32_STEP * farthest
-        self.surface = self._surface(mesh)
-        self.origin = self.surface.origin
-        matrices = np.array([matrix, *(mirror @ matrix for mirror in surroundings.mirrors)])
-        slots, linking = indices(len(surroundings.shadow_paints)), surroundings.linking
-        model: Model = LinkedModel(
-            mesh, self.surface.triangles, matrices, [""] * len(matrices), slots, linking
-        )
-        own = Casters(Scenery([model]), surroundings.shadow_paints, surroundings.shadow_paint_key)
-        self._parts = (own, np.ones(own.corners.shape[1], bool)), (others, counts)
-        self._known_shadows: dict[str, Shadows] = {}
-        lamps = (light for light in surroundings.lights if light.receivers not in linking.unlit_by)
-        self.lights = [*lamps, *suns_of(surroundings.world)]
-
-    def _shadows(self, *rays: str) -> Shadows:
-        """Rays that the same triangles stop share theirs."""
-        parts = [(casters, counts & casters.stopping(*rays)) for casters, counts in self._parts]
-        if (key := fingerprint([chosen for _, chosen in parts])) not in self._known_shadows:
-            self._known_shadows[key] = Shadows(parts, self.origin)
-        return self._known_shadows[key]
-
-    def _surface(self, mesh: Mesh) -> Surface:
-        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
+        self.meter, self.settings = LightMeter(mesh, surroundings, settings), settings
+        self.surface, self.paints = self.meter.surface, surroundings.paints
 
     def colours(self) -> Job[Floats]:
         """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
         if not (settings.least_squares or settings.domain == "FACE"):
             albedo = self._albedo(*surface.inside_corners()) if settings.base_colour else 1.0
-            values = yield from self._measure(surface.at_corners(), albedo)
+            values = yield from self.meter.measure(surface.at_corners(), albedo)
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
         samples_on_faces = surface.face_samples()
         samples = surface.at(samples_on_faces)
         values = yield from portion(
-            self._measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)), 0, 0.9
+            self.meter.measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)),
+            0,
+            0.9,
         )
         sample_weights = (samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30) * np.where(
-            Lighting(samples, self.origin, settings).is_buried(self._shadows(SHADOW_RAYS)), _BURIED_WEIGHT, 1
+            self.meter.is_buried(samples), _BURIED_WEIGHT, 1
         )
         if settings.domain == "FACE":
             return _averaged(
@@ -194,52 +134,6 @@ class _Baker:
         points = ShadingPoints(self.surface.mesh, corners, weights)
         return on_mesh(points, [paint.albedo for paint in self.paints])
 
-    def _measure(
-        self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False
-    ) -> Job[Floats]:
-        """(n, 3) the term that the settings ask for.
-
-        `skip_occlusion` lets all of the world's light arrive.
-        """
-        settings, around = self.settings, self.surroundings
-        lighting, term, world = Lighting(samples, self.origin, settings), settings.term, around.world
-        if term == "OCCLUSION":
-            ambient = yield from self._occluded(lighting, None, self._shadows(SHADOW_RAYS))
-            return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
-        is_occluded = (
-            term == "LIGHT" and settings.occlusion and any(mean_radiance(world)) and not skip_occlusion
-        )
-        eye = around.eye if settings.specular or term == "SPECULAR" else None
-        job = lighting.direct(self.lights, lambda light: self._shadows(SHADOW_RAYS, light.blockers), eye)
-        direct = yield from portion(job, 0, 0.2 if is_occluded else 1)
-        if term != "LIGHT":
-            shadow = np.repeat(direct.shadow[:, None], 3, axis=1)
-            return {
-                "DIRECT": direct.diffuse * albedo,
-                "SHADOW": shadow,
-                "SPECULAR": direct.specular * (settings.specular or 1),
-            }[term]
-        sky = world if isinstance(world, Sky) else None
-        if is_occluded:
-            ambient = yield from portion(self._occluded(lighting, sky, self._shadows(DIFFUSE_RAYS)), 0.2, 1)
-        else:
-            ambient = sky.open_light(samples.normals) if sky else np.ones((1, 1), np.float32)
-        diffuse = direct.diffuse + (ambient if sky else ambient * np.array(world, np.float32))
-        return diffuse * albedo + direct.specular * settings.specular
-
-    def _occluded(self, lighting: Lighting, sky: Sky | None, shadows: Shadows) -> Job[Floats]:
-        """(n, channels) the light from a sky's dome, or else from an even white one."""
-        settings = self.settings
-        key = fingerprint(shadows.key, sky, lighting.samples, settings.samples, settings.occlusion_distance)
-        if (ambient := _occlusion_cache.pop(key, None)) is None:
-            ambient = yield from (
-                lighting.skylight(sky, shadows) if sky else lighting.ambient_occlusion(shadows)
-            )
-        _occlusion_cache[key] = ambient
-        while sum(each.size for each in _occlusion_cache.values()) > _MAX_CACHED:
-            del _occlusion_cache[next(iter(_occlusion_cache))]
-        return ambient
-
     def refine(self) -> Job[None]:
         """Each round halves the edges of the faces that blending gets most wrong, for their size."""
         max_faces = self.surface.mesh.count("FACE") + self.settings.face_budget
@@ -248,9 +142,11 @@ class _Baker:
             mesh = self.surface.mesh
             samples_on_faces = self.surface.face_samples(max_rate=8 if number == 0 else 3)
             span = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
-            corners = yield from portion(self._measure(surface.at_corners(), skip_occlusion=True), *span[:2])
+            corners = yield from portion(
+                self.meter.measure(surface.at_corners(), skip_occlusion=True), *span[:2]
+            )
             measured = yield from portion(
-                self._measure(surface.at(samples_on_faces), skip_occlusion=True), *span[1:]
+                self.meter.measure(surface.at(samples_on_faces), skip_occlusion=True), *span[1:]
             )
             interpolated = interpolate_corners(
                 corners.clip(0, 1), samples_on_faces.corners, samples_on_faces.weights
@@ -271,7 +167,7 @@ class _Baker:
                 too_coarse = too_coarse[: len(too_coarse) * 2 // 3]
             if not len(too_coarse):
                 return
-            self.surface = self._surface(finer)
+            self.surface = self.meter.surface_of(finer)
 
 
 def _split(mesh: Mesh, faces: Floats) -> Mesh:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, planar
+from ..arrays import Flags, Floats, Ints, flags, planar
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, scaled, sphere_points, unit
@@ -218,7 +218,7 @@ class Lighting:
                 light += power[:, None] * (cosines * through.take(ahead + end, axis=1))
         return light.T
 
-    def is_buried(self, shadows: Shadows) -> Floats:
+    def is_buried(self, shadows: Shadows) -> Flags:
         """(n,) whether each sample is inside a solid: its rays all leave through more backs than fronts."""
         buried = np.ones(len(self.normals), bool)
         for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
