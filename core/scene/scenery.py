@@ -29,6 +29,7 @@ from ..mesh.transfer import without_faces
 from ..mesh.triangulation import loop_triangles
 from ..space.triangles import Triangles
 from ..vectors import cross, dot, length, reciprocal, scaled
+from .prototypes import Prototypes
 
 FIRST_CORNERS = ".facetry corners"
 """On a model that has lost faces, the numbers that its corners had, by which a baked material knows them."""
@@ -68,6 +69,11 @@ class Model:
     def faces(self) -> Ints:
         """(triangles,) the mesh's face that each is part of."""
         return self.mesh.corner_faces.take(self.corners[:, 0])
+
+    @property
+    def triangle_materials(self) -> Ints:
+        """(triangles,) the scene's number for each one's material."""
+        return self.materials.take(self.mesh.material_indices.take(self.faces), mode="clip")
 
     def subset(self, chosen: Sequence[int] | Ints) -> "Model":
         """With only the instances at these indices."""
@@ -202,9 +208,16 @@ class Scenery:
     @cached_property
     def materials(self) -> Ints:
         """(triangles,) the scene's number for each one's material."""
-        return self.gather(
-            lambda model: model.materials.take(model.mesh.material_indices.take(model.faces), mode="clip")
-        )
+        return self.gather(lambda model: model.triangle_materials)
+
+    @cached_property
+    def prototypes(self) -> Prototypes:
+        """For looking up some triangles without building a table of them all."""
+        return Prototypes(self.models or [_EMPTY_MODEL])
+
+    def materials_of(self, triangles: Ints) -> Ints:
+        """(n,) `materials`, for (n,) triangles."""
+        return self.prototypes.materials.take(self.prototypes.of(triangles))
 
     @cached_property
     def _planes_and_areas(self) -> tuple[Floats, Floats]:

@@ -1,13 +1,16 @@
 """What casts shadows: which objects, for which rays, and how much light their materials let through."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from uuid import uuid4
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Ints, indices, ragged_ranges
+from ..hashing import fingerprint
+from ..space.chunks import Chunks, InstancedChunks
+from .occluders import Occluders
 from ..scene import Model, Scenery
 from .cloud import Cloud
 from .expressions import ZERO, Value, complement, is_constant
@@ -17,6 +20,8 @@ from .paints import Paint, constants, one_sided
 
 SHADOW_RAYS, DIFFUSE_RAYS = "shadow rays", "diffuse rays"
 """As in Cycles, lamps are reached by the first kind, and the world by the second."""
+_CROWD = 50_000
+"""A model whose instances have more triangles than this is held only once."""
 
 
 @dataclass(frozen=True)
@@ -64,18 +69,50 @@ class ShadowPaint(Paint):
 
 @dataclass(frozen=True, eq=False)
 class Casters:
-    """Scenery that is in the light's way. `paints` has one for each material."""
+    """Scenery that is in the light's way. `paints` has one for each material.
+
+    Its flags are for the scenery's prototypes, so they do not grow with the instances.
+    """
 
     scenery: Scenery = field(default_factory=lambda: Scenery([]))
     paints: Sequence[Paint] = (Paint(),)
     paint_key: str = field(default_factory=lambda: uuid4().hex)
     """Casters may share this if their paints, and the layers that those read, are the same."""
-    _stopping: dict[tuple[str, ...], Flags] = field(default_factory=dict)
+    _stopping: dict[tuple[str, ...], Flags] = field(default_factory=dict, init=False)
+    _occluders: dict[str, Occluders] = field(default_factory=dict, init=False)
 
     @cached_property
-    def corners(self) -> Floats:
-        """(3, triangles, 3) in the scene's space."""
-        return np.stack(self.scenery.triangles.corners())
+    def key(self) -> str:
+        """It changes when anything here does."""
+        shapes = [
+            (model.mesh.positions, model.mesh.corner_verts, model.corners, model.matrices, linking_of(model))
+            for model in self.scenery.models
+        ]
+        return fingerprint(shapes, self.scenery.prototypes.materials, self.paint_key)
+
+    @property
+    def count(self) -> int:
+        """Of the triangles of all the instances."""
+        return int(self.scenery.prototypes.owner_starts[-1])
+
+    @cached_property
+    def middle(self) -> Floats:
+        """(3,) a point among the instances, to hold coordinates about."""
+        return np.median(self.scenery.prototypes.boxes[0], axis=0)
+
+    @cached_property
+    def farthest(self) -> float:
+        """The largest coordinate, which sets how coarse the rounding is."""
+        centres, halves = self.scenery.prototypes.boxes
+        return float((np.abs(centres) + halves).max())
+
+    @cached_property
+    def owners_named(self) -> dict[str, list[int]]:
+        """The instances of each object."""
+        owners: dict[str, list[int]] = {}
+        for number, name in enumerate(self.scenery.names):
+            owners.setdefault(name, []).append(number)
+        return owners
 
     @cached_property
     def transmittances(self) -> tuple[list[Value], list[Value]]:
@@ -89,31 +126,68 @@ class Casters:
         return constants([getattr(paint, "extinction", ZERO) for paint in self.paints], 3)[0]
 
     @cached_property
-    def holds_fog(self) -> Flags:
-        """(triangles,)"""
-        return self.extinctions.any(axis=1).take(self.scenery.materials, mode="clip")
+    def fogs(self) -> "Casters | None":
+        """Only the models that hold fog."""
+        is_fog = self.extinctions.any(axis=1)
+        models = [model for model in self.scenery.given if is_fog.take(model.materials, mode="clip").any()]
+        return replace(self, scenery=Scenery(models)) if models else None
 
     @cached_property
     def is_outline(self) -> Flags:
-        """(triangles,) whether each is part of an inverted hull, a drawn line that casts no shadow."""
-        if not any(paint.culls_backs for paint in self.paints):
-            return np.zeros(self.corners.shape[1], bool)
-        return inverted_hulls(self.scenery, one_sided(self.scenery, self.paints))
+        """(prototypes,) whether each is part of an inverted hull, a drawn line that casts no shadow."""
+        if not any(paint.culls_backs for paint in self.paints) or not self.count:
+            return np.zeros(self.scenery.prototypes.starts[-1], bool)
+        # One instance speaks for all. A scenery turns the triangles of a mirrored one round again.
+        firsts = Scenery([model.subset([0]).by_handedness()[0] for model in self.scenery.models])
+        return inverted_hulls(firsts, one_sided(firsts, self.paints))
 
     @cached_property
     def is_solid(self) -> Flags:
-        """(triangles,) whether each lets no light through anywhere."""
-        table = np.array(
-            [is_constant(a, 0) and is_constant(b, 0) for a, b in zip(*self.transmittances, strict=True)]
-        )
-        if table.all():
-            return np.ones(self.corners.shape[1], bool)
-        return table.take(self.scenery.materials, mode="clip")
+        """(prototypes,) whether each lets no light through anywhere."""
+        table = [is_constant(a, 0) and is_constant(b, 0) for a, b in zip(*self.transmittances, strict=True)]
+        return np.take(table, self.scenery.prototypes.materials, mode="clip")
+
+    @cached_property
+    def is_emissive(self) -> Flags:
+        """(prototypes,) whether each may glow somewhere."""
+        table = [not is_constant(paint.emission, 0) for paint in self.paints]
+        return np.take(table, self.scenery.prototypes.materials, mode="clip")
+
+    @cached_property
+    def glows(self) -> bool:
+        """Whether any does."""
+        return bool(self.is_emissive.any())
 
     def stopping(self, *rays: str) -> Flags:
-        """(triangles,) whether each is there for a ray that is all of these. See `Linking.lets_by`."""
+        """(prototypes,) whether each is there for a ray that is all of these. See `Linking.lets_by`."""
         if rays not in self._stopping:
-            self._stopping[rays] = ~self.is_outline & self.scenery.gather(
-                lambda model: np.full(len(model.corners), linking_of(model).lets_by.isdisjoint(rays))
-            )
+            prototypes = self.scenery.prototypes
+            stops = [linking_of(model).lets_by.isdisjoint(rays) for model in prototypes.models]
+            self._stopping[rays] = ~self.is_outline & np.repeat(stops, np.diff(prototypes.starts))
         return self._stopping[rays]
+
+    def occluders(self, rays: tuple[str, ...], origin: Floats, is_solid: bool) -> Occluders:
+        """The solid triangles that stop such rays, or else the others. All who ask share them."""
+        if (asked := repr((rays, origin.tolist(), is_solid))) not in self._occluders:
+            chosen = self.stopping(*rays) & (self.is_solid == is_solid)
+            if (key := fingerprint(chosen, origin)) not in self._occluders:
+                self._occluders[key] = self._gathered(chosen, origin)
+            self._occluders[asked] = self._occluders[key]
+        return self._occluders[asked]
+
+    def _gathered(self, chosen: Flags, origin: Floats) -> Occluders:
+        prototypes, crowds = self.scenery.prototypes, []
+        corners, numbers = [np.zeros((3, 0, 3))], [indices(0)]
+        for number, model in enumerate(prototypes.models):
+            start, stop = prototypes.starts[number : number + 2]
+            if not len(own := np.flatnonzero(chosen[start:stop])):
+                continue
+            shifts = prototypes.first_triangles[number] + (stop - start) * np.arange(len(model.matrices))
+            if len(shifts) > 1 and len(own) * len(shifts) > _CROWD:
+                matrices = model.matrices.copy()
+                matrices[:, :3, 3] -= origin
+                crowds.append(InstancedChunks(Chunks(prototypes.corners[:, start + own], own), matrices, shifts))
+            else:
+                numbers.append(np.add.outer(shifts, own).ravel())
+                corners.append(prototypes.placed(numbers[-1]))
+        return Occluders(np.concatenate(corners, axis=1), origin, np.concatenate(numbers), crowds)

@@ -29,7 +29,7 @@ class Fog:
         owners, materials = scenery.owners.take(triangles), scenery.materials.take(triangles)
         volumes, firsts = renumber(first_equal(owners.astype(np.int64) << 32 | materials))
         caps, capped = _caps(scenery, triangles, volumes)
-        corners = np.concatenate([casters.corners.take(triangles, axis=1), caps], axis=1)
+        corners = np.concatenate([scenery.prototypes.placed(triangles), caps], axis=1)
         self.occluders, self._volumes = Occluders(corners, origin), np.concatenate([volumes, capped])
         self._normals = cross(corners[1] - corners[0], corners[2] - corners[0])
         materials = materials.take(firsts).clip(max=len(casters.paints) - 1)

@@ -1,25 +1,30 @@
 """Measuring the light at any points of a mesh's surface."""
 
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..arrays import Flags, Floats, indices
 from ..hashing import fingerprint
-from ..jobs import Job, portion
+from ..jobs import Job, finish, nth, portion
 from ..mesh import Mesh
-from ..scene import Model, Scenery
+from ..scene import Scenery
 from ..settings.shading import BakeSettings
 from ..tolerances import FLOAT32_STEP
+from .bounces.final_gather import FinalGather
+from .bounces.reach import occlusion_reach
 from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, LinkedModel
 from .lighting import Lighting, Samples
+from .lights import Light
+from .memo import MEMO
 from .sampling import Surface
-from .shadows import Shadows
+from .shadows import Part, Shadows
 from .sky import Sky, mean_radiance, suns_of
 from .surroundings import Surroundings
 
-_occlusion_cache: dict[str, Floats] = {}
-"""The latest sky light of some meshes, which does not change as a lamp moves."""
-_MAX_CACHED = 6_000_000
+_MINOR = 0.1
+"""A mesh with less than this share of the triangles hardly alters the light that the rest give each other."""
 
 
 class LightMeter:
@@ -27,30 +32,38 @@ class LightMeter:
 
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
         self.surroundings, self.settings = surroundings, settings
-        others, matrix = surroundings.others, surroundings.matrix
-        counts = np.array([name not in surroundings.left_out for name in others.scenery.names], bool)
-        counts = counts.take(others.scenery.owners)
-        farthest = np.abs(others.corners.compress(counts, axis=1)).max(initial=np.abs(matrix[:3, 3]).max())
-        self.ray_bias = 8 * FLOAT32_STEP * farthest
+        others, matrix, linking = surroundings.others, surroundings.matrix, surroundings.linking
+        self.ray_bias = 8 * FLOAT32_STEP * max(others.farthest, np.abs(matrix[:3, 3]).max())
         self.surface = self.surface_of(mesh)
         self.origin = self.surface.origin
-        matrices = np.array([matrix, *(mirror @ matrix for mirror in surroundings.mirrors)])
-        slots, linking = indices(len(surroundings.shadow_paints)), surroundings.linking
-        model: Model = LinkedModel(
-            mesh, self.surface.triangles, matrices, [""] * len(matrices), slots, linking
-        )
-        own = Casters(Scenery([model]), surroundings.shadow_paints, surroundings.shadow_paint_key)
-        self._parts = (own, np.ones(own.corners.shape[1], bool)), (others, counts)
-        self._known_shadows: dict[str, Shadows] = {}
-        lamps = (light for light in surroundings.lights if light.receivers not in linking.unlit_by)
-        self.lights = [*lamps, *suns_of(surroundings.world)]
+        self._middle = others.middle if others.count else self.origin
+        """(3,) what the shadows are held about. All the meters in one scene have the same."""
+        self._parts = self._shared = [Part(others)]
+        if not surroundings.holds(mesh):
+            matrices = np.array([matrix, *(mirror @ matrix for mirror in surroundings.mirrors)])
+            names, slots = [""] * len(matrices), indices(len(surroundings.shadow_paints))
+            model = LinkedModel(mesh, self.surface.triangles, matrices, names, slots, linking)
+            own = Casters(Scenery([model]), surroundings.shadow_paints, surroundings.shadow_paint_key)
+            self._parts = [Part(others, surroundings.left_out), Part(own)]
+            if not surroundings.left_out or own.count > _MINOR * others.count:
+                self._shared = self._parts
+        self._known_shadows: dict[tuple[str, ...], Shadows] = {}
+        self._final_gather: FinalGather | None = None
+        self._all_lights = [*surroundings.lights, *suns_of(surroundings.world)]
+        self.lights = [light for light in self._all_lights if light.receivers not in linking.unlit_by]
 
     def shadows(self, *rays: str) -> Shadows:
-        """What stops a ray that is all of these kinds. Rays that the same triangles stop share theirs."""
-        parts = [(casters, counts & casters.stopping(*rays)) for casters, counts in self._parts]
-        if (key := fingerprint([chosen for _, chosen in parts])) not in self._known_shadows:
-            self._known_shadows[key] = Shadows(parts, self.origin)
-        return self._known_shadows[key]
+        """What stops a ray that is all of these kinds."""
+        if rays not in self._known_shadows:
+            self._known_shadows[rays] = Shadows(self._parts, rays, self._middle)
+        return self._known_shadows[rays]
+
+    def blockers(self, *rays: str) -> Floats:
+        """(n, 3, 3) the points of the opaque triangles that stop such a ray, relative to the origin."""
+        found = [np.zeros((3, 3, 0), np.float32)]
+        for solids in self.shadows(*rays).solids:
+            found += [corners for corners, _ in solids.near(np.eye(3, dtype=np.float32), lambda _, radii: radii >= 0)]
+        return np.concatenate(found, axis=2).T + (self._middle - self.origin).astype(np.float32)
 
     def surface_of(self, mesh: Mesh) -> Surface:
         """The mesh, or a finer version of it, placed in the scene. It gives the samples to measure."""
@@ -61,47 +74,67 @@ class LightMeter:
     ) -> Job[Floats]:
         """(n, 3) the term that the settings ask for.
 
-        `skip_occlusion` lets all of the world's light arrive.
+        `skip_occlusion` lets all of the world's light arrive, and none from other surfaces.
         """
-        settings, around = self.settings, self.surroundings
-        lighting, term, world = Lighting(samples, self.origin, settings), settings.term, around.world
-        if term == "OCCLUSION":
-            ambient = yield from self._occluded(lighting, None, self.shadows(SHADOW_RAYS))
+        if self.settings.term == "OCCLUSION":
+            return (yield from self.ambient(samples))
+        if self.settings.term != "LIGHT":
+            return (yield from self.direct(samples, albedo))
+        direct = yield from portion(self.direct(samples, albedo), 0, 0.2)
+        return direct + albedo * (yield from portion(self.ambient(samples, skip_occlusion), 0.2, 1))
+
+    def direct(self, samples: Samples, albedo: Floats | float = 1.0) -> Job[Floats]:
+        """(n, 3) the part of the term that comes straight from lamps, and so can have sharp edges."""
+        settings, lighting = self.settings, Lighting(samples, self._middle, self.settings)
+        eye = self.surroundings.eye if settings.specular or settings.term == "SPECULAR" else None
+        if settings.term == "SHADOW":
+            direct = yield from lighting.direct(self.lights, self._shadows_of, None)
+            return np.repeat(direct.shadow[:, None], 3, axis=1)
+        shine = settings.specular or 1 if settings.term == "SPECULAR" else settings.specular * (settings.term == "LIGHT")
+        diffuse, specular = np.zeros((2, len(samples.normals), 3), np.float32)
+        key = fingerprint(samples, eye, settings.shadows, settings.samples, settings.shininess)
+        for number, light in enumerate(self.lights):
+            job = MEMO.get(partial(lighting.direct, [light], self._shadows_of, eye), key, light, self._shadows_of(light).key)
+            direct = yield from nth(job, number, len(self.lights))
+            diffuse, specular = diffuse + direct.diffuse, specular + direct.specular
+        return diffuse * albedo * (settings.term != "SPECULAR") + specular * shine
+
+    def ambient(self, samples: Samples, skip_occlusion: bool = False) -> Job[Floats]:
+        """(n, 3) the part of the term that comes from all round, and changes slowly, on a white surface."""
+        settings, world = self.settings, self.surroundings.world
+        if settings.term == "OCCLUSION":
+            scene = Shadows(self._shared, (SHADOW_RAYS,), self._middle)
+            job = MEMO.get(partial(occlusion_reach, scene), scene.key, "reach")
+            reach = settings.occlusion_distance or float((yield from portion(job, 0, 0.1)))
+            ambient = yield from portion(self._occluded(samples, None, SHADOW_RAYS, reach), 0.1, 1)
             return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
-        is_occluded = (
-            term == "LIGHT" and settings.occlusion and any(mean_radiance(world)) and not skip_occlusion
-        )
-        eye = around.eye if settings.specular or term == "SPECULAR" else None
-        job = lighting.direct(self.lights, lambda light: self.shadows(SHADOW_RAYS, light.blockers), eye)
-        direct = yield from portion(job, 0, 0.2 if is_occluded else 1)
-        if term != "LIGHT":
-            shadow = np.repeat(direct.shadow[:, None], 3, axis=1)
-            return {
-                "DIRECT": direct.diffuse * albedo,
-                "SHADOW": shadow,
-                "SPECULAR": direct.specular * (settings.specular or 1),
-            }[term]
+        if settings.has_bounces and not skip_occlusion and len(samples.normals):
+            return (yield from self._bounced(samples))
         sky = world if isinstance(world, Sky) else None
-        if is_occluded:
-            ambient = yield from portion(self._occluded(lighting, sky, self.shadows(DIFFUSE_RAYS)), 0.2, 1)
+        if settings.occlusion and any(mean_radiance(world)) and not skip_occlusion:
+            ambient = yield from self._occluded(samples, sky, DIFFUSE_RAYS, settings.occlusion_distance or np.inf)
         else:
-            ambient = sky.open_light(samples.normals) if sky else np.ones((1, 1), np.float32)
-        diffuse = direct.diffuse + (ambient if sky else ambient * np.array(world, np.float32))
-        return diffuse * albedo + direct.specular * settings.specular
+            ambient = sky.open_light(samples.normals) if sky else np.ones((len(samples.normals), 1), np.float32)
+        return ambient if sky else ambient * np.array(world, np.float32)
 
     def is_buried(self, samples: Samples) -> Flags:
         """(n,) whether each sample is inside a solid, where its darkness would never be seen."""
-        return Lighting(samples, self.origin, self.settings).is_buried(self.shadows(SHADOW_RAYS))
+        lighting, shadows = Lighting(samples, self._middle, self.settings), self.shadows(SHADOW_RAYS)
+        return finish(MEMO.get(partial(lighting.is_buried, shadows), shadows.key, samples, "buried"))
 
-    def _occluded(self, lighting: Lighting, sky: Sky | None, shadows: Shadows) -> Job[Floats]:
+    def _shadows_of(self, light: Light) -> Shadows:
+        return self.shadows(SHADOW_RAYS, light.blockers)
+
+    def _occluded(self, samples: Samples, sky: Sky | None, rays: str, reach: float) -> Job[Floats]:
         """(n, channels) the light from a sky's dome, or else from an even white one."""
-        settings = self.settings
-        key = fingerprint(shadows.key, sky, lighting.samples, settings.samples, settings.occlusion_distance)
-        if (ambient := _occlusion_cache.pop(key, None)) is None:
-            ambient = yield from (
-                lighting.skylight(sky, shadows) if sky else lighting.ambient_occlusion(shadows)
-            )
-        _occlusion_cache[key] = ambient
-        while sum(each.size for each in _occlusion_cache.values()) > _MAX_CACHED:
-            del _occlusion_cache[next(iter(_occlusion_cache))]
-        return ambient
+        lighting, shadows = Lighting(samples, self._middle, self.settings, reach), self.shadows(rays)
+        job = partial(lighting.skylight, sky, shadows) if sky else partial(lighting.ambient_occlusion, shadows)
+        return MEMO.get(job, shadows.key, sky, samples, self.settings.samples, reach)
+
+    def _bounced(self, samples: Samples) -> Job[Floats]:
+        """(n, 3) the light from the dome and from other surfaces."""
+        if not self._final_gather:
+            scene = partial(Shadows, self._shared, origin=self._middle)
+            job = FinalGather.of(scene, self._all_lights, self.surroundings.world, self.settings)
+            self._final_gather = yield from portion(job, 0, 0.3)
+        return (yield from portion(self._final_gather.light(self.shadows(DIFFUSE_RAYS), samples), 0.3, 1))

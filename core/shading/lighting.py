@@ -50,11 +50,20 @@ class DirectLight:
     shadow: Floats
     """(n,) the fraction that arrives, of what would with no occluders."""
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds."""
+        return self.diffuse.nbytes + self.specular.nbytes + self.shadow.nbytes
+
 
 class Lighting:
     """The lamps' and the world's light at some samples. Their shadows must be about the same (3,) origin."""
 
-    def __init__(self, samples: Samples, origin: Floats, settings: LightSettings) -> None:
+    def __init__(
+        self, samples: Samples, origin: Floats, settings: LightSettings, reach: float | None = None
+    ) -> None:
+        self.reach = reach or settings.occlusion_distance or np.inf
+        """Only what is this near shades the world's light."""
         self.samples, self.origin, self.settings = samples, origin, settings
         self.normals = planar(samples.normals.astype(np.float32, copy=False))
 
@@ -183,7 +192,7 @@ class Lighting:
 
         Every sample uses the same directions, so there is no noise.
         """
-        count, reach = self.settings.samples, self.settings.occlusion_distance or np.inf
+        count, reach = self.settings.samples, self.reach
         heights, azimuths = golden_lattice(count).T * [[1], [2 * np.pi]]
         arriving, total = (
             np.zeros((1, len(self.normals)), np.float32),
@@ -207,7 +216,7 @@ class Lighting:
         axes, directions, powers = sky_lines(sky, self.settings.samples)
         light, reach = (
             np.zeros((3, len(self.normals)), np.float32),
-            self.settings.occlusion_distance or np.inf,
+            self.reach,
         )
         ahead = 2 * self.samples.origin_indices.astype(np.intp)
         for number, axis in enumerate(axes if len(self.normals) else ()):
@@ -218,10 +227,13 @@ class Lighting:
                 light += power[:, None] * (cosines * through.take(ahead + end, axis=1))
         return light.T
 
-    def is_buried(self, shadows: Shadows) -> Flags:
+    def is_buried(self, shadows: Shadows) -> Job[Flags]:
         """(n,) whether each sample is inside a solid: its rays all leave through more backs than fronts."""
-        buried = np.ones(len(self.normals), bool)
+        suspects = np.arange(len(self.normals))
         for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
-            exits = shadows.exits(self.ray_origins, direction)
-            buried &= exits.take(2 * self.samples.origin_indices + (self.normals @ direction <= 0)) > 0
-        return buried
+            if len(suspects):
+                yield 0.0
+                exits = shadows.exits(self.ray_origins[:, self.samples.origin_indices[suspects]], direction)
+                is_behind = self.normals[suspects] @ direction <= 0
+                suspects = suspects[exits.take(2 * np.arange(len(suspects)) + is_behind) > 0]
+        return flags(suspects, len(self.normals))

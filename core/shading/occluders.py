@@ -4,8 +4,9 @@ Lines that meet at a light, or are parallel, are points in its view. So the poin
 there, and each triangle is tried against those under its box.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, rows
 from ..space.barycentric import edge_functions
 from ..space.binning import candidate_pairs
-from ..vectors import cross, length, unit
+from ..space.chunks import Chunks, InstancedChunks, Near, SphereTest
+from ..vectors import cross, unit
 
-_CHUNK = 16
-"""Triangles that share a bounding sphere."""
+_SPARSE = 8
+"""With fewer lines than this for each sphere, it pays to find out which spheres have a line through them."""
+_GRID = 512
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 
 
@@ -59,25 +62,40 @@ def orthonormal_basis(direction: Floats) -> Floats:
 
 
 class Occluders:
-    """Triangles with (3, triangles, 3) corners.
+    """Triangles with (3, triangles, 3) corners, and `crowds` of instances of others.
 
-    They are held in float32, about a (3,) origin near the receivers.
+    They are held in float32, about a (3,) origin. Hits give their (triangles,) `numbers`, or their indices.
     """
 
-    def __init__(self, corners: Floats, origin: Floats) -> None:
-        self.origin, count = origin, corners.shape[1]
-        chosen = np.minimum(indices(-(-count // _CHUNK) * _CHUNK), count - 1)
-        soup = (corners - origin).astype(np.float32).transpose(2, 0, 1).take(chosen, axis=2)
-        soup[:, :, count:] = soup[:, :1, count:]
-        self.soup = soup.reshape(3, 3, -1, _CHUNK)
-        """(axes, corners, chunks, triangles)"""
-        self._numbers = chosen.reshape(-1, _CHUNK)
+    def __init__(
+        self,
+        corners: Floats,
+        origin: Floats,
+        numbers: Ints | None = None,
+        crowds: Sequence[InstancedChunks] = (),
+    ) -> None:
+        numbers = indices(corners.shape[1]) if numbers is None else numbers
+        self.origin, self._left_out = origin, indices(0)
+        self._parts: list[Chunks | InstancedChunks] = [Chunks(corners - origin, numbers)] if len(numbers) else []
+        self._parts += crowds
 
-    @cached_property
-    def _spheres(self) -> tuple[Floats, Floats]:
-        points = self.soup.transpose(0, 1, 3, 2).reshape(3, 3 * _CHUNK, -1)
-        low, high = points.min(axis=1), points.max(axis=1)
-        return (low + high) / 2, length((high - low).T) / 2
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def without(self, ranges: Ints) -> "Occluders":
+        """Less the triangles whose numbers are in ascending (n, 2) ranges. Nothing is copied."""
+        fewer = copy(self)
+        fewer._left_out = ranges.ravel()
+        return fewer
+
+    def near(self, frame: Floats, is_near: SphereTest) -> Near:
+        """At least the triangles whose spheres pass a test, about the origin and rotated by a (3, 3) frame."""
+        for part in self._parts:
+            for corners, numbers in part.near(frame, is_near):
+                if not len(self._left_out):
+                    yield corners, numbers
+                elif len(kept := np.flatnonzero(self._left_out.searchsorted(numbers, "right") % 2 == 0)):
+                    yield corners.take(kept, axis=2), numbers.take(kept)
 
     def hits_along(self, points: Floats, direction: Floats) -> Iterator[Hits]:
         """Every hit on the lines along a (3,) unit direction through (3, n) points, both ahead and behind.
@@ -85,23 +103,18 @@ class Occluders:
         The points are relative to `origin`. Distances behind are negative, and so are the areas of a triangle
         that faces against the direction.
         """
-        if not self.soup.size:
-            return
-        frame = orthonormal_basis(direction).astype(np.float32)
-        local, centres = frame @ points, frame[:2] @ self._spheres[0]
-        low, high = local[:2].min(axis=1, keepdims=True), local[:2].max(axis=1, keepdims=True)
-        (x, y, z), numbers = self._transformed(
-            frame, np.maximum(low - centres, centres - high).max(axis=0) <= self._spheres[1]
-        )
-        for chosen, under in candidate_pairs(
-            local[0], local[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
-        ):
-            across, up = _of(x, chosen), _of(y, chosen)
-            across -= rows(local[0], under)
-            up -= rows(local[1], under)
-            inside, depths, triangles, areas = _intersect(across, up, z, chosen)
-            under = rows(under, inside)
-            yield Hits(under, depths - rows(local[2], under), rows(numbers, triangles), areas)
+        frame = _frame_along(*direction.tolist())
+        local = frame @ points
+        for (x, y, z), numbers in self.near(frame, _Footprint(local[:2]).touches):
+            for chosen, under in candidate_pairs(
+                local[0], local[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
+            ):
+                across, up = _of(x, chosen), _of(y, chosen)
+                across -= rows(local[0], under)
+                up -= rows(local[1], under)
+                inside, depths, triangles, areas = _intersect(across, up, z, chosen)
+                under = rows(under, inside)
+                yield Hits(under, depths - rows(local[2], under), rows(numbers, triangles), areas)
 
     def blocked(self, points: Floats, lamp: Floats) -> Flags:
         """(n,) whether anything lies between (3, n) points and a (3,) lamp.
@@ -113,7 +126,7 @@ class Occluders:
 
     def hits_towards(self, points: Floats, lamp: Floats) -> Iterator[Hits]:
         """Every hit that `blocked` goes by. A distance is a fraction of the way to the lamp."""
-        if not self.soup.size:
+        if not self:
             return
         eye = (lamp - self.origin).astype(np.float32)
         rays = points - eye[:, None]
@@ -130,16 +143,60 @@ class Occluders:
     def _hits_in(self, frame: Floats, eye: Floats, local: Floats, points: Ints) -> Iterator[Hits]:
         depth = np.maximum(local[2], np.float32(1e-20))
         u, v = local[:2] / depth
-        frustum_planes = (
-            unit(np.array([[1, 0, -u.min()], [-1, 0, u.max()], [0, 1, -v.min()], [0, -1, v.max()]])) @ frame
-        )
-        centres = self._spheres[0] - eye[:, None]
-        is_near = (
-            np.minimum((frustum_planes @ centres).min(axis=0), depth.max() - frame[2] @ centres)
-            >= -self._spheres[1]
-        )
-        corners, numbers = self._transformed(frame, is_near)
-        x, y, z = corners - (frame @ eye)[:, None, None]
+        sides = unit(np.array([[1, 0, -u.min()], [-1, 0, u.max()], [0, 1, -v.min()], [0, -1, v.max()]]))
+        apex, farthest = frame @ eye, depth.max()
+
+        def is_in_frustum(centres: Floats, radii: Floats) -> Flags:
+            centres = centres - apex[:, None]
+            inside: Flags = np.minimum((sides @ centres).min(axis=0), farthest - centres[2]) >= -radii
+            return inside
+
+        for corners, numbers in self.near(frame, is_in_frustum):
+            for hits in _in_perspective(corners - apex[:, None, None], u, v, depth):
+                yield hits._replace(points=rows(points, hits.points), triangles=rows(numbers, hits.triangles))
+
+
+@lru_cache(4096)
+def _frame_along(*direction: float) -> Floats:
+    return orthonormal_basis(np.array(direction)).astype(np.float32)
+
+
+class _Footprint:
+    """Where some parallel lines are, as (2, n) points in the plane across them."""
+
+    def __init__(self, places: Floats) -> None:
+        self._places = places
+
+    def touches(self, centres: Floats, radii: Floats) -> Flags:
+        """A `SphereTest`."""
+        (low, high), centres = self._box, centres[:2]
+        is_near: Flags = np.maximum(low - centres, centres - high).max(axis=0) <= radii
+        if np.count_nonzero(is_near) < max(_GRID**2 // 32, self._places.shape[1] / _SPARSE):
+            return is_near
+        (left, bottom), (right, top) = self._cells(centres - radii), self._cells(centres + radii) + 1
+        bottom, top, sums = bottom * (_GRID + 1), top * (_GRID + 1), self._summed_areas
+        above = rows(sums, top + right) - rows(sums, top + left)
+        return is_near & (above > rows(sums, bottom + right) - rows(sums, bottom + left))
+
+    @cached_property
+    def _box(self) -> tuple[Floats, Floats]:
+        return self._places.min(axis=1, keepdims=True), self._places.max(axis=1, keepdims=True)
+
+    def _cells(self, places: Floats) -> Ints:
+        low, high = self._box
+        return ((places - low) * (_GRID / np.maximum(high - low, 1e-20))).clip(0, _GRID - 1).astype(np.int32)
+
+    @cached_property
+    def _summed_areas(self) -> Ints:
+        """How many cells with a line are below and to the left of each point of a grid (Crow 1984)."""
+        table, (columns, lines) = np.zeros((_GRID + 1, _GRID + 1), np.int32), self._cells(self._places) + 1
+        table[lines, columns] = 1
+        return table.cumsum(axis=0, out=table).cumsum(axis=1, out=table).ravel()
+
+
+def _in_perspective(corners: Floats, u: Floats, v: Floats, depth: Floats) -> Iterator[Hits]:
+        """The hits between a lamp and (n,) places and depths in its view, on (axes, 3, triangles) corners."""
+        x, y, z = corners
         ahead = np.flatnonzero(z.max(axis=0) > 0)
         x, y, z = (values.take(ahead, axis=1) for values in (x, y, z))
 
@@ -165,18 +222,11 @@ class Occluders:
             shares = depths / rows(depth, under)
             between = np.flatnonzero((shares > 1e-4) & (shares < 1))
             yield Hits(
-                rows(points, rows(under, between)),
+                rows(under, between),
                 1 - rows(shares, between),
-                rows(numbers, rows(ahead, rows(triangles, between))),
+                rows(ahead, rows(triangles, between)),
                 _of(areas, between),
             )
-
-    def _transformed(self, frame: Floats, chunks: Flags) -> tuple[Floats, Ints]:
-        """(axes, corners, triangles) the flagged chunks rotated into a frame, and (triangles,) indices."""
-        soup, numbers = self.soup, self._numbers
-        if not chunks.all():
-            soup, numbers = soup.compress(chunks, axis=2), numbers.compress(chunks, axis=0)
-        return (frame @ soup.reshape(3, -1)).reshape(3, 3, -1), numbers.ravel()
 
 
 def _intersect(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Floats, Ints, Floats]:

@@ -100,7 +100,7 @@ def on_scenery(
     nearest: bool = False,
 ) -> Floats:
     """(n, channels) each material's value, on (n,) triangles of the scenery at (n, 3) barycentric weights."""
-    materials = np.minimum(scenery.materials.take(triangles), len(values) - 1)
+    materials = np.minimum(scenery.materials_of(triangles), len(values) - 1)
     found, is_varying = constants(values, channels)
     found, varying = found.take(materials, axis=0), np.flatnonzero(is_varying.take(materials))
     for chosen, material, points in points_by_material(
@@ -117,9 +117,9 @@ def points_by_material(
 
     A block is its places among the n, its material, and its points.
     """
-    starts = offsets(np.array([len(model.corners) * len(model.matrices) for model in scenery.models]))
+    starts = scenery.prototypes.first_triangles
     keys = (np.searchsorted(starts, triangles, "right") - 1) * count
-    keys += np.minimum(scenery.materials.take(triangles), count - 1)
+    keys += np.minimum(scenery.materials_of(triangles), count - 1)
     keys = keys.astype(np.min_scalar_type(len(starts) * count))
     for group in groups(keys):
         number, material = divmod(int(keys[group[0]]), count)

@@ -34,7 +34,7 @@ from .lighting import Lighting, Samples
 from .lights import Light
 from .paints import Paint, on_scenery, one_sided
 from .sampling import terminator_offset
-from .shadows import Shadows
+from .shadows import Part, Shadows
 from .sky import Sky, World, mean_radiance, suns_of
 from .transparency import fragments_job
 
@@ -265,7 +265,7 @@ class _Shader:
 
     def _shadows(self, *rays: str) -> Shadows:
         if rays not in self._known_shadows:
-            self._known_shadows[rays] = Shadows([(self.casters, self.casters.stopping(*rays))], self.origin)
+            self._known_shadows[rays] = Shadows([Part(self.casters)], rays, self.origin)
         return self._known_shadows[rays]
 
     def _shadows_of(self, light: Light) -> Shadows:
@@ -274,5 +274,4 @@ class _Shader:
         if not (culls := one_sided(casters.scenery, casters.paints)).any():
             return self._shadows(SHADOW_RAYS, light.blockers)
         is_behind = casters.scenery.planes @ light.matrix[:, 2 if light.kind == "SUN" else 3] < 0
-        chosen = casters.stopping(SHADOW_RAYS, light.blockers) & ~(culls & is_behind)
-        return Shadows([(casters, chosen)], self.origin)
+        return Shadows([Part(casters, kept=~(culls & is_behind))], (SHADOW_RAYS, light.blockers), self.origin)

@@ -7,10 +7,13 @@ from uuid import uuid4
 import numpy as np
 
 from ..arrays import Floats
-from .casters import Casters, Linking
+from .casters import Casters, Linking, linking_of
+from ..mesh import Mesh
 from .lights import Light
 from .paints import Paint
 from .sky import World
+
+_SHAPE = "positions", "corner_verts", "material_indices"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +40,16 @@ class Surroundings:
     """The mesh's own materials, as shadow rays find them."""
     shadow_paint_key: str = field(default_factory=lambda: uuid4().hex, compare=False)
     """See `Casters.paint_key`."""
+
+    def holds(self, mesh: Mesh) -> bool:
+        """Whether all that is left out of the others is this very mesh, so that they can stand for it."""
+        prototypes = self.others.scenery.prototypes
+        owners = [owner for name in self.left_out for owner in self.others.owners_named.get(name, ())]
+        if len(owners) != 1 or len(self.mirrors):
+            return False
+        model = prototypes.models[prototypes.owner_models[owners[0]]]
+        pairs = (
+            (prototypes.matrices[owners[0]], self.matrix),
+            *((getattr(model.mesh, name), getattr(mesh, name)) for name in _SHAPE),
+        )
+        return linking_of(model).lets_by == self.linking.lets_by and all(np.array_equal(*pair) for pair in pairs)

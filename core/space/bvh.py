@@ -142,11 +142,16 @@ def morton_order(centres: Floats) -> Ints:
     """
     places = centres.T - centres.T.min(axis=1, keepdims=True)
     cells = (places * ((2**_BITS - 1) / max(float(places.max()), 1e-30))).astype(np.intp)
+    return np.argsort(morton_codes(cells))
+
+
+def morton_codes(cells: Ints) -> Ints:
+    """(n,) the places along a Z curve of (3, n) cells, whose coordinates have up to 20 bits."""
     coarse, fine = (
         reduce(np.bitwise_or, (rows(_SPREAD << axis, cells[axis] >> shift & 1023) for axis in range(3)))
         for shift in (10, 0)
     )
-    return np.argsort(coarse << 30 | fine)
+    return coarse << 30 | fine
 
 
 def _surviving_guards(differences: Ints) -> tuple[Ints, Ints]:
