@@ -112,10 +112,11 @@ class ToolOperator(bpy.types.Operator):
             return self._fail(error)
 
     def _succeed(self, outcome: Outcome) -> set[Any]:
-        for window in bpy.context.window_manager.windows if self.tool.viewport_colour else ():
+        colour = self.tool.viewport_colour if outcome.viewport_colour is None else outcome.viewport_colour
+        for window in bpy.context.window_manager.windows if colour else ():
             space: Any
             for space in (area.spaces.active for area in window.screen.areas if area.type == "VIEW_3D"):
-                space.shading.color_type = self.tool.viewport_colour
+                space.shading.color_type = colour
         reports.latest[self.entry.name] = bpy.context.scene.session_uid, outcome.summary
         self.report({"INFO"}, outcome.summary)
         for warning in outcome.warnings:

@@ -1,6 +1,7 @@
 """Pictures to and from Blender. Rows start at the bottom."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
@@ -78,12 +79,23 @@ def fill_image(image: Any, pixels: Floats, known: str = "") -> None:
     """
     if image.get(BAKED) == known or (not known and holds(image, pixels)):
         return
-    image[BAKED] = generated.in_memory[image.session_uid] = known or fingerprint(pixels.shape, pixels)
+    known = known or fingerprint(pixels.shape, pixels)
     if not image.colorspace_settings.is_data:
         pixels = np.concatenate([to_srgb(pixels[..., :3]), pixels[..., 3:]], axis=2)
-    contents = png_bytes(pixels, depth=8)
+    _pack(image, png_bytes(pixels, depth=8), ".png", known)
+
+
+def fill_exr(image: Any, pixels: Floats, known: str) -> None:
+    """Pack (rows, columns, 3) linear values as floats, given their hash."""
+    with TemporaryDirectory() as folder:
+        write_exr(path := Path(folder, "image.exr"), pixels)
+        _pack(image, path.read_bytes(), path.suffix, known)
+
+
+def _pack(image: Any, contents: bytes, suffix: str, known: str) -> None:
+    image[BAKED] = generated.in_memory[image.session_uid] = known
     image.pack(data=contents, data_len=len(contents))
-    image.source, image.filepath_raw = "FILE", f"//{bpy.path.clean_name(image.name)}.png"
+    image.source, image.filepath_raw = "FILE", f"//{bpy.path.clean_name(image.name)}{suffix}"
     image.buffers_free()
     image.update_tag()
     generated.seal(image)

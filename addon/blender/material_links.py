@@ -11,17 +11,19 @@ import bpy
 from ...core.hashing import fingerprint
 from . import generated, scratch
 from .links import may_relink, point, will_relink
-from .material_read import colour_input, normal_input, source_of, uncovered
+from .material_read import LABEL, colour_input, normal_input, occlusion_input, source_of, uncovered
 from .materials import BEFORE, first_slot
 from .nodes import Graph, Socket
 from .rna import deep_values
 
-LABEL = "Facetry "
+_INPUTS = {"Colour": colour_input, "Normal": normal_input, "Occlusion": occlusion_input}
+_HEIGHTS = {"Colour": 700, "Normal": -700, "Occlusion": -1100}
+"""Where each role's nodes go."""
 
 
 @dataclass(frozen=True)
 class Wiring:
-    """Where the "Colour" or the "Normal" comes from: a step's image, or else a colour attribute."""
+    """Where a role, such as "Colour", comes from: a step's image, or else a colour attribute."""
 
     step: str = ""
     uv_map: str = ""
@@ -68,7 +70,7 @@ def attach_copies(obj: Any, must_own: bool) -> None:
                 will_relink("the result shares its materials with another object")
             elif not may_relink("the materials"):
                 continue
-            copies[material] = _copy(material, obj.name)
+            copies[material] = copy_to_wire(material, obj.name)
         if copies[material] != material:
             slot.material = copies[material]
 
@@ -80,12 +82,13 @@ def _is_shared(obj: Any, material: Any) -> bool:
     return any(generated.is_shared(each, count) for each, count in uses.items())
 
 
-def _copy(material: Any, owner: str) -> Any:
+def copy_to_wire(material: Any, owner: str, suffix: str = "Textured") -> Any:
+    """One that knows the user's own. With no material, it is named for its `owner`."""
     copy: Any = generated.copy_of(material) if material else bpy.data.materials.new(owner)
     if BEFORE in copy:
         return copy
     generated.mark(copy)[BEFORE] = material or 0
-    copy.name = f"{material.name if material else owner} Textured"
+    copy.name = f"{material.name if material else owner} {suffix}"
     if not (material and colour_input(copy)):
         graph = Graph.material(copy)
         graph.end("OutputMaterial", graph("BsdfPrincipled", copy.diffuse_color, Roughness=0.4))
@@ -96,30 +99,38 @@ def _copy(material: Any, owner: str) -> Any:
 def attach_image(obj: bpy.types.Object, step: str, role: str, image: Any) -> None:
     """Give the copies a node for the step's image, or with None take it away."""
     for material in wired_materials(obj):
-        nodes = material.node_tree.nodes
-        if getattr(node := nodes.get(step), "image", None) == image:
-            continue
-        will_relink()
-        if node and not image and node.outputs[0].is_linked:
-            _connect(material, role, None)
-        with generated.rewriting(material):
-            if not image:
-                nodes.remove(node)
-                continue
-            node = node or Graph(material.node_tree).node("TexImage", name=step, label=LABEL + role)
-            node.image, node.location = image, (-1000, 700 if role == "Colour" else -700)
+        set_image_node(material, step, role, image)
+
+
+def set_image_node(material: Any, step: str, role: str, image: Any) -> None:
+    nodes = material.node_tree.nodes
+    if getattr(node := nodes.get(step), "image", None) == image:
+        return
+    will_relink()
+    if node and not image and node.outputs[0].is_linked:
+        _connect(material, role, None)
+    with generated.rewriting(material):
+        if not image:
+            nodes.remove(node)
+            return
+        node = node or Graph(material.node_tree).node("TexImage", name=step, label=LABEL + role)
+        node.image, node.location = image, (-1000, _HEIGHTS[role])
 
 
 def connect(obj: bpy.types.Object, role: str, wiring: Wiring | None) -> None:
     """Feed the role from this wiring or, with None, from whatever did so before."""
     for material in wired_materials(obj):
-        if material.get(f"facetry_wiring_{role}") != repr(wiring):
-            _connect(material, role, wiring)
+        connect_material(material, role, wiring)
+
+
+def connect_material(material: Any, role: str, wiring: Wiring | None) -> None:
+    if material.get(f"facetry_wiring_{role}") != repr(wiring):
+        _connect(material, role, wiring)
 
 
 def unwire(material: Any) -> None:
     """Disconnect every step's picture, so that what lies beneath can be rewired."""
-    for role in "Colour", "Normal":
+    for role in _INPUTS:
         if material.get(f"facetry_wiring_{role}", repr(None)) != repr(None):
             _connect(material, role, None)
 
@@ -135,7 +146,7 @@ def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
             tree.links.remove(link)
         for node in [node for node in ours if node.type != "TEX_IMAGE"]:
             tree.nodes.remove(node)
-        if not targets and (target := (colour_input if role == "Colour" else normal_input)(material)):
+        if not targets and (target := _INPUTS[role](material)):
             targets = [target]
         if not links:
             material.pop(key, None)
@@ -183,7 +194,7 @@ def _source(tree: Any, role: str, wiring: Wiring) -> Socket:
         node.label = LABEL + role
         node.location = (
             {"UVMAP": -1250, "VECT_MATH": -700}.get(node.type, -500),
-            700 if role == "Colour" else -700,
+            _HEIGHTS[role],
         )
     return source
 
@@ -206,7 +217,7 @@ def _is_changed(copy: Any) -> bool:
     """Without a seal to go by, it is compared with a fresh copy."""
     if generated.is_comparable(copy):
         return generated.is_edited(copy)
-    with scratch.temporary(_copy(untextured(copy), "")) as fresh:
+    with scratch.temporary(copy_to_wire(untextured(copy), "")) as fresh:
         nodes = [{node.name: deep_values(node) for node in each.node_tree.nodes} for each in (copy, fresh)]
     return fingerprint(nodes[0]) != fingerprint(nodes[1])
 
@@ -219,6 +230,10 @@ def adopt_materials(obj: Any) -> None:
             for other in [other for other in obj.material_slots if uncovered(other.material) == material]:
                 other.material = copy
     for material in textured_copies(obj):
-        generated.adopt(material)
-        for node in [node for node in material.node_tree.nodes if node.label.startswith(LABEL)]:
-            node.name, node.label = node.bl_label, node.label.removeprefix(LABEL)
+        adopt_material(material)
+
+
+def adopt_material(material: Any) -> None:
+    generated.adopt(material)
+    for node in [node for node in material.node_tree.nodes if node.label.startswith(LABEL)]:
+        node.name, node.label = node.bl_label, node.label.removeprefix(LABEL)

@@ -33,12 +33,12 @@ def new_baked_material(name: str) -> Any:
     material = generated.mark(bpy.data.materials.new(name))
     graph = Graph.material(material)
     graph.end("OutputMaterial", graph("BsdfPrincipled", name=_SHADER))
-    graph.node("Group", node_tree=_gltf_group(), location=(0, -GRID[1]), select=False)
+    graph.node("Group", node_tree=gltf_group(), location=(0, -GRID[1]), select=False)
     generated.seal(material)
     return material
 
 
-def _gltf_group() -> Any:
+def gltf_group() -> Any:
     """Only through this does the exporter find occlusion."""
     group: Any
     for group in bpy.data.node_groups:

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.mesh import Attribute
 from ...core.shading import Picture
+from . import generated
 from .attributes import carried_names, read_attribute
 from .images import image_signature, read_pixels
 from .mesh_write import active_layers
@@ -16,7 +17,10 @@ from .rna import deep_values
 
 _CLEAR = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION", "HOLDOUT", "BSDF_RAY_PORTAL"}
 OWN_UVS, OWN_COLOURS = "facetry_uvs", "facetry_colours"
-COVERED = "facetry_covered"
+COVERED, BEFORE = "facetry_covered", "facetry_before"
+LABEL = "Facetry "
+"""How the labels start of the nodes that steps add to copies of materials."""
+LIGHTMAP_LABEL = f"{LABEL}Occlusion"
 GLTF_GROUPS = "glTF Material Output", "glTF Settings"
 """The node groups that hold what only glTF has."""
 
@@ -108,18 +112,28 @@ def colour_layers(materials: list[Any]) -> set[str]:
 
 
 def material_inputs(materials: Iterable[Any]) -> list[Any]:
-    """The materials, and the node groups and images that they use."""
+    """The materials, and the node groups and images that they use, but for a lightmap of occlusion."""
     found = list(dict.fromkeys(filter(None, materials)))
     for block in found:
-        used = (getattr(node, name, None) for node in _nodes(block) for name in ("image", "node_tree"))
+        nodes = (node for node in _nodes(block) if not node.label.startswith(LIGHTMAP_LABEL))
+        used = (getattr(node, name, None) for node in nodes for name in ("image", "node_tree"))
         found += [other for other in dict.fromkeys(used) if other and other not in found]
     return found
+
+
+def adds_only_occlusion(material: Any) -> bool:
+    """Whether it is a copy of the user's material that differs by nothing but a lightmap of occlusion."""
+    labels = [node.label for node in _nodes(material) if node.label.startswith(LABEL)]
+    is_ours = bool(labels) and all(label.startswith(LIGHTMAP_LABEL) for label in labels)
+    return is_ours and BEFORE in material and generated.is_pristine(material)
 
 
 def material_signature(block: Any) -> object:
     """It changes when one of `material_inputs` does."""
     if isinstance(block, bpy.types.Image):
         return image_signature(block)
+    if adds_only_occlusion(block) and block[BEFORE]:  # Or a bake would be stale as soon as it was shown.
+        block = block[BEFORE]
     return deep_values(block, depth=0), [(deep_values(node), _sources(node)) for node in _nodes(block)]
 
 

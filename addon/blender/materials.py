@@ -9,10 +9,9 @@ from ...core.arrays import Floats
 from . import generated
 from .images import fillable, holds
 from .links import point, will_relink
-from .material_read import COVERED, colour_input, is_preview, uncovered
+from .material_read import BEFORE, uncovered
 from .nodes import Graph, Socket
 
-BEFORE = "facetry_before"
 """On a copy that a texture was wired into: the material that it was copied from."""
 _FAINT = 0.15
 """The opacity in Solid view of what a render shows as a glow."""
@@ -106,7 +105,8 @@ def _with_look(material: Any, name: str, look: Look, colour: Any, key: str) -> A
     return material
 
 
-def _find(key: str) -> Iterator[Any]:
+def with_key(key: str) -> Iterator[Any]:
+    """The generated materials of one kind."""
     return (m for m in bpy.data.materials if generated.is_generated(m) and m[generated.MARK] == key)
 
 
@@ -115,7 +115,7 @@ def default_material(name: str, look: Look, colour: Any, variant: object = "", o
     key, current = f"{name} {variant}", obj.material_slots[0].material if obj and obj.material_slots else None
     if current and current.get(generated.MARK) == key:
         return current
-    if found := next(_find(key), None):
+    if found := next(with_key(key), None):
         return found
     if generated.is_pristine(current) and not _is_shared(current, obj):
         return _with_look(current, name, look, colour, key)
@@ -197,34 +197,3 @@ def unlit(name: str, colour: tuple[float, ...]) -> bpy.types.Material:
     return default_material(
         name, lambda graph: {"Surface": graph("BsdfPrincipled", (0, 0, 0, 1), **inputs)}, colour
     )
-
-
-def toggle_preview(slot: Any, is_on: bool, layer: str, has_colour: bool) -> None:
-    """Put an unlit copy in place of a slot's material, or take it away."""
-    own, key = uncovered(slot.material), f"unlit {layer} {has_colour}"
-    found = next((other for other in _find(key) if uncovered(other) == own), None)
-    if is_preview(slot.material) and not generated.is_comparable(slot.material):
-        generated.seal(slot.material)  # Its nodes were never on the grid.
-    point(slot, "material", (found or _unlit_copy(own, key, layer, has_colour)) if is_on else own)
-
-
-def _unlit_copy(own: Any, key: str, layer: str, has_colour: bool) -> bpy.types.Material:
-    """Emission that only the camera sees is what glTF takes for unlit."""
-    will_relink()
-    preview = generated.mark(own.copy() if own else bpy.data.materials.new("Unlit"), key)
-    preview.name, preview[COVERED] = f"{own.name if own else 'Facetry'} Unlit", own or 0
-    preview.use_fake_user = False
-    base = None if has_colour or not own else colour_input(preview)
-    graph = Graph(preview.node_tree) if base else Graph.material(preview)
-    colour = graph("VertexColor", layer_name=layer)
-    if base:
-        under = base.links[0].from_socket if base.is_linked else base.default_value
-        colour = graph("Mix", 1.0, under, colour, data_type="RGBA", blend_type="MULTIPLY")
-        for node in [node for node in graph.tree.nodes if node.type == "OUTPUT_MATERIAL"]:
-            graph.tree.nodes.remove(node)
-    is_seen = graph.node("LightPath").outputs["Is Camera Ray"]
-    graph.node(
-        "OutputMaterial", graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
-    )
-    generated.seal(preview)
-    return preview

@@ -118,7 +118,7 @@ class ShadowReader(PaintReader):
         node = source.node
         if node.type == "BSDF_TRANSPARENT" and channel == "transparency":
             return self._value(node.inputs["Color"])
-        return ZERO if node.type == "HOLDOUT" or _is_unlit(node) else super().shader(socket, channel)
+        return ZERO if node.type == "HOLDOUT" or is_unlit(node) else super().shader(socket, channel)
 
     def _read_outputs(self, node: Any) -> dict[str, Value]:
         if node.type == "NEW_GEOMETRY":
@@ -127,7 +127,7 @@ class ShadowReader(PaintReader):
         return answers or super()._read_outputs(node)
 
 
-def _is_unlit(node: Any) -> bool:
+def is_unlit(node: Any) -> bool:
     """Whether it is how an unlit glTF material is imported, which only the camera sees.
 
     That keeps its glow from lighting other things. It stands for a solid surface all the same.

@@ -7,8 +7,8 @@ from .entry import Entry
 BAKE_LIGHTING = Entry(
     "bake_lighting",
     "Bake Lighting",
-    "Light the selected meshes into a colour attribute, with shadows and no noise (Gouraud)",
-    "shading.lighting.BakeLighting",
+    "Light the selected meshes into a colour attribute or a lightmap, with shadows and no noise",
+    "shading.lightmaps.BakeLightingOrLightmap",
     SceneBake,
     makes="STEP",
     title="Lighting",
@@ -19,8 +19,8 @@ BAKE_LIGHTING = Entry(
 PREVIEW_LIGHTING = Entry(
     "preview_lighting",
     "Toggle Unlit Preview",
-    "Show the baked colours over each material's texture with no other light",
-    "shading.lighting.PreviewLighting",
+    "Show the baked light over each material's texture with no other light",
+    "shading.preview.PreviewLighting",
     icon="SHADING_TEXTURE",
 )
 

@@ -25,8 +25,10 @@ def planned() -> dict[bpy.types.Object, Any]:
 
 
 def share_settings(holder: Any) -> None:
-    """If these are a stored step's settings, give them to the same step of its partners."""
+    """If these are a stored step's settings, give them to its partners' steps of the same atlas."""
     for step in peek(holder.id_data, "steps") or ():
         if step.tool in STEPS and getattr(step, step.tool) == holder:
             for partner in tool_for(STEPS[step.tool]).partners(holder.id_data):
-                copy_settings(step, peek(partner, "steps")[step.tool])
+                for theirs in (each for each in peek(partner, "steps") if each.tool == step.tool):
+                    if holder.atlas and getattr(theirs, step.tool).atlas == holder.atlas:
+                        copy_settings(step, theirs)

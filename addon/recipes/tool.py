@@ -28,6 +28,8 @@ class Outcome:
     warnings: Sequence[str] = ()
     records: Sequence[Mapping[str, Any]] = ()
     """What a tool that only looks has found, as plain values."""
+    viewport_colour: str | None = None
+    """In place of the tool's own, if that depends on the call."""
 
 
 class Tool(ABC, Generic[S]):

@@ -8,6 +8,7 @@ CHANNELS = "RED", "GREEN", "BLUE", "ALPHA"
 
 _SHADOWS = "Let the whole scene cast shadows"
 _OCCLUSION = "Let the scene shade the world's light too (ambient occlusion)"
+_AT_VERTICES = {"target": ("VERTEX",)}
 
 
 class LightSettings(Settings):
@@ -55,29 +56,42 @@ class BakeSettings(LightSettings):
             "SPECULAR": "The highlights",
         },
     )
+    target: str = setting(
+        "VERTEX",
+        "What holds the light",
+        label="Into",
+        leads=True,
+        choices={"VERTEX": "A colour attribute", "IMAGE": "A lightmap, on a UV map of its own"},
+    )
     channel: str = setting(
         "RGB",
         "Where it goes",
         choices={"RGB": "The colour", **{name: f"The {name.lower()} channel alone" for name in CHANNELS}},
+        when=_AT_VERTICES,
     )
     least_squares: bool = setting(
-        False, "Fit the vertices to samples across each face, which cures buried vertices and blotches"
+        False,
+        "Fit the vertices to samples across each face, which cures buried vertices and blotches",
+        when=_AT_VERTICES,
     )
     refine: bool = setting(
-        False, "Split faces where blending misses a highlight or a shadow's edge", label="Refine Where Needed"
+        False,
+        "Split faces where blending misses a highlight or a shadow's edge",
+        label="Refine Where Needed",
+        when=_AT_VERTICES,
     )
     face_budget: int = setting(
         5000,
         "The most faces that refining may add to each object",
         low=0,
         high=10**8,
-        when={"refine": (True,)},
+        when={**_AT_VERTICES, "refine": (True,)},
     )
     base_colour: bool = setting(
         False, "Multiply by the material's colour or texture", when={"term": ("LIGHT", "DIRECT")}
     )
-    attribute: str = setting("Col", "The colour attribute to write", advanced=True)
-    overwrite: bool = setting(False, "Write it even if it has been painted", advanced=True)
+    attribute: str = setting("Col", "The colour attribute to write", when=_AT_VERTICES, advanced=True)
+    overwrite: bool = setting(False, "Write it even if it has been painted", when=_AT_VERTICES, advanced=True)
     domain: str = setting(
         "CORNER",
         "What gets a colour",
@@ -86,6 +100,7 @@ class BakeSettings(LightSettings):
             "POINT": "Each vertex",
             "FACE": "Each face",
         },
+        when=_AT_VERTICES,
         advanced=True,
     )
     precision: str = setting(
@@ -95,6 +110,16 @@ class BakeSettings(LightSettings):
         advanced=True,
     )
     clamp: bool = setting(True, "Keep values within 0 to 1", when={"precision": ("FLOAT",)}, advanced=True)
+
+    @property
+    def is_clamped(self) -> bool:
+        """Whether values are kept within 0 to 1."""
+        return self.clamp or self.precision == "BYTE"
+
+    @property
+    def has_base_colour(self) -> bool:
+        """Whether the material's colour is baked in."""
+        return self.base_colour and self.term in ("LIGHT", "DIRECT")
 
 
 class RenderSettings(LightSettings):
@@ -118,7 +143,16 @@ class RenderSettings(LightSettings):
     supersampling: int = setting(2, "Samples each way in a pixel", low=1, high=8)
 
 
-class SceneBake(BakeSettings):
+class LightmapSettings(BakeSettings):
+    size: int = setting(
+        1024, "The lightmap's width and height", low=8, high=16384, when={"target": ("IMAGE",)}
+    )
+
+
+class SceneBake(LightmapSettings):
+    atlas: str = setting(
+        "", "Objects with the same name here share one lightmap", when={"target": ("IMAGE",)}, advanced=True
+    )
     camera: str = setting(
         "", "The viewpoint for highlights, if not the scene's camera", refers_to="CAMERA", advanced=True
     )

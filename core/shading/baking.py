@@ -78,6 +78,11 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
         )
     if (old := mesh.attributes.get(settings.attribute)) and "COLOR" not in old.kind:
         raise InputError(f"'{settings.attribute}' is no colour attribute: choose another Attribute")
+    check_light(surroundings, settings)
+
+
+def check_light(surroundings: Surroundings, settings: BakeSettings) -> None:
+    """Raise `InputError` if the scene lacks what the settings ask to bake."""
     has_lamps = any(any(light.power) for light in (*surroundings.lights, *suns_of(surroundings.world)))
     has_world = any(mean_radiance(surroundings.world))
     if not (has_lamps or settings.term == "OCCLUSION" or (settings.term == "LIGHT" and has_world)):
@@ -195,7 +200,7 @@ def _written(mesh: Mesh, values: Floats, settings: BakeSettings) -> Mesh:
         if old
         else np.ones((len(corners), 4), np.float32)
     )
-    values = np.clip(values, 0, 1 if settings.clamp or settings.precision == "BYTE" else None)
+    values = np.clip(values, 0, 1 if settings.is_clamped else None)
     if settings.channel == "RGB":
         colours[:, :3] = values
     else:

@@ -1,6 +1,5 @@
 """Measuring the light at any points of a mesh's surface."""
 
-
 import numpy as np
 
 from ..arrays import Flags, Floats, indices
@@ -63,31 +62,40 @@ class LightMeter:
 
         `skip_occlusion` lets all of the world's light arrive.
         """
-        settings, around = self.settings, self.surroundings
-        lighting, term, world = Lighting(samples, self.origin, settings), settings.term, around.world
-        if term == "OCCLUSION":
+        if self.settings.term == "OCCLUSION":
+            return (yield from self.ambient(samples))
+        if self.settings.term != "LIGHT":
+            return (yield from self.direct(samples, albedo))
+        direct = yield from portion(self.direct(samples, albedo), 0, 0.2)
+        return direct + albedo * (yield from portion(self.ambient(samples, skip_occlusion), 0.2, 1))
+
+    def direct(self, samples: Samples, albedo: Floats | float = 1.0) -> Job[Floats]:
+        """(n, 3) the part of the term that comes straight from lamps, and so can have sharp edges."""
+        settings = self.settings
+        eye = self.surroundings.eye if settings.specular or settings.term == "SPECULAR" else None
+        direct = yield from Lighting(samples, self.origin, settings).direct(
+            self.lights, lambda light: self.shadows(SHADOW_RAYS, light.blockers), eye
+        )
+        if settings.term == "SHADOW":
+            return np.repeat(direct.shadow[:, None], 3, axis=1)
+        if settings.term == "SPECULAR":
+            return direct.specular * (settings.specular or 1)
+        return direct.diffuse * albedo + direct.specular * (settings.specular * (settings.term == "LIGHT"))
+
+    def ambient(self, samples: Samples, skip_occlusion: bool = False) -> Job[Floats]:
+        """(n, 3) the part of the term that comes from all round, and changes slowly, on a white surface."""
+        lighting, world = Lighting(samples, self.origin, self.settings), self.surroundings.world
+        if self.settings.term == "OCCLUSION":
             ambient = yield from self._occluded(lighting, None, self.shadows(SHADOW_RAYS))
             return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
-        is_occluded = (
-            term == "LIGHT" and settings.occlusion and any(mean_radiance(world)) and not skip_occlusion
-        )
-        eye = around.eye if settings.specular or term == "SPECULAR" else None
-        job = lighting.direct(self.lights, lambda light: self.shadows(SHADOW_RAYS, light.blockers), eye)
-        direct = yield from portion(job, 0, 0.2 if is_occluded else 1)
-        if term != "LIGHT":
-            shadow = np.repeat(direct.shadow[:, None], 3, axis=1)
-            return {
-                "DIRECT": direct.diffuse * albedo,
-                "SHADOW": shadow,
-                "SPECULAR": direct.specular * (settings.specular or 1),
-            }[term]
         sky = world if isinstance(world, Sky) else None
-        if is_occluded:
-            ambient = yield from portion(self._occluded(lighting, sky, self.shadows(DIFFUSE_RAYS)), 0.2, 1)
+        if self.settings.occlusion and any(mean_radiance(world)) and not skip_occlusion:
+            ambient = yield from self._occluded(lighting, sky, self.shadows(DIFFUSE_RAYS))
         else:
-            ambient = sky.open_light(samples.normals) if sky else np.ones((1, 1), np.float32)
-        diffuse = direct.diffuse + (ambient if sky else ambient * np.array(world, np.float32))
-        return diffuse * albedo + direct.specular * settings.specular
+            ambient = (
+                sky.open_light(samples.normals) if sky else np.ones((len(samples.normals), 1), np.float32)
+            )
+        return ambient if sky else ambient * np.array(world, np.float32)
 
     def is_buried(self, samples: Samples) -> Flags:
         """(n,) whether each sample is inside a solid, where its darkness would never be seen."""

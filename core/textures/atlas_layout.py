@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import concatenate_columns, flags, offsets, rows
+from ..arrays import Floats, concatenate_columns, flags, offsets, rows
 from ..errors import InputError
 from ..jobs import Job
 from ..mesh import Attribute, Mesh
@@ -71,6 +71,11 @@ def _joined(targets: Sequence[Target]) -> Mesh:
     shapes = [
         mesh.positions * np.array(scale, np.float32) for mesh, scale in zip(meshes, scales, strict=True)
     ]
+    return side_by_side(meshes, shapes)
+
+
+def side_by_side(meshes: Sequence[Mesh], shapes: Sequence[Floats]) -> Mesh:
+    """One bare mesh with the corners of each in turn. `shapes` are their (vertices, 3) positions in it."""
     verts, edges, corners = (
         offsets(np.array([mesh.count(domain) for mesh in meshes])) for domain in ("POINT", "EDGE", "CORNER")
     )

@@ -31,7 +31,8 @@ from ..vectors import angle, cross, dot, length, unit
 
 _WIDEST = np.radians(60)
 """How far a face may turn from its chart's axis. At this angle it is squeezed to half its width."""
-_WIDEST_AT_SEAMS = np.radians(68)
+_LEEWAY = np.radians(8)
+"""How much farther, to shorten a seam."""
 _DIRECTIONS = unit(np.array([way for way in product((-1.0, 0.0, 1.0), repeat=3) if any(way)]))
 _ROUNDS = 16
 _TURNS = np.linspace(0, np.pi / 2, 18, endpoint=False)
@@ -55,13 +56,16 @@ class Charts:
     """(2, sides) the corners at the ends of the sides that bound the charts."""
 
 
-def find_charts(mesh: Mesh) -> Charts:
-    """Faces that look one way are joined, small charts join their neighbours, and overlaps are cut off."""
+def find_charts(mesh: Mesh, opposite: Ints | None = None, widest: float = _WIDEST) -> Charts:
+    """Faces that look one way are joined, small charts join their neighbours, and overlaps are cut off.
+
+    `opposite` is the (corners,) corner across each side, or -1 where faces may not be joined.
+    """
     points, triangles = rows(mesh.positions, mesh.corner_verts).astype(float), loop_triangles(mesh)
     a, b, c = (rows(points, column) for column in triangles.T)
     faces = mesh.corner_faces
     areas = sum_by(faces.take(triangles[:, 0]), cross(b - a, c - a) / 2, mesh.count("FACE"))
-    opposite = find_seams(mesh).opposite_corners(mesh)
+    opposite = find_seams(mesh).opposite_corners(mesh) if opposite is None else opposite
     sides = np.flatnonzero(opposite >= 0)
     ours, theirs = faces.take(sides), faces.take(opposite.take(sides))
     lengths = length(rows(points, mesh.next_corners.take(sides)) - rows(points, sides))
@@ -72,8 +76,8 @@ def find_charts(mesh: Mesh) -> Charts:
 
     ways = np.concatenate([(areas[block] @ _DIRECTIONS.T).argmax(axis=1) for block in blocks(len(areas))])
     labels, heads = split(ways)
-    labels, axes = _merged(labels, _DIRECTIONS[ways[heads]], areas, ours, theirs, lengths)
-    evened = _evened(labels, axes, areas, ours, theirs, lengths)
+    labels, axes = _merged(labels, _DIRECTIONS[ways[heads]], areas, ours, theirs, lengths, widest)
+    evened = _evened(labels, axes, areas, ours, theirs, lengths, widest)
     labels, heads = split(evened)
     axes = axes[evened[heads]]
     for attempts_left in 3, 2, 1, 0:
@@ -94,7 +98,7 @@ def find_charts(mesh: Mesh) -> Charts:
 
 
 def _merged(
-    labels: Ints, axes: Floats, areas: Floats, ours: Ints, theirs: Ints, lengths: Floats
+    labels: Ints, axes: Floats, areas: Floats, ours: Ints, theirs: Ints, lengths: Floats, widest: float
 ) -> tuple[Ints, Floats]:
     """The (faces,) labels and (charts, 3) axes, once charts have joined the larger ones that can hold them.
 
@@ -104,14 +108,14 @@ def _merged(
     for round_number in range(_ROUNDS):
         count, means = len(axes), unit(sum_by(labels, areas, len(axes)))
         old, new = (_spreads(labels, each, normals, sizes > 0) for each in (axes, means))
-        is_centred = (new <= np.maximum(old, _WIDEST)) & means.any(axis=1)
+        is_centred = (new <= np.maximum(old, widest)) & means.any(axis=1)
         axes, spreads = np.where(is_centred[:, None], means, axes), np.where(is_centred, new, old)
         ranks = np.argsort(np.argsort(totals := sum_by(labels, sizes, count), kind="stable"))
         is_border = labels.take(ours) != labels.take(theirs)
         ours, theirs, lengths = ours[is_border], theirs[is_border], lengths[is_border]
         small, large = labels.take(ours), labels.take(theirs)
         tilts = angle(rows(axes, small), rows(axes, large))
-        fits = (tilts + spreads.take(small) <= _WIDEST) | (totals.take(small) == 0)
+        fits = (tilts + spreads.take(small) <= widest) | (totals.take(small) == 0)
         links = np.flatnonzero(fits & (ranks.take(small) < ranks.take(large)))
         if not len(links):
             break
@@ -130,7 +134,9 @@ def _merged(
     return labels, axes
 
 
-def _evened(labels: Ints, axes: Floats, areas: Floats, ours: Ints, theirs: Ints, lengths: Floats) -> Ints:
+def _evened(
+    labels: Ints, axes: Floats, areas: Floats, ours: Ints, theirs: Ints, lengths: Floats, widest: float
+) -> Ints:
     """As for `_merged`: the labels, once faces have changed charts wherever that shortens the seams."""
     labels, normals, count = labels.copy(), unit(areas), len(labels)
     for round_number in range(_ROUNDS):
@@ -140,7 +146,7 @@ def _evened(labels: Ints, axes: Floats, areas: Floats, ours: Ints, theirs: Ints,
         pairs, firsts = renumber(first_equal(faces.astype(np.int64) * len(axes) + others))
         gains = sum_by(pairs, lengths[is_border], len(firsts)) - inner.take(faces[firsts])
         faces, others = faces[firsts], others[firsts]
-        fits = dot(rows(normals, faces), rows(axes, others)) > np.cos(_WIDEST_AT_SEAMS)
+        fits = dot(rows(normals, faces), rows(axes, others)) > np.cos(widest + _LEEWAY)
         moves = np.flatnonzero(fits & (gains > 0) & _coin(faces + round_number * count))
         moves = moves[np.argsort(gains[moves], kind="stable")]
         labels[faces[moves]] = others[moves]

@@ -48,26 +48,42 @@ def unwrap(mesh: Mesh, gap: float = 0.004) -> Floats:
     flat = flat.max() - flat
     flat = np.stack([max_by(charts, axis, len(heads)).take(charts) - axis for axis in flat.T], axis=1)
     sizes = np.stack([max_by(charts, axis, len(heads)) for axis in flat.T], axis=1)
-    return _on_shelves(flat, charts, sizes, gap)
+    return _on_shelves(flat, charts, sizes, _margin(sizes, gap))
 
 
 def unwrap_tightly_job(mesh: Mesh, gap: float) -> Job[Floats]:
     """As `unwrap`, but with one texel density all over, and with charts that fit into each other."""
     charts = find_charts(mesh)
     yield 0.2
+    margin = _margin(charts.sizes, gap)
+    return (
+        yield from portion(
+            pack_charts_job(charts, min(gap * _span(charts), margin or np.inf), margin), 0.2, 1
+        )
+    )
+
+
+def _span(charts: Charts) -> float:
+    """About the side of a square that would hold them."""
+    return float(max(np.sqrt(1.3 * charts.sizes.prod(axis=1).sum()), charts.sizes.max()))
+
+
+def pack_charts_job(charts: Charts, margin: float, shelf_margin: float) -> Job[Floats]:
+    """(corners, 2) UVs: with the charts fitted into each other or on shelves, whichever makes them larger.
+
+    The margins are the least space between charts in each case, in the charts' units.
+    """
     is_tall = charts.sizes[:, 1] > charts.sizes[:, 0]
     sizes = np.where(is_tall[:, None], charts.sizes[:, ::-1], charts.sizes)
     charts = replace(charts, places=_turned(charts.places, charts, charts.sizes, is_tall), sizes=sizes)
-    shelved = _on_shelves(charts.places, charts.labels, sizes, gap)
-    if not sizes.any():
+    shelved, span = _on_shelves(charts.places, charts.labels, sizes, shelf_margin), _span(charts)
+    if not span:
         return shelved
-    span = max(np.sqrt(1.3 * sizes.prod(axis=1).sum()), sizes.max())
-    margin = min(gap * span, _margin(sizes, gap) or np.inf)
     charts = _bundled(charts, margin)
     scale = _CELLS / max(span, np.sqrt((charts.sizes + margin).prod(axis=1).sum()))
     places, boxes = (charts.places + margin / 2) * scale, ((charts.sizes + margin) * scale).astype(int) + 1
     masks = _masks(charts, places, boxes, margin * scale / 2)
-    corners, turns, side = yield from portion(pack_masks_job(masks), 0.2, 1)
+    corners, turns, side = yield from pack_masks_job(masks)
     fitted = ((_turned(places, charts, boxes, turns) + rows(corners, charts.labels)) / side).astype(
         np.float32
     )
@@ -122,9 +138,9 @@ def _masks(charts: Charts, places: Floats, boxes: Ints, margin: float) -> list[F
     ]
 
 
-def _on_shelves(places: Floats, labels: Ints, sizes: Floats, gap: float) -> Floats:
+def _on_shelves(places: Floats, labels: Ints, sizes: Floats, margin: float) -> Floats:
     """(corners, 2) UVs, from places within the (charts, 2) boxes that (corners,) labels choose."""
-    margin = _margin(sizes, gap) or 1
+    margin = margin or 1
     corners, span = _packed_square(sizes + margin)
     return ((places + rows(corners, labels) + margin / 2) / span).astype(np.float32)
 

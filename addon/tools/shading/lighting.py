@@ -16,15 +16,13 @@ from ....core.mesh import Attribute, Mesh
 from ....core.mesh.smoothing import average_normals
 from ....core.scene import Model, Scenery, View
 from ....core.scene.scenery import extent_of
-from ....core.settings import Settings
 from ....core.settings.mesh import NormalSettings
 from ....core.settings.shading import CHANNELS, SceneBake
 from ....core.shading import Paint, Surroundings
 from ....core.shading.baking import bake_job
 from ....core.shading.casters import linking_of
+from ....core.shading.tinting import tinted, tinted_name
 from ....core.space.placement import mirror_images
-from ... import catalogue
-from ...blender import materials
 from ...blender.attributes import read_attribute
 from ...blender.evaluated import rendered
 from ...blender.lights import read_lights
@@ -32,7 +30,6 @@ from ...blender.linking import LightLinks, read_linked
 from ...blender.material_bake import paints_job
 from ...blender.material_paint import PaintReader
 from ...blender.material_read import (
-    is_preview,
     material_inputs,
     material_signature,
     uncovered,
@@ -42,6 +39,7 @@ from ...blender.mesh_read import read_geometry
 from ...blender.mesh_write import active_layers
 from ...blender.objects import lookup, mesh_of, reference
 from ...blender.placement import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
+from ...blender.previews import show_preview
 from ...blender.read_cache import cached
 from ...blender.shadows import (
     ShadowCasting,
@@ -53,18 +51,16 @@ from ...blender.shadows import (
     shadow_questions,
 )
 from ...blender.world import read_world, world_signature
-from ...recipes.build import undo_step
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
 from ...recipes.lods import chain_of, without_level
 from ...recipes.plan import Subject
 from ...recipes.slots import materials_after
 from ...recipes.step import Step
-from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of, settings_of
-from ...recipes.tool import Objects, Outcome, Tool
+from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of
+from .preview import APPLIED, follow_bakes, tint_of
 
 _PAINTED = "'{}' has been painted: choose another Attribute, or switch on Overwrite"
-_APPLIED = "facetry_applied_light"
 _HASHED_POINTS = 4096
 _TEXELS_ACROSS = 256
 
@@ -173,7 +169,7 @@ class _Materials:
 
 
 @dataclass(frozen=True, eq=False)
-class _Inputs:
+class LightInputs:
     surroundings: Surroundings
     """Without its world and its casters, which are slow to read, and are not needed to tell what is stale."""
     world: object
@@ -184,9 +180,22 @@ class _Inputs:
     materials: _Materials | None
     is_clear: bool
     """Whether light gets through any of the object's own materials."""
+    tint: str
+    """The attribute that holds its own vertex colours, if it shows any."""
+
+    def surroundings_of(self, mesh: Mesh, target: str, limit: float) -> Job[Surroundings]:
+        """Whole, with all that casts shadows. `target` is the attribute that is being baked, if any."""
+        around = self.surroundings
+        if self.casting:
+            around = replace(around, others=(yield from portion(self.casting.job(np.inf), 0, 0.5)))
+        if self.materials and self.is_clear:
+            job = self.materials.shadow_paints(around.matrix, target, limit, mesh)
+            paints, key = yield from portion(job, 0.5, 1)
+            around = replace(around, shadow_paints=paints, shadow_paint_key=key)
+        return around
 
 
-class BakeLighting(Step[SceneBake, _Inputs, None]):
+class BakeLighting(Step[SceneBake, LightInputs, None]):
     keeps_geometry = reaches_levels = True
     viewport_colour = "VERTEX"
 
@@ -200,7 +209,8 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
     def added_to(self, subject: Subject, settings: SceneBake) -> list[StoredStep]:
         """Paint over a bake is not baked over unasked. A bake that was only modelled on is."""
         obj = subject.obj
-        if subject.starts_over and any(self.replaces(step, settings) for step in read_steps(obj)):
+        is_again = any(self.replaces(step, settings) for step in read_steps(obj))
+        if subject.starts_over and is_again and settings.target == "VERTEX":
             if not settings.overwrite and _is_painted_over(mesh_of(obj), settings.attribute):
                 raise InputError(f"{obj.name}: {_PAINTED.format(settings.attribute)}")
             settings = replace(settings, overwrite=True)
@@ -209,16 +219,19 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
     def dependencies(self, obj: bpy.types.Object, settings: SceneBake) -> Iterable[bpy.types.ID | None]:
         return *cached(_inputs_of_scene), *material_inputs(slot.material for slot in obj.material_slots)
 
-    def read(self, subject: Subject, settings: SceneBake, limit: float) -> _Inputs:
-        inputs = self.signature(subject, settings)
+    def read(self, subject: Subject, settings: SceneBake, limit: float) -> LightInputs:
+        return self.read_light(subject, settings)
+
+    def read_light(self, subject: Subject, settings: SceneBake) -> LightInputs:
+        inputs = BakeLighting.signature(self, subject, settings)
         if settings.term == "OCCLUSION":
             return inputs
         return replace(inputs, surroundings=replace(inputs.surroundings, world=cached(read_world)))
 
-    def signature(self, subject: Subject, settings: SceneBake) -> _Inputs:
+    def signature(self, subject: Subject, settings: SceneBake) -> LightInputs:
         return cached(lambda: self._inputs(subject, settings), (subject, self, settings, "signature"))
 
-    def _inputs(self, subject: Subject, settings: SceneBake) -> _Inputs:
+    def _inputs(self, subject: Subject, settings: SceneBake) -> LightInputs:
         obj, original = subject.obj, subject.original
         matrix, around = world_matrix(obj), dict[str, Any]()
         casting, hashes, world = None, [], None
@@ -248,49 +261,40 @@ class BakeLighting(Step[SceneBake, _Inputs, None]):
         is_clear = bool(casting) and any(map(lets_light_through, materials_after(obj, subject.steps)))
         needs_paints = settings.base_colour or is_clear
         own = _Materials.of(obj, original or mesh_of(obj), subject.steps) if needs_paints else None
-        is_painted = bool(original) and _is_painted(original, settings)
-        return _Inputs(surroundings, world, hashes, casting, is_painted, own, is_clear)
+        is_painted = bool(original) and settings.target == "VERTEX" and _is_painted(original, settings)
+        return LightInputs(
+            surroundings, world, hashes, casting, is_painted, own, is_clear, tint_of(subject, settings)
+        )
 
-    def compute(self, mesh: Mesh, settings: SceneBake, inputs: _Inputs, limit: float) -> Job[Mesh]:
+    def compute(self, mesh: Mesh, settings: SceneBake, inputs: LightInputs, limit: float) -> Job[Mesh]:
         if inputs.is_painted and not settings.overwrite:
             raise InputError(_PAINTED.format(settings.attribute))
-        around, own = inputs.surroundings, inputs.materials
-        place = around.matrix, settings.attribute, limit
-        if inputs.casting:
-            around = replace(around, others=(yield from portion(inputs.casting.job(np.inf), 0, 0.05)))
-        if own and inputs.is_clear:
-            paints, key = yield from portion(own.shadow_paints(*place, mesh), 0.05, 0.1)
-            around = replace(around, shadow_paints=paints, shadow_paint_key=key)
+        around = yield from portion(inputs.surroundings_of(mesh, settings.attribute, limit), 0, 0.1)
+        own, place = inputs.materials, (around.matrix, settings.attribute, limit)
         paints_for = partial(own.paints, *place) if own and settings.base_colour else None
-        return (yield from portion(bake_job(mesh, around, settings, limit, paints_for), 0.1, 1))
+        mesh = yield from portion(bake_job(mesh, around, settings, limit, paints_for), 0.1, 1)
+        return tinted(mesh, settings.attribute, inputs.tint)
 
     def attach(self, obj: bpy.types.Object, settings: SceneBake, extras: None) -> None:
-        """A preview shows the last bake of a whole colour."""
-        bakes = [
-            s.settings
-            for s in read_steps(obj)
-            if s.tool is self and not s.mute and s.settings.channel == "RGB"
-        ]
-        for slot in obj.material_slots:
-            if is_preview(slot.material) and bakes:
-                materials.toggle_preview(slot, True, bakes[-1].attribute, bakes[-1].base_colour)
+        follow_bakes(obj)
 
     def write(self, obj: bpy.types.Object, settings: SceneBake, extras: None) -> None:
         colours: Any = mesh_of(obj).color_attributes
-        if settings.attribute in colours:
-            colours.active_color_name = colours.default_color_name = settings.attribute
+        for name in settings.attribute, tinted_name(settings.attribute):
+            if name in colours:
+                colours.active_color_name = colours.default_color_name = name
 
     def release(self, obj: Any) -> None:
         """Note which layers are only light, so that baking over them later needs no Overwrite."""
-        for name in {step.settings.attribute for step in read_steps(obj) if step.tool is self}:
+        bakes = (step.settings for step in read_steps(obj) if step.tool is self)
+        for name in {each.attribute for each in bakes if each.target == "VERTEX"}:
             if name in obj.data.attributes and not _is_painted_over(obj.data, name):
-                obj.data[_APPLIED] = (
-                    f"{obj.data.get(_APPLIED, '')} {fingerprint(read_attribute(obj.data, name))}"
+                obj.data[APPLIED] = (
+                    f"{obj.data.get(APPLIED, '')} {fingerprint(read_attribute(obj.data, name))}"
                 )
 
     def remove(self, obj: bpy.types.Object) -> None:
-        for slot in obj.material_slots:
-            materials.toggle_preview(slot, False, "", False)
+        show_preview(obj, None)
 
 
 def _is_painted(data: bpy.types.Mesh, settings: SceneBake) -> bool:
@@ -298,7 +302,7 @@ def _is_painted(data: bpy.types.Mesh, settings: SceneBake) -> bool:
     if settings.attribute not in data.attributes:
         return False
     values = (layer := read_attribute(data, settings.attribute)).values
-    if fingerprint(layer) in data.get(_APPLIED, "") or values.ndim != 2 or values.shape[1] != 4:
+    if fingerprint(layer) in data.get(APPLIED, "") or values.ndim != 2 or values.shape[1] != 4:
         return False
     values = values[:, :3] if settings.channel == "RGB" else values[:, CHANNELS.index(settings.channel)]
     return not ((values == 1).all() or (values == 0).all())
@@ -309,29 +313,6 @@ def _is_painted_over(data: bpy.types.Mesh, name: str) -> bool:
     record = BuildRecord.on(data)
     is_comparable = name in data.attributes and hash_topology(read_geometry(data)) == record.topology
     return is_comparable and fingerprint(read_attribute(data, name)) != record.contents.layers.get(name)
-
-
-class PreviewLighting(Tool[Settings]):
-    def targets(self, selected: Objects, active: bpy.types.Object | None) -> Objects:
-        return [
-            obj
-            for obj in super().targets(selected, active)
-            if len(mesh_of(obj).color_attributes) or is_preview(obj.active_material)
-        ]
-
-    def poll(self, objects: Objects) -> str:
-        return super().poll(objects) if objects else "Select a mesh that has a colour attribute"
-
-    def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
-        yield 1.0
-        is_on = any(is_preview(slot.material) for obj in objects for slot in obj.material_slots)
-        with undo_step() as notices:
-            for obj in objects:
-                has_colour = getattr(settings_of(obj, catalogue.BAKE_LIGHTING), "base_colour", False)
-                materials.first_slot(obj)
-                for slot in obj.material_slots:
-                    materials.toggle_preview(slot, not is_on, active_layers(mesh_of(obj))[3], has_colour)
-        return Outcome(f"The preview is {'off' if is_on else 'on'}", notices)
 
 
 class AverageNormals(EditTool[NormalSettings, None]):

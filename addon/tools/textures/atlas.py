@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ....core.arrays import Floats, indices
-from ....core.errors import FacetryError, about
+from ....core.errors import about
 from ....core.hashing import fingerprint
 from ....core.jobs import Job, nth, portion
 from ....core.mesh import Attribute, Mesh
@@ -44,7 +44,9 @@ from ...blender.mesh_write import active_layers
 from ...blender.objects import lookup, mesh_of, reference
 from ...blender.placement import shading_angle, shading_modifiers, world_matrix
 from ...blender.read_cache import cached
-from ...recipes.plan import Plan, Subject, detail_steps, hash_steps, read_plan
+from ...recipes.atlases import Member
+from ...recipes.plan import Plan, detail_steps, hash_steps, read_plan
+from ...recipes.sharing import SharedJob
 from ...recipes.slots import own_materials
 from ...recipes.storage import StoredStep
 from .common import UNWRAPPED, TextureStep
@@ -54,37 +56,25 @@ _SAMPLES_A_TEXEL = 1.2
 """Along each side, for a material that Cycles has to bake first."""
 
 
-@dataclass(frozen=True)
-class Member:
-    """One object of an atlas, as its bake step sees it."""
+def _materials_of(member: Member) -> list[Any]:
+    """A copy that a later step has textured is no part of what it looked like."""
+    is_textured = any(isinstance(step.tool, TextureStep) for step in member.subject.steps)
+    return list(map(uncovered if is_textured else untextured, own_materials(member.subject.obj))) or [None]
 
-    subject: Subject
-    step: StoredStep
 
-    @property
-    def steps(self) -> list[StoredStep]:
-        """The earlier ones, which may need to know that another follows."""
-        return [*self.subject.steps, replace(self.step, mute=True)]
+def signature_of(member: Member) -> str:
+    def read() -> str:
+        data = member.subject.original
+        shape = data and (
+            read_geometry(data),
+            paint_layers(data, []),
+            material_indices(data),
+            active_layers(data)[1::2],
+        )
+        earlier = hash_steps(member.subject, member.steps)
+        return fingerprint(earlier, shape, looks(_materials_of(member)), *_shading(member.subject.obj))
 
-    @property
-    def materials(self) -> list[Any]:
-        """A copy that a later step has textured is no part of what it looked like."""
-        is_textured = any(isinstance(step.tool, TextureStep) for step in self.subject.steps)
-        return list(map(uncovered if is_textured else untextured, own_materials(self.subject.obj))) or [None]
-
-    def signature(self) -> str:
-        def read() -> str:
-            data = self.subject.original
-            shape = data and (
-                read_geometry(data),
-                paint_layers(data, []),
-                material_indices(data),
-                active_layers(data)[1::2],
-            )
-            earlier = hash_steps(self.subject, self.steps)
-            return fingerprint(earlier, shape, looks(self.materials), *_shading(self.subject.obj))
-
-        return cached(read, ("member", self))
+    return cached(read, ("member", member))
 
 
 def looks(materials: Sequence[Any]) -> list[object]:
@@ -123,7 +113,7 @@ def _shading(obj: Any) -> tuple[float | None, ShadingModifiers]:
 
 
 def _read_piece(member: Member, limit: float) -> _Piece:
-    obj, materials = member.subject.obj, member.materials
+    obj, materials = member.subject.obj, _materials_of(member)
     plan = read_plan(member.subject, member.steps, limit)
     layers = active_layers(member.subject.original or mesh_of(obj))[1::2]
     nodes = [
@@ -170,16 +160,7 @@ class BakedAtlas:
     culls_backs: bool
 
 
-class SharedBake:
-    """A job that many plans can wait for. It goes on for as long as any of them does."""
-
-    _latest: "SharedBake | None" = None
-    """It is kept until each of its objects has asked for it, since Live may plan them one at a time."""
-
-    def __init__(self, key: str, job: Job[BakedAtlas], users: set[int]) -> None:
-        self.key, self.job, self.users = key, job, users
-        self.outcome: BakedAtlas | FacetryError | None = None
-
+class SharedBake(SharedJob[BakedAtlas]):
     @classmethod
     def of(
         cls, members: Sequence[Member], own: Member, users: set[int], asker: int, limit: float
@@ -193,27 +174,12 @@ class SharedBake:
         shown = read_sources(settings, objects) if has_sources(settings) else None
         parts = [(piece.key, piece.matrix, piece.materials) for piece in pieces.values()]
         key = fingerprint(parts, repr(settings), limit, shown and (shown.models, looks(shown.materials)))
-        bake = cls._latest
-        if not (bake and bake.key == key and asker in bake.users):
-            named = shown and Shown(shown.models, [each and reference(each) for each in shown.materials])
-            bake = cls(key, _bake_job(list(pieces.values()), named, settings, limit), users)
-        bake.users.discard(asker)
-        cls._latest = bake if bake.users else None
-        return bake, pieces[own].key
 
-    def result(self) -> Job[BakedAtlas]:
-        while not self.outcome:
-            try:
-                progress = next(self.job)
-            except StopIteration as end:
-                self.outcome = end.value
-            except FacetryError as error:
-                self.outcome = error
-            else:
-                yield progress
-        if isinstance(self.outcome, FacetryError):
-            raise type(self.outcome)(*self.outcome.args)
-        return self.outcome
+        def start() -> Job[BakedAtlas]:
+            named = shown and Shown(shown.models, [each and reference(each) for each in shown.materials])
+            return _bake_job(list(pieces.values()), named, settings, limit)
+
+        return cls.claim(key, start, users, asker), pieces[own].key
 
 
 def has_sources(settings: MapBaking) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -29,13 +29,14 @@ from ...blender.material_maps import (
 )
 from ...blender.material_read import material_inputs
 from ...blender.mesh_write import active_layers, set_active_layers
-from ...blender.objects import is_editable, mesh_of
+from ...blender.objects import mesh_of
 from ...blender.placement import world_matrix
-from ...blender.read_cache import cached
+from ...recipes.atlases import AtlasStep
 from ...recipes.build import build
 from ...recipes.lods import finest_of, followers_of, with_their_levels
-from ...recipes.partners import planned, with_partners
+from ...recipes.partners import with_partners
 from ...recipes.plan import Subject, detail_steps
+from ...recipes.sharing import check_can_follow
 from ...recipes.slots import (
     LAYOUT,
     MATERIAL,
@@ -46,11 +47,9 @@ from ...recipes.slots import (
     own_materials,
     uncover,
 )
-from ...recipes.step import Step
-from ...recipes.storage import StoredStep, original_of, peek, read_steps, recipe_of, settings_of
+from ...recipes.storage import StoredStep, read_steps, settings_of
 from ...recipes.tool import Objects, Outcome, counted
-from ...recipes.user_edits import UserEdits
-from .atlas import BakedAtlas, Member, SharedBake, has_sources, looks
+from .atlas import BakedAtlas, SharedBake, has_sources, looks, signature_of
 from .sources import (
     are_versions,
     describe_sources,
@@ -100,7 +99,7 @@ def shows_baked_normals(obj: Any) -> bool:
     return bool(is_shown) and not generated.is_edited(images_in(material).get("Normal"))
 
 
-class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
+class BakeMaps(AtlasStep[MapBaking, _Inputs, BakedPiece]):
     """The objects of one atlas are partners."""
 
     keeps_geometry = covers_materials = replays_earlier = True
@@ -122,8 +121,10 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
         elif before and settings.origin != "RECIPE" and has_sources(before):
             settings = replace(settings, source=before.source, sources=before.sources)
         settings = replace(settings, origin="MESH" if has_sources(settings) else "RECIPE")
-        settings = replace(settings, atlas=settings.atlas or ("" if selected else self._atlas_for(objects)))
-        objects = list(dict.fromkeys([*objects, *self._of_atlas(settings.atlas)]))
+        is_alone = len(objects) == 1 and not self.atlas_of(objects[0])
+        atlas = "" if selected or is_alone else self.atlas_for(objects)
+        settings = replace(settings, atlas=settings.atlas or atlas)
+        objects = list(dict.fromkeys([*objects, *self.of_atlas(settings.atlas)]))
         steps_for = selecting(selected, lambda subject: self.added_to(subject, settings))
         outcome = yield from build(objects, steps_for, limit, as_seen=True)
         left = ["Run Make Levels of Detail again, for all levels to share the maps"]
@@ -139,14 +140,6 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
         is_shared = set(objects) <= set(with_partners(objects[:1]))
         return not (is_own or is_shared) and are_versions(objects[0], objects[1:], limit)
 
-    def _atlas_for(self, objects: Objects) -> str:
-        """The one that they are in already, or a new name if they are several."""
-        known = {self._atlas_of(obj) for obj in objects} - {"", None}
-        if len(known) == 1 or len(objects) == 1:
-            return next(iter(known), "") or ""
-        taken = {self._atlas_of(obj) for obj in bpy.data.objects if obj not in objects}
-        return next(name for name in chain(["Atlas"], (f"Atlas {n}" for n in count(2))) if name not in taken)
-
     def _summary(self, objects: Objects) -> str:
         settings, kinds = settings_of(objects[0], self.entry), set()
         for steps in map(read_steps, objects):
@@ -160,53 +153,6 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
         maps = ", ".join(images_in(material)) or "no image"
         return f"Baked {target} from {source}, into the material '{material.name}': {maps}"
 
-    def _atlas_of(self, obj: bpy.types.Object) -> str | None:
-        """None if it lacks this step."""
-        step = (peek(obj, "steps") or {}).get(self.name)
-        return getattr(step, self.name).atlas if step else None
-
-    def _of_atlas(self, atlas: str | None) -> list[bpy.types.Object]:
-        """By their stored steps, muted or not."""
-
-        def read() -> list[bpy.types.Object]:
-            objects = bpy.context.scene.objects if atlas else ()
-            return [
-                obj for obj in objects if self._atlas_of(obj) == atlas and recipe_of(obj) and is_editable(obj)
-            ]
-
-        return cached(read, ("atlas", atlas))
-
-    def partners(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
-        return [other for other in self._of_atlas(self._atlas_of(obj)) if other != obj]
-
-    def _member(self, obj: bpy.types.Object, follows_edits: bool) -> Member | None:
-        """An object as it is about to be built, if it has this step in effect."""
-
-        def read() -> Member | None:
-            subject, steps = planned().get(obj) or (None, read_steps(obj))
-            if (place := _place(steps, self)) == len(steps) or steps[place].mute:
-                return None
-            plain = Subject.of(obj, is_quick=True) if follows_edits and not subject else None
-            return Member(
-                (subject or plain or Subject(obj, original_of(obj))).before(place, steps), steps[place]
-            )
-
-        return cached(read, ("as member", obj, follows_edits))
-
-    def _members(
-        self, subject: Subject, settings: MapBaking, follows_edits: bool
-    ) -> tuple[list[Member], Member]:
-        """Those of the subject's atlas by name, and the subject's own."""
-        own = self._member(subject.obj, follows_edits) if subject.obj in planned() else None
-        # The subject's original has followed its edits already.
-        own = own or Member(replace(subject, edits=UserEdits()), StoredStep(self, settings))
-        found = {subject.obj: own}
-        for obj in (*self._of_atlas(settings.atlas), *planned()) if settings.atlas else ():
-            member = obj not in found and self._member(obj, follows_edits)
-            if member and member.step.settings.atlas == settings.atlas:
-                found[obj] = member
-        return sorted(found.values(), key=lambda member: member.subject.obj.name), own
-
     def dependencies(self, obj: bpy.types.Object, settings: MapBaking) -> Iterable[bpy.types.ID | None]:
         partners, sources = self.partners(obj), named_sources(settings)
         materials = [
@@ -217,8 +163,8 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
 
     def signature(self, subject: Subject, settings: MapBaking) -> object:
         """Where the members stand is left out, so that moving or animating one bakes nothing again."""
-        members, own = self._members(subject, settings, follows_edits=False)
-        found: list[object] = [own.signature(), sorted({member.signature() for member in members})]
+        members, own = self.members(subject, settings, follows_edits=False)
+        found: list[object] = [signature_of(own), sorted(set(map(signature_of, members)))]
         if has_sources(settings):
             shown = read_sources(settings, [member.subject.obj for member in members])
             inverse = np.linalg.pinv(world_matrix(members[0].subject.obj))
@@ -227,9 +173,8 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
         return found
 
     def read(self, subject: Subject, settings: MapBaking, limit: float) -> _Inputs:
-        members, own = self._members(subject, settings, follows_edits=True)
-        objects = [*(member.subject.obj for member in members), *self.partners(subject.obj), *planned()]
-        users = {obj.session_uid for obj in objects}
+        members, own = self.members(subject, settings, follows_edits=True)
+        users = self.users(subject.obj, members)
         with about(subject.obj.name):
             bake, key = SharedBake.of(members, own, users, subject.obj.session_uid, limit)
         return _Inputs(bake, key, unlisted_sources(settings))
@@ -267,7 +212,7 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
             name = f"{settings.atlas or obj.name} Baked"
             material = copy_with_images(own) if own in known else new_baked_material(name)
         if extras and is_frozen() and material.get(LAYOUT) != extras.atlas.layout:
-            _check_can_follow(partners)
+            check_can_follow(partners)
         switched_on = [image for name, image in _SWITCHED.items() if getattr(settings, name)]
         wanted = (
             maps.pixels if maps else [image for image in switched_on if image in material.get(_LEFT_OUT, "")]
@@ -295,10 +240,8 @@ class BakeMaps(Step[MapBaking, _Inputs, BakedPiece]):
         uncover(obj)
 
     def blocks(self, obj: Any) -> Iterable[bpy.types.ID | None]:
-        """A block notes one object's build, so the first of the partners answers for them."""
         material = obj.data.get(MATERIAL)
-        is_first = all(obj.name < partner.name for partner in self.partners(obj))
-        return images_in(material).values() if material and is_first else ()
+        return images_in(material).values() if material and self.is_first(obj) else ()
 
     def remove(self, obj: Any) -> None:
         uncover(obj)
@@ -332,13 +275,6 @@ def _has_other_users(material: Any, partners: Objects) -> bool:
     )
     shown = (slot.material for obj in others for slot in obj.material_slots)
     return material in map(untextured, chain(shown, *map(own_materials, partners)))
-
-
-def _check_can_follow(partners: Objects) -> None:
-    """New maps would not fit the UVs of one that Live has to leave as it is."""
-    for obj in partners:
-        if not recipe_of(obj).live or obj.mode != "OBJECT" or UserEdits.of(obj, is_quick=True).is_edited:
-            will_relink(f"'{obj.name}' shares its maps, and is edited or has Live off")
 
 
 def _show(obj: Any, material: Any) -> None:

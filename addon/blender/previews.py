@@ -1,0 +1,156 @@
+"""Unlit copies of materials, which show baked light, in forms that glTF's exporter understands."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from . import generated
+from .links import point, will_relink
+from .material_read import COVERED, colour_input, is_preview, shading_nodes, source_of, uncovered
+from .materials import with_key
+from .nodes import Graph, Socket
+from .shadows import is_unlit
+
+_LIGHTMAP = "Lightmap"
+"""The node that shows one."""
+
+
+@dataclass(frozen=True)
+class BakedLight:
+    """Where an object keeps its light."""
+
+    layer: str
+    """A colour attribute, or the UV map of the image."""
+    has_colour: bool = False
+    """Whether the material's colour is baked in."""
+    tinted: str = ""
+    """The attribute that holds the light times the mesh's own vertex colours, if there is one."""
+    image: Any = None
+
+
+def show_preview(obj: Any, light: BakedLight | None) -> None:
+    """Put an unlit copy in place of each slot's material, or with None take them away."""
+    for slot in obj.material_slots:
+        set_preview(slot, light)
+
+
+def set_preview(slot: Any, light: BakedLight | None) -> None:
+    own = uncovered(slot.material)
+    if is_preview(slot.material) and not generated.is_comparable(slot.material):
+        generated.seal(slot.material)  # Its nodes were never on the grid.
+    if not light:
+        point(slot, "material", own)
+        return
+    key = f"unlit {light.layer} {light.has_colour} {light.tinted}".rstrip()
+    known = (each for each in with_key(key) if uncovered(each) == own and _image_in(each) == light.image)
+    point(slot, "material", next(known, None) or _unlit_copy(own, key, light))
+
+
+def has_texture(material: Any) -> bool:
+    """Whether a picture gives its colour."""
+    return bool(_factor(material and colour_input(material), "TEX_IMAGE"))
+
+
+def shows_lightmap(material: Any) -> bool:
+    return is_preview(material) and bool(_image_in(material))
+
+
+def _image_in(preview: Any) -> Any:
+    return getattr(preview.node_tree.nodes.get(_LIGHTMAP), "image", None)
+
+
+def _unlit_copy(own: Any, key: str, light: BakedLight) -> bpy.types.Material:
+    will_relink()
+    preview = generated.mark(own.copy() if own else bpy.data.materials.new("Unlit"), key)
+    preview.name, preview[COVERED] = f"{own.name if own else 'Facetry'} Unlit", own or 0
+    preview.use_fake_user = False
+    base, nodes = own and colour_input(preview), shading_nodes(preview) if own else []
+    is_lamp = base and base.node.type == "EMISSION" and not any(map(is_unlit, nodes))
+    if not is_lamp:  # That looks the same in any light.
+        graph = Graph(preview.node_tree) if base else Graph.material(preview)
+        alpha = _alpha(graph, base, nodes) if base else None
+        shader = _shader(graph, _lit_colour(graph, base, light), base and base.node, alpha)
+        if alpha is not None:
+            shader = graph("MixShader", alpha, graph("BsdfTransparent"), shader)
+        for node in [node for node in graph.tree.nodes if node.type == "OUTPUT_MATERIAL"]:
+            graph.tree.nodes.remove(node)
+        graph.node("OutputMaterial", shader)
+    generated.seal(preview)
+    return preview
+
+
+def _given(socket: Any) -> Any:
+    """What feeds an input: an output, or else its own value."""
+    return source_of(socket) or socket.default_value
+
+
+def _product(graph: Graph, first: Any, second: Any) -> Socket:
+    return graph("Mix", 1.0, first, second, data_type="RGBA", blend_type="MULTIPLY")
+
+
+def _factor(socket: Any, kind: str) -> Any:
+    """The input that a node of this type feeds, if a colour is a product with that node as a factor."""
+    node = socket and getattr(source_of(socket), "node", None)
+    if node and node.type in ("MIX", "MIX_RGB") and node.blend_type == "MULTIPLY":
+        factors = (_factor(each, kind) for each in node.inputs if each.enabled and each.type == "RGBA")
+        return next(filter(None, factors), None)
+    return socket if node and node.type == kind else None
+
+
+def _lit_colour(graph: Graph, base: Any, light: BakedLight) -> Socket:
+    """The exporter finds one constant, one colour attribute and one picture in a product, in that order."""
+    if light.image:
+        place = graph("UVMap", uv_map=light.layer)
+        baked = graph("TexImage", place, image=light.image, name=_LIGHTMAP, extension="EXTEND")
+    else:
+        baked = graph("VertexColor", layer_name=light.layer)
+    if light.has_colour or not base:
+        return graph("VertexColor", layer_name=light.tinted) if light.tinted else baked
+    if painted := _factor(base, "VERTEX_COLOR") or _factor(base, "ATTRIBUTE"):
+        colours = source_of(painted)
+        name = getattr(colours.node, "layer_name", None) or getattr(colours.node, "attribute_name", "")
+        if light.tinted:
+            baked = graph("VertexColor", layer_name=light.tinted)
+        elif light.image or name not in ("", light.layer):
+            baked = _product(graph, baked, colours)
+        graph.tree.links.new(baked, painted)
+        return source_of(base)
+    return _product(graph, _given(base), baked)
+
+
+def _alpha(graph: Graph, base: Any, nodes: list[Any]) -> Any:
+    """The output or the number that gives the material's opacity, or None if it is opaque."""
+    if (socket := base.node.inputs.get("Alpha")) and (source_of(socket) or socket.default_value < 1):
+        return _given(socket)
+    for node in (node for node in nodes if node.type == "MIX_SHADER" and not is_unlit(node)):
+        first, second = (getattr(source_of(each), "node", node).type for each in node.inputs[1:])
+        if first == "BSDF_TRANSPARENT":
+            return _given(node.inputs[0])
+        if second == "BSDF_TRANSPARENT":
+            return graph.math("SUBTRACT", 1, _given(node.inputs[0]))
+    return None
+
+
+def _shader(graph: Graph, colour: Socket, own: Any, alpha: Any) -> Socket:
+    """Emission that only the camera sees is what glTF takes for unlit.
+
+    An unlit glTF material cannot glow as well. So for one that does, the exporter is shown a matt
+    Principled BSDF, which looks the same under an even white light.
+    """
+    is_seen = graph.node("LightPath").outputs["Is Camera Ray"]
+    glow, strength = (
+        [_given(own.inputs[f"Emission {name}"]) for name in ("Color", "Strength")]
+        if own and own.type == "BSDF_PRINCIPLED"
+        else (None, 0)
+    )
+    if not strength or not (isinstance(glow, bpy.types.NodeSocket) or any(glow[:3])):
+        return graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
+    glowing = {"Emission_Color": glow, "Emission_Strength": strength}
+    matt = graph("BsdfPrincipled", colour, Roughness=1, Specular_IOR_Level=0, Alpha=alpha, **glowing)
+    total = graph.vector("MULTIPLY_ADD", glow if hasattr(glow, "node") else glow[:3], None, colour)
+    if hasattr(strength, "node"):
+        graph.tree.links.new(strength, total.node.inputs[1])
+    else:
+        total.node.inputs[1].default_value = [strength] * 3
+    return graph("MixShader", graph.math("SUBTRACT", 1, is_seen), total, matt)
