@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, indices, max_by, rows, sum_by
+from ..arrays import Floats, Ints, indices, rows, sum_by
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
-from ..mesh import Attribute, Mesh, subdivide
-from ..mesh.layers import NORMALS, SHARP_FACE
-from ..mesh.triangulation import triangulate_faces
+from ..mesh import Attribute, Mesh
+from ..mesh.layers import NORMALS
 from ..settings.shading import CHANNELS, BakeSettings
 from ..vectors import reciprocal
-from .expressions import ShadingPoints, interpolate_corners
+from .expressions import ShadingPoints
 from .light_meter import LightMeter
 from .paints import Paint, on_mesh
+from .refinement import refine_job
 from .sampling import fit_least_squares
 from .sky import mean_radiance, suns_of
 from .surroundings import Surroundings
@@ -23,9 +23,6 @@ from .surroundings import Surroundings
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
 _BURIED_WEIGHT = 1e-3
-_VISIBLE_ERROR = 0.04
-"""In the square root of light, which is near enough to how it looks."""
-_ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 
 
@@ -59,7 +56,7 @@ def bake_job(
     )
     baker = _Baker(mesh, surroundings, settings)
     if settings.refine:
-        yield from portion(baker.refine(), 0, 0.5)
+        baker.surface = yield from portion(refine_job(baker.meter), 0, 0.5)
     start = 0.5 * settings.refine
     if paints_for:
         baker.paints = yield from portion(paints_for(baker.surface.mesh), start, start + 0.1)
@@ -133,51 +130,6 @@ class _Baker:
             return 1.0
         points = ShadingPoints(self.surface.mesh, corners, weights)
         return on_mesh(points, [paint.albedo for paint in self.paints])
-
-    def refine(self) -> Job[None]:
-        """Each round halves the edges of the faces that blending gets most wrong, for their size."""
-        max_faces = self.surface.mesh.count("FACE") + self.settings.face_budget
-        for number in range(_ROUNDS):
-            surface = self.surface
-            mesh = self.surface.mesh
-            samples_on_faces = self.surface.face_samples(max_rate=8 if number == 0 else 3)
-            span = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
-            corners = yield from portion(
-                self.meter.measure(surface.at_corners(), skip_occlusion=True), *span[:2]
-            )
-            measured = yield from portion(
-                self.meter.measure(surface.at(samples_on_faces), skip_occlusion=True), *span[1:]
-            )
-            interpolated = interpolate_corners(
-                corners.clip(0, 1), samples_on_faces.corners, samples_on_faces.weights
-            )
-            errors = np.abs(np.sqrt(interpolated) - np.sqrt(measured.clip(0, 1))).max(axis=1)
-            errors = max_by(
-                mesh.corner_faces.take(samples_on_faces.corners[:, 0]), errors, mesh.count("FACE")
-            )
-            too_coarse = np.flatnonzero(errors > _VISIBLE_ERROR)
-            worst_first = np.argsort(-(errors * surface.shape.areas)[too_coarse], kind="stable")
-            too_coarse = too_coarse[worst_first[: (max_faces - mesh.count("FACE")) // 3]]
-            # Flat pieces would shade as facets.
-            if NORMALS not in mesh.attributes and not mesh.flagged(SHARP_FACE, "FACE").all():
-                mesh = mesh.with_attributes(
-                    {NORMALS: Attribute("CORNER", "FLOAT_VECTOR", surface.own_normals)}
-                )
-            while len(too_coarse) and (finer := _split(mesh, too_coarse)).count("FACE") > max_faces:
-                too_coarse = too_coarse[: len(too_coarse) * 2 // 3]
-            if not len(too_coarse):
-                return
-            self.surface = self.meter.surface_of(finer)
-
-
-def _split(mesh: Mesh, faces: Floats) -> Mesh:
-    is_cut = flags(
-        mesh.corner_edges[flags(faces, mesh.count("FACE")).take(mesh.corner_faces)], len(mesh.edges)
-    )
-    mesh, _ = triangulate_faces(
-        mesh, (mesh.face_sizes > 4) & mesh.over_faces(np.logical_or, is_cut.take(mesh.corner_edges))
-    )
-    return subdivide(mesh, 1 + np.pad(is_cut, (0, len(mesh.edges) - len(is_cut))), np.inf)
 
 
 def _averaged(labels: Ints, sample_weights: Floats, values: Floats, wanted_labels: Ints) -> Floats:

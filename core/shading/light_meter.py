@@ -1,6 +1,5 @@
 """Measuring the light at any points of a mesh's surface."""
 
-
 import numpy as np
 
 from ..arrays import Flags, Floats, indices

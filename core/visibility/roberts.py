@@ -68,11 +68,38 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
     screen_lines = _ScreenLines(view, lines, features.settings)
     if not len(screen_lines.gaps):
         return np.zeros((0, 2, 3)), np.zeros((0, 2, 3))
-    low, high = view.triangles.box
     matters = (view.facing != 0) & (features.settings.hidden_lines | ~coarse.is_hidden)
+    visible, effects = yield from portion(_visible(screen_lines, matters), 0.5, 1)
+    if not features.settings.hidden_lines:
+        return screen_lines.segments(visible), np.zeros((0, 2, 3))
+    gaps = screen_lines.gaps
+    joints = Intervals.common(effects.against_first, effects.against_second, gaps)
+    dashed = Intervals.union([visible, joints, *effects.joined, *effects.erased], gaps).complement(gaps)
+    return screen_lines.segments(visible), screen_lines.segments(dashed)
+
+
+def visible_parts_job(view: View, starts: Floats, stops: Floats) -> Job[tuple[Ints, Floats]]:
+    """What shows of any segments with (n, 3) ends: each part's (parts,) segment and (parts, 2, 3) ends.
+
+    All are in the scene's space, and are taken to be as exact as the scenery's first instance.
+    """
+    none = np.full(len(starts), -1)
+    lines = Lines(starts, stops, 0 * none, np.stack([none, none], axis=1), none)
+    screen_lines = _ScreenLines(view, lines, LineSettings())
+    if not len(screen_lines.gaps):
+        return indices(0), np.zeros((0, 2, 3))
+    visible, _ = yield from _visible(screen_lines, view.facing != 0)
+    ends = view.in_scene(visible.end_points(screen_lines.starts, screen_lines.stops).reshape(-1, 3))
+    return screen_lines.sources.take(visible.lines), ends.reshape(-1, 2, 3)
+
+
+def _visible(screen_lines: "_ScreenLines", matters: Flags) -> Job[tuple[Intervals, _Effects]]:
+    """The intervals that none of the triangles with these (triangles,) flags hides."""
+    view = screen_lines.view
+    low, high = view.triangles.box
     occluders = np.flatnonzero(rows(matters, view.triangles.sources))
     batches = [occluders]
-    if len(screen_lines.gaps) > _FEW_LINES and len(occluders) and not features.settings.hidden_lines:
+    if len(screen_lines.gaps) > _FEW_LINES and len(occluders) and not screen_lines.settings.hidden_lines:
         sizes = ((high[:, 0] - low[:, 0]) * (high[:, 1] - low[:, 1])).take(occluders)
         ranks = np.searchsorted(-np.quantile(sizes[:: 1 + len(sizes) // 5000], _BATCHES), -sizes)
         batches = [occluders[ranks == rank] for rank in range(len(_BATCHES) + 1)]
@@ -84,7 +111,7 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
         lows[:, 2] = -np.inf
         for queries, pieces in bvh.overlapping(lows, highs):
             screen_lines.classify(owners.take(pieces), batch.take(queries), effects)
-            yield 0.5 + (done + len(batch) / 2) / len(occluders) / 2
+            yield (done + len(batch) / 2) / len(occluders)
         done += len(batch)
         flanked = Intervals.common(effects.left, effects.right, gaps)
         gone = Intervals.union([*effects.hidden, flanked, *effects.erased], gaps).longer_than(gaps)
@@ -95,11 +122,7 @@ def visibility_job(view: View, features: Features) -> Job[tuple[Floats, Floats]]
                 break
             if len(remaining) < 0.7 * len(live):
                 bvh, owners = screen_lines.build_bvh(live := remaining)
-    if not features.settings.hidden_lines:
-        return screen_lines.segments(visible), np.zeros((0, 2, 3))
-    joints = Intervals.common(effects.against_first, effects.against_second, gaps)
-    dashed = Intervals.union([visible, joints, *effects.joined, *effects.erased], gaps).complement(gaps)
-    return screen_lines.segments(visible), screen_lines.segments(dashed)
+    return visible, effects
 
 
 class _ScreenLines:
@@ -121,6 +144,8 @@ class _ScreenLines:
         kept = np.flatnonzero(lengths > epsilons / 4)
         self.view, self.lines = view, lines.select(kept)
         self.settings = settings
+        self.sources = np.flatnonzero(inside).take(kept)
+        """(lines,) which of those that were given each is."""
         self.starts, self.stops, self.inverse_w = rows(starts, kept), rows(stops, kept), inverse_w[:, kept]
         self.epsilons, self.lengths = epsilons[kept], lengths[kept]
         x, y = (self.stops - self.starts)[:, :2].T / self.lengths

@@ -117,14 +117,14 @@ def without_overlaps(
 
 
 def chained(segments: Floats, distance: float) -> Paths:
-    """(n, 2, 2 or 3) segments, joined where their ends are within `distance`.
+    """(n, 2, d) segments, joined where their ends are within `distance`.
 
-    At a junction, the straightest pairs continue each other.
+    At a junction, the straightest pairs continue each other. Coordinates after the third only ride along.
     """
     points = segments.reshape(-1, segments.shape[-1])
     if not len(points):
         return Paths.none(points.shape[1])
-    nodes = coincident(np.pad(points - points[0], ((0, 0), (0, 3 - points.shape[1]))), distance)
+    nodes = coincident(np.pad(points - points[0], ((0, 0), (0, 1)))[:, :3], distance)
     ends = np.flatnonzero(np.repeat(nodes[::2] != nodes[1::2], 2))
     outward = points[ends ^ 1, :2] - points[ends, :2]
     nodes, angles = nodes.take(ends), np.arctan2(outward[:, 1], outward[:, 0])
@@ -152,9 +152,10 @@ def chained(segments: Floats, distance: float) -> Paths:
     return Paths(bounds, rows(points, nodes.take(heads.take(vertices))))
 
 
-def simplified(paths: Paths, tolerance: float) -> Paths:
-    """The paths with fewer points, within `tolerance` of the old (Douglas and Peucker 1973)."""
-    points, kept = _from_corners(paths), np.zeros(len(paths.points), bool)
+def simplified(paths: Paths, tolerance: Floats | float) -> Paths:
+    """The paths with fewer points, within one or (points,) `tolerance` of the old (Douglas and Peucker 1973)."""
+    order, kept = _from_corners(paths), np.zeros(len(paths.points), bool)
+    points, allowed = rows(paths.points, order), np.broadcast_to(np.square(tolerance), len(order)).take(order)
     firsts, lasts = paths.offsets[:-1], paths.offsets[1:] - 1
     kept[firsts] = kept[lasts] = True
     while (wide := lasts - firsts > 1).any():
@@ -165,9 +166,10 @@ def simplified(paths: Paths, tolerance: float) -> Paths:
         chord, offset = rows(points, lasts.take(spans)) - origin, rows(points, inner) - origin
         offset -= scaled(chord, np.clip(dot(offset, chord) * reciprocal(dot(chord, chord)), 0, 1))
         errors = dot(offset, offset)
+        errors *= errors > allowed.take(inner)
         worst = np.maximum.reduceat(errors, offsets(counts)[:-1])
         # Along a side that is parallel to the chord all are equally far, and the first is the corner.
-        peaks = np.flatnonzero((errors >= worst.take(spans) * (1 - 1e-3)) & (errors > tolerance**2))
+        peaks = np.flatnonzero((errors >= worst.take(spans) * (1 - 1e-3)) & (errors > 0))
         peaks = peaks[run_starts(spans.take(peaks))]
         middles, split = inner.take(peaks), spans.take(peaks)
         kept[middles] = True
@@ -175,18 +177,15 @@ def simplified(paths: Paths, tolerance: float) -> Paths:
     return Paths(offsets(kept).take(paths.offsets), points[kept])
 
 
-def _from_corners(paths: Paths) -> Floats:
-    """The points, with each closed path begun at its farthest one, which is sure to be a corner."""
+def _from_corners(paths: Paths) -> Ints:
+    """(points,) an order that begins each closed path at its farthest point, which is sure to be a corner."""
     if not len(paths):
-        return paths.points
+        return indices(0)
     firsts, sizes = np.repeat(paths.offsets[:-1], paths.sizes), np.repeat(paths.sizes, paths.sizes)
     distance, steps = length(paths.points - rows(paths.points, firsts)), indices(len(firsts)) - firsts
     is_farthest = distance == np.repeat(np.maximum.reduceat(distance, paths.offsets[:-1]), paths.sizes)
     turns = np.repeat(np.maximum.reduceat(steps * is_farthest, paths.offsets[:-1]), paths.sizes)
-    return rows(
-        paths.points,
-        firsts + np.where(np.repeat(paths.is_closed, paths.sizes), (steps + turns) % (sizes - 1), steps),
-    )
+    return firsts + np.where(np.repeat(paths.is_closed, paths.sizes), (steps + turns) % (sizes - 1), steps)
 
 
 def dashed(paths: Paths, dash: float, gap: float) -> Paths:

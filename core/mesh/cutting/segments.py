@@ -1,0 +1,132 @@
+"""Making segments into edges of a triangulation. They may cross each other, and overlap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, ragged, rows
+from ...hashing import mix
+from ...jobs import Job
+from .triangulation import CUT, FREE, Triangulation, cross_2d, following
+
+_FLIPPING_ROUNDS = 24
+"""After these, a segment splits whatever is in its way, since two that cross can undo each other's flips."""
+_MOST_ROUNDS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Chords:
+    """Segments that each lie in one triangle."""
+
+    parents: Ints
+    """(n,) that triangle."""
+    ends: Floats
+    """(n, 2, 3) barycentric weights."""
+
+    def select(self, chosen: Ints) -> "Chords":
+        """The chords at these (chosen,) indices."""
+        return Chords(self.parents[chosen], self.ends[chosen])
+
+
+def cut_along(net: Triangulation, chords: Chords) -> Job[None]:
+    """Add the chords as edges that no flip removes. Their parents must have area."""
+    nodes = yield from _insert_points(net, np.repeat(chords.parents, 2), chords.ends.reshape(-1, 3))
+    yield from _join(net, chords.parents, *nodes.reshape(-1, 2).T)
+    net.make_delaunay(np.arange(len(net.mesh.positions), net.node_count))
+
+
+def _insert_points(net: Triangulation, parents: Ints, weights: Floats) -> Job[Ints]:
+    """(n,) the node of each point. A round adds one to each triangle, at random, so there are few rounds."""
+    nodes, places = np.full(len(parents), -1, np.int32), net.place(parents, weights)
+    waiting = np.argsort(mix(indices(len(parents))))
+    while len(waiting):
+        yield 0.5 * (1 - len(waiting) / len(parents))
+        triangles, local = net.locate(parents[waiting], weights[waiting])
+        corners, each = 3 * triangles[:, None] + indices(3), indices(len(waiting))
+        offsets = places[waiting, None] - net.places[corners]
+        sides = net.places[following(corners)] - net.places[corners]
+        fractions = np.clip((offsets / sides).real, 0, 1)
+        gaps = np.abs(offsets - fractions * sides)
+        nearest_corner, nearest_side = np.abs(offsets).argmin(axis=1), gaps.argmin(axis=1)
+        is_at_node = np.abs(offsets[each, nearest_corner]) < net.tolerance
+        is_on_side = ~is_at_node & (gaps[each, nearest_side] < net.tolerance / 2)
+        nodes[waiting[is_at_node]] = net.nodes[corners[each, nearest_corner][is_at_node]]
+
+        before, rest = net.node_count, np.flatnonzero(~is_at_node)
+        rest = rest[first_equal(triangles[rest]) == indices(len(rest))]
+        inside, beside = rest[~is_on_side[rest]], rest[is_on_side[rest]]
+        nodes[waiting[inside]] = net.split_triangles(triangles[inside], local[inside])
+        at = beside, nearest_side[beside]
+        nodes[waiting[beside]] = net.split_sides(corners[at], fractions[at])
+        net.make_delaunay(np.arange(before, net.node_count))
+        waiting = waiting[nodes[waiting] < 0]
+    return nodes
+
+
+def _join(net: Triangulation, parents: Ints, starts: Ints, stops: Ints) -> Job[None]:
+    """Join (n,) pairs of nodes, working from each end in turn.
+
+    The first edge in the way is flipped if it can be, and is split if it is in the way from both ends.
+    """
+    count, was_stuck = len(parents), np.zeros(len(parents), bool)
+    for number in range(_MOST_ROUNDS):
+        if not (is_left := starts != stops).any():
+            return
+        yield 1 - 0.5 * is_left.sum() / count
+        parents, starts, stops, was_stuck = (
+            parents[is_left],
+            stops[is_left],
+            starts[is_left],
+            was_stuck[is_left],
+        )
+        targets = np.zeros(len(parents), complex)
+        owners, corners = _corners_at(net, parents, stops)
+        targets[owners] = net.places[corners]
+        owners, corners = _corners_at(net, parents, starts)
+        way = targets[owners] - net.places[corners]
+        # The other two corners of each triangle round the start, in a frame whose X axis is the segment.
+        others = np.stack([following(corners), following(corners, 2)])
+        right, left = seen = (net.places[others] - net.places[corners]) * np.exp(-1j * np.angle(way))
+        is_in_line = (np.abs(seen.imag) < net.tolerance / 2) & (seen.real > 0) & (seen.real < np.abs(way))
+        is_in_line |= net.nodes[others] == stops[owners]
+
+        hand, steps = np.nonzero(is_in_line)
+        chosen = first_equal(owners[steps]) == indices(len(steps))
+        hand, steps = hand[chosen], steps[chosen]
+        edges, _ = net.along(np.where(hand, others[1, steps], corners[steps]))
+        net.lines[edges[net.lines[edges] == FREE]] = CUT
+        starts[owners[steps]] = net.nodes[others[hand, steps]]
+
+        has_moved = flags(owners[steps], len(parents))
+        blocked = np.flatnonzero((right.imag < 0) & (left.imag > 0) & ~has_moved[owners])
+        is_lost = ~has_moved & ~flags(owners[blocked], len(parents))
+        starts[is_lost] = stops[is_lost]
+        fractions = right.imag[blocked] / (right.imag - left.imag)[blocked]
+        must_split = was_stuck[owners[blocked]] | (number > _FLIPPING_ROUNDS)
+        is_stuck = _clear(net, others[0, blocked], fractions, must_split, number > _FLIPPING_ROUNDS)
+        was_stuck = flags(owners[blocked[is_stuck]], len(parents)) | (was_stuck & has_moved)
+
+
+def _clear(net: Triangulation, sides: Ints, fractions: Floats, may_split: Flags, is_late: bool) -> Flags:
+    """Flip (n,) sides, or split them at (n,) fractions. Returns (n,) flags for those that cannot flip."""
+    free = np.flatnonzero((net.lines[sides] == FREE) & (not is_late))
+    twins = net.twins(sides[free])
+    a, b, c, d = net.quadrilaterals(sides[free], twins)
+    is_convex = np.minimum(cross_2d(a - c, d - c), cross_2d(d - c, b - c)) > np.abs(d - c) * net.tolerance / 2
+    flipped, twins = free[is_convex], twins[is_convex]
+    is_stuck = ~flags(flipped, len(sides))
+    is_busy = flags(np.concatenate([sides[flipped], twins]) // 3, len(net.parents))
+    split = np.flatnonzero(is_stuck & (may_split | (net.lines[sides] != FREE)) & ~is_busy[sides // 3])
+    net.flip(sides[flipped], twins)
+    net.split_sides(sides[split], fractions[split])
+    return is_stuck
+
+
+def _corners_at(net: Triangulation, parents: Ints, nodes: Ints) -> tuple[Ints, Ints]:
+    """The corners at (n,) nodes in (n,) parents, as (found,) which of those it is, and the (found,) corner."""
+    near = np.flatnonzero(flags(nodes, net.node_count).take(net.nodes))
+    keys = net.nodes[near].astype(np.int64) << 32 | net.parents[near // 3]
+    order, wanted = np.argsort(keys), nodes.astype(np.int64) << 32 | parents
+    first, last = (np.searchsorted(keys[order], wanted, side) for side in ("left", "right"))
+    owners, ranks = ragged(first, last - first)
+    return owners, rows(near[order], ranks)

@@ -1,0 +1,191 @@
+"""The lines on a surface across which its light jumps.
+
+A shadow's edge is a silhouette, as the lamp sees it, cast on a triangle behind it. Hidden-line removal from
+the lamp leaves only those parts that have light beside them. Light also jumps where a wall meets a floor.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Floats, Ints, concatenate_columns, first_equal, indices, pair_keys, renumber, rows
+from ...jobs import Job, nth
+from ...mesh import Mesh
+from ...scene import Model, Scenery, View
+from ...scene.view import lerp
+from ...space.binning import GENERIC_ROTATION
+from ...space.bvh import BVH
+from ...space.camera import Camera
+from ...space.coincidence import coincident
+from ...vectors import cross, dot, length, reciprocal, unit
+from ...visibility.roberts import visible_parts_job
+from ...visibility.strokes import Paths, chained
+from ..lights import Light
+from .receiver import Receiver, plane, sheets
+
+_WIDEST = 0.12
+"""Half the width of the widest penumbra that counts as an edge, as a fraction of the receiver's size."""
+_CONE_SIDES = 96
+_GRAZING = 0.02
+"""A triangle that faces a lamp by a smaller cosine than this gets no light worth a shadow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    """Paths on a receiver. A point is its x, y and z, and then half the penumbra's width across the rays."""
+
+    paths: Paths
+    lamp: Floats | None = None
+    """(4,) the homogeneous position of the lamp whose shadows they are, if they are not contacts."""
+
+
+def rays_from(lamp: Floats, points: Floats) -> Floats:
+    """(..., 3) the unit directions in which a (4,) homogeneous lamp's light passes (..., 3) points."""
+    return unit(points * lamp[3] - lamp[:3])
+
+
+def contact_outlines(receiver: Receiver, blockers: Floats) -> Outlines:
+    """Where (n, 3, 3) triangles stand on the receiver, or pass through it."""
+    found = [np.zeros((0, 2, 3))]
+    lift = receiver.meter.surface.ray_bias
+    for theirs, ours in receiver.triangles.bvh.overlapping(
+        blockers.min(axis=1) - lift, blockers.max(axis=1) + lift
+    ):
+        corners = rows(blockers, theirs) - lift * rows(receiver.normals, ours)[:, None]
+        heights = dot(corners - rows(receiver.corners, ours)[:, :1], rows(receiver.normals, ours)[:, None])
+        crossing = np.flatnonzero((heights > 0).any(axis=1) & (heights < 0).any(axis=1))
+        a, b, c = corners[crossing].transpose(1, 0, 2)
+        normals = cross(b - a, c - a)
+        sides = np.stack(
+            [plane(cross(normals, stop - start), start) for start, stop in ((a, b), (b, c), (c, a))]
+        )
+        found.append(receiver.points(receiver.chords(ours[crossing], plane(normals, a), sides)[1]))
+    segments = np.pad(np.concatenate(found), ((0, 0), (0, 0), (0, 1)))
+    return Outlines(chained(_distinct(segments, receiver.tolerance), receiver.tolerance))
+
+
+def shadow_outlines(receiver: Receiver, blockers: Floats, light: Light) -> Job[Outlines]:
+    """The edges of the shadows that (n, 3, 3) triangles cast from the middle of a lamp, and of a spot's cone."""
+    light = replace(light, matrix=light.matrix - np.outer([*receiver.meter.origin, 0], np.eye(4)[3]))
+    lamp = np.append(light.back, 0) if light.kind == "SUN" else np.append(light.position, 1)
+    cosines = -dot(rays_from(lamp, receiver.corners), receiver.normals[:, None])
+    lit = np.flatnonzero(cosines.max(axis=1) > _GRAZING)
+    cameras = list(_cameras(light, receiver.corners[lit].reshape(-1, 3))) if len(lit) else []
+    found = [np.zeros((0, 2, 4))]
+    for number, camera in enumerate(cameras):
+        found.append(
+            (yield from nth(_seen_edges(receiver, lit, blockers, light, camera), number, len(cameras)))
+        )
+    segments = np.concatenate(found)
+    segments = segments[segments[..., 3].min(axis=1) < _WIDEST * receiver.size]
+
+    # Each point slides down its ray by its width for a moment, so that a sharp edge is not joined to a soft one.
+    segments[..., :3] += rays_from(lamp, segments[..., :3]) * segments[..., 3:]
+    paths = chained(_distinct(segments, receiver.tolerance), receiver.tolerance)
+    paths.points[:, :3] -= rays_from(lamp, paths.points[:, :3]) * paths.points[:, 3:]
+    return Outlines(paths, lamp)
+
+
+def _distinct(segments: Floats, tolerance: float) -> Floats:
+    """(n, 2, 4) segments, less the copies that two-sided faces make."""
+    if not len(segments):
+        return segments
+    nodes = coincident(segments[..., :3].reshape(-1, 3), tolerance)
+    return segments[first_equal(pair_keys(nodes[::2], nodes[1::2])) == indices(len(segments))]
+
+
+def _cameras(light: Light, points: Floats) -> Iterator[Camera]:
+    """Views from a lamp that between them take in (n, 3) points."""
+    if light.kind == "SUN":
+        camera = Camera.orthographic(points, light.back, 0.01, 1000, 1000)
+        yield camera.clipped(-1e4 * camera.depth_range[1], camera.depth_range[1])
+        return
+    offsets = points - light.position
+    far, middle = 1.01 * float(length(offsets).max()), unit(unit(offsets).mean(axis=0))
+    spread = math.acos(np.clip((unit(offsets) @ middle).min(), -1, 1))
+    ways, angle = (
+        ([middle], 2.02 * spread) if spread < 1 else ([*GENERIC_ROTATION, *-GENERIC_ROTATION], math.pi / 2)
+    )
+    for way in ways:
+        camera = Camera.looking_at(
+            light.position,
+            light.position + way,
+            field_of_view=angle,
+            width=1000,
+            height=1000,
+            near=far / 1e4,
+            far=far,
+        )
+        yield camera
+
+
+def _seen_edges(receiver: Receiver, lit: Ints, blockers: Floats, light: Light, camera: Camera) -> Job[Floats]:
+    """(n, 2, 4) the parts of the outlines that are in one view from the lamp, on the (lit,) triangles."""
+    targets = View(_as_scenery(receiver.corners[lit]), camera)
+    if not len(targets.triangles.sources):
+        return np.zeros((0, 2, 4))
+    view = View(_as_scenery(blockers[_may_shade(targets, blockers)]), camera)
+    edges, spreads = _silhouettes(view, light)
+    numbers, segments = _cast(receiver, lit, targets, edges)
+    if len(view.scenery.owners):
+        parts, segments = yield from visible_parts_job(view, segments[:, 0], segments[:, 1])
+        numbers = numbers[parts]
+
+    # How far each end is from its silhouette, along the ray between them.
+    ways, (start, stop) = rays_from(view.eye, segments), edges[numbers, :, None].transpose(1, 0, 2, 3)
+    gaps = length(cross(segments - start, stop - start)) * reciprocal(length(cross(ways, stop - start)))
+    if light.kind == "SUN":
+        return np.dstack([segments, gaps * math.tan(min(light.radius, 1))])
+    nearness = gaps / np.maximum(length(segments - light.position) - gaps, receiver.tolerance)
+    return np.dstack([segments, nearness * spreads[numbers, None]])
+
+
+def _as_scenery(triangles: Floats) -> Scenery:
+    """(n, 3, 3) points, joined where they coincide."""
+    points = triangles.reshape(-1, 3)
+    verts, firsts = renumber(coincident(points, 0))
+    verts = verts.reshape(-1, 3)
+    return Scenery(
+        [Model.of(Mesh.from_faces(points[firsts], verts[(verts != np.roll(verts, 1, axis=1)).all(axis=1)]))]
+    )
+
+
+def _may_shade(targets: View, blockers: Floats) -> Ints:
+    """(chosen,) those of (n, 3, 3) triangles that reach into a view's frustum."""
+    planes = targets.frustum_planes
+    is_outside = planes[:, :4] @ targets.to_clip(blockers.reshape(-1, 3)).T < -planes[:, 4:]
+    a, b, c = np.packbits(is_outside, axis=0).reshape(-1, 3).T
+    return np.flatnonzero(a & b & c == 0)
+
+
+def _silhouettes(view: View, light: Light) -> tuple[Floats, Floats]:
+    """(n, 2, 3) edges that can bound a lamp's light, and (n,) the lamp's radius as it softens each."""
+    scenery, radius = view.scenery, math.sqrt(light.area / math.pi) if light.kind == "AREA" else light.radius
+    edges = np.zeros((0, 2, 3))
+    if len(scenery.owners):
+        first, second = scenery.edge_sides
+        sides = first[view.is_silhouette | (first == second)]
+        sides = sides[first_equal(scenery.mesh.corner_edges.take(sides)) == indices(len(sides))]
+        edges = np.stack(scenery.ends(sides), axis=1)
+    return edges, np.full(len(edges), radius)
+
+
+def _cast(receiver: Receiver, lit: Ints, targets: View, edges: Floats) -> tuple[Ints, Floats]:
+    """The shadows of (edges, 2, 3) on all the (lit,) triangles behind them: (n,) edges, and (n, 2, 3) ends."""
+    inside, *fractions = targets.clip_segments(edges[:, 0], edges[:, 1])
+    numbers = np.flatnonzero(inside)
+    ends = np.stack([lerp(edges[inside, 0], edges[inside, 1], each) for each in fractions], axis=1)
+    planes, bounds = sheets(ends, rays_from(targets.eye, ends))
+    bounds[2, :, 3] -= receiver.tolerance  # An edge casts no shadow on its own faces.
+    screen = targets.to_screen(targets.to_clip(ends.reshape(-1, 3))).reshape(-1, 2, 3)
+    low, high = screen.min(axis=1), screen.max(axis=1)
+    low[:, 2] = -np.inf
+    found = [(numbers[:0], ends[:0])]
+    for queries, boxes in BVH(*targets.triangles.box, axes=2).overlapping(low, high):
+        triangles = lit[targets.triangles.sources[boxes]]
+        pairs, chords = receiver.chords(triangles, planes[queries], bounds[:, queries])
+        found.append((numbers[queries[pairs]], receiver.points(chords)))
+    numbers, segments = concatenate_columns(found)
+    return numbers, segments
