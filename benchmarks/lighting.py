@@ -20,7 +20,8 @@ from facetry.addon.catalogue import BAKE_LIGHTING
 from facetry.addon.cli.formats import new_file
 from facetry.addon.recipes.plan import Subject
 from facetry.addon.recipes.tool import tool_for
-from facetry.core.shading import bake_lighting, light_meter
+from facetry.core.shading import bake_lighting
+from facetry.core.shading.memo import MEMO
 from facetry.core.shading.occluders import Occluders
 
 LAMPS = (0.4, -0.3, 0.4), (-0.4, -0.2, 0.3), (0, 0.5, 0.2)
@@ -43,7 +44,7 @@ def _bunny(segments: int = 1) -> bpy.types.Object:
         bpy.ops.facetry.apply_recipe()
     bpy.ops.object.shade_smooth()
     _lamps(1, 3, 0)
-    light_meter._occlusion_cache.clear()
+    MEMO.clear()
     return obj
 
 

@@ -170,6 +170,16 @@ def is_clear(material: Any) -> bool:
     return not nodes or is_glassy or any(node.type in _CLEAR for node in nodes)
 
 
+def is_unlit(node: Any) -> bool:
+    """Whether it is how an unlit glTF material is imported, which only the camera sees.
+
+    That keeps its glow from lighting other things. It stands for a solid surface all the same.
+    """
+    sources = list(map(source_of, node.inputs)) if node.type == "MIX_SHADER" else [None]
+    kinds = [source and source.node.type for source in sources]
+    return kinds == ["LIGHT_PATH", "BSDF_TRANSPARENT", "EMISSION"] and sources[0].name == "Is Camera Ray"
+
+
 def read_picture(image: Any) -> Picture:
     columns, rows = image.size
     if not columns:

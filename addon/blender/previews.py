@@ -10,7 +10,7 @@ from .links import point, will_relink
 from .material_read import COVERED, colour_input, is_preview, shading_nodes, source_of, uncovered
 from .materials import with_key
 from .nodes import Graph, Socket
-from .shadows import is_unlit
+from .material_read import is_unlit
 
 _LIGHTMAP = "Lightmap"
 """The node that shows one."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -60,9 +61,14 @@ def stored_properties(settings: type[Settings], update_for: Callable[[Setting], 
             update=update_for(described),
         )
         if described.is_block
-        else _property(described, update=update_for(described))
+        else _property(_as_stored(described), update=update_for(described))
         for described in settings.describe()
     }
+
+
+def _as_stored(described: Setting) -> Setting:
+    """Every setting is stored, so a stored property's default shows only in a recipe older than it."""
+    return described if described.if_unstored is None else replace(described, default=described.if_unstored)
 
 
 def blocks_of(described: Setting) -> str:

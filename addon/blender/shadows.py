@@ -13,14 +13,16 @@ from ...core.mesh import Attribute
 from ...core.scene import Model, Scenery
 from ...core.scene.scenery import extent_of
 from ...core.shading import Paint
-from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, linking_of
+from ...core.shading.casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, ShadowPaint, check_casters, linking_of
 from ...core.shading.expressions import ONE, UNKNOWN, ZERO, Value
+from .bounce_paints import bounce_paints_job, painted_layers
 from .instancing import questions_in
 from .linking import LinkedShown
 from .material_bake import paints_job, tells_instances_apart
 from .material_paint import PaintReader
 from .material_read import (
     is_clear,
+    is_unlit,
     material_inputs,
     material_signature,
     output_node,
@@ -29,6 +31,7 @@ from .material_read import (
     uncovered,
     upstream,
 )
+from .mesh_write import active_layers
 from .objects import lookup, reference
 from .read_cache import cached
 from .rewiring import light_path, rewired
@@ -40,9 +43,13 @@ _TEXELS_ACROSS, _MOST_TEXELS = 256, 1_000_000
 _FEW = 16
 """More instances than this share their texels, if each needs its own."""
 _SEE_THROUGH = "Alpha", "Transmission Weight"
+_PLAIN = {"OUTPUT_MATERIAL", "BSDF_PRINCIPLED", "BSDF_DIFFUSE", "EMISSION"}
+"""Nodes that read no layer."""
 _MOST_CACHED = 8
 _baked: dict[str, tuple[list[Model], list[Paint]]] = {}
 """The latest models and paints that took Cycles to make, which do not change as a lamp moves."""
+_latest: dict[bool, tuple[str, Casters]] = {}
+"""The latest casters with bounces and without, and their keys. They hold the triangles sorted for rays."""
 
 
 def lets_light_through(material: Any) -> bool:
@@ -53,13 +60,36 @@ def culls_backs(material: Any) -> bool:
     return bool(material := uncovered(material)) and material.use_backface_culling
 
 
-def shadow_layers(data: Any, materials: list[Any]) -> dict[str, Attribute]:
-    """Colours are left out if nothing reads them, since every bake changes them."""
-    if not (clear := list(filter(lets_light_through, materials))):
-        return {}
-    trees = filter(None, (getattr(block, "node_tree", block) for block in material_inputs(clear)))
-    kinds = {node.type for tree in trees for node in getattr(tree, "nodes", ())}
-    reads_colours, layers = bool(kinds & {"VERTEX_COLOR", "ATTRIBUTE"}), paint_layers(data, materials)
+def signature_of(material: Any) -> str:
+    """It changes when the material, or anything that it uses, does."""
+    return cached(
+        lambda: fingerprint(list(map(material_signature, material_inputs([material])))),
+        ("signature", material),
+    )
+
+
+def shadow_layers(
+    data: Any, materials: list[Any], baked: frozenset[str] | None = None
+) -> dict[str, Attribute]:
+    """Colours are left out if nothing reads them, since every bake changes them.
+
+    For bounces, `baked` has the names of the attributes that hold light.
+    """
+    clear = list(filter(lets_light_through, materials))
+    bounces = baked is not None and not _node_kinds(materials) <= _PLAIN
+    layers, found = paint_layers(data, materials) if clear or bounces else {}, {}
+    if bounces:
+        found = _read_by(materials, painted_layers(layers, active_layers(data)[3], baked))
+    return found | (_read_by(clear, layers) if clear else {})
+
+
+def _node_kinds(materials: list[Any]) -> set[str]:
+    trees = filter(None, (getattr(block, "node_tree", block) for block in material_inputs(materials)))
+    return {node.type for tree in trees for node in getattr(tree, "nodes", ())}
+
+
+def _read_by(materials: list[Any], layers: Mapping[str, Attribute]) -> dict[str, Attribute]:
+    reads_colours = bool(_node_kinds(materials) & {"VERTEX_COLOR", "ATTRIBUTE"})
     return {name: layer for name, layer in layers.items() if reads_colours or "COLOR" not in layer.kind}
 
 
@@ -71,8 +101,14 @@ class ShadowReader(PaintReader):
     """Gives each material's `ShadowPaint`."""
 
     _is_behind = False
+    looks: Mapping[str, Paint] = {}
+    """By each material's name, the colour and the emission that its paint is to have for bounces."""
 
     def paint(self, material: Any, channels: Sequence[str] = _CHANNELS) -> Paint:
+        look = self.looks.get(reference(own) if (own := uncovered(material)) else "", Paint())
+        return replace(self._for_shadows(material), colour=look.colour, emission=look.emission)
+
+    def _for_shadows(self, material: Any) -> Paint:
         if not (material := uncovered(material)) or not is_clear(material):
             return Paint(culls_backs=culls_backs(material))
         if not (output := output_node(material)):
@@ -125,16 +161,6 @@ class ShadowReader(PaintReader):
             return {"Backfacing": ONE if self._is_behind else ZERO}
         answers: dict[str, Value] = {name: (value,) for name, value in light_path(node, "Shadow").items()}
         return answers or super()._read_outputs(node)
-
-
-def is_unlit(node: Any) -> bool:
-    """Whether it is how an unlit glTF material is imported, which only the camera sees.
-
-    That keeps its glow from lighting other things. It stands for a solid surface all the same.
-    """
-    sources = list(map(source_of, node.inputs)) if node.type == "MIX_SHADER" else [None]
-    kinds = [source and source.node.type for source in sources]
-    return kinds == ["LIGHT_PATH", "BSDF_TRANSPARENT", "EMISSION"] and sources[0].name == "Is Camera Ray"
 
 
 def shadow_paints_job(
@@ -191,32 +217,44 @@ class ShadowCasting:
     """For each material. It is empty for one that lets no light through."""
     culls_backs: list[bool]
     grids: dict[int, Grids]
-    _casters: Casters | None = field(default=None, repr=False)
+    baked: frozenset[str] | None
+    """For bounces, the names of the attributes that hold light."""
+    looks: list[str]
+    """For bounces, every material's signature."""
+    _casters: Casters | None = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def of(cls, shown: LinkedShown) -> "ShadowCasting":
-        signatures = [
-            fingerprint(list(map(material_signature, material_inputs([each]))))
-            if lets_light_through(each)
-            else ""
-            for each in shown.materials
-        ]
+    def of(cls, shown: LinkedShown, baked: frozenset[str] | None = None) -> "ShadowCasting":
+        signatures = [signature_of(each) if lets_light_through(each) else "" for each in shown.materials]
+        looks = [] if baked is None else list(map(signature_of, shown.materials))
         models = [
             model for model in shown.models if not linking_of(model).lets_by >= {SHADOW_RAYS, DIFFUSE_RAYS}
         ]
         for number, grids in shown.grids.items():
             signatures[number] = fingerprint(signatures[number], grids)
         names = [reference(each) if each else "" for each in shown.materials]
-        return cls(models, names, signatures, list(map(culls_backs, shown.materials)), shown.grids)
+        return cls(
+            models, names, signatures, list(map(culls_backs, shown.materials)), shown.grids, baked, looks
+        )
 
     def job(self, limit: float) -> Job[Casters]:
         if not self._casters:
-            solid, clear = list[Model](), list[Model]()
-            for model in self.models:
-                (clear if any(self.signatures[number] for number in model.materials) else solid).append(model)
-            key = fingerprint(clear, self.signatures)
-            clear, paints = yield from shadow_paints_job(
-                clear, self.materials, key, limit, ShadowReader(), self.grids
-            )
-            self._casters = Casters(Scenery([*solid, *clear], limit), paints, key)
+            check_casters(self.models, limit)
+            key, has_bounces = fingerprint(self), self.baked is not None
+            if _latest.get(has_bounces, [""])[0] != key:
+                _latest[has_bounces] = key, (yield from self._read(limit))
+            self._casters = _latest[has_bounces][1]
         return self._casters
+
+    def _read(self, limit: float) -> Job[Casters]:
+        solid, clear, reader = list[Model](), list[Model](), ShadowReader()
+        for model in self.models:
+            (clear if any(self.signatures[number] for number in model.materials) else solid).append(model)
+        key = fingerprint(clear, self.signatures, self.culls_backs)
+        if self.baked is not None:
+            job = bounce_paints_job(self.models, self.materials, self.looks, self.baked)
+            reader.looks = dict(zip(self.materials, (yield from portion(job, 0, 0.5)), strict=True))
+            key = fingerprint(key, self.looks, self.baked, [model.mesh.attributes for model in solid])
+        reading = shadow_paints_job(clear, self.materials, key, limit, reader, self.grids)
+        clear, paints = yield from portion(reading, 0.5, 1)
+        return Casters(Scenery([*solid, *clear]), paints, key)

@@ -50,7 +50,9 @@ class Prototypes:
     @cached_property
     def corners(self) -> Floats:
         """(3, prototypes, 3) in their models' own spaces."""
-        parts = [rows(each.mesh.positions, each.mesh.corner_verts.take(each.corners.T)) for each in self.models]
+        parts = [
+            rows(each.mesh.positions, each.mesh.corner_verts.take(each.corners.T)) for each in self.models
+        ]
         return np.concatenate(parts, axis=1)
 
     def placed(self, triangles: Ints) -> Floats:

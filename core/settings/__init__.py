@@ -37,6 +37,8 @@ class Setting:
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """The values of other settings for which this one has any effect."""
     zero_is_automatic: bool = False
+    if_unstored: Any = None
+    """What a recipe means that was stored before there was this setting, if that is not the default."""
     leads: bool = False
     """Whether it is shown before those that its class inherits."""
     advanced: bool = False

@@ -35,6 +35,22 @@ class LightSettings(Settings):
 class BakeSettings(LightSettings):
     shadows: bool = setting(True, _SHADOWS, when={"term": ("LIGHT", "DIRECT", "SHADOW", "SPECULAR")})
     occlusion: bool = setting(True, _OCCLUSION, when={"term": ("LIGHT",)})
+    bounces: int = setting(
+        4,
+        "How often light bounces, taking on each surface's colour. With none, emission lights nothing",
+        low=0,
+        high=64,
+        slider_high=12,
+        when={"term": ("LIGHT",), "shadows": (True,), "occlusion": (True,)},
+        if_unstored=0,
+    )
+    auto_distance: bool = setting(
+        True,
+        "With no Occlusion Distance, choose one if the scene is an interior, which would otherwise be black",
+        when={"term": ("OCCLUSION",)},
+        if_unstored=False,
+        advanced=True,
+    )
     specular: float = setting(
         0.0,
         "The strength of highlights, as the camera sees them",
@@ -70,8 +86,9 @@ class BakeSettings(LightSettings):
         when=_AT_VERTICES,
     )
     least_squares: bool = setting(
-        False,
-        "Fit the vertices to samples across each face, which cures buried vertices and blotches",
+        True,
+        "Fit the vertices to the light across each face by least squares, so no dark corner blackens a face",
+        label="Fit to Faces",
         when=_AT_VERTICES,
     )
     refine: bool = setting(
@@ -115,6 +132,11 @@ class BakeSettings(LightSettings):
     def is_clamped(self) -> bool:
         """Whether values are kept within 0 to 1."""
         return self.clamp or self.precision == "BYTE"
+
+    @property
+    def has_bounces(self) -> bool:
+        """Whether surfaces light each other."""
+        return self.bounces > 0 and self.term == "LIGHT" and self.shadows and self.occlusion
 
     @property
     def has_base_colour(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints, indices, rows, sum_by
+from ..arrays import Flags, Floats, Ints, indices, rows, sum_by
 from ..errors import InputError
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
@@ -12,11 +12,12 @@ from ..mesh import Attribute, Mesh
 from ..mesh.layers import NORMALS
 from ..settings.shading import CHANNELS, BakeSettings
 from ..vectors import reciprocal
-from .expressions import ShadingPoints
+from .expressions import ShadingPoints, is_constant
 from .light_meter import LightMeter
+from .lighting import Samples
 from .paints import Paint, on_mesh
 from .refinement import refine_job
-from .sampling import fit_least_squares
+from .sampling import FaceSamples, fit_least_squares, thinned
 from .sky import mean_radiance, suns_of
 from .surroundings import Surroundings
 
@@ -81,8 +82,10 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
 def check_light(surroundings: Surroundings, settings: BakeSettings) -> None:
     """Raise `InputError` if the scene lacks what the settings ask to bake."""
     has_lamps = any(any(light.power) for light in (*surroundings.lights, *suns_of(surroundings.world)))
-    has_world = any(mean_radiance(surroundings.world))
-    if not (has_lamps or settings.term == "OCCLUSION" or (settings.term == "LIGHT" and has_world)):
+    paints = *surroundings.others.paints, *surroundings.shadow_paints
+    has_glow = settings.has_bounces and not all(is_constant(paint.emission, 0) for paint in paints)
+    has_world = settings.term == "LIGHT" and any(mean_radiance(surroundings.world))
+    if not (has_lamps or has_world or has_glow or settings.term == "OCCLUSION"):
         raise InputError(NO_LIGHT if settings.term == "LIGHT" else "The scene has no lamp: add one")
     if surroundings.eye is None and (
         settings.term == "SPECULAR" or (settings.term == "LIGHT" and settings.specular)
@@ -106,14 +109,10 @@ class _Baker:
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
         samples_on_faces = surface.face_samples()
         samples = surface.at(samples_on_faces)
-        values = yield from portion(
-            self.meter.measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)),
-            0,
-            0.9,
-        )
-        sample_weights = (samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30) * np.where(
-            self.meter.is_buried(samples), _BURIED_WEIGHT, 1
-        )
+        is_buried = self.meter.is_buried(samples)
+        values = yield from portion(self._across_faces(samples_on_faces, samples, is_buried), 0, 0.9)
+        sample_weights = samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30
+        sample_weights = sample_weights * np.where(is_buried, _BURIED_WEIGHT, 1)
         if settings.domain == "FACE":
             return _averaged(
                 mesh.corner_faces.take(samples_on_faces.corners[:, 0]),
@@ -129,6 +128,17 @@ class _Baker:
                 mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups(),
             )
         )
+
+    def _across_faces(self, places: FaceSamples, samples: Samples, is_buried: Flags) -> Job[Floats]:
+        """(n, 3) the light at samples on the faces. What comes from all round is measured at only some."""
+        term, albedo = self.settings.term, self._albedo(places.corners, places.weights)
+        if term not in ("LIGHT", "OCCLUSION"):
+            return (yield from self.meter.direct(samples, albedo))
+        chosen, sources = thinned(places, is_buried)
+        ambient = rows((yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)), sources)
+        if term == "OCCLUSION":
+            return ambient
+        return ambient * albedo + (yield from portion(self.meter.direct(samples, albedo), 0.8, 1))
 
     def _albedo(self, corners: Floats, weights: Floats) -> Floats | float:
         if not self.settings.base_colour:

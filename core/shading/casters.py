@@ -7,21 +7,26 @@ from uuid import uuid4
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, indices, ragged_ranges
+from ..arrays import Flags, Floats, indices
+from ..errors import LimitError
 from ..hashing import fingerprint
-from ..space.chunks import Chunks, InstancedChunks
-from .occluders import Occluders
+from ..limits import check_size
 from ..scene import Model, Scenery
+from ..space.chunks import Chunks, InstancedChunks
 from .cloud import Cloud
 from .expressions import ZERO, Value, complement, is_constant
 from .hulls import inverted_hulls
 from .lights import Light
+from .occluders import Occluders
 from .paints import Paint, constants, one_sided
 
 SHADOW_RAYS, DIFFUSE_RAYS = "shadow rays", "diffuse rays"
 """As in Cycles, lamps are reached by the first kind, and the world by the second."""
 _CROWD = 50_000
 """A model whose instances have more triangles than this is held only once."""
+_TRIANGLE_BYTES, _INSTANCE_BYTES = 300, 400
+_MOST_TRIANGLES = 2**31 - 1
+"""With all their instances. A hit holds its triangle's number in 32 bits."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,20 @@ def receivers(scenery: Scenery, light: Light) -> Flags:
     return scenery.gather(
         lambda model: np.full(len(model.corners), light.receivers not in linking_of(model).unlit_by)
     )
+
+
+def check_casters(models: Sequence[Model], limit: float) -> None:
+    """Raise `LimitError` if they would need more than `limit` bytes, or are too many to number."""
+    totals = [len(model.corners) * len(model.matrices) for model in models]
+    held = sum(
+        len(model.corners) if total > _CROWD else total for model, total in zip(models, totals, strict=True)
+    )
+    size = held * _TRIANGLE_BYTES + _INSTANCE_BYTES * sum(len(model.matrices) for model in models)
+    check_size(
+        size, limit, f"The shadows of {held:,} triangles", "hide some from the render, or raise Size Limit"
+    )
+    if sum(totals) > _MOST_TRIANGLES:
+        raise LimitError(f"{sum(totals):,} triangles are too many to cast shadows: hide some from the render")
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,7 +205,9 @@ class Casters:
             if len(shifts) > 1 and len(own) * len(shifts) > _CROWD:
                 matrices = model.matrices.copy()
                 matrices[:, :3, 3] -= origin
-                crowds.append(InstancedChunks(Chunks(prototypes.corners[:, start + own], own), matrices, shifts))
+                crowds.append(
+                    InstancedChunks(Chunks(prototypes.corners[:, start + own], own), matrices, shifts)
+                )
             else:
                 numbers.append(np.add.outer(shifts, own).ravel())
                 corners.append(prototypes.placed(numbers[-1]))

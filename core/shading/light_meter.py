@@ -1,6 +1,5 @@
 """Measuring the light at any points of a mesh's surface."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -42,7 +41,14 @@ class LightMeter:
         if not surroundings.holds(mesh):
             matrices = np.array([matrix, *(mirror @ matrix for mirror in surroundings.mirrors)])
             names, slots = [""] * len(matrices), indices(len(surroundings.shadow_paints))
-            model = LinkedModel(mesh, self.surface.triangles, matrices, names, slots, linking)
+            model = LinkedModel(
+                mesh.with_attributes(surroundings.shadow_layers),
+                self.surface.triangles,
+                matrices,
+                names,
+                slots,
+                linking,
+            )
             own = Casters(Scenery([model]), surroundings.shadow_paints, surroundings.shadow_paint_key)
             self._parts = [Part(others, surroundings.left_out), Part(own)]
             if not surroundings.left_out or own.count > _MINOR * others.count:
@@ -62,7 +68,10 @@ class LightMeter:
         """(n, 3, 3) the points of the opaque triangles that stop such a ray, relative to the origin."""
         found = [np.zeros((3, 3, 0), np.float32)]
         for solids in self.shadows(*rays).solids:
-            found += [corners for corners, _ in solids.near(np.eye(3, dtype=np.float32), lambda _, radii: radii >= 0)]
+            found += [
+                corners
+                for corners, _ in solids.near(np.eye(3, dtype=np.float32), lambda _, radii: radii >= 0)
+            ]
         return np.concatenate(found, axis=2).T + (self._middle - self.origin).astype(np.float32)
 
     def surface_of(self, mesh: Mesh) -> Surface:
@@ -90,11 +99,20 @@ class LightMeter:
         if settings.term == "SHADOW":
             direct = yield from lighting.direct(self.lights, self._shadows_of, None)
             return np.repeat(direct.shadow[:, None], 3, axis=1)
-        shine = settings.specular or 1 if settings.term == "SPECULAR" else settings.specular * (settings.term == "LIGHT")
+        shine = (
+            settings.specular or 1
+            if settings.term == "SPECULAR"
+            else settings.specular * (settings.term == "LIGHT")
+        )
         diffuse, specular = np.zeros((2, len(samples.normals), 3), np.float32)
         key = fingerprint(samples, eye, settings.shadows, settings.samples, settings.shininess)
         for number, light in enumerate(self.lights):
-            job = MEMO.get(partial(lighting.direct, [light], self._shadows_of, eye), key, light, self._shadows_of(light).key)
+            job = MEMO.get(
+                partial(lighting.direct, [light], self._shadows_of, eye),
+                key,
+                light,
+                self._shadows_of(light).key,
+            )
             direct = yield from nth(job, number, len(self.lights))
             diffuse, specular = diffuse + direct.diffuse, specular + direct.specular
         return diffuse * albedo * (settings.term != "SPECULAR") + specular * shine
@@ -103,18 +121,24 @@ class LightMeter:
         """(n, 3) the part of the term that comes from all round, and changes slowly, on a white surface."""
         settings, world = self.settings, self.surroundings.world
         if settings.term == "OCCLUSION":
-            scene = Shadows(self._shared, (SHADOW_RAYS,), self._middle)
-            job = MEMO.get(partial(occlusion_reach, scene), scene.key, "reach")
-            reach = settings.occlusion_distance or float((yield from portion(job, 0, 0.1)))
+            reach = settings.occlusion_distance or np.inf
+            if settings.auto_distance and not settings.occlusion_distance:
+                scene = Shadows(self._shared, (SHADOW_RAYS,), self._middle)
+                job = MEMO.get(partial(occlusion_reach, scene), scene.key, "reach")
+                reach = float((yield from portion(job, 0, 0.1)))
             ambient = yield from portion(self._occluded(samples, None, SHADOW_RAYS, reach), 0.1, 1)
             return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
         if settings.has_bounces and not skip_occlusion and len(samples.normals):
             return (yield from self._bounced(samples))
         sky = world if isinstance(world, Sky) else None
         if settings.occlusion and any(mean_radiance(world)) and not skip_occlusion:
-            ambient = yield from self._occluded(samples, sky, DIFFUSE_RAYS, settings.occlusion_distance or np.inf)
+            ambient = yield from self._occluded(
+                samples, sky, DIFFUSE_RAYS, settings.occlusion_distance or np.inf
+            )
         else:
-            ambient = sky.open_light(samples.normals) if sky else np.ones((len(samples.normals), 1), np.float32)
+            ambient = (
+                sky.open_light(samples.normals) if sky else np.ones((len(samples.normals), 1), np.float32)
+            )
         return ambient if sky else ambient * np.array(world, np.float32)
 
     def is_buried(self, samples: Samples) -> Flags:
@@ -128,7 +152,9 @@ class LightMeter:
     def _occluded(self, samples: Samples, sky: Sky | None, rays: str, reach: float) -> Job[Floats]:
         """(n, channels) the light from a sky's dome, or else from an even white one."""
         lighting, shadows = Lighting(samples, self._middle, self.settings, reach), self.shadows(rays)
-        job = partial(lighting.skylight, sky, shadows) if sky else partial(lighting.ambient_occlusion, shadows)
+        job = (
+            partial(lighting.skylight, sky, shadows) if sky else partial(lighting.ambient_occlusion, shadows)
+        )
         return MEMO.get(job, shadows.key, sky, samples, self.settings.samples, reach)
 
     def _bounced(self, samples: Samples) -> Job[Floats]:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, planar
+from ..arrays import Flags, Floats, Ints, flags, indices, planar, rows
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, scaled, sphere_points, unit
@@ -37,6 +37,13 @@ class Samples:
     """(origins, 3) just clear of the surface."""
     origin_indices: Ints
     """(n,) each sample's ray origin."""
+
+    def subset(self, chosen: Ints) -> "Samples":
+        """Those at (n,) indices, each with a ray origin of its own."""
+        origins = rows(self.ray_origins, self.origin_indices.take(chosen))
+        return Samples(
+            rows(self.positions, chosen), rows(self.normals, chosen), origins, indices(len(chosen))
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,9 @@ class Occluders:
     ) -> None:
         numbers = indices(corners.shape[1]) if numbers is None else numbers
         self.origin, self._left_out = origin, indices(0)
-        self._parts: list[Chunks | InstancedChunks] = [Chunks(corners - origin, numbers)] if len(numbers) else []
+        self._parts: list[Chunks | InstancedChunks] = (
+            [Chunks(corners - origin, numbers)] if len(numbers) else []
+        )
         self._parts += crowds
 
     def __bool__(self) -> bool:
@@ -89,7 +91,7 @@ class Occluders:
         return fewer
 
     def near(self, frame: Floats, is_near: SphereTest) -> Near:
-        """At least the triangles whose spheres pass a test, about the origin and rotated by a (3, 3) frame."""
+        """At least those whose spheres pass a test, about the origin and rotated by a (3, 3) frame."""
         for part in self._parts:
             for corners, numbers in part.near(frame, is_near):
                 if not len(self._left_out):
@@ -195,38 +197,38 @@ class _Footprint:
 
 
 def _in_perspective(corners: Floats, u: Floats, v: Floats, depth: Floats) -> Iterator[Hits]:
-        """The hits between a lamp and (n,) places and depths in its view, on (axes, 3, triangles) corners."""
-        x, y, z = corners
-        ahead = np.flatnonzero(z.max(axis=0) > 0)
-        x, y, z = (values.take(ahead, axis=1) for values in (x, y, z))
+    """The hits between a lamp and (n,) places and depths in its view, on (axes, 3, triangles) corners."""
+    x, y, z = corners
+    ahead = np.flatnonzero(z.max(axis=0) > 0)
+    x, y, z = (values.take(ahead, axis=1) for values in (x, y, z))
 
-        # A corner behind the lamp is infinitely far out, on a side that only the others can rule out.
-        is_cut, inverse_depth = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
-        bounds = []
-        for across in x, y:
-            places = across * inverse_depth
-            is_astride = is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0)
-            bounds += [
-                np.where(is_astride, -np.inf, places.min(axis=0)),
-                np.where(is_astride, np.inf, places.max(axis=0)),
-            ]
-        for chosen, under in candidate_pairs(u, v, *bounds):
-            w = _of(z, chosen)
-            inside, depths, triangles, areas = _intersect(
-                _of(x, chosen) - rows(u, under) * w,
-                _of(y, chosen) - rows(v, under) * w,
-                z,
-                chosen,
-            )
-            under = rows(under, inside)
-            shares = depths / rows(depth, under)
-            between = np.flatnonzero((shares > 1e-4) & (shares < 1))
-            yield Hits(
-                rows(under, between),
-                1 - rows(shares, between),
-                rows(ahead, rows(triangles, between)),
-                _of(areas, between),
-            )
+    # A corner behind the lamp is infinitely far out, on a side that only the others can rule out.
+    is_cut, inverse_depth = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
+    bounds = []
+    for across in x, y:
+        places = across * inverse_depth
+        is_astride = is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0)
+        bounds += [
+            np.where(is_astride, -np.inf, places.min(axis=0)),
+            np.where(is_astride, np.inf, places.max(axis=0)),
+        ]
+    for chosen, under in candidate_pairs(u, v, *bounds):
+        w = _of(z, chosen)
+        inside, depths, triangles, areas = _intersect(
+            _of(x, chosen) - rows(u, under) * w,
+            _of(y, chosen) - rows(v, under) * w,
+            z,
+            chosen,
+        )
+        under = rows(under, inside)
+        shares = depths / rows(depth, under)
+        between = np.flatnonzero((shares > 1e-4) & (shares < 1))
+        yield Hits(
+            rows(under, between),
+            1 - rows(shares, between),
+            rows(ahead, rows(triangles, between)),
+            _of(areas, between),
+        )
 
 
 def _intersect(x: Floats, y: Floats, z: Floats, triangles: Ints) -> tuple[Ints, Floats, Ints, Floats]:

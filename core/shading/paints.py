@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, blocks, groups, offsets, rows
+from ..arrays import Flags, Floats, Ints, blocks, groups, rows
 from ..scene import Scenery
 from .expressions import (
     ONE,

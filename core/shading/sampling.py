@@ -6,7 +6,19 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, concatenate_columns, first_equal, indices, planar, renumber, rows, sum_by
+from ..arrays import (
+    Flags,
+    Floats,
+    Ints,
+    concatenate_columns,
+    first_equal,
+    indices,
+    max_by,
+    planar,
+    renumber,
+    rows,
+    sum_by,
+)
 from ..hashing import mix
 from ..jobs import Job, portion
 from ..mesh import Mesh
@@ -23,6 +35,9 @@ _SHARED_ORIGIN_ANGLE = math.radians(50)
 _CLEARANCE = 2e-4
 """The ray bias, as a fraction of the mesh's size."""
 _SAMPLES_ACROSS = 96
+_FEW_SAMPLES = 1000
+_THINNING = 4
+"""Each way across a triangle, one sample stands for up to so many."""
 _STIFFNESS = 0.03
 """The pull of each corner towards its face's mean, which stops the fit from ringing at a shadow's edge."""
 
@@ -59,6 +74,25 @@ class FaceSamples:
     """(n, 3) barycentric."""
     areas: Floats
     """(n,) the area that each stands for, in square scene units."""
+
+
+def thinned(samples: FaceSamples, is_buried: Flags) -> tuple[Ints, Ints]:
+    """A few of `Surface.face_samples` to stand for all, in light that changes slowly.
+
+    Returns their (few,) indices, and (n,) which stands for each. A buried one stands only for buried ones.
+    """
+    count = len(is_buried)
+    if count <= _FEW_SAMPLES:
+        return indices(count), indices(count)
+    firsts = first_equal(samples.corners[:, 0].astype(np.int64) << 32 | samples.corners[:, 1])
+    rates = np.ceil(np.sqrt(np.bincount(firsts)) / _THINNING).take(firsts)
+    places = samples.weights.T * rates
+    i, j, k = cells = np.floor(places).astype(np.int64)
+    keys = (((firsts.astype(np.int64) * 4 + i) * 4 + j) * 4 + k) * 2 + is_buried
+    sources, heads = renumber(first_equal(keys))
+    centrality = np.rint(-np.ptp(places - cells, axis=0) * 1000 + 1000).astype(np.int64)
+    best = max_by(sources, centrality << 32 | indices(count), len(heads))
+    return best.astype(np.int32), sources
 
 
 class Surface:

@@ -1,6 +1,6 @@
 """How much light gets along shadow rays: none through solids, and some through leaves, panes and fog."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,7 +38,10 @@ class Part(NamedTuple):
         if self.kept is None:
             occluders = casters.occluders(rays, origin, is_solid)
         else:
-            chosen, triangles = casters.stopping(*rays) & (casters.is_solid == is_solid), np.flatnonzero(self.kept)
+            chosen, triangles = (
+                casters.stopping(*rays) & (casters.is_solid == is_solid),
+                np.flatnonzero(self.kept),
+            )
             triangles = triangles.compress(chosen.take(prototypes.of(triangles)))
             occluders = Occluders(prototypes.placed(triangles), origin, triangles)
         return occluders.without(prototypes.owner_starts.take(self.owners_left_out()[:, None] + [0, 1]))
@@ -129,7 +132,7 @@ class Shadows:
         for solids, start in self._solids:
             for hits in solids.hits_along(points, direction):
                 record(2 * hits.points + (hits.distances < 0), hits.distances, hits.triangles + start)
-        limits = np.minimum(_distances(nearest), np.float32(reach)) * flags(rays, count)
+        limits = np.where(flags(rays, count), np.minimum(_distances(nearest), np.float32(reach)), 0)
         through, depths = (limits == np.float32(reach)).astype(np.float32), _CLEAR
         for veils in self._veils:
             own, distances, triangles, found = veils.along(points, direction, limits)
@@ -141,7 +144,9 @@ class Shadows:
             depths = depths + fog.both_ways(points, direction, np.full(count // 2, reach), through)
         nearest = rows(nearest, rays)
         nearest[_distances(nearest) >= reach] = _MISS
-        return FirstHits(nearest.astype(np.int32), _distances(nearest), _dimmed(through, depths).take(rays, axis=1))
+        return FirstHits(
+            nearest.astype(np.int32), _distances(nearest), _dimmed(through, depths).take(rays, axis=1)
+        )
 
     def both_ways(self, points: Floats, direction: Floats, reach: Floats | float = np.inf) -> Floats:
         """(channels, 2 * n) the transmittance for so far along a (3,) unit direction, and against it.
@@ -187,9 +192,7 @@ class Shadows:
     def exits(self, points: Floats, direction: Floats) -> Floats:
         """(2 * n,) for the rays of `both_ways`, how many more opaque backs than fronts they meet."""
         exits = np.zeros(2 * points.shape[1])
-        found = [
-            (hit, distances, areas) for hit, distances, _, areas in self._solid_hits(points, direction)
-        ]
+        found = [(hit, distances, areas) for hit, distances, _, areas in self._solid_hits(points, direction)]
         for veils in self._veils:
             hit, distances, triangles, areas = gathered(veils.occluders.hits_along(points, direction))
             weights = (areas / areas.sum(axis=0)).T

@@ -1,14 +1,14 @@
 """What lights a mesh, and what stands round it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import uuid4
 
 import numpy as np
 
 from ..arrays import Floats
+from ..mesh import Attribute, Mesh
 from .casters import Casters, Linking, linking_of
-from ..mesh import Mesh
 from .lights import Light
 from .paints import Paint
 from .sky import World
@@ -37,7 +37,9 @@ class Surroundings:
     """The angle of any Smooth by Angle modifier, in radians."""
     linking: Linking = field(default_factory=Linking)
     shadow_paints: Sequence[Paint] = (Paint(),)
-    """The mesh's own materials, as shadow rays find them."""
+    """The mesh's own materials, as shadow rays and bounces find them."""
+    shadow_layers: Mapping[str, Attribute] = field(default_factory=dict, compare=False)
+    """Any that those read, besides the mesh's own."""
     shadow_paint_key: str = field(default_factory=lambda: uuid4().hex, compare=False)
     """See `Casters.paint_key`."""
 
@@ -52,4 +54,6 @@ class Surroundings:
             (prototypes.matrices[owners[0]], self.matrix),
             *((getattr(model.mesh, name), getattr(mesh, name)) for name in _SHAPE),
         )
-        return linking_of(model).lets_by == self.linking.lets_by and all(np.array_equal(*pair) for pair in pairs)
+        return linking_of(model).lets_by == self.linking.lets_by and all(
+            np.array_equal(*pair) for pair in pairs
+        )

@@ -1,6 +1,6 @@
 """Baking light into vertex colours, previewing it, and averaging normals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -20,18 +20,17 @@ from ....core.settings.mesh import NormalSettings
 from ....core.settings.shading import CHANNELS, SceneBake
 from ....core.shading import Paint, Surroundings
 from ....core.shading.baking import bake_job
-from ....core.shading.casters import linking_of
 from ....core.shading.tinting import tinted, tinted_name
 from ....core.space.placement import mirror_images
 from ...blender.attributes import read_attribute
+from ...blender.bounce_paints import bounce_paints_job, painted_layers
 from ...blender.evaluated import rendered
 from ...blender.lights import read_lights
-from ...blender.linking import LightLinks, read_linked
+from ...blender.linking import LightLinks
 from ...blender.material_bake import paints_job
 from ...blender.material_paint import PaintReader
 from ...blender.material_read import (
     material_inputs,
-    material_signature,
     uncovered,
     with_own_layers,
 )
@@ -46,59 +45,21 @@ from ...blender.shadows import (
     ShadowReader,
     culls_backs,
     lets_light_through,
-    shadow_layers,
     shadow_paints_job,
-    shadow_questions,
+    signature_of,
 )
 from ...blender.world import read_world, world_signature
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
-from ...recipes.lods import chain_of, without_level
 from ...recipes.plan import Subject
 from ...recipes.slots import materials_after
 from ...recipes.step import Step
-from ...recipes.storage import StoredStep, owner_of, peek, read_steps, recipe_of
+from ...recipes.storage import StoredStep, read_steps
+from .casters import SceneCasters, baked_attributes
 from .preview import APPLIED, follow_bakes, tint_of
 
 _PAINTED = "'{}' has been painted: choose another Attribute, or switch on Overwrite"
-_HASHED_POINTS = 4096
 _TEXELS_ACROSS = 256
-
-
-@dataclass(frozen=True, eq=False)
-class _Casters:
-    """All that casts shadows, read once for however many objects are lit."""
-
-    casting: ShadowCasting
-    hashes: list[tuple[str, str]]
-    """The name and the hash of each instance.
-
-    Refining an object's light leaves its own the same, or two could wake each other for ever.
-    """
-
-    @classmethod
-    def read(cls) -> "_Casters":
-        objects = [obj for obj in rendered() if not owner_of(obj)]
-        casting = ShadowCasting.of(read_linked(objects, cached(read_lights), shadow_layers, shadow_questions))
-        hashes = [
-            (name, f"{shape} {matrix.tobytes().hex()}")
-            for model in casting.models
-            for shape in [
-                (_shape_hash(model), sorted(linking_of(model).lets_by), _paint_hash(casting, model))
-            ]
-            for name, matrix in zip(model.names, model.matrices, strict=True)
-        ]
-        return cls(casting, hashes)
-
-
-def _paint_hash(casting: ShadowCasting, model: Model) -> str:
-    """Of what lets light through it. A bake changes the layers of its own object, so those do not count."""
-    signatures = [casting.signatures[number] for number in model.materials]
-    has_layers = any(signatures) and not recipe_of(bpy.data.objects.get(model.names[0]))
-    culling = [casting.culls_backs[number] for number in model.materials]
-    return fingerprint(
-        signatures, culling, has_layers and model.mesh.attributes, *model.instance_attributes.items()
-    )
 
 
 def _inputs_of_scene() -> list[Any]:
@@ -109,36 +70,22 @@ def _inputs_of_scene() -> list[Any]:
     return [scene, *objects, *material_inputs([scene.world, *lamps, *own])]
 
 
-def _shape_hash(model: Model) -> str:
-    obj: Any = bpy.data.objects.get(model.names[0])
-    points = model.mesh.positions
-    original = peek(obj, "original")
-    count = (
-        None
-        if not recipe_of(obj) or obj.modifiers
-        else len(getattr(original, "vertices", ())) or _HASHED_POINTS
-    )
-    return fingerprint(
-        points[:count], points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class _Materials:
     """An object's materials. They are read late, since Cycles may have to bake them on the computed mesh."""
 
     owner: str = field(compare=False)
     names: list[str] = field(compare=False)
-    signature: str
+    signatures: list[str]
     layers: tuple[str, ...]
     """The UV map and the colour attribute that it renders with."""
 
     @classmethod
     def of(cls, obj: bpy.types.Object, data: bpy.types.Mesh, earlier: Sequence[StoredStep]) -> "_Materials":
         own = list(map(uncovered, materials_after(obj, earlier))) or [None]
-        signatures = [list(map(material_signature, material_inputs([material]))) for material in own]
+        signatures = list(map(signature_of, own))
         names = [reference(material) if material else "" for material in own]
-        return cls(reference(obj), names, fingerprint(signatures), active_layers(data)[1::2])
+        return cls(reference(obj), names, signatures, active_layers(data)[1::2])
 
     def _model(self, mesh: Mesh, matrix: Floats, target: str) -> tuple[Model, tuple[str, str, str]]:
         """The mesh to read them on, and the names that a reader needs.
@@ -159,13 +106,18 @@ class _Materials:
         return [paints[number] for number in model.materials]
 
     def shadow_paints(
-        self, matrix: Floats, target: str, limit: float, mesh: Mesh
-    ) -> Job[tuple[list[Paint], str]]:
-        """With a key that stands for them."""
+        self, matrix: Floats, target: str, limit: float, mesh: Mesh, baked: frozenset[str] | None
+    ) -> Job[tuple[list[Paint], str, Mapping[str, Attribute]]]:
+        """With a key that stands for them, and the layers that they read. See `ShadowCasting.baked`."""
         model, names = self._model(mesh, matrix, target)
-        key = fingerprint(self, model, target)
-        (model,), paints = yield from shadow_paints_job([model], self.names, key, limit, ShadowReader(*names))
-        return [paints[number] for number in model.materials], key
+        key, reader = fingerprint(self, model, target, baked), ShadowReader(*names)
+        if baked is not None:
+            layers = painted_layers(mesh.attributes, self.layers[1], baked)
+            model = replace(model, mesh=model.mesh.with_attributes(layers))
+            looks = yield from bounce_paints_job([model], self.names, self.signatures, baked)
+            reader.looks = dict(zip(self.names, looks, strict=True))
+        (model,), paints = yield from shadow_paints_job([model], self.names, key, limit, reader)
+        return [paints[number] for number in model.materials], key, model.mesh.attributes
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,13 +125,13 @@ class LightInputs:
     surroundings: Surroundings
     """Without its world and its casters, which are slow to read, and are not needed to tell what is stale."""
     world: object
-    casters: list[str]
-    """The hashes of those that count."""
+    casters: int
+    """The hash of those that count."""
     casting: ShadowCasting | None = field(compare=False)
     is_painted: bool
     materials: _Materials | None
-    is_clear: bool
-    """Whether light gets through any of the object's own materials."""
+    is_seen_by_rays: bool
+    """Whether the object's own materials matter to them: if light gets through any, or bounces."""
     tint: str
     """The attribute that holds its own vertex colours, if it shows any."""
 
@@ -187,11 +139,11 @@ class LightInputs:
         """Whole, with all that casts shadows. `target` is the attribute that is being baked, if any."""
         around = self.surroundings
         if self.casting:
-            around = replace(around, others=(yield from portion(self.casting.job(np.inf), 0, 0.5)))
-        if self.materials and self.is_clear:
-            job = self.materials.shadow_paints(around.matrix, target, limit, mesh)
-            paints, key = yield from portion(job, 0.5, 1)
-            around = replace(around, shadow_paints=paints, shadow_paint_key=key)
+            around = replace(around, others=(yield from portion(self.casting.job(limit), 0, 0.5)))
+        if self.is_seen_by_rays and not around.holds(mesh):
+            job = self.materials.shadow_paints(around.matrix, target, limit, mesh, self.casting.baked)
+            paints, key, layers = yield from portion(job, 0.5, 1)
+            around = replace(around, shadow_paints=paints, shadow_paint_key=key, shadow_layers=layers)
         return around
 
 
@@ -234,15 +186,13 @@ class BakeLighting(Step[SceneBake, LightInputs, None]):
     def _inputs(self, subject: Subject, settings: SceneBake) -> LightInputs:
         obj, original = subject.obj, subject.original
         matrix, around = world_matrix(obj), dict[str, Any]()
-        casting, hashes, world = None, [], None
+        casting, hashes, world = None, 0, None
         if settings.shadows or settings.occlusion or settings.term == "OCCLUSION":
-            casters = cached(_Casters.read)
-            levels = {other.name for other in chain_of(obj)}
-            own_name, casting = without_level(obj.name), casters.casting
-            around["left_out"] = left_out = frozenset(
-                name for name, _ in casters.hashes if name in levels or without_level(name) == own_name
-            )
-            hashes = sorted(text for name, text in casters.hashes if name not in left_out)
+            target = {settings.attribute} if settings.target == "VERTEX" else set()
+            baked = cached(baked_attributes) | target if settings.has_bounces else None
+            casters = cached(partial(SceneCasters.read, baked), (SceneCasters, baked))
+            around["left_out"] = left_out = casters.left_out(obj)
+            casting, hashes = casters.casting, casters.hash_without(left_out)
         if settings.term != "OCCLUSION":
             around["lights"], world = cached(read_lights), cached(world_signature)
         if (settings.specular or settings.term == "SPECULAR") and (camera := find_camera(settings.camera)):
@@ -258,12 +208,13 @@ class BakeLighting(Step[SceneBake, LightInputs, None]):
             linking=replace(links.of(obj), is_seen=True),
             **around,
         )
-        is_clear = bool(casting) and any(map(lets_light_through, materials_after(obj, subject.steps)))
-        needs_paints = settings.base_colour or is_clear
+        is_clear = any(map(lets_light_through, materials_after(obj, subject.steps)))
+        is_seen_by_rays = bool(casting) and (is_clear or settings.has_bounces)
+        needs_paints = settings.base_colour or is_seen_by_rays
         own = _Materials.of(obj, original or mesh_of(obj), subject.steps) if needs_paints else None
         is_painted = bool(original) and settings.target == "VERTEX" and _is_painted(original, settings)
         return LightInputs(
-            surroundings, world, hashes, casting, is_painted, own, is_clear, tint_of(subject, settings)
+            surroundings, world, hashes, casting, is_painted, own, is_seen_by_rays, tint_of(subject, settings)
         )
 
     def compute(self, mesh: Mesh, settings: SceneBake, inputs: LightInputs, limit: float) -> Job[Mesh]:

@@ -47,7 +47,12 @@ class FinalGather:
     ) -> Job["FinalGather"]:
         """`shadows_of` gives what stops the rays that are all of some kinds."""
         radiosity = yield from portion(solve(shadows_of((DIFFUSE_RAYS,)), world, settings), 0, 0.8)
-        lit = partial(radiosity.radiance, lights, lambda light: shadows_of((SHADOW_RAYS, light.blockers)), settings.bounces)
+        lit = partial(
+            radiosity.radiance,
+            lights,
+            lambda light: shadows_of((SHADOW_RAYS, light.blockers)),
+            settings.bounces,
+        )
         radiance = yield from portion(MEMO.get(lit, radiosity.key, lights, settings.bounces), 0.8, 1)
         return cls(radiosity, radiance, world, settings)
 
@@ -62,7 +67,9 @@ class FinalGather:
         glowing = yield from portion(job, 0, 0.1)
 
         def along(count: int, lines: slice) -> Job[Floats]:
-            found = yield from MEMO.get(partial(self._gather, shadows, samples, count, lines), key, count, lines)
+            found = yield from MEMO.get(
+                partial(self._gather, shadows, samples, count, lines), key, count, lines
+            )
             return found.light(self.radiance) + glowing
 
         even = yield from portion(along(count, slice(0, None, 2)), 0.1, 0.35)

@@ -1,4 +1,4 @@
-"""Rays that are traced once, and then bring samples the light of the sites that they hit, however it changes."""
+"""Rays that are traced once, and then bring the light of the sites that they hit, however it changes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -9,12 +9,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from ...arrays import Flags, Floats, concatenate_columns, flags, rows
+from ...arrays import Floats, concatenate_columns, flags, rows
 from ...jobs import Job
 from ...space.bvh import morton_order
 from ...vectors import dot, reciprocal, scaled
-from ..casters import Casters
-from ..expressions import is_constant
 from ..lighting import Samples
 from ..shadows import Shadows
 from .lines import Hits
@@ -63,7 +61,9 @@ class Glow:
             return None
         place = hits.triangles[chosen], rows(hits.positions, chosen)
         colours, radiance = paint_at(shadows, _EMISSION, *place), np.zeros((3, count), np.float32)
-        shares = 1 - self._points_share(_brightness(colours), hits.distances[chosen] ** 2, hits.cosines[chosen])
+        shares = 1 - self._points_share(
+            _brightness(colours), hits.distances[chosen] ** 2, hits.cosines[chosen]
+        )
         # Only some of the rays that meet a veil stop at it.
         shares /= paint_at(shadows, attrgetter("opacity"), *place).mean(axis=1).clip(0.05, 1)
         radiance[:, hits.rays[chosen]] = scaled(colours, shares).T
@@ -72,7 +72,10 @@ class Glow:
     def from_points(self, shadows: Shadows, samples: Samples) -> Job[Floats]:
         """(3, n) the points' share of the light on some samples."""
         origins = np.asfortranarray(samples.ray_origins - shadows.origin, np.float32)
-        starts, normals = rows(origins, samples.origin_indices), np.asfortranarray(samples.normals, np.float32)
+        starts, normals = (
+            rows(origins, samples.origin_indices),
+            np.asfortranarray(samples.normals, np.float32),
+        )
         light = np.zeros((3, len(starts)), np.float32)
         for number, (position, normal, colour) in enumerate(self._points):
             yield number / len(self._points)
@@ -92,7 +95,10 @@ class Glow:
 
     def _points_share(self, brightness: Floats, squares: Floats, cosines: Floats) -> Floats:
         """(n,) by how densely each way samples the surface, at (n,) squared distances from the receivers."""
-        points, rays = self._density * brightness * squares, np.abs(cosines) * (self._directions / (2 * np.pi))
+        points, rays = (
+            self._density * brightness * squares,
+            np.abs(cosines) * (self._directions / (2 * np.pi)),
+        )
         return np.square(points * reciprocal(np.hypot(points, rays)))
 
 

@@ -56,7 +56,11 @@ def trace(shadows: Shadows, samples: Samples, lines: Floats, reach: float = np.i
         cosines = line @ normals
         triangles, distances, through = shadows.first_hits(origins, line, ahead + (cosines < 0), reach)
         rays = np.flatnonzero(triangles >= 0)
-        triangles, distances, ways = rows(triangles, rays), rows(distances, rays), np.sign(rows(cosines, rays))
+        triangles, distances, ways = (
+            rows(triangles, rays),
+            rows(distances, rays),
+            np.sign(rows(cosines, rays)),
+        )
         positions = rows(origins.T, rows(samples.origin_indices, rays)).T + np.outer(line, distances * ways)
         fronts = shadows.normals(triangles)
         facing = -ways * (fronts @ line)
@@ -86,7 +90,7 @@ class Skylight:
     """
 
     def __init__(self, world: World, normals: Floats) -> None:
-        self._open = world.open_light(normals).T if isinstance(world, Sky) else np.float32(world)[..., None]
+        self._open = world.open_light(normals).T if isinstance(world, Sky) else np.array(world, np.float32)[:, None]
         self._is_even = not isinstance(world, Sky)
         self._arriving = self._total = np.zeros((1, 1), np.float32)
 

@@ -6,7 +6,7 @@ only a weighted sum along those links, and so is the final gather at a mesh's sa
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
@@ -16,7 +16,7 @@ from ...arrays import Floats, Ints, concatenate_columns, indices, rows
 from ...hashing import fingerprint
 from ...jobs import Job, nth, portion
 from ...settings.shading import LightSettings
-from ...vectors import dot, scaled
+from ...vectors import dot
 from ..casters import linking_of
 from ..lighting import Lighting, Samples
 from ..lights import Light

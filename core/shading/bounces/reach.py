@@ -28,4 +28,6 @@ def occlusion_reach(shadows: Shadows) -> Job[np.float32]:
     if is_indoors.mean() < _INTERIOR:
         return np.float32(np.inf)
     # Each ray counts by its length, so the room decides, and not its crevices.
-    return np.float32(_SHARE_OF_A_ROOM * np.square(lengths[:, is_indoors]).sum() / lengths[:, is_indoors].sum())
+    return np.float32(
+        _SHARE_OF_A_ROOM * np.square(lengths[:, is_indoors]).sum() / lengths[:, is_indoors].sum()
+    )

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, rows
-from ...scene import Model
 from ...space.barycentric import barycentric_axes, spread_weights
 from ...vectors import cross, dot, length, reciprocal, scaled
 from ..casters import Casters

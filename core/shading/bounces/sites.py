@@ -9,7 +9,7 @@ from ...vectors import dot
 _WINDOWS = 4, 32
 """How many sites round a point's place on the curve are tried: at first, and if none of those would do."""
 _OFF_PLANE = 16
-"""How much worse it is for a site to be above or below a point than beside it, in squared distance."""
+"""How much worse a site above or below a point is than one beside it, in squared distance."""
 _LAST_CELL = 2**20 - 1
 
 
@@ -24,7 +24,9 @@ class Curve:
         """(n,) along it, of (n, 3) points with (n, 3) normals."""
         cells = ((points.T - self._low) * self._scale).clip(0, _LAST_CELL).astype(np.intp)
         (x, y, z), is_negative = np.abs(normals.T), normals.T < 0
-        ways = np.where(z >= np.maximum(x, y), 4 + is_negative[2], np.where(y > x, 2 + is_negative[1], is_negative[0]))
+        ways = np.where(
+            z >= np.maximum(x, y), 4 + is_negative[2], np.where(y > x, 2 + is_negative[1], is_negative[0])
+        )
         return morton_codes(cells) | ways.astype(np.int64) << 60
 
 
@@ -52,9 +54,13 @@ class Sites:
             guards, offsets = rows(self._guards, sites), rows(self._positions, sites)
             offsets -= points
             costs = dot(offsets, offsets) + _OFF_PLANE * np.square(dot(offsets, normals))
-            is_barred = (dot(points, guards) + guards[..., 3] < 0) | (dot(normals, rows(self._normals, sites)) < 0)
+            is_barred = (dot(points, guards) + guards[..., 3] < 0) | (
+                dot(normals, rows(self._normals, sites)) < 0
+            )
             # A float that is not negative sorts as its bits do, so one minimum finds the cost and its site.
-            best = ((costs.view(np.int32) | is_barred * np.int32(0x7FFFFFFF)).astype(np.int64) << 32 | sites).min(axis=0)
+            best = (
+                (costs.view(np.int32) | is_barred * np.int32(0x7FFFFFFF)).astype(np.int64) << 32 | sites
+            ).min(axis=0)
             is_found = best >> 32 != 0x7FFFFFFF
             found[waiting.compress(is_found)] = best.compress(is_found).astype(np.int32)
             if not len(left := np.flatnonzero(~is_found)):

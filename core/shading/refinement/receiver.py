@@ -62,7 +62,7 @@ class Receiver:
 
     def blockers(self, *rays: str) -> Floats:
         """(n, 3, 3) the points of the opaque triangles that stop a ray which is all of these kinds."""
-        return self.meter.shadows(*rays).solids.soup.reshape(3, 3, -1).T
+        return self.meter.blockers(*rays)
 
     def chords(self, triangles: Ints, planes: Floats, bounds: Floats) -> tuple[Ints, Chords]:
         """Where (pairs, 4) planes cross (pairs,) triangles, on the positive side of (k, pairs, 4) others.
