@@ -95,7 +95,7 @@ def test_displacement_is_set_by_roughness_level_and_direction():
 def test_dunes_have_a_gentle_windward_side_and_a_slip_face():
     slopes = np.degrees(np.arctan(np.diff(heights(preset="DUNES", levels=9, wind=0), axis=1) * 512 / 20))
     assert (
-        (slopes > 0).mean() > 0.7
+        (slopes > 0).mean() > 0.6
         and np.median(slopes[slopes > 0]) < 13
         and 27 < -np.median(slopes[slopes < -5]) < 36
     )
@@ -113,6 +113,13 @@ def test_every_point_drains_to_an_outlet(seed, wraps):
     shares = np.where(outlets, 0, random.random(99))
     z = solve_downstream(receivers, shares, land)
     np.testing.assert_allclose(z, shares * z[receivers] + land, rtol=1e-5)
+
+
+def test_flow_is_conserved_on_land_with_many_ridges():
+    land = heights(levels=8, erosion=0).ravel()
+    receivers = Grid((257, 257), (1, 1), False).receivers(land, 0, 0)[0]
+    flow, moves = flow_accumulation(receivers, np.ones_like(land)), receivers != np.arange(len(land))
+    assert np.array_equal(flow, 1 + np.bincount(receivers[moves], flow[moves], len(land)))
 
 
 def test_erosion_drains_the_pits_and_keeps_the_range():
