@@ -14,6 +14,8 @@ from .nodes import Graph
 
 IMAGE, UV_MAP = "facetry_lightmap", "facetry_lightmap_uvs"
 """On a mesh: its lightmap, and the name of the UV map that places it. Both outlast the recipe."""
+HAS_COLOUR = "has_base_colour"
+"""On a lightmap: whether the materials' colours are baked in."""
 _NODE, _GROUP, _ROLE = "bake_lighting", "Facetry glTF", "Occlusion"
 
 

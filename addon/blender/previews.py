@@ -7,7 +7,17 @@ import bpy
 
 from . import generated
 from .links import point, will_relink
-from .material_read import COVERED, colour_input, is_preview, shading_nodes, source_of, uncovered
+from .material_maps import gltf_group
+from .material_read import (
+    COVERED,
+    colour_input,
+    is_preview,
+    occlusion_input,
+    shading_nodes,
+    source_of,
+    uncovered,
+    upstream,
+)
 from .materials import with_key
 from .nodes import Graph, Socket
 from .shadows import is_unlit
@@ -27,6 +37,8 @@ class BakedLight:
     tinted: str = ""
     """The attribute that holds the light times the mesh's own vertex colours, if there is one."""
     image: Any = None
+    is_occlusion: bool = False
+    """Whether the image holds only that, for which glTF has a place of its own."""
 
 
 def show_preview(obj: Any, light: BakedLight | None) -> None:
@@ -42,14 +54,19 @@ def set_preview(slot: Any, light: BakedLight | None) -> None:
     if not light:
         point(slot, "material", own)
         return
-    key = f"unlit {light.layer} {light.has_colour} {light.tinted}".rstrip()
+    key = f"unlit {light.layer} {light.has_colour} {light.tinted}{'occlusion' * light.is_occlusion}".rstrip()
     known = (each for each in with_key(key) if uncovered(each) == own and _image_in(each) == light.image)
     point(slot, "material", next(known, None) or _unlit_copy(own, key, light))
 
 
-def has_texture(material: Any) -> bool:
-    """Whether a picture gives its colour."""
-    return bool(_factor(material and colour_input(material), "TEX_IMAGE"))
+def is_beyond_gltf(material: Any, light: BakedLight) -> bool:
+    """Whether its preview multiplies a texture by a lightmap that is more than occlusion."""
+    is_light = light.image and not (light.has_colour or light.is_occlusion)
+    return bool(is_light) and _is_textured(material and colour_input(material))
+
+
+def _is_textured(socket: Any) -> bool:
+    return bool(socket) and any(node.type == "TEX_IMAGE" for node in upstream(socket))
 
 
 def shows_lightmap(material: Any) -> bool:
@@ -69,15 +86,58 @@ def _unlit_copy(own: Any, key: str, light: BakedLight) -> bpy.types.Material:
     is_lamp = base and base.node.type == "EMISSION" and not any(map(is_unlit, nodes))
     if not is_lamp:  # That looks the same in any light.
         graph = Graph(preview.node_tree) if base else Graph.material(preview)
-        alpha = _alpha(graph, base, nodes) if base else None
-        shader = _shader(graph, _lit_colour(graph, base, light), base and base.node, alpha)
-        if alpha is not None:
-            shader = graph("MixShader", alpha, graph("BsdfTransparent"), shader)
+        shader = _shader(graph, preview, base, _alpha(graph, base, nodes) if base else None, light)
         for node in [node for node in graph.tree.nodes if node.type == "OUTPUT_MATERIAL"]:
             graph.tree.nodes.remove(node)
         graph.node("OutputMaterial", shader)
+        graph.tree.nodes.active = (
+            graph.tree.nodes.get(_LIGHTMAP) or graph.tree.nodes.active
+        )  # For Solid view.
     generated.seal(preview)
     return preview
+
+
+def _shader(graph: Graph, material: Any, base: Any, alpha: Any, light: BakedLight) -> Socket:
+    """Emission that only the camera sees is what glTF takes for unlit.
+
+    An unlit glTF material has one texture and no glow. For a look that needs more, the exporter finds a
+    matt Principled BSDF, which the camera never sees, and which looks the same under an even white light.
+    """
+    if light.image:
+        place = graph("UVMap", uv_map=light.layer)
+        baked = graph("TexImage", place, image=light.image, name=_LIGHTMAP, extension="EXTEND")
+    else:
+        baked = graph("VertexColor", layer_name=light.layer)
+    glow, is_seen = _glow(base), graph.node("LightPath").outputs["Is Camera Ray"]
+    if light.is_occlusion or is_beyond_gltf(material, light):
+        own = _given(base) if base else (1, 1, 1, 1)
+        colour, exported = _product(graph, own, baked), {"Base_Color": own, **glow}
+        occlusion = (
+            occlusion_input(material) or graph.node("Group", node_tree=gltf_group()).inputs["Occlusion"]
+        )
+        graph.tree.links.new(baked, occlusion)
+    else:
+        colour = _lit_colour(graph, base, baked, light)
+        exported = {"Base_Color": colour, **glow} if glow else {}
+        if light.image and not glow and isinstance(alpha, bpy.types.NodeSocket):  # It has UVs of its own.
+            exported = {"Base_Color": (0, 0, 0, 1), "Emission_Color": colour, "Emission_Strength": 1}
+    if exported:
+        matt = graph("BsdfPrincipled", Roughness=1, Specular_IOR_Level=0, Alpha=alpha, **exported)
+        seen = graph("Emission", colour)
+        seen = graph("AddShader", seen, graph("Emission", *glow.values())) if glow else seen
+        shader = graph("MixShader", graph.math("SUBTRACT", 1, is_seen), seen, matt)
+    else:
+        shader = graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
+    return shader if alpha is None else graph("MixShader", alpha, graph("BsdfTransparent"), shader)
+
+
+def _glow(base: Any) -> dict[str, Any]:
+    """The inputs of a Principled BSDF that make it glow, if it does."""
+    if not base or base.node.type != "BSDF_PRINCIPLED":
+        return {}
+    colour, strength = (_given(base.node.inputs[f"Emission {name}"]) for name in ("Color", "Strength"))
+    glows = strength and (isinstance(colour, bpy.types.NodeSocket) or any(colour[:3]))
+    return {"Emission_Color": colour, "Emission_Strength": strength} if glows else {}
 
 
 def _given(socket: Any) -> Any:
@@ -98,13 +158,8 @@ def _factor(socket: Any, kind: str) -> Any:
     return socket if node and node.type == kind else None
 
 
-def _lit_colour(graph: Graph, base: Any, light: BakedLight) -> Socket:
+def _lit_colour(graph: Graph, base: Any, baked: Socket, light: BakedLight) -> Socket:
     """The exporter finds one constant, one colour attribute and one picture in a product, in that order."""
-    if light.image:
-        place = graph("UVMap", uv_map=light.layer)
-        baked = graph("TexImage", place, image=light.image, name=_LIGHTMAP, extension="EXTEND")
-    else:
-        baked = graph("VertexColor", layer_name=light.layer)
     if light.has_colour or not base:
         return graph("VertexColor", layer_name=light.tinted) if light.tinted else baked
     if painted := _factor(base, "VERTEX_COLOR") or _factor(base, "ATTRIBUTE"):
@@ -130,27 +185,3 @@ def _alpha(graph: Graph, base: Any, nodes: list[Any]) -> Any:
         if second == "BSDF_TRANSPARENT":
             return graph.math("SUBTRACT", 1, _given(node.inputs[0]))
     return None
-
-
-def _shader(graph: Graph, colour: Socket, own: Any, alpha: Any) -> Socket:
-    """Emission that only the camera sees is what glTF takes for unlit.
-
-    An unlit glTF material cannot glow as well. So for one that does, the exporter is shown a matt
-    Principled BSDF, which looks the same under an even white light.
-    """
-    is_seen = graph.node("LightPath").outputs["Is Camera Ray"]
-    glow, strength = (
-        [_given(own.inputs[f"Emission {name}"]) for name in ("Color", "Strength")]
-        if own and own.type == "BSDF_PRINCIPLED"
-        else (None, 0)
-    )
-    if not strength or not (isinstance(glow, bpy.types.NodeSocket) or any(glow[:3])):
-        return graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
-    glowing = {"Emission_Color": glow, "Emission_Strength": strength}
-    matt = graph("BsdfPrincipled", colour, Roughness=1, Specular_IOR_Level=0, Alpha=alpha, **glowing)
-    total = graph.vector("MULTIPLY_ADD", glow if hasattr(glow, "node") else glow[:3], None, colour)
-    if hasattr(strength, "node"):
-        graph.tree.links.new(strength, total.node.inputs[1])
-    else:
-        total.node.inputs[1].default_value = [strength] * 3
-    return graph("MixShader", graph.math("SUBTRACT", 1, is_seen), total, matt)

@@ -18,7 +18,7 @@ from ....core.settings.shading import SceneBake
 from ...blender import generated
 from ...blender.generated import BAKED
 from ...blender.images import fill_exr, fill_image, new_image
-from ...blender.lightmaps import IMAGE, UV_MAP, occlusion_in, show_occlusion
+from ...blender.lightmaps import HAS_COLOUR, IMAGE, UV_MAP, occlusion_in, show_occlusion
 from ...blender.links import is_frozen, notify, will_relink
 from ...blender.material_links import adopt_material
 from ...blender.material_read import is_preview, shading_nodes, uncovered
@@ -182,6 +182,7 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 "Non-Color" if is_data else "Linear Rec.709" if is_float else "sRGB"
             )
             (fill_exr if is_float and not is_data else fill_image)(image, extras.pixels, extras.hash)
+        image[HAS_COLOUR] = settings.has_base_colour
         image[_LAYOUT] = data[_LAYOUT] = extras.layout
         if extras.uv_map not in data.uv_layers:
             notify(f"'{obj.name}' has lost its lightmap's UVs to a later step: move Lighting below that")

@@ -11,12 +11,12 @@ from ....core.settings.shading import SceneBake
 from ....core.shading.tinting import SUFFIX, tinted_name
 from ... import catalogue
 from ...blender.attributes import read_attribute
-from ...blender.lightmaps import IMAGE, UV_MAP, lightmap_of
+from ...blender.lightmaps import HAS_COLOUR, IMAGE, UV_MAP, lightmap_of
 from ...blender.material_read import colour_layers, is_preview, uncovered
 from ...blender.materials import first_slot
-from ...blender.mesh_write import active_layers
+from ...blender.mesh_write import active_layers, set_active_layers
 from ...blender.objects import mesh_of
-from ...blender.previews import BakedLight, has_texture, set_preview, show_preview
+from ...blender.previews import BakedLight, is_beyond_gltf, set_preview, show_preview
 from ...recipes.build import undo_step
 from ...recipes.plan import Subject
 from ...recipes.slots import materials_after
@@ -25,7 +25,9 @@ from ...recipes.tool import Objects, Outcome, Tool
 
 APPLIED = "facetry_applied_light"
 """On a mesh: the hashes of the colour attributes that hold only the light of an applied bake."""
-_TWO_TEXTURES = "glTF cannot multiply a texture by a lightmap: to export this look, bake with Base Colour"
+_TWO_TEXTURES = (
+    "glTF can only take a lightmap over a texture as its occlusion: for this very look, bake with Base Colour"
+)
 
 
 def tint_of(subject: Subject, settings: SceneBake) -> str:
@@ -57,7 +59,9 @@ def _baked_light(obj: bpy.types.Object) -> BakedLight | None:
             continue
         if settings.target == "IMAGE":
             image = obj.data.get(IMAGE)
-            return image and BakedLight(obj.data[UV_MAP], settings.has_base_colour, image=image)
+            return image and BakedLight(
+                obj.data[UV_MAP], settings.has_base_colour, "", image, settings.term == "OCCLUSION"
+            )
         if settings.channel == "RGB":
             is_tinted = tint_of(Subject(obj, original_of(obj)).before(place, steps), settings)
             name = settings.attribute
@@ -68,7 +72,9 @@ def _baked_light(obj: bpy.types.Object) -> BakedLight | None:
 def _held_light(obj: bpy.types.Object) -> BakedLight:
     """That of a mesh with no such step, as after Apply."""
     if image := lightmap_of(obj):
-        return BakedLight(obj.data[UV_MAP], image=image)
+        return BakedLight(
+            obj.data[UV_MAP], bool(image.get(HAS_COLOUR)), "", image, image.colorspace_settings.is_data
+        )
     name = active_layers(mesh_of(obj))[3]
     return BakedLight(name.removesuffix(SUFFIX), tinted=name if name.endswith(SUFFIX) else "")
 
@@ -95,14 +101,17 @@ class PreviewLighting(Tool[Settings]):
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         yield 1.0
         was_on = any(is_preview(slot.material) for obj in objects for slot in obj.material_slots)
-        has_two_textures = False
+        warnings, shows_image = set(), False
         with undo_step() as notices:
             for obj in objects:
                 first_slot(obj)
-                light = None if was_on else _baked_light(obj) or _held_light(obj)
-                if light and light.image and not light.has_colour:
-                    has_two_textures |= any(has_texture(slot.material) for slot in obj.material_slots)
-                show_preview(obj, light)
-        return Outcome(
-            f"The preview is {'off' if was_on else 'on'}", [*notices, *[_TWO_TEXTURES] * has_two_textures]
-        )
+                light = _baked_light(obj) or _held_light(obj)
+                if not was_on and any(is_beyond_gltf(slot.material, light) for slot in obj.material_slots):
+                    warnings.add(_TWO_TEXTURES)
+                show_preview(obj, None if was_on else light)
+                if light.image:  # Solid view places the texture by the active UV map.
+                    _, rendered, active, shown = active_layers(data := mesh_of(obj))
+                    set_active_layers(data, (rendered if was_on else light.layer, rendered, active, shown))
+                    shows_image = not was_on
+        summary = f"The preview is {'off' if was_on else 'on'}"
+        return Outcome(summary, [*notices, *warnings], viewport_colour="TEXTURE" * shows_image)
