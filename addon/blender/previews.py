@@ -123,8 +123,7 @@ def _shader(graph: Graph, material: Any, base: Any, alpha: Any, light: BakedLigh
             exported = {"Base_Color": (0, 0, 0, 1), "Emission_Color": colour, "Emission_Strength": 1}
     if exported:
         matt = graph("BsdfPrincipled", Roughness=1, Specular_IOR_Level=0, Alpha=alpha, **exported)
-        seen = graph("Emission", colour)
-        seen = graph("AddShader", seen, graph("Emission", *glow.values())) if glow else seen
+        seen = _glowing(graph, colour, *glow.values()) if glow else colour
         shader = graph("MixShader", graph.math("SUBTRACT", 1, is_seen), seen, matt)
     else:
         shader = graph("MixShader", is_seen, graph("BsdfTransparent"), graph("Emission", colour))
@@ -138,6 +137,12 @@ def _glow(base: Any) -> dict[str, Any]:
     colour, strength = (_given(base.node.inputs[f"Emission {name}"]) for name in ("Color", "Strength"))
     glows = strength and (isinstance(colour, bpy.types.NodeSocket) or any(colour[:3]))
     return {"Emission_Color": colour, "Emission_Strength": strength} if glows else {}
+
+
+def _glowing(graph: Graph, colour: Socket, glow: Any, strength: Any) -> Socket:
+    """Their sum as a colour. The exporter would take an Emission node for the material's own glow."""
+    glow = glow if isinstance(glow, bpy.types.NodeSocket) else glow[:3]
+    return graph.vector("ADD", colour, graph.vector("SCALE", glow, strength))
 
 
 def _given(socket: Any) -> Any:

@@ -28,6 +28,7 @@ APPLIED = "facetry_applied_light"
 _TWO_TEXTURES = (
     "glTF can only take a lightmap over a texture as its occlusion: for this very look, bake with Base Colour"
 )
+_UNCLAMPED = "glTF cannot hold a lightmap of floats: to export this look, bake with Clamp"
 
 
 def tint_of(subject: Subject, settings: SceneBake) -> str:
@@ -108,6 +109,8 @@ class PreviewLighting(Tool[Settings]):
                 light = _baked_light(obj) or _held_light(obj)
                 if not was_on and any(is_beyond_gltf(slot.material, light) for slot in obj.material_slots):
                     warnings.add(_TWO_TEXTURES)
+                if not was_on and light.image and light.image.is_float:
+                    warnings.add(_UNCLAMPED)
                 show_preview(obj, None if was_on else light)
                 if light.image:  # Solid view places the texture by the active UV map.
                     _, rendered, active, shown = active_layers(data := mesh_of(obj))
