@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
+import os
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, indices, rows
+from ..arrays import BLOCK, Flags, Floats, Ints, indices, rows
 from ..errors import InputError
 from ..jobs import Job, finish, nth, portion
 from ..limits import DEFAULT_LIMIT, check_size
@@ -15,25 +17,23 @@ from ..settings.shading import LightmapSettings
 from ..shading.baking import check_light
 from ..shading.expressions import ShadingPoints, interpolate_corners
 from ..shading.light_meter import LightMeter
+from ..shading.lighting import Samples
 from ..shading.paints import on_mesh
 from ..shading.sampling import FaceSamples
 from ..shading.surroundings import Surroundings
 from ..textures.baking import dilate
 from ..vectors import reciprocal, unit
-from .lattice import Lattice
+from .ambient import ambient_job
+from .probes import Probes, Reading
 from .layout import layout_job
 from .stitching import stitch_job
 from .texels import Texels
 
 _TEXEL_BYTES = 160
-_MOST_SAMPLES = 1 << 19
-"""To measure at once."""
-_SPACINGS = 4, 2
-"""Of the lattices, in texels."""
-_MISFIT = 0.012
-"""At which a lattice is too coarse. It is in the square root of light, which is about how it looks."""
 _CONTRAST = 0.03
-"""The same, at which a texel may hold a shadow's edge."""
+"""At which a texel may hold a shadow's edge. It is in the square root of light, which is about how it looks."""
+_LINE_BUDGET = 100_000
+"""A scene with as many triangles as this gets no more lines than Samples, and a smaller one up to 8 times."""
 _SUBSAMPLES = np.array([[-3, -1], [1, -3], [3, 1], [-1, 3]], np.float32) / 8
 """A rotated grid, in texels."""
 _PADDING = 16
@@ -87,7 +87,7 @@ def lightmap_job(receivers: Sequence[Receiver], settings: LightmapSettings, limi
     if not meters:
         raise InputError("It has no faces to bake")
     layout = yield from portion(layout_job([meter.surface for meter in meters], settings.size), 0, 0.1)
-    baker = _Baker(meters, Texels.of(layout), settings)
+    baker = _Baker(Probes(meters, Texels.of(layout)), settings)
     light = yield from portion(baker.light(), 0.1, 0.95)
 
     highest = 1 if settings.is_clamped else None
@@ -101,74 +101,62 @@ def lightmap_job(receivers: Sequence[Receiver], settings: LightmapSettings, limi
 
 
 class _Baker:
-    def __init__(self, meters: Sequence[LightMeter], texels: Texels, settings: LightmapSettings) -> None:
-        self.meters, self.texels, self.settings = meters, texels, settings
-        self.everything = indices(len(texels))
-        self.firsts = np.searchsorted(
-            texels.layout.starts.searchsorted(texels.corners[:, 0], "right"), 1 + indices(len(meters) + 1)
-        )
-        """(meters + 1,) the first texel of each."""
+    def __init__(self, probes: Probes, settings: LightmapSettings) -> None:
+        self.probes, self.texels, self.settings = probes, probes.texels, settings
+        self.everything = indices(len(self.texels))
 
     def light(self) -> Job[Floats]:
         """(texels, 3)"""
         settings = self.settings
-        is_buried = yield from portion(self._measure(_is_buried, self.everything), 0, 0.1)
+        is_buried = yield from portion(self.probes.read(_is_buried, self.everything), 0, 0.1)
         light = np.zeros((len(self.texels), 3), np.float32)
         if settings.term in ("LIGHT", "OCCLUSION"):
             light += yield from portion(self._ambient(is_buried), 0.1, 0.7)
-        if settings.has_base_colour:
-            light *= yield from portion(self._supersampled(_albedo, self.everything), 0.7, 0.7)
+            if settings.has_base_colour:
+                light *= yield from portion(self._supersampled(_albedo, self.everything), 0.7, 0.7)
         if settings.term != "OCCLUSION":
             light += yield from portion(self._direct(), 0.7, 1)
         return self._unburied(light, is_buried)
 
-    def _measure(self, probe: "_Probe", chosen: Ints, weights: Floats | None = None) -> Job[Floats]:
-        """At (n,) ascending texels, or at these (n, 3) weights in their triangles."""
-        weights = rows(self.texels.weights, chosen) if weights is None else weights
-        found, cuts = [], chosen.searchsorted(self.firsts).tolist()
-        for number, meter in enumerate(self.meters):
-            for start in range(cuts[number], cuts[number + 1], _MOST_SAMPLES):
-                stop = min(start + _MOST_SAMPLES, cuts[number + 1])
-                corners = rows(self.texels.corners, chosen[start:stop]) - self.texels.layout.starts[number]
-                job = probe(meter, FaceSamples(corners, weights[start:stop], np.ones(stop - start)))
-                found.append((yield from portion(job, start / len(chosen), stop / len(chosen))))
-        return np.concatenate(found) if found else np.zeros((0, 3), np.float32)
-
-    def _supersampled(self, probe: "_Probe", chosen: Ints) -> Job[Floats]:
+    def _supersampled(self, reading: Reading, chosen: Ints) -> Job[Floats]:
         """(chosen, 3) the mean over each texel."""
-        repeated = np.repeat(chosen, len(_SUBSAMPLES))
-        weights = self.texels.shifted(repeated, np.tile(_SUBSAMPLES, (len(chosen), 1)))
-        values = yield from self._measure(probe, repeated, weights)
-        return values.reshape(-1, len(_SUBSAMPLES), 3).mean(axis=1)
+        means = np.empty((len(chosen), 3), np.float32)
+        for start in range(0, len(chosen), 4 * BLOCK):
+            block = slice(start, start + 4 * BLOCK)
+            repeated = np.repeat(chosen[block], len(_SUBSAMPLES))
+            weights = self.texels.shifted(repeated, np.tile(_SUBSAMPLES, (len(chosen[block]), 1)))
+            job = self.probes.read(reading, repeated, weights, self.settings.has_base_colour)
+            values = yield from portion(job, start / len(chosen), min(block.stop / len(chosen), 1))
+            means[block] = values.reshape(-1, len(_SUBSAMPLES), 3).mean(axis=1)
+        return means
 
     def _direct(self) -> Job[Floats]:
         """(texels, 3) the lamps' light, antialiased wherever it bends sharply."""
-        light = yield from portion(self._measure(_direct, self.everything), 0, 0.7)
+        job = self.probes.read(LightMeter.direct, self.everything, None, self.settings.has_base_colour)
+        light = yield from portion(job, 0, 0.7)
         looks, is_sharp = np.sqrt(light.max(axis=1).clip(0)), np.zeros(len(light), bool)
         for across, up in (1, 0), (0, 1):
-            before, after = (
-                self.texels.neighbours(self.everything, way * across, way * up) for way in (-1, 1)
-            )
+            before, after = (self.texels.neighbours(self.everything, way * across, way * up) for way in (-1, 1))
             is_sharp |= np.abs(looks.take(before) + looks.take(after) - 2 * looks) > _CONTRAST
         sharp = np.flatnonzero(is_sharp)
-        light[sharp] = 0.2 * light[sharp] + 0.8 * (
-            yield from portion(self._supersampled(_direct, sharp), 0.7, 1)
-        )
+        means = yield from portion(self._supersampled(LightMeter.direct, sharp), 0.7, 1)
+        light[sharp] = (rows(light, sharp) + len(_SUBSAMPLES) * means) / (1 + len(_SUBSAMPLES))
         return light
 
     def _ambient(self, is_buried: Flags) -> Job[Floats]:
-        """(texels, 3) the light from all round. Each finer lattice takes over where the last did not fit."""
-        texels, waiting = self.texels, self.everything
-        corner_normals = np.concatenate([meter.surface.normals for meter in self.meters])
-        normals = unit(interpolate_corners(corner_normals, texels.corners, texels.weights))
-        light = np.zeros((len(texels), 3), np.float32)
-        for number, spacing in enumerate(_SPACINGS):
-            lattice = Lattice(texels.pixels, 2 * texels.charts + is_buried, texels.layout.size, spacing)
-            wanted = np.sort(lattice.anchors[np.unique(lattice.owners.take(waiting))])
-            light[wanted] = yield from nth(self._measure(_ambient, wanted), number, len(_SPACINGS))
-            light[waiting], misfits = lattice.spread(rows(light, lattice.anchors), normals, waiting)
-            waiting = waiting[misfits > _MISFIT]
-        return light
+        """(texels, 3) the light from all round. Each line costs time for every triangle, whatever its rays."""
+        texels, size = self.texels, self.settings.size
+        triangles = max(meter.surroundings.others.count for meter in self.probes.meters)
+        triangles = max(triangles, len(texels.layout.charts.triangles))
+        lines = self.settings.samples * int(np.clip(_LINE_BUDGET / triangles, 1, int(os.environ.get("LN",4))))
+
+        def halves(meter: LightMeter, samples: Samples, _: object) -> Job[Floats]:
+            even, odd = yield from meter.ambient_halves(samples, lines)
+            return np.column_stack([even + odd, (even - odd).mean(axis=1)]) / 2
+
+        places = np.stack(np.divmod(texels.pixels, size)[::-1]).astype(np.float32).T
+        finest, measure = 1 if size <= 256 else max(2, size // 512), partial(self.probes.read, halves)
+        return ambient_job(places, 2 * texels.charts + is_buried, finest, triangles, measure)
 
     def _unburied(self, light: Floats, is_buried: Flags) -> Floats:
         """Texels just inside a solid take the light beside it, or a filter would draw their darkness out."""
@@ -183,24 +171,11 @@ class _Baker:
         return light
 
 
-_Probe = Callable[[LightMeter, FaceSamples], Job[Floats]]
-
-
-def _is_buried(meter: LightMeter, points: FaceSamples) -> Job[Flags]:
+def _is_buried(meter: LightMeter, samples: Samples, _: object) -> Job[Flags]:
     yield 0.0
-    return meter.is_buried(meter.surface.at(points))
+    return meter.is_buried(samples)
 
 
-def _albedo(meter: LightMeter, points: FaceSamples) -> Job[Floats]:
+def _albedo(meter: LightMeter, samples: Samples, albedo: Floats | float) -> Job[Floats]:
     yield 0.0
-    albedos = [paint.albedo for paint in meter.surroundings.paints]
-    return on_mesh(ShadingPoints(meter.surface.mesh, points.corners, points.weights), albedos)
-
-
-def _direct(meter: LightMeter, points: FaceSamples) -> Job[Floats]:
-    albedo = (yield from _albedo(meter, points)) if meter.settings.has_base_colour else 1.0
-    return (yield from meter.direct(meter.surface.at(points), albedo))
-
-
-def _ambient(meter: LightMeter, points: FaceSamples) -> Job[Floats]:
-    return meter.ambient(meter.surface.at(points))
+    return np.asarray(albedo)

@@ -5,64 +5,76 @@ from itertools import product
 import numpy as np
 
 from ..arrays import Floats, Ints, blocks, rows, run_starts, stable_argsort, sum_by
-from ..vectors import dot, reciprocal
+from ..vectors import reciprocal
 
 _AROUND = list(product((-1, 0, 1), repeat=2))
+_REACH = 1.5
+"""In cells, of the kernel that blends them."""
+_DAMPING = 0.02
+"""In square cells. It levels the plane through cells that are nearly in a line."""
 
 
 class Lattice:
-    """Square cells over (n,) flat pixels. Each of the (n,) regions has its own anchor in each of its cells.
+    """Square cells over points with (n, 2) places in texels, `spacing` wide.
 
-    So nothing is blended from one region into another.
+    Each of the (n,) regions has cells of its own, so that nothing is blended from one into another.
     """
 
-    def __init__(self, pixels: Ints, regions: Ints, size: int, spacing: int) -> None:
-        lines, columns = np.divmod(pixels, size)
-        self.places, row = np.stack([columns, lines]).astype(np.float32) / spacing, size // spacing + 3
-        keys = (regions.astype(np.int64) * row + lines // spacing + 1) * row + columns // spacing + 1
-        keys, self.owners = np.unique(keys, return_inverse=True)
-        """(n,) each texel's anchor, by its place in `anchors`."""
-        middles = sum_by(self.owners, self.places.T, len(keys)) / np.bincount(self.owners)[:, None]
-        strays = np.abs(self.places.T - rows(middles, self.owners)).sum(axis=1)
-        order = stable_argsort(self.owners.astype(np.int64) << 8 | (100 * strays).astype(np.int64))
-        self.anchors = order[run_starts(self.owners.take(order))].astype(np.int32)
-        """(anchors,) the texel nearest the middle of those that each stands for."""
+    def __init__(self, places: Floats, regions: Ints, spacing: int) -> None:
+        self.places, self.spacing = places, spacing
+        columns, lines = (places / spacing).astype(np.int32).T + 1
+        row = int(max(columns.max(), lines.max())) + 2
+        keys, self.cells = np.unique((regions.astype(np.int64) * row + lines) * row + columns, return_inverse=True)
+        """(n,) the cell of each point."""
+        self.regions = keys // row**2
+        """(cells,)"""
         wanted = keys + np.array([up * row + across for up, across in _AROUND])[:, None]
         found = keys.searchsorted(wanted).astype(np.int32)
-        self.around = np.where(keys.take(found, mode="clip") == wanted, found, -1)
-        """(9, anchors) those in the cells round each, or -1."""
+        self._around = np.where(keys.take(found, mode="clip") == wanted, found, -1)
+        self._shares = reciprocal(np.bincount(self.cells).astype(np.float32))[:, None]
+        self.middles = self.means(places)
+        """(cells, 2)"""
 
-    def spread(self, values: Floats, normals: Floats, chosen: Ints) -> tuple[Floats, Floats]:
-        """At (chosen,) texels, from (anchors, channels) values. `normals` is (n, 3).
+    def __len__(self) -> int:
+        return len(self.regions)
 
-        A plane is fitted to the anchors round each texel, so light goes on changing up to a region's very
-        edge. Returns the (chosen, channels) values, and (chosen,) how far the anchors are from that plane.
+    def means(self, values: Floats) -> Floats:
+        """(cells, channels) of the points' (n, channels) values."""
+        return sum_by(self.cells, values, len(self)) * self._shares
+
+    def blurred(self, values: Floats) -> Floats:
+        """(cells,) the mean of (cells,) values round each."""
+        is_there = self._around >= 0
+        return (values.take(self._around) * is_there).sum(axis=0) / is_there.sum(axis=0, dtype=np.float32)
+
+    def anchors(self) -> Ints:
+        """(cells,) the point that is nearest the middle of each."""
+        strays = np.abs(self.places - rows(self.middles, self.cells)).sum(axis=1) / self.spacing
+        order = stable_argsort(self.cells.astype(np.int64) << 8 | (100 * strays).astype(np.int64))
+        return order[run_starts(self.cells.take(order))].astype(np.int32)
+
+    def spread(self, values: Floats, at: Floats) -> Floats:
+        """(n, channels) at the points, from (cells, channels) values that hold at (cells, 2) places.
+
+        A plane is fitted to those round each point, so that light goes on changing up to a region's edge.
         """
-        found, misfits = (
-            np.empty((len(chosen), values.shape[1]), np.float32),
-            np.empty(len(chosen), np.float32),
-        )
-        places, facing = self.places.take(self.anchors, axis=1), rows(normals, self.anchors)
-        channels = np.ascontiguousarray(values.T)
-        for block in blocks(len(chosen), 9):
-            texels = chosen[block]
-            near = self.around.take(self.owners.take(texels), axis=1)
-            x, y = places.take(near, axis=1) - self.places.take(texels, axis=1)[:, None]
-            weights = (near >= 0) * (np.maximum(1 - x * x / 2.25, 0) * np.maximum(1 - y * y / 2.25, 0)) ** 2
-            weights *= reciprocal(weights.sum(axis=0))
+        found = np.empty((values.shape[1], len(self.places)), np.float32)
+        known, at = np.ascontiguousarray(values.T), np.ascontiguousarray(at.T)
+        for block in blocks(len(self.places), len(_AROUND)):
+            near = self._around.take(self.cells[block], axis=1).astype(np.intp)
+            x, y = (at.take(near, axis=1) - self.places[block].T[:, None]) / np.float32(self.spacing)
+            weights = np.square(np.maximum(_REACH**2 - x * x, 0) * np.maximum(_REACH**2 - y * y, 0)) * (near >= 0)
+            weights /= weights.sum(axis=0)
             mean_x, mean_y = _total(weights, x), _total(weights, y)
             x, y = x - mean_x, y - mean_y
             wx, wy = weights * x, weights * y
-            xx, xy, yy = _total(wx, x) + 0.02, _total(wx, y), _total(wy, y) + 0.02
-            across, up = (wx * yy - wy * xy, wy * xx - wx * xy) / (xx * yy - xy * xy)
-            taps = weights - mean_x * across - mean_y * up
-            known = channels.take(near, axis=1)
-            found[block] = np.maximum(np.einsum("ctn,tn->nc", known, taps), 0)
-            looks = np.sqrt(known.mean(axis=0))
-            residuals = looks - _total(weights, looks) - x * _total(across, looks) - y * _total(up, looks)
-            turn = 1 - dot(np.einsum("tnc,tn->nc", rows(facing, near), taps), rows(normals, texels))
-            misfits[block] = np.sqrt(_total(weights, residuals**2)) + np.abs(turn)
-        return found, misfits
+            xx, xy, yy = _total(wx, x) + _DAMPING, _total(wx, y), _total(wy, y) + _DAMPING
+            determinant = xx * yy - xy * xy
+            weights -= wx * ((mean_x * yy - mean_y * xy) / determinant)
+            weights -= wy * ((mean_y * xx - mean_x * xy) / determinant)
+            for channel, own in zip(found, known, strict=True):
+                channel[block] = _total(weights, own.take(near))
+        return found.T
 
 
 def _total(weights: Floats, values: Floats) -> Floats:
