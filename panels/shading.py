@@ -1,4 +1,6 @@
-"""The Vertex Light and Render panels."""
+"""The Light and Render panels."""
+
+from typing import Any
 
 import bpy
 
@@ -11,10 +13,11 @@ from .common import FoldedPanel, MeshPanel, draw_tool
 
 class LightPanel(MeshPanel):
     bl_idname = "FACETRY_PT_light"
-    bl_label = "Vertex Light"
+    bl_label = "Light"
     bl_context = "objectmode"
 
     def draw(self, context: bpy.types.Context) -> None:
+        from ..addon.blender.lightmaps import lightmap_of
         from ..addon.blender.material_read import is_preview
 
         obj, body = subject_of(focus_of(context)), self.layout
@@ -25,6 +28,10 @@ class LightPanel(MeshPanel):
             draw_tool(body, context, BAKE_LIGHTING)
         column = self.layout.column(align=True)
         draw_button(column, PREVIEW_LIGHTING, depress=is_preview(obj and obj.active_material))
+        if image := obj and lightmap_of(obj):
+            column.context_pointer_set("edit_image", image)
+            saving: Any = column.operator("image.save_as", text="Save Lightmap", icon="FILE_IMAGE")
+            saving.copy, saving.save_as_render = True, False
         draw_button(column, AVERAGE_NORMALS)
 
 

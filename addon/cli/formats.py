@@ -12,6 +12,7 @@ from ...core.settings.terrain import HEIGHTMAP_SUFFIXES
 from ..blender.console import silenced
 from ..blender.material_maps import wire_directly
 from ..blender.material_read import material_inputs
+from .export_lightmaps import write_lightmaps
 from .export_prep import convert_to_meshes, paint_land, prepare_for_export, select_own
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
@@ -27,6 +28,8 @@ class _Format:
     """Whether it holds curves, points and instances as well as meshes."""
     has_one_uv_map: bool = False
     """Whether its materials place every texture by the same one, and take each straight from its image."""
+    has_second_uvs: bool = False
+    """Whether it holds the second UV map that a lightmap needs."""
     is_in_metres: bool = False
     """Whether it must be scaled to be so, as its exporter ignores the scene's unit."""
 
@@ -34,15 +37,16 @@ class _Format:
 GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
-_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, is_in_metres=True)
+_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, has_second_uvs=True, is_in_metres=True)
 FORMATS = {
-    ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}),
+    ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}, has_second_uvs=True),
     **{
         suffix: _Format(
             "import_scene.gltf",
             "export_scene.gltf",
             {"export_format": kind, **_GLTF},
             True,
+            has_second_uvs=True,
             is_in_metres=True,
         )
         for suffix, kind in zip(GLTF_SUFFIXES, ("GLB", "GLTF_SEPARATE"), strict=True)
@@ -53,12 +57,13 @@ FORMATS = {
         {"add_leaf_bones": False, "path_mode": "COPY", "embed_textures": True, "use_mesh_modifiers": False},
         True,
         has_one_uv_map=True,
+        has_second_uvs=True,
     ),
     ".obj": _Format("wm.obj_import", "wm.obj_export", {"export_colors": True}, has_one_uv_map=True),
     ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
-    ".abc": _Format("wm.alembic_import", "wm.alembic_export", has_hair=True),
-    ".dae": _Format("wm.collada_import", "wm.collada_export", has_one_uv_map=True),
+    ".abc": _Format("wm.alembic_import", "wm.alembic_export", has_hair=True, has_second_uvs=True),
+    ".dae": _Format("wm.collada_import", "wm.collada_export", has_one_uv_map=True, has_second_uvs=True),
     ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
     ".npy": _Format("facetry.import_scan", ""),
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),
@@ -131,6 +136,8 @@ def save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
         if not form.has_hair:
             warnings = convert_to_meshes(suffix, not form.has_shape_keys, made, limit)
         prepare_for_export(apply_modifiers=form.has_shape_keys, drop_cutters=not form.has_hair)
+        if form.has_second_uvs:
+            warnings += write_lightmaps(folder, path.stem, suffix in GLTF_SUFFIXES)
         if form.has_one_uv_map:
             lead_with_used_uvs(suffix)
             for material in bpy.data.materials:

@@ -23,7 +23,7 @@ from ...core.settings.report_rows import rows_of
 from ...core.settings.verdicts import closure_faults
 from ..blender.images import load_image
 from ..blender.objects import is_editable
-from ..catalogue import CULL_HIDDEN, Entry
+from ..catalogue import BAKE_LIGHTING, CULL_HIDDEN, Entry
 from ..catalogue.entry import GEOMETRY
 from ..live.calls import call
 from ..recipes.lods import finest_of
@@ -31,7 +31,7 @@ from ..recipes.tool import Objects, Outcome, tool_for
 from .arguments import new_parser
 from .cameras import choose_camera
 from .export_prep import cutters, stand_ins
-from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
+from .formats import format_of, GLTF_SUFFIXES, new_file, open_model, save_model
 from .outputs import Guard, output_paths
 from .sources import drop_sources, source_file, sources_loaded
 
@@ -190,6 +190,9 @@ def _needs_a_view(entry: Entry, given: dict[str, Any]) -> bool:
 
 def _given_for(target: Path, entry: Entry, given: dict[str, Any]) -> dict[str, Any]:
     """Only a .blend holds a selection or a mask, so for any other file culling deletes."""
+    is_lightmap = entry is BAKE_LIGHTING and given.get("target") == "IMAGE"
+    if is_lightmap and not format_of(target, to_write=True).has_second_uvs:
+        raise InputError(f"{target} cannot hold a lightmap's UV map: write glTF, FBX, USD or a .blend")
     if entry is not CULL_HIDDEN or target.suffix.lower() == ".blend":
         return given
     if given.get("action") == "SELECT":

@@ -32,7 +32,7 @@ from ...recipes.lods import followers_of
 from ...recipes.plan import Plan, Subject, hash_steps, read_plan
 from ...recipes.sharing import SharedJob, check_can_follow
 from ...recipes.slots import own_materials
-from ...recipes.storage import StoredStep, peek, read_steps
+from ...recipes.storage import StoredStep, original_of, peek, read_steps
 from ...recipes.tool import Objects, Outcome, counted
 from .lighting import BakeLighting, LightInputs
 from .preview import follow_bakes
@@ -127,7 +127,7 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 for key, each in by_key.items()
             }
             order = sorted(pieces, key=lambda key: (key.split()[0], *pieces[key][1].surroundings.matrix.flat))
-            return _bake_job({key: pieces[key] for key in order}, _uv_map_for(members), settings, limit)
+            return _bake_job({key: pieces[key] for key in order}, _uv_map_for([each.subject for each in members]), settings, limit)
 
         users = self.users(subject.obj, members)
         return _Share(_SharedLightmap.claim(key, start, users, subject.obj.session_uid), self._key(own))
@@ -156,8 +156,6 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
     def _attach_lightmap(self, obj: Any, settings: SceneBake, atlas: _Atlas | None) -> None:
         data, family = obj.data, [obj, *self.partners(obj)]
         if not (image := _fillable(family, atlas)):
-            if not atlas:
-                return
             image = new_image(settings.atlas or f"{obj.name} {_NAME}")
         if atlas and is_frozen() and image.get(_LAYOUT) != atlas.layout:
             check_can_follow(family[1:])
@@ -165,8 +163,8 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 will_relink("linked duplicates each need their own place in the lightmap")
         if data.get(IMAGE) != image:
             will_relink()
-            data[IMAGE] = image
-        uv_map = atlas.uv_map if atlas else data.get(UV_MAP, _NAME)
+            data[IMAGE], data[_LAYOUT] = image, ""
+        uv_map = atlas.uv_map if atlas else _uv_map_for([Subject(each, original_of(each)) for each in family])
         was_previewed = [slot for slot in obj.material_slots if is_preview(slot.material)]
         show_occlusion(obj, image if settings.term == "OCCLUSION" else None, uv_map)
         data[UV_MAP] = uv_map
@@ -208,7 +206,7 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         """The last of an atlas's objects to be applied hands over what they share."""
         super().release(obj)
         image = obj.data.get(IMAGE)
-        if obj.data.pop(_LAYOUT, None) and not any(_LAYOUT in each.data for each in _holders(image)):
+        if obj.data.pop(_LAYOUT, None) is not None and not any(_LAYOUT in each.data for each in _holders(image)):
             for material in [each for each in bpy.data.materials if occlusion_in(each) == image]:
                 if not is_preview(material):
                     adopt_material(material)
@@ -249,14 +247,14 @@ def _uv_maps(mesh: Mesh) -> list[str]:
     ]
 
 
-def _uv_map_for(members: Sequence[Member]) -> str:
+def _uv_map_for(subjects: Sequence[Subject]) -> str:
     """A name that none of them has. That of an applied lightmap is used again, unless a texture needs it."""
     taken: set[str] = set()
-    for member in members:
-        if data := member.subject.original:
+    for subject in subjects:
+        if data := subject.original:
             taken |= set(data.attributes.keys()) - {data.get(UV_MAP)}
         nodes = (
-            node for each in own_materials(member.subject.obj) for node in shading_nodes(uncovered(each))
+            node for each in own_materials(subject.obj) for node in shading_nodes(uncovered(each))
         )
         taken |= {node.uv_map for node in nodes if node.type == "UVMAP"}
     return next(name for name in chain([_NAME], (f"{_NAME} {n}" for n in count(2))) if name not in taken)
