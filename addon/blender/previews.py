@@ -20,7 +20,7 @@ from .material_read import (
 )
 from .materials import with_key
 from .nodes import Graph, Socket
-from .shadows import is_unlit
+from .material_read import is_unlit
 
 _LIGHTMAP = "Lightmap"
 """The node that shows one."""
