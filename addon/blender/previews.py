@@ -12,6 +12,7 @@ from .material_read import (
     COVERED,
     colour_input,
     is_preview,
+    is_unlit,
     occlusion_input,
     shading_nodes,
     source_of,
@@ -20,7 +21,6 @@ from .material_read import (
 )
 from .materials import with_key
 from .nodes import Graph, Socket
-from .material_read import is_unlit
 
 _LIGHTMAP = "Lightmap"
 """The node that shows one."""

@@ -37,7 +37,14 @@ class _Format:
 GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
-_USD = _Format("wm.usd_import", "wm.usd_export", {"export_animation": True}, has_hair=True, has_second_uvs=True, is_in_metres=True)
+_USD = _Format(
+    "wm.usd_import",
+    "wm.usd_export",
+    {"export_animation": True},
+    has_hair=True,
+    has_second_uvs=True,
+    is_in_metres=True,
+)
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}, has_second_uvs=True),
     **{

@@ -31,7 +31,7 @@ from ..recipes.tool import Objects, Outcome, tool_for
 from .arguments import new_parser
 from .cameras import choose_camera
 from .export_prep import cutters, stand_ins
-from .formats import format_of, GLTF_SUFFIXES, new_file, open_model, save_model
+from .formats import GLTF_SUFFIXES, format_of, new_file, open_model, save_model
 from .outputs import Guard, output_paths
 from .sources import drop_sources, source_file, sources_loaded
 

@@ -1,31 +1,28 @@
 """Baking a lightmap: lamps at every texel, ambient light on a lattice, and then mending the edges."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-import os
 import numpy as np
 
 from ..arrays import BLOCK, Flags, Floats, Ints, indices, rows
 from ..errors import InputError
-from ..jobs import Job, finish, nth, portion
+from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Mesh
 from ..settings.shading import LightmapSettings
 from ..shading.baking import check_light
-from ..shading.expressions import ShadingPoints, interpolate_corners
 from ..shading.light_meter import LightMeter
 from ..shading.lighting import Samples
-from ..shading.paints import on_mesh
-from ..shading.sampling import FaceSamples
 from ..shading.surroundings import Surroundings
 from ..textures.baking import dilate
-from ..vectors import reciprocal, unit
+from ..vectors import reciprocal
 from .ambient import ambient_job
-from .probes import Probes, Reading
 from .layout import layout_job
+from .probes import Probes, Reading
 from .stitching import stitch_job
 from .texels import Texels
 
@@ -136,7 +133,9 @@ class _Baker:
         light = yield from portion(job, 0, 0.7)
         looks, is_sharp = np.sqrt(light.max(axis=1).clip(0)), np.zeros(len(light), bool)
         for across, up in (1, 0), (0, 1):
-            before, after = (self.texels.neighbours(self.everything, way * across, way * up) for way in (-1, 1))
+            before, after = (
+                self.texels.neighbours(self.everything, way * across, way * up) for way in (-1, 1)
+            )
             is_sharp |= np.abs(looks.take(before) + looks.take(after) - 2 * looks) > _CONTRAST
         sharp = np.flatnonzero(is_sharp)
         means = yield from portion(self._supersampled(LightMeter.direct, sharp), 0.7, 1)
@@ -148,7 +147,9 @@ class _Baker:
         texels, size = self.texels, self.settings.size
         triangles = max(meter.surroundings.others.count for meter in self.probes.meters)
         triangles = max(triangles, len(texels.layout.charts.triangles))
-        lines = self.settings.samples * int(np.clip(_LINE_BUDGET / triangles, 1, int(os.environ.get("LN",4))))
+        lines = self.settings.samples * int(
+            np.clip(_LINE_BUDGET / triangles, 1, int(os.environ.get("LN", 4)))
+        )
 
         def halves(meter: LightMeter, samples: Samples, _: object) -> Job[Floats]:
             even, odd = yield from meter.ambient_halves(samples, lines)

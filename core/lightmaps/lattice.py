@@ -24,7 +24,9 @@ class Lattice:
         self.places, self.spacing = places, spacing
         columns, lines = (places / spacing).astype(np.int32).T + 1
         row = int(max(columns.max(), lines.max())) + 2
-        keys, self.cells = np.unique((regions.astype(np.int64) * row + lines) * row + columns, return_inverse=True)
+        keys, self.cells = np.unique(
+            (regions.astype(np.int64) * row + lines) * row + columns, return_inverse=True
+        )
         """(n,) the cell of each point."""
         self.regions = keys // row**2
         """(cells,)"""
@@ -63,7 +65,9 @@ class Lattice:
         for block in blocks(len(self.places), len(_AROUND)):
             near = self._around.take(self.cells[block], axis=1).astype(np.intp)
             x, y = (at.take(near, axis=1) - self.places[block].T[:, None]) / np.float32(self.spacing)
-            weights = np.square(np.maximum(_REACH**2 - x * x, 0) * np.maximum(_REACH**2 - y * y, 0)) * (near >= 0)
+            weights = np.square(np.maximum(_REACH**2 - x * x, 0) * np.maximum(_REACH**2 - y * y, 0)) * (
+                near >= 0
+            )
             weights /= weights.sum(axis=0)
             mean_x, mean_y = _total(weights, x), _total(weights, y)
             x, y = x - mean_x, y - mean_y

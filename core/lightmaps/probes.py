@@ -1,7 +1,6 @@
 """Measuring the light at texels, with one set of rays for all the surfaces that see the same scene."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
 
 import numpy as np
 
@@ -58,4 +57,6 @@ class Probes:
                 colours = [paint.albedo for paint in meter.surroundings.paints]
                 albedos.append(on_mesh(ShadingPoints(meter.surface.mesh, corners, own), colours))
         positions, normals, origins = concatenate_columns(parts)
-        return Samples(positions, normals, origins, indices(len(chosen))), np.concatenate(albedos) if albedos else 1.0
+        return Samples(positions, normals, origins, indices(len(chosen))), np.concatenate(
+            albedos
+        ) if albedos else 1.0

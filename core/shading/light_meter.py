@@ -12,6 +12,7 @@ from ..scene import Scenery
 from ..settings.shading import BakeSettings
 from ..tolerances import FLOAT32_STEP
 from .bounces.final_gather import FinalGather
+from .bounces.lines import HALVES, dome_light
 from .bounces.reach import occlusion_reach
 from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, LinkedModel
 from .lighting import Lighting, Samples
@@ -57,6 +58,11 @@ class LightMeter:
         self._final_gather: FinalGather | None = None
         self._all_lights = [*surroundings.lights, *suns_of(surroundings.world)]
         self.lights = [light for light in self._all_lights if light.receivers not in linking.unlit_by]
+
+    @property
+    def key(self) -> str:
+        """The meters of one scene that have the same key find the same light at the same samples."""
+        return fingerprint(self.shadows(SHADOW_RAYS).key, self.lights)
 
     def shadows(self, *rays: str) -> Shadows:
         """What stops a ray that is all of these kinds."""
@@ -121,15 +127,12 @@ class LightMeter:
         """(n, 3) the part of the term that comes from all round, and changes slowly, on a white surface."""
         settings, world = self.settings, self.surroundings.world
         if settings.term == "OCCLUSION":
-            reach = settings.occlusion_distance or np.inf
-            if settings.auto_distance and not settings.occlusion_distance:
-                scene = Shadows(self._shared, (SHADOW_RAYS,), self._middle)
-                job = MEMO.get(partial(occlusion_reach, scene), scene.key, "reach")
-                reach = float((yield from portion(job, 0, 0.1)))
+            reach = yield from portion(self._occlusion_reach(), 0, 0.1)
             ambient = yield from portion(self._occluded(samples, None, SHADOW_RAYS, reach), 0.1, 1)
             return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
         if settings.has_bounces and not skip_occlusion and len(samples.normals):
-            return (yield from self._bounced(samples))
+            gather = yield from portion(self._gather(), 0, 0.3)
+            return (yield from portion(gather.light(self.shadows(DIFFUSE_RAYS), samples), 0.3, 1))
         sky = world if isinstance(world, Sky) else None
         if settings.occlusion and any(mean_radiance(world)) and not skip_occlusion:
             ambient = yield from self._occluded(
@@ -140,6 +143,37 @@ class LightMeter:
                 sky.open_light(samples.normals) if sky else np.ones((len(samples.normals), 1), np.float32)
             )
         return ambient if sky else ambient * np.array(world, np.float32)
+
+    def ambient_halves(self, samples: Samples, lines: int) -> Job[list[Floats]]:
+        """`ambient`, as each half of so many lines finds it. What they differ by is their error."""
+        settings, world, rays = self.settings, self.surroundings.world, DIFFUSE_RAYS
+        reach = settings.occlusion_distance or np.inf
+        if settings.has_bounces:
+            gather = yield from portion(self._gather(), 0, 0.3)
+            return (yield from portion(gather.along(self.shadows(rays), samples, lines, HALVES), 0.3, 1))
+        if settings.term == "OCCLUSION":
+            world, rays, reach = (
+                (1.0, 1.0, 1.0),
+                SHADOW_RAYS,
+                (yield from portion(self._occlusion_reach(), 0, 0)),
+            )
+        elif not (settings.occlusion and any(mean_radiance(world))):
+            return [(yield from self.ambient(samples))] * 2
+        halves, shadows = [], self.shadows(rays)
+        for number, half in enumerate(HALVES):
+            job = partial(dome_light, shadows, samples, world, lines, half, reach)
+            halves.append((yield from nth(MEMO.get(job, shadows.key, *job.args[1:]), number, 2)))
+        return (
+            [np.repeat(each.mean(axis=1)[:, None], 3, 1) for each in halves]
+            if rays == SHADOW_RAYS
+            else halves
+        )
+
+    def _occlusion_reach(self) -> Job[float]:
+        if self.settings.occlusion_distance or not self.settings.auto_distance:
+            return self.settings.occlusion_distance or np.inf
+        scene = Shadows(self._shared, (SHADOW_RAYS,), self._middle)
+        return float((yield from MEMO.get(partial(occlusion_reach, scene), scene.key, "reach")))
 
     def is_buried(self, samples: Samples) -> Flags:
         """(n,) whether each sample is inside a solid, where its darkness would never be seen."""
@@ -157,10 +191,9 @@ class LightMeter:
         )
         return MEMO.get(job, shadows.key, sky, samples, self.settings.samples, reach)
 
-    def _bounced(self, samples: Samples) -> Job[Floats]:
-        """(n, 3) the light from the dome and from other surfaces."""
+    def _gather(self) -> Job[FinalGather]:
         if not self._final_gather:
             scene = partial(Shadows, self._shared, origin=self._middle)
             job = FinalGather.of(scene, self._all_lights, self.surroundings.world, self.settings)
-            self._final_gather = yield from portion(job, 0, 0.3)
-        return (yield from portion(self._final_gather.light(self.shadows(DIFFUSE_RAYS), samples), 0.3, 1))
+            self._final_gather = yield from job
+        return self._final_gather

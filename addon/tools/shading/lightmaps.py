@@ -127,7 +127,12 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 for key, each in by_key.items()
             }
             order = sorted(pieces, key=lambda key: (key.split()[0], *pieces[key][1].surroundings.matrix.flat))
-            return _bake_job({key: pieces[key] for key in order}, _uv_map_for([each.subject for each in members]), settings, limit)
+            return _bake_job(
+                {key: pieces[key] for key in order},
+                _uv_map_for([each.subject for each in members]),
+                settings,
+                limit,
+            )
 
         users = self.users(subject.obj, members)
         return _Share(_SharedLightmap.claim(key, start, users, subject.obj.session_uid), self._key(own))
@@ -206,7 +211,9 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         """The last of an atlas's objects to be applied hands over what they share."""
         super().release(obj)
         image = obj.data.get(IMAGE)
-        if obj.data.pop(_LAYOUT, None) is not None and not any(_LAYOUT in each.data for each in _holders(image)):
+        if obj.data.pop(_LAYOUT, None) is not None and not any(
+            _LAYOUT in each.data for each in _holders(image)
+        ):
             for material in [each for each in bpy.data.materials if occlusion_in(each) == image]:
                 if not is_preview(material):
                     adopt_material(material)
@@ -253,9 +260,7 @@ def _uv_map_for(subjects: Sequence[Subject]) -> str:
     for subject in subjects:
         if data := subject.original:
             taken |= set(data.attributes.keys()) - {data.get(UV_MAP)}
-        nodes = (
-            node for each in own_materials(subject.obj) for node in shading_nodes(uncovered(each))
-        )
+        nodes = (node for each in own_materials(subject.obj) for node in shading_nodes(uncovered(each)))
         taken |= {node.uv_map for node in nodes if node.type == "UVMAP"}
     return next(name for name in chain([_NAME], (f"{_NAME} {n}" for n in count(2))) if name not in taken)
 

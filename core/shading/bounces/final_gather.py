@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...hashing import fingerprint
-from ...jobs import Job, portion
+from ...jobs import Job, nth, portion
 from ...settings.shading import BakeSettings
 from ..casters import DIFFUSE_RAYS, SHADOW_RAYS
 from ..lighting import Samples
@@ -17,7 +17,7 @@ from ..memo import MEMO
 from ..shadows import Shadows
 from ..sky import World
 from .gathering import Gather, gather
-from .lines import Skylight, hemisphere, radiance_along, trace
+from .lines import HALVES, Skylight, hemisphere, radiance_along, trace
 from .radiosity import Radiosity, solve
 
 _TOLERANCE = 0.006
@@ -62,24 +62,27 @@ class FinalGather:
         The first rays are in two halves. Where those disagree, as in a room that a patch of sun lights, more
         are traced.
         """
-        key, count = fingerprint(self.radiosity.key, shadows.key, samples), self.settings.samples
-        job = MEMO.get(partial(self.radiosity.glow.from_points, shadows, samples), key, "glow")
-        glowing = yield from portion(job, 0, 0.1)
-
-        def along(count: int, lines: slice) -> Job[Floats]:
-            found = yield from MEMO.get(
-                partial(self._gather, shadows, samples, count, lines), key, count, lines
-            )
-            return found.light(self.radiance) + glowing
-
-        even = yield from portion(along(count, slice(0, None, 2)), 0.1, 0.35)
-        odd = yield from portion(along(count, slice(1, None, 2)), 0.35, 0.6)
+        count, job = self.settings.samples, self.along(shadows, samples, self.settings.samples, HALVES)
+        even, odd = yield from portion(job, 0, 0.6)
         error = np.sqrt(np.mean(np.square(np.sqrt(even.clip(0, 1)) - np.sqrt(odd.clip(0, 1))))) / 2
         tolerance = _TOLERANCE * np.cbrt((len(samples.normals) + shadows.starts[-1]) / 1000)
         doublings = min(round(np.log2(max(error / tolerance, 1)) / _CONVERGENCE), _MOST_DOUBLINGS)
         if (more := min(count << doublings, _MOST_LINES)) <= count:
-            return (even + odd).T / 2
-        return (yield from portion(along(more, slice(None)), 0.6, 1)).T
+            return (even + odd) / 2
+        return (yield from portion(self.along(shadows, samples, more, [slice(None)]), 0.6, 1))[0]
+
+    def along(
+        self, shadows: Shadows, samples: Samples, count: int, parts: Sequence[slice]
+    ) -> Job[list[Floats]]:
+        """(n, 3) the light, as each of some parts of `count` lines finds it."""
+        key, found = fingerprint(self.radiosity.key, shadows.key, samples), []
+        job = MEMO.get(partial(self.radiosity.glow.from_points, shadows, samples), key, "glow")
+        glowing = yield from portion(job, 0, 0.15)
+        for number, lines in enumerate(parts):
+            job = MEMO.get(partial(self._gather, shadows, samples, count, lines), key, count, lines)
+            rays = yield from portion(nth(job, number, len(parts)), 0.15, 1)
+            found.append((rays.light(self.radiance) + glowing).T)
+        return found
 
     def _gather(self, shadows: Shadows, samples: Samples, count: int, chosen: slice) -> Job[Gather]:
         lines, radiosity = hemisphere(count)[chosen], self.radiosity

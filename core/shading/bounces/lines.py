@@ -7,11 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, blocks, rows, sum_by
+from ...jobs import Job
 from ...vectors import dot, reciprocal, sphere_points
 from ..lighting import Samples
 from ..lights import golden_lattice
 from ..shadows import Shadows
 from ..sky import Sky, World
+
+HALVES = slice(0, None, 2), slice(1, None, 2)
+"""Of a `hemisphere`. Each is evenly spread too."""
 
 
 class Hits(NamedTuple):
@@ -90,7 +94,9 @@ class Skylight:
     """
 
     def __init__(self, world: World, normals: Floats) -> None:
-        self._open = world.open_light(normals).T if isinstance(world, Sky) else np.array(world, np.float32)[:, None]
+        self._open = (
+            world.open_light(normals).T if isinstance(world, Sky) else np.array(world, np.float32)[:, None]
+        )
         self._is_even = not isinstance(world, Sky)
         self._arriving = self._total = np.zeros((1, 1), np.float32)
 
@@ -104,3 +110,14 @@ class Skylight:
     def light(self) -> Floats:
         """(3, n)"""
         return self._open * self._arriving * reciprocal(self._total)
+
+
+def dome_light(
+    shadows: Shadows, samples: Samples, world: World, count: int, chosen: slice, reach: float
+) -> Job[Floats]:
+    """(n, 3) what arrives straight from the dome, as some of a `hemisphere` of `count` lines find it."""
+    skylight, radiances = Skylight(world, samples.normals), radiance_along(world, count)[chosen]
+    for number, bundle in enumerate(trace(shadows, samples, hemisphere(count)[chosen], reach)):
+        yield number / len(radiances)
+        skylight.add(bundle, radiances[number])
+    return skylight.light().T
