@@ -18,7 +18,7 @@ from ....core.settings.shading import SceneBake
 from ...blender import generated
 from ...blender.generated import BAKED
 from ...blender.images import fill_exr, fill_image, new_image
-from ...blender.lightmaps import IMAGE, UV_MAP, occlusion_in, show_occlusion
+from ...blender.lightmaps import HAS_COLOUR, IMAGE, UV_MAP, occlusion_in, show_occlusion
 from ...blender.links import is_frozen, notify, will_relink
 from ...blender.material_links import adopt_material
 from ...blender.material_read import is_preview, shading_nodes, uncovered
@@ -32,7 +32,7 @@ from ...recipes.lods import followers_of
 from ...recipes.plan import Plan, Subject, hash_steps, read_plan
 from ...recipes.sharing import SharedJob, check_can_follow
 from ...recipes.slots import own_materials
-from ...recipes.storage import StoredStep, peek, read_steps
+from ...recipes.storage import StoredStep, original_of, peek, read_steps
 from ...recipes.tool import Objects, Outcome, counted
 from .lighting import BakeLighting, LightInputs
 from .preview import follow_bakes
@@ -127,7 +127,12 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 for key, each in by_key.items()
             }
             order = sorted(pieces, key=lambda key: (key.split()[0], *pieces[key][1].surroundings.matrix.flat))
-            return _bake_job({key: pieces[key] for key in order}, _uv_map_for(members), settings, limit)
+            return _bake_job(
+                {key: pieces[key] for key in order},
+                _uv_map_for([each.subject for each in members]),
+                settings,
+                limit,
+            )
 
         users = self.users(subject.obj, members)
         return _Share(_SharedLightmap.claim(key, start, users, subject.obj.session_uid), self._key(own))
@@ -156,8 +161,6 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
     def _attach_lightmap(self, obj: Any, settings: SceneBake, atlas: _Atlas | None) -> None:
         data, family = obj.data, [obj, *self.partners(obj)]
         if not (image := _fillable(family, atlas)):
-            if not atlas:
-                return
             image = new_image(settings.atlas or f"{obj.name} {_NAME}")
         if atlas and is_frozen() and image.get(_LAYOUT) != atlas.layout:
             check_can_follow(family[1:])
@@ -165,8 +168,8 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 will_relink("linked duplicates each need their own place in the lightmap")
         if data.get(IMAGE) != image:
             will_relink()
-            data[IMAGE] = image
-        uv_map = atlas.uv_map if atlas else data.get(UV_MAP, _NAME)
+            data[IMAGE], data[_LAYOUT] = image, ""
+        uv_map = atlas.uv_map if atlas else _uv_map_for([Subject(each, original_of(each)) for each in family])
         was_previewed = [slot for slot in obj.material_slots if is_preview(slot.material)]
         show_occlusion(obj, image if settings.term == "OCCLUSION" else None, uv_map)
         data[UV_MAP] = uv_map
@@ -182,6 +185,7 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 "Non-Color" if is_data else "Linear Rec.709" if is_float else "sRGB"
             )
             (fill_exr if is_float and not is_data else fill_image)(image, extras.pixels, extras.hash)
+        image[HAS_COLOUR] = settings.has_base_colour
         image[_LAYOUT] = data[_LAYOUT] = extras.layout
         if extras.uv_map not in data.uv_layers:
             notify(f"'{obj.name}' has lost its lightmap's UVs to a later step: move Lighting below that")
@@ -207,7 +211,9 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         """The last of an atlas's objects to be applied hands over what they share."""
         super().release(obj)
         image = obj.data.get(IMAGE)
-        if obj.data.pop(_LAYOUT, None) and not any(_LAYOUT in each.data for each in _holders(image)):
+        if obj.data.pop(_LAYOUT, None) is not None and not any(
+            _LAYOUT in each.data for each in _holders(image)
+        ):
             for material in [each for each in bpy.data.materials if occlusion_in(each) == image]:
                 if not is_preview(material):
                     adopt_material(material)
@@ -248,15 +254,13 @@ def _uv_maps(mesh: Mesh) -> list[str]:
     ]
 
 
-def _uv_map_for(members: Sequence[Member]) -> str:
+def _uv_map_for(subjects: Sequence[Subject]) -> str:
     """A name that none of them has. That of an applied lightmap is used again, unless a texture needs it."""
     taken: set[str] = set()
-    for member in members:
-        if data := member.subject.original:
+    for subject in subjects:
+        if data := subject.original:
             taken |= set(data.attributes.keys()) - {data.get(UV_MAP)}
-        nodes = (
-            node for each in own_materials(member.subject.obj) for node in shading_nodes(uncovered(each))
-        )
+        nodes = (node for each in own_materials(subject.obj) for node in shading_nodes(uncovered(each)))
         taken |= {node.uv_map for node in nodes if node.type == "UVMAP"}
     return next(name for name in chain([_NAME], (f"{_NAME} {n}" for n in count(2))) if name not in taken)
 
