@@ -153,7 +153,10 @@ def chained(segments: Floats, distance: float) -> Paths:
 
 
 def simplified(paths: Paths, tolerance: Floats | float) -> Paths:
-    """The paths with fewer points, within one or (points,) `tolerance` of the old (Douglas and Peucker 1973)."""
+    """The paths with fewer points, within `tolerance` of the old (Douglas and Peucker 1973).
+
+    That is one distance, or (points,).
+    """
     order, kept = _from_corners(paths), np.zeros(len(paths.points), bool)
     points, allowed = rows(paths.points, order), np.broadcast_to(np.square(tolerance), len(order)).take(order)
     firsts, lasts = paths.offsets[:-1], paths.offsets[1:] - 1

@@ -12,8 +12,11 @@ from ..transfer import Stencils, transfer_layers
 from .triangulation import CUT, FREE, Triangulation
 
 
-def assembled(net: Triangulation) -> Mesh:
-    """The mesh with its cut faces replaced by their triangles. Its other faces and its vertices stay."""
+def assembled(net: Triangulation) -> tuple[Mesh, Ints, Floats]:
+    """The mesh with its cut faces replaced by their triangles. Its other faces and its vertices stay.
+
+    Also gives each of its corners as a blend of the old: (corners, 3) of those, and (corners, 3) weights.
+    """
     mesh, is_cut = net.mesh, net.is_face_cut
     faces = mesh.corner_faces.take(net.triangles[net.parents, 0])
     pieces = np.flatnonzero(is_cut.take(faces))
@@ -50,7 +53,11 @@ def assembled(net: Triangulation) -> Mesh:
         },
     )
     normals = result.attributes.get(NORMALS)
-    return result.with_attributes({NORMALS: normals and normals.with_values(unit(normals.values))})
+    return (
+        result.with_attributes({NORMALS: normals and normals.with_values(unit(normals.values))}),
+        np.vstack([np.tile(whole_corners[:, None], 3), sources]),
+        np.vstack([np.full((len(whole_corners), 3), (1, 0, 0)), weights]),
+    )
 
 
 def _edges_under(mesh: Mesh, sources: Ints, lines: Ints) -> Ints:

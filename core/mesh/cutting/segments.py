@@ -123,7 +123,7 @@ def _clear(net: Triangulation, sides: Ints, fractions: Floats, may_split: Flags,
 
 
 def _corners_at(net: Triangulation, parents: Ints, nodes: Ints) -> tuple[Ints, Ints]:
-    """The corners at (n,) nodes in (n,) parents, as (found,) which of those it is, and the (found,) corner."""
+    """The corners at (n,) nodes in (n,) parents: which of those each is at, and the (found,) corners."""
     near = np.flatnonzero(flags(nodes, net.node_count).take(net.nodes))
     keys = net.nodes[near].astype(np.int64) << 32 | net.parents[near // 3]
     order, wanted = np.argsort(keys), nodes.astype(np.int64) << 32 | parents

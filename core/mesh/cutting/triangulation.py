@@ -35,11 +35,10 @@ def cross_2d(a: Floats, b: Floats) -> Floats:
     return (a.conj() * b).imag
 
 
-def has_area(a: Floats, b: Floats, c: Floats, tolerance: float) -> Flags:
-    """(n,) whether the triangles with these (n, 3) corners are wider than a tolerance."""
-    return length(cross(b - a, c - a)) > tolerance * np.maximum.reduce(
-        length(np.stack([b - a, c - b, a - c]))
-    )
+def has_area(corners: Floats, tolerance: float) -> Flags:
+    """(n,) whether the triangles with (3, n, 3) corners are wider than a tolerance."""
+    sides = np.roll(corners, 1, axis=0) - corners
+    return length(cross(sides[0], sides[1])) > tolerance * length(sides).max(axis=0)
 
 
 class Triangulation:
@@ -52,11 +51,11 @@ class Triangulation:
     def __init__(self, mesh: Mesh, triangles: Ints, positions: Floats, tolerance: float) -> None:
         self.mesh, self.triangles, self.tolerance = mesh, triangles, tolerance
         verts = mesh.corner_verts.take(triangles)
-        a, b, c = (rows(positions, column).astype(float) for column in verts.T)
+        a, b, c = corners = rows(positions, verts.T).astype(float)
         base, doubled_areas = length(b - a), length(cross(b - a, c - a))
         apexes = (dot(c - a, b - a) + 1j * doubled_areas) * reciprocal(base)
         self._outlines = np.stack([0 * apexes, base + 0j, apexes], axis=1)
-        self.has_area = has_area(a, b, c, tolerance)
+        self.has_area = has_area(corners, tolerance)
         """(parents,) the others are only ever split along with their neighbours."""
 
         self.node_count = len(positions)
@@ -99,7 +98,7 @@ class Triangulation:
         return (rows(self._outlines, parents) * weights).sum(axis=1)
 
     def locate(self, parents: Ints, weights: Floats) -> tuple[Ints, Floats]:
-        """The (n,) triangles that hold points in parents that have area, and their (n, 3) weights in those."""
+        """The (n,) triangles that hold points, and their (n, 3) weights there. The parents must have area."""
         if not len(parents):
             return indices(0), weights
         # The parents are laid side by side as right triangles, so one grid serves them all.
@@ -130,7 +129,7 @@ class Triangulation:
         return mix(ends, (self.parents.take(sides // 3) + 1) * is_inner)
 
     def along(self, sides: Ints) -> tuple[Ints, Ints]:
-        """All the (found,) sides on the edges of (n,) sides, and the (found,) first of those that each is on."""
+        """All the (found,) sides on the edges of (n,) sides, and the first of those that each matches."""
         ends = flags(self.nodes.take([sides, following(sides)]), self.node_count)
         near = self._between(ends)
         firsts = first_equal(self.keys(np.concatenate([sides, near])))[len(sides) :]

@@ -117,7 +117,7 @@ def _bands(receiver: Receiver, paths: Paths, lamp: Floats | None) -> _Bands:
     # An open end runs on a little, so that both sides reach whatever it ends at.
     for end, tips in enumerate((firsts[~paths.is_closed], lasts[~paths.is_closed])):
         ends[tips, end] += (
-            (2 * end - 1) * forward[tips] * np.minimum(widths[tips, end], 4 * receiver.least_width)
+            (2 * end - 1) * forward[tips] * np.minimum(2 * widths[tips, end], 4 * receiver.least_width)
         )
     cosines = np.maximum(np.abs(dot(ways[:, 0], normals)), 1 / _STEEPEST)
     numbers = np.repeat(indices(len(paths)), paths.sizes - 1)
@@ -138,7 +138,7 @@ def _contrasts(receiver: Receiver, bands: _Bands) -> Job[Floats]:
     triangles, weights, distances = receiver.nearest(
         np.stack([middles + offsets, middles - offsets]).reshape(-1, 3)
     )
-    looks, _ = yield from receiver.looks(receiver.parents[triangles], weights)
+    looks = yield from receiver.looks(receiver.parents[triangles], weights)
     left, right = looks.reshape(2, *middles.shape)
     # In a room's corner one side is off the surface, and there is an edge already.
     is_on = (distances.reshape(2, *middles.shape[:2]) < length(offsets) / 2).all(axis=0)

@@ -19,9 +19,10 @@ from ...space.binning import GENERIC_ROTATION
 from ...space.bvh import BVH
 from ...space.camera import Camera
 from ...space.coincidence import coincident
-from ...vectors import cross, dot, length, reciprocal, unit
+from ...vectors import cross, dot, length, reciprocal, sphere_points, unit
 from ...visibility.roberts import visible_parts_job
 from ...visibility.strokes import Paths, chained
+from ..casters import SHADOW_RAYS
 from ..lights import Light
 from .receiver import Receiver, plane, sheets
 
@@ -46,13 +47,13 @@ def rays_from(lamp: Floats, points: Floats) -> Floats:
     return unit(points * lamp[3] - lamp[:3])
 
 
-def contact_outlines(receiver: Receiver, blockers: Floats) -> Outlines:
-    """Where (n, 3, 3) triangles stand on the receiver, or pass through it."""
-    found = [np.zeros((0, 2, 3))]
-    lift = receiver.meter.surface.ray_bias
-    for theirs, ours in receiver.triangles.bvh.overlapping(
-        blockers.min(axis=1) - lift, blockers.max(axis=1) + lift
-    ):
+def contact_outlines(receiver: Receiver) -> Outlines:
+    """Where opaque triangles stand on the receiver, or pass through it."""
+    bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [np.zeros((0, 2, 3))]
+    blockers = receiver.blockers(
+        (SHADOW_RAYS,), lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift
+    )
+    for theirs, ours in bvh.overlapping(blockers.min(axis=1) - lift, blockers.max(axis=1) + lift):
         corners = rows(blockers, theirs) - lift * rows(receiver.normals, ours)[:, None]
         heights = dot(corners - rows(receiver.corners, ours)[:, :1], rows(receiver.normals, ours)[:, None])
         crossing = np.flatnonzero((heights > 0).any(axis=1) & (heights < 0).any(axis=1))
@@ -66,8 +67,8 @@ def contact_outlines(receiver: Receiver, blockers: Floats) -> Outlines:
     return Outlines(chained(_distinct(segments, receiver.tolerance), receiver.tolerance))
 
 
-def shadow_outlines(receiver: Receiver, blockers: Floats, light: Light) -> Job[Outlines]:
-    """The edges of the shadows that (n, 3, 3) triangles cast from the middle of a lamp, and of a spot's cone."""
+def shadow_outlines(receiver: Receiver, light: Light) -> Job[Outlines]:
+    """The edges of the shadows that are cast from the middle of a lamp, and of a spot's cone."""
     light = replace(light, matrix=light.matrix - np.outer([*receiver.meter.origin, 0], np.eye(4)[3]))
     lamp = np.append(light.back, 0) if light.kind == "SUN" else np.append(light.position, 1)
     cosines = -dot(rays_from(lamp, receiver.corners), receiver.normals[:, None])
@@ -76,12 +77,12 @@ def shadow_outlines(receiver: Receiver, blockers: Floats, light: Light) -> Job[O
     found = [np.zeros((0, 2, 4))]
     for number, camera in enumerate(cameras):
         found.append(
-            (yield from nth(_seen_edges(receiver, lit, blockers, light, camera), number, len(cameras)))
+            (yield from nth(_seen_edges(receiver, lit, light, camera), number, len(cameras)))
         )
     segments = np.concatenate(found)
     segments = segments[segments[..., 3].min(axis=1) < _WIDEST * receiver.size]
 
-    # Each point slides down its ray by its width for a moment, so that a sharp edge is not joined to a soft one.
+    # For chaining, points slide down their rays by their widths, so no sharp edge is joined to a soft one.
     segments[..., :3] += rays_from(lamp, segments[..., :3]) * segments[..., 3:]
     paths = chained(_distinct(segments, receiver.tolerance), receiver.tolerance)
     paths.points[:, :3] -= rays_from(lamp, paths.points[:, :3]) * paths.points[:, 3:]
@@ -121,25 +122,27 @@ def _cameras(light: Light, points: Floats) -> Iterator[Camera]:
         yield camera
 
 
-def _seen_edges(receiver: Receiver, lit: Ints, blockers: Floats, light: Light, camera: Camera) -> Job[Floats]:
+def _seen_edges(receiver: Receiver, lit: Ints, light: Light, camera: Camera) -> Job[Floats]:
     """(n, 2, 4) the parts of the outlines that are in one view from the lamp, on the (lit,) triangles."""
     targets = View(_as_scenery(receiver.corners[lit]), camera)
     if not len(targets.triangles.sources):
         return np.zeros((0, 2, 4))
-    view = View(_as_scenery(blockers[_may_shade(targets, blockers)]), camera)
-    edges, spreads = _silhouettes(view, light)
+    view = View(_as_scenery(_blockers_in(targets, receiver, light)), camera)
+    silhouettes, (rim, blur) = _silhouettes(view), _cone(light, 10 * camera.depth_range[0])
+    edges = np.concatenate([silhouettes, rim])
     numbers, segments = _cast(receiver, lit, targets, edges)
     if len(view.scenery.owners):
         parts, segments = yield from visible_parts_job(view, segments[:, 0], segments[:, 1])
         numbers = numbers[parts]
 
-    # How far each end is from its silhouette, along the ray between them.
+    # A penumbra widens with the gap between a silhouette and its shadow.
     ways, (start, stop) = rays_from(view.eye, segments), edges[numbers, :, None].transpose(1, 0, 2, 3)
     gaps = length(cross(segments - start, stop - start)) * reciprocal(length(cross(ways, stop - start)))
     if light.kind == "SUN":
         return np.dstack([segments, gaps * math.tan(min(light.radius, 1))])
-    nearness = gaps / np.maximum(length(segments - light.position) - gaps, receiver.tolerance)
-    return np.dstack([segments, nearness * spreads[numbers, None]])
+    radius = math.sqrt(light.area / math.pi) if light.kind == "AREA" else light.radius
+    widths = radius * gaps / np.maximum(length(segments - light.position) - gaps, receiver.tolerance)
+    return np.dstack([segments, np.where(numbers[:, None] < len(silhouettes), widths, blur * gaps + radius)])
 
 
 def _as_scenery(triangles: Floats) -> Scenery:
@@ -152,28 +155,43 @@ def _as_scenery(triangles: Floats) -> Scenery:
     )
 
 
-def _may_shade(targets: View, blockers: Floats) -> Ints:
-    """(chosen,) those of (n, 3, 3) triangles that reach into a view's frustum."""
-    planes = targets.frustum_planes
-    is_outside = planes[:, :4] @ targets.to_clip(blockers.reshape(-1, 3)).T < -planes[:, 4:]
-    a, b, c = np.packbits(is_outside, axis=0).reshape(-1, 3).T
-    return np.flatnonzero(a & b & c == 0)
+def _blockers_in(view: View, receiver: Receiver, light: Light) -> Floats:
+    """(n, 3, 3) the triangles that stop a lamp's light, and reach into a view's frustum."""
+    if not (light.casts_shadows and receiver.meter.settings.shadows):
+        return np.zeros((0, 3, 3))
+    planes = view.frustum_planes[:, :4] @ view.matrix + np.outer(view.frustum_planes[:, 4], np.eye(4)[3])
+    normals, constants = np.split(planes / length(planes[:, :3])[:, None], [3], axis=1)
+    found = receiver.blockers(
+        (SHADOW_RAYS, light.blockers), lambda centres, radii: (normals @ centres + constants).min(axis=0) >= -radii
+    )
+    a, b, c = np.packbits(normals @ found.reshape(-1, 3).T < -constants, axis=0).reshape(-1, 3).T
+    return found[a & b & c == 0]
 
 
-def _silhouettes(view: View, light: Light) -> tuple[Floats, Floats]:
-    """(n, 2, 3) edges that can bound a lamp's light, and (n,) the lamp's radius as it softens each."""
-    scenery, radius = view.scenery, math.sqrt(light.area / math.pi) if light.kind == "AREA" else light.radius
-    edges = np.zeros((0, 2, 3))
-    if len(scenery.owners):
-        first, second = scenery.edge_sides
-        sides = first[view.is_silhouette | (first == second)]
-        sides = sides[first_equal(scenery.mesh.corner_edges.take(sides)) == indices(len(sides))]
-        edges = np.stack(scenery.ends(sides), axis=1)
-    return edges, np.full(len(edges), radius)
+def _silhouettes(view: View) -> Floats:
+    """(n, 2, 3) the edges at which a surface turns away or ends."""
+    scenery = view.scenery
+    if not len(scenery.owners):
+        return np.zeros((0, 2, 3))
+    first, second = scenery.edge_sides
+    sides = first[view.is_silhouette | (first == second)]
+    sides = sides[first_equal(scenery.mesh.corner_edges.take(sides)) == indices(len(sides))]
+    return np.stack(scenery.ends(sides), axis=1)
+
+
+def _cone(light: Light, distance: float) -> tuple[Floats, float]:
+    """(n, 2, 3) a rim that would cast a spot's edge from so far off, and half that edge's width in radians."""
+    if light.kind != "SPOT":
+        return np.zeros((0, 2, 3)), 0.0
+    outer = light.cone / 2
+    inner = math.acos(math.cos(outer) + (1 - math.cos(outer)) * light.blend)
+    heights, turns = np.full(_CONE_SIDES, -math.cos((inner + outer) / 2)), indices(_CONE_SIDES) / _CONE_SIDES
+    rim = light.position + distance * unit(sphere_points(heights, math.tau * turns) @ light.matrix[:3, :3].T)
+    return np.stack([rim, np.roll(rim, 1, axis=0)], axis=1), (outer - inner) / 2
 
 
 def _cast(receiver: Receiver, lit: Ints, targets: View, edges: Floats) -> tuple[Ints, Floats]:
-    """The shadows of (edges, 2, 3) on all the (lit,) triangles behind them: (n,) edges, and (n, 2, 3) ends."""
+    """The shadows of (edges, 2, 3) on all (lit,) triangles behind them: (n,) edges and (n, 2, 3) ends."""
     inside, *fractions = targets.clip_segments(edges[:, 0], edges[:, 1])
     numbers = np.flatnonzero(inside)
     ends = np.stack([lerp(edges[inside, 0], edges[inside, 1], each) for each in fractions], axis=1)

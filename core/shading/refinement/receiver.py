@@ -1,5 +1,6 @@
 """The surface that is being refined, as something for shadows to fall on."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,32 +10,34 @@ from ...jobs import Job
 from ...mesh.cutting.segments import Chords
 from ...mesh.cutting.triangulation import has_area
 from ...scene.view import positive_interval
+from ...space.chunks import SphereTest
 from ...space.closest import closest_points
 from ...space.nearest_first import SearchTree
 from ...space.triangles import Triangles
-from ...vectors import cross, dot, extent, unit
+from ...vectors import cross, dot, extent, transformed, unit
 from ..light_meter import LightMeter
-from ..sampling import FaceSamples
+from ..sampling import FaceSamples, Surface
 
 _LUMINANCE_FLOOR = 0.004
 """Added to light before its square root is taken, since differences in the deepest shade do not show."""
 
 
 class Receiver:
-    """Those of a meter's triangles that have area. Every position is relative to the meter's origin."""
+    """Those of a surface's triangles that have area. Every position is relative to the meter's origin.
 
-    def __init__(self, meter: LightMeter) -> None:
-        self.meter, surface = meter, meter.surface
-        points, verts = (
-            surface.shape.positions.astype(float),
-            surface.mesh.corner_verts.take(surface.triangles),
-        )
+    `light_at` measures the (n, 3) light that is to be followed.
+    """
+
+    def __init__(self, meter: LightMeter, surface: Surface, light_at: Callable[[FaceSamples], Job[Floats]]) -> None:
+        self.meter, self.surface, self._light_at = meter, surface, light_at
+        points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
+        verts = surface.mesh.corner_verts.take(surface.triangles)
         self.size = extent(points)
         self.tolerance = surface.ray_bias / 4
         """Points nearer to each other than this are one."""
         self.least_width = 1.5 * surface.ray_bias
-        """Half the width of the thinnest band. Rays start off the surface, and see a shadow that far askew."""
-        self.parents = np.flatnonzero(has_area(*Triangles(points, verts).corners(), self.tolerance))
+        """Half the width of the thinnest band. Rays start off the surface, so their shadows are shifted."""
+        self.parents = np.flatnonzero(has_area(rows(points, verts.T), self.tolerance))
         """(triangles,) which of the surface's triangles each is."""
         self.triangles = Triangles(points, rows(verts, self.parents))
 
@@ -46,7 +49,7 @@ class Receiver:
     @cached_property
     def normals(self) -> Floats:
         """(triangles, 3) on the side that is lit."""
-        return self.meter.surface.handedness * self.triangles.normals(indices(len(self.parents)))
+        return self.surface.handedness * self.triangles.normals(indices(len(self.parents)))
 
     @cached_property
     def _tree(self) -> SearchTree:
@@ -60,9 +63,11 @@ class Receiver:
         """(n, 2, 3) the ends of chords on these triangles."""
         return chords.ends @ rows(self.corners, chords.parents)
 
-    def blockers(self, *rays: str) -> Floats:
-        """(n, 3, 3) the points of the opaque triangles that stop a ray which is all of these kinds."""
-        return self.meter.shadows(*rays).solids.soup.reshape(3, 3, -1).T
+    def blockers(self, rays: tuple[str, ...], is_near: SphereTest) -> Floats:
+        """(n, 3, 3) at least those opaque triangles that stop some rays and whose spheres pass a test."""
+        frame = np.eye(3, dtype=np.float32)
+        found = [corners.T for solids in self.meter.shadows(*rays).solids for corners, _ in solids.near(frame, is_near)]
+        return np.concatenate([np.zeros((0, 3, 3)), *found])
 
     def chords(self, triangles: Ints, planes: Floats, bounds: Floats) -> tuple[Ints, Chords]:
         """Where (pairs, 4) planes cross (pairs,) triangles, on the positive side of (k, pairs, 4) others.
@@ -89,18 +94,18 @@ class Receiver:
         kept = np.flatnonzero(fractions[:, 0, 0] < fractions[:, 1, 0])
         return pairs[kept], Chords(triangles[pairs[kept]], ends[kept])
 
-    def looks(self, parents: Ints, weights: Floats) -> Job[tuple[Floats, Flags]]:
-        """(n, 3) how bright the light looks at (n, 3) weights in (n,) of the surface's triangles.
+    def looks(self, parents: Ints, weights: Floats) -> Job[Floats]:
+        """(n, 3) how bright the light looks, at (n, 3) weights in (n,) of the surface's triangles."""
+        light, settings = (yield from self._light_at(self._places(parents, weights))), self.meter.settings
+        is_clamped = settings.clamp or settings.precision == "BYTE"
+        return np.sqrt(light.clip(0, 1 if is_clamped else None) + _LUMINANCE_FLOOR)
 
-        Also gives (n,) flags for the points that are buried.
-        """
-        meter, surface = self.meter, self.meter.surface
-        places = FaceSamples(
-            rows(surface.triangles, parents), weights.astype(np.float32), np.ones(len(parents))
-        )
-        light = yield from meter.measure(samples := surface.at(places))
-        is_clamped = meter.settings.clamp or meter.settings.precision == "BYTE"
-        return np.sqrt(light.clip(0, 1 if is_clamped else None) + _LUMINANCE_FLOOR), meter.is_buried(samples)
+    def is_buried(self, parents: Ints, weights: Floats) -> Flags:
+        """(n,) whether each such point is inside a solid."""
+        return self.meter.is_buried(self.surface.at(self._places(parents, weights)))
+
+    def _places(self, parents: Ints, weights: Floats) -> FaceSamples:
+        return FaceSamples(rows(self.surface.triangles, parents), weights.astype(np.float32), np.ones(len(parents)))
 
 
 def plane(normals: Floats, points: Floats) -> Floats:

@@ -1,41 +1,85 @@
-"""Spending a budget of faces on a mesh's light."""
+"""Spending a budget of faces on a mesh's light, in two stages.
 
+Ambient light changes slowly, and its rays are few, so a fine mesh would show their pattern as blotches. It is
+fitted to a mesh that is only as fine as it needs. That mesh is then cut further for the lamps' direct light.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Floats
 from ...jobs import Job, nth, portion
 from ...mesh import Attribute
 from ...mesh.cutting.assembly import assembled
 from ...mesh.cutting.triangulation import Triangulation
 from ...mesh.layers import NORMALS, SHARP_FACE
-from ..casters import SHADOW_RAYS
+from ..expressions import interpolate_corners
 from ..light_meter import LightMeter
-from ..sampling import Surface
+from ..sampling import FaceSamples, Surface, fit_least_squares
 from .bands import cut_bands
 from .gradients import follow_gradients
-from .outlines import contact_outlines, shadow_outlines
+from .outlines import Outlines, contact_outlines, shadow_outlines
 from .receiver import Receiver
 
-_SHARE_FOR_EDGES = 0.7
-"""Of the budget, the most that goes on the edges of shadows."""
+_AMBIENT_SHARE = 0.35
+"""Of the budget, the most that the first stage takes if there are lamps."""
+_BAND_SHARE = 0.75
+"""Of a stage's budget, the most that goes on bands."""
 
 
-def refine_job(meter: LightMeter) -> Job[Surface]:
-    """The meter's surface, with up to its settings' `face_budget` more faces."""
-    surface, settings, mesh = meter.surface, meter.settings, meter.surface.mesh
-    receiver = Receiver(meter)
-    if not (settings.face_budget and len(receiver.parents)):
-        return surface
+def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
+    """The meter's surface with up to `face_budget` more faces, and any (corners, 3) ambient light on it."""
+    settings, surface = meter.settings, meter.surface
+    original = Receiver(meter, surface, lambda places: meter.measure(surface.at(places)))
+    if not (settings.face_budget and len(original.parents)):
+        return surface, None
+    lamps = [light for light in meter.lights if any(light.power) and settings.term != "OCCLUSION"]
+    has_ambient = settings.term in ("LIGHT", "OCCLUSION")
+
+    budget = int(settings.face_budget * (_AMBIENT_SHARE if lamps else 1))
+    net = _triangulation(original)
+    net = yield from portion(cut_bands(net, original, [contact_outlines(original)], _BAND_SHARE * budget), 0, 0.1)
+    if has_ambient:
+        receiver = Receiver(meter, surface, lambda places: meter.ambient(surface.at(places)))
+        net = yield from portion(follow_gradients(net, receiver, budget, is_noisy=True), 0.1, 0.4)
+    coarse, _ = _finer(surface, net)
+    ambient = (yield from portion(_fitted_ambient(meter, coarse), 0.4, 0.6)) if has_ambient else None
+    if not lamps:
+        return coarse, ambient
+
+    def light_at(places: FaceSamples) -> Job[Floats]:
+        direct = yield from meter.direct(coarse.at(places))
+        return direct if ambient is None else direct + interpolate_corners(ambient, places.corners, places.weights)
+
+    outlines: list[Outlines] = []
+    for number, light in enumerate(lamps):
+        outlines.append((yield from portion(nth(shadow_outlines(original, light), number, len(lamps)), 0.6, 0.7)))
+    receiver, budget = Receiver(meter, coarse, light_at), settings.face_budget - net.added_faces
+    net = yield from portion(cut_bands(_triangulation(receiver), receiver, outlines, _BAND_SHARE * budget), 0.7, 0.8)
+    net = yield from portion(follow_gradients(net, receiver, budget, is_noisy=False), 0.8, 1)
+    fine, places = _finer(coarse, net)
+    return fine, None if ambient is None else interpolate_corners(ambient, places.corners, places.weights)
+
+
+def _triangulation(receiver: Receiver) -> Triangulation:
+    surface, mesh = receiver.surface, receiver.surface.mesh
     # Flat pieces would shade as facets.
     if NORMALS not in mesh.attributes and not mesh.flagged(SHARP_FACE, "FACE").all():
         mesh = mesh.with_attributes({NORMALS: Attribute("CORNER", "FLOAT_VECTOR", surface.own_normals)})
-    net = Triangulation(mesh, surface.triangles, surface.shape.positions, receiver.tolerance)
+    return Triangulation(mesh, surface.triangles, receiver.triangles.points, receiver.tolerance)
 
-    has_shadows = settings.shadows and settings.term != "OCCLUSION"
-    lamps = [light for light in meter.lights if has_shadows and light.casts_shadows and any(light.power)]
-    outlines = [contact_outlines(receiver, receiver.blockers(SHADOW_RAYS))]
-    for number, light in enumerate(lamps):
-        job = shadow_outlines(receiver, receiver.blockers(SHADOW_RAYS, light.blockers), light)
-        outlines.append((yield from portion(nth(job, number, len(lamps)), 0, 0.2)))
-    net = yield from portion(
-        cut_bands(net, receiver, outlines, _SHARE_FOR_EDGES * settings.face_budget), 0.2, 0.4
-    )
-    net = yield from portion(follow_gradients(net, receiver, settings.face_budget), 0.4, 1)
-    return meter.surface_of(assembled(net)) if net.added_faces else surface
+
+def _finer(surface: Surface, net: Triangulation) -> tuple[Surface, FaceSamples]:
+    """The surface as it has been cut, and where each of its corners is on the old one."""
+    mesh, corners, weights = assembled(net)
+    places = FaceSamples(corners, weights.astype(np.float32), np.ones(len(corners)))
+    return (surface.subdivided(mesh, places) if net.added_faces else surface), places
+
+
+def _fitted_ambient(meter: LightMeter, surface: Surface) -> Job[Floats]:
+    """(corners, 3)"""
+    places = surface.face_samples(max_rate=5)
+    values = yield from meter.ambient(samples := surface.at(places))
+    weights = places.areas * np.where(meter.is_buried(samples), 1e-3, 1) + 1e-6 * places.areas.mean()
+    return (yield from fit_least_squares(places, weights, values, surface.colour_groups()))
