@@ -24,6 +24,11 @@ def cross(a: Floats, b: Floats) -> Floats:
     return product
 
 
+def complex_cross(a: Floats, b: Floats) -> Floats:
+    """(...,) the cross products of 2D vectors that are held as (...,) complex numbers."""
+    return a.real * b.imag - a.imag * b.real
+
+
 def scaled(vectors: Floats, factors: Floats) -> Floats:
     """(..., d) each vector times its own factor, of which there are (...,)."""
     product = np.empty_like(vectors)

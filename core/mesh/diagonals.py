@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, offsets, pair_keys, ragged_ranges, run_starts
 from ..hashing import mix
+from ..vectors import complex_cross
 from .edges import next_corners
 
 STRAIGHT = 1e-5
@@ -58,10 +59,6 @@ def split_concave(points: Floats, sizes: Ints, verts: Ints, avoided: Ints | None
         corners = corners[np.repeat(starts[parents], counts) + places % np.repeat(sizes[parents], counts)]
         sizes, failures = counts, np.where(is_cut, 0, failures + 1)[parents]
     return np.concatenate([part[0] for part in done]), np.concatenate([part[1] for part in done])
-
-
-def _cross(a: Floats, b: Floats) -> Floats:
-    return a.real * b.imag - a.imag * b.real
 
 
 class _Polygons:
@@ -118,7 +115,7 @@ class _Polygons:
         above = local.imag > 0
         crossed = np.flatnonzero(above != above.take(self.after))
         start, stop = local[crossed], local[self.after[crossed]]
-        distances = _cross(start, stop) / (stop.imag - start.imag)
+        distances = complex_cross(start, stop) / (stop.imag - start.imag)
         order = np.lexsort((distances, self.owners[crossed]))
         crossed, distances, owners = crossed[order], distances[order], self.owners[crossed[order]]
 
@@ -135,10 +132,10 @@ class _Polygons:
         """(polygons,) the first corner that a sight line meets, as it slides from a hit to an end."""
         local = self._in_frames(eyes, hits - eyes)
         local.imag *= np.repeat(np.sign(local[ends].imag), self.sizes)
-        inside = np.flatnonzero((local.imag > 0) & (_cross(local, np.repeat(local[ends], self.sizes)) > 0))
+        inside = np.flatnonzero((local.imag > 0) & (complex_cross(local, np.repeat(local[ends], self.sizes)) > 0))
         owners = self.owners[inside]
         hit = (np.abs(hits - eyes) ** 2)[owners]
-        is_nearer = _cross(local[ends][owners] - hit, local[inside] - hit) > 0
+        is_nearer = complex_cross(local[ends][owners] - hit, local[inside] - hit) > 0
         inside = np.append(ends, inside[is_nearer & self._faces(inside, eyes[owners])])
         inside = inside[np.lexsort((np.angle(local[inside]), self.owners[inside]))]
         return inside[run_starts(self.owners[inside])]
@@ -146,7 +143,7 @@ class _Polygons:
     def _faces(self, corners: Ints, targets: Floats) -> Flags:
         """(n,) whether the way from each corner to its target starts inside the polygon."""
         side, arrival, way = self.sides[corners], self.arrivals[corners], targets - self.points[corners]
-        left_of_side, left_of_arrival = _cross(side, way) > 0, _cross(arrival, way) > 0
+        left_of_side, left_of_arrival = complex_cross(side, way) > 0, complex_cross(arrival, way) > 0
         return np.where(
-            _cross(arrival, side) > 0, left_of_side & left_of_arrival, left_of_side | left_of_arrival
+            complex_cross(arrival, side) > 0, left_of_side & left_of_arrival, left_of_side | left_of_arrival
         )

@@ -12,6 +12,11 @@ def next_corners(face_offsets: Ints) -> Ints:
     return following
 
 
+def rotate_corners(sides: Ints, steps: int) -> Ints:
+    """(n,) the corner so many steps further round the same triangle."""
+    return sides - sides % 3 + (sides + steps) % 3
+
+
 def distinct_edges(pairs: Ints) -> tuple[Ints, Ints]:
     """The (n,) edge number of each of (n, 2) vertex pairs, and the (edges,) first pair on each edge."""
     return renumber(first_equal(pair_keys(pairs[:, 0], pairs[:, 1])))

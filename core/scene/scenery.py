@@ -24,6 +24,7 @@ from ..arrays import (
 from ..graphs import components
 from ..limits import check_size
 from ..mesh import Attribute, Mesh
+from ..mesh.edges import rotate_corners
 from ..mesh.seams import find_seams
 from ..mesh.transfer import without_faces
 from ..mesh.triangulation import loop_triangles
@@ -371,8 +372,3 @@ def _vertex_count(model: Model) -> int:
 
 
 _EMPTY_MODEL = Model(Mesh.from_faces([], []), np.zeros((0, 3), np.int32))
-
-
-def rotate_corners(sides: Ints, steps: int) -> Ints:
-    """(n,) the corner so many steps further round the same triangle."""
-    return sides - sides % 3 + (sides + steps) % 3

@@ -12,8 +12,9 @@ from ..mesh import Attribute, Mesh
 from ..mesh.layers import NORMALS
 from ..settings.shading import CHANNELS, BakeSettings
 from ..vectors import reciprocal
-from .expressions import ShadingPoints
+from .expressions import ShadingPoints, interpolate_corners
 from .light_meter import LightMeter
+from .lighting import Samples
 from .paints import Paint, on_mesh
 from .refinement import refine_job
 from .sampling import fit_least_squares
@@ -22,7 +23,6 @@ from .surroundings import Surroundings
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
-_BURIED_WEIGHT = 1e-3
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 
 
@@ -56,7 +56,7 @@ def bake_job(
     )
     baker = _Baker(mesh, surroundings, settings)
     if settings.refine:
-        baker.surface = yield from portion(refine_job(baker.meter), 0, 0.5)
+        baker.surface, baker.ambient = yield from portion(refine_job(baker.meter), 0, 0.5)
     start = 0.5 * settings.refine
     if paints_for:
         baker.paints = yield from portion(paints_for(baker.surface.mesh), start, start + 0.1)
@@ -94,26 +94,25 @@ class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
         self.meter, self.settings = LightMeter(mesh, surroundings, settings), settings
         self.surface, self.paints = self.meter.surface, surroundings.paints
+        self.ambient: Floats | None = None
+        """(corners, 3) that part of the light, if refining has fitted it already."""
 
     def colours(self) -> Job[Floats]:
         """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
         if not (settings.least_squares or settings.domain == "FACE"):
-            albedo = self._albedo(*surface.inside_corners()) if settings.base_colour else 1.0
-            values = yield from self.meter.measure(surface.at_corners(), albedo)
+            values = yield from self._measure(surface.at_corners(), *surface.inside_corners())
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
         samples_on_faces = surface.face_samples()
         samples = surface.at(samples_on_faces)
         values = yield from portion(
-            self.meter.measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)),
+            self._measure(samples, samples_on_faces.corners, samples_on_faces.weights),
             0,
             0.9,
         )
-        sample_weights = (samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30) * np.where(
-            self.meter.is_buried(samples), _BURIED_WEIGHT, 1
-        )
+        sample_weights = self.meter.fit_weights(samples_on_faces, samples)
         if settings.domain == "FACE":
             return _averaged(
                 mesh.corner_faces.take(samples_on_faces.corners[:, 0]),
@@ -129,6 +128,16 @@ class _Baker:
                 mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups(),
             )
         )
+
+    def _measure(self, samples: Samples, corners: Ints, weights: Floats) -> Job[Floats]:
+        """(n, 3) the light at samples, which are at (n, 3) weights between (n, 3) corners."""
+        albedo = self._albedo(corners, weights)
+        if self.ambient is None:
+            return (yield from self.meter.measure(samples, albedo))
+        ambient = interpolate_corners(self.ambient, corners, weights)
+        if self.settings.term == "OCCLUSION":
+            return ambient
+        return albedo * ambient + (yield from self.meter.direct(samples, albedo))
 
     def _albedo(self, corners: Floats, weights: Floats) -> Floats | float:
         if not self.settings.base_colour:

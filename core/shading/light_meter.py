@@ -11,6 +11,7 @@ from ..jobs import Job, finish, nth, portion
 from ..mesh import Mesh
 from ..scene import Scenery
 from ..settings.shading import BakeSettings
+from ..space.chunks import SphereTest
 from ..tolerances import FLOAT32_STEP
 from .bounces.final_gather import FinalGather
 from .bounces.reach import occlusion_reach
@@ -18,11 +19,12 @@ from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, LinkedModel
 from .lighting import Lighting, Samples
 from .lights import Light
 from .memo import MEMO
-from .sampling import Surface
+from .sampling import FaceSamples, Surface
 from .shadows import Part, Shadows
 from .sky import Sky, mean_radiance, suns_of
 from .surroundings import Surroundings
 
+_BURIED_WEIGHT = 1e-3
 _MINOR = 0.1
 """A mesh with less than this share of the triangles hardly alters the light that the rest give each other."""
 
@@ -34,7 +36,7 @@ class LightMeter:
         self.surroundings, self.settings = surroundings, settings
         others, matrix, linking = surroundings.others, surroundings.matrix, surroundings.linking
         self.ray_bias = 8 * FLOAT32_STEP * max(others.farthest, np.abs(matrix[:3, 3]).max())
-        self.surface = self.surface_of(mesh)
+        self.surface = Surface(mesh, matrix, surroundings.shading_angle, self.ray_bias)
         self.origin = self.surface.origin
         self._middle = others.middle if others.count else self.origin
         """(3,) what the shadows are held about. All the meters in one scene have the same."""
@@ -58,16 +60,17 @@ class LightMeter:
             self._known_shadows[rays] = Shadows(self._parts, rays, self._middle)
         return self._known_shadows[rays]
 
-    def blockers(self, *rays: str) -> Floats:
-        """(n, 3, 3) the points of the opaque triangles that stop such a ray, relative to the origin."""
-        found = [np.zeros((3, 3, 0), np.float32)]
-        for solids in self.shadows(*rays).solids:
-            found += [corners for corners, _ in solids.near(np.eye(3, dtype=np.float32), lambda _, radii: radii >= 0)]
-        return np.concatenate(found, axis=2).T + (self._middle - self.origin).astype(np.float32)
+    def blockers(self, rays: tuple[str, ...], is_near: SphereTest) -> Floats:
+        """(n, 3, 3) at least those opaque triangles that stop such a ray and whose spheres pass a test.
 
-    def surface_of(self, mesh: Mesh) -> Surface:
-        """The mesh, or a finer version of it, placed in the scene. It gives the samples to measure."""
-        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
+        They and the spheres are relative to the origin.
+        """
+        shift, frame = self._middle - self.origin, np.eye(3, dtype=np.float32)
+        found = [np.zeros((3, 3, 0))]
+        for solids in self.shadows(*rays).solids:
+            near = solids.near(frame, lambda centres, radii: is_near(centres + shift[:, None], radii))
+            found += [corners for corners, _ in near]
+        return np.concatenate(found, axis=2).T + shift
 
     def measure(
         self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False
@@ -121,6 +124,11 @@ class LightMeter:
         """(n,) whether each sample is inside a solid, where its darkness would never be seen."""
         lighting, shadows = Lighting(samples, self._middle, self.settings), self.shadows(SHADOW_RAYS)
         return finish(MEMO.get(partial(lighting.is_buried, shadows), shadows.key, samples, "buried"))
+
+    def fit_weights(self, places: FaceSamples, samples: Samples) -> Floats:
+        """(n,) the say that each sample has in a fit: its area, or next to none if it is buried."""
+        areas = places.areas + 1e-6 * places.areas.mean() + 1e-30
+        return areas * np.where(self.is_buried(samples), _BURIED_WEIGHT, 1)
 
     def _shadows_of(self, light: Light) -> Shadows:
         return self.shadows(SHADOW_RAYS, light.blockers)

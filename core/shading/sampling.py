@@ -73,6 +73,17 @@ class Surface:
         self.shape = MeshGeometry(mesh, (points - self.origin).astype(np.float32))
         self.handedness = np.float32(1 if np.linalg.det(matrix[:3, :3]) >= 0 else -1)
         self.ray_bias = max(_CLEARANCE * extent(points), min_ray_bias)
+        self._lifts: Floats | None = None
+
+    def subdivided(self, mesh: Mesh, corners: FaceSamples) -> "Surface":
+        """The surface with its faces cut up into this mesh's, whose corners are at those places on it.
+
+        Rays still start from the smooth surface of the old faces, or their outline would show in the shade.
+        """
+        finer = Surface(mesh, self.matrix, self.angle, self.ray_bias)
+        points = interpolate_corners(self.shape.corner_points, corners.corners, corners.weights)
+        finer._lifts = self._terminator_offset(corners, points)
+        return finer
 
     @cached_property
     def own_normals(self) -> Floats:
@@ -99,6 +110,8 @@ class Surface:
             self.handedness * fans.normals(shape) + 2 * fans.total(inward) / np.bincount(fans.labels)[:, None]
         )
         ray_origins = rows(shape.corner_points, fans.leaders) + self.ray_bias * lifts
+        if self._lifts is not None:
+            ray_origins += rows(self._lifts, fans.leaders)
         return Samples(
             shape.corner_points + self.origin, self.normals, ray_origins + self.origin, fans.labels
         )
@@ -134,7 +147,8 @@ class Surface:
         )
 
     def _terminator_offset(self, samples: FaceSamples, points: Floats) -> Floats:
-        return terminator_offset(
+        lifts = 0 if self._lifts is None else interpolate_corners(self._lifts, samples.corners, samples.weights)
+        return lifts + terminator_offset(
             [rows(self.shape.corner_points, column) for column in samples.corners.T],
             [rows(self.normals, column) for column in samples.corners.T],
             samples.weights,

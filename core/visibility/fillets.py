@@ -10,7 +10,8 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, flags, indices, rows
 from ..graphs import components
-from ..scene.scenery import Scenery, rotate_corners
+from ..mesh.edges import rotate_corners
+from ..scene.scenery import Scenery
 from ..scene.view import lerp
 from ..vectors import dot, length
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, indices, planar, ragged_ranges, rows
 from ..jobs import Job, portion
-from ..scene.scenery import rotate_corners
+from ..mesh.edges import rotate_corners
 from ..scene.view import View, edge_equations, evaluate_linear, lerp, positive_interval
 from ..settings.visibility import LineSettings
 from ..space.bvh import BVH

@@ -7,7 +7,9 @@ import numpy as np
 from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, ragged, rows
 from ...hashing import mix
 from ...jobs import Job
-from .triangulation import CUT, FREE, Triangulation, cross_2d, following
+from ...vectors import complex_cross
+from ..edges import rotate_corners
+from .triangulation import CUT, FREE, Triangulation
 
 _FLIPPING_ROUNDS = 24
 """After these, a segment splits whatever is in its way, since two that cross can undo each other's flips."""
@@ -44,7 +46,7 @@ def _insert_points(net: Triangulation, parents: Ints, weights: Floats) -> Job[In
         triangles, local = net.locate(parents[waiting], weights[waiting])
         corners, each = 3 * triangles[:, None] + indices(3), indices(len(waiting))
         offsets = places[waiting, None] - net.places[corners]
-        sides = net.places[following(corners)] - net.places[corners]
+        sides = net.places[rotate_corners(corners, 1)] - net.places[corners]
         fractions = np.clip((offsets / sides).real, 0, 1)
         gaps = np.abs(offsets - fractions * sides)
         nearest_corner, nearest_side = np.abs(offsets).argmin(axis=1), gaps.argmin(axis=1)
@@ -85,7 +87,7 @@ def _join(net: Triangulation, parents: Ints, starts: Ints, stops: Ints) -> Job[N
         owners, corners = _corners_at(net, parents, starts)
         way = targets[owners] - net.places[corners]
         # The other two corners of each triangle round the start, in a frame whose X axis is the segment.
-        others = np.stack([following(corners), following(corners, 2)])
+        others = np.stack([rotate_corners(corners, 1), rotate_corners(corners, 2)])
         right, left = seen = (net.places[others] - net.places[corners]) * np.exp(-1j * np.angle(way))
         is_in_line = (np.abs(seen.imag) < net.tolerance / 2) & (seen.real > 0) & (seen.real < np.abs(way))
         is_in_line |= net.nodes[others] == stops[owners]
@@ -98,9 +100,12 @@ def _join(net: Triangulation, parents: Ints, starts: Ints, stops: Ints) -> Job[N
         starts[owners[steps]] = net.nodes[others[hand, steps]]
 
         has_moved = flags(owners[steps], len(parents))
-        blocked = np.flatnonzero((right.imag < 0) & (left.imag > 0) & ~has_moved[owners])
-        is_lost = ~has_moved & ~flags(owners[blocked], len(parents))
-        starts[is_lost] = stops[is_lost]
+        is_blocked = (right.imag < 0) & (left.imag > 0) & ~has_moved[owners]
+        # An edge that runs by both ends, within the tolerance, serves as well as the segment would.
+        is_blocked &= (left - right).imag > net.tolerance
+        blocked = np.flatnonzero(is_blocked)
+        is_done = ~has_moved & ~flags(owners[blocked], len(parents))
+        starts[is_done] = stops[is_done]
         fractions = right.imag[blocked] / (right.imag - left.imag)[blocked]
         must_split = was_stuck[owners[blocked]] | (number > _FLIPPING_ROUNDS)
         is_stuck = _clear(net, others[0, blocked], fractions, must_split, number > _FLIPPING_ROUNDS)
@@ -111,8 +116,7 @@ def _clear(net: Triangulation, sides: Ints, fractions: Floats, may_split: Flags,
     """Flip (n,) sides, or split them at (n,) fractions. Returns (n,) flags for those that cannot flip."""
     free = np.flatnonzero((net.lines[sides] == FREE) & (not is_late))
     twins = net.twins(sides[free])
-    a, b, c, d = net.quadrilaterals(sides[free], twins)
-    is_convex = np.minimum(cross_2d(a - c, d - c), cross_2d(d - c, b - c)) > np.abs(d - c) * net.tolerance / 2
+    is_convex = net.can_flip(net.quadrilaterals(sides[free], twins))
     flipped, twins = free[is_convex], twins[is_convex]
     is_stuck = ~flags(flipped, len(sides))
     is_busy = flags(np.concatenate([sides[flipped], twins]) // 3, len(net.parents))

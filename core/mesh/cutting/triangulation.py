@@ -14,7 +14,8 @@ from ...hashing import mix
 from ...space.barycentric import edge_functions
 from ...space.binning import points_in_boxes
 from ...space.coincidence import coincident
-from ...vectors import cross, dot, length, reciprocal
+from ...vectors import complex_cross, cross, dot, length, reciprocal
+from ..edges import rotate_corners
 from ..mesh import Mesh
 from ..seams import rounding_tolerance
 
@@ -23,16 +24,6 @@ FREE, CUT = -1, 3
 _COCIRCULAR = 1e-6
 """In radians. A flip must gain this much, or rounding could flip a rectangle's diagonal for ever."""
 _MOST_FLIP_ROUNDS = 64
-
-
-def following(corners: Ints, steps: int = 1) -> Ints:
-    """(n,) the corner so many steps further round the same triangle."""
-    return corners - corners % 3 + (corners + steps) % 3
-
-
-def cross_2d(a: Floats, b: Floats) -> Floats:
-    """(n,) the cross products of vectors that are complex numbers."""
-    return (a.conj() * b).imag
 
 
 def has_area(corners: Floats, tolerance: float) -> Flags:
@@ -125,12 +116,12 @@ class Triangulation:
     def keys(self, sides: Ints) -> Ints:
         """(n,) a number that sides share if they are one edge."""
         is_inner = np.isin(self.lines.take(sides), (FREE, CUT))
-        ends = pair_keys(self.nodes.take(sides), self.nodes.take(following(sides)))
+        ends = pair_keys(self.nodes.take(sides), self.nodes.take(rotate_corners(sides, 1)))
         return mix(ends, (self.parents.take(sides // 3) + 1) * is_inner)
 
     def along(self, sides: Ints) -> tuple[Ints, Ints]:
         """All the (found,) sides on the edges of (n,) sides, and the first of those that each matches."""
-        ends = flags(self.nodes.take([sides, following(sides)]), self.node_count)
+        ends = flags(self.nodes.take([sides, rotate_corners(sides, 1)]), self.node_count)
         near = self._between(ends)
         firsts = first_equal(self.keys(np.concatenate([sides, near])))[len(sides) :]
         return near[firsts < len(sides)], firsts[firsts < len(sides)]
@@ -168,19 +159,19 @@ class Triangulation:
             is_first = (firsts := first_equal(found // 3)) == indices(len(found))
             copies = self._bisect(found[is_first], shares[is_first, None], added[is_first])
             copies = copies.take(is_first.cumsum().take(firsts) - 1)
-            found = np.where(found == following(found[firsts]), 3 * copies + found % 3, found)
+            found = np.where(found == rotate_corners(found[firsts], 1), 3 * copies + found % 3, found)
             found, shares, added = found[~is_first], shares[~is_first], added[~is_first]
         return nodes
 
     def _bisect(self, sides: Ints, fractions: Floats, nodes: Ints) -> Ints:
         """Each triangle keeps the start of its side. Returns the (n,) new triangles, which have the ends."""
-        ends = following(sides)
+        ends = rotate_corners(sides, 1)
         weights = (1 - fractions) * self.weights[sides] + fractions * self.weights[ends]
         copies = self._duplicate(sides // 3)
         starts = 3 * copies + sides % 3
         self._move(ends, nodes, weights)
         self._move(starts, nodes, weights)
-        self.lines[ends] = self.lines[following(starts, 2)] = FREE
+        self.lines[ends] = self.lines[rotate_corners(starts, 2)] = FREE
         return copies
 
     def twins(self, sides: Ints) -> Ints:
@@ -191,7 +182,13 @@ class Triangulation:
 
     def quadrilaterals(self, sides: Ints, twins: Ints) -> Floats:
         """(4, n) the places of the start and the end of each side, its apex, and its twin's apex."""
-        return self.places.take([sides, twins, following(sides, 2), following(twins, 2)])
+        return self.places.take([sides, twins, rotate_corners(sides, 2), rotate_corners(twins, 2)])
+
+    def can_flip(self, quadrilaterals: Floats) -> Flags:
+        """(n,) whether each of (4, n) is convex by a margin that rounding cannot take away."""
+        a, b, c, d = quadrilaterals
+        heights = np.minimum(complex_cross(a - c, d - c), complex_cross(d - c, b - c))
+        return heights > np.abs(d - c) * self.tolerance / 4
 
     def flip(self, sides: Ints, twins: Ints) -> None:
         """Flip (n,) free sides in convex quadrilaterals. Where two share a triangle, the earlier does."""
@@ -201,8 +198,8 @@ class Triangulation:
             np.concatenate([a[is_granted], b[is_granted]]) for a, b in ((sides, twins), (twins, sides))
         )
         # Each triangle gives up the end of the old edge for the other's apex.
-        lost, apexes = following(ours), following(theirs, 2)
-        self.lines[ours] = self.lines[following(theirs)]
+        lost, apexes = rotate_corners(ours, 1), rotate_corners(theirs, 2)
+        self.lines[ours] = self.lines[rotate_corners(theirs, 1)]
         self.lines[lost] = FREE
         self._move(lost, self.nodes[apexes], self.weights[apexes])
 
@@ -217,11 +214,11 @@ class Triangulation:
             order = np.flatnonzero(firsts != near)
             order = order[np.argsort(keys[order])]  # In no order of place, so that few wait for each other.
             sides, twins = firsts[order], near[order]
-            a, b, c, d = self.quadrilaterals(sides, twins)
+            a, b, c, d = corners = self.quadrilaterals(sides, twins)
             opposite = np.abs(np.angle((b - c) * (a - c).conj())) + np.abs(np.angle((a - d) * (b - d).conj()))
-            if not (is_due := opposite > np.pi + _COCIRCULAR).any():
+            if not (is_due := (opposite > np.pi + _COCIRCULAR) & self.can_flip(corners)).any():
                 return
-            nodes = self.nodes[following(sides[is_due], 2)]
+            nodes = self.nodes[rotate_corners(sides[is_due], 2)]
             self.flip(sides[is_due], twins[is_due])
 
     def _first_claims(self, triangles: Ints, requests: Ints, count: int) -> Flags:

@@ -4,7 +4,8 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints, indices, ragged, sum_by
 from ...jobs import Job, nth
-from ...mesh.cutting.triangulation import Triangulation, cross_2d
+from ...mesh.cutting.triangulation import Triangulation
+from ...vectors import complex_cross
 from ...space.barycentric import spread_weights
 from .receiver import Receiver
 
@@ -72,6 +73,7 @@ def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noi
     survey, surveys = _Survey(receiver), _NOISY_SURVEYS if is_noisy else _SURVEYS
     for number in range(surveys):
         areas, is_large = _sizes(net, receiver)
+        is_large[np.argsort(-areas * is_large)[budget // (2 if is_noisy else 1) :]] = False
         wanted = np.maximum(_FIRST_SAMPLES * areas / areas.sum(), _SAMPLES).astype(int) * is_large
         yield from nth(survey.top_up(net, wanted), number, surveys)
         before = len(net.parents)
@@ -94,7 +96,7 @@ def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noi
 def _sizes(net: Triangulation, receiver: Receiver) -> tuple[Floats, Flags]:
     """(triangles,) their areas, and whether each is large enough to split. One in a thin band is not."""
     sides = net.sides
-    areas = cross_2d(sides[:, 0], sides[:, 1]) / 2
+    areas = complex_cross(sides[:, 0], sides[:, 1]) / 2
     is_large = (areas > 2 * receiver.least_width * np.abs(sides).max(axis=1)) & net.has_area[net.parents]
     return areas, is_large & (areas > (receiver.size / 200) ** 2)
 

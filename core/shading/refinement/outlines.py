@@ -50,7 +50,7 @@ def rays_from(lamp: Floats, points: Floats) -> Floats:
 def contact_outlines(receiver: Receiver) -> Outlines:
     """Where opaque triangles stand on the receiver, or pass through it."""
     bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [np.zeros((0, 2, 3))]
-    blockers = receiver.blockers(
+    blockers = receiver.meter.blockers(
         (SHADOW_RAYS,), lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift
     )
     for theirs, ours in bvh.overlapping(blockers.min(axis=1) - lift, blockers.max(axis=1) + lift):
@@ -161,7 +161,7 @@ def _blockers_in(view: View, receiver: Receiver, light: Light) -> Floats:
         return np.zeros((0, 3, 3))
     planes = view.frustum_planes[:, :4] @ view.matrix + np.outer(view.frustum_planes[:, 4], np.eye(4)[3])
     normals, constants = np.split(planes / length(planes[:, :3])[:, None], [3], axis=1)
-    found = receiver.blockers(
+    found = receiver.meter.blockers(
         (SHADOW_RAYS, light.blockers), lambda centres, radii: (normals @ centres + constants).min(axis=0) >= -radii
     )
     a, b, c = np.packbits(normals @ found.reshape(-1, 3).T < -constants, axis=0).reshape(-1, 3).T

@@ -10,7 +10,6 @@ from ...jobs import Job
 from ...mesh.cutting.segments import Chords
 from ...mesh.cutting.triangulation import has_area
 from ...scene.view import positive_interval
-from ...space.chunks import SphereTest
 from ...space.closest import closest_points
 from ...space.nearest_first import SearchTree
 from ...space.triangles import Triangles
@@ -63,12 +62,6 @@ class Receiver:
         """(n, 2, 3) the ends of chords on these triangles."""
         return chords.ends @ rows(self.corners, chords.parents)
 
-    def blockers(self, rays: tuple[str, ...], is_near: SphereTest) -> Floats:
-        """(n, 3, 3) at least those opaque triangles that stop some rays and whose spheres pass a test."""
-        frame = np.eye(3, dtype=np.float32)
-        found = [corners.T for solids in self.meter.shadows(*rays).solids for corners, _ in solids.near(frame, is_near)]
-        return np.concatenate([np.zeros((0, 3, 3)), *found])
-
     def chords(self, triangles: Ints, planes: Floats, bounds: Floats) -> tuple[Ints, Chords]:
         """Where (pairs, 4) planes cross (pairs,) triangles, on the positive side of (k, pairs, 4) others.
 
@@ -97,8 +90,7 @@ class Receiver:
     def looks(self, parents: Ints, weights: Floats) -> Job[Floats]:
         """(n, 3) how bright the light looks, at (n, 3) weights in (n,) of the surface's triangles."""
         light, settings = (yield from self._light_at(self._places(parents, weights))), self.meter.settings
-        is_clamped = settings.clamp or settings.precision == "BYTE"
-        return np.sqrt(light.clip(0, 1 if is_clamped else None) + _LUMINANCE_FLOOR)
+        return np.sqrt(light.clip(0, 1 if settings.is_clamped else None) + _LUMINANCE_FLOOR)
 
     def is_buried(self, parents: Ints, weights: Floats) -> Flags:
         """(n,) whether each such point is inside a solid."""

@@ -81,5 +81,5 @@ def _fitted_ambient(meter: LightMeter, surface: Surface) -> Job[Floats]:
     """(corners, 3)"""
     places = surface.face_samples(max_rate=5)
     values = yield from meter.ambient(samples := surface.at(places))
-    weights = places.areas * np.where(meter.is_buried(samples), 1e-3, 1) + 1e-6 * places.areas.mean()
+    weights = meter.fit_weights(places, samples)
     return (yield from fit_least_squares(places, weights, values, surface.colour_groups()))
