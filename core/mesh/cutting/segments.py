@@ -68,62 +68,63 @@ def _insert_points(net: Triangulation, parents: Ints, weights: Floats) -> Job[In
 def _join(net: Triangulation, parents: Ints, starts: Ints, stops: Ints) -> Job[None]:
     """Join (n,) pairs of nodes, working from each end in turn.
 
-    The first edge in the way is flipped if it can be, and is split if it is in the way from both ends.
+    The first edge in the way is flipped if it can be. It is split if that fails from both ends.
     """
     count, was_stuck = len(parents), np.zeros(len(parents), bool)
     for number in range(_MOST_ROUNDS):
         if not (is_left := starts != stops).any():
             return
         yield 1 - 0.5 * is_left.sum() / count
-        parents, starts, stops, was_stuck = (
-            parents[is_left],
-            stops[is_left],
-            starts[is_left],
-            was_stuck[is_left],
-        )
-        targets = np.zeros(len(parents), complex)
-        owners, corners = _corners_at(net, parents, stops)
-        targets[owners] = net.places[corners]
-        owners, corners = _corners_at(net, parents, starts)
-        way = targets[owners] - net.places[corners]
-        # The other two corners of each triangle round the start, in a frame whose X axis is the segment.
-        others = np.stack([rotate_corners(corners, 1), rotate_corners(corners, 2)])
-        right, left = seen = (net.places[others] - net.places[corners]) * np.exp(-1j * np.angle(way))
-        is_in_line = (np.abs(seen.imag) < net.tolerance / 2) & (seen.real > 0) & (seen.real < np.abs(way))
-        is_in_line |= net.nodes[others] == stops[owners]
+        parents, starts, stops, was_stuck = (each[is_left] for each in (parents, stops, starts, was_stuck))
+        starts, blocked, sides, fractions = _advance(net, parents, starts, stops)
 
-        hand, steps = np.nonzero(is_in_line)
-        chosen = first_equal(owners[steps]) == indices(len(steps))
-        hand, steps = hand[chosen], steps[chosen]
-        edges, _ = net.along(np.where(hand, others[1, steps], corners[steps]))
-        net.lines[edges[net.lines[edges] == FREE]] = CUT
-        starts[owners[steps]] = net.nodes[others[hand, steps]]
+        free = np.flatnonzero((net.lines[sides] == FREE) & (number < _FLIPPING_ROUNDS))
+        twins = net.twins(sides[free])
+        is_convex = net.can_flip(net.quadrilaterals(sides[free], twins))
+        flipped, twins = free[is_convex], twins[is_convex]
+        net.flip(sides[flipped], twins)
 
-        has_moved = flags(owners[steps], len(parents))
-        is_blocked = (right.imag < 0) & (left.imag > 0) & ~has_moved[owners]
-        # An edge that runs by both ends, within the tolerance, serves as well as the segment would.
-        is_blocked &= (left - right).imag > net.tolerance
-        blocked = np.flatnonzero(is_blocked)
-        is_done = ~has_moved & ~flags(owners[blocked], len(parents))
-        starts[is_done] = stops[is_done]
-        fractions = right.imag[blocked] / (right.imag - left.imag)[blocked]
-        must_split = was_stuck[owners[blocked]] | (number > _FLIPPING_ROUNDS)
-        is_stuck = _clear(net, others[0, blocked], fractions, must_split, number > _FLIPPING_ROUNDS)
-        was_stuck = flags(owners[blocked[is_stuck]], len(parents)) | (was_stuck & has_moved)
+        is_stuck = ~flags(flipped, len(sides))
+        is_changed = flags(np.append(sides[flipped], twins) // 3, len(net.parents))[sides // 3]
+        split = np.flatnonzero(is_stuck & ~is_changed & (was_stuck[blocked] | (net.lines[sides] != FREE)))
+        nodes = net.split_sides(sides[split], fractions[split])
+        split, nodes = split[nodes >= 0], nodes[nodes >= 0]
+        _fix(net, rotate_corners(sides[split], 1))
+        starts[blocked[split]] = nodes
+        was_stuck[blocked] = is_stuck
 
 
-def _clear(net: Triangulation, sides: Ints, fractions: Floats, may_split: Flags, is_late: bool) -> Flags:
-    """Flip (n,) sides, or split them at (n,) fractions. Returns (n,) flags for those that cannot flip."""
-    free = np.flatnonzero((net.lines[sides] == FREE) & (not is_late))
-    twins = net.twins(sides[free])
-    is_convex = net.can_flip(net.quadrilaterals(sides[free], twins))
-    flipped, twins = free[is_convex], twins[is_convex]
-    is_stuck = ~flags(flipped, len(sides))
-    is_busy = flags(np.concatenate([sides[flipped], twins]) // 3, len(net.parents))
-    split = np.flatnonzero(is_stuck & (may_split | (net.lines[sides] != FREE)) & ~is_busy[sides // 3])
-    net.flip(sides[flipped], twins)
-    net.split_sides(sides[split], fractions[split])
-    return is_stuck
+def _advance(net: Triangulation, parents: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints, Ints, Floats]:
+    """Fix the edge that leaves each start along its segment, if there is one.
+
+    Returns the (n,) starts of what is left, and the (blocked,) segments that have a side in their way, with
+    those sides and the fractions along them.
+    """
+    targets = np.zeros(len(parents), complex)
+    owners, corners = _corners_at(net, parents, stops)
+    targets[owners] = net.places[corners]
+    owners, corners = _corners_at(net, parents, starts)
+    way = targets[owners] - net.places[corners]
+    # The other two corners of each triangle round the start, in a frame whose X axis is the segment.
+    others = np.stack([rotate_corners(corners, 1), rotate_corners(corners, 2)])
+    right, left = seen = (net.places[others] - net.places[corners]) * np.exp(-1j * np.angle(way))
+    is_in_line = (np.abs(seen.imag) < net.tolerance) & (seen.real > 0) & (seen.real < np.abs(way))
+    hands, steps = np.nonzero(is_in_line | (net.nodes[others] == stops[owners]))
+    is_first = first_equal(owners[steps]) == indices(len(steps))
+    hands, steps = hands[is_first], steps[is_first]
+    _fix(net, np.where(hands, others[1, steps], corners[steps]))
+
+    # An edge that passes both ends within the tolerance serves as well as the segment would.
+    is_across = (right.imag < 0) & (left.imag > 0) & ((left - right).imag > 2 * net.tolerance)
+    blocked = np.flatnonzero(is_across & ~flags(owners[steps], len(parents))[owners])
+    starts = np.where(flags(owners[blocked], len(parents)), starts, stops)
+    starts[owners[steps]] = net.nodes[others[hands, steps]]
+    return starts, owners[blocked], others[0, blocked], right.imag[blocked] / (right - left).imag[blocked]
+
+
+def _fix(net: Triangulation, sides: Ints) -> None:
+    found, _ = net.along(sides)
+    net.lines[found[net.lines[found] == FREE]] = CUT
 
 
 def _corners_at(net: Triangulation, parents: Ints, nodes: Ints) -> tuple[Ints, Ints]:

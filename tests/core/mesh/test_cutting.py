@@ -36,6 +36,7 @@ def test_every_chord_becomes_edges_and_the_solid_is_unchanged(seed):
     mesh, chords = scribbled(CUBE, seed)
     shape = MeshGeometry(mesh, mesh.positions)
     assert (mesh.edge_face_counts == 2).all() and shape.areas.sum() == pytest.approx(24)
+    assert shape.areas.min() > 0
     assert ((shape.flat_normals * shape.corner_points).sum(axis=1) > 0.99).all()
     starts, stops = mesh.positions[mesh.edges.T]
     points = (0.37 * chords[:, 0] + 0.63 * chords[:, 1])[:, None]
