@@ -11,8 +11,8 @@ from ...vectors import complex_cross
 from ..edges import rotate_corners
 from .triangulation import CUT, FREE, Triangulation
 
-_FLIPPING_ROUNDS = 24
-"""After these, a segment splits whatever is in its way, since two that cross can undo each other's flips."""
+_TURN = 6
+"""Two segments that cross can undo each other's flips. So after so many rounds, half rest for as many."""
 _MOST_ROUNDS = 400
 
 
@@ -77,8 +77,11 @@ def _join(net: Triangulation, parents: Ints, starts: Ints, stops: Ints) -> Job[N
         yield 1 - 0.5 * is_left.sum() / count
         parents, starts, stops, was_stuck = (each[is_left] for each in (parents, stops, starts, was_stuck))
         starts, blocked, sides, fractions = _advance(net, parents, starts, stops)
+        if turn := number // _TURN:
+            is_awake = mix(indices(len(parents)), np.full(len(parents), turn))[blocked] >> np.uint64(63) > 0
+            blocked, sides, fractions = blocked[is_awake], sides[is_awake], fractions[is_awake]
 
-        free = np.flatnonzero((net.lines[sides] == FREE) & (number < _FLIPPING_ROUNDS))
+        free = np.flatnonzero(net.lines[sides] == FREE)
         twins = net.twins(sides[free])
         is_convex = net.can_flip(net.quadrilaterals(sides[free], twins))
         flipped, twins = free[is_convex], twins[is_convex]

@@ -16,7 +16,7 @@ from ...mesh.cutting.triangulation import Triangulation
 from ...mesh.layers import NORMALS, SHARP_FACE
 from ..expressions import interpolate_corners
 from ..light_meter import LightMeter
-from ..sampling import FaceSamples, Surface, fit_least_squares
+from ..sampling import FaceSamples, Surface, fit_least_squares, fit_weights
 from .bands import cut_bands
 from .gradients import follow_gradients
 from .outlines import Outlines, contact_outlines, shadow_outlines
@@ -79,7 +79,7 @@ def _finer(surface: Surface, net: Triangulation) -> tuple[Surface, FaceSamples]:
 
 def _fitted_ambient(meter: LightMeter, surface: Surface) -> Job[Floats]:
     """(corners, 3)"""
-    places = surface.face_samples(max_rate=5)
+    places = surface.face_samples(max_rate=3)
     values = yield from meter.ambient(samples := surface.at(places))
-    weights = meter.fit_weights(places, samples)
+    weights = fit_weights(places, meter.is_buried(samples))
     return (yield from fit_least_squares(places, weights, values, surface.colour_groups()))
