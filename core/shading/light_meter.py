@@ -10,6 +10,7 @@ from ..jobs import Job, finish, nth, portion
 from ..mesh import Mesh
 from ..scene import Scenery
 from ..settings.shading import BakeSettings
+from ..space.chunks import SphereTest
 from ..tolerances import FLOAT32_STEP
 from .bounces.final_gather import FinalGather
 from .bounces.lines import HALVES, dome_light
@@ -34,7 +35,7 @@ class LightMeter:
         self.surroundings, self.settings = surroundings, settings
         others, matrix, linking = surroundings.others, surroundings.matrix, surroundings.linking
         self.ray_bias = 8 * FLOAT32_STEP * max(others.farthest, np.abs(matrix[:3, 3]).max())
-        self.surface = self.surface_of(mesh)
+        self.surface = Surface(mesh, matrix, surroundings.shading_angle, self.ray_bias)
         self.origin = self.surface.origin
         self._middle = others.middle if others.count else self.origin
         """(3,) what the shadows are held about. All the meters in one scene have the same."""
@@ -70,19 +71,17 @@ class LightMeter:
             self._known_shadows[rays] = Shadows(self._parts, rays, self._middle)
         return self._known_shadows[rays]
 
-    def blockers(self, *rays: str) -> Floats:
-        """(n, 3, 3) the points of the opaque triangles that stop such a ray, relative to the origin."""
-        found = [np.zeros((3, 3, 0), np.float32)]
-        for solids in self.shadows(*rays).solids:
-            found += [
-                corners
-                for corners, _ in solids.near(np.eye(3, dtype=np.float32), lambda _, radii: radii >= 0)
-            ]
-        return np.concatenate(found, axis=2).T + (self._middle - self.origin).astype(np.float32)
+    def blockers(self, rays: tuple[str, ...], is_near: SphereTest) -> Floats:
+        """(n, 3, 3) at least those opaque triangles that stop such a ray and whose spheres pass a test.
 
-    def surface_of(self, mesh: Mesh) -> Surface:
-        """The mesh, or a finer version of it, placed in the scene. It gives the samples to measure."""
-        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
+        They and the spheres are relative to the origin.
+        """
+        shift, frame = self._middle - self.origin, np.eye(3, dtype=np.float32)
+        found = [np.zeros((3, 3, 0))]
+        for solids in self.shadows(*rays).solids:
+            near = solids.near(frame, lambda centres, radii: is_near(centres + shift[:, None], radii))
+            found += [corners for corners, _ in near]
+        return np.concatenate(found, axis=2).T + shift
 
     def measure(
         self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False
