@@ -19,7 +19,8 @@ from ..vectors import cross, unit
 
 _SPARSE = 8
 """With fewer lines than this for each sphere, it pays to find out which spheres have a line through them."""
-_GRID = 512
+_GRID = 128
+_FEW_SPHERES = 256
 _CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
 
 
@@ -109,7 +110,7 @@ class Occluders:
         local = frame @ points
         for (x, y, z), numbers in self.near(frame, _Footprint(local[:2]).touches):
             for chosen, under in candidate_pairs(
-                local[0], local[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0)
+                local[0], local[1], x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0), (x, y)
             ):
                 across, up = _of(x, chosen), _of(y, chosen)
                 across -= rows(local[0], under)
@@ -173,7 +174,7 @@ class _Footprint:
         """A `SphereTest`."""
         (low, high), centres = self._box, centres[:2]
         is_near: Flags = np.maximum(low - centres, centres - high).max(axis=0) <= radii
-        if np.count_nonzero(is_near) < max(_GRID**2 // 32, self._places.shape[1] / _SPARSE):
+        if np.count_nonzero(is_near) < max(_FEW_SPHERES, self._places.shape[1] / _SPARSE):
             return is_near
         (left, bottom), (right, top) = self._cells(centres - radii), self._cells(centres + radii) + 1
         bottom, top, sums = bottom * (_GRID + 1), top * (_GRID + 1), self._summed_areas
@@ -204,15 +205,17 @@ def _in_perspective(corners: Floats, u: Floats, v: Floats, depth: Floats) -> Ite
 
     # A corner behind the lamp is infinitely far out, on a side that only the others can rule out.
     is_cut, inverse_depth = z.min(axis=0) <= 0, 1 / np.maximum(z, np.float32(1e-12))
-    bounds = []
+    bounds, projected = [], []
     for across in x, y:
         places = across * inverse_depth
+        projected.append(np.where(is_cut, np.nan, places))
         is_astride = is_cut & (across.min(axis=0) < 0) & (across.max(axis=0) > 0)
         bounds += [
             np.where(is_astride, -np.inf, places.min(axis=0)),
             np.where(is_astride, np.inf, places.max(axis=0)),
         ]
-    for chosen, under in candidate_pairs(u, v, *bounds):
+    left, right, bottom, top = bounds
+    for chosen, under in candidate_pairs(u, v, left, right, bottom, top, (projected[0], projected[1])):
         w = _of(z, chosen)
         inside, depths, triangles, areas = _intersect(
             _of(x, chosen) - rows(u, under) * w,

@@ -1,0 +1,116 @@
+"""Light with bounces beside Cycles' bake, and how a bake grows with the scene."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import bpy
+import numpy as np
+from harness import Case, Way
+from models import load, load_scene
+
+from facetry.addon.blender.attributes import read_attribute
+from facetry.addon.blender.console import silenced
+from facetry.addon.blender.nodes import Graph
+from facetry.addon.cli.formats import new_file
+from facetry.core.shading.memo import MEMO
+
+JUDGED_FACES, CONVERGED = 1200, 2048
+
+
+def daylight() -> None:
+    """A blue sky, and the file's sun or a new one. Nothing is remembered of an earlier bake."""
+    bpy.context.scene.world = world = bpy.data.worlds.new("Sky")
+    graph = Graph.material(world)
+    graph.end("OutputWorld", graph("Background", (0.3, 0.4, 0.6, 1)))
+    if not bpy.data.lights:
+        sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
+        sun.rotation_euler = 0.8, 0.2, 0.6
+        bpy.context.collection.objects.link(sun)
+    bpy.data.lights[0].energy = 2.5
+    bpy.context.view_layer.update()
+    MEMO.clear()
+
+
+def in_daylight(name: str) -> None:
+    """Less any cartoon outlines, which shut all the light out in Cycles."""
+    bpy.data.batch_remove([obj for obj in load_scene(name) if "outline" in obj.name])
+    bpy.context.view_layer.objects.active = bpy.context.selected_objects[0]
+    daylight()
+
+
+def as_one_mesh(name: str) -> None:
+    """Cycles loads the scene again for each object, so it is quickest so."""
+    in_daylight(name)
+    if len(bpy.context.selected_objects) > 1:
+        bpy.ops.object.join()
+
+
+def corner_count() -> int:
+    return sum(len(obj.data.loops) for obj in bpy.context.selected_objects)
+
+
+def ours(_: None = None, **settings: object) -> int:
+    bpy.ops.facetry.bake_lighting(**settings)
+    return corner_count()
+
+
+def cycles(_: None = None, *, samples: int, seed: int = 0) -> int:
+    scene, layers = bpy.context.scene, bpy.context.object.data.color_attributes
+    scene.render.engine, scene.cycles.samples, scene.cycles.seed = "CYCLES", samples, seed
+    scene.cycles.use_adaptive_sampling, scene.cycles.transparent_max_bounces = False, 32
+    layers.active_color = layers.get("Judge") or layers.new("Judge", "FLOAT_COLOR", "CORNER")
+    with silenced():
+        bpy.ops.object.bake(type="DIFFUSE", pass_filter={"DIRECT", "INDIRECT"}, target="VERTEX_COLORS")
+    return corner_count()
+
+
+def keep_some_faces() -> None:
+    """Make an object of a random few of the selected faces, since a converged bake of all takes too long."""
+    if len(bpy.context.selected_objects) > 1:
+        bpy.ops.object.join()
+    whole, faces = bpy.context.object, bpy.context.object.data.polygons
+    if len(faces) > JUDGED_FACES:
+        for elements in whole.data.vertices, whole.data.edges, faces:
+            elements.foreach_set("select", np.zeros(len(elements), bool))
+        for number in np.random.default_rng(0).choice(len(faces), JUDGED_FACES, replace=False).tolist():
+            faces[number].select = True
+        bpy.context.tool_settings.mesh_select_mode = False, False, True
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.mesh.separate()
+        bpy.ops.object.mode_set(mode="OBJECT")
+        whole.select_set(False)
+        bpy.context.view_layer.objects.active = bpy.context.selected_objects[0]
+
+
+def _scattered(model: bpy.types.Object, count: int) -> list[bpy.types.Object]:
+    """Copies of a model over a square, as close together however many there are."""
+    copies = [model.copy() for _ in range(count)]
+    places = np.random.default_rng(0).uniform(-1.5, 1.5, (count, 2)) * np.sqrt(count)
+    for copy, (x, y) in zip(copies, places, strict=True):
+        copy.location = x, y, 1
+        bpy.context.collection.objects.link(copy)
+    bpy.data.objects.remove(model)
+    return copies
+
+
+def props(count: int) -> None:
+    """Of 1,280 triangles each."""
+    new_file()
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=4)
+    for prop in _scattered(bpy.context.object, count):
+        prop.data = prop.data.copy()
+        prop.select_set(True)
+    daylight()
+
+
+def cylinder(sides: int) -> None:
+    new_file()
+    bpy.ops.mesh.primitive_cylinder_add(vertices=sides)
+    daylight()
+
+
+def cube_in_a_forest() -> None:
+    _scattered(load("oaktree.gltf"), 3000)
+    bpy.ops.mesh.primitive_cube_add()
+    daylight()
