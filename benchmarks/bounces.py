@@ -15,7 +15,7 @@ from facetry.addon.blender.nodes import Graph
 from facetry.addon.cli.formats import new_file
 from facetry.core.shading.memo import MEMO
 
-JUDGED_FACES, CONVERGED = 1200, 2048
+PROBES, CONVERGED = 600, 1024
 
 
 def daylight() -> None:
@@ -65,22 +65,31 @@ def cycles(_: None = None, *, samples: int, seed: int = 0) -> int:
     return corner_count()
 
 
-def keep_some_faces() -> None:
-    """Make an object of a random few of the selected faces, since a converged bake of all takes too long."""
-    if len(bpy.context.selected_objects) > 1:
-        bpy.ops.object.join()
-    whole, faces = bpy.context.object, bpy.context.object.data.polygons
-    if len(faces) > JUDGED_FACES:
-        for elements in whole.data.vertices, whole.data.edges, faces:
-            elements.foreach_set("select", np.zeros(len(elements), bool))
-        for number in np.random.default_rng(0).choice(len(faces), JUDGED_FACES, replace=False).tolist():
-            faces[number].select = True
-        bpy.context.tool_settings.mesh_select_mode = False, False, True
-        bpy.ops.object.mode_set(mode="EDIT")
-        bpy.ops.mesh.separate()
-        bpy.ops.object.mode_set(mode="OBJECT")
-        whole.select_set(False)
-        bpy.context.view_layer.objects.active = bpy.context.selected_objects[0]
+def add_probes() -> None:
+    """Select one mesh of specks that no ray meets, each just over the middle of a random selected face.
+
+    A converged bake of a whole model takes too long, and its corners lie in creases, where light has no one
+    value.
+    """
+    faces = [(obj, face) for obj in bpy.context.selected_objects for face in obj.data.polygons]
+    chosen = [faces[number] for number in np.random.default_rng(0).permutation(len(faces))[:PROBES]]
+    size, corners = float(np.ptp([obj.matrix_world @ face.center for obj, face in chosen], axis=0).max()), []
+    for obj, face in chosen:
+        normal = (obj.matrix_world.to_3x3().inverted().transposed() @ face.normal).normalized()
+        middle, across = obj.matrix_world @ face.center + 1e-3 * size * normal, normal.orthogonal().normalized()
+        corners += middle, middle + 1e-4 * size * across, middle + 1e-4 * size * normal.cross(across)
+    probes = bpy.data.objects.new("Probes", bpy.data.meshes.new("Probes"))
+    probes.data.from_pydata(corners, [], np.arange(len(corners)).reshape(-1, 3).tolist())
+    probes.visible_shadow = probes.visible_diffuse = probes.visible_glossy = False
+    bpy.context.collection.objects.link(probes)
+    bpy.ops.object.select_all(action="DESELECT")
+    probes.select_set(True)
+    bpy.context.view_layer.objects.active = probes
+
+
+def brightness(layer: str) -> np.ndarray:
+    """About as the eye sees it: the square root of the light."""
+    return np.sqrt(read_attribute(bpy.context.object.data, layer).values[:, :3].clip(0, 1))
 
 
 def _scattered(model: bpy.types.Object, count: int) -> list[bpy.types.Object]:
