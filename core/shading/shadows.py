@@ -137,7 +137,7 @@ class Shadows:
         for veils in self._veils:
             own, distances, triangles, found = veils.along(points, direction, limits)
             depths = depths + sum_by(own, found, count).T
-            draws = mix(own, distances.view(np.int32)) >> np.uint64(40)
+            draws = mix(triangles, distances.view(np.int32)) >> np.uint64(40)
             stops = np.flatnonzero(draws >= np.exp(-found.mean(axis=1)) * 2**24)
             record(own[stops], distances[stops], triangles[stops] + veils.start)
         for fog in self._fogs:

@@ -11,7 +11,7 @@ from ...vectors import reciprocal
 from ..shadows import Shadows
 from .glow import Glow
 from .lines import Bundle, Skylight
-from .sites import Sites
+from .sites import Sites, Spots
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,8 @@ def gather(
         skylight.add(bundle, radiances[number])
         total += weights
         if len(hits.rays):
-            links[number, hits.rays] = sites.nearest(hits.positions, hits.normals)
+            spots = Spots(hits.positions, hits.normals, hits.cosines < 0)
+            links[number, hits.rays] = sites.nearest(spots, hits.distances)
             if (radiance := glow.at_hits(shadows, hits, count)) is not None:
                 glowing += radiance * weights
     steady = skylight.light() + glowing * reciprocal(total)

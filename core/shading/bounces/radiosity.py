@@ -12,7 +12,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from ...arrays import Floats, Ints, concatenate_columns, indices, rows
+from ...arrays import Array, Floats, Ints, concatenate_columns, indices, rows
 from ...hashing import fingerprint
 from ...jobs import Job, nth, portion
 from ...settings.shading import LightSettings
@@ -27,16 +27,17 @@ from .gathering import Gather, gather
 from .glow import Glow
 from .lines import Bundle, Skylight, hemisphere, radiance_along, trace
 from .scatter import paint_at, samples_at, seeds
-from .sites import Curve, Sites
+from .sites import Curve, Sites, Spots
 
-_FEWEST_SITES, _MOST_SITES = 6000, 24_000
+_FEWEST_SITES, _MOST_SITES = 6000, 40_000
+_MOST_LINKED = np.iinfo(np.uint16).max
 _SEED_LINES = 8
 _SITE_LINES = 24
 _SETS = 8
 """Neighbouring sites look along different sets of lines, so that their errors cancel."""
 _VAST = 2_000_000
 """With more triangles than this each line is slow, so the sites are few and share one set."""
-_BACKING = 1e-3
+_BACKING = 2e-4
 """How far a site is moved back along the ray that found it, as a share of the way."""
 _SOFT_SAMPLES = 8
 _LEAST_SLANT = 0.8
@@ -103,11 +104,13 @@ def solve(shadows: Shadows, world: World, settings: LightSettings) -> Job[Radios
 
 def _solve(key: str, shadows: Shadows, world: World, settings: LightSettings) -> Job[Radiosity]:
     is_vast, reach = shadows.starts[-1] > _VAST, settings.occlusion_distance or np.inf
-    count = _FEWEST_SITES if is_vast else int(np.clip(shadows.starts[-1] / 4, _FEWEST_SITES, _MOST_SITES))
-    triangles, positions, normals = yield from portion(_find_sites(shadows, count), 0, 0.2)
+    count = _FEWEST_SITES if is_vast else int(np.clip(shadows.starts[-1] / 2, _FEWEST_SITES, _MOST_SITES))
+    triangles, *found = yield from portion(_find_sites(shadows, count), 0, 0.2)
     glow = Glow(shadows, settings.samples)
-    order = np.argsort((curve := Curve(positions)).places(positions, normals), kind="stable")
-    triangles, positions, normals = (rows(each, order) for each in (triangles, positions, normals))
+    curve, spots = Curve(found[0]), Spots(*found)
+    order = np.argsort(curve.places(spots), kind="stable")
+    triangles, spots = triangles.take(order), spots.subset(order)
+    positions, normals, _ = spots
     samples = samples_at(positions + shadows.origin, normals)
 
     sets = 1 if is_vast or len(order) < _SETS * _SITE_LINES else _SETS
@@ -119,7 +122,7 @@ def _solve(key: str, shadows: Shadows, world: World, settings: LightSettings) ->
             bundles.append(bundle)
             yield 0.2 + 0.5 * (number + len(bundles) / _SITE_LINES) / sets
         guards[own] = _guards(bundles, normals[own], shadows.lift)
-    sites, gathers = Sites(curve, positions, normals, guards), []
+    sites, gathers = Sites(curve, spots, guards), []
     for bundles, own in zip(traced, shares, strict=True):
         dome = Skylight(world, normals[own]), radiances[own]
         job = gather(bundles, lines[own], normals[own], dome, (shadows, sites, glow))
@@ -129,12 +132,14 @@ def _solve(key: str, shadows: Shadows, world: World, settings: LightSettings) ->
     return Radiosity(key, sites, glow, samples, triangles, albedo, gathers, glowing)
 
 
-def _find_sites(shadows: Shadows, count: int) -> Job[list[Floats]]:
-    """Up to so many (n,) triangles, (n, 3) positions and (n, 3) normals, where rays land and land again."""
+def _find_sites(shadows: Shadows, count: int) -> Job[list[Array]]:
+    """About so many (n,) triangles and the columns of their `Spots`, where rays land and land again."""
     triangles, starts = seeds(shadows, count // 5)
     if not len(triangles):  # A site that faces no way keeps every table from being empty.
-        return [indices(1), *np.zeros((2, 1, 3), np.float32)]
-    found: list[Sequence[Floats]] = [(triangles, starts.positions - shadows.origin, starts.normals)]
+        return [indices(1), *np.zeros((2, 1, 3), np.float32), np.zeros(1, bool)]
+    found: list[Sequence[Array]] = [
+        (triangles, starts.positions - shadows.origin, starts.normals, np.zeros(len(triangles), bool))
+    ]
     lines = hemisphere(2 * _SEED_LINES)
     for generation, share in enumerate((0.55, 0.25)):
         landed, own = [], lines[generation::2]
@@ -142,21 +147,22 @@ def _find_sites(shadows: Shadows, count: int) -> Job[list[Floats]]:
             yield (generation + number / _SEED_LINES) / 2
             hits = bundle.hits
             back = np.outer(np.sign(bundle.cosines[hits.rays]) * hits.distances * _BACKING, own[number])
-            landed.append((hits.triangles, hits.positions - back + shadows.lift * hits.normals, hits.normals))
+            positions = hits.positions - back + shadows.lift * hits.normals
+            landed.append((hits.triangles, positions, hits.normals, hits.cosines < 0))
         if landed:
             found.append(_thinned(concatenate_columns(landed), int(share * count)))
-            _, positions, normals = _thinned(found[-1], count // 4)
+            _, positions, normals, _ = _thinned(found[-1], count // 4)
             starts = samples_at(positions + shadows.origin, normals)
-    triangles, positions, normals = _thinned(concatenate_columns(found), 2 * count)
-    return [triangles, positions.astype(np.float32), normals]
+    triangles, positions, normals, is_back = _thinned(concatenate_columns(found), min(2 * count, _MOST_LINKED))
+    return [triangles, positions.astype(np.float32), normals, is_back]
 
 
-def _thinned(sites: Sequence[Floats], count: int) -> list[Floats]:
-    """Up to so many of some triangles, positions and normals, evenly along a curve through them."""
-    _, positions, normals = sites
-    if len(positions) <= count:
+def _thinned(sites: Sequence[Array], count: int) -> list[Array]:
+    """Up to so many of what `_find_sites` gives, evenly along a curve through them."""
+    spots = Spots(*sites[1:])
+    if len(spots.positions) <= count:
         return list(sites)
-    order = np.argsort(Curve(positions).places(positions, normals), kind="stable")
+    order = np.argsort(Curve(spots.positions).places(spots), kind="stable")
     return [rows(each, order[np.linspace(0, len(order) - 1, count).astype(int)]) for each in sites]
 
 
