@@ -11,6 +11,9 @@ from ..noise import white_noise
 
 _JITTER = 0.7
 """How far noise can outweigh steepness. Always taking the steepest descent gives rivers along the grid."""
+_NARROWEST_FRONT = 1000
+_DIAGONAL = 1.14
+"""A diagonal step counts as this much longer, which makes gullies equally likely in every direction."""
 
 
 class FlowGraph(Protocol):
@@ -28,6 +31,9 @@ class FlowGraph(Protocol):
 
     def smoothed(self, values: Floats) -> Floats:
         """(points,) the mean of the values at each point's neighbours."""
+
+    def slopes(self, heights: Floats) -> Floats:
+        """(points,) rise over run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +58,10 @@ class Grid:
         steps = np.array([(0, 0), *((y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x)])
         distances = np.hypot(steps[:, 1] * self.spacing[0], steps[:, 0] * self.spacing[1]).astype(np.float32)
         distances[0] = 1
+        runs = distances * np.where(steps.all(axis=1), _DIAGONAL, 1).astype(np.float32)
         best, direction = np.zeros(self.shape, np.float32), np.zeros(self.shape, np.int8)
         for number, (y, x) in enumerate(steps[1:], 1):
-            drop = (here - around[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]) / distances[number]
+            drop = (here - around[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]) / runs[number]
             drop *= jitter[:, number : number + columns]
             direction = np.maximum(direction, (drop > best) * np.int8(number))
             np.maximum(best, drop, out=best)
@@ -79,8 +86,36 @@ class Grid:
 
     def smoothed(self, values: Floats) -> Floats:
         """(points,) the mean of the values at the four nearest neighbours."""
+        south, north, west, east = self._neighbours(values)
+        return ((south + north + west + east) / 4).ravel()
+
+    def slopes(self, heights: Floats) -> Floats:
+        """(points,) rise over run, by central differences."""
+        south, north, west, east = self._neighbours(heights)
+        x, y = (
+            (east - west) / np.float32(2 * self.spacing[0]),
+            (north - south) / np.float32(2 * self.spacing[1]),
+        )
+        return np.sqrt(x * x + y * y).ravel()
+
+    def around(self, point: int, radius: float) -> tuple[Ints, Floats]:
+        """The (n,) points in a square of this half width round one, and their (n,) distances from it."""
+        places, squares = [], []
+        for middle, count, step in zip(
+            divmod(point, self.shape[1]), self.shape, self.spacing[::-1], strict=True
+        ):
+            reach = min(int(radius / step), (count - 1) // 2)
+            line = middle + np.arange(-reach, reach + 1)
+            line = line if self.wraps else line[(line >= 0) & (line < count)]
+            places.append(line % count)
+            squares.append(((line - middle) * step) ** 2)
+        return np.add.outer(places[0] * self.shape[1], places[1]).ravel(), np.sqrt(
+            np.add.outer(*squares)
+        ).ravel()
+
+    def _neighbours(self, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         around = np.pad(values.reshape(self.shape), 1, "wrap" if self.wraps else "edge")
-        return ((around[:-2, 1:-1] + around[2:, 1:-1] + around[1:-1, :-2] + around[1:-1, 2:]) / 4).ravel()
+        return around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +148,16 @@ class MeshGraph:
 
     def smoothed(self, values: Floats) -> Floats:
         """(points,) the mean of the values at the far ends of each point's edges."""
-        ends = self.edges.ravel()
-        counts = np.bincount(ends, minlength=len(values)).clip(1).astype(np.float32)
-        return sum_by(ends, values.take(self.edges[:, ::-1].ravel()), len(values)) / counts
+        return self._means(values.take(self.edges[:, ::-1].ravel()))
+
+    def slopes(self, heights: Floats) -> Floats:
+        """(points,) rise over run. The mean square along edges in all directions is half of its square."""
+        rises = (heights.take(self.edges[:, 0]) - heights.take(self.edges[:, 1])) / self.lengths
+        return np.sqrt(2 * self._means(np.repeat(rises * rises, 2)))
+
+    def _means(self, at_ends: Floats) -> Floats:
+        ends, count = self.edges.ravel(), len(self.areas)
+        return sum_by(ends, at_ends, count) / np.bincount(ends, minlength=count).clip(1).astype(np.float32)
 
 
 def route_depressions(
@@ -164,18 +206,40 @@ def route_depressions(
 
 
 def flow_accumulation(receivers: Ints, amounts: Floats) -> Floats:
-    """(points,) each one's own amount plus all that is upstream of it, by pointer doubling."""
-    totals = amounts.astype(np.float64)
-    ahead = np.where(receivers == indices(len(receivers)), -1, receivers)
-    moving = np.flatnonzero(ahead >= 0)
-    targets = ahead.take(moving)
-    while len(moving):
-        totals += np.bincount(targets, totals.take(moving), len(totals))
-        targets = ahead.take(targets)
-        ahead[moving] = targets
-        going = np.flatnonzero(targets >= 0)
-        moving, targets = moving.take(going), targets.take(going)
-    return totals.astype(np.float32)
+    """(points,) each one's own amount plus all that is upstream of it.
+
+    Most points are near a ridge, so they are passed on from the ridges down, each once. The long rivers that
+    are left would take a round for each point of their length, and are summed by pointer doubling.
+    """
+    count, totals, ahead = len(receivers), amounts.astype(np.float32), receivers.astype(np.intp)
+    donors = np.bincount(ahead, minlength=count)  # A root is its own, so it is never passed on.
+    front, places = np.flatnonzero(donors == 0), np.empty(count, np.intp)
+    while len(front) > _NARROWEST_FRONT:
+        targets = ahead.take(front)
+        np.add.at(totals, targets, totals.take(front))
+        np.subtract.at(donors, targets, 1)
+        donors[front] = -1
+        ready = targets.compress(donors.take(targets) == 0)
+        places[ready] = order = np.arange(len(ready))
+        front = ready.compress(places.take(ready) == order)
+
+    rivers = np.flatnonzero(donors >= 0)
+    places[rivers] = np.arange(len(rivers))
+    totals[rivers] = _doubled(places.take(ahead.take(rivers)), totals.take(rivers))
+    return totals
+
+
+def _doubled(receivers: Ints, amounts: Floats) -> Floats:
+    """`flow_accumulation` in log2 of the longest path's rounds. Water leaves the roots for an extra point."""
+    count = len(receivers)
+    ahead, totals = (
+        np.append(np.where(receivers == indices(count), count, receivers), count),
+        np.append(amounts, 0.0),
+    )
+    while ahead.min() < count:
+        totals = totals + np.bincount(ahead, totals, count + 1)
+        ahead = ahead.take(ahead)
+    return totals[:count]
 
 
 def solve_downstream(receivers: Ints, factors: Floats, constants: Floats) -> Floats:
