@@ -12,18 +12,17 @@ from ..mesh import Attribute, Mesh
 from ..mesh.layers import NORMALS
 from ..settings.shading import CHANNELS, BakeSettings
 from ..vectors import reciprocal
-from .expressions import ShadingPoints, is_constant
+from .expressions import ShadingPoints, interpolate_corners, is_constant
 from .light_meter import LightMeter
 from .lighting import Samples
 from .paints import Paint, on_mesh
 from .refinement import refine_job
-from .sampling import FaceSamples, fit_least_squares, thinned
+from .sampling import FaceSamples, fit_least_squares, fit_weights, thinned
 from .sky import mean_radiance, suns_of
 from .surroundings import Surroundings
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
-_BURIED_WEIGHT = 1e-3
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
 
 
@@ -57,7 +56,7 @@ def bake_job(
     )
     baker = _Baker(mesh, surroundings, settings)
     if settings.refine:
-        baker.surface = yield from portion(refine_job(baker.meter), 0, 0.5)
+        baker.surface, baker.ambient = yield from portion(refine_job(baker.meter), 0, 0.5)
     start = 0.5 * settings.refine
     if paints_for:
         baker.paints = yield from portion(paints_for(baker.surface.mesh), start, start + 0.1)
@@ -97,22 +96,23 @@ class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
         self.meter, self.settings = LightMeter(mesh, surroundings, settings), settings
         self.surface, self.paints = self.meter.surface, surroundings.paints
+        self.ambient: Floats | None = None
+        """(corners, 3) that part of the light, if refining has fitted it already."""
 
     def colours(self) -> Job[Floats]:
         """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
         if not (settings.least_squares or settings.domain == "FACE"):
-            albedo = self._albedo(*surface.inside_corners()) if settings.base_colour else 1.0
-            values = yield from self.meter.measure(surface.at_corners(), albedo)
+            places = FaceSamples(*surface.inside_corners(), np.ones(mesh.count("CORNER")))
+            values = yield from self._measure(places, surface.at_corners())
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
         samples_on_faces = surface.face_samples()
         samples = surface.at(samples_on_faces)
         is_buried = self.meter.is_buried(samples)
-        values = yield from portion(self._across_faces(samples_on_faces, samples, is_buried), 0, 0.9)
-        sample_weights = samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30
-        sample_weights = sample_weights * np.where(is_buried, _BURIED_WEIGHT, 1)
+        values = yield from portion(self._measure(samples_on_faces, samples, is_buried), 0, 0.9)
+        sample_weights = fit_weights(samples_on_faces, is_buried)
         if settings.domain == "FACE":
             return _averaged(
                 mesh.corner_faces.take(samples_on_faces.corners[:, 0]),
@@ -129,13 +129,18 @@ class _Baker:
             )
         )
 
-    def _across_faces(self, places: FaceSamples, samples: Samples, is_buried: Flags) -> Job[Floats]:
-        """(n, 3) the light at samples on the faces. What comes from all round is measured at only some."""
+    def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None = None) -> Job[Floats]:
+        """(n, 3) the light at samples. Given `is_buried`, what comes from all round is measured at only some."""
         term, albedo = self.settings.term, self._albedo(places.corners, places.weights)
         if term not in ("LIGHT", "OCCLUSION"):
             return (yield from self.meter.direct(samples, albedo))
-        chosen, sources = thinned(places, is_buried)
-        ambient = rows((yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)), sources)
+        if self.ambient is not None:
+            ambient = interpolate_corners(self.ambient, places.corners, places.weights)
+        elif is_buried is None:
+            ambient = yield from portion(self.meter.ambient(samples), 0, 0.8)
+        else:
+            chosen, sources = thinned(places, is_buried)
+            ambient = rows((yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)), sources)
         if term == "OCCLUSION":
             return ambient
         return ambient * albedo + (yield from portion(self.meter.direct(samples, albedo), 0.8, 1))
