@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats, Ints, concatenate_columns, flags, indices, rows
+from ...arrays import Floats, Ints, concatenate_columns, flags, indices, max_by, rows
 from ...jobs import Job, portion
 from ...mesh.cutting.segments import Chords, cut_along
 from ...mesh.cutting.triangulation import Triangulation
@@ -25,6 +25,8 @@ _COARSENINGS = 1, 2, 4, 8
 """Too many outlines for the budget are blurred by these factors in turn, before any is left out."""
 _FACES_PER_SEGMENT, _FACES_PER_CHORD = 6, 2.2
 _PROBES = 1 / 6, 1 / 2, 5 / 6
+_WIDE, _INNER_LINES = 0.01, 0.4
+"""A band whose half is wider than this much of the receiver also gets lines so far out, to ease in and out."""
 _STEEPEST = 12
 """The tangent of the most glancing angle at which a band is followed over the surface."""
 
@@ -147,12 +149,13 @@ def _contrasts(receiver: Receiver, bands: _Bands) -> Job[Floats]:
 
 
 def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
-    """Both sides of each band, on the triangles that are near and face it: (n,) bands, and their chords."""
-    ends, ways = (
-        np.concatenate([bands.ends + bands.offsets, bands.ends - bands.offsets]),
-        np.tile(bands.ways, (2, 1, 1)),
-    )
-    reaches = np.tile(length(bands.offsets) * (1 + 1.5 * bands.slopes[:, None]), (2, 1))[..., None] * ways
+    """The lines of each band, on the triangles that are near and face it: (n,) bands, and their chords."""
+    every, halves = indices(len(bands.paths)), length(bands.offsets)
+    wide = np.flatnonzero(max_by(bands.paths, halves.max(axis=1), bands.paths.max(initial=0) + 1)[bands.paths] > _WIDE * receiver.size)
+    lines = np.concatenate([every, every, wide, wide])
+    shares = np.repeat([1, -1, _INNER_LINES, -_INNER_LINES], [len(every)] * 2 + [len(wide)] * 2)
+    ends, ways = bands.ends[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]
+    reaches = (halves * (1 + 1.5 * bands.slopes[:, None]))[lines, :, None] * ways
     planes, near = sheets(ends - reaches, ways)
     bounds = np.concatenate([near, -sheets(ends + reaches, ways)[1][2:]])
     hull = np.concatenate([ends - reaches, ends + reaches], axis=1)
@@ -161,6 +164,6 @@ def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
         facing = np.flatnonzero(dot(rows(receiver.normals, triangles), ways[sides, 0]) < -0.5 / _STEEPEST)
         sides, triangles = sides[facing], triangles[facing]
         pairs, chords = receiver.chords(triangles, planes[sides], bounds[:, sides])
-        found.append((sides[pairs] % len(bands.paths), chords.parents, chords.ends))
+        found.append((lines[sides[pairs]], chords.parents, chords.ends))
     owners, *columns = concatenate_columns(found)
     return owners, Chords(*columns)

@@ -10,6 +10,7 @@ from ...jobs import Job
 from ...mesh.cutting.segments import Chords
 from ...mesh.cutting.triangulation import has_area
 from ...scene.view import positive_interval
+from ...settings.shading import BakeSettings
 from ...space.closest import closest_points
 from ...space.nearest_first import SearchTree
 from ...space.triangles import Triangles
@@ -19,6 +20,7 @@ from ..sampling import FaceSamples, Surface
 
 _LUMINANCE_FLOOR = 0.004
 """Added to light before its square root is taken, since differences in the deepest shade do not show."""
+_MOST_SCALE = 4
 
 
 class Receiver:
@@ -31,7 +33,10 @@ class Receiver:
         self.meter, self.surface, self._light_at = meter, surface, light_at
         points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
         verts = surface.mesh.corner_verts.take(surface.triangles)
-        self.size = extent(points)
+        own, others = extent(points), meter.surroundings.others
+        scene = float(np.ptp(others.scenery.prototypes.boxes[0], axis=0).max() + others.scenery.prototypes.boxes[1].max()) if others.count else 0
+        self.size = float(np.clip(np.sqrt(own * scene), own, _MOST_SCALE * own))
+        """About how much is in view with it. A prop in a large scene is seen from further off than its size."""
         self.tolerance = surface.ray_bias / 4
         """Points nearer to each other than this are one."""
         self.least_width = 1.5 * surface.ray_bias
@@ -89,8 +94,8 @@ class Receiver:
 
     def looks(self, parents: Ints, weights: Floats) -> Job[Floats]:
         """(n, 3) how bright the light looks, at (n, 3) weights in (n,) of the surface's triangles."""
-        light, settings = (yield from self._light_at(self._places(parents, weights))), self.meter.settings
-        return np.sqrt(light.clip(0, 1 if settings.is_clamped else None) + _LUMINANCE_FLOOR)
+        light = yield from self._light_at(self._places(parents, weights))
+        return np.sqrt(light.clip(0, ceiling(self.meter.settings)) + _LUMINANCE_FLOOR)
 
     def is_buried(self, parents: Ints, weights: Floats) -> Flags:
         """(n,) whether each such point is inside a solid."""
@@ -98,6 +103,11 @@ class Receiver:
 
     def _places(self, parents: Ints, weights: Floats) -> FaceSamples:
         return FaceSamples(rows(self.surface.triangles, parents), weights.astype(np.float32), np.ones(len(parents)))
+
+
+def ceiling(settings: BakeSettings) -> float:
+    """The most light that the result can show. More would only make a fit ring."""
+    return 1 if settings.is_clamped and not settings.has_base_colour else np.inf
 
 
 def plane(normals: Floats, points: Floats) -> Floats:

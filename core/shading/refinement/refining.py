@@ -4,11 +4,11 @@ Ambient light changes slowly, and its rays are few, so a fine mesh would show th
 fitted to a mesh that is only as fine as it needs. That mesh is then cut further for the lamps' direct light.
 """
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, indices, rows
 from ...jobs import Job, nth, portion
 from ...mesh import Attribute
 from ...mesh.cutting.assembly import assembled
@@ -16,26 +16,29 @@ from ...mesh.cutting.triangulation import Triangulation
 from ...mesh.layers import NORMALS, SHARP_FACE
 from ..expressions import interpolate_corners
 from ..light_meter import LightMeter
-from ..sampling import FaceSamples, Surface, fit_least_squares, fit_weights
+from ..sampling import FaceSamples, Surface, fit_least_squares, fit_weights, thinned
 from .bands import cut_bands
 from .gradients import follow_gradients
 from .outlines import Outlines, contact_outlines, shadow_outlines
-from .receiver import Receiver
+from .receiver import Receiver, ceiling
 
 _AMBIENT_SHARE = 0.35
 """Of the budget, the most that the first stage takes if there are lamps."""
 _BAND_SHARE = 0.75
 """Of a stage's budget, the most that goes on bands."""
+_AMBIENT_TERMS = "LIGHT", "OCCLUSION"
+_ROUGH_LINES = 16
+_SAMPLES_ACROSS = 150
 
 
 def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
     """The meter's surface with up to `face_budget` more faces, and any (corners, 3) ambient light on it."""
     settings, surface = meter.settings, meter.surface
-    original = Receiver(meter, surface, lambda places: meter.measure(surface.at(places)))
+    original = Receiver(meter, surface, partial(_rough_light, meter))
     if not (settings.face_budget and len(original.parents)):
         return surface, None
     lamps = [light for light in meter.lights if any(light.power) and settings.term != "OCCLUSION"]
-    has_ambient = settings.term in ("LIGHT", "OCCLUSION")
+    has_ambient = settings.term in _AMBIENT_TERMS
 
     budget = int(settings.face_budget * (_AMBIENT_SHARE if lamps else 1))
     net = _triangulation(original)
@@ -44,7 +47,7 @@ def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
         receiver = Receiver(meter, surface, lambda places: meter.ambient(surface.at(places)))
         net = yield from portion(follow_gradients(net, receiver, budget, is_noisy=True), 0.1, 0.4)
     coarse, _ = _finer(surface, net)
-    ambient = (yield from portion(_fitted_ambient(meter, coarse), 0.4, 0.6)) if has_ambient else None
+    ambient = (yield from portion(_fitted_ambient(meter, coarse, original.size), 0.4, 0.6)) if has_ambient else None
     if not lamps:
         return coarse, ambient
 
@@ -77,9 +80,21 @@ def _finer(surface: Surface, net: Triangulation) -> tuple[Surface, FaceSamples]:
     return (surface.subdivided(mesh, places) if net.added_faces else surface), places
 
 
-def _fitted_ambient(meter: LightMeter, surface: Surface) -> Job[Floats]:
-    """(corners, 3)"""
-    places = surface.face_samples(max_rate=3)
-    values = yield from meter.ambient(samples := surface.at(places))
-    weights = fit_weights(places, meter.is_buried(samples))
-    return (yield from fit_least_squares(places, weights, values, surface.colour_groups()))
+def _rough_light(meter: LightMeter, places: FaceSamples) -> Job[Floats]:
+    """(n, 3) from only enough rays to tell one side of a wall from the other."""
+    samples, term = meter.surface.at(places), meter.settings.term
+    light = 0 if term == "OCCLUSION" else (yield from portion(meter.direct(samples), 0, 0.2))
+    if term in _AMBIENT_TERMS:
+        light = light + np.mean((yield from portion(meter.ambient_halves(samples, _ROUGH_LINES), 0.2, 1)), axis=0)
+    return light
+
+
+def _fitted_ambient(meter: LightMeter, surface: Surface, size: float) -> Job[Floats]:
+    """(corners, 3) from a sample in each small triangle, and up to sixteen in a large one."""
+    places = surface.face_samples(max_rate=4)
+    is_buried = meter.is_buried(samples := surface.at(places))
+    few, sources = thinned(places, is_buried)
+    is_small = places.areas < (size / _SAMPLES_ACROSS) ** 2 / 4
+    chosen, sources = np.unique(np.where(is_small, few[sources], indices(len(sources))), return_inverse=True)
+    values = rows((yield from meter.ambient(samples.subset(chosen))), sources).clip(0, ceiling(meter.settings))
+    return (yield from fit_least_squares(places, fit_weights(places, is_buried), values, surface.colour_groups()))
