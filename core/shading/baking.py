@@ -16,7 +16,7 @@ from .expressions import ShadingPoints, interpolate_corners, is_constant
 from .light_meter import LightMeter
 from .lighting import Samples
 from .paints import Paint, on_mesh
-from .refinement import refine_job
+from .refinement import hinges_of, refine_job
 from .sampling import FaceSamples, fit_least_squares, fit_weights, thinned
 from .sky import mean_radiance, suns_of
 from .surroundings import Surroundings
@@ -122,14 +122,9 @@ class _Baker:
                 values,
                 mesh.corner_faces,
             )
-        return (
-            yield from fit_least_squares(
-                samples_on_faces,
-                sample_weights,
-                values,
-                mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups(),
-            )
-        )
+        groups = mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups()
+        hinges = hinges_of(surface, groups) if settings.refine else None
+        return (yield from fit_least_squares(samples_on_faces, sample_weights, values, groups, hinges))
 
     def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None = None) -> Job[Floats]:
         """(n, 3) the light at samples. Given `is_buried`, what comes from all round is measured at only some."""

@@ -221,8 +221,18 @@ def fit_weights(samples: FaceSamples, is_buried: Flags) -> Floats:
     return (samples.areas + 1e-6 * samples.areas.mean() + 1e-30) * np.where(is_buried, _BURIED_WEIGHT, 1)
 
 
+@dataclass(frozen=True, eq=False)
+class Hinges:
+    """Sums of corners' values that a fit keeps small: the change of slope across each of some edges."""
+
+    corners: Ints
+    """(6, n) of the two triangles."""
+    factors: Floats
+    """(6, n)"""
+
+
 def fit_least_squares(
-    samples: FaceSamples, sample_weights: Floats, values: Floats, groups: Ints
+    samples: FaceSamples, sample_weights: Floats, values: Floats, groups: Ints, hinges: Hinges | None = None
 ) -> Job[Floats]:
     """(corners, channels) the values that interpolate best to the samples' (n, channels) values.
 
@@ -239,14 +249,22 @@ def fit_least_squares(
         .transpose(0, 2, 1)
         .astype(float)
     )
-    masses += _STIFFNESS * masses.sum(axis=(0, 1)) * (np.eye(3) - 1 / 3)[..., None]
-    flat = members.T.ravel()
-    scale = np.sqrt(reciprocal(sum_by(flat, np.einsum("iit->it", masses).ravel(), count)))
+    hinges = hinges or Hinges(np.zeros((6, 0), np.intp), np.zeros((6, 0)))
+    # Stiffness flattens slopes, so it gives way where hinges do its job.
+    hinged = np.bincount(hinges.corners.ravel(), minlength=len(groups)).take(rows(samples.corners, heads)).min(axis=1)
+    stiffness = _STIFFNESS / (1 + hinged**2)
+    masses += stiffness * masses.sum(axis=(0, 1)) * (np.eye(3) - 1 / 3)[..., None]
+    joined, factors = groups.take(hinges.corners), hinges.factors
+
+    def gathered(at_triangles: Floats, at_hinges: Floats) -> Floats:
+        return sum_by(members.T.ravel(), at_triangles.ravel(), count) + sum_by(joined.ravel(), at_hinges.ravel(), count)
+
+    scale = np.sqrt(reciprocal(gathered(np.einsum("iit->it", masses), factors**2)))
 
     def apply(guess: Floats) -> Floats:
-        return scale * sum_by(
-            flat, np.einsum("ijt,jt->it", masses, (scale * guess).take(members.T)).ravel(), count
-        )
+        guess = scale * guess
+        bends = (factors * guess.take(joined)).sum(axis=0)
+        return scale * gathered(np.einsum("ijt,jt->it", masses, guess.take(members.T)), factors * bends)
 
     channels: list[Floats] = []
     for number, channel in enumerate(values.T):

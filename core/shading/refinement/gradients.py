@@ -28,6 +28,7 @@ _SAMPLES, _LEAST_SAMPLES = 24, 10
 """What a triangle is topped up to, and the fewest that it is judged by."""
 _NARROWEST, _NARROWEST_BAND = 1 / 400, 1 / 80
 """As fractions of the receiver's size. Nothing narrower is split."""
+_PROPAGATIONS, _MUCH_LONGER = 3, 1.5
 
 
 def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool) -> Job[Triangulation]:
@@ -50,8 +51,7 @@ def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noi
             if not len(coarse):
                 break
             coarse = coarse[np.argsort(-(gains * areas)[coarse])]
-            longest = 3 * coarse + np.abs(net.sides[coarse]).argmax(axis=1)
-            net = _bisected(net, longest, (allowed - net.added_faces) / 3, budget)
+            net = _bisected(net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget)
         if net is before:
             break
     return net
@@ -108,6 +108,21 @@ def _sizes(net: Triangulation, receiver: Receiver) -> tuple[Floats, Flags]:
     areas = complex_cross(sides[:, 0], sides[:, 1]) / 2
     narrowest = receiver.size * np.where((net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST)
     return areas, (2 * areas > narrowest * np.abs(sides).max(axis=1)) & net.has_area[net.parents]
+
+
+def _sides_to_split(net: Triangulation, triangles: Ints, is_large: Flags) -> Ints:
+    """(n,) the longest side of each of (n,) triangles, or one further on that has to be split first.
+
+    Halving a neighbour's short side would leave slivers, so its longest goes first (Rivara 1997).
+    """
+    lengths = np.abs(net.sides)
+    longest, lengths = 3 * indices(len(lengths)) + lengths.argmax(axis=1), lengths.ravel()
+    sides = longest[triangles]
+    for _ in range(_PROPAGATIONS):
+        found, requests = net.along(sides)
+        moves = is_large[found // 3] & (lengths[longest[found // 3]] > _MUCH_LONGER * lengths[found])
+        sides[requests[moves]] = longest[found[moves] // 3]
+    return sides
 
 
 def _bisected(net: Triangulation, sides: Ints, room: float, budget: int) -> Triangulation:

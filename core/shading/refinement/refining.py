@@ -19,6 +19,7 @@ from ..light_meter import LightMeter
 from ..sampling import FaceSamples, Surface, fit_least_squares, fit_weights, thinned
 from .bands import cut_bands
 from .gradients import follow_gradients
+from .hinges import hinges_of
 from .outlines import Outlines, contact_outlines, shadow_outlines
 from .receiver import Receiver, ceiling
 
@@ -97,4 +98,5 @@ def _fitted_ambient(meter: LightMeter, surface: Surface, size: float) -> Job[Flo
     is_small = places.areas < (size / _SAMPLES_ACROSS) ** 2 / 4
     chosen, sources = np.unique(np.where(is_small, few[sources], indices(len(sources))), return_inverse=True)
     values = rows((yield from meter.ambient(samples.subset(chosen))), sources).clip(0, ceiling(meter.settings))
-    return (yield from fit_least_squares(places, fit_weights(places, is_buried), values, surface.colour_groups()))
+    weights, groups = fit_weights(places, is_buried), surface.colour_groups()
+    return (yield from fit_least_squares(places, weights, values, groups, hinges_of(surface, groups)))
