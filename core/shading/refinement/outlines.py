@@ -7,6 +7,7 @@ the lamp leaves only those parts that have light beside them. Light also jumps w
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from ...jobs import Job, nth
 from ...mesh import Mesh
 from ...scene import Model, Scenery, View
 from ...scene.view import lerp
-from ...space.binning import GENERIC_ROTATION
 from ...space.bvh import BVH
 from ...space.camera import Camera
 from ...space.coincidence import coincident
@@ -28,6 +28,8 @@ from .receiver import Receiver, plane, sheets
 
 _WIDEST = 0.12
 """Half the width of the widest penumbra that counts as an edge, as a fraction of the receiver's size."""
+_CUBE_FACES = np.vstack([np.eye(3), -np.eye(3)])
+"""Upright cameras that look these ways have frames that meet."""
 _CONE_SIDES = 96
 _GRAZING = 0.02
 """A triangle that faces a lamp by a smaller cosine than this gets no light worth a shadow."""
@@ -106,20 +108,11 @@ def _cameras(light: Light, points: Floats) -> Iterator[Camera]:
     offsets = points - light.position
     far, middle = 1.01 * float(length(offsets).max()), unit(unit(offsets).mean(axis=0))
     spread = math.acos(np.clip((unit(offsets) @ middle).min(), -1, 1))
-    ways, angle = (
-        ([middle], 2.02 * spread) if spread < 1 else ([*GENERIC_ROTATION, *-GENERIC_ROTATION], math.pi / 2)
-    )
-    for way in ways:
-        camera = Camera.looking_at(
-            light.position,
-            light.position + way,
-            field_of_view=angle,
-            width=1000,
-            height=1000,
-            near=far / 1e4,
-            far=far,
-        )
-        yield camera
+    view_from = partial(Camera.looking_at, light.position, width=1000, height=1000, near=far / 1e4, far=far)
+    if spread < 1:
+        yield view_from(light.position + middle, field_of_view=2.02 * spread)
+    else:
+        yield from (view_from(light.position + way, field_of_view=math.pi / 2) for way in _CUBE_FACES)
 
 
 def _seen_edges(receiver: Receiver, lit: Ints, light: Light, camera: Camera) -> Job[Floats]:
