@@ -14,6 +14,8 @@ from .nodes import Graph
 
 IMAGE, UV_MAP = "facetry_lightmap", "facetry_lightmap_uvs"
 """On a mesh: its lightmap, and the name of the UV map that places it. Both outlast the recipe."""
+COLOURED = "facetry_lightmap_coloured"
+"""On a mesh: its lightmap times its materials' colours, if glTF can show its preview in no other way."""
 HAS_COLOUR = "has_base_colour"
 """On a lightmap: whether the materials' colours are baked in."""
 _NODE, _GROUP, _ROLE = "bake_lighting", "Facetry glTF", "Occlusion"

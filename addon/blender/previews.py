@@ -1,6 +1,6 @@
 """Unlit copies of materials, which show baked light, in forms that glTF's exporter understands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -22,8 +22,8 @@ from .material_read import (
 from .materials import with_key
 from .nodes import Graph, Socket
 
-_LIGHTMAP = "Lightmap"
-"""The node that shows one."""
+_LIGHTMAP, _COLOURED = "Lightmap", "Lightmap for glTF"
+"""The nodes that show them."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,9 @@ class BakedLight:
     image: Any = None
     is_occlusion: bool = False
     """Whether the image holds only that, for which glTF has a place of its own."""
+    is_float: bool = False
+    coloured: Any = None
+    """The image times the materials' colours, in 8 bits, if there is such a copy."""
 
 
 def show_preview(obj: Any, light: BakedLight | None) -> None:
@@ -55,26 +58,28 @@ def set_preview(slot: Any, light: BakedLight | None) -> None:
         point(slot, "material", own)
         return
     key = f"unlit {light.layer} {light.has_colour} {light.tinted}{'occlusion' * light.is_occlusion}".rstrip()
-    known = (each for each in with_key(key) if uncovered(each) == own and _image_in(each) == light.image)
+    images = light.image, light.coloured if _exports_coloured(own, light) else None
+    known = (each for each in with_key(key) if uncovered(each) == own and _images_in(each) == images)
     point(slot, "material", next(known, None) or _unlit_copy(own, key, light))
 
 
-def is_beyond_gltf(material: Any, light: BakedLight) -> bool:
-    """Whether its preview multiplies a texture by a lightmap that is more than occlusion."""
-    is_light = light.image and not (light.has_colour or light.is_occlusion)
-    return bool(is_light) and _is_textured(material and colour_input(material))
+def is_textured(material: Any) -> bool:
+    """Whether its colour comes from a picture or a pattern."""
+    socket = material and colour_input(material)
+    return bool(socket) and any(node.type.startswith("TEX_") for node in upstream(socket))
 
 
-def _is_textured(socket: Any) -> bool:
-    return bool(socket) and any(node.type == "TEX_IMAGE" for node in upstream(socket))
+def _exports_coloured(material: Any, light: BakedLight) -> bool:
+    """glTF has no floats, and cannot multiply two textures."""
+    return bool(light.coloured) and (light.is_float or is_textured(material))
 
 
 def shows_lightmap(material: Any) -> bool:
-    return is_preview(material) and bool(_image_in(material))
+    return is_preview(material) and any(_images_in(material))
 
 
-def _image_in(preview: Any) -> Any:
-    return getattr(preview.node_tree.nodes.get(_LIGHTMAP), "image", None)
+def _images_in(preview: Any) -> tuple[Any, ...]:
+    return tuple(getattr(preview.node_tree.nodes.get(name), "image", None) for name in (_LIGHTMAP, _COLOURED))
 
 
 def _unlit_copy(own: Any, key: str, light: BakedLight) -> bpy.types.Material:
@@ -86,13 +91,13 @@ def _unlit_copy(own: Any, key: str, light: BakedLight) -> bpy.types.Material:
     is_lamp = base and base.node.type == "EMISSION" and not any(map(is_unlit, nodes))
     if not is_lamp:  # That looks the same in any light.
         graph = Graph(preview.node_tree) if base else Graph.material(preview)
+        light = light if _exports_coloured(own, light) else replace(light, coloured=None)
         shader = _shader(graph, preview, base, _alpha(graph, base, nodes) if base else None, light)
         for node in [node for node in graph.tree.nodes if node.type == "OUTPUT_MATERIAL"]:
             graph.tree.nodes.remove(node)
         graph.node("OutputMaterial", shader)
-        graph.tree.nodes.active = (
-            graph.tree.nodes.get(_LIGHTMAP) or graph.tree.nodes.active
-        )  # For Solid view.
+        if shown := graph.tree.nodes.get(_COLOURED) or graph.tree.nodes.get(_LIGHTMAP):
+            graph.tree.nodes.active = shown  # For Solid view.
     generated.seal(preview)
     return preview
 
@@ -109,7 +114,7 @@ def _shader(graph: Graph, material: Any, base: Any, alpha: Any, light: BakedLigh
     else:
         baked = graph("VertexColor", layer_name=light.layer)
     glow, is_seen = _glow(base), graph.node("LightPath").outputs["Is Camera Ray"]
-    if light.is_occlusion or is_beyond_gltf(material, light):
+    if light.is_occlusion:
         own = _given(base) if base else (1, 1, 1, 1)
         colour, exported = _product(graph, own, baked), {"Base_Color": own, **glow}
         occlusion = (
@@ -117,10 +122,13 @@ def _shader(graph: Graph, material: Any, base: Any, alpha: Any, light: BakedLigh
         )
         graph.tree.links.new(baked, occlusion)
     else:
-        colour = _lit_colour(graph, base, baked, light)
-        exported = {"Base_Color": colour, **glow} if glow else {}
-        if light.image and not glow and isinstance(alpha, bpy.types.NodeSocket):  # It has UVs of its own.
-            exported = {"Base_Color": (0, 0, 0, 1), "Emission_Color": colour, "Emission_Strength": 1}
+        colour = whole = _lit_colour(graph, base, baked, light)
+        if light.coloured:
+            whole = graph("TexImage", place, image=light.coloured, name=_COLOURED, extension="EXTEND")
+        exported = {"Base_Color": whole, **glow} if glow else {}
+        is_cut_out = light.image and isinstance(alpha, bpy.types.NodeSocket)  # By a texture on other UVs.
+        if not glow and (light.coloured or is_cut_out):
+            exported = {"Base_Color": (0, 0, 0, 1), "Emission_Color": whole, "Emission_Strength": 1}
     if exported:
         matt = graph("BsdfPrincipled", Roughness=1, Specular_IOR_Level=0, Alpha=alpha, **exported)
         seen = _glowing(graph, colour, *glow.values()) if glow else colour

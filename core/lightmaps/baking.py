@@ -1,16 +1,15 @@
 """Baking a lightmap: lamps at every texel, ambient light on a lattice, and then mending the edges."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
 import numpy as np
 
-from ..arrays import BLOCK, Flags, Floats, Ints, indices, rows
+from ..arrays import BLOCK, Flags, Floats, Ints, indices, rows, sum_by
 from ..errors import InputError
-from ..jobs import Job, finish, portion
+from ..jobs import Job, finish, nth, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..mesh import Mesh
 from ..settings.shading import LightmapSettings
@@ -22,17 +21,18 @@ from ..textures.baking import dilate
 from ..vectors import reciprocal
 from .ambient import ambient_job
 from .layout import layout_job
-from .probes import Probes, Reading
+from .probes import Probes
 from .stitching import stitch_job
 from .texels import Texels
 
 _TEXEL_BYTES = 160
 _CONTRAST = 0.03
 """At which a texel may hold a shadow's edge. It is in the square root of light, which is about how it looks."""
-_LINE_BUDGET = 100_000
-"""A scene with as many triangles as this gets no more lines than Samples, and a smaller one up to 8 times."""
+_LINE_BUDGET, _MOST_LINES = 100_000, 4
+"""A scene with as many triangles as this gets no more lines than Samples, and a smaller one up to 4 times."""
 _SUBSAMPLES = np.array([[-3, -1], [1, -3], [3, 1], [-1, 3]], np.float32) / 8
 """A rotated grid, in texels."""
+_LEAST_ALPHA = 0.01
 _PADDING = 16
 """In texels, for mipmaps."""
 
@@ -55,6 +55,8 @@ class Lightmap:
     """(corners, 2) for each receiver."""
     texel_width: float
     """In the scene's units."""
+    coloured: Floats | None = None
+    """(size, size, 3) the light times the materials' colours, if that was asked for."""
 
 
 def bake_lightmap(
@@ -71,7 +73,9 @@ def check_lightmap_size(size: int, limit: float) -> None:
     )
 
 
-def lightmap_job(receivers: Sequence[Receiver], settings: LightmapSettings, limit: float) -> Job[Lightmap]:
+def lightmap_job(
+    receivers: Sequence[Receiver], settings: LightmapSettings, limit: float, adds_coloured: bool = False
+) -> Job[Lightmap]:
     """`bake_lightmap`, as a job."""
     check_lightmap_size(settings.size, limit)
     meters = []
@@ -85,73 +89,96 @@ def lightmap_job(receivers: Sequence[Receiver], settings: LightmapSettings, limi
         raise InputError("It has no faces to bake")
     layout = yield from portion(layout_job([meter.surface for meter in meters], settings.size), 0, 0.1)
     baker = _Baker(Probes(meters, Texels.of(layout)), settings)
-    light = yield from portion(baker.light(), 0.1, 0.95)
+    albedo = None
+    if settings.has_base_colour or adds_coloured:
+        albedo = yield from portion(baker.albedo(), 0.1, 0.15)
+    light = yield from portion(baker.light(albedo if settings.has_base_colour else None), 0.15, 0.9)
 
-    highest = 1 if settings.is_clamped else None
-    picture, size = np.zeros((3, settings.size**2), np.float32), settings.size
-    picture[:, baker.texels.pixels] = light.T.clip(0, highest)
-    is_filled = dilate(picture, baker.texels.numbers >= 0, size, _PADDING)
-    picture[:, ~is_filled] = picture[:, baker.texels.pixels].mean(axis=1, keepdims=True)
-    yield from portion(stitch_job(picture, layout), 0.95, 1)
+    highest, coloured = 1 if settings.is_clamped else None, None
+    pixels = yield from portion(_picture(baker.texels, light.clip(0, highest)), 0.9, 0.95)
+    if adds_coloured:
+        look = light.clip(0, highest) * (1 if settings.has_base_colour else albedo)
+        coloured = (yield from portion(_picture(baker.texels, look.clip(0, 1)), 0.95, 1)).clip(0, 1)
     uvs = np.split(layout.uvs, np.cumsum([each.mesh.count("CORNER") for each in receivers])[:-1])
-    return Lightmap(picture.T.reshape(size, size, 3).clip(0, highest), uvs, layout.texel_width)
+    return Lightmap(pixels.clip(0, highest), uvs, layout.texel_width, coloured)
+
+
+def _picture(texels: Texels, values: Floats) -> Job[Floats]:
+    """(size, size, 3) from (texels, 3) values, padded round the charts and stitched along their seams."""
+    size = texels.layout.size
+    picture = np.zeros((3, size**2), np.float32)
+    picture[:, texels.pixels] = values.T
+    is_filled = dilate(picture, texels.numbers >= 0, size, _PADDING)
+    picture[:, ~is_filled] = values.mean(axis=0, dtype=float)[:, None]
+    yield from stitch_job(picture, texels.layout)
+    return picture.T.reshape(size, size, 3)
 
 
 class _Baker:
+    """Finds (texels, 3) values."""
+
     def __init__(self, probes: Probes, settings: LightmapSettings) -> None:
         self.probes, self.texels, self.settings = probes, probes.texels, settings
         self.everything = indices(len(self.texels))
 
-    def light(self) -> Job[Floats]:
-        """(texels, 3)"""
-        settings = self.settings
+    def albedo(self) -> Job[Floats]:
+        """Of what is there to be seen. A hole takes its chart's colour, or a filter would ring it with its own."""
+        means = yield from self._supersampled(self.probes.colours, self.everything)
+        charts = self.texels.charts
+        totals = sum_by(charts, means, charts.max() + 1)
+        usual = rows(totals[:, :3] * reciprocal(totals[:, 3:]), charts)
+        shortfall = np.maximum(_LEAST_ALPHA - means[:, 3:], 0)
+        return (means[:, :3] + shortfall * usual) / (means[:, 3:] + shortfall)
+
+    def light(self, albedo: Floats | None) -> Job[Floats]:
+        """The term that the settings ask for, on white if there is no albedo."""
         is_buried = yield from portion(self.probes.read(_is_buried, self.everything), 0, 0.1)
         light = np.zeros((len(self.texels), 3), np.float32)
-        if settings.term in ("LIGHT", "OCCLUSION"):
+        if self.settings.term in ("LIGHT", "OCCLUSION"):
             light += yield from portion(self._ambient(is_buried), 0.1, 0.7)
-            if settings.has_base_colour:
-                light *= yield from portion(self._supersampled(_albedo, self.everything), 0.7, 0.7)
-        if settings.term != "OCCLUSION":
-            light += yield from portion(self._direct(), 0.7, 1)
+            light *= 1 if albedo is None else albedo
+        if self.settings.term != "OCCLUSION":
+            light += yield from portion(self._direct(albedo), 0.7, 1)
         return self._unburied(light, is_buried)
 
-    def _supersampled(self, reading: Reading, chosen: Ints) -> Job[Floats]:
-        """(chosen, 3) the mean over each texel."""
-        means = np.empty((len(chosen), 3), np.float32)
-        for start in range(0, len(chosen), 4 * BLOCK):
-            block = slice(start, start + 4 * BLOCK)
-            repeated = np.repeat(chosen[block], len(_SUBSAMPLES))
-            weights = self.texels.shifted(repeated, np.tile(_SUBSAMPLES, (len(chosen[block]), 1)))
-            job = self.probes.read(reading, repeated, weights, self.settings.has_base_colour)
-            values = yield from portion(job, start / len(chosen), min(block.stop / len(chosen), 1))
-            means[block] = values.reshape(-1, len(_SUBSAMPLES), 3).mean(axis=1)
-        return means
+    def _supersampled(self, measure: Callable[[Ints, Floats], Job[Floats]], chosen: Ints) -> Job[Floats]:
+        """(chosen, channels) the mean over each texel, of which there is at least one."""
+        means, starts = [], range(0, len(chosen), 4 * BLOCK)
+        for number, start in enumerate(starts):
+            block = chosen[start : start + 4 * BLOCK]
+            repeated = np.repeat(block, len(_SUBSAMPLES))
+            weights = self.texels.shifted(repeated, np.tile(_SUBSAMPLES, (len(block), 1)))
+            values = yield from nth(measure(repeated, weights), number, len(starts))
+            means.append(values.reshape(len(block), len(_SUBSAMPLES), -1).mean(axis=1))
+        return np.concatenate(means)
 
-    def _direct(self) -> Job[Floats]:
-        """(texels, 3) the lamps' light, antialiased wherever it bends sharply."""
-        job = self.probes.read(LightMeter.direct, self.everything, None, self.settings.has_base_colour)
-        light = yield from portion(job, 0, 0.7)
-        looks, is_sharp = np.sqrt(light.max(axis=1).clip(0)), np.zeros(len(light), bool)
+    def _direct(self, albedo: Floats | None) -> Job[Floats]:
+        """The lamps' light, antialiased wherever it bends sharply."""
+
+        def direct(meter: LightMeter, samples: Samples, chosen: Ints) -> Job[Floats]:
+            return meter.direct(samples, 1.0 if albedo is None else rows(albedo, chosen))
+
+        light = yield from portion(self.probes.read(direct, self.everything), 0, 0.7)
+        looks = np.sqrt((light if albedo is None else light * reciprocal(albedo)).max(axis=1).clip(0))
+        is_sharp = np.zeros(len(light), bool)
         for across, up in (1, 0), (0, 1):
             before, after = (
                 self.texels.neighbours(self.everything, way * across, way * up) for way in (-1, 1)
             )
             is_sharp |= np.abs(looks.take(before) + looks.take(after) - 2 * looks) > _CONTRAST
-        sharp = np.flatnonzero(is_sharp)
-        means = yield from portion(self._supersampled(LightMeter.direct, sharp), 0.7, 1)
-        light[sharp] = (rows(light, sharp) + len(_SUBSAMPLES) * means) / (1 + len(_SUBSAMPLES))
+        if len(sharp := np.flatnonzero(is_sharp)):
+            means = yield from portion(self._supersampled(partial(self.probes.read, direct), sharp), 0.7, 1)
+            light[sharp] = (rows(light, sharp) + len(_SUBSAMPLES) * means) / (1 + len(_SUBSAMPLES))
         return light
 
     def _ambient(self, is_buried: Flags) -> Job[Floats]:
-        """(texels, 3) the light from all round. Each line costs time for every triangle, whatever its rays."""
+        """The light from all round. Each line costs time for every triangle, whatever its rays."""
         texels, size = self.texels, self.settings.size
         triangles = max(meter.surroundings.others.count for meter in self.probes.meters)
         triangles = max(triangles, len(texels.layout.charts.triangles))
-        lines = self.settings.samples * int(
-            np.clip(_LINE_BUDGET / triangles, 1, int(os.environ.get("LN", 4)))
-        )
+        lines = self.settings.samples * int(np.clip(_LINE_BUDGET / triangles, 1, _MOST_LINES))
 
-        def halves(meter: LightMeter, samples: Samples, _: object) -> Job[Floats]:
+        def halves(meter: LightMeter, samples: Samples, _: Ints) -> Job[Floats]:
             even, odd = yield from meter.ambient_halves(samples, lines)
             return np.column_stack([even + odd, (even - odd).mean(axis=1)]) / 2
 
@@ -172,11 +199,6 @@ class _Baker:
         return light
 
 
-def _is_buried(meter: LightMeter, samples: Samples, _: object) -> Job[Flags]:
+def _is_buried(meter: LightMeter, samples: Samples, _: Ints) -> Job[Flags]:
     yield 0.0
     return meter.is_buried(samples)
-
-
-def _albedo(meter: LightMeter, samples: Samples, albedo: Floats | float) -> Job[Floats]:
-    yield 0.0
-    return np.asarray(albedo)

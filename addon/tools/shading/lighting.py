@@ -56,7 +56,7 @@ from ...recipes.slots import materials_after
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, read_steps
 from .casters import SceneCasters, baked_attributes
-from .preview import APPLIED, follow_bakes, tint_of
+from .preview import APPLIED, follow_bakes, needs_coloured, tint_of
 
 _PAINTED = "'{}' has been painted: choose another Attribute, or switch on Overwrite"
 _TEXELS_ACROSS = 256
@@ -98,11 +98,13 @@ class _Materials:
         model = replace(Model.of(mesh, matrix, self.owner), materials=indices(len(self.names)))
         return model, (*layers, target)
 
-    def paints(self, matrix: Floats, target: str, limit: float, mesh: Mesh) -> Job[list[Paint]]:
+    def paints(
+        self, matrix: Floats, target: str, limit: float, mesh: Mesh, channels: Sequence[str] = ("colour",)
+    ) -> Job[list[Paint]]:
         model, names = self._model(mesh, matrix, target)
         own = [lookup(name, "materials") for name in self.names]
         detail = _TEXELS_ACROSS / (extent_of([model]) or 1)
-        (model,), paints = yield from paints_job([model], own, detail, limit, ["colour"], PaintReader(*names))
+        (model,), paints = yield from paints_job([model], own, detail, limit, channels, PaintReader(*names))
         return [paints[number] for number in model.materials]
 
     def shadow_paints(
@@ -210,7 +212,7 @@ class BakeLighting(Step[SceneBake, LightInputs, None]):
         )
         is_clear = any(map(lets_light_through, materials_after(obj, subject.steps)))
         is_seen_by_rays = bool(casting) and (is_clear or settings.has_bounces)
-        needs_paints = settings.base_colour or is_seen_by_rays
+        needs_paints = settings.base_colour or is_seen_by_rays or needs_coloured(subject, settings)
         own = _Materials.of(obj, original or mesh_of(obj), subject.steps) if needs_paints else None
         is_painted = bool(original) and settings.target == "VERTEX" and _is_painted(original, settings)
         return LightInputs(

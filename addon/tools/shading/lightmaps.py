@@ -18,7 +18,7 @@ from ....core.settings.shading import SceneBake
 from ...blender import generated
 from ...blender.generated import BAKED
 from ...blender.images import fill_exr, fill_image, new_image
-from ...blender.lightmaps import HAS_COLOUR, IMAGE, UV_MAP, occlusion_in, show_occlusion
+from ...blender.lightmaps import COLOURED, HAS_COLOUR, IMAGE, UV_MAP, occlusion_in, show_occlusion
 from ...blender.links import is_frozen, notify, will_relink
 from ...blender.material_links import adopt_material
 from ...blender.material_read import is_preview, shading_nodes, uncovered
@@ -35,7 +35,7 @@ from ...recipes.slots import own_materials
 from ...recipes.storage import StoredStep, original_of, peek, read_steps
 from ...recipes.tool import Objects, Outcome, counted
 from .lighting import BakeLighting, LightInputs
-from .preview import follow_bakes
+from .preview import follow_bakes, needs_coloured
 
 _LAYOUT = "facetry_lightmap_layout"
 """On a mesh and on its lightmap: the hash of the UVs of all the meshes that share it."""
@@ -45,8 +45,8 @@ _NAME = "Lightmap"
 
 @dataclass(frozen=True, eq=False)
 class _Atlas:
-    pixels: Floats
-    hash: str
+    pictures: dict[str, tuple[Floats, str]]
+    """The pixels and their hash, by the key that a mesh holds their image under."""
     uv_map: str
     pieces: dict[str, tuple[str, Floats]]
     """By each member's key: the hash of its topology, and its (corners, 2) UVs."""
@@ -127,12 +127,10 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
                 for key, each in by_key.items()
             }
             order = sorted(pieces, key=lambda key: (key.split()[0], *pieces[key][1].surroundings.matrix.flat))
-            return _bake_job(
-                {key: pieces[key] for key in order},
-                _uv_map_for([each.subject for each in members]),
-                settings,
-                limit,
-            )
+            subjects = [each.subject for each in members]
+            adds_coloured = any(needs_coloured(each, settings) for each in subjects)
+            ordered = {key: pieces[key] for key in order}
+            return _bake_job(ordered, _uv_map_for(subjects), settings, adds_coloured, limit)
 
         users = self.users(subject.obj, members)
         return _Share(_SharedLightmap.claim(key, start, users, subject.obj.session_uid), self._key(own))
@@ -160,15 +158,20 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
 
     def _attach_lightmap(self, obj: Any, settings: SceneBake, atlas: _Atlas | None) -> None:
         data, family = obj.data, [obj, *self.partners(obj)]
-        if not (image := _fillable(family, atlas)):
-            image = new_image(settings.atlas or f"{obj.name} {_NAME}")
+        name = settings.atlas or f"{obj.name} {_NAME}"
+        image = _fillable(family, IMAGE, atlas) or new_image(name)
         if atlas and is_frozen() and image.get(_LAYOUT) != atlas.layout:
             check_can_follow(family[1:])
             if len({each.data for each in family}) < len(family):
                 will_relink("linked duplicates each need their own place in the lightmap")
-        if data.get(IMAGE) != image:
-            will_relink()
-            data[IMAGE], data[_LAYOUT] = image, ""
+        if _hold(data, IMAGE, image):
+            data[_LAYOUT] = ""
+        steps = read_steps(obj)
+        place = next((place for place, step in enumerate(steps) if self.is_bake(step)), len(steps))
+        is_needed = needs_coloured(Subject(obj, original_of(obj)).before(place, steps), settings)
+        has_coloured = is_needed and (not atlas or COLOURED in atlas.pictures)
+        coloured = has_coloured and (_fillable(family, COLOURED, atlas) or new_image(f"{name} Coloured"))
+        _hold(data, COLOURED, coloured or None)
         uv_map = atlas.uv_map if atlas else _uv_map_for([Subject(each, original_of(each)) for each in family])
         was_previewed = [slot for slot in obj.material_slots if is_preview(slot.material)]
         show_occlusion(obj, image if settings.term == "OCCLUSION" else None, uv_map)
@@ -179,12 +182,14 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         if settings.target != "IMAGE":
             return super().write(obj, settings, extras)
         data, image = obj.data, obj.data[IMAGE]
-        if image.get(BAKED) != extras.hash:
+        if image.get(BAKED) != extras.pictures[IMAGE][1]:
             is_data, is_float = settings.term == "OCCLUSION", not settings.is_clamped
             image.colorspace_settings.name = (
                 "Non-Color" if is_data else "Linear Rec.709" if is_float else "sRGB"
             )
-            (fill_exr if is_float and not is_data else fill_image)(image, extras.pixels, extras.hash)
+            (fill_exr if is_float and not is_data else fill_image)(image, *extras.pictures[IMAGE])
+        if COLOURED in data:
+            fill_image(data[COLOURED], *extras.pictures[COLOURED])
         image[HAS_COLOUR] = settings.has_base_colour
         image[_LAYOUT] = data[_LAYOUT] = extras.layout
         if extras.uv_map not in data.uv_layers:
@@ -196,8 +201,8 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         return generated.is_generated(image) and image.get(_LAYOUT) != obj.data.get(_LAYOUT)
 
     def blocks(self, obj: Any) -> Iterable[bpy.types.ID | None]:
-        image = obj.data.get(IMAGE)
-        return [image] if generated.is_generated(image) and _LAYOUT in obj.data and self.is_first(obj) else []
+        images = filter(generated.is_generated, map(obj.data.get, (IMAGE, COLOURED)))
+        return list(images) if _LAYOUT in obj.data and self.is_first(obj) else []
 
     def withdraw(self, obj: bpy.types.Object) -> None:
         if not any(self.is_bake(step) and not step.mute for step in read_steps(obj)):
@@ -217,30 +222,41 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
             for material in [each for each in bpy.data.materials if occlusion_in(each) == image]:
                 if not is_preview(material):
                     adopt_material(material)
-            generated.adopt(image)
+            for each in filter(None, {image, *(holder.data.get(COLOURED) for holder in _holders(image))}):
+                generated.adopt(each)
 
 
 def _bake_job(
-    pieces: dict[str, tuple[Plan, LightInputs]], uv_map: str, settings: SceneBake, limit: float
+    pieces: dict[str, tuple[Plan, LightInputs]],
+    uv_map: str,
+    settings: SceneBake,
+    adds_coloured: bool,
+    limit: float,
 ) -> Job[_Atlas]:
     def receiver(plan: Plan, inputs: LightInputs) -> Job[Receiver]:
         mesh = yield from plan.mesh_before(len(plan.steps), limit)
         with about(plan.name):
             mesh.check_finite()
             around = yield from inputs.surroundings_of(mesh, "", limit)
-            if settings.has_base_colour and inputs.materials:
-                paints = yield from inputs.materials.paints(around.matrix, "", limit, mesh)
+            if (settings.has_base_colour or adds_coloured) and inputs.materials:
+                paints = yield from inputs.materials.paints(
+                    around.matrix, "", limit, mesh, ["colour", "transparency"]
+                )
                 around = replace(around, paints=paints)
         return Receiver(mesh, around)
 
     receivers = []
     for number, piece in enumerate(pieces.values()):
         receivers.append((yield from portion(nth(receiver(*piece), number, len(pieces)), 0, 0.1)))
-    lightmap = yield from portion(lightmap_job(receivers, settings, limit), 0.1, 1)
+    lightmap = yield from portion(lightmap_job(receivers, settings, limit, adds_coloured), 0.1, 1)
     shares = zip((hash_topology(each.mesh) for each in receivers), lightmap.uvs, strict=True)
+    pictures = {IMAGE: lightmap.pixels, COLOURED: lightmap.coloured}
     return _Atlas(
-        lightmap.pixels,
-        fingerprint(lightmap.pixels, settings.term, settings.is_clamped),
+        {
+            key: (pixels, fingerprint(pixels, settings.term, settings.is_clamped))
+            for key, pixels in pictures.items()
+            if pixels is not None
+        },
         uv_map,
         dict(zip(pieces, shares, strict=True)),
         fingerprint(lightmap.uvs),
@@ -265,17 +281,28 @@ def _uv_map_for(subjects: Sequence[Subject]) -> str:
     return next(name for name in chain([_NAME], (f"{_NAME} {n}" for n in count(2))) if name not in taken)
 
 
+def _hold(data: Any, key: str, image: Any) -> bool:
+    """Have a mesh hold an image, or none. Returns whether that is a change."""
+    if data.get(key) == image:
+        return False
+    will_relink()
+    data.pop(key, None)
+    if image:
+        data[key] = image
+    return True
+
+
 def _holders(image: Any) -> list[Any]:
     objects = (obj for obj in bpy.data.objects if obj.type == "MESH" and obj.users_collection)
-    return [obj for obj in objects if obj.data.get(IMAGE) == image]
+    return [obj for obj in objects if image in (obj.data.get(IMAGE), obj.data.get(COLOURED))]
 
 
-def _fillable(family: Objects, atlas: _Atlas | None) -> Any:
+def _fillable(family: Objects, key: str, atlas: _Atlas | None) -> Any:
     """An image of theirs that the atlas can go in, with no harm to paint or to any other object."""
-    held = dict.fromkeys(each.data.get(IMAGE) for each in sorted(family, key=lambda each: each.name))
+    held = dict.fromkeys(each.data.get(key) for each in sorted(family, key=lambda each: each.name))
     images = list(filter(generated.is_generated, held))
-    if same := next((each for each in images if not atlas or each.get(BAKED) == atlas.hash), None):
-        return same
+    if same := [each for each in images if not atlas or each.get(BAKED) == atlas.pictures[key][1]]:
+        return same[0]
     for image in images:
         if generated.is_edited(image):
             if not image.use_fake_user:
@@ -298,7 +325,7 @@ def _detach_lightmap(obj: Any) -> None:
     will_relink()
     _hide_lightmap(obj)
     original = peek(obj, "original") or {}
-    for key in IMAGE, UV_MAP, _LAYOUT:
+    for key in IMAGE, COLOURED, UV_MAP, _LAYOUT:
         obj.data.pop(key, None)
         if key in original:
             obj.data[key] = original[key]

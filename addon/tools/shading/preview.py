@@ -11,12 +11,12 @@ from ....core.settings.shading import SceneBake
 from ....core.shading.tinting import SUFFIX, tinted_name
 from ... import catalogue
 from ...blender.attributes import read_attribute
-from ...blender.lightmaps import HAS_COLOUR, IMAGE, UV_MAP, lightmap_of
+from ...blender.lightmaps import COLOURED, HAS_COLOUR, IMAGE, UV_MAP, lightmap_of
 from ...blender.material_read import colour_layers, is_preview, uncovered
 from ...blender.materials import first_slot
 from ...blender.mesh_write import active_layers, set_active_layers
 from ...blender.objects import mesh_of
-from ...blender.previews import BakedLight, is_beyond_gltf, set_preview, show_preview
+from ...blender.previews import BakedLight, is_textured, set_preview, show_preview
 from ...recipes.build import undo_step
 from ...recipes.plan import Subject
 from ...recipes.slots import materials_after
@@ -25,10 +25,6 @@ from ...recipes.tool import Objects, Outcome, Tool
 
 APPLIED = "facetry_applied_light"
 """On a mesh: the hashes of the colour attributes that hold only the light of an applied bake."""
-_TWO_TEXTURES = (
-    "glTF can only take a lightmap over a texture as its occlusion: for this very look, bake with Base Colour"
-)
-_UNCLAMPED = "glTF cannot hold a lightmap of floats: to export this look, bake with Clamp"
 
 
 def tint_of(subject: Subject, settings: SceneBake) -> str:
@@ -51,6 +47,18 @@ def tint_of(subject: Subject, settings: SceneBake) -> str:
     return next(painted, "")
 
 
+def needs_coloured(subject: Subject, settings: SceneBake) -> bool:
+    """Whether glTF can show the preview of this bake only with the colours and the light in one image."""
+    if settings.target != "IMAGE" or settings.term == "OCCLUSION":
+        return False
+    materials = map(uncovered, materials_after(subject.obj, subject.steps))
+    return not settings.is_clamped or (not settings.has_base_colour and any(map(is_textured, materials)))
+
+
+def _lightmap_light(data: Any, has_colour: bool, is_occlusion: bool, is_float: bool) -> BakedLight:
+    return BakedLight(data[UV_MAP], has_colour, "", data[IMAGE], is_occlusion, is_float, data.get(COLOURED))
+
+
 def _baked_light(obj: bpy.types.Object) -> BakedLight | None:
     """The last bake of a whole colour."""
     steps = [step for step in read_steps(obj) if not step.mute]
@@ -59,10 +67,8 @@ def _baked_light(obj: bpy.types.Object) -> BakedLight | None:
         if step.tool.entry is not catalogue.BAKE_LIGHTING:
             continue
         if settings.target == "IMAGE":
-            image = obj.data.get(IMAGE)
-            return image and BakedLight(
-                obj.data[UV_MAP], settings.has_base_colour, "", image, settings.term == "OCCLUSION"
-            )
+            kind = settings.has_base_colour, settings.term == "OCCLUSION", not settings.is_clamped
+            return obj.data.get(IMAGE) and _lightmap_light(obj.data, *kind)
         if settings.channel == "RGB":
             is_tinted = tint_of(Subject(obj, original_of(obj)).before(place, steps), settings)
             name = settings.attribute
@@ -73,9 +79,12 @@ def _baked_light(obj: bpy.types.Object) -> BakedLight | None:
 def _held_light(obj: bpy.types.Object) -> BakedLight:
     """That of a mesh with no such step, as after Apply."""
     if image := lightmap_of(obj):
-        return BakedLight(
-            obj.data[UV_MAP], bool(image.get(HAS_COLOUR)), "", image, image.colorspace_settings.is_data
+        kind = (
+            bool(image.get(HAS_COLOUR)),
+            image.colorspace_settings.is_data,
+            image.filepath_raw.endswith(".exr"),
         )
+        return _lightmap_light(obj.data, *kind)
     name = active_layers(mesh_of(obj))[3]
     return BakedLight(name.removesuffix(SUFFIX), tinted=name if name.endswith(SUFFIX) else "")
 
@@ -102,19 +111,15 @@ class PreviewLighting(Tool[Settings]):
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         yield 1.0
         was_on = any(is_preview(slot.material) for obj in objects for slot in obj.material_slots)
-        warnings, shows_image = set(), False
+        shows_image = False
         with undo_step() as notices:
             for obj in objects:
                 first_slot(obj)
                 light = _baked_light(obj) or _held_light(obj)
-                if not was_on and any(is_beyond_gltf(slot.material, light) for slot in obj.material_slots):
-                    warnings.add(_TWO_TEXTURES)
-                if not was_on and light.image and light.image.is_float:
-                    warnings.add(_UNCLAMPED)
                 show_preview(obj, None if was_on else light)
                 if light.image:  # Solid view places the texture by the active UV map.
                     _, rendered, active, shown = active_layers(data := mesh_of(obj))
                     set_active_layers(data, (rendered if was_on else light.layer, rendered, active, shown))
                     shows_image = not was_on
         summary = f"The preview is {'off' if was_on else 'on'}"
-        return Outcome(summary, [*notices, *warnings], viewport_colour="TEXTURE" * shows_image)
+        return Outcome(summary, notices, viewport_colour="TEXTURE" * shows_image)
