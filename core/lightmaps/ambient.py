@@ -1,7 +1,7 @@
 """The light from all round, at every texel, from rays at only some.
 
-Rays along shared lines make no grain, but each line throws a faint, sharp image of the scene. So the rays come
-in two halves, and only the detail that both halves show is kept.
+Rays along shared lines make no grain, but each line throws a faint, sharp image of the scene. So the rays
+come in two halves, and only the detail that both halves show is kept.
 """
 
 from collections.abc import Callable

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from ..arrays import BLOCK, Flags, Floats, Ints, indices, rows, sum_by
+from ..arrays import BLOCK, Flags, Floats, Ints, flags, indices, rows, sum_by
 from ..errors import InputError
 from ..jobs import Job, finish, nth, portion
 from ..limits import DEFAULT_LIMIT, check_size
@@ -20,16 +20,19 @@ from ..shading.surroundings import Surroundings
 from ..textures.baking import dilate
 from ..vectors import reciprocal
 from .ambient import ambient_job
+from .lattice import Lattice
 from .layout import layout_job
 from .probes import Probes
 from .stitching import stitch_job
 from .texels import Texels
 
 _TEXEL_BYTES = 160
-_CONTRAST = 0.03
-"""At which a texel may hold a shadow's edge. It is in the square root of light, which is about how it looks."""
+_CONTRAST, _BANDING = 0.03, 0.01
+"""In `_looks`: the bend at which a texel may hold a shadow's edge, and the error of too few shadow rays."""
+_FINENESS, _PENUMBRA_SPACING = 6, 4
+"""How many times the shadow rays a penumbra gets, and how many texels apart it is looked for."""
 _LINE_BUDGET, _MOST_LINES = 100_000, 4
-"""A scene with as many triangles as this gets no more lines than Samples, and a smaller one up to 4 times."""
+"""A scene with so many triangles gets as many lines as Samples, and a smaller one up to 4 times that."""
 _SUBSAMPLES = np.array([[-3, -1], [1, -3], [3, 1], [-1, 3]], np.float32) / 8
 """A rotated grid, in texels."""
 _LEAST_ALPHA = 0.01
@@ -122,7 +125,7 @@ class _Baker:
         self.everything = indices(len(self.texels))
 
     def albedo(self) -> Job[Floats]:
-        """Of what is there to be seen. A hole takes its chart's colour, or a filter would ring it with its own."""
+        """A cut-out's holes take their chart's colour, or a filter would ring them with their own."""
         means = yield from self._supersampled(self.probes.colours, self.everything)
         charts = self.texels.charts
         totals = sum_by(charts, means, charts.max() + 1)
@@ -153,23 +156,42 @@ class _Baker:
         return np.concatenate(means)
 
     def _direct(self, albedo: Floats | None) -> Job[Floats]:
-        """The lamps' light, antialiased wherever it bends sharply."""
+        """The lamps' light. It gets more rays in penumbras, and is antialiased wherever it bends sharply."""
 
-        def direct(meter: LightMeter, samples: Samples, chosen: Ints) -> Job[Floats]:
-            return meter.direct(samples, 1.0 if albedo is None else rows(albedo, chosen))
+        def measure(fineness: int, chosen: Ints, weights: Floats | None = None) -> Job[Floats]:
+            def direct(meter: LightMeter, samples: Samples, own: Ints) -> Job[Floats]:
+                return meter.direct(samples, 1.0 if albedo is None else rows(albedo, own), fineness)
 
-        light = yield from portion(self.probes.read(direct, self.everything), 0, 0.7)
-        looks = np.sqrt((light if albedo is None else light * reciprocal(albedo)).max(axis=1).clip(0))
-        is_sharp = np.zeros(len(light), bool)
+            return self.probes.read(direct, chosen, weights)
+
+        light = yield from portion(measure(1, self.everything), 0, 0.4)
+        lattice = Lattice(self.texels.places, self.texels.charts, _PENUMBRA_SPACING)
+        scouts = np.sort(lattice.anchors())
+        finer = yield from portion(measure(_FINENESS, scouts), 0.4, 0.5)
+        is_banded = np.abs(_looks(finer) - _looks(rows(light, scouts))) > _BANDING
+        is_soft = (
+            lattice.blurred(flags(lattice.cells[scouts[is_banded]], len(lattice))).take(lattice.cells) > 0
+        )
+        if len(soft := np.flatnonzero(is_soft)):
+            light[soft] = yield from portion(measure(_FINENESS, soft), 0.5, 0.7)
+
+        is_sharp = self._is_sharp(_looks(light if albedo is None else light * reciprocal(albedo)))
+        for number, (fineness, is_own) in enumerate(((1, ~is_soft), (_FINENESS, is_soft))):
+            if len(sharp := np.flatnonzero(is_sharp & is_own)):
+                job = nth(self._supersampled(partial(measure, fineness), sharp), number, 2)
+                total = rows(light, sharp) + len(_SUBSAMPLES) * (yield from portion(job, 0.7, 1))
+                light[sharp] = total / (1 + len(_SUBSAMPLES))
+        return light
+
+    def _is_sharp(self, looks: Floats) -> Flags:
+        """(texels,) whether (texels,) values bend sharply there, along a row or a column."""
+        is_sharp = np.zeros(len(looks), bool)
         for across, up in (1, 0), (0, 1):
             before, after = (
                 self.texels.neighbours(self.everything, way * across, way * up) for way in (-1, 1)
             )
             is_sharp |= np.abs(looks.take(before) + looks.take(after) - 2 * looks) > _CONTRAST
-        if len(sharp := np.flatnonzero(is_sharp)):
-            means = yield from portion(self._supersampled(partial(self.probes.read, direct), sharp), 0.7, 1)
-            light[sharp] = (rows(light, sharp) + len(_SUBSAMPLES) * means) / (1 + len(_SUBSAMPLES))
-        return light
+        return is_sharp
 
     def _ambient(self, is_buried: Flags) -> Job[Floats]:
         """The light from all round. Each line costs time for every triangle, whatever its rays."""
@@ -182,9 +204,8 @@ class _Baker:
             even, odd = yield from meter.ambient_halves(samples, lines)
             return np.column_stack([even + odd, (even - odd).mean(axis=1)]) / 2
 
-        places = np.stack(np.divmod(texels.pixels, size)[::-1]).astype(np.float32).T
         finest, measure = 1 if size <= 256 else max(2, size // 512), partial(self.probes.read, halves)
-        return ambient_job(places, 2 * texels.charts + is_buried, finest, triangles, measure)
+        return ambient_job(texels.places, 2 * texels.charts + is_buried, finest, triangles, measure)
 
     def _unburied(self, light: Floats, is_buried: Flags) -> Floats:
         """Texels just inside a solid take the light beside it, or a filter would draw their darkness out."""
@@ -197,6 +218,11 @@ class _Baker:
             count += shares
         light[buried] = np.maximum(rows(light, buried), total * reciprocal(count)[:, None])
         return light
+
+
+def _looks(light: Floats) -> Floats:
+    """(n,) about how bright (n, 3) light looks."""
+    return np.sqrt(light.max(axis=1).clip(0))
 
 
 def _is_buried(meter: LightMeter, samples: Samples, _: Ints) -> Job[Flags]:

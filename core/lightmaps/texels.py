@@ -80,6 +80,11 @@ class Texels:
         return self.layout.charts.labels.take(self.corners[:, 0])
 
     @cached_property
+    def places(self) -> Floats:
+        """(n, 2) each one's column and row."""
+        return np.stack(np.divmod(self.pixels, self.layout.size)[::-1]).astype(np.float32).T
+
+    @cached_property
     def numbers(self) -> Ints:
         """(size * size,) the texel at each pixel, or -1."""
         numbers = np.full(self.layout.size**2, -1, np.int32)

@@ -132,7 +132,9 @@ class _Polygons:
         """(polygons,) the first corner that a sight line meets, as it slides from a hit to an end."""
         local = self._in_frames(eyes, hits - eyes)
         local.imag *= np.repeat(np.sign(local[ends].imag), self.sizes)
-        inside = np.flatnonzero((local.imag > 0) & (complex_cross(local, np.repeat(local[ends], self.sizes)) > 0))
+        inside = np.flatnonzero(
+            (local.imag > 0) & (complex_cross(local, np.repeat(local[ends], self.sizes)) > 0)
+        )
         owners = self.owners[inside]
         hit = (np.abs(hits - eyes) ** 2)[owners]
         is_nearer = complex_cross(local[ends][owners] - hit, local[inside] - hit) > 0

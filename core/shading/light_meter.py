@@ -97,12 +97,12 @@ class LightMeter:
         direct = yield from portion(self.direct(samples, albedo), 0, 0.2)
         return direct + albedo * (yield from portion(self.ambient(samples, skip_occlusion), 0.2, 1))
 
-    def direct(self, samples: Samples, albedo: Floats | float = 1.0) -> Job[Floats]:
+    def direct(self, samples: Samples, albedo: Floats | float = 1.0, fineness: int = 1) -> Job[Floats]:
         """(n, 3) the part of the term that comes straight from lamps, and so can have sharp edges."""
         settings, lighting = self.settings, Lighting(samples, self._middle, self.settings)
         eye = self.surroundings.eye if settings.specular or settings.term == "SPECULAR" else None
         if settings.term == "SHADOW":
-            direct = yield from lighting.direct(self.lights, self._shadows_of, None)
+            direct = yield from lighting.direct(self.lights, self._shadows_of, None, fineness)
             return np.repeat(direct.shadow[:, None], 3, axis=1)
         shine = (
             settings.specular or 1
@@ -110,10 +110,10 @@ class LightMeter:
             else settings.specular * (settings.term == "LIGHT")
         )
         diffuse, specular = np.zeros((2, len(samples.normals), 3), np.float32)
-        key = fingerprint(samples, eye, settings.shadows, settings.samples, settings.shininess)
+        key = fingerprint(samples, eye, settings.shadows, settings.samples, settings.shininess, fineness)
         for number, light in enumerate(self.lights):
             job = MEMO.get(
-                partial(lighting.direct, [light], self._shadows_of, eye),
+                partial(lighting.direct, [light], self._shadows_of, eye, fineness),
                 key,
                 light,
                 self._shadows_of(light).key,

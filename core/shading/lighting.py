@@ -80,9 +80,16 @@ class Lighting:
         return np.ascontiguousarray((self.samples.ray_origins - self.origin).T, np.float32)
 
     def direct(
-        self, lights: Sequence[Light], shadows_of: Callable[[Light], Shadows], eye: Floats | None
+        self,
+        lights: Sequence[Light],
+        shadows_of: Callable[[Light], Shadows],
+        eye: Floats | None,
+        fineness: int = 1,
     ) -> Job[DirectLight]:
-        """The lamps' light, with highlights for a (4,) homogeneous `eye` if there is one."""
+        """The lamps' light, with highlights for a (4,) homogeneous `eye` if there is one.
+
+        A small lamp gets `fineness` times its usual shadow rays.
+        """
         origin, count = self.origin, len(self.normals)
         points = planar((self.samples.positions - origin).astype(np.float32))
         to_eye = (
@@ -102,7 +109,7 @@ class Lighting:
                 power = power * light.filter_at(self.samples.positions - light.position)
             unshadowed += (lambert * power).sum(axis=0) * light.gives_diffuse
             if self.settings.shadows and light.casts_shadows:
-                job = self._visibility(light, shadows_of(light), points, lambert.sum(axis=0))
+                job = self._visibility(light, shadows_of(light), points, lambert.sum(axis=0), fineness)
                 visibility = yield from nth(job, number, len(lights))
                 lambert, highlight = lambert * visibility, highlight * visibility
             diffuse += power * light.gives_diffuse * lambert
@@ -163,7 +170,9 @@ class Lighting:
                 tint = tint * light.filter_at(points - light_point.astype(np.float32))
             yield directions, tint * irradiance
 
-    def _visibility(self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats) -> Job[Floats]:
+    def _visibility(
+        self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats, fineness: int
+    ) -> Job[Floats]:
         """(channels, n) the fraction of a lamp's light that arrives. One that looks larger gets more rays."""
         origin_indices = self.samples.origin_indices
         is_lit = flags(origin_indices[diffuse > 0], len(self.samples.ray_origins))
@@ -172,7 +181,7 @@ class Lighting:
         starts, ranks = self.ray_origins.compress(is_lit, axis=1), (is_lit.cumsum() - 1).take(origin_indices)
         middle = starts.mean(axis=1) + self.origin
         size, most = light.angular_size(middle[None]), self.settings.samples // 2
-        count = int(np.clip(round(_SAMPLES_PER_RADIAN * size * most / 32), 1, most))
+        count = int(np.clip(round(fineness * _SAMPLES_PER_RADIAN * size * most / 32), 1, most))
         arriving, total = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
         light_points, is_uneven = (
             light.sample_points(count, middle),

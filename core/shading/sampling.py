@@ -182,7 +182,9 @@ class Surface:
         )
 
     def _terminator_offset(self, samples: FaceSamples, points: Floats) -> Floats:
-        lifts = 0 if self._lifts is None else interpolate_corners(self._lifts, samples.corners, samples.weights)
+        lifts = (
+            0 if self._lifts is None else interpolate_corners(self._lifts, samples.corners, samples.weights)
+        )
         return lifts + terminator_offset(
             [rows(self.shape.corner_points, column) for column in samples.corners.T],
             [rows(self.normals, column) for column in samples.corners.T],

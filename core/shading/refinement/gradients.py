@@ -54,21 +54,28 @@ class _Survey:
         looks, held = self.looks[seen], np.bincount(triangles, minlength=count)
         judged = np.flatnonzero(held >= _LEAST_SAMPLES)
         masses, moments = (
-            np.stack([sum_by(triangles, factor * column[:, None], count)[judged] for column in basis.T], axis=1)
+            np.stack(
+                [sum_by(triangles, factor * column[:, None], count)[judged] for column in basis.T], axis=1
+            )
             for factor in (basis, looks)
         )
         masses += 1e-9 * np.eye(4)
         before, after = (
-            (np.linalg.solve(masses[:, :n, :n], moments[:, :n]) * moments[:, :n]).sum(axis=(1, 2)) for n in (3, 4)
+            (np.linalg.solve(masses[:, :n, :n], moments[:, :n]) * moments[:, :n]).sum(axis=(1, 2))
+            for n in (3, 4)
         )
         left, held = sum_by(triangles, (looks**2).sum(axis=1), count)[judged] - after, held[judged]
         gains = np.zeros(count)
-        gains[judged] = after - before + left * (-_SIGNIFICANT / (held - 4) if is_noisy else _UNEXPLAINED_SHARE)
+        gains[judged] = (
+            after - before + left * (-_SIGNIFICANT / (held - 4) if is_noisy else _UNEXPLAINED_SHARE)
+        )
         gains[judged] /= 3 * held
         return gains
 
 
-def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool) -> Job[Triangulation]:
+def follow_gradients(
+    net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool
+) -> Job[Triangulation]:
     """The triangulation with up to `budget` added faces in all. A round halves the worst triangles."""
     survey, surveys = _Survey(receiver), _NOISY_SURVEYS if is_noisy else _SURVEYS
     for number in range(surveys):

@@ -51,7 +51,8 @@ def contact_outlines(receiver: Receiver) -> Outlines:
     """Where opaque triangles stand on the receiver, or pass through it."""
     bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [np.zeros((0, 2, 3))]
     blockers = receiver.meter.blockers(
-        (SHADOW_RAYS,), lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift
+        (SHADOW_RAYS,),
+        lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift,
     )
     for theirs, ours in bvh.overlapping(blockers.min(axis=1) - lift, blockers.max(axis=1) + lift):
         corners = rows(blockers, theirs) - lift * rows(receiver.normals, ours)[:, None]
@@ -76,9 +77,7 @@ def shadow_outlines(receiver: Receiver, light: Light) -> Job[Outlines]:
     cameras = list(_cameras(light, receiver.corners[lit].reshape(-1, 3))) if len(lit) else []
     found = [np.zeros((0, 2, 4))]
     for number, camera in enumerate(cameras):
-        found.append(
-            (yield from nth(_seen_edges(receiver, lit, light, camera), number, len(cameras)))
-        )
+        found.append((yield from nth(_seen_edges(receiver, lit, light, camera), number, len(cameras))))
     segments = np.concatenate(found)
     segments = segments[segments[..., 3].min(axis=1) < _WIDEST * receiver.size]
 
@@ -162,7 +161,8 @@ def _blockers_in(view: View, receiver: Receiver, light: Light) -> Floats:
     planes = view.frustum_planes[:, :4] @ view.matrix + np.outer(view.frustum_planes[:, 4], np.eye(4)[3])
     normals, constants = np.split(planes / length(planes[:, :3])[:, None], [3], axis=1)
     found = receiver.meter.blockers(
-        (SHADOW_RAYS, light.blockers), lambda centres, radii: (normals @ centres + constants).min(axis=0) >= -radii
+        (SHADOW_RAYS, light.blockers),
+        lambda centres, radii: (normals @ centres + constants).min(axis=0) >= -radii,
     )
     a, b, c = np.packbits(normals @ found.reshape(-1, 3).T < -constants, axis=0).reshape(-1, 3).T
     return found[a & b & c == 0]

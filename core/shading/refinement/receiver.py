@@ -27,7 +27,9 @@ class Receiver:
     `light_at` measures the (n, 3) light that is to be followed.
     """
 
-    def __init__(self, meter: LightMeter, surface: Surface, light_at: Callable[[FaceSamples], Job[Floats]]) -> None:
+    def __init__(
+        self, meter: LightMeter, surface: Surface, light_at: Callable[[FaceSamples], Job[Floats]]
+    ) -> None:
         self.meter, self.surface, self._light_at = meter, surface, light_at
         points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
         verts = surface.mesh.corner_verts.take(surface.triangles)
@@ -97,7 +99,9 @@ class Receiver:
         return self.meter.is_buried(self.surface.at(self._places(parents, weights)))
 
     def _places(self, parents: Ints, weights: Floats) -> FaceSamples:
-        return FaceSamples(rows(self.surface.triangles, parents), weights.astype(np.float32), np.ones(len(parents)))
+        return FaceSamples(
+            rows(self.surface.triangles, parents), weights.astype(np.float32), np.ones(len(parents))
+        )
 
 
 def plane(normals: Floats, points: Floats) -> Floats:

@@ -39,7 +39,9 @@ def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
 
     budget = int(settings.face_budget * (_AMBIENT_SHARE if lamps else 1))
     net = _triangulation(original)
-    net = yield from portion(cut_bands(net, original, [contact_outlines(original)], _BAND_SHARE * budget), 0, 0.1)
+    net = yield from portion(
+        cut_bands(net, original, [contact_outlines(original)], _BAND_SHARE * budget), 0, 0.1
+    )
     if has_ambient:
         receiver = Receiver(meter, surface, lambda places: meter.ambient(surface.at(places)))
         net = yield from portion(follow_gradients(net, receiver, budget, is_noisy=True), 0.1, 0.4)
@@ -50,13 +52,21 @@ def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
 
     def light_at(places: FaceSamples) -> Job[Floats]:
         direct = yield from meter.direct(coarse.at(places))
-        return direct if ambient is None else direct + interpolate_corners(ambient, places.corners, places.weights)
+        return (
+            direct
+            if ambient is None
+            else direct + interpolate_corners(ambient, places.corners, places.weights)
+        )
 
     outlines: list[Outlines] = []
     for number, light in enumerate(lamps):
-        outlines.append((yield from portion(nth(shadow_outlines(original, light), number, len(lamps)), 0.6, 0.7)))
+        outlines.append(
+            (yield from portion(nth(shadow_outlines(original, light), number, len(lamps)), 0.6, 0.7))
+        )
     receiver, budget = Receiver(meter, coarse, light_at), settings.face_budget - net.added_faces
-    net = yield from portion(cut_bands(_triangulation(receiver), receiver, outlines, _BAND_SHARE * budget), 0.7, 0.8)
+    net = yield from portion(
+        cut_bands(_triangulation(receiver), receiver, outlines, _BAND_SHARE * budget), 0.7, 0.8
+    )
     net = yield from portion(follow_gradients(net, receiver, budget, is_noisy=False), 0.8, 1)
     fine, places = _finer(coarse, net)
     return fine, None if ambient is None else interpolate_corners(ambient, places.corners, places.weights)

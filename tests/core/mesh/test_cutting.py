@@ -57,7 +57,17 @@ def test_faces_with_no_area_are_split_with_their_neighbours():
 
 
 def test_every_layer_is_carried_and_other_faces_are_left_alone():
-    points = [(0, 0, 0), (2, 0, 0), (2, 1, 0), (1, 2, 0), (0, 1, 0), (5, 5, 5), (6, 5, 5), (7, 5, 5), (8, 5, 5)]
+    points = [
+        (0, 0, 0),
+        (2, 0, 0),
+        (2, 1, 0),
+        (1, 2, 0),
+        (0, 1, 0),
+        (5, 5, 5),
+        (6, 5, 5),
+        (7, 5, 5),
+        (8, 5, 5),
+    ]
     mesh = Mesh.from_faces(points, [[0, 1, 2, 3, 4], [5, 6, 7, 8]], loose_edges=[(0, 5)])
     at, is_low = mesh.positions, (mesh.positions[mesh.edges, 1] == 0).all(axis=1)
     layers = {
@@ -71,7 +81,9 @@ def test_every_layer_is_carried_and_other_faces_are_left_alone():
     assert cut.edges[cut.edge_face_counts == 0].tolist() == [[0, 5]]
     assert cut.material_indices.tolist() == [1] + [3] * (cut.count("FACE") - 1)
     assert (cut.flagged("uv_seam", "EDGE") == (cut.positions[cut.edges, 1] == 0).all(axis=1)).all()
-    np.testing.assert_allclose(cut.attributes["UV"].values, cut.positions[cut.corner_verts, :2] / 2, atol=1e-6)
+    np.testing.assert_allclose(
+        cut.attributes["UV"].values, cut.positions[cut.corner_verts, :2] / 2, atol=1e-6
+    )
     np.testing.assert_allclose(cut.shape_keys["Twice"], 2 * cut.positions, atol=1e-6)
     assert len(cut.weights.values) == len(cut.positions)
     np.testing.assert_allclose(cut.weights.values, cut.positions[cut.weights.vertices, 0] / 8, atol=1e-6)
