@@ -18,6 +18,8 @@ _FIRST_ANCHORS = 6_000
 _VISIBLE_DETAIL = 0.004
 """In the square root of light, which is about how it looks."""
 _DENOISED_LEVELS = 5
+_NOISE_REACH, _NOISE_MARGIN = 4, 3
+"""The halves can agree by chance, so noise counts for cells round it, and detail must be well above it."""
 
 Measure = Callable[[Ints], Job[Floats]]
 """Given (n,) ascending texels, (n, 4): their RGB light, and half the difference between its halves."""
@@ -72,8 +74,10 @@ def _denoised(values: Floats, at: Floats, lattice: Lattice, levels: int) -> Floa
     if not levels:
         return values[:, :3]
     coarser, means, detail, powers = _split(values, at, lattice)
-    power, noise = (coarser.blurred(each)[:, None] for each in coarser.means(powers).T)
-    gains = np.maximum(1 - 1.5 * noise * reciprocal(power), 0)
+    power, noise = (coarser.blurred(each) for each in coarser.means(powers).T)
+    for _ in range(_NOISE_REACH):
+        noise = np.maximum(noise, coarser.blurred(noise))
+    gains = np.maximum(1 - _NOISE_MARGIN * noise * reciprocal(power), 0)[:, None]
     smooth = _denoised(means, coarser.middles, coarser, levels - 1)
     spread = coarser.spread(np.hstack([smooth, gains]), coarser.middles)
     return spread[:, :3] + detail[:, :3] * spread[:, 3:].clip(0, 1)

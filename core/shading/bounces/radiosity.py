@@ -80,7 +80,7 @@ class Radiosity:
         for bounce in range(bounces):
             for number, each in enumerate(self.gathers):
                 arriving[:, number :: len(self.gathers)] = each.light(radiance) if bounce else each.steady
-            radiance[:-1, :3] = (self.albedo * (direct + arriving)).T
+            radiance[:-1, :3] = (self.albedo * (direct + self.sites.blurred(arriving))).T
             yield 1.0
         return radiance
 

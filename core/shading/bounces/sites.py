@@ -1,5 +1,7 @@
 """Finding, for any point of a surface, a nearby site whose light can stand for its own."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ...arrays import Floats, Ints, planar, rows
@@ -11,6 +13,8 @@ _WINDOWS = 4, 32
 _OFF_PLANE = 16
 """How much worse a site above or below a point is than one beside it, in squared distance."""
 _LAST_CELL = 2**20 - 1
+_NEIGHBOURS = 8
+"""How many sites on each side along the curve can share their light."""
 
 
 class Curve:
@@ -44,6 +48,27 @@ class Sites:
 
     def __len__(self) -> int:
         return len(self._places)
+
+    def blurred(self, light: Floats) -> Floats:
+        """The mean of (3, sites) light round each. A corner sees few sites, and would show their noise."""
+        others, weights = self._neighbours
+        return np.einsum("ckn,kn->cn", light.take(others, axis=1), weights)
+
+    @cached_property
+    def _neighbours(self) -> tuple[Ints, Floats]:
+        """(window, sites) others and their weights. Only those on its surface and its side of walls count."""
+        others = (np.arange(len(self)) + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)[:, None]) % len(self)
+        places, guards = rows(self._positions, others), rows(self._guards, others)
+        offsets = places - self._positions
+        costs = dot(offsets, offsets) + _OFF_PLANE * np.square(dot(offsets, self._normals))
+        weights = (
+            (costs <= 4 * np.partition(costs, _NEIGHBOURS // 2, axis=0)[_NEIGHBOURS // 2])
+            & (dot(self._normals, rows(self._normals, others)) > 0.9)
+            & (dot(self._positions, guards) + guards[..., 3] >= 0)
+            & (dot(places, self._guards) + self._guards[:, 3] >= 0)
+        ).astype(np.float32)
+        weights[_NEIGHBOURS] = 1
+        return others, weights / weights.sum(axis=0)
 
     def nearest(self, points: Floats, normals: Floats) -> Ints:
         """(n,) a site for each of (n, 3) points with (n, 3) normals. It is `len(self)` if none will do."""
