@@ -9,7 +9,7 @@ from .links import point, will_relink
 from .material_links import Wiring, connect_material, copy_to_wire, set_image_node, untextured
 from .material_maps import gltf_group
 from .material_read import LIGHTMAP_LABEL, adds_only_occlusion, occlusion_input, uncovered
-from .materials import BEFORE, first_slot
+from .materials import BEFORE, drop_empty_slot, first_slot
 from .nodes import Graph
 
 IMAGE, UV_MAP = "facetry_lightmap", "facetry_lightmap_uvs"
@@ -45,9 +45,7 @@ def show_occlusion(obj: Any, image: Any, uv_map: str = "") -> None:
         material = uncovered(slot.material)
         if not _has(material, image, wiring):
             point(slot, "material", _with_occlusion(material, image, wiring))
-            is_spare = not image and len(obj.material_slots) == 1 and not slot.material
-            if is_spare:
-                obj.data.materials.clear()
+            drop_empty_slot(obj)
 
 
 def _has(material: Any, image: Any, wiring: Wiring | None) -> bool:

@@ -122,6 +122,12 @@ def default_material(name: str, look: Look, colour: Any, variant: object = "", o
     return new_material(name, look, colour, key)
 
 
+def drop_empty_slot(obj: Any) -> None:
+    """Take back what `first_slot` gave an object that had none."""
+    if len(obj.material_slots) == 1 and not obj.material_slots[0].material:
+        obj.data.materials.clear()
+
+
 def first_slot(obj: Any, link: str = "") -> Any:
     """A slot that is linked to the object covers what its nodes make, too."""
     if not obj.material_slots:

@@ -19,7 +19,7 @@ from .material_read import (
     uncovered,
     upstream,
 )
-from .materials import with_key
+from .materials import drop_empty_slot, with_key
 from .nodes import Graph, Socket
 
 _LIGHTMAP, _COLOURED = "Lightmap", "Lightmap for glTF"
@@ -46,8 +46,11 @@ class BakedLight:
 
 def show_preview(obj: Any, light: BakedLight | None) -> None:
     """Put an unlit copy in place of each slot's material, or with None take them away."""
+    was_on = any(is_preview(slot.material) for slot in obj.material_slots)
     for slot in obj.material_slots:
         set_preview(slot, light)
+    if was_on:
+        drop_empty_slot(obj)
 
 
 def set_preview(slot: Any, light: BakedLight | None) -> None:
@@ -126,8 +129,8 @@ def _shader(graph: Graph, material: Any, base: Any, alpha: Any, light: BakedLigh
         if light.coloured:
             whole = graph("TexImage", place, image=light.coloured, name=_COLOURED, extension="EXTEND")
         exported = {"Base_Color": whole, **glow} if glow else {}
-        is_cut_out = light.image and isinstance(alpha, bpy.types.NodeSocket)  # By a texture on other UVs.
-        if not glow and (light.coloured or is_cut_out):
+        # Under alpha, the exporter would lose an unlit material's lightmap.
+        if not glow and (light.coloured or (light.image and alpha is not None)):
             exported = {"Base_Color": (0, 0, 0, 1), "Emission_Color": whole, "Emission_Strength": 1}
     if exported:
         matt = graph("BsdfPrincipled", Roughness=1, Specular_IOR_Level=0, Alpha=alpha, **exported)

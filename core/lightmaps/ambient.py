@@ -70,14 +70,14 @@ def _has_detail(values: Floats, at: Floats, lattice: Lattice) -> Flags:
 
 
 def _denoised(values: Floats, at: Floats, lattice: Lattice, levels: int) -> Floats:
-    """(cells, 3) with each level of the pyramid under a Wiener filter."""
+    """(cells, 3) with each level of the pyramid shrunk by its share of noise."""
     if not levels:
         return values[:, :3]
     coarser, means, detail, powers = _split(values, at, lattice)
     power, noise = (coarser.blurred(each) for each in coarser.means(powers).T)
     for _ in range(_NOISE_REACH):
         noise = np.maximum(noise, coarser.blurred(noise))
-    gains = np.maximum(1 - _NOISE_MARGIN * noise * reciprocal(power), 0)[:, None]
+    gains = 1 - np.minimum(_NOISE_MARGIN * noise * reciprocal(power), 1)[:, None] ** 2
     smooth = _denoised(means, coarser.middles, coarser, levels - 1)
     spread = coarser.spread(np.hstack([smooth, gains]), coarser.middles)
     return spread[:, :3] + detail[:, :3] * spread[:, 3:].clip(0, 1)
