@@ -9,11 +9,13 @@ from .links import point, will_relink
 from .material_links import Wiring, connect_material, copy_to_wire, set_image_node, untextured
 from .material_maps import gltf_group
 from .material_read import LIGHTMAP_LABEL, adds_only_occlusion, occlusion_input, uncovered
-from .materials import BEFORE, first_slot
+from .materials import BEFORE, drop_empty_slot, first_slot
 from .nodes import Graph
 
 IMAGE, UV_MAP = "facetry_lightmap", "facetry_lightmap_uvs"
 """On a mesh: its lightmap, and the name of the UV map that places it. Both outlast the recipe."""
+COLOURED = "facetry_lightmap_coloured"
+"""On a mesh: its lightmap times its materials' colours, if glTF can show its preview in no other way."""
 HAS_COLOUR = "has_base_colour"
 """On a lightmap: whether the materials' colours are baked in."""
 _NODE, _GROUP, _ROLE = "bake_lighting", "Facetry glTF", "Occlusion"
@@ -43,9 +45,7 @@ def show_occlusion(obj: Any, image: Any, uv_map: str = "") -> None:
         material = uncovered(slot.material)
         if not _has(material, image, wiring):
             point(slot, "material", _with_occlusion(material, image, wiring))
-            is_spare = not image and len(obj.material_slots) == 1 and not slot.material
-            if is_spare:
-                obj.data.materials.clear()
+            drop_empty_slot(obj)
 
 
 def _has(material: Any, image: Any, wiring: Wiring | None) -> bool:

@@ -1,5 +1,6 @@
 """Finding, for any point of a surface, a nearby site whose light can stand for its own."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ _OFF_PLANE = 16
 """How much worse a site above or below a point is than one beside it, in squared distance."""
 _SHARE_OF_A_RAY, _SLOPE = 0.5, 0.02
 """A site may be off a hit's plane by this share of the ray's length, or this share of its own distance."""
+_NEIGHBOURS = 8
+"""How many sites on each side along the curve can share their light."""
 _BITS = 19
 _BARRED = 0x7FFFFFFF
 
@@ -68,6 +71,28 @@ class Sites:
     def __len__(self) -> int:
         return len(self._places)
 
+    def blurred(self, light: Floats) -> Floats:
+        """The mean of (3, sites) light round each. A corner sees few sites, and would show their noise."""
+        others, weights = self._neighbours
+        return np.einsum("ckn,kn->cn", light.take(others, axis=1), weights)
+
+    @cached_property
+    def _neighbours(self) -> tuple[Ints, Floats]:
+        """(window, sites) others and their weights. Only those on its surface and its side of walls count."""
+        others = (np.arange(len(self)) + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)[:, None]) % len(self)
+        own, near = self._spots, self._spots.subset(others)
+        offsets = near.positions - own.positions
+        costs = dot(offsets, offsets) + _OFF_PLANE * np.square(dot(offsets, own.normals))
+        weights = (
+            (costs <= 4 * np.partition(costs, _NEIGHBOURS // 2, axis=0)[_NEIGHBOURS // 2])
+            & (dot(own.normals, near.normals) > 0.9)
+            & (own.is_back == near.is_back)
+            & ~_is_behind(own.positions, rows(self._guards, others))
+            & ~_is_behind(near.positions, self._guards)
+        ).astype(np.float32)
+        weights[_NEIGHBOURS] = 1
+        return others, weights / weights.sum(axis=0)
+
     def nearest(self, hits: Spots, distances: Floats) -> Ints:
         """(n,) a site for each hit of rays with (n,) lengths. It is `len(self)` if none will do.
 
@@ -80,7 +105,7 @@ class Sites:
             sites, guards = self._spots.subset(chosen), rows(self._guards, chosen)
             offsets = sites.positions - hits.positions
             squares, off_plane = dot(offsets, offsets), np.square(dot(offsets, hits.normals))
-            is_barred = dot(hits.positions, guards) + guards[..., 3] < 0
+            is_barred = _is_behind(hits.positions, guards)
             is_barred |= (dot(hits.normals, sites.normals) < 0) | (sites.is_back != hits.is_back)
             is_barred |= off_plane > leeway + _SLOPE**2 * squares
             # A float that is not negative sorts as its bits do, so one minimum finds the cost and its site.
@@ -92,3 +117,7 @@ class Sites:
                 break
             hits, waiting, ranks, leeway = hits.subset(left), waiting[left], ranks[left], leeway[left]
         return found
+
+
+def _is_behind(points: Floats, planes: Floats) -> Flags:
+    return dot(points, planes) + planes[..., 3] < 0

@@ -7,6 +7,7 @@ the lamp leaves only those parts that have light beside them. Light also jumps w
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from ...jobs import Job, nth
 from ...mesh import Mesh
 from ...scene import Model, Scenery, View
 from ...scene.view import lerp
-from ...space.binning import GENERIC_ROTATION
 from ...space.bvh import BVH
 from ...space.camera import Camera
 from ...space.coincidence import coincident
@@ -28,6 +28,8 @@ from .receiver import Receiver, plane, sheets
 
 _WIDEST = 0.12
 """Half the width of the widest penumbra that counts as an edge, as a fraction of the receiver's size."""
+_CUBE_FACES = np.vstack([np.eye(3), -np.eye(3)])
+"""Upright cameras that look these ways have frames that meet."""
 _CONE_SIDES = 96
 _GRAZING = 0.02
 """A triangle that faces a lamp by a smaller cosine than this gets no light worth a shadow."""
@@ -51,7 +53,8 @@ def contact_outlines(receiver: Receiver) -> Outlines:
     """Where opaque triangles stand on the receiver, or pass through it."""
     bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [np.zeros((0, 2, 3))]
     blockers = receiver.meter.blockers(
-        (SHADOW_RAYS,), lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift
+        (SHADOW_RAYS,),
+        lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift,
     )
     for theirs, ours in bvh.overlapping(blockers.min(axis=1) - lift, blockers.max(axis=1) + lift):
         corners = rows(blockers, theirs) - lift * rows(receiver.normals, ours)[:, None]
@@ -76,9 +79,7 @@ def shadow_outlines(receiver: Receiver, light: Light) -> Job[Outlines]:
     cameras = list(_cameras(light, receiver.corners[lit].reshape(-1, 3))) if len(lit) else []
     found = [np.zeros((0, 2, 4))]
     for number, camera in enumerate(cameras):
-        found.append(
-            (yield from nth(_seen_edges(receiver, lit, light, camera), number, len(cameras)))
-        )
+        found.append((yield from nth(_seen_edges(receiver, lit, light, camera), number, len(cameras))))
     segments = np.concatenate(found)
     segments = segments[segments[..., 3].min(axis=1) < _WIDEST * receiver.size]
 
@@ -106,20 +107,11 @@ def _cameras(light: Light, points: Floats) -> Iterator[Camera]:
     offsets = points - light.position
     far, middle = 1.01 * float(length(offsets).max()), unit(unit(offsets).mean(axis=0))
     spread = math.acos(np.clip((unit(offsets) @ middle).min(), -1, 1))
-    ways, angle = (
-        ([middle], 2.02 * spread) if spread < 1 else ([*GENERIC_ROTATION, *-GENERIC_ROTATION], math.pi / 2)
-    )
-    for way in ways:
-        camera = Camera.looking_at(
-            light.position,
-            light.position + way,
-            field_of_view=angle,
-            width=1000,
-            height=1000,
-            near=far / 1e4,
-            far=far,
-        )
-        yield camera
+    view_from = partial(Camera.looking_at, light.position, width=1000, height=1000, near=far / 1e4, far=far)
+    if spread < 1:
+        yield view_from(light.position + middle, field_of_view=2.02 * spread)
+    else:
+        yield from (view_from(light.position + way, field_of_view=math.pi / 2) for way in _CUBE_FACES)
 
 
 def _seen_edges(receiver: Receiver, lit: Ints, light: Light, camera: Camera) -> Job[Floats]:
@@ -162,7 +154,8 @@ def _blockers_in(view: View, receiver: Receiver, light: Light) -> Floats:
     planes = view.frustum_planes[:, :4] @ view.matrix + np.outer(view.frustum_planes[:, 4], np.eye(4)[3])
     normals, constants = np.split(planes / length(planes[:, :3])[:, None], [3], axis=1)
     found = receiver.meter.blockers(
-        (SHADOW_RAYS, light.blockers), lambda centres, radii: (normals @ centres + constants).min(axis=0) >= -radii
+        (SHADOW_RAYS, light.blockers),
+        lambda centres, radii: (normals @ centres + constants).min(axis=0) >= -radii,
     )
     a, b, c = np.packbits(normals @ found.reshape(-1, 3).T < -constants, axis=0).reshape(-1, 3).T
     return found[a & b & c == 0]
