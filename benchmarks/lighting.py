@@ -95,14 +95,15 @@ def errors() -> None:
         print(f"{job}: Facetry {ours:.4f}, Cycles at {samples} samples {theirs:.4f}", flush=True)
 
 
-def _level() -> bpy.types.Object:
+def _level(is_joined: bool = True) -> bpy.types.Object:
     """A floor with a hundred pillars, under a world and three lamps that have size."""
     new_file()
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=30, y_subdivisions=30, size=20)
     for x, y in np.random.default_rng(0).uniform(-9, 9, (100, 2)):
         bpy.ops.mesh.primitive_cylinder_add(vertices=9, radius=0.3, location=(x, y, 1))
     bpy.ops.object.select_all(action="SELECT")
-    bpy.ops.object.join()
+    if is_joined:
+        bpy.ops.object.join()
     bpy.context.scene.world = bpy.data.worlds.new("World")
     _lamps(12, 500, 0.1)
     bpy.ops.facetry.bake_lighting()

@@ -21,7 +21,8 @@ _SPARSE = 8
 """With fewer lines than this for each sphere, it pays to find out which spheres have a line through them."""
 _GRID = 128
 _FEW_SPHERES = 256
-_CUBE = np.array([np.roll(np.eye(3), shift, axis=1) * sign for shift in range(3) for sign in (1, -1)])
+_CUBE = np.array([np.roll(np.eye(3), axis + 1, axis=1) * sign for axis in range(3) for sign in (1, -1)])
+"""A frame for each of the `cube_faces`."""
 
 
 class Hits(NamedTuple):
@@ -49,6 +50,12 @@ def gathered(found: Iterable[Hits]) -> Hits:
 def hit_shares(areas: Floats) -> Floats:
     """(hits,) how much each counts. A ray through an edge hits the triangles on both sides of it."""
     return np.array([1, 1 / 2, 1 / 6], np.float32).take((areas == 0).sum(axis=0))
+
+
+def cube_faces(directions: Floats) -> Ints:
+    """(n,) the side of a cube that each of (3, n) directions points to: +X, -X, +Y, -Y, +Z or -Z."""
+    (x, y, z), is_negative = np.abs(directions), (directions < 0).view(np.int8)
+    return np.where(z >= np.maximum(x, y), 4 + is_negative[2], np.where(y > x, 2 + is_negative[1], is_negative[0]))
 
 
 def orthonormal_basis(direction: Floats) -> Floats:
@@ -138,7 +145,7 @@ class Occluders:
         if (middle @ directions).min() > 0.5:
             frames, faces = orthonormal_basis(middle)[None], np.zeros(points.shape[1], int)
         else:
-            frames, faces = _CUBE, (_CUBE[:, 2] @ rays).argmax(axis=0)
+            frames, faces = _CUBE, cube_faces(rays)
         for number, frame in enumerate(frames.astype(np.float32)):
             if len(chosen := np.flatnonzero(faces == number)):
                 yield from self._hits_in(frame, eye, frame @ rays.take(chosen, axis=1), chosen)

@@ -87,7 +87,7 @@ def thinned(samples: FaceSamples, is_buried: Flags) -> tuple[Ints, Ints]:
         return indices(count), indices(count)
     firsts = first_equal(samples.corners[:, 0].astype(np.int64) << 32 | samples.corners[:, 1])
     rates = np.ceil(np.sqrt(np.bincount(firsts)) / _THINNING).take(firsts)
-    places = samples.weights.T * rates
+    places = np.ascontiguousarray(samples.weights.T) * rates.astype(np.float32)
     i, j, k = cells = np.floor(places).astype(np.int64)
     keys = (((firsts.astype(np.int64) * 4 + i) * 4 + j) * 4 + k) * 2 + is_buried
     sources, heads = renumber(first_equal(keys))

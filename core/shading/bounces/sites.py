@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays import Flags, Floats, Ints, planar, rows
 from ...space.bvh import morton_codes
 from ...vectors import dot
+from ..occluders import cube_faces
 
 _WINDOWS = 4, 32
 """How many sites round a point's place on the curve are tried: at first, and if none of those would do."""
@@ -49,11 +50,8 @@ class Curve:
     def places(self, spots: Spots) -> Ints:
         """(n,) along it."""
         cells = ((spots.positions.T - self._low) * self._scale).clip(0, 2**_BITS - 1).astype(np.intp)
-        (x, y, z), is_negative = np.abs(spots.normals.T), spots.normals.T < 0
-        ways = np.where(
-            z >= np.maximum(x, y), 4 + is_negative[2], np.where(y > x, 2 + is_negative[1], is_negative[0])
-        )
-        return morton_codes(cells) | (ways + 6 * spots.is_back).astype(np.int64) << 3 * _BITS
+        ways = cube_faces(spots.normals.T) + 6 * spots.is_back
+        return morton_codes(cells) | ways.astype(np.int64) << 3 * _BITS
 
 
 class Sites:
