@@ -39,8 +39,12 @@ def bake_job(
     settings: BakeSettings,
     limit: float,
     paints_for: Callable[[Mesh], Job[Sequence[Paint]]] | None = None,
+    ahead: Callable[[], Job[object]] | None = None,
 ) -> Job[Mesh]:
-    """`bake_lighting`, as a job. `paints_for` gives paints that hold for one mesh only: the refined one."""
+    """`bake_lighting`, as a job. `paints_for` gives paints that hold for one mesh only: the refined one.
+
+    `ahead` runs once the input has been checked, to `trace_ahead`.
+    """
     mesh.check_finite()
     if not mesh.count("FACE"):
         return mesh
@@ -54,14 +58,30 @@ def bake_job(
         "The samples",
         "lower Samples or Face Budget, or raise Size Limit",
     )
+    if ahead:
+        yield from portion(ahead(), 0, 0.5)
     baker = _Baker(mesh, surroundings, settings)
     if settings.refine:
         baker.surface, baker.ambient = yield from portion(refine_job(baker.meter), 0, 0.5)
-    start = 0.5 * settings.refine
+    start = 0.5 * bool(settings.refine or ahead)
     if paints_for:
         baker.paints = yield from portion(paints_for(baker.surface.mesh), start, start + 0.1)
     colours = yield from portion(baker.colours(), start + 0.1, 1)
     return _written(baker.surface.mesh, colours, settings)
+
+
+def trace_ahead(bakes: Sequence[tuple[Mesh, Surroundings]], settings: BakeSettings) -> Job[None]:
+    """Trace the bounces of many meshes at once, which is far quicker. Their bakes then find that done.
+
+    All have the same lamps, world and others, and those hold each mesh.
+    """
+    sets = []
+    for number, (mesh, surroundings) in enumerate(bakes):
+        yield 0.1 * number / len(bakes)
+        baker = _Baker(mesh, surroundings, settings)
+        places, samples, is_buried = baker.sampled()
+        sets.append(samples if is_buried is None else samples.subset(thinned(places, is_buried)[0]))
+    yield from portion(baker.meter.bounced(sets), 0.1, 1)
 
 
 def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
@@ -99,19 +119,24 @@ class _Baker:
         self.ambient: Floats | None = None
         """(corners, 3) that part of the light, if refining has fitted it already."""
 
+    def sampled(self) -> tuple[FaceSamples, Samples, Flags | None]:
+        """Where to measure: at the corners, or else across the faces, with (n,) which of those are buried."""
+        surface = self.surface
+        if not (self.settings.least_squares or self.settings.domain == "FACE"):
+            places = FaceSamples(*surface.inside_corners(), np.ones(surface.mesh.count("CORNER")))
+            return places, surface.at_corners(), None
+        samples = surface.at(places := surface.face_samples())
+        return places, samples, self.meter.is_buried(samples)
+
     def colours(self) -> Job[Floats]:
         """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
-        if not (settings.least_squares or settings.domain == "FACE"):
-            places = FaceSamples(*surface.inside_corners(), np.ones(mesh.count("CORNER")))
-            values = yield from self._measure(places, surface.at_corners())
+        samples_on_faces, samples, is_buried = self.sampled()
+        values = yield from portion(self._measure(samples_on_faces, samples, is_buried), 0, 0.9)
+        if is_buried is None:
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
-        samples_on_faces = surface.face_samples()
-        samples = surface.at(samples_on_faces)
-        is_buried = self.meter.is_buried(samples)
-        values = yield from portion(self._measure(samples_on_faces, samples, is_buried), 0, 0.9)
         if settings.is_clamped:  # Or light that is too bright to show would spread into the shade.
             values = np.minimum(values, 1)
         sample_weights = fit_weights(samples_on_faces, is_buried)
@@ -126,7 +151,7 @@ class _Baker:
         hinges = hinges_of(surface, groups) if settings.refine else None
         return (yield from fit_least_squares(samples_on_faces, sample_weights, values, groups, hinges))
 
-    def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None = None) -> Job[Floats]:
+    def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None) -> Job[Floats]:
         """(n, 3) the light at samples. Given `is_buried`, what comes from all round is measured at only some."""
         term, albedo = self.settings.term, self._albedo(places.corners, places.weights)
         if term not in ("LIGHT", "OCCLUSION"):

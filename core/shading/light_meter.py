@@ -1,5 +1,6 @@
 """Measuring the light at any points of a mesh's surface."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -130,8 +131,7 @@ class LightMeter:
             ambient = yield from portion(self._occluded(samples, None, SHADOW_RAYS, reach), 0.1, 1)
             return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
         if settings.has_bounces and not skip_occlusion and len(samples.normals):
-            gather = yield from portion(self._gather(), 0, 0.3)
-            return (yield from portion(gather.light(self.shadows(DIFFUSE_RAYS), samples), 0.3, 1))
+            return (yield from self.bounced([samples]))[0]
         sky = world if isinstance(world, Sky) else None
         if settings.occlusion and any(mean_radiance(world)) and not skip_occlusion:
             ambient = yield from self._occluded(
@@ -143,13 +143,18 @@ class LightMeter:
             )
         return ambient if sky else ambient * np.array(world, np.float32)
 
+    def bounced(self, sets: Sequence[Samples]) -> Job[list[Floats]]:
+        """`ambient`, with bounces, for each of some sets of samples."""
+        gather = yield from portion(self._gather(), 0, 0.3)
+        return (yield from portion(gather.light(self.shadows(DIFFUSE_RAYS), sets), 0.3, 1))
+
     def ambient_halves(self, samples: Samples, lines: int) -> Job[list[Floats]]:
         """`ambient`, as each half of so many lines finds it. What they differ by is their error."""
         settings, world, rays = self.settings, self.surroundings.world, DIFFUSE_RAYS
         reach = settings.occlusion_distance or np.inf
         if settings.has_bounces:
             gather = yield from portion(self._gather(), 0, 0.3)
-            return (yield from portion(gather.along(self.shadows(rays), samples, lines, HALVES), 0.3, 1))
+            return (yield from portion(gather.along(self.shadows(rays), [samples], lines, HALVES), 0.3, 1))[0]
         if settings.term == "OCCLUSION":
             world, rays, reach = (
                 (1.0, 1.0, 1.0),

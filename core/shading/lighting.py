@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, flags, indices, planar, rows
+from ..arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, offsets, planar, rows
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, scaled, sphere_points, unit
@@ -37,6 +37,16 @@ class Samples:
     """(origins, 3) just clear of the surface."""
     origin_indices: Ints
     """(n,) each sample's ray origin."""
+
+    @classmethod
+    def joined(cls, sets: Sequence["Samples"]) -> "Samples":
+        """End to end."""
+        starts = offsets(np.array([len(each.ray_origins) for each in sets]))
+        columns = (
+            (each.positions, each.normals, each.ray_origins, each.origin_indices + start)
+            for each, start in zip(sets, starts, strict=False)
+        )
+        return cls(*concatenate_columns(columns))
 
     def subset(self, chosen: Ints) -> "Samples":
         """Those at (n,) indices, each with a ray origin of its own."""

@@ -1,7 +1,7 @@
 """Keeping the latest slow results, so that a moved lamp redoes only what it changes."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
 from ..hashing import fingerprint
 from ..jobs import Job
@@ -26,15 +26,22 @@ class Memo:
 
     def get(self, compute: Callable[[], Job[T]], *depends_on: object) -> Job[T]:
         """The result of the job, which is run only if it is not known. It must have `nbytes`."""
-        if (key := fingerprint(depends_on)) not in self._results:
-            found: Any = yield from compute()
-            if key not in self._results:  # Another job can have found it meanwhile.
-                self._results[key] = found, max(found.nbytes, _LEAST_BYTES)
-                self._bytes += self._results[key][1]
-        self._results[key] = self._results.pop(key)
+        known = self._results.get(key := fingerprint(depends_on))
+        return self._keep(key, known[0] if known else (yield from compute()))
+
+    def get_each(self, compute: Callable[[list[int]], Job[list[T]]], keys: Sequence[str]) -> Job[list[T]]:
+        """A result for each key. One job finds all those that are not known, given their places."""
+        found = {n: self._results[key][0] for n, key in enumerate(keys) if key in self._results}
+        if missing := [n for n in range(len(keys)) if n not in found]:
+            found.update(zip(missing, (yield from compute(missing)), strict=True))
+        return [self._keep(key, found[n]) for n, key in enumerate(keys)]
+
+    def _keep(self, key: str, result: T) -> T:
+        size = max(cast(Any, result).nbytes, _LEAST_BYTES)
+        self._bytes += size - self._results.pop(key, (None, 0))[1]
+        self._results[key] = result, size
         while self._bytes > _MOST_BYTES and len(self._results) > 1:
             self._bytes -= self._results.pop(next(iter(self._results)))[1]
-        result: T = self._results[key][0]
         return result
 
 

@@ -6,6 +6,7 @@ from facetry.addon import cli
 from facetry.addon.blender.console import silenced
 from facetry.addon.blender.images import read_image
 from support import scenes
+from support.lit_floors import DIRECT_AT_VERTICES
 
 
 def colours(obj, name="Col"):
@@ -42,7 +43,7 @@ def test_direct_light_matches_cycles(kind, details):
     scenes.lamp(kind, **details)
     obj = floor(rotation=(0.2, 0, 0))
     obj.scale = -1, 0.8, 2
-    bpy.ops.facetry.bake_lighting(clamp=False)
+    bpy.ops.facetry.bake_lighting(clamp=False, least_squares=False)
     ours, theirs = colours(obj)[:, :3], by_cycles(obj)[:, :3]
     assert theirs.max() > 0.1 and np.abs(ours - theirs).max() < 0.02 * theirs.max()
 
@@ -53,7 +54,7 @@ def test_the_world_is_shaded_as_cycles_shades_it():
     world.node_tree.nodes["Background"].inputs[0].default_value = 0.2, 0.4, 0.8, 1
     scenes.ball(location=(0, 0, 1.2))
     obj = floor()
-    bpy.ops.facetry.bake_lighting(samples=256)
+    bpy.ops.facetry.bake_lighting(samples=256, **DIRECT_AT_VERTICES)
     assert np.abs(colours(obj) - by_cycles(obj))[:, :3].mean() < 0.008 and np.ptp(colours(obj)[:, 2]) > 0.4
 
 

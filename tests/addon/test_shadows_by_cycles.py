@@ -101,7 +101,7 @@ def test_glass_lets_light_in_and_live_follows_a_material():
         lambda graph: graph("BsdfPrincipled"), size=4, location=(0, 0, 1)
     ).active_material.node_tree.nodes[0]
     obj = sheet()
-    bpy.ops.facetry.bake_lighting()
+    bpy.ops.facetry.bake_lighting(bounces=0)
     scenes.run_live()
     assert not light(obj).any()
     shader.inputs["Transmission Weight"].default_value = 1

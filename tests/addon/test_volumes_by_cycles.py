@@ -185,7 +185,7 @@ def test_live_follows_a_volume_and_render_shaded_has_its_shadow_but_not_its_box(
     nodes = cloud(location=(0, 0, 2)).modifiers[0].node_group.nodes
     scenes.lamp(location=(0, 0, 1), angle=0, energy=np.pi)
     obj = sheet(cuts=4)
-    bpy.ops.facetry.bake_lighting(domain="POINT")
+    bpy.ops.facetry.bake_lighting(domain="POINT", least_squares=False)
     scenes.run_live()
     thin = light(obj)
     nodes["Map Range"].inputs["To Min"].default_value *= 2

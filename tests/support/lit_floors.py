@@ -11,6 +11,8 @@ from facetry.addon.blender.nodes import Graph, blank_tree
 from support import materials, pictures, scenes
 
 PITCH = 4
+DIRECT_AT_VERTICES = {"bounces": 0, "least_squares": False}
+"""What Cycles' direct pass measures."""
 
 
 def white(graph):
@@ -46,9 +48,9 @@ def light(obj, name="Col"):
 
 
 def both_bakes(obj, samples=256, /, **settings):
-    """Ours and Cycles', at each vertex."""
+    """Ours and Cycles', at each vertex and with no bounces."""
     scenes.select(obj)
-    bpy.ops.facetry.bake_lighting(clamp=False, domain="POINT", **settings)
+    bpy.ops.facetry.bake_lighting(clamp=False, domain="POINT", **DIRECT_AT_VERTICES, **settings)
     scene, layers = bpy.context.scene, obj.data.color_attributes
     scene.render.engine, scene.cycles.samples, scene.cycles.use_adaptive_sampling = "CYCLES", samples, False
     scene.cycles.max_bounces = scene.cycles.diffuse_bounces = scene.cycles.sample_clamp_indirect = 0

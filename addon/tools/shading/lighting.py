@@ -34,7 +34,7 @@ from ...blender.material_read import (
     uncovered,
     with_own_layers,
 )
-from ...blender.mesh_read import read_geometry
+from ...blender.mesh_read import read_geometry, read_once
 from ...blender.mesh_write import active_layers
 from ...blender.objects import lookup, mesh_of, reference
 from ...blender.placement import find_camera, mirror_planes, read_camera, shading_angle, world_matrix
@@ -51,10 +51,11 @@ from ...blender.shadows import (
 from ...blender.world import read_world, world_signature
 from ...recipes.build_record import BuildRecord, hash_topology
 from ...recipes.edit_tool import EditTool
-from ...recipes.plan import Subject
+from ...recipes.plan import Subject, reshapes
 from ...recipes.slots import materials_after
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, read_steps
+from .batches import Batch, Batches
 from .casters import SceneCasters, baked_attributes
 from .preview import APPLIED, follow_bakes, needs_coloured, tint_of
 
@@ -136,6 +137,7 @@ class LightInputs:
     """Whether the object's own materials matter to them: if light gets through any, or bounces."""
     tint: str
     """The attribute that holds its own vertex colours, if it shows any."""
+    batch: Batch | None = field(default=None, compare=False)
 
     def surroundings_of(self, mesh: Mesh, target: str, limit: float) -> Job[Surroundings]:
         """Whole, with all that casts shadows. `target` is the attribute that is being baked, if any."""
@@ -174,7 +176,12 @@ class BakeLighting(Step[SceneBake, LightInputs, None]):
         return *cached(_inputs_of_scene), *material_inputs(slot.material for slot in obj.material_slots)
 
     def read(self, subject: Subject, settings: SceneBake, limit: float) -> LightInputs:
-        return self.read_light(subject, settings)
+        inputs = self.read_light(subject, settings)
+        is_as_read = subject.original and not settings.refine and not any(map(reshapes, subject.steps))
+        if not (settings.has_bounces and is_as_read):
+            return inputs
+        batches = cached(partial(Batches, settings), (Batches, settings))
+        return replace(inputs, batch=batches.join(read_once(subject.original), inputs.surroundings))
 
     def read_light(self, subject: Subject, settings: SceneBake) -> LightInputs:
         inputs = BakeLighting.signature(self, subject, settings)
@@ -225,7 +232,8 @@ class BakeLighting(Step[SceneBake, LightInputs, None]):
         around = yield from portion(inputs.surroundings_of(mesh, settings.attribute, limit), 0, 0.1)
         own, place = inputs.materials, (around.matrix, settings.attribute, limit)
         paints_for = partial(own.paints, *place) if own and settings.base_colour else None
-        mesh = yield from portion(bake_job(mesh, around, settings, limit, paints_for), 0.1, 1)
+        ahead = partial(inputs.batch.trace, around.others) if inputs.batch else None
+        mesh = yield from portion(bake_job(mesh, around, settings, limit, paints_for, ahead), 0.1, 1)
         return tinted(mesh, settings.attribute, inputs.tint)
 
     def attach(self, obj: bpy.types.Object, settings: SceneBake, extras: None) -> None:

@@ -32,6 +32,10 @@ class Gather:
         """The memory that it holds."""
         return self.links.nbytes + self.normals.nbytes + self.steady.nbytes
 
+    def of_samples(self, chosen: slice) -> "Gather":
+        """A copy, for only those."""
+        return Gather(self.lines, *(each[:, chosen].copy() for each in (self.normals, self.links, self.steady)))
+
     def light(self, radiance: Floats) -> Floats:
         """(3, n) on white samples, given the (sites + 1, 4) RGB that leaves each site, and then a one.
 

@@ -33,7 +33,7 @@ def soup(scenery):
 
 def baked(mesh, lights=(), world=(0, 0, 0), others=None, eye=None, paint=SOLID, **settings):
     around = Surroundings(lights, world, eye=eye, others=Casters(others or Scenery([]), [paint]))
-    result = bake_lighting(mesh, around, BakeSettings(**settings))
+    result = bake_lighting(mesh, around, BakeSettings(**{"least_squares": False, "bounces": 0, **settings}))
     return result, result.attributes["Col"].values[:, 0]
 
 
