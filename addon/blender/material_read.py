@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 import bpy
 import numpy as np
@@ -23,6 +24,8 @@ LABEL = "Facetry "
 LIGHTMAP_LABEL = f"{LABEL}Occlusion"
 GLTF_GROUPS = "glTF Material Output", "glTF Settings"
 """The node groups that hold what only glTF has."""
+_pixels_in_use: WeakValueDictionary[object, Any] = WeakValueDictionary()
+"""So that objects with one texture hold one copy of it."""
 
 
 def is_preview(material: Any) -> bool:
@@ -184,7 +187,9 @@ def read_picture(image: Any) -> Picture:
     columns, rows = image.size
     if not columns:
         raise InputError(f"The image '{image.name}' is missing, at {image.filepath}: find it, or remove it")
-    pixels = read_pixels(image)
+    key = image.session_uid, image.alpha_mode, image_signature(image)
+    if (pixels := _pixels_in_use.get(key)) is None:
+        pixels = _pixels_in_use[key] = read_pixels(image)
     if image.channels != 4:
         pixels = np.concatenate(
             [np.broadcast_to(pixels[..., :3], (rows, columns, 3)), np.ones((rows, columns, 1), np.float32)],

@@ -9,6 +9,7 @@ import pytest
 import facetry
 from facetry.addon import cli
 from facetry.addon.blender.lightmaps import COLOURED, lightmap_of
+from facetry.addon.blender.material_read import read_picture
 from facetry.addon.catalogue import BAKE_LIGHTING
 from facetry.addon.live import rebuild
 from facetry.addon.recipes.tool import tool_for
@@ -128,6 +129,13 @@ def test_linked_duplicates_each_get_their_own_place():
     scenes.select(floor, crate, twin)
     bake()
     assert light_on(twin, 5) < 0.01 < 0.5 < light_on(crate, 5)
+
+
+def test_objects_with_one_texture_hold_one_copy_of_it():
+    yard()
+    first, second = (read_picture(bpy.data.images["Skin"]) for _ in range(2))
+    bpy.data.images["Skin"].pixels[0] = 0
+    assert first.pixels is second.pixels and read_picture(bpy.data.images["Skin"]).pixels[0, 0, 0] == 0
 
 
 def test_paint_on_the_lightmap_is_kept():
