@@ -16,7 +16,7 @@ from .expressions import ShadingPoints, interpolate_corners, is_constant
 from .light_meter import LightMeter
 from .lighting import Samples
 from .paints import Paint, on_mesh
-from .refinement import refine_job
+from .refinement import hinges_of, refine_job
 from .sampling import FaceSamples, fit_least_squares, fit_weights, thinned
 from .sky import mean_radiance, suns_of
 from .surroundings import Surroundings
@@ -112,6 +112,8 @@ class _Baker:
         samples = surface.at(samples_on_faces)
         is_buried = self.meter.is_buried(samples)
         values = yield from portion(self._measure(samples_on_faces, samples, is_buried), 0, 0.9)
+        if settings.refine and settings.is_clamped:  # No faces were spent on light that is too bright to show.
+            values = np.minimum(values, 1)
         sample_weights = fit_weights(samples_on_faces, is_buried)
         if settings.domain == "FACE":
             return _averaged(
@@ -120,14 +122,9 @@ class _Baker:
                 values,
                 mesh.corner_faces,
             )
-        return (
-            yield from fit_least_squares(
-                samples_on_faces,
-                sample_weights,
-                values,
-                mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups(),
-            )
-        )
+        groups = mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups()
+        hinges = hinges_of(surface, groups) if settings.refine else None
+        return (yield from fit_least_squares(samples_on_faces, sample_weights, values, groups, hinges))
 
     def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None = None) -> Job[Floats]:
         """(n, 3) the light at samples. Given `is_buried`, what comes from all round is measured at only some."""
