@@ -76,7 +76,10 @@ def add_probes() -> None:
     size, corners = float(np.ptp([obj.matrix_world @ face.center for obj, face in chosen], axis=0).max()), []
     for obj, face in chosen:
         normal = (obj.matrix_world.to_3x3().inverted().transposed() @ face.normal).normalized()
-        middle, across = obj.matrix_world @ face.center + 1e-3 * size * normal, normal.orthogonal().normalized()
+        middle, across = (
+            obj.matrix_world @ face.center + 1e-3 * size * normal,
+            normal.orthogonal().normalized(),
+        )
         corners += middle, middle + 1e-4 * size * across, middle + 1e-4 * size * normal.cross(across)
     probes = bpy.data.objects.new("Probes", bpy.data.meshes.new("Probes"))
     probes.data.from_pydata(corners, [], np.arange(len(corners)).reshape(-1, 3).tolist())

@@ -9,6 +9,7 @@ import bpy
 import drawings
 import idling
 import lighting
+import lightmaps
 import npatch
 import particles
 import patches
@@ -35,6 +36,7 @@ CASES = [
     *particles.CASES,
     *drawings.CASES,
     *lighting.CASES,
+    *lightmaps.CASES,
     *voxels.CASES,
     *textures.CASES,
     *sweep.CASES,
@@ -83,6 +85,7 @@ if __name__ == "__main__":
                 report(number, case)
         for word, study in (
             ("errors", lighting.errors),
+            ("texels", lightmaps.errors),
             ("savings", textures.savings),
             ("distances", simplify.errors),
             ("unmoved", solids.table),

@@ -15,6 +15,7 @@ import job_level
 import job_truck
 import landscape
 import lighting
+import lightmaps
 import npatch
 import particles
 import patches
@@ -42,6 +43,7 @@ EXAMPLES = (
     strands,
     drawings,
     lighting,
+    lightmaps,
     shading,
     voxels,
     textures,

@@ -112,7 +112,9 @@ class _Baker:
         samples = surface.at(samples_on_faces)
         is_buried = self.meter.is_buried(samples)
         values = yield from portion(self._measure(samples_on_faces, samples, is_buried), 0, 0.9)
-        if settings.refine and settings.is_clamped:  # No faces were spent on light that is too bright to show.
+        if (
+            settings.refine and settings.is_clamped
+        ):  # No faces were spent on light that is too bright to show.
             values = np.minimum(values, 1)
         sample_weights = fit_weights(samples_on_faces, is_buried)
         if settings.domain == "FACE":

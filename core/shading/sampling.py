@@ -253,13 +253,19 @@ def fit_least_squares(
     )
     hinges = hinges or Hinges(np.zeros((6, 0), np.intp), np.zeros((6, 0)))
     # Stiffness flattens slopes, so it gives way where hinges do its job.
-    hinged = np.bincount(hinges.corners.ravel(), minlength=len(groups)).take(rows(samples.corners, heads)).min(axis=1)
+    hinged = (
+        np.bincount(hinges.corners.ravel(), minlength=len(groups))
+        .take(rows(samples.corners, heads))
+        .min(axis=1)
+    )
     stiffness = _STIFFNESS / (1 + hinged**2)
     masses += stiffness * masses.sum(axis=(0, 1)) * (np.eye(3) - 1 / 3)[..., None]
     joined, factors = groups.take(hinges.corners), hinges.factors
 
     def gathered(at_triangles: Floats, at_hinges: Floats) -> Floats:
-        return sum_by(members.T.ravel(), at_triangles.ravel(), count) + sum_by(joined.ravel(), at_hinges.ravel(), count)
+        return sum_by(members.T.ravel(), at_triangles.ravel(), count) + sum_by(
+            joined.ravel(), at_hinges.ravel(), count
+        )
 
     scale = np.sqrt(reciprocal(gathered(np.einsum("iit->it", masses), factors**2)))
 

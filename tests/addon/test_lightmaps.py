@@ -9,7 +9,7 @@ import pytest
 import facetry
 from facetry.addon import cli
 from facetry.addon.blender.lightmaps import COLOURED, lightmap_of
-from facetry.addon.blender.material_read import read_picture
+from facetry.addon.blender.material_read import is_preview, read_picture
 from facetry.addon.catalogue import BAKE_LIGHTING
 from facetry.addon.live import rebuild
 from facetry.addon.recipes.tool import tool_for
@@ -120,6 +120,10 @@ def test_live_follows_a_lamp_and_a_setting_for_the_whole_atlas():
     scenes.run_live()
     assert lightmap_of(crate).size[0] == floor.data[COLOURED].size[0] == 48
     assert not rebuild.problem_of(floor) and not rebuild.problem_of(crate)
+    floor.facetry.steps[0].bake_lighting.target = "VERTEX"
+    scenes.run_live()
+    assert bpy.data.images.keys() == ["Skin"] and "Col" in crate.data.color_attributes
+    assert is_preview(floor.active_material) and is_preview(crate.active_material)
 
 
 def test_linked_duplicates_each_get_their_own_place():

@@ -227,6 +227,35 @@ def baked_light_follows_its_lamp():
     yield from ui.until(lambda: brightest() < 0.1, "the light to fade")
 
 
+def a_lightmap_is_baked_previewed_and_undone():
+    def light():
+        return bpy.data.images["Lightmap"].pixels[:]
+
+    yield from start_with(bpy.ops.mesh.primitive_monkey_add, location=(0, 0, 1))
+    bpy.data.objects["Light"].location = 3, -2, 5
+    with ui.in_region():
+        bpy.ops.mesh.primitive_plane_add(size=5)
+        bpy.data.objects["Suzanne"].select_set(True)
+        bpy.ops.ed.undo_push()
+    settings = bpy.context.window_manager.operator_properties_last("facetry.bake_lighting")
+    settings.target, settings.size, settings.samples = "IMAGE", 256, 8
+    yield from ui.unfold("light")
+    yield from ui.screenshot("lightmap_settings")
+    yield from ui.click("bake_lighting")
+    yield from ui.until(lambda: ui.active().facetry.steps, "the bake")
+    yield from ui.click("preview_lighting")
+    yield from ui.screenshot("lightmap")
+    first = light()
+    bpy.data.objects["Light"].location.x = -3
+    with ui.in_region():
+        bpy.ops.ed.undo_push(message="Move")
+    yield from ui.until(lambda: light() != first, "the light to follow")
+    yield from ui.undo()
+    yield from ui.until(lambda: light() == first, "the first bake")
+    for name in "target", "size", "samples":
+        bpy.context.window_manager.operator_properties_last("facetry.bake_lighting").property_unset(name)
+
+
 def voxels_follow_their_source():
     yield from start_with(bpy.ops.mesh.primitive_monkey_add)
     source = ui.active()
@@ -432,6 +461,7 @@ ui.run(
     terrain_follows_its_sketch,
     particles_rebake_when_their_emitter_moves_and_not_when_the_frame_does,
     baked_light_follows_its_lamp,
+    a_lightmap_is_baked_previewed_and_undone,
     voxels_follow_their_source,
     a_solid_follows_its_sources_even_in_edit_mode,
     a_projection_follows_its_empty_and_a_drawing_its_camera,

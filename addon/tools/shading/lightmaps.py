@@ -35,7 +35,7 @@ from ...recipes.slots import own_materials
 from ...recipes.storage import StoredStep, original_of, peek, read_steps
 from ...recipes.tool import Objects, Outcome, counted
 from .lighting import BakeLighting, LightInputs
-from .preview import follow_bakes, needs_coloured
+from .preview import follow_bakes, needs_coloured, previewed_slots
 
 _LAYOUT = "facetry_lightmap_layout"
 """On a mesh and on its lightmap: the hash of the UVs of all the meshes that share it."""
@@ -150,11 +150,12 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         return mesh.with_attributes({n: Attribute("CORNER", "FLOAT2", v) for n, v in layers.items()}), atlas
 
     def attach(self, obj: Any, settings: SceneBake, extras: _Atlas | None) -> None:
+        previewed = previewed_slots(obj)
         if settings.target == "IMAGE":
             self._attach_lightmap(obj, settings, extras)
         elif not any(map(self.is_bake, read_steps(obj))):
             _detach_lightmap(obj)
-        follow_bakes(obj)
+        follow_bakes(obj, previewed)
 
     def _attach_lightmap(self, obj: Any, settings: SceneBake, atlas: _Atlas | None) -> None:
         data, family = obj.data, [obj, *self.partners(obj)]
@@ -173,10 +174,8 @@ class BakeLightingOrLightmap(AtlasStep[SceneBake, Any, Any], BakeLighting):
         coloured = has_coloured and (_fillable(family, COLOURED, atlas) or new_image(f"{name} Coloured"))
         _hold(data, COLOURED, coloured or None)
         uv_map = atlas.uv_map if atlas else _uv_map_for([Subject(each, original_of(each)) for each in family])
-        was_previewed = [slot for slot in obj.material_slots if is_preview(slot.material)]
         show_occlusion(obj, image if settings.term == "OCCLUSION" else None, uv_map)
         data[UV_MAP] = uv_map
-        follow_bakes(obj, was_previewed)
 
     def write(self, obj: Any, settings: SceneBake, extras: Any) -> None:
         if settings.target != "IMAGE":

@@ -89,12 +89,17 @@ def _held_light(obj: bpy.types.Object) -> BakedLight:
     return BakedLight(name.removesuffix(SUFFIX), tinted=name if name.endswith(SUFFIX) else "")
 
 
-def follow_bakes(obj: bpy.types.Object, slots: list[Any] | None = None) -> None:
+def previewed_slots(obj: bpy.types.Object) -> list[int]:
+    return [number for number, slot in enumerate(obj.material_slots) if is_preview(slot.material)]
+
+
+def follow_bakes(obj: bpy.types.Object, slots: list[int] | None = None) -> None:
     """Have these slots preview its last bake. By default they are those that show a preview now."""
-    slots = [slot for slot in obj.material_slots if is_preview(slot.material)] if slots is None else slots
+    slots = previewed_slots(obj) if slots is None else slots
     if slots and (light := _baked_light(obj)):
-        for slot in slots:
-            set_preview(slot, light)
+        first_slot(obj)
+        for number in slots:
+            set_preview(obj.material_slots[number], light)
 
 
 class PreviewLighting(Tool[Settings]):
@@ -110,7 +115,7 @@ class PreviewLighting(Tool[Settings]):
 
     def run(self, objects: Objects, settings: Settings, limit: float) -> Job[Outcome]:
         yield 1.0
-        was_on = any(is_preview(slot.material) for obj in objects for slot in obj.material_slots)
+        was_on = any(map(previewed_slots, objects))
         shows_image = False
         with undo_step() as notices:
             for obj in objects:

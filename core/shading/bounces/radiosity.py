@@ -153,7 +153,9 @@ def _find_sites(shadows: Shadows, count: int) -> Job[list[Array]]:
             found.append(_thinned(concatenate_columns(landed), int(share * count)))
             _, positions, normals, _ = _thinned(found[-1], count // 4)
             starts = samples_at(positions + shadows.origin, normals)
-    triangles, positions, normals, is_back = _thinned(concatenate_columns(found), min(2 * count, _MOST_LINKED))
+    triangles, positions, normals, is_back = _thinned(
+        concatenate_columns(found), min(2 * count, _MOST_LINKED)
+    )
     return [triangles, positions.astype(np.float32), normals, is_back]
 
 

@@ -98,7 +98,10 @@ class Sites:
 
         A short ray is in a crevice, which may have no site, and must not take its light from outside.
         """
-        ranks, leeway = self._places.searchsorted(self._curve.places(hits)), (_SHARE_OF_A_RAY * distances) ** 2
+        ranks, leeway = (
+            self._places.searchsorted(self._curve.places(hits)),
+            (_SHARE_OF_A_RAY * distances) ** 2,
+        )
         found, waiting = np.full(len(ranks), len(self)), np.arange(len(ranks))
         for window in _WINDOWS:
             chosen = (ranks + np.arange(-window // 2, window // 2)[:, None]).clip(0, len(self) - 1)

@@ -151,7 +151,10 @@ def _contrasts(receiver: Receiver, bands: _Bands) -> Job[Floats]:
 def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
     """The lines of each band, on the triangles that are near and face it: (n,) bands, and their chords."""
     every, halves = indices(len(bands.paths)), length(bands.offsets)
-    wide = np.flatnonzero(max_by(bands.paths, halves.max(axis=1), bands.paths.max(initial=0) + 1)[bands.paths] > _WIDE * receiver.size)
+    wide = np.flatnonzero(
+        max_by(bands.paths, halves.max(axis=1), bands.paths.max(initial=0) + 1)[bands.paths]
+        > _WIDE * receiver.size
+    )
     lines = np.concatenate([every, every, wide, wide])
     shares = np.repeat([1, -1, _INNER_LINES, -_INNER_LINES], [len(every)] * 2 + [len(wide)] * 2)
     ends, ways = bands.ends[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]

@@ -36,7 +36,14 @@ class Receiver:
         points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
         verts = surface.mesh.corner_verts.take(surface.triangles)
         own, others = extent(points), meter.surroundings.others
-        scene = float(np.ptp(others.scenery.prototypes.boxes[0], axis=0).max() + others.scenery.prototypes.boxes[1].max()) if others.count else 0
+        scene = (
+            float(
+                np.ptp(others.scenery.prototypes.boxes[0], axis=0).max()
+                + others.scenery.prototypes.boxes[1].max()
+            )
+            if others.count
+            else 0
+        )
         self.size = float(np.clip(np.sqrt(own * scene), own, _MOST_SCALE * own))
         """About how much is in view with it. A prop in a large scene is seen from further off than its size."""
         self.tolerance = surface.ray_bias / 4

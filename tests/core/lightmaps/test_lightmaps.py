@@ -110,7 +110,9 @@ def test_no_light_leaks_into_a_closed_room(bounces):
 
 
 def test_the_dark_under_a_crate_does_not_creep_out():
-    lightmap = baked([(SQUARE, placed(scale=4)), (shapes.flat(shapes.cube()), placed((0, 0, 0.3), 1))], size=32)
+    lightmap = baked(
+        [(SQUARE, placed(scale=4)), (shapes.flat(shapes.cube()), placed((0, 0, 0.3), 1))], size=32
+    )
     half = np.abs(shapes.cube().positions).max() / 4
     beside = filtered(lightmap, on_quad(lightmap.uvs[0], [-half - 1e-3, half + 1e-3], 0))
     np.testing.assert_allclose(beside, 1, atol=0.01)
@@ -158,7 +160,9 @@ def test_noise_is_smoothed_and_an_edge_that_both_halves_see_is_kept():
 
 def test_what_cannot_fit_is_refused_with_a_size_that_will_do():
     parts = [(shapes.flat(shapes.cube()), placed((4 * n, 0, 0))) for n in range(4)]
-    with pytest.raises(InputError, match="24 UV islands do not fit in the lightmap: raise Size to") as refusal:
+    with pytest.raises(
+        InputError, match="24 UV islands do not fit in the lightmap: raise Size to"
+    ) as refusal:
         baked(parts, size=8)
     assert len(baked(parts, size=int(str(refusal.value).split()[-1])).uvs) == 4
     with pytest.raises(LimitError, match="lower Size"):
