@@ -18,7 +18,7 @@ _FIRST_ANCHORS = 6_000
 _VISIBLE_DETAIL = 0.004
 """In the square root of light, which is about how it looks."""
 _DENOISED_LEVELS = 5
-_NOISE_REACH, _NOISE_MARGIN = 4, 3
+_NOISE_REACH, _NOISE_MARGIN = 4, 4
 """The halves can agree by chance, so noise counts for cells round it, and detail must be well above it."""
 
 Measure = Callable[[Ints], Job[Floats]]

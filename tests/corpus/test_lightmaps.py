@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
+from facetry.addon import cli
 from facetry.addon.blender.lightmaps import lightmap_of
 from facetry.addon.blender.material_read import occlusion_input, upstream
 from support import corpus, gltf, lit_floors, pictures, scenes
@@ -25,7 +26,18 @@ def baked(name, **settings):
 
 def photograph():
     pictures.aim_camera(size=SIZE)
+    bpy.context.scene.cycles.transparent_max_bounces = 64
     return pictures.photograph()
+
+
+def own_colours(name):
+    corpus.opened(public_file(name))
+    pictures.aim_camera(size=SIZE)
+    return pictures.colours()
+
+
+def hue(picture):
+    return picture[..., :3].sum(axis=(0, 1)) / picture[..., :3].sum()
 
 
 def exported(path):
@@ -37,18 +49,31 @@ def exported(path):
 @MODELS
 @pytest.mark.parametrize("target, term", [("VERTEX", "LIGHT"), ("VERTEX", "OCCLUSION"), ("IMAGE", "LIGHT")])
 def test_what_is_exported_looks_like_the_preview(name, target, term, show, tmp_path):
+    own = own_colours(name)
     baked(name, target=target, term=term)
-    own = photograph()
     bpy.ops.facetry.preview_lighting()
     preview = photograph()
     exported(tmp_path / "a.glb")
-    show(own, preview, again := photograph(), caption="lit, preview, imported")
+    show(own, preview, again := photograph(), caption="colours, preview, imported")
     blocks = (each.reshape(SIZE // 4, 4, -1, 4, 4).mean(axis=(1, 3)) for each in (preview, again))
     assert pictures.changed_share(*blocks) < 0.02
     assert preview[..., 3].mean() == pytest.approx(own[..., 3].mean(), rel=0.02)
     if term == "OCCLUSION":  # It darkens the model's own colours, and keeps their hue.
-        hues = [each[..., :3].sum(axis=(0, 1)) / each[..., :3].sum() for each in (own, preview)]
-        np.testing.assert_allclose(*hues, atol=0.08)
+        np.testing.assert_allclose(hue(preview), hue(own), atol=0.02)
+
+
+@pytest.mark.parametrize("target", ["vertex", "image"])
+def test_the_command_keeps_a_horse_s_vertex_colours_under_occlusion(target, tmp_path):
+    own, path = own_colours("Horse.glb"), tmp_path / "a.glb"
+    assert (
+        cli.run(["light", str(public_file("Horse.glb")), str(path), "--term=occlusion", f"--target={target}"])
+        == 0
+    )
+    assert gltf.errors_in(path) == []
+    corpus.opened(path)
+    pictures.aim_camera(size=SIZE)
+    np.testing.assert_allclose(hue(again := pictures.colours()), hue(own), atol=0.02)
+    assert (again[..., :3].sum() < 0.98 * own[..., :3].sum()) == (target == "vertex")
 
 
 @MODELS

@@ -245,7 +245,13 @@ def a_lightmap_is_baked_previewed_and_undone():
     yield from ui.until(lambda: ui.active().facetry.steps, "the bake")
     yield from ui.click("preview_lighting")
     yield from ui.screenshot("lightmap")
-    first = light()
+    yield from ui.hover("image.save_as")
+    yield from ui.press("LEFTMOUSE")
+    yield from ui.until(ui.is_browsing, "the file browser")
+    yield from (None, None, None)
+    yield from ui.accept(path := Path(bpy.app.tempdir, "light.png"))
+    yield from ui.until(path.exists, "the file")
+    assert bpy.data.images.load(str(path)).pixels[:] == (first := light())
     bpy.data.objects["Light"].location.x = -3
     with ui.in_region():
         bpy.ops.ed.undo_push(message="Move")
