@@ -13,17 +13,17 @@ from ...space.barycentric import spread_weights
 from ...vectors import complex_cross
 from .receiver import Receiver
 
-_VISIBLE_ERROR = 0.003
+_VISIBLE_ERROR = 0.004
 """A root mean square, in the square root of light, which is near enough to how it looks."""
-_VISIBLE_BLOT = 1.5e-4
+_VISIBLE_BLOT = 2.5e-4
 """That error times a triangle's width, over the receiver's size. A smaller triangle may be more wrong."""
-_SIGNIFICANT = 2.0
+_SIGNIFICANT = 2.5
 """With noise, curvature must explain this many times what it would by chance (an F-test)."""
 _UNEXPLAINED_SHARE = 0.15
 """Without noise, this much of the error that curvature leaves is put down to detail that splits would find."""
-_SURVEYS, _NOISY_SURVEYS, _ROUNDS = 5, 2, 12
+_SURVEYS, _ROUNDS = 4, 12
 """Light is measured so many times, and each time serves up to so many rounds of splitting."""
-_SAMPLES_ACROSS, _MOST_FIRST_SAMPLES = 100, 12_000
+_SAMPLES_ACROSS, _MOST_EVEN_SAMPLES = 120, 16_000
 _SAMPLES, _LEAST_SAMPLES = 24, 10
 """What a triangle is topped up to, and the fewest that it is judged by."""
 _NARROWEST, _NARROWEST_BAND = 1 / 400, 1 / 80
@@ -32,13 +32,17 @@ _PROPAGATIONS, _MUCH_LONGER = 3, 1.5
 
 
 def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool) -> Job[Triangulation]:
-    """The triangulation with up to `budget` added faces in all. A round halves the worst triangles."""
-    survey, surveys = _Survey(receiver), _NOISY_SURVEYS if is_noisy else _SURVEYS
+    """The triangulation with up to `budget` added faces in all. A round halves the worst triangles.
+
+    Noisy light takes many rays a sample, so it is surveyed only once, and evenly.
+    """
+    survey, surveys = _Survey(receiver), 1 if is_noisy else _SURVEYS
     for number in range(surveys):
         areas, is_large = _sizes(net, receiver)
-        is_large[np.argsort(-areas * is_large)[budget // 2 :]] = False
-        density = min((_SAMPLES_ACROSS / receiver.size) ** 2, _MOST_FIRST_SAMPLES / areas.sum())
-        wanted = np.maximum(density * areas, _SAMPLES).astype(int) * is_large
+        is_large[np.argsort(-areas * is_large)[max(budget - net.added_faces, 0) // 2 :]] = False
+        density = min((_SAMPLES_ACROSS / receiver.size) ** 2, _MOST_EVEN_SAMPLES / areas.sum())
+        wanted = np.maximum(density * areas, 0 if is_noisy else _SAMPLES).astype(int)
+        wanted *= is_large & (wanted >= _LEAST_SAMPLES)
         yield from nth(survey.top_up(net, wanted), number, surveys)
 
         # Early surveys leave some of the budget for what later ones find.

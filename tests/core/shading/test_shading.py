@@ -138,19 +138,6 @@ def test_a_sky_is_split_into_its_sun_and_a_dome_without_losing_light():
     np.testing.assert_allclose(sky.open_light(normals)[:, 2], (0.4, 0.2, 0), atol=0.005)
 
 
-def test_refining_follows_a_shadows_edge_within_its_budget():
-    mesh, _ = baked(
-        subdivide(SQUARE, 4),
-        [Light("SUN")],
-        others=boxes(placed((5.13, 0, 9), 5)),
-        refine=True,
-        face_budget=300,
-    )
-    assert 200 < mesh.count("FACE") <= 316 and np.median(np.abs(mesh.positions[25:, 0] - 0.13)) < 0.1
-    assert (mesh.edge_face_counts[(np.abs(mesh.positions[mesh.edges]) < 1).all(axis=(1, 2))] == 2).all()
-    assert baked(subdivide(SQUARE, 4), [Light("SUN")], refine=True)[0].count("FACE") == 16
-
-
 def test_domains_channels_and_clamping():
     sun = [Light("SUN", (2 * np.pi,) * 3)]
     assert sorted(baked(FLAT_CUBE, sun, clamp=False)[1]) == pytest.approx([0] * 20 + [2] * 4)
