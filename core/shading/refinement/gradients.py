@@ -13,17 +13,17 @@ from ...space.barycentric import spread_weights
 from ...vectors import complex_cross
 from .receiver import Receiver
 
-_VISIBLE_ERROR = 0.003
+_VISIBLE_ERROR = 0.004
 """A root mean square, in the square root of light, which is near enough to how it looks."""
-_VISIBLE_BLOT = 1.5e-4
+_VISIBLE_BLOT = 2.5e-4
 """That error times a triangle's width, over the receiver's size. A smaller triangle may be more wrong."""
-_SIGNIFICANT = 2.0
+_SIGNIFICANT = 2.5
 """With noise, curvature must explain this many times what it would by chance (an F-test)."""
 _UNEXPLAINED_SHARE = 0.15
 """Without noise, this much of the error that curvature leaves is put down to detail that splits would find."""
-_SURVEYS, _NOISY_SURVEYS, _ROUNDS = 5, 2, 12
+_SURVEYS, _ROUNDS = 4, 12
 """Light is measured so many times, and each time serves up to so many rounds of splitting."""
-_SAMPLES_ACROSS, _MOST_FIRST_SAMPLES = 100, 12_000
+_SAMPLES_ACROSS, _MOST_EVEN_SAMPLES = 120, 16_000
 _SAMPLES, _LEAST_SAMPLES = 24, 10
 """What a triangle is topped up to, and the fewest that it is judged by."""
 _NARROWEST, _NARROWEST_BAND = 1 / 400, 1 / 80
@@ -31,16 +31,18 @@ _NARROWEST, _NARROWEST_BAND = 1 / 400, 1 / 80
 _PROPAGATIONS, _MUCH_LONGER = 3, 1.5
 
 
-def follow_gradients(
-    net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool
-) -> Job[Triangulation]:
-    """The triangulation with up to `budget` added faces in all. A round halves the worst triangles."""
-    survey, surveys = _Survey(receiver), _NOISY_SURVEYS if is_noisy else _SURVEYS
+def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool) -> Job[Triangulation]:
+    """The triangulation with up to `budget` added faces in all. A round halves the worst triangles.
+
+    Noisy light takes many rays a sample, so it is surveyed only once, and evenly.
+    """
+    survey, surveys = _Survey(receiver), 1 if is_noisy else _SURVEYS
     for number in range(surveys):
         areas, is_large = _sizes(net, receiver)
-        is_large[np.argsort(-areas * is_large)[budget // 2 :]] = False
-        density = min((_SAMPLES_ACROSS / receiver.size) ** 2, _MOST_FIRST_SAMPLES / areas.sum())
-        wanted = np.maximum(density * areas, _SAMPLES).astype(int) * is_large
+        is_large[np.argsort(-areas * is_large)[max(budget - net.added_faces, 0) // 2 :]] = False
+        density = min((_SAMPLES_ACROSS / receiver.size) ** 2, _MOST_EVEN_SAMPLES / areas.sum())
+        wanted = np.maximum(density * areas, 0 if is_noisy else _SAMPLES).astype(int)
+        wanted *= is_large & (wanted >= _LEAST_SAMPLES)
         yield from nth(survey.top_up(net, wanted), number, surveys)
 
         # Early surveys leave some of the budget for what later ones find.
@@ -53,9 +55,7 @@ def follow_gradients(
             if not len(coarse):
                 break
             coarse = coarse[np.argsort(-(gains * areas)[coarse])]
-            net = _bisected(
-                net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget
-            )
+            net = _bisected(net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget)
         if net is before:
             break
     return net
@@ -97,9 +97,7 @@ class _Survey:
         for i, j in zip(*np.triu_indices(9), strict=True):
             sums[:, i, j] = sums[:, j, i] = sum_by(triangles, columns[i] * columns[j], len(gains))[judged]
         linear, quadratic = (
-            (np.linalg.solve(sums[:, :n, :n] + 1e-9 * np.eye(n), sums[:, :n, 6:]) * sums[:, :n, 6:]).sum(
-                (1, 2)
-            )
+            (np.linalg.solve(sums[:, :n, :n] + 1e-9 * np.eye(n), sums[:, :n, 6:]) * sums[:, :n, 6:]).sum((1, 2))
             for n in (3, 6)
         )
         left, held = np.einsum("tcc->t", sums[:, 6:, 6:]) - quadratic, held[judged]
@@ -112,9 +110,7 @@ def _sizes(net: Triangulation, receiver: Receiver) -> tuple[Floats, Flags]:
     """(triangles,) their areas, and whether each is large enough to split. Splits fray a thin band."""
     sides = net.sides
     areas = complex_cross(sides[:, 0], sides[:, 1]) / 2
-    narrowest = receiver.size * np.where(
-        (net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST
-    )
+    narrowest = receiver.size * np.where((net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST)
     return areas, (2 * areas > narrowest * np.abs(sides).max(axis=1)) & net.has_area[net.parents]
 
 
