@@ -1,6 +1,7 @@
 """Light, baked into a colour attribute."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..mesh import Attribute, Mesh
 from ..mesh.layers import NORMALS
 from ..settings.shading import CHANNELS, BakeSettings
 from ..vectors import reciprocal
+from .denoising import denoised, without_undershoot
 from .expressions import ShadingPoints, interpolate_corners, is_constant
 from .light_meter import LightMeter
 from .lighting import Samples
@@ -125,7 +127,7 @@ class _Baker:
         if not (self.settings.least_squares or self.settings.domain == "FACE"):
             places = FaceSamples(*surface.inside_corners(), np.ones(surface.mesh.count("CORNER")))
             return places, surface.at_corners(), None
-        samples = surface.at(places := surface.face_samples())
+        samples = surface.at(places := surface.face_samples(scene_size=self.meter.surroundings.others.extent))
         return places, samples, self.meter.is_buried(samples)
 
     def colours(self) -> Job[Floats]:
@@ -147,9 +149,15 @@ class _Baker:
                 values,
                 mesh.corner_faces,
             )
-        groups = mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups()
+        groups = mesh.corner_verts if settings.domain == "POINT" else self.colour_groups
         hinges = hinges_of(surface, groups) if settings.refine else None
-        return (yield from fit_least_squares(samples_on_faces, sample_weights, values, groups, hinges))
+        fitted = yield from fit_least_squares(samples_on_faces, sample_weights, values, groups, hinges)
+        return without_undershoot(fitted, samples_on_faces, values, groups)
+
+    @cached_property
+    def colour_groups(self) -> Ints:
+        """(corners,) of the final surface."""
+        return self.surface.colour_groups()
 
     def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None) -> Job[Floats]:
         """(n, 3) the light at samples. Given `is_buried`, what comes from all round is measured at only some."""
@@ -162,7 +170,10 @@ class _Baker:
             ambient = yield from portion(self.meter.ambient(samples), 0, 0.8)
         else:
             chosen, sources = thinned(places, is_buried)
-            ambient = rows((yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)), sources)
+            ambient = yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)
+            if self.settings.has_bounces:
+                ambient = denoised(rows(places.corners, chosen), self.colour_groups, ambient, is_buried[chosen])
+            ambient = rows(ambient, sources)
         if term == "OCCLUSION":
             return ambient
         return ambient * albedo + (yield from portion(self.meter.direct(samples, albedo), 0.8, 1))

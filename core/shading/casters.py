@@ -13,6 +13,7 @@ from ..hashing import fingerprint
 from ..limits import check_size
 from ..scene import Model, Scenery
 from ..space.chunks import Chunks, InstancedChunks
+from ..vectors import extent
 from .cloud import Cloud
 from .expressions import ZERO, Value, complement, is_constant
 from .hulls import inverted_hulls
@@ -124,6 +125,14 @@ class Casters:
         """The largest coordinate, which sets how coarse the rounding is."""
         centres, halves = self.scenery.prototypes.boxes
         return float((np.abs(centres) + halves).max())
+
+    @cached_property
+    def extent(self) -> float:
+        """Of all the instances together."""
+        if not self.count:
+            return 0.0
+        centres, halves = self.scenery.prototypes.boxes
+        return extent(np.concatenate([centres - halves, centres + halves]))
 
     @cached_property
     def owners_named(self) -> dict[str, list[int]]:

@@ -35,6 +35,7 @@ _SHARED_ORIGIN_ANGLE = math.radians(50)
 _CLEARANCE = 2e-4
 """The ray bias, as a fraction of the mesh's size."""
 _SAMPLES_ACROSS = 96
+_MOST_RATE = 24
 _BURIED_WEIGHT = 1e-3
 _FEW_SAMPLES = 1000
 _THINNING = 4
@@ -89,7 +90,7 @@ def thinned(samples: FaceSamples, is_buried: Flags) -> tuple[Ints, Ints]:
     rates = np.ceil(np.sqrt(np.bincount(firsts)) / _THINNING).take(firsts)
     places = np.ascontiguousarray(samples.weights.T) * rates.astype(np.float32)
     i, j, k = cells = np.floor(places).astype(np.int64)
-    keys = (((firsts.astype(np.int64) * 4 + i) * 4 + j) * 4 + k) * 2 + is_buried
+    keys = (((firsts.astype(np.int64) * _MOST_RATE + i) * _MOST_RATE + j) * _MOST_RATE + k) * 2 + is_buried
     sources, heads = renumber(first_equal(keys))
     centrality = np.rint(-np.ptp(places - cells, axis=0) * 1000 + 1000).astype(np.int64)
     best = max_by(sources, centrality << 32 | indices(count), len(heads))
@@ -157,13 +158,18 @@ class Surface:
         places[self.triangles.ravel()] = np.arange(self.triangles.size)
         return rows(self.triangles, places // 3), (0.02 + 0.94 * np.eye(3, dtype=np.float32))[places % 3]
 
-    def face_samples(self, max_rate: int = 8) -> FaceSamples:
-        """Stratified samples: from 4 on a small triangle to `max_rate` squared on a large one."""
+    def face_samples(self, max_rate: int = 8, scene_size: float = np.inf) -> FaceSamples:
+        """Stratified samples: from 4 on a small triangle to `max_rate` squared on a large one.
+
+        One that is a large part of the whole scene gets more, or a patch of light could fall between them.
+        """
         a, b, c = (rows(self.shape.corner_points, column) for column in self.triangles.T)
         areas = length(cross(b - a, c - a)) / 2
         longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
         size = max(extent(self.shape.positions), 1e-30)
-        rates = np.clip(longest * _SAMPLES_ACROSS / size, 2, max_rate).astype(int)
+        rates = np.clip(longest * _SAMPLES_ACROSS / size, 2, max_rate)
+        vast = np.minimum(np.sqrt(2 * areas) * _SAMPLES_ACROSS / max(scene_size, size), _MOST_RATE)
+        rates = np.maximum(rates, vast).astype(int)
         corners, weights, owners = stratified_samples(self.triangles, rates)
         return FaceSamples(corners, weights, (areas / rates**2).take(owners))
 
