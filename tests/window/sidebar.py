@@ -251,7 +251,8 @@ def a_lightmap_is_baked_previewed_and_undone():
     yield from (None, None, None)
     yield from ui.accept(path := Path(bpy.app.tempdir, "light.png"))
     yield from ui.until(path.exists, "the file")
-    assert bpy.data.images.load(str(path)).pixels[:] == (first := light())
+    first = light()
+    assert bpy.data.images.load(str(path)).pixels[:] == first
     bpy.data.objects["Light"].location.x = -3
     with ui.in_region():
         bpy.ops.ed.undo_push(message="Move")
