@@ -120,6 +120,11 @@ def _under_a_sky() -> bpy.types.Object:
     return obj
 
 
+def _refine(obj: bpy.types.Object) -> int:
+    bpy.ops.facetry.bake_lighting(refine=True)
+    return len(obj.data.polygons)
+
+
 def _relight(obj: bpy.types.Object) -> int:
     bpy.ops.facetry.rebuild()
     return len(obj.data.loops)
@@ -175,6 +180,7 @@ CASES = [
         "light: a sky on the bunny", [Way("operator", _under_a_sky, partial(_ours, job="lamps"))], "corners"
     ),
     Case("light: relighting a level of 5,000 triangles", [Way("operator", _level, _relight)], "corners"),
+    Case("light: refining a level of 5,000 triangles", [Way("operator", _level, _refine)], "faces"),
     Case(
         "light: shadow rays",
         [Way("core", _rays, _our_rays), Way("BVHTree", _rays, _tree_rays, is_peer=True)],

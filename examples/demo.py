@@ -19,6 +19,7 @@ import lightmaps
 import npatch
 import particles
 import patches
+import refining
 import shading
 import simplify
 import solids
@@ -43,6 +44,7 @@ EXAMPLES = (
     strands,
     drawings,
     lighting,
+    refining,
     lightmaps,
     shading,
     voxels,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats, Ints, concatenate_columns, flags, indices, max_by, rows
+from ...arrays import Floats, Ints, concatenate_columns, flags, indices, rows
 from ...jobs import Job, portion
 from ...mesh.cutting.segments import Chords, cut_along
 from ...mesh.cutting.triangulation import Triangulation
@@ -45,6 +45,8 @@ class _Bands:
     """(n, 2, 3) the unit directions in which it is cast on the surface."""
     slopes: Floats
     """(n,) how far along those the surface recedes, for each unit across."""
+    lifts: Floats
+    """(n, 2, 3) to where shadow rays start, which shifts the shadow that they find."""
 
     def select(self, chosen: Ints) -> "_Bands":
         return _Bands(*(values[chosen] for values in vars(self).values()))
@@ -108,6 +110,8 @@ def _bands(receiver: Receiver, paths: Paths, lamp: Floats | None) -> _Bands:
     ends, widths = np.split(paths.points[np.stack([starts, starts + 1], axis=1)], [3], axis=2)
     normals = rows(receiver.normals, receiver.nearest(ends.mean(axis=1))[0])
     ways = np.stack([-normals] * 2, axis=1) if lamp is None else rays_from(lamp, ends)
+    lifts = rows(receiver.normals, receiver.nearest(ends.reshape(-1, 3))[0]).reshape(ends.shape)
+    lifts *= receiver.surface.ray_bias * (lamp is not None) * (dot(lifts, ways) < 0)[..., None]
     forward = unit(ends[:, 1] - ends[:, 0])
     lefts = unit(cross(forward, ways[:, 0]))
 
@@ -124,7 +128,8 @@ def _bands(receiver: Receiver, paths: Paths, lamp: Floats | None) -> _Bands:
     cosines = np.maximum(np.abs(dot(ways[:, 0], normals)), 1 / _STEEPEST)
     numbers = np.repeat(indices(len(paths)), paths.sizes - 1)
     ways = ways if lamp is None else rays_from(lamp, ends)
-    return _Bands(numbers, ends, mitres * widths, ways, np.sqrt(1 - np.minimum(cosines, 1) ** 2) / cosines)
+    slopes = np.sqrt(1 - np.minimum(cosines, 1) ** 2) / cosines
+    return _Bands(numbers, ends, mitres * widths, ways, slopes, lifts)
 
 
 def _contrasts(receiver: Receiver, bands: _Bands) -> Job[Floats]:
@@ -151,11 +156,11 @@ def _contrasts(receiver: Receiver, bands: _Bands) -> Job[Floats]:
 def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
     """The lines of each band, on the triangles that are near and face it: (n,) bands, and their chords."""
     every, halves = indices(len(bands.paths)), length(bands.offsets)
-    wide = np.flatnonzero(max_by(bands.paths, halves.max(axis=1), bands.paths.max(initial=0) + 1)[bands.paths] > _WIDE * receiver.size)
+    wide = np.flatnonzero(np.isin(bands.paths, bands.paths[halves.max(axis=1) > _WIDE * receiver.size]))
     lines = np.concatenate([every, every, wide, wide])
     shares = np.repeat([1, -1, _INNER_LINES, -_INNER_LINES], [len(every)] * 2 + [len(wide)] * 2)
-    ends, ways = bands.ends[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]
-    reaches = (halves * (1 + 1.5 * bands.slopes[:, None]))[lines, :, None] * ways
+    ends, ways = (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]
+    reaches = (halves * (1.2 + 2 * bands.slopes[:, None]))[lines, :, None] * ways
     planes, near = sheets(ends - reaches, ways)
     bounds = np.concatenate([near, -sheets(ends + reaches, ways)[1][2:]])
     hull = np.concatenate([ends - reaches, ends + reaches], axis=1)
