@@ -1,6 +1,5 @@
 """Light with bounces beside Cycles' bake, and how a bake grows with the scene."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -16,6 +15,8 @@ from facetry.addon.cli.formats import new_file
 from facetry.core.shading.memo import MEMO
 
 PROBES, CONVERGED = 600, 1024
+PEERS = {"hall.glb": 512, "LittlestTokyo.glb": 20}
+"""The samples that Cycles needs to match our `errors`."""
 
 
 def daylight() -> None:
@@ -126,3 +127,42 @@ def cube_in_a_forest() -> None:
     _scattered(load("oaktree.gltf"), 3000)
     bpy.ops.mesh.primitive_cube_add()
     daylight()
+
+
+def errors() -> None:
+    """The mean error against Cycles' converged bake, at the probes."""
+    for name in PEERS:
+        in_daylight(name)
+        add_probes()
+        cycles(samples=CONVERGED, seed=1)
+        converged = brightness("Judge")
+        ours()
+        print(f"{name}: Facetry {np.abs(brightness('Col') - converged).mean():.4f}", flush=True)
+        for samples in 16, 32, 64, 128, 256:
+            cycles(samples=samples)
+            print(
+                f"  Cycles at {samples} samples {np.abs(brightness('Judge') - converged).mean():.4f}",
+                flush=True,
+            )
+
+
+def _beside_cycles(name: str, samples: int) -> Case:
+    scene, joined, theirs = (
+        partial(in_daylight, name),
+        partial(as_one_mesh, name),
+        partial(cycles, samples=samples),
+    )
+    ways = [Way("operator", scene, ours), Way(f"Cycles, {samples} samples", joined, theirs, is_peer=True)]
+    return Case(f"bounces: {name}", ways, "corners")
+
+
+def _growth(name: str, scene: Callable[[int], None], *counts: int) -> Case:
+    return Case(f"bounces: {name}", [Way(f"{n:,}", partial(scene, n), ours) for n in counts], "corners")
+
+
+CASES = [
+    *(_beside_cycles(name, samples) for name, samples in PEERS.items()),
+    _growth("props", props, 30, 300),
+    _growth("a cylinder's sides", cylinder, 100, 1000, 10_000),
+    Case("bounces: a cube among 3,000 trees", [Way("operator", cube_in_a_forest, ours)], "corners"),
+]

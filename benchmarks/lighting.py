@@ -25,7 +25,8 @@ from facetry.core.shading.memo import MEMO
 from facetry.core.shading.occluders import Occluders
 
 LAMPS = (0.4, -0.3, 0.4), (-0.4, -0.2, 0.3), (0, 0.5, 0.2)
-OURS = {"lamps": {}, "occlusion": {"term": "OCCLUSION"}}
+AS_CYCLES = {"least_squares": False, "bounces": 0}
+OURS = {"lamps": AS_CYCLES, "occlusion": {**AS_CYCLES, "term": "OCCLUSION", "auto_distance": False}}
 THEIRS = {"lamps": {"type": "DIFFUSE", "pass_filter": {"DIRECT"}}, "occlusion": {"type": "AO"}}
 
 
@@ -125,9 +126,9 @@ def _refine(obj: bpy.types.Object) -> int:
     return len(obj.data.polygons)
 
 
-def _relight(obj: bpy.types.Object) -> int:
+def _relight(_: bpy.types.Object) -> int:
     bpy.ops.facetry.rebuild()
-    return len(obj.data.loops)
+    return sum(len(each.data.loops) for each in bpy.context.selected_objects)
 
 
 def _rays() -> tuple[np.ndarray, np.ndarray]:
@@ -179,7 +180,11 @@ CASES = [
     Case(
         "light: a sky on the bunny", [Way("operator", _under_a_sky, partial(_ours, job="lamps"))], "corners"
     ),
-    Case("light: relighting a level of 5,000 triangles", [Way("operator", _level, _relight)], "corners"),
+    Case(
+        "light: relighting a level of 5,000 triangles",
+        [Way("one object", _level, _relight), Way("101 objects", partial(_level, False), _relight)],
+        "corners",
+    ),
     Case("light: refining a level of 5,000 triangles", [Way("operator", _level, _refine)], "faces"),
     Case(
         "light: shadow rays",

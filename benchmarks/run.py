@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import bounces
 import bpy
 import drawings
 import idling
@@ -36,6 +37,7 @@ CASES = [
     *particles.CASES,
     *drawings.CASES,
     *lighting.CASES,
+    *bounces.CASES,
     *lightmaps.CASES,
     *voxels.CASES,
     *textures.CASES,
@@ -85,6 +87,7 @@ if __name__ == "__main__":
                 report(number, case)
         for word, study in (
             ("errors", lighting.errors),
+            ("probes", bounces.errors),
             ("texels", lightmaps.errors),
             ("savings", textures.savings),
             ("distances", simplify.errors),

@@ -31,8 +31,8 @@ def level(x: float = 0) -> list[bpy.types.Object]:
 def make(picture: Path) -> None:
     studio.new_scene()
     for x, title, settings in (
-        (-6, "Vertices", {}),
-        (0, "Least squares", {"least_squares": True}),
+        (-6, "No bounces", {"bounces": 0}),
+        (0, "The defaults", {}),
         (6, "Refined", {"refine": True}),
     ):
         level(x)

@@ -55,7 +55,9 @@ def hit_shares(areas: Floats) -> Floats:
 def cube_faces(directions: Floats) -> Ints:
     """(n,) the side of a cube that each of (3, n) directions points to: +X, -X, +Y, -Y, +Z or -Z."""
     (x, y, z), is_negative = np.abs(directions), (directions < 0).view(np.int8)
-    return np.where(z >= np.maximum(x, y), 4 + is_negative[2], np.where(y > x, 2 + is_negative[1], is_negative[0]))
+    return np.where(
+        z >= np.maximum(x, y), 4 + is_negative[2], np.where(y > x, 2 + is_negative[1], is_negative[0])
+    )
 
 
 def orthonormal_basis(direction: Floats) -> Floats:

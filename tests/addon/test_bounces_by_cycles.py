@@ -51,7 +51,9 @@ def test_a_sign_is_the_only_light_and_casts_a_shadow(size, strength):
 
 def test_a_bake_that_shows_on_a_wall_does_not_darken_the_next():
     scenes.lamp(location=(3, 0, 1), energy=2)
-    wall = sheet(lambda graph: graph("BsdfDiffuse", graph("VertexColor")), location=(-1, 0, 1), rotation=UPRIGHT)
+    wall = sheet(
+        lambda graph: graph("BsdfDiffuse", graph("VertexColor")), location=(-1, 0, 1), rotation=UPRIGHT
+    )
     scenes.select(floor := sheet(), wall)
     bpy.ops.facetry.bake_lighting()
     first = light(floor)
@@ -67,7 +69,10 @@ def test_objects_share_their_rays_and_a_moved_lamp_needs_no_new_ones(monkeypatch
 
     traced, trace = [], final_gather.trace
     monkeypatch.setattr(final_gather, "trace", lambda *given: traced.append(1) or trace(*given))
-    lamp, balls = scenes.lamp("POINT", (0, 0, 3), energy=30), [scenes.ball(location=(3 * x, 0, 0)) for x in range(4)]
+    lamp, balls = (
+        scenes.lamp("POINT", (0, 0, 3), energy=30),
+        [scenes.ball(location=(3 * x, 0, 0)) for x in range(4)],
+    )
     set_world(lambda graph: graph("Background", (0.3, 0.3, 0.3, 1)))
     bake(*balls)
     together, count = light(balls[1]), len(traced)

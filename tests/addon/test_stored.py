@@ -122,7 +122,11 @@ def test_a_light_bake_of_format_1_goes_on_without_bounces_or_a_fit():
     stored = scenes.column(obj.data.color_attributes["Col"].data, "color", 4)
     bpy.ops.facetry.rebuild()
     (step,) = read_steps(obj)
-    assert (step.settings.bounces, step.settings.least_squares, step.settings.auto_distance) == (0, False, False)
+    assert (step.settings.bounces, step.settings.least_squares, step.settings.auto_distance) == (
+        0,
+        False,
+        False,
+    )
     assert np.allclose(scenes.column(obj.data.color_attributes["Col"].data, "color", 4), stored, atol=0.01)
     bpy.ops.facetry.bake_lighting(attribute="New")
     assert read_steps(obj)[1].settings.bounces and read_steps(obj)[1].settings.least_squares

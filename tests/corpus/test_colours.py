@@ -85,7 +85,7 @@ def test_baked_light(path, show):
     pictures.aim_camera()
     scenes.lamp(location=(1, -3, 4), energy=2)
     scenes.select(*largest)
-    bpy.ops.facetry.bake_lighting()
+    bpy.ops.facetry.bake_lighting(bounces=0, least_squares=False)
     for layers in (obj.data.color_attributes for obj in largest):
         layers.active_color = layers.new("Cycles", "FLOAT_COLOR", "CORNER")
     bpy.context.scene.render.engine, bpy.context.scene.cycles.samples = "CYCLES", 16

@@ -110,7 +110,9 @@ class FinalGather:
         (samples, runs), lines, radiosity = _joined(sets, wanted), hemisphere(count)[chosen], self.radiosity
         bundles = trace(shadows, samples, lines, self.settings.occlusion_distance or np.inf)
         dome = Skylight(self.world, samples.normals), radiance_along(self.world, count)[chosen]
-        rays = yield from gather(bundles, lines, samples.normals, dome, (shadows, radiosity.sites, radiosity.glow))
+        rays = yield from gather(
+            bundles, lines, samples.normals, dome, (shadows, radiosity.sites, radiosity.glow)
+        )
         return list(map(rays.of_samples, runs)) if len(runs) > 1 else [rays]
 
 

@@ -34,7 +34,9 @@ class Gather:
 
     def of_samples(self, chosen: slice) -> "Gather":
         """A copy, for only those."""
-        return Gather(self.lines, *(each[:, chosen].copy() for each in (self.normals, self.links, self.steady)))
+        return Gather(
+            self.lines, *(each[:, chosen].copy() for each in (self.normals, self.links, self.steady))
+        )
 
     def light(self, radiance: Floats) -> Floats:
         """(3, n) on white samples, given the (sites + 1, 4) RGB that leaves each site, and then a one.

@@ -15,7 +15,6 @@ from ...space.closest import closest_points
 from ...space.nearest_first import SearchTree
 from ...space.triangles import Triangles
 from ...vectors import cross, dot, extent, transformed, unit
-from ..casters import Casters
 from ..light_meter import LightMeter
 from ..sampling import FaceSamples, Surface
 
@@ -37,7 +36,7 @@ class Receiver:
         points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
         verts = surface.mesh.corner_verts.take(surface.triangles)
         own = extent(points)
-        self.size = float(np.clip(np.sqrt(own * _extent_of(meter.surroundings.others)), own, _MOST_SCALE * own))
+        self.size = float(np.clip(np.sqrt(own * meter.surroundings.others.extent), own, _MOST_SCALE * own))
         """About how much is in view with it. A prop in a large scene is seen from further off than its size."""
         self.tolerance = surface.ray_bias / 4
         """Points nearer to each other than this are one."""
@@ -107,13 +106,6 @@ class Receiver:
         return FaceSamples(
             rows(self.surface.triangles, parents), weights.astype(np.float32), np.ones(len(parents))
         )
-
-
-def _extent_of(casters: Casters) -> float:
-    if not casters.count:
-        return 0.0
-    centres, halves = casters.scenery.prototypes.boxes
-    return extent(np.concatenate([centres - halves, centres + halves]))
 
 
 def ceiling(settings: BakeSettings) -> float:

@@ -23,7 +23,9 @@ def baked(mesh, around, **settings):
 @pytest.mark.parametrize(("bounces", "least_squares"), [(1, True), (4, False), (30, True)])
 def test_a_furnace_adds_up_as_a_geometric_series(bounces, least_squares):
     albedo = np.array([0.8, 0.5, 0])
-    around = Surroundings(shadow_paints=[Paint(tuple(albedo), emission=(0.1,) * 3)], shadow_paint_key="furnace")
+    around = Surroundings(
+        shadow_paints=[Paint(tuple(albedo), emission=(0.1,) * 3)], shadow_paint_key="furnace"
+    )
     expected = 0.1 * (1 - albedo ** (bounces + 1)) / (1 - albedo)
     found = baked(ROOM, around, bounces=bounces, least_squares=least_squares)
     np.testing.assert_allclose(found, np.broadcast_to(expected, found.shape), rtol=0.02)
@@ -67,7 +69,9 @@ def test_slivers_meet_all_their_points_and_few_others():
     x, y = (np.float32([0 * turns[1:], along[:-1], along[1:]]) for along in (np.cos(turns), np.sin(turns)))
 
     def hits(triangles):
-        found = candidate_pairs(*points, x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0), triangles)
+        found = candidate_pairs(
+            *points, x.min(axis=0), x.max(axis=0), y.min(axis=0), y.max(axis=0), triangles
+        )
         fans, chosen = np.concatenate(list(found), axis=1)
         areas = edge_functions(x[:, fans] - points[0, chosen], y[:, fans] - points[1, chosen])
         return sorted(chosen[areas.min(axis=0) >= 0].tolist()), len(chosen)
