@@ -19,7 +19,7 @@ from .light_meter import LightMeter
 from .lighting import Samples
 from .paints import Paint, on_mesh
 from .refinement import hinges_of, refine_job
-from .sampling import FaceSamples, fit_least_squares, fit_weights, thinned
+from .sampling import FaceSamples, fit_least_squares, fit_weights
 from .sky import mean_radiance, suns_of
 from .surroundings import Surroundings
 
@@ -82,7 +82,7 @@ def trace_ahead(bakes: Sequence[tuple[Mesh, Surroundings]], settings: BakeSettin
         yield 0.1 * number / len(bakes)
         baker = _Baker(mesh, surroundings, settings)
         places, samples, is_buried = baker.sampled()
-        sets.append(samples if is_buried is None else samples.subset(thinned(places, is_buried)[0]))
+        sets.append(samples if is_buried is None else samples.subset(baker.surface.thinned(places, is_buried)[0]))
     yield from portion(baker.meter.bounced(sets), 0.1, 1)
 
 
@@ -160,7 +160,7 @@ class _Baker:
         return self.surface.colour_groups()
 
     def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None) -> Job[Floats]:
-        """(n, 3) the light at samples. Given `is_buried`, what comes from all round is measured at only some."""
+        """(n, 3) the light at samples. Given `is_buried`, ambient light is measured at only some."""
         term, albedo = self.settings.term, self._albedo(places.corners, places.weights)
         if term not in ("LIGHT", "OCCLUSION"):
             return (yield from self.meter.direct(samples, albedo))
@@ -169,7 +169,7 @@ class _Baker:
         elif is_buried is None:
             ambient = yield from portion(self.meter.ambient(samples), 0, 0.8)
         else:
-            chosen, sources = thinned(places, is_buried)
+            chosen, sources = self.surface.thinned(places, is_buried)
             ambient = yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)
             if self.settings.has_bounces:
                 ambient = denoised(

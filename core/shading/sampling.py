@@ -36,6 +36,8 @@ _CLEARANCE = 2e-4
 """The ray bias, as a fraction of the mesh's size."""
 _SAMPLES_ACROSS = 96
 _MOST_RATE = 24
+_SLIVER = 100
+"""A triangle is one if it is this many times longer than it is wide."""
 _BURIED_WEIGHT = 1e-3
 _FEW_SAMPLES = 1000
 _THINNING = 4
@@ -172,6 +174,22 @@ class Surface:
         rates = np.maximum(rates, vast).astype(int)
         corners, weights, owners = stratified_samples(self.triangles, rates)
         return FaceSamples(corners, weights, (areas / rates**2).take(owners))
+
+    def thinned(self, places: FaceSamples, is_buried: Flags) -> tuple[Ints, Ints]:
+        """As `thinned`, and slivers that lie side by side share their samples too."""
+        chosen, sources = thinned(places, is_buried)
+        a, b, c = (rows(self.shape.corner_points, column) for column in rows(places.corners, chosen).T)
+        normals, longest = cross(b - a, c - a), np.max([length(b - a), length(c - b), length(a - c)], axis=0)
+        if not len(slivers := np.flatnonzero(_SLIVER * length(normals) < longest**2)):
+            return chosen, sources
+        own = chosen.take(slivers)
+        points = interpolate_corners(self.shape.corner_points, rows(places.corners, own), rows(places.weights, own))
+        cells = np.floor(points.T * (_SAMPLES_ACROSS / 2 / extent(self.shape.positions))).astype(np.int32)
+        ways = np.rint(unit(rows(normals, slivers)).T * 16).astype(np.int32)
+        leaders = indices(len(chosen))
+        leaders[slivers] = slivers.take(first_equal(mix(*cells, *ways, is_buried.take(own))))
+        numbers, heads = renumber(leaders)
+        return chosen.take(heads), numbers.take(sources)
 
     def at(self, samples: FaceSamples) -> Samples:
         """The positions, normals and ray origins of samples on the faces."""

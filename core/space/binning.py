@@ -14,6 +14,8 @@ GENERIC_ROTATION *= np.sign(np.linalg.det(GENERIC_ROTATION))
 """An arbitrary rotation. Seen through it, a model that was built on the axes has no edges in line."""
 
 _CELLS_PER_POINT, _CELLS_PER_BOX = 6, 4
+_CELLS_PER_RAY = 1.5
+"""With `triangles` a row costs more, so there are fewer."""
 _HISTOGRAM_BINS = 4096
 _LARGE = 12
 """With about this many points in its box, it pays to follow a triangle's shape."""
@@ -50,7 +52,8 @@ def candidate_pairs(
     Given the (3, boxes) x and y of the `triangles` that the boxes are round, the runs keep close to those, so
     a long thin one is cheap. One that is all NaN stands for its whole box.
     """
-    side = int(np.sqrt(min(_CELLS_PER_POINT * len(x), _CELLS_PER_BOX * len(left)))) + 1
+    cells_per_point = _CELLS_PER_RAY if triangles else _CELLS_PER_POINT
+    side = int(np.sqrt(min(cells_per_point * len(x), _CELLS_PER_BOX * len(left)))) + 1
     near = np.flatnonzero((right >= x.min()) & (left <= x.max()) & (top >= y.min()) & (bottom <= y.max()))
     across, up = _EqualisedBins(x, side), _EqualisedBins(y, side)
     order = _cell_order(across.of_points, up.of_points)
@@ -71,7 +74,7 @@ def candidate_pairs(
             chosen = large[block]
             own = near.take(chosen)
             runs, lines = ragged(lowest.take(chosen), heights.take(chosen))
-            low, high = _spans(*(each.take(own, axis=1) for each in triangles), runs, up.extents(lines))
+            low, high = _spans(triangles[0].take(own, axis=1), triangles[1].take(own, axis=1), runs, up.extents(lines))
             low, high = np.fmax(low, rows(left.take(own), runs)), np.fmin(high, rows(right.take(own), runs))
             yield from pairs(rows(own, runs), lines, across.of(low), across.of(high))
         heights[large] = 0

@@ -73,7 +73,7 @@ def test_shadows_under_a_sky(path, show):
     ("name", "height"), [("hall.glb", 0.3), ("sampleroom.gltf", 0.4), ("LittlestTokyo.glb", 0.3)]
 )
 def test_bounces_on_a_sheet_through_a_scene(name, height):
-    meshes = corpus.opened(data.path(f"scenes/{name}"))
+    meshes = corpus.opened(data.FOLDER / "scenes" / name)
     bpy.data.batch_remove([obj for obj in meshes if "outline" in obj.name])  # They are solid in Cycles.
     bpy.data.batch_remove(bpy.data.lights)
     meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH"]

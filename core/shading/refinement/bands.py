@@ -159,10 +159,7 @@ def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
     wide = np.flatnonzero(np.isin(bands.paths, bands.paths[halves.max(axis=1) > _WIDE * receiver.size]))
     lines = np.concatenate([every, every, wide, wide])
     shares = np.repeat([1, -1, _INNER_LINES, -_INNER_LINES], [len(every)] * 2 + [len(wide)] * 2)
-    ends, ways = (
-        (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines],
-        bands.ways[lines],
-    )
+    ends, ways = (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]
     reaches = (halves * (1.2 + 2 * bands.slopes[:, None]))[lines, :, None] * ways
     planes, near = sheets(ends - reaches, ways)
     bounds = np.concatenate([near, -sheets(ends + reaches, ways)[1][2:]])

@@ -31,9 +31,7 @@ _NARROWEST, _NARROWEST_BAND = 1 / 400, 1 / 80
 _PROPAGATIONS, _MUCH_LONGER = 3, 1.5
 
 
-def follow_gradients(
-    net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool
-) -> Job[Triangulation]:
+def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool) -> Job[Triangulation]:
     """The triangulation with up to `budget` added faces in all. A round halves the worst triangles.
 
     Noisy light takes many rays a sample, so it is surveyed only once, and evenly.
@@ -57,9 +55,7 @@ def follow_gradients(
             if not len(coarse):
                 break
             coarse = coarse[np.argsort(-(gains * areas)[coarse])]
-            net = _bisected(
-                net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget
-            )
+            net = _bisected(net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget)
         if net is before:
             break
     return net
@@ -101,9 +97,7 @@ class _Survey:
         for i, j in zip(*np.triu_indices(9), strict=True):
             sums[:, i, j] = sums[:, j, i] = sum_by(triangles, columns[i] * columns[j], len(gains))[judged]
         linear, quadratic = (
-            (np.linalg.solve(sums[:, :n, :n] + 1e-9 * np.eye(n), sums[:, :n, 6:]) * sums[:, :n, 6:]).sum(
-                (1, 2)
-            )
+            (np.linalg.solve(sums[:, :n, :n] + 1e-9 * np.eye(n), sums[:, :n, 6:]) * sums[:, :n, 6:]).sum((1, 2))
             for n in (3, 6)
         )
         left, held = np.einsum("tcc->t", sums[:, 6:, 6:]) - quadratic, held[judged]
@@ -116,9 +110,7 @@ def _sizes(net: Triangulation, receiver: Receiver) -> tuple[Floats, Flags]:
     """(triangles,) their areas, and whether each is large enough to split. Splits fray a thin band."""
     sides = net.sides
     areas = complex_cross(sides[:, 0], sides[:, 1]) / 2
-    narrowest = receiver.size * np.where(
-        (net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST
-    )
+    narrowest = receiver.size * np.where((net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST)
     return areas, (2 * areas > narrowest * np.abs(sides).max(axis=1)) & net.has_area[net.parents]
 
 

@@ -59,7 +59,7 @@ def test_a_forest_is_not_copied():
 def test_casters_past_the_limit_are_refused():
     models = [Model.of(subdivide(CUBE, 16))] * 10
     check_casters(models, 1e8)
-    with pytest.raises(LimitError, match="30,720 triangles.*raise Size Limit"):
+    with pytest.raises(LimitError, match=r"30,720 triangles.*raise Size Limit"):
         check_casters(models, 1e6)
 
 
