@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 
+import bounces
 import bpy
 import drawings
 import idling
 import lighting
+import lightmaps
 import npatch
 import particles
 import patches
@@ -35,6 +37,8 @@ CASES = [
     *particles.CASES,
     *drawings.CASES,
     *lighting.CASES,
+    *bounces.CASES,
+    *lightmaps.CASES,
     *voxels.CASES,
     *textures.CASES,
     *sweep.CASES,
@@ -83,6 +87,8 @@ if __name__ == "__main__":
                 report(number, case)
         for word, study in (
             ("errors", lighting.errors),
+            ("probes", bounces.errors),
+            ("texels", lightmaps.errors),
             ("savings", textures.savings),
             ("distances", simplify.errors),
             ("unmoved", solids.table),

@@ -16,9 +16,11 @@ import job_level
 import job_truck
 import landscape
 import lighting
+import lightmaps
 import npatch
 import particles
 import patches
+import refining
 import shading
 import simplify
 import solids
@@ -44,6 +46,8 @@ EXAMPLES = (
     strands,
     drawings,
     lighting,
+    refining,
+    lightmaps,
     shading,
     voxels,
     textures,

@@ -1,68 +1,31 @@
 """Light, baked into a colour attribute."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from uuid import uuid4
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, indices, max_by, rows, sum_by
+from ..arrays import Flags, Floats, Ints, indices, rows, sum_by
 from ..errors import InputError
-from ..hashing import fingerprint
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
-from ..mesh import Attribute, Mesh, subdivide
-from ..mesh.layers import NORMALS, SHARP_FACE
-from ..mesh.triangulation import triangulate_faces
-from ..scene import Model, Scenery
+from ..mesh import Attribute, Mesh
+from ..mesh.layers import NORMALS
 from ..settings.shading import CHANNELS, BakeSettings
-from ..tolerances import FLOAT32_STEP
 from ..vectors import reciprocal
-from .casters import DIFFUSE_RAYS, SHADOW_RAYS, Casters, LinkedModel, Linking
-from .expressions import ShadingPoints, interpolate_corners
-from .lighting import Lighting, Samples
-from .lights import Light
+from .denoising import denoised, without_undershoot
+from .expressions import ShadingPoints, interpolate_corners, is_constant
+from .light_meter import LightMeter
+from .lighting import Samples
 from .paints import Paint, on_mesh
-from .sampling import Surface, fit_least_squares
-from .shadows import Shadows
-from .sky import Sky, World, mean_radiance, suns_of
+from .refinement import hinges_of, refine_job
+from .sampling import FaceSamples, fit_least_squares, fit_weights
+from .sky import mean_radiance, suns_of
+from .surroundings import Surroundings
 
 NO_LIGHT = "The scene has no light: add a lamp, or give the world a colour"
 _SAMPLE_BYTES = 400
-_BURIED_WEIGHT = 1e-3
-_VISIBLE_ERROR = 0.04
-"""In the square root of light, which is near enough to how it looks."""
-_ROUNDS = 7
 _RESERVED = "position", "material_index", "sharp_face", "sharp_edge", "uv_seam", "id", NORMALS
-_occlusion_cache: dict[str, Floats] = {}
-"""The latest sky light of some meshes, which does not change as a lamp moves."""
-_MAX_CACHED = 6_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Surroundings:
-    """All that the light on a mesh depends on, apart from the mesh."""
-
-    lights: Sequence[Light] = ()
-    world: World = (0.0, 0.0, 0.0)
-    matrix: Floats = field(default_factory=lambda: np.eye(4))
-    """(4, 4) from the mesh's space to the scene's."""
-    others: Casters = field(default_factory=Casters, compare=False)
-    """All else that casts shadows."""
-    left_out: frozenset[str] = field(default=frozenset(), compare=False)
-    """The names of any among the others that do not count, such as the mesh's own object."""
-    mirrors: Sequence[Floats] = ()
-    """(4, 4) for each copy of the mesh that casts them, in the scene's space."""
-    eye: Floats | None = None
-    """(4,) the viewer's homogeneous position, for highlights."""
-    paints: Sequence[Paint] = (Paint(),)
-    shading_angle: float | None = None
-    """The angle of any Smooth by Angle modifier, in radians."""
-    linking: Linking = field(default_factory=Linking)
-    shadow_paints: Sequence[Paint] = (Paint(),)
-    """The mesh's own materials, as shadow rays find them."""
-    shadow_paint_key: str = field(default_factory=lambda: uuid4().hex, compare=False)
-    """See `Casters.paint_key`."""
 
 
 def bake_lighting(
@@ -78,8 +41,12 @@ def bake_job(
     settings: BakeSettings,
     limit: float,
     paints_for: Callable[[Mesh], Job[Sequence[Paint]]] | None = None,
+    ahead: Callable[[], Job[object]] | None = None,
 ) -> Job[Mesh]:
-    """`bake_lighting`, as a job. `paints_for` gives paints that hold for one mesh only: the refined one."""
+    """`bake_lighting`, as a job. `paints_for` gives paints that hold for one mesh only: the refined one.
+
+    `ahead` runs once the input has been checked, to `trace_ahead`.
+    """
     mesh.check_finite()
     if not mesh.count("FACE"):
         return mesh
@@ -93,14 +60,30 @@ def bake_job(
         "The samples",
         "lower Samples or Face Budget, or raise Size Limit",
     )
+    if ahead:
+        yield from portion(ahead(), 0, 0.5)
     baker = _Baker(mesh, surroundings, settings)
     if settings.refine:
-        yield from portion(baker.refine(), 0, 0.5)
-    start = 0.5 * settings.refine
+        baker.surface, baker.ambient = yield from portion(refine_job(baker.meter), 0, 0.5)
+    start = 0.5 * bool(settings.refine or ahead)
     if paints_for:
         baker.paints = yield from portion(paints_for(baker.surface.mesh), start, start + 0.1)
     colours = yield from portion(baker.colours(), start + 0.1, 1)
     return _written(baker.surface.mesh, colours, settings)
+
+
+def trace_ahead(bakes: Sequence[tuple[Mesh, Surroundings]], settings: BakeSettings) -> Job[None]:
+    """Trace the bounces of many meshes at once, which is far quicker. Their bakes then find that done.
+
+    All have the same lamps, world and others, and those hold each mesh.
+    """
+    sets = []
+    for number, (mesh, surroundings) in enumerate(bakes):
+        yield 0.1 * number / len(bakes)
+        baker = _Baker(mesh, surroundings, settings)
+        places, samples, is_buried = baker.sampled()
+        sets.append(samples if is_buried is None else samples.subset(baker.surface.thinned(places, is_buried)[0]))
+    yield from portion(baker.meter.bounced(sets), 0.1, 1)
 
 
 def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
@@ -114,9 +97,16 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
         )
     if (old := mesh.attributes.get(settings.attribute)) and "COLOR" not in old.kind:
         raise InputError(f"'{settings.attribute}' is no colour attribute: choose another Attribute")
+    check_light(surroundings, settings)
+
+
+def check_light(surroundings: Surroundings, settings: BakeSettings) -> None:
+    """Raise `InputError` if the scene lacks what the settings ask to bake."""
     has_lamps = any(any(light.power) for light in (*surroundings.lights, *suns_of(surroundings.world)))
-    has_world = any(mean_radiance(surroundings.world))
-    if not (has_lamps or settings.term == "OCCLUSION" or (settings.term == "LIGHT" and has_world)):
+    paints = *surroundings.others.paints, *surroundings.shadow_paints
+    has_glow = settings.has_bounces and not all(is_constant(paint.emission, 0) for paint in paints)
+    has_world = settings.term == "LIGHT" and any(mean_radiance(surroundings.world))
+    if not (has_lamps or has_world or has_glow or settings.term == "OCCLUSION"):
         raise InputError(NO_LIGHT if settings.term == "LIGHT" else "The scene has no lamp: add one")
     if surroundings.eye is None and (
         settings.term == "SPECULAR" or (settings.term == "LIGHT" and settings.specular)
@@ -126,52 +116,32 @@ def _check(mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> No
 
 class _Baker:
     def __init__(self, mesh: Mesh, surroundings: Surroundings, settings: BakeSettings) -> None:
-        self.surroundings, self.settings, self.paints = surroundings, settings, surroundings.paints
-        others, matrix = surroundings.others, surroundings.matrix
-        counts = np.array([name not in surroundings.left_out for name in others.scenery.names], bool)
-        counts = counts.take(others.scenery.owners)
-        farthest = np.abs(others.corners.compress(counts, axis=1)).max(initial=np.abs(matrix[:3, 3]).max())
-        self.ray_bias = 8 * FLOAT32_STEP * farthest
-        self.surface = self._surface(mesh)
-        self.origin = self.surface.origin
-        matrices = np.array([matrix, *(mirror @ matrix for mirror in surroundings.mirrors)])
-        slots, linking = indices(len(surroundings.shadow_paints)), surroundings.linking
-        model: Model = LinkedModel(
-            mesh, self.surface.triangles, matrices, [""] * len(matrices), slots, linking
-        )
-        own = Casters(Scenery([model]), surroundings.shadow_paints, surroundings.shadow_paint_key)
-        self._parts = (own, np.ones(own.corners.shape[1], bool)), (others, counts)
-        self._known_shadows: dict[str, Shadows] = {}
-        lamps = (light for light in surroundings.lights if light.receivers not in linking.unlit_by)
-        self.lights = [*lamps, *suns_of(surroundings.world)]
+        self.meter, self.settings = LightMeter(mesh, surroundings, settings), settings
+        self.surface, self.paints = self.meter.surface, surroundings.paints
+        self.ambient: Floats | None = None
+        """(corners, 3) that part of the light, if refining has fitted it already."""
 
-    def _shadows(self, *rays: str) -> Shadows:
-        """Rays that the same triangles stop share theirs."""
-        parts = [(casters, counts & casters.stopping(*rays)) for casters, counts in self._parts]
-        if (key := fingerprint([chosen for _, chosen in parts])) not in self._known_shadows:
-            self._known_shadows[key] = Shadows(parts, self.origin)
-        return self._known_shadows[key]
-
-    def _surface(self, mesh: Mesh) -> Surface:
-        return Surface(mesh, self.surroundings.matrix, self.surroundings.shading_angle, self.ray_bias)
+    def sampled(self) -> tuple[FaceSamples, Samples, Flags | None]:
+        """Where to measure: at the corners, or else across the faces, with (n,) which of those are buried."""
+        surface = self.surface
+        if not (self.settings.least_squares or self.settings.domain == "FACE"):
+            places = FaceSamples(*surface.inside_corners(), np.ones(surface.mesh.count("CORNER")))
+            return places, surface.at_corners(), None
+        samples = surface.at(places := surface.face_samples(scene_size=self.meter.surroundings.others.extent))
+        return places, samples, self.meter.is_buried(samples)
 
     def colours(self) -> Job[Floats]:
         """(corners, 3) the linear light at each."""
         surface, settings, mesh = self.surface, self.settings, self.surface.mesh
-        if not (settings.least_squares or settings.domain == "FACE"):
-            albedo = self._albedo(*surface.inside_corners()) if settings.base_colour else 1.0
-            values = yield from self._measure(surface.at_corners(), albedo)
+        samples_on_faces, samples, is_buried = self.sampled()
+        values = yield from portion(self._measure(samples_on_faces, samples, is_buried), 0, 0.9)
+        if is_buried is None:
             if settings.domain == "CORNER":
                 return values
             return _averaged(mesh.corner_verts, surface.shape.corner_angles + 1e-9, values, mesh.corner_verts)
-        samples_on_faces = surface.face_samples()
-        samples = surface.at(samples_on_faces)
-        values = yield from portion(
-            self._measure(samples, self._albedo(samples_on_faces.corners, samples_on_faces.weights)), 0, 0.9
-        )
-        sample_weights = (samples_on_faces.areas + 1e-6 * samples_on_faces.areas.mean() + 1e-30) * np.where(
-            Lighting(samples, self.origin, settings).is_buried(self._shadows(SHADOW_RAYS)), _BURIED_WEIGHT, 1
-        )
+        if settings.is_clamped:  # Or light that is too bright to show would spread into the shade.
+            values = np.minimum(values, 1)
+        sample_weights = fit_weights(samples_on_faces, is_buried)
         if settings.domain == "FACE":
             return _averaged(
                 mesh.corner_faces.take(samples_on_faces.corners[:, 0]),
@@ -179,109 +149,42 @@ class _Baker:
                 values,
                 mesh.corner_faces,
             )
-        return (
-            yield from fit_least_squares(
-                samples_on_faces,
-                sample_weights,
-                values,
-                mesh.corner_verts if settings.domain == "POINT" else surface.colour_groups(),
-            )
-        )
+        groups = mesh.corner_verts if settings.domain == "POINT" else self.colour_groups
+        hinges = hinges_of(surface, groups) if settings.refine else None
+        fitted = yield from fit_least_squares(samples_on_faces, sample_weights, values, groups, hinges)
+        return without_undershoot(fitted, samples_on_faces, values, groups)
+
+    @cached_property
+    def colour_groups(self) -> Ints:
+        """(corners,) of the final surface."""
+        return self.surface.colour_groups()
+
+    def _measure(self, places: FaceSamples, samples: Samples, is_buried: Flags | None) -> Job[Floats]:
+        """(n, 3) the light at samples. Given `is_buried`, ambient light is measured at only some."""
+        term, albedo = self.settings.term, self._albedo(places.corners, places.weights)
+        if term not in ("LIGHT", "OCCLUSION"):
+            return (yield from self.meter.direct(samples, albedo))
+        if self.ambient is not None:
+            ambient = interpolate_corners(self.ambient, places.corners, places.weights)
+        elif is_buried is None:
+            ambient = yield from portion(self.meter.ambient(samples), 0, 0.8)
+        else:
+            chosen, sources = self.surface.thinned(places, is_buried)
+            ambient = yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)
+            if self.settings.has_bounces:
+                ambient = denoised(
+                    rows(places.corners, chosen), self.colour_groups, ambient, is_buried[chosen]
+                )
+            ambient = rows(ambient, sources)
+        if term == "OCCLUSION":
+            return ambient
+        return ambient * albedo + (yield from portion(self.meter.direct(samples, albedo), 0.8, 1))
 
     def _albedo(self, corners: Floats, weights: Floats) -> Floats | float:
         if not self.settings.base_colour:
             return 1.0
         points = ShadingPoints(self.surface.mesh, corners, weights)
         return on_mesh(points, [paint.albedo for paint in self.paints])
-
-    def _measure(
-        self, samples: Samples, albedo: Floats | float = 1.0, skip_occlusion: bool = False
-    ) -> Job[Floats]:
-        """(n, 3) the term that the settings ask for.
-
-        `skip_occlusion` lets all of the world's light arrive.
-        """
-        settings, around = self.settings, self.surroundings
-        lighting, term, world = Lighting(samples, self.origin, settings), settings.term, around.world
-        if term == "OCCLUSION":
-            ambient = yield from self._occluded(lighting, None, self._shadows(SHADOW_RAYS))
-            return np.repeat(ambient.mean(axis=1, keepdims=True), 3, axis=1)
-        is_occluded = (
-            term == "LIGHT" and settings.occlusion and any(mean_radiance(world)) and not skip_occlusion
-        )
-        eye = around.eye if settings.specular or term == "SPECULAR" else None
-        job = lighting.direct(self.lights, lambda light: self._shadows(SHADOW_RAYS, light.blockers), eye)
-        direct = yield from portion(job, 0, 0.2 if is_occluded else 1)
-        if term != "LIGHT":
-            shadow = np.repeat(direct.shadow[:, None], 3, axis=1)
-            return {
-                "DIRECT": direct.diffuse * albedo,
-                "SHADOW": shadow,
-                "SPECULAR": direct.specular * (settings.specular or 1),
-            }[term]
-        sky = world if isinstance(world, Sky) else None
-        if is_occluded:
-            ambient = yield from portion(self._occluded(lighting, sky, self._shadows(DIFFUSE_RAYS)), 0.2, 1)
-        else:
-            ambient = sky.open_light(samples.normals) if sky else np.ones((1, 1), np.float32)
-        diffuse = direct.diffuse + (ambient if sky else ambient * np.array(world, np.float32))
-        return diffuse * albedo + direct.specular * settings.specular
-
-    def _occluded(self, lighting: Lighting, sky: Sky | None, shadows: Shadows) -> Job[Floats]:
-        """(n, channels) the light from a sky's dome, or else from an even white one."""
-        settings = self.settings
-        key = fingerprint(shadows.key, sky, lighting.samples, settings.samples, settings.occlusion_distance)
-        if (ambient := _occlusion_cache.pop(key, None)) is None:
-            ambient = yield from (
-                lighting.skylight(sky, shadows) if sky else lighting.ambient_occlusion(shadows)
-            )
-        _occlusion_cache[key] = ambient
-        while sum(each.size for each in _occlusion_cache.values()) > _MAX_CACHED:
-            del _occlusion_cache[next(iter(_occlusion_cache))]
-        return ambient
-
-    def refine(self) -> Job[None]:
-        """Each round halves the edges of the faces that blending gets most wrong, for their size."""
-        max_faces = self.surface.mesh.count("FACE") + self.settings.face_budget
-        for number in range(_ROUNDS):
-            surface = self.surface
-            mesh = self.surface.mesh
-            samples_on_faces = self.surface.face_samples(max_rate=8 if number == 0 else 3)
-            span = number / _ROUNDS, (number + 0.5) / _ROUNDS, (number + 1) / _ROUNDS
-            corners = yield from portion(self._measure(surface.at_corners(), skip_occlusion=True), *span[:2])
-            measured = yield from portion(
-                self._measure(surface.at(samples_on_faces), skip_occlusion=True), *span[1:]
-            )
-            interpolated = interpolate_corners(
-                corners.clip(0, 1), samples_on_faces.corners, samples_on_faces.weights
-            )
-            errors = np.abs(np.sqrt(interpolated) - np.sqrt(measured.clip(0, 1))).max(axis=1)
-            errors = max_by(
-                mesh.corner_faces.take(samples_on_faces.corners[:, 0]), errors, mesh.count("FACE")
-            )
-            too_coarse = np.flatnonzero(errors > _VISIBLE_ERROR)
-            worst_first = np.argsort(-(errors * surface.shape.areas)[too_coarse], kind="stable")
-            too_coarse = too_coarse[worst_first[: (max_faces - mesh.count("FACE")) // 3]]
-            # Flat pieces would shade as facets.
-            if NORMALS not in mesh.attributes and not mesh.flagged(SHARP_FACE, "FACE").all():
-                mesh = mesh.with_attributes(
-                    {NORMALS: Attribute("CORNER", "FLOAT_VECTOR", surface.own_normals)}
-                )
-            while len(too_coarse) and (finer := _split(mesh, too_coarse)).count("FACE") > max_faces:
-                too_coarse = too_coarse[: len(too_coarse) * 2 // 3]
-            if not len(too_coarse):
-                return
-            self.surface = self._surface(finer)
-
-
-def _split(mesh: Mesh, faces: Floats) -> Mesh:
-    is_cut = flags(
-        mesh.corner_edges[flags(faces, mesh.count("FACE")).take(mesh.corner_faces)], len(mesh.edges)
-    )
-    mesh, _ = triangulate_faces(
-        mesh, (mesh.face_sizes > 4) & mesh.over_faces(np.logical_or, is_cut.take(mesh.corner_edges))
-    )
-    return subdivide(mesh, 1 + np.pad(is_cut, (0, len(mesh.edges) - len(is_cut))), np.inf)
 
 
 def _averaged(labels: Ints, sample_weights: Floats, values: Floats, wanted_labels: Ints) -> Floats:
@@ -299,7 +202,7 @@ def _written(mesh: Mesh, values: Floats, settings: BakeSettings) -> Mesh:
         if old
         else np.ones((len(corners), 4), np.float32)
     )
-    values = np.clip(values, 0, 1 if settings.clamp or settings.precision == "BYTE" else None)
+    values = np.clip(values, 0, 1 if settings.is_clamped else None)
     if settings.channel == "RGB":
         colours[:, :3] = values
     else:
