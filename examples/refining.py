@@ -32,7 +32,7 @@ def make(picture: Path) -> None:
     sun.data.energy, sun.data.color = 3.6, (1, 0.8, 0.5)
     for x, refine in (-6, False), (0, True):
         refined = porch(x)
-        bpy.ops.facetry.bake_lighting(refine=refine, face_budget=1500)
+        bpy.ops.facetry.bake_lighting(refine=refine, face_budget=2000)
         bpy.ops.facetry.preview_lighting()
         bpy.ops.facetry.apply_recipe()
         studio.caption(f"{'Refined' if refine else 'As it is'}: {len(refined.data.polygons):,} faces", x, -3.3, shade=0.6)

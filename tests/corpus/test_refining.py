@@ -11,7 +11,7 @@ from support import corpus, data, scenes
 
 
 def test_the_sun_falls_through_the_halls_windows():
-    (hall,) = corpus.opened(data.path("scenes/hall.glb"))
+    (hall,) = corpus.opened(data.public_file("hall.glb"))
     (sun,) = (obj for obj in bpy.data.objects if obj.type == "LIGHT")
     way = (hall.matrix_world.inverted() @ sun.matrix_world).col[2].xyz.normalized()
     tree, before = BVHTree.FromObject(hall, bpy.context.evaluated_depsgraph_get()), read_mesh(hall.data)

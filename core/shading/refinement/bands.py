@@ -21,7 +21,7 @@ _LEAST_CONTRAST = 0.03
 """Across a band that is worth cutting, in the square root of light."""
 _STRAY = 0.3
 """How far a band may stray from its outline, as a fraction of half its width."""
-_COARSENINGS = 1, 2, 4, 8
+_COARSENINGS = 1, 2, 4, 8, 16
 """Too many outlines for the budget are blurred by these factors in turn, before any is left out."""
 _FACES_PER_SEGMENT, _FACES_PER_CHORD = 6, 2.2
 _PROBES = 1 / 6, 1 / 2, 5 / 6
@@ -61,7 +61,7 @@ def cut_bands(
         return net
     for factor in _COARSENINGS:
         bands = _all_bands(receiver, outlines, factor * receiver.least_width)
-        if _FACES_PER_SEGMENT * len(bands.paths) < 2 * budget:
+        if _FACES_PER_SEGMENT * len(bands.paths) < 1.2 * budget:
             break
     contrasts = yield from portion(_contrasts(receiver, bands), 0, 0.4)
     shows = np.flatnonzero(contrasts > _LEAST_CONTRAST)

@@ -19,7 +19,7 @@ from ...scene.view import lerp
 from ...space.bvh import BVH
 from ...space.camera import Camera
 from ...space.coincidence import coincident
-from ...vectors import cross, dot, length, reciprocal, sphere_points, unit
+from ...vectors import cross, dot, length, reciprocal, scaled, sphere_points, unit
 from ...visibility.roberts import visible_parts_job
 from ...visibility.strokes import Paths, chained
 from ..casters import SHADOW_RAYS
@@ -30,6 +30,8 @@ _WIDEST = 0.12
 """Half the width of the widest penumbra that counts as an edge, as a fraction of the receiver's size."""
 _CUBE_FACES = np.vstack([np.eye(3), -np.eye(3)])
 """Upright cameras that look these ways have frames that meet."""
+_ASKEW = unit(np.array([0.31, 0.43, 0.85]))
+"""A direction that no wall is likely to lie along."""
 _CONE_SIDES = 96
 _GRAZING = 0.02
 """A triangle that faces a lamp by a smaller cosine than this gets no light worth a shadow."""
@@ -49,9 +51,13 @@ def rays_from(lamp: Floats, points: Floats) -> Floats:
     return unit(points * lamp[3] - lamp[:3])
 
 
-def contact_outlines(receiver: Receiver) -> Outlines:
-    """Where opaque triangles stand on the receiver, or pass through it."""
-    bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [np.zeros((0, 2, 3))]
+def contact_outlines(receiver: Receiver) -> list[Outlines]:
+    """Where opaque triangles stand on the receiver, or pass through it.
+
+    Where a wall and a floor are both the receiver's, each has an outline in the same place. Those are chained
+    apart, and each is nudged along its own surface so that it is nearest to that.
+    """
+    bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [(np.zeros((0, 2, 3)), np.zeros(0, bool))]
     blockers = receiver.meter.blockers(
         (SHADOW_RAYS,),
         lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift,
@@ -65,9 +71,13 @@ def contact_outlines(receiver: Receiver) -> Outlines:
         sides = np.stack(
             [plane(cross(normals, stop - start), start) for start, stop in ((a, b), (b, c), (c, a))]
         )
-        found.append(receiver.points(receiver.chords(ours[crossing], plane(normals, a), sides)[1]))
-    segments = np.pad(np.concatenate(found), ((0, 0), (0, 0), (0, 1)))
-    return Outlines(chained(_distinct(segments, receiver.tolerance), receiver.tolerance))
+        pairs, chords = receiver.chords(ours[crossing], plane(normals, a), sides)
+        own = rows(receiver.normals, chords.parents)
+        nudges = (_ASKEW - scaled(own, own @ _ASKEW)) * receiver.tolerance / 2
+        found.append((receiver.points(chords) + nudges[:, None], (own - unit(normals[pairs])) @ _ASKEW > 0))
+    segments, is_floor = concatenate_columns(found)
+    segments, tolerance = np.pad(segments, ((0, 0), (0, 0), (0, 1))), receiver.tolerance
+    return [Outlines(chained(_distinct(segments[each], tolerance), tolerance)) for each in (is_floor, ~is_floor)]
 
 
 def shadow_outlines(receiver: Receiver, light: Light) -> Job[Outlines]:

@@ -23,9 +23,9 @@ from .hinges import hinges_of
 from .outlines import Outlines, contact_outlines, shadow_outlines
 from .receiver import Receiver, ceiling
 
-_AMBIENT_SHARE = 0.35
+_AMBIENT_SHARE = 0.3
 """Of the budget, the most that the first stage takes if there are lamps."""
-_BAND_SHARE = 0.75
+_BAND_SHARE = 0.85
 """Of a stage's budget, the most that goes on bands."""
 _AMBIENT_TERMS = "LIGHT", "OCCLUSION"
 _ROUGH_LINES = 16
@@ -44,7 +44,7 @@ def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
     budget = int(settings.face_budget * (_AMBIENT_SHARE if lamps else 1))
     net = _triangulation(original)
     net = yield from portion(
-        cut_bands(net, original, [contact_outlines(original)], _BAND_SHARE * budget), 0, 0.1
+        cut_bands(net, original, contact_outlines(original), _BAND_SHARE * budget), 0, 0.1
     )
     if has_ambient:
         receiver = Receiver(meter, surface, lambda places: meter.ambient(surface.at(places)))

@@ -93,6 +93,17 @@ def test_the_floor_stays_lit_up_to_a_wall_that_shuts_out_the_sky():
     np.testing.assert_allclose(light[points[:, 0] < 0.29], 0.5, atol=0.03)
 
 
+def test_no_sun_seeps_under_a_wall_that_is_part_of_the_same_mesh():
+    wall = CUBE.positions * (0.02, 2, 0.5) + (0.3, 0, 0.4)
+    faces = np.vstack([CUBE.corner_verts.reshape(-1, 4), 8 + SQUARE.corner_verts])
+    mesh = Mesh.from_faces(np.vstack([wall, SQUARE.positions]), faces)
+    mesh = mesh.with_attributes({"sharp_face": Attribute("FACE", "BOOLEAN", np.ones(7, bool))})
+    sun = Light("SUN", SUN.power, placed(turn=np.array([[0.8, 0, 0.6], [0, 1, 0], [-0.6, 0, 0.8]])))
+    points, light, _ = blended(refined(mesh, [sun]))
+    x, light = points[points[:, 2] == 0, 0], light[points[:, 2] == 0]
+    assert light[(x > -0.38) & (x < 0.275)].max() < 0.02 and light[x > 0.325].min() > 0.62
+
+
 @pytest.mark.parametrize("budget", [0, 1, 10, 100])
 def test_the_budget_holds_and_a_solid_with_split_seams_stays_closed(budget):
     cube = Mesh.from_faces(CUBE.positions[CUBE.corner_verts], np.arange(24).reshape(6, 4))
