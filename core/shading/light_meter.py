@@ -156,11 +156,8 @@ class LightMeter:
             gather = yield from portion(self._gather(), 0, 0.3)
             return (yield from portion(gather.along(self.shadows(rays), [samples], lines, HALVES), 0.3, 1))[0]
         if settings.term == "OCCLUSION":
-            world, rays, reach = (
-                (1.0, 1.0, 1.0),
-                SHADOW_RAYS,
-                (yield from portion(self._occlusion_reach(), 0, 0)),
-            )
+            world, rays = (1.0, 1.0, 1.0), SHADOW_RAYS
+            reach = yield from portion(self._occlusion_reach(), 0, 0)
         elif not (settings.occlusion and any(mean_radiance(world))):
             return [(yield from self.ambient(samples))] * 2
         halves, shadows = [], self.shadows(rays)

@@ -155,7 +155,8 @@ def test_noise_is_smoothed_and_an_edge_that_both_halves_see_is_kept():
         return np.stack([even + odd] * 3 + [even - odd], axis=1)[chosen] / 2
 
     errors = finish(ambient_job(places, np.zeros(len(places), int), 1, 0, measure))[:, 0] - truth
-    assert errors.std() < 0.5 * ((even + odd) / 2 - truth).std() and np.abs(errors).max() < 0.15
+    is_flat = np.abs(places[:, 0] - 30) > 8
+    assert errors[is_flat].std() < 0.25 * ((even + odd) / 2 - truth).std() and np.abs(errors).max() < 0.15
 
 
 def test_what_cannot_fit_is_refused_with_a_size_that_will_do():
