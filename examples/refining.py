@@ -1,4 +1,4 @@
-"""A wall with a window, on a floor of one face: baked as it is, then refined, then with its new edges drawn."""
+"""A wall with a window, on a floor of one face: as it is, refined, and with its new edges drawn."""
 
 from pathlib import Path
 
@@ -15,7 +15,11 @@ def porch(x: float) -> bpy.types.Object:
         bpy.ops.mesh.primitive_cube_add(location=(x + across, 2, up), scale=(width, 0.08, height))
         parts.append(bpy.context.object)
     bpy.ops.mesh.primitive_torus_add(
-        major_segments=24, minor_segments=8, major_radius=0.55, location=(x - 1.4, -0.9, 0.8), rotation=(1.4, 0, 0)
+        major_segments=24,
+        minor_segments=8,
+        major_radius=0.55,
+        location=(x - 1.4, -0.9, 0.8),
+        rotation=(1.4, 0, 0),
     )
     bpy.ops.object.shade_smooth()
     studio.select(*parts, bpy.context.object)
@@ -35,7 +39,9 @@ def make(picture: Path) -> None:
         bpy.ops.facetry.bake_lighting(refine=refine, face_budget=2000)
         bpy.ops.facetry.preview_lighting()
         bpy.ops.facetry.apply_recipe()
-        studio.caption(f"{'Refined' if refine else 'As it is'}: {len(refined.data.polygons):,} faces", x, -3.3, shade=0.6)
+        studio.caption(
+            f"{'Refined' if refine else 'As it is'}: {len(refined.data.polygons):,} faces", x, -3.3, shade=0.6
+        )
     bpy.data.objects.remove(sun)
     bpy.context.collection.objects.link(drawn := refined.copy())
     drawn.location.x += 6

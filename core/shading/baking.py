@@ -172,7 +172,9 @@ class _Baker:
             chosen, sources = thinned(places, is_buried)
             ambient = yield from portion(self.meter.ambient(samples.subset(chosen)), 0, 0.8)
             if self.settings.has_bounces:
-                ambient = denoised(rows(places.corners, chosen), self.colour_groups, ambient, is_buried[chosen])
+                ambient = denoised(
+                    rows(places.corners, chosen), self.colour_groups, ambient, is_buried[chosen]
+                )
             ambient = rows(ambient, sources)
         if term == "OCCLUSION":
             return ambient

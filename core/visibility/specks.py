@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, concatenate_columns, indices, max_by
 from ..graphs import components
-from ..scene import Scenery, View
 from ..mesh.edges import rotate_corners
+from ..scene import Scenery, View
 from ..space.bvh import BVH
 from ..vectors import length
 

@@ -22,7 +22,9 @@ def test_the_sun_falls_through_the_halls_windows():
     assert (weld(mesh, 0).edge_face_counts == 1).sum() == (weld(before, 0).edge_face_counts == 1).sum()
 
     shape = MeshGeometry(mesh, mesh.positions)
-    np.testing.assert_allclose(shape.areas.sum(), MeshGeometry(before, before.positions).areas.sum(), rtol=1e-4)
+    np.testing.assert_allclose(
+        shape.areas.sum(), MeshGeometry(before, before.positions).areas.sum(), rtol=1e-4
+    )
     shown = mesh.attributes["Col"].values[:, 0].reshape(-1, 3).mean(axis=1)
     faces = hall.data.polygons
     is_facing = np.array([face.normal.dot(way) > 0.1 for face in faces])

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints, first_equal, flags, indices, ragged, rows
+from ...arrays import Floats, Ints, first_equal, flags, indices, ragged, rows
 from ...hashing import mix
 from ...jobs import Job
-from ...vectors import complex_cross
 from ..edges import rotate_corners
 from .triangulation import CUT, FREE, Triangulation
 

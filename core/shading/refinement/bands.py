@@ -26,7 +26,7 @@ _COARSENINGS = 1, 2, 4, 8, 16
 _FACES_PER_SEGMENT, _FACES_PER_CHORD = 6, 2.2
 _PROBES = 1 / 6, 1 / 2, 5 / 6
 _WIDE, _INNER_LINES = 0.01, 0.4
-"""A band whose half is wider than this much of the receiver also gets lines so far out, to ease in and out."""
+"""A band whose half is over this share of the receiver also gets lines so far out, to ease in and out."""
 _STEEPEST = 12
 """The tangent of the most glancing angle at which a band is followed over the surface."""
 
@@ -159,7 +159,10 @@ def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
     wide = np.flatnonzero(np.isin(bands.paths, bands.paths[halves.max(axis=1) > _WIDE * receiver.size]))
     lines = np.concatenate([every, every, wide, wide])
     shares = np.repeat([1, -1, _INNER_LINES, -_INNER_LINES], [len(every)] * 2 + [len(wide)] * 2)
-    ends, ways = (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]
+    ends, ways = (
+        (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines],
+        bands.ways[lines],
+    )
     reaches = (halves * (1.2 + 2 * bands.slopes[:, None]))[lines, :, None] * ways
     planes, near = sheets(ends - reaches, ways)
     bounds = np.concatenate([near, -sheets(ends + reaches, ways)[1][2:]])

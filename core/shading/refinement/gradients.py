@@ -1,6 +1,6 @@
 """Splitting the triangles across which light is not a straight ramp: highlights, sky light and bounces.
 
-Each triangle's samples are fitted twice, by a linear function and by a quadratic one. What the second explains
+A triangle's samples are fitted twice, by a linear function and by a quadratic. What the second explains
 and the first does not is curvature, which smaller triangles would show.
 """
 
@@ -20,7 +20,7 @@ _VISIBLE_BLOT = 2.5e-4
 _SIGNIFICANT = 2.5
 """With noise, curvature must explain this many times what it would by chance (an F-test)."""
 _UNEXPLAINED_SHARE = 0.15
-"""Without noise, this much of the error that curvature leaves is put down to detail that splits would find."""
+"""Without noise, this much of the error that curvature leaves is put down to detail that splits find."""
 _SURVEYS, _ROUNDS = 4, 12
 """Light is measured so many times, and each time serves up to so many rounds of splitting."""
 _SAMPLES_ACROSS, _MOST_EVEN_SAMPLES = 120, 16_000
@@ -31,7 +31,9 @@ _NARROWEST, _NARROWEST_BAND = 1 / 400, 1 / 80
 _PROPAGATIONS, _MUCH_LONGER = 3, 1.5
 
 
-def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool) -> Job[Triangulation]:
+def follow_gradients(
+    net: Triangulation, receiver: Receiver, budget: int, is_noisy: bool
+) -> Job[Triangulation]:
     """The triangulation with up to `budget` added faces in all. A round halves the worst triangles.
 
     Noisy light takes many rays a sample, so it is surveyed only once, and evenly.
@@ -55,7 +57,9 @@ def follow_gradients(net: Triangulation, receiver: Receiver, budget: int, is_noi
             if not len(coarse):
                 break
             coarse = coarse[np.argsort(-(gains * areas)[coarse])]
-            net = _bisected(net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget)
+            net = _bisected(
+                net, _sides_to_split(net, coarse, is_large), (allowed - net.added_faces) / 3, budget
+            )
         if net is before:
             break
     return net
@@ -97,7 +101,9 @@ class _Survey:
         for i, j in zip(*np.triu_indices(9), strict=True):
             sums[:, i, j] = sums[:, j, i] = sum_by(triangles, columns[i] * columns[j], len(gains))[judged]
         linear, quadratic = (
-            (np.linalg.solve(sums[:, :n, :n] + 1e-9 * np.eye(n), sums[:, :n, 6:]) * sums[:, :n, 6:]).sum((1, 2))
+            (np.linalg.solve(sums[:, :n, :n] + 1e-9 * np.eye(n), sums[:, :n, 6:]) * sums[:, :n, 6:]).sum(
+                (1, 2)
+            )
             for n in (3, 6)
         )
         left, held = np.einsum("tcc->t", sums[:, 6:, 6:]) - quadratic, held[judged]
@@ -110,7 +116,9 @@ def _sizes(net: Triangulation, receiver: Receiver) -> tuple[Floats, Flags]:
     """(triangles,) their areas, and whether each is large enough to split. Splits fray a thin band."""
     sides = net.sides
     areas = complex_cross(sides[:, 0], sides[:, 1]) / 2
-    narrowest = receiver.size * np.where((net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST)
+    narrowest = receiver.size * np.where(
+        (net.lines == CUT).reshape(-1, 3).any(axis=1), _NARROWEST_BAND, _NARROWEST
+    )
     return areas, (2 * areas > narrowest * np.abs(sides).max(axis=1)) & net.has_area[net.parents]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import first_equal, indices, pair_keys, rows, Ints
+from ...arrays import Ints, first_equal, indices, pair_keys, rows
 from ...mesh.edges import rotate_corners
 from ...vectors import cross, dot, length, reciprocal
 from ..sampling import Hinges, Surface
@@ -12,7 +12,7 @@ _RIGIDITY = 0.03
 
 
 def hinges_of(surface: Surface, groups: Ints) -> Hinges:
-    """The pairs of triangles that share an edge and its colours, given the (corners,) groups of one colour."""
+    """Pairs of triangles that share an edge and its colours, given the (corners,) groups of one colour."""
     corners = surface.triangles.ravel()
     every, members = indices(len(corners)), groups.take(corners)
     firsts = first_equal(pair_keys(members, members.take(rotate_corners(every, 1))))
@@ -20,7 +20,7 @@ def hinges_of(surface: Surface, groups: Ints) -> Hinges:
     sides = np.stack([pairs, firsts.take(pairs)])
     start, stop, apex = (corners.take(rotate_corners(sides, step)) for step in range(3))
 
-    # A triangle's slope away from the edge is its apex's rise above the foot of its altitude, over its height.
+    # A triangle's slope away from the edge is the rise from the foot of its altitude, over its height.
     a, b, c = (rows(surface.shape.corner_points, each).astype(float) for each in (start, stop, apex))
     areas, feet = length(cross(b - a, c - a)) / 2, dot(c - a, b - a) * reciprocal(dot(b - a, b - a))
     terms = np.concatenate([feet - 1, -feet, np.ones_like(feet)]) * np.tile(areas[::-1], (3, 1))

@@ -57,7 +57,11 @@ def contact_outlines(receiver: Receiver) -> list[Outlines]:
     Where a wall and a floor are both the receiver's, each has an outline in the same place. Those are chained
     apart, and each is nudged along its own surface so that it is nearest to that.
     """
-    bvh, lift, found = receiver.triangles.bvh, receiver.surface.ray_bias, [(np.zeros((0, 2, 3)), np.zeros(0, bool))]
+    bvh, lift, found = (
+        receiver.triangles.bvh,
+        receiver.surface.ray_bias,
+        [(np.zeros((0, 2, 3)), np.zeros(0, bool))],
+    )
     blockers = receiver.meter.blockers(
         (SHADOW_RAYS,),
         lambda centres, radii: length(centres.T - centres.T.clip(bvh.low, bvh.high)) <= radii + lift,
@@ -77,7 +81,9 @@ def contact_outlines(receiver: Receiver) -> list[Outlines]:
         found.append((receiver.points(chords) + nudges[:, None], (own - unit(normals[pairs])) @ _ASKEW > 0))
     segments, is_floor = concatenate_columns(found)
     segments, tolerance = np.pad(segments, ((0, 0), (0, 0), (0, 1))), receiver.tolerance
-    return [Outlines(chained(_distinct(segments[each], tolerance), tolerance)) for each in (is_floor, ~is_floor)]
+    return [
+        Outlines(chained(_distinct(segments[each], tolerance), tolerance)) for each in (is_floor, ~is_floor)
+    ]
 
 
 def shadow_outlines(receiver: Receiver, light: Light) -> Job[Outlines]:

@@ -37,8 +37,10 @@ class Receiver:
         points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
         verts = surface.mesh.corner_verts.take(surface.triangles)
         own = extent(points)
-        self.size = float(np.clip(np.sqrt(own * _extent_of(meter.surroundings.others)), own, _MOST_SCALE * own))
-        """About how much is in view with it. A prop in a large scene is seen from further off than its size."""
+        self.size = float(
+            np.clip(np.sqrt(own * _extent_of(meter.surroundings.others)), own, _MOST_SCALE * own)
+        )
+        """About how much is in view with it. A prop in a large scene is seen from further off."""
         self.tolerance = surface.ray_bias / 4
         """Points nearer to each other than this are one."""
         self.least_width = 1.5 * surface.ray_bias
@@ -130,7 +132,7 @@ def plane(normals: Floats, points: Floats) -> Floats:
 def sheets(ends: Floats, ways: Floats) -> tuple[Floats, Floats]:
     """The flat sheets that segments with (n, 2, 3) ends sweep, as the ends move along (n, 2, 3) ways.
 
-    Returns their (n, 4) planes, and (3, n, 4) planes that face into them: from each end, and from the segment.
+    Returns their (n, 4) planes, and (3, n, 4) that face into them: from each end, and from the segment.
     """
     (start, stop), (first, last) = ends.transpose(1, 0, 2), ways.transpose(1, 0, 2)
     normals = cross(stop - start, first)

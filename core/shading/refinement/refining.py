@@ -50,7 +50,9 @@ def refine_job(meter: LightMeter) -> Job[tuple[Surface, Floats | None]]:
         receiver = Receiver(meter, surface, lambda places: meter.ambient(surface.at(places)))
         net = yield from portion(follow_gradients(net, receiver, budget, is_noisy=True), 0.1, 0.4)
     coarse, _ = _finer(surface, net)
-    ambient = (yield from portion(_fitted_ambient(meter, coarse, original.size), 0.4, 0.6)) if has_ambient else None
+    ambient = (
+        (yield from portion(_fitted_ambient(meter, coarse, original.size), 0.4, 0.6)) if has_ambient else None
+    )
     if not lamps:
         return coarse, ambient
 
@@ -94,9 +96,13 @@ def _finer(surface: Surface, net: Triangulation) -> tuple[Surface, FaceSamples]:
 def _rough_light(meter: LightMeter, places: FaceSamples) -> Job[Floats]:
     """(n, 3) from only enough rays to tell one side of a wall from the other."""
     samples, term = meter.surface.at(places), meter.settings.term
-    light = 0 if term == "OCCLUSION" else (yield from portion(meter.direct(samples), 0, 0.2))
+    light = np.zeros((len(places.areas), 3))
+    if term != "OCCLUSION":
+        light += yield from portion(meter.direct(samples), 0, 0.2)
     if term in _AMBIENT_TERMS:
-        light = light + np.mean((yield from portion(meter.ambient_halves(samples, _ROUGH_LINES), 0.2, 1)), axis=0)
+        light = light + np.mean(
+            (yield from portion(meter.ambient_halves(samples, _ROUGH_LINES), 0.2, 1)), axis=0
+        )
     return light
 
 
@@ -107,6 +113,8 @@ def _fitted_ambient(meter: LightMeter, surface: Surface, size: float) -> Job[Flo
     few, sources = thinned(places, is_buried)
     is_small = places.areas < (size / _SAMPLES_ACROSS) ** 2 / 4
     chosen, sources = np.unique(np.where(is_small, few[sources], indices(len(sources))), return_inverse=True)
-    values = rows((yield from meter.ambient(samples.subset(chosen))), sources).clip(0, ceiling(meter.settings))
+    values = rows((yield from meter.ambient(samples.subset(chosen))), sources).clip(
+        0, ceiling(meter.settings)
+    )
     weights, groups = fit_weights(places, is_buried), surface.colour_groups()
     return (yield from fit_least_squares(places, weights, values, groups, hinges_of(surface, groups)))

@@ -18,7 +18,7 @@ TOLERANCE = 1e-4
 
 
 def scribbled(mesh, seed, count=40):
-    """Cut along random chords, some of which end on sides, run along them or repeat. Also gives their ends."""
+    """Cut along random chords. Some end on sides, run along them or repeat. Gives their ends too."""
     random, triangles = np.random.default_rng(seed), loop_triangles(mesh)
     net = Triangulation(mesh, triangles, mesh.positions, TOLERANCE)
     ends = random.random((count, 2, 3)) * (random.random((count, 2, 3)) < 0.7) + [1e-9, 0, 0]

@@ -52,7 +52,9 @@ def test_a_slanted_shadow_is_sharp_for_a_few_faces(scale, at, least_squares):
 
 
 def test_a_patch_of_sun_is_found_however_far_it_is_from_any_vertex_or_sample():
-    slabs = (placed((0.3 + 2.005 * x, 0.1 + 2.005 * y, 1), (2, 2, 0.01)) for x, y in (*np.eye(2), *-np.eye(2)))
+    slabs = (
+        placed((0.3 + 2.005 * x, 0.1 + 2.005 * y, 1), (2, 2, 0.01)) for x, y in (*np.eye(2), *-np.eye(2))
+    )
     points, light, areas = blended(refined(SQUARE, [SUN], boxes(*slabs)))
     assert light @ (areas * (light > 1e-3)) == pytest.approx(0.8 * 0.01**2, rel=0.1)
     assert np.abs(points[light > 0.05] - (0.3, 0.1, 0)).max() < 0.007
@@ -67,7 +69,11 @@ def test_a_lamp_among_its_shadows_cuts_them_all_the_way_round():
     points, light, _ = blended(mesh)
     sides = (rim + np.roll(rim, 1, axis=0)) / 2 / np.cos(np.pi / 12)
     outside = (points @ sides.T).max(axis=1) - 0.8 * np.cos(np.pi / 12)
-    assert mesh.count("FACE") < 150 and light[outside > 0.01].min() > 0.97 and light[outside < -0.01].max() < 0.03
+    assert (
+        mesh.count("FACE") < 150
+        and light[outside > 0.01].min() > 0.97
+        and light[outside < -0.01].max() < 0.03
+    )
 
 
 def test_a_wide_suns_shadow_is_as_soft_as_its_disc_makes_it():
