@@ -189,7 +189,7 @@ def _silhouettes(view: View) -> Floats:
 
 
 def _cone(light: Light, distance: float) -> tuple[Floats, float]:
-    """(n, 2, 3) a rim that would cast a spot's edge from so far off, and half that edge's width in radians."""
+    """(n, 2, 3) a rim that would cast a spot's edge from so far off, and half its width in radians."""
     if light.kind != "SPOT":
         return np.zeros((0, 2, 3)), 0.0
     outer = light.cone / 2
