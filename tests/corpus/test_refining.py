@@ -11,7 +11,7 @@ from support import corpus, data, scenes
 
 
 def test_the_sun_falls_through_the_halls_windows():
-    (hall,) = corpus.opened(data.path("scenes/hall.glb"))
+    (hall,) = corpus.opened(data.public_file("hall.glb"))
     (sun,) = (obj for obj in bpy.data.objects if obj.type == "LIGHT")
     way = (hall.matrix_world.inverted() @ sun.matrix_world).col[2].xyz.normalized()
     tree, before = BVHTree.FromObject(hall, bpy.context.evaluated_depsgraph_get()), read_mesh(hall.data)
@@ -22,7 +22,9 @@ def test_the_sun_falls_through_the_halls_windows():
     assert (weld(mesh, 0).edge_face_counts == 1).sum() == (weld(before, 0).edge_face_counts == 1).sum()
 
     shape = MeshGeometry(mesh, mesh.positions)
-    np.testing.assert_allclose(shape.areas.sum(), MeshGeometry(before, before.positions).areas.sum(), rtol=1e-4)
+    np.testing.assert_allclose(
+        shape.areas.sum(), MeshGeometry(before, before.positions).areas.sum(), rtol=1e-4
+    )
     shown = mesh.attributes["Col"].values[:, 0].reshape(-1, 3).mean(axis=1)
     faces = hall.data.polygons
     is_facing = np.array([face.normal.dot(way) > 0.1 for face in faces])

@@ -21,12 +21,12 @@ _LEAST_CONTRAST = 0.03
 """Across a band that is worth cutting, in the square root of light."""
 _STRAY = 0.3
 """How far a band may stray from its outline, as a fraction of half its width."""
-_COARSENINGS = 1, 2, 4, 8
+_COARSENINGS = 1, 2, 4, 8, 16
 """Too many outlines for the budget are blurred by these factors in turn, before any is left out."""
 _FACES_PER_SEGMENT, _FACES_PER_CHORD = 6, 2.2
 _PROBES = 1 / 6, 1 / 2, 5 / 6
 _WIDE, _INNER_LINES = 0.01, 0.4
-"""A band whose half is wider than this much of the receiver also gets lines so far out, to ease in and out."""
+"""A band whose half is over this share of the receiver also gets lines so far out, to ease in and out."""
 _STEEPEST = 12
 """The tangent of the most glancing angle at which a band is followed over the surface."""
 
@@ -61,7 +61,7 @@ def cut_bands(
         return net
     for factor in _COARSENINGS:
         bands = _all_bands(receiver, outlines, factor * receiver.least_width)
-        if _FACES_PER_SEGMENT * len(bands.paths) < 2 * budget:
+        if _FACES_PER_SEGMENT * len(bands.paths) < 1.2 * budget:
             break
     contrasts = yield from portion(_contrasts(receiver, bands), 0, 0.4)
     shows = np.flatnonzero(contrasts > _LEAST_CONTRAST)
@@ -159,7 +159,10 @@ def _cast(receiver: Receiver, bands: _Bands) -> tuple[Ints, Chords]:
     wide = np.flatnonzero(np.isin(bands.paths, bands.paths[halves.max(axis=1) > _WIDE * receiver.size]))
     lines = np.concatenate([every, every, wide, wide])
     shares = np.repeat([1, -1, _INNER_LINES, -_INNER_LINES], [len(every)] * 2 + [len(wide)] * 2)
-    ends, ways = (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines], bands.ways[lines]
+    ends, ways = (
+        (bands.ends - bands.lifts)[lines] + shares[:, None, None] * bands.offsets[lines],
+        bands.ways[lines],
+    )
     reaches = (halves * (1.2 + 2 * bands.slopes[:, None]))[lines, :, None] * ways
     planes, near = sheets(ends - reaches, ways)
     bounds = np.concatenate([near, -sheets(ends + reaches, ways)[1][2:]])

@@ -37,7 +37,7 @@ class Receiver:
         verts = surface.mesh.corner_verts.take(surface.triangles)
         own = extent(points)
         self.size = float(np.clip(np.sqrt(own * meter.surroundings.others.extent), own, _MOST_SCALE * own))
-        """About how much is in view with it. A prop in a large scene is seen from further off than its size."""
+        """About how much is in view with it. A prop in a large scene is seen from further off."""
         self.tolerance = surface.ray_bias / 4
         """Points nearer to each other than this are one."""
         self.least_width = 1.5 * surface.ray_bias
@@ -122,7 +122,7 @@ def plane(normals: Floats, points: Floats) -> Floats:
 def sheets(ends: Floats, ways: Floats) -> tuple[Floats, Floats]:
     """The flat sheets that segments with (n, 2, 3) ends sweep, as the ends move along (n, 2, 3) ways.
 
-    Returns their (n, 4) planes, and (3, n, 4) planes that face into them: from each end, and from the segment.
+    Returns their (n, 4) planes, and (3, n, 4) that face into them: from each end, and from the segment.
     """
     (start, stop), (first, last) = ends.transpose(1, 0, 2), ways.transpose(1, 0, 2)
     normals = cross(stop - start, first)

@@ -52,7 +52,9 @@ def test_a_slanted_shadow_is_sharp_for_a_few_faces(scale, at, least_squares):
 
 
 def test_a_patch_of_sun_is_found_however_far_it_is_from_any_vertex_or_sample():
-    slabs = (placed((0.3 + 2.005 * x, 0.1 + 2.005 * y, 1), (2, 2, 0.01)) for x, y in (*np.eye(2), *-np.eye(2)))
+    slabs = (
+        placed((0.3 + 2.005 * x, 0.1 + 2.005 * y, 1), (2, 2, 0.01)) for x, y in (*np.eye(2), *-np.eye(2))
+    )
     points, light, areas = blended(refined(SQUARE, [SUN], boxes(*slabs)))
     assert light @ (areas * (light > 1e-3)) == pytest.approx(0.8 * 0.01**2, rel=0.1)
     assert np.abs(points[light > 0.05] - (0.3, 0.1, 0)).max() < 0.007
@@ -67,7 +69,11 @@ def test_a_lamp_among_its_shadows_cuts_them_all_the_way_round():
     points, light, _ = blended(mesh)
     sides = (rim + np.roll(rim, 1, axis=0)) / 2 / np.cos(np.pi / 12)
     outside = (points @ sides.T).max(axis=1) - 0.8 * np.cos(np.pi / 12)
-    assert mesh.count("FACE") < 150 and light[outside > 0.01].min() > 0.97 and light[outside < -0.01].max() < 0.03
+    assert (
+        mesh.count("FACE") < 150
+        and light[outside > 0.01].min() > 0.97
+        and light[outside < -0.01].max() < 0.03
+    )
 
 
 def test_a_wide_suns_shadow_is_as_soft_as_its_disc_makes_it():
@@ -91,6 +97,17 @@ def test_light_too_bright_to_show_leaves_no_dark_ring():
 def test_the_floor_stays_lit_up_to_a_wall_that_shuts_out_the_sky():
     points, light, _ = blended(refined(SQUARE, [], boxes(placed((50.3, 0, 0), 50)), (1, 1, 1)))
     np.testing.assert_allclose(light[points[:, 0] < 0.29], 0.5, atol=0.03)
+
+
+def test_no_sun_seeps_under_a_wall_that_is_part_of_the_same_mesh():
+    wall = CUBE.positions * (0.02, 2, 0.5) + (0.3, 0, 0.4)
+    faces = np.vstack([CUBE.corner_verts.reshape(-1, 4), 8 + SQUARE.corner_verts])
+    mesh = Mesh.from_faces(np.vstack([wall, SQUARE.positions]), faces)
+    mesh = mesh.with_attributes({"sharp_face": Attribute("FACE", "BOOLEAN", np.ones(7, bool))})
+    sun = Light("SUN", SUN.power, placed(turn=np.array([[0.8, 0, 0.6], [0, 1, 0], [-0.6, 0, 0.8]])))
+    points, light, _ = blended(refined(mesh, [sun]))
+    x, light = points[points[:, 2] == 0, 0], light[points[:, 2] == 0]
+    assert light[(x > -0.38) & (x < 0.275)].max() < 0.02 and light[x > 0.325].min() > 0.62
 
 
 @pytest.mark.parametrize("budget", [0, 1, 10, 100])
