@@ -7,9 +7,11 @@ import bpy
 
 from . import generated
 from .links import point, will_relink
+from .material_links import untextured
 from .material_maps import gltf_group
 from .material_read import (
     COVERED,
+    adds_only_occlusion,
     colour_input,
     is_preview,
     is_unlit,
@@ -87,10 +89,12 @@ def _images_in(preview: Any) -> tuple[Any, ...]:
 
 def _unlit_copy(own: Any, key: str, light: BakedLight) -> bpy.types.Material:
     will_relink()
-    preview = generated.mark(own.copy() if own else bpy.data.materials.new("Unlit"), key)
+    # It wires its own occlusion. Blender 4.2 would count a copied node's image twice, and never free it.
+    source = untextured(own) if light.is_occlusion and adds_only_occlusion(own) else own
+    preview = generated.mark(source.copy() if source else bpy.data.materials.new("Unlit"), key)
     preview.name, preview[COVERED] = f"{own.name if own else 'Facetry'} Unlit", own or 0
     preview.use_fake_user = False
-    base, nodes = own and colour_input(preview), shading_nodes(preview) if own else []
+    base, nodes = source and colour_input(preview), shading_nodes(preview) if source else []
     is_lamp = base and base.node.type == "EMISSION" and not any(map(is_unlit, nodes))
     if not is_lamp:  # That looks the same in any light.
         graph = Graph(preview.node_tree) if base else Graph.material(preview)

@@ -176,6 +176,17 @@ def test_the_command_writes_light_beside_a_model_and_occlusion_into_gltf(tmp_pat
     assert "cannot hold a lightmap's UV map" in capsys.readouterr().err
 
 
+def test_the_preview_of_occlusion_exports_it_too(tmp_path):
+    yard()
+    bake(term="OCCLUSION")
+    bpy.ops.facetry.preview_lighting()
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.glb"))
+    assert [each["occlusionTexture"]["texCoord"] for each in gltf_of(tmp_path / "a.glb")["materials"]] == [
+        1,
+        1,
+    ]
+
+
 def leaf(graph):
     return graph("BsdfPrincipled", (0.2, 0.8, 0.1, 1), Alpha=0.5)
 
