@@ -20,11 +20,13 @@ from facetry.addon.catalogue import BAKE_LIGHTING
 from facetry.addon.cli.formats import new_file
 from facetry.addon.recipes.plan import Subject
 from facetry.addon.recipes.tool import tool_for
-from facetry.core.shading import bake_lighting, baking
+from facetry.core.shading import bake_lighting
+from facetry.core.shading.memo import MEMO
 from facetry.core.shading.occluders import Occluders
 
 LAMPS = (0.4, -0.3, 0.4), (-0.4, -0.2, 0.3), (0, 0.5, 0.2)
-OURS = {"lamps": {}, "occlusion": {"term": "OCCLUSION"}}
+AS_CYCLES = {"least_squares": False, "bounces": 0}
+OURS = {"lamps": AS_CYCLES, "occlusion": {**AS_CYCLES, "term": "OCCLUSION", "auto_distance": False}}
 THEIRS = {"lamps": {"type": "DIFFUSE", "pass_filter": {"DIRECT"}}, "occlusion": {"type": "AO"}}
 
 
@@ -43,7 +45,7 @@ def _bunny(segments: int = 1) -> bpy.types.Object:
         bpy.ops.facetry.apply_recipe()
     bpy.ops.object.shade_smooth()
     _lamps(1, 3, 0)
-    baking._occlusion_cache.clear()
+    MEMO.clear()
     return obj
 
 
@@ -94,14 +96,15 @@ def errors() -> None:
         print(f"{job}: Facetry {ours:.4f}, Cycles at {samples} samples {theirs:.4f}", flush=True)
 
 
-def _level() -> bpy.types.Object:
+def _level(is_joined: bool = True) -> bpy.types.Object:
     """A floor with a hundred pillars, under a world and three lamps that have size."""
     new_file()
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=30, y_subdivisions=30, size=20)
     for x, y in np.random.default_rng(0).uniform(-9, 9, (100, 2)):
         bpy.ops.mesh.primitive_cylinder_add(vertices=9, radius=0.3, location=(x, y, 1))
     bpy.ops.object.select_all(action="SELECT")
-    bpy.ops.object.join()
+    if is_joined:
+        bpy.ops.object.join()
     bpy.context.scene.world = bpy.data.worlds.new("World")
     _lamps(12, 500, 0.1)
     bpy.ops.facetry.bake_lighting()
@@ -118,9 +121,14 @@ def _under_a_sky() -> bpy.types.Object:
     return obj
 
 
-def _relight(obj: bpy.types.Object) -> int:
+def _refine(obj: bpy.types.Object) -> int:
+    bpy.ops.facetry.bake_lighting(refine=True)
+    return len(obj.data.polygons)
+
+
+def _relight(_: bpy.types.Object) -> int:
     bpy.ops.facetry.rebuild()
-    return len(obj.data.loops)
+    return sum(len(each.data.loops) for each in bpy.context.selected_objects)
 
 
 def _rays() -> tuple[np.ndarray, np.ndarray]:
@@ -172,7 +180,12 @@ CASES = [
     Case(
         "light: a sky on the bunny", [Way("operator", _under_a_sky, partial(_ours, job="lamps"))], "corners"
     ),
-    Case("light: relighting a level of 5,000 triangles", [Way("operator", _level, _relight)], "corners"),
+    Case(
+        "light: relighting a level of 5,000 triangles",
+        [Way("one object", _level, _relight), Way("101 objects", partial(_level, False), _relight)],
+        "corners",
+    ),
+    Case("light: refining a level of 5,000 triangles", [Way("operator", _level, _refine)], "faces"),
     Case(
         "light: shadow rays",
         [Way("core", _rays, _our_rays), Way("BVHTree", _rays, _tree_rays, is_peer=True)],

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import baking
 import bpy
+import composing
 import drawings
 import job_character
 import job_everything
@@ -15,9 +16,11 @@ import job_level
 import job_truck
 import landscape
 import lighting
+import lightmaps
 import npatch
 import particles
 import patches
+import refining
 import shading
 import simplify
 import solids
@@ -38,10 +41,13 @@ EXAMPLES = (
     solids,
     patches,
     terrain,
+    composing,
     particles,
     strands,
     drawings,
     lighting,
+    refining,
+    lightmaps,
     shading,
     voxels,
     textures,

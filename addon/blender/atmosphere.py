@@ -15,6 +15,8 @@ from .objects import add_object
 
 HAZE = "facetry_haze"
 """On the box of air, which is no part of a model."""
+_SKY_LIGHT = 0.13, 0.165, 0.22
+"""A factor on the sky. It is bluer than white, since AgX takes the colour out of all that is bright."""
 _BOX = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
@@ -35,7 +37,7 @@ class Weather:
     def sunlight(self) -> tuple[float, ...]:
         """Its colour. The longer its way through the air, the more blue it has lost."""
         masses = 1 / math.sin(math.radians(max(self.elevation, 3)))
-        return tuple(math.exp(-masses * loss) for loss in (0, 0.05, 0.13))
+        return tuple(math.exp(-masses * loss) for loss in (0, 0.065, 0.16))
 
 
 def new_physical_sky(weather: Weather, seed: int = 0) -> bpy.types.World:
@@ -43,7 +45,7 @@ def new_physical_sky(weather: Weather, seed: int = 0) -> bpy.types.World:
     world: Any = bpy.data.worlds.new("Sky")
     graph = Graph.material(world)
     angles = {"sun_elevation": math.radians(weather.elevation), "sun_rotation": math.radians(weather.bearing)}
-    sky = graph.vector("MULTIPLY", graph("TexSky", sun_disc=False, altitude=1500, **angles), (0.16,) * 3)
+    sky = graph.vector("MULTIPLY", graph("TexSky", sun_disc=False, altitude=1500, **angles), _SKY_LIGHT)
     sky = _clouded(graph, sky, weather, seed) if weather.clouds else sky
     graph.end("OutputWorld", graph("Background", sky))
     world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 64
@@ -60,8 +62,16 @@ def _clouded(graph: Graph, sky: Socket, weather: Weather, seed: int) -> Socket:
     start = 0.63 - 0.25 * weather.clouds
     cover = graph("MapRange", thickness, start, start + 0.11, interpolation_type="SMOOTHSTEP")
     cover = graph.math("MULTIPLY", cover, graph("MapRange", rise, 0.02, 0.16))
-    lit, shaded = (*(2.3 * part for part in weather.sunlight), 1), (*(0.35 + 0.5 * part for part in weather.haze), 1)
-    return graph("MixRGB", cover, sky, graph("MixRGB", graph("MapRange", thickness, start + 0.06, start + 0.24), lit, shaded))
+    lit, shaded = (
+        (*(2.3 * part for part in weather.sunlight), 1),
+        (*(0.35 + 0.5 * part for part in weather.haze), 1),
+    )
+    return graph(
+        "MixRGB",
+        cover,
+        sky,
+        graph("MixRGB", graph("MapRange", thickness, start + 0.06, start + 0.24), lit, shaded),
+    )
 
 
 def add_sun(weather: Weather) -> bpy.types.Object:
@@ -78,10 +88,14 @@ def add_haze(weather: Weather, metre: float, width: float, top: float) -> bpy.ty
     def look(graph: Graph) -> dict[str, Socket]:
         density = 1 / (weather.visibility * metre)
         glow: dict[str, Any] = {"Emission_Color": (*weather.haze, 1), "Emission_Strength": density}
-        return {"Volume": graph("VolumePrincipled", (0, 0, 0, 1), Density=density, Density_Attribute="", **glow)}
+        return {
+            "Volume": graph("VolumePrincipled", (0, 0, 0, 1), Density=density, Density_Attribute="", **glow)
+        }
 
     data, ends = bpy.data.meshes.new("Haze"), (-width / 2, width / 2)
-    write_mesh(data, Mesh.from_faces([(x, y, z) for x in ends for y in ends for z in (ends[0] / 4, top)], _BOX))
+    write_mesh(
+        data, Mesh.from_faces([(x, y, z) for x in ends for y in ends for z in (ends[0] / 4, top)], _BOX)
+    )
     data.materials.append(new_material("Haze", look, weather.haze))
     generated.adopt(data.materials[0])
     box = add_object(data.name, data)

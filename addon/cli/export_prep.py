@@ -9,7 +9,9 @@ from ...core.errors import InputError
 from ...core.jobs import finish
 from ...core.mesh import Mesh
 from ...core.mesh.normals import mark_split_normals_sharp
+from ..blender import scratch
 from ..blender.animation import dependencies, modifier_inputs
+from ..blender.atmosphere import HAZE
 from ..blender.mesh_read import key_blocks, read_evaluated
 from ..blender.mesh_write import storable, write_mesh
 from ..blender.objects import mesh_of, own_data, remove_objects
@@ -38,10 +40,10 @@ def select_own() -> None:
 
 
 def stand_ins() -> set[bpy.types.Object]:
-    """The objects that are no part of a model: cages, sources that stand for a result, and bones' shapes."""
+    """What is no part of a model: cages, sources that stand for a result, haze and bones' shapes."""
     objects = bpy.context.scene.objects
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    return {obj for obj in objects if obj in widgets or subject_of(obj) != obj}
+    return {obj for obj in objects if obj in widgets or HAZE in obj or subject_of(obj) != obj}
 
 
 def cutters() -> set[bpy.types.Object]:
@@ -108,6 +110,14 @@ def prepare_for_export(apply_modifiers: bool, drop_cutters: bool) -> None:
         obj.data = bpy.data.meshes.new(obj.name)
     remove_objects(unwanted - carriers)
     bpy.context.view_layer.update()
+
+
+def move_colours_to_corners() -> None:
+    """Store each mesh's active colours as bytes on its face corners."""
+    for data in bpy.data.meshes:
+        if not data.library and data.color_attributes.active_color:
+            with scratch.operating_on(data):
+                bpy.ops.geometry.color_attribute_convert(domain="CORNER", data_type="BYTE_COLOR")
 
 
 def _apply_modifiers(obj: bpy.types.Object) -> None:

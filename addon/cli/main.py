@@ -20,10 +20,11 @@ from ...core.formats.storage import draft_folder, publish
 from ...core.jobs import Job, T
 from ...core.limits import GIGABYTE
 from ...core.settings.report_rows import rows_of
+from ...core.settings.terrain import LandSettings
 from ...core.settings.verdicts import closure_faults
 from ..blender.images import load_image
 from ..blender.objects import is_editable
-from ..catalogue import CULL_HIDDEN, Entry
+from ..catalogue import BAKE_LIGHTING, CULL_HIDDEN, Entry
 from ..catalogue.entry import GEOMETRY
 from ..live.calls import call
 from ..recipes.lods import finest_of
@@ -31,7 +32,7 @@ from ..recipes.tool import Objects, Outcome, tool_for
 from .arguments import new_parser
 from .cameras import choose_camera
 from .export_prep import cutters, stand_ins
-from .formats import GLTF_SUFFIXES, new_file, open_model, save_model
+from .formats import GLTF_SUFFIXES, format_of, new_file, open_model, save_model
 from .outputs import Guard, output_paths
 from .sources import drop_sources, source_file, sources_loaded
 
@@ -189,8 +190,18 @@ def _needs_a_view(entry: Entry, given: dict[str, Any]) -> bool:
 
 
 def _given_for(target: Path, entry: Entry, given: dict[str, Any]) -> dict[str, Any]:
-    """Only a .blend holds a selection or a mask, so for any other file culling deletes."""
-    if entry is not CULL_HIDDEN or target.suffix.lower() == ".blend":
+    """Only a .blend holds a selection or a mask, so for any other file culling deletes.
+
+    Viewers frame the whole of such a file, so its sea ends with the land, which would otherwise be a speck.
+    """
+    if target.suffix.lower() == ".blend":
+        return given
+    is_lightmap = entry is BAKE_LIGHTING and given.get("target") == "IMAGE"
+    if is_lightmap and not format_of(target, to_write=True).has_second_uvs:
+        raise InputError(f"{target} cannot hold a lightmap's UV map: write glTF, FBX, USD or a .blend")
+    if issubclass(entry.settings, LandSettings):
+        return {"horizon": False} | given
+    if entry is not CULL_HIDDEN:
         return given
     if given.get("action") == "SELECT":
         raise InputError(f"{target} cannot hold a selection: write a .blend, or choose another --action")

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, flags, planar
+from ..arrays import Flags, Floats, Ints, concatenate_columns, flags, indices, offsets, planar, rows
 from ..jobs import Job, nth
 from ..settings.shading import LightSettings
 from ..vectors import dot, reciprocal, scaled, sphere_points, unit
@@ -38,6 +38,23 @@ class Samples:
     origin_indices: Ints
     """(n,) each sample's ray origin."""
 
+    @classmethod
+    def joined(cls, sets: Sequence["Samples"]) -> "Samples":
+        """End to end."""
+        starts = offsets(np.array([len(each.ray_origins) for each in sets]))
+        columns = (
+            (each.positions, each.normals, each.ray_origins, each.origin_indices + start)
+            for each, start in zip(sets, starts, strict=False)
+        )
+        return cls(*concatenate_columns(columns))
+
+    def subset(self, chosen: Ints) -> "Samples":
+        """Those at (n,) indices, each with a ray origin of its own."""
+        origins = rows(self.ray_origins, self.origin_indices.take(chosen))
+        return Samples(
+            rows(self.positions, chosen), rows(self.normals, chosen), origins, indices(len(chosen))
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class DirectLight:
@@ -50,11 +67,20 @@ class DirectLight:
     shadow: Floats
     """(n,) the fraction that arrives, of what would with no occluders."""
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds."""
+        return self.diffuse.nbytes + self.specular.nbytes + self.shadow.nbytes
+
 
 class Lighting:
     """The lamps' and the world's light at some samples. Their shadows must be about the same (3,) origin."""
 
-    def __init__(self, samples: Samples, origin: Floats, settings: LightSettings) -> None:
+    def __init__(
+        self, samples: Samples, origin: Floats, settings: LightSettings, reach: float | None = None
+    ) -> None:
+        self.reach = reach or settings.occlusion_distance or np.inf
+        """Only what is this near shades the world's light."""
         self.samples, self.origin, self.settings = samples, origin, settings
         self.normals = planar(samples.normals.astype(np.float32, copy=False))
 
@@ -64,9 +90,16 @@ class Lighting:
         return np.ascontiguousarray((self.samples.ray_origins - self.origin).T, np.float32)
 
     def direct(
-        self, lights: Sequence[Light], shadows_of: Callable[[Light], Shadows], eye: Floats | None
+        self,
+        lights: Sequence[Light],
+        shadows_of: Callable[[Light], Shadows],
+        eye: Floats | None,
+        fineness: int = 1,
     ) -> Job[DirectLight]:
-        """The lamps' light, with highlights for a (4,) homogeneous `eye` if there is one."""
+        """The lamps' light, with highlights for a (4,) homogeneous `eye` if there is one.
+
+        A small lamp gets `fineness` times its usual shadow rays.
+        """
         origin, count = self.origin, len(self.normals)
         points = planar((self.samples.positions - origin).astype(np.float32))
         to_eye = (
@@ -86,7 +119,7 @@ class Lighting:
                 power = power * light.filter_at(self.samples.positions - light.position)
             unshadowed += (lambert * power).sum(axis=0) * light.gives_diffuse
             if self.settings.shadows and light.casts_shadows:
-                job = self._visibility(light, shadows_of(light), points, lambert.sum(axis=0))
+                job = self._visibility(light, shadows_of(light), points, lambert.sum(axis=0), fineness)
                 visibility = yield from nth(job, number, len(lights))
                 lambert, highlight = lambert * visibility, highlight * visibility
             diffuse += power * light.gives_diffuse * lambert
@@ -147,7 +180,9 @@ class Lighting:
                 tint = tint * light.filter_at(points - light_point.astype(np.float32))
             yield directions, tint * irradiance
 
-    def _visibility(self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats) -> Job[Floats]:
+    def _visibility(
+        self, light: Light, shadows: Shadows, points: Floats, diffuse: Floats, fineness: int
+    ) -> Job[Floats]:
         """(channels, n) the fraction of a lamp's light that arrives. One that looks larger gets more rays."""
         origin_indices = self.samples.origin_indices
         is_lit = flags(origin_indices[diffuse > 0], len(self.samples.ray_origins))
@@ -156,7 +191,7 @@ class Lighting:
         starts, ranks = self.ray_origins.compress(is_lit, axis=1), (is_lit.cumsum() - 1).take(origin_indices)
         middle = starts.mean(axis=1) + self.origin
         size, most = light.angular_size(middle[None]), self.settings.samples // 2
-        count = int(np.clip(round(_SAMPLES_PER_RADIAN * size * most / 32), 1, most))
+        count = int(np.clip(round(fineness * _SAMPLES_PER_RADIAN * size * most / 32), 1, most))
         arriving, total = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
         light_points, is_uneven = (
             light.sample_points(count, middle),
@@ -183,7 +218,7 @@ class Lighting:
 
         Every sample uses the same directions, so there is no noise.
         """
-        count, reach = self.settings.samples, self.settings.occlusion_distance or np.inf
+        count, reach = self.settings.samples, self.reach
         heights, azimuths = golden_lattice(count).T * [[1], [2 * np.pi]]
         arriving, total = (
             np.zeros((1, len(self.normals)), np.float32),
@@ -207,7 +242,7 @@ class Lighting:
         axes, directions, powers = sky_lines(sky, self.settings.samples)
         light, reach = (
             np.zeros((3, len(self.normals)), np.float32),
-            self.settings.occlusion_distance or np.inf,
+            self.reach,
         )
         ahead = 2 * self.samples.origin_indices.astype(np.intp)
         for number, axis in enumerate(axes if len(self.normals) else ()):
@@ -218,10 +253,13 @@ class Lighting:
                 light += power[:, None] * (cosines * through.take(ahead + end, axis=1))
         return light.T
 
-    def is_buried(self, shadows: Shadows) -> Floats:
+    def is_buried(self, shadows: Shadows) -> Job[Flags]:
         """(n,) whether each sample is inside a solid: its rays all leave through more backs than fronts."""
-        buried = np.ones(len(self.normals), bool)
+        suspects = np.arange(len(self.normals))
         for direction in unit(np.array([[0.9, 0.3, 0.2], [-0.2, 0.9, 0.3], [0.3, -0.2, 0.9]])):
-            exits = shadows.exits(self.ray_origins, direction)
-            buried &= exits.take(2 * self.samples.origin_indices + (self.normals @ direction <= 0)) > 0
-        return buried
+            if len(suspects):
+                yield 0.0
+                exits = shadows.exits(self.ray_origins[:, self.samples.origin_indices[suspects]], direction)
+                is_behind = self.normals[suspects] @ direction <= 0
+                suspects = suspects[exits.take(2 * np.arange(len(suspects)) + is_behind) > 0]
+        return flags(suspects, len(self.normals))
