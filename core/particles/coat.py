@@ -66,7 +66,7 @@ class Coat:
         """The emitter, with the way that fur leaves it for its normals. It parts where it faces the comb."""
         is_given = any(self.settings.comb_direction)
         flow = self.backwards if is_given else unit(self.backwards + np.float32(0.45) * _DOWN)
-        along = project_to_plane(flow, self.normals)
+        along = project_to_plane(np.broadcast_to(flow, self.normals.shape), self.normals)
         tilts = np.float32(self.settings.comb * np.pi / 2) * smoothstep(length(along), -0.2, 0.45)
         aims = unit(scaled(self.normals, np.cos(tilts)) + scaled(unit(along), np.sin(tilts)))
         return replace(self.body, points=self.points[None], matrices=np.eye(4)[None], normals=aims)

@@ -37,6 +37,7 @@ def as_curves(obj: Any) -> AbstractContextManager[None]:
 def _ribbons(graph: Graph, curves: Socket) -> Socket:
     """Sweeping a line of no length gives two vertices for each point, which then move apart."""
     vector, tangent = graph.vector, graph("InputTangent")
+    curves = graph("CurveSplineType", curves, spline_type="POLY")  # Each segment is to be one face.
     across = vector("ADD", graph.named(ACROSS, "FLOAT_VECTOR"), (1e-3, 0, 0))  # The user's own have none.
     across = vector("NORMALIZE", vector("CROSS_PRODUCT", vector("CROSS_PRODUCT", tangent, across), tangent))
     curves = graph.store(curves, "side", "FLOAT_VECTOR", vector("MULTIPLY", across, graph("InputRadius")))

@@ -13,7 +13,7 @@ from ....core.arrays import Floats
 from ....core.errors import InputError
 from ....core.mesh import Attribute, Mesh
 from ....core.particles import Strands
-from ....core.particles.binding import ACROSS, HairData, Skin
+from ....core.particles.binding import HairData, Skin
 from ...blender.attributes import carried_names, get, read_attribute, read_positions, write_attribute
 from ...blender.compat import clear_hair
 from ...blender.mesh_read import read_mesh, read_triangles
@@ -28,7 +28,6 @@ _REMESHING = (
     *("ARRAY", "BEVEL", "BOOLEAN", "DECIMATE", "EDGE_SPLIT", "MASK"),
     *("MIRROR", "REMESH", "SCREW", "SOLIDIFY", "WELD", "WIREFRAME"),
 )
-_POLY = 1
 _RESOLUTION = 2
 """Points that Blender evaluates for each segment. Its usual 12 cost more than growing the strands."""
 
@@ -88,8 +87,6 @@ def write_hair(data: Any, hair: HairData) -> None:
         "colour": Attribute("POINT", "FLOAT_COLOR", strands.colours),
         "resolution": Attribute("CURVE", "INT", np.full(len(strands.offsets) - 1, _RESOLUTION)),
     }
-    if ACROSS in hair.layers:  # Each segment is to be one face of a blade.
-        layers["curve_type"] = Attribute("CURVE", "INT8", np.full(len(strands.offsets) - 1, _POLY))
     for label, layer in (layers | hair.layers).items():
         write_attribute(data, label, layer)
     data.surface_uv_map = hair.uv_map

@@ -26,7 +26,7 @@ from ...blender.painted import painted, values_at_corners
 from ...blender.placement import find_camera, read_camera
 from ...blender.scratch_scene import scratch_scene
 from ..scatter.ground import masks_of
-from ..terrain.material import land_colours
+from ..terrain.material import plain_look
 from .read_scene import SURFACES, emitter_of
 
 _TEXELS_ACROSS = 400
@@ -54,8 +54,8 @@ def substrate_signature(settings: StrandSystem) -> object:
     if surface.type == "MESH" and not surface.data.is_editmode:
         found.append(settings.is_grass and masks_of(surface.data))
         if settings.match_surface:
-            land = land_colours(surface.data, materials := _materials(surface))
-            found += [paint_layers(surface.data, materials) if land is None else land]
+            land = plain_look(surface.data, materials := _materials(surface))
+            found += [land or paint_layers(surface.data, materials)]
             found += [read_materials(surface.data), *map(material_signature, material_inputs(materials))]
     if camera:
         found += [definition(camera), read_camera(camera).projection, scene.frame_start, scene.frame_end]
@@ -75,8 +75,8 @@ def read_substrate(settings: StrandSystem, frame: int, limit: float) -> Job[Subs
         if group or settings.match_surface:
             mesh, corners = read_geometry(data), read_triangles(data)
             lengths = values_at_corners(data, mesh, group, corners, "Length Group") if group else None
-        if settings.match_surface and (land := land_colours(data, materials)) is not None:
-            colours = _from_vertices(land, mesh.corner_verts.take(corners))
+        if settings.match_surface and (land := plain_look(data, materials)):
+            colours = _from_vertices(land[0][:, :3], mesh.corner_verts.take(corners))
         elif settings.match_surface:
             layers = paint_layers(data, materials) | {"material_index": read_materials(data)}
             model = Model(mesh.with_attributes(layers), corners, np.array(evaluated.matrix_world)[None])
