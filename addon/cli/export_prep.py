@@ -43,7 +43,7 @@ def stand_ins() -> set[bpy.types.Object]:
     """What is no part of a model: cages, sources that stand for a result, haze and bones' shapes."""
     objects = bpy.context.scene.objects
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    return {obj for obj in objects if obj in widgets or HAZE in obj or subject_of(obj) != obj}
+    return {obj for obj in objects if obj in widgets or obj.get(HAZE) or subject_of(obj) != obj}
 
 
 def cutters() -> set[bpy.types.Object]:

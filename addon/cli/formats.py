@@ -43,7 +43,9 @@ GLTF_SUFFIXES = ".glb", ".gltf"
 _GLTF = {"export_vertex_color": "ACTIVE", "export_cameras": True, "export_lights": True}
 """By default glTF takes only the colours that a material uses, which would lose baked light."""
 _USD_OPTIONS = {"export_animation": True, "use_instancing": True}
-_USD = _Format("wm.usd_import", "wm.usd_export", _USD_OPTIONS, has_hair=True, has_second_uvs=True, is_in_metres=True)
+_USD = _Format(
+    "wm.usd_import", "wm.usd_export", _USD_OPTIONS, has_hair=True, has_second_uvs=True, is_in_metres=True
+)
 _GRIDS = ".asc", ".tif", ".tiff"
 FORMATS = {
     ".blend": _Format("wm.open_mainfile", "wm.save_as_mainfile", {"copy": True}, has_second_uvs=True),
@@ -70,9 +72,20 @@ FORMATS = {
     ".ply": _Format("wm.ply_import", "wm.ply_export", {"export_normals": True}),
     ".stl": _Format("wm.stl_import", "wm.stl_export"),
     ".abc": _Format(
-        "wm.alembic_import", "wm.alembic_export", {"vcolors": True}, has_hair=True, has_second_uvs=True, has_corner_colours=True
+        "wm.alembic_import",
+        "wm.alembic_export",
+        {"vcolors": True},
+        has_hair=True,
+        has_second_uvs=True,
+        has_corner_colours=True,
     ),
-    ".dae": _Format("wm.collada_import", "wm.collada_export", has_one_uv_map=True, has_second_uvs=True, has_corner_colours=True),
+    ".dae": _Format(
+        "wm.collada_import",
+        "wm.collada_export",
+        has_one_uv_map=True,
+        has_second_uvs=True,
+        has_corner_colours=True,
+    ),
     ".vox": _Format("facetry.import_vox", "facetry.export_vox"),
     ".npy": _Format("facetry.import_scan", ""),
     ".bpt": _Format("facetry.import_patches", "facetry.export_patches"),

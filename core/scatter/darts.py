@@ -1,7 +1,7 @@
 """An endless sequence of candidate places, in which each keeps its turn whatever happens elsewhere.
 
-Each triangle throws darts at a steady rate of its own, in proportion to its area and its weight. So asking for
-more only lets the clock run on, and painting out one part of the land leaves the rest as it was.
+Each triangle throws darts at a steady rate of its own, in proportion to its area and its weight. So asking
+for more only lets the clock run on, and painting out one part of the land leaves the rest as it was.
 """
 
 from dataclasses import dataclass, fields

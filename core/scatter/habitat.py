@@ -126,7 +126,7 @@ class Habitat:
         return Habitat(corners, *(rows(each, chosen) for each in others))
 
     def seen_from(self, viewpoint: Viewpoint, reach: float) -> "Habitat":
-        """Less what the camera does not care for, and split so that it cares about evenly for each triangle."""
+        """The part that the camera wants, split until its weight is about even over each triangle."""
 
         def matter(centres: Floats, radii: Floats) -> Flags:
             return viewpoint.weights(centres, reach, radii) > 0

@@ -118,7 +118,7 @@ def _usual_scale(surface: Surface, sizes: Floats, settings: ScatterSettings, met
 
 
 def _plan(thrower: Thrower, footprints: Floats) -> tuple[int, float, float]:
-    """How many to place, the share of their radii that they can have, and a time by which they should have come.
+    """How many to place, the share of their radii that fits, and a time by which they should be placed.
 
     A trial tells how many darts stick. Darts whose areas sum to `a` times the ground's cover about
     a / (1 + 2a) of it.
@@ -128,7 +128,7 @@ def _plan(thrower: Thrower, footprints: Floats) -> tuple[int, float, float]:
     if not isinstance(trial, Darts) or not len(trial):
         where = " that the camera sees" * bool(thrower.viewpoint)
         raise InputError(
-            f"The rules allow no ground{where}: widen them, or flip faces that point down, or set Up to Normal"
+            f"The rules allow no ground{where}: widen them, flip faces that point down, or set Up to Normal"
         )
     sticking = total * len(trial) / _TRIAL_DARTS
     item_area = np.pi * float(np.mean((trial.scales * rows(footprints, trial.variants)) ** 2))

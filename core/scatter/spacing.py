@@ -49,8 +49,8 @@ def _overlaps(
     if not (len(points) and len(others)):
         return
     flatten = GENERIC_ROTATION[:, :2].astype(np.float32) if points.shape[1] == 3 else None
-    (x, y), theirs = ((each if flatten is None else planar(each @ flatten)).T for each in (points, others))
-    for own, other in candidate_pairs(*theirs, x - 2 * radii, x + 2 * radii, y - 2 * radii, y + 2 * radii):
+    (x, y), (u, v) = ((each if flatten is None else planar(each @ flatten)).T for each in (points, others))
+    for own, other in candidate_pairs(u, v, x - 2 * radii, x + 2 * radii, y - 2 * radii, y + 2 * radii):
         larger, smaller = rows(radii, own), rows(other_radii, other)
         is_asked = (smaller < larger) | ((smaller == larger) & (other < own if is_mutual else True))
         asked = np.flatnonzero(is_asked)

@@ -295,7 +295,7 @@ class LandscapeSettings(Settings):
     )
     size: float = setting(
         0.0,
-        "The length of the near land's side. Zero gives the real 1,600 m, and any other makes a model to scale",
+        "The near land's side. Zero gives the real 1,600 m, and any other length makes a model to scale",
         low=0.0,
         high=1e6,
         unit="DISTANCE",

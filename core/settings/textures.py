@@ -251,7 +251,7 @@ class BackdropSettings(SourceSettings):
     samples: int = setting(24, "Render samples for each pixel", low=1, high=4096)
     haze: float = setting(
         0.0,
-        "The distance over which what lies beyond the card fades most of the way into haze. Zero is clear air",
+        "The distance beyond the card at which things have mostly faded into haze. Zero is clear air",
         low=0.0,
         unit="DISTANCE",
     )

@@ -82,7 +82,9 @@ def trace_ahead(bakes: Sequence[tuple[Mesh, Surroundings]], settings: BakeSettin
         yield 0.1 * number / len(bakes)
         baker = _Baker(mesh, surroundings, settings)
         places, samples, is_buried = baker.sampled()
-        sets.append(samples if is_buried is None else samples.subset(baker.surface.thinned(places, is_buried)[0]))
+        sets.append(
+            samples if is_buried is None else samples.subset(baker.surface.thinned(places, is_buried)[0])
+        )
     yield from portion(baker.meter.bounced(sets), 0.1, 1)
 
 

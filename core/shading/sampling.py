@@ -183,7 +183,9 @@ class Surface:
         if not len(slivers := np.flatnonzero(_SLIVER * length(normals) < longest**2)):
             return chosen, sources
         own = chosen.take(slivers)
-        points = interpolate_corners(self.shape.corner_points, rows(places.corners, own), rows(places.weights, own))
+        points = interpolate_corners(
+            self.shape.corner_points, rows(places.corners, own), rows(places.weights, own)
+        )
         cells = np.floor(points.T * (_SAMPLES_ACROSS / 2 / extent(self.shape.positions))).astype(np.int32)
         ways = np.rint(unit(rows(normals, slivers)).T * 16).astype(np.int32)
         leaders = indices(len(chosen))

@@ -74,7 +74,9 @@ def candidate_pairs(
             chosen = large[block]
             own = near.take(chosen)
             runs, lines = ragged(lowest.take(chosen), heights.take(chosen))
-            low, high = _spans(triangles[0].take(own, axis=1), triangles[1].take(own, axis=1), runs, up.extents(lines))
+            low, high = _spans(
+                triangles[0].take(own, axis=1), triangles[1].take(own, axis=1), runs, up.extents(lines)
+            )
             low, high = np.fmax(low, rows(left.take(own), runs)), np.fmin(high, rows(right.take(own), runs))
             yield from pairs(rows(own, runs), lines, across.of(low), across.of(high))
         heights[large] = 0

@@ -19,7 +19,7 @@ class Viewpoint:
     """One camera at several moments. A place counts as it does when it is best seen."""
     only_in_view: bool = True
     thin_beyond: float = 0.0
-    """The distance past which weights fall by its square, which keeps a picture even. Zero for no such fall."""
+    """Past this distance weights fall by its square, which keeps a picture even. Zero for no fall."""
 
     def weights(self, points: Floats, reach: Floats | float, slack: Floats | float = 0.0) -> Floats:
         """(n,) from 0 to 1, for things of this `reach` at (n, 3) points.

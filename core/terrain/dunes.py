@@ -50,7 +50,7 @@ def dunes_job(fractal: Fractal) -> Job[Floats]:
 
 
 def _disturbance(fractal: Fractal, levels: int) -> tuple[Floats, Floats, Floats]:
-    """Three grids with margins: the shift of the phase in dunes, their tallness, and the ground under them."""
+    """Three grids with margins: the dunes' shift of phase, their height, and the ground under them."""
     real, imaginary = (fractal.field(layer, (0.2, 0.4, 0.8, 0.6), levels) for layer in (1, 2))
     real += 0.2
     power = real * real + imaginary * imaginary

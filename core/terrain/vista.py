@@ -1,7 +1,7 @@
 """The sketches of a composed landscape, for a viewer at the origin who looks along +Y.
 
-The seed moves every shore, hill and peak, and leaves the composition as it is: a meadow in front, water in the
-middle, wooded slopes that step back on either side, and a gap between them in which the mountains stand.
+The seed moves every shore, hill and peak, and leaves the composition as it is: a meadow in front, water in
+the middle, wooded slopes that step back on either side, and a gap between them in which the mountains stand.
 Lengths are in metres, and `metre` is the length of one in the result.
 """
 

@@ -29,7 +29,7 @@ def test_from_the_bottom_of_the_picture_come_meadow_water_forest_mountains_and_s
         way = eye.to_3x3() @ Vector((0, height * top.y, top.z))
         hit = scene.ray_cast(depsgraph, eye.translation, way)[4]
         met.append("Sky" if not hit else "Forest" if hit.name in ("Conifers", "Broadleaf") else hit.name)
-    order = [name for name in dict.fromkeys(met)]
+    order = list(dict.fromkeys(met))
     assert order == ["Land", "Land Water", "Forest", "Mountains", "Sky"]
     assert met.count("Land") >= 5 <= met.count("Mountains")
 

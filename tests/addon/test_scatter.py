@@ -183,7 +183,8 @@ def test_gltf_holds_each_item_once_and_every_instance_where_it_was(way, tmp_path
         assert len(document["meshes"]) == len(document["nodes"]) == 2
     else:
         scenes.reopen(tmp_path / "in.blend")
-        assert cli.run(["rebuild", str(tmp_path / "in.blend"), str(path := tmp_path / way)]) == 0
+        path = tmp_path / way
+        assert cli.run(["rebuild", str(tmp_path / "in.blend"), str(path)]) == 0
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(path))
     copies = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.data.users > 1]

@@ -10,18 +10,17 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Floats, rows
-from ....core.errors import InputError, SettingError, about
+from ....core.errors import InputError, about
 from ....core.formats.arrays import read_npy
 from ....core.jobs import Job
 from ....core.limits import check_size
-from ....core.mesh import Mesh
 from ....core.particles import Body, Force, Stage
 from ....core.particles.stage import track_of
 from ....core.settings.particles import ParticleObjects
 from ...blender import scratch
 from ...blender.animation import animation_curves, definition, dependencies, is_animated
-from ...blender.attributes import read_attribute, read_normals, read_positions
-from ...blender.mesh_read import read_mesh, read_triangles, read_weights
+from ...blender.attributes import read_normals, read_positions
+from ...blender.mesh_read import read_mesh, read_triangles
 from ...blender.objects import find_collection, find_object, reference
 from ...blender.painted import painted, values_at_corners
 from ...blender.progress import FIRST_SLICE

@@ -23,7 +23,7 @@ from ...blender import scratch
 from ...blender.attributes import read_positions, read_present
 from ...blender.console import silenced
 from ...blender.nodes import items_held_by, own_modifier, own_tree
-from ...blender.objects import reference
+from ...blender.objects import mesh_of, reference
 from ...blender.placement import world_matrix
 from ...blender.render_settings import at_render_settings
 from ...blender.scratch_scene import scratch_scene
@@ -72,7 +72,7 @@ class ExportScatter(Tool[ScatterExport]):
 
     def run(self, objects: Objects, settings: ScatterExport, limit: float) -> Job[Outcome]:
         path = check_suffix(output_path(settings.filepath, ".csv"), self.entry.extensions)
-        count = sum(len(obj.data.vertices) for obj in objects)
+        count = sum(len(mesh_of(obj).vertices) for obj in objects)
         if path.suffix.lower() == ".csv":
             yield from write_table(path, *_table(objects, settings.axes))
         else:
@@ -107,7 +107,7 @@ def _metres() -> float:
 
 @contextmanager
 def items_for_gltf(scatters: Objects, metres: float) -> Iterator[tuple[Any, dict[str, Instances]]]:
-    """A collection in the scene with one of each item at the origin, and what `add_instances` must do with them.
+    """A collection with one of each item at the origin, and the places that `add_instances` gives them.
 
     Blender's exporter would write a node for every instance, or leave them out.
     """
@@ -123,11 +123,9 @@ def items_for_gltf(scatters: Objects, metres: float) -> Iterator[tuple[Any, dict
                 chosen = placed.variants % len(layout) == number
                 own = positions[chosen], rotations[chosen], np.repeat(placed.scales[chosen, None], 3, axis=1)
                 for matrix, part in zip(matrices, parts, strict=False):
-                    for data in (
-                        _meshes_of(part, Matrix.Scale(metres, 4) @ matrix, stack)
-                        if part and chosen.any()
-                        else ()
-                    ):
+                    if not (part and chosen.any()):
+                        continue
+                    for data in _meshes_of(part, Matrix.Scale(metres, 4) @ matrix, stack):
                         copy = stack.enter_context(scratch.temporary(bpy.data.objects.new(part.name, data)))
                         collection.objects.link(copy)
                         instances[copy.name] = own
@@ -139,6 +137,7 @@ def _meshes_of(part: Any, matrix: Matrix, stack: ExitStack) -> list[Any]:
     meshes, name = [], reference(part)
     with at_render_settings([part]), scratch_scene([name], bpy.context.scene.frame_start) as scene:
         inverse = scene[name].matrix_world.inverted_safe()
+        instance: Any
         for instance in scene.depsgraph.object_instances:
             if instance.object.type == "MESH" and instance.object.data.polygons:
                 data = stack.enter_context(scratch.temporary(instance.object.data.copy()))

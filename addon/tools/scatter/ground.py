@@ -40,7 +40,7 @@ def surface_of(settings: ScatterSystem) -> Any:
 
 
 def read_surface(settings: ScatterSystem) -> tuple[Surface, Floats]:
-    """As it is at the scene's first frame, with the scene's axes and its own origin. Also its (4, 4) matrix."""
+    """The surface at the first frame, with the scene's axes and its own origin, and its (4, 4) matrix."""
     obj = surface_of(settings)
     with scratch_scene([settings.source], bpy.context.scene.frame_start) as scene:
         evaluated = scene[settings.source]
@@ -101,7 +101,11 @@ def read_viewpoint(settings: ScatterSystem, origin: Floats) -> Viewpoint | None:
 
 def scatters_on(surface: bpy.types.Object) -> list[Any]:
     """From the earliest."""
-    found = [obj for obj in bpy.data.objects if ORDER in obj and source_of(obj, ["INSTANCES"]) == surface]
+    found = [
+        obj
+        for obj in bpy.data.objects
+        if obj.get(ORDER) is not None and source_of(obj, ["INSTANCES"]) == surface
+    ]
     return sorted((obj for obj in found if obj.users_scene), key=lambda obj: obj[ORDER])
 
 
@@ -116,7 +120,7 @@ def read_footprints(scatters: Sequence[Any]) -> list[tuple[Floats, Floats]]:
     """The (n, 3) positions and (n,) radii of each, measured as `read_surface` measures."""
     return [
         (
-            transformed(read_positions(obj.data), np.float32(obj.matrix_basis)),
+            transformed(read_positions(obj.data), np.array(obj.matrix_basis, np.float32)),
             read_attribute(obj.data, "footprint").values,
         )
         for obj in scatters

@@ -80,6 +80,7 @@ def read_items(families: dict[Any, list[Any]], settings: ScatterSystem, metre: f
     with scratch_scene(names, bpy.context.scene.frame_start) as scene:
         boxes, triangles = {name: [np.zeros((0, 3))] for name in names}, dict.fromkeys(names, 0)
         owners = {scene[name].original: name for name in names}
+        instance: Any
         for instance in scene.depsgraph.object_instances:
             obj, name = instance.object, owners.get((instance.parent or instance.object).original)
             if name and obj.type in ("MESH", "CURVES"):

@@ -101,7 +101,7 @@ class Scatter(Generator[ScatterSystem, _Inputs, _Made]):
         return self.settings_for([find_object(kept["source"])] if kept["source"] else [stored.id_data], kept)
 
     def run(self, objects: Objects, settings: ScatterSystem, limit: float) -> Job[Outcome]:
-        """A call on a scatter changes it, unless it asks for other items, which then join it on its surface."""
+        """A call on a scatter changes it. If it asks for other items, they join it on its surface."""
         earlier = self.settings_of(objects[0])
         chosen = earlier and (earlier.preset, earlier.item, earlier.sources)
         if earlier and (len(objects) > 1 or chosen != (settings.preset, settings.item, settings.sources)):

@@ -53,7 +53,7 @@ def variants_of(preset: str) -> dict[str, Mesh]:
 
 
 def tints(preset: str, placements: Placements, tint: tuple[float, ...]) -> Floats:
-    """(n, 4) a factor on each one's colours. Each has a shade of its own, and shares one with its neighbours."""
+    """(n, 4) a factor on each one's colours: a shade of its own, times one that its neighbours share."""
     across = np.float32(_STAND * placements.footprint[:1000].mean()) if len(placements) else 1
     shared = Waves.of(7, 8, 2.0, 0.5).values(placements.position / (across or 1))
     lighter, yellower = (2 * uniform(0, 3, placements.id, 2) - 1).T

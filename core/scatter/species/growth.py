@@ -130,7 +130,7 @@ def wood(limbs: Limbs, sides: int, colour: Sequence[float], dice: Dice) -> Part:
 
 
 def leaves(stalks: Floats, blades: Floats, facing: Floats, breadth: float, colours: Floats) -> Part:
-    """A kite along each of the (n, 3) `blades`, as nearly `facing` as it can, and `breadth` of its length wide."""
+    """A kite along each of (n, 3) `blades`, turned towards `facing`, and `breadth` of its length wide."""
     across = cross(blades, unit(facing - scaled(unit(blades), (facing * unit(blades)).sum(axis=1))))
     widest, fold = stalks + 0.42 * blades, 0.15 * cross(unit(across), blades) * breadth
     across *= breadth / 2
