@@ -15,6 +15,7 @@ import npatch
 import particles
 import patches
 import queries
+import scatter
 import simplify
 import solids
 import sweep
@@ -34,6 +35,7 @@ CASES = [
     *queries.CASES,
     *patches.CASES,
     *terrain.CASES,
+    *scatter.CASES,
     *particles.CASES,
     *drawings.CASES,
     *lighting.CASES,

@@ -23,7 +23,7 @@ def _draw(name: str, points: tuple[tuple[float, float], ...]) -> None:
 
 
 def compose() -> None:
-    bpy.ops.facetry.add_terrain(preset="HILLS", size=scenery.SIZE, levels=10)
+    bpy.ops.facetry.add_terrain(preset="HILLS", size=scenery.SIZE, levels=scenery.LEVELS)
     bpy.ops.mesh.primitive_cone_add(radius1=900, depth=560, location=(800, 1000, 340))
     bpy.ops.facetry.stamp_terrain()
     bpy.ops.mesh.primitive_uv_sphere_add(radius=400, location=(-1150, 250, 180), scale=(1, 1, 0.3))
@@ -40,6 +40,7 @@ def compose() -> None:
 def make(picture: Path) -> None:
     studio.new_scene()
     compose()
+    scenery.add_sun(22, 250)
     scenery.add_sky(22, 250)
     scenery.look(Vector((-100, -2250, 900)), Vector((50, 0, 110)), lens=31)
     studio.render(picture, (1400, 700), "AgX")

@@ -21,6 +21,7 @@ import npatch
 import particles
 import patches
 import refining
+import scatter
 import shading
 import simplify
 import solids
@@ -42,6 +43,7 @@ EXAMPLES = (
     patches,
     terrain,
     composing,
+    scatter,
     particles,
     strands,
     drawings,

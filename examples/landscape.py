@@ -8,7 +8,7 @@ import studio
 
 def make(picture: Path) -> None:
     studio.new_scene()
-    bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = size = 1200, 500
+    bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = size = 1600, 700
     bpy.context.scene.render.resolution_percentage = studio.PERCENTAGE
-    bpy.ops.facetry.add_landscape()
-    studio.render(picture, size)
+    bpy.ops.facetry.add_landscape(**{} if studio.PERCENTAGE >= 100 else {"levels": 7, "grass": 10_000})
+    studio.render(picture, size, "AgX")

@@ -1,36 +1,26 @@
 """Open air for pictures of land: a physical sky, haze, and a camera at eye level."""
 
 import bpy
-import numpy as np
 import studio
 from mathutils import Vector
 
+from facetry.addon.blender import atmosphere
 from facetry.addon.blender.nodes import Graph
 
 SIZE, EYE = 4000, 1.7
-HAZE, VISIBILITY = (0.48, 0.66, 0.98), 48_000
+LEVELS = 10 if studio.PERCENTAGE >= 100 else 7
 
 
 def add_sun(elevation: float, bearing: float) -> None:
     """In degrees."""
-    bpy.ops.object.light_add(type="SUN", rotation=np.radians([90 - elevation, 0, 180 - bearing]))
-    bpy.context.object.data.energy, bpy.context.object.data.color = 6.8, (1, 0.92, 0.8)
+    atmosphere.add_sun(atmosphere.Weather(elevation, bearing))
 
 
 def add_sky(elevation: float, bearing: float) -> None:
-    """A fine day for a sun at these angles, with thin cloud, and haze that blues the distance."""
-    world = bpy.context.scene.world = bpy.data.worlds.new("Sky")
-    graph = Graph.material(world)
-    angles = {"sun_elevation": np.radians(elevation), "sun_rotation": np.radians(bearing)}
-    sky, direction = graph("TexSky", sun_disc=False, altitude=2500, **angles), graph("TexCoord")
-    height = graph.node("SeparateXYZ", direction).outputs["Z"]
-    overhead = graph.vector("DIVIDE", direction, graph.math("ADD", height, 0.12))
-    clouds = graph("MapRange", graph("TexNoise", overhead, Scale=0.8, Detail=7, Roughness=0.62), 0.52, 0.75)
-    clouds = graph.math("MULTIPLY", clouds, graph("MapRange", height, 0, 0.1))
-    graph.end("OutputWorld", graph("Background", graph("MixRGB", clouds, sky, (12, 12, 12.5, 1)), 0.125))
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 64
-    bpy.ops.mesh.primitive_cube_add(size=SIZE, location=(0, 0, -19.5 * SIZE), scale=(250, 250, 40))
-    fill_with_air(bpy.context.object, HAZE, VISIBILITY)
+    """A fine day for a sun at these angles, with some cloud, and haze that blues the distance."""
+    weather = atmosphere.Weather(elevation, bearing, clouds=0.3, visibility=48_000)
+    bpy.context.scene.world = atmosphere.new_physical_sky(weather)
+    atmosphere.add_haze(weather, 1, 250 * SIZE, SIZE / 2)
 
 
 def fill_with_air(obj: bpy.types.Object, colour: studio.Colour, visibility: float) -> None:

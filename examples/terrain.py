@@ -10,7 +10,6 @@ import studio
 from mathutils import Vector
 
 TILE, COLUMNS = (600, 338), 3
-LEVELS = 10 if studio.PERCENTAGE >= 100 else 7
 
 
 class View(NamedTuple):
@@ -75,7 +74,7 @@ def _photographs(preset: str, picture: Path) -> list[np.ndarray]:
     """The (rows, columns, 4) pixels of its two views."""
     shoot, views = SHOOTS[preset], []
     studio.new_scene()
-    bpy.ops.facetry.add_terrain(preset=preset, size=scenery.SIZE, levels=LEVELS)
+    bpy.ops.facetry.add_terrain(preset=preset, size=scenery.SIZE, levels=scenery.LEVELS)
     land = bpy.context.object
     if shoot.has_rivers:
         bpy.ops.facetry.add_water()
