@@ -38,7 +38,7 @@ _BLADE_BYTES = 250
 _NIGHT = 0.06
 """A little over the grey that a new file's world has."""
 _SKETCH_LEVELS = 6
-_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 33.0, 29.0, math.radians(1.8)
+_EYE, _TO_THE_SHORE, _LENS, _PITCH = 1.8, 30.0, 29.0, math.radians(1.8)
 _Settings = dict[str, Any]
 
 
@@ -149,10 +149,9 @@ def _viewpoint(land: Any, metre: float) -> Vector:
     """At eye level on the meadow, a stone's throw from wherever the shore has come to be."""
     points = read_positions(land)
     is_wet = read_attribute(land, "water").values > 0.5 if "water" in land.attributes else points[:, 2] < 0
-    ahead = points[
-        is_wet & (np.abs(points[:, 0]) < 20 * metre) & (points[:, 1] > -vista.BEHIND * metre / 2), 1
-    ]
-    y = (ahead.min() if len(ahead) else 0) - _TO_THE_SHORE * metre
+    is_ahead = (np.abs(points[:, 0]) < 20 * metre) & (points[:, 1] > -vista.BEHIND * metre / 2)
+    water = points[is_ahead & is_wet, 1].min(initial=vista.WIDTH * metre / 10)
+    y = points[is_ahead & (points[:, 1] < water), 1].max(initial=0) - _TO_THE_SHORE * metre
     nearest = np.argpartition(length(points[:, :2] - (0, y)), 3)[:4]
     return Vector((0, y, points[nearest, 2].max() + _EYE * metre))
 
