@@ -12,11 +12,12 @@ from ..space.coincidence import coincident
 from ..space.nearest_first import SearchTree
 from ..space.rays import first_hits
 from ..vectors import cross, length, project_to_plane, scaled, unit, width
+from .clumps import cell_mates
 from .emitters import Sites
 from .stage import Body
 
 _DOWN = np.array([0, 0, -1], np.float32)
-_SHORTEST = 0.15
+_SHORTEST = 0.2
 """As a share of the length on the body."""
 _STOOP = 0.05
 """A shape whose top is this share of its size away from over its middle has a head at that end."""
@@ -58,14 +59,14 @@ class Coat:
         centres, areas = self._faces[0], length(self._faces[1])
         top = areas * smoothstep(centres[:, 2], centres[:, 2].mean(), centres[:, 2].max() + 1e-9) ** 2
         if not top.sum() > 0:
-            return 0 * _DOWN
-        stoop = (areas @ centres / areas.sum() - top @ centres / top.sum()) * np.float32([1, 1, 0])
+            return np.zeros(3, np.float32)
+        stoop = (areas @ centres / areas.sum() - top @ centres / top.sum()) * (1 + _DOWN)
         return unit(stoop) * (length(stoop) > _STOOP * width(self.points))
 
     def combed(self) -> Body:
         """The emitter, with the way that fur leaves it for its normals. It parts where it faces the comb."""
         is_given = any(self.settings.comb_direction)
-        flow = self.backwards if is_given else unit(self.backwards + np.float32(0.45) * _DOWN)
+        flow = self.backwards if is_given else unit(self.backwards + 0.45 * _DOWN)
         along = project_to_plane(np.broadcast_to(flow, self.normals.shape), self.normals)
         tilts = np.float32(self.settings.comb * np.pi / 2) * smoothstep(length(along), -0.2, 0.45)
         aims = unit(scaled(self.normals, np.cos(tilts)) + scaled(unit(along), np.sin(tilts)))
@@ -79,14 +80,23 @@ class Coat:
         roots = sites.blend(lambda chosen, n: rows(self.points, self.body.triangles[:, n].take(chosen)))
         inwards = -unit(sites.blend(lambda chosen, n: rows(self.normals[:, n], chosen)))
         size, tree = width(self.points), SearchTree(self.points, self.body.triangles)
-        thickness = np.full(len(roots), size, np.float32)
+        thickness: Floats = np.full(len(roots), size, np.float32)
         for block in blocks(len(roots), 4):
             yield block.start / len(roots)
             starts = planar(roots[block] + np.float32(1e-3 * size) * inwards[block])
             rays, _, _, distances = first_hits(tree, starts, inwards[block], thickness[block])
             thickness[block][rays] = distances
-        shares = np.minimum(thickness / np.float32(max(np.quantile(thickness, 0.6), 1e-30)), 1)
+        thickness = _without_outliers(thickness + 1e-3 * size, roots, size / 40)
+        shares: Floats = np.minimum(thickness / float(np.quantile(thickness, 0.6)), 1)
         if self.backwards[:2].any() and not any(self.settings.comb_direction):
             nose = self.points[(self.points @ (self.backwards + np.float32(0.3) * _DOWN)).argmin()]
             shares *= smoothstep(length(roots - nose) / size, *_FACE)
         return 1 - np.float32(self.settings.fit_features * (1 - _SHORTEST)) * (1 - shares)
+
+
+def _without_outliers(thickness: Floats, roots: Floats, reach: float) -> Floats:
+    """A ray from a sole runs up the whole leg, so each is held to near its neighbours' harmonic mean."""
+    for firsts in cell_mates(roots, reach):
+        counts, sums = np.bincount(firsts).take(firsts), np.bincount(firsts, 1 / thickness).take(firsts)
+        thickness = np.minimum(thickness, 1.2 * counts / sums).astype(np.float32)
+    return thickness

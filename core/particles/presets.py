@@ -65,7 +65,7 @@ _PARTICLES: dict[str, dict[str, Any]] = {
 _STRANDS: dict[str, dict[str, Any]] = {
     "GRASS": {},
     "FUR": dict(
-        count=120_000, length=0.11, width=0.0035, aim="NORMAL", spread=0.22, droop=0.25, turbulence=0.3,
+        count=120_000, length=0.11, width=0.004, aim="NORMAL", spread=0.25, droop=0.15, turbulence=0.3,
         clumping=0.35, clump_size=0.035, variation=0.35, comb=0.65, fit_features=1.0,
         **_colours((0.1, 0.04, 0.012), (0.42, 0.19, 0.05), (0.75, 0.55, 0.3)),
     ),
@@ -83,6 +83,8 @@ _STRANDS: dict[str, dict[str, Any]] = {
 _REAL_GRASS = 0.45
 """The length in metres of a meadow's tallest stalks."""
 _MOST_BLADES = 300_000
+_THICK = 3
+"""Grass that is seen from above needs this many times the blades that hide the ground at a slant."""
 
 _DIMENSIONS = {
     **dict.fromkeys(("size", "scatter", "eddy_size"), (1, 0)),
@@ -129,7 +131,7 @@ def meadow_preset(across: float, area: float, is_terrain: bool, metre: float = 1
         return replace(_scaled(grass, {"width": 5}), count=_MOST_BLADES)
     grass = _scaled(grass, {"width": float(np.interp(grass.length / real, (0.6, 1), (1, 0.6)))})
     wanted = full_count(area, grass)
-    count = int(np.clip(round(wanted, -3), grass.count, _MOST_BLADES))
+    count = int(np.clip(round(_THICK * wanted, -3), grass.count, _MOST_BLADES))
     return replace(grass, count=count, near_camera=wanted > 1.5 * _MOST_BLADES)
 
 

@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, first_equal, indices, offsets, rows
+from ..arrays import Floats, Ints, indices, offsets, rows
 from ..colours import ramp
 from ..errors import InputError
-from ..hashing import mix
 from ..jobs import Job, finish, portion
 from ..limits import DEFAULT_LIMIT, check_size
 from ..noise import uniform
 from ..settings.particles import ParticleSettings, StrandSettings
-from ..space.binning import GENERIC_ROTATION
-from ..vectors import dot, length, reciprocal, scaled
+from ..vectors import length, reciprocal, scaled
 from .bake import Bake
+from .clumps import clump_guides
 from .coat import Coat
 from .emitters import Sites, surface_sites
 from .meadow import patchiness, sow
@@ -58,7 +57,9 @@ def check_strands(settings: StrandSettings, limit: float) -> None:
     check_size(points * _POINT_BYTES, limit, "The strands", "lower Count or Segments")
 
 
-def strands_job(settings: StrandSettings, stage: Stage, limit: float, substrate: Substrate | None = None) -> Job[Strands]:
+def strands_job(
+    settings: StrandSettings, stage: Stage, limit: float, substrate: Substrate | None = None
+) -> Job[Strands]:
     """`grow_strands`, as a job."""
     check_strands(settings, limit)
     if settings.preset == "STREAMLINES":
@@ -82,7 +83,8 @@ def _hair(settings: StrandSettings, stage: Stage, substrate: Substrate) -> Job[S
         if settings.comb:
             stage, flight = replace(stage, emitter=coat.combed()), replace(flight, aim="NORMAL")
     if substrate.lengths is not None:
-        trims *= at_sites(substrate.lengths, roots).clip(0, 1)
+        painted = at_sites(substrate.lengths, roots).clip(0, 1)
+        trims, widths = trims * painted, widths * np.sqrt(painted)
 
     stage = replace(stage, colliders=colliders, gravity=(0, 0, -1), frame_rate=settings.segments)
     bake = yield from portion(simulate_job(flight, stage, np.inf, roots), 0.3, 0.7)
@@ -100,15 +102,17 @@ def _hair(settings: StrandSettings, stage: Stage, substrate: Substrate) -> Job[S
     yield 0.8
     along = np.linspace(0, 1, count, dtype=np.float32)
     if settings.clumping and settings.clump_size:
-        guides = _guides(paths[0], from_root[1], settings.clump_size)
-        paths += (paths.take(guides, axis=1) - paths) * (settings.clumping * along[:, None] * trims)[..., None]
+        guides = clump_guides(paths[0], from_root[1], settings.clump_size)
+        paths += (paths.take(guides, axis=1) - paths) * (settings.clumping * along[:, None] * trims)[
+            ..., None
+        ]
     yield 0.9
     stops: Any = settings.colours
     if settings.match_surface and substrate.colours:
         stops, tints = _GRASS_SHADES if settings.is_grass else _FUR_SHADES, tints * substrate.colours(roots)
     factors = np.ones((settings.count, 1, 4), np.float32)
     factors[:, 0, :3] = tints
-    radii = np.outer(widths * np.sqrt(trims), settings.width / 2 * (1 - settings.taper * along**2))
+    radii = np.outer(widths, settings.width / 2 * (1 - settings.taper * along**2))
     return Strands(
         count * indices(settings.count + 1),
         paths.transpose(1, 0, 2).reshape(-1, 3),
@@ -146,20 +150,6 @@ def _cut(paths: Floats, fractions: Floats) -> Floats:
     before = np.minimum(places.astype(np.intp), len(paths) - 2)
     a, b = (paths[at, indices(len(fractions))] for at in (before, before + 1))
     return a + scaled(b - a, places - before)
-
-
-def _guides(roots: Floats, directions: Floats, size: float) -> Ints:
-    """(strands,) the guide that each clumps to: the nearer of the first strands in its cells of two grids."""
-    guides, gaps = indices(len(roots)), np.full(len(roots), np.inf)
-    places = roots @ (GENERIC_ROTATION / (1.5 * size))
-    for stagger in 0, 0.5:
-        firsts = first_equal(mix(*np.floor(places + stagger).astype(np.int64).T))
-        gap = length(rows(roots, firsts) - roots)
-        nearer = (gap < gaps) & (
-            dot(rows(directions, firsts), directions) > 0
-        )  # Not on the far side of an ear.
-        guides, gaps = np.where(nearer, firsts, guides), np.where(nearer, gap, gaps)
-    return guides
 
 
 def _streamlines(settings: StrandSettings, stage: Stage) -> Job[Strands]:

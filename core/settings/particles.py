@@ -269,12 +269,20 @@ class StrandSettings(Settings):
         **_COAT,
     )
     fit_features: float = setting(
-        0.0, "How much shorter they are on the face, and on thin parts such as ears and legs", **_COAT, **_SHARE
+        0.0,
+        "How much shorter they are on the face, and on thin parts such as ears and legs",
+        **_COAT,
+        **_SHARE,
     )
 
     wind: tuple[float, ...] = _wind()
     sway: float = setting(
-        1.0, "How far the scene's Wind force fields move the blades", low=0, high=100, when=_GRASS, section="Forces"
+        1.0,
+        "How far the scene's Wind force fields move the blades",
+        low=0,
+        high=100,
+        when=_GRASS,
+        section="Forces",
     )
     drape: bool = setting(
         False, "Keep them out of the surface that they grow on", when=_FUR, section="Forces"
@@ -290,7 +298,9 @@ class StrandSettings(Settings):
         when=_FUR,
         section="Look",
     )
-    first_colour: Colour = setting((0.02, 0.06, 0.008, 1.0), "The colour at the root, or if slow", **_OWN_COLOUR)
+    first_colour: Colour = setting(
+        (0.02, 0.06, 0.008, 1.0), "The colour at the root, or if slow", **_OWN_COLOUR
+    )
     middle_colour: Colour = setting((0.1, 0.24, 0.025, 1.0), "The colour half way", **_OWN_COLOUR)
     last_colour: Colour = setting((0.3, 0.42, 0.07, 1.0), "The colour at the tip, or if fast", **_OWN_COLOUR)
 

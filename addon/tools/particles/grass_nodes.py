@@ -41,6 +41,8 @@ def _ribbons(graph: Graph, curves: Socket) -> Socket:
     across = vector("ADD", graph.named(ACROSS, "FLOAT_VECTOR"), (1e-3, 0, 0))  # The user's own have none.
     across = vector("NORMALIZE", vector("CROSS_PRODUCT", vector("CROSS_PRODUCT", tangent, across), tangent))
     curves = graph.store(curves, "side", "FLOAT_VECTOR", vector("MULTIPLY", across, graph("InputRadius")))
+    for name in ACROSS, EXPOSURE, "radius":  # They would be copied to every vertex.
+        curves = graph("RemoveAttribute", curves, Name=name)
     mesh = graph("CurveToMesh", curves, graph("CurvePrimitiveLine", (0, 0, 0), (0, 0, 0)))
     sign = graph.math("MULTIPLY_ADD", graph.math("MODULO", graph("InputIndex"), 2), 2, -1)
     mesh = graph("SetPosition", mesh, Offset=vector("MULTIPLY", graph.named("side", "FLOAT_VECTOR"), sign))
@@ -66,7 +68,9 @@ def _swayed(graph: Graph, curves: Socket, leans: Floats, blade: float, frames: r
     push = vector("MULTIPLY", push, graph.math("MULTIPLY", gust, graph.named(EXPOSURE)))
     push = graph("FieldAtIndex", Index=first, Value=push, data_type="FLOAT_VECTOR")
     stem = vector("SUBTRACT", position, root)
-    bent = vector("NORMALIZE", vector("MULTIPLY_ADD", push, graph("SplineParameter"), vector("NORMALIZE", stem)))
+    bent = vector(
+        "NORMALIZE", vector("MULTIPLY_ADD", push, graph("SplineParameter"), vector("NORMALIZE", stem))
+    )
     return graph("SetPosition", curves, Position=vector("MULTIPLY_ADD", bent, vector("LENGTH", stem), root))
 
 

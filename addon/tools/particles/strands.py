@@ -17,13 +17,14 @@ from ....core.particles.binding import ACROSS, HairData, Skin, as_grass, hair_on
 from ....core.particles.blades import blades, cards
 from ....core.particles.breeze import breeze_at
 from ....core.particles.presets import meadow_preset
-from ....core.particles.substrate import Substrate
-from ....core.terrain.cover import ATTRIBUTES, COLOUR
 from ....core.particles.strands import check_strands, strands_job
+from ....core.particles.substrate import Substrate
 from ....core.settings import Settings
 from ....core.settings.particles import ParticleObjects, StrandSettings, StrandSystem
+from ....core.terrain.cover import ATTRIBUTES, COLOUR
+from ....core.vectors import unit
 from ...blender import materials
-from ...blender.attributes import read_attribute
+from ...blender.attributes import get, read_attribute
 from ...blender.links import is_frozen, point
 from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
@@ -40,15 +41,17 @@ from ...recipes.tool import Objects, Outcome, Tool
 from ..terrain.environment import environment_of
 from ..terrain.material import climate_shown
 from . import grass_nodes
-from .substrate import camera_of, read_substrate, substrate_signature, substrate_sources
 from .effects import kept_by_a_new_preset
 from .hair import MARK, read_skin, read_strands, write_follower, write_hair
 from .read_scene import SURFACES, colliders_of, emitter_of, fields_of, read_stage, signature, span_of, watched
+from .substrate import camera_of, read_substrate, substrate_signature, substrate_sources
 
 _GENTLE = 0.42, 0.3
 """On a terrain that has no cover, the values of its slope between which rock turns to grass."""
 _FLAT = 0.35
 """A mesh that is lower than this share of its width is ground, and not a thing."""
+_OPEN = 0.3
+"""So is one whose mean normal points upwards by this much. That of a closed shape is zero."""
 _COLOURS = "first_colour", "middle_colour", "last_colour"
 
 
@@ -79,7 +82,9 @@ class GrowStrands(Generator[StrandSystem, _Inputs, HairData]):
             if preset == "GRASS":
                 usual = _grass_for(surface, "density" in given) or usual
             elif preset == "FUR":
-                has_colours = any(slot.material for slot in surface.material_slots) or surface.data.color_attributes
+                has_colours = (
+                    any(slot.material for slot in surface.material_slots) or surface.data.color_attributes
+                )
                 usual = replace(usual, match_surface=bool(has_colours))
         if any(name in given for name in _COLOURS):
             usual = replace(usual, match_surface=False)
@@ -174,13 +179,20 @@ def _grass_for(surface: Any, has_density: bool) -> StrandSettings | None:
     """For a terrain or any other ground. None for a thing, whose grass is in scale with it."""
     layers, metre = surface.data.attributes, 1 / bpy.context.scene.unit_settings.scale_length
     x, y, z = np.ptp(np.array(surface.bound_box) @ np.array(surface.matrix_world)[:3, :3].T, axis=0).tolist()
-    if not (is_terrain := "slope" in layers) and z >= _FLAT * max(x, y):
+    if not (is_terrain := "slope" in layers) and z >= _FLAT * max(x, y) and not _faces_up(surface):
         return None
     grass = meadow_preset(span_of(surface), x * y, is_terrain, metre)
     if is_terrain and ATTRIBUTES["grass"] not in layers and not has_density:
         grass = replace(grass, density="slope", density_range=_GENTLE)
     aim = "NORMAL" if is_terrain and environment_of(surface).globe else "UP"
     return replace(grass, aim=aim, match_surface=bool(climate_shown(surface.data)) and COLOUR in layers)
+
+
+def _faces_up(surface: Any) -> bool:
+    """Whether it is a sheet that is open below, as land of any steepness is."""
+    faces, up = surface.data.polygons, unit(np.array(surface.matrix_world)[2, :3])
+    areas = get(faces, "area", np.float32)
+    return bool(areas @ get(faces, "normal", np.float32, (3,)) @ up > _OPEN * areas.sum())
 
 
 def _frames() -> range:
@@ -195,7 +207,9 @@ def _winds(settings: StrandSystem) -> bool:
 
 def _meets_the_scene(settings: StrandSystem) -> bool:
     """Whether the strands depend on more than their surface."""
-    return settings.preset == "STREAMLINES" or bool(colliders_of(settings) or camera_of(settings) or _winds(settings))
+    return settings.preset == "STREAMLINES" or bool(
+        colliders_of(settings) or camera_of(settings) or _winds(settings)
+    )
 
 
 class ConvertToMesh(Tool[Settings]):
@@ -233,7 +247,11 @@ def _blades_of(obj: Any, limit: float) -> Mesh:
     """As the strands are now, in any wind."""
     with grass_nodes.as_curves(obj):
         data = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-        across = read_attribute(data, ACROSS).values + np.float32([1e-3, 0, 0]) if ACROSS in data.attributes else None
+        across = (
+            read_attribute(data, ACROSS).values + np.array([1e-3, 0, 0], np.float32)
+            if ACROSS in data.attributes
+            else None
+        )
         return blades(read_strands(data), limit, across)
 
 
