@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, blocks, planar, rows, smoothstep, sum_by
+from ..arrays import Floats, blocks, rows, smoothstep, sum_by
 from ..jobs import Job
 from ..settings.particles import StrandSettings
 from ..space.coincidence import coincident
@@ -83,13 +83,16 @@ class Coat:
         thickness: Floats = np.full(len(roots), size, np.float32)
         for block in blocks(len(roots), 4):
             yield block.start / len(roots)
-            starts = planar(roots[block] + np.float32(1e-3 * size) * inwards[block])
-            rays, _, _, distances = first_hits(tree, starts, inwards[block], thickness[block])
+            aims = inwards[block].astype(float)
+            starts = roots[block] + 1e-3 * size * aims
+            rays, _, _, distances = first_hits(tree, starts, aims, thickness[block])
             thickness[block][rays] = distances
         thickness = _without_outliers(thickness + 1e-3 * size, roots, size / 40)
         shares: Floats = np.minimum(thickness / float(np.quantile(thickness, 0.6)), 1)
         if self.backwards[:2].any() and not any(self.settings.comb_direction):
-            nose = self.points[(self.points @ (self.backwards + np.float32(0.3) * _DOWN)).argmin()]
+            heights = self.points[:, 2]
+            above_legs = self.points[heights >= heights.min() + 0.4 * np.ptp(heights)]
+            nose = above_legs[(above_legs @ self.backwards).argmin()]
             shares *= smoothstep(length(roots - nose) / size, *_FACE)
         return 1 - np.float32(self.settings.fit_features * (1 - _SHORTEST)) * (1 - shares)
 

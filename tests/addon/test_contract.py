@@ -184,7 +184,9 @@ def test_results_are_valid_and_the_object_is_still_itself(entry):
 def test_defaults_scale_to_the_object(entry, size):
     results = []
     for scale in 1, size:
-        subject(entry).data.transform(scenes.scaling(scale), shape_keys=True)
+        # An open cage is ground, where grass has its real size.
+        obj = scenes.character() if entry.name == "grow_strands" else subject(entry)
+        obj.data.transform(scenes.scaling(scale), shape_keys=True)
         bpy.context.object.data.update_tag()
         bpy.context.view_layer.update()
         operator(entry)()

@@ -2,9 +2,11 @@
 
 import bpy
 import numpy as np
+import pytest
 from mathutils.bvhtree import BVHTree
 
 from support import corpus, pictures, scenes
+from support.data import public_file
 
 
 def largest(path):
@@ -29,11 +31,27 @@ def test_grow_strands(path, show):
     pictures.aim_camera()
     bpy.ops.facetry.grow_strands()
     show(pictures.photograph())
-    data = scenes.evaluated(obj := bpy.context.object)
-    points = placed(obj, scenes.column(data.attributes["position"].data, "vector", 3))
-    points = points.reshape(len(data.curves), -1, 3)[::20]
+    points = scenes.blades(bpy.context.object).mean(axis=2)
+    points = points[:: len(points) // 1000]
     assert max(surface.find_nearest(root)[3] for root in points[:, 0]) < 1e-3 * size
-    assert 0.01 < np.median(np.linalg.norm(np.diff(points, axis=1), axis=2).sum(axis=1)) / size < 0.5
+    typical = np.median(np.linalg.norm(np.diff(points, axis=1), axis=2).sum(axis=1))
+    assert 0.01 < typical / size < 0.5 or 0.1 < typical < 0.45  # On ground, it has its real size.
+
+
+@pytest.mark.parametrize("name", ["Fox.glb"])
+def test_a_fox_keeps_its_colours_and_its_face(name, show):
+    _, size = largest(public_file(name))
+    pictures.aim_camera()
+    bpy.ops.facetry.grow_strands(preset="FUR", count=20_000)
+    show(pictures.photograph())
+    layers = (fur := bpy.context.object).data.attributes
+    paths = placed(fur, scenes.column(layers["position"].data, "vector", 3)).reshape(-1, 5, 3)
+    red, _, blue, _ = scenes.column(layers["colour"].data, "color", 4)[2::5].T
+    assert (red > 5 * blue).mean() > 0.5 and (blue > 0.5).mean() > 0.05  # Orange, with a white bib.
+    spans, y = paths[:, -1] - paths[:, 0], paths[:, 0, 1]
+    lengths = np.linalg.norm(spans, axis=1)
+    assert lengths[y < y.min() + 0.08 * size].max() < 0.4 * np.quantile(lengths, 0.8)
+    assert (spans[:, 1] > 0).mean() > 0.85  # It faces -Y.
 
 
 @corpus.every_model

@@ -257,6 +257,15 @@ def evaluated(obj):
     return obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
 
 
+def blades(grass):
+    """(blades, points, 2, 3) both edges of the four-segment ribbons that its nodes make, in the scene."""
+    for each in bpy.context.evaluated_depsgraph_get().object_instances:
+        if each.is_instance and each.parent.original == grass and each.object.type == "MESH":
+            matrix = np.array(each.matrix_world)
+            return (positions(each.object.data) @ matrix[:3, :3].T + matrix[:3, 3]).reshape(-1, 5, 2, 3)
+    raise AssertionError(f"'{grass.name}' has no blades")
+
+
 def borders(data):
     mesh = bmesh.new()
     mesh.from_mesh(data)

@@ -50,7 +50,7 @@ def _ribbons(graph: Graph, curves: Socket) -> Socket:
 
 
 def _swayed(graph: Graph, curves: Socket, leans: Floats, blade: float, frames: range) -> Socket:
-    """Gusts are noise that drifts downwind. Each point turns about its root, so no blade stretches."""
+    """Gusts are noise that drifts downwind. Each point turns about its root, and keeps its distance."""
     vector, clock, position = graph.vector, graph.node("InputSceneTime").outputs, graph("InputPosition")
     first = graph.math("SUBTRACT", graph("InputIndex"), graph.node("CurveOfPoint").outputs[1])
     root = graph("FieldAtIndex", Index=first, Value=position, data_type="FLOAT_VECTOR")

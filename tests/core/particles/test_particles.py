@@ -302,12 +302,26 @@ def test_refusals_name_the_cause():
 
 def test_strands_stand_on_the_surface_and_are_as_long_as_asked():
     strands = grow_strands(
-        strand_preset("FUR", count=500, length=0.3, variation=0.0, clumping=0.0), Stage(ball())
+        strand_preset("FUR", count=500, length=0.3, variation=0.0, clumping=0.0, fit_features=0.0),
+        Stage(ball()),
     )
     paths = strands.positions.reshape(500, 5, 3)
     np.testing.assert_allclose(np.linalg.norm(paths[:, 0], axis=1), 1, atol=0.02)
     np.testing.assert_allclose(np.linalg.norm(np.diff(paths, axis=1), axis=2).sum(axis=1), 0.3, rtol=1e-4)
     assert (np.diff(strands.radii.reshape(500, 5)) < 0).all()
+
+
+def test_fur_lies_as_it_is_combed_and_is_short_where_the_body_is_thin():
+    body = ball()
+    points = np.concatenate([body.at(0), 0.2 * body.at(0) + (3, 0, 0)])
+    both = Mesh.from_faces(points, [*body.triangles, *body.triangles + len(points) // 2])
+    fur = strand_preset("FUR", count=2000, length=0.1, variation=0.0, comb_direction=(0, 1, 0))
+    paths = grow_strands(fur, Stage(Body.of(both))).positions.reshape(-1, 5, 3)
+    spans, is_thin = paths[:, -1] - paths[:, 0], paths[:, 0, 0] > 2
+    lengths = np.linalg.norm(spans, axis=1)
+    assert lengths[is_thin].max() < 0.045 and np.median(lengths[~is_thin]) > 0.09
+    assert np.median(spans[:, 1] / lengths) > 0.6
+    assert np.linalg.norm(paths[~is_thin], axis=2).min() > 0.97
 
 
 def test_full_clumping_brings_tips_together_and_leaves_roots():
