@@ -10,9 +10,9 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import InputError
 from .blender.attributes import read_array
+from .blender.land import plain_look
 from .recipes.hiding import hidden_by, is_hidden_source
 from .recipes.storage import owner_of
-from .tools.terrain.material import plain_look
 
 
 class ExportExtension:

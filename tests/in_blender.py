@@ -1,5 +1,6 @@
 """Run by Blender: the Blender-side tests, on the installed extension under the name `facetry`."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -16,4 +17,5 @@ sys.path.append(sys.argv[-1])
 
 import pytest  # noqa: E402
 
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", str(Path(__file__).parent / "addon")]))
+quarter = ["--quarter", os.environ["QUARTER"]] if "QUARTER" in os.environ else []
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *quarter, str(Path(__file__).parent / "addon")]))

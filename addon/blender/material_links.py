@@ -166,8 +166,13 @@ def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
 
 
 def authored_normal(material: Any) -> Any:
-    """The output that gives a material its own normals, even while a bake has taken that place."""
+    """The output that gives a material its own normals, even while a bake has taken that place.
+
+    The bump of a default material, such as the land's, is not the user's work, and gives way to a bake.
+    """
     material = uncovered(material)
+    if generated.is_generated(material) and not generated.is_edited(material):
+        return None
     source = (socket := normal_input(material)) and source_of(socket)
     if not (source and source.node.label.startswith(LABEL)):
         return source

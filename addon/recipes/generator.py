@@ -1,6 +1,6 @@
 """Steps that make a new object, and so come first in its recipe."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...core.jobs import Job
 from ..blender import generated
 from ..blender.evaluated import DRAWABLE
 from ..blender.objects import add_object, is_editable, lookup, reference
+from ..blender.properties import read_values
 from ..blender.read_cache import scene_unchanged
 from ..blender.selection import select_only
 from .build import commit, read_orders, undo_step
@@ -121,3 +122,9 @@ class Generator(Step[S, Inputs, Extras]):
         select_only(obj)
         commit([obj], Plan(name, [StoredStep(self, settings)], {}), result)
         return obj
+
+
+def kept_by_a_new_preset(settings: Any, holder: Any, also: Sequence[str]) -> dict[str, Any]:
+    """The stored values that choosing a preset leaves alone: objects, files, and those named."""
+    names = {"preset", *also, *(d.name for d in settings.describe() if d.is_block or d.refers_to == "FILE")}
+    return {name: value for name, value in read_values(settings, holder).items() if name in names}

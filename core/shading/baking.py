@@ -129,7 +129,7 @@ class _Baker:
         if not (self.settings.least_squares or self.settings.domain == "FACE"):
             places = FaceSamples(*surface.inside_corners(), np.ones(surface.mesh.count("CORNER")))
             return places, surface.at_corners(), None
-        samples = surface.at(places := surface.face_samples(scene_size=self.meter.surroundings.others.extent))
+        samples = surface.at(places := surface.face_samples(scene_size=self.meter.surroundings.extent))
         return places, samples, self.meter.is_buried(samples)
 
     def colours(self) -> Job[Floats]:

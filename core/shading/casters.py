@@ -126,12 +126,12 @@ class Casters:
         centres, halves = self.scenery.prototypes.boxes
         return float((np.abs(centres) + halves).max())
 
-    @cached_property
-    def extent(self) -> float:
-        """Of all the instances together."""
-        if not self.count:
+    def extent_without(self, names: frozenset[str]) -> float:
+        """Of all the instances together, but for those of some objects."""
+        left_out = [owner for name in names for owner in self.owners_named.get(name, ())]
+        if not self.count or len(left_out) == len(self.scenery.names):
             return 0.0
-        centres, halves = self.scenery.prototypes.boxes
+        centres, halves = (np.delete(each, left_out, axis=0) for each in self.scenery.prototypes.boxes)
         return extent(np.concatenate([centres - halves, centres + halves]))
 
     @cached_property

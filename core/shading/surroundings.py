@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from uuid import uuid4
 
 import numpy as np
@@ -42,6 +43,11 @@ class Surroundings:
     """Any that those read, besides the mesh's own."""
     shadow_paint_key: str = field(default_factory=lambda: uuid4().hex, compare=False)
     """See `Casters.paint_key`."""
+
+    @cached_property
+    def extent(self) -> float:
+        """Of the others that count."""
+        return self.others.extent_without(self.left_out)
 
     def holds(self, mesh: Mesh) -> bool:
         """Whether all that is left out of the others is this very mesh, so that they can stand for it."""

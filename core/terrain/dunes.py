@@ -17,7 +17,7 @@ DUNES_HEIGHT = 0.018
 _SLIP_FACE = float(np.tan(np.radians(33)))
 _LEE = 0.28
 """The fraction of its length that the tallest dune's slip face takes."""
-_BRINK = 0.005
+_BRINK = 0.004
 """The crest is rounded over this fraction of the side, or the grid would cut it into teeth."""
 _LAG = 0.5
 """How far the tallest sand is behind the lowest, in dunes."""

@@ -50,6 +50,7 @@ class Environment:
 
     def water_job(self, land: Mesh, settings: WaterSettings) -> Job[tuple[Mesh, Mesh]]:
         """The land with its river beds and their banks, and the surface of its rivers and lakes."""
+        land.check_finite()
         land = turned(uncovered(land), self.turn)
         land, water = yield from water_job(land, Ground.of(land, self.globe), self.sea, settings)
         return self.cover(turned(land, self.turn.T)), turned(water, self.turn.T)

@@ -198,6 +198,8 @@ def test_no_exporter_writes_under_another_format_s_name(run, tmp_path, entry, na
     bpy.ops.facetry.add_patch()
     if entry.name == "export_vox":
         bpy.ops.facetry.voxelize(resolution=2)
+    if entry.name == "export_scatter":
+        bpy.ops.facetry.scatter(preset="ROCKS", count=2)
     with pytest.raises(RuntimeError, match=f"must end in {entry.extensions[0]}"):
         getattr(bpy.ops.facetry, entry.name)(filepath=str(tmp_path / name))
     assert [path.name for path in tmp_path.iterdir()] == ["a.obj"]

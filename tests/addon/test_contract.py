@@ -53,6 +53,7 @@ SMALLER = {
     "bake_texture": {"size": 16},
     "bake_normal_map": {"size": 16},
     "bake_maps": {"size": 16},
+    "bake_lighting": {"samples": 8},
     "displace": {"detail": "UNIFORM", "segments": 2},
     "make_backdrop": {"samples": 1},
     "add_landscape": {"levels": 3, "grass": 20},

@@ -259,7 +259,7 @@ def test_a_sculpted_terrain_is_eroded_as_it_is():
         vertex.co.z += 50
     ops.erode_terrain()
     assert scenes.positions(land.data)[:, 2].max() > 20 and land.facetry.steps.keys() == ["erode_terrain"]
-    assert len(land.children) == 1 and land.data.materials.keys() == ["Facetry Coast Land"]
+    assert len(land.children) == 1 and land.data.materials.keys() == ["Facetry Tropical Land"]
 
 
 def test_the_low_poly_original_is_kept_when_its_steps_are_applied():

@@ -315,7 +315,7 @@ def test_undo_and_redo_show_the_pixels_of_each_bake():
 def test_a_linked_duplicate_of_a_mesh_in_edit_mode_casts_its_shadow():
     scenes.lamp(location=(0, 0, 9))
     lit = scenes.ball()
-    ops.bake_lighting()
+    ops.bake_lighting(bounces=0)
     bright = light(lit).max()
 
     def shade():

@@ -1,7 +1,7 @@
 """Adding a particle system, baked."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -22,8 +22,8 @@ from ...blender import materials
 from ...blender.animation import definition
 from ...blender.nodes import own_tree
 from ...blender.objects import add_object, find_object, lookup, reference
-from ...blender.properties import read_values, rounded
-from ...recipes.generator import Generator, Request
+from ...blender.properties import rounded
+from ...recipes.generator import Generator, Request, kept_by_a_new_preset
 from ...recipes.plan import Result, Subject
 from ...recipes.storage import kind_of, source_of, subject_of
 from ...recipes.tool import Objects
@@ -35,11 +35,6 @@ _STREAM = 0.1
 """The size that a waterfall is drawn for, as a share of its land's."""
 _KEPT = "frame_start", "frame_end", "density", "density_range", "seed", "freeze", "store_every"
 """With the references, what a change of preset leaves alone."""
-
-
-def kept_by_a_new_preset(settings: Any, holder: Any, also: Sequence[str]) -> dict[str, Any]:
-    names = {"preset", *also, *(d.name for d in settings.describe() if d.is_block or d.refers_to == "FILE")}
-    return {name: value for name, value in read_values(settings, holder).items() if name in names}
 
 
 _Inputs = tuple[Stage, float]

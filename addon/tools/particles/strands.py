@@ -26,11 +26,10 @@ from ...blender.painted import painted
 from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.properties import rounded
 from ...blender.selection import select_only
-from ...recipes.generator import Generator
+from ...recipes.generator import Generator, kept_by_a_new_preset
 from ...recipes.plan import Subject
 from ...recipes.storage import source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool
-from .effects import kept_by_a_new_preset
 from .hair import MARK, read_skin, read_strands, write_follower, write_hair
 from .read_scene import SURFACES, colliders_of, emitter_of, read_stage, signature, span_of, watched
 

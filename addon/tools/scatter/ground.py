@@ -10,21 +10,21 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.errors import InputError
 from ....core.scatter import Surface
-from ....core.scatter.habitat import MASKS
 from ....core.settings.scatter import ScatterSystem
 from ....core.space import Camera
 from ....core.space.viewpoint import Viewpoint
 from ....core.vectors import transformed
 from ...blender import scratch
 from ...blender.animation import is_animated
-from ...blender.attributes import read_attribute, read_positions, read_present
+from ...blender.attributes import read_attribute, read_positions
+from ...blender.land import masks_of
 from ...blender.mesh_read import read_geometry, read_triangles
 from ...blender.objects import find_object, reference
 from ...blender.painted import values_at_corners
 from ...blender.placement import camera_for, find_camera, view_from
 from ...blender.scratch_scene import scratch_scene
+from ...recipes.environment import environment_of
 from ...recipes.storage import source_of
-from ..terrain.environment import environment_of
 
 ORDER = "facetry_scatter_order"
 """On a scatter. It keeps clear of those on its surface that have a lower one."""
@@ -71,11 +71,6 @@ def _surface(obj: Any, data: Any, matrix: Floats, mask: str) -> Surface:
         values_at_corners(data, mesh, mask, corners, "Mask") if mask else None,
         climate.tree_line if climate else np.inf,
     )
-
-
-def masks_of(data: Any) -> dict[str, Floats]:
-    layers = read_present(data, *MASKS).items()
-    return {name: layer.values for name, layer in layers if (layer.domain, layer.kind) == ("POINT", "FLOAT")}
 
 
 def camera_of(settings: ScatterSystem) -> Any:

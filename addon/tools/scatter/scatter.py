@@ -18,21 +18,19 @@ from ....core.scatter.species.boulders import GREY
 from ....core.settings.scatter import ScatterSystem
 from ....core.space.viewpoint import Viewpoint
 from ...blender.animation import definition, dependencies
+from ...blender.land import climate_shown, is_water, masks_of
 from ...blender.links import notify, point
 from ...blender.nodes import MATERIAL, attach_modifier, hold, hold_items, own_tree
 from ...blender.objects import find_collection, find_object, reference
 from ...blender.painted import painted
 from ...blender.placement import camera_for
 from ...blender.properties import rounded
-from ...recipes.generator import Generator, Request
+from ...recipes.environment import environment_of
+from ...recipes.generator import Generator, Request, kept_by_a_new_preset
 from ...recipes.plan import Subject
 from ...recipes.sources import check_no_cycle
 from ...recipes.storage import kind_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, counted
-from ..particles.effects import kept_by_a_new_preset
-from ..terrain.environment import environment_of
-from ..terrain.material import climate_shown
-from ..terrain.surfaces import is_water
 from . import ground
 from .instancer import MARK, shown_as, write_instancer
 from .items import TINT, Item, families_of, is_item, preset_material, preset_objects, read_items
@@ -134,7 +132,7 @@ class Scatter(Generator[ScatterSystem, _Inputs, _Made]):
 
     def signature(self, subject: Subject, settings: ScatterSystem) -> object:
         surface, camera = ground.surface_of(settings), ground.camera_of(settings)
-        masks = surface.type == "MESH" and not surface.data.is_editmode and ground.masks_of(surface.data)
+        masks = surface.type == "MESH" and not surface.data.is_editmode and masks_of(surface.data)
         scene = bpy.context.scene
         return (
             [definition(obj) for obj in self._objects(subject, settings)],

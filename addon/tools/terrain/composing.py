@@ -25,6 +25,7 @@ from ... import catalogue
 from ...blender.animation import pointed_at
 from ...blender.curves import read_centre_lines
 from ...blender.evaluated import DRAWABLE
+from ...blender.land import is_water
 from ...blender.links import notify
 from ...blender.material_read import read_heights
 from ...blender.mesh_read import read_geometry, read_triangles
@@ -32,13 +33,12 @@ from ...blender.objects import find_object, lookup, reference
 from ...blender.placement import scale_matrix, world_matrix
 from ...blender.read_cache import cached
 from ...recipes.build import build
+from ...recipes.environment import environment_for, upright_of
 from ...recipes.hiding import is_hidden_source
 from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import StoredStep, read_steps, settings_of, source_of, subject_of, takes_steps
 from ...recipes.tool import Objects, Outcome, Tool
-from .environment import environment_for, upright_of
-from .surfaces import is_water
 
 G = TypeVar("G", bound=Stamping | Carving)
 _HEIGHTMAP_HEIGHT = 0.2

@@ -11,12 +11,12 @@ from ....core.terrain.heightfield import check_points
 from ....core.terrain.land import shared_range
 from ... import catalogue
 from ...blender.images import write_exr
+from ...blender.land import is_water
 from ...blender.mesh_read import read_evaluated
 from ...blender.placement import nearest_axes, scale_matrix
+from ...recipes.environment import environment_of
 from ...recipes.storage import settings_of, source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool, check_suffix, output_path
-from .environment import environment_of
-from .surfaces import is_water
 
 
 class ExportHeightmap(Tool[HeightmapExport]):

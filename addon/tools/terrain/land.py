@@ -29,12 +29,12 @@ from ...blender.mesh_read import read_face_offsets, read_mesh
 from ...blender.objects import is_moved, mesh_of
 from ...blender.viewports import see_all_of
 from ...recipes.control_mesh import ControlledGenerator, find_source, read_source
+from ...recipes.environment import environment_for, environment_of, upright_of
 from ...recipes.generator import Generator, Request
 from ...recipes.plan import Subject
 from ...recipes.step import Inputs, Step
 from ...recipes.storage import StoredStep, kind_of, original_of, peek, read_steps, source_of
 from ...recipes.tool import Objects, Outcome, S
-from .environment import environment_for, environment_of, upright_of
 from .material import attach_land_material, remove_land_material
 from .readouts import land_readouts
 from .surfaces import THE_SEA

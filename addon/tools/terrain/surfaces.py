@@ -94,10 +94,6 @@ class WaterSurface:
 THE_SEA, RIVERS_AND_LAKES = WaterSurface("Sea", SEA), WaterSurface("Water", WATER)
 
 
-def is_water(obj: Any) -> bool:
-    return SEA in obj or WATER in obj
-
-
 def _contents(data: Any) -> str:
     layers = {name: read_attribute(data, name) for name in carried_names(data)}
     return fingerprint(read_positions(data), len(data.loops), layers, bool(data.shape_keys))

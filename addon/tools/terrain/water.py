@@ -9,15 +9,16 @@ from ....core.jobs import Job
 from ....core.mesh import Mesh
 from ....core.settings.cover import WaterSettings
 from ....core.terrain.environment import Environment
+from ...blender.land import is_water
 from ...blender.links import notify
+from ...recipes.environment import environment_for
 from ...recipes.plan import Subject
 from ...recipes.step import Step
 from ...recipes.storage import kind_of, peek, read_steps
 from ...recipes.tool import Objects
-from .environment import environment_for
 from .land import attach_look
 from .material import remove_land_material
-from .surfaces import RIVERS_AND_LAKES, is_water
+from .surfaces import RIVERS_AND_LAKES
 
 
 class AddWater(Step[WaterSettings, Environment, Mesh]):

@@ -36,7 +36,7 @@ class Receiver:
         points = transformed(surface.mesh.positions.astype(float), surface.matrix) - meter.origin
         verts = surface.mesh.corner_verts.take(surface.triangles)
         own = extent(points)
-        self.size = float(np.clip(np.sqrt(own * meter.surroundings.others.extent), own, _MOST_SCALE * own))
+        self.size = float(np.clip(np.sqrt(own * meter.surroundings.extent), own, _MOST_SCALE * own))
         """About how much is in view with it. A prop in a large scene is seen from further off."""
         self.tolerance = surface.ray_bias / 4
         """Points nearer to each other than this are one."""

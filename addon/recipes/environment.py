@@ -6,22 +6,22 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
-from ....core.settings.cover import CoverSettings
-from ....core.settings.terrain import LandSettings, TerrainSettings
-from ....core.terrain.climates import CLIMATES, UNKNOWN, climate_of
-from ....core.terrain.cover import COLOUR
-from ....core.terrain.environment import Environment
-from ....core.terrain.ground import Globe
-from ....core.terrain.land import upright_turn
-from ... import catalogue
-from ...blender.attributes import read_positions
-from ...blender.objects import mesh_of
-from ...blender.placement import nearest_axes
-from ...recipes.control_mesh import find_source
-from ...recipes.plan import Subject
-from ...recipes.storage import original_of, read_steps, settings_of
-from .material import climate_shown
+from ...core.arrays import Floats
+from ...core.settings.cover import CoverSettings
+from ...core.settings.terrain import LandSettings, TerrainSettings
+from ...core.terrain.climates import CLIMATES, UNKNOWN, climate_of
+from ...core.terrain.cover import COLOUR
+from ...core.terrain.environment import Environment
+from ...core.terrain.ground import Globe
+from ...core.terrain.land import upright_turn
+from .. import catalogue
+from ..blender.attributes import read_positions
+from ..blender.land import climate_shown
+from ..blender.objects import mesh_of
+from ..blender.placement import nearest_axes
+from .control_mesh import find_source
+from .plan import Subject
+from .storage import original_of, read_steps, settings_of
 
 
 def upright_of(obj: bpy.types.Object) -> Floats:
