@@ -25,6 +25,7 @@ from ....core.terrain.cover import ATTRIBUTES, COLOUR
 from ....core.vectors import unit
 from ...blender import materials
 from ...blender.attributes import get, read_attribute
+from ...blender.land import climate_shown
 from ...blender.links import is_frozen, point
 from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
@@ -34,14 +35,12 @@ from ...blender.painted import painted
 from ...blender.placement import nearest_axes, scale_matrix
 from ...blender.properties import rounded
 from ...blender.selection import select_only
-from ...recipes.generator import Generator
+from ...recipes.environment import environment_of
+from ...recipes.generator import Generator, kept_by_a_new_preset
 from ...recipes.plan import Subject
 from ...recipes.storage import source_of, subject_of
 from ...recipes.tool import Objects, Outcome, Tool
-from ..terrain.environment import environment_of
-from ..terrain.material import climate_shown
 from . import grass_nodes
-from .effects import kept_by_a_new_preset
 from .hair import MARK, read_skin, read_strands, write_follower, write_hair
 from .read_scene import SURFACES, colliders_of, emitter_of, fields_of, read_stage, signature, span_of, watched
 from .substrate import camera_of, read_substrate, substrate_signature, substrate_sources

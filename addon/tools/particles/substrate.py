@@ -18,6 +18,7 @@ from ....core.vectors import width
 from ...blender import scratch
 from ...blender.animation import definition, dependencies
 from ...blender.camera_path import camera_path
+from ...blender.land import masks_of, plain_look
 from ...blender.material_bake import paints_job
 from ...blender.material_read import material_inputs, material_signature, paint_layers, uncovered
 from ...blender.mesh_read import read_geometry, read_materials, read_triangles
@@ -25,8 +26,6 @@ from ...blender.objects import reference
 from ...blender.painted import painted, values_at_corners
 from ...blender.placement import find_camera, read_camera
 from ...blender.scratch_scene import scratch_scene
-from ..scatter.ground import masks_of
-from ..terrain.material import plain_look
 from .read_scene import SURFACES, emitter_of
 
 _TEXELS_ACROSS = 400
