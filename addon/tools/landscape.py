@@ -11,6 +11,7 @@ from mathutils import Vector
 from ...core.jobs import Job, finish, portion
 from ...core.limits import check_size
 from ...core.mesh import Mesh
+from ...core.particles.presets import meadow_preset
 from ...core.settings.terrain import LandscapeSettings, SketchedLand
 from ...core.shading.sky import mean_radiance
 from ...core.terrain import vista
@@ -121,7 +122,9 @@ class AddLandscape(Tool[LandscapeSettings]):
         run(
             catalogue.SCATTER, near, preset="ROCKS", count=110, thin_beyond=30 * metre, variation=1.6, **close
         )
-        run(catalogue.GROW_STRANDS, near, count=settings.grass, seed=seed)
+        sward = meadow_preset(across := vista.WIDTH * metre, across**2, True, metre)
+        blades = {name: getattr(sward, name) for name in ("length", "width", "clump_size", "near_camera")}
+        run(catalogue.GROW_STRANDS, near, count=settings.grass, seed=seed, segments=3, **blades)
         haze = {"haze": scheme.weather.visibility * metre, "haze_colour": scheme.weather.haze}
         run(catalogue.MAKE_BACKDROP, far, samples=12, **haze)
         select_only(near)

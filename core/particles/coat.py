@@ -5,20 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, blocks, rows, smoothstep, sum_by
+from ..arrays import Floats, blocks, indices, rows, smoothstep, sum_by
 from ..jobs import Job
-from ..settings.particles import StrandSettings
+from ..noise import uniform
+from ..settings.particles import ParticleSettings, StrandSettings
 from ..space.coincidence import coincident
 from ..space.nearest_first import SearchTree
 from ..space.rays import first_hits
 from ..vectors import cross, length, project_to_plane, scaled, unit, width
 from .clumps import cell_mates
-from .emitters import Sites
+from .emitters import Sites, surface_sites
 from .stage import Body
 
 _DOWN = np.array([0, 0, -1], np.float32)
 _SHORTEST = 0.2
 """As a share of the length on the body."""
+_MOST_SPARE = 250_000
+"""Sites that are tried beyond the count, to find more of those where fur is short."""
 _STOOP = 0.05
 """A shape whose top is this share of its size away from over its middle has a head at that end."""
 _FACE = 0.1, 0.3
@@ -72,7 +75,18 @@ class Coat:
         aims = unit(scaled(self.normals, np.cos(tilts)) + scaled(unit(along), np.sin(tilts)))
         return replace(self.body, points=self.points[None], matrices=np.eye(4)[None], normals=aims)
 
-    def lengths_job(self, sites: Sites) -> Job[Floats]:
+    def roots_job(self, flight: ParticleSettings) -> Job[tuple[Sites, Floats]]:
+        """The roots, and (strands,) factors on their lengths. Short fur is denser, to cover the skin."""
+        count = flight.count
+        if not self.settings.fit_features:
+            return surface_sites(self.body, flight), np.ones(count, np.float32)
+        sites = surface_sites(self.body, replace(flight, count=count + min(2 * count, _MOST_SPARE)))
+        trims = yield from self._lengths_job(sites)
+        lots = uniform(flight.seed, 13, indices(len(trims))) * trims
+        kept = np.sort(np.argpartition(lots, count - 1)[:count])
+        return Sites(sites.triangles[kept], sites.weights[kept]), trims[kept]
+
+    def _lengths_job(self, sites: Sites) -> Job[Floats]:
         """(strands,) factors up to 1. Fur is short on the face, and wherever the body is thin.
 
         Thickness is the length of a ray inwards: the shape diameter of Shapira, Shamir and Cohen (2008).

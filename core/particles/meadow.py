@@ -29,6 +29,8 @@ from .substrate import Substrate
 _LEAF_AREA = 4.0
 """In a full sward, the blades' length times their width, summed over a unit of ground."""
 _FERTILITY = {"grass": 1.0, "forest": 0.75, "mud": 0.7}
+_GENTLE = 0.42, 0.3
+"""The values of a terrain's slope between which grass takes hold."""
 _OUT_OF_FRAME = 0.04
 """The density there, as a share of that in the frame."""
 _NEAR, _FAR = 5, 300
@@ -83,6 +85,8 @@ def _habitat(body: Body, settings: StrandSettings, substrate: Substrate) -> Habi
             fertility = fertility + masks[ATTRIBUTES["sand"]]
         corners = np.take(fertility, body.triangles.T)
         density = (smoothstep(corners, 0.5, 0.9) * (corners.min(axis=0) > 0.35)).T
+    if "slope" in masks:
+        density = density * smoothstep(masks["slope"].take(body.triangles), *_GENTLE)
     surface = Surface(body.at(0).astype(np.float32), body.triangles, masks, density)
     habitat = Habitat.of(surface, ScatterSettings(habitat="DRY", max_slope=np.pi, up="NORMAL"))
     if habitat.areas.sum() > 0:
@@ -91,7 +95,7 @@ def _habitat(body: Body, settings: StrandSettings, substrate: Substrate) -> Habi
         raise InputError(f"'{settings.density}' leaves the emitter no area: paint it, or widen Density Range")
     raise InputError(
         "It is all water, rock or snow: choose a Density to say where grass grows"
-        if ATTRIBUTES["grass"] in masks
+        if "slope" in masks
         else "The emitter has no area: give it faces"
     )
 
@@ -163,8 +167,8 @@ def _full_radius(distances: Floats, wanted: Floats, count: int, least: float) ->
     return low
 
 
-def patchiness(roots: Floats, settings: StrandSettings) -> tuple[Floats, Floats]:
-    """(blades,) factors on their heights, up to 1, and (blades, 3) on their colours, at (blades, 3) roots.
+def patchiness(roots: Floats, settings: StrandSettings) -> tuple[Floats, ...]:
+    """(blades,) factors on their heights and widths, up to 1, and (blades, 3) on their colours.
 
     Tussocks stand in shorter turf, dry patches lie among lush ones, and a few stalks have gone to seed.
     """
@@ -176,4 +180,5 @@ def patchiness(roots: Floats, settings: StrandSettings) -> tuple[Floats, Floats]
     heights = np.where(is_stalk, 1, 0.42 + 0.45 * smoothstep(tussocks, -1, 1.6))
     dryness = np.where(is_stalk, 1, 0.2 + 0.15 * drought - 0.06 * tussocks + 0.55 * own**2)
     strength = np.float32(min(2 * settings.variation, 1))
-    return 1 + strength * (heights.astype(np.float32) - 1), 1 + strength * (ramp(_LUSH_TO_DRY, dryness) - 1)
+    factors = heights, np.where(is_stalk, 0.55, 1), ramp(_LUSH_TO_DRY, dryness)
+    return tuple(1 + strength * (each.astype(np.float32) - 1) for each in factors)

@@ -16,7 +16,7 @@ from ..vectors import length, reciprocal, scaled
 from .bake import Bake
 from .clumps import clump_guides
 from .coat import Coat
-from .emitters import Sites, surface_sites
+from .emitters import Sites
 from .meadow import patchiness, sow
 from .simulation import World, simulate_job
 from .stage import Stage
@@ -77,9 +77,8 @@ def _hair(settings: StrandSettings, stage: Stage, substrate: Substrate) -> Job[S
         roots, widening = sow(stage.emitter, settings, substrate)
         widths *= widening
     else:
-        roots, coat = surface_sites(stage.emitter, flight), Coat(stage.emitter, settings)
-        if settings.fit_features:
-            trims = yield from portion(coat.lengths_job(roots), 0, 0.3)
+        coat = Coat(stage.emitter, settings)
+        roots, trims = yield from portion(coat.roots_job(flight), 0, 0.3)
         if settings.comb:
             stage, flight = replace(stage, emitter=coat.combed()), replace(flight, aim="NORMAL")
     if substrate.lengths is not None:
@@ -91,8 +90,8 @@ def _hair(settings: StrandSettings, stage: Stage, substrate: Substrate) -> Job[S
     paths = bake.position[bake.rows :].reshape(count, -1, 3)  # All are born together, and die together.
     from_root, tints = paths - paths[0], shades[:, None]
     if settings.is_grass:
-        heights, patches = patchiness(paths[0], settings)
-        lengths, tints = lengths * heights, tints * patches
+        heights, breadths, patches = patchiness(paths[0], settings)
+        lengths, widths, tints = lengths * heights, widths * breadths, tints * patches
     if colliders:
         from_root = _cut(from_root, lengths * trims)
     else:

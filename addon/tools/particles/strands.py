@@ -21,7 +21,7 @@ from ....core.particles.strands import check_strands, strands_job
 from ....core.particles.substrate import Substrate
 from ....core.settings import Settings
 from ....core.settings.particles import ParticleObjects, StrandSettings, StrandSystem
-from ....core.terrain.cover import ATTRIBUTES, COLOUR
+from ....core.terrain.cover import COLOUR
 from ....core.vectors import unit
 from ...blender import materials
 from ...blender.attributes import get, read_attribute
@@ -45,8 +45,6 @@ from .hair import MARK, read_skin, read_strands, write_follower, write_hair
 from .read_scene import SURFACES, colliders_of, emitter_of, fields_of, read_stage, signature, span_of, watched
 from .substrate import camera_of, read_substrate, substrate_signature, substrate_sources
 
-_GENTLE = 0.42, 0.3
-"""On a terrain that has no cover, the values of its slope between which rock turns to grass."""
 _FLAT = 0.35
 """A mesh that is lower than this share of its width is ground, and not a thing."""
 _OPEN = 0.3
@@ -79,7 +77,7 @@ class GrowStrands(Generator[StrandSystem, _Inputs, HairData]):
         usual = strand_preset(preset, span_of(surface))
         if surface and surface.type == "MESH":
             if preset == "GRASS":
-                usual = _grass_for(surface, "density" in given) or usual
+                usual = _grass_for(surface) or usual
             elif preset == "FUR":
                 has_colours = (
                     any(slot.material for slot in surface.material_slots) or surface.data.color_attributes
@@ -174,15 +172,13 @@ class GrowStrands(Generator[StrandSystem, _Inputs, HairData]):
         return f"{len(obj.data.curves):,} strands"
 
 
-def _grass_for(surface: Any, has_density: bool) -> StrandSettings | None:
+def _grass_for(surface: Any) -> StrandSettings | None:
     """For a terrain or any other ground. None for a thing, whose grass is in scale with it."""
     layers, metre = surface.data.attributes, 1 / bpy.context.scene.unit_settings.scale_length
     x, y, z = np.ptp(np.array(surface.bound_box) @ np.array(surface.matrix_world)[:3, :3].T, axis=0).tolist()
     if not (is_terrain := "slope" in layers) and z >= _FLAT * max(x, y) and not _faces_up(surface):
         return None
     grass = meadow_preset(span_of(surface), x * y, is_terrain, metre)
-    if is_terrain and ATTRIBUTES["grass"] not in layers and not has_density:
-        grass = replace(grass, density="slope", density_range=_GENTLE)
     aim = "NORMAL" if is_terrain and environment_of(surface).globe else "UP"
     return replace(grass, aim=aim, match_surface=bool(climate_shown(surface.data)) and COLOUR in layers)
 
