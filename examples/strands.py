@@ -13,8 +13,8 @@ def make(picture: Path) -> None:
     bpy.ops.facetry.grow_strands(preset="GRASS", length=0.6, width=0.02, count=9000)
 
     bpy.ops.mesh.primitive_monkey_add(location=(-2.4, 0, 1.2))
-    studio.paint(bpy.context.object, (0.1, 0.04, 0.012), roughness=1)
-    bpy.ops.facetry.grow_strands(preset="FUR", length=0.14)
+    studio.paint(bpy.context.object, (0.3, 0.12, 0.03), roughness=1)
+    bpy.ops.facetry.grow_strands(preset="FUR")
 
     bpy.ops.mesh.primitive_uv_sphere_add(radius=0.7, location=(0.5, 0, 1.5))
     head = studio.paint(bpy.context.object, (0.8, 0.55, 0.42))

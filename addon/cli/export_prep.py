@@ -21,6 +21,7 @@ from ..recipes.hiding import is_hidden_source
 from ..recipes.lods import finest_of
 from ..recipes.storage import kind_of, subject_of
 from ..recipes.tool import tool_for
+from ..tools.particles.grass_nodes import blades_switch
 from ..tools.voxels.data import has_cells
 
 _UNHELD = {
@@ -75,6 +76,13 @@ def convert_to_meshes(suffix: str, takes_instances: bool, made: Any, limit: floa
     finish(tool.run(convertible, tool.settings(), limit))
     remove_objects(convertible)
     return warnings
+
+
+def leave_grass_as_curves() -> None:
+    """The exporters that write hair would drop the mesh of blades that a Curves object's nodes make."""
+    for obj in bpy.context.scene.objects:
+        if switch := blades_switch(obj):
+            switch.default_value = False
 
 
 def prepare_for_export(apply_modifiers: bool, drop_cutters: bool) -> None:

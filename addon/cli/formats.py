@@ -16,7 +16,13 @@ from ..blender.material_read import material_inputs
 from ..blender.objects import remove_objects
 from ..tools.scatter.export import is_scatter, items_for_gltf
 from .export_lightmaps import write_lightmaps
-from .export_prep import convert_to_meshes, move_colours_to_corners, prepare_for_export, select_own
+from .export_prep import (
+    convert_to_meshes,
+    leave_grass_as_curves,
+    move_colours_to_corners,
+    prepare_for_export,
+    select_own,
+)
 from .export_uvs import lead_with_used_uvs
 from .units import GRID_UNITS, check_units, scale_to_metres, set_units
 
@@ -167,7 +173,9 @@ def _save_model(folder: Path, path: Path, made: Any, limit: float) -> list[str]:
     if form.exporter.startswith("facetry."):
         select_own()
     elif suffix != ".blend":
-        if not form.has_hair:
+        if form.has_hair:
+            leave_grass_as_curves()
+        else:
             warnings = convert_to_meshes(suffix, not form.has_shape_keys, made, limit)
         prepare_for_export(apply_modifiers=form.has_shape_keys, drop_cutters=not form.has_hair)
         if form.has_second_uvs:

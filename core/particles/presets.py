@@ -65,7 +65,7 @@ _PARTICLES: dict[str, dict[str, Any]] = {
 _STRANDS: dict[str, dict[str, Any]] = {
     "GRASS": {},
     "FUR": dict(
-        count=120_000, length=0.11, width=0.0037, aim="NORMAL", spread=0.25, droop=0.15, turbulence=0.18,
+        count=160_000, length=0.11, width=0.0038, aim="NORMAL", spread=0.25, droop=0.15, turbulence=0.18,
         clumping=0.35, clump_size=0.035, variation=0.35, comb=0.65, fit_features=1.0,
         **_colours((0.1, 0.04, 0.012), (0.42, 0.19, 0.05), (0.75, 0.55, 0.3)),
     ),

@@ -12,8 +12,7 @@ from ...blender.nodes import Graph, Socket, own_tree
 from ...blender.scratch import setting
 
 MARK = "facetry_blades"
-FLAT = "Flat Blades"
-"""The node that chooses blades over curves."""
+_SWITCH = "Flat Blades"
 _GUST, _GUSTS_A_SECOND = 9.0, 0.55
 """A gust's width in lengths of a blade, and how many pass a place."""
 _FLUTTER = 0.9
@@ -25,13 +24,18 @@ def write_blades(tree: Any, hair: HairData, frames: range) -> None:
     if hair.leans is not None:
         curves = _swayed(graph, curves, hair.leans, hair.length, frames)
     blades = _ribbons(graph, curves)
-    graph.end("GroupOutput", graph("Switch", True, curves, blades, input_type="GEOMETRY", name=FLAT))
+    graph.end("GroupOutput", graph("Switch", True, curves, blades, input_type="GEOMETRY", name=_SWITCH))
+
+
+def blades_switch(obj: Any) -> Any:
+    """The socket that chooses blades over curves, if the object is grass."""
+    node = (tree := own_tree(obj, MARK)) and tree.nodes.get(_SWITCH)
+    return node.inputs[0] if node else None
 
 
 def as_curves(obj: Any) -> AbstractContextManager[None]:
     """Meanwhile, grass evaluates to its curves."""
-    node = (tree := own_tree(obj, MARK)) and tree.nodes.get(FLAT)
-    return setting(node.inputs[0], default_value=False) if node else nullcontext()
+    return setting(switch, default_value=False) if (switch := blades_switch(obj)) else nullcontext()
 
 
 def _ribbons(graph: Graph, curves: Socket) -> Socket:
