@@ -134,6 +134,14 @@ def test_grass_sways_downwind_about_its_roots_and_converts_as_it_stands():
     np.testing.assert_allclose(np.sort(copied, axis=0), np.sort(blades.reshape(-1, 3), axis=0), atol=2e-3)
 
 
+def test_blades_have_the_material_of_their_object():
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.ops.facetry.grow_strands(count=5)
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    shown = [each.object.data.materials[-1].name for each in instances if each.is_instance]
+    assert shown == ["Facetry Grass"]
+
+
 def test_fur_takes_its_colour_from_a_texture_and_its_length_from_a_group():
     bpy.ops.mesh.primitive_plane_add()
     skin, image = bpy.context.object, bpy.data.images.new("Halves", 2, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.particles.binding import ACROSS, EXPOSURE, HairData
 from ....core.vectors import length, unit
-from ...blender.nodes import Graph, Socket, own_tree
+from ...blender.nodes import MATERIAL, Graph, Socket, own_tree
 from ...blender.scratch import setting
 
 MARK = "facetry_blades"
@@ -23,7 +23,7 @@ def write_blades(tree: Any, hair: HairData, frames: range) -> None:
     curves = graph("GroupInput")
     if hair.leans is not None:
         curves = _swayed(graph, curves, hair.leans, hair.length, frames)
-    blades = _ribbons(graph, curves)
+    blades = graph("SetMaterial", _ribbons(graph, curves), Material=graph.held(MATERIAL))
     graph.end("GroupOutput", graph("Switch", True, curves, blades, input_type="GEOMETRY", name=_SWITCH))
 
 

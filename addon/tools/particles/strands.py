@@ -29,7 +29,7 @@ from ...blender.land import climate_shown
 from ...blender.links import is_frozen, point
 from ...blender.mesh_read import read_mesh
 from ...blender.mesh_write import write_mesh
-from ...blender.nodes import OBJECT, attach_modifier, detach_modifier, hold, own_tree
+from ...blender.nodes import MATERIAL, OBJECT, attach_modifier, detach_modifier, hold, own_tree
 from ...blender.objects import add_object, find_object, mesh_of
 from ...blender.painted import painted
 from ...blender.placement import nearest_axes, scale_matrix
@@ -149,7 +149,8 @@ class GrowStrands(Generator[StrandSystem, _Inputs, HairData]):
         point(obj.data, "surface", surface if surface.type == "MESH" and is_rooted else None)
         if settings.is_grass:
             materials.give_default(obj, "Grass", materials.leaf, settings.middle_colour, "blades")
-            attach_modifier(obj, grass_nodes.MARK, "Facetry Blades", is_first=False)
+            tree = attach_modifier(obj, grass_nodes.MARK, "Facetry Blades", is_first=False)
+            hold(tree, MATERIAL, obj.material_slots[0].material)
         else:
             look = materials.solid(0.45, specular=0.25)
             materials.give_default(obj, settings.preset.title(), look, settings.middle_colour)
