@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+import tomllib
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -50,3 +51,9 @@ def test_each_folder_imports_only_those_before_it():
 def test_features_do_not_import_each_other():
     pairs = [(user, used) for user, used in imports() if folder_of(user) == folder_of(used) == "addon.tools"]
     assert pairs and not [(user, used) for user, used in pairs if user.split(".")[2] != used.split(".")[2]]
+
+
+def test_the_wheel_holds_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
+    folders = {path.parent for top in ("core", "addon") for path in (ROOT / top).rglob("*.py")}
+    assert {".".join(("facetry", *each.relative_to(ROOT).parts)) for each in folders} <= {*listed["packages"]}
