@@ -53,7 +53,7 @@ def write_exr(path: Path, values: Floats) -> None:
         form.color_depth = "32"
         scene.view_settings.view_transform, scene.render.dither_intensity = "Raw", 0
         try:
-            image.save_render(str(path), scene=scene)
+            image.save_render(str(path.absolute()), scene=scene)
         except RuntimeError:
             raise InputError(f"{path} could not be written") from None
 

@@ -37,6 +37,13 @@ def climate_shown(data: Any) -> str | None:
     return _CLIMATES.get(title[0]) if title[1:] == ["Land"] else None
 
 
+def is_default_look(material: Any) -> bool:
+    """Whether it is a default material of land or water, as Facetry made it."""
+    title = _title(material)
+    is_ours = title[1:] == ["Land"] or title[:1] in (["Sea"], ["Water"])
+    return is_ours and not generated.is_edited(material.original)
+
+
 def plain_look(data: Any, materials: Sequence[Any]) -> tuple[Floats, bool] | None:
     """(points, 4) colours that stand in for a default material of land or water, and whether it is land."""
     if not (isinstance(data, bpy.types.Mesh) and len(materials) == len(data.materials) == 1):
@@ -44,10 +51,8 @@ def plain_look(data: Any, materials: Sequence[Any]) -> tuple[Floats, bool] | Non
     if not (materials[0] and data.materials[0]) or materials[0].original != data.materials[0].original:
         return None
     is_land = bool(climate_shown(data))
-    if not is_land and _title(materials[0])[:1] not in (["Sea"], ["Water"]):
-        return None
     name = cover.COLOUR if is_land else sea.COLOUR
-    if data.color_attributes.keys() != [name] or generated.is_edited(materials[0].original):
+    if data.color_attributes.keys() != [name] or not is_default_look(materials[0]):
         return None
     layer, colours = read_attribute(data, name), np.ones((len(data.vertices), 4), np.float32)
     colours[read_array(data, ".corner_vert", "INT") if layer.domain == "CORNER" else ...] = layer.values

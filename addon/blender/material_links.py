@@ -10,6 +10,7 @@ import bpy
 
 from ...core.hashing import fingerprint
 from . import generated, scratch
+from .land import is_default_look
 from .links import may_relink, point, will_relink
 from .material_read import LABEL, colour_input, normal_input, occlusion_input, source_of, uncovered
 from .materials import BEFORE, first_slot
@@ -168,10 +169,10 @@ def _connect(material: Any, role: str, wiring: Wiring | None) -> None:
 def authored_normal(material: Any) -> Any:
     """The output that gives a material its own normals, even while a bake has taken that place.
 
-    The bump of a default material, such as the land's, is not the user's work, and gives way to a bake.
+    The bump of default land or water is not the user's work, and gives way to a bake.
     """
     material = uncovered(material)
-    if generated.is_generated(material) and not generated.is_edited(material):
+    if is_default_look(untextured(material)):
         return None
     source = (socket := normal_input(material)) and source_of(socket)
     if not (source and source.node.label.startswith(LABEL)):

@@ -35,11 +35,20 @@ def at_render_settings(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
     if not (overrides := _overrides_for(objects)):
         yield
         return
+    # Blender 5.2 does not evaluate a tree again just because a node without inputs is muted.
+    trees = {owner.id_data for owner, _, _ in overrides if isinstance(owner, bpy.types.Node)}
     try:
         with overridden([*_animation_muted(overrides), *overrides]):
+            _tag(trees)
             yield
     finally:
+        _tag(trees)
         bpy.context.view_layer.update()  # The caller may hold on to the dependency graph.
+
+
+def _tag(blocks: Iterable[Any]) -> None:
+    for block in blocks:
+        block.update_tag()
 
 
 def render_only_inputs(blocks: Iterable[Any]) -> list[Any]:

@@ -22,12 +22,12 @@ class Prototypes:
     def __init__(self, models: Sequence["Model"]) -> None:
         self.models = models
         sizes, counts = np.array([(len(each.corners), len(each.matrices)) for each in models], np.int64).T
-        self.starts = np.append(0, sizes.cumsum())
+        self.starts = np.append([0], sizes.cumsum())
         """(models + 1,) each one's first prototype."""
         self.owner_models = np.repeat(np.arange(len(models)), counts)
-        self.owner_starts = np.append(0, np.repeat(sizes, counts).cumsum())
+        self.owner_starts = np.append([0], np.repeat(sizes, counts).cumsum())
         """(owners + 1,) each one's first triangle."""
-        self.first_triangles = np.append(0, (sizes * counts).cumsum())
+        self.first_triangles = np.append([0], (sizes * counts).cumsum())
         """(models + 1,)"""
         self.matrices = np.concatenate([model.matrices for model in models])
         """(owners, 4, 4)"""

@@ -385,6 +385,7 @@ def test_any_step_can_follow_one_that_makes_a_mesh_and_be_muted_or_taken_out(fir
         assert obj.facetry.steps.keys() == [first.name, entry.name]
         obj.facetry.live, after = True, scenes.contents(obj)
         obj.facetry.steps[1].mute = True
+        scenes.run_live()  # Baked light follows the water that has gone.
         assert _shape(scenes.contents(obj)) == _shape(before["meshes"][obj.name])
         obj.facetry.steps[1].mute = False
         assert scenes.contents(obj) == after

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
+from facetry.addon.blender.attributes import carried_names
 from facetry.addon.recipes import checkpoints
 from facetry.addon.tools.terrain import land as land_tools
 from support import scenes
@@ -48,10 +49,10 @@ def test_restoring_a_mesh_takes_its_water_and_its_cover_away():
     ops.add_terrain(levels=5)
     ops.apply_recipe()
     land = bpy.context.object
-    before = scenes.positions(land.data), set(land.data.attributes.keys())
+    before = scenes.positions(land.data), carried_names(land.data)
     ops.add_water()
     ops.restore_original()
-    assert list(bpy.data.objects) == [land] and set(land.data.attributes.keys()) == before[1]
+    assert list(bpy.data.objects) == [land] and carried_names(land.data) == before[1]
     assert np.array_equal(scenes.positions(land.data), before[0])
 
 

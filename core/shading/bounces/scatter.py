@@ -34,7 +34,7 @@ class Patch(NamedTuple):
 
     def scatter(self, weights: Floats, count: int) -> tuple[Ints, Floats]:
         """(count,) triangles in proportion to (n,) weights, and (count, 3) barycentric weights in them."""
-        shares, totals = (np.arange(count) + 0.5) / count, np.append(0, self.scales.cumsum())
+        shares, totals = (np.arange(count) + 0.5) / count, np.append([0], self.scales.cumsum())
         instances = totals.searchsorted(shares * totals[-1]) - 1
         if len(self.firsts) > 1:
             shares = np.arange(count) * np.sqrt(2) % 1

@@ -89,7 +89,7 @@ def contact_outlines(receiver: Receiver) -> list[Outlines]:
 def shadow_outlines(receiver: Receiver, light: Light) -> Job[Outlines]:
     """The edges of the shadows that are cast from the middle of a lamp, and of a spot's cone."""
     light = replace(light, matrix=light.matrix - np.outer([*receiver.meter.origin, 0], np.eye(4)[3]))
-    lamp = np.append(light.back, 0) if light.kind == "SUN" else np.append(light.position, 1)
+    lamp = np.append(light.back, [0]) if light.kind == "SUN" else np.append(light.position, [1])
     cosines = -dot(rays_from(lamp, receiver.corners), receiver.normals[:, None])
     lit = np.flatnonzero(cosines.max(axis=1) > _GRAZING)
     cameras = list(_cameras(light, receiver.corners[lit].reshape(-1, 3))) if len(lit) else []
