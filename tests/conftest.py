@@ -1,26 +1,16 @@
 import os
 import sys
-from itertools import groupby
+from zlib import crc32
 
 import pytest
 
 _exit_code = []
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--quarter",
-        type=int,
-        choices=range(4),
-        help="of a test with over four cases, run only every fourth, from this one on",
-    )
-
-
-def pytest_collection_modifyitems(config, items):
-    """CI runs every case on one Blender, and deals them out among four others."""
-    if (quarter := config.getoption("quarter")) is not None:
-        tests = [list(cases) for _, cases in groupby(items, lambda item: item.nodeid.partition("[")[0])]
-        items[:] = [case for cases in tests for case in (cases[quarter::4] if len(cases) > 4 else cases)]
+def pytest_collection_modifyitems(items):
+    """CI deals the tests out among its Blenders. A test's name decides which eighth, from 0 to 7, it is in."""
+    if eighths := os.environ.get("FACETRY_EIGHTHS"):
+        items[:] = [item for item in items if str(crc32(item.nodeid.encode()) % 8) in eighths]
 
 
 def pytest_sessionfinish(exitstatus):

@@ -1,6 +1,5 @@
 """Run by Blender: the Blender-side tests, on the installed extension under the name `facetry`."""
 
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -17,5 +16,4 @@ sys.path.append(sys.argv[-1])
 
 import pytest  # noqa: E402
 
-quarter = ["--quarter", os.environ["QUARTER"]] if "QUARTER" in os.environ else []
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *quarter, str(Path(__file__).parent / "addon")]))
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", str(Path(__file__).parent / "addon")]))

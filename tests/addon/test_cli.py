@@ -309,7 +309,7 @@ def test_strands_and_frozen_particles_are_written_as_meshes(run, tmp_path, comma
 @pytest.mark.skipif(not bpy.app.build_options.usd, reason="this Blender has no USD")
 def test_grass_is_written_to_usd_as_curves(run, tmp_path):
     assert run("strands a.obj b.usda --count 3")[0] == 0
-    assert "curveVertexCounts = [" in (tmp_path / "b.usda").read_text()
+    assert "int[] curveVertexCounts" in (tmp_path / "b.usda").read_text()
 
 
 @pytest.mark.parametrize("command", ["particles", "voxelize --form instances"])
