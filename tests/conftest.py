@@ -8,7 +8,7 @@ _exit_code = []
 
 
 def pytest_collection_modifyitems(items):
-    """CI deals the tests out among its Blenders. A test's name decides which eighth, from 0 to 7, it is in."""
+    """CI deals the tests out among its Blenders. A test's name decides its eighth, from 0 to 7."""
     if eighths := os.environ.get("FACETRY_EIGHTHS"):
         items[:] = [item for item in items if str(crc32(item.nodeid.encode()) % 8) in eighths]
 
