@@ -385,7 +385,6 @@ def test_any_step_can_follow_one_that_makes_a_mesh_and_be_muted_or_taken_out(fir
         assert obj.facetry.steps.keys() == [first.name, entry.name]
         obj.facetry.live, after = True, scenes.contents(obj)
         obj.facetry.steps[1].mute = True
-        scenes.run_live()  # Baked light follows the water that has gone.
         assert _shape(scenes.contents(obj)) == _shape(before["meshes"][obj.name])
         obj.facetry.steps[1].mute = False
         assert scenes.contents(obj) == after
@@ -399,9 +398,11 @@ def test_any_step_can_follow_one_that_makes_a_mesh_and_be_muted_or_taken_out(fir
 
 
 def _shape(contents):
-    """New topology has no weights of zero."""
+    """New topology has no weights of zero, and the black of baked light has noise in its last bits."""
     weights = [{name: weight for name, weight in vertex.items() if weight} for vertex in contents["weights"]]
-    return contents | {"materials": None, "weights": weights}
+    colours = {name: np.round(values, 7).tolist() for name, values in contents["colours"].items()}
+    layers = contents["layers"] | colours
+    return contents | {"materials": None, "weights": weights, "colours": colours, "layers": layers}
 
 
 # A path would cut down the peak that stands for the user's edit.
