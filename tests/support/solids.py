@@ -1,7 +1,7 @@
 """Outside judges of a solid."""
 
-import manifold3d
 import numpy as np
+import pytest
 from mathutils.bvhtree import BVHTree
 
 from . import scenes
@@ -12,6 +12,7 @@ def check_solid(obj):
 
     Returns it as a `Manifold`.
     """
+    manifold3d = pytest.importorskip("manifold3d")
     assert not obj.data.validate()
     points = np.ascontiguousarray(scenes.positions(obj.data), np.float32)
     triangles = scenes.column(obj.data.loop_triangles, "vertices", 3).astype(np.uint32)
