@@ -485,7 +485,8 @@ def act(action, chance, history):
 
 
 def run(count, seed):
-    done, faults = Counter(), 0
+    done, faults, uncaught = Counter(), 0, []
+    sys.excepthook = lambda kind, error, trace: uncaught.append(error)  # From timers and handlers.
     for episode in range(seed, seed + count // EPISODE):
         chance, history = random.Random(episode), []
         print(f"episode {episode}", file=sys.stderr, flush=True)
@@ -494,6 +495,8 @@ def run(count, seed):
             yield from begin()
             for action in chance.choices(ACTIONS, k=EPISODE):
                 yield from act(action, chance, history)
+                if uncaught:
+                    raise uncaught.pop()
                 yield
         except Exception:
             faults += 1

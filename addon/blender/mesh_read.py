@@ -1,5 +1,7 @@
 """From a Blender mesh to a `Mesh`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from operator import methodcaller
@@ -29,14 +31,24 @@ if HAS_FREESTYLE_PROPERTY:
     PROPERTY_LAYERS["freestyle_face"] = "FACE", "BOOLEAN", "polygons", "use_freestyle_mark"
 
 
+@contextmanager
+def outside_edit_mode(data: bpy.types.Mesh) -> Iterator[bpy.types.Mesh]:
+    """The mesh, or a copy of it as it is being edited. In Edit Mode its own attributes are empty."""
+    if not data.is_editmode:
+        yield data
+        return
+    with scratch.temporary(data.copy()) as snapshot:
+        bmesh.from_edit_mesh(data).to_mesh(snapshot)
+        yield snapshot
+
+
 def read_mesh(data: bpy.types.Mesh, *, layers: bool = True, active_uvs: bool = False) -> Mesh:
     """The mesh as it is right now, even in the middle of a drag in Edit Mode.
 
     Without `layers`, it has no weights and no attributes, other than the active UV map if that is asked for.
     """
     if data.is_editmode:
-        with scratch.temporary(data.copy()) as snapshot:
-            bmesh.from_edit_mesh(data).to_mesh(snapshot)
+        with outside_edit_mode(data) as snapshot:
             return read_mesh(snapshot, layers=layers, active_uvs=active_uvs)
     if not layers:
         uv_map = data.uv_layers.active if active_uvs else None

@@ -17,6 +17,7 @@ from ...core.terrain.land import upright_turn
 from .. import catalogue
 from ..blender.attributes import read_positions
 from ..blender.land import climate_shown
+from ..blender.mesh_read import outside_edit_mode
 from ..blender.objects import mesh_of
 from ..blender.placement import nearest_axes
 from .control_mesh import find_source
@@ -55,9 +56,10 @@ def _environment(obj: Any, base: Any, steps: Sequence[Any]) -> Environment:
     if not base:
         return Environment(climate, first.waterline)
     has_own_look = (any(base.materials) and not shown) or bool({*base.color_attributes.keys()} - {COLOUR})
-    direction, is_closed = getattr(first, "direction", "AUTO"), len(base.loops) == 2 * len(base.edges) > 0
-    if base.vertices and (direction == "NORMAL" or (direction == "AUTO" and is_closed)):
-        return Environment(
-            climate, first.waterline, Globe.fitting(read_positions(base)), has_own_look=has_own_look
-        )
+    direction = getattr(first, "direction", "AUTO")
+    with outside_edit_mode(base) as data:
+        is_closed = len(data.loops) == 2 * len(data.edges) > 0
+        if data.vertices and (direction == "NORMAL" or (direction == "AUTO" and is_closed)):
+            globe = Globe.fitting(read_positions(data))
+            return Environment(climate, first.waterline, globe, has_own_look=has_own_look)
     return Environment(climate, first.waterline, None, upright_of(obj), has_own_look)

@@ -65,6 +65,21 @@ def test_land_follows_its_sketch():
     assert scenes.positions(bpy.context.object.data)[10, 2] == pytest.approx(4)
 
 
+def test_a_planet_is_the_same_while_its_sketch_is_in_edit_mode():
+    sketch = scenes.ball()
+    ops.terrain_from_mesh(levels=2)
+    land = bpy.context.object
+    before = scenes.contents(land)
+    sketch.hide_set(False)
+    scenes.select(sketch)
+    bpy.ops.object.mode_set(mode="EDIT")
+    land.facetry.live = True
+    for seed in 1, 0:
+        land.facetry.steps[0].terrain_from_mesh.seed = seed
+        scenes.run_live()
+        assert (scenes.contents(land) == before) == (seed == 0)
+
+
 def test_unity_tiles_start_in_the_south_and_share_one_range(tmp_path):
     ops.add_terrain(levels=6)
     ops.export_heightmap(

@@ -1,6 +1,7 @@
 """A mouse and a keyboard for Blender's window. Each `yield` lets Blender handle them and redraw."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -213,7 +214,7 @@ def screenshot(name):
 def run(*scenarios):
     """Step the scenarios from a timer, then end Blender with a code that says whether all passed."""
     errors, only = [], os.environ.get("FACETRY_SCENARIO", "")
-    scenarios = [scenario for scenario in scenarios if only in scenario.__name__]
+    scenarios = [scenario for scenario in scenarios if re.search(only, scenario.__name__)]
     sys.excepthook = lambda *error: errors.append("".join(traceback.format_exception(*error)))
 
     def everything():

@@ -120,6 +120,7 @@ def the_wings_of_a_clicked_edge_are_shown_and_walked():
     with ui.in_region():
         bpy.ops.object.mode_set(mode="OBJECT")
     yield from start_with(bpy.ops.mesh.primitive_ico_sphere_add, subdivisions=1, enter_editmode=True)
+    bpy.context.scene.tool_settings.mesh_select_mode = False, True, False
     bpy.context.window_manager.facetry_show_wings = True
     view = ui.region("WINDOW")
     yield from ui.move(view.x + view.width / 2, view.y + view.height / 2)
@@ -193,6 +194,17 @@ def terrain_follows_its_sketch():
     sketch.data.update()
     yield from ui.until(lambda: land.data.vertices[12].co.z > 1.999, "the peak")
     yield from ui.screenshot("terrain")
+
+
+def a_forest_is_scattered_and_follows_its_seed():
+    land = ui.active()
+    yield from ui.unfold("scatter")
+    yield from ui.click("scatter", across=0.3)
+    yield from ui.until(lambda: ui.active() != land, "the forest")
+    first = ui.active().data.vertices[0].co.copy()
+    yield from ui.enter("scatter.seed", 3)
+    yield from ui.until(lambda: ui.active().data.vertices[0].co != first, "other places")
+    yield from ui.screenshot("scatter")
 
 
 def a_dragged_stamp_is_previewed_refined_and_undone():
@@ -417,9 +429,9 @@ def steps_are_muted_moved_folded_and_compared():
         bpy.ops.facetry.npatch(segments=2)
         bpy.ops.facetry.bake_texture(size=256)
         bpy.ops.facetry.bake_lighting()
+        for number in 0, 2:
+            steps()[number].expanded = False
         bpy.ops.ed.undo_push()
-    for number in 0, 2:
-        steps()[number].expanded = False
     ui.viewport().spaces.active.shading.color_type = "TEXTURE"
     ui.viewport().tag_redraw()
     yield from ui.hover("steps[0].mute", across=ui.from_the_right(1))
@@ -528,6 +540,7 @@ ui.run(
     a_patch_surface_follows_its_cage_and_then_rests,
     new_materials_wait_for_rebuild_and_can_be_undone,
     terrain_follows_its_sketch,
+    a_forest_is_scattered_and_follows_its_seed,
     a_dragged_stamp_is_previewed_refined_and_undone,
     large_land_is_seen_whole,
     a_heightmap_comes_back_with_a_recipe,
