@@ -6,7 +6,7 @@ BLENDER ?= blender
 ACTIONS ?= 10000
 RUN = .venv/bin/python
 
-.PHONY: demo test corpus zip test-blender test-window stress lint benchmark docs
+.PHONY: demo test corpus zip test-blender test-window test-jobs stress lint benchmark docs
 
 demo: .venv/ready
 	$(RUN) examples/demo.py build/demo
@@ -31,6 +31,9 @@ test-blender: zip
 
 test-window: zip
 	$(RUN) tests/real_blender.py window "$(BLENDER)"
+
+test-jobs: zip
+	$(RUN) tests/real_blender.py jobs "$(BLENDER)"
 
 stress: zip
 	$(RUN) tests/stress.py -- $(ACTIONS) > /dev/null

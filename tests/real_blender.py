@@ -1,7 +1,8 @@
 """Install the built zip in a real Blender, with settings of its own, and test it there.
 
 real_blender.py background BLENDER    the Blender-side tests, and the command line
-real_blender.py window BLENDER        clicks and keys in the sidebar, then six whole jobs
+real_blender.py window BLENDER        clicks and keys in the sidebar
+real_blender.py jobs BLENDER          six whole jobs, by clicks and keys
 real_blender.py stress BLENDER ACTIONS [SEED]    random actions in its window
 """
 
@@ -13,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
+_CLICKS = {"window": "sidebar.py", "jobs": "jobs.py"}
 
 
 def main(mode, executable, *details):
@@ -32,10 +34,9 @@ def main(mode, executable, *details):
             return blender(
                 "--window-geometry", 0, 0, 500, 400, *script, ROOT / "tests/stress.py", "--", *details
             )
-        if mode == "window":
-            window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000, *script
-            tests = ROOT / "tests/window"
-            return blender(*window, tests / "sidebar.py") or blender(*window, tests / "jobs.py")
+        if mode in _CLICKS:
+            window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000
+            return blender(*window, *script, ROOT / "tests/window" / _CLICKS[mode])
 
         (folder / "in.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
         npatch = "--command", "facetry", "npatch", folder / "in.obj"

@@ -197,6 +197,7 @@ def terrain_follows_its_sketch():
 
 
 def a_forest_is_scattered_and_follows_its_seed():
+    yield from start_with(bpy.ops.mesh.primitive_plane_add, size=250)
     land = ui.active()
     yield from ui.unfold("scatter")
     yield from ui.click("scatter", across=0.3)
