@@ -8,9 +8,9 @@ _exit_code = []
 
 
 def pytest_collection_modifyitems(items):
-    """CI deals the tests out among its Blenders. A test's name decides its eighth, from 0 to 7."""
-    if eighths := os.environ.get("FACETRY_EIGHTHS"):
-        items[:] = [item for item in items if str(crc32(item.nodeid.encode()) % 8) in eighths]
+    """CI deals the tests out among its Blenders. A test's name puts it in one of 16 shares, from 0 to f."""
+    if shares := os.environ.get("FACETRY_SHARES"):
+        items[:] = [item for item in items if f"{crc32(item.nodeid.encode()) % 16:x}" in shares]
 
 
 def pytest_sessionfinish(exitstatus):
