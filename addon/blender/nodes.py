@@ -49,7 +49,7 @@ class Graph:
         prefixes = _PREFIXES[2:] if self.tree.type == "SHADER" else _PREFIXES
         node = self.tree.nodes.new(next(p + kind for p in prefixes if hasattr(bpy.types, p + kind)))
         for name, value in details.items():
-            if name.islower():
+            if name.islower() and getattr(node, name) != value:
                 setattr(node, name, value)
         shown = [socket for socket in node.inputs if socket.enabled]
         named = {socket.name.replace(" ", "_"): socket for socket in reversed(shown)}
@@ -87,11 +87,13 @@ class Graph:
         for link in self.tree.links:
             feeds.setdefault(link.from_node.name, []).append(link.to_node.name)
         depths, filled = dict[str, int](), Counter[int]()
-        for node in reversed(self.tree.nodes.values()):
-            fed = feeds.get(node.name, ())
-            depth = depths[node.name] = max((depths[name] + 1 for name in fed), default=0)
-            node.location, node.select = (-GRID[0] * depth, -GRID[1] * filled[depth]), False
+        nodes, places = self.tree.nodes, list[float]()
+        for node in reversed(nodes.keys()):
+            depth = depths[node] = max((depths[name] + 1 for name in feeds.get(node, ())), default=0)
+            places[:0] = -GRID[0] * depth, -GRID[1] * filled[depth]
             filled[depth] += 1
+        nodes.foreach_set("location", places)  # Setting one would update the whole tree.
+        nodes.foreach_set("select", [False] * len(nodes))
         if self.tree.type == "GEOMETRY":
             generated.seal(self.tree)
 
