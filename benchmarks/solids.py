@@ -66,7 +66,7 @@ def _studded(levels: int) -> list[bpy.types.Object]:
     bust = load("nefertiti.obj")
     if levels:
         apply(bust, "SUBSURF", levels=levels, use_limit_surface=False)
-    for vertex in bust.data.vertices[:: len(bust.data.vertices) // 5 + 1]:
+    for vertex in bust.data.vertices[:][:: len(bust.data.vertices) // 5 + 1]:
         place = bust.matrix_world @ vertex.co
         bpy.ops.mesh.primitive_ico_sphere_add(
             subdivisions=3, radius=max(bust.dimensions) / 20, location=place
