@@ -10,8 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import bpy  # It provides bmesh.
+
+# isort: split
 import bmesh
-import bpy
 import manifold3d
 import numpy as np
 from harness import Case, Way
@@ -24,7 +26,7 @@ from facetry.core.limits import DEFAULT_LIMIT
 
 _RAYS, _UNMOVED = 20_000, 1e-5
 _VOXELS = 256
-_PATIENCE = 600
+_PATIENCE = 300
 """Seconds for one model."""
 
 

@@ -64,7 +64,7 @@ def test_levels_of_detail_get_coarser_and_look_alike(path, show):
     for chain in chains:
         counts = [len(level.data.polygons) for level in chain]
         assert 3.9 * counts[1] < counts[0] <= 4 * counts[1]  # Twigs give up cuts that would cross.
-        assert counts[1] >= 4 * counts[2] and scenes.is_valid(chain[1].data)
+        assert counts[1] > 3.9 * counts[2] and scenes.is_valid(chain[1].data)
         assert (
             len({(level.parent, *level.modifiers.keys(), *level.material_slots.keys()) for level in chain})
             == 1

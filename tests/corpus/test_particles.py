@@ -48,9 +48,10 @@ def test_a_fox_keeps_its_colours_and_its_face(name, show):
     paths = placed(fur, scenes.column(layers["position"].data, "vector", 3)).reshape(-1, 5, 3)
     red, _, blue, _ = scenes.column(layers["colour"].data, "color", 4)[2::5].T
     assert (red > 5 * blue).mean() > 0.5 and (blue > 0.5).mean() > 0.05  # Orange, with a white bib.
-    spans, y = paths[:, -1] - paths[:, 0], paths[:, 0, 1]
+    spans, roots = paths[:, -1] - paths[:, 0], paths[:, 0]
     lengths = np.linalg.norm(spans, axis=1)
-    assert lengths[y < y.min() + 0.08 * size].max() < 0.4 * np.quantile(lengths, 0.8)
+    from_the_nose = np.linalg.norm(roots - roots[roots[:, 1].argmin()], axis=1)
+    assert lengths[from_the_nose < 0.08 * size].max() < 0.4 * np.quantile(lengths, 0.8)
     assert (spans[:, 1] > 0).mean() > 0.85  # It faces -Y.
 
 
