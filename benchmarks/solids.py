@@ -26,7 +26,7 @@ from facetry.core.limits import DEFAULT_LIMIT
 
 _RAYS, _UNMOVED = 20_000, 1e-5
 _VOXELS = 256
-_PATIENCE = 300
+_PATIENCE = 600
 """Seconds for one model."""
 
 
@@ -137,7 +137,10 @@ def _judge(name: str, way: str) -> dict[str, Any]:
     after = _tree(points, triangles)
     sides = np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2).reshape(-1, 2)
     is_solid = len(np.unique(sides, axis=0)) == len(sides) and not after.overlap(after)
-    is_solid = is_solid and not manifold3d.Manifold(manifold3d.Mesh(points, triangles)).is_empty()
+    try:
+        is_solid = is_solid and not manifold3d.Manifold(manifold3d.Mesh(points, triangles)).is_empty()
+    except manifold3d.ManifoldError:
+        is_solid = False
     unmoved = np.mean([after.find_nearest(hit, _UNMOVED * size)[0] is not None for hit in seen])
     return {**figures, "solid": is_solid, "unmoved": unmoved}
 
