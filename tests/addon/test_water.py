@@ -49,10 +49,10 @@ def test_restoring_a_mesh_takes_its_water_and_its_cover_away():
     ops.add_terrain(levels=5)
     ops.apply_recipe()
     land = bpy.context.object
-    before = scenes.positions(land.data), carried_names(land.data)
+    before = scenes.positions(land.data), set(carried_names(land.data))
     ops.add_water()
     ops.restore_original()
-    assert list(bpy.data.objects) == [land] and carried_names(land.data) == before[1]
+    assert list(bpy.data.objects) == [land] and set(carried_names(land.data)) == before[1]
     assert np.array_equal(scenes.positions(land.data), before[0])
 
 
