@@ -429,7 +429,7 @@ def steps_are_muted_moved_folded_and_compared():
     with ui.in_region():
         bpy.ops.facetry.npatch(segments=2)
         bpy.ops.facetry.bake_texture(size=256)
-        bpy.ops.facetry.bake_lighting()
+        bpy.ops.facetry.bake_lighting(bounces=0, samples=8)
         for number in 0, 2:
             steps()[number].expanded = False
         bpy.ops.ed.undo_push()
@@ -444,7 +444,11 @@ def steps_are_muted_moved_folded_and_compared():
     yield from ui.click("move_step", across=ui.from_the_right(2))
     assert [step.tool for step in steps()] == ["bake_texture", "npatch", "bake_lighting"]
     yield from ui.screenshot("after")
+    for number in 1, 2:  # So that the buttons below them are in view.
+        steps()[number].expanded = False
     for shown in 500, 2000:
+        yield from ui.until(lambda: not Progress.shown, "Live to rest")
+        ui.viewport().tag_redraw()
         yield from ui.click("show_before")
         assert len(ui.active().evaluated_get(bpy.context.evaluated_depsgraph_get()).data.polygons) == shown
         yield from ui.screenshot(f"showing_{shown}")
